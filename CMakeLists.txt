@@ -1,0 +1,73 @@
+cmake_minimum_required(VERSION 3.20)
+project(decant VERSION 0.1.0 LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+option(DECANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DECANT_WERROR "Treat warnings as errors" OFF)
+option(DECANT_TESTS "Build the tests and the benchmark's baseline" ON)
+
+# Fused multiply-adds would make results differ between machines.
+add_compile_options(-Wall -Wextra -Wpedantic -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-restrict) # g++ 12 warns falsely inside std::string.
+endif()
+if(DECANT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(DECANT_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(CLI11 REQUIRED)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+if(TARGET yaml-cpp::yaml-cpp)
+  set(YAML_TARGET yaml-cpp::yaml-cpp)
+else()
+  set(YAML_TARGET yaml-cpp)
+endif()
+
+# Each code folder is one static library.
+function(decant_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(decant_${folder} STATIC ${sources})
+  target_include_directories(decant_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(decant_${folder} PUBLIC ${ARGN})
+endfunction()
+
+decant_library(engine Boost::headers FastFloat::fast_float fmt::fmt simdjson::simdjson ${CCTZ_LIBRARY})
+decant_library(lang decant_engine)
+decant_library(cleaning decant_engine)
+decant_library(optimizer decant_engine)
+decant_library(config decant_engine ${YAML_TARGET})
+decant_library(daemon decant_lang decant_cleaning decant_optimizer decant_config nlohmann_json::nlohmann_json
+               spdlog::spdlog Threads::Threads)
+
+add_executable(decant daemon/cli/main.cpp)
+target_link_libraries(decant PRIVATE decant_daemon CLI11::CLI11)
+target_compile_definitions(decant PRIVATE DECANT_VERSION="${PROJECT_VERSION}")
+
+if(DECANT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

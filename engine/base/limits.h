@@ -1,0 +1,45 @@
+// The limit of every buffer and table. docs/limits.md says what happens at each; a test keeps the two in step.
+#pragma once
+
+#include <cstddef>
+
+namespace decant::limits {
+
+// Input
+constexpr size_t line_bytes = 1'048'576;
+constexpr size_t key_bytes = 1'024;
+constexpr size_t batch_rows = 4'096;
+constexpr size_t sensors = 200'000;
+constexpr size_t held_readings = 65'536;
+constexpr size_t ignored_names = 32;
+constexpr size_t reject_text_bytes = 1'024;
+constexpr size_t lines_per_csv_row = 32;
+constexpr size_t sorted_readings = 100'000'000;
+
+// Statements
+constexpr size_t statement_bytes = 1'048'576;
+constexpr size_t nesting = 32;
+constexpr size_t expression_terms = 1'000;
+constexpr size_t columns = 1'000;
+constexpr size_t stages = 100;
+constexpr size_t query_depth = 16;
+constexpr size_t objects = 1'000;
+constexpr size_t table_bytes = 67'108'864;
+constexpr size_t table_cells = 2'000'000;
+
+// State of one stage
+constexpr size_t window_rows = 1'000'000;
+constexpr size_t window_panes = 100'000;
+constexpr size_t open_panes = 2'000'000;
+constexpr size_t stored_rows = 4'000'000;
+constexpr size_t empty_windows = 100'000;
+constexpr size_t size_changes = 64;
+
+// Daemon
+constexpr size_t connections = 1'000;
+constexpr size_t subscriber_bytes = 8'388'608;
+constexpr size_t all_subscribers_bytes = 134'217'728;
+constexpr size_t crowded_subscriber_bytes = 262'144;
+constexpr size_t sink_bytes = 33'554'432;
+
+}  // namespace decant::limits

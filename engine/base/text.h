@@ -1,0 +1,56 @@
+// Small text helpers. Case folding is ASCII only, so it never depends on the locale.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace decant {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c; }
+
+constexpr bool same_name(std::string_view a, std::string_view b) {
+    return a.size() == b.size() &&
+           std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return to_lower(x) == to_lower(y); });
+}
+
+constexpr std::string_view trim(std::string_view text) {
+    while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+    return text;
+}
+
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+    return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+// Orders names without regard to case, and lets a map be searched with a view.
+struct NameOrder {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const {
+        return std::ranges::lexicographical_compare(a, b, {}, to_lower, to_lower);
+    }
+};
+
+std::string lower(std::string_view text);
+std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// 'text', cut short if it is long, for use in a message.
+std::string quote(std::string_view text);
+
+// The choice that `typed` is most likely a slip for, or empty.
+std::string closest(std::string_view typed, std::span<const std::string> choices);
+// "did you mean 'x'?", or else the choices.
+std::string suggest(std::string_view typed, std::span<const std::string> choices);
+
+// The length of the UTF-8 sequence that starts `text`, or 0 if there is no valid one.
+size_t utf8_length(std::string_view text);
+// Copies UTF-8 as it is, and reads any other byte as Latin-1.
+void append_as_utf8(std::string& out, std::string_view text);
+
+}  // namespace decant

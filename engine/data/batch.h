@@ -1,0 +1,64 @@
+// Rows in columns. A batch is however many rows were at hand: nothing waits to fill one.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/data/column.h"
+#include "engine/data/keys.h"
+#include "engine/data/schema.h"
+#include "engine/data/time.h"
+
+namespace decant {
+
+// A row that a stage removes travels on unseen, because later stages need it to work out completeness.
+enum class RowState : uint8_t {
+    kept,
+    rejected,  // It lowers completeness.
+    unwanted,  // Dropped on purpose: completeness stands.
+};
+
+// Where a row stands in time, relative to its own timestamp.
+struct RowTiming {
+    double centre_s = 0;   // To the mean time of its readings.
+    double wait_s = 0;     // To the moment it can leave, on the stream's clock.
+    double readings = 1;   // The weight of `centre_s`.
+    double period_ns = 0;  // To its sensor's next row, as planned; 0 if there is no plan.
+};
+
+struct Batch {
+    std::shared_ptr<KeyTable> keys;
+    std::vector<Time> times;
+    std::vector<SensorId> sensors;
+    std::vector<RowState> states;
+    Series centre_s{0};
+    Series wait_s{0};
+    Series readings{1};
+    Series period_ns{0};
+    std::vector<Column> columns;  // One for each field of the schema.
+
+    Batch() = default;
+    Batch(const Schema& schema, std::shared_ptr<KeyTable> table);
+
+    [[nodiscard]] size_t size() const { return times.size(); }
+    [[nodiscard]] bool empty() const { return times.empty(); }
+    [[nodiscard]] bool kept(size_t row) const { return states[row] == RowState::kept; }
+    [[nodiscard]] RowTiming timing(size_t row) const {
+        return {centre_s[row], wait_s[row], readings[row], period_ns[row]};
+    }
+
+    // The caller then pushes one value onto every column.
+    void start_row(Time time, SensorId sensor, RowState state, const RowTiming& timing);
+    // These copy sensor ids as they are: mapping them is the caller's job where the tables differ.
+    void append(const Batch& from, size_t begin, size_t end);
+    void append(const Batch& from, std::span<const uint32_t> rows);
+    // Leaves only these rows, in this order.
+    void retain(std::span<const uint32_t> rows);
+    void clear();
+
+    // All but `keys`, which its owner persists.
+    void persist(Archive& archive) { archive(times, sensors, states, centre_s, wait_s, readings, period_ns, columns); }
+};
+
+}  // namespace decant

@@ -1,0 +1,65 @@
+// The values of one field for the rows of a batch.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/data/value.h"
+#include "engine/quality/quality.h"
+
+namespace decant {
+
+// Texts end to end in one buffer, so that adding one allocates nothing.
+class Texts {
+public:
+    [[nodiscard]] size_t size() const { return cells_.size(); }
+    std::string_view operator[](size_t row) const {
+        const Cell cell = cells_[row];
+        return cell.length == null_length ? std::string_view() : std::string_view(&bytes_[cell.start], cell.length);
+    }
+    void push_back(std::string_view text) {
+        cells_.push_back({bytes_.size(), is_null(text) ? null_length : text.size()});
+        bytes_ += text;
+    }
+    void clear() {
+        bytes_.clear();
+        cells_.clear();
+    }
+    void persist(Archive& archive) { archive(bytes_, cells_); }
+
+private:
+    static constexpr size_t null_length = SIZE_MAX;
+    struct Cell {
+        size_t start;
+        size_t length;
+    };
+    std::string bytes_;
+    std::vector<Cell> cells_;
+};
+
+// Only the vector that goes with `type` is filled.
+struct Column {
+    Type type = Type::real;
+    std::vector<double> reals{};
+    std::vector<int64_t> ints{};
+    Texts texts{};
+    Quality quality{};
+
+    [[nodiscard]] Measurement measurement(size_t row) const {
+        return {reals[row],           quality.accuracy[row],     quality.variance[row],
+                quality.long_run[row], quality.completeness[row], quality.amount[row]};
+    }
+    [[nodiscard]] Value value(size_t row) const;
+    [[nodiscard]] bool null_at(size_t row) const;
+    // As a key or a table would spell it; nothing for a null.
+    void append_text(std::string& out, size_t row) const;
+
+    void push(const Measurement& measurement);
+    // An exact value.
+    void push(const Value& value);
+    void clear();
+
+    void persist(Archive& archive) { archive(type, reals, ints, texts, quality); }
+};
+
+}  // namespace decant

@@ -1,0 +1,104 @@
+// Interned sensor names. After decoding, a sensor is a small number that indexes its state.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/limits.h"
+#include "engine/state/archive.h"
+
+namespace decant {
+
+using SensorId = uint32_t;
+constexpr SensorId no_sensor = UINT32_MAX;
+
+// A key is its parts, each ended by a NUL. So keys sort as their parts do.
+void append_key_part(std::string& key, std::string_view part);
+std::string_view key_part(std::string_view key, size_t index);
+
+// Belongs to one thread. Ids are freed by mark and sweep: whoever still has state for a sensor calls `keep` before
+// the owner calls `sweep`. Nothing may depend on the value or the order of ids.
+class KeyTable {
+public:
+    explicit KeyTable(size_t limit = limits::sensors) : limit_(limit) {}
+
+    // `no_sensor` if the key is new and the table is full.
+    SensorId intern(std::string_view key);
+    [[nodiscard]] std::string_view key(SensorId id) const { return entries_[id].key; }
+    [[nodiscard]] std::string_view part(SensorId id, size_t index) const { return key_part(key(id), index); }
+
+    [[nodiscard]] size_t size() const { return ids_.size(); }
+    // Above every id in use.
+    [[nodiscard]] size_t id_bound() const { return entries_.size(); }
+    // Changes whenever ids are freed, which outdates caches.
+    [[nodiscard]] uint64_t generation() const { return generation_; }
+
+    void keep(SensorId id) { entries_[id].kept = true; }
+    void sweep();
+
+    void sort(std::vector<SensorId>& ids) const;
+    void persist(Archive& archive);
+
+private:
+    struct Entry {
+        std::string key;
+        bool used = false;
+        bool kept = false;
+        void persist(Archive& archive) { archive(key, used, kept); }
+    };
+    struct Hash {
+        using is_avalanching = void;
+        size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+    };
+
+    size_t limit_;
+    uint64_t generation_ = 0;
+    std::deque<Entry> entries_;  // A deque, because `ids_` points into it.
+    std::vector<SensorId> free_;
+    boost::unordered_flat_map<std::string_view, SensorId, Hash> ids_;
+};
+
+// Translates the ids of another table into those of its own, hashing once per sensor. Its cache is not state.
+class KeyMapper {
+public:
+    [[nodiscard]] const std::shared_ptr<KeyTable>& table() const { return table_; }
+
+    // Call before mapping the rows of a batch.
+    void follow(const std::shared_ptr<KeyTable>& source);
+
+    // `write_key(std::string&)` gives the new key, and is called only for a sensor that is not cached.
+    SensorId map(SensorId id, const auto& write_key) {
+        if (cache_[id] == no_sensor) [[unlikely]] {
+            key_.clear();
+            write_key(key_);
+            cache_[id] = table_->intern(key_);
+        }
+        return cache_[id];
+    }
+    SensorId map(SensorId id) {
+        return map(id, [&](std::string& key) { key = source_->key(id); });
+    }
+    // To the key made of some of the source's parts.
+    SensorId project(SensorId id, const std::vector<size_t>& parts) {
+        return map(id, [&](std::string& key) {
+            for (const size_t part : parts) append_key_part(key, source_->part(id, part));
+        });
+    }
+
+    void sweep();
+    void persist(Archive& archive) { archive(*table_); }
+
+private:
+    std::shared_ptr<KeyTable> table_ = std::make_shared<KeyTable>();
+    std::shared_ptr<KeyTable> source_;
+    uint64_t source_generation_ = 0;
+    std::vector<SensorId> cache_;
+    std::string key_;
+};
+
+}  // namespace decant

@@ -1,0 +1,41 @@
+// No reading vanishes: one that is not used is reported here, with its reason.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "engine/data/batch.h"
+
+namespace decant {
+
+enum class Reason : uint8_t {
+    malformed,       // The line does not follow its format.
+    truncated,       // The connection closed in the middle of it.
+    too_long,
+    unknown_stream,
+    bad_time,
+    bad_value,
+    ahead,  // It jumped beyond MAX AHEAD, and the feed went on at the old time.
+    late,
+    limit,  // A table or a buffer is full.
+    point,
+};
+
+constexpr std::array<std::string_view, 10> reason_names{
+    "malformed", "truncated", "too_long", "unknown_stream", "bad_time", "bad_value", "ahead", "late", "limit", "point"};
+
+constexpr std::string_view reason_name(Reason reason) { return reason_names.at(static_cast<size_t>(reason)); }
+
+// Takes rows that were decoded and then refused.
+class RowRejects {
+public:
+    virtual ~RowRejects() = default;
+    // `detail` is called only if somebody is going to read it.
+    virtual void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema,
+                        const Batch& batch, size_t row) = 0;
+};
+
+}  // namespace decant

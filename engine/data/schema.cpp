@@ -1,0 +1,52 @@
+#include "engine/data/schema.h"
+
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
+
+namespace decant {
+
+std::optional<ColumnRef> Schema::find(std::string_view name) const {
+    if (same_name(name, time)) return ColumnRef{ColumnRef::Kind::time};
+    for (size_t i = 0; i < keys.size(); ++i)
+        if (same_name(name, keys[i])) return ColumnRef{ColumnRef::Kind::key, i};
+    for (size_t i = 0; i < fields.size(); ++i)
+        if (same_name(name, fields[i].name)) return ColumnRef{ColumnRef::Kind::field, i};
+    return std::nullopt;
+}
+
+std::vector<std::string> Schema::names() const {
+    std::vector<std::string> all{time};
+    all.insert(all.end(), keys.begin(), keys.end());
+    for (const Field& field : fields) all.push_back(field.name);
+    return all;
+}
+
+std::vector<std::string> Schema::names_with_quality() const {
+    std::vector<std::string> all{time};
+    all.insert(all.end(), keys.begin(), keys.end());
+    for (const Field& field : fields) {
+        all.push_back(field.name);
+        if (!field.measured) continue;
+        for (const char* suffix : {"_accuracy", "_confidence", "_completeness", "_amount"})
+            all.push_back(field.name + suffix);
+    }
+    all.emplace_back("timeliness");
+    return all;
+}
+
+Status Schema::validate() const {
+    if (keys.size() + fields.size() >= limits::columns)
+        return Error{"limit", "more than " + std::to_string(limits::columns) + " columns"};
+    std::set<std::string, NameOrder> seen;
+    for (const std::string& name : names())
+        if (!seen.insert(name).second)
+            return Error{"duplicate_column", "two columns are named " + quote(name), "rename one"};
+    seen.clear();
+    for (const std::string& name : names_with_quality())
+        if (!seen.insert(name).second)
+            return Error{"duplicate_column", "the name " + quote(name) + " is taken by a quality column",
+                         "rename the column; FROM 'name' still finds it in the input"};
+    return Ok{};
+}
+
+}  // namespace decant

@@ -1,0 +1,64 @@
+// What CREATE STREAM declares.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "engine/data/schema.h"
+#include "engine/data/time.h"
+#include "engine/data/zone.h"
+
+namespace decant {
+
+struct Timing {
+    Duration every = 0;  // 0: no planned period.
+    Duration lateness = 5 * second;
+    Duration forget_after = 0;  // 0: the default, which depends on the query.
+    Duration max_ahead = hour;
+    bool replay = false;
+    bool clock_per_sensor = false;
+    bool stamped_on_arrival = false;  // There is no TIME column, so there are no wrong clocks.
+
+    [[nodiscard]] Duration forget_after_for(Duration longest_window) const {
+        if (forget_after > 0) return forget_after;
+        return std::max(day, ten_times(std::max(longest_window, every)));
+    }
+};
+
+struct TimeSpelling {
+    std::string format{};  // As for strptime. Empty: RFC 3339 and its relatives, or a number.
+    Zone zone{};
+    Duration unit = 0;  // Of a number. 0: its size decides.
+};
+
+// What a REAL column declares about its errors.
+struct ErrorSpec {
+    double accuracy = 0;
+    double relative_accuracy = 0;
+    bool learn_noise = true;
+    double noise = 0;  // Standard deviation.
+    double correlation = 0;
+};
+
+// How a column is found and read in the input.
+struct InputColumn {
+    ColumnRef column;
+    std::vector<std::string> sources;  // Several only for a time.
+    bool from_file = false;
+    std::vector<double> missing_numbers{};
+    std::vector<std::string> missing_texts{};
+};
+
+struct StreamSpec {
+    std::string name;
+    std::string statement;
+    Schema schema;
+    Timing timing;
+    TimeSpelling time_spelling;
+    bool marks_end = false;
+    std::vector<InputColumn> inputs;  // In the order declared.
+    std::vector<ErrorSpec> errors;    // One for each field.
+};
+
+}  // namespace decant

@@ -1,0 +1,39 @@
+// A time zone: a name from the tz database, or a fixed offset. The default is UTC.
+#pragma once
+
+#include <cctz/time_zone.h>
+
+#include <string>
+#include <string_view>
+
+#include "engine/base/result.h"
+#include "engine/data/time.h"
+
+namespace decant {
+
+class Zone {
+public:
+    static Result<Zone> load(const std::string& name);
+
+    // "Local" times are what the clock on the wall shows, counted as if it were UTC.
+    [[nodiscard]] Time to_local(Time instant) const;
+
+    struct Instants {
+        Time first;    // For a skipped local time: the moment the clocks were changed.
+        Time last;     // Differs from `first` in the hour that is repeated.
+        bool skipped;
+    };
+    [[nodiscard]] Instants from_local(Time local) const;
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+
+private:
+    std::string name_ = "UTC";
+    cctz::time_zone rules_ = cctz::utc_time_zone();
+    bool is_utc_ = true;
+};
+
+// "+01:00", "-0500" or "+01".
+std::optional<Duration> parse_utc_offset(std::string_view text);
+
+}  // namespace decant

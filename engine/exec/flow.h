@@ -1,0 +1,33 @@
+// The two events that flow from a stream through its queries: rows, and the progress of time.
+#pragma once
+
+#include "engine/data/batch.h"
+
+namespace decant {
+
+// Progress may be told less often than it happens. But it is always told before a row that is behind the watermark,
+// and at every sweep, so results never depend on how rows were cut into batches.
+struct Progress {
+    // Rows before this are no longer waited for. It goes back only when the stream drops a wrong clock.
+    Time watermark = dawn;
+    // Windows that started by this time stay closed once they have closed, even if the watermark goes back.
+    Time sealed = dawn;
+    // The watermark of the stream itself, which stages do not hold back. Silence is measured against it.
+    Time stream_watermark = dawn;
+    bool flush = false;  // Close everything now.
+    bool sweep = false;  // Drop the state of forgotten sensors, and `keep` the keys of all others.
+
+    void persist(Archive& archive) { archive(watermark, sealed, stream_watermark, flush, sweep); }
+};
+
+class Receiver {
+public:
+    virtual ~Receiver() = default;
+    // The batch and its keys are valid during the call only.
+    virtual void push(const Batch& batch) = 0;
+    virtual void advance(const Progress& progress) = 0;
+    // As of the last progress, a row before this is too late to be of any use here.
+    [[nodiscard]] virtual Time oldest_usable() const { return dawn; }
+};
+
+}  // namespace decant

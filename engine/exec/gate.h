@@ -1,0 +1,68 @@
+// The door of a stream. It admits decoded readings, keeps the stream's clock, and turns the two into one flow of events.
+// It reads no clock itself: the wall time is an argument, and is ignored under REPLAY.
+#pragma once
+
+#include "engine/data/reject.h"
+#include "engine/data/stream_spec.h"
+#include "engine/exec/flow.h"
+#include "engine/exec/jump_hold.h"
+#include "engine/exec/stream_clock.h"
+
+namespace decant {
+
+class Gate {
+public:
+    // All three must outlive the gate.
+    Gate(const StreamSpec& spec, Receiver& output, RowRejects& rejects);
+
+    void push(const Batch& readings, Time wall);
+    // The wall clock has moved on. While input is waiting to be read, the feed does not count as silent.
+    void tick(Time wall, bool input_waiting);
+    // The input has ended, or FLUSH: settles what is held, and closes every window.
+    void flush();
+
+    // Where time stands, for a query that starts now.
+    [[nodiscard]] const Progress& progress() const { return told_; }
+    [[nodiscard]] Time clock() const { return clock_.now(); }
+    [[nodiscard]] uint64_t accepted() const { return accepted_; }
+    [[nodiscard]] size_t held() const { return hold_.size(); }
+    [[nodiscard]] size_t sensors() const { return keys_.table()->size(); }
+
+    [[nodiscard]] std::string snapshot();
+    // Only for a gate that has seen nothing yet.
+    Status restore(std::string_view snapshot);
+
+private:
+    void admit(const Batch& rows);
+    void pass(const Batch& rows, size_t begin, size_t end);
+    void hold(const Batch& rows, size_t row);
+    void hear_at_old_time(SensorId sensor, Time time);
+    void settle(JumpHold::Verdict verdict);
+    void reject_jumps(const Batch& rows);
+
+    [[nodiscard]] Time watermark() const;
+    [[nodiscard]] bool must_tell_before(Time time) const;
+    void tell(Time watermark, bool flush = false);
+    void finish_event();
+    void persist(Archive& archive);
+
+    const StreamSpec& spec_;
+    Receiver& output_;
+    RowRejects& rejects_;
+    Duration sweep_every_;
+
+    KeyMapper keys_;
+    StreamClock clock_;
+    JumpHold hold_;
+    Progress told_;
+    Time flushed_at_ = dawn;
+    Time next_sweep_ = dawn;
+    uint64_t accepted_ = 0;
+
+    Time usable_from_ = dawn;
+    bool keys_need_sweep_ = false;
+    Batch mapped_;
+    Batch part_;
+};
+
+}  // namespace decant

@@ -1,0 +1,69 @@
+// One step of a running pipeline. It reads no clock, takes no lock, and keeps all that it remembers in `persist`.
+#pragma once
+
+#include <optional>
+
+#include "engine/data/reject.h"
+#include "engine/exec/flow.h"
+#include "engine/plan/parameters.h"
+#include "engine/quality/level.h"
+
+namespace decant {
+
+struct OperatorContext {
+    const Parameters& parameters;
+    Level level;
+    Duration forget_after;
+    RowRejects& rejects;
+    std::shared_ptr<KeyTable> keys;  // Of the rows that come in.
+};
+
+class Operator {
+public:
+    Operator() = default;
+    Operator(const Operator&) = delete;
+    Operator& operator=(const Operator&) = delete;
+    virtual ~Operator() = default;
+
+    // May change values and states in place, but hands the batch back with the columns and keys that it came with.
+    virtual void push(Batch& batch) = 0;
+    virtual void advance(const Progress& progress) { next().advance(progress); }
+    // New parameters take effect at the next window boundary.
+    virtual void apply(const Parameters& /*parameters*/) {}
+    virtual void persist(Archive& archive) = 0;
+
+    // Nothing, if this operator takes rows of any age and leaves their time alone.
+    [[nodiscard]] virtual std::optional<Time> oldest_usable() const { return std::nullopt; }
+    // Set if the rows that leave have other keys than those that come in.
+    [[nodiscard]] virtual std::shared_ptr<KeyTable> new_keys() const { return nullptr; }
+
+    void connect(Operator& next) { next_ = &next; }
+
+protected:
+    Operator& next() { return *next_; }
+    // Hands on the rows gathered so far, and empties the batch for more.
+    void emit(Batch& gathered) {
+        if (gathered.empty()) return;
+        next().push(gathered);
+        gathered.clear();
+    }
+
+private:
+    Operator* next_ = nullptr;
+};
+
+// For a row that reaches a stage after the stage has closed its time.
+inline void reject_late(RowRejects& rejects, const Schema& schema, const Batch& batch, size_t row, Time usable_from) {
+    if (!batch.kept(row)) return;
+    const auto detail = [&] { return "the query has closed the time before " + time_text(usable_from); };
+    rejects.reject(Reason::late, detail, schema, batch, row);
+}
+
+inline void reject_over_limit(RowRejects& rejects, const Schema& schema, const Batch& batch, size_t row,
+                              const char* what) {
+    if (!batch.kept(row)) return;
+    const auto detail = [&] { return std::string("the query is at its limit of ") + what; };
+    rejects.reject(Reason::limit, detail, schema, batch, row);
+}
+
+}  // namespace decant

@@ -1,0 +1,82 @@
+#include "engine/exec/window_grid.h"
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+namespace decant {
+namespace {
+
+constexpr int epoch_year = 1970;
+
+int64_t month_of(Time local) {
+    const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{floor_to(local, day) / day}}};
+    return ((int64_t{int{date.year()}} - epoch_year) * 12) + unsigned{date.month()} - 1;
+}
+
+Time start_of_month(int64_t month) {
+    const auto date = std::chrono::year{epoch_year} / 1 / 1 + std::chrono::months{month};
+    return std::chrono::sys_days{date}.time_since_epoch().count() * day;
+}
+
+}  // namespace
+
+WindowGrid::WindowGrid(WindowSpec spec, const Parameters& parameters)
+    : spec_(std::move(spec)), sizes_{{dawn, spec_.size.in(parameters)}} {}
+
+Window WindowGrid::pane_at(Time time) const {
+    if (spec_.hop == 0) return tumbling_at(time);
+    const Duration pane = std::gcd(sizes_.back().length, spec_.hop);
+    const Time start = floor_to(time, pane);
+    return {start, start + pane};
+}
+
+Window WindowGrid::first_ending_after(Time time) const {
+    if (spec_.hop == 0) return tumbling_at(time);
+    const Duration size = sizes_.back().length;
+    const Time start = floor_to(time - size, spec_.hop) + spec_.hop;
+    return {start, start + size};
+}
+
+Time WindowGrid::closed_end_after(const Progress& progress, Time closed_end_before) const {
+    if (progress.sealed == dawn) return progress.watermark;
+    const Time sealed_end =
+        spec_.hop == 0 ? tumbling_at(progress.sealed).end : floor_to(progress.sealed, spec_.hop) + sizes_.back().length;
+    return std::max(progress.watermark, progress.flush ? sealed_end : std::min(sealed_end, closed_end_before));
+}
+
+void WindowGrid::resize(const Parameters& parameters, Time in_use) {
+    const int64_t length = spec_.size.in(parameters);
+    if (length == sizes_.back().length) return;
+    const Time from = in_use == dawn ? dawn : tumbling_at(in_use).end;
+    std::erase_if(sizes_, [&](const Size& size) { return size.from >= from; });
+    if (sizes_.empty() || sizes_.back().length != length) sizes_.push_back({from, length});
+    if (sizes_.size() <= limits::size_changes) return;
+    sizes_.erase(sizes_.begin());
+    sizes_.front().from = dawn;
+}
+
+Window WindowGrid::tumbling_at(Time time) const {
+    if (spec_.kind == WindowSpec::Kind::local || spec_.kind == WindowSpec::Kind::months) return calendar_at(time);
+    const auto later = std::ranges::upper_bound(sizes_, time, {}, &Size::from);
+    const Size& size = later[-1];
+    const Time start = floor_to(time, size.length);
+    return {std::max(start, size.from), std::min(start + size.length, later == sizes_.end() ? doomsday : later->from)};
+}
+
+Window WindowGrid::local_edges(Time local) const {
+    const int64_t length = sizes_.back().length;
+    if (spec_.kind == WindowSpec::Kind::local) return {floor_to(local, length), floor_to(local, length) + length};
+    const int64_t month = floor_to(month_of(local), length);
+    return {start_of_month(month), start_of_month(month + length)};
+}
+
+// A window runs from the first time that the wall clock shows its start to the first time that it shows its end.
+Window WindowGrid::calendar_at(Time time) const {
+    for (Window edges = local_edges(spec_.zone.to_local(time));; edges = local_edges(edges.end)) {
+        const Window window{spec_.zone.from_local(edges.start).first, spec_.zone.from_local(edges.end).first};
+        if (time < window.end) return window;  // Else `time` is in an hour that is repeated.
+    }
+}
+
+}  // namespace decant

@@ -1,0 +1,54 @@
+// Where time windows lie, and which of them have closed.
+#pragma once
+
+#include <vector>
+
+#include "engine/exec/flow.h"
+#include "engine/plan/window_spec.h"
+
+namespace decant {
+
+// Half-open.
+struct Window {
+    Time start = dawn;
+    Time end = dawn;
+
+    [[nodiscard]] bool contains(Time time) const { return time >= start && time < end; }
+};
+
+class WindowGrid {
+public:
+    WindowGrid(WindowSpec spec, const Parameters& parameters);
+
+    // The piece around `time` that no window's edge cuts. Sliding windows are put together from these.
+    [[nodiscard]] Window pane_at(Time time) const;
+    // For tumbling windows: the one that holds `time`.
+    [[nodiscard]] Window first_ending_after(Time time) const;
+    // Where the first window starts that is open, if those that end by `closed_end` are closed.
+    [[nodiscard]] Time open_from(Time closed_end) const {
+        return closed_end == dawn ? dawn : first_ending_after(closed_end).start;
+    }
+    // Windows that end by the result are closed after `progress`.
+    [[nodiscard]] Time closed_end_after(const Progress& progress, Time closed_end_before) const;
+
+    // Takes a new size from the end of the window that holds `in_use`, with one short window up to its own grid.
+    void resize(const Parameters& parameters, Time in_use);
+
+    void persist(Archive& archive) { archive(sizes_); }
+
+private:
+    struct Size {
+        Time from;
+        int64_t length;
+    };
+
+    [[nodiscard]] Window tumbling_at(Time time) const;
+    [[nodiscard]] Window calendar_at(Time time) const;
+    // The edge on the wall clock at or before `local`, and the one after it.
+    [[nodiscard]] Window local_edges(Time local) const;
+
+    WindowSpec spec_;
+    std::vector<Size> sizes_;
+};
+
+}  // namespace decant

@@ -1,0 +1,199 @@
+#include "engine/expr/evaluator.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "engine/expr/math_functions.h"
+
+namespace decant {
+namespace {
+
+// Calls `action` with the member of Values that holds this type.
+void with_member(Type type, const auto& action) {
+    if (type == Type::real)
+        action(&Values::reals);
+    else if (type == Type::text)
+        action(&Values::texts);
+    else
+        action(&Values::ints);
+}
+
+void map(auto& out, const auto& in, const auto& function) { std::ranges::transform(in, out.begin(), function); }
+
+void zip(auto& out, const auto& left, const auto& right, const auto& function) {
+    std::ranges::transform(left, right, out.begin(), function);
+}
+
+int64_t checked(Op op, int64_t left, int64_t right) {
+    int64_t result = null_int;
+    if (is_null(left) || is_null(right)) return result;
+    switch (op) {
+        case Op::add: return __builtin_add_overflow(left, right, &result) ? null_int : result;
+        case Op::subtract: return __builtin_sub_overflow(left, right, &result) ? null_int : result;
+        case Op::multiply: return __builtin_mul_overflow(left, right, &result) ? null_int : result;
+        default: return right == 0 ? null_int : left % right;
+    }
+}
+
+void nullify_non_finite(std::vector<double>& values) {
+    for (double& value : values) value = std::isfinite(value) ? value : null_real;
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Expr& expr, const Level& level) : expr_(&expr), level_(level) {
+    for (const Expr& argument : expr.arguments) arguments_.emplace_back(argument, level);
+}
+
+const Values& Evaluator::run(const Batch& batch, Substitutes substitutes) {
+    with_member(expr_->type, [&](auto member) { (values_.*member).resize(batch.size()); });
+    for (Evaluator& part : arguments_) part.run(batch, substitutes);
+    if (expr_->op <= Op::field)
+        load(batch, substitutes);
+    else if (expr_->op >= Op::accuracy)
+        load_quality(batch);
+    else
+        compute(!substitutes.empty());
+    return values_;
+}
+
+void Evaluator::load(const Batch& batch, Substitutes substitutes) {
+    const size_t index = expr_->index;
+    if (expr_->op == Op::constant) {
+        std::ranges::fill(values_.reals, expr_->constant.real);
+        std::ranges::fill(values_.ints, expr_->constant.integer);
+        std::ranges::fill(values_.texts, expr_->constant.text_view());
+    } else if (expr_->op == Op::time) {
+        values_.ints = batch.times;
+    } else if (expr_->op == Op::key) {
+        map(values_.texts, batch.sensors, [&](SensorId sensor) { return batch.keys->part(sensor, index); });
+    } else if (expr_->type == Type::text) {
+        for (size_t row = 0; row < batch.size(); ++row) values_.texts[row] = batch.columns[index].texts[row];
+    } else if (expr_->type == Type::real) {
+        const bool substituted = index < substitutes.size() && !substitutes[index].empty();
+        values_.reals = substituted ? substitutes[index] : batch.columns[index].reals;
+    } else {
+        values_.ints = batch.columns[index].ints;
+    }
+}
+
+void Evaluator::load_quality(const Batch& batch) {
+    const Column& column = batch.columns[expr_->index];
+    for (size_t row = 0; row < batch.size(); ++row) {
+        const Measurement measurement = column.measurement(row);
+        const bool missing = is_null(measurement.value);
+        double& out = values_.reals[row];
+        switch (expr_->op) {
+            case Op::accuracy: out = missing ? null_real : measurement.accuracy; break;
+            case Op::confidence: out = missing ? null_real : level_.confidence(measurement.variance); break;
+            case Op::completeness: out = missing ? 0 : measurement.completeness; break;
+            default: out = missing ? 0 : measurement.amount;
+        }
+    }
+    nullify_non_finite(values_.reals);
+}
+
+void Evaluator::compute(bool moved) {
+    switch (expr_->op) {
+        case Op::to_real:
+            return map(values_.reals, argument(0).ints,
+                       [](int64_t x) { return is_null(x) ? null_real : static_cast<double>(x); });
+        case Op::time_between:
+            return zip(values_.reals, argument(0).ints, argument(1).ints,
+                       [](Time a, Time b) { return is_null(a) || is_null(b) ? null_real : to_seconds(a - b); });
+        case Op::is_null:
+            return with_member(expr_->arguments[0].type, [&](auto member) {
+                map(values_.ints, argument(0).*member, [](auto x) { return is_null(x); });
+            });
+        case Op::negation: return map(values_.ints, argument(0).ints, [](int64_t x) { return is_null(x) ? x : 1 - x; });
+        case Op::all: return combine(0);
+        case Op::any: return combine(1);
+        case Op::math: return call_function();
+        case Op::hour:
+        case Op::weekday: return read_calendar();
+        case Op::choose:
+        case Op::coalesce: return with_member(expr_->type, [&](auto member) { pick(member); });
+        default: break;
+    }
+    if (expr_->op >= Op::equal) return compare();
+    return expr_->type == Type::real ? real_arithmetic(moved) : integer_arithmetic();
+}
+
+// From the last choice to the first, so that the first that applies is the one left standing.
+template <class T>
+void Evaluator::pick(std::vector<T> Values::* member) {
+    std::vector<T>& out = values_.*member;
+    out = arguments_.back().values_.*member;
+    const size_t stride = expr_->op == Op::choose ? 2 : 1;
+    for (size_t end = arguments_.size() - 1; end > 0; end -= stride) {
+        const std::vector<T>& choice = argument(end - 1).*member;
+        for (size_t row = 0; row < out.size(); ++row)
+            if (stride == 2 ? argument(end - 2).ints[row] == 1 : !is_null(choice[row])) out[row] = choice[row];
+    }
+}
+
+void Evaluator::real_arithmetic(bool moved) {
+    const auto& right = argument(1).reals;
+    const auto apply = [&](auto function) { zip(values_.reals, argument(0).reals, right, function); };
+    switch (expr_->op) {
+        case Op::add: apply(std::plus{}); break;
+        case Op::subtract: apply(std::minus{}); break;
+        case Op::multiply: apply(std::multiplies{}); break;
+        case Op::divide: apply(std::divides{}); break;
+        default: apply([](double a, double b) { return std::fmod(a, b); });
+    }
+    nullify_non_finite(values_.reals);
+    if (expr_->op != Op::divide) return;
+    if (!moved) unmoved_divisors_ = right;
+    for (size_t row = 0; moved && row < right.size(); ++row)
+        if (std::signbit(right[row]) != std::signbit(unmoved_divisors_[row])) values_.reals[row] = null_real;
+}
+
+void Evaluator::integer_arithmetic() {
+    zip(values_.ints, argument(0).ints, argument(1).ints, [&](int64_t a, int64_t b) { return checked(expr_->op, a, b); });
+}
+
+void Evaluator::compare() {
+    with_member(expr_->arguments[0].type, [&](auto member) {
+        const auto apply = [&](auto holds) {
+            zip(values_.ints, argument(0).*member, argument(1).*member,
+                [&](auto a, auto b) { return is_null(a) || is_null(b) ? null_int : int64_t{holds(a, b)}; });
+        };
+        switch (expr_->op) {
+            case Op::equal: return apply(std::equal_to{});
+            case Op::not_equal: return apply(std::not_equal_to{});
+            case Op::less: return apply(std::less{});
+            case Op::less_equal: return apply(std::less_equal{});
+            case Op::greater: return apply(std::greater{});
+            default: return apply(std::greater_equal{});
+        }
+    });
+}
+
+// SQL's logic: one decisive operand settles it, and otherwise an unknown one leaves it unknown.
+void Evaluator::combine(int64_t decisive) {
+    values_.ints = argument(0).ints;
+    for (size_t i = 1; i < arguments_.size(); ++i)
+        zip(values_.ints, values_.ints, argument(i).ints,
+            [&](int64_t a, int64_t b) { return a == decisive || b == decisive ? decisive : std::min(a, b); });
+}
+
+void Evaluator::call_function() {
+    std::vector<std::span<const double>> columns;
+    columns.reserve(arguments_.size());
+    for (const Evaluator& part : arguments_) columns.emplace_back(part.values_.reals);
+    expr_->function->apply(columns, values_.reals);
+    nullify_non_finite(values_.reals);
+}
+
+void Evaluator::read_calendar() {
+    constexpr Duration monday_before_epoch = -3 * day;
+    map(values_.ints, argument(0).ints, [&](Time time) {
+        if (is_null(time)) return null_int;
+        const Time local = expr_->zone.to_local(time) - monday_before_epoch;
+        if (expr_->op == Op::hour) return (local - floor_to(local, day)) / hour;
+        return ((local - floor_to(local, 7 * day)) / day) + 1;
+    });
+}
+
+}  // namespace decant

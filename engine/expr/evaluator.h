@@ -1,0 +1,55 @@
+// Evaluates an expression a column at a time. It holds scratch space, and no state.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/data/batch.h"
+#include "engine/expr/expr.h"
+#include "engine/quality/level.h"
+
+namespace decant {
+
+// Only the vector that goes with the expression's type is filled.
+struct Values {
+    std::vector<double> reals;
+    std::vector<int64_t> ints;
+    std::vector<std::string_view> texts;
+};
+
+class Evaluator {
+public:
+    // By field: values to use in place of the batch's, or none.
+    using Substitutes = std::span<const std::vector<double>>;
+
+    // `expr` must outlive this.
+    Evaluator(const Expr& expr, const Level& level);
+
+    // The result is good until the next call, and while the batch is unchanged.
+    const Values& evaluate(const Batch& batch) { return run(batch, {}); }
+    // Evaluates the same batch again with some values moved. Gives null where a divisor has crossed zero on the way.
+    const Values& evaluate_moved(const Batch& batch, Substitutes substitutes) { return run(batch, substitutes); }
+
+private:
+    const Values& run(const Batch& batch, Substitutes substitutes);
+    void load(const Batch& batch, Substitutes substitutes);
+    void load_quality(const Batch& batch);
+    void compute(bool moved);
+    template <class T>
+    void pick(std::vector<T> Values::* member);
+    void real_arithmetic(bool moved);
+    void integer_arithmetic();
+    void compare();
+    void combine(int64_t decisive);
+    void call_function();
+    void read_calendar();
+    [[nodiscard]] const Values& argument(size_t index) const { return arguments_[index].values_; }
+
+    const Expr* expr_;
+    Level level_;
+    std::vector<Evaluator> arguments_;
+    Values values_;
+    std::vector<double> unmoved_divisors_;
+};
+
+}  // namespace decant

@@ -1,0 +1,231 @@
+#include "engine/expr/expr.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
+#include "engine/expr/math_functions.h"
+#include "engine/format/time_reader.h"
+
+namespace decant {
+namespace {
+
+const std::vector<std::string> quality_functions{"accuracy", "confidence", "completeness", "amount"};
+
+Error mismatch(std::string message, std::string hint = {}) {
+    return {"type_mismatch", std::move(message), std::move(hint)};
+}
+
+Result<Expr> make_node(Op op, Type type, std::vector<Expr> arguments) {
+    Expr node{.op = op, .type = type, .arguments = std::move(arguments)};
+    for (const Expr& argument : node.arguments) node.terms += argument.terms;
+    if (node.terms <= limits::expression_terms) return node;
+    return Error{"limit", fmt::format("an expression has more than {} terms", limits::expression_terms),
+                 "split it up with VIRTUALIZE, or put a long list in a table"};
+}
+
+std::vector<Expr> list_of(auto... parts) {
+    std::vector<Expr> list;
+    (list.push_back(std::move(parts)), ...);
+    return list;
+}
+
+// Brings expressions to one type, which it returns.
+Result<Type> unify(const std::vector<Expr*>& parts) {
+    std::set<Type> types;
+    for (const Expr* part : parts)
+        if (!part->untyped) types.insert(part->type);
+    if (types.contains(Type::real)) types.erase(Type::integer);
+    if (types.size() > 1)
+        return mismatch(fmt::format("{} and {} do not go together", type_name(*types.begin()), type_name(*types.rbegin())));
+    const Type type = types.empty() ? Type::real : *types.begin();
+    for (Expr* part : parts) {
+        if (part->untyped) {
+            *part = make_constant(type, {});
+        } else if (part->type != type) {
+            DECANT_LET(real, make_real(std::move(*part)));
+            *part = std::move(real);
+        }
+    }
+    return type;
+}
+
+// Lets a time compare with '2005-01-01', and a key equal 7.
+Status adapt_constant(Expr& constant, Type other, Op op) {
+    if (constant.op != Op::constant || constant.untyped) return Ok{};
+    if (other == Type::time && constant.type == Type::text) {
+        DECANT_LET(time, TimeReader({}).read(constant.constant.text));
+        constant = make_constant(Type::time, {.integer = time.first});
+    } else if (other == Type::text && constant.type == Type::integer && (op == Op::equal || op == Op::not_equal)) {
+        constant = make_constant(Type::text, Value::of_text(std::to_string(constant.constant.integer)));
+    }
+    return Ok{};
+}
+
+Error wrong_count(const std::string& name, const std::string& expected) {
+    return {"wrong_arguments", name + " takes " + expected};
+}
+
+Result<Expr> make_math(const MathFunction& function, std::vector<Expr> arguments) {
+    if (arguments.size() < function.fewest || arguments.size() > function.most)
+        return wrong_count(function.name, fmt::format("{}{} argument{}", function.fewest,
+                                                      function.most > function.fewest ? " or more" : "",
+                                                      function.most > 1 ? "s" : ""));
+    for (Expr& argument : arguments) {
+        DECANT_LET(real, make_real(std::move(argument)));
+        argument = std::move(real);
+    }
+    DECANT_LET(node, make_node(Op::math, Type::real, std::move(arguments)));
+    node.function = &function;
+    return std::move(node);
+}
+
+Result<Expr> make_calendar(const std::string& name, std::vector<Expr> arguments) {
+    const bool has_zone = arguments.size() == 2 && arguments[1].op == Op::constant && arguments[1].type == Type::text;
+    if ((arguments.size() != 1 && !has_zone) || arguments[0].type != Type::time)
+        return wrong_count(name, "a time, and perhaps a zone: " + name + "(ts, 'Europe/Rome')");
+    DECANT_LET(zone, Zone::load(has_zone ? arguments[1].constant.text : "UTC"));
+    arguments.resize(1);
+    DECANT_LET(node, make_node(name == "hour" ? Op::hour : Op::weekday, Type::integer, std::move(arguments)));
+    node.zone = zone;
+    return std::move(node);
+}
+
+Result<Expr> make_quality(const Schema& schema, size_t which, const std::vector<Expr>& arguments) {
+    if (arguments.size() != 1 || arguments[0].op != Op::field || !schema.fields[arguments[0].index].measured)
+        return wrong_count(quality_functions[which], "the name of one REAL column");
+    return Expr{.op = static_cast<Op>(static_cast<size_t>(Op::accuracy) + which), .index = arguments[0].index};
+}
+
+bool any_term(const Expr& expr, bool (*test)(Op)) {
+    return test(expr.op) || std::ranges::any_of(expr.arguments, [&](const Expr& part) { return any_term(part, test); });
+}
+
+}  // namespace
+
+std::set<size_t> Expr::fields() const {
+    std::set<size_t> used;
+    if (op == Op::field) used.insert(index);
+    for (const Expr& argument : arguments) used.merge(argument.fields());
+    return used;
+}
+
+bool Expr::reads_quality() const {
+    return any_term(*this, [](Op term) { return term >= Op::accuracy; });
+}
+
+bool Expr::reads_time() const {
+    return any_term(*this, [](Op term) { return term == Op::time; });
+}
+
+Expr make_null() { return {.untyped = true}; }
+
+Expr make_constant(Type type, Value value) { return {.type = type, .constant = std::move(value)}; }
+
+Expr make_column(const Schema& schema, ColumnRef column) {
+    if (column.kind == ColumnRef::Kind::time) return {.op = Op::time, .type = Type::time};
+    if (column.kind == ColumnRef::Kind::key) return {.op = Op::key, .type = Type::text, .index = column.index};
+    return {.op = Op::field, .type = schema.fields[column.index].type, .index = column.index};
+}
+
+Result<Expr> make_real(Expr expr) {
+    if (expr.type == Type::real) return expr;
+    if (expr.type == Type::text || expr.type == Type::time)
+        return mismatch("a number is needed here, and this is " + type_name(expr.type),
+                        expr.op == Op::constant ? "write it without quotes" : "");
+    if (expr.op == Op::constant && !is_null(expr.constant.integer))
+        return make_constant(Type::real, {.real = static_cast<double>(expr.constant.integer)});
+    return make_node(Op::to_real, Type::real, list_of(std::move(expr)));
+}
+
+Result<Expr> make_condition(Expr expr) {
+    if (expr.untyped) return make_constant(Type::boolean, {});
+    if (expr.type == Type::boolean) return expr;
+    return mismatch("a condition is needed here, and this is " + type_name(expr.type), "compare it with something");
+}
+
+Result<Expr> make_arithmetic(Op op, Expr left, Expr right) {
+    if (op == Op::subtract && (left.type == Type::time || right.type == Type::time)) {
+        DECANT_TRY(adapt_constant(left, right.type, op));
+        DECANT_TRY(adapt_constant(right, left.type, op));
+        DECANT_TRY(unify({&left, &right}));
+        return make_node(Op::time_between, Type::real, list_of(std::move(left), std::move(right)));
+    }
+    if (op != Op::divide && left.type == Type::integer && right.type == Type::integer)
+        return make_node(op, Type::integer, list_of(std::move(left), std::move(right)));
+    DECANT_LET(first, make_real(std::move(left)));
+    DECANT_LET(last, make_real(std::move(right)));
+    return make_node(op, Type::real, list_of(std::move(first), std::move(last)));
+}
+
+Result<Expr> make_comparison(Op op, Expr left, Expr right) {
+    DECANT_TRY(adapt_constant(left, right.type, op));
+    DECANT_TRY(adapt_constant(right, left.type, op));
+    if (const auto type = unify({&left, &right}); !type) {
+        const bool has_time = left.type == Type::time || right.type == Type::time;
+        return mismatch(fmt::format("cannot compare {} with {}", type_name(left.type), type_name(right.type)),
+                        has_time ? "write a time like '2024-03-01 12:00:00'" : "text and keys are 'quoted', numbers are not");
+    }
+    return make_node(op, Type::boolean, list_of(std::move(left), std::move(right)));
+}
+
+Result<Expr> make_is_null(Expr expr) { return make_node(Op::is_null, Type::boolean, list_of(std::move(expr))); }
+
+Result<Expr> make_logic(Op op, std::vector<Expr> conditions) {
+    for (Expr& part : conditions) {
+        DECANT_LET(condition, make_condition(std::move(part)));
+        part = std::move(condition);
+    }
+    return make_node(op, Type::boolean, std::move(conditions));
+}
+
+Result<Expr> make_choice(std::vector<Expr> arguments) {
+    std::vector<Expr*> values{&arguments.back()};
+    for (size_t i = 0; i + 1 < arguments.size(); i += 2) {
+        DECANT_LET(condition, make_condition(std::move(arguments[i])));
+        arguments[i] = std::move(condition);
+        values.push_back(&arguments[i + 1]);
+    }
+    DECANT_LET(type, unify(values));
+    return make_node(Op::choose, type, std::move(arguments));
+}
+
+Result<Expr> make_call(const Schema& schema, const std::string& name, std::vector<Expr> arguments) {
+    std::vector<std::string> known{"coalesce", "hour", "weekday"};
+    if (name == "hour" || name == "weekday") return make_calendar(name, std::move(arguments));
+    if (name == "coalesce") {
+        if (arguments.empty()) return wrong_count(name, "1 or more arguments");
+        std::vector<Expr*> values;
+        values.reserve(arguments.size());
+        for (Expr& argument : arguments) values.push_back(&argument);
+        DECANT_LET(type, unify(values));
+        return make_node(Op::coalesce, type, std::move(arguments));
+    }
+    for (size_t which = 0; which < quality_functions.size(); ++which) {
+        if (name == quality_functions[which]) return make_quality(schema, which, arguments);
+        known.push_back(quality_functions[which]);
+    }
+    for (const MathFunction& function : math_functions()) {
+        if (name == function.name) return make_math(function, std::move(arguments));
+        known.push_back(function.name);
+    }
+    return Error{"unknown_function", "no function " + quote(name), suggest(name, known)};
+}
+
+Field field_for(const Expr& expr, const Schema& schema, std::string name) {
+    if (expr.op == Op::field) {
+        Field copy = schema.fields[expr.index];
+        copy.name = std::move(name);
+        return copy;
+    }
+    Field field{.name = std::move(name), .type = expr.type, .measured = expr.type == Type::real};
+    field.fixed_per_sensor = !expr.reads_time() && !expr.reads_quality() && !field.measured;
+    for (const size_t index : expr.fields()) {
+        const Field& source = schema.fields[index];
+        field.ancestors.insert(source.ancestors.begin(), source.ancestors.end());
+        field.fixed_per_sensor = field.fixed_per_sensor && source.fixed_per_sensor;
+    }
+    return field;
+}
+
+}  // namespace decant

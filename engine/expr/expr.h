@@ -1,0 +1,62 @@
+// A typed expression over the columns of one schema. The `make_` functions check types, so any Expr can be evaluated.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/data/schema.h"
+#include "engine/data/zone.h"
+
+namespace decant {
+
+struct MathFunction;
+
+// clang-format off
+enum class Op : uint8_t {
+    constant, time, key, field, to_real,
+    add, subtract, multiply, divide, modulo, time_between,
+    equal, not_equal, less, less_equal, greater, greater_equal, is_null,
+    all, any, negation,
+    choose,  // Arguments: condition, value, condition, value ... and last the value for ELSE.
+    coalesce, math, hour, weekday,
+    accuracy, confidence, completeness, amount,
+};
+// clang-format on
+
+struct Expr {
+    Op op = Op::constant;
+    Type type = Type::real;
+    std::vector<Expr> arguments{};
+    Value constant{};
+    size_t index = 0;  // Of the key or field.
+    const MathFunction* function = nullptr;
+    Zone zone{};
+    bool untyped = false;  // A bare NULL, which takes the type of its neighbours.
+    size_t terms = 1;
+
+    // The fields whose values it uses, and so whose errors it inherits.
+    [[nodiscard]] std::set<size_t> fields() const;
+    [[nodiscard]] bool reads_quality() const;
+    [[nodiscard]] bool reads_time() const;
+};
+
+Expr make_null();
+Expr make_constant(Type type, Value value);
+Expr make_column(const Schema& schema, ColumnRef column);
+// For a number or a BOOL.
+Result<Expr> make_real(Expr expr);
+Result<Expr> make_condition(Expr expr);
+
+Result<Expr> make_arithmetic(Op op, Expr left, Expr right);
+Result<Expr> make_comparison(Op op, Expr left, Expr right);
+Result<Expr> make_is_null(Expr expr);
+// For `all`, `any` and `negation`.
+Result<Expr> make_logic(Op op, std::vector<Expr> conditions);
+Result<Expr> make_choice(std::vector<Expr> arguments);
+Result<Expr> make_call(const Schema& schema, const std::string& name, std::vector<Expr> arguments);
+
+// The field that would hold the expression's values.
+Field field_for(const Expr& expr, const Schema& schema, std::string name);
+
+}  // namespace decant

@@ -1,0 +1,192 @@
+// CSV with any of , ; tab or spaces. A line that names the stream's columns is a header, wherever it comes. Until a
+// header or a good row has been seen the layout stays open, so a title or a bad first line spoils nothing.
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+#include "engine/format/csv_cells.h"
+#include "engine/format/decoder.h"
+
+namespace decant {
+namespace {
+
+class CsvDecoder final : public Decoder {
+public:
+    using Decoder::Decoder;
+
+private:
+    void decode(std::string_view line) override {
+        Inlet* inlet = inlet_for(options().stream, line);
+        if (inlet == nullptr) return;
+        if (inlet->spec() != spec_) start_stream(*inlet);
+        if (!open_row_.empty()) [[unlikely]]
+            return continue_row(line, *inlet);
+        if (line == header_line_ || (delimiter_ == 0 && read_header(line, *inlet))) return;
+
+        const char delimiter = delimiter_ != 0 ? delimiter_ : guess_delimiter(line, *inlet);
+        const CsvCells::Outcome outcome = cells_.split(line, delimiter);
+        if (outcome == CsvCells::Outcome::open_quote && delimiter_ != 0) {
+            open_row_ = line;
+            open_since_ = line_number();
+            return;
+        }
+        auto problem = read_row(outcome, line, delimiter, *inlet);
+        if (!problem || line.starts_with('#') || read_header(line, *inlet)) return;
+        if (header_line_.empty() && options().columns.empty() && delimiter_ == 0)
+            problem->detail += fmt::format(" (with no header that names them, the cells are taken as {})", join(names_));
+        reject(options().stream, std::move(*problem), line);
+    }
+
+    void end_of_input() override {
+        if (!open_row_.empty()) give_up_open_row();
+    }
+
+    void start_stream(Inlet& inlet) {
+        spec_ = inlet.spec();
+        if (header_line_.empty()) names_ = options().columns.empty() ? inlet.sources() : options().columns;
+        map_names(inlet);
+    }
+
+    void map_names(Inlet& inlet) {
+        slots_.clear();
+        needed_ = 0;
+        for (const std::string& name : names_) {
+            slots_.push_back(inlet.find(name));
+            if (slots_.back().index == Inlet::no_slot)
+                inlet.note_ignored(name);
+            else
+                needed_ = slots_.size();
+        }
+    }
+
+    static std::string_view column_name(std::string_view cell, Inlet& inlet) {
+        const bool commented_out = cell.starts_with('#') && inlet.find(cell).index == Inlet::no_slot;
+        return commented_out ? trim(cell.substr(1)) : cell;
+    }
+
+    // How many of the stream's columns the cells name; 0 if they are no header. Data has numbers, and a header has
+    // the time, so a sensor that happens to be called like a column does not pass for one.
+    size_t header_score(Inlet& inlet) const {
+        std::set<size_t> named;
+        bool has_number = false;
+        for (const std::string_view cell : cells_.all()) {
+            const size_t slot = inlet.find(column_name(cell, inlet)).index;
+            if (slot != Inlet::no_slot) named.insert(slot);
+            has_number = has_number || (slot == Inlet::no_slot && parse_real(cell, Comma::decimal));
+        }
+        const bool names_time = !inlet.time_slots().empty() && named.contains(inlet.time_slots().front());
+        const bool names_most = 2 * named.size() > inlet.sources().size();
+        if (delimiter_ != 0) return names_most && (names_time || inlet.time_slots().empty()) ? named.size() : 0;
+        return names_time || !has_number ? named.size() : 0;
+    }
+
+    bool read_header(std::string_view line, Inlet& inlet) {
+        char best = 0;
+        size_t best_score = 0;
+        for (const char delimiter : csv_delimiters) {
+            if (cells_.split(line, delimiter) != CsvCells::Outcome::whole) continue;
+            const size_t score = header_score(inlet);
+            // Any sentence has spaces: a title that mentions one column is not a header.
+            const bool convincing = delimiter != ' ' || score > 1 || inlet.sources().size() == 1;
+            if (!convincing || score <= best_score) continue;
+            best = delimiter;
+            best_score = score;
+        }
+        if (best_score == 0) return false;
+        cells_.split(line, best);
+        header_line_ = line;
+        delimiter_ = best;
+        // Names that the user gave stand for the file's own, unless they are the same ones in another order.
+        const auto was_given = [&](std::string_view cell) {
+            return std::ranges::any_of(options().columns, [&](const std::string& name) { return same_name(name, cell); });
+        };
+        if (!options().columns.empty() && !std::ranges::all_of(cells_.all(), was_given)) return true;
+        names_.clear();
+        for (size_t i = 0; i < cells_.filled(); ++i) append_as_utf8(names_.emplace_back(), column_name(cells_[i], inlet));
+        map_names(inlet);
+        return true;
+    }
+
+    // The one that gives as many cells as there are names, or else the most.
+    char guess_delimiter(std::string_view line, const Inlet& inlet) {
+        char best = ',';
+        size_t most = 1;
+        for (const char delimiter : csv_delimiters) {
+            if (cells_.split(line, delimiter) != CsvCells::Outcome::whole) continue;
+            rejoin_time(line, delimiter, inlet);
+            if (cells_.size() >= names_.size() && cells_.filled() <= names_.size() && cells_.size() > 1) return delimiter;
+            if (cells_.size() <= most || delimiter == ' ') continue;
+            best = delimiter;
+            most = cells_.size();
+        }
+        return best;
+    }
+
+    // Between spaces, "2024-03-01 12:00:00" comes out as two cells.
+    void rejoin_time(std::string_view line, char delimiter, const Inlet& inlet) {
+        if (delimiter != ' ' || cells_.size() != names_.size() + 1 || inlet.time_slots().size() != 1) return;
+        const auto time = static_cast<size_t>(
+            std::ranges::find(slots_, inlet.time_slots().front(), &Inlet::Slot::index) - slots_.begin());
+        if (time < slots_.size() && cells_[time + 1].find(':') != std::string_view::npos &&
+            line.find('"') == std::string_view::npos)
+            cells_.join_with_next(time);
+    }
+
+    std::optional<Problem> read_row(CsvCells::Outcome outcome, std::string_view line, char delimiter, Inlet& inlet) {
+        if (outcome != CsvCells::Outcome::whole) return Problem{Reason::malformed, "a quote is out of place"};
+        if (cells_.filled() == 0) return std::nullopt;
+        rejoin_time(line, delimiter, inlet);
+        if (cells_.size() < needed_ || cells_.filled() > names_.size())
+            return Problem{Reason::malformed, fmt::format("the line has {} cells, not {}", cells_.size(), names_.size())};
+        inlet.start_row();
+        for (size_t i = 0; i < needed_; ++i)
+            if (slots_[i].index != Inlet::no_slot) inlet.set(slots_[i], cells_[i]);
+        context().comma = delimiter == ',' ? Comma::unless_grouping : Comma::decimal;
+        auto problem = finish_row(inlet);
+        if (!problem) delimiter_ = delimiter;
+        return problem;
+    }
+
+    // A quoted cell may hold line breaks. But a stray quote must not swallow the rows after it.
+    void continue_row(std::string_view line, Inlet& inlet) {
+        const bool stands_alone = cells_.split(line, delimiter_) == CsvCells::Outcome::whole &&
+                                  cells_.size() >= names_.size() && !closes_open_row(line);
+        if (stands_alone || line_number() - open_since_ >= limits::lines_per_csv_row ||
+            open_row_.size() + line.size() > limits::line_bytes) {
+            give_up_open_row();
+            return decode(line);
+        }
+        open_row_.append("\n").append(line);
+        const CsvCells::Outcome outcome = cells_.split(open_row_, delimiter_);
+        if (outcome == CsvCells::Outcome::open_quote) return;
+        if (auto problem = read_row(outcome, open_row_, delimiter_, inlet))
+            reject(options().stream, std::move(*problem), open_row_, open_since_);
+        open_row_.clear();
+    }
+
+    static bool closes_open_row(std::string_view line) { return std::ranges::count(line, '"') % 2 == 1; }
+
+    void give_up_open_row() {
+        uint64_t number = open_since_;
+        for (const std::string_view line : split(open_row_, '\n'))
+            reject(options().stream, {Reason::malformed, "a quote is never closed"}, line, number++);
+        open_row_.clear();
+    }
+
+    std::shared_ptr<const StreamSpec> spec_;
+    CsvCells cells_;
+    char delimiter_ = 0;
+    std::string header_line_;
+    std::vector<std::string> names_;
+    std::vector<Inlet::Slot> slots_;
+    size_t needed_ = 0;  // Cells up to the last that the stream wants.
+    std::string open_row_;
+    uint64_t open_since_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> make_csv_decoder(DecodeOptions options, DecodeTarget& target) {
+    return std::make_unique<CsvDecoder>(std::move(options), target);
+}
+
+}  // namespace decant

@@ -1,0 +1,165 @@
+#include "engine/format/decoder.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+
+namespace decant {
+namespace {
+
+std::string_view measurement_of(std::string_view line) { return line.substr(0, line.find_first_of(", ")); }
+
+// measurement[,tag=value...] field=value[,...] [digits]
+bool looks_like_line_protocol(std::string_view line) {
+    size_t space = line.find(' ');
+    while (space != std::string_view::npos && space > 0 && line[space - 1] == '\\') space = line.find(' ', space + 1);
+    if (space == std::string_view::npos || line.starts_with('"')) return false;
+    const std::string_view series = line.substr(0, space);
+    const std::string_view fields = trim(line.substr(space));
+    const size_t equals = fields.find('=');
+    const bool tags_have_values = series.find(',') == std::string_view::npos || series.find('=') != std::string_view::npos;
+    return tags_have_values && series.find_first_of(";\t") == std::string_view::npos &&
+           equals != std::string_view::npos && equals < fields.find(',');
+}
+
+}  // namespace
+
+std::optional<Format> parse_format(std::string_view name) {
+    if (same_name(name, "line")) return Format::line;
+    if (same_name(name, "json")) return Format::json;
+    if (same_name(name, "csv")) return Format::csv;
+    if (same_name(name, "table")) return Format::table;
+    return std::nullopt;
+}
+
+// By a vote of the first lines, so that a bad or odd one cannot decide.
+Format detect_format(std::string_view start) {
+    constexpr int most_lines = 100;
+    int json = 0;
+    int line_protocol = 0;
+    int csv = 0;
+    for (std::string_view line : split(without_byte_order_mark(start), '\n')) {
+        line = trim(line);
+        if (line.empty() || line.starts_with('#')) continue;
+        if (line.starts_with('{'))
+            ++json;
+        else if (looks_like_line_protocol(line))
+            ++line_protocol;
+        else
+            ++csv;
+        if (json + line_protocol + csv == most_lines) break;
+    }
+    constexpr int bad_lines_per_good_one = 3;
+    if (std::max(json, line_protocol) * bad_lines_per_good_one < csv || json + line_protocol == 0) return Format::csv;
+    return json >= line_protocol ? Format::json : Format::line;
+}
+
+bool has_measurement(std::string_view lines, std::string_view name) {
+    return std::ranges::any_of(split(without_byte_order_mark(lines), '\n'),
+                               [&](std::string_view line) { return same_name(measurement_of(line), name); });
+}
+
+std::unique_ptr<Decoder> Decoder::make(DecodeOptions options, DecodeTarget& target) {
+    if (options.format == Format::json) return make_json_decoder(std::move(options), target);
+    if (options.format == Format::csv) return make_csv_decoder(std::move(options), target);
+    return make_line_decoder(std::move(options), target);
+}
+
+void Decoder::feed(std::string_view bytes) {
+    context_.arrival = target_.arrival();
+    context_.file = options_.file;
+    const bool has_carriage_returns = bytes.find('\r') != std::string_view::npos;
+    while (!bytes.empty()) {
+        if (std::exchange(after_carriage_return_, false) && bytes.front() == '\n') {
+            bytes.remove_prefix(1);
+            continue;
+        }
+        const size_t end = has_carriage_returns ? bytes.find_first_of("\r\n") : bytes.find('\n');
+        take_piece(bytes.substr(0, end), end != std::string_view::npos);
+        if (end == std::string_view::npos) break;
+        after_carriage_return_ = bytes[end] == '\r';
+        bytes.remove_prefix(end + 1);
+    }
+    hand_over();
+}
+
+void Decoder::finish(Ending ending) {
+    context_.arrival = target_.arrival();
+    if (ending == Ending::whole || trim(partial_).empty() || is_whole(trim(partial_))) {
+        if (!partial_.empty()) take_line(partial_);
+    } else {
+        reject_unread(Reason::truncated, "the connection closed in the middle of this line; end every line with a line break",
+                      partial_);
+    }
+    partial_.clear();
+    skipping_ = false;
+    end_of_input();
+    hand_over();
+}
+
+void Decoder::take_piece(std::string_view piece, bool ends_line) {
+    if (!skipping_ && partial_.size() + piece.size() > limits::line_bytes) [[unlikely]] {
+        partial_ += piece.substr(0, limits::reject_text_bytes);
+        reject_unread(Reason::too_long, fmt::format("the line is longer than {} bytes", limits::line_bytes), partial_);
+        partial_ = std::string();
+        skipping_ = true;
+    }
+    if (skipping_) {
+        skipping_ = !ends_line;
+    } else if (ends_line && partial_.empty()) [[likely]] {
+        take_line(piece);
+    } else {
+        partial_ += piece;
+        if (!ends_line) return;
+        take_line(partial_);
+        partial_.clear();
+    }
+}
+
+void Decoder::take_line(std::string_view line) {
+    ++line_number_;
+    line = without_byte_order_mark(line);
+    if (!trim(line).empty()) decode(line);
+}
+
+void Decoder::reject_unread(Reason reason, std::string detail, std::string_view line) {
+    ++line_number_;
+    reject(options_.stream.empty() ? measurement_of(line) : options_.stream, {reason, std::move(detail)}, line);
+}
+
+Inlet* Decoder::inlet_for(std::string_view stream, std::string_view line) {
+    for (Inlet* inlet : inlets_in_use_)
+        if (inlet->spec()->name == stream) return inlet;
+    Inlet* inlet = target_.inlet(stream);
+    if (inlet == nullptr)
+        reject(stream, {Reason::unknown_stream, "there is no stream " + quote(stream)}, line);
+    else if (std::ranges::count(inlets_in_use_, inlet) == 0)
+        inlets_in_use_.push_back(inlet);
+    return inlet;
+}
+
+std::optional<Problem> Decoder::finish_row(Inlet& inlet) {
+    auto problem = inlet.finish_row(context_);
+    if (inlet.batch().size() >= limits::batch_rows) {
+        target_.take(inlet);
+        inlet.clear();
+    }
+    return problem;
+}
+
+void Decoder::reject(std::string_view stream, Problem problem, std::string_view line, uint64_t number) {
+    if (!options_.origin.empty())
+        problem.detail = fmt::format("{}, line {}: {}", options_.origin, number > 0 ? number : line_number_, problem.detail);
+    target_.reject_line(stream, problem, line.substr(0, limits::reject_text_bytes));
+}
+
+void Decoder::hand_over() {
+    for (Inlet* inlet : inlets_in_use_) {
+        if (inlet->batch().empty()) continue;
+        target_.take(*inlet);
+        inlet->clear();
+    }
+    inlets_in_use_.clear();
+}
+
+}  // namespace decant

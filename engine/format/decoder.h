@@ -1,0 +1,98 @@
+// Bytes to rows. A decoder belongs to one connection or file, and takes its bytes cut anywhere.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/format/inlet.h"
+
+namespace decant {
+
+enum class Format : uint8_t { line, json, csv, table };
+
+std::optional<Format> parse_format(std::string_view name);
+// Guesses from the first bytes of a file.
+Format detect_format(std::string_view start);
+// Does a line of this line protocol have `name` as its measurement?
+bool has_measurement(std::string_view lines, std::string_view name);
+
+struct DecodeOptions {
+    Format format = Format::line;
+    std::string stream{};                // Empty for line protocol whose measurement names the stream.
+    std::vector<std::string> columns{};  // Of CSV with no header. Empty: the stream's, in the order declared.
+    Duration precision = 1;              // Of line protocol's timestamps.
+    std::string origin{};                // For messages: a file or an address.
+    std::string file{};                  // For KEY FROM FILE.
+    bool relayed = false;                // From `decant send`, which passes on its own rejects as {"_reject": ...}.
+};
+
+// Where decoded rows go.
+class DecodeTarget {
+public:
+    virtual ~DecodeTarget() = default;
+    // Null if there is no such stream. The inlet is used only until the decoder's call returns.
+    virtual Inlet* inlet(std::string_view stream) = 0;
+    // Takes the inlet's batch, which the decoder then clears.
+    virtual void take(Inlet& inlet) = 0;
+    virtual void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) = 0;
+    // `dawn` where there is no wall clock.
+    [[nodiscard]] virtual Time arrival() const = 0;
+};
+
+class Decoder {
+public:
+    // `target` must outlive the decoder.
+    static std::unique_ptr<Decoder> make(DecodeOptions options, DecodeTarget& target);
+    Decoder(DecodeOptions options, DecodeTarget& target) : options_(std::move(options)), target_(target) {}
+    virtual ~Decoder() = default;
+
+    // Every whole line has been handed on by the time this returns.
+    void feed(std::string_view bytes);
+
+    enum class Ending : uint8_t {
+        whole,       // A file or a datagram: its last line needs no line break.
+        may_be_cut,  // A connection: a last line with no line break is not trusted.
+    };
+    // More may be fed afterwards, as with the next datagram.
+    void finish(Ending ending);
+
+protected:
+    // Never a blank line.
+    virtual void decode(std::string_view line) = 0;
+    virtual void end_of_input() {}
+    // Could this last line, which has no line break, be told from one that was cut?
+    [[nodiscard]] virtual bool is_whole(std::string_view /*line*/) const { return false; }
+
+    [[nodiscard]] const DecodeOptions& options() const { return options_; }
+    RowContext& context() { return context_; }
+    [[nodiscard]] uint64_t line_number() const { return line_number_; }
+
+    // If there is no such stream, rejects the line and returns null.
+    Inlet* inlet_for(std::string_view stream, std::string_view line);
+    std::optional<Problem> finish_row(Inlet& inlet);
+    void reject(std::string_view stream, Problem problem, std::string_view line, uint64_t number = 0);
+    DecodeTarget& target() { return target_; }
+
+private:
+    void take_line(std::string_view line);
+    void take_piece(std::string_view piece, bool ends_line);
+    void reject_unread(Reason reason, std::string detail, std::string_view line);
+    void hand_over();
+
+    DecodeOptions options_;
+    DecodeTarget& target_;
+    RowContext context_;
+    std::vector<Inlet*> inlets_in_use_;
+    std::string partial_;
+    bool skipping_ = false;  // The rest of a line that is too long.
+    bool after_carriage_return_ = false;
+    uint64_t line_number_ = 0;
+};
+
+std::unique_ptr<Decoder> make_line_decoder(DecodeOptions options, DecodeTarget& target);
+std::unique_ptr<Decoder> make_json_decoder(DecodeOptions options, DecodeTarget& target);
+std::unique_ptr<Decoder> make_csv_decoder(DecodeOptions options, DecodeTarget& target);
+
+}  // namespace decant

@@ -1,0 +1,214 @@
+#include "engine/format/encoder.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+
+namespace decant {
+namespace {
+
+double timeliness_s(const Batch& batch, size_t row, Time now) {
+    const double left_s = now == dawn ? batch.wait_s[row] : to_seconds(now - batch.times[row]);
+    return std::max(0.0, left_s - batch.centre_s[row]);
+}
+
+// Always with a point or an exponent, so that a reader which guesses types sees one type in a column.
+void append_real(std::string& out, double number) {
+    const size_t start = out.size();
+    append_number(out, number);
+    if (out.find_first_of(".e", start) == std::string::npos) out += ".0";
+}
+
+// Walks the cells of a row in the order of their names, and leaves the spelling to `Style`.
+template <class Style>
+class CellEncoder final : public Encoder {
+public:
+    CellEncoder(const Schema& schema, const Level& level, EncodeOptions options)
+        : Encoder(schema, level, std::move(options)),
+          names_(with_quality() ? schema.names_with_quality() : schema.names()) {
+        for (size_t i = 0; i < names_.size(); ++i) labels_.push_back(Style::label(names_[i], i));
+    }
+
+    [[nodiscard]] std::string header() const override { return Style::header(names_); }
+
+    void encode_row(const Batch& batch, size_t row, Time now, std::string& out) override {
+        label_ = labels_.begin();
+        Style::start(out, *label_++, batch.times[row], options());
+        for (size_t i = 0; i < schema().keys.size(); ++i) Style::key(out, *label_++, batch.keys->part(batch.sensors[row], i));
+        const size_t fields_start = out.size();
+        for (size_t i = 0; i < schema().fields.size(); ++i) {
+            const Field& field = schema().fields[i];
+            write_value(out, field, batch.columns[i], row);
+            if (field.measured && with_quality()) write_quality(out, batch.columns[i].measurement(row));
+        }
+        if (with_quality()) write_number(out, timeliness_s(batch, row, now), append_real);
+        Style::end(out, fields_start, batch.times[row]);
+    }
+
+private:
+    void write_number(std::string& out, double number, void (*append)(std::string&, double)) {
+        if (!std::isfinite(number)) return Style::null(out, *label_++);
+        append(out += *label_++, number);
+    }
+
+    void write_value(std::string& out, const Field& field, const Column& column, size_t row) {
+        const std::string& label = *label_++;
+        if (column.null_at(row)) {
+            const bool absent = column.type == Type::real && is_absent(column.reals[row]);
+            if (!absent || !options().omit_absent) Style::null(out, label);
+            return;
+        }
+        out += label;
+        constexpr double largest_integer = 9e18;
+        if (field.whole && std::abs(column.reals[row]) < largest_integer) {
+            append_number(out, int64_t{std::llround(column.reals[row])});
+            out += Style::integer_suffix;
+        } else if (column.type == Type::real) {
+            append_real(out, column.reals[row]);
+        } else if (column.type == Type::text) {
+            Style::text(out, column.texts[row]);
+        } else if (column.type == Type::time) {
+            Style::text(out, time_text(column.ints[row]));
+        } else {
+            column.append_text(out, row);
+            if (column.type == Type::integer) out += Style::integer_suffix;
+        }
+    }
+
+    void write_quality(std::string& out, const Measurement& measurement) {
+        const bool missing = is_null(measurement.value);
+        write_number(out, missing ? unknown : measurement.accuracy, append_real);
+        write_number(out, missing ? unknown : level().confidence(measurement.variance), append_real);
+        write_number(out, missing ? 0 : measurement.completeness, append_real);
+        write_number(out, missing ? 0 : measurement.amount, append_number);
+    }
+
+    std::vector<std::string> names_;
+    std::vector<std::string> labels_;
+    std::vector<std::string>::const_iterator label_;
+};
+
+struct JsonStyle {
+    static constexpr std::string_view integer_suffix{};
+    static std::string header(const std::vector<std::string>& /*names*/) { return {}; }
+    static std::string label(const std::string& name, size_t position) {
+        std::string label = position == 0 ? "{" : ",";
+        append_json_string(label, name);
+        return label + ':';
+    }
+    static void start(std::string& out, const std::string& label, Time time, const EncodeOptions& /*options*/) {
+        append_time(out.append(label) += '"', time);
+        out += '"';
+    }
+    static void key(std::string& out, const std::string& label, std::string_view part) { text(out += label, part); }
+    static void text(std::string& out, std::string_view content) { append_json_string(out, content); }
+    static void null(std::string& out, const std::string& label) { out.append(label) += "null"; }
+    static void end(std::string& out, size_t /*fields_start*/, Time /*time*/) { out += "}\n"; }
+};
+
+struct CsvStyle {
+    static constexpr std::string_view integer_suffix{};
+    static std::string header(const std::vector<std::string>& names) {
+        std::string line;
+        for (const std::string& name : names) key(line, line.empty() ? "" : ",", name);
+        return line + '\n';
+    }
+    static std::string label(const std::string& /*name*/, size_t /*position*/) { return ","; }
+    static void start(std::string& out, const std::string& /*label*/, Time time, const EncodeOptions& /*options*/) {
+        append_time(out, time);
+    }
+    static void key(std::string& out, const std::string& label, std::string_view part) { text(out += label, part); }
+    static void text(std::string& out, std::string_view content) {
+        if (content.find_first_of(",\"\r\n") == std::string_view::npos && trim(content).size() == content.size())
+            return append_as_utf8(out, content);
+        for (const std::string_view piece : split(content, '"')) {
+            append_as_utf8(out += '"', piece);
+            out += '"';
+        }
+    }
+    static void null(std::string& out, const std::string& label) { out += label; }
+    static void end(std::string& out, size_t /*fields_start*/, Time /*time*/) { out += '\n'; }
+};
+
+struct LineStyle {
+    static constexpr std::string_view integer_suffix = "i";
+    static std::string header(const std::vector<std::string>& /*names*/) { return {}; }
+    static void escape(std::string& out, std::string_view content, std::string_view special) {
+        std::string escaped;
+        for (const char c : content) {
+            // The protocol has no way to write a line break.
+            const bool breaks_line = c == '\n' || c == '\r';
+            if (breaks_line || special.find(c) != std::string_view::npos) escaped += '\\';
+            escaped += breaks_line ? 'n' : c;
+        }
+        append_as_utf8(out, escaped);
+    }
+    static std::string label(const std::string& name, size_t /*position*/) {
+        std::string label = ",";
+        escape(label, name, ", =\\");
+        return label + '=';
+    }
+    static void start(std::string& out, const std::string& /*label*/, Time /*time*/, const EncodeOptions& options) {
+        escape(out, options.measurement, ", \\");
+    }
+    static void key(std::string& out, const std::string& label, std::string_view part) {
+        if (!part.empty()) escape(out += label, part, ", =\\");
+    }
+    static void text(std::string& out, std::string_view content) {
+        escape(out += '"', content, "\"\\");
+        out += '"';
+    }
+    static void null(std::string& /*out*/, const std::string& /*label*/) {}
+    static void end(std::string& out, size_t fields_start, Time time) {
+        if (out.size() == fields_start) out += ",_empty=true";  // A line needs a field.
+        out[fields_start] = ' ';
+        append_number(out += ' ', time);
+        out += '\n';
+    }
+};
+
+}  // namespace
+
+std::optional<QualityForm> parse_quality_form(std::string_view name) {
+    if (same_name(name, "inline")) return QualityForm::inline_columns;
+    if (same_name(name, "none")) return QualityForm::none;
+    return std::nullopt;
+}
+
+std::unique_ptr<Encoder> Encoder::make(const Schema& schema, const Level& level, EncodeOptions options) {
+    switch (options.format) {
+        case Format::json: return std::make_unique<CellEncoder<JsonStyle>>(schema, level, std::move(options));
+        case Format::csv: return std::make_unique<CellEncoder<CsvStyle>>(schema, level, std::move(options));
+        case Format::line: return std::make_unique<CellEncoder<LineStyle>>(schema, level, std::move(options));
+        default: return make_table_encoder(schema, level, std::move(options));
+    }
+}
+
+size_t Encoder::encode(const Batch& batch, Time now, std::string& out) {
+    size_t rows = 0;
+    for (size_t row = 0; row < batch.size(); ++row) {
+        if (!batch.kept(row)) continue;
+        encode_row(batch, row, now, out);
+        ++rows;
+    }
+    return rows;
+}
+
+void append_json_string(std::string& out, std::string_view text) {
+    const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
+    out += '"';
+    while (true) {
+        const std::string_view plain(text.begin(), std::ranges::find_if(text, needs_escape));
+        append_as_utf8(out, plain);
+        if (plain.size() == text.size()) break;
+        const char special = text[plain.size()];
+        if (special == '"' || special == '\\')
+            out += {'\\', special};
+        else
+            out += special == '\n' ? "\\n" : fmt::format("\\u{:04x}", int{special});
+        text.remove_prefix(plain.size() + 1);
+    }
+    out += '"';
+}
+
+}  // namespace decant

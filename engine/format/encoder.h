@@ -1,0 +1,58 @@
+// Rows to bytes. Intervals and ages are derived here, at the edge.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/data/batch.h"
+#include "engine/format/decoder.h"
+#include "engine/quality/level.h"
+
+namespace decant {
+
+enum class QualityForm : uint8_t { inline_columns, none };
+
+std::optional<QualityForm> parse_quality_form(std::string_view name);
+
+struct EncodeOptions {
+    Format format = Format::json;
+    QualityForm quality = QualityForm::inline_columns;
+    std::string measurement{};  // For line protocol.
+    bool omit_absent = false;   // For JSON that is read again: a field that never came stays away.
+};
+
+class Encoder {
+public:
+    static std::unique_ptr<Encoder> make(const Schema& schema, const Level& level, EncodeOptions options);
+    Encoder(Schema schema, const Level& level, EncodeOptions options)
+        : schema_(std::move(schema)), level_(level), options_(std::move(options)) {}
+    virtual ~Encoder() = default;
+
+    // What goes before the first row; often nothing.
+    [[nodiscard]] virtual std::string header() const { return {}; }
+
+    // Appends a line for each row that is kept, and returns how many. `now` is the wall time on a live stream, and
+    // `dawn` in a replay.
+    size_t encode(const Batch& batch, Time now, std::string& out);
+    // One row, whatever its state.
+    virtual void encode_row(const Batch& batch, size_t row, Time now, std::string& out) = 0;
+
+protected:
+    [[nodiscard]] const Schema& schema() const { return schema_; }
+    [[nodiscard]] const Level& level() const { return level_; }
+    [[nodiscard]] const EncodeOptions& options() const { return options_; }
+    [[nodiscard]] bool with_quality() const { return options_.quality == QualityForm::inline_columns; }
+
+private:
+    Schema schema_;
+    Level level_;
+    EncodeOptions options_;
+};
+
+std::unique_ptr<Encoder> make_table_encoder(const Schema& schema, const Level& level, EncodeOptions options);
+
+void append_json_string(std::string& out, std::string_view text);
+
+}  // namespace decant

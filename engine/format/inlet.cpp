@@ -1,0 +1,165 @@
+#include "engine/format/inlet.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+
+namespace decant {
+namespace {
+
+// With room for one more batch, so that only the stream's own table ever refuses a sensor.
+std::shared_ptr<KeyTable> new_key_table() { return std::make_shared<KeyTable>(limits::sensors + limits::batch_rows); }
+
+}  // namespace
+
+Inlet::Inlet(std::shared_ptr<const StreamSpec> spec)
+    : spec_(std::move(spec)),
+      time_reader_(spec_->time_spelling),
+      parsed_(spec_->schema.fields.size()),
+      batch_(spec_->schema, new_key_table()) {
+    for (const InputColumn& input : spec_->inputs) {
+        if (input.column.kind == ColumnRef::Kind::key) key_inputs_.push_back(slot_of_input_.size());
+        if (input.column.kind == ColumnRef::Kind::field) field_inputs_.push_back(slot_of_input_.size());
+        slot_of_input_.push_back(no_slot);
+        for (const std::string& source : input.sources) {
+            slot_of_input_.back() = slot_for(source);
+            if (input.column.kind == ColumnRef::Kind::time) time_slots_.push_back(slot_of_input_.back());
+        }
+    }
+    cells_.resize(sources_.size());
+}
+
+size_t Inlet::slot_for(const std::string& source) {
+    const auto index = static_cast<size_t>(std::ranges::find(sources_, source) - sources_.begin());
+    if (index == sources_.size()) sources_.push_back(source);
+    return index;
+}
+
+Inlet::Slot Inlet::find(std::string_view name) {
+    // Messages tend to repeat their order, so the search starts after the last hit.
+    for (size_t tried = 0; tried < sources_.size(); ++tried, ++likely_slot_) {
+        if (likely_slot_ >= sources_.size()) likely_slot_ = 0;
+        if (sources_[likely_slot_] == name) return {likely_slot_++, Match::exact};
+    }
+    for (size_t index = 0; index < sources_.size(); ++index)
+        if (same_name(sources_[index], name)) return {index, Match::other_case};
+    return {};
+}
+
+void Inlet::note_ignored(std::string_view name) {
+    name = name.substr(0, limits::key_bytes);
+    if (!name.empty() && ignored_.size() < limits::ignored_names && !ignored_.contains(name)) ignored_.emplace(name);
+}
+
+std::optional<Problem> Inlet::finish_row(const RowContext& context) {
+    if (auto problem = read_key(context)) return problem;
+    const Result<Time> time = read_time(context);
+    if (!time) return Problem{Reason::bad_time, time.error().text()};
+    for (const size_t input : field_inputs_)
+        if (auto problem = read_field(input, context)) return problem;
+
+    const SensorId sensor = batch_.keys->intern(key_);
+    check(sensor != no_sensor, "a full batch is taken before more rows are added");
+    batch_.times.push_back(*time);
+    batch_.sensors.push_back(sensor);
+    batch_.states.push_back(RowState::kept);
+    for (size_t field = 0; field < parsed_.size(); ++field) {
+        Column& column = batch_.columns[field];
+        if (column.type == Type::real)
+            column.reals.push_back(parsed_[field].real);
+        else if (column.type == Type::text)
+            column.texts.push_back(parsed_[field].text);
+        else
+            column.ints.push_back(parsed_[field].integer);
+    }
+    return std::nullopt;
+}
+
+void Inlet::clear() {
+    batch_.clear();
+    if (batch_.keys->size() > limits::sensors) batch_.keys = new_key_table();
+}
+
+std::optional<Problem> Inlet::read_key(const RowContext& context) {
+    key_.clear();
+    for (const size_t input : key_inputs_) {
+        const InputColumn& column = spec_->inputs[input];
+        const std::string_view part = column.from_file ? context.file : cells_[slot_of_input_[input]].text;
+        if (key_.size() + part.size() > limits::key_bytes)
+            return Problem{Reason::too_long, fmt::format("the keys are longer than {} bytes", limits::key_bytes)};
+        if (part.find('\0') != std::string_view::npos)
+            return Problem{Reason::bad_value, spec_->schema.keys[column.column.index] + " holds a NUL byte"};
+        append_as_utf8(key_, part);
+        key_ += '\0';
+    }
+    return std::nullopt;
+}
+
+std::optional<Problem> Inlet::read_field(size_t input, const RowContext& context) {
+    const InputColumn& column = spec_->inputs[input];
+    const Field& field = spec_->schema.fields[column.column.index];
+    const Cell& cell = cells_[slot_of_input_[input]];
+    Parsed& parsed = parsed_[column.column.index];
+    parsed = {.real = cell.match == Match::none ? absent_real : null_real};
+    const auto is_its_text = [&](const std::string& marker) { return same_name(marker, trim(cell.text)); };
+    if (cell.text.empty() || std::ranges::any_of(column.missing_texts, is_its_text)) return std::nullopt;
+
+    if (field.type == Type::real || !column.missing_numbers.empty()) {
+        const auto real = parse_real(cell.text, context.comma);
+        if (real && (!std::isfinite(*real) || std::ranges::count(column.missing_numbers, *real) > 0)) return std::nullopt;
+        parsed.real = real.value_or(null_real);
+    }
+    if (field.type == Type::text) {
+        parsed.text = cell.text;
+    } else if (field.type == Type::integer) {
+        parsed.integer = parse_integer(cell.text, context.comma).value_or(null_int);
+    } else if (field.type == Type::boolean) {
+        if (const auto truth = parse_boolean(cell.text)) parsed.integer = *truth ? 1 : 0;
+    }
+    const bool read = field.type == Type::real ? !is_null(parsed.real) : field.type == Type::text || !is_null(parsed.integer);
+    if (read || means_missing(cell.text)) return std::nullopt;
+
+    const bool ambiguous = field.type == Type::real && parse_real(cell.text, Comma::decimal);
+    return Problem{Reason::bad_value,
+                   fmt::format("{} is {}, and {} is not; {}", field.name, type_name(field.type), quote(cell.text),
+                               ambiguous ? "its comma could mark decimals or thousands"
+                                         : "if it stands for no reading, declare it with MISSING")};
+}
+
+Result<Time> Inlet::read_time(const RowContext& context) {
+    if (time_slots_.empty()) {
+        if (context.arrival != dawn) return context.arrival;
+        // A file has no times of arrival, and the same file must give the same rows.
+        const Duration period = spec_->timing.every > 0 ? spec_->timing.every : second;
+        if (rows_without_time_ >= latest_time / period) return Error{"bad_time", "the rows have run past the year 2150"};
+        return period * rows_without_time_++;
+    }
+    std::string_view text = cells_[time_slots_.front()].text;
+    Duration unit = 0;
+    if (cells_[time_slots_.front()].match == Match::none) {
+        if (context.timestamp.empty() && context.timestamp_optional && context.arrival != dawn && !spec_->timing.replay)
+            return context.arrival;
+        if (context.timestamp.empty())
+            return Error{"bad_time", context.timestamp_optional
+                                         ? "there is no timestamp, and a replay has no time of arrival"
+                                         : "there is no " + quote(sources_[time_slots_.front()]) + " to give the time"};
+        text = context.timestamp;
+        unit = context.timestamp_unit;
+    } else if (time_slots_.size() > 1) {
+        joined_time_.clear();
+        for (const size_t slot : time_slots_) joined_time_.append(trim(cells_[slot].text)).push_back(' ');
+        text = joined_time_;
+    }
+    DECANT_LET(instants, time_reader_.read(text, unit));
+    return instants.first == instants.last ? instants.first : choose_in_repeated_hour(instants);
+}
+
+// A sensor's readings come in order, so one that does not move forward is in the hour's second run.
+Time Inlet::choose_in_repeated_hour(const Zone::Instants& instants) {
+    if (last_in_repeated_hour_.size() >= limits::sensors) last_in_repeated_hour_.clear();
+    Time& last = last_in_repeated_hour_.try_emplace(key_, dawn).first->second;
+    last = instants.first > last || last - instants.first > day ? instants.first : instants.last;
+    return last;
+}
+
+}  // namespace decant

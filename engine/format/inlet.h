@@ -1,0 +1,101 @@
+// Turns the named pieces of a message into a row of one stream. Every format goes through it, so they agree on types,
+// missing values and errors. A decoder calls `start_row`, then `set` for each piece, then `finish_row`.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/data/reject.h"
+#include "engine/data/stream_spec.h"
+#include "engine/format/scalars.h"
+#include "engine/format/time_reader.h"
+
+namespace decant {
+
+struct Problem {
+    Reason reason;
+    std::string detail;
+};
+
+// What the format and the source know about a row, besides its pieces.
+struct RowContext {
+    Comma comma = Comma::unless_grouping;
+    std::string_view timestamp{};  // Line protocol's, which has no name.
+    Duration timestamp_unit = 1;
+    bool timestamp_optional = false;
+    Time arrival = dawn;  // `dawn` where there is no wall clock.
+    std::string_view file{};
+};
+
+class Inlet {
+public:
+    static constexpr size_t no_slot = SIZE_MAX;
+    // Where a message offers a piece twice, the better match wins.
+    enum class Match : uint8_t { none, nested, other_case, exact };
+    struct Slot {
+        size_t index = no_slot;
+        Match match = Match::none;
+    };
+
+    explicit Inlet(std::shared_ptr<const StreamSpec> spec);
+
+    [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return spec_; }
+    // The names that the stream looks for, in the order declared.
+    [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
+    [[nodiscard]] const std::vector<size_t>& time_slots() const { return time_slots_; }
+    Slot find(std::string_view name);
+    void note_ignored(std::string_view name);
+    [[nodiscard]] const std::set<std::string, std::less<>>& ignored() const { return ignored_; }
+
+    void start_row() { std::ranges::fill(cells_, Cell{}); }
+    // `text` must last until `finish_row`. An empty one is a missing value.
+    void set(Slot slot, std::string_view text) {
+        if (slot.match >= cells_[slot.index].match) cells_[slot.index] = {text, slot.match};
+    }
+    // Adds the row to the batch, or says why not.
+    std::optional<Problem> finish_row(const RowContext& context);
+
+    [[nodiscard]] const Batch& batch() const { return batch_; }
+    void clear();
+
+private:
+    struct Cell {
+        std::string_view text{};
+        Match match = Match::none;
+    };
+    struct Parsed {
+        double real = null_real;
+        int64_t integer = null_int;
+        std::string_view text{};
+    };
+
+    size_t slot_for(const std::string& source);
+    std::optional<Problem> read_key(const RowContext& context);
+    std::optional<Problem> read_field(size_t input, const RowContext& context);
+    Result<Time> read_time(const RowContext& context);
+    Time choose_in_repeated_hour(const Zone::Instants& instants);
+
+    std::shared_ptr<const StreamSpec> spec_;
+    TimeReader time_reader_;
+    std::vector<std::string> sources_;
+    std::vector<size_t> slot_of_input_;
+    std::vector<size_t> time_slots_;
+    std::vector<size_t> key_inputs_;
+    std::vector<size_t> field_inputs_;
+    std::set<std::string, std::less<>> ignored_;
+    std::map<std::string, Time> last_in_repeated_hour_;
+    int64_t rows_without_time_ = 0;
+
+    size_t likely_slot_ = 0;
+    std::vector<Cell> cells_;
+    std::vector<Parsed> parsed_;
+    std::string key_;
+    std::string joined_time_;
+    Batch batch_;
+};
+
+}  // namespace decant

@@ -1,0 +1,119 @@
+// InfluxDB's line protocol: measurement[,tag=value...] field=value[,field=value...] [timestamp]
+#include <array>
+
+#include "engine/base/text.h"
+#include "engine/format/decoder.h"
+
+namespace decant {
+namespace {
+
+using Stops = std::array<bool, 256>;
+
+constexpr Stops stops_at(std::string_view characters) {
+    Stops stops{};
+    for (const char c : characters) stops[static_cast<unsigned char>(c)] = true;
+    stops['\\'] = true;
+    return stops;
+}
+
+constexpr Stops end_of_value = stops_at(", ");
+constexpr Stops end_of_name = stops_at(", =");
+constexpr Stops end_of_string = stops_at("\"");
+
+class LineDecoder final : public Decoder {
+public:
+    LineDecoder(DecodeOptions options, DecodeTarget& target) : Decoder(std::move(options), target) {
+        context().timestamp_unit = this->options().precision;
+        context().timestamp_optional = true;
+    }
+
+private:
+    void decode(std::string_view line) override {
+        rest_ = trim(line);
+        if (rest_.front() == '#') return;
+        // Views point into this, so it must not grow while the line is read.
+        unescaped_.clear();
+        if (unescaped_.capacity() < line.size()) unescaped_.reserve(line.size());
+
+        const std::string_view measurement = take(end_of_value);
+        const std::string_view stream = options().stream.empty() ? measurement : options().stream;
+        if (rest_.find('=') == std::string_view::npos || measurement.empty())
+            return reject(stream, {Reason::malformed, "expected measurement,tag=value field=value timestamp"}, line);
+        Inlet* inlet = inlet_for(stream, line);
+        if (inlet == nullptr) return;
+
+        inlet->start_row();
+        if (const char* fault = read_pieces(*inlet)) return reject(stream, {Reason::malformed, fault}, line);
+        if (auto problem = finish_row(*inlet)) reject(stream, std::move(*problem), line);
+    }
+
+    // Returns what is wrong, or null.
+    const char* read_pieces(Inlet& inlet) {
+        while (skip(',')) {
+            const std::string_view name = take(end_of_name);
+            if (name.empty() || !skip('=')) return "a tag is not like name=value";
+            set(inlet, name, take(end_of_value));
+        }
+        while (skip(' ')) continue;
+        for (bool more = true; more; more = skip(',')) {
+            const std::string_view name = take(end_of_name);
+            if (name.empty() || !skip('=')) return "a field is not like name=value";
+            const bool quoted = skip('"');
+            const std::string_view value = take(quoted ? end_of_string : end_of_value);
+            if (quoted && !skip('"')) return "a string has no closing quote";
+            if (!quoted && value.empty()) return "a field has no value";
+            set(inlet, name, value);
+        }
+        if (!rest_.empty() && !skip(' ')) return "there is text after a closing quote";
+        context().timestamp = trim(rest_);
+        return nullptr;
+    }
+
+    static void set(Inlet& inlet, std::string_view name, std::string_view value) {
+        if (const Inlet::Slot slot = inlet.find(name); slot.index != Inlet::no_slot)
+            inlet.set(slot, value);
+        else
+            inlet.note_ignored(name);
+    }
+
+    bool skip(char c) {
+        if (!rest_.starts_with(c)) return false;
+        rest_.remove_prefix(1);
+        return true;
+    }
+
+    std::string_view take(const Stops& stops) {
+        size_t length = 0;
+        while (length < rest_.size() && !stops[static_cast<unsigned char>(rest_[length])]) ++length;
+        if (length < rest_.size() && rest_[length] == '\\') [[unlikely]]
+            return take_escaped(stops);
+        const std::string_view token = rest_.substr(0, length);
+        rest_.remove_prefix(length);
+        return token;
+    }
+
+    // A backslash before anything that needs no escape is an ordinary character.
+    std::string_view take_escaped(const Stops& stops) {
+        const bool in_string = &stops == &end_of_string;
+        const std::string_view escapable = in_string ? "\\\"" : "\\, =";
+        const size_t start = unescaped_.size();
+        while (!rest_.empty() && (rest_.front() == '\\' || !stops[static_cast<unsigned char>(rest_.front())])) {
+            if (rest_.front() == '\\' && rest_.size() > 1 && escapable.find(rest_[1]) != std::string_view::npos)
+                rest_.remove_prefix(1);
+            unescaped_ += rest_.front();
+            rest_.remove_prefix(1);
+        }
+        return std::string_view(unescaped_).substr(start);
+    }
+
+    std::string_view rest_;
+    std::string unescaped_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> make_line_decoder(DecodeOptions options, DecodeTarget& target) {
+    return std::make_unique<LineDecoder>(std::move(options), target);
+}
+
+}  // namespace decant

@@ -1,0 +1,218 @@
+#include "engine/format/time_reader.h"
+
+#include <array>
+#include <charconv>
+#include <chrono>
+
+#include "engine/base/text.h"
+
+namespace decant {
+namespace {
+
+__extension__ using Wide = __int128;
+
+Error bad_time(std::string_view text, const std::string& why, std::string hint = {}) {
+    return {"bad_time", "the time " + quote(text) + " " + why, std::move(hint)};
+}
+
+Error out_of_range(std::string_view text) { return bad_time(text, "is not between the years 1900 and 2150"); }
+
+constexpr bool in_range(Wide time) { return time >= earliest_time && time < latest_time; }
+
+Result<Zone::Instants> instant(Wide time, std::string_view text) {
+    if (!in_range(time)) return out_of_range(text);
+    return Zone::Instants{static_cast<Time>(time), static_cast<Time>(time), false};
+}
+
+Duration unit_by_size(Wide number) {
+    const Wide size = number < 0 ? -number : number;
+    if (size < 100'000'000'000) return second;
+    if (size < 100'000'000'000'000) return millisecond;
+    return size < 100'000'000'000'000'000 ? microsecond : 1;
+}
+
+struct Cursor {
+    std::string_view rest;
+
+    bool take_any(std::string_view choices) {
+        if (rest.empty() || choices.find(rest.front()) == std::string_view::npos) return false;
+        rest.remove_prefix(1);
+        return true;
+    }
+    std::string_view take_digits(size_t most = std::string_view::npos) {
+        const std::string_view front = rest.substr(0, most);
+        const std::string_view digits(front.begin(), std::ranges::find_if_not(front, is_digit));
+        rest.remove_prefix(digits.size());
+        return digits;
+    }
+    // -1 if there are too few digits.
+    int take_number(size_t fewest, size_t most) {
+        const std::string_view digits = take_digits(most);
+        int number = 0;
+        for (const char digit : digits) number = (number * 10) + (digit - '0');
+        return digits.size() < fewest ? -1 : number;
+    }
+    Duration take_fraction() {
+        Duration fraction = 0;
+        Duration place = second;
+        for (const char digit : take_digits()) fraction += (digit - '0') * (place /= 10);
+        return fraction;
+    }
+};
+
+// A decimal number, perhaps with an exponent, times its unit.
+std::optional<Wide> read_number(std::string_view text, Duration unit) {
+    constexpr size_t most_whole_digits = 20;
+    constexpr size_t fraction_digits = 9;
+    Cursor cursor{text};
+    const bool negative = text.starts_with('-');
+    cursor.take_any("+-");
+    std::string digits(cursor.take_digits());
+    auto point = std::ssize(digits);
+    if (cursor.take_any(".,")) digits += cursor.take_digits();
+    if (cursor.take_any("eE")) {
+        const int sign = cursor.rest.starts_with('-') ? -1 : 1;
+        cursor.take_any("+-");
+        const int exponent = cursor.take_number(1, 2);
+        if (exponent < 0) return std::nullopt;
+        point += ptrdiff_t{sign} * exponent;
+    }
+    if (digits.empty() || !cursor.rest.empty() || point < 0) return std::nullopt;
+    if (static_cast<size_t>(point) > most_whole_digits) return latest_time;
+
+    digits.resize(static_cast<size_t>(point) + fraction_digits, '0');
+    Wide billionths = 0;
+    for (const char digit : digits) billionths = (billionths * 10) + (digit - '0');
+    const Wide time = billionths * (unit > 0 ? unit : unit_by_size(billionths / second)) / second;
+    return negative ? -time : time;
+}
+
+// 12:00, 12:00:00.5 or 1:00:00 PM.
+std::optional<Duration> take_time_of_day(Cursor& cursor) {
+    int hours = cursor.take_number(1, 2);
+    const int minutes = cursor.take_any(":") ? cursor.take_number(2, 2) : -1;
+    const bool has_seconds = cursor.take_any(":");
+    const int seconds = has_seconds ? cursor.take_number(2, 2) : 0;
+    const Duration fraction = has_seconds && cursor.take_any(".,") ? cursor.take_fraction() : 0;
+    cursor.rest = trim(cursor.rest);
+    const std::string_view half = cursor.rest.substr(0, 2);
+    const bool has_half = (same_name(half, "am") || same_name(half, "pm")) &&
+                          (cursor.rest.size() == 2 || !std::isalpha(static_cast<unsigned char>(cursor.rest[2])));
+    if (has_half) {
+        if (hours < 1 || hours > 12) return std::nullopt;
+        hours = (hours % 12) + (same_name(half, "pm") ? 12 : 0);
+        cursor.rest.remove_prefix(2);
+    }
+    // Loggers write 24:00 for the end of a day, and :60 is a leap second.
+    const Duration time = (hours * hour) + (minutes * minute) + (seconds * second) + fraction;
+    if (hours < 0 || minutes < 0 || minutes > 59 || seconds < 0 || seconds > 60 || time > day) return std::nullopt;
+    return time;
+}
+
+}  // namespace
+
+std::optional<Duration> parse_time_unit(std::string_view name) {
+    const auto unit = parse_duration("1" + std::string(name));
+    return unit && *unit <= second && std::ranges::none_of(name, is_digit) && !name.starts_with('.') ? unit : std::nullopt;
+}
+
+TimeReader::TimeReader(TimeSpelling spelling) : spelling_(std::move(spelling)) {
+    const std::string& format = spelling_.format;
+    for (size_t i = 0; i < format.size(); ++i) {
+        if (format[i] != '%' || i + 1 == format.size()) {
+            cctz_format_ += format[i];
+            continue;
+        }
+        const char code = format[++i];
+        format_has_offset_ = format_has_offset_ || code == 'z' || code == 's';
+        if (code == 'f')
+            cctz_format_ += "%E*f";
+        else if (code == 'z')
+            cctz_format_ += "%Ez";
+        else if (code == 'S' && format.find("%f") == std::string::npos && format.compare(i + 1, 1, ".") != 0)
+            cctz_format_ += "%E*S";
+        else
+            cctz_format_ += {'%', code};
+    }
+}
+
+Status TimeReader::validate_format(const std::string& format) {
+    constexpr std::string_view known = "YymdeHIMSpbBhaAfzsFTRD%";
+    bool has_year = false;
+    for (size_t i = format.find('%'); i != std::string::npos; i = format.find('%', i + 2)) {
+        const char code = format[i + 1];
+        has_year = has_year || std::string_view("YyFDs").find(code) != std::string_view::npos;
+        if (known.find(code) != std::string_view::npos) continue;
+        return Error{"bad_format", "a FORMAT cannot hold " + quote(format.substr(i, 2)),
+                     code == 'Z' ? "abbreviations are ambiguous: spell it out as text, and give ZONE"
+                                 : "use %Y %y %m %b %d %H %I %p %M %S %f %z"};
+    }
+    if (!has_year) return Error{"bad_format", "the FORMAT has no year", "write one like '%d/%m/%Y %H:%M:%S'"};
+    return Ok{};
+}
+
+Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_undeclared) const {
+    text = trim(text);
+    if (text.empty()) return Error{"bad_time", "the time is empty"};
+    if (!spelling_.format.empty()) return read_formatted(text);
+
+    const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
+    int64_t whole = 0;
+    if (const auto parsed = std::from_chars(text.begin(), text.end(), whole);
+        parsed.ptr == text.end() && parsed.ec == std::errc{})
+        return instant(Wide{whole} * (unit > 0 ? unit : unit_by_size(whole)), text);
+    if (const auto number = read_number(text, unit)) return instant(*number, text);
+    return read_date_and_time(text);
+}
+
+Result<Zone::Instants> TimeReader::read_formatted(std::string_view text) const {
+    cctz::time_point<cctz::seconds> seconds;
+    cctz::detail::femtoseconds fraction{};
+    // The public overloads overflow on a far year.
+    if (!cctz::detail::parse(cctz_format_, std::string(text), cctz::utc_time_zone(), &seconds, &fraction))
+        return bad_time(text, "does not fit FORMAT " + quote(spelling_.format));
+    const Wide time = (Wide{seconds.time_since_epoch().count()} * second) + (fraction / std::chrono::nanoseconds(1));
+    return format_has_offset_ || !in_range(time) ? instant(time, text) : from_local(static_cast<Time>(time), text);
+}
+
+Result<Zone::Instants> TimeReader::read_date_and_time(std::string_view text) const {
+    const auto unreadable = [&] {
+        return bad_time(text, "is neither a number nor like 2024-03-01T12:00:00Z",
+                        "give the column a FORMAT, such as FORMAT '%d/%m/%Y %H:%M:%S'");
+    };
+    Cursor cursor{text};
+    const int year = cursor.take_number(4, 4);
+    const int month = cursor.take_any("-/.") ? cursor.take_number(1, 2) : -1;
+    const int day_of_month = cursor.take_any("-/.") ? cursor.take_number(1, 2) : -1;
+    if (year < 0 || month < 0 || day_of_month < 0) return unreadable();
+    const auto date = std::chrono::year{year} / month / day_of_month;
+    if (!date.ok()) return bad_time(text, "has a date that does not exist");
+
+    Wide local = Wide{std::chrono::sys_days{date}.time_since_epoch().count()} * day;
+    if (cursor.take_any("Tt _")) {
+        cursor.rest = trim(cursor.rest);
+        const auto time_of_day = take_time_of_day(cursor);
+        if (!time_of_day) return unreadable();
+        local += *time_of_day;
+    }
+    if (!in_range(local)) return out_of_range(text);
+
+    std::string_view zone = trim(cursor.rest);
+    if (zone.empty()) return from_local(static_cast<Time>(local), text);
+    if (same_name(zone, "Z") || same_name(zone, "UTC") || same_name(zone, "GMT")) return instant(local, text);
+    if (zone.starts_with("UTC") || zone.starts_with("GMT")) zone.remove_prefix(3);
+    // A name after the offset, as Go prints one, adds nothing to it.
+    if (const auto offset = parse_utc_offset(zone.substr(0, zone.find(' ')))) return instant(local - *offset, text);
+    if (std::ranges::any_of(zone, is_digit)) return unreadable();
+    return bad_time(text, "has the zone " + quote(zone) + ", which is ambiguous",
+                    "use an offset such as -07:00, or give the column a FORMAT and a ZONE");
+}
+
+Result<Zone::Instants> TimeReader::from_local(Time local, std::string_view text) const {
+    const Zone::Instants instants = spelling_.zone.from_local(local);
+    if (!instants.skipped) return instants;
+    return bad_time(text, "does not exist in " + spelling_.zone.name(),
+                    "if the logger ignores summer time, give a fixed offset, such as ZONE '+01:00'");
+}
+
+}  // namespace decant

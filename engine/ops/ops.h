@@ -1,0 +1,32 @@
+// Adds the relational operators to a plan. Each lives in a file of its own, and states its quality rule there.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/data/table.h"
+#include "engine/plan/registry.h"
+
+namespace decant {
+
+// Gives raw readings their quality: the declared accuracy, and the declared or learned noise.
+void add_measure(Plan& plan, const std::vector<ErrorSpec>& errors);
+
+Status add_where(Plan& plan, const NamedExpr& condition);
+
+// The fields become `outputs`, all computed from the rows as they come in. The caller validates the new schema.
+void add_projection(Plan& plan, std::string name, std::string text, const std::vector<NamedExpr>& outputs);
+// Every field of the plan's output as it is.
+std::vector<NamedExpr> present_fields(const Plan& plan);
+Status add_select(Plan& plan, const std::vector<NamedExpr>& items);
+
+Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, const std::vector<NamedColumn>& on);
+
+// Makes these fields keys too, after the others. They stay fields as well, so that expressions still find them.
+void add_rekey(Plan& plan, const std::vector<size_t>& fields);
+
+enum class Ordering : uint8_t { across_sensors, within_sensor };
+// Holds rows until they can leave in order of time, then key. Adds nothing if they already do.
+void add_reorder(Plan& plan, Ordering ordering);
+
+}  // namespace decant

@@ -1,0 +1,83 @@
+#include "engine/base/text.h"
+#include "engine/ops/ops.h"
+
+namespace decant {
+namespace {
+
+class Rekey final : public Operator {
+public:
+    struct Spec {
+        Schema input;
+        std::vector<size_t> fields;
+        bool fixed_per_sensor = true;
+    };
+    static constexpr std::string_view quality_rule = "unchanged";
+
+    Rekey(const Spec& spec, const OperatorContext& context)
+        : spec_(spec), rejects_(context.rejects), out_(spec.input, keys_.table()) {}
+
+    void push(Batch& batch) override {
+        keys_.follow(batch.keys);
+        taken_.clear();
+        ids_.clear();
+        for (uint32_t row = 0; row < batch.size(); ++row) {
+            const SensorId id = new_id(batch, row);
+            if (id == no_sensor) {
+                reject_over_limit(rejects_, spec_.input, batch, row, "sensors");
+                continue;
+            }
+            taken_.push_back(row);
+            ids_.push_back(id);
+        }
+        out_.append(batch, taken_);
+        out_.sensors.swap(ids_);
+        emit(out_);
+    }
+
+    void advance(const Progress& progress) override {
+        next().advance(progress);
+        if (progress.sweep) keys_.sweep();
+    }
+    void persist(Archive& archive) override { archive(keys_); }
+    [[nodiscard]] std::shared_ptr<KeyTable> new_keys() const override { return keys_.table(); }
+
+private:
+    SensorId new_id(const Batch& batch, size_t row) {
+        const auto write_key = [&](std::string& key) {
+            key = batch.keys->key(batch.sensors[row]);
+            for (const size_t field : spec_.fields) {
+                const auto start = static_cast<ptrdiff_t>(key.size());
+                batch.columns[field].append_text(key, row);
+                std::replace(key.begin() + start, key.end(), '\0', ' ');
+                key += '\0';
+            }
+        };
+        if (spec_.fixed_per_sensor) return keys_.map(batch.sensors[row], write_key);
+        write_key(key_);
+        return key_.size() > 2 * limits::key_bytes ? no_sensor : keys_.table()->intern(key_);
+    }
+
+    const Spec& spec_;
+    RowRejects& rejects_;
+    KeyMapper keys_;
+    Batch out_;
+    std::vector<uint32_t> taken_;
+    std::vector<SensorId> ids_;
+    std::string key_;
+};
+
+}  // namespace
+
+void add_rekey(Plan& plan, const std::vector<size_t>& fields) {
+    Schema& schema = plan.output.schema;
+    Rekey::Spec spec{schema, fields};
+    std::vector<std::string> names;
+    for (const size_t field : fields) {
+        spec.fixed_per_sensor = spec.fixed_per_sensor && schema.fields[field].fixed_per_sensor;
+        names.push_back(schema.fields[field].name);
+        schema.keys.push_back(names.back());
+    }
+    plan.add<Rekey>("group", "BY " + join(names), std::move(spec));
+}
+
+}  // namespace decant

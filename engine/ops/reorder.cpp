@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "engine/exec/own_clock.h"
+#include "engine/exec/sensor_states.h"
+#include "engine/exec/window_grid.h"
+#include "engine/ops/ops.h"
+
+namespace decant {
+namespace {
+
+class Reorder final : public Operator {
+public:
+    struct Spec {
+        Schema schema;
+        Timing timing;
+        bool own_clocks;
+    };
+    static constexpr std::string_view quality_rule = "unchanged, but rows wait for the lateness";
+
+    Reorder(const Spec& spec, const OperatorContext& context)
+        : spec_(spec),
+          rejects_(context.rejects),
+          instants_({}, context.parameters),
+          sensors_(context),
+          stored_(spec.schema, context.keys),
+          out_(spec.schema, context.keys) {}
+
+    void push(Batch& batch) override {
+        taken_.clear();
+        for (uint32_t row = 0; row < batch.size(); ++row) {
+            Sensor* sensor = spec_.own_clocks ? &sensors_.hear(batch.sensors[row]) : nullptr;
+            if (sensor != nullptr) sensor->clock.observe(batch.times[row], spec_.timing, progress_);
+            const Time usable_from = sensor != nullptr ? sensor->clock.watermark : closed_end_;
+            if (batch.times[row] < usable_from) {
+                reject_late(rejects_, spec_.schema, batch, row, usable_from);
+            } else if (waiting_rows_ >= limits::stored_rows) {
+                reject_over_limit(rejects_, spec_.schema, batch, row, "waiting rows");
+            } else {
+                enqueue(sensor != nullptr ? sensor->queue : queue_, batch.times[row]);
+                taken_.push_back(row);
+            }
+            if (sensor != nullptr) release(sensor->queue, usable_from);
+        }
+        stored_.append(batch, taken_);
+        emit_released();
+    }
+
+    void advance(const Progress& progress) override {
+        progress_ = progress;
+        if (spec_.own_clocks) return advance_own_clocks();
+        closed_end_ = instants_.closed_end_after(progress, closed_end_);
+        release(queue_, progress.flush ? doomsday : closed_end_);
+        sort_released_by_key();
+        emit_released();
+        if (progress.sweep)
+            for (const Waiting& waiting : queue_) stored_.keys->keep(stored_.sensors[waiting.row]);
+        next().advance(progress);
+    }
+
+    void persist(Archive& archive) override { archive(stored_, queue_, sensors_, waiting_rows_, closed_end_, progress_); }
+    [[nodiscard]] std::optional<Time> oldest_usable() const override { return closed_end_; }
+
+private:
+    struct Waiting {
+        Time time;
+        uint64_t row;  // In `stored_`, so it also gives the order of arrival.
+        auto operator<=>(const Waiting&) const = default;
+    };
+    using Queue = std::vector<Waiting>;  // A heap, earliest first.
+    struct Sensor {
+        OwnClock clock;
+        Queue queue;
+        void persist(Archive& archive) { archive(clock, queue); }
+    };
+
+    void advance_own_clocks() {
+        if (progress_.flush)
+            for (const SensorId id : sensors_.known()) release(sensors_[id].queue, doomsday);
+        sensors_.sweep(progress_, [&](SensorId, Sensor& sensor) {
+            release(sensor.queue, doomsday);
+            return true;
+        });
+        emit_released();
+        next().advance(allow_for_next_reading(progress_, spec_.timing, 0));
+    }
+
+    void enqueue(Queue& queue, Time time) {
+        queue.push_back({time, stored_.size() + taken_.size()});
+        std::ranges::push_heap(queue, std::greater{});
+        ++waiting_rows_;
+    }
+
+    void release(Queue& queue, Time before) {
+        while (!queue.empty() && queue.front().time < before) {
+            released_.push_back(static_cast<uint32_t>(queue.front().row));
+            std::ranges::pop_heap(queue, std::greater{});
+            queue.pop_back();
+            --waiting_rows_;
+        }
+    }
+
+    void sort_released_by_key() {
+        const auto before = [&](uint32_t a, uint32_t b) {
+            if (stored_.times[a] != stored_.times[b]) return stored_.times[a] < stored_.times[b];
+            return stored_.keys->key(stored_.sensors[a]) < stored_.keys->key(stored_.sensors[b]);
+        };
+        if (!std::ranges::is_sorted(released_, before)) std::ranges::stable_sort(released_, before);
+    }
+
+    void emit_released() {
+        out_.append(stored_, released_);
+        released_.clear();
+        const double lateness_s = to_seconds(spec_.timing.lateness);
+        if (out_.wait_s.uniform())
+            out_.wait_s.fill(std::max(out_.wait_s[0], lateness_s));
+        else
+            for (double& wait_s : out_.wait_s.spread(out_.size())) wait_s = std::max(wait_s, lateness_s);
+        emit(out_);
+        if (stored_.size() > (2 * waiting_rows_) + sensors_.id_bound() + limits::batch_rows) compact();
+    }
+
+    void compact() {
+        std::vector<Waiting*> alive;
+        for (Waiting& waiting : queue_) alive.push_back(&waiting);
+        for (SensorId id = 0; id < sensors_.id_bound(); ++id)
+            for (Waiting& waiting : sensors_[id].queue) alive.push_back(&waiting);
+        std::ranges::sort(alive, {}, &Waiting::row);
+        std::vector<uint32_t> rows;
+        rows.reserve(alive.size());
+        for (Waiting* waiting : alive) rows.push_back(static_cast<uint32_t>(std::exchange(waiting->row, rows.size())));
+        stored_.retain(rows);
+    }
+
+    const Spec& spec_;
+    RowRejects& rejects_;
+    WindowGrid instants_;
+    SensorStates<Sensor> sensors_;
+    Batch stored_;
+    Queue queue_;
+    uint64_t waiting_rows_ = 0;
+    Time closed_end_ = dawn;
+    Progress progress_;
+
+    Batch out_;
+    std::vector<uint32_t> taken_;
+    std::vector<uint32_t> released_;
+};
+
+}  // namespace
+
+void add_reorder(Plan& plan, Ordering ordering) {
+    Shape& shape = plan.output;
+    const bool own_clocks = ordering == Ordering::within_sensor && shape.timing.clock_per_sensor;
+    if (shape.ordered || (ordering == Ordering::within_sensor && shape.summarised)) return;
+    plan.add<Reorder>("order", own_clocks ? "by each sensor's own time" : "by time, then key",
+                      {shape.schema, shape.timing, own_clocks});
+    shape.ordered = !own_clocks;
+}
+
+}  // namespace decant

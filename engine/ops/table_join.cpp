@@ -1,0 +1,134 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "engine/base/text.h"
+#include "engine/ops/ops.h"
+
+namespace decant {
+namespace {
+
+class TableJoin final : public Operator {
+public:
+    struct Spec {
+        std::shared_ptr<const Table> table;
+        std::vector<ColumnRef> on{};
+        std::vector<size_t> added{};  // Columns of the table.
+        std::map<std::string, size_t> rows{};
+        bool fixed_per_sensor = true;
+    };
+    static constexpr std::string_view quality_rule = "unchanged; a table's values are exact";
+
+    TableJoin(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec), added_(spec.added.size()) {}
+
+    void push(Batch& batch) override {
+        find_partners(batch);
+        const size_t own_columns = batch.columns.size();
+        for (size_t i = 0; i < added_.size(); ++i) {
+            const Table::Column& source = spec_.table->columns[spec_.added[i]];
+            added_[i].clear();
+            added_[i].type = source.type;
+            for (const size_t partner : partners_) added_[i].push(partner == no_partner ? null_ : source.cells[partner]);
+            batch.columns.push_back(std::move(added_[i]));
+        }
+        next().push(batch);
+        for (size_t i = 0; i < added_.size(); ++i) added_[i] = std::move(batch.columns[own_columns + i]);
+        batch.columns.resize(own_columns);
+    }
+    void persist(Archive& /*archive*/) override {}
+
+private:
+    static constexpr size_t no_partner = SIZE_MAX;
+    static constexpr size_t not_looked_up = SIZE_MAX - 1;
+
+    void find_partners(const Batch& batch) {
+        if (std::exchange(generation_, batch.keys->generation()) != batch.keys->generation()) by_sensor_.clear();
+        by_sensor_.resize(batch.keys->id_bound(), not_looked_up);
+        partners_.clear();
+        for (size_t row = 0; row < batch.size(); ++row) {
+            size_t& partner = by_sensor_[batch.sensors[row]];
+            if (partner == not_looked_up || !spec_.fixed_per_sensor) partner = look_up(batch, row);
+            partners_.push_back(partner);
+        }
+    }
+
+    size_t look_up(const Batch& batch, size_t row) {
+        key_.clear();
+        for (const ColumnRef column : spec_.on) {
+            if (column.kind == ColumnRef::Kind::key)
+                key_ += batch.keys->part(batch.sensors[row], column.index);
+            else if (batch.columns[column.index].null_at(row))
+                return no_partner;
+            else
+                batch.columns[column.index].append_text(key_, row);
+            key_ += '\0';
+        }
+        const auto found = spec_.rows.find(key_);
+        return found == spec_.rows.end() ? no_partner : found->second;
+    }
+
+    const Spec& spec_;
+    const Value null_;
+    std::vector<Column> added_;
+    std::vector<size_t> partners_;
+    std::vector<size_t> by_sensor_;
+    uint64_t generation_ = 0;
+    std::string key_;
+};
+
+Result<size_t> find_in_table(const Table& table, const NamedColumn& column) {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < table.columns.size(); ++i) {
+        if (same_name(table.columns[i].name, column.name)) return i;
+        names.push_back(table.columns[i].name);
+    }
+    return Error{"unknown_column", fmt::format("no column {} in {}", quote(column.name), table.name),
+                 suggest(column.name, names), column.span};
+}
+
+Status index_rows(TableJoin::Spec& spec, const std::vector<size_t>& matched, const Schema& schema) {
+    const Table& table = *spec.table;
+    for (size_t row = 0; row < table.rows(); ++row) {
+        std::string key;
+        for (size_t i = 0; i < matched.size(); ++i) {
+            const Value& cell = table.columns[matched[i]].cells[row];
+            // A number matches by its value, however the table spells it.
+            const bool by_value = make_column(schema, spec.on[i]).type == Type::real && !is_null(cell.real);
+            append_key_part(key, by_value ? number_text(cell.real) : cell.text);
+        }
+        if (spec.rows.emplace(key, row).second) continue;
+        return Error{"duplicate_key", fmt::format("{} has more than one row for {}", table.name, quote(key_part(key, 0))),
+                     "remove one, or name more columns in USING"};
+    }
+    return Ok{};
+}
+
+}  // namespace
+
+Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, const std::vector<NamedColumn>& on) {
+    Schema& schema = plan.output.schema;
+    TableJoin::Spec spec{table};
+    std::vector<size_t> matched;
+    std::vector<std::string> names;
+    for (const NamedColumn& column : on) {
+        if (column.column.kind == ColumnRef::Kind::time)
+            return Error{"type_mismatch", "a table cannot be joined on the time", "name a key", column.span};
+        DECANT_LET(index, find_in_table(*table, column));
+        matched.push_back(index);
+        names.push_back(column.name);
+        spec.on.push_back(column.column);
+        if (column.column.kind == ColumnRef::Kind::field && !schema.fields[column.column.index].fixed_per_sensor)
+            spec.fixed_per_sensor = false;
+    }
+    DECANT_TRY(index_rows(spec, matched, schema));
+    for (size_t i = 0; i < table->columns.size(); ++i) {
+        if (std::ranges::count(matched, i) > 0) continue;
+        spec.added.push_back(i);
+        const Table::Column& column = table->columns[i];
+        schema.fields.push_back({.name = column.name, .type = column.type, .fixed_per_sensor = spec.fixed_per_sensor});
+    }
+    plan.add<TableJoin>("join", fmt::format("{} USING ({})", table->name, join(names)), std::move(spec));
+    return schema.validate();
+}
+
+}  // namespace decant

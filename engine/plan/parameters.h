@@ -1,0 +1,46 @@
+// The numbers of a plan that may change while it runs. They are neither plan nor state.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/state/archive.h"
+
+namespace decant {
+
+// One AUTO of a query.
+struct Tunable {
+    enum class Unit : uint8_t { nanoseconds, rows };
+
+    std::string name;
+    Unit unit = Unit::rows;
+    double lowest = 0;
+    double highest = 0;
+    double start = 0;
+
+    [[nodiscard]] std::string text(double value) const;
+};
+
+struct Parameters {
+    uint64_t epoch = 0;  // Counts the swaps so far. A proposal carries the epoch that it was worked out for.
+    std::vector<double> values;
+
+    void persist(Archive& archive) { archive(epoch, values); }
+};
+
+// A size in a plan: fixed, or one of the parameters.
+struct Quantity {
+    static constexpr size_t not_tuned = SIZE_MAX;
+
+    int64_t largest = 0;
+    size_t parameter = not_tuned;
+    std::string text{};
+
+    [[nodiscard]] bool tuned() const { return parameter != not_tuned; }
+    [[nodiscard]] int64_t in(const Parameters& parameters) const {
+        return tuned() ? static_cast<int64_t>(parameters.values.at(parameter)) : largest;
+    }
+};
+
+}  // namespace decant

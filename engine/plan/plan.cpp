@@ -1,0 +1,60 @@
+#include "engine/plan/plan.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+
+namespace decant {
+
+std::string Tunable::text(double value) const {
+    return unit == Unit::nanoseconds ? duration_text(static_cast<Duration>(value)) : number_text(value);
+}
+
+Duration WindowSpec::longest() const {
+    constexpr Duration longest_month = 31 * day;
+    if (kind == Kind::months) return size.largest * longest_month;
+    return kind == Kind::duration || kind == Kind::local ? size.largest : 0;
+}
+
+std::string WindowSpec::text() const {
+    switch (kind) {
+        case Kind::instant: return "each timestamp";
+        case Kind::rows: return size.text + " ROWS" + (hop > 0 ? fmt::format(" EVERY {} ROWS", hop) : "");
+        case Kind::duration: return size.text + (hop > 0 ? " EVERY " + duration_text(hop) : "");
+        default: return size.text + " ZONE " + quote(zone.name());
+    }
+}
+
+Plan::Plan(const Shape& source, Level confidence_level)
+    : input(source), output(source), level(confidence_level), partition_keys(source.schema.keys) {}
+
+void Plan::cross_all_keys_but(const std::vector<std::string>& keys) {
+    std::erase_if(partition_keys, [&](const std::string& key) { return std::ranges::count(keys, key) == 0; });
+}
+
+Parameters Plan::starting_parameters() const {
+    Parameters parameters;
+    for (const Tunable& tunable : tunables) parameters.values.push_back(tunable.start);
+    return parameters;
+}
+
+Status Plan::validate(const Parameters& parameters) const {
+    if (parameters.values.size() != tunables.size())
+        return Error{"bad_parameter", fmt::format("the plan has {} parameters", tunables.size())};
+    for (size_t i = 0; i < tunables.size(); ++i) {
+        const Tunable& tunable = tunables[i];
+        if (parameters.values[i] >= tunable.lowest && parameters.values[i] <= tunable.highest) continue;
+        return Error{"bad_parameter", fmt::format("{} must be from {} to {}", tunable.name,
+                                                  tunable.text(tunable.lowest), tunable.text(tunable.highest))};
+    }
+    return Ok{};
+}
+
+std::string Plan::fingerprint() const {
+    std::string text = join(input.schema.names());
+    for (const Field& field : input.schema.fields) text += " " + type_name(field.type);
+    for (const Stage& stage : stages) text += "\n" + stage.name + " " + stage.text;
+    return text;
+}
+
+}  // namespace decant

@@ -1,0 +1,67 @@
+// How the language reaches the five cleaning stages without knowing them: it fills in a request, and `cleaning/`
+// registers the function that checks it and adds its operators to the plan.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/expr/expr.h"
+#include "engine/plan/plan.h"
+
+namespace decant {
+
+struct NamedExpr {
+    Expr expr;
+    std::string name;
+    std::string text{};
+    Span span{};
+};
+
+struct NamedColumn {
+    ColumnRef column;
+    std::string name;
+    Span span{};
+};
+
+struct AggregateCall {
+    std::string function;
+    std::vector<NamedExpr> arguments{};
+    bool of_all_rows = false;  // count(*)
+    std::string name{};
+    std::string text{};
+    Span span{};
+};
+
+struct PointRequest {
+    NamedExpr condition;
+    bool else_null = false;
+};
+
+struct SmoothRequest {
+    std::vector<AggregateCall> aggregates;
+    WindowSpec window;
+};
+
+struct MergeRequest {
+    std::vector<AggregateCall> aggregates;
+    std::vector<NamedColumn> by{};
+    std::optional<WindowSpec> window{};
+};
+
+struct ArbitrateRequest {
+    NamedColumn place;
+    NamedColumn thing;
+    NamedExpr score;
+};
+
+struct Registry {
+    std::vector<std::string> aggregate_names;
+    Status (*point)(Plan&, const PointRequest&);
+    Status (*smooth)(Plan&, const SmoothRequest&);
+    Status (*merge)(Plan&, const MergeRequest&);
+    Status (*arbitrate)(Plan&, const ArbitrateRequest&);
+    Status (*virtualize)(Plan&, const NamedExpr&);
+};
+
+}  // namespace decant

@@ -1,0 +1,30 @@
+// The probability with which a confidence interval holds the truth.
+#pragma once
+
+#include <cmath>
+
+namespace decant {
+
+double normal_quantile(double probability);
+double normal_density(double x);
+
+class Level {
+public:
+    explicit Level(double probability = 0.99);
+
+    [[nodiscard]] double probability() const { return probability_; }
+    [[nodiscard]] double z() const { return z_; }
+    [[nodiscard]] double confidence(double variance) const { return z_ * std::sqrt(variance); }
+    [[nodiscard]] double variance(double confidence) const { return confidence * confidence / (z_ * z_); }
+
+    // The factor on an estimated variance that turns its normal interval into Student's.
+    [[nodiscard]] double estimation_factor(double degrees_of_freedom) const;
+    // The factor on a variance that makes one interval hold for `count` errors at once.
+    [[nodiscard]] double simultaneous_factor(double count) const;
+
+private:
+    double probability_;
+    double z_;
+};
+
+}  // namespace decant

@@ -1,0 +1,117 @@
+#include "engine/quality/noise.h"
+
+#include <algorithm>
+#include <span>
+
+namespace decant {
+namespace {
+
+// Neighbouring residuals share two readings, so each is worth 18/35 of a degree of freedom.
+constexpr double freedom_per_residual = 18.0 / 35.0;
+// In units of the variance: 5 sigma.
+constexpr double outlier_ratio = 25;
+// A spike spoils three residuals and a step two. A longer run is louder noise.
+constexpr uint32_t longest_outlier_run = 7;
+
+// A block's mean ratio, clipped at 4, is 0.92 +- 0.2 on steady noise, 2.1 when sigma doubles and 0.25 when it halves.
+constexpr uint32_t block_length = 64;
+constexpr double block_clip = 4;
+constexpr double block_louder = 1.75;
+constexpr double block_quieter = 0.35;
+
+// The median of a few squares is itself noisy, so only what is far above it is left out.
+constexpr double outlier_ratio_to_median = 200;
+constexpr uint32_t steps_to_trust_resolution = 6;
+
+}  // namespace
+
+NoiseEstimate::Factors NoiseEstimate::factors_for(const Level& level) {
+    Factors factors{unknown};
+    for (uint32_t seen = 1; seen <= memory; ++seen)
+        factors.push_back(level.estimation_factor(1 + (freedom_per_residual * (seen - 1))));
+    return factors;
+}
+
+void NoiseEstimate::learn(Time time, double value) {
+    if (readings_ > 0) {
+        const double step = std::abs(value - values_[1]);
+        if (step == 0 && time == times_[1]) return;  // Sent twice: it says nothing about the noise.
+        if (step > 0) {
+            smallest_step_ = std::min(smallest_step_, step);
+            steps_ = std::min(steps_ + 1, steps_to_trust_resolution);
+        }
+    }
+    if (++readings_ > 2) absorb(squared_residual(time, value));
+    times_ = {times_[1], time};
+    values_ = {values_[1], value};
+}
+
+double NoiseEstimate::variance(const Factors& factors) const {
+    if (weight_ == 0 || steps_ == 0) return unknown;
+    // Rounding to a resolution is an error too, even while the readings stand still.
+    return std::max(mean_square_, squared_resolution() / 12) * factors[weight_];
+}
+
+// The combination of three readings that is zero on any straight line, scaled to the variance of one reading.
+double NoiseEstimate::squared_residual(Time time, double value) const {
+    auto first_gap = static_cast<double>(times_[1] - times_[0]);
+    auto second_gap = static_cast<double>(time - times_[1]);
+    if (first_gap == 0 && second_gap == 0) first_gap = second_gap = 1;
+    const double both = first_gap + second_gap;
+    const double residual = (first_gap * (value - values_[1])) - (second_gap * (values_[1] - values_[0]));
+    const double square = residual * residual / ((first_gap * first_gap) + (second_gap * second_gap) + (both * both));
+    return std::isfinite(square) ? square : std::numeric_limits<double>::max() / memory;
+}
+
+double NoiseEstimate::squared_resolution() const {
+    if (steps_ == 0) return 0;
+    // The first few changes may be spikes or real steps.
+    const double resolution = steps_ < steps_to_trust_resolution ? std::min(smallest_step_, 1.0) : smallest_step_;
+    return resolution * resolution;
+}
+
+void NoiseEstimate::absorb(double square) {
+    recent_[(readings_ - 3) % recent_size] = square;
+    if (weight_ < recent_size) return restart();
+
+    const double scale = std::max(mean_square_, squared_resolution() / 6);
+    if (square <= outlier_ratio * scale) {
+        outliers_running_ = 0;
+        weight_ = std::min(weight_ + 1, memory);
+        mean_square_ += (square - mean_square_) / weight_;
+    } else if (++outliers_running_ > longest_outlier_run) {
+        return restart();
+    }
+    // Below the resolution most residuals are exactly zero, which is no sign of change.
+    if (mean_square_ > 0 && mean_square_ >= scale) watch_for_change(square / scale);
+}
+
+void NoiseEstimate::watch_for_change(double ratio) {
+    block_sum_ += std::min(ratio, block_clip);
+    if (++block_size_ < block_length) return;
+    const double mean = block_sum_ / block_length;
+    block_sum_ = 0;
+    block_size_ = 0;
+    if (mean > block_louder || mean < block_quieter) restart();
+}
+
+void NoiseEstimate::restart() {
+    weight_ = static_cast<uint32_t>(std::min<uint64_t>(readings_ - 2, recent_size));
+    auto copy = recent_;
+    const std::span squares(copy.data(), weight_);
+    std::ranges::sort(squares);
+    const double bound = outlier_ratio_to_median * std::max(squares[weight_ / 2], squared_resolution() / 6);
+    double sum = 0;
+    double kept = 0;
+    for (const double square : squares) {
+        if (square > bound) break;
+        sum += square;
+        ++kept;
+    }
+    mean_square_ = sum / kept;
+    block_sum_ = 0;
+    block_size_ = 0;
+    outliers_running_ = 0;
+}
+
+}  // namespace decant

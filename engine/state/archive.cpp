@@ -1,0 +1,71 @@
+#include "engine/state/archive.h"
+
+#include <array>
+#include <boost/crc.hpp>
+#include <cstring>
+
+namespace decant {
+namespace {
+
+struct Header {
+    std::array<char, 4> magic{'D', 'C', 'N', 'T'};
+    uint32_t version = Archive::version;
+    uint32_t owner_crc = 0;
+    uint32_t body_crc = 0;
+};
+
+uint32_t crc_of(std::string_view bytes) {
+    boost::crc_32_type crc;
+    crc.process_bytes(bytes.data(), bytes.size());
+    return crc.checksum();
+}
+
+Error bad_snapshot(const std::string& why) { return {"bad_snapshot", "the snapshot " + why}; }
+
+}  // namespace
+
+Result<Archive> Archive::open(std::string_view snapshot, std::string_view owner) {
+    Archive archive;
+    archive.reading_ = true;
+    archive.unread_ = snapshot;
+    Header header;
+    archive(header);
+    if (archive.cut_short_ || header.magic != Header{}.magic) return bad_snapshot("is not one of Decant's");
+    if (header.version != version) return bad_snapshot("has the unknown version " + std::to_string(header.version));
+    if (header.body_crc != crc_of(archive.unread_)) return bad_snapshot("is damaged");
+    if (header.owner_crc != crc_of(owner)) return bad_snapshot("belongs to another plan");
+    return archive;
+}
+
+std::string Archive::seal(std::string_view owner) const {
+    Header header{.owner_crc = crc_of(owner), .body_crc = crc_of(written_)};
+    Archive front;
+    front(header);
+    return front.written_ + written_;
+}
+
+Status Archive::finish() const {
+    if (cut_short_ || !unread_.empty()) return bad_snapshot("does not fit the plan");
+    return Ok{};
+}
+
+void Archive::transfer_bytes(void* data, size_t size) {
+    if (!reading_) {
+        written_.append(static_cast<const char*>(data), size);
+    } else if (size > unread_.size()) {
+        cut_short_ = true;
+    } else {
+        std::memcpy(data, unread_.data(), size);
+        unread_.remove_prefix(size);
+    }
+}
+
+size_t Archive::transfer_count(size_t count) {
+    uint64_t stored = count;
+    transfer(stored);
+    // Every item takes a byte at least, which keeps a wrong count from claiming memory.
+    if (reading_ && stored > unread_.size()) cut_short_ = true;
+    return cut_short_ ? 0 : stored;
+}
+
+}  // namespace decant
