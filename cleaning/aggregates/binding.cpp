@@ -1,0 +1,138 @@
+#include "cleaning/aggregates/binding.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+#include "engine/ops/ops.h"
+
+namespace decant {
+namespace {
+
+using Second = AggregateKind::Second;
+
+const std::vector<AggregateKind>& kinds() {
+    static const std::vector<AggregateKind> all = [] {
+        std::vector<AggregateKind> list = running_aggregates();
+        std::ranges::copy(stored_aggregates(), std::back_inserter(list));
+        return list;
+    }();
+    return all;
+}
+
+Result<double> share_of(const NamedExpr& argument) {
+    const auto share = make_real(argument.expr);
+    if (share && share->op == Op::constant && share->constant.real >= 0 && share->constant.real <= 1)
+        return share->constant.real;
+    return Error{"wrong_arguments", "the quantile must be a number from 0 to 1", "write quantile(x, 0.9)", argument.span};
+}
+
+// Gives each argument a measured field to be read from, adding hidden ones where needed.
+class Arguments {
+public:
+    explicit Arguments(const Plan& plan) : schema_(plan.output.schema), fields_(present_fields(plan)) {}
+
+    Result<size_t> field_of(const NamedExpr& argument, bool any_type) {
+        const Expr& expr = argument.expr;
+        if (expr.op == Op::field && expr.type == Type::real) return expr.index;
+        const bool needs_stand_in = any_type && expr.type != Type::real;
+        DECANT_LET(real, (needs_stand_in ? presence_of(expr) : make_real(expr)).at(argument.span));
+        fields_.push_back({real, fmt::format("({})", argument.text)});
+        texts_.push_back(argument.text);
+        return fields_.size() - 1;
+    }
+
+    void add_hidden_fields(Plan& plan) const {
+        if (fields_.size() > schema_.fields.size()) add_projection(plan, "compute", join(texts_), fields_);
+    }
+
+private:
+    Schema schema_;
+    std::vector<NamedExpr> fields_;
+    std::vector<std::string> texts_;
+};
+
+Result<AggregateSpec> bind_one(const AggregateCall& call, Arguments& arguments) {
+    DECANT_LET(kind, kind_of(call));
+    AggregateSpec spec{.kind = kind, .parameter = kind->parameter};
+    if (call.of_all_rows) return spec;
+    DECANT_LET(field, arguments.field_of(call.arguments[0], kind->name == "count"));
+    spec.field = field;
+    if (kind->second == Second::share) {
+        DECANT_LET(share, share_of(call.arguments[1]));
+        spec.parameter = share;
+    } else if (call.arguments.size() > 1) {
+        DECANT_LET(weight, arguments.field_of(call.arguments[1], false));
+        spec.weight_field = weight;
+    }
+    return spec;
+}
+
+Field output_field(const AggregateCall& call, const AggregateSpec& spec, const Schema& input) {
+    Field field{.name = call.name, .measured = true, .whole = call.function == "count"};
+    if (field.whole) return field;
+    const Field& source = input.fields[spec.field];
+    field.ancestors = source.ancestors;
+    const std::set<std::string> keep_integers{"sum", "min", "max", "first", "last"};
+    field.whole = keep_integers.contains(call.function) && (source.whole || call.arguments[0].expr.type == Type::integer);
+    return field;
+}
+
+}  // namespace
+
+Result<Expr> presence_of(const Expr& expr) {
+    DECANT_LET(missing, make_is_null(expr));
+    return make_choice({missing, make_null(), make_constant(Type::real, {.real = 1})});
+}
+
+std::vector<std::string> aggregate_names() {
+    std::vector<std::string> names;
+    for (const AggregateKind& kind : kinds()) names.push_back(kind.name);
+    return names;
+}
+
+Result<const AggregateKind*> kind_of(const AggregateCall& call) {
+    const auto kind = std::ranges::find(kinds(), call.function, &AggregateKind::name);
+    if (kind == kinds().end())
+        return Error{"unknown_function", "no aggregate " + quote(call.function),
+                     call.function == "mean" || call.function == "average" ? "did you mean 'avg'?"
+                                                                           : suggest(call.function, aggregate_names()),
+                     call.span};
+    const size_t fewest = kind->second == Second::share ? 2 : 1;
+    const size_t most = kind->second == Second::none ? 1 : 2;
+    const size_t given = call.arguments.size();
+    if (call.of_all_rows ? kind->name == "count" : given >= fewest && given <= most) return &*kind;
+    constexpr std::array usage{"(x)", "(x, 0.9)", "(degrees [, weight])"};
+    return Error{"wrong_arguments", "wrong arguments for " + kind->name,
+                 "write " + kind->name + usage.at(static_cast<size_t>(kind->second)), call.span};
+}
+
+Result<BoundAggregates> bind_aggregates(Plan& plan, const std::vector<AggregateCall>& calls) {
+    BoundAggregates bound;
+    Arguments arguments(plan);
+    for (const AggregateCall& call : calls) {
+        DECANT_LET(spec, bind_one(call, arguments));
+        bound.specs.push_back(spec);
+    }
+    arguments.add_hidden_fields(plan);
+
+    const Schema& input = plan.output.schema;
+    const auto first_measured = std::ranges::find_if(input.fields, &Field::measured);
+    std::vector<std::string> texts;
+    std::vector<std::string> rules;
+    for (size_t i = 0; i < calls.size(); ++i) {
+        AggregateSpec& spec = bound.specs[i];
+        if (spec.field != no_field)
+            spec.learning_noise = input.fields[spec.field].learning_noise;
+        else if (plan.output.summarised && first_measured != input.fields.end())
+            spec.quality_field = static_cast<size_t>(first_measured - input.fields.begin());
+        bound.fields.push_back(output_field(calls[i], spec, input));
+        texts.push_back(calls[i].text);
+        const std::string rule = spec.kind->name + ": " + spec.kind->quality_rule;
+        if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);
+    }
+    bound.text = join(texts);
+    bound.quality_rule = join(rules, ". ");
+    return bound;
+}
+
+}  // namespace decant

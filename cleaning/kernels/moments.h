@@ -1,0 +1,65 @@
+// Sums for the mean, the spread and the trend of values over time. They are kept relative to the first point, so that
+// large offsets cost no precision, and adding a point takes no division.
+#pragma once
+
+#include <algorithm>
+
+#include "engine/data/time.h"
+
+namespace decant {
+
+class Moments {
+public:
+    void add(Time time, double value) {
+        if (count_ == 0) {
+            origin_time_ = time;
+            origin_value_ = value;
+        }
+        const double t = static_cast<double>(time - origin_time_) * seconds_per_nanosecond;
+        const double x = value - origin_value_;
+        count_ += 1;
+        t_ += t;
+        x_ += x;
+        tt_ += t * t;
+        tx_ += t * x;
+        xx_ += x * x;
+    }
+
+    void merge(const Moments& other) {
+        if (other.count_ == 0) return;
+        if (count_ == 0) {
+            *this = other;
+            return;
+        }
+        const double dt = to_seconds(other.origin_time_ - origin_time_);
+        const double dx = other.origin_value_ - origin_value_;
+        tt_ += other.tt_ + (dt * ((2 * other.t_) + (other.count_ * dt)));
+        xx_ += other.xx_ + (dx * ((2 * other.x_) + (other.count_ * dx)));
+        tx_ += other.tx_ + (dt * other.x_) + (dx * other.t_) + (other.count_ * dt * dx);
+        t_ += other.t_ + (other.count_ * dt);
+        x_ += other.x_ + (other.count_ * dx);
+        count_ += other.count_;
+    }
+
+    [[nodiscard]] double mean() const { return origin_value_ + (x_ / count_); }
+    [[nodiscard]] double mean_time_s(Time since) const { return to_seconds(origin_time_ - since) + (t_ / count_); }
+    // Sums of squares about the means.
+    [[nodiscard]] double value_squares() const { return std::max(0.0, xx_ - (x_ * x_ / count_)); }
+    [[nodiscard]] double time_squares() const { return std::max(0.0, tt_ - (t_ * t_ / count_)); }
+    // Per second. Needs `time_squares() > 0`.
+    [[nodiscard]] double slope() const { return (tx_ - (t_ * x_ / count_)) / time_squares(); }
+
+private:
+    static constexpr double seconds_per_nanosecond = 1e-9;
+
+    Time origin_time_ = 0;
+    double origin_value_ = 0;
+    double count_ = 0;
+    double t_ = 0;
+    double x_ = 0;
+    double tt_ = 0;
+    double tx_ = 0;
+    double xx_ = 0;
+};
+
+}  // namespace decant

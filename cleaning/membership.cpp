@@ -1,0 +1,68 @@
+#include "cleaning/membership.h"
+
+namespace decant {
+
+void Membership::hear(SensorId sensor, SensorId group, Time time, RowState state) {
+    if (group >= groups_.size()) groups_.resize(group + 1);
+    Member& member = members_.hear(sensor);
+    count(member, -1);
+    member.seen = time;
+    member.group = group;
+    member.expected = state == RowState::unwanted ? 0 : 1;
+    if (state == RowState::kept) member.has_reported = 1;
+    count(member, 1);
+    oldest_ = std::min(oldest_, time);
+}
+
+void Membership::count(const Member& member, int64_t change) {
+    if (member.group == no_sensor) return;
+    Group& group = groups_[member.group];
+    group.known += static_cast<uint64_t>(change);
+    group.expected += static_cast<uint64_t>(change * member.expected);
+    group.reporting += static_cast<uint64_t>(change * member.expected * member.has_reported);
+    group.wanted += static_cast<uint64_t>(change * (member.expected | member.has_reported));
+}
+
+void Membership::remove(Member& member) {
+    if (member.group == no_sensor) return;
+    count(member, -1);
+    if (groups_[member.group].known == 0) emptied_.push_back(member.group);
+    member = {};
+}
+
+const std::vector<SensorId>& Membership::expire(Time now) {
+    emptied_.clear();
+    if (oldest_ == doomsday || now - oldest_ <= forget_after_) return emptied_;
+    oldest_ = doomsday;
+    for (SensorId id = 0; id < members_.id_bound(); ++id) {
+        Member& member = members_[id];
+        if (member.group == no_sensor) continue;
+        if (now - member.seen > forget_after_)
+            remove(member);
+        else
+            oldest_ = std::min(oldest_, member.seen);
+    }
+    return emptied_;
+}
+
+const std::vector<SensorId>& Membership::sweep(const Progress& progress, KeyTable& group_keys) {
+    emptied_.clear();
+    members_.sweep(progress, [&](SensorId /*id*/, Member& member) {
+        // This stage may be well behind the stream, and then the sensor has not been silent for as long here.
+        const bool expired = member.group == no_sensor || progress.watermark > member.seen + forget_after_;
+        if (expired) remove(member);
+        return expired;
+    });
+    for (SensorId id = 0; id < groups_.size(); ++id)
+        if (groups_[id].known > 0) group_keys.keep(id);
+    return emptied_;
+}
+
+std::vector<SensorId> Membership::known_groups() const {
+    std::vector<SensorId> ids;
+    for (SensorId id = 0; id < groups_.size(); ++id)
+        if (groups_[id].wanted > 0) ids.push_back(id);
+    return ids;
+}
+
+}  // namespace decant

@@ -1,0 +1,43 @@
+// What SMOOTH over time and SMOOTH over rows have in common.
+#pragma once
+
+#include "cleaning/aggregates/binding.h"
+#include "cleaning/aggregates/window_bank.h"
+
+namespace decant {
+
+struct SmoothSpec {
+    Shape input;
+    Schema output;
+    std::vector<size_t> carried;  // Fields that follow from the keys. They come first in the output.
+    std::vector<AggregateSpec> aggregates;
+    WindowSpec window;
+    bool own_clocks = false;
+};
+
+// A sensor's values of the carried fields.
+class Carried {
+public:
+    void take(const SmoothSpec& spec, const Batch& batch, size_t row) {
+        if (values_.size() == spec.carried.size()) return;
+        for (const size_t field : spec.carried) values_.push_back(batch.columns[field].value(row));
+    }
+    void write(Batch& out) const {
+        for (size_t i = 0; i < values_.size(); ++i) out.columns[i].push(values_[i]);
+    }
+    void persist(Archive& archive) { archive(values_); }
+
+private:
+    std::vector<Value> values_;
+};
+
+enum class SmoothRole : uint8_t {
+    stage,
+    inside_merge,  // It keeps the stream's clock, carries nothing, and its columns are not seen.
+};
+Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role);
+
+void add_time_windows(Plan& plan, std::string name, std::string text, SmoothSpec spec);
+void add_row_windows(Plan& plan, std::string text, SmoothSpec spec);
+
+}  // namespace decant

@@ -1,0 +1,16 @@
+// The five cleaning stages, as the language reaches them.
+#pragma once
+
+#include "engine/plan/registry.h"
+
+namespace decant {
+
+const Registry& cleaning_registry();
+
+Status add_point(Plan& plan, const PointRequest& request);
+Status add_smooth(Plan& plan, const SmoothRequest& request);
+Status add_merge(Plan& plan, const MergeRequest& request);
+Status add_arbitrate(Plan& plan, const ArbitrateRequest& request);
+Status add_virtualize(Plan& plan, const NamedExpr& output);
+
+}  // namespace decant
