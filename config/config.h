@@ -1,0 +1,59 @@
+// The daemon's settings, read strictly: an unknown or doubled key is an error with its line.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/result.h"
+#include "engine/format/encoder.h"
+
+namespace decant {
+
+struct Address {
+    enum class Kind : uint8_t { tcp, udp, local };
+
+    Kind kind = Kind::tcp;
+    std::string host = "127.0.0.1";  // For `local`: the path of the socket.
+    uint16_t port = 0;
+
+    // HOST:PORT, [IPV6]:PORT, :PORT or PORT (both on loopback), perhaps after tcp:// or udp://; or unix:PATH.
+    static Result<Address> parse(std::string_view text);
+    [[nodiscard]] std::string text() const;
+    [[nodiscard]] bool is_loopback() const;
+};
+
+constexpr uint16_t default_control_port = 7400;
+constexpr uint16_t default_line_port = 7401;
+
+struct SourceConfig {
+    Address listen;
+    DecodeOptions decode{};
+};
+
+struct SinkConfig {
+    std::string name;
+    std::filesystem::path file{};
+    EncodeOptions encode{};
+};
+
+// All paths are absolute.
+struct Config {
+    Address control{.port = default_control_port};
+    std::filesystem::path data;
+    std::vector<SourceConfig> sources;
+    std::vector<SinkConfig> sinks;
+    std::vector<std::filesystem::path> scripts;
+    std::vector<std::string> warnings;
+};
+
+// What `decant serve` uses with no file.
+Config default_config(const std::filesystem::path& folder);
+
+using Variables = std::function<std::optional<std::string>(const std::string& name)>;
+// Paths in `yaml` are relative to `folder`. The span of an error is in `yaml`.
+Result<Config> parse_config(const std::string& yaml, const std::filesystem::path& folder, const Variables& variables);
+
+}  // namespace decant

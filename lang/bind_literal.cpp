@@ -1,0 +1,43 @@
+#include <fmt/format.h>
+
+#include "engine/format/scalars.h"
+#include "lang/binding.h"
+#include "lang/lexis.h"
+
+namespace decant {
+
+std::string Source::text_of(const Syntax& node) const { return normal_form(script.substr(node.span.offset, node.span.length)); }
+
+Result<double> bind_number(const Syntax& node) {
+    const bool negative = node.is("negative");
+    const Syntax& digits = negative ? node[0] : node;
+    if (digits.kind != Syntax::Kind::number) return Error{"bad_number", "a plain number is needed here", "", node.span};
+    const double value = parse_real(digits.text, Comma::decimal).value_or(null_real);
+    if (!std::isfinite(value)) return Error{"bad_number", quote(digits.text) + " is too large", "", node.span};
+    return negative ? -value : value;
+}
+
+Result<Duration> bind_duration(const Syntax& node) {
+    const auto duration = parse_duration(node.text);
+    if (!duration)
+        return Error{"bad_duration", quote(node.text) + " is not a duration",
+                     "write one like 250ms, 30s, 5m, 2h or 1d, up to " + duration_text(longest_duration), node.span};
+    if (*duration == 0) return Error{"bad_duration", "this must be longer than 0", "", node.span};
+    return *duration;
+}
+
+Result<int64_t> bind_count(const Syntax& node) {
+    const auto count = node.kind == Syntax::Kind::number ? parse_integer(node.text, Comma::decimal) : std::nullopt;
+    if (count && *count >= 1 && *count <= static_cast<int64_t>(limits::window_rows)) return *count;
+    return Error{"bad_number", fmt::format("a whole number from 1 to {} is needed here", limits::window_rows), "", node.span};
+}
+
+Status check_no_repeats(const Syntax& parent, size_t first) {
+    std::set<std::string> seen;
+    for (size_t i = first; i < parent.children.size(); ++i)
+        if (!seen.insert(parent[i].text).second)
+            return Error{"bad_option", parent[i].text + " is given twice", "remove one", parent[i].span};
+    return Ok{};
+}
+
+}  // namespace decant

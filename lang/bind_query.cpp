@@ -1,0 +1,250 @@
+#include <fmt/format.h>
+
+#include "engine/ops/ops.h"
+#include "lang/binding.h"
+
+namespace decant {
+namespace {
+
+class QueryBinder {
+public:
+    QueryBinder(const Source& source, const Catalog& catalog, const Environment& environment)
+        : source_(source), catalog_(catalog), registry_(environment.registry) {}
+
+    Result<QuerySpec> bind(const Syntax& create) {
+        query_.name = create[0].text;
+        query_.statement = "CREATE " + source_.text_of(create) + ";";
+        if (const Syntax* quality = create.find("QUALITY")) DECANT_TRY(bind_level((*quality)[0][0]));
+        DECANT_TRY(bind_pipeline(create[1]));
+        measure();
+        query_.plan = plan_;
+        return query_;
+    }
+
+private:
+    Status bind_level(const Syntax& percent) {
+        constexpr double lowest = 50;
+        constexpr double highest = 99.9999;
+        DECANT_LET(level, bind_number(percent[0]));
+        if (level < lowest || level > highest)
+            return Error{"bad_option", fmt::format("the level is from {}% to {}%", lowest, highest), "", percent.span};
+        level_ = Level(level / 100);
+        return Ok{};
+    }
+
+    Status bind_pipeline(const Syntax& pipeline) {
+        DECANT_TRY(pipeline[0].is("FROM") ? bind_pipeline(pipeline[0]) : bind_source(pipeline[0]));
+        for (const Syntax& stage : std::span(pipeline.children).subspan(1)) {
+            ++stage_counts_[stage.text];
+            DECANT_TRY(bind_stage(stage).at(stage.span));
+            DECANT_TRY(check_length().at(stage.span));
+            if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT")) columns_from_ = "the rows after " + stage.text;
+        }
+        return Ok{};
+    }
+
+    [[nodiscard]] Status check_length() const {
+        if (plan_->stages.size() <= limits::stages) return Ok{};
+        return Error{"limit", fmt::format("the query has more than {} steps", limits::stages)};
+    }
+
+    Status bind_source(const Syntax& name) {
+        if (const auto stream = catalog_.streams.find(name.text); stream != catalog_.streams.end()) {
+            plan_ = std::make_shared<Plan>(shape_of(*stream->second), level_);
+            unmeasured_ = stream->second;
+            query_.source = stream->second->name;
+        } else if (const auto query = catalog_.queries.find(name.text); query != catalog_.queries.end()) {
+            plan_ = std::make_shared<Plan>(query->second->plan->output, level_);
+            query_.source = query->second->name;
+        } else {
+            return catalog_.not_found(name.text, {"stream", "query"}).at(name.span);
+        }
+        columns_from_ = query_.source;
+        return Ok{};
+    }
+
+    // Readings get their quality as late as they can, so that noise is learned from those that POINT lets through.
+    void measure() {
+        if (unmeasured_) add_measure(*plan_, std::exchange(unmeasured_, nullptr)->errors);
+    }
+
+    Status bind_stage(const Syntax& stage) {
+        if (stage.is("POINT")) return bind_point(stage);
+        if (stage.is("JOIN")) return bind_join(stage);
+        measure();
+        if (stage.is("SMOOTH")) return bind_smooth(stage);
+        if (stage.is("MERGE")) return bind_merge(stage);
+        if (stage.is("ARBITRATE")) return bind_arbitrate(stage);
+        if (stage.is("VIRTUALIZE")) return bind_virtualize(stage[0]);
+        if (stage.is("SELECT")) return bind_select(stage[0]);
+        DECANT_LET(condition, bind_value(stage[0]));
+        return add_where(*plan_, condition);
+    }
+
+    Status bind_point(const Syntax& stage) {
+        DECANT_LET(condition, bind_value(stage[0]));
+        if (condition.expr.reads_quality()) measure();
+        return registry_.point(*plan_, {condition, stage.find("ELSE NULL") != nullptr});
+    }
+
+    Status bind_join(const Syntax& stage) {
+        const auto table = catalog_.tables.find(stage[0].text);
+        if (table == catalog_.tables.end()) return catalog_.not_found(stage[0].text, {"table"}).at(stage[0].span);
+        DECANT_LET(columns, bind_columns(stage[1]));
+        query_.tables.push_back(table->second->name);
+        return add_table_join(*plan_, table->second, columns);
+    }
+
+    Status bind_smooth(const Syntax& stage) {
+        DECANT_LET(aggregates, bind_aggregates(stage[0]));
+        DECANT_LET(window, bind_window(stage[1], parameter_name(stage, "window"), plan_->tunables));
+        return registry_.smooth(*plan_, {aggregates, window});
+    }
+
+    Status bind_merge(const Syntax& stage) {
+        DECANT_LET(aggregates, bind_aggregates(stage[0]));
+        MergeRequest request{aggregates};
+        if (const Syntax* by = stage.find("BY")) {
+            DECANT_LET(columns, bind_columns(*by));
+            request.by = columns;
+        }
+        if (const Syntax* over = stage.find("OVER")) {
+            DECANT_LET(window, bind_window(*over, parameter_name(stage, "window"), plan_->tunables));
+            if (window.kind == WindowSpec::Kind::rows)
+                return Error{"bad_window", "MERGE brings sensors together by time, not by ROWS", "write OVER 1m", over->span};
+            request.window = window;
+        }
+        return registry_.merge(*plan_, request);
+    }
+
+    Status bind_arbitrate(const Syntax& stage) {
+        DECANT_LET(place, bind_column(stage[0], scope()));
+        DECANT_LET(thing, bind_column(stage[1], scope()));
+        DECANT_LET(score, bind_value(stage[2]));
+        return registry_.arbitrate(*plan_, {place, thing, score});
+    }
+
+    Status bind_virtualize(const Syntax& items) {
+        for (const Syntax& item : items.children) {
+            DECANT_LET(output, bind_item(item));
+            DECANT_TRY(registry_.virtualize(*plan_, output));
+            DECANT_TRY(check_length());
+        }
+        return Ok{};
+    }
+
+    Status bind_select(const Syntax& items) {
+        std::vector<NamedExpr> outputs;
+        for (const Syntax& item : items.children) {
+            DECANT_LET(output, bind_item(item));
+            outputs.push_back(std::move(output));
+        }
+        return add_select(*plan_, outputs);
+    }
+
+    [[nodiscard]] Scope scope() const { return {plan_->output.schema, columns_from_, registry_.aggregate_names}; }
+
+    // smooth.window, and for a second SMOOTH smooth2.window.
+    std::string parameter_name(const Syntax& stage, const std::string& what) {
+        const int count = stage_counts_[stage.text];
+        return lower(stage.text) + (count > 1 ? std::to_string(count) : "") + "." + what;
+    }
+
+    [[nodiscard]] Result<NamedExpr> bind_value(const Syntax& node) const {
+        DECANT_LET(expr, bind_expression(node, scope()));
+        return NamedExpr{std::move(expr), "", source_.text_of(node), node.span};
+    }
+
+    [[nodiscard]] Result<NamedExpr> bind_item(const Syntax& item) const {
+        DECANT_LET(value, bind_value(item[0]));
+        const Syntax& name = item.children.back();
+        if (name.kind != Syntax::Kind::name)
+            return Error{"missing_name", "this needs a name", "add AS and a name after it", item.span};
+        return NamedExpr{std::move(value.expr), name.text, source_.text_of(item), item.span};
+    }
+
+    [[nodiscard]] Result<std::vector<NamedColumn>> bind_columns(const Syntax& names) const {
+        std::vector<NamedColumn> columns;
+        for (const Syntax& name : names.children) {
+            DECANT_LET(column, bind_column(name, scope()));
+            columns.push_back(column);
+        }
+        DECANT_TRY(check_no_repeats(names, 0));
+        return columns;
+    }
+
+    [[nodiscard]] Result<std::vector<AggregateCall>> bind_aggregates(const Syntax& items) const {
+        if (items.children.size() > limits::columns)
+            return Error{"limit", fmt::format("more than {} columns", limits::columns)};
+        std::vector<AggregateCall> calls;
+        for (const Syntax& item : items.children) {
+            DECANT_LET(call, bind_aggregate(item));
+            calls.push_back(std::move(call));
+        }
+        return calls;
+    }
+
+    [[nodiscard]] Result<AggregateCall> bind_aggregate(const Syntax& item) const {
+        const Syntax& call = item[0];
+        if (!call.is("call"))
+            return Error{"misplaced_aggregate", "one aggregate is needed here",
+                         call.kind == Syntax::Kind::name ? fmt::format("write avg({0}) AS {0}", call.text)
+                                                         : "compute with aggregates in a later VIRTUALIZE",
+                         call.span};
+        AggregateCall bound{.function = lower(call[0].text), .text = source_.text_of(item), .span = call.span};
+        bound.of_all_rows = call.find("*") != nullptr;
+        for (size_t i = 1; !bound.of_all_rows && i < call.children.size(); ++i) {
+            DECANT_LET(argument, bind_value(call[i]));
+            bound.arguments.push_back(std::move(argument));
+        }
+        const bool of_column = call.children.size() > 1 && call[1].kind == Syntax::Kind::name;
+        bound.name = item.children.size() > 1 ? item[1].text : bound.function + (of_column ? "_" + call[1].text : "");
+        return bound;
+    }
+
+    const Source& source_;
+    const Catalog& catalog_;
+    const Registry& registry_;
+
+    QuerySpec query_;
+    Level level_;
+    std::shared_ptr<Plan> plan_;
+    std::shared_ptr<const StreamSpec> unmeasured_;
+    std::string columns_from_;
+    std::map<std::string, int> stage_counts_;
+};
+
+Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& catalog, const ByName<Format>& sinks) {
+    const auto sink = sinks.find(name.text);
+    if (sink == sinks.end()) {
+        std::vector<std::string> known;
+        for (const auto& declared : sinks) known.push_back(declared.first);
+        return Error{"unknown_sink", "no sink " + quote(name.text),
+                     known.empty() ? "declare it under sinks: in the config file" : suggest(name.text, known)};
+    }
+    for (const auto& [other_name, other] : catalog.queries) {
+        const bool shares_sink = !same_name(other_name, query.name) && std::ranges::count(other->sinks, sink->first) > 0;
+        if (sink->second == Format::csv && shares_sink &&
+            other->plan->output.schema.names_with_quality() != query.plan->output.schema.names_with_quality())
+            return Error{"in_use", fmt::format("{} already writes other columns to the CSV sink {}", other_name, sink->first),
+                         "give each query a sink of its own"};
+    }
+    return Ok{};
+}
+
+}  // namespace
+
+Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,
+                             const Environment& environment) {
+    DECANT_LET(query, QueryBinder(source, catalog, environment).bind(create));
+    const Syntax* into = create.find("INTO");
+    if (into == nullptr || !environment.sinks) return query;
+    for (const Syntax& name : into->children) {
+        DECANT_TRY(check_sink(name, query, catalog, *environment.sinks).at(name.span));
+        const std::string& sink = environment.sinks->find(name.text)->first;
+        if (std::ranges::count(query.sinks, sink) == 0) query.sinks.push_back(sink);
+    }
+    return query;
+}
+
+}  // namespace decant

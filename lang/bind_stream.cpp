@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+
+#include "engine/format/time_reader.h"
+#include "lang/binding.h"
+
+namespace decant {
+namespace {
+
+Error bad_option(const Syntax& place, std::string message, std::string hint = {}) {
+    return {"bad_option", std::move(message), std::move(hint), place.span};
+}
+
+Status check_options_fit(const Syntax& column) {
+    static const std::map<std::string, std::vector<std::string>> types_by_option{
+        {"FORMAT", {"TIME"}},   {"ZONE", {"TIME"}},  {"UNIT", {"TIME"}},        {"MARKS END", {"TIME"}},
+        {"ACCURACY", {"REAL"}}, {"NOISE", {"REAL"}}, {"CORRELATION", {"REAL"}}, {"MISSING", {"REAL", "INT", "BOOL", "TEXT"}},
+    };
+    for (const Syntax& option : std::span(column.children).subspan(2)) {
+        const auto types = types_by_option.find(option.text);
+        if (types == types_by_option.end() || std::ranges::count(types->second, column[1].text) > 0) continue;
+        return bad_option(option, fmt::format("{} does not go with {}", option.text, column[1].text),
+                          "it is for " + join(types->second));
+    }
+    return check_no_repeats(column, 2);
+}
+
+Result<InputColumn> bind_input(const Syntax& column, ColumnRef place) {
+    InputColumn input{place, {column[0].text}};
+    if (const Syntax* from = column.find("FROM")) {
+        input.from_file = from->find("FILE") != nullptr;
+        if (input.from_file && !column[1].is("KEY")) return bad_option(*from, "only a KEY can come FROM FILE");
+        if (from->children.size() > 1 && !column[1].is("TIME"))
+            return bad_option(*from, "only a TIME can come from several columns");
+        input.sources.clear();
+        for (const Syntax& source : from->children)
+            if (!input.from_file) input.sources.push_back(source.text);
+    }
+    const Syntax* missing = column.find("MISSING");
+    if (missing == nullptr) return input;
+    for (const Syntax& marker : missing->children) {
+        if (marker.kind == Syntax::Kind::string) {
+            input.missing_texts.push_back(marker.text);
+            continue;
+        }
+        DECANT_LET(number, bind_number(marker));
+        input.missing_numbers.push_back(number);
+    }
+    return input;
+}
+
+Status bind_time(const Syntax& column, StreamSpec& stream) {
+    if (!stream.timing.stamped_on_arrival)
+        return Error{"duplicate_column", "a stream has one TIME column",
+                     "for a date and a time in two columns, write ts TIME FROM ('date', 'time')", column.span};
+    stream.timing.stamped_on_arrival = false;
+    stream.schema.time = column[0].text;
+    stream.marks_end = column.find("MARKS END") != nullptr;
+    TimeSpelling& spelling = stream.time_spelling;
+    if (const Syntax* format = column.find("FORMAT")) {
+        spelling.format = (*format)[0].text;
+        DECANT_TRY(TimeReader::validate_format(spelling.format).at((*format)[0].span));
+    }
+    if (const Syntax* name = column.find("ZONE")) {
+        DECANT_LET(zone, Zone::load((*name)[0].text).at((*name)[0].span));
+        spelling.zone = zone;
+    }
+    if (const Syntax* name = column.find("UNIT")) {
+        spelling.unit = parse_time_unit((*name)[0].text).value_or(0);
+        if (spelling.unit == 0) return bad_option((*name)[0], "no unit " + quote((*name)[0].text), "choose from s, ms, us, ns");
+        if (!spelling.format.empty()) return bad_option(*name, "UNIT is for numbers and FORMAT for text", "remove one");
+    }
+    return Ok{};
+}
+
+Result<double> bind_size_of_error(const Syntax& node) {
+    DECANT_LET(size, bind_number(node));
+    if (size < 0) return bad_option(node, "an error cannot be less than 0");
+    return size;
+}
+
+Result<ErrorSpec> bind_errors(const Syntax& column) {
+    ErrorSpec errors;
+    if (const Syntax* accuracy = column.find("ACCURACY")) {
+        const Syntax* percent = accuracy->find("percent");
+        DECANT_LET(size, bind_size_of_error(percent != nullptr ? (*percent)[0] : (*accuracy)[0]));
+        errors.accuracy = percent != nullptr ? 0 : size;
+        errors.relative_accuracy = percent != nullptr ? size / 100 : 0;
+    }
+    if (const Syntax* noise = column.find("NOISE")) {
+        DECANT_LET(size, bind_size_of_error((*noise)[0]));
+        errors.noise = size;
+        errors.learn_noise = false;
+    }
+    if (const Syntax* correlation = column.find("CORRELATION")) {
+        DECANT_LET(value, bind_number((*correlation)[0]));
+        if (errors.learn_noise)
+            return bad_option(*correlation, "CORRELATION needs NOISE", "correlated noise cannot be told from the signal");
+        if (value < 0 || value >= 1) return bad_option(*correlation, "CORRELATION is at least 0 and less than 1");
+        errors.correlation = value;
+    }
+    return errors;
+}
+
+Status add_column(const Syntax& column, StreamSpec& stream) {
+    static const std::map<std::string, Type> types{
+        {"REAL", Type::real}, {"INT", Type::integer}, {"BOOL", Type::boolean}, {"TEXT", Type::text}};
+    DECANT_TRY(check_options_fit(column));
+    Schema& schema = stream.schema;
+    const std::string& name = column[0].text;
+    ColumnRef place{ColumnRef::Kind::time};
+    if (column[1].is("TIME")) {
+        DECANT_TRY(bind_time(column, stream));
+    } else if (column[1].is("KEY")) {
+        place = {ColumnRef::Kind::key, schema.keys.size()};
+        schema.keys.push_back(name);
+    } else {
+        place = {ColumnRef::Kind::field, schema.fields.size()};
+        DECANT_LET(errors, bind_errors(column));
+        const bool measured = column[1].is("REAL");
+        schema.fields.push_back({.name = name,
+                                 .type = types.at(column[1].text),
+                                 .measured = measured,
+                                 .learning_noise = measured && errors.learn_noise,
+                                 .ancestors = {stream.name + "." + name}});
+        stream.errors.push_back(errors);
+    }
+    DECANT_LET(input, bind_input(column, place));
+    stream.inputs.push_back(input);
+    return schema.validate().at(column[0].span);
+}
+
+Status bind_timing(const Syntax& create, Timing& timing) {
+    static const std::map<std::string, Duration Timing::*> durations{{"EVERY", &Timing::every},
+                                                                     {"LATENESS", &Timing::lateness},
+                                                                     {"FORGET AFTER", &Timing::forget_after},
+                                                                     {"MAX AHEAD", &Timing::max_ahead}};
+    DECANT_TRY(check_no_repeats(create, 2));
+    for (const auto& [label, member] : durations) {
+        const Syntax* option = create.find(label);
+        if (option == nullptr) continue;
+        const Syntax& value = (*option)[0];
+        const bool no_wait = label == "LATENESS" && (value.text == "0" || parse_duration(value.text) == 0);
+        DECANT_LET(duration, no_wait ? Result<Duration>(0) : bind_duration(value));
+        timing.*member = duration;
+    }
+    if (create.find("MAX AHEAD") == nullptr) timing.max_ahead = std::max(hour, ten_times(timing.every));
+    timing.replay = timing.replay || create.find("REPLAY") != nullptr;
+    timing.clock_per_sensor = create.find("CLOCK PER SENSOR") != nullptr;
+    return Ok{};
+}
+
+}  // namespace
+
+Result<StreamSpec> bind_stream(const Syntax& create, const Source& source, bool replay) {
+    StreamSpec stream;
+    stream.name = create[0].text;
+    stream.statement = "CREATE " + source.text_of(create) + ";";
+    stream.timing.replay = replay;
+    stream.timing.stamped_on_arrival = true;
+    // The time's name comes first, so that `ts` is free for another column if the time is called something else.
+    for (const Syntax& column : create[1].children)
+        if (column[1].is("TIME")) stream.schema.time = column[0].text;
+    for (const Syntax& column : create[1].children) DECANT_TRY(add_column(column, stream));
+    DECANT_TRY(bind_timing(create, stream.timing));
+    return stream;
+}
+
+}  // namespace decant

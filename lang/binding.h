@@ -1,0 +1,41 @@
+// The parts of the binder. Private to lang/.
+#pragma once
+
+#include "lang/binder.h"
+#include "lang/syntax.h"
+
+namespace decant {
+
+// The script that a tree came from.
+struct Source {
+    std::string_view script;
+
+    // On one line, with no comments.
+    [[nodiscard]] std::string text_of(const Syntax& node) const;
+};
+
+// A number, perhaps negative.
+Result<double> bind_number(const Syntax& node);
+// Longer than zero.
+Result<Duration> bind_duration(const Syntax& node);
+Result<int64_t> bind_count(const Syntax& node);
+// Fails on the second child from `first` on that has the label of an earlier one.
+Status check_no_repeats(const Syntax& parent, size_t first);
+
+// The columns that an expression can name.
+struct Scope {
+    const Schema& schema;
+    std::string description;  // For errors: "no column x in ...".
+    const std::vector<std::string>& aggregate_names;
+};
+Result<NamedColumn> bind_column(const Syntax& name, const Scope& scope);
+Result<Expr> bind_expression(const Syntax& node, const Scope& scope);
+
+// `name` is what a parameter would be called.
+Result<WindowSpec> bind_window(const Syntax& over, const std::string& name, std::vector<Tunable>& tunables);
+
+Result<StreamSpec> bind_stream(const Syntax& create, const Source& source, bool replay);
+Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,
+                             const Environment& environment);
+
+}  // namespace decant

@@ -1,0 +1,53 @@
+#include "lang/catalog.h"
+
+#include <fmt/format.h>
+
+#include "engine/ops/ops.h"
+
+namespace decant {
+
+std::string Catalog::kind_of(std::string_view name) const {
+    if (streams.contains(name)) return "stream";
+    if (tables.contains(name)) return "table";
+    return queries.contains(name) ? "query" : "";
+}
+
+std::vector<std::string> Catalog::readers_of(std::string_view name) const {
+    const auto is_it = [&](const std::string& other) { return same_name(other, name); };
+    std::vector<std::string> readers;
+    for (const auto& [reader, query] : queries)
+        if (is_it(query->source) || std::ranges::any_of(query->tables, is_it)) readers.push_back(reader);
+    return readers;
+}
+
+std::vector<std::string> Catalog::lineage_of(std::string name) const {
+    std::vector<std::string> lineage{std::move(name)};
+    while (queries.contains(lineage.back())) lineage.push_back(queries.at(lineage.back())->source);
+    return lineage;
+}
+
+Error Catalog::not_found(const std::string& name, const std::vector<std::string>& kinds) const {
+    std::vector<std::string> choices;
+    const auto offer = [&](const auto& objects, const char* kind) {
+        if (std::ranges::count(kinds, kind) == 0) return;
+        for (const auto& object : objects) choices.push_back(object.first);
+    };
+    offer(streams, "stream");
+    offer(tables, "table");
+    offer(queries, "query");
+    const std::string kind = kind_of(name);
+    return {"unknown_" + kinds.front(), fmt::format("no {} {}", join(kinds, " or "), quote(name)),
+            kind.empty() ? suggest(name, choices) : "that is a " + kind};
+}
+
+Shape shape_of(const StreamSpec& stream) {
+    return {.schema = stream.schema, .timing = stream.timing, .marks_end = stream.marks_end};
+}
+
+std::shared_ptr<const Plan> plain_plan(const StreamSpec& stream) {
+    auto plan = std::make_shared<Plan>(shape_of(stream));
+    add_measure(*plan, stream.errors);
+    return plan;
+}
+
+}  // namespace decant

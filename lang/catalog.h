@@ -1,0 +1,50 @@
+// The definitions in force. It is a plain value: a script is bound against a copy, so a failed one changes nothing.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/base/text.h"
+#include "engine/data/table.h"
+#include "engine/plan/plan.h"
+
+namespace decant {
+
+struct QuerySpec {
+    std::string name;
+    std::string statement;
+    std::string source;  // A stream or a query.
+    std::shared_ptr<const Plan> plan;
+    std::vector<std::string> tables{};
+    std::vector<std::string> sinks{};
+};
+
+template <class T>
+using ByName = std::map<std::string, T, NameOrder>;
+
+struct Catalog {
+    ByName<std::shared_ptr<const StreamSpec>> streams;
+    ByName<std::shared_ptr<const Table>> tables;
+    ByName<std::shared_ptr<const QuerySpec>> queries;
+
+    // "stream", "table", "query", or empty if the name is free. They share one set of names.
+    [[nodiscard]] std::string kind_of(std::string_view name) const;
+    // The queries that read this stream, table or query directly.
+    [[nodiscard]] std::vector<std::string> readers_of(std::string_view name) const;
+    // A query, its source, the source of that, and so on up to the stream.
+    [[nodiscard]] std::vector<std::string> lineage_of(std::string name) const;
+    // For a name that is none of `kinds`.
+    [[nodiscard]] Error not_found(const std::string& name, const std::vector<std::string>& kinds) const;
+};
+
+constexpr std::string_view built_in_prefix = "sys.";
+inline bool is_built_in(std::string_view name) { return same_name(name.substr(0, built_in_prefix.size()), built_in_prefix); }
+
+// What a stream's readings are like before any stage.
+Shape shape_of(const StreamSpec& stream);
+// The plan that gives a stream's readings with their quality, and does nothing else.
+std::shared_ptr<const Plan> plain_plan(const StreamSpec& stream);
+
+}  // namespace decant

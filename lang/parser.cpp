@@ -1,0 +1,115 @@
+// The grammar. No word is reserved, so a new keyword cannot break a column of that name.
+#include <fmt/format.h>
+
+#include "engine/base/limits.h"
+#include "lang/tokens.h"
+
+namespace decant {
+namespace grammar {
+
+using namespace tokens;  // NOLINT(google-build-using-namespace): they are the grammar's vocabulary.
+
+constexpr Leaf name{Syntax::Kind::name, "a name"};
+constexpr Leaf number{Syntax::Kind::number, "a number"};
+constexpr Leaf duration{Syntax::Kind::duration, "a duration such as 5m"};
+constexpr Leaf string{Syntax::Kind::string, "text in 'quotes'"};
+constexpr auto signed_number = number | branch("negative", unlisted(lit("-")) >> number) | (unlisted(lit("+")) >> number);
+constexpr auto percentage = branch("percent", number >> lit("%"));
+
+// Expressions
+
+constexpr x3::rule<class Expression> expression = "expression";
+constexpr x3::rule<class Negation> negation = "negation";
+constexpr x3::rule<class Sum> sum = "sum";
+constexpr x3::rule<class Unary> unary = "unary";
+
+constexpr auto call = branch("call", name >> unlisted(lit("(")) >> -(unlisted(word("*")) | list(expression)) >> lit(")"));
+constexpr auto choice =
+    clause("CASE", -(!lit("WHEN") >> expression) >> +clause("WHEN", expression >> lit("THEN") >> expression) >>
+                       -clause("ELSE", expression) >> lit("END"));
+constexpr auto primary = number | duration | string | word("NULL") | word("TRUE") | word("FALSE") | choice | call | name |
+                         branch("brackets", bracketed(expression));
+constexpr auto unary_def = described(
+    "a value", branch("negative", lit("-") >> nested(unary)) | (lit("+") >> nested(unary)) | primary);
+constexpr auto product = chain("arithmetic", unary >> *(unlisted(word("*") | word("/") | word("%")) >> unary));
+constexpr auto sum_def = chain("arithmetic", product >> *(unlisted(word("+") | word("-")) >> product));
+
+constexpr auto comparator = word("<=") | word(">=") | word("<>") | word("!=") | word("==") | word("=") | word("<") | word(">");
+constexpr auto test = (comparator >> sum) | word("IS NULL") | word("IS NOT NULL") |
+                      (-word("NOT") >> (clause("BETWEEN", sum >> lit("AND") >> sum) | clause("IN", bracketed(list(expression)))));
+constexpr auto negation_def = branch("not", unlisted(lit("NOT")) >> nested(negation)) | chain("test", sum >> -unlisted(test));
+constexpr auto conjunction = chain("and", negation % unlisted(lit("AND")));
+constexpr auto expression_def = nested(chain("or", conjunction % unlisted(lit("OR"))));
+
+// Queries
+
+constexpr x3::rule<class Pipeline> pipeline = "pipeline";
+constexpr x3::rule<class Window> window = "window";
+constexpr x3::rule<class Items> items = "items";
+
+constexpr auto amount = duration | number;
+constexpr auto size = amount | clause("AUTO", bracketed(amount >> lit("TO") >> amount >> -(lit("START") >> amount)));
+constexpr auto window_def =
+    clause("OVER", size >> -word("ROWS") >> -clause("EVERY", amount >> -word("ROWS")) >> -clause("ZONE", string));
+constexpr auto items_def = branch("items", list(branch("item", expression >> -(lit("AS") >> name))));
+constexpr auto names = list(name);
+
+constexpr auto stage = clause("POINT", expression >> -word("ELSE NULL")) | clause("SMOOTH", items >> window) |
+                       clause("MERGE", items >> -clause("BY", names) >> -window) |
+                       clause("ARBITRATE", name >> lit("FOR") >> name >> lit("BY") >> expression) |
+                       branch("VIRTUALIZE", (lit("VIRTUALIZE") | unlisted(lit("VIRTUALISE"))) >> items) |
+                       clause("JOIN", name >> clause("USING", bracketed(names))) | clause("WHERE", expression) |
+                       clause("SELECT", items);
+constexpr auto pipeline_def = nested(clause("FROM", (name | bracketed(pipeline)) >> *stage));
+
+constexpr auto query = name >> lit("AS") >> pipeline >> -clause("QUALITY", clause("LEVEL", percentage)) >> -clause("INTO", names);
+
+// Streams
+
+constexpr x3::rule<class Stream> stream = "stream";
+
+constexpr auto type = word("TIME") | word("KEY") | word("REAL") | word("INT") | word("BOOL") | word("TEXT");
+constexpr auto marker = signed_number | string;
+constexpr auto column_option =
+    clause("FORMAT", string) | clause("ZONE", string) | clause("UNIT", name) | word("MARKS END") |
+    clause("ACCURACY", percentage | signed_number) | clause("NOISE", signed_number) | clause("CORRELATION", signed_number) |
+    clause("MISSING", bracketed(list(marker)) | marker) | clause("FROM", string | bracketed(list(string)) | word("FILE"));
+constexpr auto column = branch("column", name >> type >> *described("a column option", column_option));
+constexpr auto stream_option = clause("EVERY", duration) | clause("LATENESS", duration | number) |
+                               clause("FORGET AFTER", duration) | clause("MAX AHEAD", duration) |
+                               word("CLOCK PER SENSOR") | word("REPLAY");
+constexpr auto stream_def = name >> branch("columns", bracketed(list(column))) >> *stream_option;
+
+// Statements
+
+constexpr x3::rule<class Statement> statement = "statement";
+
+constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit("FROM") >> string) |
+                          clause("QUERY", query) | clause("OR REPLACE QUERY", query);
+constexpr auto statement_def =
+    clause("CREATE", creation) | clause("ALTER QUERY", name >> lit("SET") >> name >> lit("=") >> amount) |
+    clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE")) >> name) |
+    clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SINKS")) | clause("EXPLAIN", name) |
+    clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) | clause("FLUSH", name) |
+    unlisted(clause("FEED", name) | clause("SCRIPT", string));
+
+BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, stream, statement)
+
+}  // namespace grammar
+
+Result<std::vector<Syntax>> parse_script(std::string_view script) {
+    if (script.size() > limits::statement_bytes)
+        return Error{"limit", fmt::format("the script is longer than {} bytes", limits::statement_bytes)};
+    ParseState state(script);
+    const auto in_state = tokens::x3::with<tokens::StateTag>(std::ref(state));
+    const char* first = script.data();
+    const char* const last = first + script.size();
+    while (!state.at_end(first)) {
+        if (tokens::x3::parse(first, last, in_state[tokens::unlisted(tokens::lit(";"))])) continue;
+        const bool parsed = tokens::x3::parse(first, last, in_state[grammar::statement]);
+        if (!parsed || (!state.at_end(first) && !state.literal(first, ";"))) return state.error();
+    }
+    return state.take_tree(first);
+}
+
+}  // namespace decant
