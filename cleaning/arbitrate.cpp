@@ -74,7 +74,8 @@ private:
         batch.states[loser] = RowState::unwanted;
     }
 
-    [[nodiscard]] bool beats(const Batch& batch, const std::vector<double>& scores, size_t row, const Thing& thing) const {
+    [[nodiscard]] bool beats(const Batch& batch, const std::vector<double>& scores, size_t row,
+                             const Thing& thing) const {
         const auto score_of = [&](size_t at) { return is_null(scores[at]) ? -unknown : scores[at]; };
         if (score_of(row) != score_of(thing.leader)) return score_of(row) > score_of(thing.leader);
         const auto place_of = [&](SensorId sensor) { return batch.keys->part(sensor, spec_.place); };
@@ -117,7 +118,8 @@ Status add_arbitrate(Plan& plan, const ArbitrateRequest& request) {
 
     add_reorder(plan, Ordering::across_sensors);
     const Schema& schema = plan.output.schema;
-    plan.add<Arbitrate>("arbitrate", fmt::format("{} FOR {} BY {}", request.place.name, request.thing.name, request.score.text),
+    plan.add<Arbitrate>("arbitrate",
+                        fmt::format("{} FOR {} BY {}", request.place.name, request.thing.name, request.score.text),
                         {schema, request.place.column.index, {request.thing.column.index}, score});
     plan.cross_all_keys_but({schema.keys[request.thing.column.index]});
     return Ok{};

@@ -55,7 +55,9 @@ public:
         if (progress.sweep) groups_.sweep();
     }
 
-    void persist(Archive& archive) override { archive(groups_, bank_, members_, next_window_, last_heard_, last_timing_); }
+    void persist(Archive& archive) override {
+        archive(groups_, bank_, members_, next_window_, last_heard_, last_timing_);
+    }
     [[nodiscard]] std::shared_ptr<KeyTable> new_keys() const override { return groups_.table(); }
 
 private:
@@ -145,7 +147,8 @@ Result<std::vector<size_t>> make_group_keys(Plan& plan, const std::vector<NamedC
     std::vector<size_t> fields;
     for (const NamedColumn& column : by) {
         if (column.column.kind == ColumnRef::Kind::time)
-            return Error{"type_mismatch", "MERGE already works window by window", "leave the time out of BY", column.span};
+            return Error{"type_mismatch", "MERGE already works window by window", "leave the time out of BY",
+                         column.span};
         const bool is_key = column.column.kind == ColumnRef::Kind::key;
         parts.push_back(is_key ? column.column.index : plan.output.schema.keys.size() + fields.size());
         if (!is_key) fields.push_back(column.column.index);

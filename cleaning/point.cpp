@@ -54,7 +54,8 @@ Status add_point(Plan& plan, const PointRequest& request) {
     if (request.else_null) {
         find_measurements(condition, schema, blanked);
         if (blanked.empty())
-            return Error{"type_mismatch", "ELSE NULL blanks the REAL columns that the condition names, and it names none",
+            return Error{"type_mismatch",
+                         "ELSE NULL blanks the REAL columns that the condition names, and it names none",
                          "leave out ELSE NULL to reject the row", request.condition.span};
     }
     const std::string text = request.condition.text + (request.else_null ? " ELSE NULL" : "");

@@ -46,6 +46,8 @@ Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role) {
     return Ok{};
 }
 
-Status add_smooth(Plan& plan, const SmoothRequest& request) { return add_windows(plan, request, SmoothRole::stage); }
+Status add_smooth(Plan& plan, const SmoothRequest& request) {
+    return add_windows(plan, request, SmoothRole::stage);
+}
 
 }  // namespace decant

@@ -62,7 +62,9 @@ private:
         void persist(Archive& archive) { archive(panes, rows, unused_rows, last, patience, carried); }
     };
 
-    [[nodiscard]] int64_t hop_of(const Pane& pane) const { return spec_.window.hop > 0 ? spec_.window.hop : pane.window_size; }
+    [[nodiscard]] int64_t hop_of(const Pane& pane) const {
+        return spec_.window.hop > 0 ? spec_.window.hop : pane.window_size;
+    }
 
     [[nodiscard]] bool is_full(const Pane& pane) const {
         const bool size_may_vary = spec_.window.size.tuned() && spec_.window.hop > 0;

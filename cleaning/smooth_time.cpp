@@ -59,14 +59,17 @@ public:
         for (SensorId id = 0; id < sensors_.id_bound(); ++id) {
             for (const Pane& pane : sensors_[id].panes) {
                 // A window from a wrong clock must not put the change off for ever.
-                const bool is_near = closed_end_ == dawn || pane.span.start - closed_end_ <= timing_.max_ahead + timing_.lateness;
+                const bool is_near =
+                    closed_end_ == dawn || pane.span.start - closed_end_ <= timing_.max_ahead + timing_.lateness;
                 if (is_near) in_use = std::max(in_use, pane.span.start);
             }
         }
         grid_.resize(parameters, in_use);
     }
 
-    void persist(Archive& archive) override { archive(grid_, bank_, sensors_, due_, closed_end_, open_from_, progress_); }
+    void persist(Archive& archive) override {
+        archive(grid_, bank_, sensors_, due_, closed_end_, open_from_, progress_);
+    }
 
     [[nodiscard]] std::optional<Time> oldest_usable() const override {
         return spec_.own_clocks || open_from_ == dawn ? dawn : open_from_ + shift_;
@@ -86,7 +89,9 @@ private:
         void persist(Archive& archive) { archive(panes, due, clock, own_closed_end, carried); }
     };
 
-    [[nodiscard]] Duration fallback_period() const { return spec_.window.hop > 0 ? spec_.window.hop : spec_.window.longest(); }
+    [[nodiscard]] Duration fallback_period() const {
+        return spec_.window.hop > 0 ? spec_.window.hop : spec_.window.longest();
+    }
 
     uint32_t slot_for(const Batch& batch, size_t row) {
         const SensorId id = batch.sensors[row];
@@ -107,7 +112,8 @@ private:
             return no_slot;
         }
         sensor.carried.take(spec_, batch, row);
-        const auto place = std::ranges::upper_bound(sensor.panes, time, {}, [](const Pane& pane) { return pane.span.end; });
+        const auto place =
+            std::ranges::upper_bound(sensor.panes, time, {}, [](const Pane& pane) { return pane.span.end; });
         if (place != sensor.panes.end() && place->span.contains(time)) return static_cast<uint32_t>(place->slot);
 
         const Window first = grid_.first_ending_after(std::max(time, closed_end));
@@ -159,8 +165,10 @@ private:
             slots_.push_back(static_cast<uint32_t>(sensor.panes[i].slot));
         write_row(id, window, next_start);
 
-        const auto used_up = std::ranges::find_if(sensor.panes, [&](const Pane& pane) { return pane.span.start >= next_start; });
-        for (auto pane = sensor.panes.begin(); pane != used_up; ++pane) bank_.free_slot(static_cast<uint32_t>(pane->slot));
+        const auto used_up =
+            std::ranges::find_if(sensor.panes, [&](const Pane& pane) { return pane.span.start >= next_start; });
+        for (auto pane = sensor.panes.begin(); pane != used_up; ++pane)
+            bank_.free_slot(static_cast<uint32_t>(pane->slot));
         sensor.panes.erase(sensor.panes.begin(), used_up);
         if (!sensor.panes.empty())
             schedule(id, grid_.first_ending_after(std::max(sensor.panes.front().span.start, window.end)));
@@ -177,7 +185,8 @@ private:
                                 .period_ns = period_ns,
                                 .planned = period_ns > 0 ? length / period_ns : 0,
                                 .overlap = length / hop};
-        const WindowBank::Label label{window.start, (instant ? window.start : window.end) + timing_.lateness, instant ? 0 : hop};
+        const WindowBank::Label label{window.start, (instant ? window.start : window.end) + timing_.lateness,
+                                      instant ? 0 : hop};
         if (bank_.close(slots_, facts, label, out_)) sensors_[id].carried.write(out_);
     }
 

@@ -1,5 +1,4 @@
 #include <arpa/inet.h>
-
 #include <charconv>
 
 #include "config/config.h"
@@ -8,7 +7,8 @@
 namespace decant {
 
 Result<Address> Address::parse(std::string_view text) {
-    const Error bad{"bad_address", quote(text) + " is not an address", "write one like 127.0.0.1:7400 or udp://127.0.0.1:7401"};
+    const Error bad{"bad_address", quote(text) + " is not an address",
+                    "write one like 127.0.0.1:7400 or udp://127.0.0.1:7401"};
     constexpr size_t longest_socket_path = 107;
     if (text.starts_with("unix:")) {
         const std::string_view path = text.substr(text.starts_with("unix://") ? 7 : 5);
@@ -37,7 +37,8 @@ Result<Address> Address::parse(std::string_view text) {
 std::string Address::text() const {
     if (kind == Kind::local) return "unix:" + host;
     const bool needs_brackets = host.find(':') != std::string::npos;
-    return (kind == Kind::udp ? "udp://" : "tcp://") + (needs_brackets ? "[" + host + "]" : host) + ":" + std::to_string(port);
+    return (kind == Kind::udp ? "udp://" : "tcp://") + (needs_brackets ? "[" + host + "]" : host) + ":" +
+           std::to_string(port);
 }
 
 bool Address::is_loopback() const {

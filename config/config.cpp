@@ -32,7 +32,8 @@ Result<Settings> read_map(const Setting& map, const std::string& what, const std
     for (const auto& entry : map.value) {
         const std::string key = entry.first.Scalar();
         if (key.empty() || (!known.empty() && std::ranges::count(known, key) == 0))
-            return bad_config(entry.first.Mark(), fmt::format("no key {} in {}", quote(key), what), suggest(key, known));
+            return bad_config(entry.first.Mark(), fmt::format("no key {} in {}", quote(key), what),
+                              suggest(key, known));
         if (!settings.emplace(key, Setting{entry.first, entry.second}).second)
             return bad_config(entry.first.Mark(), fmt::format("the key {} is given twice", quote(key)), "remove one");
     }
@@ -54,8 +55,8 @@ public:
     }
 
     Result<Config> read(const YAML::Node& root) {
-        DECANT_LET(settings,
-                   read_map({root, root}, "the config", {"control", "http", "state", "data", "sources", "sinks", "scripts"}));
+        DECANT_LET(settings, read_map({root, root}, "the config",
+                                      {"control", "http", "state", "data", "sources", "sinks", "scripts"}));
         for (const auto& [key, setting] : settings) DECANT_TRY(read_setting(key, setting));
         return config_;
     }
@@ -73,8 +74,9 @@ private:
         if (key == "data")
             config_.data = resolve(text);
         else
-            config_.warnings.push_back(key == "http" ? "http has no effect: this version serves no HTTP"
-                                                     : "state has no effect: this version keeps nothing across a restart");
+            config_.warnings.push_back(key == "http"
+                                           ? "http has no effect: this version serves no HTTP"
+                                           : "state has no effect: this version keeps nothing across a restart");
         return Ok{};
     }
 
@@ -142,7 +144,8 @@ private:
 
     Status read_source(const Setting& item) {
         DECANT_LET(settings, read_map(item, "a source", {"listen", "format", "stream", "columns", "precision"}));
-        if (!settings.contains("listen")) return item.error("a source needs listen", "write listen: tcp://127.0.0.1:7401");
+        if (!settings.contains("listen"))
+            return item.error("a source needs listen", "write listen: tcp://127.0.0.1:7401");
         DECANT_LET(address, read_address(settings.at("listen")));
         DecodeOptions decode;
         DECANT_TRY(read_choice(settings, "format", {"line", "json", "csv"}, parse_format, decode.format));
@@ -179,12 +182,13 @@ private:
         const Setting& to = settings.at("to");
         DECANT_LET(target, read_text(to));
         const std::string_view scheme = target.starts_with("file:///") ? "file://" : "file:";
-        if (!target.starts_with(scheme) || target == scheme) return to.error("a sink is a file", "write \"file:clean.csv\"");
+        if (!target.starts_with(scheme) || target == scheme)
+            return to.error("a sink is a file", "write \"file:clean.csv\"");
 
         SinkConfig sink{name, resolve(target.substr(scheme.size()))};
         if (sink.file.extension() == ".csv") sink.encode.format = Format::csv;
         DECANT_TRY(read_choice(settings, "format", {"json", "csv", "line"}, parse_format, sink.encode.format));
-        DECANT_TRY(read_choice(settings, "quality", {"inline", "none"}, parse_quality_form, sink.encode.quality));
+        DECANT_TRY(read_choice(settings, "quality", quality_form_names(), parse_quality_form, sink.encode.quality));
         DECANT_TRY(read_optional(settings, "measurement", sink.encode.measurement));
         for (const SinkConfig& other : config_.sinks)
             if (other.file == sink.file || same_name(other.name, name))
@@ -206,6 +210,15 @@ Config default_config(const fs::path& folder) {
     for (const Address::Kind kind : {Address::Kind::tcp, Address::Kind::udp})
         config.sources.push_back({{.kind = kind, .port = default_line_port}});
     return config;
+}
+
+bool looks_like_config(std::string_view text) {
+    for (std::string_view line : split(without_byte_order_mark(text), '\n')) {
+        line = trim(line);
+        if (line.empty() || line.starts_with('#') || line.starts_with("--")) continue;
+        return line.starts_with('{') || line.find(':') < line.find(' ');
+    }
+    return false;
 }
 
 Result<Config> parse_config(const std::string& yaml, const fs::path& folder, const Variables& variables) {

@@ -52,6 +52,9 @@ struct Config {
 // What `decant serve` uses with no file.
 Config default_config(const std::filesystem::path& folder);
 
+// Does it start with `key:`, as no script can?
+bool looks_like_config(std::string_view text);
+
 using Variables = std::function<std::optional<std::string>(const std::string& name)>;
 // Paths in `yaml` are relative to `folder`. The span of an error is in `yaml`.
 Result<Config> parse_config(const std::string& yaml, const std::filesystem::path& folder, const Variables& variables);

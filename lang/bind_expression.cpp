@@ -1,6 +1,5 @@
-#include <fmt/format.h>
-
 #include <charconv>
+#include <fmt/format.h>
 
 #include "lang/binding.h"
 
@@ -9,9 +8,19 @@ namespace {
 
 Op operator_of(const std::string& symbol) {
     static const std::map<std::string, Op> operators{
-        {"+", Op::add},         {"-", Op::subtract},  {"*", Op::multiply},       {"/", Op::divide},  {"%", Op::modulo},
-        {"=", Op::equal},       {"==", Op::equal},    {"<>", Op::not_equal},     {"!=", Op::not_equal}, {"<", Op::less},
-        {"<=", Op::less_equal}, {">", Op::greater},   {">=", Op::greater_equal},
+        {"+", Op::add},
+        {"-", Op::subtract},
+        {"*", Op::multiply},
+        {"/", Op::divide},
+        {"%", Op::modulo},
+        {"=", Op::equal},
+        {"==", Op::equal},
+        {"<>", Op::not_equal},
+        {"!=", Op::not_equal},
+        {"<", Op::less},
+        {"<=", Op::less_equal},
+        {">", Op::greater},
+        {">=", Op::greater_equal},
     };
     return operators.at(symbol);
 }
@@ -70,7 +79,8 @@ Result<Expr> bind_membership(const Expr& subject, const Syntax& test, const Scop
     DECANT_LET(values, bind_all(test.children, scope));
     for (size_t i = 0; i < values.size(); ++i) {
         const Op bound = i == 0 ? Op::greater_equal : Op::less_equal;
-        DECANT_LET(comparison, make_comparison(between ? bound : Op::equal, subject, std::move(values[i])).at(test[i].span));
+        DECANT_LET(comparison,
+                   make_comparison(between ? bound : Op::equal, subject, std::move(values[i])).at(test[i].span));
         values[i] = std::move(comparison);
     }
     return make_logic(between ? Op::all : Op::any, std::move(values));
@@ -81,7 +91,8 @@ Result<Expr> bind_test(const Syntax& node, const Scope& scope) {
     const Syntax& last = node.children.back();
     const bool tests_null = node[1].is("IS NULL") || node[1].is("IS NOT NULL");
     if (!tests_null && !last.is("BETWEEN") && !last.is("IN")) {
-        if (last.is("NULL")) return Error{"type_mismatch", "nothing compares with NULL", "write IS NULL or IS NOT NULL"};
+        if (last.is("NULL"))
+            return Error{"type_mismatch", "nothing compares with NULL", "write IS NULL or IS NOT NULL"};
         DECANT_LET(right, bind_expression(last, scope));
         return make_comparison(operator_of(node[1].text), std::move(subject), std::move(right));
     }
@@ -140,6 +151,8 @@ Result<NamedColumn> bind_column(const Syntax& name, const Scope& scope) {
                  suggest(name.text, scope.schema.names()), name.span};
 }
 
-Result<Expr> bind_expression(const Syntax& node, const Scope& scope) { return bind_node(node, scope).at(node.span); }
+Result<Expr> bind_expression(const Syntax& node, const Scope& scope) {
+    return bind_node(node, scope).at(node.span);
+}
 
 }  // namespace decant

@@ -6,7 +6,9 @@
 
 namespace decant {
 
-std::string Source::text_of(const Syntax& node) const { return normal_form(script.substr(node.span.offset, node.span.length)); }
+std::string Source::text_of(const Syntax& node) const {
+    return normal_form(script.substr(node.span.offset, node.span.length));
+}
 
 Result<double> bind_number(const Syntax& node) {
     const bool negative = node.is("negative");
@@ -29,7 +31,8 @@ Result<Duration> bind_duration(const Syntax& node) {
 Result<int64_t> bind_count(const Syntax& node) {
     const auto count = node.kind == Syntax::Kind::number ? parse_integer(node.text, Comma::decimal) : std::nullopt;
     if (count && *count >= 1 && *count <= static_cast<int64_t>(limits::window_rows)) return *count;
-    return Error{"bad_number", fmt::format("a whole number from 1 to {} is needed here", limits::window_rows), "", node.span};
+    return Error{"bad_number", fmt::format("a whole number from 1 to {} is needed here", limits::window_rows), "",
+                 node.span};
 }
 
 Status check_no_repeats(const Syntax& parent, size_t first) {

@@ -38,7 +38,8 @@ private:
             ++stage_counts_[stage.text];
             DECANT_TRY(bind_stage(stage).at(stage.span));
             DECANT_TRY(check_length().at(stage.span));
-            if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT")) columns_from_ = "the rows after " + stage.text;
+            if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT"))
+                columns_from_ = "the rows after " + stage.text;
         }
         return Ok{};
     }
@@ -111,7 +112,8 @@ private:
         if (const Syntax* over = stage.find("OVER")) {
             DECANT_LET(window, bind_window(*over, parameter_name(stage, "window"), plan_->tunables));
             if (window.kind == WindowSpec::Kind::rows)
-                return Error{"bad_window", "MERGE brings sensors together by time, not by ROWS", "write OVER 1m", over->span};
+                return Error{"bad_window", "MERGE brings sensors together by time, not by ROWS", "write OVER 1m",
+                             over->span};
             request.window = window;
         }
         return registry_.merge(*plan_, request);
@@ -223,10 +225,12 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
                      known.empty() ? "declare it under sinks: in the config file" : suggest(name.text, known)};
     }
     for (const auto& [other_name, other] : catalog.queries) {
-        const bool shares_sink = !same_name(other_name, query.name) && std::ranges::count(other->sinks, sink->first) > 0;
+        const bool shares_sink =
+            !same_name(other_name, query.name) && std::ranges::count(other->sinks, sink->first) > 0;
         if (sink->second == Format::csv && shares_sink &&
             other->plan->output.schema.names_with_quality() != query.plan->output.schema.names_with_quality())
-            return Error{"in_use", fmt::format("{} already writes other columns to the CSV sink {}", other_name, sink->first),
+            return Error{"in_use",
+                         fmt::format("{} already writes other columns to the CSV sink {}", other_name, sink->first),
                          "give each query a sink of its own"};
     }
     return Ok{};

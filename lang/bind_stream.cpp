@@ -12,8 +12,10 @@ Error bad_option(const Syntax& place, std::string message, std::string hint = {}
 
 Status check_options_fit(const Syntax& column) {
     static const std::map<std::string, std::vector<std::string>> types_by_option{
-        {"FORMAT", {"TIME"}},   {"ZONE", {"TIME"}},  {"UNIT", {"TIME"}},        {"MARKS END", {"TIME"}},
-        {"ACCURACY", {"REAL"}}, {"NOISE", {"REAL"}}, {"CORRELATION", {"REAL"}}, {"MISSING", {"REAL", "INT", "BOOL", "TEXT"}},
+        {"FORMAT", {"TIME"}},      {"ZONE", {"TIME"}},
+        {"UNIT", {"TIME"}},        {"MARKS END", {"TIME"}},
+        {"ACCURACY", {"REAL"}},    {"NOISE", {"REAL"}},
+        {"CORRELATION", {"REAL"}}, {"MISSING", {"REAL", "INT", "BOOL", "TEXT"}},
     };
     for (const Syntax& option : std::span(column.children).subspan(2)) {
         const auto types = types_by_option.find(option.text);
@@ -66,7 +68,8 @@ Status bind_time(const Syntax& column, StreamSpec& stream) {
     }
     if (const Syntax* name = column.find("UNIT")) {
         spelling.unit = parse_time_unit((*name)[0].text).value_or(0);
-        if (spelling.unit == 0) return bad_option((*name)[0], "no unit " + quote((*name)[0].text), "choose from s, ms, us, ns");
+        if (spelling.unit == 0)
+            return bad_option((*name)[0], "no unit " + quote((*name)[0].text), "choose from s, ms, us, ns");
         if (!spelling.format.empty()) return bad_option(*name, "UNIT is for numbers and FORMAT for text", "remove one");
     }
     return Ok{};
@@ -94,7 +97,8 @@ Result<ErrorSpec> bind_errors(const Syntax& column) {
     if (const Syntax* correlation = column.find("CORRELATION")) {
         DECANT_LET(value, bind_number((*correlation)[0]));
         if (errors.learn_noise)
-            return bad_option(*correlation, "CORRELATION needs NOISE", "correlated noise cannot be told from the signal");
+            return bad_option(*correlation, "CORRELATION needs NOISE",
+                              "correlated noise cannot be told from the signal");
         if (value < 0 || value >= 1) return bad_option(*correlation, "CORRELATION is at least 0 and less than 1");
         errors.correlation = value;
     }

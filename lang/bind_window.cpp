@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-
 #include <numeric>
 
 #include "engine/format/scalars.h"
@@ -45,7 +44,8 @@ Result<WindowSpec> bind_calendar(const Syntax& over, std::optional<int64_t> mont
     if (months && (*months < 1 || *months > most_months)) return bad_window(over[0], "a window is from 1mo to 120mo");
     DECANT_LET(length, months ? Result<int64_t>(*months) : bind_length(over[0], false));
     const Syntax* named = over.find("ZONE");
-    DECANT_LET(zone, Zone::load(named != nullptr ? (*named)[0].text : "UTC").at(named != nullptr ? named->span : over.span));
+    DECANT_LET(zone,
+               Zone::load(named != nullptr ? (*named)[0].text : "UTC").at(named != nullptr ? named->span : over.span));
     if (!months && length < minute) return bad_window(over[0], "a window with a ZONE is a minute or longer");
     return WindowSpec{months ? Kind::months : Kind::local, {.largest = length, .text = over[0].text}, 0, zone};
 }
@@ -71,7 +71,8 @@ Status bind_hop(const Syntax& every, WindowSpec& window, const std::vector<Tunab
 Result<WindowSpec> bind_window(const Syntax& over, const std::string& name, std::vector<Tunable>& tunables) {
     const std::string size = lower(over[0].text);
     const bool in_months = over[0].kind == Syntax::Kind::duration && size.ends_with("mo");
-    if (in_months) return bind_calendar(over, parse_integer(size.substr(0, size.size() - 2), Comma::decimal).value_or(0));
+    if (in_months)
+        return bind_calendar(over, parse_integer(size.substr(0, size.size() - 2), Comma::decimal).value_or(0));
     if (over.find("ZONE") != nullptr) return bind_calendar(over, std::nullopt);
 
     const bool rows = over.find("ROWS") != nullptr;

@@ -45,7 +45,8 @@ private:
     [[nodiscard]] Status check_is_free(const Syntax& name, const std::string& hint) const {
         DECANT_TRY(check_not_built_in(name));
         if (const std::string kind = catalog_.kind_of(name.text); !kind.empty())
-            return Error{"already_exists", fmt::format("there is already a {} {}", kind, quote(name.text)), hint, name.span};
+            return Error{"already_exists", fmt::format("there is already a {} {}", kind, quote(name.text)), hint,
+                         name.span};
         if (catalog_.streams.size() + catalog_.tables.size() + catalog_.queries.size() < limits::objects) return Ok{};
         return Error{"limit", fmt::format("there are already {} streams, tables and queries", limits::objects)};
     }
@@ -54,7 +55,8 @@ private:
         const Syntax& name = creation[0];
         const bool replaces = creation.is("OR REPLACE QUERY") && catalog_.queries.contains(name.text);
         const bool could_replace = creation.is("QUERY") && catalog_.queries.contains(name.text);
-        if (!replaces) DECANT_TRY(check_is_free(name, could_replace ? "write CREATE OR REPLACE QUERY" : "DROP it first"));
+        if (!replaces)
+            DECANT_TRY(check_is_free(name, could_replace ? "write CREATE OR REPLACE QUERY" : "DROP it first"));
         if (creation.is("STREAM")) {
             DECANT_LET(stream, bind_stream(creation, source_, environment_.replay));
             return Command(command::CreateStream{catalog_.streams[name.text] = std::make_shared<StreamSpec>(stream)});
@@ -63,7 +65,8 @@ private:
             const Syntax& file = creation[1];
             DECANT_LET(csv, environment_.read_file(file.text).at(file.span));
             DECANT_LET(table, read_table(name.text, csv, file.text).at(file.span));
-            return Command(command::CreateTable{catalog_.tables[name.text] = std::make_shared<Table>(std::move(table))});
+            return Command(
+                command::CreateTable{catalog_.tables[name.text] = std::make_shared<Table>(std::move(table))});
         }
         command::CreateQueries created;
         DECANT_TRY(create_query(creation, source_, created));
@@ -94,10 +97,9 @@ private:
         DECANT_TRY(check_is(name, {kind}));
         DECANT_TRY(check_not_built_in(name));
         if (const auto readers = catalog_.readers_of(name.text); !readers.empty())
-            return Error{"in_use", fmt::format("{} is read by {}", name.text, join(readers)), "DROP those first", name.span};
-        catalog_.streams.erase(name.text);
-        catalog_.tables.erase(name.text);
-        catalog_.queries.erase(name.text);
+            return Error{"in_use", fmt::format("{} is read by {}", name.text, join(readers)), "DROP those first",
+                         name.span};
+        catalog_.erase(name.text);
         return Command(command::Drop{name.text});
     }
 
@@ -125,12 +127,15 @@ private:
         command::Tail tail{statement[0].text, {}};
         if (const Syntax* option = statement.find("FORMAT")) {
             const auto format = parse_format((*option)[0].text);
-            if (!format) return Error{"bad_option", "no such format", "choose from json, csv, line, table", (*option)[0].span};
+            if (!format)
+                return Error{"bad_option", "no such format", "choose from json, csv, line, table", (*option)[0].span};
             tail.options.format = *format;
         }
         if (const Syntax* option = statement.find("QUALITY")) {
             const auto form = parse_quality_form((*option)[0].text);
-            if (!form) return Error{"bad_option", "no such form of quality", "choose from inline, none", (*option)[0].span};
+            if (!form)
+                return Error{"bad_option", "no such form of quality", "choose from " + join(quality_form_names()),
+                             (*option)[0].span};
             tail.options.quality = *form;
         }
         return Command(tail);
@@ -143,7 +148,8 @@ private:
 
 }  // namespace
 
-Result<BoundScript> bind_script(std::string_view script, Catalog catalog, const Environment& environment, Sender sender) {
+Result<std::vector<Command>> bind_script(std::string_view script, Catalog catalog, const Environment& environment,
+                                         Sender sender) {
     DECANT_LET(statements, parse_script(script));
     Binder binder(script, catalog, environment);
     std::vector<Command> commands;
@@ -154,7 +160,7 @@ Result<BoundScript> bind_script(std::string_view script, Catalog catalog, const 
         DECANT_LET(command, binder.bind(statement).at(statement.span));
         commands.push_back(std::move(command));
     }
-    return BoundScript{std::move(commands), std::move(catalog)};
+    return commands;
 }
 
 std::shared_ptr<const StreamSpec> bind_built_in_stream(std::string_view statement) {

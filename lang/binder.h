@@ -66,13 +66,10 @@ using Command = std::variant<command::CreateStream, command::CreateTable, comman
                              command::Drop, command::Show, command::Explain, command::Flush, command::Tail,
                              command::Feed, command::Script>;
 
-struct BoundScript {
-    std::vector<Command> commands;  // One for each statement.
-    Catalog catalog;                // As it is after them.
-};
-
 enum class Sender : uint8_t { script, connection };
-Result<BoundScript> bind_script(std::string_view script, Catalog catalog, const Environment& environment, Sender sender);
+// One command for each statement.
+Result<std::vector<Command>> bind_script(std::string_view script, Catalog catalog, const Environment& environment,
+                                         Sender sender);
 
 // A stream of the daemon's own, whose name users may not take.
 std::shared_ptr<const StreamSpec> bind_built_in_stream(std::string_view statement);

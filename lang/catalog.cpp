@@ -26,6 +26,12 @@ std::vector<std::string> Catalog::lineage_of(std::string name) const {
     return lineage;
 }
 
+void Catalog::erase(const std::string& name) {
+    streams.erase(name);
+    tables.erase(name);
+    queries.erase(name);
+}
+
 Error Catalog::not_found(const std::string& name, const std::vector<std::string>& kinds) const {
     std::vector<std::string> choices;
     const auto offer = [&](const auto& objects, const char* kind) {

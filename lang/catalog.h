@@ -35,12 +35,15 @@ struct Catalog {
     [[nodiscard]] std::vector<std::string> readers_of(std::string_view name) const;
     // A query, its source, the source of that, and so on up to the stream.
     [[nodiscard]] std::vector<std::string> lineage_of(std::string name) const;
+    void erase(const std::string& name);
     // For a name that is none of `kinds`.
     [[nodiscard]] Error not_found(const std::string& name, const std::vector<std::string>& kinds) const;
 };
 
 constexpr std::string_view built_in_prefix = "sys.";
-inline bool is_built_in(std::string_view name) { return same_name(name.substr(0, built_in_prefix.size()), built_in_prefix); }
+inline bool is_built_in(std::string_view name) {
+    return same_name(name.substr(0, built_in_prefix.size()), built_in_prefix);
+}
 
 // What a stream's readings are like before any stage.
 Shape shape_of(const StreamSpec& stream);

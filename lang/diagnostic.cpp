@@ -9,9 +9,13 @@ namespace {
 
 constexpr size_t context_bytes = 100;
 
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
+bool starts_character(char byte) {
+    return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80;
+}
 
-size_t characters(std::string_view text) { return static_cast<size_t>(std::ranges::count_if(text, starts_character)); }
+size_t characters(std::string_view text) {
+    return static_cast<size_t>(std::ranges::count_if(text, starts_character));
+}
 
 }  // namespace
 

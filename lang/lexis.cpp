@@ -7,7 +7,9 @@
 namespace decant {
 namespace {
 
-bool is_letter(char c) { return (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_'; }
+bool is_letter(char c) {
+    return (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_';
+}
 
 size_t skip_digits(std::string_view text, size_t at) {
     while (at < text.size() && is_digit(text[at])) ++at;
@@ -86,15 +88,20 @@ std::string unquote(std::string_view token) {
     return text;
 }
 
-std::string string_literal(std::string_view text) { return in_quotes(text, '\''); }
+std::string string_literal(std::string_view text) {
+    return in_quotes(text, '\'');
+}
 
-std::string quoted_name(std::string_view name) { return in_quotes(name, '"'); }
+std::string quoted_name(std::string_view name) {
+    return in_quotes(name, '"');
+}
 
 std::string normal_form(std::string_view text) {
     std::string form;
     while (!text.empty()) {
         const size_t gap = gap_length(text);
-        const size_t length = gap > 0 ? gap : std::max({quoted_length(text, '\''), quoted_length(text, '"'), size_t{1}});
+        const size_t length =
+            gap > 0 ? gap : std::max({quoted_length(text, '\''), quoted_length(text, '"'), size_t{1}});
         form += gap > 0 ? " " : text.substr(0, length);
         text.remove_prefix(length);
     }

@@ -1,7 +1,6 @@
 #include "lang/parse_state.h"
 
 #include <fmt/format.h>
-
 #include <utility>
 
 #include "engine/base/limits.h"
@@ -93,7 +92,9 @@ void ParseState::close_branch(Mark mark, const char* end, std::string_view label
     nodes_.push_back(std::move(branch));
 }
 
-const char* ParseState::hush(const char* first) { return std::exchange(hushed_at_, rest_from(first).data()); }
+const char* ParseState::hush(const char* first) {
+    return std::exchange(hushed_at_, rest_from(first).data());
+}
 
 void ParseState::unhush(const char* outer, const char* first, std::string_view what) {
     hushed_at_ = outer;
@@ -129,7 +130,8 @@ Error ParseState::error() const {
 
     std::vector<std::string> choices;
     choices.reserve(listed_.size());
-    for (const std::string_view what : listed_) choices.push_back(word_length(what) > 0 ? std::string(what) : quote(what));
+    for (const std::string_view what : listed_)
+        choices.push_back(word_length(what) > 0 ? std::string(what) : quote(what));
     std::string expected = choices.empty() ? "the end of the statement" : choices.back();
     if (choices.size() > 1) expected = join(std::span(choices).first(choices.size() - 1)) + " or " + expected;
     // At the end, the caret goes just after the last token, not on a line of its own.
@@ -144,7 +146,8 @@ std::string ParseState::hint_for(std::string_view found) const {
     if (found.starts_with("\xE2\x80") || found == "\xC2\xA0") return "use plain quotes, dashes and spaces";
     if (is_one_of(found, "s m h d ms sec min second seconds minute minutes hour hours day days"))
         return "write a duration like 30s or 5m, with no space";
-    if (is_one_of(found, "CREATE DROP ALTER SHOW EXPLAIN TAIL FLUSH") && wanted(";")) return "is a ';' missing before it?";
+    if (is_one_of(found, "CREATE DROP ALTER SHOW EXPLAIN TAIL FLUSH") && wanted(";"))
+        return "is a ';' missing before it?";
     if (is_one_of(found, "FLOAT DOUBLE NUMBER DECIMAL") && wanted("REAL")) return "did you mean 'REAL'?";
     if (is_one_of(found, "STRING VARCHAR TAG") && wanted("KEY")) return "did you mean 'KEY' or 'TEXT'?";
     if (is_one_of(found, "TIMESTAMP DATETIME") && wanted("TIME")) return "did you mean 'TIME'?";

@@ -13,7 +13,8 @@ constexpr Leaf name{Syntax::Kind::name, "a name"};
 constexpr Leaf number{Syntax::Kind::number, "a number"};
 constexpr Leaf duration{Syntax::Kind::duration, "a duration such as 5m"};
 constexpr Leaf string{Syntax::Kind::string, "text in 'quotes'"};
-constexpr auto signed_number = number | branch("negative", unlisted(lit("-")) >> number) | (unlisted(lit("+")) >> number);
+constexpr auto signed_number =
+    number | branch("negative", unlisted(lit("-")) >> number) | (unlisted(lit("+")) >> number);
 constexpr auto percentage = branch("percent", number >> lit("%"));
 
 // Expressions
@@ -23,21 +24,25 @@ constexpr x3::rule<class Negation> negation = "negation";
 constexpr x3::rule<class Sum> sum = "sum";
 constexpr x3::rule<class Unary> unary = "unary";
 
-constexpr auto call = branch("call", name >> unlisted(lit("(")) >> -(unlisted(word("*")) | list(expression)) >> lit(")"));
+constexpr auto call =
+    branch("call", name >> unlisted(lit("(")) >> -(unlisted(word("*")) | list(expression)) >> lit(")"));
 constexpr auto choice =
     clause("CASE", -(!lit("WHEN") >> expression) >> +clause("WHEN", expression >> lit("THEN") >> expression) >>
                        -clause("ELSE", expression) >> lit("END"));
-constexpr auto primary = number | duration | string | word("NULL") | word("TRUE") | word("FALSE") | choice | call | name |
-                         branch("brackets", bracketed(expression));
-constexpr auto unary_def = described(
-    "a value", branch("negative", lit("-") >> nested(unary)) | (lit("+") >> nested(unary)) | primary);
+constexpr auto primary = number | duration | string | word("NULL") | word("TRUE") | word("FALSE") | choice | call |
+                         name | branch("brackets", bracketed(expression));
+constexpr auto unary_def =
+    described("a value", branch("negative", lit("-") >> nested(unary)) | (lit("+") >> nested(unary)) | primary);
 constexpr auto product = chain("arithmetic", unary >> *(unlisted(word("*") | word("/") | word("%")) >> unary));
 constexpr auto sum_def = chain("arithmetic", product >> *(unlisted(word("+") | word("-")) >> product));
 
-constexpr auto comparator = word("<=") | word(">=") | word("<>") | word("!=") | word("==") | word("=") | word("<") | word(">");
-constexpr auto test = (comparator >> sum) | word("IS NULL") | word("IS NOT NULL") |
-                      (-word("NOT") >> (clause("BETWEEN", sum >> lit("AND") >> sum) | clause("IN", bracketed(list(expression)))));
-constexpr auto negation_def = branch("not", unlisted(lit("NOT")) >> nested(negation)) | chain("test", sum >> -unlisted(test));
+constexpr auto comparator =
+    word("<=") | word(">=") | word("<>") | word("!=") | word("==") | word("=") | word("<") | word(">");
+constexpr auto test =
+    (comparator >> sum) | word("IS NULL") | word("IS NOT NULL") |
+    (-word("NOT") >> (clause("BETWEEN", sum >> lit("AND") >> sum) | clause("IN", bracketed(list(expression)))));
+constexpr auto negation_def =
+    branch("not", unlisted(lit("NOT")) >> nested(negation)) | chain("test", sum >> -unlisted(test));
 constexpr auto conjunction = chain("and", negation % unlisted(lit("AND")));
 constexpr auto expression_def = nested(chain("or", conjunction % unlisted(lit("OR"))));
 
@@ -62,7 +67,8 @@ constexpr auto stage = clause("POINT", expression >> -word("ELSE NULL")) | claus
                        clause("SELECT", items);
 constexpr auto pipeline_def = nested(clause("FROM", (name | bracketed(pipeline)) >> *stage));
 
-constexpr auto query = name >> lit("AS") >> pipeline >> -clause("QUALITY", clause("LEVEL", percentage)) >> -clause("INTO", names);
+constexpr auto query = name >> lit("AS") >> pipeline >> -clause("QUALITY", clause("LEVEL", percentage)) >>
+                       -clause("INTO", names);
 
 // Streams
 
@@ -70,10 +76,11 @@ constexpr x3::rule<class Stream> stream = "stream";
 
 constexpr auto type = word("TIME") | word("KEY") | word("REAL") | word("INT") | word("BOOL") | word("TEXT");
 constexpr auto marker = signed_number | string;
-constexpr auto column_option =
-    clause("FORMAT", string) | clause("ZONE", string) | clause("UNIT", name) | word("MARKS END") |
-    clause("ACCURACY", percentage | signed_number) | clause("NOISE", signed_number) | clause("CORRELATION", signed_number) |
-    clause("MISSING", bracketed(list(marker)) | marker) | clause("FROM", string | bracketed(list(string)) | word("FILE"));
+constexpr auto column_option = clause("FORMAT", string) | clause("ZONE", string) | clause("UNIT", name) |
+                               word("MARKS END") | clause("ACCURACY", percentage | signed_number) |
+                               clause("NOISE", signed_number) | clause("CORRELATION", signed_number) |
+                               clause("MISSING", bracketed(list(marker)) | marker) |
+                               clause("FROM", string | bracketed(list(string)) | word("FILE"));
 constexpr auto column = branch("column", name >> type >> *described("a column option", column_option));
 constexpr auto stream_option = clause("EVERY", duration) | clause("LATENESS", duration | number) |
                                clause("FORGET AFTER", duration) | clause("MAX AHEAD", duration) |
@@ -89,9 +96,9 @@ constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit
 constexpr auto statement_def =
     clause("CREATE", creation) | clause("ALTER QUERY", name >> lit("SET") >> name >> lit("=") >> amount) |
     clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE")) >> name) |
-    clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SINKS")) | clause("EXPLAIN", name) |
-    clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) | clause("FLUSH", name) |
-    unlisted(clause("FEED", name) | clause("SCRIPT", string));
+    clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS")) |
+    clause("EXPLAIN", name) | clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) |
+    clause("FLUSH", name) | unlisted(clause("FEED", name) | clause("SCRIPT", string));
 
 BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, stream, statement)
 
@@ -101,7 +108,7 @@ Result<std::vector<Syntax>> parse_script(std::string_view script) {
     if (script.size() > limits::statement_bytes)
         return Error{"limit", fmt::format("the script is longer than {} bytes", limits::statement_bytes)};
     ParseState state(script);
-    const auto in_state = tokens::x3::with<tokens::StateTag>(std::ref(state));
+    const auto in_state = tokens::x3::with<tokens::StateTag>(state);
     const char* first = script.data();
     const char* const last = first + script.size();
     while (!state.at_end(first)) {

@@ -22,8 +22,10 @@ struct Parser : x3::parser<Self> {
     template <class Context, class RuleContext, class Attribute>
     bool parse(const char*& first, const char* const& last, const Context& context, RuleContext& rule_context,
                Attribute& /*attribute*/) const {
-        const auto inner = [&](const auto& subject) { return subject.parse(first, last, context, rule_context, x3::unused); };
-        return this->derived().match(x3::get<StateTag>(context).get(), first, inner);
+        const auto inner = [&](const auto& subject) {
+            return subject.parse(first, last, context, rule_context, x3::unused);
+        };
+        return this->derived().match(x3::get<StateTag>(context), first, inner);
     }
 };
 
@@ -31,14 +33,18 @@ struct Parser : x3::parser<Self> {
 struct Literal : Parser<Literal> {
     std::string_view text;
     constexpr explicit Literal(std::string_view spelling) : text(spelling) {}
-    bool match(ParseState& state, const char*& first, const auto& /*inner*/) const { return state.literal(first, text); }
+    bool match(ParseState& state, const char*& first, const auto& /*inner*/) const {
+        return state.literal(first, text);
+    }
 };
 
 struct Leaf : Parser<Leaf> {
     Syntax::Kind kind;
     std::string_view what;
     constexpr Leaf(Syntax::Kind leaf_kind, std::string_view description) : kind(leaf_kind), what(description) {}
-    bool match(ParseState& state, const char*& first, const auto& /*inner*/) const { return state.leaf(first, kind, what); }
+    bool match(ParseState& state, const char*& first, const auto& /*inner*/) const {
+        return state.leaf(first, kind, what);
+    }
 };
 
 template <class Subject>
@@ -82,17 +88,37 @@ struct Nested : Parser<Nested<Subject>> {
     }
 };
 
-constexpr Literal lit(std::string_view text) { return Literal(text); }
-constexpr auto branch(std::string_view label, const auto& body) { return Branch(label, body, false); }
+constexpr Literal lit(std::string_view text) {
+    return Literal(text);
+}
+constexpr auto branch(std::string_view label, const auto& body) {
+    return Branch(label, body, false);
+}
 // A branch only if it has more than one child.
-constexpr auto chain(std::string_view label, const auto& body) { return Branch(label, body, true); }
+constexpr auto chain(std::string_view label, const auto& body) {
+    return Branch(label, body, true);
+}
 // A branch that is labelled by the keywords it starts with.
-constexpr auto clause(std::string_view keywords, const auto& body) { return branch(keywords, lit(keywords) >> body); }
-constexpr auto word(std::string_view keywords) { return branch(keywords, lit(keywords)); }
-constexpr auto described(std::string_view what, const auto& body) { return Described(what, body); }
-constexpr auto unlisted(const auto& body) { return Described({}, body); }
-constexpr auto nested(const auto& body) { return Nested(body); }
-constexpr auto list(const auto& item) { return item % lit(","); }
-constexpr auto bracketed(const auto& body) { return lit("(") >> body >> lit(")"); }
+constexpr auto clause(std::string_view keywords, const auto& body) {
+    return branch(keywords, lit(keywords) >> body);
+}
+constexpr auto word(std::string_view keywords) {
+    return branch(keywords, lit(keywords));
+}
+constexpr auto described(std::string_view what, const auto& body) {
+    return Described(what, body);
+}
+constexpr auto unlisted(const auto& body) {
+    return Described({}, body);
+}
+constexpr auto nested(const auto& body) {
+    return Nested(body);
+}
+constexpr auto list(const auto& item) {
+    return item % lit(",");
+}
+constexpr auto bracketed(const auto& body) {
+    return lit("(") >> body >> lit(")");
+}
 
 }  // namespace decant::tokens

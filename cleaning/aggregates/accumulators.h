@@ -39,8 +39,13 @@ public:
             tally.deviation = tally.used * std::sqrt(whole.newest_variance);
         }
         if (facts.owner >= memories_.size()) memories_.resize(facts.owner + 1);
-        const Evidence evidence{
-            tally, facts, level_, memories_[facts.owner], spec_.parameter, spec_.learning_noise, missing_values(tally, facts)};
+        const Evidence evidence{tally,
+                                facts,
+                                level_,
+                                memories_[facts.owner],
+                                spec_.parameter,
+                                spec_.learning_noise,
+                                missing_values(tally, facts)};
         constexpr bool counts = requires { Kind::defined_when_empty; };
         return conclude(counts || tally.used > 0 ? whole.kind.finish(evidence) : Estimate{}, tally, facts);
     }

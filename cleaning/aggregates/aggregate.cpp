@@ -11,7 +11,9 @@ double expected_rows(const Tally& tally, const WindowFacts& facts) {
     return std::max(facts.planned, tally.received + facts.shortfall);
 }
 
-double or_unknown(double error) { return std::isfinite(error) ? error : unknown; }
+double or_unknown(double error) {
+    return std::isfinite(error) ? error : unknown;
+}
 
 }  // namespace
 

@@ -23,7 +23,8 @@ Result<double> share_of(const NamedExpr& argument) {
     const auto share = make_real(argument.expr);
     if (share && share->op == Op::constant && share->constant.real >= 0 && share->constant.real <= 1)
         return share->constant.real;
-    return Error{"wrong_arguments", "the quantile must be a number from 0 to 1", "write quantile(x, 0.9)", argument.span};
+    return Error{"wrong_arguments", "the quantile must be a number from 0 to 1", "write quantile(x, 0.9)",
+                 argument.span};
 }
 
 // Gives each argument a measured field to be read from, adding hidden ones where needed.
@@ -73,7 +74,8 @@ Field output_field(const AggregateCall& call, const AggregateSpec& spec, const S
     const Field& source = input.fields[spec.field];
     field.ancestors = source.ancestors;
     const std::set<std::string> keep_integers{"sum", "min", "max", "first", "last"};
-    field.whole = keep_integers.contains(call.function) && (source.whole || call.arguments[0].expr.type == Type::integer);
+    field.whole =
+        keep_integers.contains(call.function) && (source.whole || call.arguments[0].expr.type == Type::integer);
     return field;
 }
 

@@ -31,7 +31,8 @@ double pooled_spread(const Moments& moments, const Evidence& evidence) {
 double squared_lopsidedness(const Moments& moments, const Evidence& evidence) {
     const WindowFacts& facts = evidence.facts;
     if (facts.across_sensors || facts.period_ns == 0 || moments.time_squares() == 0) return 0;
-    const double off_centre_s = moments.mean_time_s(facts.span.start) - (to_seconds(facts.span.end - facts.span.start) / 2);
+    const double off_centre_s =
+        moments.mean_time_s(facts.span.start) - (to_seconds(facts.span.end - facts.span.start) / 2);
     const double beyond_phase_s = std::max(0.0, std::abs(off_centre_s) - (facts.period_ns / second / 2));
     const double slope_noise = evidence.tally.mean_variance() / moments.time_squares();
     const double real_slope_squared = std::max(0.0, std::pow(moments.slope(), 2) - (4 * slope_noise));
@@ -188,8 +189,8 @@ struct CircularAverage {
         if (length * rounding <= weights) return {};
         // Rounded, so that due north is 0 and never 359.99999999999994.
         const double degrees = std::round(std::atan2(east, north) / radians_per_degree * rounding) / rounding;
-        return weighted_sum(degrees < 0 ? degrees + 360 : degrees, weights / length, squared_weights / (length * length),
-                            evidence);
+        return weighted_sum(degrees < 0 ? degrees + 360 : degrees, weights / length,
+                            squared_weights / (length * length), evidence);
     }
 };
 
@@ -206,8 +207,9 @@ std::vector<AggregateKind> running_aggregates() {
         aggregate_of<End<true>>({.name = "last", .within_sensor = "last"}),
         aggregate_of<Deviation>({.name = "stddev", .within_sensor = "avg"}),
         aggregate_of<Slope>({.name = "slope"}),
-        aggregate_of<CircularAverage>(
-            {.name = "circular_avg", .second = AggregateKind::Second::optional_weight, .within_sensor = "circular_avg"}),
+        aggregate_of<CircularAverage>({.name = "circular_avg",
+                                       .second = AggregateKind::Second::optional_weight,
+                                       .within_sensor = "circular_avg"}),
     };
 }
 

@@ -29,15 +29,16 @@ struct Quantile : Stored {
         const double value = at(share);
         const double noise = tally.mean_variance();
         const double deviation = std::sqrt(noise);
-        const auto near = static_cast<double>(
-            std::ranges::count_if(points, [&](const Point& point) { return std::abs(point.value - value) <= 2 * deviation; }));
+        const auto near = static_cast<double>(std::ranges::count_if(
+            points, [&](const Point& point) { return std::abs(point.value - value) <= 2 * deviation; }));
 
         // With few values, the quantile of their noise cannot lie further out than their extremes do.
         const double inner_share = std::clamp(share, 0.5 / tally.used, 1 - (0.5 / tally.used));
         const double score = normal_quantile(inner_share);
         const double inefficiency = inner_share * (1 - inner_share) / std::pow(normal_density(score), 2);
         const double of_mean = weighted_sum(value, 1, 1 / std::max(near, 1.0), evidence).variance;
-        const double from_noise = tally.used <= 2 ? std::max(of_mean, noise * share_of_ends(share)) : inefficiency * of_mean;
+        const double from_noise =
+            tally.used <= 2 ? std::max(of_mean, noise * share_of_ends(share)) : inefficiency * of_mean;
         const double rank_error = evidence.level.confidence(inner_share * (1 - inner_share) *
                                                             ((1 / tally.used) - (1 / (tally.used + evidence.missing))));
         const double from_gaps = std::max(at(share + rank_error) - value, value - at(share - rank_error));
@@ -50,7 +51,8 @@ struct Quantile : Stored {
     [[nodiscard]] double at(double share) const {
         const double rank = std::clamp(share, 0.0, 1.0) * static_cast<double>(points.size() - 1);
         const auto below = static_cast<size_t>(rank);
-        return std::lerp(points[below].value, points[std::min(below + 1, points.size() - 1)].value, rank - std::floor(rank));
+        return std::lerp(points[below].value, points[std::min(below + 1, points.size() - 1)].value,
+                         rank - std::floor(rank));
     }
     static double share_of_ends(double share) { return (share * share) + ((1 - share) * (1 - share)); }
 };
@@ -97,8 +99,10 @@ struct Increase : Stored {
 std::vector<AggregateKind> stored_aggregates() {
     return {
         aggregate_of<Quantile>({.name = "median", .parameter = 0.5, .stores_values = true, .within_sensor = "median"}),
-        aggregate_of<Quantile>(
-            {.name = "quantile", .second = AggregateKind::Second::share, .stores_values = true, .within_sensor = "median"}),
+        aggregate_of<Quantile>({.name = "quantile",
+                                .second = AggregateKind::Second::share,
+                                .stores_values = true,
+                                .within_sensor = "median"}),
         aggregate_of<TimeAverage>({.name = "time_avg", .stores_values = true}),
         aggregate_of<Increase>({.name = "increase", .stores_values = true}),
     };

@@ -108,7 +108,8 @@ bool WindowBank::close(std::span<const uint32_t> slots, const WindowFacts& facts
     }
 
     const double wait_s = to_seconds(std::max(label.ready, rows.ready) - label.time);
-    const double centre_s = rows.readings > 0 ? to_seconds(rows.origin - label.time) + (rows.centre_sum_s / rows.readings) : 0;
+    const double centre_s =
+        rows.readings > 0 ? to_seconds(rows.origin - label.time) + (rows.centre_sum_s / rows.readings) : 0;
     out.start_row(label.time, facts.owner, state, {centre_s, wait_s, rows.readings, label.period_ns});
     const size_t first_column = out.columns.size() - outcomes_.size();
     for (size_t i = 0; i < outcomes_.size(); ++i) {

@@ -15,6 +15,7 @@ constexpr size_t ignored_names = 32;
 constexpr size_t reject_text_bytes = 1'024;
 constexpr size_t lines_per_csv_row = 32;
 constexpr size_t sorted_readings = 100'000'000;
+constexpr size_t sorted_rejects = 100'000;
 
 // Statements
 constexpr size_t statement_bytes = 1'048'576;
@@ -40,6 +41,8 @@ constexpr size_t connections = 1'000;
 constexpr size_t subscriber_bytes = 8'388'608;
 constexpr size_t all_subscribers_bytes = 134'217'728;
 constexpr size_t crowded_subscriber_bytes = 262'144;
+constexpr size_t reply_bytes = 1'048'576;
+constexpr size_t datagram_queue_bytes = 8'388'608;
 constexpr size_t sink_bytes = 33'554'432;
 
 }  // namespace decant::limits

@@ -59,9 +59,13 @@ void Batch::start_row(Time time, SensorId sensor, RowState state, const RowTimin
     period_ns.push(row, timing.period_ns);
 }
 
-void Batch::append(const Batch& from, size_t begin, size_t end) { copy_rows(*this, from, Range(begin, end)); }
+void Batch::append(const Batch& from, size_t begin, size_t end) {
+    copy_rows(*this, from, Range(begin, end));
+}
 
-void Batch::append(const Batch& from, std::span<const uint32_t> rows) { copy_rows(*this, from, rows); }
+void Batch::append(const Batch& from, std::span<const uint32_t> rows) {
+    copy_rows(*this, from, rows);
+}
 
 void Batch::retain(std::span<const uint32_t> rows) {
     Batch picked;

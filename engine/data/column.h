@@ -46,8 +46,12 @@ struct Column {
     Quality quality{};
 
     [[nodiscard]] Measurement measurement(size_t row) const {
-        return {reals[row],           quality.accuracy[row],     quality.variance[row],
-                quality.long_run[row], quality.completeness[row], quality.amount[row]};
+        return {reals[row],
+                quality.accuracy[row],
+                quality.variance[row],
+                quality.long_run[row],
+                quality.completeness[row],
+                quality.amount[row]};
     }
     [[nodiscard]] Value value(size_t row) const;
     [[nodiscard]] bool null_at(size_t row) const;

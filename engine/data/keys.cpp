@@ -4,7 +4,9 @@
 
 namespace decant {
 
-void append_key_part(std::string& key, std::string_view part) { key.append(part).push_back('\0'); }
+void append_key_part(std::string& key, std::string_view part) {
+    key.append(part).push_back('\0');
+}
 
 std::string_view key_part(std::string_view key, size_t index) {
     for (; index > 0; --index) key.remove_prefix(key.find('\0') + 1);

@@ -66,6 +66,9 @@ private:
 // Translates the ids of another table into those of its own, hashing once per sensor. Its cache is not state.
 class KeyMapper {
 public:
+    KeyMapper() : KeyMapper(limits::sensors) {}
+    explicit KeyMapper(size_t limit) : table_(std::make_shared<KeyTable>(limit)) {}
+
     [[nodiscard]] const std::shared_ptr<KeyTable>& table() const { return table_; }
 
     // Call before mapping the rows of a batch.
@@ -94,7 +97,7 @@ public:
     void persist(Archive& archive) { archive(*table_); }
 
 private:
-    std::shared_ptr<KeyTable> table_ = std::make_shared<KeyTable>();
+    std::shared_ptr<KeyTable> table_;
     std::shared_ptr<KeyTable> source_;
     uint64_t source_generation_ = 0;
     std::vector<SensorId> cache_;

@@ -12,8 +12,8 @@
 namespace decant {
 
 enum class Reason : uint8_t {
-    malformed,       // The line does not follow its format.
-    truncated,       // The connection closed in the middle of it.
+    malformed,  // The line does not follow its format.
+    truncated,  // The connection closed in the middle of it.
     too_long,
     unknown_stream,
     bad_time,
@@ -27,7 +27,9 @@ enum class Reason : uint8_t {
 constexpr std::array<std::string_view, 10> reason_names{
     "malformed", "truncated", "too_long", "unknown_stream", "bad_time", "bad_value", "ahead", "late", "limit", "point"};
 
-constexpr std::string_view reason_name(Reason reason) { return reason_names.at(static_cast<size_t>(reason)); }
+constexpr std::string_view reason_name(Reason reason) {
+    return reason_names.at(static_cast<size_t>(reason));
+}
 
 // Takes rows that were decoded and then refused.
 class RowRejects {

@@ -14,6 +14,11 @@ std::optional<ColumnRef> Schema::find(std::string_view name) const {
     return std::nullopt;
 }
 
+const std::string& Schema::name_of(ColumnRef column) const {
+    if (column.kind == ColumnRef::Kind::time) return time;
+    return column.kind == ColumnRef::Kind::key ? keys[column.index] : fields[column.index].name;
+}
+
 std::vector<std::string> Schema::names() const {
     std::vector<std::string> all{time};
     all.insert(all.end(), keys.begin(), keys.end());

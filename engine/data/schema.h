@@ -34,6 +34,7 @@ struct Schema {
 
     // Names ignore case.
     [[nodiscard]] std::optional<ColumnRef> find(std::string_view name) const;
+    [[nodiscard]] const std::string& name_of(ColumnRef column) const;
     [[nodiscard]] std::vector<std::string> names() const;
     // With the quality columns that go beside each measurement, and `timeliness`.
     [[nodiscard]] std::vector<std::string> names_with_quality() const;

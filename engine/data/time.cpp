@@ -1,11 +1,10 @@
 #include "engine/data/time.h"
 
-#include <fmt/compile.h>
-
 #include <array>
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <fmt/compile.h>
 
 #include "engine/base/text.h"
 

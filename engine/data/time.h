@@ -34,9 +34,13 @@ constexpr Time floor_to(Time time, Duration step) {
 }
 
 // Ten periods or windows is the usual measure of a long time.
-constexpr Duration ten_times(Duration duration) { return duration < longest_duration / 10 ? 10 * duration : longest_duration; }
+constexpr Duration ten_times(Duration duration) {
+    return duration < longest_duration / 10 ? 10 * duration : longest_duration;
+}
 
-constexpr double to_seconds(Duration duration) { return static_cast<double>(duration) / second; }
+constexpr double to_seconds(Duration duration) {
+    return static_cast<double>(duration) / second;
+}
 
 // RFC 3339 in UTC, with no needless zeros.
 void append_time(std::string& out, Time time);

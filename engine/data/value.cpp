@@ -1,8 +1,7 @@
 #include "engine/data/value.h"
 
-#include <fmt/compile.h>
-
 #include <array>
+#include <fmt/compile.h>
 
 namespace decant {
 

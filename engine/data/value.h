@@ -15,7 +15,9 @@ namespace decant {
 enum class Type : uint8_t { real, integer, boolean, text, time };
 
 std::string type_name(Type type);
-constexpr bool is_numeric(Type type) { return type == Type::real || type == Type::integer; }
+constexpr bool is_numeric(Type type) {
+    return type == Type::real || type == Type::integer;
+}
 
 // Integers, booleans and times are all stored as int64.
 constexpr int64_t null_int = std::numeric_limits<int64_t>::min();
@@ -25,10 +27,18 @@ constexpr double null_real = std::numeric_limits<double>::quiet_NaN();
 constexpr uint64_t absent_bits = 0x7FF8'0000'0000'AB5E;
 constexpr double absent_real = std::bit_cast<double>(absent_bits);
 
-inline bool is_null(double value) { return std::isnan(value); }
-constexpr bool is_null(int64_t value) { return value == null_int; }
-constexpr bool is_null(std::string_view value) { return value.data() == nullptr; }
-constexpr bool is_absent(double value) { return std::bit_cast<uint64_t>(value) == absent_bits; }
+inline bool is_null(double value) {
+    return std::isnan(value);
+}
+constexpr bool is_null(int64_t value) {
+    return value == null_int;
+}
+constexpr bool is_null(std::string_view value) {
+    return value.data() == nullptr;
+}
+constexpr bool is_absent(double value) {
+    return std::bit_cast<uint64_t>(value) == absent_bits;
+}
 
 // One value outside a batch: a constant, or a cell of a table. Its type says which member counts.
 struct Value {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cctz/time_zone.h>
-
 #include <string>
 #include <string_view>
 
@@ -19,8 +18,8 @@ public:
     [[nodiscard]] Time to_local(Time instant) const;
 
     struct Instants {
-        Time first;    // For a skipped local time: the moment the clocks were changed.
-        Time last;     // Differs from `first` in the hour that is repeated.
+        Time first;  // For a skipped local time: the moment the clocks were changed.
+        Time last;   // Differs from `first` in the hour that is repeated.
         bool skipped;
     };
     [[nodiscard]] Instants from_local(Time local) const;

@@ -182,7 +182,9 @@ void Gate::finish_event() {
     keys_.sweep();
 }
 
-void Gate::persist(Archive& archive) { archive(keys_, clock_, hold_, told_, flushed_at_, next_sweep_, accepted_); }
+void Gate::persist(Archive& archive) {
+    archive(keys_, clock_, hold_, told_, flushed_at_, next_sweep_, accepted_);
+}
 
 std::string Gate::snapshot() {
     Archive archive;

@@ -1,5 +1,5 @@
-// The door of a stream. It admits decoded readings, keeps the stream's clock, and turns the two into one flow of events.
-// It reads no clock itself: the wall time is an argument, and is ignored under REPLAY.
+// The door of a stream. It admits decoded readings, keeps the stream's clock, and turns the two into one flow of
+// events. It reads no clock itself: the wall time is an argument, and is ignored under REPLAY.
 #pragma once
 
 #include "engine/data/reject.h"

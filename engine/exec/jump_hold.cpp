@@ -75,7 +75,9 @@ JumpHold::Verdict JumpHold::judge_at_end() const {
     return old_voices_.size() >= suspects_.size() ? Verdict::reject : Verdict::accept;
 }
 
-Time JumpHold::earliest() const { return std::ranges::min(rows_.times); }
+Time JumpHold::earliest() const {
+    return std::ranges::min(rows_.times);
+}
 
 SensorId JumpHold::witness(const StreamClock& clock) const {
     const auto& [sensor, suspect] = first_suspect();
@@ -109,6 +111,8 @@ void JumpHold::keep_keys() const {
     for (const auto& voice : old_voices_) rows_.keys->keep(voice.first);
 }
 
-void JumpHold::persist(Archive& archive) { archive(rows_, suspects_, old_voices_, epoch_, longest_run_, unjudged_); }
+void JumpHold::persist(Archive& archive) {
+    archive(rows_, suspects_, old_voices_, epoch_, longest_run_, unjudged_);
+}
 
 }  // namespace decant

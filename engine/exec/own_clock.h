@@ -14,8 +14,8 @@ struct OwnClock {
 
     void observe(Time time, const Timing& timing, const Progress& stream) {
         // A sensor that comes back to the stream's time from far ahead had a wrong clock: it starts afresh.
-        const bool corrected = watermark != dawn && watermark - time > timing.max_ahead &&
-                               time >= stream.stream_watermark;
+        const bool corrected =
+            watermark != dawn && watermark - time > timing.max_ahead && time >= stream.stream_watermark;
         watermark = std::max(corrected ? dawn : watermark, time - timing.lateness);
     }
 };

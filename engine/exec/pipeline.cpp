@@ -35,8 +35,8 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
       parameters_(std::move(parameters)),
       rejects_(rejects),
       input_(plan_->input.schema, keys_.table()) {
-    OperatorContext context{parameters_, plan_->level, plan_->input.timing.forget_after_for(plan_->output.longest_window),
-                            rejects, keys_.table()};
+    OperatorContext context{parameters_, plan_->level,
+                            plan_->input.timing.forget_after_for(plan_->output.longest_window), rejects, keys_.table()};
     for (const Stage& stage : plan_->stages) {
         operators_.push_back(stage.instantiate(context));
         if (auto keys = operators_.back()->new_keys()) context.keys = std::move(keys);

@@ -159,7 +159,8 @@ bool StreamClock::follow_majority_ahead() {
     for (const SensorId id : roll_) ballots_.push_back(sensors_[id].time);
     Time reached = nth(ballots_, (ballots_.size() - 1) / 2);
     // In a tie the earlier time wins, since it makes nobody late, unless the wall clock backs the later one.
-    if (const Time upper = nth(ballots_, ballots_.size() / 2); agrees_with_wall(upper) && !agrees_with_wall(now_ + idle_))
+    if (const Time upper = nth(ballots_, ballots_.size() / 2);
+        agrees_with_wall(upper) && !agrees_with_wall(now_ + idle_))
         reached = upper;
     if (reached <= now_) return false;
 

@@ -24,7 +24,9 @@ public:
     void stand_still();
 
     [[nodiscard]] bool is_due(Time time) const { return now_ == dawn || time - now_ - idle_ <= timing_.max_ahead; }
-    [[nodiscard]] bool is_jump(SensorId sensor, Time time) const { return !is_due(time) && !has_own_time(sensor, time); }
+    [[nodiscard]] bool is_jump(SensorId sensor, Time time) const {
+        return !is_due(time) && !has_own_time(sensor, time);
+    }
     // Takes in a reading that is accepted.
     void observe(SensorId sensor, Time time);
     // Moves to a time at which the feed has resumed. `witness` is `no_sensor` if several sensors say so.

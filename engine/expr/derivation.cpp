@@ -9,9 +9,13 @@ bool share_ancestor(const Field& a, const Field& b) {
     return std::ranges::any_of(a.ancestors, [&](const std::string& name) { return b.ancestors.contains(name); });
 }
 
-double change(double moved, double result) { return is_null(moved) ? unknown : std::abs(moved - result); }
+double change(double moved, double result) {
+    return is_null(moved) ? unknown : std::abs(moved - result);
+}
 
-bool is_zero(const Series& series) { return series.uniform() && series[0] == 0; }
+bool is_zero(const Series& series) {
+    return series.uniform() && series[0] == 0;
+}
 
 }  // namespace
 

@@ -18,7 +18,9 @@ void with_member(Type type, const auto& action) {
         action(&Values::ints);
 }
 
-void map(auto& out, const auto& in, const auto& function) { std::ranges::transform(in, out.begin(), function); }
+void map(auto& out, const auto& in, const auto& function) {
+    std::ranges::transform(in, out.begin(), function);
+}
 
 void zip(auto& out, const auto& left, const auto& right, const auto& function) {
     std::ranges::transform(left, right, out.begin(), function);
@@ -150,7 +152,8 @@ void Evaluator::real_arithmetic(bool moved) {
 }
 
 void Evaluator::integer_arithmetic() {
-    zip(values_.ints, argument(0).ints, argument(1).ints, [&](int64_t a, int64_t b) { return checked(expr_->op, a, b); });
+    zip(values_.ints, argument(0).ints, argument(1).ints,
+        [&](int64_t a, int64_t b) { return checked(expr_->op, a, b); });
 }
 
 void Evaluator::compare() {

@@ -37,7 +37,8 @@ Result<Type> unify(const std::vector<Expr*>& parts) {
         if (!part->untyped) types.insert(part->type);
     if (types.contains(Type::real)) types.erase(Type::integer);
     if (types.size() > 1)
-        return mismatch(fmt::format("{} and {} do not go together", type_name(*types.begin()), type_name(*types.rbegin())));
+        return mismatch(
+            fmt::format("{} and {} do not go together", type_name(*types.begin()), type_name(*types.rbegin())));
     const Type type = types.empty() ? Type::real : *types.begin();
     for (Expr* part : parts) {
         if (part->untyped) {
@@ -118,9 +119,13 @@ bool Expr::reads_time() const {
     return any_term(*this, [](Op term) { return term == Op::time; });
 }
 
-Expr make_null() { return {.untyped = true}; }
+Expr make_null() {
+    return {.untyped = true};
+}
 
-Expr make_constant(Type type, Value value) { return {.type = type, .constant = std::move(value)}; }
+Expr make_constant(Type type, Value value) {
+    return {.type = type, .constant = std::move(value)};
+}
 
 Expr make_column(const Schema& schema, ColumnRef column) {
     if (column.kind == ColumnRef::Kind::time) return {.op = Op::time, .type = Type::time};
@@ -163,13 +168,16 @@ Result<Expr> make_comparison(Op op, Expr left, Expr right) {
     DECANT_TRY(adapt_constant(right, left.type, op));
     if (const auto type = unify({&left, &right}); !type) {
         const bool has_time = left.type == Type::time || right.type == Type::time;
-        return mismatch(fmt::format("cannot compare {} with {}", type_name(left.type), type_name(right.type)),
-                        has_time ? "write a time like '2024-03-01 12:00:00'" : "text and keys are 'quoted', numbers are not");
+        return mismatch(
+            fmt::format("cannot compare {} with {}", type_name(left.type), type_name(right.type)),
+            has_time ? "write a time like '2024-03-01 12:00:00'" : "text and keys are 'quoted', numbers are not");
     }
     return make_node(op, Type::boolean, list_of(std::move(left), std::move(right)));
 }
 
-Result<Expr> make_is_null(Expr expr) { return make_node(Op::is_null, Type::boolean, list_of(std::move(expr))); }
+Result<Expr> make_is_null(Expr expr) {
+    return make_node(Op::is_null, Type::boolean, list_of(std::move(expr)));
+}
 
 Result<Expr> make_logic(Op op, std::vector<Expr> conditions) {
     for (Expr& part : conditions) {

@@ -32,7 +32,8 @@ private:
         auto problem = read_row(outcome, line, delimiter, *inlet);
         if (!problem || line.starts_with('#') || read_header(line, *inlet)) return;
         if (header_line_.empty() && options().columns.empty() && delimiter_ == 0)
-            problem->detail += fmt::format(" (with no header that names them, the cells are taken as {})", join(names_));
+            problem->detail +=
+                fmt::format(" (with no header that names them, the cells are taken as {})", join(names_));
         reject(options().stream, std::move(*problem), line);
     }
 
@@ -97,11 +98,13 @@ private:
         delimiter_ = best;
         // Names that the user gave stand for the file's own, unless they are the same ones in another order.
         const auto was_given = [&](std::string_view cell) {
-            return std::ranges::any_of(options().columns, [&](const std::string& name) { return same_name(name, cell); });
+            return std::ranges::any_of(options().columns,
+                                       [&](const std::string& name) { return same_name(name, cell); });
         };
         if (!options().columns.empty() && !std::ranges::all_of(cells_.all(), was_given)) return true;
         names_.clear();
-        for (size_t i = 0; i < cells_.filled(); ++i) append_as_utf8(names_.emplace_back(), column_name(cells_[i], inlet));
+        for (size_t i = 0; i < cells_.filled(); ++i)
+            append_as_utf8(names_.emplace_back(), column_name(cells_[i], inlet));
         map_names(inlet);
         return true;
     }
@@ -113,7 +116,8 @@ private:
         for (const char delimiter : csv_delimiters) {
             if (cells_.split(line, delimiter) != CsvCells::Outcome::whole) continue;
             rejoin_time(line, delimiter, inlet);
-            if (cells_.size() >= names_.size() && cells_.filled() <= names_.size() && cells_.size() > 1) return delimiter;
+            if (cells_.size() >= names_.size() && cells_.filled() <= names_.size() && cells_.size() > 1)
+                return delimiter;
             if (cells_.size() <= most || delimiter == ' ') continue;
             best = delimiter;
             most = cells_.size();
@@ -136,7 +140,8 @@ private:
         if (cells_.filled() == 0) return std::nullopt;
         rejoin_time(line, delimiter, inlet);
         if (cells_.size() < needed_ || cells_.filled() > names_.size())
-            return Problem{Reason::malformed, fmt::format("the line has {} cells, not {}", cells_.size(), names_.size())};
+            return Problem{Reason::malformed,
+                           fmt::format("the line has {} cells, not {}", cells_.size(), names_.size())};
         inlet.start_row();
         for (size_t i = 0; i < needed_; ++i)
             if (slots_[i].index != Inlet::no_slot) inlet.set(slots_[i], cells_[i]);

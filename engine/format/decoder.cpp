@@ -7,7 +7,9 @@
 namespace decant {
 namespace {
 
-std::string_view measurement_of(std::string_view line) { return line.substr(0, line.find_first_of(", ")); }
+std::string_view measurement_of(std::string_view line) {
+    return line.substr(0, line.find_first_of(", "));
+}
 
 // measurement[,tag=value...] field=value[,...] [digits]
 bool looks_like_line_protocol(std::string_view line) {
@@ -17,18 +19,22 @@ bool looks_like_line_protocol(std::string_view line) {
     const std::string_view series = line.substr(0, space);
     const std::string_view fields = trim(line.substr(space));
     const size_t equals = fields.find('=');
-    const bool tags_have_values = series.find(',') == std::string_view::npos || series.find('=') != std::string_view::npos;
+    const bool tags_have_values =
+        series.find(',') == std::string_view::npos || series.find('=') != std::string_view::npos;
     return tags_have_values && series.find_first_of(";\t") == std::string_view::npos &&
            equals != std::string_view::npos && equals < fields.find(',');
 }
 
 }  // namespace
 
+std::string format_name(Format format) {
+    constexpr std::array names{"line", "json", "csv", "table"};
+    return names.at(static_cast<size_t>(format));
+}
+
 std::optional<Format> parse_format(std::string_view name) {
-    if (same_name(name, "line")) return Format::line;
-    if (same_name(name, "json")) return Format::json;
-    if (same_name(name, "csv")) return Format::csv;
-    if (same_name(name, "table")) return Format::table;
+    for (const Format format : {Format::line, Format::json, Format::csv, Format::table})
+        if (same_name(name, format_name(format))) return format;
     return std::nullopt;
 }
 
@@ -88,8 +94,8 @@ void Decoder::finish(Ending ending) {
     if (ending == Ending::whole || trim(partial_).empty() || is_whole(trim(partial_))) {
         if (!partial_.empty()) take_line(partial_);
     } else {
-        reject_unread(Reason::truncated, "the connection closed in the middle of this line; end every line with a line break",
-                      partial_);
+        reject_unread(Reason::truncated,
+                      "the connection closed in the middle of this line; end every line with a line break", partial_);
     }
     partial_.clear();
     skipping_ = false;
@@ -149,7 +155,8 @@ std::optional<Problem> Decoder::finish_row(Inlet& inlet) {
 
 void Decoder::reject(std::string_view stream, Problem problem, std::string_view line, uint64_t number) {
     if (!options_.origin.empty())
-        problem.detail = fmt::format("{}, line {}: {}", options_.origin, number > 0 ? number : line_number_, problem.detail);
+        problem.detail =
+            fmt::format("{}, line {}: {}", options_.origin, number > 0 ? number : line_number_, problem.detail);
     target_.reject_line(stream, problem, line.substr(0, limits::reject_text_bytes));
 }
 

@@ -13,6 +13,7 @@ namespace decant {
 enum class Format : uint8_t { line, json, csv, table };
 
 std::optional<Format> parse_format(std::string_view name);
+std::string format_name(Format format);
 // Guesses from the first bytes of a file.
 Format detect_format(std::string_view start);
 // Does a line of this line protocol have `name` as its measurement?

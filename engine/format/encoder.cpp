@@ -34,7 +34,8 @@ public:
     void encode_row(const Batch& batch, size_t row, Time now, std::string& out) override {
         label_ = labels_.begin();
         Style::start(out, *label_++, batch.times[row], options());
-        for (size_t i = 0; i < schema().keys.size(); ++i) Style::key(out, *label_++, batch.keys->part(batch.sensors[row], i));
+        for (size_t i = 0; i < schema().keys.size(); ++i)
+            Style::key(out, *label_++, batch.keys->part(batch.sensors[row], i));
         const size_t fields_start = out.size();
         for (size_t i = 0; i < schema().fields.size(); ++i) {
             const Field& field = schema().fields[i];
@@ -169,9 +170,14 @@ struct LineStyle {
 
 }  // namespace
 
+const std::vector<std::string>& quality_form_names() {
+    static const std::vector<std::string> names{"inline", "none"};
+    return names;
+}
+
 std::optional<QualityForm> parse_quality_form(std::string_view name) {
-    if (same_name(name, "inline")) return QualityForm::inline_columns;
-    if (same_name(name, "none")) return QualityForm::none;
+    for (size_t form = 0; form < quality_form_names().size(); ++form)
+        if (same_name(name, quality_form_names()[form])) return static_cast<QualityForm>(form);
     return std::nullopt;
 }
 

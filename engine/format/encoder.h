@@ -14,6 +14,10 @@ namespace decant {
 
 enum class QualityForm : uint8_t { inline_columns, none };
 
+const std::vector<std::string>& quality_form_names();
+inline const std::string& quality_form_name(QualityForm form) {
+    return quality_form_names().at(static_cast<size_t>(form));
+}
 std::optional<QualityForm> parse_quality_form(std::string_view name);
 
 struct EncodeOptions {
@@ -21,6 +25,8 @@ struct EncodeOptions {
     QualityForm quality = QualityForm::inline_columns;
     std::string measurement{};  // For line protocol.
     bool omit_absent = false;   // For JSON that is read again: a field that never came stays away.
+
+    bool operator==(const EncodeOptions&) const = default;
 };
 
 class Encoder {

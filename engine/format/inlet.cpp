@@ -8,7 +8,9 @@ namespace decant {
 namespace {
 
 // With room for one more batch, so that only the stream's own table ever refuses a sensor.
-std::shared_ptr<KeyTable> new_key_table() { return std::make_shared<KeyTable>(limits::sensors + limits::batch_rows); }
+std::shared_ptr<KeyTable> new_key_table() {
+    return std::make_shared<KeyTable>(limits::sensors + limits::batch_rows);
+}
 
 }  // namespace
 
@@ -106,7 +108,8 @@ std::optional<Problem> Inlet::read_field(size_t input, const RowContext& context
 
     if (field.type == Type::real || !column.missing_numbers.empty()) {
         const auto real = parse_real(cell.text, context.comma);
-        if (real && (!std::isfinite(*real) || std::ranges::count(column.missing_numbers, *real) > 0)) return std::nullopt;
+        if (real && (!std::isfinite(*real) || std::ranges::count(column.missing_numbers, *real) > 0))
+            return std::nullopt;
         parsed.real = real.value_or(null_real);
     }
     if (field.type == Type::text) {
@@ -116,7 +119,8 @@ std::optional<Problem> Inlet::read_field(size_t input, const RowContext& context
     } else if (field.type == Type::boolean) {
         if (const auto truth = parse_boolean(cell.text)) parsed.integer = *truth ? 1 : 0;
     }
-    const bool read = field.type == Type::real ? !is_null(parsed.real) : field.type == Type::text || !is_null(parsed.integer);
+    const bool read =
+        field.type == Type::real ? !is_null(parsed.real) : field.type == Type::text || !is_null(parsed.integer);
     if (read || means_missing(cell.text)) return std::nullopt;
 
     const bool ambiguous = field.type == Type::real && parse_real(cell.text, Comma::decimal);
@@ -131,7 +135,8 @@ Result<Time> Inlet::read_time(const RowContext& context) {
         if (context.arrival != dawn) return context.arrival;
         // A file has no times of arrival, and the same file must give the same rows.
         const Duration period = spec_->timing.every > 0 ? spec_->timing.every : second;
-        if (rows_without_time_ >= latest_time / period) return Error{"bad_time", "the rows have run past the year 2150"};
+        if (rows_without_time_ >= latest_time / period)
+            return Error{"bad_time", "the rows have run past the year 2150"};
         return period * rows_without_time_++;
     }
     std::string_view text = cells_[time_slots_.front()].text;

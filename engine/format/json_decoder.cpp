@@ -1,4 +1,5 @@
-// JSON lines: one object on each. Scalars are taken as text, so a time keeps every digit and NaN is only a missing value.
+// JSON lines: one object on each. Scalars are taken as text, so a time keeps every digit and NaN is only a missing
+// value.
 #include <simdjson.h>
 
 #include "engine/base/text.h"
@@ -84,7 +85,8 @@ private:
 
     static bool leads_to_source(std::string_view name, const Inlet& inlet) {
         return std::ranges::any_of(inlet.sources(), [&](std::string_view source) {
-            return source.size() > name.size() && source[name.size()] == '.' && same_name(source.substr(0, name.size()), name);
+            return source.size() > name.size() && source[name.size()] == '.' &&
+                   same_name(source.substr(0, name.size()), name);
         });
     }
 

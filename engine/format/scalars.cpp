@@ -1,9 +1,8 @@
 #include "engine/format/scalars.h"
 
-#include <fast_float/fast_float.h>
-
 #include <charconv>
 #include <cmath>
+#include <fast_float/fast_float.h>
 #include <string>
 
 #include "engine/base/text.h"
@@ -45,7 +44,8 @@ std::optional<double> parse_real(std::string_view text, Comma comma) {
     constexpr std::string_view typeset_minus = "\xE2\x88\x92";
     if (respelled.starts_with(typeset_minus)) respelled.replace(0, typeset_minus.size(), "-");
     if (const size_t place = respelled.find(','); place != std::string::npos) {
-        const bool could_group = respelled.size() - place == 4 && !respelled.starts_with("0,") && !respelled.starts_with("-0,");
+        const bool could_group =
+            respelled.size() - place == 4 && !respelled.starts_with("0,") && !respelled.starts_with("-0,");
         if (could_group && comma == Comma::unless_grouping) return std::nullopt;
         respelled[place] = '.';
     }

@@ -43,7 +43,8 @@ public:
         layout_.push_back({time_width, false});
         layout_.resize(1 + schema.keys.size(), {key_width, false});
         for (const Field& field : schema.fields)
-            layout_.push_back({field.measured && with_quality() ? measurement_width : key_width, is_numeric(field.type)});
+            layout_.push_back(
+                {field.measured && with_quality() ? measurement_width : key_width, is_numeric(field.type)});
         const std::vector<std::string> names = schema.names();
         append_line(header_, names);
     }

@@ -84,7 +84,8 @@ Result<Table> read_table(std::string name, std::string_view csv, const std::stri
             table.columns[i].cells.push_back(cells[i].empty() ? Value{} : Value::of_text(cells[i]));
     }
     if (table.columns.empty()) return Error{"bad_table", file + " is empty", "a table needs a header line"};
-    for (Table::Column& column : table.columns) infer_type(column, delimiter == ',' ? Comma::unless_grouping : Comma::decimal);
+    for (Table::Column& column : table.columns)
+        infer_type(column, delimiter == ',' ? Comma::unless_grouping : Comma::decimal);
     return table;
 }
 

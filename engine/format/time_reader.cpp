@@ -15,9 +15,13 @@ Error bad_time(std::string_view text, const std::string& why, std::string hint =
     return {"bad_time", "the time " + quote(text) + " " + why, std::move(hint)};
 }
 
-Error out_of_range(std::string_view text) { return bad_time(text, "is not between the years 1900 and 2150"); }
+Error out_of_range(std::string_view text) {
+    return bad_time(text, "is not between the years 1900 and 2150");
+}
 
-constexpr bool in_range(Wide time) { return time >= earliest_time && time < latest_time; }
+constexpr bool in_range(Wide time) {
+    return time >= earliest_time && time < latest_time;
+}
 
 Result<Zone::Instants> instant(Wide time, std::string_view text) {
     if (!in_range(time)) return out_of_range(text);
@@ -113,7 +117,8 @@ std::optional<Duration> take_time_of_day(Cursor& cursor) {
 
 std::optional<Duration> parse_time_unit(std::string_view name) {
     const auto unit = parse_duration("1" + std::string(name));
-    return unit && *unit <= second && std::ranges::none_of(name, is_digit) && !name.starts_with('.') ? unit : std::nullopt;
+    return unit && *unit <= second && std::ranges::none_of(name, is_digit) && !name.starts_with('.') ? unit
+                                                                                                     : std::nullopt;
 }
 
 TimeReader::TimeReader(TimeSpelling spelling) : spelling_(std::move(spelling)) {

@@ -57,7 +57,9 @@ public:
         next().advance(progress);
     }
 
-    void persist(Archive& archive) override { archive(stored_, queue_, sensors_, waiting_rows_, closed_end_, progress_); }
+    void persist(Archive& archive) override {
+        archive(stored_, queue_, sensors_, waiting_rows_, closed_end_, progress_);
+    }
     [[nodiscard]] std::optional<Time> oldest_usable() const override { return closed_end_; }
 
 private:

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-
 #include <map>
 
 #include "engine/base/text.h"
@@ -28,7 +27,8 @@ public:
             const Table::Column& source = spec_.table->columns[spec_.added[i]];
             added_[i].clear();
             added_[i].type = source.type;
-            for (const size_t partner : partners_) added_[i].push(partner == no_partner ? null_ : source.cells[partner]);
+            for (const size_t partner : partners_)
+                added_[i].push(partner == no_partner ? null_ : source.cells[partner]);
             batch.columns.push_back(std::move(added_[i]));
         }
         next().push(batch);
@@ -97,7 +97,8 @@ Status index_rows(TableJoin::Spec& spec, const std::vector<size_t>& matched, con
             append_key_part(key, by_value ? number_text(cell.real) : cell.text);
         }
         if (spec.rows.emplace(key, row).second) continue;
-        return Error{"duplicate_key", fmt::format("{} has more than one row for {}", table.name, quote(key_part(key, 0))),
+        return Error{"duplicate_key",
+                     fmt::format("{} has more than one row for {}", table.name, quote(key_part(key, 0))),
                      "remove one, or name more columns in USING"};
     }
     return Ok{};

@@ -18,8 +18,8 @@ struct Shape {
     Schema schema;
     Timing timing;
     bool marks_end = false;
-    bool ordered = false;     // Rows come in time order, and those of one timestamp in one batch.
-    bool summarised = false;  // A row stands for a window of readings.
+    bool ordered = false;                // Rows come in time order, and those of one timestamp in one batch.
+    bool summarised = false;             // A row stands for a window of readings.
     std::optional<WindowSpec> window{};  // If set, a sensor has one row at most for each of these time windows.
     Duration longest_window = 0;
 };

@@ -11,8 +11,8 @@ namespace decant {
 struct WindowSpec {
     enum class Kind : uint8_t {
         duration,
-        local,    // A duration on the wall clock of `zone`.
-        months,   // In `zone`.
+        local,   // A duration on the wall clock of `zone`.
+        months,  // In `zone`.
         rows,
         instant,  // Each timestamp is a window of its own.
     };

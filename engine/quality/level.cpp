@@ -16,9 +16,13 @@ using Normal = boost::math::normal_distribution<double, Policy>;
 
 }  // namespace
 
-double normal_quantile(double probability) { return quantile(Normal(), probability); }
+double normal_quantile(double probability) {
+    return quantile(Normal(), probability);
+}
 
-double normal_density(double x) { return pdf(Normal(), x); }
+double normal_density(double x) {
+    return pdf(Normal(), x);
+}
 
 Level::Level(double probability) : probability_(probability), z_(normal_quantile((1 + probability) / 2)) {}
 

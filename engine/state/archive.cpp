@@ -20,7 +20,9 @@ uint32_t crc_of(std::string_view bytes) {
     return crc.checksum();
 }
 
-Error bad_snapshot(const std::string& why) { return {"bad_snapshot", "the snapshot " + why}; }
+Error bad_snapshot(const std::string& why) {
+    return {"bad_snapshot", "the snapshot " + why};
+}
 
 }  // namespace
 

@@ -18,7 +18,8 @@ public:
     static constexpr uint32_t version = 1;
 
     Archive() = default;
-    // `owner` describes what the state belongs to: a snapshot of anything else is refused. `snapshot` must outlive this.
+    // `owner` describes what the state belongs to: a snapshot of anything else is refused. `snapshot` must outlive
+    // this.
     static Result<Archive> open(std::string_view snapshot, std::string_view owner);
     [[nodiscard]] std::string seal(std::string_view owner) const;
 

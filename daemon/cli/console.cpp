@@ -1,0 +1,46 @@
+#include "daemon/cli/console.h"
+
+#include "daemon/cli/commands.h"
+#include "daemon/connect/files.h"
+#include "engine/base/limits.h"
+#include "lang/diagnostic.h"
+
+namespace decant {
+
+bool print(std::string_view text) {
+    return write_all(STDOUT_FILENO, text);
+}
+
+void print_note(std::string_view text) {
+    write_all(STDERR_FILENO, text);
+}
+
+Error located(const Error& error, std::string_view source, const std::string& file) {
+    return {"located", diagnose(error, source).text(file)};
+}
+
+int exit_status(const Status& status) {
+    if (status) return exit_done;
+    const Error& error = status.error();
+    // Whoever read our output has had enough, as `head` does.
+    if (error.code == "reader_left") return exit_done;
+    print_note(error.code == "located" ? error.message : diagnose(error, {}).text(""));
+    return error.code == "usage" ? exit_usage : exit_failed;
+}
+
+bool output_is_terminal() {
+    return isatty(STDOUT_FILENO) != 0;
+}
+
+Result<std::string> read_text_file(const std::string& path) {
+    DECANT_LET(text, read_whole_file(path, limits::statement_bytes));
+    DECANT_TRY(check_is_text(text, path));
+    return text;
+}
+
+std::filesystem::path folder_of(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::absolute(path, ignored).parent_path().lexically_normal();
+}
+
+}  // namespace decant

@@ -1,0 +1,32 @@
+// What the commands say to their user.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "engine/base/result.h"
+#include "engine/format/decoder.h"
+
+namespace decant {
+
+// False, with `errno`, if standard output takes no more.
+bool print(std::string_view text);
+void print_note(std::string_view text);
+
+// The error with its place in `source`, which came from `file`, as the whole message.
+Error located(const Error& error, std::string_view source, const std::string& file);
+// Prints the error, if there is one, and gives the exit status.
+int exit_status(const Status& status);
+
+bool output_is_terminal();
+inline Format output_format(std::optional<Format> chosen) {
+    return chosen.value_or(output_is_terminal() ? Format::table : Format::json);
+}
+
+// A script or a config.
+Result<std::string> read_text_file(const std::string& path);
+// Where the relative paths in a file start.
+std::filesystem::path folder_of(const std::string& path);
+
+}  // namespace decant

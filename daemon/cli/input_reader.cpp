@@ -1,0 +1,78 @@
+#include "daemon/cli/input_reader.h"
+
+#include <fmt/format.h>
+
+#include "daemon/connect/files.h"
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
+
+namespace decant {
+
+Status InputReader::read(const std::string& path) {
+    DECANT_LET(file, InputFile::open(path));
+    std::string start;
+    bool ended = false;
+    while (!ended && start.find_first_of("\r\n") == std::string::npos && start.size() < limits::line_bytes) {
+        DECANT_LET(bytes, file.read());
+        start += bytes;
+        ended = bytes.empty();
+    }
+    DECANT_TRY(check_is_text(start, path));
+
+    last_time_ = dawn;
+    first_problem_.clear();
+    const std::unique_ptr<Decoder> decoder = Decoder::make(options_for(path, start), *this);
+    decoder->feed(start);
+    while (!ended) {
+        DECANT_TRY(destination_.status());
+        DECANT_LET(bytes, file.read());
+        decoder->feed(bytes);
+        ended = bytes.empty();
+    }
+    decoder->finish(Decoder::Ending::whole);
+    if (last_time_ == dawn && verdict_)
+        verdict_ = Error{"no_rows", "no row of " + path + " could be read", first_problem_};
+    return destination_.status();
+}
+
+DecodeOptions InputReader::options_for(const std::string& path, std::string_view start) const {
+    const Format format = options_.format ? *options_.format : detect_format(start);
+    const std::string& stream = inlet_.spec()->name;
+    // A file that names the stream may hold other measurements too. One that does not is all for this stream.
+    const bool by_measurement = format == Format::line && has_measurement(start, stream);
+    return {.format = format,
+            .stream = by_measurement ? "" : stream,
+            .columns = options_.columns,
+            .precision = options_.precision,
+            .origin = path == "-" ? "standard input" : path,
+            .file = std::filesystem::path(path).filename()};
+}
+
+Inlet* InputReader::inlet(std::string_view stream) {
+    return same_name(stream, inlet_.spec()->name) ? &inlet_ : nullptr;
+}
+
+void InputReader::take(Inlet& inlet) {
+    last_time_ = inlet.batch().times.back();
+    destination_.push(inlet.batch());
+}
+
+void InputReader::reject_line(std::string_view /*stream*/, const Problem& problem, std::string_view raw) {
+    if (problem.reason == Reason::unknown_stream) {
+        ++other_measurements_;
+        return;
+    }
+    if (first_problem_.empty()) first_problem_ = problem.detail;
+    destination_.reject(problem, raw, inlet_.batch().empty() ? last_time_ : inlet_.batch().times.back());
+}
+
+std::string InputReader::notes() const {
+    std::string notes;
+    if (const auto& ignored = inlet_.ignored(); !ignored.empty())
+        notes += "  not declared, so ignored: " + join(std::vector(ignored.begin(), ignored.end())) + "\n";
+    if (other_measurements_ > 0)
+        notes += fmt::format("  {} lines of other measurements were passed over\n", other_measurements_);
+    return notes;
+}
+
+}  // namespace decant

@@ -1,0 +1,50 @@
+// Reads the files that `run` and `send` are given for one stream.
+#pragma once
+
+#include <functional>
+
+#include "daemon/cli/commands.h"
+#include "engine/format/decoder.h"
+
+namespace decant {
+
+class Destination {
+public:
+    virtual ~Destination() = default;
+    virtual void push(const Batch& batch) = 0;
+    // `after` is the time of the last good row before it, or `dawn`.
+    virtual void reject(const Problem& problem, std::string_view raw, Time after) = 0;
+    // Asked after each piece of input: an error ends the reading.
+    [[nodiscard]] virtual Status status() = 0;
+};
+
+class InputReader final : private DecodeTarget {
+public:
+    InputReader(std::shared_ptr<const StreamSpec> stream, InputOptions options, Destination& destination)
+        : options_(std::move(options)), destination_(destination), inlet_(std::move(stream)) {}
+
+    Status read(const std::string& path);
+    // Fails if there was a file of which no row could be read.
+    [[nodiscard]] Status verdict() const { return verdict_; }
+    // A line for each thing that was in the files and is not in the stream.
+    [[nodiscard]] std::string notes() const;
+
+private:
+    Inlet* inlet(std::string_view stream) override;
+    void take(Inlet& inlet) override;
+    void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
+    [[nodiscard]] Time arrival() const override { return dawn; }
+
+    [[nodiscard]] DecodeOptions options_for(const std::string& path, std::string_view start) const;
+
+    InputOptions options_;
+    Destination& destination_;
+    Inlet inlet_;
+    Status verdict_ = Ok{};
+    uint64_t other_measurements_ = 0;
+    // Of the present file.
+    Time last_time_ = dawn;
+    std::string first_problem_;
+};
+
+}  // namespace decant

@@ -1,0 +1,176 @@
+// The command line. CLI11 compiles slowly, so it stays in this file.
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/console.h"
+#include "engine/base/text.h"
+#include "engine/format/time_reader.h"
+
+namespace decant {
+namespace {
+
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", "decant " DECANT_VERSION);
+        app_.require_subcommand(1);
+        add_daemon_commands();
+        add_client_commands();
+        add_offline_commands();
+    }
+
+    int run(int count, char** arguments) {
+        try {
+            app_.parse(count, arguments);
+        } catch (const CLI::ParseError& error) {
+            if (app_.get_subcommands().empty() && error.get_exit_code() != 0) return no_command();
+            return app_.exit(error) == 0 ? exit_done : exit_usage;
+        }
+        return actions_.at(app_.get_subcommands().front())();
+    }
+
+private:
+    int no_command() {
+        std::vector<std::string> names;
+        for (const CLI::App* known : app_.get_subcommands(nullptr)) names.push_back(known->get_name());
+        const std::vector<std::string> typed = app_.remaining();
+        if (!typed.empty())
+            return exit_status(Error{"usage", "no command " + quote(typed[0]), suggest(typed[0], names)});
+        print_note(app_.help());
+        return exit_usage;
+    }
+
+    CLI::App& command(const std::string& name, const std::string& job, std::function<int()> action) {
+        CLI::App* added = app_.add_subcommand(name, job);
+        actions_[added] = std::move(action);
+        return *added;
+    }
+
+    CLI::App& client_command(const std::string& name, const std::string& job,
+                             const std::function<int(const Address&)>& action) {
+        CLI::App& added = command(name, job, [this, action] {
+            const auto address = Address::parse(server_);
+            return address ? action(*address) : exit_status(Error{"usage", address.error().text()});
+        });
+        added.add_option("--server", server_, "The daemon's control address: HOST:PORT or unix:PATH")
+            ->envname("DECANT_SERVER")
+            ->capture_default_str();
+        return added;
+    }
+
+    static void add_choice(CLI::App& to, const std::string& name, const std::vector<std::string>& choices,
+                           const std::string& help, const std::function<void(const std::string&)>& take) {
+        to.add_option_function<std::string>(name, take, help)->check(CLI::IsMember(choices));
+    }
+
+    static void add_output_options(CLI::App& to, std::optional<Format>& format, QualityForm& quality) {
+        add_choice(to, "--format", {"table", "json", "csv", "line"}, "Default: table on a terminal, else json",
+                   [&format](const std::string& name) { format = parse_format(name); });
+        add_choice(to, "--quality", quality_form_names(), "Default: inline",
+                   [&quality](const std::string& name) { quality = parse_quality_form(name).value_or(quality); });
+    }
+
+    static void add_input_options(CLI::App& to, InputOptions& input) {
+        add_choice(to, "--input-format", {"json", "csv", "line"}, "Default: detected in each file",
+                   [&input](const std::string& name) { input.format = parse_format(name); });
+        add_choice(to, "--precision", {"s", "ms", "us", "ns"}, "Of line protocol's timestamps. Default: ns",
+                   [&input](const std::string& name) { input.precision = parse_time_unit(name).value_or(1); });
+        const auto take_columns = [&input](const std::string& names) {
+            for (const std::string_view name : split(names, ',')) input.columns.emplace_back(trim(name));
+        };
+        to.add_option_function<std::string>("--columns", take_columns, "The columns of CSV with no header: a,b,c");
+    }
+
+    void add_daemon_commands() {
+        command("serve", "Run the daemon", [this] {
+            return serve(path_);
+        }).add_option("CONFIG", path_, "Default: control on 7400, and line protocol on TCP and UDP 7401");
+        command("demo", "Run a daemon with simulated faulty sensors, and show raw beside cleaned",
+                [this] { return demo(seconds_); })
+            .add_option("--seconds", seconds_, "Stop after so many")
+            ->check(CLI::PositiveNumber);
+    }
+
+    void add_client_commands() {
+        CLI::App& submitting = client_command(
+            "submit", "Send statements, which take effect whole or not at all", [this](const Address& server) {
+                if (path_.empty() == text_.empty())
+                    return exit_status(Error{"usage", "submit takes a FILE or -e 'TEXT'"});
+                return submit(server, path_, text_);
+            });
+        submitting.add_option("FILE", path_, "A script; - is standard input");
+        submitting.add_option("-e", text_, "The statements themselves");
+
+        CLI::App& tailing = client_command("tail", "Follow a query or a stream",
+                                           [this](const Address& server) { return tail(server, tail_); });
+        tailing.add_option("NAME", tail_.name)->required();
+        tailing.add_option("--limit", tail_.limit, "Stop after so many rows")->check(CLI::NonNegativeNumber);
+        add_output_options(tailing, tail_.format, tail_.quality);
+
+        CLI::App& sending = client_command("send", "Play files into a running daemon, in time order",
+                                           [this](const Address& server) { return send_files(server, send_); });
+        sending.add_option("STREAM", send_.stream)->required();
+        sending.add_option("FILE", send_.files, "- is standard input")->required();
+        sending.add_option("--speed", send_.speed, "So many times real time. Default: as fast as possible")
+            ->check(CLI::PositiveNumber);
+        add_input_options(sending, send_.input);
+    }
+
+    void add_offline_commands() {
+        CLI::App& running =
+            command("run", "Run a script over files, with no daemon", [this] { return run_script(run_); });
+        running.add_option("SCRIPT", run_.script)->required();
+        running.add_option("--input", run_.inputs, "STREAM=FILE; may repeat; - is standard input")
+            ->required()
+            ->allow_extra_args(false);
+        running.add_option("--output", run_.outputs, "NAME or NAME=FILE; may repeat. Default: the last query")
+            ->allow_extra_args(false);
+        running.add_flag("--as-arrived", run_.as_arrived, "Take rows in the files' order, not in time order");
+        add_input_options(running, run_.input);
+        add_output_options(running, run_.format, run_.quality);
+
+        command("check", "Validate configs and scripts", [this] { return check_files(paths_); })
+            .add_option("FILE", paths_)
+            ->required();
+        command("test", "Run tests of queries, written as text", [this] { return run_tests(paths_); })
+            .add_option("FILE", paths_)
+            ->required();
+    }
+
+    CLI::App app_{"Decant cleans live sensor streams, and puts an error bar on every value.", "decant"};
+    std::map<const CLI::App*, std::function<int()>> actions_;
+    std::string server_ = "127.0.0.1:" + std::to_string(default_control_port);
+    std::string path_;
+    std::vector<std::string> paths_;
+    std::string text_;
+    int seconds_ = 0;
+    TailOptions tail_;
+    SendOptions send_;
+    RunOptions run_;
+};
+
+void set_up_process() {
+    // A reader that has left, and a file at its size limit, are errors to be handled.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    spdlog::set_default_logger(spdlog::stderr_logger_mt("decant"));
+    spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
+}
+
+}  // namespace
+}  // namespace decant
+
+int main(int argc, char** argv) {
+    try {
+        decant::set_up_process();
+        return decant::CommandLine().run(argc, argv);
+    } catch (const std::bad_alloc&) {
+        decant::print_note("error: out of memory\n");
+    } catch (const std::exception& failure) {
+        std::fprintf(stderr, "decant has a bug: %s\n", failure.what());
+    }
+    return decant::exit_failed;
+}

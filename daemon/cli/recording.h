@@ -1,0 +1,44 @@
+// The readings of one stream's files, held in memory so that they can be played in order of time, then key.
+#pragma once
+
+#include "daemon/cli/input_reader.h"
+
+namespace decant {
+
+class Recording final : public Destination {
+public:
+    // `output` must outlive the recording.
+    Recording(const Schema& schema, Destination& output);
+
+    void push(const Batch& batch) override;
+    void reject(const Problem& problem, std::string_view raw, Time after) override;
+    [[nodiscard]] Status status() override;
+
+    // Call once, when all has been read.
+    void sort();
+    // The time of the row that is `ahead` rows after the next to be played; `doomsday` if there is none.
+    [[nodiscard]] Time upcoming(size_t ahead = 0) const;
+    // Plays what is left, up to and including `time`.
+    Status play_through(Time time);
+
+private:
+    struct Reject {
+        Time after;
+        Problem problem;
+        std::string raw;
+    };
+
+    void play_rejects_through(Time time);
+
+    Destination& output_;
+    KeyMapper keys_;
+    Batch rows_;
+    Batch part_;
+    std::vector<uint32_t> order_;
+    size_t played_ = 0;
+    std::vector<Reject> rejects_;
+    size_t rejects_played_ = 0;
+    bool full_ = false;
+};
+
+}  // namespace decant

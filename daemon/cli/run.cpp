@@ -1,0 +1,219 @@
+// decant run: the daemon's runtime over files, with no sockets and no wall clock.
+#include <fmt/format.h>
+
+#include "daemon/cli/console.h"
+#include "daemon/cli/recording.h"
+#include "daemon/connect/files.h"
+#include "daemon/runtime/runtime.h"
+
+namespace decant {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Assignment {
+    std::string name;
+    std::string file;
+};
+
+Assignment split_assignment(const std::string& text) {
+    const size_t equals = text.find('=');
+    return {text.substr(0, equals), equals == std::string::npos ? "" : text.substr(equals + 1)};
+}
+
+class Output final : public Subscriber {
+public:
+    Output(Descriptor file, std::string name) : file_(std::move(file)), name_(std::move(name)) {}
+
+    void write(const std::string& header, std::string_view lines, size_t /*rows*/) override {
+        if (!std::exchange(started_, true)) pending_ = header;
+        pending_ += lines;
+        if (pending_.size() >= limits::line_bytes) std::ignore = flush();
+    }
+
+    Status flush() {
+        if (status_ && !write_all(file_.number(), pending_)) status_ = cannot_write(name_);
+        pending_.clear();
+        return status_;
+    }
+
+private:
+    Descriptor file_;
+    std::string name_;
+    std::string pending_;
+    bool started_ = false;
+    Status status_ = Ok{};
+};
+
+using Outputs = std::vector<std::shared_ptr<Output>>;
+
+Status flush(const Outputs& outputs) {
+    for (const auto& output : outputs) DECANT_TRY(output->flush());
+    return Ok{};
+}
+
+// One stream's files, on their way into the runtime.
+class Input final : public Destination {
+public:
+    Input(const std::shared_ptr<const StreamSpec>& stream, const RunOptions& options, Runtime& runtime,
+          const Outputs& outputs)
+        : name(stream->name),
+          recording(stream->schema, *this),
+          reader(stream, options.input, options.as_arrived ? static_cast<Destination&>(*this) : recording),
+          runtime_(runtime),
+          outputs_(outputs) {}
+
+    void push(const Batch& batch) override { runtime_.push(name, batch); }
+    void reject(const Problem& problem, std::string_view raw, Time /*after*/) override {
+        runtime_.reject_line(name, problem, raw);
+    }
+    Status status() override {
+        runtime_.publish_rejects();
+        return flush(outputs_);
+    }
+
+    std::string name;
+    Recording recording;
+    InputReader reader;
+
+private:
+    Runtime& runtime_;
+    const Outputs& outputs_;
+};
+
+std::string reasons_in(const Ledger& ledger) {
+    std::string lines;
+    for (size_t reason = 0; reason < reason_names.size(); ++reason)
+        if (const Ledger::Account& account = ledger.accounts().at(reason); account.count > 0)
+            lines += fmt::format("  {} {}: {}\n", account.count, reason_names.at(reason), account.example);
+    return lines;
+}
+
+class Run {
+public:
+    explicit Run(const RunOptions& options)
+        : options_(options), runtime_({.read_file = files_beside(folder_of(options.script)), .replay = true}) {}
+
+    Status run() {
+        DECANT_TRY(apply_script());
+        DECANT_TRY(find_inputs());
+        DECANT_TRY(open_outputs());
+        DECANT_TRY(read_inputs());
+        runtime_.flush_all();
+        DECANT_TRY(flush(outputs_));
+        print_note(summary());
+        for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
+        return Ok{};
+    }
+
+private:
+    Status apply_script() {
+        DECANT_LET(script, read_text_file(options_.script));
+        const auto commands = runtime_.execute(script);
+        if (!commands) return located(commands.error(), script, options_.script);
+        for (const Command& command : *commands) {
+            const auto* create = std::get_if<command::CreateQueries>(&command);
+            if (create != nullptr && runtime_.queries().contains(create->queries.front()->name))
+                last_query_ = create->queries.front()->name;
+        }
+        return Ok{};
+    }
+
+    Status find_inputs() {
+        for (const std::string& text : options_.inputs) {
+            const Assignment input = split_assignment(text);
+            if (input.file.empty()) return Error{"usage", "--input takes STREAM=FILE, not " + quote(text)};
+            const Inlet* inlet = runtime_.inlet(input.name);
+            if (inlet == nullptr) return runtime_.catalog().not_found(input.name, {"stream"});
+            DECANT_TRY(check_readable(input.file));
+            inputs_.try_emplace(input.name, inlet->spec(), options_, runtime_, outputs_);
+            files_.push_back(input);
+        }
+        // The order of the arguments must not decide between readings of one sensor and time.
+        if (!options_.as_arrived) std::ranges::stable_sort(files_, {}, &Assignment::file);
+        return Ok{};
+    }
+
+    Status open_outputs() {
+        std::vector<Assignment> wanted;
+        std::ranges::transform(options_.outputs, std::back_inserter(wanted), split_assignment);
+        if (wanted.empty()) wanted.push_back({last_query_.empty() ? inputs_.begin()->second.name : last_query_, ""});
+        for (Assignment& output : wanted) {
+            if (output.file == "-") output.file.clear();
+            const std::string kind = runtime_.catalog().kind_of(output.name);
+            if (kind != "query" && kind != "stream")
+                return runtime_.catalog().not_found(output.name, {"query", "stream"});
+            if (std::ranges::count(wanted, output.file, &Assignment::file) > 1)
+                return Error{"usage", "two outputs would go to one place",
+                             "write --output NAME=FILE, with a file for each"};
+            if (is_an_input(output.file)) return Error{"usage", output.file + " is an input, and would be overwritten"};
+        }
+        for (const Assignment& output : wanted) DECANT_TRY(open_output(output));
+        return Ok{};
+    }
+
+    [[nodiscard]] bool is_an_input(const std::string& path) const {
+        std::error_code ignored;
+        const auto is_it = [&](const std::string& other) { return fs::equivalent(path, other, ignored); };
+        return is_it(options_.script) || std::ranges::any_of(files_, is_it, &Assignment::file);
+    }
+
+    Status open_output(const Assignment& output) {
+        const bool to_file = !output.file.empty();
+        const std::string name = to_file ? output.file : "standard output";
+        Descriptor file =
+            to_file ? Descriptor(output.file, O_WRONLY | O_CREAT | O_TRUNC) : Descriptor(dup(STDOUT_FILENO));
+        if (!file.is_open()) return cannot_write(name);
+        const Format by_name = output.file.ends_with(".csv") ? Format::csv : Format::json;
+        outputs_.push_back(std::make_shared<Output>(std::move(file), name));
+        runtime_.subscribe(
+            output.name, outputs_.back(),
+            {to_file ? options_.format.value_or(by_name) : output_format(options_.format), options_.quality});
+        return Ok{};
+    }
+
+    Status read_inputs() {
+        for (const Assignment& input : files_) DECANT_TRY(inputs_.at(input.name).reader.read(input.file));
+        for (auto& [name, input] : inputs_) input.recording.sort();
+        // The streams move on side by side, a batch at a time.
+        for (Time time = dawn; time != doomsday;) {
+            time = doomsday;
+            for (const auto& [name, input] : inputs_)
+                time = std::min(time, input.recording.upcoming(limits::batch_rows - 1));
+            for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.play_through(time));
+        }
+        return Ok{};
+    }
+
+    [[nodiscard]] std::string summary() const {
+        std::string text;
+        for (const auto& [name, input] : inputs_) {
+            const RunningStream& stream = *runtime_.streams().at(name);
+            const uint64_t rejected = stream.ledger.total();
+            text += fmt::format("stream {}: {} received, {} accepted, {} rejected\n", input.name,
+                                stream.gate.accepted() + rejected, stream.gate.accepted(), rejected);
+            text += reasons_in(stream.ledger) + input.reader.notes();
+        }
+        for (const auto& [name, query] : runtime_.queries()) {
+            text += fmt::format("query {}: {} emitted, {} rejected\n", name, query->publisher.rows(),
+                                query->ledger.total());
+            text += reasons_in(query->ledger);
+        }
+        return text;
+    }
+
+    const RunOptions& options_;
+    Runtime runtime_;
+    std::string last_query_;
+    Outputs outputs_;
+    ByName<Input> inputs_;
+    std::vector<Assignment> files_;
+};
+
+}  // namespace
+
+int run_script(const RunOptions& options) {
+    return exit_status(Run(options).run());
+}
+
+}  // namespace decant

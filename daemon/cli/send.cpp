@@ -1,0 +1,93 @@
+// decant send: decodes files here, where they can be put in order, and feeds the rows to a daemon.
+#include <fmt/format.h>
+#include <thread>
+
+#include "daemon/cli/console.h"
+#include "daemon/cli/recording.h"
+#include "daemon/connect/files.h"
+#include "daemon/control/client.h"
+#include "lang/lexis.h"
+
+namespace decant {
+namespace {
+
+class Relay final : public Destination {
+public:
+    Relay(const Schema& schema, Client& client)
+        : client_(client),
+          encoder_(Encoder::make(schema, Level(), {.quality = QualityForm::none, .omit_absent = true})) {}
+
+    void push(const Batch& batch) override { rows_ += encoder_->encode(batch, dawn, lines_); }
+
+    void reject(const Problem& problem, std::string_view raw, Time /*after*/) override {
+        if (rejects_++ == 0) first_problem_ = problem.detail;
+        lines_ += fmt::format(R"({{"_reject":"{}","detail":)", reason_name(problem.reason));
+        append_json_string(lines_, problem.detail);
+        append_json_string(lines_ += R"(,"raw":)", raw);
+        lines_ += "}\n";
+    }
+
+    Status status() override { return client_.send(std::exchange(lines_, {})); }
+
+    [[nodiscard]] std::string summary() const {
+        if (rejects_ == 0) return fmt::format("{} sent\n", rows_);
+        return fmt::format("{} sent, {} rejected\n  such as {}\n", rows_, rejects_, first_problem_);
+    }
+
+private:
+    Client& client_;
+    std::unique_ptr<Encoder> encoder_;
+    std::string lines_;
+    uint64_t rows_ = 0;
+    uint64_t rejects_ = 0;
+    std::string first_problem_;
+};
+
+Result<std::shared_ptr<const StreamSpec>> fetch_stream(Client& client, const std::string& name) {
+    DECANT_LET(reply, client.ask("EXPLAIN " + quoted_name(name) + ";"));
+    const std::string statement = reply.value("statement", "");
+    const auto commands = Runtime({files_beside({})}).bind(statement);
+    const auto* create =
+        commands && !commands->empty() ? std::get_if<command::CreateStream>(commands->data()) : nullptr;
+    if (create != nullptr) return create->stream;
+    return Error{"unknown_stream", quote(name) + " is not a stream that can be fed"};
+}
+
+Status play_at_speed(Recording& recording, double speed) {
+    using Seconds = std::chrono::duration<double>;
+    const auto start = std::chrono::steady_clock::now();
+    const Time first = recording.upcoming();
+    for (Time next = first; next != doomsday; next = recording.upcoming()) {
+        const Seconds due(std::min(to_seconds(next - first) / speed, to_seconds(longest_duration)));
+        std::this_thread::sleep_until(start + std::chrono::duration_cast<std::chrono::nanoseconds>(due));
+        DECANT_TRY(recording.play_through(next));
+    }
+    return Ok{};
+}
+
+Status send_all(const Address& server, SendOptions options) {
+    DECANT_LET(client, Client::connect(server));
+    DECANT_LET(stream, fetch_stream(client, options.stream));
+    DECANT_TRY(client.ask("FEED " + quoted_name(stream->name) + ";"));
+    Relay relay(stream->schema, client);
+    Recording recording(stream->schema, relay);
+    InputReader reader(stream, options.input, recording);
+    std::ranges::sort(options.files);
+    for (const std::string& file : options.files) DECANT_TRY(reader.read(file));
+
+    recording.sort();
+    if (options.speed > 0) DECANT_TRY(play_at_speed(recording, options.speed));
+    DECANT_TRY(recording.play_through(doomsday));
+    client.stop_sending();
+    DECANT_TRY(client.ask(""));
+    print_note(stream->name + ": " + relay.summary() + reader.notes());
+    return reader.verdict();
+}
+
+}  // namespace
+
+int send_files(const Address& server, const SendOptions& options) {
+    return exit_status(send_all(server, options));
+}
+
+}  // namespace decant

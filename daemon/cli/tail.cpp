@@ -1,0 +1,62 @@
+// decant tail
+#include <fmt/format.h>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/console.h"
+#include "daemon/connect/files.h"
+#include "daemon/control/client.h"
+#include "lang/lexis.h"
+
+namespace decant {
+namespace {
+
+// Tells rows from headers and notices, and lets only so many through.
+class RowCounter {
+public:
+    RowCounter(Format format, uint64_t limit)
+        : format_(format), left_(limit), header_due_(format == Format::csv || format == Format::table) {}
+
+    [[nodiscard]] bool done() const { return left_ == 0; }
+
+    void take(std::string_view line, std::string& out) {
+        if (!in_quotes_ && line.starts_with(R"({"_gap":)") && format_ != Format::json) return print_note(line);
+        out += line;
+        if (format_ == Format::csv && std::ranges::count(line, '"') % 2 == 1) in_quotes_ = !in_quotes_;
+        const bool notice = format_ == Format::json && line.starts_with(R"({"_gap":)");
+        if (!in_quotes_ && !notice && !std::exchange(header_due_, false)) --left_;
+    }
+
+private:
+    Format format_;
+    uint64_t left_;
+    bool header_due_;
+    bool in_quotes_ = false;
+};
+
+Status follow(const Address& server, const TailOptions& options) {
+    const Format format = output_format(options.format);
+    DECANT_LET(client, Client::connect(server));
+    DECANT_TRY(client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {};", quoted_name(options.name), format_name(format),
+                                      quality_form_name(options.quality))));
+    RowCounter counter(format, options.limit.value_or(UINT64_MAX));
+    while (!counter.done()) {
+        DECANT_LET(lines, client.read_lines());
+        if (lines.empty()) break;
+        std::string out;
+        while (!lines.empty() && !counter.done()) {
+            const std::string_view line = lines.substr(0, lines.find('\n') + 1);
+            counter.take(line, out);
+            lines.remove_prefix(line.size());
+        }
+        if (!print(out)) return cannot_write("standard output");
+    }
+    return Ok{};
+}
+
+}  // namespace
+
+int tail(const Address& server, const TailOptions& options) {
+    return exit_status(follow(server, options));
+}
+
+}  // namespace decant

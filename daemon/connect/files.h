@@ -1,0 +1,46 @@
+// Reading and writing the files that users name.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "daemon/connect/descriptor.h"
+#include "engine/base/result.h"
+
+namespace decant {
+
+class InputFile {
+public:
+    // `-` is standard input.
+    static Result<InputFile> open(const std::string& path);
+
+    // The next bytes, good until the next call; none at the end. From a pipe, as many as have come.
+    Result<std::string_view> read();
+
+private:
+    InputFile(std::string path, Descriptor file);
+
+    std::string path_;
+    Descriptor file_;
+    std::string buffer_;
+};
+
+Result<std::string> read_whole_file(const std::string& path, size_t most_bytes);
+
+using TableReader = std::function<Result<std::string>(const std::string& path)>;
+// For the user's own script: any file, with `folder` as the start of a relative path.
+TableReader files_beside(std::filesystem::path folder);
+// For statements that come over a socket: nothing outside `folder`, whatever links or dots are in the path.
+TableReader files_inside(std::filesystem::path folder);
+
+// Without opening it, which a pipe would notice.
+Status check_readable(const std::string& path);
+// Fails for a file that starts like an archive, or like text in UTF-16.
+Status check_is_text(std::string_view start, const std::string& path);
+
+// From `errno`.
+Error cannot_write(const std::string& name);
+// Blocks until all is written. False, with `errno`, if it cannot be.
+bool write_all(int descriptor, std::string_view bytes);
+
+}  // namespace decant

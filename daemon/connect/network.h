@@ -1,0 +1,55 @@
+// The daemon's sockets and timers, on one thread. Asio stays behind this header.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "config/config.h"
+#include "daemon/connect/link.h"
+
+namespace decant {
+
+class Network {
+public:
+    // A socket that listens.
+    struct Port {
+        Address address;  // With the real port, if 0 was asked for.
+        uint64_t connections = 0;
+        uint64_t bytes = 0;
+        uint64_t refused = 0;  // Connections over the limit.
+        uint64_t dropped = 0;  // Datagrams that the kernel had no room for.
+    };
+    enum class Traffic : uint8_t { statements, readings };
+
+    using SessionMaker = std::function<std::shared_ptr<Session>(Link&)>;
+    using DatagramHandler = std::function<void(const std::string& host, std::string_view datagram)>;
+
+    Network();
+    Network(const Network&) = delete;
+    Network& operator=(const Network&) = delete;
+    ~Network();
+
+    // The port lives as long as the network.
+    Result<const Port*> accept(const Address& address, Traffic traffic, SessionMaker make_session);
+    Result<const Port*> receive(const Address& address, DatagramHandler handle);
+    void every(Duration interval, std::function<void()> action);
+
+    // Returns after SIGTERM, SIGINT or `stop`.
+    void run();
+    void stop();
+
+    [[nodiscard]] bool readings_waiting() const;
+    // Takes in the readings that have reached the machine, for a short time at most.
+    void catch_up();
+    // Stops listening, and ends the input of every connection that carries readings.
+    void close_sources();
+    // Sends what is queued, for a short time at most, and closes every connection.
+    void close_all();
+
+private:
+    class Loop;
+    std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace decant

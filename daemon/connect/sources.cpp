@@ -1,0 +1,69 @@
+#include "daemon/connect/sources.h"
+
+#include <map>
+
+#include "engine/base/limits.h"
+
+namespace decant {
+namespace {
+
+std::unique_ptr<Decoder> decoder_for(DecodeOptions options, const std::string& origin, Runtime& runtime) {
+    options.origin = origin;
+    return Decoder::make(std::move(options), runtime);
+}
+
+class SourceSession final : public Session {
+public:
+    SourceSession(const DecodeOptions& options, Link& link, Runtime& runtime)
+        : link_(link), runtime_(runtime), decoder_(decoder_for(options, link.peer(), runtime)) {}
+
+    void receive(std::string_view bytes) override {
+        decoder_->feed(bytes);
+        runtime_.publish_rejects();
+    }
+
+    void end_of_input() override {
+        decoder_->finish(Decoder::Ending::may_be_cut);
+        runtime_.publish_rejects();
+        link_.finish();
+    }
+
+private:
+    Link& link_;
+    Runtime& runtime_;
+    std::unique_ptr<Decoder> decoder_;
+};
+
+// A decoder for each host, since one's CSV header says nothing about another's rows.
+class DatagramSource {
+public:
+    DatagramSource(DecodeOptions options, Runtime& runtime) : options_(std::move(options)), runtime_(runtime) {}
+
+    void receive(const std::string& host, std::string_view datagram) {
+        if (decoders_.size() >= limits::connections && !decoders_.contains(host)) decoders_.clear();
+        std::unique_ptr<Decoder>& decoder = decoders_[host];
+        if (!decoder) decoder = decoder_for(options_, "udp://" + host, runtime_);
+        decoder->feed(datagram);
+        decoder->finish(Decoder::Ending::whole);
+        runtime_.publish_rejects();
+    }
+
+private:
+    DecodeOptions options_;
+    Runtime& runtime_;
+    std::map<std::string, std::unique_ptr<Decoder>> decoders_;
+};
+
+}  // namespace
+
+Result<const Network::Port*> open_source(const SourceConfig& source, Network& network, Runtime& runtime) {
+    if (source.listen.kind == Address::Kind::udp) {
+        const auto datagrams = std::make_shared<DatagramSource>(source.decode, runtime);
+        return network.receive(source.listen, std::bind_front(&DatagramSource::receive, datagrams));
+    }
+    return network.accept(source.listen, Network::Traffic::readings, [options = source.decode, &runtime](Link& link) {
+        return std::make_shared<SourceSession>(options, link, runtime);
+    });
+}
+
+}  // namespace decant

@@ -1,0 +1,44 @@
+// The other end of the control socket. Every call blocks.
+#pragma once
+
+#include <memory>
+
+#include "config/config.h"
+#include "daemon/runtime/report.h"
+#include "lang/diagnostic.h"
+
+namespace decant {
+
+class Client {
+public:
+    static Result<Client> connect(const Address& server);
+
+    Client(Client&& other) noexcept;
+    Client& operator=(Client&& other) noexcept;
+    ~Client();
+
+    Status send(std::string_view bytes);
+    void stop_sending();
+    // Whole lines, as many as have come; none once the daemon has closed. Good until the next call.
+    Result<std::string_view> read_lines();
+    // A reply that says no is a reply too.
+    Result<Json> read_reply();
+    // Sends a statement. Here a reply that says no is an error.
+    Result<Json> ask(const std::string& statement);
+
+private:
+    struct Socket;
+
+    explicit Client(std::unique_ptr<Socket> socket);
+    // Up to the first line break, or up to the last.
+    Result<std::string_view> read(bool one_line);
+
+    std::unique_ptr<Socket> socket_;
+    std::string buffer_;
+    size_t handed_out_ = 0;
+};
+
+// What a reply that says no has to say.
+Diagnostic diagnostic_of(const Json& reply);
+
+}  // namespace decant

@@ -1,0 +1,144 @@
+#include "daemon/control/control_session.h"
+
+#include <fmt/format.h>
+
+#include "daemon/control/feed.h"
+#include "daemon/control/tail.h"
+#include "lang/diagnostic.h"
+#include "lang/lexis.h"
+
+namespace decant {
+namespace {
+
+Json failure(const Error& error, std::string_view source = {}) {
+    const Diagnostic diagnostic = diagnose(error, source);
+    Json body{{"code", diagnostic.code}, {"message", diagnostic.message}};
+    if (diagnostic.line > 0)
+        body.update({{"line", diagnostic.line}, {"column", diagnostic.column}, {"excerpt", diagnostic.excerpt}});
+    return {{"ok", false}, {"error", body}};
+}
+
+class ControlSession final : public Session {
+public:
+    ControlSession(const ControlContext& context, Link& link) : context_(context), link_(link) {}
+
+    void receive(std::string_view bytes) override {
+        if (feed_) return feed_->receive(bytes);
+        if (tail_ || refused_) return;
+        unread_ += bytes;
+        read_statements();
+    }
+
+    void end_of_input() override {
+        input_ended_ = true;
+        read_statements();
+    }
+
+    void caught_up() override {
+        if (tail_)
+            tail_->report_gap();
+        else
+            read_statements();
+    }
+
+private:
+    [[nodiscard]] bool takes_statements() const { return !tail_ && !feed_ && !refused_; }
+
+    void read_statements() {
+        std::string_view rest = unread_;
+        while (!rest.empty() && takes_statements() && link_.unsent() < limits::reply_bytes) {
+            const size_t end = splitter_.scan(rest);
+            const std::string_view piece = end > 0 ? rest.substr(0, end) : rest;
+            rest.remove_prefix(piece.size());
+            gather(piece);
+            if (end > 0) end_statement();
+        }
+        if (feed_) feed_->receive(rest);
+        unread_ = takes_statements() ? std::string(rest) : std::string();
+        // A client that does not read its replies is not read either.
+        link_.pause_reading(!unread_.empty());
+        if (input_ended_ && unread_.empty() && !tail_) say_goodbye();
+    }
+
+    void gather(std::string_view piece) {
+        if (too_long_) return;
+        statement_ += piece;
+        // A web page can make a browser post text to a port on loopback.
+        refused_ = statement_.starts_with("POST /") || statement_.starts_with("GET /");
+        if (refused_) link_.finish();
+        // SCRIPT doubles every quote of the text it carries.
+        too_long_ = statement_.size() > 2 * limits::statement_bytes;
+        if (!too_long_) return;
+        statement_ = std::string();
+        reply(failure({"limit", fmt::format("the statement is longer than {} bytes", limits::statement_bytes)}));
+    }
+
+    void end_statement() {
+        const std::string whole = std::exchange(statement_, {});
+        if (std::exchange(too_long_, false) || refused_) return;
+        // Lines count from the one on which the statement, or the comment above it, starts.
+        const size_t line_start = whole.find_last_of('\n', whole.find_first_not_of(" \t\r\n")) + 1;
+        run(std::string_view(whole).substr(line_start));
+    }
+
+    void run(std::string_view statement) {
+        const auto commands = context_.runtime.bind(statement, Sender::connection);
+        if (!commands) return reply(failure(commands.error(), statement));
+        if (commands->empty()) return reply({{"ok", true}});
+        const Command& command = commands->front();
+        if (const auto* script = std::get_if<command::Script>(&command)) return run_script(script->text);
+        reply(perform(command));
+        if (const auto* tail = std::get_if<command::Tail>(&command)) {
+            tail_ = std::make_shared<Tail>(link_);
+            context_.runtime.subscribe(tail->name, tail_, tail->options);
+        } else if (const auto* feed = std::get_if<command::Feed>(&command)) {
+            feed_ = std::make_unique<Feed>(context_.runtime, feed->stream);
+            link_.carry_readings();
+        }
+    }
+
+    void run_script(std::string_view script) {
+        const auto commands = context_.runtime.bind(script);
+        if (!commands) return reply(failure(commands.error(), script));
+        Json results = Json::array();
+        for (const Command& command : *commands) results.push_back(perform(command));
+        reply({{"ok", true}, {"results", results}});
+    }
+
+    Json perform(const Command& command) {
+        if (std::holds_alternative<command::Flush>(command)) context_.catch_up();
+        return answer(context_.runtime, command, context_.connectors);
+    }
+
+    void say_goodbye() {
+        if (const auto feed = std::exchange(feed_, nullptr)) {
+            const Status fed = feed->finish();
+            reply(fed ? Json{{"ok", true}} : failure(fed.error()));
+        } else if (const std::string cut = std::exchange(statement_, {}); gap_length(cut) < cut.size()) {
+            // It may have been cut anywhere, so it is not run.
+            reply(failure({"syntax", "the input ended inside a statement", "end every statement with ';'"}));
+        }
+        link_.finish();
+    }
+
+    void reply(const Json& json) { link_.send(line_of(json)); }
+
+    const ControlContext& context_;
+    Link& link_;
+    std::string unread_;
+    StatementSplitter splitter_;
+    std::string statement_;
+    bool too_long_ = false;
+    bool refused_ = false;
+    bool input_ended_ = false;
+    std::shared_ptr<Tail> tail_;
+    std::unique_ptr<Feed> feed_;
+};
+
+}  // namespace
+
+std::shared_ptr<Session> make_control_session(const ControlContext& context, Link& link) {
+    return std::make_shared<ControlSession>(context, link);
+}
+
+}  // namespace decant

@@ -1,0 +1,39 @@
+#include "daemon/control/feed.h"
+
+namespace decant {
+namespace {
+
+// FROM, FORMAT and MISSING have been applied by the sender.
+std::shared_ptr<const StreamSpec> as_decoded(const StreamSpec& stream) {
+    auto plain = std::make_shared<StreamSpec>(stream);
+    plain->time_spelling = {};
+    for (InputColumn& input : plain->inputs) input = {input.column, {stream.schema.name_of(input.column)}};
+    return plain;
+}
+
+}  // namespace
+
+Feed::Feed(Runtime& runtime, const std::string& stream)
+    : runtime_(runtime),
+      stream_(runtime.catalog().streams.at(stream)),
+      inlet_(as_decoded(*stream_)),
+      decoder_(Decoder::make({.format = Format::json, .stream = stream_->name, .relayed = true}, *this)) {}
+
+void Feed::receive(std::string_view bytes) {
+    decoder_->feed(bytes);
+    runtime_.publish_rejects();
+}
+
+Status Feed::finish() {
+    decoder_->finish(Decoder::Ending::may_be_cut);
+    runtime_.publish_rejects();
+    if (inlet(stream_->name) != nullptr) return Ok{};
+    return Error{"unknown_stream", stream_->name + " was dropped while it was being fed"};
+}
+
+Inlet* Feed::inlet(std::string_view stream) {
+    const Inlet* running = runtime_.inlet(stream);
+    return running != nullptr && running->spec() == stream_ ? &inlet_ : nullptr;
+}
+
+}  // namespace decant

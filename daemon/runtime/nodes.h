@@ -1,0 +1,57 @@
+// A stream and a query while they run. They hold references to their own parts, so they never move.
+#pragma once
+
+#include <memory>
+
+#include "daemon/runtime/fanout.h"
+#include "daemon/runtime/ledger.h"
+#include "daemon/runtime/publisher.h"
+#include "engine/exec/gate.h"
+#include "engine/exec/pipeline.h"
+#include "lang/catalog.h"
+
+namespace decant {
+
+class RunningStream {
+public:
+    RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects);
+
+    [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return inlet.spec(); }
+    void subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options);
+    // Stops giving readings their quality once nobody tails the stream itself.
+    void drop_idle_tail();
+    [[nodiscard]] bool is_read() const { return readers.has_readers() || tail_ != nullptr; }
+
+    Inlet inlet;
+    Ledger ledger;
+    Fanout readers;
+    Gate gate;
+    Publisher publisher;
+
+private:
+    Ledger tail_ledger_{"", "", nullptr};  // What a tail cannot show is no loss to the stream.
+    std::unique_ptr<Pipeline> tail_;
+};
+
+class RunningQuery {
+public:
+    // `source` must outlive the query.
+    RunningQuery(std::shared_ptr<const QuerySpec> definition, Fanout& source, Publisher output, Ledger account);
+    RunningQuery(const RunningQuery&) = delete;
+    RunningQuery& operator=(const RunningQuery&) = delete;
+    ~RunningQuery() = default;
+
+    // Closes its open windows, and stops reading.
+    void stop();
+
+    std::shared_ptr<const QuerySpec> spec;
+    Ledger ledger;
+    Fanout readers;
+    Publisher publisher;
+    std::unique_ptr<Pipeline> pipeline;
+
+private:
+    Fanout& source_;
+};
+
+}  // namespace decant

@@ -1,0 +1,75 @@
+#include "daemon/runtime/publisher.h"
+
+#include <algorithm>
+
+namespace decant {
+
+void Publisher::add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
+    remove(nullptr);
+    auto audience = std::ranges::find(audiences_, options, &Audience::options);
+    if (audience == audiences_.end()) {
+        audience = audiences_.insert(audience, {options});
+        start(*audience);
+    }
+    audience->members.push_back(subscriber);
+    subscriber->write(audience->header, {}, 0);
+}
+
+// With null, those that have left.
+void Publisher::remove(const std::shared_ptr<Subscriber>& subscriber) {
+    for (Audience& audience : audiences_)
+        std::erase_if(audience.members, [&](const auto& member) { return member.lock() == subscriber; });
+    std::erase_if(audiences_, [](const Audience& audience) { return audience.members.empty(); });
+}
+
+void Publisher::follow(std::shared_ptr<const Plan> plan) {
+    plan_ = std::move(plan);
+    for (Audience& audience : audiences_) start(audience);
+}
+
+void Publisher::start(Audience& audience) const {
+    audience.encoder = Encoder::make(plan_->output.schema, plan_->level, audience.options);
+    audience.header = audience.encoder->header();
+}
+
+void Publisher::end() {
+    for (const Audience& audience : std::exchange(audiences_, {}))
+        for (const auto& member : audience.members)
+            if (const auto subscriber = member.lock()) subscriber->end();
+}
+
+void Publisher::push(const Batch& batch) {
+    const auto rows = static_cast<size_t>(std::ranges::count(batch.states, RowState::kept));
+    if (rows == 0) return;
+    rows_ += rows;
+    for (Audience& audience : audiences_) deliver(audience, batch, rows);
+}
+
+void Publisher::advance(const Progress& progress) {
+    if (progress.sweep) remove(nullptr);
+}
+
+void Publisher::deliver(Audience& audience, const Batch& batch, size_t rows) {
+    lines_.clear();
+    for (const auto& member : audience.members) {
+        const auto subscriber = member.lock();
+        if (!subscriber) continue;
+        if (!subscriber->has_room()) {
+            subscriber->miss(rows);
+            missed_ += rows;
+            continue;
+        }
+        // Only now, so that a subscriber which never reads costs nothing.
+        if (lines_.empty()) audience.encoder->encode(batch, plan_->output.timing.replay ? dawn : wall_(), lines_);
+        subscriber->write(audience.header, lines_, rows);
+    }
+}
+
+size_t Publisher::subscribers() const {
+    size_t count = 0;
+    for (const Audience& audience : audiences_)
+        for (const auto& member : audience.members) count += member.expired() ? 0U : 1U;
+    return count;
+}
+
+}  // namespace decant

@@ -1,0 +1,56 @@
+// Hands the output of a plan to its subscribers, encoding it once for all that want the same form.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "daemon/runtime/subscriber.h"
+#include "engine/exec/flow.h"
+#include "engine/format/encoder.h"
+#include "engine/plan/plan.h"
+
+namespace decant {
+
+// Gives `dawn` where there is no wall clock.
+using WallClock = std::function<Time()>;
+
+class Publisher final : public Receiver {
+public:
+    Publisher(std::shared_ptr<const Plan> plan, WallClock wall) : plan_(std::move(plan)), wall_(std::move(wall)) {}
+
+    // A subscriber leaves by being destroyed.
+    void add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options);
+    void remove(const std::shared_ptr<Subscriber>& subscriber);
+    // The subscribers stay, and get the new plan's columns.
+    void follow(std::shared_ptr<const Plan> plan);
+    void end();
+
+    void push(const Batch& batch) override;
+    void advance(const Progress& progress) override;
+
+    [[nodiscard]] size_t subscribers() const;
+    [[nodiscard]] uint64_t rows() const { return rows_; }
+    // Rows that did not reach a subscriber, once for each that missed them.
+    [[nodiscard]] uint64_t missed() const { return missed_; }
+
+private:
+    struct Audience {
+        EncodeOptions options;
+        std::unique_ptr<Encoder> encoder{};
+        std::string header{};
+        std::vector<std::weak_ptr<Subscriber>> members{};
+    };
+
+    void start(Audience& audience) const;
+    void deliver(Audience& audience, const Batch& batch, size_t rows);
+
+    std::shared_ptr<const Plan> plan_;
+    WallClock wall_;
+    std::vector<Audience> audiences_;
+    uint64_t rows_ = 0;
+    uint64_t missed_ = 0;
+    std::string lines_;
+};
+
+}  // namespace decant

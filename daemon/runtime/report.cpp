@@ -1,0 +1,124 @@
+#include "daemon/runtime/report.h"
+
+namespace decant {
+namespace {
+
+Json time_or_null(Time time) {
+    return time == dawn ? Json() : Json(time_text(time));
+}
+
+Json duration_or_null(Duration duration) {
+    return duration == 0 ? Json() : Json(duration_text(duration));
+}
+
+void add_rejects(Json& row, const Ledger& ledger) {
+    row["rejected"] = ledger.total();
+    row["reasons"] = Json::object();
+    row["examples"] = Json::object();
+    for (size_t reason = 0; reason < reason_names.size(); ++reason) {
+        const Ledger::Account& account = ledger.accounts().at(reason);
+        if (account.count == 0) continue;
+        const std::string name(reason_names.at(reason));
+        row["reasons"][name] = account.count;
+        row["examples"][name] = account.example;
+    }
+}
+
+Json show_streams(const Runtime& runtime) {
+    Json reply{{"rows", Json::array()}};
+    for (const auto& [name, stream] : runtime.streams()) {
+        if (is_built_in(name)) continue;
+        const Gate& gate = stream->gate;
+        Json row{{"name", name}, {"received", gate.accepted() + stream->ledger.total()}, {"accepted", gate.accepted()}};
+        add_rejects(row, stream->ledger);
+        row["held"] = gate.held();
+        row["sensors"] = gate.sensors();
+        row["clock"] = time_or_null(gate.clock());
+        row["ignored"] = stream->inlet.ignored();
+        reply["rows"].push_back(row);
+    }
+    if (runtime.unclaimed().total() > 0) add_rejects(reply["unclaimed"], runtime.unclaimed());
+    return reply;
+}
+
+Json show_queries(const Runtime& runtime) {
+    Json rows = Json::array();
+    for (const auto& [name, query] : runtime.queries()) {
+        Json row{{"name", name}, {"source", query->spec->source}, {"emitted", query->publisher.rows()}};
+        add_rejects(row, query->ledger);
+        row["subscribers"] = query->publisher.subscribers();
+        row["missed"] = query->publisher.missed();
+        row["sinks"] = query->spec->sinks;
+        rows.push_back(row);
+    }
+    return rows;
+}
+
+Json show_tables(const Runtime& runtime) {
+    Json rows = Json::array();
+    for (const auto& [name, table] : runtime.catalog().tables) {
+        Json columns = Json::object();
+        for (const Table::Column& column : table->columns) columns[column.name] = type_name(column.type);
+        rows.push_back({{"name", name}, {"rows", table->rows()}, {"columns", columns}});
+    }
+    return rows;
+}
+
+Json show(const Runtime& runtime, const std::string& subject, const ConnectorReport& connectors) {
+    if (subject == "STREAMS") return show_streams(runtime);
+    if (subject == "QUERIES") return {{"rows", show_queries(runtime)}};
+    if (subject == "TABLES") return {{"rows", show_tables(runtime)}};
+    return {{"rows", connectors ? connectors(subject) : Json::array()}};
+}
+
+Json stages_of(const Plan& plan) {
+    Json rows = Json::array();
+    for (const Stage& stage : plan.stages)
+        rows.push_back({{"stage", stage.name}, {"does", stage.text}, {"quality", stage.quality_rule}});
+    return rows;
+}
+
+Json explain_stream(const StreamSpec& stream) {
+    const Timing& timing = stream.timing;
+    return {{"statement", stream.statement},
+            {"rows", stages_of(*plain_plan(stream))},
+            {"columns", stream.schema.names()},
+            {"every", duration_or_null(timing.every)},
+            {"lateness", duration_text(timing.lateness)},
+            {"max_ahead", duration_text(timing.max_ahead)}};
+}
+
+Json explain_query(const RunningQuery& query) {
+    const Plan& plan = *query.spec->plan;
+    Json parameters = Json::object();
+    for (size_t i = 0; i < plan.tunables.size(); ++i)
+        parameters[plan.tunables[i].name] = plan.tunables[i].text(query.pipeline->parameters().values[i]);
+    return {{"statement", query.spec->statement},
+            {"rows", stages_of(plan)},
+            {"columns", plan.output.schema.names()},
+            {"parameters", parameters},
+            {"partition_keys", plan.partition_keys}};
+}
+
+Json explain(const Runtime& runtime, const std::string& name) {
+    const auto query = runtime.queries().find(name);
+    return query != runtime.queries().end() ? explain_query(*query->second)
+                                            : explain_stream(*runtime.catalog().streams.at(name));
+}
+
+}  // namespace
+
+Json answer(Runtime& runtime, const Command& command, const ConnectorReport& connectors) {
+    runtime.apply(command);
+    Json reply{{"ok", true}};
+    if (const auto* question = std::get_if<command::Show>(&command))
+        reply.update(show(runtime, question->subject, connectors));
+    if (const auto* question = std::get_if<command::Explain>(&command)) reply.update(explain(runtime, question->name));
+    return reply;
+}
+
+std::string line_of(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace decant

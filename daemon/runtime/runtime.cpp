@@ -1,0 +1,189 @@
+#include "daemon/runtime/runtime.h"
+
+#include <algorithm>
+
+#include "cleaning/stages.h"
+#include "engine/base/limits.h"
+
+namespace decant {
+namespace {
+
+constexpr std::string_view rejects_statement =
+    "CREATE STREAM sys.rejects (stream KEY, reason KEY, query TEXT, detail TEXT, raw TEXT) LATENESS 0;";
+
+// Names of streams that do not exist come from outside, and must not fill the table of keys.
+constexpr size_t most_reject_keys = limits::sensors / 2;
+
+EncodeOptions named(EncodeOptions options, const std::string& name) {
+    if (options.measurement.empty()) options.measurement = name;
+    return options;
+}
+
+}  // namespace
+
+Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)) {
+    run(command::CreateStream{bind_built_in_stream(rejects_statement)});
+    reject_stream_ = streams_.find(rejects_stream)->second.get();
+}
+
+Result<std::vector<Command>> Runtime::bind(std::string_view script, Sender sender) const {
+    Environment environment{cleaning_registry(), options_.read_file, std::nullopt, options_.replay};
+    if (options_.sinks) {
+        ByName<Format>& formats = environment.sinks.emplace();
+        for (const auto& [name, sink] : *options_.sinks) formats[name] = sink.options.format;
+    }
+    return bind_script(script, catalog_, environment, sender);
+}
+
+void Runtime::apply(const Command& command) {
+    std::visit([&](const auto& alternative) { run(alternative); }, command);
+    publish_rejects();
+}
+
+Result<std::vector<Command>> Runtime::execute(std::string_view script) {
+    DECANT_LET(commands, bind(script));
+    for (const Command& command : commands) apply(command);
+    return commands;
+}
+
+void Runtime::run(const command::CreateStream& create) {
+    const std::string& name = create.stream->name;
+    catalog_.streams[name] = create.stream;
+    streams_[name] =
+        std::make_unique<RunningStream>(create.stream, options_.wall, is_built_in(name) ? nullptr : &rejects_);
+}
+
+void Runtime::run(const command::CreateTable& create) {
+    catalog_.tables[create.table->name] = create.table;
+}
+
+void Runtime::run(const command::CreateQueries& create) {
+    const auto running = queries_.find(create.queries.front()->name);
+    if (running != queries_.end()) {
+        if (running->second->spec->statement == create.queries.front()->statement) return;
+        for (const auto& query : create.queries) queries_.at(query->name)->stop();
+    }
+    for (const auto& query : create.queries) start_query(query);
+}
+
+void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
+    std::unique_ptr<RunningQuery>& query = queries_[spec->name];
+    Publisher publisher = query ? std::move(query->publisher) : Publisher(spec->plan, options_.wall);
+    if (query && options_.sinks)
+        for (const std::string& sink : query->spec->sinks) publisher.remove(options_.sinks->at(sink).subscriber);
+
+    catalog_.queries[spec->name] = spec;
+    const std::string stream = catalog_.lineage_of(spec->name).back();
+    // What a query on sys.rejects rejects is only counted, or it would feed itself.
+    Ledger ledger(stream, spec->name, is_built_in(stream) ? nullptr : &rejects_);
+    query = std::make_unique<RunningQuery>(spec, readers_of(spec->source), std::move(publisher), std::move(ledger));
+    if (!options_.sinks) return;
+    for (const std::string& name : spec->sinks) {
+        const Sink& sink = options_.sinks->at(name);
+        query->publisher.add(sink.subscriber, named(sink.options, spec->name));
+    }
+}
+
+Fanout& Runtime::readers_of(const std::string& name) {
+    const auto stream = streams_.find(name);
+    return stream != streams_.end() ? stream->second->readers : queries_.at(name)->readers;
+}
+
+void Runtime::run(const command::SetParameter& set) {
+    Pipeline& pipeline = *queries_.at(set.query)->pipeline;
+    Parameters proposal = pipeline.parameters();
+    proposal.values.at(set.parameter) = set.value;
+    check(static_cast<bool>(pipeline.apply(proposal)), "the binder has checked the value");
+}
+
+void Runtime::run(const command::Drop& drop) {
+    if (const auto query = queries_.extract(drop.name)) {
+        query.mapped()->stop();
+        query.mapped()->publisher.end();
+    }
+    if (const auto stream = streams_.extract(drop.name)) {
+        stream.mapped()->gate.flush();
+        stream.mapped()->publisher.end();
+    }
+    catalog_.erase(drop.name);
+}
+
+void Runtime::run(const command::Flush& flush) {
+    streams_.at(flush.stream)->gate.flush();
+}
+
+void Runtime::subscribe(const std::string& name, const std::shared_ptr<Subscriber>& subscriber, EncodeOptions options) {
+    if (const auto stream = streams_.find(name); stream != streams_.end()) {
+        stream->second->subscribe(subscriber, named(std::move(options), stream->first));
+    } else {
+        RunningQuery& query = *queries_.at(name);
+        query.publisher.add(subscriber, named(std::move(options), query.spec->name));
+    }
+    publish_rejects();
+}
+
+Inlet* Runtime::inlet(std::string_view stream) {
+    const auto found = streams_.find(stream);
+    return found == streams_.end() || is_built_in(stream) ? nullptr : &found->second->inlet;
+}
+
+void Runtime::push(std::string_view stream, const Batch& batch) {
+    Gate& gate = streams_.find(stream)->second->gate;
+    gate.push(batch, options_.wall());
+    newest_reading_ = std::max(newest_reading_, gate.clock());
+    publish_rejects();
+}
+
+void Runtime::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
+    Ledger& ledger = inlet(stream) != nullptr ? streams_.find(stream)->second->ledger : unclaimed_;
+    ledger.reject_line(stream, problem, raw);
+    if (rejects_.entries.size() >= limits::batch_rows) publish_rejects();
+}
+
+// With no wall clock, the readings say what time it is.
+Time Runtime::reject_time() const {
+    const Time wall = options_.wall();
+    if (wall != dawn) return wall;
+    return newest_reading_ != dawn ? newest_reading_ : 0;
+}
+
+void Runtime::publish_rejects() {
+    rejects_.wanted = reject_stream_->is_read();
+    if (rejects_.entries.empty()) return;
+    const Time now = reject_time();
+    Batch batch(reject_stream_->spec()->schema, std::make_shared<KeyTable>());
+    const bool crowded = reject_stream_->gate.sensors() >= most_reject_keys;
+    for (const RejectQueue::Entry& entry : std::exchange(rejects_.entries, {})) {
+        constexpr size_t longest_name = 100;
+        std::string key;
+        if (!crowded || streams_.contains(entry.stream)) append_as_utf8(key, entry.stream.substr(0, longest_name));
+        std::ranges::replace(key, '\0', ' ');
+        append_key_part(key += '\0', reason_name(entry.reason));
+        batch.start_row(now, batch.keys->intern(key), RowState::kept, {});
+        batch.columns[0].texts.push_back(entry.query.empty() ? std::string_view() : entry.query);
+        batch.columns[1].texts.push_back(entry.detail);
+        batch.columns[2].texts.push_back(entry.raw);
+    }
+    reject_stream_->gate.push(batch, options_.wall());
+}
+
+void Runtime::tick(bool input_waiting) {
+    const Time wall = options_.wall();
+    for (const auto& [name, stream] : streams_) {
+        stream->gate.tick(wall, input_waiting);
+        stream->drop_idle_tail();
+        stream->ledger.age_examples();
+    }
+    for (const auto& [name, query] : queries_) query->ledger.age_examples();
+    unclaimed_.age_examples();
+    publish_rejects();
+}
+
+void Runtime::flush_all() {
+    for (const auto& [name, stream] : streams_)
+        if (stream.get() != reject_stream_) stream->gate.flush();
+    publish_rejects();
+    reject_stream_->gate.flush();
+}
+
+}  // namespace decant

@@ -1,0 +1,83 @@
+// The streams and queries that are running. The daemon, `run` and `test` all use it, so they cannot disagree.
+// It belongs to one thread, and meets the outside only through its options.
+#pragma once
+
+#include <memory>
+
+#include "daemon/runtime/nodes.h"
+#include "engine/format/decoder.h"
+#include "lang/binder.h"
+
+namespace decant {
+
+constexpr std::string_view rejects_stream = "sys.rejects";
+
+struct Sink {
+    EncodeOptions options;
+    std::shared_ptr<Subscriber> subscriber;
+};
+
+struct RuntimeOptions {
+    std::function<Result<std::string>(const std::string& path)> read_file;
+    WallClock wall = [] { return dawn; };
+    std::optional<ByName<Sink>> sinks{};  // Not set: INTO is ignored.
+    bool replay = false;                  // Every stream is a REPLAY.
+};
+
+class Runtime final : public DecodeTarget {
+public:
+    explicit Runtime(RuntimeOptions options);
+
+    // Checks statements against what is running now, and changes nothing.
+    [[nodiscard]] Result<std::vector<Command>> bind(std::string_view script, Sender sender = Sender::script) const;
+    // Takes the commands of the last `bind`, in order. Those that only ask something do nothing here.
+    void apply(const Command& command);
+    // Both of the above.
+    Result<std::vector<Command>> execute(std::string_view script);
+
+    // `name` is a stream or a query. The subscriber leaves by being destroyed.
+    void subscribe(const std::string& name, const std::shared_ptr<Subscriber>& subscriber, EncodeOptions options);
+
+    Inlet* inlet(std::string_view stream) override;
+    void take(Inlet& inlet) override { push(inlet.spec()->name, inlet.batch()); }
+    void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
+    [[nodiscard]] Time arrival() const override { return options_.wall(); }
+    // The batch has the columns of the stream, which must exist.
+    void push(std::string_view stream, const Batch& batch);
+    // Call after feeding a decoder: the lines it rejected then show in sys.rejects.
+    void publish_rejects();
+
+    void tick(bool input_waiting);
+    // The input has ended.
+    void flush_all();
+
+    [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+    [[nodiscard]] const ByName<std::unique_ptr<RunningStream>>& streams() const { return streams_; }
+    [[nodiscard]] const ByName<std::unique_ptr<RunningQuery>>& queries() const { return queries_; }
+    // Lines that no stream claimed.
+    [[nodiscard]] const Ledger& unclaimed() const { return unclaimed_; }
+
+private:
+    void run(const command::CreateStream& create);
+    void run(const command::CreateTable& create);
+    void run(const command::CreateQueries& create);
+    void run(const command::SetParameter& set);
+    void run(const command::Drop& drop);
+    void run(const command::Flush& flush);
+    void run(const auto& /*question*/) {}
+
+    void start_query(const std::shared_ptr<const QuerySpec>& spec);
+    Fanout& readers_of(const std::string& name);
+    [[nodiscard]] Time reject_time() const;
+
+    RuntimeOptions options_;
+    Catalog catalog_;
+    RejectQueue rejects_;
+    Ledger unclaimed_{"", "", &rejects_};
+    ByName<std::unique_ptr<RunningStream>> streams_;
+    ByName<std::unique_ptr<RunningQuery>> queries_;
+    RunningStream* reject_stream_ = nullptr;
+    Time newest_reading_ = dawn;
+};
+
+}  // namespace decant

@@ -1,0 +1,23 @@
+// Where the rows of a query or a stream go: a tail, a sink, a file.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace decant {
+
+// Called on the runtime's thread. In a daemon no call may block: what cannot be taken is missed, and counted.
+class Subscriber {
+public:
+    virtual ~Subscriber() = default;
+
+    [[nodiscard]] virtual bool has_room() const { return true; }
+    // `header` belongs before the lines, unless it has been written already.
+    virtual void write(const std::string& header, std::string_view lines, size_t rows) = 0;
+    virtual void miss(size_t /*rows*/) {}
+    // What it follows has been dropped.
+    virtual void end() {}
+};
+
+}  // namespace decant
