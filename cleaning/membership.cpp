@@ -58,6 +58,11 @@ const std::vector<SensorId>& Membership::sweep(const Progress& progress, KeyTabl
     return emptied_;
 }
 
+void Membership::step_back_to(Time now) {
+    for (SensorId id = 0; id < members_.id_bound(); ++id) members_[id].seen = std::min(members_[id].seen, now);
+    if (oldest_ != doomsday) oldest_ = std::min(oldest_, now);
+}
+
 std::vector<SensorId> Membership::known_groups() const {
     std::vector<SensorId> ids;
     for (SensorId id = 0; id < groups_.size(); ++id)

@@ -23,6 +23,9 @@ public:
     // The same at a sweep, which also keeps the keys of the others.
     const std::vector<SensorId>& sweep(const Progress& progress, KeyTable& group_keys);
 
+    // Nobody was seen after `now`.
+    void step_back_to(Time now);
+
     [[nodiscard]] const Group& group(SensorId id) const { return groups_[id]; }
     [[nodiscard]] std::vector<SensorId> known_groups() const;
 

@@ -49,6 +49,10 @@ public:
         // A flush or a wrong clock has given windows from beyond the present.
         if (next_window_ != doomsday && progress.watermark != dawn)
             next_window_ = std::min(next_window_, window_after(progress.watermark - 1));
+        if (progress.watermark != dawn && last_heard_ > progress.watermark) {
+            last_heard_ = progress.watermark;
+            members_.step_back_to(last_heard_);
+        }
         if (progress.sweep) forget(members_.sweep(progress, *groups_.table()));
         emit(out_);
         next().advance(progress);

@@ -31,6 +31,8 @@ public:
     void advance(const Progress& progress) override {
         if (progress.watermark < input_watermark_) told_.watermark = dawn;
         input_watermark_ = progress.watermark;
+        // Whether a silent sensor's short window is late must not depend on when time was last told.
+        if (progress.flush || progress.sweep) tell({progress.watermark, told_.sealed, progress.stream_watermark});
         if (progress.flush)
             for (const SensorId id : sensors_.known()) close_short(id);
         sensors_.sweep(progress, [&](SensorId id, const Sensor& /*sensor*/) {

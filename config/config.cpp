@@ -1,6 +1,8 @@
 #include "config/config.h"
 
 #include <fmt/format.h>
+#include <sstream>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include "engine/base/text.h"
@@ -46,6 +48,36 @@ Result<std::vector<Setting>> read_list(const Setting& list) {
     std::vector<Setting> items;
     for (const auto& item : list.value) items.push_back({list.key, item});
     return items;
+}
+
+struct DocumentStarts final : YAML::EventHandler {
+    using Mark = YAML::Mark;
+    using Anchor = YAML::anchor_t;
+    using Style = YAML::EmitterStyle::value;
+
+    Mark last;
+
+    void OnDocumentStart(const Mark& mark) override { last = mark; }
+    void OnDocumentEnd() override {}
+    void OnNull(const Mark& /*mark*/, Anchor /*anchor*/) override {}
+    void OnAlias(const Mark& /*mark*/, Anchor /*anchor*/) override {}
+    void OnScalar(const Mark& /*mark*/, const std::string& /*tag*/, Anchor /*anchor*/,
+                  const std::string& /*value*/) override {}
+    void OnSequenceStart(const Mark& /*mark*/, const std::string& /*tag*/, Anchor /*anchor*/,
+                         Style /*style*/) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(const Mark& /*mark*/, const std::string& /*tag*/, Anchor /*anchor*/, Style /*style*/) override {}
+    void OnMapEnd() override {}
+};
+
+// Not with YAML::LoadAll, which never returns from a stray comma.
+Status check_one_document(const std::string& yaml) {
+    std::istringstream text(yaml);
+    YAML::Parser parser(text);
+    DocumentStarts starts;
+    parser.HandleNextDocument(starts);
+    if (!parser.HandleNextDocument(starts)) return Ok{};
+    return bad_config(starts.last, "this is not part of the first YAML document", "remove it");
 }
 
 class Reader {
@@ -223,10 +255,8 @@ bool looks_like_config(std::string_view text) {
 
 Result<Config> parse_config(const std::string& yaml, const fs::path& folder, const Variables& variables) {
     try {
-        const std::vector<YAML::Node> documents = YAML::LoadAll(yaml);
-        if (documents.size() > 1 && !documents[1].IsNull())
-            return bad_config(documents[1].Mark(), "a second YAML document starts here", "remove the --- above it");
-        return Reader(folder, variables).read(documents.empty() ? YAML::Node() : documents.front());
+        DECANT_TRY(check_one_document(yaml));
+        return Reader(folder, variables).read(YAML::Load(yaml));
     } catch (const YAML::Exception& exception) {
         return bad_config(exception.mark, "this is not valid YAML: " + exception.msg);
     }

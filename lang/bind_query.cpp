@@ -2,6 +2,7 @@
 
 #include "engine/ops/ops.h"
 #include "lang/binding.h"
+#include "lang/lexis.h"
 
 namespace decant {
 namespace {
@@ -13,7 +14,10 @@ public:
 
     Result<QuerySpec> bind(const Syntax& create) {
         query_.name = create[0].text;
-        query_.statement = "CREATE " + source_.text_of(create) + ";";
+        const size_t start = create[0].span.offset;
+        const std::string_view from_name =
+            source_.script.substr(start, create.span.offset + create.span.length - start);
+        query_.statement = "CREATE QUERY " + normal_form(from_name) + ";";
         if (const Syntax* quality = create.find("QUALITY")) DECANT_TRY(bind_level((*quality)[0][0]));
         DECANT_TRY(bind_pipeline(create[1]));
         measure();

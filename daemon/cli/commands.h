@@ -54,6 +54,6 @@ int send_files(const Address& server, const SendOptions& options);
 int run_script(const RunOptions& options);
 int run_tests(const std::vector<std::string>& paths);
 // With 0 seconds: until it is stopped.
-int demo(int seconds);
+int demo(int seconds, uint16_t port);
 
 }  // namespace decant

@@ -124,9 +124,9 @@ Status run_demo(int seconds, uint16_t port) {
 
 }  // namespace
 
-int demo(int seconds) {
+int demo(int seconds, uint16_t port) {
     spdlog::set_level(spdlog::level::warn);
-    return exit_status(run_demo(seconds, default_control_port));
+    return exit_status(run_demo(seconds, port));
 }
 
 }  // namespace decant

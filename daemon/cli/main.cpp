@@ -88,10 +88,11 @@ private:
         command("serve", "Run the daemon", [this] {
             return serve(path_);
         }).add_option("CONFIG", path_, "Default: control on 7400, and line protocol on TCP and UDP 7401");
-        command("demo", "Run a daemon with simulated faulty sensors, and show raw beside cleaned",
-                [this] { return demo(seconds_); })
-            .add_option("--seconds", seconds_, "Stop after so many")
-            ->check(CLI::PositiveNumber);
+        CLI::App& showing = command("demo", "Run a daemon with simulated faulty sensors, and show raw beside cleaned",
+                                    [this] { return demo(seconds_, port_); });
+        showing.add_option("--seconds", seconds_, "Stop after so many")->check(CLI::PositiveNumber);
+        showing.add_option("--port", port_, "For control, on loopback; if it is taken, any free one")
+            ->capture_default_str();
     }
 
     void add_client_commands() {
@@ -147,6 +148,7 @@ private:
     std::vector<std::string> paths_;
     std::string text_;
     int seconds_ = 0;
+    uint16_t port_ = default_control_port;
     TailOptions tail_;
     SendOptions send_;
     RunOptions run_;

@@ -135,7 +135,7 @@ void Decoder::reject_unread(Reason reason, std::string detail, std::string_view 
 
 Inlet* Decoder::inlet_for(std::string_view stream, std::string_view line) {
     for (Inlet* inlet : inlets_in_use_)
-        if (inlet->spec()->name == stream) return inlet;
+        if (same_bytes(inlet->spec()->name, stream)) return inlet;
     Inlet* inlet = target_.inlet(stream);
     if (inlet == nullptr)
         reject(stream, {Reason::unknown_stream, "there is no stream " + quote(stream)}, line);

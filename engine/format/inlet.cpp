@@ -29,6 +29,7 @@ Inlet::Inlet(std::shared_ptr<const StreamSpec> spec)
         }
     }
     cells_.resize(sources_.size());
+    followers_.resize(sources_.size() + 1, no_slot);
 }
 
 size_t Inlet::slot_for(const std::string& source) {
@@ -37,11 +38,11 @@ size_t Inlet::slot_for(const std::string& source) {
     return index;
 }
 
-Inlet::Slot Inlet::find(std::string_view name) {
-    // Messages tend to repeat their order, so the search starts after the last hit.
-    for (size_t tried = 0; tried < sources_.size(); ++tried, ++likely_slot_) {
-        if (likely_slot_ >= sources_.size()) likely_slot_ = 0;
-        if (sources_[likely_slot_] == name) return {likely_slot_++, Match::exact};
+Inlet::Slot Inlet::search(std::string_view name) {
+    for (size_t index = 0; index < sources_.size(); ++index) {
+        if (!same_bytes(sources_[index], name)) continue;
+        followers_[std::exchange(last_slot_, index)] = index;
+        return {index, Match::exact};
     }
     for (size_t index = 0; index < sources_.size(); ++index)
         if (same_name(sources_[index], name)) return {index, Match::other_case};
@@ -53,16 +54,55 @@ void Inlet::note_ignored(std::string_view name) {
     if (!name.empty() && ignored_.size() < limits::ignored_names && !ignored_.contains(name)) ignored_.emplace(name);
 }
 
+bool Inlet::read_plain_key() {
+    char* end = key_bytes_.data();
+    unsigned odd = 0;
+    for (const size_t input : key_inputs_) {
+        if (slot_of_input_[input] == no_slot) return false;
+        const std::string_view part = cells_[slot_of_input_[input]].text;
+        if (part.size() >= limits::key_bytes - static_cast<size_t>(end - key_bytes_.data())) return false;
+        for (const char c : part) {
+            *end++ = c;
+            odd |= static_cast<unsigned char>(c) | (static_cast<unsigned char>(c) - 1U);  // NUL, or beyond ASCII.
+        }
+        *end++ = '\0';
+    }
+    key_ = {key_bytes_.data(), end};
+    return odd < 0x80;
+}
+
+Time Inlet::read_plain_time(const RowContext& context) const {
+    if (time_slots_.size() != 1) return dawn;
+    const Cell& cell = cells_[time_slots_.front()];
+    return cell.match == Match::none ? time_reader_.read_epoch(context.timestamp, context.timestamp_unit)
+                                     : time_reader_.read_epoch(cell.text, 0);
+}
+
+bool Inlet::read_plain_real(size_t input) {
+    const InputColumn& column = spec_->inputs[input];
+    if (batch_.columns[column.column.index].type != Type::real || !column.missing_texts.empty()) return false;
+    const double real = parse_plain_real(cells_[slot_of_input_[input]].text);
+    parsed_[column.column.index].real = real;
+    return std::isfinite(real) && std::ranges::count(column.missing_numbers, real) == 0;
+}
+
 std::optional<Problem> Inlet::finish_row(const RowContext& context) {
-    if (auto problem = read_key(context)) return problem;
-    const Result<Time> time = read_time(context);
-    if (!time) return Problem{Reason::bad_time, time.error().text()};
-    for (const size_t input : field_inputs_)
+    if (!read_plain_key()) [[unlikely]]
+        if (auto problem = read_key(context)) return problem;
+    Time time = read_plain_time(context);
+    if (time == dawn) {
+        const Result<Time> spelled = read_time(context);
+        if (!spelled) return Problem{Reason::bad_time, spelled.error().text()};
+        time = *spelled;
+    }
+    for (const size_t input : field_inputs_) {
+        if (read_plain_real(input)) continue;
         if (auto problem = read_field(input, context)) return problem;
+    }
 
     const SensorId sensor = batch_.keys->intern(key_);
     check(sensor != no_sensor, "a full batch is taken before more rows are added");
-    batch_.times.push_back(*time);
+    batch_.times.push_back(time);
     batch_.sensors.push_back(sensor);
     batch_.states.push_back(RowState::kept);
     for (size_t field = 0; field < parsed_.size(); ++field) {
@@ -83,17 +123,18 @@ void Inlet::clear() {
 }
 
 std::optional<Problem> Inlet::read_key(const RowContext& context) {
-    key_.clear();
+    odd_key_.clear();
     for (const size_t input : key_inputs_) {
         const InputColumn& column = spec_->inputs[input];
         const std::string_view part = column.from_file ? context.file : cells_[slot_of_input_[input]].text;
-        if (key_.size() + part.size() > limits::key_bytes)
+        if (odd_key_.size() + part.size() > limits::key_bytes)
             return Problem{Reason::too_long, fmt::format("the keys are longer than {} bytes", limits::key_bytes)};
         if (part.find('\0') != std::string_view::npos)
             return Problem{Reason::bad_value, spec_->schema.keys[column.column.index] + " holds a NUL byte"};
-        append_as_utf8(key_, part);
-        key_ += '\0';
+        append_as_utf8(odd_key_, part);
+        odd_key_ += '\0';
     }
+    key_ = odd_key_;
     return std::nullopt;
 }
 
@@ -162,7 +203,7 @@ Result<Time> Inlet::read_time(const RowContext& context) {
 // A sensor's readings come in order, so one that does not move forward is in the hour's second run.
 Time Inlet::choose_in_repeated_hour(const Zone::Instants& instants) {
     if (last_in_repeated_hour_.size() >= limits::sensors) last_in_repeated_hour_.clear();
-    Time& last = last_in_repeated_hour_.try_emplace(key_, dawn).first->second;
+    Time& last = last_in_repeated_hour_.try_emplace(std::string(key_), dawn).first->second;
     last = instants.first > last || last - instants.first > day ? instants.first : instants.last;
     return last;
 }

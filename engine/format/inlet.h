@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
 #include "engine/data/reject.h"
 #include "engine/data/stream_spec.h"
 #include "engine/format/scalars.h"
@@ -47,7 +49,14 @@ public:
     // The names that the stream looks for, in the order declared.
     [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
     [[nodiscard]] const std::vector<size_t>& time_slots() const { return time_slots_; }
-    Slot find(std::string_view name);
+    Slot find(std::string_view name) {
+        // Messages tend to repeat their order, so the name that came after the last one is tried first.
+        const size_t likely = followers_[last_slot_];
+        if (likely == no_slot || !same_bytes(sources_[likely], name)) [[unlikely]]
+            return search(name);
+        last_slot_ = likely;
+        return {likely, Match::exact};
+    }
     void note_ignored(std::string_view name);
     [[nodiscard]] const std::set<std::string, std::less<>>& ignored() const { return ignored_; }
 
@@ -73,7 +82,13 @@ private:
         std::string_view text{};
     };
 
+    Slot search(std::string_view name);
     size_t slot_for(const std::string& source);
+    // Short cuts for the usual spellings. Where one fails (false, or `dawn`), its full form below decides.
+    bool read_plain_key();
+    [[nodiscard]] Time read_plain_time(const RowContext& context) const;
+    bool read_plain_real(size_t input);
+
     std::optional<Problem> read_key(const RowContext& context);
     std::optional<Problem> read_field(size_t input, const RowContext& context);
     Result<Time> read_time(const RowContext& context);
@@ -90,10 +105,13 @@ private:
     std::map<std::string, Time> last_in_repeated_hour_;
     int64_t rows_without_time_ = 0;
 
-    size_t likely_slot_ = 0;
+    size_t last_slot_ = 0;
+    std::vector<size_t> followers_;
     std::vector<Cell> cells_;
     std::vector<Parsed> parsed_;
-    std::string key_;
+    std::string_view key_;  // In one of the next two.
+    std::array<char, limits::key_bytes> key_bytes_{};
+    std::string odd_key_;
     std::string joined_time_;
     Batch batch_;
 };

@@ -37,7 +37,7 @@ private:
 
         const std::string_view measurement = take(end_of_value);
         const std::string_view stream = options().stream.empty() ? measurement : options().stream;
-        if (rest_.find('=') == std::string_view::npos || measurement.empty())
+        if (measurement.empty() || std::ranges::find(rest_, '=') == rest_.end())
             return reject(stream, {Reason::malformed, "expected measurement,tag=value field=value timestamp"}, line);
         Inlet* inlet = inlet_for(stream, line);
         if (inlet == nullptr) return;
@@ -83,12 +83,11 @@ private:
     }
 
     std::string_view take(const Stops& stops) {
-        size_t length = 0;
-        while (length < rest_.size() && !stops[static_cast<unsigned char>(rest_[length])]) ++length;
-        if (length < rest_.size() && rest_[length] == '\\') [[unlikely]]
+        const char* end = std::find_if(rest_.begin(), rest_.end(), [&](unsigned char c) { return stops[c]; });
+        if (end != rest_.end() && *end == '\\') [[unlikely]]
             return take_escaped(stops);
-        const std::string_view token = rest_.substr(0, length);
-        rest_.remove_prefix(length);
+        const std::string_view token(rest_.begin(), end);
+        rest_.remove_prefix(token.size());
         return token;
     }
 

@@ -37,6 +37,12 @@ bool means_missing(std::string_view text) {
     return is_one_of(trim(text), {"", "null", "NA", "N/A", "#N/A", "NaN", "none", "nil", "-"});
 }
 
+double parse_plain_real(std::string_view text) {
+    double value = 0;
+    const auto parsed = fast_float::from_chars(text.begin(), text.end(), value);
+    return parsed.ptr == text.end() && parsed.ec == std::errc{} ? value : null_real;
+}
+
 std::optional<double> parse_real(std::string_view text, Comma comma) {
     if (const auto plain = parse_whole_text(text)) [[likely]]
         return plain;

@@ -1,8 +1,9 @@
 #include "engine/format/time_reader.h"
 
 #include <array>
-#include <charconv>
+#include <boost/endian/conversion.hpp>
 #include <chrono>
+#include <cstring>
 
 #include "engine/base/text.h"
 
@@ -33,6 +34,18 @@ Duration unit_by_size(Wide number) {
     if (size < 100'000'000'000) return second;
     if (size < 100'000'000'000'000) return millisecond;
     return size < 100'000'000'000'000'000 ? microsecond : 1;
+}
+
+// The first eight characters, all at once: neighbours are joined into pairs, pairs into fours, and those into one.
+std::optional<uint64_t> eight_digits(std::string_view text) {
+    constexpr uint64_t each_byte = 0x0101'0101'0101'0101;
+    uint64_t digits = 0;
+    std::memcpy(&digits, text.data(), sizeof digits);
+    digits = boost::endian::little_to_native(digits) ^ ('0' * each_byte);
+    if (((digits | (digits + (6 * each_byte))) & (0xF0 * each_byte)) != 0) return std::nullopt;
+    digits = ((digits * 10) + (digits >> 8U)) & 0x00FF'00FF'00FF'00FFU;
+    digits = ((digits * 100) + (digits >> 16U)) & 0x0000'FFFF'0000'FFFFU;
+    return ((digits * 10'000) + (digits >> 32U)) & 0xFFFF'FFFFU;
 }
 
 struct Cursor {
@@ -162,12 +175,27 @@ Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_
     if (!spelling_.format.empty()) return read_formatted(text);
 
     const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
-    int64_t whole = 0;
-    if (const auto parsed = std::from_chars(text.begin(), text.end(), whole);
-        parsed.ptr == text.end() && parsed.ec == std::errc{})
-        return instant(Wide{whole} * (unit > 0 ? unit : unit_by_size(whole)), text);
+
     if (const auto number = read_number(text, unit)) return instant(*number, text);
     return read_date_and_time(text);
+}
+
+Time TimeReader::read_epoch(std::string_view text, Duration unit_if_undeclared) const {
+    constexpr size_t most_digits = 19;
+    if (text.empty() || text.size() > most_digits || !spelling_.format.empty()) return dawn;
+    uint64_t number = 0;
+    for (; text.size() >= 8; text.remove_prefix(8)) {
+        const auto eight = eight_digits(text);
+        if (!eight) return dawn;
+        number = (number * 100'000'000) + *eight;
+    }
+    for (const char c : text) {
+        if (!is_digit(c)) return dawn;
+        number = (number * 10) + static_cast<uint64_t>(c - '0');
+    }
+    const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
+    const Wide time = Wide{number} * (unit > 0 ? unit : unit_by_size(number));
+    return in_range(time) ? static_cast<Time>(time) : dawn;
 }
 
 Result<Zone::Instants> TimeReader::read_formatted(std::string_view text) const {

@@ -18,6 +18,9 @@ public:
     // `unit_if_undeclared` is that of a number where the column has no UNIT; with 0, its size decides.
     [[nodiscard]] Result<Zone::Instants> read(std::string_view text, Duration unit_if_undeclared = 0) const;
 
+    // The usual case of `read`, and much faster: digits only. Gives `dawn` for anything else.
+    [[nodiscard]] Time read_epoch(std::string_view text, Duration unit_if_undeclared) const;
+
 private:
     [[nodiscard]] Result<Zone::Instants> read_formatted(std::string_view text) const;
     [[nodiscard]] Result<Zone::Instants> read_date_and_time(std::string_view text) const;

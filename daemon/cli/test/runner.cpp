@@ -39,7 +39,7 @@ bool is_question(const std::string& word) {
 class TestRun {
 public:
     TestRun(const TestCase& test, const std::string& path)
-        : test_(test), runtime_({files_beside(folder_of(path)), [this] { return wall_; }}) {}
+        : test_(test), folder_(folder_of(path)), runtime_({files_beside(folder_), [this] { return wall_; }}) {}
 
     Status run() {
         for (const TestStep& step : test_.steps) {
@@ -68,6 +68,7 @@ private:
     Status perform(const TestStep& step) {
         switch (step.kind) {
             case Kind::statement: return execute(step);
+            case Kind::script: return load((folder_ / step.argument).string());
             case Kind::feed: return feed(step);
             case Kind::wait: return wait(step.argument);
             case Kind::clock: return set_clock(step.argument);
@@ -82,6 +83,13 @@ private:
         Error error = done.error();
         if (error.span.offset != Span::nowhere) error.span.offset += step.span.offset;
         return error;
+    }
+
+    Status load(const std::string& path) {
+        DECANT_LET(script, read_text_file(path));
+        const auto done = runtime_.execute(script);
+        if (done) return Ok{};
+        return Error{done.error().code, located(done.error(), script, path).message};
     }
 
     Status feed(const TestStep& step) {
@@ -133,6 +141,7 @@ private:
     }
 
     const TestCase& test_;
+    std::filesystem::path folder_;
     Time wall_ = first_wall_time;
     Runtime runtime_;
     ByName<std::shared_ptr<Collector>> collectors_;

@@ -30,11 +30,9 @@ std::string take_block(std::string_view& rest) {
 }  // namespace
 
 Result<std::vector<TestCase>> parse_test_file(std::string_view text) {
-    static const std::map<std::string, Kind, std::less<>> directives{{"feed", Kind::feed},
-                                                                     {"wait", Kind::wait},
-                                                                     {"clock", Kind::clock},
-                                                                     {"expect", Kind::expect},
-                                                                     {"error", Kind::error}};
+    static const std::map<std::string, Kind, std::less<>> directives{{"load", Kind::script},   {"feed", Kind::feed},
+                                                                     {"wait", Kind::wait},     {"clock", Kind::clock},
+                                                                     {"expect", Kind::expect}, {"error", Kind::error}};
     std::vector<TestCase> tests{{}};
     for (std::string_view rest = text.substr(gap_length(text)); !rest.empty(); rest.remove_prefix(gap_length(rest))) {
         const size_t offset = text.size() - rest.size();
@@ -45,7 +43,7 @@ Result<std::vector<TestCase>> parse_test_file(std::string_view text) {
             if (length == 0)
                 return Error{"syntax",
                              "this is neither a directive nor a statement that ends in ';'",
-                             "the directives are test, feed, wait, clock, expect and error",
+                             "the directives are test, load, feed, wait, clock, expect and error",
                              {offset, word.size()}};
             tests.back().steps.push_back({Kind::statement, {offset, length}, std::string(rest.substr(0, length))});
             rest.remove_prefix(length);

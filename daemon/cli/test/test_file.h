@@ -9,7 +9,7 @@
 namespace decant {
 
 struct TestStep {
-    enum class Kind : uint8_t { statement, feed, wait, clock, expect, error };
+    enum class Kind : uint8_t { statement, script, feed, wait, clock, expect, error };
 
     Kind kind = Kind::statement;
     Span span;

@@ -1,0 +1,33 @@
+find_package(Catch2 REQUIRED)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE decant_daemon Catch2::Catch2WithMain ${RAPIDCHECK_LIBRARY})
+
+add_executable(floor bench/floor.cpp)
+target_link_libraries(floor PRIVATE Boost::headers FastFloat::fast_float)
+
+# The cases of unit/NAME_test.cpp carry the tag [NAME].
+file(GLOB unit_files CONFIGURE_DEPENDS unit/*_test.cpp)
+foreach(file ${unit_files})
+  string(REGEX REPLACE ".*/(.*)_test\\.cpp" "\\1" name ${file})
+  add_test(NAME unit/${name} COMMAND unit_tests --warn NoAssertions "[${name}]")
+  set_tests_properties(unit/${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS scripts/*.test)
+foreach(file ${scripts})
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME scripts/${name} COMMAND decant test ${file})
+endforeach()
+
+file(GLOB e2e_files CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(file ${e2e_files})
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${file})
+  add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v test_${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+  set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT DECANT=$<TARGET_FILE:decant> TIMEOUT 900
+                       SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
+endforeach()

@@ -1,0 +1,153 @@
+"""Runs the real program, and talks to it over real sockets on loopback."""
+import csv
+import io
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+DECANT = os.environ.get("DECANT", str(ROOT / "build" / "decant"))
+DATA = Path(os.environ.get("DECANT_DATA", ROOT.parent / "shared" / "data"))
+PATIENCE_S = 120
+
+
+def real_data(name):
+    if not (DATA / name).exists():
+        message = f"the real data is not at {DATA / name}; set DECANT_DATA"
+        if os.environ.get("DECANT_REQUIRE_DATA"):
+            raise AssertionError(message)
+        raise unittest.SkipTest(message)
+    return DATA / name
+
+
+def json_rows(text):
+    def refuse(name):
+        raise AssertionError(f"{name} is not JSON")
+    return [json.loads(line, parse_constant=refuse) for line in text.splitlines()]
+
+
+def csv_rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError("it never happened")
+        time.sleep(0.02)
+    return result
+
+
+class Connection:
+    def __init__(self, port):
+        self.socket = socket.create_connection(("127.0.0.1", port), timeout=PATIENCE_S)
+        self.lines = self.socket.makefile("rb")
+
+    def ask(self, statement):
+        self.socket.sendall(statement.encode())
+        return self.read()
+
+    def read(self):
+        return json.loads(self.lines.readline())
+
+    def take(self, count):
+        return [self.read() for _ in range(count)]
+
+    def rest(self):
+        return json_rows(self.lines.read().decode())
+
+    def close(self):
+        self.lines.close()
+        self.socket.close()
+
+
+class Daemon:
+    def __init__(self, test, script, sources, settings):
+        self.test = test
+        config = {"control": "127.0.0.1:0", "sources": sources, "scripts": [test.write("start.esp", script)], **settings}
+        self.log = test.folder / f"daemon-{id(self)}.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen([DECANT, "serve", test.write("decant.yaml", json.dumps(config))],
+                                            stdout=subprocess.PIPE, stderr=log, text=True)
+        test.addCleanup(self.stop)
+        test.assertEqual(self.process.stdout.readline(), "decant ready\n", self.log.read_text())
+        self.port, *self.source_ports = map(int, re.findall(r"on \w+://127.0.0.1:(\d+)", self.log.read_text()))
+        self.server = f"--server=127.0.0.1:{self.port}"
+        self.control = self.connect()
+
+    def connect(self, port=None):
+        connection = Connection(port or self.port)
+        self.test.addCleanup(connection.close)
+        return connection
+
+    def ask(self, statement):
+        reply = self.control.ask(statement)
+        self.test.assertTrue(reply["ok"], reply)
+        return reply
+
+    def show(self, subject):
+        return self.ask(f"SHOW {subject};")["rows"][0]
+
+    def tail(self, name, options=""):
+        connection = self.connect()
+        self.test.assertEqual(connection.ask(f"TAIL {name} {options};"), {"ok": True})
+        return connection
+
+    def feed(self, data, source=0):
+        """Returns when the daemon has read it all."""
+        with socket.create_connection(("127.0.0.1", self.source_ports[source]), timeout=PATIENCE_S) as link:
+            link.sendall(data if isinstance(data, bytes) else data.encode())
+            link.shutdown(socket.SHUT_WR)
+            link.recv(1)
+
+    def datagram(self, text, source=0):
+        with socket.socket(type=socket.SOCK_DGRAM) as link:
+            link.sendto(text.encode(), ("127.0.0.1", self.source_ports[source]))
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        self.process.stdout.close()
+        self.test.assertEqual(self.process.wait(PATIENCE_S), 0, self.log.read_text())
+
+
+def source(transport="tcp", form="line", **settings):
+    return {"listen": f"{transport}://127.0.0.1:0", "format": form, **settings}
+
+
+class Test(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def write(self, name, content):
+        (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return str(self.folder / name)
+
+    def decant(self, *arguments, status=0, stdin=""):
+        done = subprocess.run([DECANT, *map(str, arguments)], input=stdin, capture_output=True, text=True,
+                              cwd=self.folder, timeout=10 * PATIENCE_S)
+        self.assertEqual(done.returncode, status, done.stdout[-2000:] + done.stderr)
+        return done
+
+    def background(self, *command):
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.kill)
+        return process
+
+    def run_query(self, script, *options, **inputs):
+        """Each input is the text of a file for the stream of that name."""
+        files = [f"--input={stream}={self.write(stream + '.in', text)}" for stream, text in inputs.items()]
+        return json_rows(self.decant("run", self.write("run.esp", script), *files, *options).stdout)
+
+    def serve(self, script="", sources=None, **settings):
+        return Daemon(self, script, sources or [source()], settings)

@@ -1,0 +1,47 @@
+#include "tests/unit/harness.h"
+
+#include <fmt/format.h>
+#include <stdexcept>
+
+#include "cleaning/stages.h"
+
+namespace decant::testing {
+
+Result<Compiled> try_compile(const std::string& script) {
+    const auto read_file = [](const std::string& /*path*/) -> Result<std::string> {
+        return std::string("sensor,room\ns0,a\ns1,a\ns2,b\ns3,b\n");
+    };
+    DECANT_LET(commands, bind_script(script, {}, {cleaning_registry(), read_file}, Sender::script));
+    Compiled compiled;
+    for (const Command& command : commands) {
+        if (const auto* create = std::get_if<command::CreateStream>(&command)) compiled.stream = create->stream;
+        if (const auto* create = std::get_if<command::CreateQueries>(&command))
+            compiled.plan = create->queries[0]->plan;
+    }
+    return compiled;
+}
+
+Compiled compile(const std::string& script) {
+    const auto compiled = try_compile(script);
+    if (!compiled) throw std::invalid_argument(compiled.error().text() + " in " + script);
+    return *compiled;
+}
+
+void Transcript::reject(Reason reason, const std::function<std::string()>& /*detail*/, const Schema& /*schema*/,
+                        const Batch& batch, size_t row) {
+    rejects.insert(fmt::format("{} {} {}", reason_name(reason), batch.times[row], batch.keys->key(batch.sensors[row])));
+}
+
+Rig::Rig(const Compiled& compiled, Receiver& output, RowRejects& rejects, const Snapshots& from,
+         const std::optional<Parameters>& parameters)
+    : gate(*compiled.stream, readers, rejects) {
+    if (!from.gate.empty() && !gate.restore(from.gate)) throw std::invalid_argument("the gate cannot be restored");
+    auto made = Pipeline::instantiate(compiled.plan, parameters.value_or(compiled.plan->starting_parameters()),
+                                      from.pipeline, output, rejects);
+    if (!made) throw std::invalid_argument(made.error().text());
+    pipeline = std::move(*made);
+    readers.advance(gate.progress());
+    readers.add(*pipeline);
+}
+
+}  // namespace decant::testing
