@@ -19,6 +19,8 @@ option(DECANT_TESTS "Build the tests and the benchmark's baseline" ON)
 add_compile_options(-Wall -Wextra -Wpedantic -ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict) # g++ 12 warns falsely inside std::string.
+  # It copies a string view in one piece just after writing it in two, and the processor stalls.
+  add_compile_options(-fno-tree-slp-vectorize)
 endif()
 if(DECANT_WERROR)
   add_compile_options(-Werror)

@@ -21,6 +21,12 @@ constexpr SensorId no_sensor = UINT32_MAX;
 void append_key_part(std::string& key, std::string_view part);
 std::string_view key_part(std::string_view key, size_t index);
 
+struct TextHash {
+    using is_avalanching = void;
+    using is_transparent = void;
+    size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+};
+
 // Belongs to one thread. Ids are freed by mark and sweep: whoever still has state for a sensor calls `keep` before
 // the owner calls `sweep`. Nothing may depend on the value or the order of ids.
 class KeyTable {
@@ -51,16 +57,12 @@ private:
         bool kept = false;
         void persist(Archive& archive) { archive(key, used, kept); }
     };
-    struct Hash {
-        using is_avalanching = void;
-        size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
-    };
 
     size_t limit_;
     uint64_t generation_ = 0;
     std::deque<Entry> entries_;  // A deque, because `ids_` points into it.
     std::vector<SensorId> free_;
-    boost::unordered_flat_map<std::string_view, SensorId, Hash> ids_;
+    boost::unordered_flat_map<std::string_view, SensorId, TextHash> ids_;
 };
 
 // Translates the ids of another table into those of its own, hashing once per sensor. Its cache is not state.

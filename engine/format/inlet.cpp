@@ -25,6 +25,9 @@ Inlet::Inlet(std::shared_ptr<const StreamSpec> spec)
         slot_of_input_.push_back(no_slot);
         for (const std::string& source : input.sources) {
             slot_of_input_.back() = slot_for(source);
+            uses_.resize(sources_.size());
+            Uses& uses = uses_[slot_of_input_.back()];
+            (input.column.kind == ColumnRef::Kind::key ? uses.key : uses.more) = true;
             if (input.column.kind == ColumnRef::Kind::time) time_slots_.push_back(slot_of_input_.back());
         }
     }
@@ -87,10 +90,11 @@ bool Inlet::read_plain_real(size_t input) {
 }
 
 std::optional<Problem> Inlet::finish_row(const RowContext& context) {
-    if (!read_plain_key()) [[unlikely]]
+    if (context.sensor == no_sensor && !read_plain_key()) [[unlikely]]
         if (auto problem = read_key(context)) return problem;
     Time time = read_plain_time(context);
     if (time == dawn) {
+        if (context.sensor != no_sensor) key_ = batch_.keys->key(context.sensor);
         const Result<Time> spelled = read_time(context);
         if (!spelled) return Problem{Reason::bad_time, spelled.error().text()};
         time = *spelled;
@@ -100,7 +104,7 @@ std::optional<Problem> Inlet::finish_row(const RowContext& context) {
         if (auto problem = read_field(input, context)) return problem;
     }
 
-    const SensorId sensor = batch_.keys->intern(key_);
+    const SensorId sensor = context.sensor != no_sensor ? context.sensor : batch_.keys->intern(key_);
     check(sensor != no_sensor, "a full batch is taken before more rows are added");
     batch_.times.push_back(time);
     batch_.sensors.push_back(sensor);
@@ -119,7 +123,17 @@ std::optional<Problem> Inlet::finish_row(const RowContext& context) {
 
 void Inlet::clear() {
     batch_.clear();
-    if (batch_.keys->size() > limits::sensors) batch_.keys = new_key_table();
+    if (batch_.keys->size() <= limits::sensors) return;
+    batch_.keys = new_key_table();
+    spellings_.clear();
+}
+
+void Inlet::remember(std::string_view spelling) {
+    if (batch_.empty() || spelling.size() > limits::key_bytes ||
+        std::ranges::any_of(spec_->inputs, &InputColumn::from_file))
+        return;
+    if (spellings_.size() >= limits::sensors) spellings_.clear();
+    spellings_.emplace(spelling, batch_.sensors.back());
 }
 
 std::optional<Problem> Inlet::read_key(const RowContext& context) {

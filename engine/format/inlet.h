@@ -31,6 +31,7 @@ struct RowContext {
     bool timestamp_optional = false;
     Time arrival = dawn;  // `dawn` where there is no wall clock.
     std::string_view file{};
+    SensorId sensor = no_sensor;  // From `Inlet::recall`, in place of the keys.
 };
 
 class Inlet {
@@ -68,6 +69,17 @@ public:
     // Adds the row to the batch, or says why not.
     std::optional<Problem> finish_row(const RowContext& context);
 
+    // A format that spells all the keys in one piece of text need read each spelling only once.
+    [[nodiscard]] SensorId recall(std::string_view spelling) const {
+        const auto known = spellings_.find(spelling);
+        return known == spellings_.end() ? no_sensor : known->second;
+    }
+    // For the row that was just added.
+    void remember(std::string_view spelling);
+    // Does this slot give keys, and does it give anything else?
+    [[nodiscard]] bool gives_key(Slot slot) const { return uses_[slot.index].key; }
+    [[nodiscard]] bool gives_more(Slot slot) const { return uses_[slot.index].more; }
+
     [[nodiscard]] const Batch& batch() const { return batch_; }
     void clear();
 
@@ -75,6 +87,10 @@ private:
     struct Cell {
         std::string_view text{};
         Match match = Match::none;
+    };
+    struct Uses {
+        bool key = false;
+        bool more = false;
     };
     struct Parsed {
         double real = null_real;
@@ -107,6 +123,8 @@ private:
 
     size_t last_slot_ = 0;
     std::vector<size_t> followers_;
+    boost::unordered_flat_map<std::string, SensorId, TextHash, std::equal_to<>> spellings_;
+    std::vector<Uses> uses_;
     std::vector<Cell> cells_;
     std::vector<Parsed> parsed_;
     std::string_view key_;  // In one of the next two.

@@ -37,22 +37,36 @@ private:
 
         const std::string_view measurement = take(end_of_value);
         const std::string_view stream = options().stream.empty() ? measurement : options().stream;
-        if (measurement.empty() || std::ranges::find(rest_, '=') == rest_.end())
+        const std::string_view after_measurement = rest_;
+        const size_t unescaped_measurement = unescaped_.size();
+        const std::string_view tags = rest_.substr(0, rest_.find(' '));
+        if (measurement.empty() || std::find(tags.end(), rest_.end(), '=') == rest_.end())
             return reject(stream, {Reason::malformed, "expected measurement,tag=value field=value timestamp"}, line);
         Inlet* inlet = inlet_for(stream, line);
         if (inlet == nullptr) return;
 
-        inlet->start_row();
-        if (const char* fault = read_pieces(*inlet)) return reject(stream, {Reason::malformed, fault}, line);
-        if (auto problem = finish_row(*inlet)) reject(stream, std::move(*problem), line);
+        context().sensor = inlet->recall(tags);
+        if (context().sensor != no_sensor) rest_.remove_prefix(tags.size());
+        const char* fault = read_pieces(*inlet);
+        if (context().sensor != no_sensor && !tags_are_the_keys_) [[unlikely]] {
+            context().sensor = no_sensor;
+            rest_ = after_measurement;
+            unescaped_.resize(unescaped_measurement);
+            fault = read_pieces(*inlet);
+        }
+        if (fault != nullptr) return reject(stream, {Reason::malformed, fault}, line);
+        if (auto problem = finish_row(*inlet)) return reject(stream, std::move(*problem), line);
+        if (context().sensor == no_sensor && tags_are_the_keys_ && !tags.ends_with('\\')) inlet->remember(tags);
     }
 
     // Returns what is wrong, or null.
     const char* read_pieces(Inlet& inlet) {
+        inlet.start_row();
+        tags_are_the_keys_ = true;
         while (skip(',')) {
             const std::string_view name = take(end_of_name);
             if (name.empty() || !skip('=')) return "a tag is not like name=value";
-            set(inlet, name, take(end_of_value));
+            set(inlet, name, take(end_of_value), true);
         }
         while (skip(' ')) continue;
         for (bool more = true; more; more = skip(',')) {
@@ -62,18 +76,18 @@ private:
             const std::string_view value = take(quoted ? end_of_string : end_of_value);
             if (quoted && !skip('"')) return "a string has no closing quote";
             if (!quoted && value.empty()) return "a field has no value";
-            set(inlet, name, value);
+            set(inlet, name, value, false);
         }
         if (!rest_.empty() && !skip(' ')) return "there is text after a closing quote";
         context().timestamp = trim(rest_);
         return nullptr;
     }
 
-    static void set(Inlet& inlet, std::string_view name, std::string_view value) {
-        if (const Inlet::Slot slot = inlet.find(name); slot.index != Inlet::no_slot)
-            inlet.set(slot, value);
-        else
-            inlet.note_ignored(name);
+    void set(Inlet& inlet, std::string_view name, std::string_view value, bool is_tag) {
+        const Inlet::Slot slot = inlet.find(name);
+        if (slot.index == Inlet::no_slot) return inlet.note_ignored(name);
+        inlet.set(slot, value);
+        if (is_tag ? inlet.gives_more(slot) : inlet.gives_key(slot)) tags_are_the_keys_ = false;
     }
 
     bool skip(char c) {
@@ -107,6 +121,7 @@ private:
 
     std::string_view rest_;
     std::string unescaped_;
+    bool tags_are_the_keys_ = false;
 };
 
 }  // namespace

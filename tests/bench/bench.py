@@ -45,7 +45,7 @@ def send(path: Path, port: int) -> None:
 def cpu_seconds(process: "subprocess.Popen[Any]") -> float:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def check_answer(who: str, rows: int, total: str) -> None:
@@ -119,7 +119,8 @@ def main() -> int:
         print(f"decant, {form:6} {rates[form] / 1e6:5.2f}M readings per CPU-second, {ratio:.2f} of the floor, "
               f"{peak:.0f} MB at most")
         met = met and peak < MOST_MEGABYTES and (form != "line" or ratio >= LEAST_RATIO)
-    print(f"Target ({LEAST_RATIO} of the floor on line protocol, under {MOST_MEGABYTES} MB):", "met" if met else "MISSED")
+    print(f"Target ({LEAST_RATIO} of the floor on line protocol, under {MOST_MEGABYTES} MB):",
+          "met" if met else "MISSED")
     return 0 if met else 1
 
 

@@ -72,7 +72,7 @@ class Connection:
 class Daemon:
     def __init__(self, test, script, sources, settings):
         self.test = test
-        config = {"control": "127.0.0.1:0", "sources": sources, "scripts": [test.write("start.esp", script)], **settings}
+        config = dict(control="127.0.0.1:0", sources=sources, scripts=[test.write("start.esp", script)], **settings)
         self.log = test.folder / f"daemon-{id(self)}.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen([DECANT, "serve", test.write("decant.yaml", json.dumps(config))],

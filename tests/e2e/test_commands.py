@@ -115,7 +115,8 @@ class Clients(Test):
 class Tests(Test):
     def test_a_wrong_or_missing_expectation_fails(self):
         feed = "feed s\n  60,a,1\n"
-        self.write("a.test", f"{SCRIPT}test right\n{feed}expect kept\n  v\n  1\ntest value\n{feed}expect kept\n  v\n  2\n"
+        self.write("a.test", f"{SCRIPT}test right\n{feed}expect kept\n  v\n  1\n"
+                             f"test value\n{feed}expect kept\n  v\n  2\n"
                              f"test column\n{feed}expect kept\n  w\n  null\ntest rows\n{feed}expect kept nothing\n"
                              f"test empty\n{feed}test no error\nerror syntax\n  FLUSH s;\n")
         output = self.decant("test", "a.test", status=1).stdout

@@ -136,7 +136,7 @@ class Readings(Test):
 class Stopping(Test):
     def test_sigterm_closes_the_windows_and_a_restart_appends(self):
         for start in (60, 120):
-            daemon = self.serve(SUMS + " INTO archive;", sinks={"archive": {"to": "file:out/clean.csv", "format": "csv"}})
+            daemon = self.serve(SUMS + " INTO out;", sinks={"out": {"to": "file:out/clean.csv", "format": "csv"}})
             tail = daemon.tail("q")
             daemon.connect(daemon.source_ports[0]).socket.sendall(f"s,id=a v={start} {start}000000000\n".encode())
             daemon.stop()

@@ -37,7 +37,7 @@ class Docs(Test):
         kinds = {"sql": ("check", "example.esp"), "yaml": ("check", "example.yaml"), "test": ("test", "example.test")}
         self.write("lab.esp", "")
         self.write("places.csv", "mote,room\n1,a\n")
-        blocks = [block for page in PAGES for block in re.findall(r"(?ms)^```(sql|yaml|test)\n(.*?)^```", page.read_text())]
+        blocks = re.findall(r"(?ms)^```(sql|yaml|test)\n(.*?)^```", "".join(page.read_text() for page in PAGES))
         self.assertGreater(len(blocks), 3)
         for kind, text in blocks:
             with self.subTest(text):
