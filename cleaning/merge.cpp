@@ -224,8 +224,7 @@ Status add_merge(Plan& plan, const MergeRequest& request) {
     plan.stages.back().quality_rule += ". " + aggregates.quality_rule;
     plan.cross_all_keys_but(output.keys);
     shape.schema = output;
-    // The groups have the stream's clock, whatever their sensors had.
-    shape.timing.clock_per_sensor = false;
+
     return Ok{};
 }
 

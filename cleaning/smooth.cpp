@@ -19,7 +19,7 @@ Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role) {
                     .carried = {},
                     .aggregates = aggregates.specs,
                     .window = request.window,
-                    .own_clocks = is_stage && shape.timing.clock_per_sensor};
+                    .own_clocks = shape.timing.clock_per_sensor};
     for (size_t i = 0; is_stage && i < shape.schema.fields.size(); ++i) {
         const Field& field = shape.schema.fields[i];
         const auto replaces_it = [&](const Field& made) { return same_name(made.name, field.name); };

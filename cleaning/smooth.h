@@ -33,7 +33,7 @@ private:
 
 enum class SmoothRole : uint8_t {
     stage,
-    inside_merge,  // It keeps the stream's clock, carries nothing, and its columns are not seen.
+    inside_merge,  // It carries nothing, and its columns are not seen.
 };
 Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role);
 

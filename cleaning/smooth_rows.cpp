@@ -79,7 +79,9 @@ private:
         const SensorId id = batch.sensors[row];
         const Time time = batch.times[row];
         Sensor& sensor = sensors_.hear(id);
-        // Later stages stopped waiting for this sensor. Tell them now, so that it does not depend on the batches.
+
+        if (spec_.input.awaited && !sensor.panes.empty() && is_silent(sensor, time)) close_short(id);
+        // A later query stopped waiting for this sensor. Tell it now, so that it does not depend on the batches.
         if (spec_.input.ordered && !sensor.panes.empty() && is_silent(sensor, time)) {
             Progress progress = told_;
             progress.watermark = time;
@@ -161,8 +163,10 @@ private:
 
     // A window is labelled by its first row, so later stages wait for the open ones: but not for a silent sensor's.
     void tell(Progress progress) {
-        emit(out_);
         const Time now = progress.watermark;
+        for (SensorId id = 0; spec_.input.awaited && now != dawn && id < sensors_.id_bound(); ++id)
+            if (!sensors_[id].panes.empty() && is_silent(sensors_[id], now)) close_short(id);
+        emit(out_);
         for (SensorId id = 0; now != dawn && id < sensors_.id_bound() && progress.watermark > told_.watermark; ++id) {
             const Sensor& sensor = sensors_[id];
             if (!sensor.panes.empty() && !is_silent(sensor, now))

@@ -106,7 +106,7 @@ private:
         if (key == "data")
             config_.data = resolve(text);
         else
-            config_.warnings.push_back(key == "http"
+            config_.warnings.emplace_back(key == "http"
                                            ? "http has no effect: this version serves no HTTP"
                                            : "state has no effect: this version keeps nothing across a restart");
         return Ok{};

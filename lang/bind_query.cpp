@@ -19,6 +19,7 @@ public:
             source_.script.substr(start, create.span.offset + create.span.length - start);
         query_.statement = "CREATE QUERY " + normal_form(from_name) + ";";
         if (const Syntax* quality = create.find("QUALITY")) DECANT_TRY(bind_level((*quality)[0][0]));
+        look_ahead(create[1]);
         DECANT_TRY(bind_pipeline(create[1]));
         measure();
         query_.plan = plan_;
@@ -36,10 +37,21 @@ private:
         return Ok{};
     }
 
+    void look_ahead(const Syntax& pipeline) {
+        if (pipeline[0].is("FROM")) look_ahead(pipeline[0]);
+        for (const Syntax& stage : std::span(pipeline.children).subspan(1)) {
+            const bool crosses = stage.is("MERGE") || stage.is("ARBITRATE");
+            const Syntax* over = stage.find("OVER");
+            crosses_sensors_ = crosses_sensors_ || crosses;
+            if (crosses || (over != nullptr && over->find("ROWS") == nullptr)) last_to_close_time_ = stage.span.offset;
+        }
+    }
+
     Status bind_pipeline(const Syntax& pipeline) {
         DECANT_TRY(pipeline[0].is("FROM") ? bind_pipeline(pipeline[0]) : bind_source(pipeline[0]));
         for (const Syntax& stage : std::span(pipeline.children).subspan(1)) {
             ++stage_counts_[stage.text];
+            plan_->output.awaited = stage.span.offset < last_to_close_time_;
             DECANT_TRY(bind_stage(stage).at(stage.span));
             DECANT_TRY(check_length().at(stage.span));
             if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT"))
@@ -65,6 +77,8 @@ private:
             return catalog_.not_found(name.text, {"stream", "query"}).at(name.span);
         }
         columns_from_ = query_.source;
+        // What a sensor's own clock held back would reach such a stage too late, though it had come on time.
+        if (crosses_sensors_) plan_->output.timing.clock_per_sensor = false;
         return Ok{};
     }
 
@@ -217,6 +231,8 @@ private:
     std::shared_ptr<Plan> plan_;
     std::shared_ptr<const StreamSpec> unmeasured_;
     std::string columns_from_;
+    bool crosses_sensors_ = false;
+    size_t last_to_close_time_ = 0;  // Its place in the script.
     std::map<std::string, int> stage_counts_;
 };
 

@@ -52,7 +52,7 @@ bool ParseState::literal(const char*& first, std::string_view text) {
         const std::string_view rest = rest_from(end);
         const size_t length = word_length(part) > 0 ? word_length(rest) : part.size();
         if (!same_name(rest.substr(0, length), part)) {
-            expect(rest.data(), text.substr(begin), true);
+            expect(rest.begin(), text.substr(begin), true);
             return false;
         }
         end = rest.data() + length;
@@ -67,19 +67,19 @@ bool ParseState::leaf(const char*& first, Syntax::Kind kind, std::string_view wh
     const std::string_view rest = rest_from(first);
     const std::string_view token = rest.substr(0, leaf_length(rest, kind));
     if (token.empty() || token == R"("")") {
-        expect(rest.data(), what, false);
+        expect(rest.begin(), what, false);
         return false;
     }
     drop_from(offset_of(first));
     const bool quoted = token[0] == '"' || token[0] == '\'';
-    nodes_.push_back({kind, quoted ? unquote(token) : std::string(token), {offset_of(token.data()), token.size()}});
+    nodes_.push_back({kind, quoted ? unquote(token) : std::string(token), {offset_of(token.begin()), token.size()}});
     first = token.data() + token.size();
     return true;
 }
 
 ParseState::Mark ParseState::open_branch(const char* first) {
     drop_from(offset_of(first));
-    return {offset_of(rest_from(first).data()), nodes_.size()};
+    return {offset_of(rest_from(first).begin()), nodes_.size()};
 }
 
 void ParseState::close_branch(Mark mark, const char* end, std::string_view label, bool only_if_several) {
@@ -98,11 +98,11 @@ const char* ParseState::hush(const char* first) {
 
 void ParseState::unhush(const char* outer, const char* first, std::string_view what) {
     hushed_at_ = outer;
-    if (!what.empty()) expect(rest_from(first).data(), what, false);
+    if (!what.empty()) expect(rest_from(first).begin(), what, false);
 }
 
 bool ParseState::descend(const char* first) {
-    if (++depth_ > limits::nesting && !too_deep_at_) too_deep_at_ = offset_of(rest_from(first).data());
+    if (++depth_ > limits::nesting && !too_deep_at_) too_deep_at_ = offset_of(rest_from(first).begin());
     return !too_deep_at_;
 }
 

@@ -59,12 +59,12 @@ constexpr auto window_def =
 constexpr auto items_def = branch("items", list(branch("item", expression >> -(lit("AS") >> name))));
 constexpr auto names = list(name);
 
-constexpr auto stage = clause("POINT", expression >> -word("ELSE NULL")) | clause("SMOOTH", items >> window) |
-                       clause("MERGE", items >> -clause("BY", names) >> -window) |
-                       clause("ARBITRATE", name >> lit("FOR") >> name >> lit("BY") >> expression) |
-                       branch("VIRTUALIZE", (lit("VIRTUALIZE") | unlisted(lit("VIRTUALISE"))) >> items) |
-                       clause("JOIN", name >> clause("USING", bracketed(names))) | clause("WHERE", expression) |
-                       clause("SELECT", items);
+constexpr auto stage =
+    clause("POINT", expression >> -word("ELSE NULL")) | clause("SMOOTH", items >> window) |
+    clause("MERGE", items >> ((window >> -clause("BY", names)) | (-clause("BY", names) >> -window))) |
+    clause("ARBITRATE", name >> lit("FOR") >> name >> lit("BY") >> expression) |
+    branch("VIRTUALIZE", (lit("VIRTUALIZE") | unlisted(lit("VIRTUALISE"))) >> items) |
+    clause("JOIN", name >> clause("USING", bracketed(names))) | clause("WHERE", expression) | clause("SELECT", items);
 constexpr auto pipeline_def = nested(clause("FROM", (name | bracketed(pipeline)) >> *stage));
 
 constexpr auto query = name >> lit("AS") >> pipeline >> -clause("QUALITY", clause("LEVEL", percentage)) >>

@@ -27,6 +27,10 @@ struct Parser : x3::parser<Self> {
         };
         return this->derived().match(x3::get<StateTag>(context), first, inner);
     }
+
+private:
+    friend Self;
+    constexpr Parser() = default;
 };
 
 // Keywords, or a symbol.
@@ -52,8 +56,8 @@ struct Branch : Parser<Branch<Subject>> {
     std::string_view label;
     Subject subject;
     bool only_if_several;
-    constexpr Branch(std::string_view text, const Subject& body, bool several)
-        : label(text), subject(body), only_if_several(several) {}
+    constexpr Branch(std::string_view text, Subject body, bool several)
+        : label(text), subject(std::move(body)), only_if_several(several) {}
     bool match(ParseState& state, const char*& first, const auto& inner) const {
         const ParseState::Mark mark = state.open_branch(first);
         if (!inner(subject)) return false;
@@ -67,7 +71,7 @@ template <class Subject>
 struct Described : Parser<Described<Subject>> {
     std::string_view what;
     Subject subject;
-    constexpr Described(std::string_view description, const Subject& body) : what(description), subject(body) {}
+    constexpr Described(std::string_view description, Subject body) : what(description), subject(std::move(body)) {}
     bool match(ParseState& state, const char*& first, const auto& inner) const {
         const char* outer = state.hush(first);
         const bool matched = inner(subject);
@@ -80,7 +84,7 @@ struct Described : Parser<Described<Subject>> {
 template <class Subject>
 struct Nested : Parser<Nested<Subject>> {
     Subject subject;
-    constexpr explicit Nested(const Subject& body) : subject(body) {}
+    constexpr explicit Nested(Subject body) : subject(std::move(body)) {}
     bool match(ParseState& state, const char*& first, const auto& inner) const {
         const bool matched = state.descend(first) && inner(subject);
         state.ascend();

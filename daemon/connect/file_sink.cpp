@@ -126,7 +126,7 @@ bool FileSink::open_file() {
 bool FileSink::write_out(std::string_view bytes, size_t& done) {
     while (done < bytes.size()) {
         const ssize_t written = ::write(file_.number(), bytes.data() + done, bytes.size() - done);
-        if (written > 0) {
+        if (written >= 0) {
             done += static_cast<size_t>(written);
             continue;
         }

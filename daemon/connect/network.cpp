@@ -85,7 +85,7 @@ public:
         remove_dead_socket(io_, address);
         Acceptor acceptor(io_, endpoint_of(io_, address));
         acceptor.non_blocking(true);
-        Port port{address.kind == Address::Kind::local ? address : address_of(acceptor.local_endpoint())};
+        const Port port{address.kind == Address::Kind::local ? address : address_of(acceptor.local_endpoint())};
         listeners_.push_back({port, std::move(acceptor), traffic, std::move(make_session)});
         wait_for_connections(listeners_.back());
         return &listeners_.back().port;
@@ -216,7 +216,7 @@ private:
             const size_t size = mailbox.socket.receive_from(asio::buffer(wires_.buffer), peer, 0, error);
             if (error) break;
             mailbox.port.bytes += size;
-            mailbox.handle(peer.address().to_string(), {wires_.buffer.data(), size});
+            mailbox.handle({Address::Kind::udp, peer.address().to_string(), peer.port()}, {wires_.buffer.data(), size});
         }
         const uint64_t dropped = datagrams_dropped(mailbox.socket);
         if (std::exchange(mailbox.port.dropped, dropped) == 0 && dropped > 0)

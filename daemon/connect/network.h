@@ -23,7 +23,7 @@ public:
     enum class Traffic : uint8_t { statements, readings };
 
     using SessionMaker = std::function<std::shared_ptr<Session>(Link&)>;
-    using DatagramHandler = std::function<void(const std::string& host, std::string_view datagram)>;
+    using DatagramHandler = std::function<void(const Address& sender, std::string_view datagram)>;
 
     Network();
     Network(const Network&) = delete;

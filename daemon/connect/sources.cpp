@@ -34,24 +34,35 @@ private:
     std::unique_ptr<Decoder> decoder_;
 };
 
-// A decoder for each host, since one's CSV header says nothing about another's rows.
+// A decoder for each sender, since one's CSV header says nothing about another's rows.
 class DatagramSource {
 public:
     DatagramSource(DecodeOptions options, Runtime& runtime) : options_(std::move(options)), runtime_(runtime) {}
 
-    void receive(const std::string& host, std::string_view datagram) {
-        if (decoders_.size() >= limits::connections && !decoders_.contains(host)) decoders_.clear();
-        std::unique_ptr<Decoder>& decoder = decoders_[host];
-        if (!decoder) decoder = decoder_for(options_, "udp://" + host, runtime_);
-        decoder->feed(datagram);
-        decoder->finish(Decoder::Ending::whole);
+    void receive(const Address& address, std::string_view datagram) {
+        const std::string name = address.text();
+        if (senders_.size() >= limits::connections && !senders_.contains(name))
+            std::erase_if(senders_, [&](const auto& other) {
+                return datagrams_ - other.second.last_heard > limits::connections / 2;
+            });
+        Sender& sender = senders_[name];
+        sender.last_heard = ++datagrams_;
+        if (!sender.decoder) sender.decoder = decoder_for(options_, name, runtime_);
+        sender.decoder->feed(datagram);
+        sender.decoder->finish(Decoder::Ending::whole);
         runtime_.publish_rejects();
     }
 
 private:
+    struct Sender {
+        std::unique_ptr<Decoder> decoder;
+        uint64_t last_heard = 0;
+    };
+
     DecodeOptions options_;
     Runtime& runtime_;
-    std::map<std::string, std::unique_ptr<Decoder>> decoders_;
+    std::map<std::string, Sender> senders_;
+    uint64_t datagrams_ = 0;
 };
 
 }  // namespace

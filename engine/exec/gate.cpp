@@ -82,8 +82,10 @@ void Gate::admit(const Batch& rows) {
             hold(rows, row);
             continue;
         }
-        if (!hold_.empty()) [[unlikely]]
-            hear_at_old_time(sensor, time);
+        if (!hold_.empty()) [[unlikely]] {
+            pass_until(row, row);
+            hear_within_reach(sensor, time);
+        }
 
         const Time before = watermark();
         clock_.observe(sensor, time);
@@ -118,13 +120,17 @@ void Gate::hold(const Batch& rows, size_t row) {
     const SensorId sensor = rows.sensors[row];
     if (hold_.contradicts(sensor, rows.times[row])) reject_jumps(hold_.take(sensor));
     settle(hold_.add(rows, row, clock_));
-    if (!spec_.timing.clock_per_sensor || !hold_.goes_on(sensor)) return;
+    if (spec_.timing.clock_per_sensor && hold_.goes_on(sensor)) release(sensor);
+}
+
+void Gate::release(SensorId sensor) {
     const Batch its = hold_.take(sensor);
     clock_.observe(sensor, std::ranges::min(its.times));
     admit(its);
 }
 
-void Gate::hear_at_old_time(SensorId sensor, Time time) {
+void Gate::hear_within_reach(SensorId sensor, Time time) {
+    if (hold_.precedes(sensor, time)) return release(sensor);
     const bool straggler = time <= clock_.last_time_of(sensor);
     if (straggler) return;
     if (hold_.holds(sensor)) reject_jumps(hold_.take(sensor));

@@ -36,7 +36,8 @@ private:
     void admit(const Batch& rows);
     void pass(const Batch& rows, size_t begin, size_t end);
     void hold(const Batch& rows, size_t row);
-    void hear_at_old_time(SensorId sensor, Time time);
+    void release(SensorId sensor);
+    void hear_within_reach(SensorId sensor, Time time);
     void settle(JumpHold::Verdict verdict);
     void reject_jumps(const Batch& rows);
 

@@ -15,6 +15,11 @@ bool JumpHold::contradicts(SensorId sensor, Time time) const {
     return suspect != suspects_.end() && suspect->second.last - time > timing_.max_ahead;
 }
 
+bool JumpHold::precedes(SensorId sensor, Time time) const {
+    const auto suspect = suspects_.find(sensor);
+    return suspect != suspects_.end() && suspect->second.last <= time;
+}
+
 bool JumpHold::goes_on(SensorId sensor) const {
     const auto suspect = suspects_.find(sensor);
     return suspect != suspects_.end() && suspect->second.last > suspect->second.first;

@@ -20,6 +20,8 @@ public:
     [[nodiscard]] bool holds(SensorId sensor) const { return suspects_.contains(sensor); }
     // Is this reading far behind those that its own sensor has here?
     [[nodiscard]] bool contradicts(SensorId sensor, Time time) const;
+    // Does it follow them?
+    [[nodiscard]] bool precedes(SensorId sensor, Time time) const;
     [[nodiscard]] bool goes_on(SensorId sensor) const;
 
     // Each of these gives its verdict on everything that is held.

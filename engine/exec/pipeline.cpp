@@ -48,7 +48,7 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
 void Pipeline::push(const Batch& batch) {
     // A late row is turned away before any stage sees it, just as if the stream's door had done it. So what one query
     // gives never depends on what other queries could still use.
-    const Time usable_from = oldest_usable();
+    const Time usable_from = open_from();
     keys_.follow(batch.keys);
     taken_.clear();
     for (uint32_t row = 0; row < batch.size(); ++row) {
@@ -83,7 +83,12 @@ Status Pipeline::apply(const Parameters& proposal) {
     return Ok{};
 }
 
+// With a clock per sensor nothing is late for the stream, so the query itself counts what it missed.
 Time Pipeline::oldest_usable() const {
+    return plan_->input.timing.clock_per_sensor ? dawn : open_from();
+}
+
+Time Pipeline::open_from() const {
     for (const auto& step : operators_)
         if (const auto time = step->oldest_usable()) return *time;
     return dawn;

@@ -31,6 +31,7 @@ public:
 
 private:
     Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Receiver& output, RowRejects& rejects);
+    [[nodiscard]] Time open_from() const;
     void persist(Archive& archive);
 
     std::shared_ptr<const Plan> plan_;

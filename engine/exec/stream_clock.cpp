@@ -10,6 +10,7 @@ constexpr Duration silence_without_period = minute;
 constexpr uint32_t readings_to_be_behind = 3;
 // A vote looks at every sensor, so one is taken when this fraction of them has disagreed with the clock.
 constexpr size_t sensors_per_dissent = 8;
+constexpr Duration least_wrong_clock = 50 * second;
 constexpr Duration least_wall_tolerance = 2 * second;
 
 int64_t nth(std::vector<int64_t>& values, size_t index) {
@@ -45,9 +46,11 @@ bool StreamClock::has_track_record_at(SensorId sensor, Time time) const {
 
 bool StreamClock::has_own_time(SensorId sensor, Time time) const {
     if (timing_.stamped_on_arrival) return true;
-    if (!timing_.clock_per_sensor) return false;
     const Time last = last_time_of(sensor);
-    return last == dawn || time - last <= timing_.max_ahead;
+    if (last == dawn) return timing_.clock_per_sensor;
+    // Of two sensors that disagree, with no wall clock to settle it, neither can be called wrong.
+    const bool one_against_one = known_ == 2 && !agrees_with_wall(now_ + idle_);
+    return (timing_.clock_per_sensor || one_against_one) && time - last <= timing_.max_ahead;
 }
 
 Duration StreamClock::ordinary(Duration step, Duration previous_step) const {
@@ -67,11 +70,15 @@ void StreamClock::observe(SensorId sensor, Time time) {
     if (state.time == dawn) ++known_;
     const Duration step = state.time == dawn ? 0 : time - state.time;
     if (time >= now_) {
+        // One long step may be its clock jumping. A second, with nobody heard between, is time that has passed.
+        const bool goes_on_alone = last_speaker_ == sensor && state.time > now_;
+        const Duration passed = std::max(ordinary(step, state.step), goes_on_alone ? std::min(step, state.step) : 0);
         if (time - now_ - idle_ <= slack() || timing_.stamped_on_arrival)
             move_to(time);
         else if (step > 0)
-            move_to(std::min(state.time, state.heard) + ordinary(step, state.step));
+            move_to(std::min(state.time, state.heard) + passed);
     }
+    last_speaker_ = sensor;
     const bool behind = now_ - time > slack();
     const bool ahead = time > now_;
     if (!behind && !ahead && sensor != witness_) witness_ = no_sensor;
@@ -112,7 +119,8 @@ bool StreamClock::disproves_leap(SensorId id, Time time) const {
     if (!in_skipped_time(time) || agrees_with_wall(now_) || timing_.stamped_on_arrival) return false;
     const Time last = sensors_[id].time;
     const bool nothing_closed_since = watermark_ <= skipped_to_;
-    if (id == witness_) return nothing_closed_since && now_ - time > timing_.max_ahead;
+    if (id == witness_)
+        return nothing_closed_since && now_ - time > (agrees_with_wall(time) ? least_wrong_clock : timing_.max_ahead);
     if (witness_ != no_sensor) return time > last;
     return nothing_closed_since && skipped_from_ == dawn && last == dawn;
 }
@@ -178,7 +186,9 @@ void StreamClock::follow_majority_behind() {
     }
     const Duration of_most = nth(ballots_, (ballots_.size() - 1) / 2);
     const Duration of_half = nth(ballots_, ballots_.size() / 2);
-    if (of_most > timing_.max_ahead) {
+    const bool leapt_on_one_word = witness_ != no_sensor && skipped_from_ != dawn && watermark_ <= skipped_to_;
+    if (of_most > timing_.max_ahead ||
+        (of_most > least_wrong_clock && leapt_on_one_word && in_skipped_time(now_ - of_most))) {
         if (in_skipped_time(now_ - of_most)) step_back(of_most, true);
         return;
     }
@@ -198,13 +208,14 @@ void StreamClock::forget_silent(Duration forget_after) {
         sensor = {};
         --known_;
         if (witness_ == id) witness_ = no_sensor;
+        if (last_speaker_ == id) last_speaker_ = no_sensor;
     }
     std::erase_if(roll_, [&](SensorId id) { return sensors_[id].on_roll == 0; });
 }
 
 void StreamClock::persist(Archive& archive) {
-    archive(now_, watermark_, sealed_, wall_, wall_at_last_step_, idle_, skipped_from_, skipped_to_, witness_, sensors_,
-            roll_, known_, dissent_);
+    archive(now_, watermark_, sealed_, wall_, wall_at_last_step_, idle_, skipped_from_, skipped_to_, witness_,
+            last_speaker_, sensors_, roll_, known_, dissent_);
 }
 
 }  // namespace decant

@@ -89,6 +89,7 @@ private:
     Time skipped_to_ = dawn;
     SensorId witness_ = no_sensor;  // Set while the leap rests on one sensor's word.
 
+    SensorId last_speaker_ = no_sensor;
     std::vector<Sensor> sensors_;
     std::vector<SensorId> roll_;  // Those that may still have a say.
     uint64_t known_ = 0;

@@ -58,9 +58,9 @@ void Derivation::count_readings(const Batch& batch, Column& out) const {
     for (size_t row = 0; row < batch.size(); ++row) {
         double completeness = 0;
         double amount = 0;
-        double family_amount = 0;
         bool absent = false;
-        for (size_t family = 0; family < operands_.size(); ++family, amount += std::exchange(family_amount, 0)) {
+        for (size_t family = 0; family < operands_.size(); ++family) {
+            double family_amount = 0;
             for (const Operand& operand : operands_) {
                 if (operand.family != family) continue;
                 const Measurement input = batch.columns[operand.field].measurement(row);
@@ -69,6 +69,7 @@ void Derivation::count_readings(const Batch& batch, Column& out) const {
                 completeness += input.completeness;
                 family_amount = std::max(family_amount, input.amount);
             }
+            amount += family_amount;
         }
         if (absent && is_null(out.reals[row])) out.reals[row] = absent_real;
         out.quality.completeness.push(row, completeness / static_cast<double>(operands_.size()));

@@ -31,6 +31,7 @@ private:
         }
         auto problem = read_row(outcome, line, delimiter, *inlet);
         if (!problem || line.starts_with('#') || read_header(line, *inlet)) return;
+        if (header_line_.empty() && delimiter_ != 0 && reads_with_another_delimiter(line, *inlet)) return;
         if (header_line_.empty() && options().columns.empty() && delimiter_ == 0)
             problem->detail +=
                 fmt::format(" (with no header that names them, the cells are taken as {})", join(names_));
@@ -75,8 +76,11 @@ private:
             has_number = has_number || (slot == Inlet::no_slot && parse_real(cell, Comma::decimal));
         }
         const bool names_time = !inlet.time_slots().empty() && named.contains(inlet.time_slots().front());
-        const bool names_most = 2 * named.size() > inlet.sources().size();
-        if (delimiter_ != 0) return names_most && (names_time || inlet.time_slots().empty()) ? named.size() : 0;
+        // Once the layout is settled, a line that would lose a column is a damaged header, or no header.
+        const auto is_kept = [&](Inlet::Slot slot) {
+            return slot.index == Inlet::no_slot || named.contains(slot.index);
+        };
+        if (delimiter_ != 0) return std::ranges::all_of(slots_, is_kept) ? named.size() : 0;
         return names_time || !has_number ? named.size() : 0;
     }
 
@@ -107,6 +111,11 @@ private:
             append_as_utf8(names_.emplace_back(), column_name(cells_[i], inlet));
         map_names(inlet);
         return true;
+    }
+
+    bool reads_with_another_delimiter(std::string_view line, Inlet& inlet) {
+        const char other = guess_delimiter(line, inlet);
+        return other != delimiter_ && !read_row(cells_.split(line, other), line, other, inlet);
     }
 
     // The one that gives as many cells as there are names, or else the most.

@@ -176,8 +176,8 @@ const std::vector<std::string>& quality_form_names() {
 }
 
 std::optional<QualityForm> parse_quality_form(std::string_view name) {
-    for (size_t form = 0; form < quality_form_names().size(); ++form)
-        if (same_name(name, quality_form_names()[form])) return static_cast<QualityForm>(form);
+    for (const QualityForm form : {QualityForm::inline_columns, QualityForm::none})
+        if (same_name(name, quality_form_name(form))) return form;
     return std::nullopt;
 }
 

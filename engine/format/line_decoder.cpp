@@ -97,7 +97,7 @@ private:
     }
 
     std::string_view take(const Stops& stops) {
-        const char* end = std::find_if(rest_.begin(), rest_.end(), [&](unsigned char c) { return stops[c]; });
+        const char* end = std::ranges::find_if(rest_, [&](unsigned char c) { return stops[c]; });
         if (end != rest_.end() && *end == '\\') [[unlikely]]
             return take_escaped(stops);
         const std::string_view token(rest_.begin(), end);

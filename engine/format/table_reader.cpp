@@ -52,6 +52,24 @@ void infer_type(Table::Column& column, Comma comma) {
     }
 }
 
+// These two return what is wrong, or nothing.
+std::string add_header(Table& table, const CsvCells& cells) {
+    if (cells.filled() > limits::columns) return "the header has too many columns";
+    for (size_t i = 0; i < cells.filled(); ++i)
+        table.columns.push_back({cells[i].empty() ? fmt::format("column{}", i + 1) : std::string(cells[i])});
+    return {};
+}
+
+std::string add_row(Table& table, const CsvCells& cells) {
+    if (cells.size() < table.columns.size() || cells.filled() > table.columns.size())
+        return fmt::format("it has {} cells, and the header has {}", cells.size(), table.columns.size());
+    if ((table.rows() + 1) * table.columns.size() > limits::table_cells)
+        return fmt::format("a table may have {} cells", limits::table_cells);
+    for (size_t i = 0; i < table.columns.size(); ++i)
+        table.columns[i].cells.push_back(cells[i].empty() ? Value{} : Value::of_text(cells[i]));
+    return {};
+}
+
 }  // namespace
 
 Result<Table> read_table(std::string name, std::string_view csv, const std::string& file) {
@@ -70,18 +88,8 @@ Result<Table> read_table(std::string name, std::string_view csv, const std::stri
         if (table.columns.empty()) delimiter = delimiter_of(row);
         if (cells.split(row, delimiter) != CsvCells::Outcome::whole) return bad_line("a quote is out of place");
         if (cells.filled() == 0) continue;
-        if (table.columns.empty()) {
-            if (cells.filled() > limits::columns) return bad_line("the header has too many columns");
-            for (size_t i = 0; i < cells.filled(); ++i)
-                table.columns.push_back({cells[i].empty() ? fmt::format("column{}", i + 1) : std::string(cells[i])});
-            continue;
-        }
-        if (cells.size() < table.columns.size() || cells.filled() > table.columns.size())
-            return bad_line(fmt::format("it has {} cells, and the header has {}", cells.size(), table.columns.size()));
-        if ((table.rows() + 1) * table.columns.size() > limits::table_cells)
-            return bad_line(fmt::format("a table may have {} cells", limits::table_cells));
-        for (size_t i = 0; i < table.columns.size(); ++i)
-            table.columns[i].cells.push_back(cells[i].empty() ? Value{} : Value::of_text(cells[i]));
+        const std::string fault = table.columns.empty() ? add_header(table, cells) : add_row(table, cells);
+        if (!fault.empty()) return bad_line(fault);
     }
     if (table.columns.empty()) return Error{"bad_table", file + " is empty", "a table needs a header line"};
     for (Table::Column& column : table.columns)

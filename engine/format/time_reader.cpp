@@ -114,7 +114,7 @@ std::optional<Duration> take_time_of_day(Cursor& cursor) {
     cursor.rest = trim(cursor.rest);
     const std::string_view half = cursor.rest.substr(0, 2);
     const bool has_half = (same_name(half, "am") || same_name(half, "pm")) &&
-                          (cursor.rest.size() == 2 || !std::isalpha(static_cast<unsigned char>(cursor.rest[2])));
+                          (cursor.rest.size() == 2 || std::isalpha(static_cast<unsigned char>(cursor.rest[2])) == 0);
     if (has_half) {
         if (hours < 1 || hours > 12) return std::nullopt;
         hours = (hours % 12) + (same_name(half, "pm") ? 12 : 0);

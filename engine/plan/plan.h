@@ -22,6 +22,7 @@ struct Shape {
     bool summarised = false;             // A row stands for a window of readings.
     std::optional<WindowSpec> window{};  // If set, a sensor has one row at most for each of these time windows.
     Duration longest_window = 0;
+    bool awaited = false;  // A later stage waits for these rows by their time, and cannot use one that comes after it.
 };
 
 struct Stage {

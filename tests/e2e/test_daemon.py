@@ -106,6 +106,15 @@ class Readings(Test):
         self.assertEqual({(row["reason"], row["raw"]) for row in rejects.take(6)}, {("malformed", "nonsense")})
         self.assertEqual([daemon.show("STREAMS")[name] for name in ("received", "accepted", "rejected")], [18, 12, 6])
 
+    def test_a_header_over_udp_holds_for_its_sender_only(self):
+        daemon = self.serve(STREAM, [source("udp", "csv", stream="s")])
+        rows = daemon.tail("s")
+        with socket.socket(type=socket.SOCK_DGRAM) as logger:
+            for text in (b"v,id,ts\n", b"1,a,60\n"):
+                logger.sendto(text, ("127.0.0.1", daemon.source_ports[0]))
+            daemon.datagram("61;b;2,5")
+        self.assertEqual([(row["id"], row["v"]) for row in rows.take(2)], [("a", 1), ("b", 2.5)])
+
     def test_many_clients_at_once(self):
         daemon = self.serve(SUMS)
         tails = [daemon.tail("q") for _ in range(50)]

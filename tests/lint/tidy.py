@@ -30,7 +30,8 @@ def passes(entry: dict[str, str], build: str, tool: bytes) -> bool:
     stamp = CACHE / fingerprint(entry, tool)
     if stamp.exists():
         return True
-    done = subprocess.run([TIDY, "--quiet", "-p", build, "--extra-arg=-Wno-unknown-warning-option", entry["file"]],
+    # Warnings are the compiler's job, and clang finds some in libstdc++ itself.
+    done = subprocess.run([TIDY, "--quiet", "-p", build, "--extra-arg=-w", entry["file"]],
                           capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)

@@ -22,6 +22,7 @@ const std::vector<std::string> queries{
     "POINT v < 30 SMOOTH avg(v) AS a, median(w) AS b OVER AUTO(3 TO 9) ROWS",
     "SMOOTH avg(v) AS v, increase(w) AS w OVER 4 ROWS EVERY 1 ROWS SMOOTH max(v) AS v OVER 10s",
     "SMOOTH avg(v) AS v OVER 2 ROWS SMOOTH slope(v) AS v OVER 3 ROWS",
+    "SMOOTH avg(v) AS v OVER 2 ROWS SMOOTH avg(v) AS v OVER 2 ROWS MERGE avg(v) AS v OVER 5s",
     "POINT v < 30 SMOOTH avg(v) AS v OVER 4s MERGE avg(v) AS v, count(*) AS n BY site",
     "JOIN rooms USING (sensor) MERGE median(v) AS v BY room OVER 3s SMOOTH avg(v) AS v OVER 9s",
     "WHERE v > 18 MERGE count(v) AS n, max(w) AS w BY label",
