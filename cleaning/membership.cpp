@@ -2,21 +2,47 @@
 
 namespace decant {
 
-void Membership::hear(SensorId sensor, SensorId group, Time time, RowState state) {
+void Membership::hear(SensorId sensor, SensorId group, Time time, RowState state, Duration stands_for) {
     if (group >= groups_.size()) groups_.resize(group + 1);
     Member& member = members_.hear(sensor);
     count(member, -1);
     member.seen = time;
     member.group = group;
     member.expected = state == RowState::unwanted ? 0 : 1;
-    if (state == RowState::kept) member.has_reported = 1;
+    member.stands_for = stands_for;
+    ++heard_;
+    if (state == RowState::kept) {
+        member.has_reported = 1;
+        member.kept = time;
+        ++kept_;
+    }
     count(member, 1);
     oldest_ = std::min(oldest_, time);
+}
+
+void Membership::call_the_roll(Time now, Duration period) {
+    constexpr Duration windows_to_be_long_absent = 4;
+    constexpr uint64_t most_members_for_each_row = 1'024;
+    const uint64_t heard = std::exchange(heard_, 0);
+    const uint64_t kept = std::exchange(kept_, 0);
+    // With nobody missing there is nothing to find, and with nearly all missing the search would cost too much.
+    const bool searches = kept < known_ && period > 0 && known_ <= heard * most_members_for_each_row;
+    if (std::exchange(searched_, searches))
+        for (Group& group : groups_) group.lately = group.excused = 0;
+    if (!searches) return;
+    for (SensorId id = 0; id < members_.id_bound(); ++id) {
+        const Member& member = members_[id];
+        if (member.group == no_sensor || member.expected == 0 || member.has_reported == 0) continue;
+        Group& group = groups_[member.group];
+        if ((now - member.kept) / windows_to_be_long_absent < std::max(period, member.stands_for)) ++group.lately;
+        if (member.seen < now && (now - member.kept) / 2 < member.stands_for) ++group.excused;
+    }
 }
 
 void Membership::count(const Member& member, int64_t change) {
     if (member.group == no_sensor) return;
     Group& group = groups_[member.group];
+    known_ += static_cast<uint64_t>(change);
     group.known += static_cast<uint64_t>(change);
     group.expected += static_cast<uint64_t>(change * member.expected);
     group.reporting += static_cast<uint64_t>(change * member.expected * member.has_reported);

@@ -13,11 +13,17 @@ public:
         uint64_t wanted = 0;  // A group whose rows WHERE has always dropped does not get a count of 0.
         uint64_t expected = 0;
         uint64_t reporting = 0;  // Expected, and has given a value at some time.
+        // As of the last roll call:
+        uint64_t lately = 0;   // Has given one in the last few windows.
+        uint64_t excused = 0;  // Has no row now, since SAMPLE has kept one for several windows.
     };
 
     explicit Membership(const OperatorContext& context) : members_(context), forget_after_(context.forget_after) {}
 
-    void hear(SensorId sensor, SensorId group, Time time, RowState state);
+    // `stands_for` is the length of the row's block, if it comes from SAMPLE.
+    void hear(SensorId sensor, SensorId group, Time time, RowState state, Duration stands_for);
+    // Once all the rows of a window have been heard.
+    void call_the_roll(Time now, Duration period);
     // Forgets the sensors that have been silent for long enough by `now`. Returns the groups that this leaves empty.
     const std::vector<SensorId>& expire(Time now);
     // The same at a sweep, which also keeps the keys of the others.
@@ -29,11 +35,13 @@ public:
     [[nodiscard]] const Group& group(SensorId id) const { return groups_[id]; }
     [[nodiscard]] std::vector<SensorId> known_groups() const;
 
-    void persist(Archive& archive) { archive(members_, groups_, oldest_); }
+    void persist(Archive& archive) { archive(members_, groups_, oldest_, known_, searched_); }
 
 private:
     struct Member {
         Time seen = dawn;
+        Time kept = dawn;
+        Duration stands_for = 0;
         SensorId group = no_sensor;
         uint16_t expected = 0;
         uint16_t has_reported = 0;
@@ -46,6 +54,10 @@ private:
     Duration forget_after_;
     std::vector<Group> groups_;
     Time oldest_ = doomsday;  // No member was last seen before this.
+    uint64_t known_ = 0;
+    bool searched_ = false;
+    uint64_t heard_ = 0;  // Since the last roll call.
+    uint64_t kept_ = 0;
     std::vector<SensorId> emptied_;
 };
 

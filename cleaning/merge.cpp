@@ -17,6 +17,10 @@ public:
         std::vector<AggregateSpec> aggregates;
         WindowSpec window;
         bool counts;
+
+        [[nodiscard]] double overlap() const {
+            return window.hop > 0 ? static_cast<double>(window.size.largest) / static_cast<double>(window.hop) : 1;
+        }
     };
     static constexpr std::string_view quality_rule =
         "completeness is the mean over the group's known sensors, where a silent one counts 0";
@@ -37,6 +41,12 @@ public:
             forget(members_.expire(time));
             last_heard_ = time;
             last_timing_ = batch.timing(row);
+            // Rows that stand for several windows each are still labelled by one.
+            if (last_timing_.slots > 0) {
+                last_timing_.span_ns /= last_timing_.slots;
+                if (last_timing_.period_ns > 0)
+                    last_timing_.period_ns = std::round(last_timing_.span_ns / spec_.overlap());
+            }
             for (; row < batch.size() && batch.times[row] == time; ++row) add_row(batch, row);
             close(time);
         }
@@ -68,7 +78,8 @@ private:
     void add_row(const Batch& batch, size_t row) {
         const SensorId group = groups_.project(batch.sensors[row], spec_.key_parts);
         check(group != no_sensor, "there are no more groups than sensors");
-        members_.hear(batch.sensors[row], group, batch.times[row], batch.states[row]);
+        const auto stands_for = static_cast<Duration>(batch.slots[row] > 0 ? batch.span_ns[row] : 0);
+        members_.hear(batch.sensors[row], group, batch.times[row], batch.states[row], stands_for);
         if (group >= slots_.size()) slots_.resize(group + 1, no_slot);
         if (slots_[group] == no_slot) {
             slots_[group] = bank_.open_slot();
@@ -84,6 +95,7 @@ private:
                 if (slots_[group] == no_slot) present_.push_back(group);
             next_window_ = window_after(time);
         }
+        members_.call_the_roll(time, static_cast<Duration>(last_timing_.period_ns));
         groups_.table()->sort(present_);
         for (const SensorId group : present_) close_group(group, time);
         present_.clear();
@@ -94,11 +106,12 @@ private:
         const uint32_t slot = std::exchange(slots_[id], no_slot);
         const Membership::Group& group = members_.group(id);
         const WindowFacts facts{.owner = id,
-                                .planned = static_cast<double>(group.expected),
+                                .planned = static_cast<double>(group.expected - group.excused),
                                 .across_sensors = true,
-                                .reporting = static_cast<double>(group.reporting)};
+                                .reporting = static_cast<double>(group.reporting),
+                                .long_absent = static_cast<double>(group.reporting - group.lately)};
         const WindowBank::Label label{time, time + static_cast<Duration>(last_timing_.wait_s * second),
-                                      last_timing_.period_ns, spec_.counts && group.wanted > 0};
+                                      last_timing_.period_ns, last_timing_.span_ns, spec_.counts && group.wanted > 0};
         bank_.close({&slot, slot == no_slot ? 0U : 1U}, facts, label, out_);
         if (slot != no_slot) bank_.free_slot(slot);
     }
@@ -106,7 +119,7 @@ private:
     [[nodiscard]] Time window_after(Time time) const {
         if (spec_.window.kind == WindowSpec::Kind::instant) return doomsday;
         if (spec_.window.kind != WindowSpec::Kind::duration) return calendar_.first_ending_after(time).end;
-        const auto period = static_cast<Duration>(last_timing_.period_ns);
+        const Duration period = std::max<Duration>(1, static_cast<Duration>(last_timing_.period_ns));
         return floor_to(time, period) + period;
     }
 
@@ -183,7 +196,9 @@ Result<std::vector<AggregateCall>> reduce_each_sensor(Plan& plan, std::vector<Ag
         const bool weighted = first.arguments.size() > 1;
         if (call.of_all_rows) call.arguments.emplace_back();
         call.of_all_rows = false;
+        const Type type = kind->kernel == Kernel::pick ? call.arguments[0].expr.type : Type::real;
         call.arguments[0] = add_inner(first);
+        call.arguments[0].expr.type = type;
         if (weighted) call.arguments[1] = add_inner({.function = "avg", .arguments = {first.arguments[1]}});
     }
     DECANT_TRY(add_windows(plan, inner, SmoothRole::inside_merge));
@@ -219,11 +234,11 @@ Status add_merge(Plan& plan, const MergeRequest& request) {
     for (const size_t part : key_parts) output.keys.push_back(shape.schema.keys[part]);
     DECANT_TRY(output.validate());
     const bool counts = std::ranges::count(*calls, "count", &AggregateCall::function) > 0;
+    shape.schema = output;
     plan.add<Merge>("merge", aggregates.text + (output.keys.empty() ? "" : " BY " + join(output.keys)),
                     {output, key_parts, aggregates.specs, window, counts});
     plan.stages.back().quality_rule += ". " + aggregates.quality_rule;
     plan.cross_all_keys_but(output.keys);
-    shape.schema = output;
 
     return Ok{};
 }

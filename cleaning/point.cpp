@@ -40,8 +40,7 @@ private:
 };
 
 void find_measurements(const Expr& expr, const Schema& schema, std::set<size_t>& fields) {
-    const bool names_field = expr.op == Op::field || (expr.arguments.empty() && expr.reads_quality());
-    if (names_field && schema.fields[expr.index].measured) fields.insert(expr.index);
+    if (expr.op == Op::field && schema.fields[expr.index].measured) fields.insert(expr.index);
     for (const Expr& argument : expr.arguments) find_measurements(argument, schema, fields);
 }
 

@@ -27,13 +27,17 @@ Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role) {
         spec.carried.push_back(i);
         spec.output.fields.push_back(field);
     }
+    for (Field& field : aggregates.fields)
+        field.correlated = field.correlated || (field.measured && request.window.hop > 0);
     std::ranges::copy(aggregates.fields, std::back_inserter(spec.output.fields));
     if (is_stage) DECANT_TRY(spec.output.validate());
 
     shape.schema = spec.output;
     shape.marks_end = false;
     shape.ordered = !by_rows && !spec.own_clocks;
-    shape.summarised = true;
+    shape.summarised = shape.ordered_per_sensor = true;
+    shape.may_be_stale = by_rows && !shape.awaited;
+    shape.has_period = by_rows ? shape.has_period : request.window.kind != WindowSpec::Kind::instant;
     shape.window = by_rows ? std::nullopt : std::optional(request.window);
     shape.longest_window = std::max(shape.longest_window, request.window.longest());
 

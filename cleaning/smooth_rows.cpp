@@ -131,16 +131,20 @@ private:
         const WindowBank::Rows rows = bank_.rows_in(slots_);
         const auto period = static_cast<Duration>(rows.period_ns);
         const auto hop = static_cast<double>(hop_of(front));
-        const WindowFacts facts{
+        WindowFacts facts{
             .owner = id,
             .span = {rows.origin - (period / 2), rows.last + (period / 2)},
             .next_start = next_start,
             .period_ns = rows.period_ns,
             .planned = period > 0 ? std::round(static_cast<double>(rows.last - rows.origin) / rows.period_ns) + 1 : 0,
             .shortfall = static_cast<double>(front.window_size - taken),
-            .overlap = static_cast<double>(front.window_size) / hop};
+            .overlap = static_cast<double>(front.window_size) / hop,
+            .by_rows = true};
+        if (rows.is_sampled() && period > 0)
+            facts.planned = std::round(static_cast<double>(rows.covered.end - rows.covered.start) / rows.slot_ns);
+        const double span_ns = static_cast<double>(rows.last - rows.origin) + std::max(rows.period_ns, rows.longest_ns);
         const double next_period_ns = std::min(hop * rows.period_ns, static_cast<double>(longest_duration));
-        if (bank_.close(slots_, facts, {std::min(rows.first, rows.last), rows.last, next_period_ns}, out_))
+        if (bank_.close(slots_, facts, {std::min(rows.first, rows.last), rows.last, next_period_ns, span_ns}, out_))
             sensor.carried.write(out_);
     }
 

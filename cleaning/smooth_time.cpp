@@ -9,6 +9,27 @@
 namespace decant {
 namespace {
 
+// A block of SAMPLE goes wholly to the window that has its row. So less than a block at an edge is not missing: it is
+// in the next window, or comes from there.
+void fit_to_blocks(WindowFacts& facts, const WindowBank::Rows& rows) {
+    if (rows.slot_ns == 0) return;
+    const auto misfit_of = [&](Duration gap) {
+        const double slots = std::round(static_cast<double>(gap) / rows.slot_ns);
+        const double block = std::max(1.0, std::round(rows.longest_ns / rows.slot_ns));
+        if (slots < block) return slots * rows.slot_ns;
+        return facts.period_ns > 0 ? std::fmod(slots, block) * rows.slot_ns : 0;
+    };
+    const double front = misfit_of(rows.covered.start - facts.span.start);
+    const double back = misfit_of(facts.span.end - rows.covered.end);
+    const auto length = static_cast<double>(facts.span.end - facts.span.start);
+    const double covered = std::max(length - front - back, rows.slot_ns);
+    facts.stretch = length / covered;
+    facts.misfit = ((front * front) + (back * back)) / (covered * covered);
+    if (facts.period_ns == 0) return;
+    facts.period_ns = rows.slot_ns;
+    facts.planned = covered / rows.slot_ns;
+}
+
 class TimeWindows final : public Operator {
 public:
     using Spec = SmoothSpec;
@@ -178,15 +199,20 @@ private:
         const bool instant = spec_.window.kind == WindowSpec::Kind::instant;
         const auto length = static_cast<double>(window.end - window.start);
         const auto hop = static_cast<double>(next_start - window.start);
-        const double period_ns = instant ? 0 : bank_.rows_in(slots_).period_ns;
-        const WindowFacts facts{.owner = id,
-                                .span = window,
-                                .next_start = next_start + shift_,
-                                .period_ns = period_ns,
-                                .planned = period_ns > 0 ? length / period_ns : 0,
-                                .overlap = length / hop};
-        const WindowBank::Label label{window.start, (instant ? window.start : window.end) + timing_.lateness,
-                                      instant ? 0 : hop};
+        const WindowBank::Rows rows = bank_.rows_in(slots_);
+        const double period_ns = instant ? 0 : rows.period_ns;
+        WindowFacts facts{.owner = id,
+                          .span = window,
+                          .next_start = next_start + shift_,
+                          .period_ns = period_ns,
+                          .planned = period_ns > 0 ? length / period_ns : 0,
+                          .overlap = length / hop};
+        WindowBank::Label label{window.start, (instant ? window.start : window.end) + timing_.lateness,
+                                instant ? 0 : hop, instant ? 0 : length};
+        if (rows.is_sampled() && !instant) {
+            fit_to_blocks(facts, rows);
+            if (rows.longest_ns > length) label.windows_in_block = 1 / facts.stretch;
+        }
         if (bank_.close(slots_, facts, label, out_)) sensors_[id].carried.write(out_);
     }
 

@@ -107,8 +107,8 @@ private:
             config_.data = resolve(text);
         else
             config_.warnings.emplace_back(key == "http"
-                                           ? "http has no effect: this version serves no HTTP"
-                                           : "state has no effect: this version keeps nothing across a restart");
+                                              ? "http has no effect: this version serves no HTTP"
+                                              : "state has no effect: this version keeps nothing across a restart");
         return Ok{};
     }
 
@@ -175,7 +175,8 @@ private:
     }
 
     Status read_source(const Setting& item) {
-        DECANT_LET(settings, read_map(item, "a source", {"listen", "format", "stream", "columns", "precision"}));
+        DECANT_LET(settings,
+                   read_map(item, "a source", {"listen", "format", "stream", "columns", "precision", "quality"}));
         if (!settings.contains("listen"))
             return item.error("a source needs listen", "write listen: tcp://127.0.0.1:7401");
         DECANT_LET(address, read_address(settings.at("listen")));
@@ -183,6 +184,9 @@ private:
         DECANT_TRY(read_choice(settings, "format", {"line", "json", "csv"}, parse_format, decode.format));
         DECANT_TRY(read_choice(settings, "precision", {"s", "ms", "us", "ns"}, parse_time_unit, decode.precision));
         DECANT_TRY(read_optional(settings, "stream", decode.stream));
+        QualityForm quality = QualityForm::inline_columns;
+        DECANT_TRY(read_choice(settings, "quality", {"inline", "windows"}, parse_quality_form, quality));
+        decode.expects_records = quality == QualityForm::windows;
         if (decode.format != Format::line && decode.stream.empty())
             return item.error("a source of JSON or CSV needs stream", "only line protocol names its own");
         if (settings.contains("precision") && decode.format != Format::line)

@@ -151,6 +151,16 @@ Result<NamedColumn> bind_column(const Syntax& name, const Scope& scope) {
                  suggest(name.text, scope.schema.names()), name.span};
 }
 
+Result<std::vector<NamedColumn>> bind_columns(const Syntax& names, const Scope& scope) {
+    std::vector<NamedColumn> columns;
+    for (const Syntax& name : names.children) {
+        DECANT_LET(column, bind_column(name, scope));
+        columns.push_back(column);
+    }
+    DECANT_TRY(check_no_repeats(names, 0));
+    return columns;
+}
+
 Result<Expr> bind_expression(const Syntax& node, const Scope& scope) {
     return bind_node(node, scope).at(node.span);
 }

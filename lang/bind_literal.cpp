@@ -28,6 +28,10 @@ Result<Duration> bind_duration(const Syntax& node) {
     return *duration;
 }
 
+Result<Duration> bind_wait(const Syntax& node) {
+    return node.text == "0" || parse_duration(node.text) == 0 ? Result<Duration>(0) : bind_duration(node);
+}
+
 Result<int64_t> bind_count(const Syntax& node) {
     const auto count = node.kind == Syntax::Kind::number ? parse_integer(node.text, Comma::decimal) : std::nullopt;
     if (count && *count >= 1 && *count <= static_cast<int64_t>(limits::window_rows)) return *count;

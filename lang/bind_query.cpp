@@ -7,54 +7,72 @@
 namespace decant {
 namespace {
 
-class QueryBinder {
-public:
-    QueryBinder(const Source& source, const Catalog& catalog, const Environment& environment)
-        : source_(source), catalog_(catalog), registry_(environment.registry) {}
+// What all the pipelines of one query share.
+struct QueryContext {
+    const Source& source;
+    const Catalog& catalog;
+    const Registry& registry;
+    Level level{};
+    std::vector<std::string> joined{};
+    std::map<std::string, int> stage_counts{};
+};
 
-    Result<QuerySpec> bind(const Syntax& create) {
-        query_.name = create[0].text;
-        const size_t start = create[0].span.offset;
-        const std::string_view from_name =
-            source_.script.substr(start, create.span.offset + create.span.length - start);
-        query_.statement = "CREATE QUERY " + normal_form(from_name) + ";";
-        if (const Syntax* quality = create.find("QUALITY")) DECANT_TRY(bind_level((*quality)[0][0]));
-        look_ahead(create[1]);
-        DECANT_TRY(bind_pipeline(create[1]));
+Status set_quality_window(const Syntax* quality, Plan& plan) {
+    const Syntax* window = quality != nullptr ? quality->find("WINDOW") : nullptr;
+    if (window == nullptr) return Ok{};
+    DECANT_LET(rows, bind_count((*window)[0]));
+    for (Field& field : plan.output.schema.fields)
+        if (field.quality_window == 0) field.quality_window = static_cast<size_t>(rows);
+    return Ok{};
+}
+
+// Binds the query's own FROM, or the other side of a JOIN.
+class PipelineBinder {
+public:
+    // A branch is merged with other rows by time, and goes on with the parameters of those.
+    PipelineBinder(QueryContext& query, const Plan* trunk)
+        : query_(query),
+          source_(query.source),
+          catalog_(query.catalog),
+          registry_(query.registry),
+          trunk_(trunk),
+          crosses_sensors_(trunk != nullptr) {}
+
+    // `node` is a name, a FROM, or one in brackets.
+    Result<std::shared_ptr<Plan>> bind(const Syntax& node) {
+        look_ahead(node);
+        if (trunk_ != nullptr) last_to_close_time_ = SIZE_MAX;
+        DECANT_TRY(bind_rows(node));
         measure();
-        query_.plan = plan_;
-        return query_;
+        return plan_;
     }
+
+    [[nodiscard]] const std::string& source_name() const { return source_name_; }
 
 private:
-    Status bind_level(const Syntax& percent) {
-        constexpr double lowest = 50;
-        constexpr double highest = 99.9999;
-        DECANT_LET(level, bind_number(percent[0]));
-        if (level < lowest || level > highest)
-            return Error{"bad_option", fmt::format("the level is from {}% to {}%", lowest, highest), "", percent.span};
-        level_ = Level(level / 100);
-        return Ok{};
-    }
-
-    void look_ahead(const Syntax& pipeline) {
-        if (pipeline[0].is("FROM")) look_ahead(pipeline[0]);
-        for (const Syntax& stage : std::span(pipeline.children).subspan(1)) {
-            const bool crosses = stage.is("MERGE") || stage.is("ARBITRATE");
+    void look_ahead(const Syntax& node) {
+        if (node.kind != Syntax::Kind::branch) return;
+        look_ahead(node[0]);
+        for (const Syntax& stage : std::span(node.children).subspan(1)) {
+            const bool crosses =
+                stage.is("MERGE") || stage.is("ARBITRATE") || (stage.is("JOIN") && stage.find("WITHIN") != nullptr);
             const Syntax* over = stage.find("OVER");
             crosses_sensors_ = crosses_sensors_ || crosses;
             if (crosses || (over != nullptr && over->find("ROWS") == nullptr)) last_to_close_time_ = stage.span.offset;
         }
     }
 
-    Status bind_pipeline(const Syntax& pipeline) {
-        DECANT_TRY(pipeline[0].is("FROM") ? bind_pipeline(pipeline[0]) : bind_source(pipeline[0]));
-        for (const Syntax& stage : std::span(pipeline.children).subspan(1)) {
-            ++stage_counts_[stage.text];
+    Status bind_rows(const Syntax& node) {
+        if (node.kind == Syntax::Kind::name) return bind_source(node);
+        DECANT_TRY(bind_rows(node[0]));
+        if (node.is("brackets")) return set_quality_window(node.find("QUALITY"), *plan_);
+        for (const Syntax& stage : std::span(node.children).subspan(1)) {
+            ++query_.stage_counts[stage.text];
             plan_->output.awaited = stage.span.offset < last_to_close_time_;
             DECANT_TRY(bind_stage(stage).at(stage.span));
             DECANT_TRY(check_length().at(stage.span));
-            if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT"))
+            if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT") || stage.is("SPECTRUM") ||
+                stage.is("JOIN"))
                 columns_from_ = "the rows after " + stage.text;
         }
         return Ok{};
@@ -67,16 +85,17 @@ private:
 
     Status bind_source(const Syntax& name) {
         if (const auto stream = catalog_.streams.find(name.text); stream != catalog_.streams.end()) {
-            plan_ = std::make_shared<Plan>(shape_of(*stream->second), level_);
+            plan_ = std::make_shared<Plan>(shape_of(*stream->second), query_.level);
             unmeasured_ = stream->second;
-            query_.source = stream->second->name;
+            source_name_ = stream->second->name;
         } else if (const auto query = catalog_.queries.find(name.text); query != catalog_.queries.end()) {
-            plan_ = std::make_shared<Plan>(query->second->plan->output, level_);
-            query_.source = query->second->name;
+            plan_ = std::make_shared<Plan>(query->second->plan->output, query_.level);
+            source_name_ = query->second->name;
         } else {
             return catalog_.not_found(name.text, {"stream", "query"}).at(name.span);
         }
-        columns_from_ = query_.source;
+        columns_from_ = source_name_;
+        if (trunk_ != nullptr) plan_->tunables = trunk_->tunables;
         // What a sensor's own clock held back would reach such a stage too late, though it had come on time.
         if (crosses_sensors_) plan_->output.timing.clock_per_sensor = false;
         return Ok{};
@@ -90,8 +109,11 @@ private:
     Status bind_stage(const Syntax& stage) {
         if (stage.is("POINT")) return bind_point(stage);
         if (stage.is("JOIN")) return bind_join(stage);
-        measure();
-        if (stage.is("SMOOTH")) return bind_smooth(stage);
+        if (!stage.is("DEDUPLICATE")) measure();
+        if (stage.is("SAMPLE") || stage.is("RESAMPLE") || stage.is("DEDUPLICATE") || stage.is("SPECTRUM"))
+            return bind_spacing(stage, scope(), parameter_name(stage, ""), *plan_);
+        if (stage.is("SMOOTH"))
+            return stage[1].is("USING") ? bind_smooth_method(stage[0], stage[1]) : bind_smooth(stage);
         if (stage.is("MERGE")) return bind_merge(stage);
         if (stage.is("ARBITRATE")) return bind_arbitrate(stage);
         if (stage.is("VIRTUALIZE")) return bind_virtualize(stage[0]);
@@ -107,11 +129,53 @@ private:
     }
 
     Status bind_join(const Syntax& stage) {
-        const auto table = catalog_.tables.find(stage[0].text);
-        if (table == catalog_.tables.end()) return catalog_.not_found(stage[0].text, {"table"}).at(stage[0].span);
-        DECANT_LET(columns, bind_columns(stage[1]));
-        query_.tables.push_back(table->second->name);
-        return add_table_join(*plan_, table->second, columns);
+        const Syntax& other = stage[0];
+        const Syntax* keys = stage.find("USING");
+        const Syntax* within = stage.find("WITHIN");
+        DECANT_LET(columns, keys != nullptr ? bind_columns(*keys, scope()) : std::vector<NamedColumn>());
+        const std::string kind = other.is("brackets") ? "query" : catalog_.kind_of(other.text);
+        if (kind.empty()) return catalog_.not_found(other.text, {"table", "stream", "query"}).at(other.span);
+        if (kind != "table" && within == nullptr)
+            return Error{"syntax", "a JOIN with other rows needs to know how old they may be", "add WITHIN 1m"};
+        if (kind != "table") return bind_stream_join(other, columns, (*within)[0]);
+        if (keys == nullptr || within != nullptr)
+            return Error{"syntax", "a JOIN with a table takes USING (column), and no WITHIN"};
+        query_.joined.push_back(other.text);
+        return add_table_join(*plan_, catalog_.tables.at(other.text), columns);
+    }
+
+    Status bind_stream_join(const Syntax& other, const std::vector<NamedColumn>& columns, const Syntax& within) {
+        measure();
+        if (query_.joined.size() >= limits::stages)
+            return Error{"limit", fmt::format("the query has more than {} JOINs", limits::stages)};
+        DECANT_LET(limit, bind_wait(within));
+        PipelineBinder binder(query_, plan_.get());
+        DECANT_LET(branch, binder.bind(other));
+        plan_->tunables = std::exchange(branch->tunables, {});
+        query_.joined.push_back(binder.source_name());
+        return add_stream_join(*plan_, binder.source_name(), branch, columns, limit);
+    }
+
+    Status bind_smooth_method(const Syntax& items, const Syntax& method) {
+        DECANT_LET(request, bind_method(method, source_));
+        const auto known = registry_.smooth_methods.find(request.name);
+        if (known == registry_.smooth_methods.end()) {
+            std::vector<std::string> names;
+            for (const auto& other : registry_.smooth_methods) names.push_back(other.first);
+            return Error{"unknown_method", "no method " + quote(request.name), suggest(request.name, names),
+                         method[0].span};
+        }
+        for (const Syntax& item : items.children) {
+            if (item.children.size() > 1 || item[0].kind != Syntax::Kind::name)
+                return Error{"syntax", "a method changes a column in place", "make a copy first, with VIRTUALIZE",
+                             item.span};
+            DECANT_LET(column, bind_column(item[0], scope()));
+            if (column.column.kind != ColumnRef::Kind::field ||
+                !plan_->output.schema.fields[column.column.index].measured)
+                return Error{"type_mismatch", "a method needs a REAL column", "", item.span};
+            request.columns.push_back(column);
+        }
+        return known->second(*plan_, request);
     }
 
     Status bind_smooth(const Syntax& stage) {
@@ -124,7 +188,7 @@ private:
         DECANT_LET(aggregates, bind_aggregates(stage[0]));
         MergeRequest request{aggregates};
         if (const Syntax* by = stage.find("BY")) {
-            DECANT_LET(columns, bind_columns(*by));
+            DECANT_LET(columns, bind_columns(*by, scope()));
             request.by = columns;
         }
         if (const Syntax* over = stage.find("OVER")) {
@@ -166,7 +230,7 @@ private:
 
     // smooth.window, and for a second SMOOTH smooth2.window.
     std::string parameter_name(const Syntax& stage, const std::string& what) {
-        const int count = stage_counts_[stage.text];
+        const int count = query_.stage_counts[stage.text];
         return lower(stage.text) + (count > 1 ? std::to_string(count) : "") + "." + what;
     }
 
@@ -181,16 +245,6 @@ private:
         if (name.kind != Syntax::Kind::name)
             return Error{"missing_name", "this needs a name", "add AS and a name after it", item.span};
         return NamedExpr{std::move(value.expr), name.text, source_.text_of(item), item.span};
-    }
-
-    [[nodiscard]] Result<std::vector<NamedColumn>> bind_columns(const Syntax& names) const {
-        std::vector<NamedColumn> columns;
-        for (const Syntax& name : names.children) {
-            DECANT_LET(column, bind_column(name, scope()));
-            columns.push_back(column);
-        }
-        DECANT_TRY(check_no_repeats(names, 0));
-        return columns;
     }
 
     [[nodiscard]] Result<std::vector<AggregateCall>> bind_aggregates(const Syntax& items) const {
@@ -222,19 +276,29 @@ private:
         return bound;
     }
 
+    QueryContext& query_;
     const Source& source_;
     const Catalog& catalog_;
     const Registry& registry_;
-
-    QuerySpec query_;
-    Level level_;
+    const Plan* trunk_;
+    bool crosses_sensors_;
+    size_t last_to_close_time_ = 0;  // Its place in the script.
+    std::string source_name_;
     std::shared_ptr<Plan> plan_;
     std::shared_ptr<const StreamSpec> unmeasured_;
     std::string columns_from_;
-    bool crosses_sensors_ = false;
-    size_t last_to_close_time_ = 0;  // Its place in the script.
-    std::map<std::string, int> stage_counts_;
 };
+
+Result<Level> bind_level(const Syntax* quality) {
+    constexpr double lowest = 50;
+    constexpr double highest = 99.9999;
+    if (quality != nullptr) DECANT_TRY(check_no_repeats(*quality, 0));
+    const Syntax* option = quality != nullptr ? quality->find("LEVEL") : nullptr;
+    if (option == nullptr) return Level();
+    DECANT_LET(percent, bind_number((*option)[0][0]));
+    if (percent >= lowest && percent <= highest) return Level(percent / 100);
+    return Error{"bad_option", fmt::format("the level is from {}% to {}%", lowest, highest), "", (*option)[0].span};
+}
 
 Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& catalog, const ByName<Format>& sinks) {
     const auto sink = sinks.find(name.text);
@@ -260,7 +324,15 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
 
 Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,
                              const Environment& environment) {
-    DECANT_LET(query, QueryBinder(source, catalog, environment).bind(create));
+    DECANT_LET(level, bind_level(create.find("QUALITY")));
+    QueryContext context{source, catalog, environment.registry, level};
+    PipelineBinder binder(context, nullptr);
+    DECANT_LET(plan, binder.bind(create[1]));
+    DECANT_TRY(set_quality_window(create.find("QUALITY"), *plan));
+    const size_t start = create[0].span.offset;
+    const std::string_view from_name = source.script.substr(start, create.span.offset + create.span.length - start);
+    QuerySpec query{create[0].text, "CREATE QUERY " + normal_form(from_name) + ";", binder.source_name(), plan,
+                    context.joined};
     const Syntax* into = create.find("INTO");
     if (into == nullptr || !environment.sinks) return query;
     for (const Syntax& name : into->children) {

@@ -124,7 +124,7 @@ Status add_column(const Syntax& column, StreamSpec& stream) {
         schema.fields.push_back({.name = name,
                                  .type = types.at(column[1].text),
                                  .measured = measured,
-                                 .learning_noise = measured && errors.learn_noise,
+                                 .correlated = errors.correlation > 0,
                                  .ancestors = {stream.name + "." + name}});
         stream.errors.push_back(errors);
     }
@@ -142,9 +142,7 @@ Status bind_timing(const Syntax& create, Timing& timing) {
     for (const auto& [label, member] : durations) {
         const Syntax* option = create.find(label);
         if (option == nullptr) continue;
-        const Syntax& value = (*option)[0];
-        const bool no_wait = label == "LATENESS" && (value.text == "0" || parse_duration(value.text) == 0);
-        DECANT_LET(duration, no_wait ? Result<Duration>(0) : bind_duration(value));
+        DECANT_LET(duration, label == "LATENESS" ? bind_wait((*option)[0]) : bind_duration((*option)[0]));
         timing.*member = duration;
     }
     if (create.find("MAX AHEAD") == nullptr) timing.max_ahead = std::max(hour, ten_times(timing.every));

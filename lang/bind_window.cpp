@@ -20,21 +20,28 @@ Result<int64_t> bind_length(const Syntax& node, bool rows) {
     return rows ? bind_count(node) : bind_duration(node);
 }
 
+// Returns its text. It starts at the finest: the highest rate, or the smallest window.
+Result<std::string> add_tunable(const Syntax& node, Tunable tunable, std::vector<Tunable>& tunables) {
+    const size_t finest = tunable.unit == Tunable::Unit::share ? 1 : 0;
+    DECANT_LET(lowest, bind_setting(node[0], tunable.unit));
+    DECANT_LET(highest, bind_setting(node[1], tunable.unit));
+    DECANT_LET(start, bind_setting(node[node.children.size() > 2 ? 2 : finest], tunable.unit));
+    if (lowest > start || start > highest) return bad_window(node, "AUTO needs its lowest <= its START <= its highest");
+    tunable.lowest = lowest;
+    tunable.highest = highest;
+    tunable.start = start;
+    tunables.push_back(std::move(tunable));
+    return fmt::format("AUTO({} TO {})", node[0].text, node[1].text);
+}
+
 Result<Quantity> bind_size(const Syntax& node, Tunable tunable, std::vector<Tunable>& tunables) {
     const bool rows = tunable.unit == Tunable::Unit::rows;
     if (!node.is("AUTO")) {
         DECANT_LET(length, bind_length(node, rows));
         return Quantity{.largest = length, .text = node.text};
     }
-    DECANT_LET(lowest, bind_length(node[0], rows));
-    DECANT_LET(highest, bind_length(node[1], rows));
-    DECANT_LET(start, bind_length(node[node.children.size() > 2 ? 2 : 0], rows));
-    if (lowest > start || start > highest) return bad_window(node, "AUTO needs its lowest <= its START <= its highest");
-    tunable.lowest = static_cast<double>(lowest);
-    tunable.highest = static_cast<double>(highest);
-    tunable.start = static_cast<double>(start);
-    tunables.push_back(tunable);
-    return Quantity{highest, tunables.size() - 1, fmt::format("AUTO({} TO {})", node[0].text, node[1].text)};
+    DECANT_LET(text, add_tunable(node, std::move(tunable), tunables));
+    return Quantity{static_cast<int64_t>(tunables.back().highest), tunables.size() - 1, text};
 }
 
 Result<WindowSpec> bind_calendar(const Syntax& over, std::optional<int64_t> months) {
@@ -67,6 +74,26 @@ Status bind_hop(const Syntax& every, WindowSpec& window, const std::vector<Tunab
 }
 
 }  // namespace
+
+Result<double> bind_setting(const Syntax& node, Tunable::Unit unit) {
+    if (unit != Tunable::Unit::share) {
+        DECANT_LET(length, bind_length(node, unit == Tunable::Unit::rows));
+        return static_cast<double>(length);
+    }
+    constexpr double least = 1.0 / limits::window_rows;
+    DECANT_LET(rate, bind_number(node));
+    if (rate >= least && rate <= limits::filled_rows) return rate;
+    return Error{"bad_number", fmt::format("a rate is from {} to {}", least, limits::filled_rows), "", node.span};
+}
+
+Result<Rate> bind_rate(const Syntax& node, const std::string& name, std::vector<Tunable>& tunables) {
+    if (!node.is("AUTO")) {
+        DECANT_LET(rate, bind_setting(node, Tunable::Unit::share));
+        return Rate{.lowest = rate, .highest = rate, .text = node.text};
+    }
+    DECANT_LET(text, add_tunable(node, {name, Tunable::Unit::share}, tunables));
+    return Rate{tunables.back().lowest, tunables.back().highest, tunables.size() - 1, text};
+}
 
 Result<WindowSpec> bind_window(const Syntax& over, const std::string& name, std::vector<Tunable>& tunables) {
     const std::string size = lower(over[0].text);

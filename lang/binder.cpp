@@ -17,6 +17,10 @@ public:
         if (statement.is("CREATE")) return create(statement[0]);
         if (statement.is("ALTER QUERY")) return set_parameter(statement);
         if (statement.is("DROP")) return drop(lower(statement[0].text), statement[1]);
+        if (statement.is("SHOW") && statement[0].is("QUALITY")) {
+            DECANT_TRY(check_is(statement[0][0], {"query"}));
+            return Command(command::Show{statement[0].text, statement[0][0].text});
+        }
         if (statement.is("SHOW")) return Command(command::Show{statement[0].text});
         if (statement.is("SCRIPT")) return Command(command::Script{statement[0].text});
         if (statement.is("TAIL")) return tail(statement);
@@ -75,11 +79,13 @@ private:
 
     Status create_query(const Syntax& creation, const Source& source, command::CreateQueries& created) {
         DECANT_LET(query, bind_query(creation, source, catalog_, environment_));
-        const std::vector<std::string> lineage = catalog_.lineage_of(query.source);
-        if (std::ranges::any_of(lineage, [&](const std::string& name) { return same_name(name, query.name); }))
+        const ByName<size_t> upstream = catalog_.upstream_of(query);
+        if (upstream.contains(query.name))
             return Error{"cycle", query.name + " would read its own output", "", creation[1][0].span};
-        if (lineage.size() > limits::query_depth)
+        if (std::ranges::any_of(upstream, [](const auto& source) { return source.second > limits::query_depth; }))
             return Error{"limit", fmt::format("queries may stand on each other {} deep", limits::query_depth)};
+        // One that reads two of them is bound twice, and belongs after both.
+        std::erase_if(created.queries, [&](const auto& earlier) { return same_name(earlier->name, query.name); });
         created.queries.push_back(catalog_.queries[query.name] = std::make_shared<QuerySpec>(query));
 
         // Its readers were bound to the old columns.
@@ -111,11 +117,11 @@ private:
             names.push_back(tunable.name);
             if (!same_name(tunable.name, statement[1].text)) continue;
             const Syntax& given = statement[2];
-            DECANT_LET(value, tunable.unit == Tunable::Unit::rows ? bind_count(given) : bind_duration(given));
+            DECANT_LET(value, bind_setting(given, tunable.unit));
             Parameters parameters = plan.starting_parameters();
-            parameters.values[names.size() - 1] = static_cast<double>(value);
+            parameters.values[names.size() - 1] = value;
             DECANT_TRY(plan.validate(parameters).at(given.span));
-            return Command(command::SetParameter{statement[0].text, names.size() - 1, static_cast<double>(value)});
+            return Command(command::SetParameter{statement[0].text, names.size() - 1, value});
         }
         return Error{"bad_parameter", "no parameter " + quote(statement[1].text),
                      names.empty() ? "only an AUTO can be set" : suggest(statement[1].text, names), statement[1].span};

@@ -41,6 +41,7 @@ struct Drop {
 };
 struct Show {
     std::string subject;  // In capitals.
+    std::string query{};  // For QUALITY.
 };
 struct Explain {
     std::string name;

@@ -18,6 +18,8 @@ struct Source {
 Result<double> bind_number(const Syntax& node);
 // Longer than zero.
 Result<Duration> bind_duration(const Syntax& node);
+// May be zero.
+Result<Duration> bind_wait(const Syntax& node);
 Result<int64_t> bind_count(const Syntax& node);
 // Fails on the second child from `first` on that has the label of an earlier one.
 Status check_no_repeats(const Syntax& parent, size_t first);
@@ -29,10 +31,18 @@ struct Scope {
     const std::vector<std::string>& aggregate_names;
 };
 Result<NamedColumn> bind_column(const Syntax& name, const Scope& scope);
+Result<std::vector<NamedColumn>> bind_columns(const Syntax& names, const Scope& scope);
 Result<Expr> bind_expression(const Syntax& node, const Scope& scope);
 
+Result<double> bind_setting(const Syntax& node, Tunable::Unit unit);
 // `name` is what a parameter would be called.
 Result<WindowSpec> bind_window(const Syntax& over, const std::string& name, std::vector<Tunable>& tunables);
+
+Result<Rate> bind_rate(const Syntax& node, const std::string& name, std::vector<Tunable>& tunables);
+// Without its columns.
+Result<MethodRequest> bind_method(const Syntax& method, const Source& source);
+// SAMPLE, RESAMPLE, DEDUPLICATE and SPECTRUM. `name` is what the stage's parameters start with.
+Status bind_spacing(const Syntax& stage, const Scope& scope, const std::string& name, Plan& plan);
 
 Result<StreamSpec> bind_stream(const Syntax& create, const Source& source, bool replay);
 Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,

@@ -16,14 +16,28 @@ std::vector<std::string> Catalog::readers_of(std::string_view name) const {
     const auto is_it = [&](const std::string& other) { return same_name(other, name); };
     std::vector<std::string> readers;
     for (const auto& [reader, query] : queries)
-        if (is_it(query->source) || std::ranges::any_of(query->tables, is_it)) readers.push_back(reader);
+        if (is_it(query->source) || std::ranges::any_of(query->joined, is_it)) readers.push_back(reader);
     return readers;
 }
 
-std::vector<std::string> Catalog::lineage_of(std::string name) const {
-    std::vector<std::string> lineage{std::move(name)};
-    while (queries.contains(lineage.back())) lineage.push_back(queries.at(lineage.back())->source);
-    return lineage;
+ByName<size_t> Catalog::upstream_of(const QuerySpec& query) const {
+    ByName<size_t> upstream;
+    std::set<const QuerySpec*> readers{&query};
+    for (size_t steps = 1; !readers.empty() && steps <= limits::query_depth + 1; ++steps) {
+        for (const QuerySpec* reader : std::exchange(readers, {})) {
+            std::vector<std::string> sources = reader->joined;
+            sources.push_back(reader->source);
+            for (const std::string& source : sources) {
+                upstream[source] = steps;
+                if (queries.contains(source)) readers.insert(queries.at(source).get());
+            }
+        }
+    }
+    return upstream;
+}
+
+const std::string& Catalog::stream_of(const QuerySpec& query) const {
+    return queries.contains(query.source) ? stream_of(*queries.at(query.source)) : query.source;
 }
 
 void Catalog::erase(const std::string& name) {
@@ -47,7 +61,10 @@ Error Catalog::not_found(const std::string& name, const std::vector<std::string>
 }
 
 Shape shape_of(const StreamSpec& stream) {
-    return {.schema = stream.schema, .timing = stream.timing, .marks_end = stream.marks_end};
+    return {.schema = stream.schema,
+            .timing = stream.timing,
+            .marks_end = stream.marks_end,
+            .has_period = stream.timing.every > 0};
 }
 
 std::shared_ptr<const Plan> plain_plan(const StreamSpec& stream) {

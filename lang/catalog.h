@@ -17,7 +17,7 @@ struct QuerySpec {
     std::string statement;
     std::string source;  // A stream or a query.
     std::shared_ptr<const Plan> plan;
-    std::vector<std::string> tables{};
+    std::vector<std::string> joined{};  // The tables, streams and queries of its JOINs.
     std::vector<std::string> sinks{};
 };
 
@@ -33,8 +33,10 @@ struct Catalog {
     [[nodiscard]] std::string kind_of(std::string_view name) const;
     // The queries that read this stream, table or query directly.
     [[nodiscard]] std::vector<std::string> readers_of(std::string_view name) const;
-    // A query, its source, the source of that, and so on up to the stream.
-    [[nodiscard]] std::vector<std::string> lineage_of(std::string name) const;
+    // All that a query reads, directly or not, each with the most steps that it is away.
+    [[nodiscard]] ByName<size_t> upstream_of(const QuerySpec& query) const;
+    // The stream at the start of its FROM.
+    [[nodiscard]] const std::string& stream_of(const QuerySpec& query) const;
     void erase(const std::string& name);
     // For a name that is none of `kinds`.
     [[nodiscard]] Error not_found(const std::string& name, const std::vector<std::string>& kinds) const;

@@ -51,24 +51,34 @@ constexpr auto expression_def = nested(chain("or", conjunction % unlisted(lit("O
 constexpr x3::rule<class Pipeline> pipeline = "pipeline";
 constexpr x3::rule<class Window> window = "window";
 constexpr x3::rule<class Items> items = "items";
+constexpr x3::rule<class Spacing> spacing = "spacing";
 
 constexpr auto amount = duration | number;
 constexpr auto size = amount | clause("AUTO", bracketed(amount >> lit("TO") >> amount >> -(lit("START") >> amount)));
+constexpr auto method =
+    clause("USING", name >> -bracketed(-list(branch("argument", name >> lit("=>") >> (duration | signed_number)))));
+constexpr auto quality_window = clause("WINDOW", number);
 constexpr auto window_def =
     clause("OVER", size >> -word("ROWS") >> -clause("EVERY", amount >> -word("ROWS")) >> -clause("ZONE", string));
 constexpr auto items_def = branch("items", list(branch("item", expression >> -(lit("AS") >> name))));
 constexpr auto names = list(name);
+constexpr auto source = name | branch("brackets", bracketed(pipeline >> -clause("QUALITY", quality_window)));
+constexpr auto spacing_def = clause("SAMPLE", size >> -method) |
+                             clause("RESAMPLE", clause("EVERY", duration) >> -clause("MAX GAP", duration) >> -method) |
+                             clause("DEDUPLICATE", -clause("ON", bracketed(names)) >> -clause("WITHIN", amount)) |
+                             clause("SPECTRUM", name >> window);
 
 constexpr auto stage =
-    clause("POINT", expression >> -word("ELSE NULL")) | clause("SMOOTH", items >> window) |
+    clause("POINT", expression >> -word("ELSE NULL")) | clause("SMOOTH", items >> (window | method)) |
     clause("MERGE", items >> ((window >> -clause("BY", names)) | (-clause("BY", names) >> -window))) |
     clause("ARBITRATE", name >> lit("FOR") >> name >> lit("BY") >> expression) |
     branch("VIRTUALIZE", (lit("VIRTUALIZE") | unlisted(lit("VIRTUALISE"))) >> items) |
-    clause("JOIN", name >> clause("USING", bracketed(names))) | clause("WHERE", expression) | clause("SELECT", items);
-constexpr auto pipeline_def = nested(clause("FROM", (name | bracketed(pipeline)) >> *stage));
+    clause("JOIN", source >> -clause("USING", bracketed(names)) >> -clause("WITHIN", amount)) | spacing |
+    clause("WHERE", expression) | clause("SELECT", items);
+constexpr auto pipeline_def = nested(clause("FROM", source >> *stage));
 
-constexpr auto query = name >> lit("AS") >> pipeline >> -clause("QUALITY", clause("LEVEL", percentage)) >>
-                       -clause("INTO", names);
+constexpr auto query = name >> lit("AS") >> pipeline >>
+                       -clause("QUALITY", +(clause("LEVEL", percentage) | quality_window)) >> -clause("INTO", names);
 
 // Streams
 
@@ -96,11 +106,12 @@ constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit
 constexpr auto statement_def =
     clause("CREATE", creation) | clause("ALTER QUERY", name >> lit("SET") >> name >> lit("=") >> amount) |
     clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE")) >> name) |
-    clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS")) |
+    clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS") |
+                       clause("QUALITY", name)) |
     clause("EXPLAIN", name) | clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) |
     clause("FLUSH", name) | unlisted(clause("FEED", name) | clause("SCRIPT", string));
 
-BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, stream, statement)
+BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, spacing, stream, statement)
 
 }  // namespace grammar
 

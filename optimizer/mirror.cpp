@@ -1,36 +1,43 @@
 #include "optimizer/mirror.h"
 
+#include <algorithm>
+
 namespace decant {
 
-Mirror::Mirror(Pipeline& live, size_t most_rows) : plan_(live.plan()), start_(live.snapshot()), room_(most_rows) {}
-
-void Mirror::push(const Batch& batch) {
-    full_ = full_ || batch.size() > room_;
-    if (full_) return;
-    Batch copy(plan_->input.schema, keys_.table());
-    copy.append(batch, 0, batch.size());
-    keys_.follow(batch.keys);
-    for (SensorId& sensor : copy.sensors) sensor = keys_.map(sensor);
-    full_ = std::ranges::count(copy.sensors, no_sensor) > 0;
-    if (full_) return;
-    room_ -= batch.size();
-    events_.emplace_back(std::move(copy));
+Mirror::Mirror(Pipeline& live, size_t most_rows) : plan_(live.plan()), start_(live.snapshot()), room_(most_rows) {
+    const size_t branches = live.branch_inputs().size();
+    for (size_t index = 0; index <= branches; ++index) taps_.emplace_back(*this, index);
 }
 
-void Mirror::advance(const Progress& progress) {
-    full_ = full_ || room_ == 0;
-    if (full_) return;
-    --room_;
-    events_.emplace_back(progress);
+bool Mirror::take_room(size_t rows) {
+    full_ = full_ || rows > room_;
+    if (!full_) room_ -= rows;
+    return !full_;
+}
+
+void Mirror::Tap::push(const Batch& batch) {
+    if (!mirror_.take_room(batch.size())) return;
+    Batch copy = batch;
+    copy.keys = keys_.table();
+    keys_.follow(batch.keys);
+    for (SensorId& sensor : copy.sensors) sensor = keys_.map(sensor);
+    mirror_.full_ = std::ranges::count(copy.sensors, no_sensor) > 0;
+    if (!mirror_.full_) mirror_.events_.emplace_back(index_, std::move(copy));
+}
+
+void Mirror::Tap::advance(const Progress& progress) {
+    if (mirror_.take_room(1)) mirror_.events_.emplace_back(index_, progress);
 }
 
 Status Mirror::replay(const Parameters& parameters, Receiver& output, RowRejects& rejects) const {
     DECANT_LET(copy, Pipeline::instantiate(plan_, parameters, start_, output, rejects));
-    for (const auto& event : events_) {
+    const std::vector<Pipeline::Input> branches = copy->branch_inputs();
+    for (const auto& [index, event] : events_) {
+        Receiver& input = index < branches.size() ? *branches[index].receiver : *copy;
         if (const auto* batch = std::get_if<Batch>(&event))
-            copy->push(*batch);
+            input.push(*batch);
         else
-            copy->advance(std::get<Progress>(event));
+            input.advance(std::get<Progress>(event));
     }
     return Ok{};
 }

@@ -2,15 +2,22 @@ find_package(Catch2 REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE decant_daemon Catch2::Catch2WithMain ${RAPIDCHECK_LIBRARY})
+add_library(harness STATIC unit/harness.cpp)
+target_link_libraries(harness PUBLIC decant_daemon)
+
+file(GLOB calibration_sources CONFIGURE_DEPENDS calibration/*.cpp)
+add_executable(calibrate ${calibration_sources})
+target_link_libraries(calibrate PRIVATE harness)
+add_test(NAME calibration COMMAND calibrate --quick)
+
+file(GLOB unit_files CONFIGURE_DEPENDS unit/*_test.cpp)
+add_executable(unit_tests ${unit_files})
+target_link_libraries(unit_tests PRIVATE harness Catch2::Catch2WithMain ${RAPIDCHECK_LIBRARY})
 
 add_executable(floor bench/floor.cpp)
 target_link_libraries(floor PRIVATE Boost::headers FastFloat::fast_float)
 
 # The cases of unit/NAME_test.cpp carry the tag [NAME].
-file(GLOB unit_files CONFIGURE_DEPENDS unit/*_test.cpp)
 foreach(file ${unit_files})
   string(REGEX REPLACE ".*/(.*)_test\\.cpp" "\\1" name ${file})
   add_test(NAME unit/${name} COMMAND unit_tests --warn NoAssertions "[${name}]")

@@ -2,12 +2,14 @@
 // A kind has add(Sample), merge(kind), finish(Evidence) and its quality_rule.
 #pragma once
 
+#include <cmath>
+
 #include "cleaning/aggregates/aggregate.h"
 
 namespace decant {
 
 // Completeness and amount, around the kind's own estimate.
-Outcome conclude(const Estimate& estimate, const Tally& tally, const WindowFacts& facts);
+Measurement conclude(const Estimate& estimate, const Tally& tally, const WindowFacts& facts);
 double missing_values(const Tally& tally, const WindowFacts& facts);
 
 template <class Kind>
@@ -18,89 +20,176 @@ public:
     void reset(uint32_t slot) override {
         if (slot == states_.size()) states_.emplace_back();
         states_[slot] = {};
+        if (slot < colours_.size()) colours_[slot] = white;
     }
 
     void add(const Batch& batch, size_t first_row, std::span<const uint32_t> slots) override {
+        if (is_ordinary(batch)) [[likely]]
+            return add_ordinary(batch, first_row, slots);
         for (size_t i = 0; i < slots.size(); ++i)
-            if (slots[i] != no_slot) add_row(batch, first_row + i, states_[slots[i]]);
+            if (slots[i] != no_slot) add_any(batch, first_row + i, slots[i]);
     }
 
-    Outcome finish(std::span<const uint32_t> slots, const WindowFacts& facts) override {
+    void finish(std::span<const uint32_t> slots, const WindowFacts& facts, Outcome& outcome) override {
         State whole = slots.empty() ? State{} : states_[slots.front()];
         for (size_t i = 1; i < slots.size(); ++i) {
-            const State& part = states_[slots[i]];
-            whole.tally.merge(part.tally);
-            whole.kind.merge(part.kind);
-            if (part.tally.used > 0) whole.newest_variance = part.newest_variance;
+            whole.tally.merge(states_[slots[i]].tally);
+            whole.kind.merge(states_[slots[i]].kind);
         }
-        Tally& tally = whole.tally;
-        if (spec_.learning_noise && tally.used > 0) {
-            tally.variance = tally.long_run = tally.used * whole.newest_variance;
-            tally.deviation = tally.used * std::sqrt(whole.newest_variance);
-        }
+        const Tally& tally = whole.tally;
+        const Colour& colour = colour_in(slots, tally);
+        const Kernel kernel = spec_.kind->kernel;
+        const double gain =
+            facts.across_sensors ? (spec_.shared ? tally.used : 1) : kernels_.gain(kernel, tally.used, colour);
         if (facts.owner >= memories_.size()) memories_.resize(facts.owner + 1);
         const Evidence evidence{tally,
                                 facts,
                                 level_,
                                 memories_[facts.owner],
                                 spec_.parameter,
-                                spec_.learning_noise,
-                                missing_values(tally, facts)};
+                                missing_values(tally, facts),
+                                gain,
+                                colour.is_white() ? 1 : 1 - colour.neighbour_correlation()};
         constexpr bool counts = requires { Kind::defined_when_empty; };
-        return conclude(counts || tally.used > 0 ? whole.kind.finish(evidence) : Estimate{}, tally, facts);
+        const Estimate estimate = counts || tally.used > 0 ? whole.kind.finish(evidence) : Estimate{};
+        outcome.cell.measurement = conclude(estimate, tally, facts);
+        outcome.had_values = tally.used > 0;
+        outcome.had_rows = tally.received > 0;
+        set_colour(outcome.cell.colour, colour, estimate, evidence);
     }
 
     void forget(SensorId owner) override {
         if (owner < memories_.size()) memories_[owner] = {};
     }
-    void persist(Archive& archive) override { archive(states_, memories_); }
+
+    void persist(Archive& archive) override { archive(states_, colours_, memories_); }
 
 private:
     struct State {
         Tally tally;
-        double newest_variance = 0;
         Kind kind{};
-        void persist(Archive& archive) { archive(tally, newest_variance, kind); }
+
+        void persist(Archive& archive) { archive(tally, kind); }
     };
 
+    // So small that the colour of young rows counts only where there are no others.
+    static constexpr double young_variance_for_colour = 1e-150;
+
+    // Only the values, their variances and their bases differ from row to row.
+    [[nodiscard]] bool is_ordinary(const Batch& batch) const {
+        if (spec_.field == no_field || spec_.second_field != no_field || !batch.slots.is_all(0)) return false;
+        const Quality& quality = batch.columns[spec_.field].quality;
+        return quality.accuracy.uniform() && quality.lasting.is_all(0) && quality.completeness.is_all(1) &&
+               quality.amount.is_all(1) && quality.weight.is_all(1) && quality.colour.is_all(white);
+    }
+
+    void add_ordinary(const Batch& batch, size_t first_row, std::span<const uint32_t> slots) {
+        const Column& column = batch.columns[spec_.field];
+        const double accuracy = column.quality.accuracy[0];
+        for (size_t i = 0, row = first_row; i < slots.size(); ++i, ++row) {
+            if (slots[i] == no_slot) continue;
+            const Measurement measurement{.value = column.reals[row],
+                                          .accuracy = accuracy,
+                                          .variance = column.quality.variance[row],
+                                          .basis = column.quality.basis[row]};
+            add_sample({batch.times[row], measurement}, batch.states[row], 0, states_[slots[i]]);
+        }
+    }
+
+    void add_any(const Batch& batch, size_t row, uint32_t slot) {
+        const RowTiming timing = batch.timing(row);
+        Sample sample{timing.middle(batch.times[row]),
+                      spec_.field == no_field ? whole_row(batch, row) : batch.columns[spec_.field].measurement(row)};
+        Measurement& measurement = sample.measurement;
+        if (spec_.second_field != no_field) sample.second = batch.columns[spec_.second_field].reals[row];
+        if (spec_.across_sensors) measurement.weight = 1;
+        if (!add_sample(sample, batch.states[row], spec_.across_sensors ? 0 : timing.slots, states_[slot])) return;
+        if (spec_.field == no_field || measurement.variance == unknown) return;
+        const Colour& colour = batch.columns[spec_.field].quality.colour[row];
+        if (colour.is_white()) return;
+        if (slot >= colours_.size()) colours_.resize(states_.size());
+        const double variance = counts_as_young(measurement) ? young_variance_for_colour : measurement.variance;
+        colours_[slot].add(colour, measurement.weight * measurement.weight * variance);
+    }
+
     [[nodiscard]] Measurement whole_row(const Batch& batch, size_t row) const {
-        Measurement measurement{.value = 1, .amount = batch.readings[row]};
+        Measurement measurement{.value = 1, .amount = batch.readings[row], .weight = batch.weight[row]};
         if (spec_.quality_field != no_field) {
             const Measurement other = batch.columns[spec_.quality_field].measurement(row);
             measurement.completeness = is_null(other.value) ? 0 : other.completeness;
+        } else if (batch.slots[row] > 0) {
+            measurement.completeness = std::min(1.0, measurement.weight / batch.slots[row]);
         }
         return measurement;
     }
 
-    void add_row(const Batch& batch, size_t row, State& state) const {
-        Sample sample{batch.times[row],
-                      spec_.field == no_field ? whole_row(batch, row) : batch.columns[spec_.field].measurement(row)};
-        if (spec_.weight_field != no_field) sample.weight = batch.columns[spec_.weight_field].reals[row];
-        const Measurement& measurement = sample.measurement;
-        if (is_absent(measurement.value)) return;
-        // A group does not expect a sensor whose row was not wanted.
-        if (spec_.across_sensors && batch.states[row] == RowState::unwanted) return;
+    // One sensor's newer estimate says nothing of another's noise.
+    [[nodiscard]] bool counts_as_young(const Measurement& measurement) const {
+        return measurement.is_young() && !spec_.across_sensors;
+    }
 
+    // True if it was used.
+    [[gnu::always_inline]] bool add_sample(const Sample& sample, RowState row_state, double block_slots,
+                                           State& state) const {
+        const Measurement& measurement = sample.measurement;
+        // A group does not expect a sensor whose row was not wanted.
+        if (is_absent(measurement.value) || (spec_.across_sensors && row_state == RowState::unwanted)) return false;
         Tally& tally = state.tally;
-        tally.received += 1;
-        if (batch.states[row] == RowState::unwanted) tally.unwanted += 1;
-        if (batch.states[row] == RowState::rejected || is_null(measurement.value) || !(sample.weight >= 0)) return;
-        tally.completeness += measurement.completeness;
-        if (!batch.kept(row)) return;
+        const double rows = block_slots > 0 ? block_slots : 1;
+        tally.received += rows;
+        if (row_state == RowState::unwanted) tally.unwanted += rows;
+        if (row_state == RowState::rejected || is_null(measurement.value) || !(sample.second >= 0)) return false;
+        tally.completeness += rows * measurement.completeness;
+        if (row_state != RowState::kept) return false;
+
+        const double weight = measurement.weight;
+        tally.present += block_slots > 0 ? weight : 1;
         tally.used += 1;
         tally.amount += measurement.amount;
-        tally.accuracy += measurement.accuracy;
-        tally.variance += measurement.variance;
-        tally.long_run += measurement.long_run;
-        tally.deviation += std::sqrt(measurement.variance);
-        state.newest_variance = measurement.variance;
+        tally.weights += weight;
+        tally.squares += weight * weight;
+        tally.accuracy += weight * measurement.accuracy;
+        if (measurement.lasting > 0) tally.lasting += weight * std::sqrt(measurement.lasting);
+        if (counts_as_young(measurement)) [[unlikely]] {
+            tally.young_squares += weight * weight;
+            tally.young_variance = measurement.variance;
+        } else {
+            tally.variance += weight * weight * measurement.variance;
+        }
         state.kind.add(sample);
+        return true;
+    }
+
+    const Colour& colour_in(std::span<const uint32_t> slots, const Tally& tally) {
+        if (colours_.empty()) return white;
+        Colour sum;
+        for (const uint32_t slot : slots)
+            if (slot < colours_.size()) sum.add(colours_[slot], 1);
+        return colour_in_ = sum.scaled(1 / (tally.variance + (tally.young_squares * young_variance_for_colour)));
+    }
+
+    void set_colour(Colour& out, const Colour& in, const Estimate& estimate, const Evidence& evidence) {
+        const WindowFacts& facts = evidence.facts;
+        if (in.is_white() && facts.overlap <= 1 && spec_.kind->kernel != Kernel::ends) [[likely]] {
+            if (!out.is_white()) out = white;
+            return;
+        }
+        const auto through = [&](const Colour& colour) {
+            return facts.across_sensors
+                       ? colour
+                       : kernels_.of_windows(spec_.kind->kernel, evidence.tally.used, facts.overlap, colour);
+        };
+        out = through(in);
+        if (estimate.from_gaps > 0) out = mix(out, estimate.variance, through(white), estimate.from_gaps);
     }
 
     AggregateSpec spec_;
     Level level_;
     std::vector<State> states_;
+    std::vector<Colour> colours_;  // By slot, once a row has come that is not white.
     std::vector<Memory> memories_;
+    Kernels kernels_;
+    Colour colour_in_;
 };
 
 // `kind` gives the name and the traits.

@@ -1,5 +1,5 @@
 // What an aggregate is given, and what it gives back. Completeness and amount follow one rule for all of them; each
-// works out its own value and errors in `finish`.
+// works out its own value and errors in `finish`. docs/quality.md explains the rules.
 #pragma once
 
 #include <memory>
@@ -9,6 +9,8 @@
 
 #include "engine/data/batch.h"
 #include "engine/exec/window_grid.h"
+#include "engine/quality/excess.h"
+#include "engine/quality/kernels.h"
 #include "engine/quality/level.h"
 
 namespace decant {
@@ -20,24 +22,34 @@ constexpr uint32_t no_slot = UINT32_MAX;
 struct Sample {
     Time time = 0;
     Measurement measurement;
-    double weight = 1;  // The aggregate's second column, if it has one.
+    double second = 1;  // The aggregate's second column, if it has one.
 };
 
 // Sums over the rows of a window, for one column.
 struct Tally {
-    double received = 0;  // Rows that had the column, usable or not.
+    // In the rows that there were before any SAMPLE:
+    double received = 0;  // Those that had the column, usable or not.
     double unwanted = 0;
-    double used = 0;
+    double present = 0;  // Usable.
     double completeness = 0;
-    double amount = 0;
-    double accuracy = 0;
-    double variance = 0;
-    double long_run = 0;
-    double deviation = 0;  // The sum of the square roots of the variances.
 
-    void merge(const Tally& other);
-    [[nodiscard]] double mean_variance() const { return variance / used; }
-    [[nodiscard]] double mean_long_run() const { return long_run / used; }
+    double used = 0;  // Rows.
+    double amount = 0;
+    // Each row counts with its weight:
+    double weights = 0;
+    double squares = 0;
+    double accuracy = 0;
+    double lasting = 0;         // Of the square roots.
+    double variance = 0;        // Without the young rows.
+    double young_squares = 0;   // Of their weights.
+    double young_variance = 0;  // No sum: that of the newest.
+
+    void merge(const Tally& later);
+    [[nodiscard]] bool is_young() const { return young_squares == squares; }
+    [[nodiscard]] double mean_variance() const {
+        return is_young() ? young_variance : variance / (squares - young_squares);
+    }
+    [[nodiscard]] bool is_thinned() const { return present > used; }
 };
 
 // What the stage knows about a window that is closing.
@@ -49,16 +61,24 @@ struct WindowFacts {
     double planned = 0;    // Rows that the period calls for; across sensors, the members of the group.
     double shortfall = 0;  // Rows that a window of ROWS was closed without.
     double overlap = 1;    // Windows that each row is in.
+    bool by_rows = false;  // The window is made of the rows that came, so only nulls and rejects are missing from it.
+    // After SAMPLE, the blocks do not end where the window does:
+    double stretch = 1;  // The window's length over theirs.
+    double misfit = 0;   // The squares of the two differences, as shares of their length.
+
     bool across_sensors = false;
-    double reporting = 0;  // Across sensors: the members that have ever given a value.
+    double reporting = 0;    // The members that have ever given a value,
+    double long_absent = 0;  // and of those, the ones that have not lately.
 };
 
 // What an aggregate remembers of a sensor or a group from one window to the next.
 struct Memory {
     double last = null_real;
-    double last_variance = 0;
-    double spread = 0;
-    double spread_weight = 0;
+    Time last_time = dawn;
+    Excess signal;
+    double spreads = 0;  // Windows that had several values.
+    double bias = 0;
+    double estimates = 0;  // Of the bias.
 };
 
 struct Evidence {
@@ -67,16 +87,18 @@ struct Evidence {
     const Level& level;
     Memory& memory;
     double parameter;
-    bool learning_noise;
     double missing;  // Values that should be in the window and are not.
+    // What the errors' relation to each other does to the variance of the result, and of a step between two rows.
+    double gain;
+    double step_gain;
 };
 
 struct Estimate {
     double value = null_real;
     double accuracy = 0;
-    double variance = 0;
-    // `unknown` marks an error that may have the same sign every time, and so does not average out.
-    double long_run = 0;
+    double variance = 0;  // From the noise of the values.
+    double lasting = 0;
+    double from_gaps = 0;  // More variance, which has nothing to do with that noise.
 };
 
 // The rule for any weighted sum of the window's values, given the sums of the weights' sizes and of their squares.
@@ -87,15 +109,16 @@ struct AggregateKind;
 struct AggregateSpec {
     const AggregateKind* kind = nullptr;
     size_t field = no_field;  // None: every row counts.
-    size_t weight_field = no_field;
+    size_t second_field = no_field;
     size_t quality_field = no_field;  // Without `field`: the one that tells how complete a row is.
+    size_t plain_field = no_field;    // For `first` and `last`: the column, not REAL, whose value is wanted.
     double parameter = 0;
-    bool learning_noise = false;
     bool across_sensors = false;
+    bool shared = false;  // Across sensors: they may all have the same error.
 };
 
 struct Outcome {
-    Measurement measurement;
+    Cell cell;
     bool had_values = false;
     bool had_rows = false;
 };
@@ -104,11 +127,12 @@ struct Outcome {
 class Accumulators {
 public:
     virtual ~Accumulators() = default;
+
     // Empties the slot, which is at most one past those that exist.
     virtual void reset(uint32_t slot) = 0;
     // `slots` has one for each row from `first_row` on, or `no_slot` to leave the row out.
     virtual void add(const Batch& batch, size_t first_row, std::span<const uint32_t> slots) = 0;
-    virtual Outcome finish(std::span<const uint32_t> slots, const WindowFacts& facts) = 0;
+    virtual void finish(std::span<const uint32_t> slots, const WindowFacts& facts, Outcome& outcome) = 0;
     virtual void forget(SensorId owner) = 0;
     virtual void persist(Archive& archive) = 0;
 };
@@ -120,13 +144,18 @@ struct AggregateKind {
     Second second = Second::none;
     double parameter = 0;
     bool stores_values = false;
+    bool biased = false;  // Noise tends to move it one way.
     // In a MERGE: the aggregate that first makes one value of each sensor's rows. Empty if it needs a single sensor.
     std::string within_sensor{};
     std::string quality_rule{};
+    Kernel kernel = Kernel::box;
     std::unique_ptr<Accumulators> (*make)(const AggregateSpec&, const Level&) = nullptr;
 };
 
-std::vector<AggregateKind> running_aggregates();
+std::vector<AggregateKind> sums_and_means();
+std::vector<AggregateKind> extremes_and_ends();
 std::vector<AggregateKind> stored_aggregates();
+// For a spec that has a `plain_field`.
+std::unique_ptr<Accumulators> make_plain_end(const AggregateSpec& spec);
 
 }  // namespace decant

@@ -12,7 +12,8 @@ using Second = AggregateKind::Second;
 
 const std::vector<AggregateKind>& kinds() {
     static const std::vector<AggregateKind> all = [] {
-        std::vector<AggregateKind> list = running_aggregates();
+        std::vector<AggregateKind> list = sums_and_means();
+        std::ranges::copy(extremes_and_ends(), std::back_inserter(list));
         std::ranges::copy(stored_aggregates(), std::back_inserter(list));
         return list;
     }();
@@ -37,9 +38,11 @@ public:
         if (expr.op == Op::field && expr.type == Type::real) return expr.index;
         const bool needs_stand_in = any_type && expr.type != Type::real;
         DECANT_LET(real, (needs_stand_in ? presence_of(expr) : make_real(expr)).at(argument.span));
-        fields_.push_back({real, fmt::format("({})", argument.text)});
-        texts_.push_back(argument.text);
-        return fields_.size() - 1;
+        return add_hidden(real, argument.text);
+    }
+
+    size_t plain_field_of(const NamedExpr& argument) {
+        return argument.expr.op == Op::field ? argument.expr.index : add_hidden(argument.expr, argument.text);
     }
 
     void add_hidden_fields(Plan& plan) const {
@@ -47,6 +50,12 @@ public:
     }
 
 private:
+    size_t add_hidden(const Expr& expr, const std::string& text) {
+        fields_.push_back({expr, fmt::format("({})", text)});
+        texts_.push_back(text);
+        return fields_.size() - 1;
+    }
+
     Schema schema_;
     std::vector<NamedExpr> fields_;
     std::vector<std::string> texts_;
@@ -56,6 +65,10 @@ Result<AggregateSpec> bind_one(const AggregateCall& call, Arguments& arguments) 
     DECANT_LET(kind, kind_of(call));
     AggregateSpec spec{.kind = kind, .parameter = kind->parameter};
     if (call.of_all_rows) return spec;
+    if (kind->kernel == Kernel::pick && call.arguments[0].expr.type != Type::real) {
+        spec.plain_field = arguments.plain_field_of(call.arguments[0]);
+        return spec;
+    }
     DECANT_LET(field, arguments.field_of(call.arguments[0], kind->name == "count"));
     spec.field = field;
     if (kind->second == Second::share) {
@@ -63,16 +76,21 @@ Result<AggregateSpec> bind_one(const AggregateCall& call, Arguments& arguments) 
         spec.parameter = share;
     } else if (call.arguments.size() > 1) {
         DECANT_LET(weight, arguments.field_of(call.arguments[1], false));
-        spec.weight_field = weight;
+        spec.second_field = weight;
     }
     return spec;
 }
 
 Field output_field(const AggregateCall& call, const AggregateSpec& spec, const Schema& input) {
+    if (spec.plain_field != no_field) return {.name = call.name, .type = input.fields[spec.plain_field].type};
     Field field{.name = call.name, .measured = true, .whole = call.function == "count"};
     if (field.whole) return field;
     const Field& source = input.fields[spec.field];
     field.ancestors = source.ancestors;
+    field.correlated = source.correlated || spec.kind->kernel == Kernel::ends;
+    field.biased = source.biased || spec.kind->biased;
+    field.shared = source.shared;
+    field.quality_window = source.quality_window;
     const std::set<std::string> keep_integers{"sum", "min", "max", "first", "last"};
     field.whole =
         keep_integers.contains(call.function) && (source.whole || call.arguments[0].expr.type == Type::integer);
@@ -124,8 +142,8 @@ Result<BoundAggregates> bind_aggregates(Plan& plan, const std::vector<AggregateC
     for (size_t i = 0; i < calls.size(); ++i) {
         AggregateSpec& spec = bound.specs[i];
         if (spec.field != no_field)
-            spec.learning_noise = input.fields[spec.field].learning_noise;
-        else if (plan.output.summarised && first_measured != input.fields.end())
+            spec.shared = input.fields[spec.field].shared;
+        else if ((plan.output.summarised || plan.output.respaced) && first_measured != input.fields.end())
             spec.quality_field = static_cast<size_t>(first_measured - input.fields.begin());
         bound.fields.push_back(output_field(calls[i], spec, input));
         texts.push_back(calls[i].text);

@@ -16,11 +16,23 @@ void WindowBank::Rows::merge(const Rows& other) {
     first = std::min(first, other.first);
     last = std::max(last, other.last);
     ready = std::max(ready, other.ready);
+    covered = {std::min(covered.start, other.covered.start), std::max(covered.end, other.covered.end)};
+    longest_ns = std::max(longest_ns, other.longest_ns);
+    slot_ns = std::max(slot_ns, other.slot_ns);
 }
 
-WindowBank::WindowBank(const std::vector<AggregateSpec>& specs, const Level& level) {
+void WindowBank::Rows::add_span(Time time, const RowTiming& timing) {
+    longest_ns = std::max(longest_ns, timing.span_ns);
+    if (timing.slots == 0) return;
+    const auto length = static_cast<Duration>(timing.span_ns);
+    const Time start = timing.middle(time) - (length / 2);
+    covered = {std::min(covered.start, start), std::max(covered.end, start + length)};
+    slot_ns = std::max(slot_ns, timing.span_ns / timing.slots);
+}
+
+WindowBank::WindowBank(const std::vector<AggregateSpec>& specs, const Level& level) : outcomes_(specs.size()) {
     for (const AggregateSpec& spec : specs) {
-        aggregates_.push_back(spec.kind->make(spec, level));
+        aggregates_.push_back(spec.plain_field != no_field ? make_plain_end(spec) : spec.kind->make(spec, level));
         stores_values_ = stores_values_ || spec.kind->stores_values;
     }
 }
@@ -67,6 +79,8 @@ void WindowBank::assign(uint32_t slot) {
     rows.period_ns = batch.period_ns[row];
     rows.last = std::max(rows.last, time);
     rows.ready = std::max(rows.ready, time + static_cast<Duration>(batch.wait_s[row] * second));
+    if (!batch.span_ns.is_all(0)) [[unlikely]]
+        rows.add_span(time, batch.timing(row));
     if (!batch.kept(row)) {
         ++(batch.states[row] == RowState::rejected ? rows.rejected : rows.unwanted);
         return;
@@ -98,8 +112,7 @@ WindowBank::Rows WindowBank::rows_in(std::span<const uint32_t> slots) const {
 
 bool WindowBank::close(std::span<const uint32_t> slots, const WindowFacts& facts, const Label& label, Batch& out) {
     catch_up();
-    outcomes_.clear();
-    for (const auto& aggregate : aggregates_) outcomes_.push_back(aggregate->finish(slots, facts));
+    for (size_t i = 0; i < aggregates_.size(); ++i) aggregates_[i]->finish(slots, facts, outcomes_[i]);
     const Rows rows = rows_in(slots);
     RowState state = RowState::kept;
     if (!label.even_if_empty && std::ranges::none_of(outcomes_, &Outcome::had_values)) {
@@ -110,14 +123,22 @@ bool WindowBank::close(std::span<const uint32_t> slots, const WindowFacts& facts
     const double wait_s = to_seconds(std::max(label.ready, rows.ready) - label.time);
     const double centre_s =
         rows.readings > 0 ? to_seconds(rows.origin - label.time) + (rows.centre_sum_s / rows.readings) : 0;
-    out.start_row(label.time, facts.owner, state, {centre_s, wait_s, rows.readings, label.period_ns});
+    RowTiming timing{centre_s, wait_s, rows.readings, label.period_ns, label.span_ns};
+    // A window that is shorter than a block of SAMPLE stands for all those in the block.
+    if (rows.is_sampled() && label.windows_in_block > 1) {
+        timing.weight = timing.slots = label.windows_in_block;
+        timing.span_ns = static_cast<double>(rows.covered.end - rows.covered.start);
+        timing.period_ns = label.period_ns > 0 ? rows.period_ns : 0;
+    }
+    out.start_row(label.time, facts.owner, state, timing);
     const size_t first_column = out.columns.size() - outcomes_.size();
     for (size_t i = 0; i < outcomes_.size(); ++i) {
-        Measurement& measurement = outcomes_[i].measurement;
+        Measurement& measurement = outcomes_[i].cell.measurement;
+        measurement.weight = timing.weight;
         // Never shown, but a null would lose the completeness that later windows need from it.
         if (state == RowState::unwanted) measurement.value = 0;
         if (is_null(measurement.value) && !outcomes_[i].had_rows && facts.planned == 0) measurement.value = absent_real;
-        out.columns[first_column + i].push(measurement);
+        out.columns[first_column + i].push(outcomes_[i].cell);
     }
     return true;
 }

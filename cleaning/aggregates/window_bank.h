@@ -33,6 +33,13 @@ public:
         Time last = dawn;
         Time ready = dawn;  // When the last of them could leave the stage above.
 
+        double longest_ns = 0;  // Of their spans.
+        // If they stand for blocks of SAMPLE: the time of those, and that of each row in them.
+        Window covered{doomsday, dawn};
+        double slot_ns = 0;
+
+        [[nodiscard]] bool is_sampled() const { return covered.end != dawn; }
+        void add_span(Time time, const RowTiming& timing);
         void merge(const Rows& other);
     };
     [[nodiscard]] Rows rows_in(std::span<const uint32_t> slots) const;
@@ -41,7 +48,9 @@ public:
         Time time;
         Time ready;  // When the window can leave.
         double period_ns;
+        double span_ns;
         bool even_if_empty = false;
+        double windows_in_block = 1;
     };
     // Adds the window's row to `out`, filling its last columns. If nothing in it was usable, the row is marked as
     // rejected or unwanted. False if there is not even that to say, and so no row.

@@ -10,19 +10,19 @@ namespace decant {
 
 class Moments {
 public:
-    void add(Time time, double value) {
+    void add(Time time, double value, double weight = 1) {
         if (count_ == 0) {
             origin_time_ = time;
             origin_value_ = value;
         }
         const double t = static_cast<double>(time - origin_time_) * seconds_per_nanosecond;
         const double x = value - origin_value_;
-        count_ += 1;
-        t_ += t;
-        x_ += x;
-        tt_ += t * t;
-        tx_ += t * x;
-        xx_ += x * x;
+        count_ += weight;
+        t_ += weight * t;
+        x_ += weight * x;
+        tt_ += weight * t * t;
+        tx_ += weight * t * x;
+        xx_ += weight * x * x;
     }
 
     void merge(const Moments& other) {
@@ -46,6 +46,11 @@ public:
     // Sums of squares about the means.
     [[nodiscard]] double value_squares() const { return std::max(0.0, xx_ - (x_ * x_ / count_)); }
     [[nodiscard]] double time_squares() const { return std::max(0.0, tt_ - (t_ * t_ / count_)); }
+    // About the mean time of other points.
+    [[nodiscard]] double time_squares_about(const Moments& other) const {
+        const double offset_s = count_ > 0 ? mean_time_s(origin_time_) - other.mean_time_s(origin_time_) : 0;
+        return count_ > 0 ? time_squares() + (count_ * offset_s * offset_s) : 0;
+    }
     // Per second. Needs `time_squares() > 0`.
     [[nodiscard]] double slope() const { return (tx_ - (t_ * x_ / count_)) / time_squares(); }
 

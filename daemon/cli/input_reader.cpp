@@ -45,16 +45,17 @@ DecodeOptions InputReader::options_for(const std::string& path, std::string_view
             .columns = options_.columns,
             .precision = options_.precision,
             .origin = path == "-" ? "standard input" : path,
-            .file = std::filesystem::path(path).filename()};
+            .file = std::filesystem::path(path).filename(),
+            .expects_records = start.find(R"({"_quality")") != std::string_view::npos};
 }
 
 Inlet* InputReader::inlet(std::string_view stream) {
     return same_name(stream, inlet_.spec()->name) ? &inlet_ : nullptr;
 }
 
-void InputReader::take(Inlet& inlet) {
-    last_time_ = inlet.batch().times.back();
-    destination_.push(inlet.batch());
+void InputReader::take(const Inlet& /*inlet*/, const Batch& rows) {
+    last_time_ = rows.times.back();
+    destination_.push(rows);
 }
 
 void InputReader::reject_line(std::string_view /*stream*/, const Problem& problem, std::string_view raw) {

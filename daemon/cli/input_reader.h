@@ -31,7 +31,7 @@ public:
 
 private:
     Inlet* inlet(std::string_view stream) override;
-    void take(Inlet& inlet) override;
+    void take(const Inlet& inlet, const Batch& rows) override;
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
     [[nodiscard]] Time arrival() const override { return dawn; }
 

@@ -14,8 +14,7 @@ namespace {
 class Relay final : public Destination {
 public:
     Relay(const Schema& schema, Client& client)
-        : client_(client),
-          encoder_(Encoder::make(schema, Level(), {.quality = QualityForm::none, .omit_absent = true})) {}
+        : client_(client), encoder_(Encoder::make(schema, Level(), {.as_it_came = true})) {}
 
     void push(const Batch& batch) override { rows_ += encoder_->encode(batch, dawn, lines_); }
 

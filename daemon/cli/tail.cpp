@@ -21,8 +21,9 @@ public:
     void take(std::string_view line, std::string& out) {
         if (!in_quotes_ && line.starts_with(R"({"_gap":)") && format_ != Format::json) return print_note(line);
         out += line;
-        if (format_ == Format::csv && std::ranges::count(line, '"') % 2 == 1) in_quotes_ = !in_quotes_;
-        const bool notice = format_ == Format::json && line.starts_with(R"({"_gap":)");
+        if (format_ == Format::csv && !is_quality_record(line) && std::ranges::count(line, '"') % 2 == 1)
+            in_quotes_ = !in_quotes_;
+        const bool notice = line.starts_with(R"({"_gap":)") || is_quality_record(line);
         if (!in_quotes_ && !notice && !std::exchange(header_due_, false)) --left_;
     }
 

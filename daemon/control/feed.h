@@ -16,7 +16,7 @@ public:
 
 private:
     Inlet* inlet(std::string_view stream) override;
-    void take(Inlet& inlet) override { runtime_.take(inlet); }
+    void take(const Inlet& inlet, const Batch& rows) override { runtime_.take(inlet, rows); }
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override {
         runtime_.reject_line(stream, problem, raw);
     }

@@ -29,7 +29,7 @@ public:
 
     void advance(const Progress& progress) override {
         progress_ = progress;
-        progress_.flush = progress_.sweep = false;
+        progress_.flush = progress_.last = progress_.sweep = false;
         if (observer_ != nullptr) observer_->advance(progress);
         for (Receiver* reader : readers_) reader->advance(progress);
     }

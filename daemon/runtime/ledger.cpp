@@ -9,7 +9,7 @@ void Ledger::reject(Reason reason, const std::function<std::string()>& detail, c
                     size_t row) {
     if (!count(reason)) return;
     std::unique_ptr<Encoder>& encoder = encoders_[&schema];
-    if (!encoder) encoder = Encoder::make(schema, Level(), {.quality = QualityForm::none, .omit_absent = true});
+    if (!encoder) encoder = Encoder::make(schema, Level(), {.quality = QualityForm::none, .as_it_came = true});
     std::string raw;
     encoder->encode_row(batch, row, dawn, raw);
     record(stream_, reason, detail(), trim(raw));

@@ -26,23 +26,25 @@ void RunningStream::drop_idle_tail() {
     tail_ledger_ = {"", "", nullptr};
 }
 
-RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, Fanout& source, Publisher output,
+RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output,
                            Ledger account)
     : spec(std::move(definition)),
       ledger(std::move(account)),
       publisher(std::move(output)),
-      pipeline(start(spec->plan, readers, ledger)),
-      source_(source) {
+      pipeline(start(spec->plan, readers, ledger)) {
     publisher.follow(spec->plan);
     readers.set_observer(&publisher);
-    source_.add(*pipeline);
+    for (const Pipeline::Input& input : pipeline->branch_inputs())
+        inputs_.emplace_back(&sources(input.source), input.receiver);
+    inputs_.emplace_back(&sources(spec->source), pipeline.get());
+    for (const auto& [source, input] : inputs_) source->add(*input);
 }
 
 void RunningQuery::stop() {
-    Progress last = source_.progress();
+    Progress last = inputs_.back().first->progress();
     last.flush = true;
     pipeline->advance(last);
-    source_.remove(*pipeline);
+    for (const auto& [source, input] : inputs_) source->remove(*input);
 }
 
 }  // namespace decant

@@ -35,8 +35,10 @@ private:
 
 class RunningQuery {
 public:
-    // `source` must outlive the query.
-    RunningQuery(std::shared_ptr<const QuerySpec> definition, Fanout& source, Publisher output, Ledger account);
+    using Sources = std::function<Fanout&(const std::string& name)>;
+
+    // Its sources must outlive it, or it must be stopped first.
+    RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output, Ledger account);
     RunningQuery(const RunningQuery&) = delete;
     RunningQuery& operator=(const RunningQuery&) = delete;
     ~RunningQuery() = default;
@@ -51,7 +53,7 @@ public:
     std::unique_ptr<Pipeline> pipeline;
 
 private:
-    Fanout& source_;
+    std::vector<std::pair<Fanout*, Receiver*>> inputs_;  // That of its FROM is the last.
 };
 
 }  // namespace decant

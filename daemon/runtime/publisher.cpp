@@ -4,6 +4,18 @@
 
 namespace decant {
 
+namespace {
+
+Gauge gauge_for(const Plan& plan) {
+    constexpr size_t rows_looked_at = 200;
+    return {plan.output.schema, plan.level, rows_looked_at};
+}
+
+}  // namespace
+
+Publisher::Publisher(std::shared_ptr<const Plan> plan, WallClock wall)
+    : plan_(std::move(plan)), wall_(std::move(wall)), gauge_(gauge_for(*plan_)) {}
+
 void Publisher::add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
     remove(nullptr);
     auto audience = std::ranges::find(audiences_, options, &Audience::options);
@@ -24,6 +36,7 @@ void Publisher::remove(const std::shared_ptr<Subscriber>& subscriber) {
 
 void Publisher::follow(std::shared_ptr<const Plan> plan) {
     plan_ = std::move(plan);
+    gauge_ = gauge_for(*plan_);
     for (Audience& audience : audiences_) start(audience);
 }
 
@@ -42,10 +55,20 @@ void Publisher::push(const Batch& batch) {
     const auto rows = static_cast<size_t>(std::ranges::count(batch.states, RowState::kept));
     if (rows == 0) return;
     rows_ += rows;
+    gauge_.observe(batch, now());
     for (Audience& audience : audiences_) deliver(audience, batch, rows);
 }
 
 void Publisher::advance(const Progress& progress) {
+    gauge_.advance(progress.watermark);
+    for (const Audience& audience : audiences_) {
+        lines_.clear();
+        audience.encoder->advance(progress.watermark, progress.flush, lines_);
+        if (lines_.empty()) continue;
+        for (const auto& member : audience.members)
+            if (const auto subscriber = member.lock(); subscriber && subscriber->has_room())
+                subscriber->write(audience.header, lines_, 0);
+    }
     if (progress.sweep) remove(nullptr);
 }
 
@@ -60,7 +83,7 @@ void Publisher::deliver(Audience& audience, const Batch& batch, size_t rows) {
             continue;
         }
         // Only now, so that a subscriber which never reads costs nothing.
-        if (lines_.empty()) audience.encoder->encode(batch, plan_->output.timing.replay ? dawn : wall_(), lines_);
+        if (lines_.empty()) audience.encoder->encode(batch, now(), lines_);
         subscriber->write(audience.header, lines_, rows);
     }
 }

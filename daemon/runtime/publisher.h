@@ -7,6 +7,7 @@
 
 #include "daemon/runtime/subscriber.h"
 #include "engine/exec/flow.h"
+#include "engine/exec/gauge.h"
 #include "engine/format/encoder.h"
 #include "engine/plan/plan.h"
 
@@ -17,7 +18,7 @@ using WallClock = std::function<Time()>;
 
 class Publisher final : public Receiver {
 public:
-    Publisher(std::shared_ptr<const Plan> plan, WallClock wall) : plan_(std::move(plan)), wall_(std::move(wall)) {}
+    Publisher(std::shared_ptr<const Plan> plan, WallClock wall);
 
     // A subscriber leaves by being destroyed.
     void add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options);
@@ -29,6 +30,7 @@ public:
     void push(const Batch& batch) override;
     void advance(const Progress& progress) override;
 
+    [[nodiscard]] const Gauge& gauge() const { return gauge_; }
     [[nodiscard]] size_t subscribers() const;
     [[nodiscard]] uint64_t rows() const { return rows_; }
     // Rows that did not reach a subscriber, once for each that missed them.
@@ -42,11 +44,13 @@ private:
         std::vector<std::weak_ptr<Subscriber>> members{};
     };
 
+    [[nodiscard]] Time now() const { return plan_->output.timing.replay ? dawn : wall_(); }
     void start(Audience& audience) const;
     void deliver(Audience& audience, const Batch& batch, size_t rows);
 
     std::shared_ptr<const Plan> plan_;
     WallClock wall_;
+    Gauge gauge_;
     std::vector<Audience> audiences_;
     uint64_t rows_ = 0;
     uint64_t missed_ = 0;

@@ -1,14 +1,12 @@
 #include "daemon/runtime/report.h"
 
+#include "daemon/runtime/explain.h"
+
 namespace decant {
 namespace {
 
 Json time_or_null(Time time) {
     return time == dawn ? Json() : Json(time_text(time));
-}
-
-Json duration_or_null(Duration duration) {
-    return duration == 0 ? Json() : Json(duration_text(duration));
 }
 
 void add_rejects(Json& row, const Ledger& ledger) {
@@ -64,40 +62,13 @@ Json show_tables(const Runtime& runtime) {
     return rows;
 }
 
-Json show(const Runtime& runtime, const std::string& subject, const ConnectorReport& connectors) {
+Json show(const Runtime& runtime, const command::Show& question, const ConnectorReport& connectors) {
+    const std::string& subject = question.subject;
+    if (subject == "QUALITY") return show_quality(*runtime.queries().at(question.query));
     if (subject == "STREAMS") return show_streams(runtime);
     if (subject == "QUERIES") return {{"rows", show_queries(runtime)}};
     if (subject == "TABLES") return {{"rows", show_tables(runtime)}};
     return {{"rows", connectors ? connectors(subject) : Json::array()}};
-}
-
-Json stages_of(const Plan& plan) {
-    Json rows = Json::array();
-    for (const Stage& stage : plan.stages)
-        rows.push_back({{"stage", stage.name}, {"does", stage.text}, {"quality", stage.quality_rule}});
-    return rows;
-}
-
-Json explain_stream(const StreamSpec& stream) {
-    const Timing& timing = stream.timing;
-    return {{"statement", stream.statement},
-            {"rows", stages_of(*plain_plan(stream))},
-            {"columns", stream.schema.names()},
-            {"every", duration_or_null(timing.every)},
-            {"lateness", duration_text(timing.lateness)},
-            {"max_ahead", duration_text(timing.max_ahead)}};
-}
-
-Json explain_query(const RunningQuery& query) {
-    const Plan& plan = *query.spec->plan;
-    Json parameters = Json::object();
-    for (size_t i = 0; i < plan.tunables.size(); ++i)
-        parameters[plan.tunables[i].name] = plan.tunables[i].text(query.pipeline->parameters().values[i]);
-    return {{"statement", query.spec->statement},
-            {"rows", stages_of(plan)},
-            {"columns", plan.output.schema.names()},
-            {"parameters", parameters},
-            {"partition_keys", plan.partition_keys}};
 }
 
 Json explain(const Runtime& runtime, const std::string& name) {
@@ -111,8 +82,7 @@ Json explain(const Runtime& runtime, const std::string& name) {
 Json answer(Runtime& runtime, const Command& command, const ConnectorReport& connectors) {
     runtime.apply(command);
     Json reply{{"ok", true}};
-    if (const auto* question = std::get_if<command::Show>(&command))
-        reply.update(show(runtime, question->subject, connectors));
+    if (const auto* question = std::get_if<command::Show>(&command)) reply.update(show(runtime, *question, connectors));
     if (const auto* question = std::get_if<command::Explain>(&command)) reply.update(explain(runtime, question->name));
     return reply;
 }

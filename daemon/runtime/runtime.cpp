@@ -73,10 +73,12 @@ void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
         for (const std::string& sink : query->spec->sinks) publisher.remove(options_.sinks->at(sink).subscriber);
 
     catalog_.queries[spec->name] = spec;
-    const std::string stream = catalog_.lineage_of(spec->name).back();
+
     // What a query on sys.rejects rejects is only counted, or it would feed itself.
-    Ledger ledger(stream, spec->name, is_built_in(stream) ? nullptr : &rejects_);
-    query = std::make_unique<RunningQuery>(spec, readers_of(spec->source), std::move(publisher), std::move(ledger));
+    Ledger ledger(catalog_.stream_of(*spec), spec->name,
+                  catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
+    query = std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this), std::move(publisher),
+                                           std::move(ledger));
     if (!options_.sinks) return;
     for (const std::string& name : spec->sinks) {
         const Sink& sink = options_.sinks->at(name);
@@ -181,9 +183,9 @@ void Runtime::tick(bool input_waiting) {
 
 void Runtime::flush_all() {
     for (const auto& [name, stream] : streams_)
-        if (stream.get() != reject_stream_) stream->gate.flush();
+        if (stream.get() != reject_stream_) stream->gate.flush(true);
     publish_rejects();
-    reject_stream_->gate.flush();
+    reject_stream_->gate.flush(true);
 }
 
 }  // namespace decant

@@ -39,7 +39,7 @@ public:
     void subscribe(const std::string& name, const std::shared_ptr<Subscriber>& subscriber, EncodeOptions options);
 
     Inlet* inlet(std::string_view stream) override;
-    void take(Inlet& inlet) override { push(inlet.spec()->name, inlet.batch()); }
+    void take(const Inlet& inlet, const Batch& rows) override { push(inlet.spec()->name, rows); }
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
     [[nodiscard]] Time arrival() const override { return options_.wall(); }
     // The batch has the columns of the stream, which must exist.

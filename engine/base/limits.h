@@ -11,6 +11,7 @@ constexpr size_t key_bytes = 1'024;
 constexpr size_t batch_rows = 4'096;
 constexpr size_t sensors = 200'000;
 constexpr size_t held_readings = 65'536;
+constexpr size_t unrecorded_rows = 65'536;
 constexpr size_t ignored_names = 32;
 constexpr size_t reject_text_bytes = 1'024;
 constexpr size_t lines_per_csv_row = 32;
@@ -35,6 +36,9 @@ constexpr size_t open_panes = 2'000'000;
 constexpr size_t stored_rows = 4'000'000;
 constexpr size_t empty_windows = 100'000;
 constexpr size_t size_changes = 64;
+constexpr size_t kept_responses = 256;
+constexpr size_t filled_rows = 1'000;
+constexpr size_t spectrum_prime = 4'099;
 
 // Daemon
 constexpr size_t connections = 1'000;

@@ -1,9 +1,20 @@
 #include "engine/data/batch.h"
 
+#include <array>
 #include <ranges>
 
 namespace decant {
 namespace {
+
+constexpr std::array<std::pair<Series Batch::*, double RowTiming::*>, 7> timing_parts{{
+    {&Batch::centre_s, &RowTiming::centre_s},
+    {&Batch::wait_s, &RowTiming::wait_s},
+    {&Batch::readings, &RowTiming::readings},
+    {&Batch::period_ns, &RowTiming::period_ns},
+    {&Batch::span_ns, &RowTiming::span_ns},
+    {&Batch::weight, &RowTiming::weight},
+    {&Batch::slots, &RowTiming::slots},
+}};
 
 using Range = std::ranges::iota_view<size_t, size_t>;
 
@@ -24,9 +35,8 @@ void copy_rows(Batch& to, const Batch& from, const auto& rows) {
     copy_values(to.times, from.times, rows);
     copy_values(to.sensors, from.sensors, rows);
     copy_values(to.states, from.states, rows);
-    for (const auto series : {&Batch::centre_s, &Batch::wait_s, &Batch::readings, &Batch::period_ns})
-        (to.*series).append(at, from.*series, rows);
-    for (size_t i = 0; i < to.columns.size(); ++i) {
+    for (const auto& [series, part] : timing_parts) (to.*series).append(at, from.*series, rows);
+    for (size_t i = 0; i < from.columns.size(); ++i) {
         Column& column = to.columns[i];
         const Column& source = from.columns[i];
         if (column.type == Type::text) {
@@ -35,11 +45,18 @@ void copy_rows(Batch& to, const Batch& from, const auto& rows) {
             copy_values(column.ints, source.ints, rows);
         } else {
             copy_values(column.reals, source.reals, rows);
-            for (const auto series :
-                 {&Quality::accuracy, &Quality::variance, &Quality::long_run, &Quality::completeness, &Quality::amount})
-                (column.quality.*series).append(at, source.quality.*series, rows);
+            Quality::for_each_series(
+                [&](auto series) { (column.quality.*series).append(at, source.quality.*series, rows); });
         }
     }
+}
+
+Batch picked_from(const Batch& from, const auto& rows) {
+    Batch picked;
+    picked.keys = from.keys;
+    for (const Column& column : from.columns) picked.columns.push_back({.type = column.type});
+    copy_rows(picked, from, rows);
+    return picked;
 }
 
 }  // namespace
@@ -53,10 +70,11 @@ void Batch::start_row(Time time, SensorId sensor, RowState state, const RowTimin
     times.push_back(time);
     sensors.push_back(sensor);
     states.push_back(state);
-    centre_s.push(row, timing.centre_s);
-    wait_s.push(row, timing.wait_s);
-    readings.push(row, timing.readings);
-    period_ns.push(row, timing.period_ns);
+    for (const auto& [series, part] : timing_parts) (this->*series).push(row, timing.*part);
+}
+
+void Batch::set_timing(size_t row, const RowTiming& timing) {
+    for (const auto& [series, part] : timing_parts) (this->*series).set(row, size(), timing.*part);
 }
 
 void Batch::append(const Batch& from, size_t begin, size_t end) {
@@ -68,20 +86,37 @@ void Batch::append(const Batch& from, std::span<const uint32_t> rows) {
 }
 
 void Batch::retain(std::span<const uint32_t> rows) {
-    Batch picked;
-    picked.keys = keys;
-    for (const Column& column : columns) picked.columns.push_back({.type = column.type});
-    picked.append(*this, rows);
-    *this = std::move(picked);
+    *this = picked_from(*this, rows);
+}
+
+void Batch::retain(size_t begin, size_t end) {
+    if (begin == end) return clear();
+    *this = picked_from(*this, Range(begin, end));
 }
 
 void Batch::clear() {
     times.clear();
     sensors.clear();
     states.clear();
-    for (Series* none : {&centre_s, &wait_s, &period_ns}) none->fill(0);
-    readings.fill(1);
+    for (const auto& [series, part] : timing_parts) (this->*series).fill(RowTiming{}.*part);
     for (Column& column : columns) column.clear();
+}
+
+void Batch::persist(Archive& archive) {
+    archive(times, sensors, states, columns);
+    for (const auto& [series, part] : timing_parts) archive(this->*series);
+}
+
+void StoredRow::take(const Batch& batch, size_t row) {
+    time = batch.times[row];
+    timing = batch.timing(row);
+    cells.resize(batch.columns.size());
+    for (size_t i = 0; i < cells.size(); ++i) batch.columns[i].copy_to(cells[i], row);
+}
+
+void StoredRow::write(Batch& out, SensorId sensor, RowState state) const {
+    out.start_row(time, sensor, state, timing);
+    for (size_t i = 0; i < cells.size(); ++i) out.columns[i].push(cells[i]);
 }
 
 }  // namespace decant

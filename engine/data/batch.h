@@ -25,6 +25,12 @@ struct RowTiming {
     double wait_s = 0;     // To the moment it can leave, on the stream's clock.
     double readings = 1;   // The weight of `centre_s`.
     double period_ns = 0;  // To its sensor's next row, as planned; 0 if there is no plan.
+    double span_ns = 0;    // Of its window or block; 0 for a reading.
+    double weight = 1;     // The rows that it stands for, after SAMPLE.
+    double slots = 0;      // If SAMPLE kept it for a block, whose middle is then `centre_s`: the rows expected in that.
+
+    // The time that it stands for best.
+    [[nodiscard]] Time middle(Time time) const { return slots > 0 ? time + std::llround(centre_s * second) : time; }
 };
 
 struct Batch {
@@ -36,6 +42,9 @@ struct Batch {
     Series wait_s{0};
     Series readings{1};
     Series period_ns{0};
+    Series span_ns{0};
+    Series weight{1};
+    Series slots{0};
     std::vector<Column> columns;  // One for each field of the schema.
 
     Batch() = default;
@@ -45,20 +54,39 @@ struct Batch {
     [[nodiscard]] bool empty() const { return times.empty(); }
     [[nodiscard]] bool kept(size_t row) const { return states[row] == RowState::kept; }
     [[nodiscard]] RowTiming timing(size_t row) const {
-        return {centre_s[row], wait_s[row], readings[row], period_ns[row]};
+        return {centre_s[row], wait_s[row], readings[row], period_ns[row], span_ns[row], weight[row], slots[row]};
     }
 
+    // The mean age of the row's readings. `now` is the wall time on a live stream, and `dawn` in a replay.
+    [[nodiscard]] double timeliness_s(size_t row, Time now) const {
+        return std::max(0.0, (now == dawn ? wait_s[row] : to_seconds(now - times[row])) - centre_s[row]);
+    }
+
+    void set_timing(size_t row, const RowTiming& timing);
     // The caller then pushes one value onto every column.
     void start_row(Time time, SensorId sensor, RowState state, const RowTiming& timing);
-    // These copy sensor ids as they are: mapping them is the caller's job where the tables differ.
+    // These copy sensor ids as they are: mapping them is the caller's job where the tables differ. So is filling any
+    // columns beyond those of `from`.
     void append(const Batch& from, size_t begin, size_t end);
     void append(const Batch& from, std::span<const uint32_t> rows);
     // Leaves only these rows, in this order.
     void retain(std::span<const uint32_t> rows);
+    void retain(size_t begin, size_t end);
     void clear();
 
     // All but `keys`, which its owner persists.
-    void persist(Archive& archive) { archive(times, sensors, states, centre_s, wait_s, readings, period_ns, columns); }
+    void persist(Archive& archive);
+};
+
+// One row outside its batch, without its sensor and state.
+struct StoredRow {
+    Time time = dawn;
+    RowTiming timing;
+    std::vector<Cell> cells;
+
+    void take(const Batch& batch, size_t row);
+    void write(Batch& out, SensorId sensor, RowState state = RowState::kept) const;
+    void persist(Archive& archive) { archive(time, timing, cells); }
 };
 
 }  // namespace decant

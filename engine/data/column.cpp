@@ -3,6 +3,20 @@
 #include "engine/data/time.h"
 
 namespace decant {
+namespace {
+
+void for_each_part(Quality& quality, const Measurement& measurement, const Colour& colour, const auto& action) {
+    action(quality.accuracy, measurement.accuracy);
+    action(quality.variance, measurement.variance);
+    action(quality.lasting, measurement.lasting);
+    action(quality.completeness, measurement.completeness);
+    action(quality.amount, measurement.amount);
+    action(quality.weight, measurement.weight);
+    action(quality.basis, measurement.basis);
+    action(quality.colour, colour);
+}
+
+}  // namespace
 
 Value Column::value(size_t row) const {
     if (null_at(row)) return {};
@@ -26,14 +40,25 @@ void Column::append_text(std::string& out, size_t row) const {
     }
 }
 
-void Column::push(const Measurement& measurement) {
-    const size_t row = reals.size();
+void Column::copy_to(Cell& cell, size_t row) const {
+    if (type != Type::real) {
+        cell.plain = value(row);
+        return;
+    }
+    cell.measurement = measurement(row);
+    if (cell.colour != quality.colour[row]) cell.colour = quality.colour[row];
+}
+
+void Column::set(size_t row, const Measurement& measurement, const Colour& colour) {
+    reals[row] = measurement.value;
+    for_each_part(quality, measurement, colour,
+                  [&](auto& series, const auto& part) { series.set(row, reals.size(), part); });
+}
+
+void Column::push(const Measurement& measurement, const Colour& colour) {
+    for_each_part(quality, measurement, colour,
+                  [&](auto& series, const auto& part) { series.push(reals.size(), part); });
     reals.push_back(measurement.value);
-    quality.accuracy.push(row, measurement.accuracy);
-    quality.variance.push(row, measurement.variance);
-    quality.long_run.push(row, measurement.long_run);
-    quality.completeness.push(row, measurement.completeness);
-    quality.amount.push(row, measurement.amount);
 }
 
 void Column::push(const Value& value) {
@@ -49,9 +74,7 @@ void Column::clear() {
     reals.clear();
     ints.clear();
     texts.clear();
-    for (Series* exact : {&quality.accuracy, &quality.variance, &quality.long_run}) exact->fill(0);
-    quality.completeness.fill(1);
-    quality.amount.fill(1);
+    for_each_part(quality, Measurement{}, white, [](auto& series, const auto& part) { series.fill(part); });
 }
 
 }  // namespace decant

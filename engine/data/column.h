@@ -37,6 +37,15 @@ private:
     std::vector<Cell> cells_;
 };
 
+// One row of a column, outside its batch.
+struct Cell {
+    Value plain;  // Unless the column is REAL.
+    Measurement measurement;
+    Colour colour;
+
+    void persist(Archive& archive) { archive(plain, measurement, colour); }
+};
+
 // Only the vector that goes with `type` is filled.
 struct Column {
     Type type = Type::real;
@@ -46,19 +55,21 @@ struct Column {
     Quality quality{};
 
     [[nodiscard]] Measurement measurement(size_t row) const {
-        return {reals[row],
-                quality.accuracy[row],
-                quality.variance[row],
-                quality.long_run[row],
-                quality.completeness[row],
-                quality.amount[row]};
+        return {reals[row],           quality.accuracy[row],     quality.variance[row],
+                quality.lasting[row], quality.completeness[row], quality.amount[row],
+                quality.weight[row],  quality.basis[row]};
     }
     [[nodiscard]] Value value(size_t row) const;
     [[nodiscard]] bool null_at(size_t row) const;
     // As a key or a table would spell it; nothing for a null.
     void append_text(std::string& out, size_t row) const;
 
-    void push(const Measurement& measurement);
+    void copy_to(Cell& cell, size_t row) const;
+
+    // For a REAL that is already there.
+    void set(size_t row, const Measurement& measurement, const Colour& colour);
+    void push(const Measurement& measurement, const Colour& colour = white);
+    void push(const Cell& cell) { return type == Type::real ? push(cell.measurement, cell.colour) : push(cell.plain); }
     // An exact value.
     void push(const Value& value);
     void clear();

@@ -65,7 +65,7 @@ void KeyMapper::follow(const std::shared_ptr<KeyTable>& source) {
 void KeyMapper::sweep() {
     const uint64_t generation = table_->generation();
     table_->sweep();
-    if (table_->generation() != generation) std::ranges::fill(cache_, no_sensor);
+    if (table_->generation() != generation) forget_cache();
 }
 
 }  // namespace decant

@@ -1,6 +1,7 @@
 // Interned sensor names. After decoding, a sensor is a small number that indexes its state.
 #pragma once
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <deque>
@@ -35,6 +36,11 @@ public:
 
     // `no_sensor` if the key is new and the table is full.
     SensorId intern(std::string_view key);
+    // `no_sensor` if it is new.
+    [[nodiscard]] SensorId find(std::string_view key) const {
+        const auto known = ids_.find(key);
+        return known == ids_.end() ? no_sensor : known->second;
+    }
     [[nodiscard]] std::string_view key(SensorId id) const { return entries_[id].key; }
     [[nodiscard]] std::string_view part(SensorId id, size_t index) const { return key_part(key(id), index); }
 
@@ -69,7 +75,9 @@ private:
 class KeyMapper {
 public:
     KeyMapper() : KeyMapper(limits::sensors) {}
-    explicit KeyMapper(size_t limit) : table_(std::make_shared<KeyTable>(limit)) {}
+    explicit KeyMapper(size_t limit) : KeyMapper(std::make_shared<KeyTable>(limit)) {}
+    // Whoever sweeps a table that is shared must have the others forget their caches.
+    explicit KeyMapper(std::shared_ptr<KeyTable> table) : table_(std::move(table)) {}
 
     [[nodiscard]] const std::shared_ptr<KeyTable>& table() const { return table_; }
 
@@ -96,6 +104,7 @@ public:
     }
 
     void sweep();
+    void forget_cache() { std::ranges::fill(cache_, no_sensor); }
     void persist(Archive& archive) { archive(*table_); }
 
 private:

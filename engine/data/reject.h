@@ -22,10 +22,12 @@ enum class Reason : uint8_t {
     late,
     limit,  // A table or a buffer is full.
     point,
+    incomplete,  // Too few rows came to fill a window that must be full.
 };
 
-constexpr std::array<std::string_view, 10> reason_names{
-    "malformed", "truncated", "too_long", "unknown_stream", "bad_time", "bad_value", "ahead", "late", "limit", "point"};
+constexpr std::array<std::string_view, 11> reason_names{"malformed", "truncated", "too_long",  "unknown_stream",
+                                                        "bad_time",  "bad_value", "ahead",     "late",
+                                                        "limit",     "point",     "incomplete"};
 
 constexpr std::string_view reason_name(Reason reason) {
     return reason_names.at(static_cast<size_t>(reason));

@@ -26,16 +26,29 @@ std::vector<std::string> Schema::names() const {
     return all;
 }
 
+std::vector<ValuePart> Schema::parts_of(const Field& field) const {
+    if (!field.measured) return {};
+    std::vector parts{ValuePart::accuracy, ValuePart::confidence, ValuePart::completeness, ValuePart::amount};
+    if (field.correlated) parts.push_back(ValuePart::overlap);
+    if (field.biased) parts.push_back(ValuePart::lasting);
+    if (sampled) parts.push_back(ValuePart::weight);
+    return parts;
+}
+
+std::vector<RowPart> Schema::row_parts() const {
+    if (!sampled) return {RowPart::timeliness};
+    return {RowPart::timeliness, RowPart::weight, RowPart::slots, RowPart::span, RowPart::centre};
+}
+
 std::vector<std::string> Schema::names_with_quality() const {
     std::vector<std::string> all{time};
     all.insert(all.end(), keys.begin(), keys.end());
     for (const Field& field : fields) {
         all.push_back(field.name);
-        if (!field.measured) continue;
-        for (const char* suffix : {"_accuracy", "_confidence", "_completeness", "_amount"})
-            all.push_back(field.name + suffix);
+        for (const ValuePart part : parts_of(field))
+            all.push_back(field.name + std::string(value_part_suffixes.at(static_cast<size_t>(part))));
     }
-    all.emplace_back("timeliness");
+    for (const RowPart part : row_parts()) all.emplace_back(row_part_names.at(static_cast<size_t>(part)));
     return all;
 }
 

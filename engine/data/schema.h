@@ -1,6 +1,7 @@
 // The columns of a stream of rows: its time, then its keys, then its fields.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,11 +15,16 @@ namespace decant {
 struct Field {
     std::string name;
     Type type = Type::real;
-    bool measured = false;          // A REAL that carries quality. Those from a table do not.
-    bool whole = false;             // A measured value that is written as an integer: a count.
-    bool fixed_per_sensor = false;  // Follows from the keys, so a window can carry it along.
-    bool learning_noise = false;    // Its variance is a running estimate: the newest is best for the older rows too.
+    bool measured = false;              // A REAL that carries quality. Those from a table do not.
+    bool whole = false;                 // A measured value that is written as an integer: a count.
+    bool fixed_per_sensor = false;      // Follows from the keys, so a window can carry it along.
+    bool correlated = false;            // Its errors are related from row to row, which the next daemon must be told.
+    bool biased = false;                // Part of its random error does not average out: the same.
+    bool shared = false;                // A JOIN may have given several sensors the very same value.
+    size_t quality_window = 0;          // The rows that a quality record covers; 0 for the default.
     std::set<std::string> ancestors{};  // The stream's columns behind it. Sharing one makes errors move together.
+
+    [[nodiscard]] size_t rows_per_record() const { return quality_window > 0 ? quality_window : 20; }
 };
 
 struct ColumnRef {
@@ -27,16 +33,29 @@ struct ColumnRef {
     size_t index = 0;
 };
 
+// The columns that carry quality beside a measurement, after its name, and beside a row. docs/protocol.md explains
+// them.
+enum class ValuePart : uint8_t { accuracy, confidence, completeness, amount, overlap, lasting, weight };
+constexpr std::array<std::string_view, 7> value_part_suffixes{"_accuracy", "_confidence", "_completeness", "_amount",
+                                                              "_overlap",  "_lasting",    "_weight"};
+enum class RowPart : uint8_t { timeliness, weight, slots, span, centre, level };
+constexpr std::array<std::string_view, 6> row_part_names{"timeliness", "row_weight", "row_slots",
+                                                         "row_span",   "row_centre", "quality_level"};
+
 struct Schema {
     std::string time = "ts";
     std::vector<std::string> keys;
     std::vector<Field> fields;
+    bool sampled = false;  // Its rows may stand for more than themselves, or less.
 
     // Names ignore case.
     [[nodiscard]] std::optional<ColumnRef> find(std::string_view name) const;
     [[nodiscard]] const std::string& name_of(ColumnRef column) const;
     [[nodiscard]] std::vector<std::string> names() const;
-    // With the quality columns that go beside each measurement, and `timeliness`.
+    [[nodiscard]] std::vector<ValuePart> parts_of(const Field& field) const;
+    // Without the level, which is not the schema's to know.
+    [[nodiscard]] std::vector<RowPart> row_parts() const;
+    // With the columns of all those parts.
     [[nodiscard]] std::vector<std::string> names_with_quality() const;
     // Fails if two columns would leave under one name, or there are too many.
     [[nodiscard]] Status validate() const;

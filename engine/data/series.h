@@ -1,4 +1,4 @@
-// A number for each row of a batch, held as one constant for as long as they are all the same.
+// Something for each row of a batch, held as one constant for as long as they are all the same.
 #pragma once
 
 #include <span>
@@ -8,39 +8,51 @@
 
 namespace decant {
 
-class Series {
+template <class T>
+class SeriesOf {
 public:
-    explicit Series(double constant = 0) : constant_(constant) {}
+    explicit SeriesOf(const T& constant) : constant_(constant) {}
 
-    double operator[](size_t row) const { return values_.empty() ? constant_ : values_[row]; }
+    const T& operator[](size_t row) const { return values_.empty() ? constant_ : values_[row]; }
     [[nodiscard]] bool uniform() const { return values_.empty(); }
+    [[nodiscard]] bool is_all(const T& value) const { return uniform() && constant_ == value; }
 
-    void fill(double constant) {
+    void fill(const T& constant) {
         constant_ = constant;
         values_.clear();
     }
-    // Gives every row a number of its own, to be written.
-    std::span<double> spread(size_t rows) {
+
+    // Gives every row one of its own, to be written.
+    std::span<T> spread(size_t rows) {
         if (values_.empty()) values_.assign(rows, constant_);
         return values_;
     }
-    // The series does not know its length while it is uniform, so the caller says which row this is.
-    void push(size_t row, double value) {
+
+    // The series does not know its length while it is uniform, so the caller says how many rows there are,
+    void set(size_t row, size_t rows, const T& value) {
+        if (!is_all(value)) spread(rows)[row] = value;
+    }
+
+    // or which row this is.
+    void push(size_t row, const T& value) {
+        if (is_all(value)) return;
         if (row == 0) return fill(value);
-        if (uniform() && value == constant_) return;
         spread(row);
         values_.push_back(value);
     }
-    void append(size_t row, const Series& from, const auto& picked) {
-        if (from.uniform() && (row == 0 || (uniform() && constant_ == from.constant_))) return fill(from.constant_);
+
+    void append(size_t row, const SeriesOf& from, const auto& picked) {
+        if (from.uniform() && (row == 0 || is_all(from.constant_))) return fill(from.constant_);
         for (const size_t source : picked) push(row++, from[source]);
     }
 
     void persist(Archive& archive) { archive(constant_, values_); }
 
 private:
-    double constant_;
-    std::vector<double> values_;
+    T constant_;
+    std::vector<T> values_;
 };
+
+using Series = SeriesOf<double>;
 
 }  // namespace decant

@@ -15,9 +15,10 @@ struct Progress {
     // The watermark of the stream itself, which stages do not hold back. Silence is measured against it.
     Time stream_watermark = dawn;
     bool flush = false;  // Close everything now.
+    bool last = false;   // With `flush`: all the other streams are ending too.
     bool sweep = false;  // Drop the state of forgotten sensors, and `keep` the keys of all others.
 
-    void persist(Archive& archive) { archive(watermark, sealed, stream_watermark, flush, sweep); }
+    void persist(Archive& archive) { archive(watermark, sealed, stream_watermark, flush, last, sweep); }
 };
 
 class Receiver {

@@ -55,7 +55,7 @@ void Gate::tick(Time wall, bool input_waiting) {
     finish_event();
 }
 
-void Gate::flush() {
+void Gate::flush(bool last) {
     if (!hold_.empty()) {
         const bool accept = hold_.judge_at_end() == JumpHold::Verdict::accept;
         const Batch held = hold_.take_all();
@@ -66,7 +66,7 @@ void Gate::flush() {
             reject_jumps(held);
     }
     flushed_at_ = clock_.now();
-    tell(watermark(), true);
+    tell(watermark(), true, last);
     finish_event();
 }
 
@@ -164,13 +164,14 @@ bool Gate::must_tell_before(Time time) const {
     return now != told_.watermark && (time < now || now >= next_sweep_ || spec_.timing.clock_per_sensor);
 }
 
-void Gate::tell(Time watermark, bool flush) {
+void Gate::tell(Time watermark, bool flush, bool last) {
     if (watermark == told_.watermark && !flush) return;
     const bool sweep = watermark != dawn && watermark >= next_sweep_;
     if (watermark != dawn) next_sweep_ = floor_to(watermark, sweep_every_) + sweep_every_;
     told_ = {.watermark = watermark, .sealed = std::max(flushed_at_, clock_.sealed()), .stream_watermark = watermark};
     Progress progress = told_;
     progress.flush = flush;
+    progress.last = last;
     progress.sweep = sweep;
     output_.advance(progress);
     usable_from_ = output_.oldest_usable();

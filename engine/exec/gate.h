@@ -19,7 +19,7 @@ public:
     // The wall clock has moved on. While input is waiting to be read, the feed does not count as silent.
     void tick(Time wall, bool input_waiting);
     // The input has ended, or FLUSH: settles what is held, and closes every window.
-    void flush();
+    void flush(bool last = false);
 
     // Where time stands, for a query that starts now.
     [[nodiscard]] const Progress& progress() const { return told_; }
@@ -43,7 +43,7 @@ private:
 
     [[nodiscard]] Time watermark() const;
     [[nodiscard]] bool must_tell_before(Time time) const;
-    void tell(Time watermark, bool flush = false);
+    void tell(Time watermark, bool flush = false, bool last = false);
     void finish_event();
     void persist(Archive& archive);
 

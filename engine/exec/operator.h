@@ -37,6 +37,9 @@ public:
     // Set if the rows that leave have other keys than those that come in.
     [[nodiscard]] virtual std::shared_ptr<KeyTable> new_keys() const { return nullptr; }
 
+    // For a stage that has a branch: where the rows of that go.
+    [[nodiscard]] virtual Receiver* second_input() { return nullptr; }
+
     void connect(Operator& next) { next_ = &next; }
 
 protected:

@@ -3,6 +3,24 @@
 namespace decant {
 namespace {
 
+class Meter final : public Operator {
+public:
+    explicit Meter(Gauge& gauge) : gauge_(gauge) {}
+
+    void push(Batch& batch) override {
+        gauge_.observe(batch, dawn);
+        next().push(batch);
+    }
+    void advance(const Progress& progress) override {
+        gauge_.advance(progress.watermark);
+        next().advance(progress);
+    }
+    void persist(Archive& /*archive*/) override {}
+
+private:
+    Gauge& gauge_;
+};
+
 class Exit final : public Operator {
 public:
     explicit Exit(Receiver& output) : output_(output) {}
@@ -26,7 +44,7 @@ Result<std::unique_ptr<Pipeline>> Pipeline::instantiate(std::shared_ptr<const Pl
     DECANT_LET(archive, Archive::open(snapshot, pipeline->plan_->fingerprint()));
     pipeline->persist(archive);
     DECANT_TRY(archive.finish());
-    for (const auto& step : pipeline->operators_) step->apply(parameters);
+    pipeline->take_parameters(parameters);
     return pipeline;
 }
 
@@ -37,9 +55,19 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
       input_(plan_->input.schema, keys_.table()) {
     OperatorContext context{parameters_, plan_->level,
                             plan_->input.timing.forget_after_for(plan_->output.longest_window), rejects, keys_.table()};
-    for (const Stage& stage : plan_->stages) {
-        operators_.push_back(stage.instantiate(context));
-        if (auto keys = operators_.back()->new_keys()) context.keys = std::move(keys);
+    const auto add_meter = [&](const Schema& schema) {
+        constexpr size_t rows_looked_at = 32;
+        operators_.push_back(std::make_unique<Meter>(gauges_.emplace_back(schema, plan_->level, rows_looked_at)));
+    };
+    add_meter(plan_->input.schema);
+    for (size_t i = 0; i < plan_->stages.size(); ++i) {
+        const Stage& stage = plan_->stages[i];
+        Operator& step = *operators_.emplace_back(stage.instantiate(context));
+        if (auto keys = step.new_keys()) context.keys = std::move(keys);
+        if (stage.branch)
+            branches_[i] =
+                std::unique_ptr<Pipeline>(new Pipeline(stage.branch->plan, parameters_, *step.second_input(), rejects));
+        add_meter(stage.output);
     }
     operators_.push_back(std::make_unique<Exit>(output));
     for (size_t i = 1; i < operators_.size(); ++i) operators_[i - 1]->connect(*operators_[i]);
@@ -70,6 +98,14 @@ void Pipeline::push(const Batch& batch) {
 }
 
 void Pipeline::advance(const Progress& progress) {
+    progress_ = progress;
+    progress_.flush = progress_.last = progress_.sweep = false;
+    // Rows that leave now must find their partners, so the windows of the branches close with them.
+    for (const auto& [stage, branch] : branches_) {
+        Progress closing = branch->progress_;
+        closing.flush = true;
+        if (progress.flush && !progress.last) branch->advance(closing);
+    }
     operators_.front()->advance(progress);
     if (progress.sweep) keys_.sweep();
 }
@@ -78,9 +114,25 @@ Status Pipeline::apply(const Parameters& proposal) {
     if (proposal.epoch != parameters_.epoch)
         return Error{"stale_proposal", "the parameters have changed since this proposal was made"};
     DECANT_TRY(plan_->validate(proposal));
-    parameters_ = {proposal.epoch + 1, proposal.values};
-    for (const auto& step : operators_) step->apply(parameters_);
+    take_parameters({proposal.epoch + 1, proposal.values});
     return Ok{};
+}
+
+void Pipeline::take_parameters(const Parameters& parameters) {
+    parameters_ = parameters;
+    for (const auto& step : operators_) step->apply(parameters_);
+    for (const auto& [stage, branch] : branches_) branch->take_parameters(parameters_);
+}
+
+std::vector<Pipeline::Input> Pipeline::branch_inputs() const {
+    std::vector<Input> inputs;
+    for (size_t i = 0; i < plan_->stages.size(); ++i) {
+        const std::optional<Branch>& branch = plan_->stages[i].branch;
+        if (!branch) continue;
+        std::ranges::copy(branches_.at(i)->branch_inputs(), std::back_inserter(inputs));
+        inputs.push_back({branch->source, branches_.at(i).get()});
+    }
+    return inputs;
 }
 
 // With a clock per sensor nothing is late for the stream, so the query itself counts what it missed.
@@ -95,8 +147,9 @@ Time Pipeline::open_from() const {
 }
 
 void Pipeline::persist(Archive& archive) {
-    archive(keys_);
+    archive(keys_, progress_);
     for (const auto& step : operators_) step->persist(archive);
+    for (const auto& [stage, branch] : branches_) branch->persist(archive);
 }
 
 std::string Pipeline::snapshot() {

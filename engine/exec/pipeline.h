@@ -1,10 +1,12 @@
 // A running plan. The same events in the same order always give the same rows. One thread at a time may use it.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "engine/exec/gauge.h"
 #include "engine/exec/operator.h"
 #include "engine/plan/plan.h"
 
@@ -26,12 +28,25 @@ public:
     [[nodiscard]] std::string snapshot();
 
     [[nodiscard]] Time oldest_usable() const override;
+    struct Input {
+        std::string source;
+        Receiver* receiver;
+    };
+    // Those of its JOINs. Where one stream feeds several inputs, these must get each event before the pipeline itself.
+    [[nodiscard]] std::vector<Input> branch_inputs() const;
+
+    // Of the rows that come in, and then of those that leave each stage.
+    [[nodiscard]] const std::deque<Gauge>& gauges() const { return gauges_; }
+    // For a stage that has one.
+    [[nodiscard]] const Pipeline& branch(size_t stage) const { return *branches_.at(stage); }
+
     [[nodiscard]] const Parameters& parameters() const { return parameters_; }
     [[nodiscard]] const std::shared_ptr<const Plan>& plan() const { return plan_; }
 
 private:
     Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Receiver& output, RowRejects& rejects);
     [[nodiscard]] Time open_from() const;
+    void take_parameters(const Parameters& parameters);
     void persist(Archive& archive);
 
     std::shared_ptr<const Plan> plan_;
@@ -41,6 +56,9 @@ private:
     Batch input_;
     std::vector<uint32_t> taken_;
     std::vector<std::unique_ptr<Operator>> operators_;
+    std::map<size_t, std::unique_ptr<Pipeline>> branches_;  // By stage.
+    std::deque<Gauge> gauges_;
+    Progress progress_;
 };
 
 }  // namespace decant

@@ -13,10 +13,6 @@ double change(double moved, double result) {
     return is_null(moved) ? unknown : std::abs(moved - result);
 }
 
-bool is_zero(const Series& series) {
-    return series.uniform() && series[0] == 0;
-}
-
 }  // namespace
 
 Derivation::Derivation(const Expr& expr, const Schema& schema, const Level& level)
@@ -47,8 +43,10 @@ void Derivation::derive(const Batch& batch, Column& out) {
     if (out.type != Type::real) return;
     if (operands_.empty()) {
         out.quality.amount = batch.readings;
+        out.quality.weight = batch.weight;
         return;
     }
+    out.quality.weight = batch.columns[operands_.front().field].quality.weight;
     count_readings(batch, out);
     derive_accuracy(batch, out);
     derive_variance(batch, out);
@@ -95,11 +93,16 @@ void Derivation::probe(const Batch& batch, const Column& out, Operand& operand) 
     move(batch, operand.field, operand.uphill, -1);
     const std::vector<double>& lowered = evaluator_.evaluate_moved(batch, substitutes_).reals;
     substitutes_[operand.field].clear();
+    constexpr double rounding = 1e-12;
+    operand.bend.resize(batch.size());
 
     for (size_t row = 0; row < batch.size(); ++row) {
         const double raised = operand.effect[row];
         const double effect = std::max(change(raised, out.reals[row]), change(lowered[row], out.reals[row]));
         operand.effect[row] = effect > 0 && operand.reach[row] == unknown ? unknown : effect;
+        const double bend = ((raised + lowered[row]) / 2) - out.reals[row];
+        const bool curved = std::abs(bend) > rounding * (effect + std::abs(out.reals[row]));
+        operand.bend[row] = curved ? bend : 0;
         if (raised < lowered[row]) operand.uphill[row] *= -1;
     }
 }
@@ -108,7 +111,7 @@ void Derivation::derive_accuracy(const Batch& batch, Column& out) {
     std::vector<const Operand*> inexact;
     for (Operand& operand : operands_) {
         const Series& accuracy = batch.columns[operand.field].quality.accuracy;
-        if (is_zero(accuracy)) continue;
+        if (accuracy.is_all(0)) continue;
         operand.reach.resize(batch.size());
         for (size_t row = 0; row < batch.size(); ++row) operand.reach[row] = accuracy[row];
         probe(batch, out, operand);
@@ -131,31 +134,46 @@ void Derivation::derive_accuracy(const Batch& batch, Column& out) {
 
 void Derivation::derive_variance(const Batch& batch, Column& out) {
     for (Operand& operand : operands_) {
-        const Series& variance = batch.columns[operand.field].quality.variance;
+        const Quality& quality = batch.columns[operand.field].quality;
         operand.reach.resize(batch.size());
-        for (size_t row = 0; row < batch.size(); ++row) operand.reach[row] = level_.confidence(variance[row]);
+        for (size_t row = 0; row < batch.size(); ++row)
+            operand.reach[row] = level_.confidence(quality.variance[row] + quality.lasting[row]);
         probe(batch, out, operand);
     }
-    for (size_t row = 0; row < batch.size(); ++row) {
-        double variance = 0;
-        double long_run = 0;
-        for (size_t family = 0; family < operands_.size(); ++family) {
-            double bar = 0;
-            double long_run_bar = 0;
-            for (const Operand& operand : operands_) {
-                if (operand.family != family || operand.effect[row] == 0) continue;
-                const Measurement input = batch.columns[operand.field].measurement(row);
-                const bool scales = input.variance > 0 && input.variance != unknown;
-                bar += operand.effect[row];
-                long_run_bar += operand.effect[row] * (scales ? std::sqrt(input.long_run / input.variance) : 1);
-            }
-            variance += level_.variance(bar);
-            long_run += level_.variance(long_run_bar);
+    for (size_t row = 0; row < batch.size(); ++row) combine_variances(batch, row, out);
+}
+
+void Derivation::combine_variances(const Batch& batch, size_t row, Column& out) const {
+    double variance = 0;
+    double lasting_bar = 0;
+    double bias = 0;
+    double colour_weights = 0;
+    Colour colour;
+    Basis basis = Basis::settled;
+    for (size_t family = 0; family < operands_.size() && !is_null(out.reals[row]); ++family) {
+        double bar = 0;
+        for (const Operand& operand : operands_) {
+            const double effect = operand.effect[row];
+            if (operand.family != family || effect == 0) continue;
+            const Quality& input = batch.columns[operand.field].quality;
+            const double lasting_share =
+                effect == unknown ? 0 : input.lasting[row] / (input.variance[row] + input.lasting[row]);
+            bar += effect * std::sqrt(1 - lasting_share);
+            if (input.basis[row] == Basis::young) basis = Basis::young;
+            if (effect == unknown) continue;
+            lasting_bar += effect * std::sqrt(lasting_share);
+            bias += operand.bend[row] / (level_.z() * level_.z());
+            colour.add(input.colour[row], effect * effect);
+            colour_weights += effect * effect;
         }
-        const bool missing = is_null(out.reals[row]);
-        out.quality.variance.push(row, missing ? 0 : variance);
-        out.quality.long_run.push(row, missing ? 0 : long_run);
+        variance += level_.variance(bar);
     }
+    // Noise that goes through a curve no longer averages to nothing.
+    const double from_curves = variance == unknown ? 0 : std::min(variance, level_.lasting(variance, bias));
+    out.quality.variance.push(row, or_unknown(variance - from_curves));
+    out.quality.lasting.push(row, or_unknown(level_.variance(lasting_bar) + from_curves));
+    out.quality.basis.push(row, basis);
+    out.quality.colour.push(row, colour.scaled(1 / colour_weights));
 }
 
 }  // namespace decant

@@ -23,12 +23,14 @@ private:
         size_t family;  // Operands that share an ancestor are in one family, and their errors add up in full.
         std::vector<double> reach{};
         std::vector<double> effect{};  // The largest change of the result within `reach`.
+        std::vector<double> bend{};    // How far the mean of the results at both ends of `reach` is from the result.
         std::vector<double> uphill{};  // The move, of size `reach`, that raises the result.
     };
 
     void count_readings(const Batch& batch, Column& out) const;
     void derive_accuracy(const Batch& batch, Column& out);
     void derive_variance(const Batch& batch, Column& out);
+    void combine_variances(const Batch& batch, size_t row, Column& out) const;
     void probe(const Batch& batch, const Column& out, Operand& operand);
     void move(const Batch& batch, size_t field, const std::vector<double>& distance, double direction);
 

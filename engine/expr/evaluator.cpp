@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "engine/expr/derivation.h"
 #include "engine/expr/math_functions.h"
+#include "engine/expr/quality_functions.h"
 
 namespace decant {
 namespace {
@@ -45,6 +47,7 @@ void nullify_non_finite(std::vector<double>& values) {
 
 Evaluator::Evaluator(const Expr& expr, const Level& level) : expr_(&expr), level_(level) {
     for (const Expr& argument : expr.arguments) arguments_.emplace_back(argument, level);
+    if (expr.schema) derivation_ = std::make_shared<Derivation>(expr.arguments[0], *expr.schema, level);
 }
 
 const Values& Evaluator::run(const Batch& batch, Substitutes substitutes) {
@@ -53,7 +56,7 @@ const Values& Evaluator::run(const Batch& batch, Substitutes substitutes) {
     if (expr_->op <= Op::field)
         load(batch, substitutes);
     else if (expr_->op >= Op::accuracy)
-        load_quality(batch);
+        load_quality(batch, !substitutes.empty());
     else
         compute(!substitutes.empty());
     return values_;
@@ -79,20 +82,27 @@ void Evaluator::load(const Batch& batch, Substitutes substitutes) {
     }
 }
 
-void Evaluator::load_quality(const Batch& batch) {
-    const Column& column = batch.columns[expr_->index];
+// The error bars stay those of the values as they were, also while the values are moved.
+void Evaluator::load_quality(const Batch& batch, bool moved) {
+    if (!moved) derivation_->derive(batch, derived_);
     for (size_t row = 0; row < batch.size(); ++row) {
-        const Measurement measurement = column.measurement(row);
-        const bool missing = is_null(measurement.value);
-        double& out = values_.reals[row];
-        switch (expr_->op) {
-            case Op::accuracy: out = missing ? null_real : measurement.accuracy; break;
-            case Op::confidence: out = missing ? null_real : level_.confidence(measurement.variance); break;
-            case Op::completeness: out = missing ? 0 : measurement.completeness; break;
-            default: out = missing ? 0 : measurement.amount;
-        }
+        Measurement measurement = derived_.measurement(row);
+        if (expr_->op > Op::amount) measurement.value = argument(0).reals[row];
+        values_.reals[row] = read_quality(expr_->op, measurement, level_);
     }
-    nullify_non_finite(values_.reals);
+}
+
+void Evaluator::count_votes() {
+    const int64_t needed = expr_->arguments[0].constant.integer;
+    for (size_t row = 0; row < values_.ints.size(); ++row) {
+        int64_t yes = 0;
+        int64_t open = 0;
+        for (size_t i = 1; i < arguments_.size(); ++i) {
+            yes += argument(i).ints[row] == 1 ? 1 : 0;
+            open += is_null(argument(i).ints[row]) ? 1 : 0;
+        }
+        values_.ints[row] = yes < needed && yes + open >= needed ? null_int : static_cast<int64_t>(yes >= needed);
+    }
 }
 
 void Evaluator::compute(bool moved) {
@@ -110,6 +120,7 @@ void Evaluator::compute(bool moved) {
         case Op::negation: return map(values_.ints, argument(0).ints, [](int64_t x) { return is_null(x) ? x : 1 - x; });
         case Op::all: return combine(0);
         case Op::any: return combine(1);
+        case Op::vote: return count_votes();
         case Op::math: return call_function();
         case Op::hour:
         case Op::weekday: return read_calendar();

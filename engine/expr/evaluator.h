@@ -17,6 +17,8 @@ struct Values {
     std::vector<std::string_view> texts;
 };
 
+class Derivation;
+
 class Evaluator {
 public:
     // By field: values to use in place of the batch's, or none.
@@ -33,7 +35,8 @@ public:
 private:
     const Values& run(const Batch& batch, Substitutes substitutes);
     void load(const Batch& batch, Substitutes substitutes);
-    void load_quality(const Batch& batch);
+    void load_quality(const Batch& batch, bool moved);
+    void count_votes();
     void compute(bool moved);
     template <class T>
     void pick(std::vector<T> Values::* member);
@@ -50,6 +53,8 @@ private:
     std::vector<Evaluator> arguments_;
     Values values_;
     std::vector<double> unmoved_divisors_;
+    std::shared_ptr<Derivation> derivation_;
+    Column derived_;
 };
 
 }  // namespace decant

@@ -5,23 +5,14 @@
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 #include "engine/expr/math_functions.h"
+#include "engine/expr/quality_functions.h"
 #include "engine/format/time_reader.h"
 
 namespace decant {
 namespace {
 
-const std::vector<std::string> quality_functions{"accuracy", "confidence", "completeness", "amount"};
-
 Error mismatch(std::string message, std::string hint = {}) {
     return {"type_mismatch", std::move(message), std::move(hint)};
-}
-
-Result<Expr> make_node(Op op, Type type, std::vector<Expr> arguments) {
-    Expr node{.op = op, .type = type, .arguments = std::move(arguments)};
-    for (const Expr& argument : node.arguments) node.terms += argument.terms;
-    if (node.terms <= limits::expression_terms) return node;
-    return Error{"limit", fmt::format("an expression has more than {} terms", limits::expression_terms),
-                 "split it up with VIRTUALIZE, or put a long list in a table"};
 }
 
 std::vector<Expr> list_of(auto... parts) {
@@ -92,12 +83,6 @@ Result<Expr> make_calendar(const std::string& name, std::vector<Expr> arguments)
     return std::move(node);
 }
 
-Result<Expr> make_quality(const Schema& schema, size_t which, const std::vector<Expr>& arguments) {
-    if (arguments.size() != 1 || arguments[0].op != Op::field || !schema.fields[arguments[0].index].measured)
-        return wrong_count(quality_functions[which], "the name of one REAL column");
-    return Expr{.op = static_cast<Op>(static_cast<size_t>(Op::accuracy) + which), .index = arguments[0].index};
-}
-
 bool any_term(const Expr& expr, bool (*test)(Op)) {
     return test(expr.op) || std::ranges::any_of(expr.arguments, [&](const Expr& part) { return any_term(part, test); });
 }
@@ -106,6 +91,7 @@ bool any_term(const Expr& expr, bool (*test)(Op)) {
 
 std::set<size_t> Expr::fields() const {
     std::set<size_t> used;
+    if (op >= Op::accuracy && op <= Op::amount) return used;
     if (op == Op::field) used.insert(index);
     for (const Expr& argument : arguments) used.merge(argument.fields());
     return used;
@@ -117,6 +103,14 @@ bool Expr::reads_quality() const {
 
 bool Expr::reads_time() const {
     return any_term(*this, [](Op term) { return term == Op::time; });
+}
+
+Result<Expr> make_node(Op op, Type type, std::vector<Expr> arguments) {
+    Expr node{.op = op, .type = type, .arguments = std::move(arguments)};
+    for (const Expr& argument : node.arguments) node.terms += argument.terms;
+    if (node.terms <= limits::expression_terms) return node;
+    return Error{"limit", fmt::format("an expression has more than {} terms", limits::expression_terms),
+                 "split it up with VIRTUALIZE, or put a long list in a table"};
 }
 
 Expr make_null() {
@@ -209,10 +203,9 @@ Result<Expr> make_call(const Schema& schema, const std::string& name, std::vecto
         DECANT_LET(type, unify(values));
         return make_node(Op::coalesce, type, std::move(arguments));
     }
-    for (size_t which = 0; which < quality_functions.size(); ++which) {
-        if (name == quality_functions[which]) return make_quality(schema, which, arguments);
-        known.push_back(quality_functions[which]);
-    }
+    if (std::ranges::count(quality_function_names(), name) > 0)
+        return make_quality_call(schema, name, std::move(arguments));
+    std::ranges::copy(quality_function_names(), std::back_inserter(known));
     for (const MathFunction& function : math_functions()) {
         if (name == function.name) return make_math(function, std::move(arguments));
         known.push_back(function.name);
@@ -232,6 +225,11 @@ Field field_for(const Expr& expr, const Schema& schema, std::string name) {
         const Field& source = schema.fields[index];
         field.ancestors.insert(source.ancestors.begin(), source.ancestors.end());
         field.fixed_per_sensor = field.fixed_per_sensor && source.fixed_per_sensor;
+        if (!field.measured) continue;
+        field.correlated = field.correlated || source.correlated;
+        field.biased = field.biased || source.biased;
+        field.shared = field.shared || source.shared;
+        field.quality_window = std::max(field.quality_window, source.quality_window);
     }
     return field;
 }

@@ -1,6 +1,7 @@
 // A typed expression over the columns of one schema. The `make_` functions check types, so any Expr can be evaluated.
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,7 +21,11 @@ enum class Op : uint8_t {
     all, any, negation,
     choose,  // Arguments: condition, value, condition, value ... and last the value for ELSE.
     coalesce, math, hour, weekday,
+    vote,  // Arguments: the votes needed, and the conditions.
+    // These read the quality of their one argument.
     accuracy, confidence, completeness, amount,
+    lowest, highest,  // The ends of its error bar.
+    odds,             // The probability that it is above 0.
 };
 // clang-format on
 
@@ -32,7 +37,8 @@ struct Expr {
     size_t index = 0;  // Of the key or field.
     const MathFunction* function = nullptr;
     Zone zone{};
-    bool untyped = false;  // A bare NULL, which takes the type of its neighbours.
+    std::shared_ptr<const Schema> schema{};  // For the quality of an argument.
+    bool untyped = false;                    // A bare NULL, which takes the type of its neighbours.
     size_t terms = 1;
 
     // The fields whose values it uses, and so whose errors it inherits.
@@ -55,6 +61,9 @@ Result<Expr> make_is_null(Expr expr);
 Result<Expr> make_logic(Op op, std::vector<Expr> conditions);
 Result<Expr> make_choice(std::vector<Expr> arguments);
 Result<Expr> make_call(const Schema& schema, const std::string& name, std::vector<Expr> arguments);
+
+// For the other makers.
+Result<Expr> make_node(Op op, Type type, std::vector<Expr> arguments);
 
 // The field that would hold the expression's values.
 Field field_for(const Expr& expr, const Schema& schema, std::string name);

@@ -101,6 +101,7 @@ void Decoder::finish(Ending ending) {
     skipping_ = false;
     end_of_input();
     hand_over();
+    release_runs(true);
 }
 
 void Decoder::take_piece(std::string_view piece, bool ends_line) {
@@ -125,7 +126,10 @@ void Decoder::take_piece(std::string_view piece, bool ends_line) {
 void Decoder::take_line(std::string_view line) {
     ++line_number_;
     line = without_byte_order_mark(line);
-    if (!trim(line).empty()) decode(line);
+    if (is_quality_record(line)) [[unlikely]]
+        take_record(line);
+    else if (!trim(line).empty())
+        decode(line);
 }
 
 void Decoder::reject_unread(Reason reason, std::string detail, std::string_view line) {
@@ -147,8 +151,8 @@ Inlet* Decoder::inlet_for(std::string_view stream, std::string_view line) {
 std::optional<Problem> Decoder::finish_row(Inlet& inlet) {
     auto problem = inlet.finish_row(context_);
     if (inlet.batch().size() >= limits::batch_rows) {
-        target_.take(inlet);
-        inlet.clear();
+        take_rows(inlet);
+        release_runs(false);
     }
     return problem;
 }
@@ -160,13 +164,51 @@ void Decoder::reject(std::string_view stream, Problem problem, std::string_view 
     target_.reject_line(stream, problem, line.substr(0, limits::reject_text_bytes));
 }
 
+void Decoder::take_record(std::string_view line) {
+    const std::optional<QualityRecord> record = parse_quality_record(line);
+    if (!record) return reject(options_.stream, {Reason::malformed, "the quality record is damaged"}, line);
+    Inlet* inlet = inlet_for(options_.stream.empty() ? record->stream : options_.stream, line);
+    if (inlet == nullptr) return;
+    RunReader* runs = runs_of(*inlet, true);
+    take_rows(*inlet);
+    runs->apply(*record);
+}
+
+// Null if the stream's rows are not known to come with records.
+RunReader* Decoder::runs_of(const Inlet& inlet, bool has_record) {
+    const auto known = std::ranges::find(runs_, inlet.spec(), &RunReader::spec);
+    if (known != runs_.end()) return &*known;
+    return has_record || options_.expects_records ? &runs_.emplace_back(inlet.spec()) : nullptr;
+}
+
+void Decoder::take_rows(Inlet& inlet) {
+    if (inlet.batch().empty()) return;
+    if (RunReader* runs = runs_of(inlet, false))
+        runs->add(inlet.batch());
+    else
+        target_.take(inlet, inlet.batch());
+    inlet.clear();
+}
+
+void Decoder::release_runs(bool all) {
+    std::erase_if(runs_, [&](RunReader& runs) {
+        const std::string& name = runs.spec()->name;
+        const Inlet* inlet = target_.inlet(name);
+        const bool is_gone = inlet == nullptr || inlet->spec() != runs.spec();
+        // On a live stream a row that waited would be late, unless the user has allowed for that.
+        const Batch& rows = runs.release(all || is_gone || !(options_.expects_records || runs.spec()->timing.replay));
+        if (!is_gone && !rows.empty()) target_.take(*inlet, rows);
+        for (size_t row = 0; is_gone && row < rows.size(); ++row)
+            target_.reject_line(
+                name, {Reason::unknown_stream, "the stream was dropped while a row waited for its record"}, {});
+        return is_gone;
+    });
+}
+
 void Decoder::hand_over() {
-    for (Inlet* inlet : inlets_in_use_) {
-        if (inlet->batch().empty()) continue;
-        target_.take(*inlet);
-        inlet->clear();
-    }
+    for (Inlet* inlet : inlets_in_use_) take_rows(*inlet);
     inlets_in_use_.clear();
+    release_runs(false);
 }
 
 }  // namespace decant

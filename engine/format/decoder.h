@@ -1,12 +1,14 @@
 // Bytes to rows. A decoder belongs to one connection or file, and takes its bytes cut anywhere.
 #pragma once
 
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/format/inlet.h"
+#include "engine/format/run_reader.h"
 
 namespace decant {
 
@@ -26,6 +28,7 @@ struct DecodeOptions {
     Duration precision = 1;              // Of line protocol's timestamps.
     std::string origin{};                // For messages: a file or an address.
     std::string file{};                  // For KEY FROM FILE.
+    bool expects_records = false;        // Rows are bare, and must wait for their quality records from the first on.
     bool relayed = false;                // From `decant send`, which passes on its own rejects as {"_reject": ...}.
 };
 
@@ -35,8 +38,7 @@ public:
     virtual ~DecodeTarget() = default;
     // Null if there is no such stream. The inlet is used only until the decoder's call returns.
     virtual Inlet* inlet(std::string_view stream) = 0;
-    // Takes the inlet's batch, which the decoder then clears.
-    virtual void take(Inlet& inlet) = 0;
+    virtual void take(const Inlet& inlet, const Batch& rows) = 0;
     virtual void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) = 0;
     // `dawn` where there is no wall clock.
     [[nodiscard]] virtual Time arrival() const = 0;
@@ -80,12 +82,17 @@ private:
     void take_line(std::string_view line);
     void take_piece(std::string_view piece, bool ends_line);
     void reject_unread(Reason reason, std::string detail, std::string_view line);
+    void take_record(std::string_view line);
+    RunReader* runs_of(const Inlet& inlet, bool has_record);
+    void take_rows(Inlet& inlet);
+    void release_runs(bool all);
     void hand_over();
 
     DecodeOptions options_;
     DecodeTarget& target_;
     RowContext context_;
     std::vector<Inlet*> inlets_in_use_;
+    std::list<RunReader> runs_;
     std::string partial_;
     bool skipping_ = false;  // The rest of a line that is too long.
     bool after_carriage_return_ = false;

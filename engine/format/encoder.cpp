@@ -3,14 +3,10 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
+#include "engine/format/stated_quality.h"
 
 namespace decant {
 namespace {
-
-double timeliness_s(const Batch& batch, size_t row, Time now) {
-    const double left_s = now == dawn ? batch.wait_s[row] : to_seconds(now - batch.times[row]);
-    return std::max(0.0, left_s - batch.centre_s[row]);
-}
 
 // Always with a point or an exponent, so that a reader which guesses types sees one type in a column.
 void append_real(std::string& out, double number) {
@@ -19,13 +15,33 @@ void append_real(std::string& out, double number) {
     if (out.find_first_of(".e", start) == std::string::npos) out += ".0";
 }
 
+Schema with_every_part(Schema schema) {
+    schema.sampled = true;
+    for (Field& field : schema.fields) field.correlated = field.biased = true;
+    return schema;
+}
+
+bool was_stated(ValuePart part, double number, const Measurement& measurement) {
+    if (is_null(measurement.value)) return false;
+    if (part == ValuePart::accuracy) return states_accuracy(measurement.basis);
+    if (part == ValuePart::confidence) return states_confidence(measurement.basis);
+    return number != (part == ValuePart::lasting ? 0 : 1);
+}
+
 // Walks the cells of a row in the order of their names, and leaves the spelling to `Style`.
 template <class Style>
 class CellEncoder final : public Encoder {
 public:
-    CellEncoder(const Schema& schema, const Level& level, EncodeOptions options)
-        : Encoder(schema, level, std::move(options)),
-          names_(with_quality() ? schema.names_with_quality() : schema.names()) {
+    CellEncoder(const Schema& schema, const Level& level, const EncodeOptions& options)
+        : Encoder(options.as_it_came ? with_every_part(schema) : schema, level, options),
+          names_(with_quality() ? this->schema().names_with_quality() : schema.names()),
+          value_parts_(schema.fields.size()) {
+        if (with_quality()) {
+            for (size_t i = 0; i < value_parts_.size(); ++i)
+                value_parts_[i] = this->schema().parts_of(this->schema().fields[i]);
+            row_parts_ = row_parts();
+            if (row_parts_.back() == RowPart::level) names_.emplace_back(row_part_names.back());
+        }
         for (size_t i = 0; i < names_.size(); ++i) labels_.push_back(Style::label(names_[i], i));
     }
 
@@ -40,9 +56,16 @@ public:
         for (size_t i = 0; i < schema().fields.size(); ++i) {
             const Field& field = schema().fields[i];
             write_value(out, field, batch.columns[i], row);
-            if (field.measured && with_quality()) write_quality(out, batch.columns[i].measurement(row));
+            if (!value_parts_[i].empty()) write_quality(out, value_parts_[i], batch.columns[i], row);
         }
-        if (with_quality()) write_number(out, timeliness_s(batch, row, now), append_real);
+        for (const RowPart part : row_parts_) {
+            const double number =
+                part == RowPart::timeliness ? batch.timeliness_s(row, now) : row_part(part, batch.timing(row), level());
+            if (options().as_it_came && (part == RowPart::timeliness || number == row_part(part, {}, level())))
+                ++label_;
+            else
+                write_number(out, number, append_real);
+        }
         Style::end(out, fields_start, batch.times[row]);
     }
 
@@ -56,7 +79,7 @@ private:
         const std::string& label = *label_++;
         if (column.null_at(row)) {
             const bool absent = column.type == Type::real && is_absent(column.reals[row]);
-            if (!absent || !options().omit_absent) Style::null(out, label);
+            if (!absent || !options().as_it_came) Style::null(out, label);
             return;
         }
         out += label;
@@ -76,15 +99,22 @@ private:
         }
     }
 
-    void write_quality(std::string& out, const Measurement& measurement) {
-        const bool missing = is_null(measurement.value);
-        write_number(out, missing ? unknown : measurement.accuracy, append_real);
-        write_number(out, missing ? unknown : level().confidence(measurement.variance), append_real);
-        write_number(out, missing ? 0 : measurement.completeness, append_real);
-        write_number(out, missing ? 0 : measurement.amount, append_number);
+    void write_quality(std::string& out, const std::vector<ValuePart>& parts, const Column& column, size_t row) {
+        const Measurement measurement = column.measurement(row);
+        for (const ValuePart part : parts) {
+            const double number = value_part(part, measurement, column.quality.colour[row], level());
+            if (options().as_it_came && !was_stated(part, number, measurement))
+                ++label_;
+            else if (part == ValuePart::amount)
+                write_number(out, number, append_number);
+            else
+                write_number(out, number, append_real);
+        }
     }
 
     std::vector<std::string> names_;
+    std::vector<std::vector<ValuePart>> value_parts_;
+    std::vector<RowPart> row_parts_;
     std::vector<std::string> labels_;
     std::vector<std::string>::const_iterator label_;
 };
@@ -171,23 +201,30 @@ struct LineStyle {
 }  // namespace
 
 const std::vector<std::string>& quality_form_names() {
-    static const std::vector<std::string> names{"inline", "none"};
+    static const std::vector<std::string> names{"inline", "windows", "none"};
     return names;
 }
 
 std::optional<QualityForm> parse_quality_form(std::string_view name) {
-    for (const QualityForm form : {QualityForm::inline_columns, QualityForm::none})
+    for (const QualityForm form : {QualityForm::inline_columns, QualityForm::windows, QualityForm::none})
         if (same_name(name, quality_form_name(form))) return form;
     return std::nullopt;
 }
 
 std::unique_ptr<Encoder> Encoder::make(const Schema& schema, const Level& level, EncodeOptions options) {
+    if (options.quality == QualityForm::windows) return make_run_encoder(schema, level, std::move(options));
     switch (options.format) {
-        case Format::json: return std::make_unique<CellEncoder<JsonStyle>>(schema, level, std::move(options));
-        case Format::csv: return std::make_unique<CellEncoder<CsvStyle>>(schema, level, std::move(options));
-        case Format::line: return std::make_unique<CellEncoder<LineStyle>>(schema, level, std::move(options));
+        case Format::json: return std::make_unique<CellEncoder<JsonStyle>>(schema, level, options);
+        case Format::csv: return std::make_unique<CellEncoder<CsvStyle>>(schema, level, options);
+        case Format::line: return std::make_unique<CellEncoder<LineStyle>>(schema, level, options);
         default: return make_table_encoder(schema, level, std::move(options));
     }
+}
+
+std::vector<RowPart> Encoder::row_parts() const {
+    std::vector<RowPart> parts = schema_.row_parts();
+    if (level_.probability() != Level().probability()) parts.push_back(RowPart::level);
+    return parts;
 }
 
 size_t Encoder::encode(const Batch& batch, Time now, std::string& out) {

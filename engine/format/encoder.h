@@ -12,7 +12,7 @@
 
 namespace decant {
 
-enum class QualityForm : uint8_t { inline_columns, none };
+enum class QualityForm : uint8_t { inline_columns, windows, none };
 
 const std::vector<std::string>& quality_form_names();
 inline const std::string& quality_form_name(QualityForm form) {
@@ -24,7 +24,7 @@ struct EncodeOptions {
     Format format = Format::json;
     QualityForm quality = QualityForm::inline_columns;
     std::string measurement{};  // For line protocol.
-    bool omit_absent = false;   // For JSON that is read again: a field that never came stays away.
+    bool as_it_came = false;    // For JSON that is read again: fields and parts of quality that never came stay away.
 
     bool operator==(const EncodeOptions&) const = default;
 };
@@ -45,7 +45,12 @@ public:
     // One row, whatever its state.
     virtual void encode_row(const Batch& batch, size_t row, Time now, std::string& out) = 0;
 
+    // Time has moved on, which may end something that was begun.
+    virtual void advance(Time /*watermark*/, bool /*flush*/, std::string& /*out*/) {}
+
 protected:
+    // With the level, if it is not the usual one.
+    [[nodiscard]] std::vector<RowPart> row_parts() const;
     [[nodiscard]] const Schema& schema() const { return schema_; }
     [[nodiscard]] const Level& level() const { return level_; }
     [[nodiscard]] const EncodeOptions& options() const { return options_; }
@@ -58,6 +63,8 @@ private:
 };
 
 std::unique_ptr<Encoder> make_table_encoder(const Schema& schema, const Level& level, EncodeOptions options);
+
+std::unique_ptr<Encoder> make_run_encoder(const Schema& schema, const Level& level, EncodeOptions options);
 
 void append_json_string(std::string& out, std::string_view text);
 

@@ -31,7 +31,8 @@ Inlet::Inlet(std::shared_ptr<const StreamSpec> spec)
             if (input.column.kind == ColumnRef::Kind::time) time_slots_.push_back(slot_of_input_.back());
         }
     }
-    cells_.resize(sources_.size());
+    declared_ = sources_;
+    pieces_.resize(sources_.size());
     followers_.resize(sources_.size() + 1, no_slot);
 }
 
@@ -49,7 +50,31 @@ Inlet::Slot Inlet::search(std::string_view name) {
     }
     for (size_t index = 0; index < sources_.size(); ++index)
         if (same_name(sources_[index], name)) return {index, Match::other_case};
-    return {};
+    return add_quality_slot(name);
+}
+
+// Only once such a name turns up, so that plain readings pay nothing for it.
+Inlet::Slot Inlet::add_quality_slot(std::string_view name) {
+    const size_t slot = sources_.size();
+    const size_t known = quality_slots_.size();
+    for (size_t part = 0; part < row_part_names.size(); ++part)
+        if (same_name(name, row_part_names.at(part))) quality_slots_.push_back({slot, no_slot, part});
+    const size_t split = name.rfind('_');
+    for (size_t part = 0; split != std::string_view::npos && part < value_part_suffixes.size(); ++part) {
+        if (!same_name(name.substr(split), value_part_suffixes.at(part))) continue;
+        for (const size_t input : field_inputs_) {
+            const InputColumn& column = spec_->inputs[input];
+            if (spec_->schema.fields[column.column.index].measured &&
+                same_name(name.substr(0, split), column.sources.front()))
+                quality_slots_.push_back({slot, column.column.index, part});
+        }
+    }
+    if (quality_slots_.size() == known) return {};
+    sources_.emplace_back(name);
+    pieces_.emplace_back();
+    uses_.push_back({.more = true});
+    followers_.push_back(no_slot);
+    return {slot, Match::exact};
 }
 
 void Inlet::note_ignored(std::string_view name) {
@@ -62,7 +87,7 @@ bool Inlet::read_plain_key() {
     unsigned odd = 0;
     for (const size_t input : key_inputs_) {
         if (slot_of_input_[input] == no_slot) return false;
-        const std::string_view part = cells_[slot_of_input_[input]].text;
+        const std::string_view part = pieces_[slot_of_input_[input]].text;
         if (part.size() >= limits::key_bytes - static_cast<size_t>(end - key_bytes_.data())) return false;
         for (const char c : part) {
             *end++ = c;
@@ -76,15 +101,15 @@ bool Inlet::read_plain_key() {
 
 Time Inlet::read_plain_time(const RowContext& context) const {
     if (time_slots_.size() != 1) return dawn;
-    const Cell& cell = cells_[time_slots_.front()];
-    return cell.match == Match::none ? time_reader_.read_epoch(context.timestamp, context.timestamp_unit)
-                                     : time_reader_.read_epoch(cell.text, 0);
+    const Piece& piece = pieces_[time_slots_.front()];
+    return piece.match == Match::none ? time_reader_.read_epoch(context.timestamp, context.timestamp_unit)
+                                      : time_reader_.read_epoch(piece.text, 0);
 }
 
 bool Inlet::read_plain_real(size_t input) {
     const InputColumn& column = spec_->inputs[input];
     if (batch_.columns[column.column.index].type != Type::real || !column.missing_texts.empty()) return false;
-    const double real = parse_plain_real(cells_[slot_of_input_[input]].text);
+    const double real = parse_plain_real(pieces_[slot_of_input_[input]].text);
     parsed_[column.column.index].real = real;
     return std::isfinite(real) && std::ranges::count(column.missing_numbers, real) == 0;
 }
@@ -106,6 +131,10 @@ std::optional<Problem> Inlet::finish_row(const RowContext& context) {
 
     const SensorId sensor = context.sensor != no_sensor ? context.sensor : batch_.keys->intern(key_);
     check(sensor != no_sensor, "a full batch is taken before more rows are added");
+    if (!quality_slots_.empty()) [[unlikely]] {
+        add_row_with_quality(time, sensor, context);
+        return std::nullopt;
+    }
     batch_.times.push_back(time);
     batch_.sensors.push_back(sensor);
     batch_.states.push_back(RowState::kept);
@@ -119,6 +148,29 @@ std::optional<Problem> Inlet::finish_row(const RowContext& context) {
             column.ints.push_back(parsed_[field].integer);
     }
     return std::nullopt;
+}
+
+void Inlet::add_row_with_quality(Time time, SensorId sensor, const RowContext& context) {
+    const auto statement_of = [&](size_t field) {
+        Statement statement;
+        for (const QualitySlot& quality : quality_slots_) {
+            const Piece& piece = pieces_[quality.slot];
+            if (piece.match == Match::none || (quality.field != field && quality.field != no_slot)) continue;
+            (quality.field == no_slot ? statement.of_row.at(quality.part) : statement.of_value.at(quality.part)) =
+                parse_real(piece.text, context.comma).value_or(null_real);
+        }
+        return statement;
+    };
+    batch_.start_row(time, sensor, RowState::kept, StatedQuality::timing(statement_of(no_slot)));
+    for (size_t field = 0; field < parsed_.size(); ++field) {
+        Column& column = batch_.columns[field];
+        if (column.type == Type::real)
+            column.push(stated_.cell(parsed_[field].real, statement_of(field)));
+        else if (column.type == Type::text)
+            column.texts.push_back(parsed_[field].text);
+        else
+            column.ints.push_back(parsed_[field].integer);
+    }
 }
 
 void Inlet::clear() {
@@ -140,7 +192,7 @@ std::optional<Problem> Inlet::read_key(const RowContext& context) {
     odd_key_.clear();
     for (const size_t input : key_inputs_) {
         const InputColumn& column = spec_->inputs[input];
-        const std::string_view part = column.from_file ? context.file : cells_[slot_of_input_[input]].text;
+        const std::string_view part = column.from_file ? context.file : pieces_[slot_of_input_[input]].text;
         if (odd_key_.size() + part.size() > limits::key_bytes)
             return Problem{Reason::too_long, fmt::format("the keys are longer than {} bytes", limits::key_bytes)};
         if (part.find('\0') != std::string_view::npos)
@@ -155,32 +207,32 @@ std::optional<Problem> Inlet::read_key(const RowContext& context) {
 std::optional<Problem> Inlet::read_field(size_t input, const RowContext& context) {
     const InputColumn& column = spec_->inputs[input];
     const Field& field = spec_->schema.fields[column.column.index];
-    const Cell& cell = cells_[slot_of_input_[input]];
+    const Piece& piece = pieces_[slot_of_input_[input]];
     Parsed& parsed = parsed_[column.column.index];
-    parsed = {.real = cell.match == Match::none ? absent_real : null_real};
-    const auto is_its_text = [&](const std::string& marker) { return same_name(marker, trim(cell.text)); };
-    if (cell.text.empty() || std::ranges::any_of(column.missing_texts, is_its_text)) return std::nullopt;
+    parsed = {.real = piece.match == Match::none ? absent_real : null_real};
+    const auto is_its_text = [&](const std::string& marker) { return same_name(marker, trim(piece.text)); };
+    if (piece.text.empty() || std::ranges::any_of(column.missing_texts, is_its_text)) return std::nullopt;
 
     if (field.type == Type::real || !column.missing_numbers.empty()) {
-        const auto real = parse_real(cell.text, context.comma);
+        const auto real = parse_real(piece.text, context.comma);
         if (real && (!std::isfinite(*real) || std::ranges::count(column.missing_numbers, *real) > 0))
             return std::nullopt;
         parsed.real = real.value_or(null_real);
     }
     if (field.type == Type::text) {
-        parsed.text = cell.text;
+        parsed.text = piece.text;
     } else if (field.type == Type::integer) {
-        parsed.integer = parse_integer(cell.text, context.comma).value_or(null_int);
+        parsed.integer = parse_integer(piece.text, context.comma).value_or(null_int);
     } else if (field.type == Type::boolean) {
-        if (const auto truth = parse_boolean(cell.text)) parsed.integer = *truth ? 1 : 0;
+        if (const auto truth = parse_boolean(piece.text)) parsed.integer = *truth ? 1 : 0;
     }
     const bool read =
         field.type == Type::real ? !is_null(parsed.real) : field.type == Type::text || !is_null(parsed.integer);
-    if (read || means_missing(cell.text)) return std::nullopt;
+    if (read || means_missing(piece.text)) return std::nullopt;
 
-    const bool ambiguous = field.type == Type::real && parse_real(cell.text, Comma::decimal);
+    const bool ambiguous = field.type == Type::real && parse_real(piece.text, Comma::decimal);
     return Problem{Reason::bad_value,
-                   fmt::format("{} is {}, and {} is not; {}", field.name, type_name(field.type), quote(cell.text),
+                   fmt::format("{} is {}, and {} is not; {}", field.name, type_name(field.type), quote(piece.text),
                                ambiguous ? "its comma could mark decimals or thousands"
                                          : "if it stands for no reading, declare it with MISSING")};
 }
@@ -194,9 +246,9 @@ Result<Time> Inlet::read_time(const RowContext& context) {
             return Error{"bad_time", "the rows have run past the year 2150"};
         return period * rows_without_time_++;
     }
-    std::string_view text = cells_[time_slots_.front()].text;
+    std::string_view text = pieces_[time_slots_.front()].text;
     Duration unit = 0;
-    if (cells_[time_slots_.front()].match == Match::none) {
+    if (pieces_[time_slots_.front()].match == Match::none) {
         if (context.timestamp.empty() && context.timestamp_optional && context.arrival != dawn && !spec_->timing.replay)
             return context.arrival;
         if (context.timestamp.empty())
@@ -207,7 +259,7 @@ Result<Time> Inlet::read_time(const RowContext& context) {
         unit = context.timestamp_unit;
     } else if (time_slots_.size() > 1) {
         joined_time_.clear();
-        for (const size_t slot : time_slots_) joined_time_.append(trim(cells_[slot].text)).push_back(' ');
+        for (const size_t slot : time_slots_) joined_time_.append(trim(pieces_[slot].text)).push_back(' ');
         text = joined_time_;
     }
     DECANT_LET(instants, time_reader_.read(text, unit));

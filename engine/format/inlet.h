@@ -14,6 +14,7 @@
 #include "engine/data/reject.h"
 #include "engine/data/stream_spec.h"
 #include "engine/format/scalars.h"
+#include "engine/format/stated_quality.h"
 #include "engine/format/time_reader.h"
 
 namespace decant {
@@ -48,7 +49,7 @@ public:
 
     [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return spec_; }
     // The names that the stream looks for, in the order declared.
-    [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
+    [[nodiscard]] const std::vector<std::string>& sources() const { return declared_; }
     [[nodiscard]] const std::vector<size_t>& time_slots() const { return time_slots_; }
     Slot find(std::string_view name) {
         // Messages tend to repeat their order, so the name that came after the last one is tried first.
@@ -61,10 +62,10 @@ public:
     void note_ignored(std::string_view name);
     [[nodiscard]] const std::set<std::string, std::less<>>& ignored() const { return ignored_; }
 
-    void start_row() { std::ranges::fill(cells_, Cell{}); }
+    void start_row() { std::ranges::fill(pieces_, Piece{}); }
     // `text` must last until `finish_row`. An empty one is a missing value.
     void set(Slot slot, std::string_view text) {
-        if (slot.match >= cells_[slot.index].match) cells_[slot.index] = {text, slot.match};
+        if (slot.match >= pieces_[slot.index].match) pieces_[slot.index] = {text, slot.match};
     }
     // Adds the row to the batch, or says why not.
     std::optional<Problem> finish_row(const RowContext& context);
@@ -84,9 +85,14 @@ public:
     void clear();
 
 private:
-    struct Cell {
+    struct Piece {
         std::string_view text{};
         Match match = Match::none;
+    };
+    struct QualitySlot {
+        size_t slot;
+        size_t field;  // `no_slot` for a part of the row's.
+        size_t part;
     };
     struct Uses {
         bool key = false;
@@ -99,6 +105,8 @@ private:
     };
 
     Slot search(std::string_view name);
+    Slot add_quality_slot(std::string_view name);
+    void add_row_with_quality(Time time, SensorId sensor, const RowContext& context);
     size_t slot_for(const std::string& source);
     // Short cuts for the usual spellings. Where one fails (false, or `dawn`), its full form below decides.
     bool read_plain_key();
@@ -112,7 +120,10 @@ private:
 
     std::shared_ptr<const StreamSpec> spec_;
     TimeReader time_reader_;
-    std::vector<std::string> sources_;
+    std::vector<std::string> declared_;
+    std::vector<std::string> sources_;  // Those, and then the names of quality that have been seen.
+    std::vector<QualitySlot> quality_slots_;
+    StatedQuality stated_;
     std::vector<size_t> slot_of_input_;
     std::vector<size_t> time_slots_;
     std::vector<size_t> key_inputs_;
@@ -125,7 +136,7 @@ private:
     std::vector<size_t> followers_;
     boost::unordered_flat_map<std::string, SensorId, TextHash, std::equal_to<>> spellings_;
     std::vector<Uses> uses_;
-    std::vector<Cell> cells_;
+    std::vector<Piece> pieces_;
     std::vector<Parsed> parsed_;
     std::string_view key_;  // In one of the next two.
     std::array<char, limits::key_bytes> key_bytes_{};

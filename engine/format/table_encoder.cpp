@@ -15,7 +15,7 @@ constexpr size_t measurement_width = 20;
 std::string with_bar(const Measurement& measurement, const Level& level) {
     constexpr int most_decimals = 9;
     constexpr double largest_plain = 1e12;
-    const double bar = measurement.accuracy + level.confidence(measurement.variance);
+    const double bar = measurement.accuracy + level.confidence(measurement.total_variance());
     const double percent = 100 * measurement.completeness;
     if (!std::isfinite(bar)) return fmt::format("{:.6g} ± ? {:3.0f}%", measurement.value, percent);
     if (bar == 0 || bar > largest_plain || std::abs(measurement.value) > largest_plain)

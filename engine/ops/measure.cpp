@@ -16,34 +16,40 @@ public:
         "accuracy as declared; confidence from the declared noise, or from what each sensor has shown so far";
 
     Measure(const Spec& spec, const OperatorContext& context)
-        : spec_(spec), noise_(spec.fields.size(), SensorStates<NoiseEstimate>(context)) {}
+        : spec_(spec), level_(context.level), sensors_(spec.fields.size(), SensorStates<Sensor>(context)) {}
 
     void push(Batch& batch) override {
         for (size_t i = 0; i < spec_.fields.size(); ++i) {
             const auto& [field, errors] = spec_.fields[i];
             Column& column = batch.columns[field];
+            const bool any_stated = !column.quality.basis.is_all(Basis::settled);
+            if (any_stated) stated_ = column;
             set_accuracy(column, errors);
-            if (errors.learn_noise) {
-                learn_noise(batch, column, noise_[i]);
-            } else {
-                const double variance = errors.noise * errors.noise;
-                column.quality.variance.fill(variance);
-                column.quality.long_run.fill(variance * (1 + errors.correlation) / (1 - errors.correlation));
-            }
+            column.quality.basis.fill(Basis::settled);
+            column.quality.variance.fill(errors.noise * errors.noise);
+            if (errors.learn_noise) learn_noise(batch, column, sensors_[i]);
+            if (errors.correlation > 0) set_colour(batch, column, errors.correlation, sensors_[i]);
+            if (any_stated) restore_stated(column);
         }
         next().push(batch);
     }
 
     void advance(const Progress& progress) override {
-        for (auto& estimates : noise_) estimates.sweep(progress);
+        for (auto& states : sensors_) states.sweep(progress);
         next().advance(progress);
     }
 
     void persist(Archive& archive) override {
-        for (auto& estimates : noise_) archive(estimates);
+        for (auto& states : sensors_) archive(states);
     }
 
 private:
+    struct Sensor {
+        NoiseEstimate noise;
+        Time last = dawn;
+        double skipped = 0;  // Readings that are missing between two that are not, on average.
+    };
+
     static void set_accuracy(Column& column, const ErrorSpec& errors) {
         column.quality.accuracy.fill(errors.accuracy);
         if (errors.relative_accuracy == 0) return;
@@ -52,19 +58,65 @@ private:
             if (!is_null(column.reals[row])) accuracy[row] += errors.relative_accuracy * std::abs(column.reals[row]);
     }
 
-    void learn_noise(const Batch& batch, Column& column, SensorStates<NoiseEstimate>& estimates) const {
-        const std::span<double> variance = column.quality.variance.spread(batch.size());
+    void learn_noise(const Batch& batch, Column& column, SensorStates<Sensor>& sensors) const {
+        Quality& quality = column.quality;
+        const std::span<double> variance = quality.variance.spread(batch.size());
         for (size_t row = 0; row < batch.size(); ++row) {
             if (!batch.kept(row) || is_null(column.reals[row])) continue;
-            NoiseEstimate& estimate = estimates.hear(batch.sensors[row]);
-            estimate.learn(batch.times[row], column.reals[row]);
-            variance[row] = estimate.variance(spec_.factors);
+            NoiseEstimate& noise = sensors.hear(batch.sensors[row]).noise;
+            noise.learn(batch.times[row], column.reals[row]);
+            variance[row] = noise.variance(spec_.factors);
+            if (noise.is_young()) [[unlikely]]
+                quality.basis.set(row, batch.size(), Basis::young);
+            if (const double bias = noise.squared_rounding_bias(); bias > 0) [[unlikely]] {
+                const double lasting = std::min(bias / (level_.z() * level_.z()), variance[row]);
+                quality.lasting.set(row, batch.size(), lasting);
+                variance[row] -= lasting;
+            }
         }
-        column.quality.long_run = column.quality.variance;
+    }
+
+    // Where readings are missing, those that are left are further apart, and so less alike.
+    void set_colour(const Batch& batch, Column& column, double correlation, SensorStates<Sensor>& sensors) {
+        constexpr double memory = 64;
+        constexpr double grades = 16;
+        constexpr double most_skipped = 8;
+        for (size_t row = 0; row < batch.size(); ++row) {
+            size_t grade = 0;
+            if (batch.kept(row) && !is_null(column.reals[row]) && batch.period_ns[row] > 0) {
+                Sensor& sensor = sensors.hear(batch.sensors[row]);
+                const Time last = std::exchange(sensor.last, batch.times[row]);
+                const double periods =
+                    last == dawn ? 1 : std::round(static_cast<double>(sensor.last - last) / batch.period_ns[row]);
+                sensor.skipped += (std::clamp(periods - 1, 0.0, most_skipped) - sensor.skipped) / memory;
+                grade = static_cast<size_t>(sensor.skipped * grades);
+            }
+            // The mean of correlation^gap, if readings go missing at random.
+            const double skipped = static_cast<double>(grade) / grades;
+            const auto [colour, is_new] = colours_.try_emplace({correlation, grade});
+            if (is_new) colour->second = Colour::autoregressive(correlation / (1 + (skipped * (1 - correlation))));
+            if (row == 0) column.quality.colour.fill(white);
+            column.quality.colour.push(row, colour->second);
+        }
+    }
+
+    // What the sender says of a reading beats what the stream says of them all.
+    void restore_stated(Column& column) const {
+        for (size_t row = 0; row < column.reals.size(); ++row) {
+            const Measurement stated = stated_.measurement(row);
+            Measurement measurement = states_confidence(stated.basis) ? stated : column.measurement(row);
+            measurement.accuracy = states_accuracy(stated.basis) ? stated.accuracy : column.quality.accuracy[row];
+            if (states_confidence(stated.basis)) measurement.basis = Basis::settled;
+            const Colour& colour = stated_.quality.colour[row];
+            column.set(row, measurement, colour.is_white() ? Colour(column.quality.colour[row]) : colour);
+        }
     }
 
     const Spec& spec_;
-    std::vector<SensorStates<NoiseEstimate>> noise_;
+    Level level_;
+    std::vector<SensorStates<Sensor>> sensors_;
+    std::map<std::pair<double, size_t>, Colour> colours_;
+    Column stated_;
 };
 
 }  // namespace

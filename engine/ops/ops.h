@@ -22,6 +22,14 @@ Status add_select(Plan& plan, const std::vector<NamedExpr>& items);
 
 Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, const std::vector<NamedColumn>& on);
 
+// `other` is the plan of the rows from `source`, to which this adds steps.
+Status add_stream_join(Plan& plan, const std::string& source, const std::shared_ptr<Plan>& other,
+                       const std::vector<NamedColumn>& on, Duration within);
+
+// With no `on`: all columns.
+void add_deduplicate(Plan& plan, const std::optional<std::vector<NamedColumn>>& on, Duration within);
+Status add_spectrum(Plan& plan, const NamedColumn& column, const WindowSpec& window);
+
 // Makes these fields keys too, after the others. They stay fields as well, so that expressions still find them.
 void add_rekey(Plan& plan, const std::vector<size_t>& fields);
 

@@ -153,10 +153,14 @@ private:
 void add_reorder(Plan& plan, Ordering ordering) {
     Shape& shape = plan.output;
     const bool own_clocks = ordering == Ordering::within_sensor && shape.timing.clock_per_sensor;
-    if (shape.ordered || (ordering == Ordering::within_sensor && shape.summarised)) return;
+    // Rows in order of time let a stage tell, whatever the batches, when a sensor has gone silent.
+    const bool as_good_as_it_gets = shape.ordered_per_sensor && (own_clocks || shape.may_be_stale);
+    if (shape.ordered || (ordering == Ordering::within_sensor && as_good_as_it_gets)) return;
     plan.add<Reorder>("order", own_clocks ? "by each sensor's own time" : "by time, then key",
                       {shape.schema, shape.timing, own_clocks});
     shape.ordered = !own_clocks;
+    shape.ordered_per_sensor = true;
+    shape.may_be_stale = false;
 }
 
 }  // namespace decant

@@ -3,6 +3,7 @@
 
 #include "engine/base/text.h"
 #include "engine/ops/ops.h"
+#include "engine/ops/partners.h"
 
 namespace decant {
 namespace {
@@ -11,10 +12,9 @@ class TableJoin final : public Operator {
 public:
     struct Spec {
         std::shared_ptr<const Table> table;
-        std::vector<ColumnRef> on{};
+        JoinKey on{};
         std::vector<size_t> added{};  // Columns of the table.
         std::map<std::string, size_t> rows{};
-        bool fixed_per_sensor = true;
     };
     static constexpr std::string_view quality_rule = "unchanged; a table's values are exact";
 
@@ -47,22 +47,14 @@ private:
         partners_.clear();
         for (size_t row = 0; row < batch.size(); ++row) {
             size_t& partner = by_sensor_[batch.sensors[row]];
-            if (partner == not_looked_up || !spec_.fixed_per_sensor) partner = look_up(batch, row);
+            if (partner == not_looked_up || !spec_.on.fixed_per_sensor) partner = look_up(batch, row);
             partners_.push_back(partner);
         }
     }
 
     size_t look_up(const Batch& batch, size_t row) {
         key_.clear();
-        for (const ColumnRef column : spec_.on) {
-            if (column.kind == ColumnRef::Kind::key)
-                key_ += batch.keys->part(batch.sensors[row], column.index);
-            else if (batch.columns[column.index].null_at(row))
-                return no_partner;
-            else
-                batch.columns[column.index].append_text(key_, row);
-            key_ += '\0';
-        }
+        if (!write_join_key(spec_.on, batch, row, key_)) return no_partner;
         const auto found = spec_.rows.find(key_);
         return found == spec_.rows.end() ? no_partner : found->second;
     }
@@ -93,7 +85,7 @@ Status index_rows(TableJoin::Spec& spec, const std::vector<size_t>& matched, con
         for (size_t i = 0; i < matched.size(); ++i) {
             const Value& cell = table.columns[matched[i]].cells[row];
             // A number matches by its value, however the table spells it.
-            const bool by_value = make_column(schema, spec.on[i]).type == Type::real && !is_null(cell.real);
+            const bool by_value = make_column(schema, spec.on.columns[i]).type == Type::real && !is_null(cell.real);
             append_key_part(key, by_value ? number_text(cell.real) : cell.text);
         }
         if (spec.rows.emplace(key, row).second) continue;
@@ -117,16 +109,15 @@ Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, con
         DECANT_LET(index, find_in_table(*table, column));
         matched.push_back(index);
         names.push_back(column.name);
-        spec.on.push_back(column.column);
-        if (column.column.kind == ColumnRef::Kind::field && !schema.fields[column.column.index].fixed_per_sensor)
-            spec.fixed_per_sensor = false;
+        spec.on.add(schema, column.column);
     }
     DECANT_TRY(index_rows(spec, matched, schema));
     for (size_t i = 0; i < table->columns.size(); ++i) {
         if (std::ranges::count(matched, i) > 0) continue;
         spec.added.push_back(i);
         const Table::Column& column = table->columns[i];
-        schema.fields.push_back({.name = column.name, .type = column.type, .fixed_per_sensor = spec.fixed_per_sensor});
+        schema.fields.push_back(
+            {.name = column.name, .type = column.type, .fixed_per_sensor = spec.on.fixed_per_sensor});
     }
     plan.add<TableJoin>("join", fmt::format("{} USING ({})", table->name, join(names)), std::move(spec));
     return schema.validate();

@@ -11,7 +11,7 @@ namespace decant {
 
 // One AUTO of a query.
 struct Tunable {
-    enum class Unit : uint8_t { nanoseconds, rows };
+    enum class Unit : uint8_t { nanoseconds, rows, share };
 
     std::string name;
     Unit unit = Unit::rows;
@@ -40,6 +40,18 @@ struct Quantity {
     [[nodiscard]] bool tuned() const { return parameter != not_tuned; }
     [[nodiscard]] int64_t in(const Parameters& parameters) const {
         return tuned() ? static_cast<int64_t>(parameters.values.at(parameter)) : largest;
+    }
+};
+
+// The same for a sampling rate.
+struct Rate {
+    double lowest = 1;
+    double highest = 1;
+    size_t parameter = Quantity::not_tuned;
+    std::string text{};
+
+    [[nodiscard]] double in(const Parameters& parameters) const {
+        return parameter != Quantity::not_tuned ? parameters.values.at(parameter) : highest;
     }
 };
 

@@ -25,6 +25,12 @@ std::string WindowSpec::text() const {
     }
 }
 
+Duration Shape::fixed_period() const {
+    if (!window) return respaced || summarised ? 0 : timing.every;
+    if (window->kind != WindowSpec::Kind::duration || window->size.tuned() || schema.sampled) return 0;
+    return window->hop > 0 ? window->hop : window->size.largest;
+}
+
 Plan::Plan(const Shape& source, Level confidence_level)
     : input(source), output(source), level(confidence_level), partition_keys(source.schema.keys) {}
 
@@ -53,7 +59,9 @@ Status Plan::validate(const Parameters& parameters) const {
 std::string Plan::fingerprint() const {
     std::string text = join(input.schema.names());
     for (const Field& field : input.schema.fields) text += " " + type_name(field.type);
-    for (const Stage& stage : stages) text += "\n" + stage.name + " " + stage.text;
+    for (const Stage& stage : stages)
+        text +=
+            "\n" + stage.name + " " + stage.text + (stage.branch ? "(" + stage.branch->plan->fingerprint() + ")" : "");
     return text;
 }
 

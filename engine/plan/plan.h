@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "engine/data/stream_spec.h"
 #include "engine/exec/operator.h"
+#include "engine/expr/expr.h"
 #include "engine/plan/window_spec.h"
 
 namespace decant {
@@ -18,11 +20,26 @@ struct Shape {
     Schema schema;
     Timing timing;
     bool marks_end = false;
-    bool ordered = false;                // Rows come in time order, and those of one timestamp in one batch.
+    bool ordered = false;  // Rows come in time order, and those of one timestamp in one batch.
+    bool ordered_per_sensor = false;
+    bool may_be_stale = false;           // A row may come after the time that the stage above has told.
+    bool respaced = false;               // The stream's period no longer holds.
+    bool has_period = false;             // The time to a sensor's next row is planned.
     bool summarised = false;             // A row stands for a window of readings.
     std::optional<WindowSpec> window{};  // If set, a sensor has one row at most for each of these time windows.
     Duration longest_window = 0;
     bool awaited = false;  // A later stage waits for these rows by their time, and cannot use one that comes after it.
+
+    // The time from each of a sensor's rows to the next, if it is known before the query runs; else 0.
+    [[nodiscard]] Duration fixed_period() const;
+};
+
+struct Plan;
+
+// The second input of a stage.
+struct Branch {
+    std::string source;                // A stream or a query.
+    std::shared_ptr<const Plan> plan;  // Its parameters are among those of the plan that it is part of.
 };
 
 struct Stage {
@@ -30,6 +47,8 @@ struct Stage {
     std::string text;
     std::string quality_rule;
     std::function<std::unique_ptr<Operator>(const OperatorContext&)> instantiate;
+    Schema output;
+    std::optional<Branch> branch{};
 };
 
 struct Plan {
@@ -41,15 +60,21 @@ struct Plan {
     // The input's keys that no stage crosses. Rows that differ in one of them never meet.
     std::vector<std::string> partition_keys;
 
+    // By field: what the steps just before have computed it from.
+    std::map<size_t, Expr> definitions;
+
     explicit Plan(const Shape& source, Level confidence_level = Level());
 
     // An operator needs `Spec`, a constructor from it and the context, and its `quality_rule`: there is no default.
+    // `output.schema` must already be that of the rows it gives.
     template <class Op>
     void add(std::string name, std::string text, typename Op::Spec spec) {
         auto instantiate = [spec = std::move(spec)](const OperatorContext& context) {
             return std::make_unique<Op>(spec, context);
         };
-        stages.push_back({std::move(name), std::move(text), std::string(Op::quality_rule), std::move(instantiate)});
+        stages.push_back(
+            {std::move(name), std::move(text), std::string(Op::quality_rule), std::move(instantiate), output.schema});
+        definitions.clear();
     }
     // For a stage that brings together rows which agree in `keys` only.
     void cross_all_keys_but(const std::vector<std::string>& keys);

@@ -2,11 +2,13 @@
 // registers the function that checks it and adds its operators to the plan.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/expr/expr.h"
+#include "engine/plan/method.h"
 #include "engine/plan/plan.h"
 
 namespace decant {
@@ -15,12 +17,6 @@ struct NamedExpr {
     Expr expr;
     std::string name;
     std::string text{};
-    Span span{};
-};
-
-struct NamedColumn {
-    ColumnRef column;
-    std::string name;
     Span span{};
 };
 
@@ -62,6 +58,7 @@ struct Registry {
     Status (*merge)(Plan&, const MergeRequest&);
     Status (*arbitrate)(Plan&, const ArbitrateRequest&);
     Status (*virtualize)(Plan&, const NamedExpr&);
+    std::map<std::string, Status (*)(Plan&, const MethodRequest&)> smooth_methods;
 };
 
 }  // namespace decant

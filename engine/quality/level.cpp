@@ -20,8 +20,8 @@ double normal_quantile(double probability) {
     return quantile(Normal(), probability);
 }
 
-double normal_density(double x) {
-    return pdf(Normal(), x);
+double normal_probability(double below) {
+    return cdf(Normal(), below);
 }
 
 Level::Level(double probability) : probability_(probability), z_(normal_quantile((1 + probability) / 2)) {}

@@ -6,7 +6,7 @@
 namespace decant {
 
 double normal_quantile(double probability);
-double normal_density(double x);
+double normal_probability(double below);
 
 class Level {
 public:
@@ -16,6 +16,15 @@ public:
     [[nodiscard]] double z() const { return z_; }
     [[nodiscard]] double confidence(double variance) const { return z_ * std::sqrt(variance); }
     [[nodiscard]] double variance(double confidence) const { return confidence * confidence / (z_ * z_); }
+
+    // The variance whose interval also has room for an error of known size.
+    [[nodiscard]] double shifted(double random, double shift) const {
+        return shift == 0 ? random : variance(confidence(random) + std::abs(shift));
+    }
+    // The part of that which must be kept from averaging out, if the shift is the same every time.
+    [[nodiscard]] double lasting(double random, double shift) const {
+        return shift == 0 ? 0 : std::abs(shift) * (std::abs(shift) + confidence(random)) / (z_ * z_);
+    }
 
     // The factor on an estimated variance that turns its normal interval into Student's.
     [[nodiscard]] double estimation_factor(double degrees_of_freedom) const;

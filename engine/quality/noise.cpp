@@ -22,6 +22,7 @@ constexpr double block_quieter = 0.35;
 // The median of a few squares is itself noisy, so only what is far above it is left out.
 constexpr double outlier_ratio_to_median = 200;
 constexpr uint32_t steps_to_trust_resolution = 6;
+constexpr double rounding_of_doubles = 1e-12;
 
 }  // namespace
 
@@ -40,6 +41,10 @@ void NoiseEstimate::learn(Time time, double value) {
             smallest_step_ = std::min(smallest_step_, step);
             steps_ = std::min(steps_ + 1, steps_to_trust_resolution);
         }
+        // On a steep trend every step is large, but two of them still differ by a multiple of the resolution.
+        const double bend = std::abs(value - values_[1] - (values_[1] - values_[0]));
+        if (bend < smallest_step_ && readings_ > 1 && bend > rounding_of_doubles * (std::abs(value) + step))
+            smallest_step_ = bend;
     }
     if (++readings_ > 2) absorb(squared_residual(time, value));
     times_ = {times_[1], time};
@@ -50,6 +55,12 @@ double NoiseEstimate::variance(const Factors& factors) const {
     if (weight_ == 0 || steps_ == 0) return unknown;
     // Rounding to a resolution is an error too, even while the readings stand still.
     return std::max(mean_square_, squared_resolution() / 12) * factors[weight_];
+}
+
+// Where readings flip between two levels with a share p of the upper one, their mean is within |p - 1/2| steps of the
+// truth.
+double NoiseEstimate::squared_rounding_bias() const {
+    return std::max(0.0, (squared_resolution() / 4) - mean_square_);
 }
 
 // The combination of three readings that is zero on any straight line, scaled to the variance of one reading.

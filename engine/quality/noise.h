@@ -25,9 +25,13 @@ public:
     void learn(Time time, double value);
     // `unknown` until three readings have been seen, and for as long as they never differ.
     [[nodiscard]] double variance(const Factors& factors) const;
+    // Noise that is smaller than the resolution does not even out the rounding.
+    [[nodiscard]] double squared_rounding_bias() const;
+    [[nodiscard]] bool is_young() const { return weight_ < grown_up; }
 
 private:
     static constexpr uint32_t recent_size = 16;
+    static constexpr uint32_t grown_up = 64;
 
     [[nodiscard]] double squared_residual(Time time, double value) const;
     [[nodiscard]] double squared_resolution() const;

@@ -1,6 +1,6 @@
 // The least work that answers standard.esp for line protocol on standard input (a file or a socket):
 // no escapes, no quality, no lateness, no output. Prints the rows it would emit and the sum of their values.
-// Build: g++ -std=c++20 -O2 floor.cpp -o floor
+#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <charconv>
 #include <cstdio>
@@ -20,6 +20,7 @@ struct Hash {
 struct Mean {
     double sum = 0;
     long count = 0;
+    [[nodiscard]] double value() const { return sum / static_cast<double>(count); }
     void add(double value) { sum += value, ++count; }
 };
 struct Sensor {
@@ -35,11 +36,11 @@ Mean emitted;
 void close_window() {
     std::vector<Mean> rooms(room_ids.size());
     for (auto& [mean, room] : sensors) {
-        if (mean.count > 0) rooms[room].add(mean.sum / mean.count);
+        if (mean.count > 0) rooms[room].add(mean.value());
         mean = {};
     }
     for (const auto& room : rooms)
-        if (room.count > 0) emitted.add(room.sum / room.count);
+        if (room.count > 0) emitted.add(room.value());
 }
 
 const char* find(const char* from, const char* end, char c) {
@@ -48,7 +49,8 @@ const char* find(const char* from, const char* end, char c) {
 
 void read_line(const char* line, const char* end) {
     const char* space = find(line, end, ' ');
-    std::string_view room, sensor;
+    std::string_view room;
+    std::string_view sensor;
     for (const char* comma = find(line, space, ','); comma != nullptr;) {
         const char* equals = find(comma, space, '=');
         const std::string_view tag(comma + 1, equals);
@@ -74,9 +76,10 @@ void read_line(const char* line, const char* end) {
 }  // namespace
 
 int main() {
-    static char buffer[256 << 10];
+    static std::array<char, 262'144> storage;
+    char* const buffer = storage.data();
     size_t held = 0;
-    for (ssize_t got = 0; (got = read(0, buffer + held, sizeof buffer - held)) > 0;) {
+    for (ssize_t got = 0; (got = read(0, buffer + held, storage.size() - held)) > 0;) {
         const char* line = buffer;
         const char* end = buffer + held + got;
         for (const char* newline = nullptr; (newline = find(line, end, '\n')) != nullptr; line = newline + 1)

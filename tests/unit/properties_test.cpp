@@ -28,6 +28,18 @@ const std::vector<std::string> queries{
     "WHERE v > 18 MERGE count(v) AS n, max(w) AS w BY label",
     "SMOOTH count(*) AS n OVER 3s ARBITRATE site FOR sensor BY n MERGE count(*) AS n BY site",
     "ARBITRATE site FOR sensor BY v",
+    "POINT v < 30 SAMPLE 0.3",
+    "WHERE w > 1 SAMPLE AUTO(0.4 TO 1.5 START 0.4) SMOOTH sum(v) AS v, last(label) AS label OVER 7s",
+    "SAMPLE 0.2 USING mean MERGE avg(v) AS v, count(*) AS n",
+    "SAMPLE 2.5 SMOOTH w USING ewma SMOOTH avg(w) AS w OVER 3 ROWS",
+    "RESAMPLE EVERY 700ms MAX GAP 5s",
+    "POINT v < 30 RESAMPLE EVERY 2s MAX GAP 9s USING hold MERGE avg(w) AS w",
+    "SPECTRUM v OVER 8 ROWS EVERY 4 ROWS",
+    "SPECTRUM w OVER AUTO(4 TO 12) ROWS MERGE max(amplitude) AS peak BY frequency OVER 20s",
+    "SMOOTH v, w USING lowpass(order => 3) SMOOTH v USING highpass VIRTUALIZE vote(1, possibly(v > 1)) AS b",
+    "DEDUPLICATE ON (label) WITHIN 3s",
+    "JOIN (FROM s SMOOTH avg(w) AS mean OVER 3s MERGE avg(mean) AS mean BY site) USING (site) WITHIN 6s",
+    "JOIN (FROM s SELECT w AS other, label) USING (label) WITHIN 2s SMOOTH avg(other - v) AS gap OVER 5s",
 };
 
 const std::vector<std::string> stream_options{
@@ -82,7 +94,7 @@ private:
     bool chance(double probability) { return std::bernoulli_distribution(probability)(random_); }
 
     void add_reading(Time now, int sensor) {
-        Time time = now + (chance(0.5) ? pick(4) * 250 * millisecond : 0);
+        Time time = now + (chance(0.5) ? millisecond * 250 * pick(4) : 0);
         if (chance(0.05)) time -= pick(12) * second;
         if (chance(0.01)) time += pick(2) == 0 ? 40 * second : day;
         std::string key;
@@ -96,7 +108,7 @@ private:
     }
 
     [[nodiscard]] Time wall_at(size_t row) const {
-        return 1'800'000'000 * second + (std::distance(events_.begin(), events_.upper_bound(row)) * 4 * second);
+        return (1'800'000'000 * second) + (std::distance(events_.begin(), events_.upper_bound(row)) * 4 * second);
     }
 
     void happen(Event event, Rig& rig, size_t row, bool swaps) const {
@@ -158,8 +170,9 @@ TEST_CASE("the queries use every operator and every aggregate", "[properties]") 
         const Compiled compiled = compile_query(query, "");
         for (const Stage& stage : compiled.plan->stages) stages.insert(stage.name);
     }
-    CHECK(stages == std::set<std::string>{"arbitrate", "group", "join", "measure", "merge", "order", "per sensor",
-                                          "point", "select", "smooth", "virtualize", "where"});
+    CHECK(stages == std::set<std::string>{"arbitrate", "compute", "deduplicate", "filter", "interpolate", "resample",
+                                          "sample", "spectrum", "group", "join", "measure", "merge", "order",
+                                          "per sensor", "point", "select", "smooth", "virtualize", "where"});
     for (const std::string& name : cleaning_registry().aggregate_names)
         CHECK(join(queries).find(name + "(") != std::string::npos);
 }
@@ -199,7 +212,10 @@ TEST_CASE("a mirror with the live parameters gives the live output", "[propertie
         scenario.play(rig, 0, start, whole);
         live.rows.clear();
         Mirror mirror(*rig.pipeline, 100'000);
-        rig.readers.set_observer(&mirror);
+        Fanout taps;
+        taps.advance(rig.readers.progress());
+        for (size_t i = 0; i < mirror.inputs(); ++i) taps.add(mirror.input(i));
+        rig.readers.set_observer(&taps);
         scenario.play(rig, start, scenario.size(), 20, false);
         rig.gate.flush();
         Transcript replayed(*compiled.plan);

@@ -1,0 +1,81 @@
+#include "cleaning/aggregates/gaps.h"
+
+namespace decant {
+
+double signal_spread(const Moments& moments, const Evidence& evidence) {
+    constexpr double ratio_of_a_step = 25;
+    Memory& memory = evidence.memory;
+    const Tally& tally = evidence.tally;
+    const double noise = tally.mean_variance();
+    const double change = std::pow(moments.mean() - std::exchange(memory.last, moments.mean()), 2) / 2;
+    if (tally.used > 1) {
+        // Errors that are alike spread less.
+        const double rows = tally.used;
+        const Sighting own{moments.value_squares() / tally.weights * rows / (rows - 1),
+                           noise * std::max(0.0, rows - evidence.gain) / (rows - 1),
+                           (rows - 1) / std::max(1.0, evidence.gain)};
+        memory.signal.learn(own);
+        memory.spreads += 1;
+        return std::max(memory.signal.pooled(), own.clear_excess());
+    }
+    // One value has no spread. Until a window has had several, the change since the last one stands in for it.
+    if (memory.spreads == 0 && (evidence.missing > 0 || evidence.facts.misfit > 0))
+        memory.signal.learn({change, noise, 1});
+    if (!memory.signal.is_known()) return unknown;
+    const bool stepped = !evidence.facts.across_sensors && change > ratio_of_a_step * (noise + memory.signal.pooled());
+    return stepped ? change : memory.signal.pooled();
+}
+
+void add_gaps(Estimate& estimate, double variance, const Evidence& evidence) {
+    // A sensor that has been away for a while will most likely be missing from the next window too.
+    const double lasting_share =
+        evidence.missing > 0 ? std::min(1.0, evidence.facts.long_absent / evidence.missing) : 0;
+    if (lasting_share > 0) estimate.lasting += variance * lasting_share;
+    if (lasting_share < 1) estimate.from_gaps += variance * (1 - lasting_share);
+}
+
+double whole_periods_s(Duration gap, const WindowFacts& facts) {
+    if (facts.period_ns == 0 || gap <= 0) return 0;
+    return std::floor(static_cast<double>(gap) / facts.period_ns) * facts.period_ns / second;
+}
+
+void Steps::add_step(Duration gap, double change) {
+    count_ += 1;
+    squares_ += change * change;
+    gap_squares_ += to_seconds(gap) * to_seconds(gap);
+}
+
+void Steps::merge(const Steps& later) {
+    if (later.last_time_ == dawn) return;
+    if (last_time_ != dawn && later.first_time_ > last_time_)
+        add_step(later.first_time_ - last_time_, later.first_ - last_);
+    count_ += later.count_;
+    squares_ += later.squares_;
+    gap_squares_ += later.gap_squares_;
+    if (later.first_time_ < first_time_) std::tie(first_time_, first_) = std::pair(later.first_time_, later.first_);
+    if (later.last_time_ >= last_time_) std::tie(last_time_, last_) = std::pair(later.last_time_, later.last_);
+}
+
+double Steps::squared_speed(const Evidence& evidence) const {
+    Memory& memory = evidence.memory;
+    if (evidence.facts.across_sensors) return 0;
+    Steps steps = *this;
+    if (memory.last_time != dawn && first_time_ > memory.last_time)
+        steps.add_step(first_time_ - memory.last_time, first_ - memory.last);
+    memory.last_time = last_time_;
+    memory.last = last_;
+    const double noise = 2 * evidence.tally.mean_variance() * evidence.step_gain;
+    const Sighting own{steps.squares_ / steps.gap_squares_, steps.count_ * noise / steps.gap_squares_, steps.count_};
+    memory.signal.learn(own);
+    return memory.signal.is_known() ? std::max(memory.signal.pooled(), own.clear_excess()) : unknown;
+}
+
+double Steps::missed_before_s(const Evidence& evidence) const {
+    return evidence.missing > 0 ? whole_periods_s(first_time_ - evidence.facts.span.start, evidence.facts) : 0;
+}
+
+double Steps::missed_after_s(const Evidence& evidence) const {
+    return evidence.missing > 0 ? whole_periods_s(evidence.facts.span.end - 1 - last_time_, evidence.facts) : 0;
+}
+
+}  // namespace decant

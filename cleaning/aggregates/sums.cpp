@@ -1,0 +1,226 @@
+// The aggregates that are made of sums, and so have a state of fixed size.
+#include <numbers>
+
+#include "cleaning/aggregates/accumulators.h"
+#include "cleaning/aggregates/gaps.h"
+
+namespace decant {
+namespace {
+
+double squared(double x) {
+    return x * x;
+}
+
+// The squared error of a mean whose readings crowd into one end of a window that has a trend.
+double squared_lopsidedness(const Moments& moments, const Evidence& evidence) {
+    const WindowFacts& facts = evidence.facts;
+    if (facts.across_sensors || facts.by_rows || facts.period_ns == 0 || moments.time_squares() == 0) return 0;
+    const double off_centre_s =
+        moments.mean_time_s(facts.span.start) - (to_seconds(facts.span.end - facts.span.start) / 2);
+    const double beyond_phase_s = std::max(0.0, std::abs(off_centre_s) - (facts.period_ns / second / 2));
+    const double slope_noise = evidence.tally.mean_variance() * evidence.gain * evidence.tally.weights /
+                               (evidence.tally.used * moments.time_squares());
+    return evidence.level.variance(beyond_phase_s) * std::max(0.0, squared(moments.slope()) - (4 * slope_noise));
+}
+
+struct WithMoments {
+    Moments moments;
+
+    void add(const Sample& sample) { moments.add(sample.time, sample.measurement.value, sample.measurement.weight); }
+    void merge(const WithMoments& other) { moments.merge(other.moments); }
+};
+
+// The ends of a trend are further from its mean than the average value is.
+double from_misfit(double spread, const WindowFacts& facts) {
+    return facts.misfit > 0 ? 3 * spread * facts.misfit : 0;
+}
+
+struct Average : WithMoments {
+    static constexpr std::string_view quality_rule =
+        "the mean accuracy; noise shrinks with the number of values, and missing ones add the spread of the others";
+
+    [[nodiscard]] Estimate finish(const Evidence& evidence) const {
+        const Tally& tally = evidence.tally;
+        Estimate estimate = weighted_sum(moments.mean(), 1, tally.squares / squared(tally.weights), evidence);
+        const double spread = signal_spread(moments, evidence);
+        if (evidence.missing > 0)
+            add_gaps(estimate, (spread * missing_share(evidence)) + squared_lopsidedness(moments, evidence), evidence);
+        estimate.from_gaps += from_misfit(spread, evidence.facts);
+        return estimate;
+    }
+};
+
+// How many rows the window had, where SAMPLE's blocks reach over its edges, is known only if they came regularly.
+double variance_of_count(const Evidence& evidence) {
+    const WindowFacts& facts = evidence.facts;
+    const bool regular = facts.period_ns > 0 && evidence.missing == 0;
+    return regular ? 0 : std::sqrt(facts.misfit) * evidence.tally.weights * facts.stretch;
+}
+
+struct Sum : WithMoments {
+    static constexpr std::string_view quality_rule =
+        "accuracies and variances add; it makes up for SAMPLE, but not for missing values";
+    double total = 0;
+
+    void add(const Sample& sample) {
+        WithMoments::add(sample);
+        total += sample.measurement.weight * sample.measurement.value;
+    }
+    void merge(const Sum& other) {
+        WithMoments::merge(other);
+        total += other.total;
+    }
+
+    [[nodiscard]] Estimate finish(const Evidence& evidence) const {
+        const double stretch = evidence.facts.stretch;
+        const double rows = stretch * evidence.tally.weights;
+        Estimate estimate = weighted_sum(stretch * total, rows, squared(stretch) * evidence.tally.squares, evidence);
+        estimate.from_gaps = (squared(rows) * from_misfit(signal_spread(moments, evidence), evidence.facts)) +
+                             (squared(moments.mean()) * variance_of_count(evidence));
+        return estimate;
+    }
+};
+
+struct Count {
+    static constexpr std::string_view quality_rule = "exact for the rows that came";
+    static constexpr bool defined_when_empty = true;
+
+    static void add(const Sample& /*sample*/) {}
+    static void merge(const Count& /*other*/) {}
+    static Estimate finish(const Evidence& evidence) {
+        return {.value = std::round(evidence.facts.stretch * evidence.tally.weights),
+                .from_gaps = variance_of_count(evidence)};
+    }
+};
+
+struct Deviation : WithMoments {
+    static constexpr std::string_view quality_rule = "wide enough for the spread that noise alone adds to the values";
+
+    [[nodiscard]] Estimate finish(const Evidence& evidence) const {
+        const Tally& tally = evidence.tally;
+        const double spread = signal_spread(moments, evidence);
+        if (tally.used < 2) return {};
+        const double rows = tally.used;
+        const double seen = std::sqrt(moments.value_squares() / tally.weights * rows / (rows - 1));
+        const double noise = tally.mean_variance() * std::max(0.0, rows - evidence.gain) / (rows - 1);
+        const double wobble = noise * std::max(1.0, std::min(evidence.gain, rows - 1)) / (rows - 1);
+        const double least_seen = std::max(0.0, seen - evidence.level.confidence(wobble));
+        const double bar = std::max(seen - std::sqrt(std::max(0.0, squared(least_seen) - noise)),
+                                    evidence.level.confidence(wobble / 2));
+        const double variance = std::min(wobble, evidence.level.variance(bar));
+        const double lasting = evidence.level.variance(bar) - variance + squared(tally.lasting / tally.weights);
+        Estimate estimate{seen, tally.accuracy / tally.weights * std::sqrt(rows / (rows - 1)), variance, lasting};
+        if (evidence.missing > 0)
+            add_gaps(estimate, spread * missing_share(evidence) * rows / (rows - 1) / 2, evidence);
+        estimate.from_gaps += from_misfit(spread, evidence.facts);
+        return estimate;
+    }
+};
+
+struct Slope {
+    static constexpr std::string_view quality_rule =
+        "a constant offset cancels and a gain error scales it; noise shrinks with the spread of the times";
+    Moments values;
+    Moments accuracies;
+    Moments biases;
+    Moments noises;  // Only the times, weighted by the variances.
+
+    void add(const Sample& sample) {
+        const Measurement& measurement = sample.measurement;
+        values.add(sample.time, measurement.value);
+        accuracies.add(sample.time, measurement.accuracy);
+        biases.add(sample.time, std::sqrt(measurement.lasting));
+        if (measurement.variance != unknown) noises.add(sample.time, 0, measurement.variance);
+    }
+
+    void merge(const Slope& other) {
+        for (const auto part : {&Slope::values, &Slope::accuracies, &Slope::biases, &Slope::noises})
+            (this->*part).merge(other.*part);
+    }
+
+    [[nodiscard]] Estimate finish(const Evidence& evidence) const {
+        const Tally& tally = evidence.tally;
+        const double time_squares = values.time_squares();
+        if (time_squares == 0) return {};
+        const bool settled = tally.young_squares == 0 && tally.variance != unknown;
+        const double noise = settled ? noises.time_squares_about(values) / time_squares : tally.mean_variance();
+        // A bias that stays cancels. But it may change with the signal, by about a quarter.
+        const double from_bias = squared(biases.slope()) + (squared(biases.mean() / 4) * tally.used / time_squares);
+        return {values.slope(), std::abs(accuracies.slope()), noise * evidence.gain / time_squares, from_bias,
+                from_gaps(evidence)};
+    }
+
+    // On a straight line, no value is missed.
+    [[nodiscard]] double from_gaps(const Evidence& evidence) const {
+        const double rows = evidence.tally.used;
+        const double time_squares = values.time_squares();
+        const double residual = std::max(0.0, values.value_squares() - (squared(values.slope()) * time_squares));
+        const Sighting own{residual / (rows - 2),
+                           evidence.tally.mean_variance() * std::min(1.0, rows * evidence.step_gain), rows - 2};
+        evidence.memory.signal.learn(own);
+        const double bend = std::max(evidence.memory.signal.pooled(), own.clear_excess());
+        const double lost = evidence.missing / (evidence.tally.present + evidence.missing);
+        // The ends of a curve are furthest from its line, and have the most say in the slope.
+        return 3 * bend * (lost + (rows * evidence.facts.misfit)) / time_squares;
+    }
+};
+
+struct CircularAverage {
+    static constexpr std::string_view quality_rule = "as avg, and wider the more the directions cancel";
+    static constexpr double radians_per_degree = std::numbers::pi / 180;
+    double east = 0;
+    double north = 0;
+    double weights = 0;
+    double squared_weights = 0;
+
+    void add(const Sample& sample) {
+        const double angle = std::remainder(sample.measurement.value, 360) * radians_per_degree;
+        const double weight = sample.second * sample.measurement.weight;
+        merge({weight * std::sin(angle), weight * std::cos(angle), weight, weight * weight});
+    }
+
+    void merge(const CircularAverage& other) {
+        east += other.east;
+        north += other.north;
+        weights += other.weights;
+        squared_weights += other.squared_weights;
+    }
+
+    [[nodiscard]] Estimate finish(const Evidence& evidence) const {
+        constexpr double rounding = 1e10;
+        const double length = std::hypot(east, north);
+        if (length * rounding <= weights) return {};
+        // Rounded, so that due north is 0 and never 359.99999999999994.
+        const double degrees = std::round(std::atan2(east, north) / radians_per_degree * rounding) / rounding;
+        Estimate estimate = weighted_sum(degrees < 0 ? degrees + 360 : degrees, weights / length,
+                                         squared_weights / squared(length), evidence);
+
+        // Two points that are as far apart as the directions are spread.
+        const double deviation = std::sqrt(std::max(0.0, -2 * std::log(length / weights))) / radians_per_degree;
+        const double last = evidence.memory.last;
+        const double centre = is_null(last) ? degrees : last + std::remainder(degrees - last, 360);
+        Moments turned;
+        for (const double side : {-deviation, deviation}) turned.add(0, centre + side, evidence.tally.weights / 2);
+        const double spread = signal_spread(turned, evidence) * squared(weights / length);
+        if (evidence.missing > 0) add_gaps(estimate, spread * missing_share(evidence), evidence);
+        estimate.from_gaps += from_misfit(spread, evidence.facts);
+        return estimate;
+    }
+};
+
+}  // namespace
+
+std::vector<AggregateKind> sums_and_means() {
+    return {
+        aggregate_of<Average>({.name = "avg", .within_sensor = "avg"}),
+        aggregate_of<Sum>({.name = "sum", .within_sensor = "avg"}),
+        aggregate_of<Count>({.name = "count", .within_sensor = "count"}),
+        aggregate_of<Deviation>({.name = "stddev", .biased = true, .within_sensor = "avg"}),
+        aggregate_of<Slope>({.name = "slope", .kernel = Kernel::ramp}),
+        aggregate_of<CircularAverage>({.name = "circular_avg",
+                                       .second = AggregateKind::Second::optional_weight,
+                                       .within_sensor = "circular_avg"}),
+    };
+}
+
+}  // namespace decant

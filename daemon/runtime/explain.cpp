@@ -1,0 +1,172 @@
+#include "daemon/runtime/explain.h"
+
+#include <fmt/format.h>
+
+namespace decant {
+namespace {
+
+Json number_or_null(double number) {
+    return std::isfinite(number) ? Json(number) : Json();
+}
+
+Json parameters_of(const Pipeline& pipeline) {
+    const std::vector<Tunable>& tunables = pipeline.plan()->tunables;
+    Json parameters = Json::object();
+    for (size_t i = 0; i < tunables.size(); ++i)
+        parameters[tunables[i].name] = tunables[i].text(pipeline.parameters().values[i]);
+    return parameters;
+}
+
+double bar_of(const Gauge& gauge, size_t field) {
+    return gauge.figures(field).accuracy.value() + gauge.figures(field).confidence.value();
+}
+
+// That of the column with the same name, else the widest of those that it comes from, else 0.
+double bar_before(const Field& field, const std::vector<const Gauge*>& inputs) {
+    double widest = 0;
+    for (const Gauge* gauge : inputs) {
+        const std::vector<Field>& fields = gauge->schema().fields;
+        for (size_t i = 0; i < fields.size(); ++i) {
+            if (!fields[i].measured) continue;
+            if (same_name(fields[i].name, field.name)) return bar_of(*gauge, i);
+            const auto is_shared = [&](const std::string& name) { return field.ancestors.contains(name); };
+            if (std::ranges::any_of(fields[i].ancestors, is_shared)) widest = std::max(widest, bar_of(*gauge, i));
+        }
+    }
+    return widest;
+}
+
+Json bars_at(const Gauge& gauge, const std::vector<const Gauge*>& inputs) {
+    Json bars = Json::object();
+    for (size_t i = 0; i < gauge.schema().fields.size(); ++i) {
+        const Field& field = gauge.schema().fields[i];
+        if (!field.measured) continue;
+        bars[field.name] = {{"accuracy", number_or_null(gauge.figures(i).accuracy.value())},
+                            {"confidence", number_or_null(gauge.figures(i).confidence.value())},
+                            {"added", number_or_null(bar_of(gauge, i) - bar_before(field, inputs))}};
+    }
+    return bars;
+}
+
+// Adds a row for each stage, those of a branch before its JOIN. Returns what the last is called as an input.
+Json add_stages(const Pipeline& pipeline, const std::string& source, Json& rows) {
+    const std::vector<Stage>& stages = pipeline.plan()->stages;
+    const auto measure = static_cast<size_t>(std::ranges::find(stages, "measure", &Stage::name) - stages.begin());
+    Json previous = source;
+    for (size_t i = 0; i < stages.size(); ++i) {
+        const Stage& stage = stages[i];
+        const Gauge& gauge = pipeline.gauges()[i + 1];
+        Json inputs = Json::array({previous});
+        std::vector<const Gauge*> before;
+        if (i != measure) before.push_back(&pipeline.gauges()[i]);
+        if (stage.branch) {
+            inputs.push_back(add_stages(pipeline.branch(i), stage.branch->source, rows));
+            before.push_back(&pipeline.branch(i).gauges().back());
+        }
+        const bool has_quality = measure == stages.size() || i >= measure;
+        previous = rows.size() + 1;
+        rows.push_back({{"id", previous},
+                        {"inputs", inputs},
+                        {"stage", stage.name},
+                        {"does", stage.text},
+                        {"quality", stage.quality_rule},
+                        {"rows_in", pipeline.gauges()[i].rows()},
+                        {"rows_out", gauge.rows()},
+                        {"bars", has_quality ? bars_at(gauge, before) : Json::object()}});
+    }
+    return previous;
+}
+
+std::string dot_string(std::string_view text) {
+    std::string quoted = "\"";
+    for (const char c : text) {
+        if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
+        quoted += c == '\n' ? 'n' : c;
+    }
+    return quoted + '"';
+}
+
+std::string dot_node(const Json& id) {
+    return id.is_string() ? dot_string(id.get<std::string>()) : "_" + id.dump();
+}
+
+std::string graphviz(const Json& rows, const Json& last, const std::string& name) {
+    std::string dot = "digraph " + dot_string(name) + " {\n";
+    for (const Json& row : rows) {
+        std::string label = fmt::format("{} {}", row["stage"].get<std::string>(), row["does"].get<std::string>());
+        for (const auto& [column, bar] : row["bars"].items())
+            if (!bar["added"].is_null())
+                label += fmt::format("\n{} ± {:.3g} ({:+.2g})", column,
+                                     bar["accuracy"].get<double>() + bar["confidence"].get<double>(),
+                                     bar["added"].get<double>());
+        dot += fmt::format("  {} [shape=box, label={}];\n", dot_node(row["id"]), dot_string(label));
+        for (const Json& input : row["inputs"])
+            dot += fmt::format("  {} -> {};\n", dot_node(input), dot_node(row["id"]));
+    }
+    return dot + fmt::format("  {} -> {};\n}}\n", dot_node(last), dot_string(name));
+}
+
+// Steps that users did not write, such as ordering, pass on what they get, and are no edges of their query.
+double work_of(const Pipeline& pipeline) {
+    static const std::set<std::string> internal{"measure", "order", "group", "compute", "per sensor"};
+    const auto rate = [](const Gauge& gauge) { return gauge.rows() > 0 ? gauge.values_per_second() : 0; };
+    const std::vector<Stage>& stages = pipeline.plan()->stages;
+    double work = 0;
+    for (size_t i = 0; i < stages.size(); ++i) {
+        if (!internal.contains(stages[i].name)) work += rate(pipeline.gauges()[i + 1]);
+        if (stages[i].branch) work += work_of(pipeline.branch(i));
+    }
+    return work + rate(pipeline.gauges().front());
+}
+
+}  // namespace
+
+Json explain_stream(const StreamSpec& stream) {
+    const Timing& timing = stream.timing;
+    const std::shared_ptr<const Plan> plan = plain_plan(stream);
+    Json rows = Json::array();
+    for (const Stage& stage : plan->stages)
+        rows.push_back({{"stage", stage.name}, {"does", stage.text}, {"quality", stage.quality_rule}});
+    return {{"statement", stream.statement},
+            {"rows", rows},
+            {"columns", stream.schema.names()},
+            {"every", timing.every == 0 ? Json() : Json(duration_text(timing.every))},
+            {"lateness", duration_text(timing.lateness)},
+            {"max_ahead", duration_text(timing.max_ahead)}};
+}
+
+Json explain_query(const RunningQuery& query) {
+    const Plan& plan = *query.spec->plan;
+    Json rows = Json::array();
+    const Json last = add_stages(*query.pipeline, query.spec->source, rows);
+    return {{"statement", query.spec->statement},    {"rows", rows},
+            {"columns", plan.output.schema.names()}, {"parameters", parameters_of(*query.pipeline)},
+            {"partition_keys", plan.partition_keys}, {"graphviz", graphviz(rows, last, query.spec->name)}};
+}
+
+Json show_quality(const RunningQuery& query) {
+    const Gauge& output = query.publisher.gauge();
+    Json rows = Json::array();
+    const auto add = [&](const char* measure, const Json& column, double value) {
+        rows.push_back({{"measure", measure}, {"column", column}, {"value", number_or_null(value)}});
+    };
+    for (size_t i = 0; i < output.schema().fields.size(); ++i) {
+        const Field& field = output.schema().fields[i];
+        if (!field.measured) continue;
+        const Gauge::Figures& figures = output.figures(i);
+        add("accuracy", field.name, figures.accuracy.value());
+        add("confidence", field.name, figures.confidence.value());
+        add("completeness", field.name, figures.completeness.value());
+        add("amount", field.name, figures.amount.value());
+        add("quality_window", field.name, static_cast<double>(field.rows_per_record()));
+    }
+    add("timeliness", nullptr, output.timeliness_s());
+    add("granularity", nullptr, output.granularity_s());
+    add("volume", nullptr, output.values_per_second());
+    add("work", nullptr, work_of(*query.pipeline));
+    return {{"rows", rows},
+            {"level", query.spec->plan->level.probability()},
+            {"parameters", parameters_of(*query.pipeline)}};
+}
+
+}  // namespace decant

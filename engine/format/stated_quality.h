@@ -1,0 +1,43 @@
+// Quality that came with a reading, from a smart sensor or from another daemon.
+#pragma once
+
+#include <array>
+
+#include "engine/data/batch.h"
+#include "engine/quality/kernels.h"
+#include "engine/quality/level.h"
+
+namespace decant {
+
+// Each is `absent_real` if it was not there, and null if it was there and had no value.
+struct Statement {
+    std::array<double, value_part_suffixes.size()> of_value{};
+    std::array<double, row_part_names.size()> of_row{};
+
+    Statement() {
+        of_value.fill(absent_real);
+        of_row.fill(absent_real);
+    }
+    double& operator[](ValuePart part) { return of_value.at(static_cast<size_t>(part)); }
+    double& operator[](RowPart part) { return of_row.at(static_cast<size_t>(part)); }
+};
+
+// What is stated and makes no sense, such as a negative accuracy, counts as not stated.
+class StatedQuality {
+public:
+    Cell cell(double value, Statement statement);
+    static RowTiming timing(Statement statement);
+
+private:
+    Colour colour_of(double overlap);
+
+    Level level_;
+    Kernels kernels_;
+};
+
+// The other way round. Null where there is no bound.
+double value_part(ValuePart part, const Measurement& measurement, const Colour& colour, const Level& level);
+// Not for the timeliness.
+double row_part(RowPart part, const RowTiming& timing, const Level& level);
+
+}  // namespace decant

@@ -1,0 +1,48 @@
+#include "engine/ops/interpolator.h"
+
+namespace decant {
+
+void Interpolator::extend(Stretch& stretch, const Batch& batch, size_t row) const {
+    std::swap(stretch.from, stretch.to);
+    stretch.to.take(batch, row);
+    stretch.paces.resize(stretch.to.cells.size());
+    for (size_t i = 0; i < stretch.paces.size(); ++i) {
+        const Cell& cell = stretch.to.cells[i];
+        if (schema_.fields[i].measured && !is_null(cell.measurement.value))
+            stretch.paces[i].observe(stretch.to.time, cell.measurement, cell.colour);
+    }
+}
+
+StoredRow& Interpolator::row_at(const Stretch& stretch, Time time, double spacing_ns) {
+    const StoredRow& to = stretch.to;
+    row_ = time == to.time ? to : stretch.from;
+    row_.time = time;
+    row_.timing = {.wait_s = to.timing.wait_s + to_seconds(to.time - time),
+                   .readings = time == to.time ? to.timing.readings : 0,
+                   .period_ns = spacing_ns};
+    if (!stretch.has_start() || stretch.from.time == to.time) return row_;
+    const auto gap = static_cast<double>(to.time - stretch.from.time);
+    const double share = static_cast<double>(time - stretch.from.time) / gap;
+    for (size_t i = 0; i < row_.cells.size(); ++i) {
+        if (!schema_.fields[i].measured) continue;
+        const Cell& end = to.cells[i];
+        Cell& cell = row_.cells[i];
+        if (time < to.time)
+            cell.measurement =
+                interpolate(stretch.from.cells[i].measurement, end.measurement, share, end.colour, stretch.paces[i]);
+        cell.measurement.weight = 1;
+        cell.colour = colour_at(share, spacing_ns / gap, end.colour);
+    }
+    return row_;
+}
+
+Colour Interpolator::colour_at(double share, double step, const Colour& input) {
+    constexpr double finer = 0.9;
+    constexpr double coarser = 1.75;
+    if (step < finer || step > coarser) return kernels_.of_resampling(Kernel::line, step, input);
+    // At about the same rate, each row is partly a copy and partly a sliding mean of two.
+    return mix(input, std::pow(1 - (2 * share), 2), kernels_.of_windows(Kernel::box, 2, 2, input),
+               2 * share * (1 - share));
+}
+
+}  // namespace decant

@@ -1,0 +1,127 @@
+#include "engine/ops/partners.h"
+
+namespace decant {
+
+bool write_join_key(const JoinKey& key, const Batch& batch, size_t row, std::string& out) {
+    for (const ColumnRef column : key.columns) {
+        if (column.kind == ColumnRef::Kind::key)
+            out += batch.keys->part(batch.sensors[row], column.index);
+        else if (batch.columns[column.index].null_at(row))
+            return false;
+        else
+            batch.columns[column.index].append_text(out, row);
+        out += '\0';
+    }
+    return true;
+}
+
+Partners::Partners(const PartnerSpec& spec, const Level& level)
+    : spec_(spec), level_(level), asking_ids_(own_ids_.table()), waiting_(spec.schema, own_ids_.table()) {}
+
+SensorId Partners::id_of(KeyMapper& ids, const JoinKey& key, const Batch& batch, size_t row) {
+    // A null gets a key that the other side cannot have.
+    const auto write = [&](std::string& text) {
+        if (!write_join_key(key, batch, row, text) || text.size() > 2 * limits::key_bytes)
+            text = &ids == &own_ids_ ? "own" : "asking";
+    };
+    ids.follow(batch.keys);
+    if (key.fixed_per_sensor) return ids.map(batch.sensors[row], write);
+    key_.clear();
+    write(key_);
+    return ids.table()->intern(key_);
+}
+
+bool Partners::offer(const Batch& batch, size_t row) {
+    // Time has gone back, so those came from a wrong clock.
+    if (waiting_.size() > next_ && waiting_.times.back() > batch.times[row]) {
+        const auto rest = std::span(waiting_.times).subspan(next_);
+        keep_waiting(next_,
+                     next_ + static_cast<size_t>(std::ranges::upper_bound(rest, batch.times[row]) - rest.begin()));
+    }
+    const SensorId id = id_of(own_ids_, spec_.own_key, batch, row);
+    if (id == no_sensor || waiting_.size() - next_ >= limits::stored_rows) return false;
+    waiting_.append(batch, row, row + 1);
+    waiting_.sensors.back() = id;
+    return true;
+}
+
+void Partners::keep_waiting(size_t from, size_t to) {
+    waiting_.retain(from, to);
+    next_ = 0;
+}
+
+void Partners::catch_up(Time now) {
+    for (; next_ < waiting_.size() && waiting_.times[next_] <= now; ++next_) {
+        const SensorId id = waiting_.sensors[next_];
+        if (id >= newest_.size()) newest_.resize(id + 1);
+        Partner& partner = newest_[id];
+        const Time before = partner.row.time;
+        partner.row.take(waiting_, next_);
+        partner.gap = before == dawn ? 0 : partner.row.time - before;
+        partner.paces.resize(partner.row.cells.size());
+        for (const size_t field : spec_.added) {
+            const Cell& cell = partner.row.cells[field];
+            if (spec_.schema.fields[field].measured && !is_null(cell.measurement.value))
+                partner.paces[field].observe(partner.row.time, cell.measurement, cell.colour);
+        }
+    }
+    if (next_ > limits::batch_rows && 2 * next_ > waiting_.size()) keep_waiting(next_, waiting_.size());
+}
+
+void Partners::find(const Batch& batch, size_t row, std::span<Column> columns) {
+    const Time time = batch.times[row];
+    catch_up(time);
+    const SensorId id = id_of(asking_ids_, spec_.asking_key, batch, row);
+    const Time since = id < newest_.size() ? newest_[id].row.time : dawn;
+    const bool found = since != dawn && since <= time && time - since <= spec_.within;
+    if (found) {
+        Partner& partner = newest_[id];
+        if (partner.asked != dawn && time > partner.asked) partner.asked_gap = time - partner.asked;
+        partner.asked = time;
+    }
+    for (size_t i = 0; i < columns.size(); ++i) {
+        const size_t field = spec_.added[i];
+        if (!found)
+            columns[i].push(Value{});
+        else if (spec_.schema.fields[field].measured)
+            push_aged(newest_[id], field, batch, row, columns[i]);
+        else
+            columns[i].push(newest_[id].row.cells[field]);
+    }
+}
+
+void Partners::push_aged(const Partner& partner, size_t field, const Batch& batch, size_t row, Column& column) {
+    const Cell& cell = partner.row.cells[field];
+    const RowTiming& timing = partner.row.timing;
+    Measurement measurement = cell.measurement;
+    measurement.weight = batch.weight[row];
+    // A window or a block is not out of date before its end.
+    const Time fresh_until =
+        timing.middle(partner.row.time) + static_cast<Duration>(timing.span_ns / (timing.slots > 0 ? 2 : 1));
+    const double age_s =
+        to_seconds(batch.times[row] - fresh_until) + (timing.span_ns > 0 ? batch.period_ns[row] / second : 0);
+    if (age_s > 0 && std::isfinite(measurement.variance)) {
+        partner.paces[field].age(measurement, age_s, level_);
+    }
+    // A value that is used for several rows has the same error in them all.
+    const double own_ns = std::max(timing.period_ns, static_cast<double>(partner.gap));
+    const double asking_ns = batch.period_ns[row] > 0 ? batch.period_ns[row] : static_cast<double>(partner.asked_gap);
+    const double step = own_ns > 0 && asking_ns > 0 ? asking_ns / own_ns : 1;
+    column.push(measurement, kernels_.of_resampling(Kernel::pick, step, cell.colour));
+}
+
+void Partners::sweep(Time now) {
+    KeyTable& keys = *own_ids_.table();
+    for (SensorId id = 0; id < newest_.size(); ++id) {
+        const Time since = newest_[id].row.time;
+        if (since != dawn && (now == dawn || now - since <= spec_.within))
+            keys.keep(id);
+        else
+            newest_[id] = {};
+    }
+    for (const SensorId id : std::span(waiting_.sensors).subspan(next_)) keys.keep(id);
+    own_ids_.sweep();
+    asking_ids_.forget_cache();
+}
+
+}  // namespace decant

@@ -1,0 +1,73 @@
+// The other side of a JOIN between streams: for each key, its newest row as of a time that only moves on.
+#pragma once
+
+#include "engine/data/batch.h"
+#include "engine/quality/kernels.h"
+#include "engine/quality/pace.h"
+
+namespace decant {
+
+// The columns of one side that make the key.
+struct JoinKey {
+    std::vector<ColumnRef> columns;
+    bool fixed_per_sensor = true;
+
+    void add(const Schema& schema, ColumnRef column) {
+        columns.push_back(column);
+        if (column.kind == ColumnRef::Kind::field && !schema.fields[column.index].fixed_per_sensor)
+            fixed_per_sensor = false;
+    }
+};
+
+// Appends the row's key. False if a part of it is null, and so matches nothing.
+bool write_join_key(const JoinKey& key, const Batch& batch, size_t row, std::string& out);
+
+struct PartnerSpec {
+    Schema schema;
+    JoinKey own_key;
+    JoinKey asking_key;
+    std::vector<size_t> added;  // Its fields that the join takes.
+    Duration within = 0;
+};
+
+class Partners {
+public:
+    Partners(const PartnerSpec& spec, const Level& level);
+
+    // Rows come in order of time. False if there is no room.
+    bool offer(const Batch& batch, size_t row);
+    // Pushes the added fields of the partner of this row, or nulls, onto `columns`.
+    void find(const Batch& batch, size_t row, std::span<Column> columns);
+    // No row older than `now` will ask.
+    void catch_up(Time now);
+    void sweep(Time now);
+
+    void persist(Archive& archive) { archive(own_ids_, waiting_, next_, newest_); }
+
+private:
+    struct Partner {
+        StoredRow row;
+        std::vector<Pace> paces;
+        Duration gap = 0;  // From the row before it.
+        Time asked = dawn;
+        Duration asked_gap = 0;
+
+        void persist(Archive& archive) { archive(row, paces, gap, asked, asked_gap); }
+    };
+
+    SensorId id_of(KeyMapper& ids, const JoinKey& key, const Batch& batch, size_t row);
+    void push_aged(const Partner& partner, size_t field, const Batch& batch, size_t row, Column& column);
+    void keep_waiting(size_t from, size_t to);
+
+    const PartnerSpec& spec_;
+    Level level_;
+    KeyMapper own_ids_;
+    KeyMapper asking_ids_;
+    Batch waiting_;  // Under the ids of their keys.
+    uint64_t next_ = 0;
+    std::vector<Partner> newest_;
+    Kernels kernels_;
+    std::string key_;
+};
+
+}  // namespace decant

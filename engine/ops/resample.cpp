@@ -1,0 +1,188 @@
+// RESAMPLE: puts each sensor on a regular grid.
+#include <fmt/format.h>
+
+#include "engine/exec/holding.h"
+#include "engine/ops/interpolator.h"
+#include "engine/ops/ops.h"
+#include "engine/ops/sample.h"
+
+namespace decant {
+namespace {
+
+struct ResampleSpec : HoldingSpec {
+    ResampleRequest request;
+
+    // The first point of the grid that is not before `time`.
+    [[nodiscard]] Time grid_from(Time time) const { return floor_to(time - 1, request.every) + request.every; }
+
+    [[nodiscard]] Duration max_gap(double period_ns) const {
+        const Duration usual = ten_times(std::max(request.every, static_cast<Duration>(period_ns)));
+        const Duration unless_said = request.holds ? day : hour;
+        const Duration longest = std::max(usual, period_ns > 0 && !request.holds ? 0 : unless_said);
+        if (request.max_gap > 0) return request.max_gap;
+        return longest / request.every > Duration{limits::window_rows} ? request.every * Duration{limits::window_rows}
+                                                                       : longest;
+    }
+
+    // Anything else is a gap.
+    [[nodiscard]] bool is_usable(const Batch& batch, size_t row) const {
+        bool has_measurements = false;
+        for (size_t i = 0; batch.kept(row) && i < input.fields.size(); ++i) {
+            if (input.fields[i].measured && !batch.columns[i].null_at(row)) return true;
+            has_measurements = has_measurements || input.fields[i].measured;
+        }
+        return batch.kept(row) && !has_measurements;
+    }
+};
+
+class Linear {
+public:
+    using Spec = ResampleSpec;
+    using State = Stretch;
+    static constexpr std::string_view quality_rule =
+        "the errors of the line between two rows, and of how far the signal strays from it; a row counts as measured "
+        "if "
+        "it is the nearest one to a reading";
+
+    Linear(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec), interpolator_(spec.input) {}
+
+    void take(Stretch& stretch, const Batch& batch, size_t row, Batch& out) {
+        if (batch.states[row] == RowState::unwanted) stretch.cut();
+        if (!spec_.is_usable(batch, row)) return;
+        interpolator_.extend(stretch, batch, row);
+        const Duration every = spec_.request.every;
+        const Time end = stretch.to.time;
+        for (Time time = spec_.grid_from(stretch.has_start() ? stretch.from.time + 1 : end); time <= end;
+             time += every) {
+            StoredRow& made = interpolator_.row_at(stretch, time, static_cast<double>(every));
+            if (time < end && 2 * (end - time) <= every) count_as_measured(made, stretch.to);
+            if (time < end && 2 * (time - stretch.from.time) < every) count_as_measured(made, stretch.from);
+            made.write(out, batch.sensors[row]);
+        }
+    }
+
+    [[nodiscard]] Time deadline(const Stretch& stretch) const {
+        return stretch.has_end() ? stretch.to.time + spec_.max_gap(stretch.to.timing.period_ns) + 1 : doomsday;
+    }
+    [[nodiscard]] Time held_from(const Stretch& stretch) const {
+        return stretch.has_end() ? spec_.grid_from(stretch.to.time + 1) : doomsday;
+    }
+    static void expire(Stretch& stretch, SensorId /*id*/, Batch& /*out*/) { stretch.cut(); }
+    static void close(Stretch& stretch, SensorId /*id*/, Batch& /*out*/) { stretch.cut(); }
+
+private:
+    static void count_as_measured(StoredRow& made, const StoredRow& reading) {
+        made.timing.readings = reading.timing.readings;
+        for (size_t i = 0; i < made.cells.size(); ++i) {
+            made.cells[i].measurement.completeness = reading.cells[i].measurement.completeness;
+            made.cells[i].measurement.amount = reading.cells[i].measurement.amount;
+        }
+    }
+
+    const Spec& spec_;
+    Interpolator interpolator_;
+};
+
+// Needs no later reading, so its rows leave as time passes.
+class Hold {
+public:
+    using Spec = ResampleSpec;
+    static constexpr std::string_view quality_rule =
+        "the errors of the held value, which do not average out over its copies; only its first row counts as measured";
+
+    struct State {
+        StoredRow last;
+        std::vector<Time> since;  // By column: when its value came.
+        Time next = doomsday;
+        Duration gap = 0;  // Between the last two readings.
+
+        void persist(Archive& archive) { archive(last, since, next, gap); }
+    };
+
+    Hold(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}
+
+    void take(State& state, const Batch& batch, size_t row, Batch& /*out*/) const {
+        if (batch.states[row] == RowState::unwanted) state.next = doomsday;
+        if (!spec_.is_usable(batch, row)) return;
+        const Time time = batch.times[row];
+        state.gap = state.next != doomsday ? time - state.last.time : static_cast<Duration>(batch.period_ns[row]);
+        if (state.next == doomsday) {
+            state.last.take(batch, row);
+            state.since.assign(batch.columns.size(), time);
+        }
+        state.last.time = time;
+        state.last.timing = batch.timing(row);
+        state.next = spec_.grid_from(time);
+        for (size_t i = 0; i < batch.columns.size(); ++i) {
+            if (batch.columns[i].null_at(row)) continue;
+            batch.columns[i].copy_to(state.last.cells[i], row);
+            state.since[i] = time;
+        }
+    }
+
+    static Time deadline(const State& state) { return state.next == doomsday ? doomsday : state.next + 1; }
+    static Time held_from(const State& state) { return state.next; }
+
+    void expire(State& state, SensorId id, Batch& out) {
+        const Duration every = spec_.request.every;
+        const Duration max_gap = spec_.max_gap(state.last.timing.period_ns);
+        const Time time = std::exchange(state.next, doomsday);
+        const Duration age = time - state.last.time;
+        if (age > max_gap) return;
+        state.next = time + every;
+        row_ = state.last;
+        row_.time = time;
+        row_.timing = {state.last.timing.centre_s - to_seconds(age), state.last.timing.wait_s,
+                       state.last.timing.readings, static_cast<double>(every)};
+        // How long it will be held is not known yet: as long as the last one was, or twice as long as so far.
+        const double step =
+            static_cast<double>(every) / static_cast<double>(std::max({state.gap, age + every, 2 * age - state.gap}));
+        for (size_t i = 0; i < row_.cells.size(); ++i) {
+            Cell& cell = row_.cells[i];
+            if (time - state.since[i] > max_gap) cell = {};
+            if (time - state.since[i] >= every) cell.measurement.completeness = cell.measurement.amount = 0;
+            cell.measurement.weight = 1;
+            if (spec_.input.fields[i].measured) cell.colour = kernels_.of_resampling(Kernel::pick, step, cell.colour);
+        }
+        row_.write(out, id);
+    }
+
+    void close(State& state, SensorId id, Batch& out) {
+        if (state.next == state.last.time) expire(state, id, out);
+        state.next = doomsday;
+    }
+
+private:
+    const Spec& spec_;
+    Kernels kernels_;
+    StoredRow row_;
+};
+
+}  // namespace
+
+Status add_resample(Plan& plan, ResampleRequest request) {
+    if (request.max_gap / request.every > Duration{limits::window_rows})
+        return Error{"limit", fmt::format("one gap would be filled with more than {} rows", limits::window_rows),
+                     "make MAX GAP shorter, or EVERY longer"};
+    add_reorder(plan, Ordering::within_sensor);
+    ResampleSpec spec{holding_spec(plan), request};
+    spec.output.sampled = false;
+    for (Field& field : spec.output.fields) {
+        field.correlated = field.measured;
+        field.whole = field.whole && request.holds;
+    }
+    const std::string every = duration_text(request.every);
+    const std::string text =
+        "EVERY " + every + (request.max_gap > 0 ? " MAX GAP " + duration_text(request.max_gap) : "");
+    if (request.holds)
+        add_holding<Hold>(plan, "resample", text + " USING hold", std::move(spec));
+    else
+        add_holding<Linear>(plan, "resample", text, std::move(spec));
+    Shape& shape = plan.output;
+    shape.has_period = true;
+    shape.window = {.kind = WindowSpec::Kind::duration, .size = {.largest = request.every, .text = every}};
+    shape.longest_window = std::max({shape.longest_window, request.every, request.max_gap});
+    return Ok{};
+}
+
+}  // namespace decant

@@ -1,0 +1,96 @@
+// SAMPLE above 1, which puts rows between a sensor's own, and the choice between that and thinning.
+#include "engine/ops/sample.h"
+
+#include "engine/exec/holding.h"
+#include "engine/ops/interpolator.h"
+#include "engine/ops/ops.h"
+
+namespace decant {
+namespace {
+
+class Thicken {
+public:
+    struct Spec : HoldingSpec {
+        Rate rate;
+    };
+    static constexpr std::string_view quality_rule =
+        "a new row has the errors of the line between two, and of how far the signal strays from it; it is not "
+        "measured";
+
+    struct State {
+        Stretch stretch;
+        Duration patience = 0;
+        Duration step = 0;
+        Time last = dawn;
+        double owed = 0;  // A fraction of a row.
+
+        void persist(Archive& archive) { archive(stretch, patience, step, last, owed); }
+    };
+
+    Thicken(const Spec& spec, const OperatorContext& context)
+        : spec_(spec), rate_(spec.rate.in(context.parameters)), interpolator_(spec.input) {}
+
+    void apply(const Parameters& parameters) { rate_ = spec_.rate.in(parameters); }
+
+    void take(State& state, const Batch& batch, size_t row, Batch& out) {
+        const double period_ns = batch.period_ns[row];
+        const Time time = batch.times[row];
+        if (state.last != dawn && time > state.last) state.step = time - state.last;
+        state.last = time;
+        // A rejected row is a gap like any other, and will be filled.
+        if (rate_ > 1 && batch.states[row] == RowState::rejected && state.stretch.has_end()) return;
+        if (rate_ <= 1 || !batch.kept(row)) {
+            state.stretch.cut();
+            return out.append(batch, row, row + 1);
+        }
+        state.patience =
+            period_ns > 0 ? ten_times(static_cast<Duration>(period_ns)) : std::max(hour, ten_times(state.step));
+        interpolator_.extend(state.stretch, batch, row);
+        const Duration gap = state.stretch.has_start() ? time - state.stretch.from.time : 0;
+        state.owed += rate_ * (period_ns > 0 ? std::max(1.0, std::round(static_cast<double>(gap) / period_ns)) : 1);
+        const int64_t rows =
+            std::clamp<int64_t>(static_cast<int64_t>(state.owed + 1e-9), 1, std::max<Duration>(gap, 1));
+        state.owed = std::fmod(state.owed + 1e-9, 1) - 1e-9;
+        const double spacing_ns = static_cast<double>(gap) / static_cast<double>(rows);
+        for (int64_t left = rows - 1; left >= 0; --left) {
+            const Time at = time - std::llround(spacing_ns * static_cast<double>(left));
+            StoredRow& made = interpolator_.row_at(state.stretch, at, spacing_ns);
+            made.timing.period_ns = period_ns / rate_;
+            made.timing.weight = batch.weight[row] / rate_;
+            for (Cell& cell : made.cells) cell.measurement.weight = made.timing.weight;
+            made.write(out, batch.sensors[row]);
+        }
+    }
+
+    static Time deadline(const State& state) {
+        return state.stretch.has_end() ? state.stretch.to.time + state.patience + 1 : doomsday;
+    }
+    static Time held_from(const State& state) { return state.stretch.has_end() ? state.stretch.to.time : doomsday; }
+    static void expire(State& state, SensorId /*id*/, Batch& /*out*/) { state.stretch.cut(); }
+    static void close(State& state, SensorId /*id*/, Batch& /*out*/) { state.stretch.cut(); }
+
+private:
+    const Spec& spec_;
+    double rate_;
+    Interpolator interpolator_;
+};
+
+}  // namespace
+
+void add_sample(Plan& plan, const SampleRequest& request) {
+    if (request.rate.highest > 1) {
+        add_reorder(plan, Ordering::within_sensor);
+        Thicken::Spec spec{holding_spec(plan), request.rate};
+        spec.output.sampled = true;
+        for (Field& field : spec.output.fields) field.correlated = field.measured;
+        add_holding<Thicken>(plan, "interpolate", request.rate.text, std::move(spec));
+    }
+    if (request.rate.lowest < 1) {
+        add_reorder(plan, Ordering::within_sensor);
+        add_thinning(plan, request);
+        // All sensors' blocks end together, so order costs no more waiting.
+        if (plan.output.has_period && !plan.output.may_be_stale) add_reorder(plan, Ordering::across_sensors);
+    }
+}
+
+}  // namespace decant

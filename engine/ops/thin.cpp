@@ -1,0 +1,248 @@
+// SAMPLE below 1: one row at random from each block of a sensor's rows. The rest are seen before they are dropped, so
+// the error of dropping them is measured and need not be guessed.
+#include "engine/exec/holding.h"
+#include "engine/ops/sample.h"
+#include "engine/quality/kernels.h"
+
+namespace decant {
+namespace {
+
+// A fraction, since slots are counted from 1970 and a double would lose the edges of blocks.
+class Share {
+public:
+    explicit Share(double rate) {
+        const double every = std::round(1 / rate);
+        if (std::abs((every * rate) - 1) < 1e-4) {
+            out_of_ = static_cast<int64_t>(every);
+        } else {
+            out_of_ = 1'000'000'000;
+            kept_ = std::llround(rate * static_cast<double>(out_of_));
+        }
+    }
+
+    [[nodiscard]] bool is_all() const { return kept_ >= out_of_; }
+    // The first slot of the block that has `slot`, and of the next.
+    [[nodiscard]] std::pair<int64_t, int64_t> block_at(int64_t slot) const {
+        const Wide block = floor_of(Wide{slot} * kept_, out_of_);
+        const auto start = [&](Wide number) { return static_cast<int64_t>(-floor_of(-number * out_of_, kept_)); };
+        return {start(block), start(block + 1)};
+    }
+
+private:
+    __extension__ using Wide = __int128;
+    static Wide floor_of(Wide number, int64_t divisor) { return (number / divisor) - (number % divisor < 0 ? 1 : 0); }
+
+    int64_t kept_ = 1;
+    int64_t out_of_ = 1;
+};
+
+// SplitMix64's finaliser.
+uint64_t scramble(uint64_t bits) {
+    bits = (bits ^ (bits >> 30U)) * 0xBF58'476D'1CE4'E5B9U;
+    bits = (bits ^ (bits >> 27U)) * 0x94D0'49BB'1331'11EBU;
+    return bits ^ (bits >> 31U);
+}
+
+// The usable values of one column in a block.
+struct Sums {
+    double count = 0;
+    double mean = 0;
+    double squares = 0;
+    double accuracy = 0;
+    double variance = 0;
+    double lasting = 0;
+    double completeness = 0;
+    double weight = 0;
+    double young = 0;
+    double young_variance = 0;
+
+    void add(const Measurement& measurement) {
+        const double offset = measurement.value - mean;
+        mean += offset / ++count;
+        squares += offset * (measurement.value - mean);
+        accuracy += measurement.accuracy;
+        lasting += std::sqrt(measurement.lasting);
+        weight += measurement.weight;
+        young += measurement.is_young() ? 1 : 0;
+        if (measurement.is_young())
+            young_variance = measurement.variance;
+        else
+            variance += measurement.variance;
+    }
+};
+
+class Thin {
+public:
+    struct Spec : HoldingSpec {
+        SampleRequest request;
+        uint64_t seed;
+    };
+    static constexpr std::string_view quality_rule =
+        "a row stands for the mean of its block: it has the errors of that mean, and the block's measured spread too";
+
+    struct Block {
+        double rows = 0;
+        double kept = 0;
+        double unwanted = 0;
+        double weight = 0;
+        double inner_slots = 1;  // Of each row, if it has been sampled before.
+        int64_t end_slot = 0;
+        Duration period = 0;
+        Time start = dawn;
+        Time first = dawn;
+        uint64_t missing_values = UINT64_MAX;  // Of the chosen row. With its ticket, the lowest wins.
+        uint64_t ticket = 0;
+    };
+
+    struct State {
+        Block block;
+        StoredRow chosen;
+        std::vector<Sums> sums;
+        uint64_t salt = 0;
+        int64_t rows_seen = 0;
+        Time last = dawn;
+        Time last_end = dawn;
+        Duration step = 0;
+
+        void persist(Archive& archive) { archive(block, chosen, sums, salt, rows_seen, last, last_end, step); }
+    };
+
+    Thin(const Spec& spec, const OperatorContext& context)
+        : spec_(spec), rate_(spec.request.rate.in(context.parameters)) {}
+
+    void apply(const Parameters& parameters) { rate_ = spec_.request.rate.in(parameters); }
+
+    void take(State& state, const Batch& batch, size_t row, Batch& out) {
+        Block& block = state.block;
+        if (block.rows == 0 && !open(state, batch, row)) return out.append(batch, row, row + 1);
+        const Time time = batch.times[row];
+        if (state.last != dawn && time > state.last) state.step = std::min(time - state.last, longest_duration);
+        state.last = time;
+        ++state.rows_seen;
+        ++block.rows;
+        count_values(state, batch, row);
+        if (block.period == 0 && state.rows_seen >= block.end_slot) close(state, batch.sensors[row], out);
+    }
+
+    static Time deadline(const State& state) {
+        const Block& block = state.block;
+        if (block.rows == 0) return doomsday;
+        return block.period > 0 ? block.end_slot * block.period : state.last + std::max(minute, ten_times(state.step));
+    }
+
+    static Time held_from(const State& state) { return state.block.rows > 0 ? state.chosen.time : doomsday; }
+    void expire(State& state, SensorId id, Batch& out) { close(state, id, out); }
+
+    void close(State& state, SensorId id, Batch& out) {
+        const Block& block = state.block;
+        if (block.rows == 0) return;
+        const Duration spacing =
+            block.rows > 1 ? (state.last - block.first) / (std::llround(block.rows) - 1) : state.step;
+        const Time end = block.period > 0 ? deadline(state) : state.last + std::max<Duration>(spacing, 1);
+        const auto length = static_cast<double>(end - block.start);
+        const double slots =
+            block.period > 0 ? std::max(block.rows, length / static_cast<double>(block.period)) : block.rows;
+        StoredRow& row = state.chosen;
+        RowTiming& timing = row.timing;
+        timing.centre_s = to_seconds(block.start - row.time) + (length / second / 2);
+        timing.wait_s += to_seconds((block.period > 0 ? end : state.last) - row.time);
+        timing.period_ns = std::min(timing.period_ns / std::min(rate_, 1.0), static_cast<double>(longest_duration));
+        timing.span_ns = length;
+        timing.weight = block.weight;
+        timing.slots = slots * block.inner_slots;
+        for (size_t i = 0; i < row.cells.size(); ++i)
+            if (spec_.input.fields[i].measured) stand_for(row.cells[i], state.sums[i], slots);
+        const RowState if_none_kept = block.unwanted > 0 ? RowState::unwanted : RowState::rejected;
+        row.write(out, id, block.kept > 0 ? RowState::kept : if_none_kept);
+        state.last_end = end;
+        state.block = {};
+    }
+
+private:
+    // With a period, blocks lie on a grid of time, so that they fit the windows that follow. False if all rows are
+    // kept.
+    bool open(State& state, const Batch& batch, size_t row) const {
+        const Share share(std::min(rate_, 1.0));
+        if (share.is_all()) return false;
+        if (state.salt == 0) {
+            state.salt = scramble(spec_.seed + 1);
+            for (const char c : batch.keys->key(batch.sensors[row]))
+                state.salt = scramble(state.salt + static_cast<unsigned char>(c));
+        }
+        const Time time = batch.times[row];
+        Block& block = state.block;
+        const bool fits_time = batch.period_ns[row] / rate_ < static_cast<double>(longest_duration);
+        block.period = fits_time ? static_cast<Duration>(batch.period_ns[row]) : 0;
+        const auto [first_slot, end_slot] =
+            share.block_at(block.period > 0 ? floor_to(time, block.period) / block.period : state.rows_seen);
+        block.end_slot = end_slot;
+        block.first = time;
+        block.start = block.period > 0
+                          ? std::max(first_slot * block.period, state.last_end <= time ? state.last_end : dawn)
+                          : time;
+        block.inner_slots = std::max(1.0, batch.slots[row]);
+        state.sums.assign(batch.columns.size(), {});
+        return true;
+    }
+
+    void count_values(State& state, const Batch& batch, size_t row) const {
+        Block& block = state.block;
+        const bool kept = batch.kept(row);
+        block.kept += kept ? 1 : 0;
+        block.weight += kept ? batch.weight[row] : 0;
+        block.unwanted += batch.states[row] == RowState::unwanted ? 1 : 0;
+        uint64_t missing_values = kept ? 0 : limits::columns;
+        for (size_t i = 0; i < batch.columns.size(); ++i) {
+            if (!spec_.input.fields[i].measured) continue;
+            const Measurement measurement = batch.columns[i].measurement(row);
+            missing_values += is_null(measurement.value) ? 1U : 0U;
+            if (is_null(measurement.value) || batch.states[row] == RowState::rejected) continue;
+            state.sums[i].completeness += measurement.completeness;
+            if (kept) state.sums[i].add(measurement);
+        }
+        // With the key in it, sensors keep different instants, and their errors average out in a MERGE.
+        const uint64_t ticket = scramble(state.salt + static_cast<uint64_t>(batch.times[row]));
+        if (std::pair(missing_values, ticket) >= std::pair(block.missing_values, block.ticket)) return;
+        block.missing_values = missing_values;
+        block.ticket = ticket;
+        state.chosen.take(batch, row);
+    }
+
+    void stand_for(Cell& cell, const Sums& sums, double slots) {
+        Measurement& own = cell.measurement;
+        own.completeness = std::min(1.0, sums.completeness / slots);
+        if (is_null(own.value) || sums.count == 0) return;
+        const bool young = sums.young == sums.count;
+        const double noise = young ? sums.young_variance : sums.variance / (sums.count - sums.young);
+        const double of_mean = noise * kernels_.gain(Kernel::box, sums.count, cell.colour) / sums.count;
+        // The kept value's own distance has a say, in case it is a spike.
+        const double of_choice = ((2 * sums.squares / sums.count) + std::pow(own.value - sums.mean, 2)) / 3;
+        const double of_dropping = spec_.request.keeps_mean ? 0 : of_choice;
+        if (spec_.request.keeps_mean) {
+            own.value = sums.mean;
+            own.amount *= sums.count;
+        }
+        own.accuracy = sums.accuracy / sums.count;
+        own.variance = or_unknown(of_mean + of_dropping);
+        own.lasting = std::pow(sums.lasting / sums.count, 2);
+        own.weight = sums.weight;
+        own.basis = young && noise == unknown ? Basis::young : Basis::settled;
+        if (!cell.colour.is_white())
+            cell.colour =
+                mix(kernels_.of_windows(Kernel::box, sums.count, 1, cell.colour), of_mean, white, of_dropping);
+    }
+
+    const Spec& spec_;
+    double rate_;
+    Kernels kernels_;
+};
+
+}  // namespace
+
+void add_thinning(Plan& plan, const SampleRequest& request) {
+    Thin::Spec spec{holding_spec(plan), request, plan.stages.size()};
+    spec.output.sampled = true;
+    add_holding<Thin>(plan, "sample", request.rate.text + (request.keeps_mean ? " USING mean" : ""), std::move(spec));
+}
+
+}  // namespace decant

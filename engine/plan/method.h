@@ -1,0 +1,42 @@
+// A method and its arguments, as in SMOOTH x USING lowpass(order => 4). The grammar knows only this form.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/base/result.h"
+#include "engine/data/schema.h"
+
+namespace decant {
+
+struct NamedColumn {
+    ColumnRef column;
+    std::string name;
+    Span span{};
+};
+
+struct MethodArgument {
+    std::string name;  // In small letters.
+    double value = 0;  // A duration is in seconds.
+    bool is_duration = false;
+    Span span{};
+};
+
+struct MethodRequest {
+    std::string name;
+    std::string text;
+    std::vector<NamedColumn> columns;  // Measurements, all of them.
+    std::vector<MethodArgument> arguments;
+
+    // Null if it was not given.
+    [[nodiscard]] const MethodArgument* find(const std::string& argument) const;
+    [[nodiscard]] Status check_arguments(const std::vector<std::string>& known) const;
+    [[nodiscard]] Status check_either(const std::string& one, const std::string& other) const;
+
+    [[nodiscard]] Result<double> number(const std::string& argument, double otherwise, double least, double most) const;
+    [[nodiscard]] Result<int> count(const std::string& argument, int otherwise, int most) const;
+    // 0 if it was not given.
+    [[nodiscard]] Result<double> seconds(const std::string& argument) const;
+};
+
+}  // namespace decant

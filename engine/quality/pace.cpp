@@ -1,0 +1,83 @@
+#include "engine/quality/pace.h"
+
+namespace decant {
+namespace {
+
+constexpr double memory_in_steps = 16;
+// In units of the variance: 3 sigma.
+constexpr double jump_ratio = 9;
+
+double squared(double x) {
+    return x * x;
+}
+
+}  // namespace
+
+void Pace::observe(Time time, const Measurement& measurement, const Colour& colour) {
+    midway_ = 0;
+    if (time_ != dawn && time > time_) {
+        const double gap_s = to_seconds(time - time_);
+        const double change = measurement.value - value_;
+        const double unshared = 1 - colour.neighbour_correlation();
+        steps_ = std::min(steps_ + 1, memory_in_steps);
+        mean_gap_s_ += (gap_s - mean_gap_s_) / steps_;
+        observe_bend(gap_s, change, measurement, unshared);
+        gap_s_ = gap_s;
+        slope_ = change / gap_s;
+        if (!std::isfinite(slope_)) slope_ = 0;
+        if (jump_ == 0 || steps_ < 3) mean_slope_ += (slope_ - mean_slope_) / steps_;
+        squared_slope_.learn({squared(slope_), (variance_ + measurement.variance) * unshared / squared(gap_s), 1});
+    }
+    time_ = time;
+    value_ = measurement.value;
+    variance_ = measurement.variance;
+}
+
+void Pace::observe_bend(double gap_s, double change, const Measurement& measurement, double unshared) {
+    const double stretch = gap_s_ > 0 ? gap_s / gap_s_ : 0;
+    const double noise = unshared * (measurement.variance + (variance_ * (squared(1 + stretch) + squared(stretch))));
+    double surprise = change - (slope_ * gap_s);
+    // After a step, standing still is no surprise.
+    if (jump_ > 0) surprise = std::min(std::abs(surprise), std::abs(change - (mean_slope_ * gap_s)));
+    const double leverage = squared(gap_s * (gap_s + gap_s_) / 2);
+    const double curvature = squared_curvature_.assured();
+    jump_ =
+        std::isfinite(noise) ? std::max(0.0, squared(surprise) - (jump_ratio * (noise + (curvature * leverage)))) : 0;
+
+    // A smooth signal strays with the square of the gap, a random walk with its root, and neither faster than it moves.
+    const double smooth = curvature * squared(squared(gap_s) / 8);
+    const double walk = curvature * std::pow(mean_gap_s_, 3) * gap_s / 8;
+    const double farthest = squared_slope_.pooled() * squared(gap_s) / 4;
+    midway_ = std::min(std::max(smooth, walk), farthest) + (jump_ > 0 ? squared(surprise) / 4 : 0);
+    if (gap_s_ > 0) squared_curvature_.learn({squared(surprise) / leverage, noise / leverage, 1});
+}
+
+void Pace::age(Measurement& measurement, double seconds, const Level& level) const {
+    const double moving = squared_slope_.assured();
+    const double steady = std::min(squared(mean_slope_), moving);
+    // A random walk goes further in a part of a step than its slope says.
+    const double wander = (moving - steady) * seconds * std::max(seconds, mean_gap_s_);
+    // On a trend an old value is always behind.
+    const double behind = std::sqrt(steady) * seconds;
+    const double lasting = level.lasting(measurement.variance + wander, behind);
+    measurement.variance = or_unknown(level.shifted(measurement.variance + wander, behind) - lasting);
+    if (measurement.variance != unknown) measurement.lasting += lasting;
+}
+
+Measurement interpolate(const Measurement& from, const Measurement& to, double share, const Colour& colour,
+                        const Pace& pace) {
+    const double rest = 1 - share;
+    const double shared =
+        colour.is_white() ? 0 : colour.neighbour_correlation() * std::sqrt(from.variance * to.variance);
+    const double variance =
+        (squared(rest) * from.variance) + (squared(share) * to.variance) + (2 * share * rest * shared);
+    return {.value = std::lerp(from.value, to.value, share),
+            .accuracy = (rest * from.accuracy) + (share * to.accuracy),
+            .variance = or_unknown(variance + pace.between(share)),
+            .lasting = std::max(from.lasting, to.lasting),
+            .completeness = 0,
+            .amount = 0,
+            .basis = from.basis};
+}
+
+}  // namespace decant

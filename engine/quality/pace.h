@@ -1,0 +1,41 @@
+// Learns how one sensor's true signal moves between its readings: the error of filling a gap, or of an old value.
+#pragma once
+
+#include "engine/data/time.h"
+#include "engine/quality/excess.h"
+#include "engine/quality/level.h"
+
+namespace decant {
+
+class Pace {
+public:
+    // Values come in order of time.
+    void observe(Time time, const Measurement& measurement, const Colour& colour);
+
+    // The variance of the signal about the straight line between the last two values, at this share of the way.
+    [[nodiscard]] double between(double share) const { return 4 * share * (1 - share) * midway_; }
+    // Widens the errors of the last value, for a use so much later.
+    void age(Measurement& measurement, double seconds, const Level& level) const;
+
+private:
+    void observe_bend(double gap_s, double change, const Measurement& measurement, double unshared);
+
+    Time time_ = dawn;
+    double value_ = 0;
+    double variance_ = 0;
+    double gap_s_ = 0;
+    double slope_ = 0;
+    double jump_ = 0;  // Squared: how far the last change was from any that could be expected.
+    double midway_ = 0;
+    double steps_ = 0;
+    double mean_gap_s_ = 0;
+    double mean_slope_ = 0;
+    Excess squared_slope_;
+    Excess squared_curvature_;
+};
+
+// The straight line from `from` to `to`, at this share of the way. It counts as not measured.
+Measurement interpolate(const Measurement& from, const Measurement& to, double share, const Colour& colour,
+                        const Pace& pace);
+
+}  // namespace decant

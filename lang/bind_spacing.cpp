@@ -1,0 +1,71 @@
+// The stages that change which rows a sensor has, and the arguments of methods.
+#include "engine/base/text.h"
+#include "engine/ops/ops.h"
+#include "engine/ops/sample.h"
+#include "lang/binding.h"
+
+namespace decant {
+namespace {
+
+// Is the stage's method the second of these two? The first is the default.
+Result<bool> uses_second(const Syntax& stage, const std::vector<std::string>& names) {
+    const Syntax* method = stage.find("USING");
+    if (method == nullptr) return false;
+    const std::string name = lower((*method)[0].text);
+    if (std::ranges::count(names, name) == 0)
+        return Error{"unknown_method", "no method " + quote(name), suggest(name, names), (*method)[0].span};
+    if (method->children.size() > 1)
+        return Error{"wrong_arguments", name + " takes no arguments", "", (*method)[1].span};
+    return name == names[1];
+}
+
+Status bind_resample(const Syntax& stage, Plan& plan) {
+    const Syntax* limit = stage.find("MAX GAP");
+    DECANT_LET(every, bind_duration(stage[0][0]));
+    DECANT_LET(max_gap, limit != nullptr ? bind_duration((*limit)[0]) : Result<Duration>(0));
+    DECANT_LET(holds, uses_second(stage, {"linear", "hold"}));
+    return add_resample(plan, {every, max_gap, holds});
+}
+
+Status bind_deduplicate(const Syntax& stage, const Scope& scope, Plan& plan) {
+    const Syntax* limit = stage.find("WITHIN");
+    DECANT_LET(within, limit != nullptr ? bind_wait((*limit)[0]) : Result<Duration>(0));
+    std::optional<std::vector<NamedColumn>> on;
+    if (const Syntax* names = stage.find("ON")) {
+        DECANT_LET(columns, bind_columns(*names, scope));
+        on = columns;
+    }
+    add_deduplicate(plan, on, within);
+    return Ok{};
+}
+
+}  // namespace
+
+Status bind_spacing(const Syntax& stage, const Scope& scope, const std::string& name, Plan& plan) {
+    if (stage.is("RESAMPLE")) return bind_resample(stage, plan);
+    if (stage.is("DEDUPLICATE")) return bind_deduplicate(stage, scope, plan);
+    if (stage.is("SPECTRUM")) {
+        DECANT_LET(column, bind_column(stage[0], scope));
+        DECANT_LET(window, bind_window(stage[1], name + "window", plan.tunables));
+        return add_spectrum(plan, column, window);
+    }
+    DECANT_LET(rate, bind_rate(stage[0], name + "rate", plan.tunables));
+    DECANT_LET(keeps_mean, uses_second(stage, {"random", "mean"}));
+    add_sample(plan, {rate, keeps_mean});
+    return Ok{};
+}
+
+Result<MethodRequest> bind_method(const Syntax& method, const Source& source) {
+    MethodRequest request{
+        lower(method[0].text), std::string(trim(source.text_of(method).substr(method.text.size()))), {}, {}};
+    for (const Syntax& argument : std::span(method.children).subspan(1)) {
+        const bool is_duration = argument[1].kind == Syntax::Kind::duration;
+        DECANT_LET(value,
+                   is_duration ? bind_setting(argument[1], Tunable::Unit::nanoseconds) : bind_number(argument[1]));
+        request.arguments.push_back(
+            {lower(argument[0].text), is_duration ? value / second : value, is_duration, argument.span});
+    }
+    return request;
+}
+
+}  // namespace decant

@@ -1,0 +1,35 @@
+// Runs one query on noisy readings and on perfect ones, and holds the error bars against the difference.
+#pragma once
+
+#include "tests/calibration/world.h"
+
+namespace decant::calibration {
+
+// The stream is s, with the keys room and sensor, and the measurements v and w. The result is the last measurement; or
+// else two conditions, `surely` and `maybe`, that the truth must lie between.
+struct Trial {
+    std::string name;
+    std::string query;
+    size_t window = 1;  // The readings of a sensor that one result hangs on.
+    bool linear = true;
+    std::string true_query{};  // If it is not the same.
+    bool extreme = false;
+    bool on_what_came = false;  // Its truth is that of the readings that arrived.
+    bool counter = false;       // v rises all the time.
+    double full_circle = 0;     // For an angle.
+    bool null_is_stated = false;
+    size_t results_per_window = sensor_count;
+
+    // Enough for some thousands of independent results.
+    [[nodiscard]] size_t seconds() const;
+};
+
+struct Score {
+    size_t results = 0;
+    double coverage = 0;
+    double width = 0;  // The mean half-width, over the 99th percentile of the error.
+};
+
+Score run_trial(const Trial& trial, const Conditions& conditions, const World& world);
+
+}  // namespace decant::calibration

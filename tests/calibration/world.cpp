@@ -1,0 +1,79 @@
+#include "tests/calibration/world.h"
+
+#include <array>
+#include <boost/random/exponential_distribution.hpp>
+#include <boost/random/normal_distribution.hpp>
+#include <boost/random/uniform_real_distribution.hpp>
+#include <fmt/format.h>
+#include <numbers>
+#include <random>
+
+namespace decant::calibration {
+namespace {
+
+// Boost's distributions, unlike the standard's, give the same numbers everywhere.
+class Dice {
+public:
+    explicit Dice(uint64_t seed) : engine_(seed) {}
+    double uniform(double low, double high) { return boost::random::uniform_real_distribution(low, high)(engine_); }
+    double normal() { return boost::random::normal_distribution()(engine_); }
+    double exponential() { return boost::random::exponential_distribution()(engine_); }
+
+private:
+    std::mt19937_64 engine_;
+};
+
+std::vector<double> room_signal(Signal signal, size_t seconds, Dice& dice) {
+    const double slope = dice.uniform(0.01, 0.1);
+    const double period = dice.uniform(100, 400);
+    const double phase = dice.uniform(0, period);
+    double plateau = 0;
+    std::vector<double> values(seconds, signal_level);
+    for (size_t i = 0; i < seconds; ++i) {
+        const auto at = static_cast<double>(i);
+        if (signal == Signal::trending) values[i] += slope * at;
+        if (signal == Signal::periodic) values[i] += 5 * std::sin(2 * std::numbers::pi * (at + phase) / period);
+        if (signal != Signal::stepping) continue;
+        if (dice.uniform(0, 500) < 1) plateau += std::copysign(dice.uniform(3, 15), -plateau);
+        values[i] += plateau;
+    }
+    return values;
+}
+
+std::vector<float> make_noise(Noise noise, size_t count, Dice& dice) {
+    constexpr double correlation = 0.9;
+    std::vector<float> values(count);
+    for (size_t i = 0; i < count; ++i) {
+        double value = noise == Noise::skewed ? dice.exponential() - 1 : dice.normal();
+        if (noise == Noise::correlated && i >= sensor_count)
+            value = (correlation * values[i - sensor_count]) + (std::sqrt(1 - (correlation * correlation)) * value);
+        values[i] = static_cast<float>(value);
+    }
+    return values;
+}
+
+}  // namespace
+
+std::string Conditions::text() const {
+    constexpr std::array signal_names{"flat", "trending", "periodic", "stepping"};
+    constexpr std::array noise_names{"normal", "skewed", "correlated"};
+    return fmt::format("{} signal, {} noise, {:.0f}% loss", signal_names.at(static_cast<size_t>(signal)),
+                       noise_names.at(static_cast<size_t>(noise)), 100 * loss);
+}
+
+World::World(const Conditions& conditions, size_t seconds, uint64_t seed)
+    : truth(seconds * sensor_count), arrives(truth.size(), true) {
+    Dice dice(seed);
+    std::vector<double> room;
+    for (size_t sensor = 0; sensor < sensor_count; ++sensor) {
+        if (sensor % sensors_per_room == 0) room = room_signal(conditions.signal, seconds, dice);
+        const double offset = dice.normal() / 2;
+        for (size_t i = 0; i < seconds; ++i) truth[(i * sensor_count) + sensor] = room[i] + offset;
+    }
+    noise = make_noise(conditions.noise, truth.size(), dice);
+    other_noise = make_noise(conditions.noise, truth.size(), dice);
+    // A sensor that has never been heard cannot be missed.
+    for (size_t i = sensor_count; i < arrives.size(); ++i) arrives[i] = dice.uniform(0, 1) >= conditions.loss;
+}
+
+}  // namespace decant::calibration
