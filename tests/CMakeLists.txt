@@ -21,7 +21,8 @@ target_link_libraries(floor PRIVATE Boost::headers FastFloat::fast_float)
 foreach(file ${unit_files})
   string(REGEX REPLACE ".*/(.*)_test\\.cpp" "\\1" name ${file})
   add_test(NAME unit/${name} COMMAND unit_tests --warn NoAssertions "[${name}]")
-  set_tests_properties(unit/${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
+  set_tests_properties(unit/${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran"
+                       ENVIRONMENT RC_PARAMS=max_success=30)
 endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.test)

@@ -40,7 +40,7 @@ public:
         const Colour& colour = colour_in(slots, tally);
         const Kernel kernel = spec_.kind->kernel;
         const double gain =
-            facts.across_sensors ? (spec_.shared ? tally.used : 1) : kernels_.gain(kernel, tally.used, colour);
+            facts.across_sensors ? (spec_.shared ? tally.used : 1) : window_gain(kernel, tally.used, colour);
         if (facts.owner >= memories_.size()) memories_.resize(facts.owner + 1);
         const Evidence evidence{tally,
                                 facts,
@@ -177,7 +177,7 @@ private:
         const auto through = [&](const Colour& colour) {
             return facts.across_sensors
                        ? colour
-                       : kernels_.of_windows(spec_.kind->kernel, evidence.tally.used, facts.overlap, colour);
+                       : colour_of_windows(spec_.kind->kernel, evidence.tally.used, facts.overlap, colour);
         };
         out = through(in);
         if (estimate.from_gaps > 0) out = mix(out, estimate.variance, through(white), estimate.from_gaps);
@@ -188,7 +188,6 @@ private:
     std::vector<State> states_;
     std::vector<Colour> colours_;  // By slot, once a row has come that is not white.
     std::vector<Memory> memories_;
-    Kernels kernels_;
     Colour colour_in_;
 };
 

@@ -14,7 +14,8 @@ constexpr size_t largest_state = 9;
 
 }  // namespace
 
-RecursiveFilter::RecursiveFilter(std::vector<Section> sections) : sections_(std::move(sections)) {
+RecursiveFilter::RecursiveFilter(std::vector<Section> sections)
+    : sections_(std::move(sections)), passes_level_(power(0) > 0.5) {
     constexpr double faded = 1e-12;
     check(state_size() <= largest_state, "a filter has four sections at most");
     std::vector<double> state(state_size());

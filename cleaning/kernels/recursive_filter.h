@@ -32,10 +32,11 @@ public:
     // Of the response to one impulse: the sum of its sizes, and its mean age in rows.
     [[nodiscard]] double reach() const { return reach_; }
     [[nodiscard]] double memory() const { return memory_; }
-    [[nodiscard]] bool passes_level() const { return power(0) > 0.5; }
+    [[nodiscard]] bool passes_level() const { return passes_level_; }
 
 private:
     std::vector<Section> sections_;
+    bool passes_level_;
     double reach_ = 0;
     double memory_ = 0;
 };

@@ -36,7 +36,7 @@ constexpr size_t open_panes = 2'000'000;
 constexpr size_t stored_rows = 4'000'000;
 constexpr size_t empty_windows = 100'000;
 constexpr size_t size_changes = 64;
-constexpr size_t kept_responses = 256;
+constexpr size_t kept_responses = 1'024;
 constexpr size_t filled_rows = 1'000;
 constexpr size_t spectrum_prime = 4'099;
 

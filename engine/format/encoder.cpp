@@ -15,8 +15,8 @@ void append_real(std::string& out, double number) {
     if (out.find_first_of(".e", start) == std::string::npos) out += ".0";
 }
 
-Schema with_every_part(Schema schema) {
-    schema.sampled = true;
+Schema with_every_part(Schema schema, bool of_rows_too) {
+    schema.sampled = schema.sampled || of_rows_too;
     for (Field& field : schema.fields) field.correlated = field.biased = true;
     return schema;
 }
@@ -33,12 +33,15 @@ template <class Style>
 class CellEncoder final : public Encoder {
 public:
     CellEncoder(const Schema& schema, const Level& level, const EncodeOptions& options)
-        : Encoder(options.as_it_came ? with_every_part(schema) : schema, level, options),
+        : Encoder(Style::has_fixed_columns ? schema : with_every_part(schema, options.as_it_came), level, options),
+          fixed_parts_(schema.fields.size()),
           names_(with_quality() ? this->schema().names_with_quality() : schema.names()),
           value_parts_(schema.fields.size()) {
         if (with_quality()) {
-            for (size_t i = 0; i < value_parts_.size(); ++i)
+            for (size_t i = 0; i < value_parts_.size(); ++i) {
                 value_parts_[i] = this->schema().parts_of(this->schema().fields[i]);
+                fixed_parts_[i] = schema.parts_of(schema.fields[i]);
+            }
             row_parts_ = row_parts();
             if (row_parts_.back() == RowPart::level) names_.emplace_back(row_part_names.back());
         }
@@ -56,7 +59,7 @@ public:
         for (size_t i = 0; i < schema().fields.size(); ++i) {
             const Field& field = schema().fields[i];
             write_value(out, field, batch.columns[i], row);
-            if (!value_parts_[i].empty()) write_quality(out, value_parts_[i], batch.columns[i], row);
+            if (!value_parts_[i].empty()) write_quality(out, i, batch.columns[i], row);
         }
         for (const RowPart part : row_parts_) {
             const double number =
@@ -99,11 +102,12 @@ private:
         }
     }
 
-    void write_quality(std::string& out, const std::vector<ValuePart>& parts, const Column& column, size_t row) {
+    void write_quality(std::string& out, size_t field, const Column& column, size_t row) {
         const Measurement measurement = column.measurement(row);
-        for (const ValuePart part : parts) {
+        for (const ValuePart part : value_parts_[field]) {
             const double number = value_part(part, measurement, column.quality.colour[row], level());
-            if (options().as_it_came && !was_stated(part, number, measurement))
+            const bool is_fixed = !options().as_it_came && std::ranges::count(fixed_parts_[field], part) > 0;
+            if (!is_fixed && !was_stated(part, number, measurement))
                 ++label_;
             else if (part == ValuePart::amount)
                 write_number(out, number, append_number);
@@ -112,6 +116,7 @@ private:
         }
     }
 
+    std::vector<std::vector<ValuePart>> fixed_parts_;  // Those that are written even when they say nothing.
     std::vector<std::string> names_;
     std::vector<std::vector<ValuePart>> value_parts_;
     std::vector<RowPart> row_parts_;
@@ -120,6 +125,7 @@ private:
 };
 
 struct JsonStyle {
+    static constexpr bool has_fixed_columns = false;
     static constexpr std::string_view integer_suffix{};
     static std::string header(const std::vector<std::string>& /*names*/) { return {}; }
     static std::string label(const std::string& name, size_t position) {
@@ -138,6 +144,7 @@ struct JsonStyle {
 };
 
 struct CsvStyle {
+    static constexpr bool has_fixed_columns = true;
     static constexpr std::string_view integer_suffix{};
     static std::string header(const std::vector<std::string>& names) {
         std::string line;
@@ -162,6 +169,7 @@ struct CsvStyle {
 };
 
 struct LineStyle {
+    static constexpr bool has_fixed_columns = false;
     static constexpr std::string_view integer_suffix = "i";
     static std::string header(const std::vector<std::string>& /*names*/) { return {}; }
     static void escape(std::string& out, std::string_view content, std::string_view special) {

@@ -126,10 +126,11 @@ private:
         out += "}}\n";
     }
 
-    void append_figures(const Run& run, const Field& field, std::string& out) const {
+    void append_figures(const Run& run, Field field, std::string& out) const {
         Measurement mean = run.sums;
         for (const auto part : summed_parts)
             mean.*part /= part == &Measurement::completeness || part == &Measurement::amount ? run.rows : run.values;
+        field.biased = field.biased || mean.lasting > 0;
         for (const ValuePart part : schema().parts_of(field))
             append_member(
                 out, value_part_suffixes.at(static_cast<size_t>(part)).substr(1),

@@ -47,7 +47,7 @@ Colour StatedQuality::colour_of(double overlap) {
     if (overlap < 1.02) return white;
     const double size = std::max(rows, 2.0);
     const double share = std::min(1.0, (overlap - 1) / (size - 1));
-    return mix(white, 1 - share, kernels_.of_windows(Kernel::box, size, size, white), share);
+    return mix(white, 1 - share, colour_of_windows(Kernel::box, size, size, white), share);
 }
 
 RowTiming StatedQuality::timing(Statement statement) {

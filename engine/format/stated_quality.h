@@ -29,10 +29,9 @@ public:
     static RowTiming timing(Statement statement);
 
 private:
-    Colour colour_of(double overlap);
+    static Colour colour_of(double overlap);
 
     Level level_;
-    Kernels kernels_;
 };
 
 // The other way round. Null where there is no bound.

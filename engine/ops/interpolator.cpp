@@ -39,9 +39,9 @@ StoredRow& Interpolator::row_at(const Stretch& stretch, Time time, double spacin
 Colour Interpolator::colour_at(double share, double step, const Colour& input) {
     constexpr double finer = 0.9;
     constexpr double coarser = 1.75;
-    if (step < finer || step > coarser) return kernels_.of_resampling(Kernel::line, step, input);
+    if (step < finer || step > coarser) return colour_of_resampling(Kernel::line, step, input);
     // At about the same rate, each row is partly a copy and partly a sliding mean of two.
-    return mix(input, std::pow(1 - (2 * share), 2), kernels_.of_windows(Kernel::box, 2, 2, input),
+    return mix(input, std::pow(1 - (2 * share), 2), colour_of_windows(Kernel::box, 2, 2, input),
                2 * share * (1 - share));
 }
 

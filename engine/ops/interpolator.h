@@ -30,10 +30,9 @@ public:
     StoredRow& row_at(const Stretch& stretch, Time time, double spacing_ns);
 
 private:
-    Colour colour_at(double share, double step, const Colour& input);
+    static Colour colour_at(double share, double step, const Colour& input);
 
     const Schema& schema_;
-    Kernels kernels_;
     StoredRow row_;
 };
 

@@ -107,7 +107,7 @@ void Partners::push_aged(const Partner& partner, size_t field, const Batch& batc
     const double own_ns = std::max(timing.period_ns, static_cast<double>(partner.gap));
     const double asking_ns = batch.period_ns[row] > 0 ? batch.period_ns[row] : static_cast<double>(partner.asked_gap);
     const double step = own_ns > 0 && asking_ns > 0 ? asking_ns / own_ns : 1;
-    column.push(measurement, kernels_.of_resampling(Kernel::pick, step, cell.colour));
+    column.push(measurement, colour_of_resampling(Kernel::pick, step, cell.colour));
 }
 
 void Partners::sweep(Time now) {

@@ -66,7 +66,6 @@ private:
     Batch waiting_;  // Under the ids of their keys.
     uint64_t next_ = 0;
     std::vector<Partner> newest_;
-    Kernels kernels_;
     std::string key_;
 };
 

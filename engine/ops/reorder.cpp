@@ -4,6 +4,7 @@
 #include "engine/exec/sensor_states.h"
 #include "engine/exec/window_grid.h"
 #include "engine/ops/ops.h"
+#include "engine/ops/time_queue.h"
 
 namespace decant {
 namespace {
@@ -53,7 +54,7 @@ public:
         sort_released_by_key();
         emit_released();
         if (progress.sweep)
-            for (const Waiting& waiting : queue_) stored_.keys->keep(stored_.sensors[waiting.row]);
+            queue_.for_each([&](const Waiting& waiting) { stored_.keys->keep(stored_.sensors[waiting.row]); });
         next().advance(progress);
     }
 
@@ -63,12 +64,9 @@ public:
     [[nodiscard]] std::optional<Time> oldest_usable() const override { return closed_end_; }
 
 private:
-    struct Waiting {
-        Time time;
-        uint64_t row;  // In `stored_`, so it also gives the order of arrival.
-        auto operator<=>(const Waiting&) const = default;
-    };
-    using Queue = std::vector<Waiting>;  // A heap, earliest first.
+    using Queue = TimeQueue;
+    using Waiting = TimeQueue::Entry;  // Its row is in `stored_`.
+
     struct Sensor {
         OwnClock clock;
         Queue queue;
@@ -87,18 +85,14 @@ private:
     }
 
     void enqueue(Queue& queue, Time time) {
-        queue.push_back({time, stored_.size() + taken_.size()});
-        std::ranges::push_heap(queue, std::greater{});
+        queue.push({time, stored_.size() + taken_.size()});
         ++waiting_rows_;
     }
 
     void release(Queue& queue, Time before) {
-        while (!queue.empty() && queue.front().time < before) {
-            released_.push_back(static_cast<uint32_t>(queue.front().row));
-            std::ranges::pop_heap(queue, std::greater{});
-            queue.pop_back();
-            --waiting_rows_;
-        }
+        const size_t already = released_.size();
+        queue.pop_before(before, released_);
+        waiting_rows_ -= released_.size() - already;
     }
 
     void sort_released_by_key() {
@@ -123,9 +117,9 @@ private:
 
     void compact() {
         std::vector<Waiting*> alive;
-        for (Waiting& waiting : queue_) alive.push_back(&waiting);
-        for (SensorId id = 0; id < sensors_.id_bound(); ++id)
-            for (Waiting& waiting : sensors_[id].queue) alive.push_back(&waiting);
+        const auto note = [&](Waiting& waiting) { alive.push_back(&waiting); };
+        queue_.for_each(note);
+        for (SensorId id = 0; id < sensors_.id_bound(); ++id) sensors_[id].queue.for_each(note);
         std::ranges::sort(alive, {}, &Waiting::row);
         std::vector<uint32_t> rows;
         rows.reserve(alive.size());

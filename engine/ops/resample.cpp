@@ -142,7 +142,7 @@ public:
             if (time - state.since[i] > max_gap) cell = {};
             if (time - state.since[i] >= every) cell.measurement.completeness = cell.measurement.amount = 0;
             cell.measurement.weight = 1;
-            if (spec_.input.fields[i].measured) cell.colour = kernels_.of_resampling(Kernel::pick, step, cell.colour);
+            if (spec_.input.fields[i].measured) cell.colour = colour_of_resampling(Kernel::pick, step, cell.colour);
         }
         row_.write(out, id);
     }
@@ -154,7 +154,6 @@ public:
 
 private:
     const Spec& spec_;
-    Kernels kernels_;
     StoredRow row_;
 };
 

@@ -214,7 +214,7 @@ private:
         if (is_null(own.value) || sums.count == 0) return;
         const bool young = sums.young == sums.count;
         const double noise = young ? sums.young_variance : sums.variance / (sums.count - sums.young);
-        const double of_mean = noise * kernels_.gain(Kernel::box, sums.count, cell.colour) / sums.count;
+        const double of_mean = noise * window_gain(Kernel::box, sums.count, cell.colour) / sums.count;
         // The kept value's own distance has a say, in case it is a spike.
         const double of_choice = ((2 * sums.squares / sums.count) + std::pow(own.value - sums.mean, 2)) / 3;
         const double of_dropping = spec_.request.keeps_mean ? 0 : of_choice;
@@ -228,13 +228,11 @@ private:
         own.weight = sums.weight;
         own.basis = young && noise == unknown ? Basis::young : Basis::settled;
         if (!cell.colour.is_white())
-            cell.colour =
-                mix(kernels_.of_windows(Kernel::box, sums.count, 1, cell.colour), of_mean, white, of_dropping);
+            cell.colour = mix(colour_of_windows(Kernel::box, sums.count, 1, cell.colour), of_mean, white, of_dropping);
     }
 
     const Spec& spec_;
     double rate_;
-    Kernels kernels_;
 };
 
 }  // namespace

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
+#include <tuple>
 
 #include "engine/base/limits.h"
 
@@ -39,14 +41,26 @@ double image_power(Kernel kernel, double frequency) {
     return kernel == Kernel::line ? squared(held) : held;
 }
 
+// With 0 rows: interpolation.
+const Response& response(Kernel kernel, double rows, double step) {
+    thread_local std::map<std::tuple<Kernel, double, double>, Response> known;
+    const std::tuple key(kernel, rows, step);
+    if (const auto found = known.find(key); found != known.end()) return found->second;
+    if (known.size() >= limits::kept_responses) known.clear();
+    const auto power = [&](double frequency) {
+        return rows > 0 ? window_power(kernel, rows, frequency) : image_power(kernel, frequency);
+    };
+    return known.try_emplace(key, power, step, rows > 0 ? 0.5 : 16 / step).first->second;
+}
+
 }  // namespace
 
-double Kernels::gain(Kernel kernel, double rows, const Colour& input) {
+double window_gain(Kernel kernel, double rows, const Colour& input) {
     if (input.is_white() || kernel == Kernel::pick || (rows < 2 && kernel != Kernel::ends)) return 1;
     return response(kernel, coarse_count(rows), 1).gain(input);
 }
 
-Colour Kernels::of_windows(Kernel kernel, double rows, double overlap, const Colour& input) {
+Colour colour_of_windows(Kernel kernel, double rows, double overlap, const Colour& input) {
     const bool keeps_white = kernel == Kernel::pick || (overlap <= 1 && kernel != Kernel::ends);
     if (input.is_white() && keeps_white) return white;
     const double step = coarse_count(rows / overlap);
@@ -55,21 +69,11 @@ Colour Kernels::of_windows(Kernel kernel, double rows, double overlap, const Col
     return response(kernel, size, step).colour(input);
 }
 
-Colour Kernels::of_resampling(Kernel kernel, double step, const Colour& input) {
+Colour colour_of_resampling(Kernel kernel, double step, const Colour& input) {
     constexpr double finest_step = 1e-4;
-    if (!(coarse(step) < 1)) return of_windows(Kernel::pick, std::min(step, double{limits::window_rows}), 1, input);
+    if (!(coarse(step) < 1))
+        return colour_of_windows(Kernel::pick, std::min(step, double{limits::window_rows}), 1, input);
     return response(kernel, 0, coarse(std::max(step, finest_step))).colour(input);
-}
-
-// With 0 rows: interpolation.
-const Response& Kernels::response(Kernel kernel, double rows, double step) {
-    const std::tuple key(kernel, rows, step);
-    if (const auto found = known_.find(key); found != known_.end()) return found->second;
-    if (known_.size() >= limits::kept_responses) known_.clear();
-    const auto power = [&](double frequency) {
-        return rows > 0 ? window_power(kernel, rows, frequency) : image_power(kernel, frequency);
-    };
-    return known_.try_emplace(key, power, step, rows > 0 ? 0.5 : 16 / step).first->second;
 }
 
 }  // namespace decant

@@ -1,9 +1,7 @@
-// The responses of windows and of interpolation. They are slow to work out, so each operator keeps those it has used.
+// The responses of windows and of interpolation. They are slow to work out, so each thread keeps those it has used.
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <tuple>
 
 #include "engine/quality/colour.h"
 
@@ -18,20 +16,11 @@ enum class Kernel : uint8_t {
     line,  // Between two, in a straight line.
 };
 
-// A cache, and no state.
-class Kernels {
-public:
-    // The variance of a window of `rows`, over what it would be if their errors were independent.
-    double gain(Kernel kernel, double rows, const Colour& input);
-    // Of one window after another, where each row is in `overlap` of them.
-    Colour of_windows(Kernel kernel, double rows, double overlap, const Colour& input);
-    // Of rows that are `step` input rows apart, and are held (`pick`) or interpolated (`line`).
-    Colour of_resampling(Kernel kernel, double step, const Colour& input);
-
-private:
-    const Response& response(Kernel kernel, double rows, double step);
-
-    std::map<std::tuple<Kernel, double, double>, Response> known_;
-};
+// The variance of a window of `rows`, over what it would be if their errors were independent.
+double window_gain(Kernel kernel, double rows, const Colour& input);
+// Of one window after another, where each row is in `overlap` of them.
+Colour colour_of_windows(Kernel kernel, double rows, double overlap, const Colour& input);
+// Of rows that are `step` input rows apart, and are held (`pick`) or interpolated (`line`).
+Colour colour_of_resampling(Kernel kernel, double step, const Colour& input);
 
 }  // namespace decant

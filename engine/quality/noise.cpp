@@ -16,8 +16,9 @@ constexpr uint32_t longest_outlier_run = 7;
 // A block's mean ratio, clipped at 4, is 0.92 +- 0.2 on steady noise, 2.1 when sigma doubles and 0.25 when it halves.
 constexpr uint32_t block_length = 64;
 constexpr double block_clip = 4;
-constexpr double block_louder = 1.75;
-constexpr double block_quieter = 0.35;
+// One block beyond the first of these bounds is a change, and so are two in a row beyond the second.
+constexpr std::array block_louder{2.2, 1.5};
+constexpr std::array block_quieter{0.2, 0.5};
 
 // The median of a few squares is itself noisy, so only what is far above it is left out.
 constexpr double outlier_ratio_to_median = 200;
@@ -60,7 +61,7 @@ double NoiseEstimate::variance(const Factors& factors) const {
 // Where readings flip between two levels with a share p of the upper one, their mean is within |p - 1/2| steps of the
 // truth.
 double NoiseEstimate::squared_rounding_bias() const {
-    return std::max(0.0, (squared_resolution() / 4) - mean_square_);
+    return is_young() ? 0 : std::max(0.0, (squared_resolution() / 4) - mean_square_);
 }
 
 // The combination of three readings that is zero on any straight line, scaled to the variance of one reading.
@@ -103,7 +104,10 @@ void NoiseEstimate::watch_for_change(double ratio) {
     const double mean = block_sum_ / block_length;
     block_sum_ = 0;
     block_size_ = 0;
-    if (mean > block_louder || mean < block_quieter) restart();
+    const double before = std::exchange(last_block_, mean);
+    if (mean > block_louder[0] || std::min(mean, before) > block_louder[1] || mean < block_quieter[0] ||
+        std::max(mean, before) < block_quieter[1])
+        restart();
 }
 
 void NoiseEstimate::restart() {
@@ -120,6 +124,7 @@ void NoiseEstimate::restart() {
         ++kept;
     }
     mean_square_ = sum / kept;
+    last_block_ = 1;
     block_sum_ = 0;
     block_size_ = 0;
     outliers_running_ = 0;

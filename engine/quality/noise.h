@@ -44,6 +44,7 @@ private:
     double mean_square_ = 0;
     double smallest_step_ = unknown;
     double block_sum_ = 0;
+    double last_block_ = 1;
     std::array<double, recent_size> recent_{};
     uint64_t readings_ = 0;
     uint32_t weight_ = 0;

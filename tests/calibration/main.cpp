@@ -1,12 +1,12 @@
-// calibrate [--quick] [--all] [WORDS]: holds error bars against known truth, and prints the table of
+// calibrate [--quick | --short] [--all] [WORDS]: holds error bars against known truth, and prints the table of
 // docs/calibration.md.
-// --all prints every cell, and not only those that fail. WORDS picks the trials that have them in their name.
+// --short leaves out windows of 1,000. --all prints every cell, and not only those that fail. WORDS picks the trials
+// that have them in their name.
 #include <algorithm>
-#include <atomic>
 #include <fmt/format.h>
+#include <future>
 #include <map>
 #include <span>
-#include <thread>
 
 #include "tests/calibration/trials.h"
 
@@ -32,50 +32,53 @@ struct Options {
     bool quick = false;
     bool all = false;
     std::string words;
+    std::vector<size_t> windows{2, 10, 100, 1000};
 };
 
-std::vector<Conditions> all_conditions() {
-    std::vector<Conditions> all;
-    for (const Signal signal : {Signal::flat, Signal::trending, Signal::periodic, Signal::stepping})
-        for (const Noise noise : {Noise::normal, Noise::skewed, Noise::correlated})
-            for (const double loss : {0.0, 0.1, 0.3}) all.push_back({signal, noise, loss});
-    return all;
+// The quick run leaves out long windows, and takes each trial in a few of the conditions.
+bool is_wanted(const Trial& trial, size_t number, const Options& options) {
+    const bool is_quick = trial.seconds() <= 20'000 && number % 13 == 0;
+    return (is_quick || !options.quick) && trial.name.find(options.words) != std::string::npos;
 }
 
-// The quick run takes each trial with small windows, in a few of the conditions.
-std::vector<Cell> cells_for(const Conditions& conditions, size_t index, const Options& options) {
-    std::vector<Trial> trials = single_stages({2, 10, 100, 1000});
-    for (size_t depth = 2; depth <= 5; ++depth)
-        for (size_t draw = 0; draw < 2; ++draw)
-            trials.push_back(
-                random_pipeline(depth, draw == 0, conditions.loss > 0, (index * 100) + (depth * 10) + draw));
-    std::vector<Cell> cells;
-    for (size_t i = 0; i < trials.size(); ++i) {
-        const bool is_quick = trials[i].seconds() <= 20'000 && (i + index) % 17 == 0;
-        if ((is_quick || !options.quick) && trials[i].name.find(options.words) != std::string::npos)
-            cells.push_back({trials[i], conditions});
+std::vector<Cell> run_signal(Signal signal, const Options& options) {
+    std::vector<Conditions> conditions;
+    std::vector<World> worlds;
+    for (const double loss : {0.0, 0.1, 0.3}) {
+        for (const Noise noise : {Noise::normal, Noise::skewed, Noise::correlated}) {
+            conditions.push_back({signal, noise, loss});
+            worlds.emplace_back(conditions.back(), options.quick ? 20'000 : 100'000,
+                                (10 * static_cast<size_t>(signal)) + worlds.size());
+        }
     }
+    std::vector<Cell> cells;
+    std::vector<Result> truths;
+    size_t number = 3 * static_cast<size_t>(signal);
+    const auto run = [&](const Trial& trial, size_t in) {
+        if (!is_wanted(trial, number++, options)) return;
+        const bool is_known = !cells.empty() && cells.back().trial.query == trial.query && !trial.on_what_came;
+        if (!is_known) truths = run_query(trial, conditions[in], worlds[in], false);
+        cells.push_back(
+            {trial, conditions[in], score(trial, run_query(trial, conditions[in], worlds[in], true), truths)});
+    };
+    for (const Trial& trial : single_stages(options.windows))
+        for (size_t in = 0; in < conditions.size(); ++in)
+            if (trial.window < 100 || conditions[in].loss != 0.1) run(trial, in);
+    for (size_t in = 0; in < conditions.size(); ++in)
+        for (size_t depth = 2; depth <= 5; ++depth)
+            for (const bool linear : {true, false})
+                run(random_pipeline(depth, linear, conditions[in].loss > 0,
+                                    (1000 * static_cast<size_t>(signal)) + (100 * in) + (2 * depth) + (linear ? 0 : 1)),
+                    in);
     return cells;
 }
 
 std::vector<Cell> run_all(const Options& options) {
-    const std::vector<Conditions> conditions = all_conditions();
-    std::vector<std::vector<Cell>> done(conditions.size());
-    std::atomic<size_t> next = 0;
-    const auto work = [&] {
-        for (size_t index = next++; index < conditions.size(); index = next++) {
-            done[index] = cells_for(conditions[index], index, options);
-            size_t seconds = 0;
-            for (const Cell& cell : done[index]) seconds = std::max(seconds, cell.trial.seconds());
-            const World world(conditions[index], seconds, index);
-            for (Cell& cell : done[index]) cell.score = run_trial(cell.trial, cell.conditions, world);
-        }
-    };
-    std::vector<std::jthread> workers;
-    while (workers.size() < std::clamp(std::thread::hardware_concurrency(), 1U, 8U)) workers.emplace_back(work);
-    workers.clear();
+    std::vector<std::future<std::vector<Cell>>> runs;
+    for (const Signal signal : {Signal::flat, Signal::trending, Signal::periodic, Signal::stepping})
+        runs.push_back(std::async(std::launch::async, run_signal, signal, options));
     std::vector<Cell> cells;
-    for (const std::vector<Cell>& some : done) cells.insert(cells.end(), some.begin(), some.end());
+    for (auto& run : runs) std::ranges::move(run.get(), std::back_inserter(cells));
     return cells;
 }
 
@@ -117,6 +120,7 @@ int calibrate(std::span<char*> arguments) {
     Options options;
     for (const std::string_view argument : arguments) {
         options.quick = options.quick || argument == "--quick";
+        if (argument == "--short") options.windows = {2, 10, 100};
         options.all = options.all || argument == "--all";
         if (!argument.starts_with("--")) options.words = argument;
     }

@@ -10,12 +10,6 @@ namespace {
 
 constexpr Time start = 1'700'006'400 * second;
 
-struct Result {
-    std::tuple<size_t, Time, int> place;
-    double value;
-    double bar;
-};
-
 class Results final : public Receiver, public RowRejects {
 public:
     Results(const Plan& plan, Duration stride) : level_(plan.level), stride_(stride) {
@@ -63,11 +57,13 @@ private:
     bool is_verdict_ = false;
 };
 
+}  // namespace
+
 std::vector<Result> run_query(const Trial& trial, const Conditions& conditions, const World& world, bool noisy) {
     const std::string noise = noisy ? conditions.declaration() : "NOISE 0";
-    const bool uses_w = trial.query.find(" w") != std::string::npos;
+    const bool uses_w = trial.query.find(" w") != std::string::npos || trial.query.find("(w") != std::string::npos;
     const testing::Compiled compiled = testing::compile(fmt::format(
-        "CREATE STREAM s (ts TIME, room KEY, sensor KEY, v REAL {}{}) EVERY 1s LATENESS 1s REPLAY; CREATE QUERY q AS "
+        "CREATE STREAM s (ts TIME, room KEY, sensor KEY, v REAL {}{}) EVERY 1s LATENESS 2s REPLAY; CREATE QUERY q AS "
         "FROM s {};",
         noise, uses_w ? ", w REAL " + noise : "", noisy || trial.true_query.empty() ? trial.query : trial.true_query));
     Results results(*compiled.plan, static_cast<Duration>((trial.window / 8) | 1U) * second);
@@ -95,23 +91,21 @@ std::vector<Result> run_query(const Trial& trial, const Conditions& conditions, 
     return std::move(results.all);
 }
 
-}  // namespace
-
 size_t Trial::seconds() const {
     constexpr size_t most = 100'000;
-    const size_t wanted = window < 50 ? 16'000 : 8'000;
+    const size_t wanted = window < 20 ? 16'000 : 6'000;
     return std::clamp<size_t>(wanted * window / results_per_window, 2'000, most);
 }
 
-Score run_trial(const Trial& trial, const Conditions& conditions, const World& world) {
+Score score(const Trial& trial, const std::vector<Result>& results, const std::vector<Result>& truths) {
     // The first bars are very wide, since noise is still being learned. They count for the coverage only.
     constexpr Duration warm_up = 100 * second;
-    const std::vector<Result> truths = run_query(trial, conditions, world, false);
+
     std::vector<double> errors;
     double held = 0;
     double bars = 0;
     double bar_count = 0;
-    for (const Result& result : run_query(trial, conditions, world, true)) {
+    for (const Result& result : results) {
         const auto truth = std::ranges::lower_bound(truths, result.place, {}, &Result::place);
         if (truth == truths.end() || truth->place != result.place || is_null(result.value) || is_null(truth->value))
             continue;

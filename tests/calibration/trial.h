@@ -1,6 +1,8 @@
 // Runs one query on noisy readings and on perfect ones, and holds the error bars against the difference.
 #pragma once
 
+#include <tuple>
+
 #include "tests/calibration/world.h"
 
 namespace decant::calibration {
@@ -24,12 +26,21 @@ struct Trial {
     [[nodiscard]] size_t seconds() const;
 };
 
+struct Result {
+    std::tuple<size_t, int64_t, int> place;  // The sensor, the time, and which of the rows that have both.
+    double value;
+    double bar;
+};
+
+// In order of place. Without `noisy`, the truth.
+std::vector<Result> run_query(const Trial& trial, const Conditions& conditions, const World& world, bool noisy);
+
 struct Score {
     size_t results = 0;
     double coverage = 0;
     double width = 0;  // The mean half-width, over the 99th percentile of the error.
 };
 
-Score run_trial(const Trial& trial, const Conditions& conditions, const World& world);
+Score score(const Trial& trial, const std::vector<Result>& results, const std::vector<Result>& truths);
 
 }  // namespace decant::calibration

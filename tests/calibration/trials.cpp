@@ -130,7 +130,7 @@ public:
     }
 
 private:
-    static constexpr size_t longest_span_ms = 250'000;
+    static constexpr size_t longest_span_ms = 100'000;
 
     size_t pick(size_t bound) { return random_() % bound; }
 

@@ -63,13 +63,14 @@ std::string Conditions::text() const {
 
 World::World(const Conditions& conditions, size_t seconds, uint64_t seed)
     : truth(seconds * sensor_count), arrives(truth.size(), true) {
-    Dice dice(seed);
+    Dice dice(static_cast<uint64_t>(conditions.signal));
     std::vector<double> room;
     for (size_t sensor = 0; sensor < sensor_count; ++sensor) {
         if (sensor % sensors_per_room == 0) room = room_signal(conditions.signal, seconds, dice);
         const double offset = dice.normal() / 2;
         for (size_t i = 0; i < seconds; ++i) truth[(i * sensor_count) + sensor] = room[i] + offset;
     }
+    dice = Dice(seed + 100);
     noise = make_noise(conditions.noise, truth.size(), dice);
     other_noise = make_noise(conditions.noise, truth.size(), dice);
     // A sensor that has never been heard cannot be missed.

@@ -27,7 +27,7 @@ constexpr size_t sensor_count = 40;
 constexpr size_t sensors_per_room = 4;
 constexpr double signal_level = 20;
 
-// Each is by second, then sensor.
+// Each is by second, then sensor. The truth does not depend on the seed.
 struct World {
     World(const Conditions& conditions, size_t seconds, uint64_t seed);
 

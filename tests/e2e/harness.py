@@ -15,15 +15,17 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 DECANT = os.environ.get("DECANT", str(ROOT / "build" / "decant"))
 DATA = Path(os.environ.get("DECANT_DATA", ROOT.parent / "shared" / "data"))
+SCIPY_PATH = ROOT / "build/scipy/usr/lib/python3/dist-packages"
 PATIENCE_S = 120
+
+
+def unavailable(message):
+    raise (AssertionError if os.environ.get("DECANT_NO_SKIPS") else unittest.SkipTest)(message)
 
 
 def real_data(name):
     if not (DATA / name).exists():
-        message = f"the real data is not at {DATA / name}; set DECANT_DATA"
-        if os.environ.get("DECANT_REQUIRE_DATA"):
-            raise AssertionError(message)
-        raise unittest.SkipTest(message)
+        unavailable(f"the real data is not at {DATA / name}; set DECANT_DATA")
     return DATA / name
 
 

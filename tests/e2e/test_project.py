@@ -1,5 +1,7 @@
 """Rules of the tree: the order of includes, and docs and samples that stay true."""
 import re
+import subprocess
+import sys
 
 from harness import ROOT, Test, json_rows
 
@@ -60,5 +62,7 @@ class Samples(Test):
         commands = re.findall(r"(?m)^build/decant (run .*)$", (ROOT / "samples/README.md").read_text())
         self.assertGreater(len(commands), 1)
         (self.folder / "samples").symlink_to(ROOT / "samples")
+        for command in re.findall(r"(?m)^python3 (.*)$", (ROOT / "samples/README.md").read_text()):
+            subprocess.run([sys.executable, "-B", *command.split()], cwd=self.folder, check=True)
         for command in commands:
             self.assertGreater(len(json_rows(self.decant(*command.split()).stdout)), 2, command)
