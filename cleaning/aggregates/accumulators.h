@@ -180,6 +180,9 @@ private:
                        : colour_of_windows(spec_.kind->kernel, evidence.tally.used, facts.overlap, colour);
         };
         out = through(in);
+        // Sensors that come and go bring other errors each time, however slowly each one's own error moves.
+        if (facts.across_sensors && evidence.missing > facts.long_absent)
+            out = mix(out, evidence.tally.used, white, 1.5 * (evidence.missing - facts.long_absent));
         if (estimate.from_gaps > 0) out = mix(out, estimate.variance, through(white), estimate.from_gaps);
     }
 

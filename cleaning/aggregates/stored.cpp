@@ -89,7 +89,7 @@ struct Quantile : Stored {
             return std::abs(point.value - estimate.value) <= 2.5 * deviation;
         };
         const double near = std::max(1.0, static_cast<double>(std::ranges::count_if(points, is_near)));
-        const double random = noise * std::min(1.0, evidence.gain / near);
+        const double random = noise * std::min(1.0, (width < rows ? largest_extrapolation : 1) * evidence.gain / near);
         const double total = std::min(level.shifted(random, distance), noise * level.simultaneous_factor(near));
         const double lasting = std::min(total - random, level.lasting(random, usual_bias(distance, random, evidence)));
         estimate.variance = total - lasting;
@@ -201,9 +201,12 @@ struct Increase : Stored {
         }
         Estimate estimate = weighted_sum(total, ends, ends, evidence);
         const Duration covered = points.back().time - before.time;
-        if (const double surplus_s = surplus_seconds(before.time, evidence); surplus_s != 0 && covered > 0)
-            estimate.from_gaps =
-                evidence.level.shifted(estimate.variance, total * surplus_s / to_seconds(covered)) - estimate.variance;
+        const double surplus_s = surplus_seconds(before.time, evidence);
+        if (surplus_s == 0) return estimate;
+        const double surplus = covered > 0 ? surplus_s / to_seconds(covered) : unknown;
+        // What is made up from the rate has the rate's noise too.
+        const double noise = estimate.variance * squared(std::max(1.0, 1 - surplus));
+        estimate.from_gaps = evidence.level.shifted(noise, total * surplus) - estimate.variance;
         return estimate;
     }
 

@@ -31,8 +31,9 @@ struct WithMoments {
 };
 
 // The ends of a trend are further from its mean than the average value is.
-double from_misfit(double spread, const WindowFacts& facts) {
-    return facts.misfit > 0 ? 3 * spread * facts.misfit : 0;
+double from_misfit(double spread, const Evidence& evidence) {
+    const double misfit = evidence.facts.misfit;
+    return misfit > 0 ? ((3 * spread) + (evidence.tally.mean_variance() / 2)) * misfit : 0;
 }
 
 struct Average : WithMoments {
@@ -45,7 +46,7 @@ struct Average : WithMoments {
         const double spread = signal_spread(moments, evidence);
         if (evidence.missing > 0)
             add_gaps(estimate, (spread * missing_share(evidence)) + squared_lopsidedness(moments, evidence), evidence);
-        estimate.from_gaps += from_misfit(spread, evidence.facts);
+        estimate.from_gaps += from_misfit(spread, evidence);
         return estimate;
     }
 };
@@ -53,8 +54,17 @@ struct Average : WithMoments {
 // How many rows the window had, where SAMPLE's blocks reach over its edges, is known only if they came regularly.
 double variance_of_count(const Evidence& evidence) {
     const WindowFacts& facts = evidence.facts;
-    const bool regular = facts.period_ns > 0 && evidence.missing == 0;
-    return regular ? 0 : std::sqrt(facts.misfit) * evidence.tally.weights * facts.stretch;
+    constexpr double memory_in_windows = 32;
+    constexpr double rare = 0.003;
+    constexpr double for_one_row = 0.2;
+    if (facts.misfit == 0) return 0;
+    const double at_edges = std::sqrt(facts.misfit) * evidence.tally.weights * facts.stretch;
+    if (facts.period_ns == 0) return at_edges;
+    Memory& memory = evidence.memory;
+    const double lost = evidence.missing / (evidence.missing + std::max(1.0, evidence.tally.present));
+    memory.estimates = std::min(memory.estimates + 1, memory_in_windows);
+    memory.bias += (lost - memory.bias) / memory.estimates;
+    return memory.bias > rare ? (1.5 * at_edges * memory.bias * (1 - memory.bias)) + for_one_row : 0;
 }
 
 struct Sum : WithMoments {
@@ -75,7 +85,7 @@ struct Sum : WithMoments {
         const double stretch = evidence.facts.stretch;
         const double rows = stretch * evidence.tally.weights;
         Estimate estimate = weighted_sum(stretch * total, rows, squared(stretch) * evidence.tally.squares, evidence);
-        estimate.from_gaps = (squared(rows) * from_misfit(signal_spread(moments, evidence), evidence.facts)) +
+        estimate.from_gaps = (squared(rows) * from_misfit(signal_spread(moments, evidence), evidence)) +
                              (squared(moments.mean()) * variance_of_count(evidence));
         return estimate;
     }
@@ -102,17 +112,20 @@ struct Deviation : WithMoments {
         if (tally.used < 2) return {};
         const double rows = tally.used;
         const double seen = std::sqrt(moments.value_squares() / tally.weights * rows / (rows - 1));
-        const double noise = tally.mean_variance() * std::max(0.0, rows - evidence.gain) / (rows - 1);
+        // Errors that are alike spread less, but by how much is known only roughly.
+        const double apart = std::max(0.0, rows - evidence.gain) / (rows - 1);
+        const double noise = tally.mean_variance() * (evidence.gain > 1 ? std::min(1.0, 2 * apart) : apart);
         const double wobble = noise * std::max(1.0, std::min(evidence.gain, rows - 1)) / (rows - 1);
         const double least_seen = std::max(0.0, seen - evidence.level.confidence(wobble));
-        const double bar = std::max(seen - std::sqrt(std::max(0.0, squared(least_seen) - noise)),
-                                    evidence.level.confidence(wobble / 2));
-        const double variance = std::min(wobble, evidence.level.variance(bar));
-        const double lasting = evidence.level.variance(bar) - variance + squared(tally.lasting / tally.weights);
+        const double least_true = std::sqrt(std::max(0.0, squared(least_seen) - noise));
+        const double bias = evidence.level.lasting(wobble, std::sqrt(squared(least_true) + noise) - least_true);
+        const double variance =
+            std::max(wobble * (least_true > 0 ? 1 : 0.5), evidence.level.variance(seen - least_true) - bias);
+        const double lasting = bias + squared(tally.lasting / tally.weights);
         Estimate estimate{seen, tally.accuracy / tally.weights * std::sqrt(rows / (rows - 1)), variance, lasting};
         if (evidence.missing > 0)
             add_gaps(estimate, spread * missing_share(evidence) * rows / (rows - 1) / 2, evidence);
-        estimate.from_gaps += from_misfit(spread, evidence.facts);
+        estimate.from_gaps += from_misfit(spread, evidence);
         return estimate;
     }
 };
@@ -203,7 +216,7 @@ struct CircularAverage {
         for (const double side : {-deviation, deviation}) turned.add(0, centre + side, evidence.tally.weights / 2);
         const double spread = signal_spread(turned, evidence) * squared(weights / length);
         if (evidence.missing > 0) add_gaps(estimate, spread * missing_share(evidence), evidence);
-        estimate.from_gaps += from_misfit(spread, evidence.facts);
+        estimate.from_gaps += from_misfit(spread, evidence);
         return estimate;
     }
 };

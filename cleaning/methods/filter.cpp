@@ -53,6 +53,7 @@ private:
         Time time = dawn;
         double period_ns = 0;
         double unwanted = 0;
+        double skipped = 0;  // Rows missing for each that came, lately.
         Measurement last;
         Measurement smoothed;  // Accuracy, completeness and amount, over about as many rows as the filter remembers.
         double unbounded = 0;  // The share of those rows whose variance was unknown.
@@ -62,7 +63,7 @@ private:
         Pace pace;
 
         void persist(Archive& archive) {
-            archive(time, period_ns, unwanted, last, smoothed, unbounded, values, biases, covariance, pace);
+            archive(time, period_ns, unwanted, skipped, last, smoothed, unbounded, values, biases, covariance, pace);
         }
     };
 
@@ -95,7 +96,10 @@ private:
         sensor.unwanted = 0;
         sensor.last = input;
 
-        column.set(row, result_of(sensor, filter, design.response.gain(colour)), design.response.colour(colour));
+        // The rows that are missing from the output scatter its fast errors over all frequencies.
+        const Colour passed = design.response.colour(colour);
+        const double scattered = sensor.skipped > 0 ? 1.5 * sensor.skipped * (1 - passed.neighbour_correlation()) : 0;
+        column.set(row, result_of(sensor, filter, design.response.gain(colour)), mix(passed, 1, white, scattered));
         if (!spec_.sets_age || !filter.passes_level() || timing.slots > 0) return;
         const double age_rows = std::min(filter.memory(), (sensor.smoothed.amount / std::max(input.amount, 1.0)) - 1);
         timing.centre_s -= std::max(0.0, age_rows) * (timing.period_ns > 0 ? timing.period_ns : gap_ns) / second;
@@ -115,6 +119,9 @@ private:
 
     static void step(Sensor& sensor, const RecursiveFilter& filter, const Measurement& input, int steps) {
         const double rate = 1 / (1 + filter.memory());
+        constexpr double memory_of_loss = 128;
+        constexpr int longest_counted_gap = 4;
+        sensor.skipped += (std::min(steps - 1, longest_counted_gap) - sensor.skipped) / memory_of_loss;
         Measurement& smoothed = sensor.smoothed;
         const bool revises = input.variance != unknown && (sensor.last.is_young() || sensor.unbounded == 1);
         if (revises) {

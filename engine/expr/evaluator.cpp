@@ -88,6 +88,8 @@ void Evaluator::load_quality(const Batch& batch, bool moved) {
     for (size_t row = 0; row < batch.size(); ++row) {
         Measurement measurement = derived_.measurement(row);
         if (expr_->op > Op::amount) measurement.value = argument(0).reals[row];
+        // In truth it is above or it is not, so those are the ends of a probability's own bar.
+        if (moved && expr_->op == Op::odds) measurement.variance = measurement.lasting = 0;
         values_.reals[row] = read_quality(expr_->op, measurement, level_);
     }
 }

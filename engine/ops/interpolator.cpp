@@ -23,13 +23,15 @@ StoredRow& Interpolator::row_at(const Stretch& stretch, Time time, double spacin
     if (!stretch.has_start() || stretch.from.time == to.time) return row_;
     const auto gap = static_cast<double>(to.time - stretch.from.time);
     const double share = static_cast<double>(time - stretch.from.time) / gap;
+    // Between two windows in a row there is no true value that the line could miss.
+    const bool can_stray = to.timing.span_ns == 0 || to.timing.slots > 0 || gap > 1.5 * to.timing.period_ns;
     for (size_t i = 0; i < row_.cells.size(); ++i) {
         if (!schema_.fields[i].measured) continue;
         const Cell& end = to.cells[i];
         Cell& cell = row_.cells[i];
         if (time < to.time)
-            cell.measurement =
-                interpolate(stretch.from.cells[i].measurement, end.measurement, share, end.colour, stretch.paces[i]);
+            cell.measurement = interpolate(stretch.from.cells[i].measurement, end.measurement, share, end.colour,
+                                           can_stray ? stretch.paces[i] : Pace());
         cell.measurement.weight = 1;
         cell.colour = colour_at(share, spacing_ns / gap, end.colour);
     }

@@ -5,6 +5,7 @@
 
 #include "engine/exec/holding.h"
 #include "engine/ops/ops.h"
+#include "engine/quality/kernels.h"
 #include "engine/quality/pace.h"
 
 namespace decant {
@@ -179,13 +180,26 @@ private:
             const double cycles = static_cast<double>(bin) / count;
             const bool is_real = bin == 0 || 2 * bin == slots.size();
             const double noise =
-                ((summary.mean.variance * state.colour.density_at(cycles)) + summary.mean.lasting) / count;
+                ((summary.mean.variance * density_at(cycles, count, state.colour)) + summary.mean.lasting) / count;
             const Measurement amplitude = amplitude_of(std::abs(bins_[bin]) / count, is_real, noise, cycles, summary);
             out.start_row(start, batch.sensors[row], RowState::kept, timing);
             out.columns[0].push(Value{.real = period_ns > 0 ? cycles * second / period_ns : null_real});
             out.columns[1].push(amplitude);
-            out.columns[2].push(phase_of(bins_[bin], amplitude));
+            out.columns[2].push(
+                phase_of(bins_[bin], amplitude, is_real ? noise : 2 * noise, weakening(cycles, summary)));
         }
+    }
+
+    // A straight line cuts the corners of a wave, by this share of it on average.
+    static double weakening(double cycles, const Summary& summary) {
+        return std::min({summary.sag * std::pow(2 * pi * cycles, 2) / 2, 1.5 * summary.filled, 0.9});
+    }
+
+    // The edges of the window let slow errors leak into every frequency.
+    static double density_at(double cycles, double count, const Colour& colour) {
+        if (cycles == 0) return window_gain(Kernel::box, count, colour);
+        const double leak = std::max(0.0, colour.neighbour_correlation()) * window_gain(Kernel::ends, count, colour);
+        return colour.density_at(cycles) + (leak / (2 * count * std::pow(std::sin(pi * cycles), 2)));
     }
 
     [[nodiscard]] Measurement amplitude_of(double size, bool is_real, double noise, double cycles,
@@ -195,9 +209,7 @@ private:
         Measurement amplitude = summary.mean;
         amplitude.value = std::isfinite(scale * size) ? scale * size : null_real;
         amplitude.accuracy *= scale;
-        // A straight line cuts the corners of a wave, by this share of it on average.
-        const double weakened =
-            std::min(summary.sag * std::pow(2 * pi * cycles, 2) / 2, std::min(1.5 * summary.filled, 0.9));
+        const double weakened = weakening(cycles, summary);
         const double shift = amplitude.value * weakened / (1 - weakened);
         const double variance = scale * noise;
         // Noise alone has an amplitude too, which follows Rayleigh's law and is never below the truth of 0.
@@ -210,7 +222,8 @@ private:
         return amplitude;
     }
 
-    [[nodiscard]] Measurement phase_of(std::complex<double> bin, const Measurement& amplitude) const {
+    [[nodiscard]] Measurement phase_of(std::complex<double> bin, const Measurement& amplitude, double noise,
+                                       double weakened) const {
         // Nearer to the noise than this, too many peaks are nothing but noise.
         constexpr double largest_sine = 0.75;
         const auto angle = [&](double error) {
@@ -219,7 +232,9 @@ private:
         Measurement phase = amplitude;
         phase.value = is_null(amplitude.value) ? null_real : std::arg(bin);
         phase.accuracy = amplitude.accuracy > 0 ? std::min(angle(amplitude.accuracy), pi) : 0;
-        phase.variance = level_.variance(angle(level_.confidence(amplitude.total_variance())));
+        // Corners are cut early as often as late, so that turns the wave only by chance.
+        const double by_gaps = 4 * weakened / static_cast<double>(values_.size());
+        phase.variance = level_.variance(angle(level_.confidence(noise))) + (by_gaps / (1 - weakened));
         phase.lasting = 0;
         return phase;
     }

@@ -217,7 +217,10 @@ private:
         const double of_mean = noise * window_gain(Kernel::box, sums.count, cell.colour) / sums.count;
         // The kept value's own distance has a say, in case it is a spike.
         const double of_choice = ((2 * sums.squares / sums.count) + std::pow(own.value - sums.mean, 2)) / 3;
-        const double of_dropping = spec_.request.keeps_mean ? 0 : of_choice;
+        const double spread =
+            sums.count > 1 ? (sums.squares / (sums.count - 1)) - (noise == unknown ? 0 : noise - of_mean) : 0;
+        const double of_gaps = std::max(0.0, spread) * std::max(0.0, 1 - (sums.completeness / slots)) / sums.count;
+        const double of_dropping = spec_.request.keeps_mean ? of_gaps : of_choice;
         if (spec_.request.keeps_mean) {
             own.value = sums.mean;
             own.amount *= sums.count;

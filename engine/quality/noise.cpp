@@ -55,7 +55,7 @@ void NoiseEstimate::learn(Time time, double value) {
 double NoiseEstimate::variance(const Factors& factors) const {
     if (weight_ == 0 || steps_ == 0) return unknown;
     // Rounding to a resolution is an error too, even while the readings stand still.
-    return std::max(mean_square_, squared_resolution() / 12) * factors[weight_];
+    return std::max(mean_square_, squared_resolution() / 12) * factors[weight_] * tail_factor_;
 }
 
 // Where readings flip between two levels with a share p of the upper one, their mean is within |p - 1/2| steps of the
@@ -87,6 +87,8 @@ void NoiseEstimate::absorb(double square) {
     if (weight_ < recent_size) return restart();
 
     const double scale = std::max(mean_square_, squared_resolution() / 6);
+    // Below the resolution most residuals are exactly zero, which is no sign of change.
+    const bool is_resolved = mean_square_ > 0 && mean_square_ >= scale;
     if (square <= outlier_ratio * scale) {
         outliers_running_ = 0;
         weight_ = std::min(weight_ + 1, memory);
@@ -94,13 +96,14 @@ void NoiseEstimate::absorb(double square) {
     } else if (++outliers_running_ > longest_outlier_run) {
         return restart();
     }
-    // Below the resolution most residuals are exactly zero, which is no sign of change.
-    if (mean_square_ > 0 && mean_square_ >= scale) watch_for_change(square / scale);
+    if (is_resolved) watch_for_change(square / scale);
 }
 
 void NoiseEstimate::watch_for_change(double ratio) {
     block_sum_ += std::min(ratio, block_clip);
+    block_fourths_ += ratio <= outlier_ratio ? ratio * ratio : 0;
     if (++block_size_ < block_length) return;
+    allow_for_tails(std::exchange(block_fourths_, 0) / block_length);
     const double mean = block_sum_ / block_length;
     block_sum_ = 0;
     block_size_ = 0;
@@ -108,6 +111,15 @@ void NoiseEstimate::watch_for_change(double ratio) {
     if (mean > block_louder[0] || std::min(mean, before) > block_louder[1] || mean < block_quieter[0] ||
         std::max(mean, before) < block_quieter[1])
         restart();
+}
+
+// A normal interval is too short for noise with long tails, which shows in a kurtosis above 3.
+void NoiseEstimate::allow_for_tails(double kurtosis) {
+    constexpr double by_chance = 18;
+    constexpr double widening = 0.25;
+    constexpr double most_widening = 0.35;
+    kurtosis_ += (kurtosis - kurtosis_) * block_length / std::max(weight_, 4 * block_length);
+    tail_factor_ = 1 + std::clamp(widening * (kurtosis_ - 3 - (by_chance / std::sqrt(weight_))), 0.0, most_widening);
 }
 
 void NoiseEstimate::restart() {
@@ -125,6 +137,7 @@ void NoiseEstimate::restart() {
     }
     mean_square_ = sum / kept;
     last_block_ = 1;
+    block_fourths_ = 0;
     block_sum_ = 0;
     block_size_ = 0;
     outliers_running_ = 0;

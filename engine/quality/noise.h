@@ -37,6 +37,7 @@ private:
     [[nodiscard]] double squared_resolution() const;
     void absorb(double square);
     void watch_for_change(double ratio);
+    void allow_for_tails(double kurtosis);
     void restart();
 
     std::array<Time, 2> times_{};
@@ -44,7 +45,10 @@ private:
     double mean_square_ = 0;
     double smallest_step_ = unknown;
     double block_sum_ = 0;
+    double block_fourths_ = 0;
     double last_block_ = 1;
+    double kurtosis_ = 3;
+    double tail_factor_ = 1;
     std::array<double, recent_size> recent_{};
     uint64_t readings_ = 0;
     uint32_t weight_ = 0;

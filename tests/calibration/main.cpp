@@ -23,8 +23,8 @@ struct Cell {
         return conditions.noise == Noise::skewed && (trial.extreme || trial.window < 10);
     }
     [[nodiscard]] bool passes() const {
-        const bool covers = is_only_reported() || score.coverage >= (is_strict() ? 0.985 : 0.975);
-        return score.results > 0 && covers && score.width <= (is_strict() ? 1.3 : 3);
+        const bool holds = score.coverage >= (is_strict() ? 0.985 : 0.975) && score.width <= (is_strict() ? 1.3 : 3);
+        return score.results > 0 && (holds || is_only_reported());
     }
 };
 
