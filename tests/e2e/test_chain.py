@@ -12,7 +12,8 @@ PARTS = ("v", "v_accuracy", "v_confidence", "v_completeness", "v_amount")
 
 def readings(seconds, loss=0.0, swing=0.0):
     rng = random.Random(seconds)
-    return "".join(f"s,room={room},id={sensor} v={20 + swing * math.sin(second / 50) + rng.gauss(0, 1)} {second}000000000\n"
+    return "".join(f"s,room={room},id={sensor} v={20 + swing * math.sin(second / 50) + rng.gauss(0, 1)} "
+                   f"{second}000000000\n"
                    for second in range(6000, 6000 + seconds) for room in range(5) for sensor in range(3)
                    if rng.random() >= loss and not (loss and sensor == 2 and second > 6000 + seconds / 2))
 
@@ -28,7 +29,8 @@ class Chain(Test):
 
     def chained(self, feed, edge, hub, every, form="json", quality="inline", level=""):
         sent = self.through(f"{RAW} CREATE QUERY q AS FROM s {edge} {level};", feed, form, quality)
-        script = f"CREATE STREAM s (ts TIME, room KEY, id KEY, v REAL) {every} REPLAY; CREATE QUERY q AS FROM s {hub} {level};"
+        script = (f"CREATE STREAM s (ts TIME, room KEY, id KEY, v REAL) {every} REPLAY;"
+                  f"CREATE QUERY q AS FROM s {hub} {level};")
         return json_rows(self.through(script, sent, format=form, stream="s"))
 
     def single(self, feed, stages):
@@ -104,5 +106,5 @@ class Records(Test):
         script = ("CREATE STREAM s (ts TIME, v REAL) EVERY 1s;"
                   "CREATE QUERY q AS FROM s JOIN (FROM s SELECT v AS w QUALITY WINDOW 2) WITHIN 1s QUALITY WINDOW 4;")
         lines = self.run_query(script, "--quality=windows", s="60,1\n61,2\n62,3\n63,4\n")
-        self.assertEqual([(line["_quality"]["column"], line["_quality"]["rows"]) for line in lines if "_quality" in line],
-                         [("w", 2), ("v", 4), ("w", 2)])
+        records = [line["_quality"] for line in lines if "_quality" in line]
+        self.assertEqual([(record["column"], record["rows"]) for record in records], [("w", 2), ("v", 4), ("w", 2)])

@@ -38,7 +38,8 @@ class AgainstScipy(Test):
         if "No module named" in done.stderr or done.returncode == 127:
             unavailable("numpy and scipy are not installed; ./dev test fetches them")
         self.assertEqual(done.returncode, 0, done.stderr)
-        rows = self.run_query(f"CREATE STREAM s (ts TIME UNIT ms, v REAL NOISE 1) EVERY 100ms; CREATE QUERY q AS FROM s {stage};",
+        rows = self.run_query("CREATE STREAM s (ts TIME UNIT ms, v REAL NOISE 1) EVERY 100ms;"
+                              f"CREATE QUERY q AS FROM s {stage};",
                               s="".join(f"{100 * i},{value!r}\n" for i, value in enumerate(values)))
         for name, expected in json.loads(done.stdout).items():
             self.assertEqual(len(rows), len(expected))
@@ -53,10 +54,12 @@ class AgainstScipy(Test):
     def test_butterworth(self):
         for kind in ("lowpass", "highpass"):
             for arguments, order, hertz in (("", 2, 1), ("(cutoff => 0.3, order => 1)", 1, 0.3),
-                                            ("(period => 500ms, order => 5)", 5, 2), ("(cutoff => 1, order => 8)", 8, 1)):
+                                            ("(period => 500ms, order => 5)", 5, 2),
+                                            ("(cutoff => 1, order => 8)", 8, 1)):
                 self.compare(f"SMOOTH v USING {kind}{arguments}",
                              f"filtered(signal.butter({order}, {hertz}, '{kind}', fs=10, output='sos'), x)")
 
     def test_spectrum(self):
         for size in (2, 30, 101, 256):
-            self.compare(f"SPECTRUM v OVER {size} ROWS VIRTUALIZE cos(phase) AS cos, sin(phase) AS sin", f"spectrum(x, {size})")
+            self.compare(f"SPECTRUM v OVER {size} ROWS VIRTUALIZE cos(phase) AS cos, sin(phase) AS sin",
+                         f"spectrum(x, {size})")
