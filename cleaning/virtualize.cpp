@@ -10,6 +10,7 @@ namespace {
 Expr spelled_out(Expr expr, const std::map<size_t, Expr>& definitions) {
     if (const auto known = definitions.find(expr.index); expr.op == Op::field && known != definitions.end())
         return known->second;
+    if (expr.op >= Op::accuracy && expr.op <= Op::amount) return expr;
     expr.terms = 1;
     for (Expr& argument : expr.arguments) {
         argument = spelled_out(std::move(argument), definitions);
@@ -25,7 +26,7 @@ Expr in_common_terms(const Expr& expr, const Plan& plan) {
     for (const size_t field : expr.fields())
         for (const std::string& name : plan.output.schema.fields[field].ancestors)
             related = !ancestors.insert(name).second || related;
-    if (!related || expr.reads_quality()) return expr;
+    if (!related) return expr;
     const Expr whole = spelled_out(expr, plan.definitions);
     return whole.terms <= limits::expression_terms ? whole : expr;
 }

@@ -56,8 +56,8 @@ struct Quantile : Stored {
         return estimate;
     }
 
-    // The same quantile of running means of `width` values. Far values are pulled in, since they never mattered.
-    [[nodiscard]] double with_less_noise(double value, double reach, size_t width, double share) const {
+    // Running means of `width` values, less `value`, in order. Far values are pulled in, since they never mattered.
+    [[nodiscard]] std::vector<double> with_less_noise(double value, double reach, size_t width) const {
         std::vector<double> sums{0};
         for (const Point& point : points) sums.push_back(sums.back() + std::clamp(point.value - value, -reach, reach));
         std::vector<double> means;
@@ -66,12 +66,12 @@ struct Quantile : Stored {
             means.push_back((sums[first + width] - sums[first]) / static_cast<double>(width));
         }
         std::ranges::sort(means);
-        return value + quantile_of(means, share);
+        return means;
     }
 
     void allow_for_noise(Estimate& estimate, const Evidence& evidence) const {
         constexpr double reach_in_deviations = 5;
-        constexpr double largest_extrapolation = 3;
+        constexpr double largest_extrapolation = 2.4;
         const Level& level = evidence.level;
         const double rows = evidence.tally.used;
         const double noise = evidence.tally.mean_variance();
@@ -79,18 +79,24 @@ struct Quantile : Stored {
         const double gain = std::max(1.0, evidence.gain);
         const double wanted_width = std::max(3.0, std::cbrt(rows * gain * gain));
         const double width = evidence.facts.across_sensors || 2 * wanted_width > rows ? rows : std::round(wanted_width);
-        const double smoothed = with_less_noise(estimate.value, reach_in_deviations * deviation,
-                                                static_cast<size_t>(width), evidence.parameter);
+        const std::vector<double> means =
+            with_less_noise(estimate.value, reach_in_deviations * deviation, static_cast<size_t>(width));
         // Running means still have some of the noise, and so some of its effect.
         const double left = width < rows ? std::min(std::sqrt(gain / width), 1 - (1 / largest_extrapolation)) : 0;
-        const double distance = (estimate.value - smoothed) / (1 - left);
+        const double distance = -quantile_of(means, evidence.parameter) / (1 - left);
+        // They also blur a step. If the quantile is on one, it could belong on either side.
+        const double blurred = std::min(width / rows, 0.02);
+        const double step =
+            quantile_of(means, evidence.parameter + blurred) - quantile_of(means, evidence.parameter - blurred);
+        const double on_step = step > 2 * deviation ? step / 2 : 0;
 
         const auto is_near = [&](const Point& point) {
             return std::abs(point.value - estimate.value) <= 2.5 * deviation;
         };
         const double near = std::max(1.0, static_cast<double>(std::ranges::count_if(points, is_near)));
         const double random = noise * std::min(1.0, (width < rows ? largest_extrapolation : 1) * evidence.gain / near);
-        const double total = std::min(level.shifted(random, distance), noise * level.simultaneous_factor(near));
+        const double total =
+            std::min(level.shifted(random, std::abs(distance) + on_step), noise * level.simultaneous_factor(near));
         const double lasting = std::min(total - random, level.lasting(random, usual_bias(distance, random, evidence)));
         estimate.variance = total - lasting;
         estimate.lasting += lasting;

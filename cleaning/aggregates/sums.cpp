@@ -52,11 +52,11 @@ struct Average : WithMoments {
 };
 
 // How many rows the window had, where SAMPLE's blocks reach over its edges, is known only if they came regularly.
-double variance_of_count(const Evidence& evidence) {
+double variance_at_edges(const Evidence& evidence) {
     const WindowFacts& facts = evidence.facts;
     constexpr double memory_in_windows = 32;
     constexpr double rare = 0.003;
-    constexpr double for_one_row = 0.2;
+    constexpr double for_one_row = 0.3;
     if (facts.misfit == 0) return 0;
     const double at_edges = std::sqrt(facts.misfit) * evidence.tally.weights * facts.stretch;
     if (facts.period_ns == 0) return at_edges;
@@ -64,7 +64,17 @@ double variance_of_count(const Evidence& evidence) {
     const double lost = evidence.missing / (evidence.missing + std::max(1.0, evidence.tally.present));
     memory.estimates = std::min(memory.estimates + 1, memory_in_windows);
     memory.bias += (lost - memory.bias) / memory.estimates;
-    return memory.bias > rare ? (1.5 * at_edges * memory.bias * (1 - memory.bias)) + for_one_row : 0;
+    return memory.bias > rare ? (2 * at_edges * memory.bias * (1 - memory.bias)) + for_one_row : 0;
+}
+
+// A WHERE after SAMPLE has judged each block by the one row that was kept.
+double variance_of_count(const Evidence& evidence) {
+    const Tally& tally = evidence.tally;
+    if (!tally.is_thinned() || tally.unwanted == 0) return variance_at_edges(evidence);
+    const double block = tally.present / tally.used;
+    const double rows = tally.present + tally.unwanted;
+    const double wanted = (tally.present + block) / (rows + (2 * block));
+    return variance_at_edges(evidence) + ((block - 1) * rows * wanted * (1 - wanted));
 }
 
 struct Sum : WithMoments {
@@ -174,7 +184,8 @@ struct Slope {
         const double bend = std::max(evidence.memory.signal.pooled(), own.clear_excess());
         const double lost = evidence.missing / (evidence.tally.present + evidence.missing);
         // The ends of a curve are furthest from its line, and have the most say in the slope.
-        return 3 * bend * (lost + (rows * evidence.facts.misfit)) / time_squares;
+        // That matters less in a long window, which has room for many curves.
+        return (rows < 200 ? 3 : 1.8) * bend * (lost + (rows * evidence.facts.misfit)) / time_squares;
     }
 };
 

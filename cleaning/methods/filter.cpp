@@ -98,7 +98,7 @@ private:
 
         // The rows that are missing from the output scatter its fast errors over all frequencies.
         const Colour passed = design.response.colour(colour);
-        const double scattered = sensor.skipped > 0 ? 1.5 * sensor.skipped * (1 - passed.neighbour_correlation()) : 0;
+        const double scattered = sensor.skipped > 0 ? 0.8 * sensor.skipped * (1 - passed.neighbour_correlation()) : 0;
         column.set(row, result_of(sensor, filter, design.response.gain(colour)), mix(passed, 1, white, scattered));
         if (!spec_.sets_age || !filter.passes_level() || timing.slots > 0) return;
         const double age_rows = std::min(filter.memory(), (sensor.smoothed.amount / std::max(input.amount, 1.0)) - 1);
@@ -182,9 +182,10 @@ Status add_filter(Plan& plan, const MethodRequest& request, const FilterDesign& 
         plan.add<Filter>("filter", column.name + " USING " + request.text,
                          {column.column.index, design, &column == request.columns.data()});
         // A filter changes every value, and repairs none.
-        if (!plan.output.schema.find(flag))
-            DECANT_TRY(add_virtualize(
-                plan, {make_constant(Type::boolean, {.integer = 0}), flag, "false AS " + flag, column.span}));
+        if (plan.output.schema.find(flag)) continue;
+        DECANT_TRY(add_virtualize(
+            plan, {make_constant(Type::boolean, {.integer = 0}), flag, "false AS " + flag, column.span}));
+        plan.output.schema.fields.back().fixed_per_sensor = false;
     }
     return Ok{};
 }

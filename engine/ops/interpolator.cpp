@@ -20,6 +20,7 @@ StoredRow& Interpolator::row_at(const Stretch& stretch, Time time, double spacin
     row_.timing = {.wait_s = to.timing.wait_s + to_seconds(to.time - time),
                    .readings = time == to.time ? to.timing.readings : 0,
                    .period_ns = spacing_ns};
+    for (Cell& cell : row_.cells) cell.measurement.weight = 1;
     if (!stretch.has_start() || stretch.from.time == to.time) return row_;
     const auto gap = static_cast<double>(to.time - stretch.from.time);
     const double share = static_cast<double>(time - stretch.from.time) / gap;
@@ -32,7 +33,6 @@ StoredRow& Interpolator::row_at(const Stretch& stretch, Time time, double spacin
         if (time < to.time)
             cell.measurement = interpolate(stretch.from.cells[i].measurement, end.measurement, share, end.colour,
                                            can_stray ? stretch.paces[i] : Pace());
-        cell.measurement.weight = 1;
         cell.colour = colour_at(share, spacing_ns / gap, end.colour);
     }
     return row_;

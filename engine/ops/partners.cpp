@@ -103,6 +103,8 @@ void Partners::push_aged(const Partner& partner, size_t field, const Batch& batc
     if (age_s > 0 && std::isfinite(measurement.variance)) {
         partner.paces[field].age(measurement, age_s, level_);
     }
+    // A row that stands for a block of SAMPLE has the partner of only one moment in it.
+    if (batch.slots[row] > 0) measurement.variance += partner.paces[field].spread_over(batch.span_ns[row] / second);
     // A value that is used for several rows has the same error in them all.
     const double own_ns = std::max(timing.period_ns, static_cast<double>(partner.gap));
     const double asking_ns = batch.period_ns[row] > 0 ? batch.period_ns[row] : static_cast<double>(partner.asked_gap);

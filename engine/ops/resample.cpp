@@ -47,7 +47,6 @@ public:
     Linear(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec), interpolator_(spec.input) {}
 
     void take(Stretch& stretch, const Batch& batch, size_t row, Batch& out) {
-        if (batch.states[row] == RowState::unwanted) stretch.cut();
         if (!spec_.is_usable(batch, row)) return;
         interpolator_.extend(stretch, batch, row);
         const Duration every = spec_.request.every;
@@ -102,7 +101,6 @@ public:
     Hold(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}
 
     void take(State& state, const Batch& batch, size_t row, Batch& /*out*/) const {
-        if (batch.states[row] == RowState::unwanted) state.next = doomsday;
         if (!spec_.is_usable(batch, row)) return;
         const Time time = batch.times[row];
         state.gap = state.next != doomsday ? time - state.last.time : static_cast<Duration>(batch.period_ns[row]);

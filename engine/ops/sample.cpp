@@ -37,8 +37,11 @@ public:
         const Time time = batch.times[row];
         if (state.last != dawn && time > state.last) state.step = time - state.last;
         state.last = time;
-        // A rejected row is a gap like any other, and will be filled.
-        if (rate_ > 1 && batch.states[row] == RowState::rejected && state.stretch.has_end()) return;
+        // A rejected or empty row is a gap like any other, and will be filled.
+        const auto is_empty = [&](const Column& column) { return column.null_at(row); };
+        const bool is_gap = batch.states[row] == RowState::rejected ||
+                            (!batch.columns.empty() && std::ranges::all_of(batch.columns, is_empty));
+        if (rate_ > 1 && is_gap && state.stretch.has_end()) return;
         if (rate_ <= 1 || !batch.kept(row)) {
             state.stretch.cut();
             return out.append(batch, row, row + 1);

@@ -233,8 +233,8 @@ private:
         phase.value = is_null(amplitude.value) ? null_real : std::arg(bin);
         phase.accuracy = amplitude.accuracy > 0 ? std::min(angle(amplitude.accuracy), pi) : 0;
         // Corners are cut early as often as late, so that turns the wave only by chance.
-        const double by_gaps = 4 * weakened / static_cast<double>(values_.size());
-        phase.variance = level_.variance(angle(level_.confidence(noise))) + (by_gaps / (1 - weakened));
+        const double by_gaps = 0.4 * weakened / static_cast<double>(values_.size());
+        phase.variance = level_.variance(angle(level_.confidence(noise))) + by_gaps;
         phase.lasting = 0;
         return phase;
     }

@@ -149,7 +149,7 @@ Status add_stream_join(Plan& plan, const std::string& source, const std::shared_
     StreamJoin::Spec spec{shape.schema,
                           shape.schema,
                           {other->output.schema, {}, {}, {}, within},
-                          timing.replay || shape.timing.replay ? 0 : std::max(within, minute) + timing.lateness};
+                          timing.replay || shape.timing.replay ? 0 : timing.lateness + second};
     DECANT_TRY(match_keys(spec.partners, shape.schema, on));
 
     std::vector<std::string> names;

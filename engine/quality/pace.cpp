@@ -56,7 +56,7 @@ void Pace::age(Measurement& measurement, double seconds, const Level& level) con
     const double moving = squared_slope_.assured();
     const double steady = std::min(squared(mean_slope_), moving);
     // A random walk goes further in a part of a step than its slope says.
-    const double wander = (moving - steady) * seconds * std::max(seconds, mean_gap_s_);
+    const double wander = 1.25 * (moving - steady) * seconds * std::max(seconds, mean_gap_s_);
     // On a trend an old value is always behind.
     const double behind = std::sqrt(steady) * seconds;
     const double lasting = level.lasting(measurement.variance + wander, behind);
@@ -66,6 +66,7 @@ void Pace::age(Measurement& measurement, double seconds, const Level& level) con
 
 Measurement interpolate(const Measurement& from, const Measurement& to, double share, const Colour& colour,
                         const Pace& pace) {
+    if (is_null(from.value) || is_null(to.value)) return {};
     const double rest = 1 - share;
     const double shared =
         colour.is_white() ? 0 : colour.neighbour_correlation() * std::sqrt(from.variance * to.variance);

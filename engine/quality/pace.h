@@ -14,6 +14,8 @@ public:
 
     // The variance of the signal about the straight line between the last two values, at this share of the way.
     [[nodiscard]] double between(double share) const { return 4 * share * (1 - share) * midway_; }
+    // The variance of the signal within a stretch of time.
+    [[nodiscard]] double spread_over(double seconds) const { return squared_slope_.assured() * seconds * seconds / 12; }
     // Widens the errors of the last value, for a use so much later.
     void age(Measurement& measurement, double seconds, const Level& level) const;
 

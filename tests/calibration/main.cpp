@@ -18,7 +18,9 @@ struct Cell {
     Conditions conditions;
     Score score{};
 
-    [[nodiscard]] bool is_strict() const { return trial.linear && conditions.noise != Noise::skewed; }
+    [[nodiscard]] bool is_strict() const {
+        return trial.linear && !trial.composed && conditions.noise == Noise::normal;
+    }
     [[nodiscard]] bool is_only_reported() const {
         return conditions.noise == Noise::skewed && (trial.extreme || trial.window < 10);
     }

@@ -8,7 +8,7 @@
 namespace decant::calibration {
 namespace {
 
-constexpr Time start = 1'700'006'400 * second;
+constexpr Time start = 1'700'000'000 * second;
 
 class Results final : public Receiver, public RowRejects {
 public:
@@ -98,8 +98,10 @@ size_t Trial::seconds() const {
 }
 
 Score score(const Trial& trial, const std::vector<Result>& results, const std::vector<Result>& truths) {
-    // The first bars are very wide, since noise is still being learned. They count for the coverage only.
+    // The first bars are very wide, since noise is still being learned; and the last window misses the readings after
+    // the end, which the truth does not. These count for the coverage only.
     constexpr Duration warm_up = 100 * second;
+    const Duration window = static_cast<Duration>(trial.window) * second;
 
     std::vector<double> errors;
     double held = 0;
@@ -114,7 +116,9 @@ Score score(const Trial& trial, const std::vector<Result>& results, const std::v
         errors.push_back(std::abs(trial.full_circle > 0 ? std::remainder(difference, trial.full_circle) : difference));
         if (result.bar == unknown) continue;
         held += errors.back() <= result.bar + (1e-9 * std::abs(truth->value)) + 1e-12 ? 1 : 0;
-        if (std::get<1>(result.place) < start + warm_up) continue;
+        const Time time = std::get<1>(result.place);
+        if (time < start + warm_up || time + window > start + (static_cast<Duration>(trial.seconds()) * second))
+            continue;
         bars += result.bar;
         ++bar_count;
     }

@@ -20,6 +20,7 @@ struct Trial {
     bool counter = false;       // v rises all the time.
     double full_circle = 0;     // For an angle.
     bool null_is_stated = false;
+    bool composed = false;
     size_t results_per_window = sensor_count;
 
     // Enough for some thousands of independent results.

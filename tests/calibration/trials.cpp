@@ -47,7 +47,8 @@ void add_windowed(std::vector<Trial>& trials, size_t window) {
                               .query = format("SAMPLE {} {}", share, sum),
                               .window = window,
                               .true_query = sum,
-                              .on_what_came = true});
+                              .on_what_came = true,
+                              .composed = true});
         }
     }
     const size_t size = std::max<size_t>(window, 4);
@@ -123,6 +124,7 @@ public:
         }
         trial_.name = format("{} stages, {}", depth, linear ? "all linear" : "one not linear");
         trial_.linear = linear;
+        trial_.composed = true;
         trial_.window = static_cast<size_t>(span_ms_ / 1000);
         trial_.query += " SELECT v";
         trial_.true_query += " SELECT v";
