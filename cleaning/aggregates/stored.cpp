@@ -71,32 +71,36 @@ struct Quantile : Stored {
 
     void allow_for_noise(Estimate& estimate, const Evidence& evidence) const {
         constexpr double reach_in_deviations = 5;
-        constexpr double largest_extrapolation = 2.4;
+        constexpr double most_left = 0.62;
         const Level& level = evidence.level;
         const double rows = evidence.tally.used;
         const double noise = evidence.tally.mean_variance();
         const double deviation = std::sqrt(noise);
         const double gain = std::max(1.0, evidence.gain);
-        const double wanted_width = std::max(3.0, std::cbrt(rows * gain * gain));
-        const double width = evidence.facts.across_sensors || 2 * wanted_width > rows ? rows : std::round(wanted_width);
+        const bool too_few = rows < 6 || rows < 3 * gain;
+        const double width =
+            evidence.facts.across_sensors || too_few ? rows : std::max(3.0, std::round(std::sqrt(rows)));
         const std::vector<double> means =
             with_less_noise(estimate.value, reach_in_deviations * deviation, static_cast<size_t>(width));
         // Running means still have some of the noise, and so some of its effect.
-        const double left = width < rows ? std::min(std::sqrt(gain / width), 1 - (1 / largest_extrapolation)) : 0;
+        const double left = width < rows ? std::min(std::sqrt(gain / width), most_left) : 0;
         const double distance = -quantile_of(means, evidence.parameter) / (1 - left);
         // They also blur a step. If the quantile is on one, it could belong on either side.
-        const double blurred = std::min(width / rows, 0.02);
+        const double blurred = std::min(width / rows, 0.04);
         const double step =
             quantile_of(means, evidence.parameter + blurred) - quantile_of(means, evidence.parameter - blurred);
-        const double on_step = step > 2 * deviation ? step / 2 : 0;
+        const auto [least, most] = std::ranges::minmax(points, {}, &Point::value);
+        const double on_a_slope = 2 * blurred * (most.value - least.value - (6 * deviation));
+        const double on_step = step > std::max(deviation, 2.5 * on_a_slope) ? step : 0;
+        const double near_step = std::abs(distance) > deviation / 4 ? std::min(step, std::abs(distance)) / gain : 0;
 
         const auto is_near = [&](const Point& point) {
             return std::abs(point.value - estimate.value) <= 2.5 * deviation;
         };
         const double near = std::max(1.0, static_cast<double>(std::ranges::count_if(points, is_near)));
-        const double random = noise * std::min(1.0, (width < rows ? largest_extrapolation : 1) * evidence.gain / near);
-        const double total =
-            std::min(level.shifted(random, std::abs(distance) + on_step), noise * level.simultaneous_factor(near));
+        const double random = noise * std::min(1.0, (1 + (4 * left)) * evidence.gain / near);
+        const double total = std::min(level.shifted(random, std::abs(distance) + std::max(on_step, near_step)),
+                                      noise * level.simultaneous_factor(near));
         const double lasting = std::min(total - random, level.lasting(random, usual_bias(distance, random, evidence)));
         estimate.variance = total - lasting;
         estimate.lasting += lasting;
@@ -126,8 +130,8 @@ struct Quantile : Stored {
         const double rank_error = evidence.level.confidence(inner_share * (1 - inner_share) * blur);
         const double reach = std::max(quantile_of(sorted, share + rank_error) - estimate.value,
                                       estimate.value - quantile_of(sorted, share - rank_error));
-        const double beyond_noise =
-            std::max(0.0, evidence.level.variance(reach) - (evidence.tally.mean_variance() * blur));
+        const double noise_in_ranks = evidence.tally.mean_variance() * (1.5 + squared(normal_quantile(inner_share)));
+        const double beyond_noise = std::max(0.0, evidence.level.variance(reach) - (noise_in_ranks * blur));
         // A few values say little of those beyond them.
         add_gaps(estimate, std::max(beyond_noise, rows < few ? 2 * spread * blur : 0), evidence);
     }

@@ -125,6 +125,7 @@ private:
     // Means over the slots of a window.
     struct Summary {
         Measurement mean{0, 0, 0, 0, 0, 0};
+        double repeated = 0;  // The slots of a gap share their errors, which adds this at low frequencies.
         double sag = 0;
         double filled = 0;
     };
@@ -146,11 +147,20 @@ private:
         Summary summary;
         Measurement& mean = summary.mean;
         const auto count = static_cast<double>(slots.size());
+        double level = 0;
+        double spread = 0;
+        for (const Slot& slot : slots) level += slot.measurement.value / count;
+        for (const Slot& slot : slots) spread += 2 * std::pow(slot.measurement.value - level, 2) / count;
         for (const Slot& slot : slots) {
             const Measurement& own = slot.measurement;
             mean.accuracy += own.accuracy / count;
-            // Filled slots repeat their neighbours' errors, which then count several times over.
-            mean.variance += (own.is_young() ? slots.back().measurement.variance : own.variance) * slot.gap / count;
+            const double noise = own.is_young() ? slots.back().measurement.variance : own.variance;
+            // A line misses a signal by little more than the signal varies.
+            const double variance = slot.sag > 0 && noise != unknown
+                                        ? std::min(noise, std::max(spread, slots.back().measurement.variance))
+                                        : noise;
+            mean.variance += variance / count;
+            summary.repeated += slot.gap > 1 ? variance * (slot.gap - 1) / count : 0;
             mean.lasting += own.lasting / count;
             mean.completeness += own.completeness;
             mean.amount += own.amount;
@@ -178,9 +188,9 @@ private:
                                .span_ns = count * period_ns};
         for (size_t bin = 0; bin < bins_.size(); ++bin) {
             const double cycles = static_cast<double>(bin) / count;
+            const double variance = summary.mean.variance + (summary.repeated * std::pow(std::cos(pi * cycles), 6));
             const bool is_real = bin == 0 || 2 * bin == slots.size();
-            const double noise =
-                ((summary.mean.variance * density_at(cycles, count, state.colour)) + summary.mean.lasting) / count;
+            const double noise = ((variance * density_at(cycles, count, state.colour)) + summary.mean.lasting) / count;
             const Measurement amplitude = amplitude_of(std::abs(bins_[bin]) / count, is_real, noise, cycles, summary);
             out.start_row(start, batch.sensors[row], RowState::kept, timing);
             out.columns[0].push(Value{.real = period_ns > 0 ? cycles * second / period_ns : null_real});

@@ -17,7 +17,7 @@ inline double or_unknown(double error) {
 }
 
 // Where a value's errors come from.
-enum class Basis : uint64_t {
+enum class Basis : uint64_t {  // NOLINT(performance-enum-size): a smaller one would leave padding in snapshots.
     settled,
     young,  // Noise that has been learned from few readings: the estimate of a later row is better for this one too.
     // These last only from the input to the step that measures it. The sender has stated:

@@ -111,12 +111,13 @@ Score score(const Trial& trial, const std::vector<Result>& results, const std::v
         const auto truth = std::ranges::lower_bound(truths, result.place, {}, &Result::place);
         if (truth == truths.end() || truth->place != result.place || is_null(result.value) || is_null(truth->value))
             continue;
-        if (result.bar == unknown && trial.null_is_stated) continue;
+        const Time time = std::get<1>(result.place);
+        // docs/quality.md states that a sensor's first results may have no bound. Any other null is a miss.
+        if (result.bar == unknown && (trial.null_is_stated || time <= start + window + (2 * second))) continue;
         const double difference = result.value - truth->value;
         errors.push_back(std::abs(trial.full_circle > 0 ? std::remainder(difference, trial.full_circle) : difference));
         if (result.bar == unknown) continue;
         held += errors.back() <= result.bar + (1e-9 * std::abs(truth->value)) + 1e-12 ? 1 : 0;
-        const Time time = std::get<1>(result.place);
         if (time < start + warm_up || time + window > start + (static_cast<Duration>(trial.seconds()) * second))
             continue;
         bars += result.bar;
