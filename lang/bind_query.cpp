@@ -161,6 +161,7 @@ private:
         const auto known = registry_.smooth_methods.find(request.name);
         if (known == registry_.smooth_methods.end()) {
             std::vector<std::string> names;
+            names.reserve(registry_.smooth_methods.size());
             for (const auto& other : registry_.smooth_methods) names.push_back(other.first);
             return Error{"unknown_method", "no method " + quote(request.name), suggest(request.name, names),
                          method[0].span};

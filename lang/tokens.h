@@ -84,7 +84,7 @@ struct Described : Parser<Described<Subject>> {
 template <class Subject>
 struct Nested : Parser<Nested<Subject>> {
     Subject subject;
-    constexpr explicit Nested(Subject body) : subject(std::move(body)) {}
+    constexpr explicit Nested(Subject body) : subject{std::move(body)} {}
     bool match(ParseState& state, const char*& first, const auto& inner) const {
         const bool matched = state.descend(first) && inner(subject);
         state.ascend();

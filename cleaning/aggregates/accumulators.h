@@ -39,8 +39,8 @@ public:
         const Tally& tally = whole.tally;
         const Colour& colour = colour_in(slots, tally);
         const Kernel kernel = spec_.kind->kernel;
-        const double gain =
-            facts.across_sensors ? (spec_.shared ? tally.used : 1) : window_gain(kernel, tally.used, colour);
+        const double alike = spec_.shared ? tally.used : 1;
+        const double gain = facts.across_sensors ? alike : window_gain(kernel, tally.used, colour);
         if (facts.owner >= memories_.size()) memories_.resize(facts.owner + 1);
         const Evidence evidence{tally,
                                 facts,

@@ -134,7 +134,7 @@ public:
                        state.last.timing.readings, static_cast<double>(every)};
         // How long it will be held is not known yet: as long as the last one was, or twice as long as so far.
         const double step =
-            static_cast<double>(every) / static_cast<double>(std::max({state.gap, age + every, 2 * age - state.gap}));
+            static_cast<double>(every) / static_cast<double>(std::max({state.gap, age + every, (2 * age) - state.gap}));
         for (size_t i = 0; i < row_.cells.size(); ++i) {
             Cell& cell = row_.cells[i];
             if (time - state.since[i] > max_gap) cell = {};

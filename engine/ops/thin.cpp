@@ -112,7 +112,7 @@ public:
 
     void apply(const Parameters& parameters) { rate_ = spec_.request.rate.in(parameters); }
 
-    void take(State& state, const Batch& batch, size_t row, Batch& out) {
+    void take(State& state, const Batch& batch, size_t row, Batch& out) const {
         Block& block = state.block;
         if (block.rows == 0 && !open(state, batch, row)) return out.append(batch, row, row + 1);
         const Time time = batch.times[row];
@@ -131,9 +131,9 @@ public:
     }
 
     static Time held_from(const State& state) { return state.block.rows > 0 ? state.chosen.time : doomsday; }
-    void expire(State& state, SensorId id, Batch& out) { close(state, id, out); }
+    void expire(State& state, SensorId id, Batch& out) const { close(state, id, out); }
 
-    void close(State& state, SensorId id, Batch& out) {
+    void close(State& state, SensorId id, Batch& out) const {
         const Block& block = state.block;
         if (block.rows == 0) return;
         const Duration spacing =
@@ -208,7 +208,7 @@ private:
         state.chosen.take(batch, row);
     }
 
-    void stand_for(Cell& cell, const Sums& sums, double slots) {
+    void stand_for(Cell& cell, const Sums& sums, double slots) const {
         Measurement& own = cell.measurement;
         own.completeness = std::min(1.0, sums.completeness / slots);
         if (is_null(own.value) || sums.count == 0) return;

@@ -47,8 +47,8 @@ public:
 
     // `action` may renumber the rows, if it keeps their order.
     void for_each(const auto& action) {
-        for (Entry& entry : std::span(in_order_).subspan(next_)) action(entry);
-        for (Entry& entry : stragglers_) action(entry);
+        std::ranges::for_each(std::span(in_order_).subspan(next_), action);
+        std::ranges::for_each(stragglers_, action);
     }
 
     void persist(Archive& archive) { archive(in_order_, next_, stragglers_); }

@@ -98,7 +98,8 @@ Response::Response(const std::function<double(double)>& power, double step, doub
             // The frequencies that fold onto this one. Far ones differ little, so one stands for several.
             for (size_t fold = 0, stride = 1; static_cast<double>(fold) - frequency <= reach * step; fold += stride) {
                 stride = 1 + static_cast<size_t>(static_cast<double>(fold) / (2 * aliases_for_each_doubling));
-                const double middle = static_cast<double>(fold + (stride / 2));
+                const size_t middle_fold = fold + (stride / 2);
+                const auto middle = static_cast<double>(middle_fold);
                 for (const double alias : {(middle + frequency) / step, (middle - frequency) / step})
                     if (alias > 0 && alias <= reach) from[band_of(alias)] += power(alias) * static_cast<double>(stride);
             }
