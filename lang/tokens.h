@@ -84,7 +84,8 @@ struct Described : Parser<Described<Subject>> {
 template <class Subject>
 struct Nested : Parser<Nested<Subject>> {
     Subject subject;
-    constexpr explicit Nested(Subject body) : subject{std::move(body)} {}
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a rule cannot be moved, but other parsers can.
+    constexpr explicit Nested(Subject body) : subject(std::move(body)) {}
     bool match(ParseState& state, const char*& first, const auto& inner) const {
         const bool matched = state.descend(first) && inner(subject);
         state.ascend();
