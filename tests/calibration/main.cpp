@@ -43,6 +43,15 @@ bool is_wanted(const Trial& trial, size_t number, const Options& options) {
     return (is_quick || !options.quick) && trial.name.find(options.words) != std::string::npos;
 }
 
+std::vector<Trial> pipelines_for(const Conditions& conditions, size_t seed) {
+    std::vector<Trial> trials;
+    for (size_t depth = 2; depth <= 5; ++depth)
+        for (const bool linear : {true, false})
+            trials.push_back(
+                random_pipeline(depth, linear, conditions.loss > 0, seed + (2 * depth) + (linear ? 0 : 1)));
+    return trials;
+}
+
 std::vector<Cell> run_signal(Signal signal, const Options& options) {
     std::vector<Conditions> conditions;
     std::vector<World> worlds;
@@ -67,11 +76,8 @@ std::vector<Cell> run_signal(Signal signal, const Options& options) {
         for (size_t in = 0; in < conditions.size(); ++in)
             if (trial.window < 100 || conditions[in].loss != 0.1) run(trial, in);
     for (size_t in = 0; in < conditions.size(); ++in)
-        for (size_t depth = 2; depth <= 5; ++depth)
-            for (const bool linear : {true, false})
-                run(random_pipeline(depth, linear, conditions[in].loss > 0,
-                                    (1000 * static_cast<size_t>(signal)) + (100 * in) + (2 * depth) + (linear ? 0 : 1)),
-                    in);
+        for (const Trial& trial : pipelines_for(conditions[in], (1000 * static_cast<size_t>(signal)) + (100 * in)))
+            run(trial, in);
     return cells;
 }
 
