@@ -2,13 +2,21 @@ find_package(Catch2 REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
+# Sanitizers are twenty times slower, and are there to find faults of memory, for which fewer cases do.
+if(DECANT_SANITIZE)
+  set(property_cases 3)
+  set(calibration_part "5 stages")
+else()
+  set(property_cases 30)
+endif()
+
 add_library(harness STATIC unit/harness.cpp)
 target_link_libraries(harness PUBLIC decant_daemon)
 
 file(GLOB calibration_sources CONFIGURE_DEPENDS calibration/*.cpp)
 add_executable(calibrate ${calibration_sources})
 target_link_libraries(calibrate PRIVATE harness)
-add_test(NAME calibration COMMAND calibrate --quick)
+add_test(NAME calibration COMMAND calibrate --quick ${calibration_part})
 
 file(GLOB unit_files CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit_tests ${unit_files})
@@ -22,7 +30,7 @@ foreach(file ${unit_files})
   string(REGEX REPLACE ".*/(.*)_test\\.cpp" "\\1" name ${file})
   add_test(NAME unit/${name} COMMAND unit_tests --warn NoAssertions "[${name}]")
   set_tests_properties(unit/${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran"
-                       ENVIRONMENT RC_PARAMS=max_success=30)
+                       ENVIRONMENT RC_PARAMS=max_success=${property_cases})
 endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.test)
