@@ -30,7 +30,7 @@ foreach(file ${unit_files})
   string(REGEX REPLACE ".*/(.*)_test\\.cpp" "\\1" name ${file})
   add_test(NAME unit/${name} COMMAND unit_tests --warn NoAssertions "[${name}]")
   set_tests_properties(unit/${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran"
-                       ENVIRONMENT RC_PARAMS=max_success=${property_cases})
+                       ENVIRONMENT "RC_PARAMS=seed=1 max_success=${property_cases}")
 endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.test)
