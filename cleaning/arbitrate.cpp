@@ -118,9 +118,9 @@ Status add_arbitrate(Plan& plan, const ArbitrateRequest& request) {
 
     add_reorder(plan, Ordering::across_sensors);
     const Schema& schema = plan.output.schema;
-    plan.add<Arbitrate>("arbitrate",
-                        fmt::format("{} FOR {} BY {}", request.place.name, request.thing.name, request.score.text),
-                        {schema, request.place.column.index, {request.thing.column.index}, score});
+    plan.add<Arbitrate>(
+        "arbitrate", fmt::format("{} FOR {} BY {}", request.place.name, request.thing.name, request.score.text),
+        {schema, request.place.column.index, {request.thing.column.index}, score}, {Effect::Kind::select});
     plan.cross_all_keys_but({schema.keys[request.thing.column.index]});
     return Ok{};
 }

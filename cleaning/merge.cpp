@@ -236,7 +236,8 @@ Status add_merge(Plan& plan, const MergeRequest& request) {
     const bool counts = std::ranges::count(*calls, "count", &AggregateCall::function) > 0;
     shape.schema = output;
     plan.add<Merge>("merge", aggregates.text + (output.keys.empty() ? "" : " BY " + join(output.keys)),
-                    {output, key_parts, aggregates.specs, window, counts});
+                    {output, key_parts, aggregates.specs, window, counts},
+                    aggregates.effect(Effect::Kind::merge, window, 0));
     plan.stages.back().quality_rule += ". " + aggregates.quality_rule;
     plan.cross_all_keys_but(output.keys);
 

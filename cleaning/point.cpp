@@ -58,7 +58,8 @@ Status add_point(Plan& plan, const PointRequest& request) {
                          "leave out ELSE NULL to reject the row", request.condition.span};
     }
     const std::string text = request.condition.text + (request.else_null ? " ELSE NULL" : "");
-    plan.add<Point>("point", text, {schema, condition, "fails POINT " + text, {blanked.begin(), blanked.end()}});
+    plan.add<Point>("point", text, {schema, condition, "fails POINT " + text, {blanked.begin(), blanked.end()}},
+                    {Effect::Kind::select});
     return Ok{};
 }
 

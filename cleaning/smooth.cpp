@@ -42,10 +42,13 @@ Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role) {
     shape.longest_window = std::max(shape.longest_window, request.window.longest());
 
     std::string text = aggregates.text + " OVER " + request.window.text();
+    Effect effect = aggregates.effect(Effect::Kind::windows, request.window, spec.carried.size());
+    effect.period = spec.input.fixed_period() > 0 ? spec.input.fixed_period() : spec.input.timing.every;
     if (by_rows)
         add_row_windows(plan, std::move(text), std::move(spec));
     else
         add_time_windows(plan, is_stage ? "smooth" : "per sensor", std::move(text), std::move(spec));
+    plan.stages.back().effect = std::move(effect);
     plan.stages.back().quality_rule += ". " + aggregates.quality_rule;
     return Ok{};
 }

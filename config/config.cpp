@@ -6,6 +6,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include "engine/base/text.h"
+#include "engine/format/scalars.h"
 
 namespace decant {
 namespace {
@@ -88,7 +89,7 @@ public:
 
     Result<Config> read(const YAML::Node& root) {
         DECANT_LET(settings, read_map({root, root}, "the config",
-                                      {"control", "http", "state", "data", "sources", "sinks", "scripts"}));
+                                      {"control", "http", "state", "data", "sources", "sinks", "scripts", "tuning"}));
         for (const auto& [key, setting] : settings) DECANT_TRY(read_setting(key, setting));
         return config_;
     }
@@ -96,6 +97,7 @@ public:
 private:
     Status read_setting(const std::string& key, const Setting& setting) {
         if (key == "control") return read_control(setting);
+        if (key == "tuning") return read_tuning(setting);
         if (key == "sinks") return read_sinks(setting);
         if (key == "sources" || key == "scripts") {
             DECANT_LET(items, read_list(setting));
@@ -165,6 +167,30 @@ private:
             return setting.error("control has no passwords, so it listens on loopback only",
                                  "use 127.0.0.1 or a unix socket, and reach it through a tunnel");
         config_.control = address;
+        return Ok{};
+    }
+
+    // A number from `least` to `most`, and then `unit`.
+    [[nodiscard]] Result<double> read_amount(const Setting& setting, std::string_view unit, double least,
+                                             double most) const {
+        DECANT_LET(text, read_text(setting));
+        const std::string_view digits = trim(std::string_view(text).substr(0, text.size() - unit.size()));
+        const double amount = text.ends_with(unit) ? parse_real(digits, Comma::decimal).value_or(0) : 0;
+        if (amount >= least && amount <= most) return amount;
+        return setting.error(fmt::format("{0} is from {1}{3} to {2}{3}", setting.key.Scalar(), least, most, unit));
+    }
+
+    Status read_tuning(const Setting& setting) {
+        constexpr double megabyte = 1 << 20;
+        DECANT_LET(settings, read_map(setting, "tuning", {"cpu", "memory"}));
+        if (settings.contains("cpu")) {
+            DECANT_LET(percent, read_amount(settings.at("cpu"), "%", 1, 100));
+            config_.tuning.cpu_share = percent / 100;
+        }
+        if (settings.contains("memory")) {
+            DECANT_LET(megabytes, read_amount(settings.at("memory"), "MB", 1, 1e6));
+            config_.tuning.memory_bytes = static_cast<size_t>(megabytes * megabyte);
+        }
         return Ok{};
     }
 

@@ -39,6 +39,11 @@ struct SinkConfig {
     EncodeOptions encode{};
 };
 
+struct TuningConfig {
+    double cpu_share = 0.25;  // Of one core.
+    size_t memory_bytes = limits::all_mirrors_bytes;
+};
+
 // All paths are absolute.
 struct Config {
     Address control{.port = default_control_port};
@@ -46,6 +51,7 @@ struct Config {
     std::vector<SourceConfig> sources;
     std::vector<SinkConfig> sinks;
     std::vector<std::filesystem::path> scripts;
+    TuningConfig tuning;
     std::vector<std::string> warnings;
 };
 

@@ -31,6 +31,7 @@ private:
 
     Config config_;
     ByName<std::shared_ptr<FileSink>> sinks_;
+    TuningThread tuning_thread_;
     Runtime runtime_;
     ControlContext control_;
     Network network_;

@@ -17,12 +17,25 @@ struct QueryContext {
     std::map<std::string, int> stage_counts{};
 };
 
-Status set_quality_window(const Syntax* quality, Plan& plan) {
+// smooth.window, and for a second SMOOTH smooth2.window.
+std::string parameter_name(QueryContext& query, const Syntax& stage, const std::string& what) {
+    const int count = query.stage_counts[stage.text];
+    return lower(stage.text) + (count > 1 ? std::to_string(count) : "") + "." + what;
+}
+
+Status set_quality_window(QueryContext& query, const Syntax* quality, Plan& plan) {
     const Syntax* window = quality != nullptr ? quality->find("WINDOW") : nullptr;
     if (window == nullptr) return Ok{};
-    DECANT_LET(rows, bind_count((*window)[0]));
-    for (Field& field : plan.output.schema.fields)
-        if (field.quality_window == 0) field.quality_window = static_cast<size_t>(rows);
+    ++query.stage_counts[quality->text];
+    DECANT_LET(rows, bind_size((*window)[0], {parameter_name(query, *quality, "window")}, plan.tunables));
+    const QualityWindow wanted =
+        rows.tuned() ? QualityWindow{0, {rows.parameter}} : QualityWindow{static_cast<size_t>(rows.largest)};
+    const auto set = [&](Schema& schema) {
+        for (Field& field : schema.fields)
+            if (!field.quality_window.is_set()) field.quality_window = wanted;
+    };
+    set(plan.output.schema);
+    set(plan.stages.empty() ? plan.input.schema : plan.stages.back().output);
     return Ok{};
 }
 
@@ -65,7 +78,7 @@ private:
     Status bind_rows(const Syntax& node) {
         if (node.kind == Syntax::Kind::name) return bind_source(node);
         DECANT_TRY(bind_rows(node[0]));
-        if (node.is("brackets")) return set_quality_window(node.find("QUALITY"), *plan_);
+        if (node.is("brackets")) return set_quality_window(query_, node.find("QUALITY"), *plan_);
         for (const Syntax& stage : std::span(node.children).subspan(1)) {
             ++query_.stage_counts[stage.text];
             plan_->output.awaited = stage.span.offset < last_to_close_time_;
@@ -89,7 +102,13 @@ private:
             unmeasured_ = stream->second;
             source_name_ = stream->second->name;
         } else if (const auto query = catalog_.queries.find(name.text); query != catalog_.queries.end()) {
-            plan_ = std::make_shared<Plan>(query->second->plan->output, query_.level);
+            const Plan& upstream = *query->second->plan;
+            Shape shape = upstream.output;
+            shape.schema = shape.schema.with_windows(upstream.starting_parameters().values);
+            if (shape.window)
+                shape.window->size.parameter =
+                    shape.window->size.tuned() ? Quantity::tuned_upstream : Quantity::not_tuned;
+            plan_ = std::make_shared<Plan>(shape, query_.level);
             source_name_ = query->second->name;
         } else {
             return catalog_.not_found(name.text, {"stream", "query"}).at(name.span);
@@ -111,7 +130,7 @@ private:
         if (stage.is("JOIN")) return bind_join(stage);
         if (!stage.is("DEDUPLICATE")) measure();
         if (stage.is("SAMPLE") || stage.is("RESAMPLE") || stage.is("DEDUPLICATE") || stage.is("SPECTRUM"))
-            return bind_spacing(stage, scope(), parameter_name(stage, ""), *plan_);
+            return bind_spacing(stage, scope(), parameter_name(query_, stage, ""), *plan_);
         if (stage.is("SMOOTH"))
             return stage[1].is("USING") ? bind_smooth_method(stage[0], stage[1]) : bind_smooth(stage);
         if (stage.is("MERGE")) return bind_merge(stage);
@@ -146,8 +165,8 @@ private:
 
     Status bind_stream_join(const Syntax& other, const std::vector<NamedColumn>& columns, const Syntax& within) {
         measure();
-        if (query_.joined.size() >= limits::stages)
-            return Error{"limit", fmt::format("the query has more than {} JOINs", limits::stages)};
+        if (query_.joined.size() >= limits::joins)
+            return Error{"limit", fmt::format("the query has more than {} JOINs", limits::joins)};
         DECANT_LET(limit, bind_wait(within));
         PipelineBinder binder(query_, plan_.get());
         DECANT_LET(branch, binder.bind(other));
@@ -181,7 +200,7 @@ private:
 
     Status bind_smooth(const Syntax& stage) {
         DECANT_LET(aggregates, bind_aggregates(stage[0]));
-        DECANT_LET(window, bind_window(stage[1], parameter_name(stage, "window"), plan_->tunables));
+        DECANT_LET(window, bind_window(stage[1], parameter_name(query_, stage, "window"), plan_->tunables));
         return registry_.smooth(*plan_, {aggregates, window});
     }
 
@@ -193,7 +212,7 @@ private:
             request.by = columns;
         }
         if (const Syntax* over = stage.find("OVER")) {
-            DECANT_LET(window, bind_window(*over, parameter_name(stage, "window"), plan_->tunables));
+            DECANT_LET(window, bind_window(*over, parameter_name(query_, stage, "window"), plan_->tunables));
             if (window.kind == WindowSpec::Kind::rows)
                 return Error{"bad_window", "MERGE brings sensors together by time, not by ROWS", "write OVER 1m",
                              over->span};
@@ -228,12 +247,6 @@ private:
     }
 
     [[nodiscard]] Scope scope() const { return {plan_->output.schema, columns_from_, registry_.aggregate_names}; }
-
-    // smooth.window, and for a second SMOOTH smooth2.window.
-    std::string parameter_name(const Syntax& stage, const std::string& what) {
-        const int count = query_.stage_counts[stage.text];
-        return lower(stage.text) + (count > 1 ? std::to_string(count) : "") + "." + what;
-    }
 
     [[nodiscard]] Result<NamedExpr> bind_value(const Syntax& node) const {
         DECANT_LET(expr, bind_expression(node, scope()));
@@ -325,15 +338,18 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
 
 Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,
                              const Environment& environment) {
+    DECANT_TRY(check_no_repeats(create, 2));
     DECANT_LET(level, bind_level(create.find("QUALITY")));
     QueryContext context{source, catalog, environment.registry, level};
     PipelineBinder binder(context, nullptr);
     DECANT_LET(plan, binder.bind(create[1]));
-    DECANT_TRY(set_quality_window(create.find("QUALITY"), *plan));
+    DECANT_TRY(set_quality_window(context, create.find("QUALITY"), *plan));
+    DECANT_LET(goal, bind_goal(create, source, *plan, environment));
     const size_t start = create[0].span.offset;
     const std::string_view from_name = source.script.substr(start, create.span.offset + create.span.length - start);
     QuerySpec query{create[0].text, "CREATE QUERY " + normal_form(from_name) + ";", binder.source_name(), plan,
                     context.joined};
+    query.goal = goal.applied_to({});
     const Syntax* into = create.find("INTO");
     if (into == nullptr || !environment.sinks) return query;
     for (const Syntax& name : into->children) {

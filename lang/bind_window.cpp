@@ -34,16 +34,6 @@ Result<std::string> add_tunable(const Syntax& node, Tunable tunable, std::vector
     return fmt::format("AUTO({} TO {})", node[0].text, node[1].text);
 }
 
-Result<Quantity> bind_size(const Syntax& node, Tunable tunable, std::vector<Tunable>& tunables) {
-    const bool rows = tunable.unit == Tunable::Unit::rows;
-    if (!node.is("AUTO")) {
-        DECANT_LET(length, bind_length(node, rows));
-        return Quantity{.largest = length, .text = node.text};
-    }
-    DECANT_LET(text, add_tunable(node, std::move(tunable), tunables));
-    return Quantity{static_cast<int64_t>(tunables.back().highest), tunables.size() - 1, text};
-}
-
 Result<WindowSpec> bind_calendar(const Syntax& over, std::optional<int64_t> months) {
     constexpr int64_t most_months = 120;
     if (over.find("EVERY") != nullptr || over.find("ROWS") != nullptr || over[0].is("AUTO"))
@@ -57,15 +47,21 @@ Result<WindowSpec> bind_calendar(const Syntax& over, std::optional<int64_t> mont
     return WindowSpec{months ? Kind::months : Kind::local, {.largest = length, .text = over[0].text}, 0, zone};
 }
 
-Status bind_hop(const Syntax& every, WindowSpec& window, const std::vector<Tunable>& tunables) {
+Status bind_hop(const Syntax& every, WindowSpec& window, std::vector<Tunable>& tunables) {
     const bool rows = window.kind == Kind::rows;
     if (!rows && every.find("ROWS") != nullptr) return bad_window(every, "a window of time moves on by a time");
     DECANT_LET(hop, bind_length(every[0], rows));
     const Quantity& size = window.size;
-    if (size.tuned() && !rows) return bad_window(every, "the size of a sliding window of time cannot be AUTO");
     if (hop > (size.tuned() ? static_cast<int64_t>(tunables.back().lowest) : size.largest))
         return bad_window(every, "EVERY is longer than the window, so some readings would be in none");
-    const int64_t panes = size.largest / (size.tuned() ? 1 : std::gcd(size.largest, hop));
+    if (size.tuned() && !rows) {
+        Tunable& tunable = tunables.back();
+        tunable.step = hop;
+        for (const double length : {tunable.lowest, tunable.highest, tunable.start})
+            if (static_cast<int64_t>(length) % hop != 0)
+                return bad_window(every, "the sizes in the AUTO of a sliding window must be multiples of its EVERY");
+    }
+    const int64_t panes = size.largest / (size.tuned() && rows ? 1 : std::gcd(size.largest, hop));
     if (panes > static_cast<int64_t>(limits::window_panes))
         return Error{"limit", fmt::format("the window would be kept in more than {} parts", limits::window_panes),
                      "make EVERY larger, and a divisor of the size", every.span};
@@ -84,6 +80,16 @@ Result<double> bind_setting(const Syntax& node, Tunable::Unit unit) {
     DECANT_LET(rate, bind_number(node));
     if (rate >= least && rate <= limits::filled_rows) return rate;
     return Error{"bad_number", fmt::format("a rate is from {} to {}", least, limits::filled_rows), "", node.span};
+}
+
+Result<Quantity> bind_size(const Syntax& node, Tunable tunable, std::vector<Tunable>& tunables) {
+    const bool rows = tunable.unit == Tunable::Unit::rows;
+    if (!node.is("AUTO")) {
+        DECANT_LET(length, bind_length(node, rows));
+        return Quantity{.largest = length, .text = node.text};
+    }
+    DECANT_LET(text, add_tunable(node, std::move(tunable), tunables));
+    return Quantity{static_cast<int64_t>(tunables.back().highest), tunables.size() - 1, text};
 }
 
 Result<Rate> bind_rate(const Syntax& node, const std::string& name, std::vector<Tunable>& tunables) {

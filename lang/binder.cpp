@@ -15,9 +15,9 @@ public:
 
     Result<Command> bind(const Syntax& statement) {
         if (statement.is("CREATE")) return create(statement[0]);
-        if (statement.is("ALTER QUERY")) return set_parameter(statement);
+        if (statement.is("ALTER QUERY")) return alter(statement);
         if (statement.is("DROP")) return drop(lower(statement[0].text), statement[1]);
-        if (statement.is("SHOW") && statement[0].is("QUALITY")) {
+        if (statement.is("SHOW") && !statement[0].children.empty()) {
             DECANT_TRY(check_is(statement[0][0], {"query"}));
             return Command(command::Show{statement[0].text, statement[0][0].text});
         }
@@ -109,22 +109,10 @@ private:
         return Command(command::Drop{name.text});
     }
 
-    [[nodiscard]] Result<Command> set_parameter(const Syntax& statement) const {
+    [[nodiscard]] Result<Command> alter(const Syntax& statement) const {
         DECANT_TRY(check_is(statement[0], {"query"}));
-        const Plan& plan = *catalog_.queries.at(statement[0].text)->plan;
-        std::vector<std::string> names;
-        for (const Tunable& tunable : plan.tunables) {
-            names.push_back(tunable.name);
-            if (!same_name(tunable.name, statement[1].text)) continue;
-            const Syntax& given = statement[2];
-            DECANT_LET(value, bind_setting(given, tunable.unit));
-            Parameters parameters = plan.starting_parameters();
-            parameters.values[names.size() - 1] = value;
-            DECANT_TRY(plan.validate(parameters).at(given.span));
-            return Command(command::SetParameter{statement[0].text, names.size() - 1, value});
-        }
-        return Error{"bad_parameter", "no parameter " + quote(statement[1].text),
-                     names.empty() ? "only an AUTO can be set" : suggest(statement[1].text, names), statement[1].span};
+        DECANT_LET(altered, bind_alter(statement, source_, *catalog_.queries.at(statement[0].text), environment_));
+        return Command(altered);
     }
 
     [[nodiscard]] Result<Command> tail(const Syntax& statement) const {
@@ -170,7 +158,10 @@ Result<std::vector<Command>> bind_script(std::string_view script, Catalog catalo
 }
 
 std::shared_ptr<const StreamSpec> bind_built_in_stream(std::string_view statement) {
-    return std::make_shared<StreamSpec>(*bind_stream((*parse_script(statement)).front()[0], {statement}, false));
+    auto stream = std::make_shared<StreamSpec>(*bind_stream((*parse_script(statement)).front()[0], {statement}, false));
+    // Its numbers are exact.
+    for (Field& field : stream->schema.fields) field = {.name = field.name, .type = field.type};
+    return stream;
 }
 
 }  // namespace decant

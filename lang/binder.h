@@ -17,6 +17,10 @@ struct Environment {
     std::function<Result<std::string>(const std::string& path)> read_file;
     std::optional<ByName<Format>> sinks{};  // Not set: INTO is ignored.
     bool replay = false;                    // Every stream is a REPLAY.
+    // Fails if no parameters can ever meet the limits.
+    std::function<Status(const Plan&, const std::vector<Limit>&)> check_limits{};
+    // The parameters of each point that SHOW FRONT has listed.
+    std::function<std::vector<std::vector<double>>(const QuerySpec&)> front_of{};
 };
 
 namespace command {
@@ -31,17 +35,20 @@ struct CreateTable {
 struct CreateQueries {
     std::vector<std::shared_ptr<const QuerySpec>> queries;
 };
-struct SetParameter {
+struct Alter {
     std::string query;
-    size_t parameter;
-    double value;
+    GoalClauses goal;
+    std::map<size_t, double> pinned{};  // By parameter.
+    bool picked = false;                // They are a point of the front.
+    std::vector<size_t> freed{};
+    std::optional<bool> paused{};
 };
 struct Drop {
     std::string name;
 };
 struct Show {
     std::string subject;  // In capitals.
-    std::string query{};  // For QUALITY.
+    std::string query{};  // For QUALITY and FRONT.
 };
 struct Explain {
     std::string name;
@@ -63,9 +70,9 @@ struct Script {
 
 }  // namespace command
 
-using Command = std::variant<command::CreateStream, command::CreateTable, command::CreateQueries, command::SetParameter,
-                             command::Drop, command::Show, command::Explain, command::Flush, command::Tail,
-                             command::Feed, command::Script>;
+using Command =
+    std::variant<command::CreateStream, command::CreateTable, command::CreateQueries, command::Alter, command::Drop,
+                 command::Show, command::Explain, command::Flush, command::Tail, command::Feed, command::Script>;
 
 enum class Sender : uint8_t { script, connection };
 // One command for each statement.

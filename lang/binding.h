@@ -38,11 +38,18 @@ Result<double> bind_setting(const Syntax& node, Tunable::Unit unit);
 // `name` is what a parameter would be called.
 Result<WindowSpec> bind_window(const Syntax& over, const std::string& name, std::vector<Tunable>& tunables);
 
+Result<Quantity> bind_size(const Syntax& node, Tunable tunable, std::vector<Tunable>& tunables);
 Result<Rate> bind_rate(const Syntax& node, const std::string& name, std::vector<Tunable>& tunables);
 // Without its columns.
 Result<MethodRequest> bind_method(const Syntax& method, const Source& source);
 // SAMPLE, RESAMPLE, DEDUPLICATE and SPECTRUM. `name` is what the stage's parameters start with.
 Status bind_spacing(const Syntax& stage, const Scope& scope, const std::string& name, Plan& plan);
+
+// The clauses among the children of `parent`.
+Result<GoalClauses> bind_goal(const Syntax& parent, const Source& source, const Plan& plan,
+                              const Environment& environment);
+Result<command::Alter> bind_alter(const Syntax& statement, const Source& source, const QuerySpec& query,
+                                  const Environment& environment);
 
 Result<StreamSpec> bind_stream(const Syntax& create, const Source& source, bool replay);
 Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,

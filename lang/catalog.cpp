@@ -63,6 +63,7 @@ Error Catalog::not_found(const std::string& name, const std::vector<std::string>
 Shape shape_of(const StreamSpec& stream) {
     return {.schema = stream.schema,
             .timing = stream.timing,
+            .is_stream = true,
             .marks_end = stream.marks_end,
             .has_period = stream.timing.every > 0};
 }

@@ -8,6 +8,7 @@
 
 #include "engine/base/text.h"
 #include "engine/data/table.h"
+#include "engine/plan/goal.h"
 #include "engine/plan/plan.h"
 
 namespace decant {
@@ -19,6 +20,7 @@ struct QuerySpec {
     std::shared_ptr<const Plan> plan;
     std::vector<std::string> joined{};  // The tables, streams and queries of its JOINs.
     std::vector<std::string> sinks{};
+    Goal goal{};  // As it was created, before any ALTER.
 };
 
 template <class T>

@@ -57,7 +57,7 @@ constexpr auto amount = duration | number;
 constexpr auto size = amount | clause("AUTO", bracketed(amount >> lit("TO") >> amount >> -(lit("START") >> amount)));
 constexpr auto method =
     clause("USING", name >> -bracketed(-list(branch("argument", name >> lit("=>") >> (duration | signed_number)))));
-constexpr auto quality_window = clause("WINDOW", number);
+constexpr auto quality_window = clause("WINDOW", size);
 constexpr auto window_def =
     clause("OVER", size >> -word("ROWS") >> -clause("EVERY", amount >> -word("ROWS")) >> -clause("ZONE", string));
 constexpr auto items_def = branch("items", list(branch("item", expression >> -(lit("AS") >> name))));
@@ -77,8 +77,23 @@ constexpr auto stage =
     clause("WHERE", expression) | clause("SELECT", items);
 constexpr auto pipeline_def = nested(clause("FROM", source >> *stage));
 
+// Goals
+constexpr x3::rule<class GoalClause> goal_clause = "goal";
+
+constexpr auto term = branch("term", name >> -bracketed(name));
+constexpr auto limit = branch("limit", term >> (word("<=") | word(">=") | unlisted(comparator)) >>
+                                           (duration | percentage | signed_number) >> -clause("/", name));
+constexpr auto objective = branch("objective", (number >> lit("*") >> term) | (term >> -(lit("*") >> number)));
+constexpr auto goal_clause_def =
+    clause("REQUIRE", unlisted(lit("NONE")) | list(limit)) |
+    branch("MINIMIZE",
+           (lit("MINIMIZE") | unlisted(lit("MINIMISE"))) >>
+               (unlisted(lit("NONE")) | clause("PARETO", bracketed(list(objective))) | objective % lit("+"))) |
+    clause("TUNE", +(method | clause("MODE", name) | clause("PARTITION", duration)));
+
 constexpr auto query = name >> lit("AS") >> pipeline >>
-                       -clause("QUALITY", +(clause("LEVEL", percentage) | quality_window)) >> -clause("INTO", names);
+                       *(goal_clause | clause("QUALITY", +(clause("LEVEL", percentage) | quality_window)) |
+                         clause("INTO", names));
 
 // Streams
 
@@ -103,15 +118,18 @@ constexpr x3::rule<class Statement> statement = "statement";
 
 constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit("FROM") >> string) |
                           clause("QUERY", query) | clause("OR REPLACE QUERY", query);
-constexpr auto statement_def =
-    clause("CREATE", creation) | clause("ALTER QUERY", name >> lit("SET") >> name >> lit("=") >> amount) |
-    clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE")) >> name) |
-    clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS") |
-                       clause("QUALITY", name)) |
-    clause("EXPLAIN", name) | clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) |
-    clause("FLUSH", name) | unlisted(clause("FEED", name) | clause("SCRIPT", string));
+constexpr auto alteration = +goal_clause | clause("SET", list(branch("setting", name >> lit("=") >> amount))) |
+                            clause("RESET", word("ALL") | names) | clause("PICK", number) | word("PAUSE") |
+                            word("RESUME");
+constexpr auto statement_def = clause("CREATE", creation) | clause("ALTER QUERY", name >> alteration) |
+                               clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE")) >> name) |
+                               clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") |
+                                                  word("SINKS") | clause("QUALITY", name) | clause("FRONT", name)) |
+                               clause("EXPLAIN", name) |
+                               clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) |
+                               clause("FLUSH", name) | unlisted(clause("FEED", name) | clause("SCRIPT", string));
 
-BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, spacing, stream, statement)
+BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, spacing, goal_clause, stream, statement)
 
 }  // namespace grammar
 

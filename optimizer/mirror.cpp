@@ -1,45 +1,266 @@
 #include "optimizer/mirror.h"
 
-#include <algorithm>
+#include <bit>
+#include <boost/crc.hpp>
+#include <set>
 
 namespace decant {
+namespace {
 
-Mirror::Mirror(Pipeline& live, size_t most_rows) : plan_(live.plan()), start_(live.snapshot()), room_(most_rows) {
-    const size_t branches = live.branch_inputs().size();
-    for (size_t index = 0; index <= branches; ++index) taps_.emplace_back(*this, index);
-}
+// With fewer groups than this, a share of them would not speak for the rest.
+constexpr size_t fewest_groups = 16;
 
-bool Mirror::take_room(size_t rows) {
-    full_ = full_ || rows > room_;
-    if (!full_) room_ -= rows;
-    return !full_;
-}
+}  // namespace
 
-void Mirror::Tap::push(const Batch& batch) {
-    if (!mirror_.take_room(batch.size())) return;
-    Batch copy = batch;
-    copy.keys = keys_.table();
-    keys_.follow(batch.keys);
-    for (SensorId& sensor : copy.sensors) sensor = keys_.map(sensor);
-    mirror_.full_ = std::ranges::count(copy.sensors, no_sensor) > 0;
-    if (!mirror_.full_) mirror_.events_.emplace_back(index_, std::move(copy));
-}
-
-void Mirror::Tap::advance(const Progress& progress) {
-    if (mirror_.take_room(1)) mirror_.events_.emplace_back(index_, progress);
-}
-
-Status Mirror::replay(const Parameters& parameters, Receiver& output, RowRejects& rejects) const {
-    DECANT_LET(copy, Pipeline::instantiate(plan_, parameters, start_, output, rejects));
-    const std::vector<Pipeline::Input> branches = copy->branch_inputs();
-    for (const auto& [index, event] : events_) {
-        Receiver& input = index < branches.size() ? *branches[index].receiver : *copy;
-        if (const auto* batch = std::get_if<Batch>(&event))
-            input.push(*batch);
-        else
-            input.advance(std::get<Progress>(event));
+class Mirror::Tap final : public Receiver {
+public:
+    Tap(Mirror& mirror, const Node& node) : mirror_(mirror), node_(node), row_bytes_(row_bytes()) {
+        for (const std::string& name : mirror.graph_.plan().partition_keys)
+            if (const auto column = node.schema->find(name); column && column->kind == ColumnRef::Kind::key)
+                key_parts.push_back(column->index);
     }
-    return Ok{};
+
+    void push(const Batch& batch) override {
+        // Time stands still, so no piece can be cut.
+        if (open_bytes() > mirror_.most_bytes_) clear();
+        keys_.follow(batch.keys);
+        pick_rows(batch);
+        open_.rows_seen += static_cast<double>(batch.size());
+        // Progress is kept only where a row needs it, since a replay is much faster in long batches.
+        for (std::span<const uint32_t> rows = picked_; !rows.empty();) {
+            if (batch.times[rows.front()] < untold_.watermark) tell();
+            const auto is_behind = [&](uint32_t row) { return batch.times[row] < untold_.watermark; };
+            const auto count = static_cast<size_t>(std::ranges::find_if(rows, is_behind) - rows.begin());
+            append(batch, rows.first(count));
+            rows = rows.subspan(count);
+        }
+    }
+
+    void advance(const Progress& progress) override {
+        if (progress.watermark < latest_.watermark) tell();
+        // The stream has dropped a wrong clock.
+        if (!pieces.empty() && progress.stream_watermark < cut_at_) clear();
+        untold_ = latest_ = progress;
+        if (progress.flush || progress.sweep) tell();
+        if (open_.rows == 0 && tellings_ > limits::batch_rows) reopen();
+        const bool is_on_beat = progress.stream_watermark != dawn && progress.stream_watermark >= next_cut_;
+        if (is_on_beat || open_bytes() > mirror_.most_bytes_ / 8) cut();
+    }
+
+    [[nodiscard]] Time next_call() const override { return next_cut_; }
+
+    void cut() {
+        if (latest_.watermark == dawn) return;
+        cut_at_ = latest_.stream_watermark;
+        next_cut_ = floor_to(cut_at_, mirror_.beat_) + mirror_.beat_;
+        const Time start = pieces.empty() ? oldest_ : pieces.back()->end;
+        if (open_.rows_seen == 0 || latest_.watermark <= start) return;
+        tell();
+        open_.start = start;
+        open_.end = latest_.watermark;
+        open_.sensors = static_cast<double>(keys_.table()->size());
+        open_.bytes = open_bytes();
+        bytes += open_.bytes;
+        groups = count_groups();
+        pieces.push_back(std::make_shared<Piece>(std::move(open_)));
+        reopen();
+        mirror_.beaten_ = mirror_.beaten_ || this == mirror_.taps_.front().get();
+    }
+
+    void drop_oldest() {
+        bytes -= pieces.front()->bytes;
+        pieces.pop_front();
+    }
+
+    void clear() {
+        while (!pieces.empty()) drop_oldest();
+        reopen();
+        chosen_.clear();
+        next_cut_ = dawn;
+    }
+
+    std::vector<size_t> key_parts;  // Those that no stage crosses.
+    std::deque<std::shared_ptr<const Piece>> pieces;
+    size_t bytes = 0;
+    size_t groups = 0;  // In the last piece.
+
+private:
+    static constexpr size_t bytes_per_key = 128;
+
+    [[nodiscard]] size_t row_bytes() const {
+        // Room for growth; timing that differs from row to row; and quality, with the spectrum of correlated errors.
+        size_t total =
+            sizeof(Time) + sizeof(SensorId) + 1 + (node_.schema->sampled ? sizeof(RowTiming) : 2 * sizeof(double));
+        for (const Field& field : node_.schema->fields)
+            total +=
+                (field.measured ? 4 * sizeof(double) : 2 * sizeof(double)) + (field.correlated ? sizeof(Colour) : 0);
+        return total;
+    }
+
+    // An estimate, since the true size depends on the batches.
+    [[nodiscard]] size_t open_bytes() const {
+        const size_t batch_bytes = sizeof(Batch) + (node_.schema->fields.size() * sizeof(Column));
+        return ((1 + tellings_) * batch_bytes) + (keys_.table()->size() * bytes_per_key) +
+               (static_cast<size_t>(open_.rows) * row_bytes_) + text_bytes_;
+    }
+
+    [[nodiscard]] uint32_t group_of(const KeyTable& keys, SensorId sensor) const {
+        boost::crc_32_type hash;
+        for (const size_t part : key_parts)
+            hash.process_bytes(keys.part(sensor, part).data(), keys.part(sensor, part).size() + 1);
+        return hash.checksum();
+    }
+
+    [[nodiscard]] size_t count_groups() const {
+        std::set<uint32_t> found;
+        for (SensorId id = 0; id < keys_.table()->id_bound() && found.size() < 2 * fewest_groups; ++id)
+            found.insert(group_of(*keys_.table(), id));
+        return found.size();
+    }
+
+    void pick_rows(const Batch& batch) {
+        picked_.clear();
+        if (std::exchange(generation_, batch.keys->generation()) != generation_) chosen_.clear();
+        chosen_.resize(batch.keys->id_bound(), Choice::open);
+        for (uint32_t row = 0; row < batch.size(); ++row) {
+            const SensorId sensor = batch.sensors[row];
+            Choice& choice = chosen_[sensor];
+            if (choice == Choice::open)
+                choice = group_of(*batch.keys, sensor) % mirror_.one_in_ == 0 ? Choice::in : Choice::out;
+            if (choice == Choice::in && keys_.map(sensor) != no_sensor) picked_.push_back(row);
+        }
+    }
+
+    void append(const Batch& batch, std::span<const uint32_t> rows) {
+        if (rows.empty()) return;
+        const Batch* last = open_.events.empty() ? nullptr : std::get_if<Batch>(&open_.events.back());
+        if (last != nullptr && last->size() + rows.size() > limits::batch_rows) last = nullptr;
+        if (last == nullptr) open_.events.emplace_back(Batch(*node_.schema, keys_.table()));
+        auto& copy = std::get<Batch>(open_.events.back());
+        const size_t first = copy.size();
+        if (rows.size() == batch.size())
+            copy.append(batch, 0, batch.size());
+        else
+            copy.append(batch, rows);
+        for (size_t row = first; row < copy.size(); ++row) {
+            copy.sensors[row] = keys_.map(copy.sensors[row]);
+            open_.newest = std::max(open_.newest, copy.times[row]);
+        }
+        for (const Column& column : copy.columns)
+            for (size_t row = first; row < column.texts.size(); ++row) text_bytes_ += column.texts[row].size();
+        if (oldest_ == doomsday) oldest_ = copy.times[first];
+        open_.rows += static_cast<double>(rows.size());
+        open_.period_ns = batch.period_ns[rows.back()];
+    }
+
+    void tell() {
+        if (untold_.watermark == dawn && !untold_.flush) return;
+        open_.events.emplace_back(std::exchange(untold_, {}));
+        ++tellings_;
+    }
+
+    void reopen() {
+        open_ = {};
+        keys_ = {};
+        oldest_ = doomsday;
+        text_bytes_ = tellings_ = 0;
+    }
+
+    enum class Choice : uint8_t { open, in, out };
+
+    Mirror& mirror_;
+    const Node& node_;
+    size_t row_bytes_;
+    size_t tellings_ = 0;  // Times that progress was kept, each of which ends a batch.
+    Piece open_;
+    KeyMapper keys_;  // Each piece has a table of its own, so that none changes while it is replayed.
+    Time oldest_ = doomsday;
+    size_t text_bytes_ = 0;
+    Progress latest_;
+    Progress untold_;
+    Time cut_at_ = dawn;
+    Time next_cut_ = dawn;
+    std::vector<Choice> chosen_;
+    uint64_t generation_ = 0;
+    std::vector<uint32_t> picked_;
+};
+
+Mirror::Mirror(const Graph& graph, Pipeline& live) : graph_(graph), live_(live) {
+    for (const size_t node : graph.taps()) {
+        Tap& tap = *taps_.emplace_back(std::make_unique<Tap>(*this, graph.nodes()[node]));
+        const Graph::Place place = graph.in_whole(live, node);
+        place.pipeline.watch(place.gauge, tap);
+        splits_ = splits_ && tap.key_parts.size() == graph.plan().partition_keys.size();
+    }
+}
+
+Mirror::~Mirror() {
+    for (size_t i = 0; i < taps_.size(); ++i) {
+        const Graph::Place place = graph_.in_whole(live_, graph_.taps()[i]);
+        place.pipeline.unwatch(place.gauge, *taps_[i]);
+    }
+}
+
+// A power of two, so that the grids of different beats fit each other.
+void Mirror::set_beat(Duration beat) {
+    beat_ =
+        static_cast<Duration>(std::bit_floor(static_cast<uint64_t>(std::clamp(beat, millisecond, longest_duration))));
+}
+
+void Mirror::cut() {
+    for (const auto& tap : taps_) tap->cut();
+}
+
+void Mirror::change_share(uint64_t one_in) {
+    one_in_ = one_in;
+    for (const auto& tap : taps_) tap->clear();
+}
+
+void Mirror::trim(Duration needed, Duration wanted, size_t most_bytes) {
+    most_bytes_ = most_bytes;
+    const Tap& trunk = *taps_.front();
+    if (trunk.pieces.empty()) return;
+    if (one_in_ > 1 && trunk.groups < fewest_groups / 4) return change_share(one_in_ / 2);
+    const double needed_bytes = static_cast<double>(bytes()) * to_seconds(needed) / to_seconds(length());
+    if (splits_ && trunk.groups >= 2 * fewest_groups && needed_bytes > static_cast<double>(most_bytes))
+        return change_share(2 * one_in_);
+
+    const Time from = end() - wanted;
+    for (const auto& tap : taps_)
+        while (!tap->pieces.empty() && (tap->pieces.front()->end < from || tap->pieces.size() > limits::mirror_pieces))
+            tap->drop_oldest();
+    full_ = full_ && length() < needed;
+    while (bytes() > most_bytes) {
+        const auto age = [](const auto& tap) { return tap->pieces.empty() ? doomsday : tap->pieces.front()->start; };
+        (*std::ranges::min_element(taps_, {}, age))->drop_oldest();
+        full_ = true;
+    }
+}
+
+Time Mirror::end() const {
+    const auto& pieces = taps_.front()->pieces;
+    return pieces.empty() ? dawn : pieces.back()->end;
+}
+
+Duration Mirror::length() const {
+    const auto& pieces = taps_.front()->pieces;
+    return pieces.empty() ? 0 : end() - pieces.front()->start;
+}
+
+size_t Mirror::bytes() const {
+    size_t total = 0;
+    for (const auto& tap : taps_) total += tap->bytes;
+    return total;
+}
+
+History Mirror::history(size_t newest) const {
+    History history;
+    for (size_t i = 0; i < taps_.size(); ++i) {
+        const auto& pieces = taps_[i]->pieces;
+        history.taps.emplace_back(pieces.end() - static_cast<ptrdiff_t>(std::min(newest, pieces.size())), pieces.end());
+        history.lateness.push_back(graph_.nodes()[graph_.taps()[i]].source->timing.lateness);
+    }
+    return history;
 }
 
 }  // namespace decant

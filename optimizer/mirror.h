@@ -1,53 +1,57 @@
-// A recording of what a pipeline was given, from a snapshot on. Replaying it through copies of the plan shows what
-// other parameters would have given; with the live parameters it gives the live output.
-//
-// It shares nothing with the pipeline, so a finished recording can be read by another thread.
+// The recent rows of a running query, taken where they reach its tail. So they have the live noise estimates, and the
+// head is never replayed.
 #pragma once
 
 #include <deque>
-#include <variant>
 
-#include "engine/exec/pipeline.h"
+#include "optimizer/graph.h"
+#include "optimizer/partition.h"
 
 namespace decant {
 
 class Mirror {
 public:
-    // Starts from the pipeline's present state, and stops recording when it has `most_rows` rows or events.
-    Mirror(Pipeline& live, size_t most_rows);
+    // Both must outlive the mirror.
+    Mirror(const Graph& graph, Pipeline& live);
     Mirror(const Mirror&) = delete;
     Mirror& operator=(const Mirror&) = delete;
-    ~Mirror() = default;
+    ~Mirror();
 
-    // One for each of the pipeline's branch inputs, in their order, and then one for the pipeline itself.
-    [[nodiscard]] size_t inputs() const { return taps_.size(); }
-    Receiver& input(size_t index) { return taps_[index]; }
+    // Pieces are cut on a grid of about this step, at the same rows whatever the batches.
+    void set_beat(Duration beat);
+    // Cuts now.
+    void cut();
+    // Has a piece of the query's own FROM been cut since the last call?
+    bool take_beat() { return std::exchange(beaten_, false); }
+    // Drops the oldest pieces, down to `wanted` and to `most_bytes`. If `needed` does not fit, it mirrors fewer
+    // sensors.
+    void trim(Duration needed, Duration wanted, size_t most_bytes);
 
-    [[nodiscard]] bool full() const { return full_; }
-    Status replay(const Parameters& parameters, Receiver& output, RowRejects& rejects) const;
+    // The time of the pieces that have been cut.
+    [[nodiscard]] Duration length() const;
+    [[nodiscard]] Time end() const;
+    // The last trim had to drop pieces that were wanted.
+    [[nodiscard]] bool is_full() const { return full_; }
+    [[nodiscard]] size_t bytes() const;
+    // So many groups of sensors there are for each that is mirrored.
+    [[nodiscard]] uint64_t one_in() const { return one_in_; }
+    // With at most so many pieces of each tap.
+    [[nodiscard]] History history(size_t newest = SIZE_MAX) const;
 
 private:
-    class Tap final : public Receiver {
-    public:
-        Tap(Mirror& mirror, size_t index) : mirror_(mirror), index_(index) {}
-        void push(const Batch& batch) override;
-        void advance(const Progress& progress) override;
+    class Tap;
 
-    private:
-        Mirror& mirror_;
-        size_t index_;
-        KeyMapper keys_;
-    };
+    void change_share(uint64_t one_in);
 
-    // False once it is full.
-    bool take_room(size_t rows);
-
-    std::shared_ptr<const Plan> plan_;
-    std::string start_;
-    size_t room_;
+    const Graph& graph_;
+    Pipeline& live_;
+    std::vector<std::unique_ptr<Tap>> taps_;
+    Duration beat_ = second;
+    size_t most_bytes_ = limits::mirror_bytes;
+    uint64_t one_in_ = 1;
+    bool splits_ = true;
+    bool beaten_ = false;
     bool full_ = false;
-    std::deque<Tap> taps_;
-    std::vector<std::pair<size_t, std::variant<Batch, Progress>>> events_;
 };
 
 }  // namespace decant

@@ -22,6 +22,10 @@ file(GLOB unit_files CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit_tests ${unit_files})
 target_link_libraries(unit_tests PRIVATE harness Catch2::Catch2WithMain ${RAPIDCHECK_LIBRARY})
 
+file(GLOB tuning_sources CONFIGURE_DEPENDS bench/tuning/*.cpp)
+add_executable(tuning ${tuning_sources})
+target_link_libraries(tuning PRIVATE decant_daemon)
+
 add_executable(floor bench/floor.cpp)
 target_link_libraries(floor PRIVATE Boost::headers FastFloat::fast_float)
 

@@ -99,6 +99,21 @@ Field output_field(const AggregateCall& call, const AggregateSpec& spec, const S
 
 }  // namespace
 
+Effect BoundAggregates::effect(Effect::Kind kind, const WindowSpec& window, size_t first_field) const {
+    using Kind = Lineage::Kind;
+    static const std::map<std::string, Kind> by_name{
+        {"avg", Kind::mean},    {"time_avg", Kind::mean}, {"circular_avg", Kind::mean}, {"sum", Kind::sum},
+        {"slope", Kind::slope}, {"first", Kind::pick},    {"last", Kind::pick},         {"min", Kind::pick},
+        {"max", Kind::pick},    {"median", Kind::rank},   {"quantile", Kind::rank}};
+    Effect effect{kind, {}, window};
+    for (const AggregateSpec& spec : specs) {
+        Lineage& lineage = effect.lineages[first_field++];
+        if (const auto known = by_name.find(spec.kind->name); known != by_name.end()) lineage.kind = known->second;
+        if (spec.field != no_field) lineage.terms[spec.field] = 1;
+    }
+    return effect;
+}
+
 Result<Expr> presence_of(const Expr& expr) {
     DECANT_LET(missing, make_is_null(expr));
     return make_choice({missing, make_null(), make_constant(Type::real, {.real = 1})});

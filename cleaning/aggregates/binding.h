@@ -11,6 +11,9 @@ struct BoundAggregates {
     std::vector<Field> fields;  // What they give.
     std::string text;
     std::string quality_rule;
+
+    // Of a stage whose columns from `first_field` on are these.
+    [[nodiscard]] Effect effect(Effect::Kind kind, const WindowSpec& window, size_t first_field) const;
 };
 
 std::vector<std::string> aggregate_names();

@@ -98,7 +98,7 @@ private:
 
         // The rows that are missing from the output scatter its fast errors over all frequencies.
         const Colour passed = design.response.colour(colour);
-        const double scattered = sensor.skipped > 0 ? 0.8 * sensor.skipped * (1 - passed.neighbour_correlation()) : 0;
+        const double scattered = sensor.skipped > 0 ? sensor.skipped * (1 - passed.neighbour_correlation()) : 0;
         column.set(row, result_of(sensor, filter, design.response.gain(colour)), mix(passed, 1, white, scattered));
         if (!spec_.sets_age || !filter.passes_level() || timing.slots > 0) return;
         const double age_rows = std::min(filter.memory(), (sensor.smoothed.amount / std::max(input.amount, 1.0)) - 1);
@@ -152,10 +152,10 @@ private:
         result.accuracy *= filter.reach() > 1 + 1e-6 ? filter.reach() : 1;
         result.variance =
             sensor.unbounded > faded ? unknown : or_unknown(std::min(own * gain, std::max(own, if_all_alike)));
-        // A bias that stays is filtered like a signal. But it may change with the real one, by about a quarter.
+        // A bias that stays is filtered like a signal. But it may change with the real one, by about a fifth.
         result.lasting = filter.passes_level() ? std::pow(sensor.biases.back(), 2) : 0;
         if (!filter.passes_level())
-            result.variance += std::pow(sensor.biases.back(), 2) + (sensor.smoothed.lasting / 16);
+            result.variance += std::pow(sensor.biases.back(), 2) + (sensor.smoothed.lasting / 25);
         result.weight = input.weight;
         result.basis = input.basis;
         return result;

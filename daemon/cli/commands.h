@@ -52,6 +52,8 @@ int submit(const Address& server, const std::string& path, const std::string& te
 int tail(const Address& server, const TailOptions& options);
 int send_files(const Address& server, const SendOptions& options);
 int run_script(const RunOptions& options);
+// Its `outputs` name the queries.
+int tune_script(const RunOptions& options);
 int run_tests(const std::vector<std::string>& paths);
 // With 0 seconds: until it is stopped.
 int demo(int seconds, uint16_t port);

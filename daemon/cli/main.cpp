@@ -120,18 +120,25 @@ private:
         add_input_options(sending, send_.input);
     }
 
-    void add_offline_commands() {
-        CLI::App& running =
-            command("run", "Run a script over files, with no daemon", [this] { return run_script(run_); });
-        running.add_option("SCRIPT", run_.script)->required();
-        running.add_option("--input", run_.inputs, "STREAM=FILE; may repeat; - is standard input")
+    CLI::App& command_on_files(const std::string& name, const std::string& job, int (*action)(const RunOptions&)) {
+        CLI::App& added = command(name, job, [this, action] { return action(run_); });
+        added.add_option("SCRIPT", run_.script)->required();
+        added.add_option("--input", run_.inputs, "STREAM=FILE; may repeat; - is standard input")
             ->required()
             ->allow_extra_args(false);
+        added.add_flag("--as-arrived", run_.as_arrived, "Take rows in the files' order, not in time order");
+        add_input_options(added, run_.input);
+        return added;
+    }
+
+    void add_offline_commands() {
+        CLI::App& running = command_on_files("run", "Run a script over files, with no daemon", run_script);
         running.add_option("--output", run_.outputs, "NAME or NAME=FILE; may repeat. Default: the last query")
             ->allow_extra_args(false);
-        running.add_flag("--as-arrived", run_.as_arrived, "Take rows in the files' order, not in time order");
-        add_input_options(running, run_.input);
         add_output_options(running, run_.format, run_.quality);
+        command_on_files("tune", "Find the best parameters, and the front, for recorded data", tune_script)
+            .add_option("--query", run_.outputs, "May repeat. Default: all that have an AUTO and a goal")
+            ->allow_extra_args(false);
 
         command("check", "Validate configs and scripts", [this] { return check_files(paths_); })
             .add_option("FILE", paths_)

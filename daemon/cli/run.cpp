@@ -1,9 +1,11 @@
-// decant run: the daemon's runtime over files, with no sockets and no wall clock.
+// decant run and tune: the daemon's runtime over files, with no sockets and no wall clock.
 #include <fmt/format.h>
 
 #include "daemon/cli/console.h"
 #include "daemon/cli/recording.h"
+#include "daemon/cli/survey.h"
 #include "daemon/connect/files.h"
+#include "daemon/runtime/quality_report.h"
 #include "daemon/runtime/runtime.h"
 
 namespace decant {
@@ -68,7 +70,7 @@ public:
         runtime_.reject_line(name, problem, raw);
     }
     Status status() override {
-        runtime_.publish_rejects();
+        runtime_.publish_events();
         return flush(outputs_);
     }
 
@@ -89,6 +91,16 @@ std::string reasons_in(const Ledger& ledger) {
     return lines;
 }
 
+std::string tuning_note(const RunningQuery& query) {
+    if (query.tuner.goal().empty()) return {};
+    const Json quality = show_quality(query);
+    std::string note = fmt::format("  {} after {} rounds and {} swaps", quality["status"].get<std::string>(),
+                                   query.tuner.tally().rounds, query.tuner.tally().swaps);
+    for (const auto& [name, value] : quality["parameters"].items())
+        note += fmt::format(", {} = {}", name, value.get<std::string>());
+    return note + (quality.contains("reason") ? "\n  " + quality["reason"].get<std::string>() : "") + "\n";
+}
+
 class Run {
 public:
     explicit Run(const RunOptions& options)
@@ -103,6 +115,23 @@ public:
         DECANT_TRY(flush(outputs_));
         print_note(summary());
         for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
+        return Ok{};
+    }
+
+    Status tune() {
+        DECANT_TRY(apply_script());
+        DECANT_TRY(find_inputs());
+        DECANT_LET(queries, queries_to_tune(runtime_, options_.outputs));
+        for (RunningQuery* query : queries) query->tuner.record_only();
+        DECANT_TRY(read_inputs());
+        for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
+        print_note(streams_summary());
+        for (RunningQuery* query : queries) {
+            DECANT_LET(report, survey(*query));
+            if (!print(output_is_terminal() ? report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'
+                                            : line_of(report)))
+                return cannot_write("standard output");
+        }
         return Ok{};
     }
 
@@ -180,12 +209,16 @@ private:
             time = doomsday;
             for (const auto& [name, input] : inputs_)
                 time = std::min(time, input.recording.upcoming(limits::batch_rows - 1));
+            // A swap must not find one stream of a JOIN far ahead of another.
+            Time next = doomsday;
+            for (const auto& [name, input] : inputs_) next = std::min(next, input.recording.upcoming());
+            if (inputs_.size() > 1) time = std::min(time, std::max(next, runtime_.next_beat()));
             for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.play_through(time));
         }
         return Ok{};
     }
 
-    [[nodiscard]] std::string summary() const {
+    [[nodiscard]] std::string streams_summary() const {
         std::string text;
         for (const auto& [name, input] : inputs_) {
             const RunningStream& stream = *runtime_.streams().at(name);
@@ -194,10 +227,15 @@ private:
                                 stream.gate.accepted() + rejected, stream.gate.accepted(), rejected);
             text += reasons_in(stream.ledger) + input.reader.notes();
         }
+        return text;
+    }
+
+    [[nodiscard]] std::string summary() const {
+        std::string text = streams_summary();
         for (const auto& [name, query] : runtime_.queries()) {
             text += fmt::format("query {}: {} emitted, {} rejected\n", name, query->publisher.rows(),
                                 query->ledger.total());
-            text += reasons_in(query->ledger);
+            text += reasons_in(query->ledger) + tuning_note(*query);
         }
         return text;
     }
@@ -211,6 +249,10 @@ private:
 };
 
 }  // namespace
+
+int tune_script(const RunOptions& options) {
+    return exit_status(Run(options).tune());
+}
 
 int run_script(const RunOptions& options) {
     return exit_status(Run(options).run());

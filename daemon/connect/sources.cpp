@@ -19,12 +19,12 @@ public:
 
     void receive(std::string_view bytes) override {
         decoder_->feed(bytes);
-        runtime_.publish_rejects();
+        runtime_.publish_events();
     }
 
     void end_of_input() override {
         decoder_->finish(Decoder::Ending::may_be_cut);
-        runtime_.publish_rejects();
+        runtime_.publish_events();
         link_.finish();
     }
 
@@ -50,7 +50,7 @@ public:
         if (!sender.decoder) sender.decoder = decoder_for(options_, name, runtime_);
         sender.decoder->feed(datagram);
         sender.decoder->finish(Decoder::Ending::whole);
-        runtime_.publish_rejects();
+        runtime_.publish_events();
     }
 
 private:

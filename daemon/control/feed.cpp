@@ -21,12 +21,12 @@ Feed::Feed(Runtime& runtime, const std::string& stream)
 
 void Feed::receive(std::string_view bytes) {
     decoder_->feed(bytes);
-    runtime_.publish_rejects();
+    runtime_.publish_events();
 }
 
 Status Feed::finish() {
     decoder_->finish(Decoder::Ending::may_be_cut);
-    runtime_.publish_rejects();
+    runtime_.publish_events();
     if (inlet(stream_->name) != nullptr) return Ok{};
     return Error{"unknown_stream", stream_->name + " was dropped while it was being fed"};
 }

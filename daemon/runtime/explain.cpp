@@ -2,20 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "daemon/runtime/quality_report.h"
+
 namespace decant {
 namespace {
-
-Json number_or_null(double number) {
-    return std::isfinite(number) ? Json(number) : Json();
-}
-
-Json parameters_of(const Pipeline& pipeline) {
-    const std::vector<Tunable>& tunables = pipeline.plan()->tunables;
-    Json parameters = Json::object();
-    for (size_t i = 0; i < tunables.size(); ++i)
-        parameters[tunables[i].name] = tunables[i].text(pipeline.parameters().values[i]);
-    return parameters;
-}
 
 double bar_of(const Gauge& gauge, size_t field) {
     return gauge.figures(field).accuracy.value() + gauge.figures(field).confidence.value();
@@ -106,19 +96,6 @@ std::string graphviz(const Json& rows, const Json& last, const std::string& name
     return dot + fmt::format("  {} -> {};\n}}\n", dot_node(last), dot_string(name));
 }
 
-// Steps that users did not write, such as ordering, pass on what they get, and are no edges of their query.
-double work_of(const Pipeline& pipeline) {
-    static const std::set<std::string> internal{"measure", "order", "group", "compute", "per sensor"};
-    const auto rate = [](const Gauge& gauge) { return gauge.rows() > 0 ? gauge.values_per_second() : 0; };
-    const std::vector<Stage>& stages = pipeline.plan()->stages;
-    double work = 0;
-    for (size_t i = 0; i < stages.size(); ++i) {
-        if (!internal.contains(stages[i].name)) work += rate(pipeline.gauges()[i + 1]);
-        if (stages[i].branch) work += work_of(pipeline.branch(i));
-    }
-    return work + rate(pipeline.gauges().front());
-}
-
 }  // namespace
 
 Json explain_stream(const StreamSpec& stream) {
@@ -139,34 +116,12 @@ Json explain_query(const RunningQuery& query) {
     const Plan& plan = *query.spec->plan;
     Json rows = Json::array();
     const Json last = add_stages(*query.pipeline, query.spec->source, rows);
-    return {{"statement", query.spec->statement},    {"rows", rows},
-            {"columns", plan.output.schema.names()}, {"parameters", parameters_of(*query.pipeline)},
-            {"partition_keys", plan.partition_keys}, {"graphviz", graphviz(rows, last, query.spec->name)}};
-}
-
-Json show_quality(const RunningQuery& query) {
-    const Gauge& output = query.publisher.gauge();
-    Json rows = Json::array();
-    const auto add = [&](const char* measure, const Json& column, double value) {
-        rows.push_back({{"measure", measure}, {"column", column}, {"value", number_or_null(value)}});
-    };
-    for (size_t i = 0; i < output.schema().fields.size(); ++i) {
-        const Field& field = output.schema().fields[i];
-        if (!field.measured) continue;
-        const Gauge::Figures& figures = output.figures(i);
-        add("accuracy", field.name, figures.accuracy.value());
-        add("confidence", field.name, figures.confidence.value());
-        add("completeness", field.name, figures.completeness.value());
-        add("amount", field.name, figures.amount.value());
-        add("quality_window", field.name, static_cast<double>(field.rows_per_record()));
-    }
-    add("timeliness", nullptr, output.timeliness_s());
-    add("granularity", nullptr, output.granularity_s());
-    add("volume", nullptr, output.values_per_second());
-    add("work", nullptr, work_of(*query.pipeline));
-    return {{"rows", rows},
-            {"level", query.spec->plan->level.probability()},
-            {"parameters", parameters_of(*query.pipeline)}};
+    return {{"statement", query.spec->statement},
+            {"rows", rows},
+            {"columns", plan.output.schema.names()},
+            {"parameters", parameters_of(plan, query.pipeline->parameters().values)},
+            {"partition_keys", plan.partition_keys},
+            {"graphviz", graphviz(rows, last, query.spec->name)}};
 }
 
 }  // namespace decant

@@ -1,4 +1,4 @@
-// The answers to EXPLAIN and SHOW QUALITY: what a query does, and how well it has been doing it.
+// The answer to EXPLAIN: what a query does, and what each stage adds to its error bars.
 #pragma once
 
 #include "daemon/runtime/report.h"
@@ -7,6 +7,5 @@ namespace decant {
 
 Json explain_stream(const StreamSpec& stream);
 Json explain_query(const RunningQuery& query);
-Json show_quality(const RunningQuery& query);
 
 }  // namespace decant

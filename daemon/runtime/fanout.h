@@ -40,6 +40,12 @@ public:
         return oldest;
     }
 
+    [[nodiscard]] Time next_call() const override {
+        Time call = doomsday;
+        for (const Receiver* reader : readers_) call = std::min(call, reader->next_call());
+        return call;
+    }
+
 private:
     std::vector<Receiver*> readers_;
     Receiver* observer_ = nullptr;

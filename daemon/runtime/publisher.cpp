@@ -6,6 +6,10 @@ namespace decant {
 
 namespace {
 
+Schema starting_schema(const Plan& plan) {
+    return plan.output.schema.with_windows(plan.starting_parameters().values);
+}
+
 Gauge gauge_for(const Plan& plan) {
     constexpr size_t rows_looked_at = 200;
     return {plan.output.schema, plan.level, rows_looked_at};
@@ -14,7 +18,7 @@ Gauge gauge_for(const Plan& plan) {
 }  // namespace
 
 Publisher::Publisher(std::shared_ptr<const Plan> plan, WallClock wall)
-    : plan_(std::move(plan)), wall_(std::move(wall)), gauge_(gauge_for(*plan_)) {}
+    : plan_(std::move(plan)), schema_(starting_schema(*plan_)), wall_(std::move(wall)), gauge_(gauge_for(*plan_)) {}
 
 void Publisher::add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
     remove(nullptr);
@@ -36,12 +40,18 @@ void Publisher::remove(const std::shared_ptr<Subscriber>& subscriber) {
 
 void Publisher::follow(std::shared_ptr<const Plan> plan) {
     plan_ = std::move(plan);
+    schema_ = starting_schema(*plan_);
     gauge_ = gauge_for(*plan_);
     for (Audience& audience : audiences_) start(audience);
 }
 
+void Publisher::retune(const Parameters& parameters) {
+    schema_ = plan_->output.schema.with_windows(parameters.values);
+    for (const Audience& audience : audiences_) audience.encoder->resize_windows(schema_);
+}
+
 void Publisher::start(Audience& audience) const {
-    audience.encoder = Encoder::make(plan_->output.schema, plan_->level, audience.options);
+    audience.encoder = Encoder::make(schema_, plan_->level, audience.options);
     audience.header = audience.encoder->header();
 }
 

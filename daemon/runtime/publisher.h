@@ -25,12 +25,15 @@ public:
     void remove(const std::shared_ptr<Subscriber>& subscriber);
     // The subscribers stay, and get the new plan's columns.
     void follow(std::shared_ptr<const Plan> plan);
+    // Their quality windows follow.
+    void retune(const Parameters& parameters);
     void end();
 
     void push(const Batch& batch) override;
     void advance(const Progress& progress) override;
 
     [[nodiscard]] const Gauge& gauge() const { return gauge_; }
+    [[nodiscard]] Time now() const { return plan_->output.timing.replay ? dawn : wall_(); }
     [[nodiscard]] size_t subscribers() const;
     [[nodiscard]] uint64_t rows() const { return rows_; }
     // Rows that did not reach a subscriber, once for each that missed them.
@@ -44,11 +47,11 @@ private:
         std::vector<std::weak_ptr<Subscriber>> members{};
     };
 
-    [[nodiscard]] Time now() const { return plan_->output.timing.replay ? dawn : wall_(); }
     void start(Audience& audience) const;
     void deliver(Audience& audience, const Batch& batch, size_t rows);
 
     std::shared_ptr<const Plan> plan_;
+    Schema schema_;  // With the quality windows that are in force.
     WallClock wall_;
     Gauge gauge_;
     std::vector<Audience> audiences_;

@@ -1,6 +1,7 @@
 #include "daemon/runtime/report.h"
 
 #include "daemon/runtime/explain.h"
+#include "daemon/runtime/quality_report.h"
 
 namespace decant {
 namespace {
@@ -65,6 +66,7 @@ Json show_tables(const Runtime& runtime) {
 Json show(const Runtime& runtime, const command::Show& question, const ConnectorReport& connectors) {
     const std::string& subject = question.subject;
     if (subject == "QUALITY") return show_quality(*runtime.queries().at(question.query));
+    if (subject == "FRONT") return show_front(*runtime.queries().at(question.query));
     if (subject == "STREAMS") return show_streams(runtime);
     if (subject == "QUERIES") return {{"rows", show_queries(runtime)}};
     if (subject == "TABLES") return {{"rows", show_tables(runtime)}};

@@ -4,6 +4,8 @@
 
 #include "cleaning/stages.h"
 #include "engine/base/limits.h"
+#include "optimizer/front.h"
+#include "optimizer/satisfiability.h"
 
 namespace decant {
 namespace {
@@ -11,6 +13,9 @@ namespace {
 constexpr std::string_view rejects_statement =
     "CREATE STREAM sys.rejects (stream KEY, reason KEY, query TEXT, detail TEXT, raw TEXT) LATENESS 0;";
 
+constexpr std::string_view tuning_statement =
+    "CREATE STREAM sys.tuning (query KEY, parameter KEY, old TEXT, new TEXT, value REAL, cause TEXT, detail TEXT) "
+    "LATENESS 0;";
 // Names of streams that do not exist come from outside, and must not fill the table of keys.
 constexpr size_t most_reject_keys = limits::sensors / 2;
 
@@ -21,13 +26,21 @@ EncodeOptions named(EncodeOptions options, const std::string& name) {
 
 }  // namespace
 
-Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)) {
+Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)), tuning_{options_.tuning_thread} {
+    run(command::CreateStream{bind_built_in_stream(tuning_statement)});
     run(command::CreateStream{bind_built_in_stream(rejects_statement)});
     reject_stream_ = streams_.find(rejects_stream)->second.get();
 }
 
 Result<std::vector<Command>> Runtime::bind(std::string_view script, Sender sender) const {
-    Environment environment{cleaning_registry(), options_.read_file, std::nullopt, options_.replay};
+    Environment environment{cleaning_registry(), options_.read_file, std::nullopt, options_.replay, check_satisfiable};
+    environment.front_of = [this](const QuerySpec& spec) {
+        const auto running = queries_.find(spec.name);
+        if (running == queries_.end() || running->second->spec->statement != spec.statement)
+            return std::vector<Values>();
+        const RunningQuery& query = *running->second;
+        return query.shown_front.empty() ? values_of(query.tuner.front()) : query.shown_front;
+    };
     if (options_.sinks) {
         ByName<Format>& formats = environment.sinks.emplace();
         for (const auto& [name, sink] : *options_.sinks) formats[name] = sink.options.format;
@@ -37,7 +50,8 @@ Result<std::vector<Command>> Runtime::bind(std::string_view script, Sender sende
 
 void Runtime::apply(const Command& command) {
     std::visit([&](const auto& alternative) { run(alternative); }, command);
-    publish_rejects();
+    share_mirror_memory();
+    publish_events();
 }
 
 Result<std::vector<Command>> Runtime::execute(std::string_view script) {
@@ -78,7 +92,7 @@ void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
     Ledger ledger(catalog_.stream_of(*spec), spec->name,
                   catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
     query = std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this), std::move(publisher),
-                                           std::move(ledger));
+                                           std::move(ledger), tuning_);
     if (!options_.sinks) return;
     for (const std::string& name : spec->sinks) {
         const Sink& sink = options_.sinks->at(name);
@@ -91,11 +105,15 @@ Fanout& Runtime::readers_of(const std::string& name) {
     return stream != streams_.end() ? stream->second->readers : queries_.at(name)->readers;
 }
 
-void Runtime::run(const command::SetParameter& set) {
-    Pipeline& pipeline = *queries_.at(set.query)->pipeline;
-    Parameters proposal = pipeline.parameters();
-    proposal.values.at(set.parameter) = set.value;
-    check(static_cast<bool>(pipeline.apply(proposal)), "the binder has checked the value");
+void Runtime::run(const command::Alter& alter) {
+    queries_.at(alter.query)->alter(alter);
+}
+
+void Runtime::share_mirror_memory() {
+    const auto mirrors =
+        std::ranges::count_if(queries_, [](const auto& query) { return query.second->tuner.mirror() != nullptr; });
+    tuning_.mirror_bytes =
+        std::min(limits::mirror_bytes, options_.mirror_bytes / std::max<size_t>(1, static_cast<size_t>(mirrors)));
 }
 
 void Runtime::run(const command::Drop& drop) {
@@ -121,7 +139,7 @@ void Runtime::subscribe(const std::string& name, const std::shared_ptr<Subscribe
         RunningQuery& query = *queries_.at(name);
         query.publisher.add(subscriber, named(std::move(options), query.spec->name));
     }
-    publish_rejects();
+    publish_events();
 }
 
 Inlet* Runtime::inlet(std::string_view stream) {
@@ -133,13 +151,13 @@ void Runtime::push(std::string_view stream, const Batch& batch) {
     Gate& gate = streams_.find(stream)->second->gate;
     gate.push(batch, options_.wall());
     newest_reading_ = std::max(newest_reading_, gate.clock());
-    publish_rejects();
+    publish_events();
 }
 
 void Runtime::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
     Ledger& ledger = inlet(stream) != nullptr ? streams_.find(stream)->second->ledger : unclaimed_;
     ledger.reject_line(stream, problem, raw);
-    if (rejects_.entries.size() >= limits::batch_rows) publish_rejects();
+    if (rejects_.entries.size() >= limits::batch_rows) publish_events();
 }
 
 // With no wall clock, the readings say what time it is.
@@ -149,7 +167,29 @@ Time Runtime::reject_time() const {
     return newest_reading_ != dawn ? newest_reading_ : 0;
 }
 
-void Runtime::publish_rejects() {
+void Runtime::publish_changes() {
+    RunningStream& stream = *streams_.find(tuning_stream)->second;
+    Batch batch(stream.spec()->schema, std::make_shared<KeyTable>());
+    const Time wall = options_.wall();
+    for (const auto& [query, change] : std::exchange(tuning_.changes, {})) {
+        const Tunable& tunable = query->plan->tunables[change.parameter];
+        const Time on_stream = change.time != dawn ? change.time + query->plan->input.timing.lateness : reject_time();
+        newest_change_ = wall != dawn ? wall : std::max(newest_change_, on_stream);
+        std::string key;
+        append_key_part(key, query->name);
+        append_key_part(key, tunable.name);
+        batch.start_row(newest_change_, batch.keys->intern(key), RowState::kept, {});
+        batch.columns[0].texts.push_back(tunable.text(change.from));
+        batch.columns[1].texts.push_back(tunable.text(change.to));
+        batch.columns[2].reals.push_back(tunable.unit == Tunable::Unit::nanoseconds ? change.to / second : change.to);
+        batch.columns[3].texts.push_back(change.cause);
+        batch.columns[4].texts.push_back(change.detail);
+    }
+    stream.gate.push(batch, wall);
+}
+
+void Runtime::publish_events() {
+    if (!tuning_.changes.empty()) publish_changes();
     rejects_.wanted = reject_stream_->is_read();
     if (rejects_.entries.empty()) return;
     const Time now = reject_time();
@@ -176,15 +216,30 @@ void Runtime::tick(bool input_waiting) {
         stream->drop_idle_tail();
         stream->ledger.age_examples();
     }
-    for (const auto& [name, query] : queries_) query->ledger.age_examples();
+    for (const auto& [name, query] : queries_) {
+        query->ledger.age_examples();
+        query->tune();
+    }
     unclaimed_.age_examples();
-    publish_rejects();
+    publish_events();
+}
+
+Time Runtime::next_beat() const {
+    Time beat = doomsday;
+    for (const auto& [name, query] : queries_) {
+        const Time call = query->pipeline->next_call();
+        if (call != doomsday)
+            beat = std::min(beat, call == dawn ? dawn : call + query->spec->plan->input.timing.lateness);
+    }
+    return beat;
 }
 
 void Runtime::flush_all() {
     for (const auto& [name, stream] : streams_)
-        if (stream.get() != reject_stream_) stream->gate.flush(true);
-    publish_rejects();
+        if (!is_built_in(name)) stream->gate.flush(true);
+    publish_events();
+    streams_.find(tuning_stream)->second->gate.flush(true);
+    publish_events();
     reject_stream_->gate.flush(true);
 }
 

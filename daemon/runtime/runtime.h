@@ -4,13 +4,15 @@
 
 #include <memory>
 
-#include "daemon/runtime/nodes.h"
+#include "daemon/runtime/running_query.h"
+#include "daemon/runtime/running_stream.h"
 #include "engine/format/decoder.h"
 #include "lang/binder.h"
 
 namespace decant {
 
 constexpr std::string_view rejects_stream = "sys.rejects";
+constexpr std::string_view tuning_stream = "sys.tuning";
 
 struct Sink {
     EncodeOptions options;
@@ -20,8 +22,10 @@ struct Sink {
 struct RuntimeOptions {
     std::function<Result<std::string>(const std::string& path)> read_file;
     WallClock wall = [] { return dawn; };
-    std::optional<ByName<Sink>> sinks{};  // Not set: INTO is ignored.
-    bool replay = false;                  // Every stream is a REPLAY.
+    std::optional<ByName<Sink>> sinks{};              // Not set: INTO is ignored.
+    bool replay = false;                              // Every stream is a REPLAY.
+    TuningThread* tuning_thread = nullptr;            // With none, rounds run in the caller's thread, on event time.
+    size_t mirror_bytes = limits::all_mirrors_bytes;  // For all queries together.
 };
 
 class Runtime final : public DecodeTarget {
@@ -44,10 +48,12 @@ public:
     [[nodiscard]] Time arrival() const override { return options_.wall(); }
     // The batch has the columns of the stream, which must exist.
     void push(std::string_view stream, const Batch& batch);
-    // Call after feeding a decoder: the lines it rejected then show in sys.rejects.
-    void publish_rejects();
+    // Call after feeding a decoder: the lines it rejected then show in sys.rejects. Swaps show in sys.tuning.
+    void publish_events();
 
     void tick(bool input_waiting);
+    // The soonest time of a reading at which a tuner wants to look at its mirror.
+    [[nodiscard]] Time next_beat() const;
     // The input has ended.
     void flush_all();
 
@@ -61,7 +67,7 @@ private:
     void run(const command::CreateStream& create);
     void run(const command::CreateTable& create);
     void run(const command::CreateQueries& create);
-    void run(const command::SetParameter& set);
+    void run(const command::Alter& alter);
     void run(const command::Drop& drop);
     void run(const command::Flush& flush);
     void run(const auto& /*question*/) {}
@@ -69,14 +75,18 @@ private:
     void start_query(const std::shared_ptr<const QuerySpec>& spec);
     Fanout& readers_of(const std::string& name);
     [[nodiscard]] Time reject_time() const;
+    void publish_changes();
+    void share_mirror_memory();
 
     RuntimeOptions options_;
     Catalog catalog_;
     RejectQueue rejects_;
+    TuningContext tuning_;
     Ledger unclaimed_{"", "", &rejects_};
     ByName<std::unique_ptr<RunningStream>> streams_;
     ByName<std::unique_ptr<RunningQuery>> queries_;
     RunningStream* reject_stream_ = nullptr;
+    Time newest_change_ = dawn;
     Time newest_reading_ = dawn;
 };
 

@@ -24,6 +24,8 @@ constexpr size_t nesting = 32;
 constexpr size_t expression_terms = 1'000;
 constexpr size_t columns = 1'000;
 constexpr size_t stages = 100;
+constexpr size_t joins = 255;
+constexpr size_t goal_terms = 16;
 constexpr size_t query_depth = 16;
 constexpr size_t objects = 1'000;
 constexpr size_t table_bytes = 67'108'864;
@@ -40,6 +42,13 @@ constexpr size_t kept_responses = 1'024;
 constexpr size_t filled_rows = 1'000;
 constexpr size_t spectrum_prime = 4'099;
 
+// Tuning of one query
+constexpr size_t mirror_bytes = 67'108'864;
+constexpr size_t mirror_pieces = 1'024;
+constexpr size_t replays = 100'000;
+constexpr size_t front_points = 32;
+constexpr size_t proof_steps = 2'000;
+
 // Daemon
 constexpr size_t connections = 1'000;
 constexpr size_t subscriber_bytes = 8'388'608;
@@ -47,6 +56,7 @@ constexpr size_t all_subscribers_bytes = 134'217'728;
 constexpr size_t crowded_subscriber_bytes = 262'144;
 constexpr size_t reply_bytes = 1'048'576;
 constexpr size_t datagram_queue_bytes = 8'388'608;
+constexpr size_t all_mirrors_bytes = 268'435'456;
 constexpr size_t sink_bytes = 33'554'432;
 
 }  // namespace decant::limits

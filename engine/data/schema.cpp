@@ -5,6 +5,33 @@
 
 namespace decant {
 
+size_t QualityWindow::rows(std::span<const double> values) const {
+    constexpr size_t usual = 20;
+    size_t most = is_set() ? fixed : usual;
+    for (const size_t parameter : parameters) most = std::max(most, static_cast<size_t>(values[parameter]));
+    return most;
+}
+
+void QualityWindow::widen(const QualityWindow& other) {
+    fixed = std::max(fixed, other.fixed);
+    for (const size_t parameter : other.parameters)
+        if (std::ranges::count(parameters, parameter) == 0) parameters.push_back(parameter);
+}
+
+Schema Schema::with_windows(std::span<const double> parameters) const {
+    Schema schema = *this;
+    for (Field& field : schema.fields)
+        if (field.quality_window.is_set()) field.quality_window = {field.quality_window.rows(parameters)};
+    return schema;
+}
+
+double Schema::values_per_row(std::span<const double> parameters) const {
+    auto values = static_cast<double>(1 + keys.size() + fields.size());
+    for (const Field& field : fields)
+        if (field.measured) values += 4 / static_cast<double>(field.quality_window.rows(parameters));
+    return values;
+}
+
 std::optional<ColumnRef> Schema::find(std::string_view name) const {
     if (same_name(name, time)) return ColumnRef{ColumnRef::Kind::time};
     for (size_t i = 0; i < keys.size(); ++i)

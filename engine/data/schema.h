@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,19 +13,27 @@
 
 namespace decant {
 
+// The rows that a quality record covers: the most that any column behind it asks for.
+struct QualityWindow {
+    size_t fixed = 0;
+    std::vector<size_t> parameters{};  // Those of the plan that are AUTO windows.
+
+    [[nodiscard]] bool is_set() const { return fixed > 0 || !parameters.empty(); }
+    [[nodiscard]] size_t rows(std::span<const double> values) const;
+    void widen(const QualityWindow& other);
+};
+
 struct Field {
     std::string name;
     Type type = Type::real;
-    bool measured = false;              // A REAL that carries quality. Those from a table do not.
-    bool whole = false;                 // A measured value that is written as an integer: a count.
-    bool fixed_per_sensor = false;      // Follows from the keys, so a window can carry it along.
-    bool correlated = false;            // Its errors are related from row to row, which the next daemon must be told.
-    bool biased = false;                // Part of its random error does not average out: the same.
-    bool shared = false;                // A JOIN may have given several sensors the very same value.
-    size_t quality_window = 0;          // The rows that a quality record covers; 0 for the default.
+    bool measured = false;          // A REAL that carries quality. Those from a table do not.
+    bool whole = false;             // A measured value that is written as an integer: a count.
+    bool fixed_per_sensor = false;  // Follows from the keys, so a window can carry it along.
+    bool correlated = false;        // Its errors are related from row to row, which the next daemon must be told.
+    bool biased = false;            // Part of its random error does not average out: the same.
+    bool shared = false;            // A JOIN may have given several sensors the very same value.
+    QualityWindow quality_window{};
     std::set<std::string> ancestors{};  // The stream's columns behind it. Sharing one makes errors move together.
-
-    [[nodiscard]] size_t rows_per_record() const { return quality_window > 0 ? quality_window : 20; }
 };
 
 struct ColumnRef {
@@ -57,6 +66,10 @@ struct Schema {
     [[nodiscard]] std::vector<RowPart> row_parts() const;
     // With the columns of all those parts.
     [[nodiscard]] std::vector<std::string> names_with_quality() const;
+    // With its AUTO quality windows fixed at these values.
+    [[nodiscard]] Schema with_windows(std::span<const double> parameters) const;
+    // A row is its columns, and its share of the quality records.
+    [[nodiscard]] double values_per_row(std::span<const double> parameters) const;
     // Fails if two columns would leave under one name, or there are too many.
     [[nodiscard]] Status validate() const;
 };

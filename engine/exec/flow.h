@@ -29,6 +29,8 @@ public:
     virtual void advance(const Progress& progress) = 0;
     // As of the last progress, a row before this is too late to be of any use here.
     [[nodiscard]] virtual Time oldest_usable() const { return dawn; }
+    // Progress must be told as soon as the stream's watermark reaches this, and not at the end of the batch.
+    [[nodiscard]] virtual Time next_call() const { return doomsday; }
 };
 
 }  // namespace decant

@@ -21,7 +21,7 @@ Gate::Gate(const StreamSpec& spec, Receiver& output, RowRejects& rejects)
 
 void Gate::push(const Batch& readings, Time wall) {
     if (!spec_.timing.replay) clock_.set_wall(wall);
-    usable_from_ = output_.oldest_usable();
+    ask_readers();
     keys_.follow(readings.keys);
     mapped_.clear();
     size_t begin = 0;
@@ -46,7 +46,7 @@ void Gate::tick(Time wall, bool input_waiting) {
     if (input_waiting) return clock_.stand_still();
     clock_.run_on();
     if (!hold_.empty()) {
-        usable_from_ = output_.oldest_usable();
+        ask_readers();
         if (clock_.is_due(hold_.earliest()))
             admit(hold_.take_all());
         else
@@ -159,9 +159,14 @@ Time Gate::watermark() const {
     return spec_.timing.clock_per_sensor && exact != dawn ? floor_to(exact, second) : exact;
 }
 
+void Gate::ask_readers() {
+    usable_from_ = output_.oldest_usable();
+    next_stop_ = std::min(next_sweep_, output_.next_call());
+}
+
 bool Gate::must_tell_before(Time time) const {
     const Time now = watermark();
-    return now != told_.watermark && (time < now || now >= next_sweep_ || spec_.timing.clock_per_sensor);
+    return now != told_.watermark && (time < now || now >= next_stop_ || spec_.timing.clock_per_sensor);
 }
 
 void Gate::tell(Time watermark, bool flush, bool last) {
@@ -174,7 +179,7 @@ void Gate::tell(Time watermark, bool flush, bool last) {
     progress.last = last;
     progress.sweep = sweep;
     output_.advance(progress);
-    usable_from_ = output_.oldest_usable();
+    ask_readers();
     if (!sweep) return;
     clock_.forget_silent(spec_.timing.forget_after_for(0));
     keys_need_sweep_ = true;

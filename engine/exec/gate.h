@@ -42,6 +42,7 @@ private:
     void reject_jumps(const Batch& rows);
 
     [[nodiscard]] Time watermark() const;
+    void ask_readers();
     [[nodiscard]] bool must_tell_before(Time time) const;
     void tell(Time watermark, bool flush = false, bool last = false);
     void finish_event();
@@ -61,6 +62,7 @@ private:
     uint64_t accepted_ = 0;
 
     Time usable_from_ = dawn;
+    Time next_stop_ = dawn;
     bool keys_need_sweep_ = false;
     Batch mapped_;
     Batch part_;

@@ -53,12 +53,9 @@ void Gauge::observe_row(const Batch& batch, size_t row, Time now) {
     }
 }
 
-double Gauge::values_per_second() const {
+double Gauge::rows_per_second() const {
     if (older_.time == dawn || end_ <= older_.time) return null_real;
-    auto values = static_cast<double>(1 + schema_->keys.size() + schema_->fields.size());
-    for (const Field& field : schema_->fields)
-        if (field.measured) values += 4 / static_cast<double>(field.rows_per_record());
-    return values * static_cast<double>(rows_ - older_.rows) / to_seconds(end_ - older_.time);
+    return static_cast<double>(rows_ - older_.rows) / to_seconds(end_ - older_.time);
 }
 
 }  // namespace decant

@@ -37,8 +37,10 @@ public:
 
     [[nodiscard]] const Schema& schema() const { return *schema_; }
     [[nodiscard]] uint64_t rows() const { return rows_; }
-    // In event time. Each row is its columns, and its share of the quality records. Null until it is known.
-    [[nodiscard]] double values_per_second() const;
+    // In event time. Null until it is known.
+    [[nodiscard]] double rows_per_second() const;
+    // The rows so far say nothing of the rate from now on.
+    void forget_rate() { older_ = {}; }
     [[nodiscard]] const Figures& figures(size_t field) const { return figures_[field]; }
     [[nodiscard]] double timeliness_s() const { return timeliness_s_.value(); }
     [[nodiscard]] double granularity_s() const { return granularity_s_.value(); }

@@ -120,14 +120,14 @@ inline HoldingSpec holding_spec(const Plan& plan) {
 
 // With `spec.output` as the plan's schema.
 template <class Logic>
-void add_holding(Plan& plan, std::string name, std::string text, typename Logic::Spec spec) {
+void add_holding(Plan& plan, std::string name, std::string text, typename Logic::Spec spec, Effect effect) {
     Shape& shape = plan.output;
     shape.schema = spec.output;
     shape.ordered = false;
     shape.window = std::nullopt;
     shape.respaced = true;
     shape.may_be_stale = !spec.ordered;
-    plan.add<Holding<Logic>>(std::move(name), std::move(text), std::move(spec));
+    plan.add<Holding<Logic>>(std::move(name), std::move(text), std::move(spec), std::move(effect));
 }
 
 }  // namespace decant

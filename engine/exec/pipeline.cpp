@@ -5,20 +5,23 @@ namespace {
 
 class Meter final : public Operator {
 public:
-    explicit Meter(Gauge& gauge) : gauge_(gauge) {}
+    Meter(Gauge& gauge, const std::vector<Receiver*>& watchers) : gauge_(gauge), watchers_(watchers) {}
 
     void push(Batch& batch) override {
         gauge_.observe(batch, dawn);
+        for (Receiver* watcher : watchers_) watcher->push(batch);
         next().push(batch);
     }
     void advance(const Progress& progress) override {
         gauge_.advance(progress.watermark);
+        for (Receiver* watcher : watchers_) watcher->advance(progress);
         next().advance(progress);
     }
     void persist(Archive& /*archive*/) override {}
 
 private:
     Gauge& gauge_;
+    const std::vector<Receiver*>& watchers_;
 };
 
 class Exit final : public Operator {
@@ -51,13 +54,16 @@ Result<std::unique_ptr<Pipeline>> Pipeline::instantiate(std::shared_ptr<const Pl
 Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Receiver& output, RowRejects& rejects)
     : plan_(std::move(plan)),
       parameters_(std::move(parameters)),
+      output_(output),
       rejects_(rejects),
-      input_(plan_->input.schema, keys_.table()) {
+      input_(plan_->input.schema, keys_.table()),
+      watchers_(plan_->stages.size() + 1) {
     OperatorContext context{parameters_, plan_->level,
                             plan_->input.timing.forget_after_for(plan_->output.longest_window), rejects, keys_.table()};
     const auto add_meter = [&](const Schema& schema) {
         constexpr size_t rows_looked_at = 32;
-        operators_.push_back(std::make_unique<Meter>(gauges_.emplace_back(schema, plan_->level, rows_looked_at)));
+        Gauge& gauge = gauges_.emplace_back(schema, plan_->level, plan_->is_replayed ? 0 : rows_looked_at);
+        operators_.push_back(std::make_unique<Meter>(gauge, watchers_[gauges_.size() - 1]));
     };
     add_meter(plan_->input.schema);
     for (size_t i = 0; i < plan_->stages.size(); ++i) {
@@ -120,6 +126,7 @@ Status Pipeline::apply(const Parameters& proposal) {
 
 void Pipeline::take_parameters(const Parameters& parameters) {
     parameters_ = parameters;
+    for (Gauge& gauge : gauges_) gauge.forget_rate();
     for (const auto& step : operators_) step->apply(parameters_);
     for (const auto& [stage, branch] : branches_) branch->take_parameters(parameters_);
 }
@@ -138,6 +145,13 @@ std::vector<Pipeline::Input> Pipeline::branch_inputs() const {
 // With a clock per sensor nothing is late for the stream, so the query itself counts what it missed.
 Time Pipeline::oldest_usable() const {
     return plan_->input.timing.clock_per_sensor ? dawn : open_from();
+}
+
+Time Pipeline::next_call() const {
+    Time call = output_.next_call();
+    for (const std::vector<Receiver*>& watchers : watchers_)
+        for (const Receiver* watcher : watchers) call = std::min(call, watcher->next_call());
+    return call;
 }
 
 Time Pipeline::open_from() const {

@@ -28,6 +28,7 @@ public:
     [[nodiscard]] std::string snapshot();
 
     [[nodiscard]] Time oldest_usable() const override;
+    [[nodiscard]] Time next_call() const override;
     struct Input {
         std::string source;
         Receiver* receiver;
@@ -37,7 +38,11 @@ public:
 
     // Of the rows that come in, and then of those that leave each stage.
     [[nodiscard]] const std::deque<Gauge>& gauges() const { return gauges_; }
+    // The watcher sees what the gauge of that number does, until it is removed. Not while an event is under way.
+    void watch(size_t gauge, Receiver& watcher) { watchers_.at(gauge).push_back(&watcher); }
+    void unwatch(size_t gauge, Receiver& watcher) { std::erase(watchers_.at(gauge), &watcher); }
     // For a stage that has one.
+    [[nodiscard]] Pipeline& branch(size_t stage) { return *branches_.at(stage); }
     [[nodiscard]] const Pipeline& branch(size_t stage) const { return *branches_.at(stage); }
 
     [[nodiscard]] const Parameters& parameters() const { return parameters_; }
@@ -51,9 +56,11 @@ private:
 
     std::shared_ptr<const Plan> plan_;
     Parameters parameters_;
+    Receiver& output_;
     RowRejects& rejects_;
     KeyMapper keys_;
     Batch input_;
+    std::vector<std::vector<Receiver*>> watchers_;
     std::vector<uint32_t> taken_;
     std::vector<std::unique_ptr<Operator>> operators_;
     std::map<size_t, std::unique_ptr<Pipeline>> branches_;  // By stage.

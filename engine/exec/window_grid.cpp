@@ -26,34 +26,44 @@ WindowGrid::WindowGrid(WindowSpec spec, const Parameters& parameters)
 
 Window WindowGrid::pane_at(Time time) const {
     if (spec_.hop == 0) return tumbling_at(time);
-    const Duration pane = std::gcd(sizes_.back().length, spec_.hop);
+    const Duration pane = std::gcd(spec_.size.largest, spec_.hop);
     const Time start = floor_to(time, pane);
     return {start, start + pane};
 }
 
 Window WindowGrid::first_ending_after(Time time) const {
     if (spec_.hop == 0) return tumbling_at(time);
-    const Duration size = sizes_.back().length;
-    const Time start = floor_to(time - size, spec_.hop) + spec_.hop;
-    return {start, start + size};
+    // Windows keep their order: after a size has shrunk, those that would end before an older one are left out.
+    for (auto size = sizes_.begin();; ++size) {
+        const Time start = std::max(floor_to(time - size->length, spec_.hop) + spec_.hop, size->from);
+        if (size + 1 == sizes_.end() || start < size[1].from) return {start, start + size->length};
+    }
 }
 
 Time WindowGrid::closed_end_after(const Progress& progress, Time closed_end_before) const {
     if (progress.sealed == dawn) return progress.watermark;
-    const Time sealed_end =
-        spec_.hop == 0 ? tumbling_at(progress.sealed).end : floor_to(progress.sealed, spec_.hop) + sizes_.back().length;
+    const Time sealed_end = spec_.hop == 0 ? tumbling_at(progress.sealed).end : last_sliding_end(progress.sealed);
     return std::max(progress.watermark, progress.flush ? sealed_end : std::min(sealed_end, closed_end_before));
 }
 
 void WindowGrid::resize(const Parameters& parameters, Time in_use) {
     const int64_t length = spec_.size.in(parameters);
     if (length == sizes_.back().length) return;
-    const Time from = in_use == dawn ? dawn : tumbling_at(in_use).end;
+    const Time from = in_use == dawn ? dawn : pane_at(in_use).end;
     std::erase_if(sizes_, [&](const Size& size) { return size.from >= from; });
     if (sizes_.empty() || sizes_.back().length != length) sizes_.push_back({from, length});
     if (sizes_.size() <= limits::size_changes) return;
     sizes_.erase(sizes_.begin());
     sizes_.front().from = dawn;
+}
+
+Time WindowGrid::last_sliding_end(Time started_by) const {
+    Time end = dawn;
+    for (auto size = sizes_.begin(); size != sizes_.end() && size->from <= started_by; ++size) {
+        const Time last_start = size + 1 == sizes_.end() ? started_by : std::min(started_by, size[1].from - 1);
+        end = std::max(end, floor_to(last_start, spec_.hop) + size->length);
+    }
+    return end;
 }
 
 Window WindowGrid::tumbling_at(Time time) const {

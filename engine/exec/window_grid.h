@@ -31,7 +31,8 @@ public:
     // Windows that end by the result are closed after `progress`.
     [[nodiscard]] Time closed_end_after(const Progress& progress, Time closed_end_before) const;
 
-    // Takes a new size from the end of the window that holds `in_use`, with one short window up to its own grid.
+    // Takes a new size for the windows that start after the pane that holds `in_use`. A tumbling one begins with one
+    // short window, up to its own grid.
     void resize(const Parameters& parameters, Time in_use);
 
     void persist(Archive& archive) { archive(sizes_); }
@@ -42,6 +43,7 @@ private:
         int64_t length;
     };
 
+    [[nodiscard]] Time last_sliding_end(Time started_by) const;
     [[nodiscard]] Window tumbling_at(Time time) const;
     [[nodiscard]] Window calendar_at(Time time) const;
     // The edge on the wall clock at or before `local`, and the one after it.

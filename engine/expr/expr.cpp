@@ -229,7 +229,7 @@ Field field_for(const Expr& expr, const Schema& schema, std::string name) {
         field.correlated = field.correlated || source.correlated;
         field.biased = field.biased || source.biased;
         field.shared = field.shared || source.shared;
-        field.quality_window = std::max(field.quality_window, source.quality_window);
+        field.quality_window.widen(source.quality_window);
     }
     return field;
 }

@@ -48,6 +48,12 @@ public:
     // Time has moved on, which may end something that was begun.
     virtual void advance(Time /*watermark*/, bool /*flush*/, std::string& /*out*/) {}
 
+    // The same columns, with other quality windows.
+    void resize_windows(const Schema& schema) {
+        for (size_t i = 0; i < schema.fields.size(); ++i)
+            schema_.fields[i].quality_window = schema.fields[i].quality_window;
+    }
+
 protected:
     // With the level, if it is not the usual one.
     [[nodiscard]] std::vector<RowPart> row_parts() const;

@@ -59,7 +59,7 @@ public:
         for (size_t field = 0; field < sensor.runs.size(); ++field) {
             if (!schema().fields[field].measured) continue;
             add(sensor.runs[field], batch, row, field, now);
-            if (sensor.runs[field].rows >= static_cast<double>(schema().fields[field].rows_per_record()))
+            if (sensor.runs[field].rows >= static_cast<double>(schema().fields[field].quality_window.rows({})))
                 close(key, sensor, field, out);
         }
     }

@@ -90,7 +90,7 @@ void add_deduplicate(Plan& plan, const std::optional<std::vector<NamedColumn>>& 
     names.reserve(spec.fields.size());
     for (const size_t field : spec.fields) names.push_back(schema.fields[field].name);
     const std::string text = "ON (" + join(names) + ") WITHIN " + duration_text(spec.within);
-    plan.add<Deduplicate>("deduplicate", text, std::move(spec));
+    plan.add<Deduplicate>("deduplicate", text, std::move(spec), {Effect::Kind::select});
 }
 
 }  // namespace decant

@@ -131,7 +131,8 @@ void add_measure(Plan& plan, const std::vector<ErrorSpec>& errors) {
         names.push_back(field.name + (errors[i].learn_noise ? " (noise learned)" : " (noise declared)"));
         if (errors[i].learn_noise && spec.factors.empty()) spec.factors = NoiseEstimate::factors_for(plan.level);
     }
-    if (!names.empty()) plan.add<Measure>("measure", join(names), std::move(spec));
+    if (names.empty()) return;
+    plan.add<Measure>("measure", join(names), std::move(spec), {.kind = Effect::Kind::measure, .errors = errors});
 }
 
 }  // namespace decant

@@ -68,7 +68,7 @@ void Partners::catch_up(Time now) {
     if (next_ > limits::batch_rows && 2 * next_ > waiting_.size()) keep_waiting(next_, waiting_.size());
 }
 
-void Partners::find(const Batch& batch, size_t row, std::span<Column> columns) {
+double Partners::find(const Batch& batch, size_t row, std::span<Column> columns) {
     const Time time = batch.times[row];
     catch_up(time);
     const SensorId id = id_of(asking_ids_, spec_.asking_key, batch, row);
@@ -88,6 +88,7 @@ void Partners::find(const Batch& batch, size_t row, std::span<Column> columns) {
         else
             columns[i].push(newest_[id].row.cells[field]);
     }
+    return found ? newest_[id].row.timing.wait_s - to_seconds(time - since) : 0;
 }
 
 void Partners::push_aged(const Partner& partner, size_t field, const Batch& batch, size_t row, Column& column) {

@@ -37,7 +37,8 @@ public:
     // Rows come in order of time. False if there is no room.
     bool offer(const Batch& batch, size_t row);
     // Pushes the added fields of the partner of this row, or nulls, onto `columns`.
-    void find(const Batch& batch, size_t row, std::span<Column> columns);
+    // Returns how long the row has to wait for it.
+    double find(const Batch& batch, size_t row, std::span<Column> columns);
     // No row older than `now` will ask.
     void catch_up(Time now);
     void sweep(Time now);

@@ -32,16 +32,46 @@ private:
     std::vector<Column> columns_;
 };
 
+std::optional<double> constant_in(const Expr& expr) {
+    if (expr.op == Op::to_real) return constant_in(expr.arguments[0]);
+    if (expr.op != Op::constant || !is_numeric(expr.type)) return std::nullopt;
+    return expr.type == Type::real ? expr.constant.real : static_cast<double>(expr.constant.integer);
+}
+
+// False if the expression is not linear.
+bool add_terms(const Expr& expr, double factor, std::map<size_t, double>& terms) {
+    const std::vector<Expr>& parts = expr.arguments;
+    if (expr.op == Op::field) terms[expr.index] += factor;
+    if (expr.op == Op::add || expr.op == Op::subtract)
+        return add_terms(parts[0], factor, terms) && add_terms(parts[1], expr.op == Op::add ? factor : -factor, terms);
+    if (expr.op != Op::multiply && expr.op != Op::divide) return expr.op == Op::field || constant_in(expr).has_value();
+    if (const auto right = constant_in(parts[1]))
+        return std::isnormal(*right) &&
+               add_terms(parts[0], expr.op == Op::divide ? factor / *right : factor * *right, terms);
+    const auto left = constant_in(parts[0]);
+    return left && expr.op == Op::multiply && add_terms(parts[1], factor * *left, terms);
+}
+
+Lineage lineage_of(const Expr& expr) {
+    Lineage lineage{Lineage::Kind::linear};
+    if (add_terms(expr, 1, lineage.terms)) return lineage;
+    lineage = {};
+    for (const size_t field : expr.fields()) lineage.terms[field] = 1;
+    return lineage;
+}
+
 }  // namespace
 
 void add_projection(Plan& plan, std::string name, std::string text, const std::vector<NamedExpr>& outputs) {
     Projection::Spec spec{plan.output.schema, {}};
     plan.output.schema.fields.clear();
+    Effect effect{Effect::Kind::compute};
     for (const NamedExpr& output : outputs) {
+        effect.lineages[spec.outputs.size()] = lineage_of(output.expr);
         spec.outputs.push_back(output.expr);
         plan.output.schema.fields.push_back(field_for(output.expr, spec.input, output.name));
     }
-    plan.add<Projection>(std::move(name), std::move(text), std::move(spec));
+    plan.add<Projection>(std::move(name), std::move(text), std::move(spec), std::move(effect));
 }
 
 std::vector<NamedExpr> present_fields(const Plan& plan) {

@@ -77,7 +77,7 @@ void add_rekey(Plan& plan, const std::vector<size_t>& fields) {
         names.push_back(schema.fields[field].name);
         schema.keys.push_back(names.back());
     }
-    plan.add<Rekey>("group", "BY " + join(names), std::move(spec));
+    plan.add<Rekey>("group", "BY " + join(names), std::move(spec), {Effect::Kind::compute});
 }
 
 }  // namespace decant

@@ -151,7 +151,7 @@ void add_reorder(Plan& plan, Ordering ordering) {
     const bool as_good_as_it_gets = shape.ordered_per_sensor && (own_clocks || shape.may_be_stale);
     if (shape.ordered || (ordering == Ordering::within_sensor && as_good_as_it_gets)) return;
     plan.add<Reorder>("order", own_clocks ? "by each sensor's own time" : "by time, then key",
-                      {shape.schema, shape.timing, own_clocks});
+                      {shape.schema, shape.timing, own_clocks}, {Effect::Kind::order});
     shape.ordered = !own_clocks;
     shape.ordered_per_sensor = true;
     shape.may_be_stale = false;

@@ -171,13 +171,14 @@ Status add_resample(Plan& plan, ResampleRequest request) {
     const std::string every = duration_text(request.every);
     const std::string text =
         "EVERY " + every + (request.max_gap > 0 ? " MAX GAP " + duration_text(request.max_gap) : "");
+    const WindowSpec grid{.kind = WindowSpec::Kind::duration, .size = {.largest = request.every, .text = every}};
     if (request.holds)
-        add_holding<Hold>(plan, "resample", text + " USING hold", std::move(spec));
+        add_holding<Hold>(plan, "resample", text + " USING hold", std::move(spec), {Effect::Kind::resample, {}, grid});
     else
-        add_holding<Linear>(plan, "resample", text, std::move(spec));
+        add_holding<Linear>(plan, "resample", text, std::move(spec), {Effect::Kind::resample, {}, grid});
     Shape& shape = plan.output;
     shape.has_period = true;
-    shape.window = {.kind = WindowSpec::Kind::duration, .size = {.largest = request.every, .text = every}};
+    shape.window = grid;
     shape.longest_window = std::max({shape.longest_window, request.every, request.max_gap});
     return Ok{};
 }

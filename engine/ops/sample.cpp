@@ -86,7 +86,8 @@ void add_sample(Plan& plan, const SampleRequest& request) {
         Thicken::Spec spec{holding_spec(plan), request.rate};
         spec.output.sampled = true;
         for (Field& field : spec.output.fields) field.correlated = field.measured;
-        add_holding<Thicken>(plan, "interpolate", request.rate.text, std::move(spec));
+        add_holding<Thicken>(plan, "interpolate", request.rate.text, std::move(spec),
+                             {Effect::Kind::thicken, request.rate});
     }
     if (request.rate.lowest < 1) {
         add_reorder(plan, Ordering::within_sensor);

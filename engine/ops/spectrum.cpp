@@ -289,7 +289,9 @@ Status add_spectrum(Plan& plan, const NamedColumn& column, const WindowSpec& win
     spec.output.fields[1].biased = true;
     spec.output.fields[2].name = "phase";
     DECANT_TRY(spec.output.validate());
-    add_holding<Spectrum>(plan, "spectrum", column.name + " OVER " + window.text(), std::move(spec));
+    const Lineage of_bin{Lineage::Kind::mean, {{spec.field, 1}}};
+    add_holding<Spectrum>(plan, "spectrum", column.name + " OVER " + window.text(), std::move(spec),
+                          {Effect::Kind::spectrum, {}, window, {{1, of_bin}, {2, of_bin}}});
     plan.output.summarised = true;
     plan.output.has_period = plan.output.marks_end = false;
     plan.output.timing.every = 0;

@@ -94,8 +94,10 @@ private:
     void release(Time before) {
         const size_t first = next_;
         const size_t own_columns = waiting_.columns.size();
-        for (; next_ < waiting_.size() && waiting_.times[next_] < before; ++next_)
-            partners_.find(waiting_, next_, std::span(out_.columns).subspan(own_columns));
+        for (; next_ < waiting_.size() && waiting_.times[next_] < before; ++next_) {
+            const double wait_s = partners_.find(waiting_, next_, std::span(out_.columns).subspan(own_columns));
+            if (wait_s > waiting_.wait_s[next_]) waiting_.wait_s.set(next_, waiting_.size(), wait_s);
+        }
         out_.append(waiting_, first, next_);
         emit(out_);
         if (next_ > 0 && 2 * next_ >= waiting_.size()) waiting_.retain(std::exchange(next_, 0), waiting_.size());
@@ -175,7 +177,7 @@ Status add_stream_join(Plan& plan, const std::string& source, const std::shared_
     plan.cross_all_keys_but(other->partition_keys);
     const std::string text =
         source + (on.empty() ? "" : " USING (" + join(names) + ")") + " WITHIN " + duration_text(within);
-    plan.add<StreamJoin>("join", text, std::move(spec));
+    plan.add<StreamJoin>("join", text, std::move(spec), {Effect::Kind::join});
     plan.stages.back().branch = Branch{source, other};
     return shape.schema.validate();
 }

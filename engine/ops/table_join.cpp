@@ -119,7 +119,8 @@ Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, con
         schema.fields.push_back(
             {.name = column.name, .type = column.type, .fixed_per_sensor = spec.on.fixed_per_sensor});
     }
-    plan.add<TableJoin>("join", fmt::format("{} USING ({})", table->name, join(names)), std::move(spec));
+    plan.add<TableJoin>("join", fmt::format("{} USING ({})", table->name, join(names)), std::move(spec),
+                        {Effect::Kind::compute});
     return schema.validate();
 }
 

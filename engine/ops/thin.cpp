@@ -55,11 +55,15 @@ struct Sums {
     double weight = 0;
     double young = 0;
     double young_variance = 0;
+    double lowest = unknown;
+    double highest = -unknown;
 
     void add(const Measurement& measurement) {
         const double offset = measurement.value - mean;
         mean += offset / ++count;
         squares += offset * (measurement.value - mean);
+        lowest = std::min(lowest, measurement.value);
+        highest = std::max(highest, measurement.value);
         accuracy += measurement.accuracy;
         lasting += std::sqrt(measurement.lasting);
         weight += measurement.weight;
@@ -68,6 +72,17 @@ struct Sums {
             young_variance = measurement.variance;
         else
             variance += measurement.variance;
+    }
+
+    // The kept value's own distance has a say, in case it is a spike. Where many values lie evenly about their mean and
+    // have no tails, as on a wave, no dropped one can surprise, and that distance is the better measure.
+    [[nodiscard]] double variance_of_choosing(double value) const {
+        constexpr double many = 200;
+        const double spread = squares / count;
+        const double range = highest - lowest;
+        const bool is_even =
+            count >= many && std::abs(highest + lowest - (2 * mean)) < range / 8 && range * range < 24 * spread;
+        return std::lerp(spread, std::pow(value - mean, 2), is_even ? 0.95 : 1.0 / 3);
     }
 };
 
@@ -215,12 +230,10 @@ private:
         const bool young = sums.young == sums.count;
         const double noise = young ? sums.young_variance : sums.variance / (sums.count - sums.young);
         const double of_mean = noise * window_gain(Kernel::box, sums.count, cell.colour) / sums.count;
-        // The kept value's own distance has a say, in case it is a spike.
-        const double of_choice = ((2 * sums.squares / sums.count) + std::pow(own.value - sums.mean, 2)) / 3;
         const double spread =
             sums.count > 1 ? (sums.squares / (sums.count - 1)) - (noise == unknown ? 0 : noise - of_mean) : 0;
         const double of_gaps = std::max(0.0, spread) * std::max(0.0, 1 - (sums.completeness / slots)) / sums.count;
-        const double of_dropping = spec_.request.keeps_mean ? of_gaps : of_choice;
+        const double of_dropping = spec_.request.keeps_mean ? of_gaps : sums.variance_of_choosing(own.value);
         if (spec_.request.keeps_mean) {
             own.value = sums.mean;
             own.amount *= sums.count;
@@ -243,7 +256,11 @@ private:
 void add_thinning(Plan& plan, const SampleRequest& request) {
     Thin::Spec spec{holding_spec(plan), request, plan.stages.size()};
     spec.output.sampled = true;
-    add_holding<Thin>(plan, "sample", request.rate.text + (request.keeps_mean ? " USING mean" : ""), std::move(spec));
+    Effect effect{Effect::Kind::thin, request.rate};
+    for (size_t field = 0; request.keeps_mean && field < spec.output.fields.size(); ++field)
+        effect.lineages[field] = {Lineage::Kind::mean, {{field, 1}}};
+    add_holding<Thin>(plan, "sample", request.rate.text + (request.keeps_mean ? " USING mean" : ""), std::move(spec),
+                      std::move(effect));
 }
 
 }  // namespace decant

@@ -37,7 +37,7 @@ Status add_where(Plan& plan, const NamedExpr& condition) {
     DECANT_LET(checked, make_condition(condition.expr).at(condition.span));
     const auto is_fixed = [&](size_t field) { return plan.output.schema.fields[field].fixed_per_sensor; };
     const bool ignores_values = std::ranges::all_of(checked.fields(), is_fixed) && !checked.reads_quality();
-    plan.add<Where>("where", condition.text, {checked, ignores_values});
+    plan.add<Where>("where", condition.text, {checked, ignores_values}, {Effect::Kind::select});
     return Ok{};
 }
 

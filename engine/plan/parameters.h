@@ -18,6 +18,7 @@ struct Tunable {
     double lowest = 0;
     double highest = 0;
     double start = 0;
+    int64_t step = 1;  // A size must be a multiple of it.
 
     [[nodiscard]] std::string text(double value) const;
 };
@@ -32,6 +33,7 @@ struct Parameters {
 // A size in a plan: fixed, or one of the parameters.
 struct Quantity {
     static constexpr size_t not_tuned = SIZE_MAX;
+    static constexpr size_t tuned_upstream = SIZE_MAX - 1;  // By the query that this one reads.
 
     int64_t largest = 0;
     size_t parameter = not_tuned;
@@ -39,7 +41,7 @@ struct Quantity {
 
     [[nodiscard]] bool tuned() const { return parameter != not_tuned; }
     [[nodiscard]] int64_t in(const Parameters& parameters) const {
-        return tuned() ? static_cast<int64_t>(parameters.values.at(parameter)) : largest;
+        return parameter < tuned_upstream ? static_cast<int64_t>(parameters.values.at(parameter)) : largest;
     }
 };
 

@@ -27,12 +27,14 @@ std::string WindowSpec::text() const {
 
 Duration Shape::fixed_period() const {
     if (!window) return respaced || summarised ? 0 : timing.every;
-    if (window->kind != WindowSpec::Kind::duration || window->size.tuned() || schema.sampled) return 0;
-    return window->hop > 0 ? window->hop : window->size.largest;
+    if (window->kind != WindowSpec::Kind::duration || schema.sampled) return 0;
+    return window->hop > 0 || window->size.tuned() ? window->hop : window->size.largest;
 }
 
 Plan::Plan(const Shape& source, Level confidence_level)
-    : input(source), output(source), level(confidence_level), partition_keys(source.schema.keys) {}
+    : input(source), output(source), level(confidence_level), partition_keys(source.schema.keys) {
+    output.is_stream = false;
+}
 
 void Plan::cross_all_keys_but(const std::vector<std::string>& keys) {
     std::erase_if(partition_keys, [&](const std::string& key) { return std::ranges::count(keys, key) == 0; });
@@ -49,9 +51,13 @@ Status Plan::validate(const Parameters& parameters) const {
         return Error{"bad_parameter", fmt::format("the plan has {} parameters", tunables.size())};
     for (size_t i = 0; i < tunables.size(); ++i) {
         const Tunable& tunable = tunables[i];
-        if (parameters.values[i] >= tunable.lowest && parameters.values[i] <= tunable.highest) continue;
-        return Error{"bad_parameter", fmt::format("{} must be from {} to {}", tunable.name,
-                                                  tunable.text(tunable.lowest), tunable.text(tunable.highest))};
+        const double value = parameters.values[i];
+        if (std::isnan(value) || value < tunable.lowest || value > tunable.highest)
+            return Error{"bad_parameter", fmt::format("{} must be from {} to {}", tunable.name,
+                                                      tunable.text(tunable.lowest), tunable.text(tunable.highest))};
+        if (static_cast<int64_t>(value) % tunable.step != 0)
+            return Error{"bad_parameter", fmt::format("{} must be a multiple of {}", tunable.name,
+                                                      tunable.text(static_cast<double>(tunable.step)))};
     }
     return Ok{};
 }

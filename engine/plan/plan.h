@@ -11,7 +11,7 @@
 #include "engine/data/stream_spec.h"
 #include "engine/exec/operator.h"
 #include "engine/expr/expr.h"
-#include "engine/plan/window_spec.h"
+#include "engine/plan/effect.h"
 
 namespace decant {
 
@@ -19,6 +19,7 @@ namespace decant {
 struct Shape {
     Schema schema;
     Timing timing;
+    bool is_stream = false;  // These are a stream's own rows.
     bool marks_end = false;
     bool ordered = false;  // Rows come in time order, and those of one timestamp in one batch.
     bool ordered_per_sensor = false;
@@ -49,6 +50,7 @@ struct Stage {
     std::function<std::unique_ptr<Operator>(const OperatorContext&)> instantiate;
     Schema output;
     std::optional<Branch> branch{};
+    Effect effect{};
 };
 
 struct Plan {
@@ -57,6 +59,7 @@ struct Plan {
     std::vector<Stage> stages;
     std::vector<Tunable> tunables;
     Level level;
+    bool is_replayed = false;  // Only by the optimizer, so nobody reads its gauges.
     // The input's keys that no stage crosses. Rows that differ in one of them never meet.
     std::vector<std::string> partition_keys;
 
@@ -68,12 +71,13 @@ struct Plan {
     // An operator needs `Spec`, a constructor from it and the context, and its `quality_rule`: there is no default.
     // `output.schema` must already be that of the rows it gives.
     template <class Op>
-    void add(std::string name, std::string text, typename Op::Spec spec) {
+    void add(std::string name, std::string text, typename Op::Spec spec, Effect effect = {}) {
         auto instantiate = [spec = std::move(spec)](const OperatorContext& context) {
             return std::make_unique<Op>(spec, context);
         };
         stages.push_back(
             {std::move(name), std::move(text), std::string(Op::quality_rule), std::move(instantiate), output.schema});
+        stages.back().effect = std::move(effect);
         definitions.clear();
     }
     // For a stage that brings together rows which agree in `keys` only.

@@ -5,6 +5,7 @@
 
 #include "cleaning/stages.h"
 #include "optimizer/mirror.h"
+#include "optimizer/replay.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/harness.h"
 
@@ -18,6 +19,9 @@ const std::vector<std::string> queries{
     "POINT v < 30 SMOOTH avg(v) AS a, sum(v) AS b, min(v) AS c, max(v) AS d, count(*) AS e, stddev(v) AS f OVER 5s",
     "SMOOTH median(v) AS a, quantile(v, 0.8) AS b, first(v) AS c, last(w) AS d, slope(v) AS e OVER 6s EVERY 2s",
     "SMOOTH time_avg(v) AS a, circular_avg(v, w) AS b, increase(w) AS c OVER AUTO(2s TO 20s)",
+    "SMOOTH avg(v) AS v, median(w) AS w OVER AUTO(4s TO 20s START 8s) EVERY 2s MERGE max(v) AS v BY site",
+    "SAMPLE AUTO(0.2 TO 1 START 0.5) JOIN (FROM s SMOOTH avg(w) AS x OVER AUTO(2s TO 8s)) USING (site, sensor) WITHIN "
+    "9s",
     "SMOOTH avg(v) AS v OVER 1m ZONE 'Asia/Kathmandu'",
     "POINT v < 30 SMOOTH avg(v) AS a, median(w) AS b OVER AUTO(3 TO 9) ROWS",
     "SMOOTH avg(v) AS v, increase(w) AS w OVER 4 ROWS EVERY 1 ROWS SMOOTH max(v) AS v OVER 10s",
@@ -205,23 +209,35 @@ TEST_CASE("a snapshot and a restore at any point give the same output", "[proper
 }
 
 TEST_CASE("a mirror with the live parameters gives the live output", "[properties]") {
-    for_every_query([](const Compiled& compiled, Scenario& scenario) {
-        const auto start = static_cast<size_t>(scenario.pick(static_cast<int>(scenario.size()) + 1));
+    size_t compared = 0;
+    for_every_query([&](const Compiled& compiled, Scenario& scenario) {
         Transcript live(*compiled.plan);
         Rig rig(compiled, live, live);
-        scenario.play(rig, 0, start, whole);
-        live.rows.clear();
-        Mirror mirror(*rig.pipeline, 100'000);
-        Fanout taps;
-        taps.advance(rig.readers.progress());
-        for (size_t i = 0; i < mirror.inputs(); ++i) taps.add(mirror.input(i));
-        rig.readers.set_observer(&taps);
-        scenario.play(rig, start, scenario.size(), 20, false);
-        rig.gate.flush();
+        const Graph graph(compiled.plan);
+        Mirror mirror(graph, *rig.pipeline);
+        mirror.set_beat((1 + scenario.pick(30)) * second);
+        History history;
+        std::string rows;
+        for (size_t row = 0; row < scenario.size(); ++row) {
+            const Time before = rig.gate.progress().watermark;
+            scenario.play(rig, row, row + 1, 1, false);
+            // The mirror starts afresh when the stream drops a wrong clock.
+            if (rig.gate.progress().watermark < before ||
+                mirror.history().taps[0].size() < (history.taps.empty() ? 0 : history.taps[0].size()))
+                break;
+            if (scenario.pick(20) > 0) continue;
+            mirror.take_beat();
+            mirror.cut();
+            if (mirror.take_beat()) std::tie(history, rows) = std::pair(mirror.history(), live.rows);
+        }
+        if (history.taps.empty()) return;
         Transcript replayed(*compiled.plan);
-        RC_ASSERT(static_cast<bool>(mirror.replay(rig.pipeline->parameters(), replayed, replayed)));
-        assert_same_rows(replayed.rows, live.rows);
+        auto tail = Pipeline::instantiate(graph.tail(), rig.pipeline->parameters(), {}, replayed, replayed);
+        play(graph, history.whole(), **tail);
+        assert_same_rows(replayed.rows, rows);
+        compared += rows.empty() ? 0U : 1U;
     });
+    CHECK(compared > queries.size());
 }
 
 }  // namespace

@@ -101,7 +101,7 @@ private:
         if (!decoder)
             decoder = Decoder::make({.format = *format, .stream = format == Format::line ? "" : stream}, runtime_);
         decoder->feed(step.block);
-        runtime_.publish_rejects();
+        runtime_.publish_events();
         return Ok{};
     }
 
@@ -125,7 +125,9 @@ private:
         if (is_question(name)) {
             const auto commands = runtime_.bind(step.argument);
             if (!commands) return Error{commands.error().code, commands.error().text()};
-            return compare_rows(answer(runtime_, commands->front(), nullptr).value("rows", Json::array()), step.block);
+            const Json reply = answer(runtime_, commands->front(), nullptr);
+            const Json rows = reply.value("rows", Json::array());
+            return compare_rows(rows.empty() ? reply.value("measures", rows) : rows, step.block);
         }
         if (!collectors_.contains(name)) return runtime_.catalog().not_found(name, {"query", "stream"});
         return compare_rows(std::exchange(collectors_[name]->rows, Json::array()), rest + step.block);
@@ -148,18 +150,18 @@ private:
     ByName<std::unique_ptr<Decoder>> decoders_;
 };
 
-struct Score {
+struct Passes {
     size_t passed = 0;
     size_t failed = 0;
 };
 
-Status run_file(const std::string& path, Score& score) {
+Status run_file(const std::string& path, Passes& passes) {
     DECANT_LET(text, read_text_file(path));
     const auto tests = parse_test_file(text);
     if (!tests) return located(tests.error(), text, path);
     for (const TestCase& test : *tests) {
         const Status status = TestRun(test, path).run();
-        ++(status ? score.passed : score.failed);
+        ++(status ? passes.passed : passes.failed);
         if (!status) print(fmt::format("FAILED: {}\n{}\n", test.title, located(status.error(), text, path).message));
     }
     return Ok{};
@@ -168,11 +170,11 @@ Status run_file(const std::string& path, Score& score) {
 }  // namespace
 
 int run_tests(const std::vector<std::string>& paths) {
-    Score score;
+    Passes passes;
     for (const std::string& path : paths)
-        if (exit_status(run_file(path, score)) != exit_done) ++score.failed;
-    print(fmt::format("{} passed, {} failed\n", score.passed, score.failed));
-    return score.failed == 0 ? exit_done : exit_failed;
+        if (exit_status(run_file(path, passes)) != exit_done) ++passes.failed;
+    print(fmt::format("{} passed, {} failed\n", passes.passed, passes.failed));
+    return passes.failed == 0 ? exit_done : exit_failed;
 }
 
 }  // namespace decant

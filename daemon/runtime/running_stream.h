@@ -1,4 +1,4 @@
-// A stream and a query while they run. They hold references to their own parts, so they never move.
+// A stream while it runs. It holds references to its own parts, so it never moves.
 #pragma once
 
 #include <memory>
@@ -31,29 +31,6 @@ public:
 private:
     Ledger tail_ledger_{"", "", nullptr};  // What a tail cannot show is no loss to the stream.
     std::unique_ptr<Pipeline> tail_;
-};
-
-class RunningQuery {
-public:
-    using Sources = std::function<Fanout&(const std::string& name)>;
-
-    // Its sources must outlive it, or it must be stopped first.
-    RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output, Ledger account);
-    RunningQuery(const RunningQuery&) = delete;
-    RunningQuery& operator=(const RunningQuery&) = delete;
-    ~RunningQuery() = default;
-
-    // Closes its open windows, and stops reading.
-    void stop();
-
-    std::shared_ptr<const QuerySpec> spec;
-    Ledger ledger;
-    Fanout readers;
-    Publisher publisher;
-    std::unique_ptr<Pipeline> pipeline;
-
-private:
-    std::vector<std::pair<Fanout*, Receiver*>> inputs_;  // That of its FROM is the last.
 };
 
 }  // namespace decant

@@ -1,0 +1,68 @@
+#include "daemon/cli/survey.h"
+
+#include "daemon/runtime/quality_report.h"
+
+namespace decant {
+namespace {
+
+// Where the query asks for no front: what its limits cost, if they were free to move.
+Goal trade_off_in(const Goal& goal) {
+    Goal free{{}, {{}, true}, goal.options};
+    std::vector<Objective>& objectives = free.objectives.terms;
+    const auto add = [&](const Term& term) {
+        if (std::ranges::count(objectives, term.text, [](const Objective& known) { return known.term.text; }) == 0)
+            objectives.push_back({term});
+    };
+    for (const Term& term : terms_of(goal)) add(term);
+    if (goal.objectives.terms.empty() || objectives.size() < 2)
+        add({Aspect::granularity, Term::no_field, "granularity"});
+    if (objectives.size() < 2) add({Aspect::volume, Term::no_field, "volume"});
+    return free;
+}
+
+Json front_of(const Plan& plan, Brief brief, const Verdict& verdict) {
+    const bool is_asked = brief.goal.objectives.pareto;
+    if (!is_asked) brief.goal = trade_off_in(brief.goal);
+    Json points = Json::array();
+    for (const Trial& trial : is_asked ? verdict.front : run_round(brief, [] { return true; }).front)
+        points.push_back(point_of(plan, brief.goal, trial));
+    return points;
+}
+
+}  // namespace
+
+Result<std::vector<RunningQuery*>> queries_to_tune(const Runtime& runtime, const std::vector<std::string>& names) {
+    const char* const hint = "it needs an AUTO, and REQUIRE or MINIMIZE";
+    std::vector<RunningQuery*> queries;
+    for (const std::string& name : names) {
+        const auto query = runtime.queries().find(name);
+        if (query == runtime.queries().end()) return runtime.catalog().not_found(name, {"query"});
+        if (query->second->tuner.mirror() == nullptr)
+            return Error{"nothing_to_tune", name + " has nothing to tune", hint};
+        queries.push_back(query->second.get());
+    }
+    for (const auto& [name, query] : runtime.queries())
+        if (names.empty() && query->tuner.mirror() != nullptr) queries.push_back(query.get());
+    if (queries.empty()) return Error{"nothing_to_tune", "no query has anything to tune", hint};
+    return queries;
+}
+
+Result<Json> survey(RunningQuery& query) {
+    const Plan& plan = *query.spec->plan;
+    const Error too_little{"too_little_data", "there is too little data to tune " + query.spec->name,
+                           "it needs six of its windows or more, with rows in them"};
+    const std::optional<Brief> brief = query.tuner.survey();
+    if (!brief) return too_little;
+    const Verdict verdict = run_round(*brief, [] { return true; });
+    if (!verdict.best.score.is_judged()) return too_little;
+
+    const Partition data = brief->history.whole();
+    const bool meets = verdict.best.score.meets && verdict.checked.score.meets;
+    Json report{{"query", query.spec->name}, {"status", meets ? "met" : "unmet"}, {"from", time_text(data.start)},
+                {"to", time_text(data.end)}, {"share", 1 / data.scale()},         {"replays", verdict.replays}};
+    report.update(point_of(plan, brief->goal, verdict.checked.score.is_judged() ? verdict.checked : verdict.best));
+    report["front"] = front_of(plan, *brief, verdict);
+    return report;
+}
+
+}  // namespace decant

@@ -1,0 +1,12 @@
+// What decant tune says of a query whose mirror holds the recorded data.
+#pragma once
+
+#include "daemon/runtime/report.h"
+
+namespace decant {
+
+// With no names: all that have something to tune.
+Result<std::vector<RunningQuery*>> queries_to_tune(const Runtime& runtime, const std::vector<std::string>& names);
+Result<Json> survey(RunningQuery& query);
+
+}  // namespace decant

@@ -1,0 +1,22 @@
+#include "daemon/runtime/running_stream.h"
+
+namespace decant {
+
+RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects)
+    : inlet(spec), ledger(spec->name, "", rejects), gate(*spec, readers, ledger), publisher(plain_plan(*spec), wall) {}
+
+void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
+    publisher.add(subscriber, options);
+    if (tail_) return;
+    tail_ = std::move(*Pipeline::instantiate(plain_plan(*spec()), {}, {}, publisher, tail_ledger_));
+    readers.set_observer(tail_.get());
+}
+
+void RunningStream::drop_idle_tail() {
+    if (!tail_ || publisher.subscribers() > 0) return;
+    readers.set_observer(nullptr);
+    tail_.reset();
+    tail_ledger_ = {"", "", nullptr};
+}
+
+}  // namespace decant

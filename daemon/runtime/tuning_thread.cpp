@@ -1,0 +1,69 @@
+#include "daemon/runtime/tuning_thread.h"
+
+#include <ctime>
+#include <pthread.h>
+
+namespace decant {
+namespace {
+
+using std::chrono::nanoseconds;
+using std::chrono::steady_clock;
+
+nanoseconds cpu_time_of_thread() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
+}
+
+}  // namespace
+
+TuningThread::~TuningThread() {
+    {
+        const std::scoped_lock lock(mutex_);
+        stopping_ = true;
+    }
+    changed_.notify_one();
+    if (thread_.joinable()) thread_.join();
+}
+
+void TuningThread::submit(const std::shared_ptr<TuningJob>& job) {
+    {
+        const std::scoped_lock lock(mutex_);
+        std::erase_if(queue_, [](const std::weak_ptr<TuningJob>& waiting) { return waiting.expired(); });
+        queue_.push_back(job);
+    }
+    changed_.notify_one();
+    if (!thread_.joinable()) thread_ = std::thread(&TuningThread::work, this);
+}
+
+void TuningThread::work() {
+    pthread_setname_np(pthread_self(), "optimizer");
+    std::unique_lock lock(mutex_);
+    while (true) {
+        changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+        if (stopping_) return;
+        std::shared_ptr<TuningJob> job = queue_.front().lock();
+        queue_.pop_front();
+        lock.unlock();
+        if (job) {
+            job->verdict = run_round(job->brief, [&] { return breathe(*job); });
+            job->done = true;
+            job.reset();
+        }
+        lock.lock();
+    }
+}
+
+bool TuningThread::breathe(const TuningJob& job) {
+    // Time that it has not used is saved up for so long only.
+    constexpr std::chrono::milliseconds burst{200};
+    const nanoseconds used = cpu_time_of_thread() - cpu_paid_;
+    cpu_paid_ += used;
+    free_at_ = std::max(free_at_, steady_clock::now() - used - burst) +
+               std::chrono::duration_cast<nanoseconds>(used / cpu_share_);
+    std::unique_lock lock(mutex_);
+    changed_.wait_until(lock, free_at_, [&] { return stopping_ || job.cancelled; });
+    return !stopping_ && !job.cancelled;
+}
+
+}  // namespace decant

@@ -1,0 +1,48 @@
+// Runs the optimizer's rounds beside the daemon's thread, one at a time, within a share of one core.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "optimizer/round.h"
+
+namespace decant {
+
+struct TuningJob {
+    explicit TuningJob(Brief task) : brief(std::move(task)) {}
+
+    const Brief brief;
+    Verdict verdict;  // The thread's, until `done`.
+    std::atomic<bool> done = false;
+    std::atomic<bool> cancelled = false;
+};
+
+class TuningThread {
+public:
+    explicit TuningThread(double cpu_share) : cpu_share_(cpu_share) {}
+    TuningThread(const TuningThread&) = delete;
+    TuningThread& operator=(const TuningThread&) = delete;
+    ~TuningThread();
+
+    // A query has one job at a time, which limits the queue. The thread starts with the first.
+    void submit(const std::shared_ptr<TuningJob>& job);
+
+private:
+    void work();
+    // Sleeps until the CPU time that it has used is within its share. False if the job is no longer wanted.
+    bool breathe(const TuningJob& job);
+
+    double cpu_share_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<std::weak_ptr<TuningJob>> queue_;
+    bool stopping_ = false;
+    std::chrono::nanoseconds cpu_paid_{0};
+    std::chrono::steady_clock::time_point free_at_;
+    std::thread thread_;
+};
+
+}  // namespace decant

@@ -1,0 +1,53 @@
+// What a stage does to rows, in outline. The optimizer reasons with it where it has no data to replay.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "engine/data/stream_spec.h"
+#include "engine/plan/window_spec.h"
+
+namespace decant {
+
+// How a measurement that leaves a stage follows from those that come in.
+struct Lineage {
+    enum class Kind : uint8_t {
+        other,
+        linear,  // The sum of the terms, and perhaps a constant.
+        // Of the one term's values in a window:
+        mean,
+        sum,
+        slope,
+        pick,
+        rank,  // A median or a quantile.
+    };
+
+    Kind kind = Kind::other;
+    std::map<size_t, double> terms{};  // Factors by field.
+};
+
+struct Effect {
+    enum class Kind : uint8_t {
+        other,  // Nothing is known of it.
+        measure,
+        order,
+        select,  // It drops rows or values, and changes no others.
+        compute,
+        thin,
+        thicken,
+        resample,
+        windows,
+        merge,
+        join,
+        spectrum,
+    };
+
+    Kind kind = Kind::other;
+    Rate rate{};
+    WindowSpec window{};
+    std::map<size_t, Lineage> lineages{};  // By field. One that is not here comes from its namesake.
+    Duration period = 0;                   // For `windows`: of the rows that come in, or else of the readings.
+    std::vector<ErrorSpec> errors{};       // For `measure`, by field.
+};
+
+}  // namespace decant

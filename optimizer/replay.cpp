@@ -1,0 +1,194 @@
+#include "optimizer/replay.h"
+
+#include <cmath>
+
+namespace decant {
+namespace {
+
+constexpr double cautious_share = 0.975;
+
+struct Mean {
+    double sum = 0;
+    double count = 0;
+
+    void add(double value) {
+        if (!std::isfinite(value)) return;
+        sum += value;
+        ++count;
+    }
+    [[nodiscard]] double value() const { return count > 0 ? sum / count : null_real; }
+};
+
+// Takes the rows from `from` on.
+class Probe final : public Receiver {
+public:
+    Probe(const Schema& schema, Time from) : schema_(&schema), from_(from), columns_(schema.fields.size()) {}
+
+    void push(const Batch& batch) override {
+        for (size_t row = 0; row < batch.size(); ++row) {
+            if (batch.times[row] < from_) continue;
+            if (batch.times[row] < first_ || batch.times[row] >= last_) widen(batch, row);
+            ++all_rows_;
+            if (!batch.kept(row) || kept_rows_++ != next_look_) continue;
+            // Means settle quickly, so ever fewer rows are looked at. An odd stride does not fall in with the sensors.
+            next_look_ += (kept_rows_ / 32) | 1U;
+            look_at(batch, row);
+        }
+    }
+
+    void advance(const Progress& progress) override { watermark_ = progress.watermark; }
+
+    [[nodiscard]] double all_rows_per_s() const { return per_second(all_rows_); }
+
+    [[nodiscard]] Edge edge(double scale) const {
+        Edge edge{scale * per_second(kept_rows_), span_s_.value(), age_s_.value()};
+        edge.columns.reserve(columns_.size());
+        for (const auto& means : columns_)
+            edge.columns.push_back({means[0].value(), means[1].value(), means[2].value(), means[3].value()});
+        return edge;
+    }
+
+private:
+    void widen(const Batch& batch, size_t row) {
+        const Time time = batch.times[row];
+        const auto period = static_cast<Duration>(batch.period_ns[row] > 0 ? batch.period_ns[row] : batch.span_ns[row]);
+        const Time start = batch.slots[row] > 0 ? batch.timing(row).middle(time) - (period / 2) : time;
+        if (time < first_)
+            start_ = period > 0 && start > from_ ? from_ + ((start - from_) % period) : std::min(start, from_);
+        first_ = std::min(first_, time);
+        last_ = std::max(last_, time);
+        end_ = std::max(end_, start + period);
+    }
+
+    void look_at(const Batch& batch, size_t row) {
+        span_s_.add(batch.span_ns[row] / second);
+        age_s_.add(batch.timeliness_s(row, dawn));
+        for (size_t field = 0; field < columns_.size(); ++field) {
+            if (!schema_->fields[field].measured || is_null(batch.columns[field].reals[row])) continue;
+            const Measurement measurement = batch.columns[field].measurement(row);
+            columns_[field][0].add(measurement.accuracy);
+            columns_[field][1].add(measurement.total_variance());
+            columns_[field][2].add(measurement.completeness);
+            columns_[field][3].add(measurement.amount);
+        }
+    }
+
+    // Over whole periods, or a few long windows would give a wrong rate.
+    [[nodiscard]] double per_second(uint64_t rows) const {
+        if (rows == 0) return 0;
+        return static_cast<double>(rows) / to_seconds(std::max({end_, watermark_, start_ + 1}) - start_);
+    }
+
+    const Schema* schema_;
+    Time from_;
+    Time first_ = doomsday;
+    Time last_ = dawn;
+    Time start_ = dawn;
+    Time end_ = dawn;
+    Time watermark_ = dawn;
+    uint64_t all_rows_ = 0;
+    uint64_t kept_rows_ = 0;
+    uint64_t next_look_ = 0;
+    Mean span_s_;
+    Mean age_s_;
+    std::vector<std::array<Mean, 4>> columns_;
+};
+
+class Results final : public Receiver, public RowRejects {
+public:
+    Results(const std::vector<Term>& terms, const Level& level, Time from)
+        : terms_(terms), level_(level), from_(from), figures_(terms.size()) {}
+
+    void push(const Batch& batch) override {
+        for (size_t row = 0; row < batch.size(); ++row) {
+            if (!batch.kept(row) || batch.times[row] < from_) continue;
+            ++rows;
+            for (size_t i = 0; i < terms_.size(); ++i) {
+                const double figure =
+                    terms_[i].is_of_rows() ? figure_of_row(terms_[i], batch, row, level_, dawn) : null_real;
+                if (!is_null(figure)) figures_[i].push_back(figure);
+            }
+        }
+    }
+    void advance(const Progress& /*progress*/) override {}
+    void reject(Reason /*reason*/, const std::function<std::string()>& /*detail*/, const Schema& /*schema*/,
+                const Batch& /*batch*/, size_t /*row*/) override {}
+
+    [[nodiscard]] Figure figure(size_t term) {
+        std::vector<double>& figures = figures_[term];
+        // Rows with no bound must not make the mean look better.
+        constexpr double worth_of_unknown = 10;
+        Mean mean;
+        for (const double figure : figures) mean.add(figure);
+        const double unknown_share = 1 - (mean.count / static_cast<double>(figures.size()));
+        const double usual = figure_kept_by(required_share, terms_[term], figures);
+        return {mean.count > 0 ? mean.value() * std::lerp(1, worth_of_unknown, unknown_share) : usual, usual,
+                figure_kept_by(cautious_share, terms_[term], figures)};
+    }
+
+    double rows = 0;
+
+private:
+    const std::vector<Term>& terms_;
+    const Level& level_;
+    Time from_;
+    std::vector<std::vector<double>> figures_;
+};
+
+}  // namespace
+
+// Branches go first, so that no JOIN gives up waiting for one.
+void play(const Graph& graph, const Partition& partition, Pipeline& tail) {
+    for (size_t tap = partition.taps.size(); tap-- > 0;) {
+        Pipeline& input = graph.in_tail(tail, graph.taps()[tap]).pipeline;
+        for (const auto& piece : partition.taps[tap]) {
+            for (const auto& event : piece->events) {
+                if (const auto* batch = std::get_if<Batch>(&event))
+                    input.push(*batch);
+                else
+                    input.advance(std::get<Progress>(event));
+            }
+        }
+    }
+}
+
+Replayed replay(const Graph& graph, const Goal& goal, std::span<const double> head_shares, const Partition& partition,
+                const Setting& setting) {
+    const std::vector<Node>& nodes = graph.nodes();
+    const std::vector<Term> terms = terms_of(goal);
+    const Time from = partition.start + static_cast<Duration>(std::min(setting.lead_s, partition.seconds()) * second);
+    Results results(terms, graph.plan().level, from);
+    auto tail = Pipeline::instantiate(graph.tail(), {0, setting.values}, {}, results, results);
+    std::vector<Probe> probes;
+    probes.reserve(nodes.size());
+    for (size_t index = 0; index < nodes.size(); ++index) {
+        probes.emplace_back(*nodes[index].schema, from);
+        const bool is_seen = nodes[index].in_head()
+                                 ? graph.is_tap(index)
+                                 : nodes[index].effect().kind != Effect::Kind::order || index + 1 == nodes.size();
+        if (!is_seen) continue;
+        const Graph::Place place = graph.in_tail(**tail, index);
+        place.pipeline.watch(place.gauge, probes.back());
+    }
+    play(graph, partition, **tail);
+
+    Replayed outcome{{}, {}, results.rows, probes.back().all_rows_per_s()};
+    const double scale = partition.scale();
+    outcome.edges.reserve(nodes.size());
+    for (const Probe& probe : probes) outcome.edges.push_back(probe.edge(scale));
+    std::vector<double> rates;
+    rates.reserve(nodes.size());
+    for (size_t index = 0; index < nodes.size(); ++index) {
+        if (nodes[index].in_head() && !graph.is_tap(index))
+            outcome.edges[index].rows_per_s = head_shares[index] * outcome.edges[nodes[index].tap].rows_per_s;
+        rates.push_back(outcome.edges[index].rows_per_s);
+    }
+    for (size_t i = 0; i < terms.size(); ++i) {
+        const double flow =
+            terms[i].is_of_rows() ? 0 : figure_of_plan(terms[i], graph, rates, setting.values, i < goal.limits.size());
+        outcome.figures.push_back(terms[i].is_of_rows() ? results.figure(i) : Figure{flow, flow, flow});
+    }
+    return outcome;
+}
+
+}  // namespace decant

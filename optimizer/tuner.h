@@ -1,0 +1,119 @@
+// Keeps one running query to its goal. It watches the output, says when a round is due, and makes the swaps.
+//
+// It belongs to the pipeline's thread. Only the rounds that it hands out may run on another.
+#pragma once
+
+#include "optimizer/mirror.h"
+#include "optimizer/monitor.h"
+#include "optimizer/round.h"
+
+namespace decant {
+
+struct Change {
+    Time time;  // On the stream's clock; `dawn` before its first reading.
+    size_t parameter;
+    double from;
+    double to;
+    std::string cause;
+    std::string detail;
+};
+
+enum class TuningStatus : uint8_t { met, warming, tuning, unmet };
+constexpr std::array<std::string_view, 4> tuning_status_names{"met", "warming", "tuning", "unmet"};
+
+struct LimitReport {
+    Standing standing;
+    TuningStatus status;
+    std::string reason{};  // If it is unmet.
+};
+
+class Tuner {
+public:
+    // `live` must outlive it. `now` is as for `Batch::timeliness_s`.
+    Tuner(Pipeline& live, Goal goal, std::function<Time()> now);
+    Tuner(const Tuner&) = delete;
+    Tuner& operator=(const Tuner&) = delete;
+    ~Tuner();
+
+    // After any of these four, a round that is under way must not be finished.
+    void set_goal(Goal goal);
+    void pin(const std::map<size_t, double>& values, const std::string& cause);
+    void free(const std::vector<size_t>& parameters);
+    void pause(bool paused);
+
+    // Call after each progress that the pipeline was given.
+    void step(size_t most_bytes);
+    // If one is due, and none is under way.
+    std::optional<Brief> start_round();
+    void finish_round(Verdict verdict);
+    std::vector<Change> take_changes() { return std::exchange(changes_, {}); }
+
+    // From now on it swaps nothing, and keeps as much as it can for `survey`.
+    void record_only();
+    // A round over all that it has. Nothing, if that is too little.
+    std::optional<Brief> survey();
+
+    [[nodiscard]] const Goal& goal() const { return goal_; }
+    [[nodiscard]] const Graph& graph() const { return *graph_; }
+    [[nodiscard]] const Mirror* mirror() const { return mirror_.get(); }
+    [[nodiscard]] const std::vector<std::optional<double>>& pinned() const { return pinned_; }
+    [[nodiscard]] bool is_paused() const { return paused_; }
+    // By node, lately; null where it is not known yet.
+    [[nodiscard]] std::vector<double> rows_per_second() const;
+    [[nodiscard]] LimitReport report(size_t limit) const;
+    [[nodiscard]] const std::vector<Trial>& front() const { return front_; }
+
+    struct Tally {
+        uint64_t rounds = 0;
+        uint64_t replays = 0;
+        uint64_t swaps = 0;
+        TuningOptions::Mode mode = TuningOptions::Mode::automatic;  // Of the last search.
+        Duration partition = 0;
+    };
+    [[nodiscard]] const Tally& tally() const { return tally_; }
+
+private:
+    // A swap that is taken back if the live rows get worse.
+    struct Probation {
+        Values before;
+        std::vector<size_t> limits;  // That were kept before it, and should be after.
+        Time until;
+    };
+
+    void start_afresh();
+    [[nodiscard]] bool can_tune() const;
+    [[nodiscard]] Genome genome() const;
+    [[nodiscard]] double longest_reach_s(const Genome& genome) const;
+    [[nodiscard]] std::vector<double> live_figures() const;
+    [[nodiscard]] bool is_due(const Setting& running, Duration length) const;
+    [[nodiscard]] Brief brief() const;
+    void swap(const Values& values, const std::string& cause, const std::string& detail);
+    void judge_probation();
+    [[nodiscard]] std::string reason_for(size_t limit) const;
+
+    Pipeline& live_;
+    std::shared_ptr<const Graph> graph_;
+    Goal goal_;
+    Monitor monitor_;
+    std::unique_ptr<Mirror> mirror_;
+    std::vector<std::optional<double>> pinned_;
+    bool paused_ = false;
+    bool recording_only_ = false;
+
+    Experience experience_;
+    Verdict last_;
+    std::vector<Trial> front_;
+    std::optional<Probation> probation_;
+    double caution_ = 1;
+    bool due_ = false;
+    bool under_way_ = false;
+    uint64_t rounds_since_search_ = 0;
+    bool wants_search_ = true;
+    Time last_round_ = dawn;
+    Time settled_from_ = dawn;  // Rows from here on owe nothing to earlier parameters.
+    Time dwell_until_ = dawn;
+    Tally tally_;
+    std::vector<Change> changes_;
+};
+
+}  // namespace decant

@@ -1,0 +1,31 @@
+// Each prints a table, and writes what is to be plotted into `folder`.
+#pragma once
+
+#include <filesystem>
+
+#include "tests/bench/tuning/plant.h"
+
+namespace decant::bench {
+
+struct Options {
+    std::filesystem::path folder;
+    size_t seeds = 10;
+    size_t replays = 10'000;
+    size_t threads = 2;
+};
+
+double thread_cpu_s();
+double median(std::vector<double> values);
+// Calls `job` with each number below `count`.
+void in_parallel(const Options& options, size_t count, const std::function<void(size_t)>& job);
+void save(const Options& options, const std::string& name, const std::string& text);
+// The fitness that the searches are compared on: the limits hold for means, and a broken one costs 4 times its excess.
+Judge judge_as_in_paper(const Recorded& recorded, TuningOptions::Method method);
+
+// False if the default search misses a target.
+bool compare_searches(const Options& options);
+void time_replays(const Options& options);
+void compare_fronts(const Options& options);
+void compare_modes(const Options& options);
+
+}  // namespace decant::bench

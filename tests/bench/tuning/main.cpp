@@ -1,0 +1,70 @@
+// tuning FOLDER [searches|scaling|fronts|modes] [SEEDS [REPLAYS [THREADS]]]: the measurements of docs/optimizer.md.
+#include <atomic>
+#include <fmt/format.h>
+#include <fstream>
+#include <future>
+
+#include "tests/bench/tuning/experiments.h"
+
+namespace decant::bench {
+
+double thread_cpu_s() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + to_seconds(time.tv_nsec);
+}
+
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+void in_parallel(const Options& options, size_t count, const std::function<void(size_t)>& job) {
+    std::atomic<size_t> next = 0;
+    std::vector<std::future<void>> workers(options.threads);
+    for (auto& worker : workers) {
+        worker = std::async(std::launch::async, [&] {
+            for (size_t number = next++; number < count; number = next++) job(number);
+        });
+    }
+    for (auto& worker : workers) worker.get();
+}
+
+void save(const Options& options, const std::string& name, const std::string& text) {
+    std::filesystem::create_directories(options.folder);
+    if (!(std::ofstream(options.folder / name) << text)) throw std::invalid_argument("cannot write " + name);
+}
+
+Judge judge_as_in_paper(const Recorded& recorded, TuningOptions::Method method) {
+    Judge judge(recorded.brief.goal, recorded.start.values);
+    judge.goal.options.method = method;
+    judge.as_in_paper = true;
+    std::ranges::fill(judge.penalties, 4);
+    return judge;
+}
+
+namespace {
+
+int measure(const std::vector<std::string>& arguments) {
+    Options options{arguments.at(1)};
+    const auto wants = [&](const char* part) { return arguments.size() < 3 || arguments[2] == part; };
+    size_t place = 3;
+    for (size_t* number : {&options.seeds, &options.replays, &options.threads})
+        if (place < arguments.size()) *number = std::stoul(arguments[place++]);
+    if (wants("scaling")) time_replays(options);
+    if (wants("fronts")) compare_fronts(options);
+    if (wants("modes")) compare_modes(options);
+    return !wants("searches") || compare_searches(options) ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace decant::bench
+
+int main(int argc, char** argv) {
+    try {
+        return decant::bench::measure({argv, argv + argc});
+    } catch (const std::exception& failure) {
+        std::fputs(failure.what(), stderr);
+        return 1;
+    }
+}
