@@ -12,6 +12,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 option(DECANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DECANT_RACES "Build with ThreadSanitizer" OFF)
 option(DECANT_WERROR "Treat warnings as errors" OFF)
 option(DECANT_TESTS "Build the tests and the benchmark's baseline" ON)
 
@@ -30,6 +31,12 @@ if(DECANT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(DECANT_RACES)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(-fsanitize=thread -Wno-tsan) # Asio has fences, of which it warns.
+  add_link_options(-fsanitize=thread)
 endif()
 
 find_package(Boost 1.81 REQUIRED CONFIG)

@@ -34,6 +34,7 @@ Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role) {
 
     shape.schema = spec.output;
     shape.marks_end = false;
+    shape.wanders = by_rows;
     shape.ordered = !by_rows && !spec.own_clocks;
     shape.summarised = shape.ordered_per_sensor = true;
     shape.may_be_stale = by_rows && !shape.awaited;

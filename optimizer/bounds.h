@@ -4,14 +4,9 @@
 #pragma once
 
 #include "engine/plan/goal.h"
-#include "optimizer/graph.h"
+#include "optimizer/genome.h"
 
 namespace decant {
-
-struct Range {
-    double lowest;
-    double highest;
-};
 
 // By limit. `ranges` is by parameter.
 std::vector<double> best_figures(const Graph& graph, const std::vector<Range>& ranges,

@@ -19,7 +19,7 @@ double gain_of_mean(double rows, double overlap) {
 }  // namespace
 
 void Forecast::Learned::add(double sighting) {
-    constexpr double memory = 3;
+    constexpr double memory = 10;
     if (!std::isfinite(sighting)) return;
     count = std::min(count + 1, memory);
     value += (sighting - value) / count;
@@ -40,7 +40,7 @@ Forecast::Forecast(const Genome& genome, const Goal& goal)
         const bool changes_nothing = !node.in_head() && node.effect().kind == Kind::order;
         same_as_.push_back(changes_nothing ? same_as_[node.input] : index);
         if (!node.in_head() && !changes_nothing) steps_.push_back(index);
-        rows_[index].columns.assign(node.schema->fields.size(), {{0, 1, 1, 1}});
+        rows_[index].columns.assign(node.schema->fields.size(), {{0, 1, 1, 1, 0}});
         corrections_[index].columns.resize(node.schema->fields.size());
         if (!graph_.is_tap(index)) continue;
         rows_[index].spacing_s = genome.spacing_at_tap(index);
@@ -51,7 +51,7 @@ Forecast::Forecast(const Genome& genome, const Goal& goal)
 void Forecast::combine(const Node& node, Rows& out) const {
     const std::vector<Column>& own = rows_[same_as_[node.input]].columns;
     for (const auto& [field, lineage] : node.lineages) {
-        Column sum{{0, 0, lineage.terms.empty() ? 1.0 : 0.0, 0}, 0};
+        Column sum{{0, 0, lineage.terms.empty() ? 1.0 : 0.0, 0, 0}, 0};
         for (const auto& [source, factor] : lineage.terms) {
             const Column& part =
                 source < own.size() ? own[source] : rows_[same_as_[node.other]].columns[source - own.size()];
@@ -59,6 +59,7 @@ void Forecast::combine(const Node& node, Rows& out) const {
             sum.variance += squared(factor) * part.variance;
             sum.overlap += squared(factor) * part.variance * part.overlap;
             sum.completeness += part.completeness / static_cast<double>(lineage.terms.size());
+            sum.lasting += std::abs(factor) * part.lasting;
             sum.amount += part.amount;
         }
         sum.overlap = sum.variance > 0 ? sum.overlap / sum.variance : 1;
@@ -89,7 +90,7 @@ void Forecast::sample(const Node& node, double rate, Rows& out) {
     }
 }
 
-void Forecast::summarise(const Node& node, const Values& values, Rows& out) {
+void Forecast::summarise(const Node& node, const ParameterValues& values, Rows& out) {
     const WindowSpec& window = node.effect().window;
     const double spacing_s = out.spacing_s;
     const double unit = window.kind == WindowSpec::Kind::rows ? 1 : 1e-9 / spacing_s;
@@ -115,11 +116,12 @@ void Forecast::summarise(const Node& node, const Values& values, Rows& out) {
             const double factor = lineage.kind == Lineage::Kind::sum ? readings : 1;
             column.variance *= squared(factor) * gain_of_mean(rows, overlap);
             column.accuracy *= factor;
+            column.lasting *= factor;
         }
     }
 }
 
-void Forecast::follow(size_t index, const Values& values) {
+void Forecast::follow(size_t index, const ParameterValues& values) {
     const Node& node = graph_.nodes()[index];
     const Effect& effect = node.effect();
     const Rows& in = rows_[same_as_[node.input]];
@@ -140,9 +142,11 @@ void Forecast::follow(size_t index, const Values& values) {
     }
 }
 
-// What the signal's spread in a block of SAMPLE grows with; 0 for any other node.
-double Forecast::block_s(size_t index) const {
+// The time in which the signal's movement adds to a column's error at this node.
+double Forecast::wander_s(size_t index, size_t field) const {
     const Node& node = graph_.nodes()[index];
+    if (node.other != no_node)
+        return field < rows_[node.input].columns.size() ? 0 : rows_[same_as_[node.other]].spacing_s;
     if (node.effect().kind != Kind::thin || !node.effect().lineages.empty()) return 0;
     const double spacing_s = rows_[same_as_[node.input]].spacing_s;
     return rows_[index].spacing_s - (squared(spacing_s) / rows_[index].spacing_s);
@@ -163,12 +167,13 @@ void Forecast::correct(size_t index) {
     rows.per_s *= correction.per_s.value;
     rows.span_s *= correction.span.value;
     rows.age_s = std::max(0.0, rows.age_s + (correction.added_age.value * rows.spacing_s));
-    const double block = block_s(index);
     for (const auto& [field, lineage] : node.lineages) {
         Column& column = rows.columns[field];
         const ColumnCorrection& factors = correction.columns[field];
         column.accuracy *= factors.accuracy.value;
-        column.variance = (column.variance * factors.variance.value) + (block * factors.wander.value);
+        const double time_s = wander_s(index, field);
+        column.variance = (column.variance * factors.variance.value) + (time_s * factors.wander.value);
+        column.lasting = (column.lasting * factors.lasting.value) + (std::sqrt(time_s) * factors.lasting_wander.value);
         column.completeness = std::min(1.0, column.completeness * factors.completeness.value);
         column.amount *= factors.amount.value;
     }
@@ -182,7 +187,6 @@ void Forecast::compare(size_t index, const Edge& seen) {
     correction.per_s.add(seen.rows_per_s / rows.per_s);
     correction.span.add(seen.span_s / rows.span_s);
     correction.added_age.add((seen.age_s - rows.age_s) / rows.spacing_s);
-    const double block = block_s(index);
     for (const auto& [field, lineage] : node.lineages) {
         const Column& column = rows.columns[field];
         const Edge::Column& real = seen.columns[field];
@@ -190,8 +194,12 @@ void Forecast::compare(size_t index, const Edge& seen) {
         factors.accuracy.add(real.accuracy / column.accuracy);
         factors.completeness.add(real.completeness / column.completeness);
         factors.amount.add(real.amount / column.amount);
-        const double wander = block > 0 ? std::max(0.0, real.variance - column.variance) : 0;
-        factors.wander.add(wander / block);
+        const double time_s = wander_s(index, field);
+        const double wander = time_s > 0 ? std::max(0.0, real.variance - column.variance) : 0;
+        const double lasting_wander = time_s > 0 ? std::max(0.0, real.lasting - column.lasting) : 0;
+        factors.lasting_wander.add(lasting_wander / std::sqrt(time_s));
+        factors.lasting.add((real.lasting - lasting_wander) / column.lasting);
+        factors.wander.add(wander / time_s);
         factors.variance.add((real.variance - wander) / column.variance);
     }
 }
@@ -203,8 +211,8 @@ void Forecast::overwrite(size_t index, const Edge& seen) {
     take(rows.span_s, seen.span_s);
     take(rows.age_s, seen.age_s);
     for (size_t field = 0; field < rows.columns.size(); ++field)
-        for (const auto part :
-             {&Edge::Column::accuracy, &Edge::Column::variance, &Edge::Column::completeness, &Edge::Column::amount})
+        for (const auto part : {&Edge::Column::accuracy, &Edge::Column::variance, &Edge::Column::completeness,
+                                &Edge::Column::amount, &Edge::Column::lasting})
             take(rows.columns[field].*part, seen.columns[field].*part);
 }
 
@@ -232,12 +240,14 @@ void Forecast::anchor(const Setting& setting, const std::vector<Figure>& figures
     }
 }
 
-double Forecast::figure_of(size_t term, const Values& values) const {
+double Forecast::figure_of(size_t term, const ParameterValues& values) const {
     const Term& wanted = terms_[term];
     const Rows& output = rows_[same_as_.back()];
     switch (wanted.aspect) {
         case Aspect::accuracy: return output.columns[wanted.field].accuracy;
-        case Aspect::confidence: return graph_.plan().level.confidence(output.columns[wanted.field].variance);
+        case Aspect::confidence:
+            return graph_.plan().level.confidence(output.columns[wanted.field].variance +
+                                                  squared(output.columns[wanted.field].lasting));
         case Aspect::completeness: return output.columns[wanted.field].completeness;
         case Aspect::amount: return output.columns[wanted.field].amount;
         case Aspect::timeliness: return output.age_s;

@@ -43,7 +43,10 @@ private:
         Learned variance{1};
         Learned completeness{1};
         Learned amount{1};
-        Learned wander{0};  // The variance that a second more of block adds, in SAMPLE.
+        Learned lasting{1};
+        // What the signal's movement adds for each second: of a block of SAMPLE, or between the rows at a JOIN.
+        Learned wander{0};
+        Learned lasting_wander{0};
     };
     struct Correction {
         Learned per_s{1};
@@ -53,16 +56,16 @@ private:
     };
 
     // Fills the node's rows from its inputs, without correction.
-    void follow(size_t index, const Values& values);
+    void follow(size_t index, const ParameterValues& values);
     void combine(const Node& node, Rows& out) const;
     static void sample(const Node& node, double rate, Rows& out);
-    static void summarise(const Node& node, const Values& values, Rows& out);
+    static void summarise(const Node& node, const ParameterValues& values, Rows& out);
     void correct(size_t index);
     void compare(size_t index, const Edge& seen);
     void overwrite(size_t index, const Edge& seen);
     [[nodiscard]] bool is_idle(size_t index) const;
-    [[nodiscard]] double block_s(size_t index) const;
-    [[nodiscard]] double figure_of(size_t term, const Values& values) const;
+    [[nodiscard]] double wander_s(size_t index, size_t field) const;
+    [[nodiscard]] double figure_of(size_t term, const ParameterValues& values) const;
 
     const Graph& graph_;
     std::vector<Term> terms_;

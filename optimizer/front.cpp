@@ -77,8 +77,8 @@ std::vector<Trial> front_of(const std::vector<const Trial*>& trials, const Judge
     return chosen;
 }
 
-std::vector<Values> values_of(const std::vector<Trial>& front) {
-    std::vector<Values> values;
+std::vector<ParameterValues> values_of(const std::vector<Trial>& front) {
+    std::vector<ParameterValues> values;
     values.reserve(front.size());
     for (const Trial& point : front) values.push_back(point.setting.values);
     return values;

@@ -12,6 +12,6 @@ std::vector<size_t> pareto_order(const std::vector<const Trial*>& trials, const 
 // Those that meet the limits and that no other beats in every objective, in the order of the first objective.
 std::vector<Trial> front_of(const std::vector<const Trial*>& trials, const Judge& judge);
 
-std::vector<Values> values_of(const std::vector<Trial>& front);
+std::vector<ParameterValues> values_of(const std::vector<Trial>& front);
 
 }  // namespace decant

@@ -1,6 +1,7 @@
 #include "optimizer/genome.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace decant {
 namespace {
@@ -23,6 +24,13 @@ bool has_windows(const Effect& effect) {
     return effect.kind == Kind::windows || effect.kind == Kind::spectrum || effect.kind == Kind::resample;
 }
 
+// `least` is the smallest whole number that has as many digits as are wanted.
+double to_digits(double number, double least) {
+    double unit = 1;
+    while (number * unit < least) unit *= 10;
+    return std::round(number * unit) / unit;
+}
+
 // With no period, a round number that is fine enough for the smallest size.
 double step_for_time(const Tunable& tunable, Duration period) {
     if (tunable.step > 1 || period > 0) return static_cast<double>(tunable.step > 1 ? tunable.step : period);
@@ -41,18 +49,19 @@ Genome::Genome(const Graph& graph, std::vector<double> spacings_s, std::vector<s
     for (const Tunable& tunable : graph.plan().tunables) steps_.push_back(tunable.unit == Tunable::Unit::rows ? 1 : 0);
     find_meetings();
     find_genes();
+    find_grids();
 }
 
-std::pair<double, double> Genome::range_of(size_t parameter) const {
+Range Genome::range_of(size_t parameter) const {
     const Tunable& tunable = graph_.plan().tunables[parameter];
     const std::optional<double>& pin = pinned_[parameter];
-    return pin ? std::pair(*pin, *pin) : std::pair(tunable.lowest, tunable.highest);
+    return pin ? Range{*pin, *pin} : Range{tunable.lowest, tunable.highest};
 }
 
 void Genome::find_meetings() {
     const std::vector<Node>& nodes = graph_.nodes();
-    Values lowest;
-    Values highest;
+    ParameterValues lowest;
+    ParameterValues highest;
     for (const Tunable& tunable : graph_.plan().tunables) {
         const bool is_rate = tunable.unit == Tunable::Unit::share;
         const auto [least, most] = range_of(lowest.size());
@@ -105,7 +114,38 @@ void Genome::find_genes() {
             genes_.push_back({Gene::Kind::quality_window, parameter, no_node});
 }
 
-Genome::Pace Genome::pace_after(size_t index, const std::vector<Pace>& paces, const Values& values) const {
+void Genome::find_grids() {
+    const std::vector<Node>& nodes = graph_.nodes();
+    grids_.assign(nodes.size(), no_node);
+    for (size_t index = nodes.size(); index-- > 0;) {
+        const Effect& effect = nodes[index].effect();
+        if (nodes[index].in_head()) continue;
+        size_t& grid = grids_[nodes[index].input] = grids_[index];
+        if (has_windows(effect) || ends_sample(effect))
+            grid = effect.kind == Kind::windows && effect.window.kind == WindowSpec::Kind::duration ? index : no_node;
+    }
+}
+
+// A block of SAMPLE that reaches over the edge of a window widens its error bar. So a window holds whole blocks, or a
+// block whole windows.
+double Genome::on_grid(size_t index, double per_s, Range allowed, const std::vector<double>& genes) const {
+    if (grids_[index] == no_node) return per_s;
+    const WindowSpec& window = graph_.nodes()[grids_[index]].effect().window;
+    const size_t gene = gene_at_[grids_[index]];
+    const size_t parameter = window.size.parameter;
+    auto pane_ns = static_cast<double>(std::gcd(window.size.largest, window.hop));
+    if (window.size.tuned() && window.hop == 0)
+        pane_ns = fit_size(parameter, gene != none ? std::exp(genes[gene]) : 0, std::max(1.0, steps_[parameter]));
+    const auto rounded = [&](double rate, double (*round)(double)) {
+        const double blocks = rate * pane_ns / second;
+        return (blocks >= 1 ? round(blocks) : -1 / round(-1 / blocks)) * second / pane_ns;
+    };
+    const double lowest = rounded(allowed.lowest * (1 - 1e-9), std::ceil);
+    const double highest = rounded(allowed.highest * (1 + 1e-9), std::floor);
+    return lowest > highest ? per_s : std::clamp(rounded(per_s, std::round), lowest, highest);
+}
+
+Genome::Pace Genome::pace_after(size_t index, const std::vector<Pace>& paces, const ParameterValues& values) const {
     const Node& node = graph_.nodes()[index];
     if (node.in_head()) return {tap_spacings_[index], tap_spacings_[index]};
     const Effect& effect = node.effect();
@@ -131,18 +171,18 @@ Genome::Pace Genome::pace_after(size_t index, const std::vector<Pace>& paces, co
     return pace;
 }
 
-std::vector<Genome::Pace> Genome::paces_of(const Values& values) const {
+std::vector<Genome::Pace> Genome::paces_of(const ParameterValues& values) const {
     std::vector<Pace> paces(graph_.nodes().size());
     for (size_t index = 0; index < paces.size(); ++index) paces[index] = pace_after(index, paces, values);
     return paces;
 }
 
-Setting Genome::describe(const Values& values) const {
+Setting Genome::describe(const ParameterValues& values) const {
     const Pace output = paces_of(values).back();
     return {values, output.reach_s, output.lead_s};
 }
 
-std::vector<double> Genome::encode(const Values& values) const {
+std::vector<double> Genome::encode(const ParameterValues& values) const {
     const std::vector<Pace> paces = paces_of(values);
     std::vector<double> genes;
     genes.reserve(genes_.size());
@@ -159,34 +199,50 @@ double Genome::fit_size(size_t parameter, double wanted, double step) const {
     return fewest > most ? lowest : step * std::clamp(std::round(wanted / step), fewest, most);
 }
 
-// To four digits.
+// To seven digits, which is enough for SAMPLE to tell the fraction that is meant.
 double Genome::fit_rate(size_t parameter, double wanted) const {
     const auto [lowest, highest] = range_of(parameter);
-    wanted = std::clamp(wanted, lowest, highest);
-    double unit = 1;
-    while (wanted * unit < 1'000) unit *= 10;
-    return std::clamp(std::round(wanted * unit) / unit, lowest, highest);
+    return std::clamp(to_digits(std::clamp(wanted, lowest, highest), 1e6), lowest, highest);
 }
 
-// `own_s` and `other_s` are the spacings that the sides would have at a rate of 1.
-void Genome::meet(const Meeting& meeting, double wanted_per_s, double own_s, double other_s, Setting& setting) const {
-    Values& values = setting.values;
+// The rate of a SAMPLE whose rows would reach the node `spacing_s` apart if it were 1.
+double Genome::choose_rate(size_t index, size_t parameter, double spacing_s, Range allowed,
+                           const std::vector<double>& genes) const {
+    const double wanted = std::clamp(gene_at_[index] != none ? std::exp(genes[gene_at_[index]]) * spacing_s : 1,
+                                     allowed.lowest, allowed.highest);
+    if (std::abs(wanted - 1) < near_one && allowed.lowest <= 1 && allowed.highest >= 1) return fit_rate(parameter, 1);
+    if (grids_[index] == no_node)
+        return fit_rate(parameter, std::clamp(to_digits(wanted, 100), allowed.lowest, allowed.highest));
+    return fit_rate(parameter, spacing_s * on_grid(index, wanted / spacing_s,
+                                                   {allowed.lowest / spacing_s, allowed.highest / spacing_s}, genes));
+}
+
+void Genome::meet(size_t index, const std::vector<double>& genes, std::vector<Pace>& paces, Setting& setting) const {
+    const Meeting& meeting = meetings_.at(index);
+    const Node& node = graph_.nodes()[index];
+    ParameterValues& values = setting.values;
+    // The spacings at a rate of 1.
+    const double own_s = paces[node.input].spacing_s * values[meeting.own];
+    const double other_s = paces[node.other].spacing_s * values[meeting.other];
     if (!meeting.own_is_set) {
         const auto [lowest, highest] = range_of(meeting.other);
-        if (std::abs(std::log(wanted_per_s * other_s)) < near_one) wanted_per_s = 1 / other_s;
-        if (std::abs(std::log(wanted_per_s * own_s)) < near_one) wanted_per_s = 1 / own_s;
-        values[meeting.own] =
-            fit_rate(meeting.own, own_s * std::clamp(wanted_per_s, lowest / other_s, highest / other_s));
+        Range allowed{lowest * own_s / other_s, highest * own_s / other_s};
+        const double theirs = gene_at_[index] != none ? std::exp(genes[gene_at_[index]]) * other_s : 0;
+        if (std::abs(theirs - 1) < near_one && lowest <= 1 && highest >= 1)
+            allowed = {own_s / other_s, own_s / other_s};
+        values[meeting.own] = choose_rate(index, meeting.own, own_s, allowed, genes);
+        paces[node.input].spacing_s = own_s / values[meeting.own];
     }
     const double matching = values[meeting.own] * other_s / own_s;
-    values[meeting.other] = fit_rate(meeting.other, matching);
-    if (const double off = std::abs(std::log(values[meeting.other] / matching)); off > 1e-3) setting.mismatch += off;
+    values[meeting.other] = fit_rate(meeting.other, std::abs(matching - 1) < 1e-5 ? 1 : matching);
+    if (const double ratio = values[meeting.other] / matching; std::abs(ratio - 1) > 1e-3)
+        setting.mismatch += std::abs(std::log(ratio));
 }
 
 Setting Genome::decode(const std::vector<double>& genes) const {
     const std::vector<Node>& nodes = graph_.nodes();
     Setting setting;
-    Values& values = setting.values;
+    ParameterValues& values = setting.values;
     for (const std::optional<double>& pin : pinned_) values.push_back(pin.value_or(1));
     for (size_t gene = 0; gene < genes.size(); ++gene)
         if (genes_[gene].node == no_node)
@@ -195,24 +251,18 @@ Setting Genome::decode(const std::vector<double>& genes) const {
     std::vector<Pace> paces(nodes.size());
     for (size_t index = 0; index < nodes.size(); ++index) {
         const Node& node = nodes[index];
-        const double wanted = gene_at_[index] != none ? std::exp(genes[gene_at_[index]]) : 1;
-        const auto meeting = node.other != no_node ? meetings_.find(index) : meetings_.end();
-        if (meeting != meetings_.end()) {
-            const Meeting& sides = meeting->second;
-            const double own_before = values[sides.own];
-            meet(sides, wanted, paces[node.input].spacing_s * own_before,
-                 paces[node.other].spacing_s * values[sides.other], setting);
-            paces[node.input].spacing_s *= own_before / values[sides.own];
+        if (node.other != no_node && meetings_.contains(index)) {
+            meet(index, genes, paces, setting);
         } else if (gene_at_[index] != none) {
             const size_t parameter = genes_[gene_at_[index]].parameter;
             const Pace& input = paces[node.input];
+            const WindowSpec& window = node.effect().window;
             // A window of windows holds a whole number of them.
-            const bool nests = input.window_ns > 0 && node.effect().window.kind == WindowSpec::Kind::duration &&
-                               node.effect().window.hop == 0;
-            const double rate = wanted * input.spacing_s;
-            values[parameter] = steps_[parameter] > 0
-                                    ? fit_size(parameter, wanted, nests ? input.window_ns : steps_[parameter])
-                                    : fit_rate(parameter, std::abs(rate - 1) < near_one ? 1 : rate);
+            const bool nests = input.window_ns > 0 && window.kind == WindowSpec::Kind::duration && window.hop == 0;
+            values[parameter] =
+                steps_[parameter] > 0
+                    ? fit_size(parameter, std::exp(genes[gene_at_[index]]), nests ? input.window_ns : steps_[parameter])
+                    : choose_rate(index, parameter, input.spacing_s, range_of(parameter), genes);
         }
         paces[index] = pace_after(index, paces, values);
     }

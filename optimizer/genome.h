@@ -10,21 +10,26 @@
 
 namespace decant {
 
-using Values = std::vector<double>;
+using ParameterValues = std::vector<double>;
+
+struct Range {
+    double lowest;
+    double highest;
+};
 
 // In rows or nanoseconds.
-inline double size_of(const WindowSpec& window, const Values& values) {
+inline double size_of(const WindowSpec& window, const ParameterValues& values) {
     if (window.kind == WindowSpec::Kind::months) return static_cast<double>(window.longest());
     return window.size.tuned() ? values[window.size.parameter] : static_cast<double>(window.size.largest);
 }
 
-inline double rate_of(const Rate& rate, const Values& values) {
+inline double rate_of(const Rate& rate, const ParameterValues& values) {
     return rate.parameter != Quantity::not_tuned ? values[rate.parameter] : rate.highest;
 }
 
 // Parameters, and the times that follow from them.
 struct Setting {
-    Values values;
+    ParameterValues values;
     double reach_s = 0;   // The stretch of input that one result hangs on.
     double lead_s = 0;    // From the start of a partition, until results no longer feel that it began there.
     double mismatch = 0;  // By how much ranges keep rates from meeting, as a logarithm.
@@ -49,12 +54,12 @@ public:
     // By how much a parameter can change at least; 0 for a rate.
     [[nodiscard]] double step_of(size_t parameter) const { return steps_[parameter]; }
 
-    [[nodiscard]] std::vector<double> encode(const Values& values) const;
+    [[nodiscard]] std::vector<double> encode(const ParameterValues& values) const;
     // Sizes are rounded, and all is kept within its range.
     [[nodiscard]] Setting decode(const std::vector<double>& genes) const;
-    [[nodiscard]] Setting settle(const Values& values) const { return decode(encode(values)); }
+    [[nodiscard]] Setting settle(const ParameterValues& values) const { return decode(encode(values)); }
     // Leaves the values as they are.
-    [[nodiscard]] Setting describe(const Values& values) const;
+    [[nodiscard]] Setting describe(const ParameterValues& values) const;
 
 private:
     // What a node's rows are like in time.
@@ -73,12 +78,16 @@ private:
 
     void find_meetings();
     void find_genes();
-    [[nodiscard]] Pace pace_after(size_t index, const std::vector<Pace>& paces, const Values& values) const;
-    [[nodiscard]] std::vector<Pace> paces_of(const Values& values) const;
+    void find_grids();
+    [[nodiscard]] double on_grid(size_t index, double per_s, Range allowed, const std::vector<double>& genes) const;
+    [[nodiscard]] Pace pace_after(size_t index, const std::vector<Pace>& paces, const ParameterValues& values) const;
+    [[nodiscard]] std::vector<Pace> paces_of(const ParameterValues& values) const;
     [[nodiscard]] double fit_size(size_t parameter, double wanted, double step) const;
     [[nodiscard]] double fit_rate(size_t parameter, double wanted) const;
-    [[nodiscard]] std::pair<double, double> range_of(size_t parameter) const;
-    void meet(const Meeting& meeting, double wanted_per_s, double own_s, double other_s, Setting& setting) const;
+    [[nodiscard]] Range range_of(size_t parameter) const;
+    [[nodiscard]] double choose_rate(size_t index, size_t parameter, double spacing_s, Range allowed,
+                                     const std::vector<double>& genes) const;
+    void meet(size_t index, const std::vector<double>& genes, std::vector<Pace>& paces, Setting& setting) const;
 
     const Graph& graph_;
     std::vector<double> tap_spacings_;  // By node.
@@ -86,6 +95,7 @@ private:
     std::vector<double> steps_;
     std::map<size_t, Meeting> meetings_;   // By node.
     std::vector<bool> waits_for_meeting_;  // By parameter.
+    std::vector<size_t> grids_;            // By node: the windows of time that its rows go into next, if any.
     std::vector<Gene> genes_;
     std::vector<size_t> gene_at_;  // By node.
 };

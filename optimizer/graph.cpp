@@ -33,11 +33,6 @@ std::map<size_t, Lineage> lineages_of(const Stage& stage, const Schema& input, c
 
 }  // namespace
 
-const Effect& Node::effect() const {
-    static const Effect none;
-    return stage != nullptr ? stage->effect : none;
-}
-
 Graph::Graph(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {
     tail_ = add(*plan_, {}, true);
 }

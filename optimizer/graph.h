@@ -9,6 +9,7 @@
 namespace decant {
 
 constexpr size_t no_node = SIZE_MAX;
+inline const Effect no_effect;
 
 // A source or a stage, and the rows that leave it.
 struct Node {
@@ -25,7 +26,7 @@ struct Node {
     size_t gauge = 0;                      // In that pipeline.
     std::map<size_t, Lineage> lineages{};  // For every measurement. After a JOIN, the other's fields follow the own.
 
-    [[nodiscard]] const Effect& effect() const;
+    [[nodiscard]] const Effect& effect() const { return stage != nullptr ? stage->effect : no_effect; }
     [[nodiscard]] bool in_head() const { return tap != no_node; }
 };
 

@@ -22,7 +22,7 @@ double margin_for(Aspect aspect) {
     }
 }
 
-double distance(const Values& values, const Values& start) {
+double distance(const ParameterValues& values, const ParameterValues& start) {
     double squares = 0;
     for (size_t i = 0; i < values.size(); ++i) squares += std::pow(std::log(values[i] / start[i]), 2);
     return std::sqrt(squares);
@@ -45,7 +45,7 @@ double excess_over(const Limit& limit, double figure) {
     return std::clamp(excess, -worst_excess, limit.is_kept_by(figure) ? 0 : worst_excess);
 }
 
-Judge::Judge(Goal wanted, Values starting_values)
+Judge::Judge(Goal wanted, ParameterValues starting_values)
     : goal(std::move(wanted)),
       start(std::move(starting_values)),
       biases(goal.limits.size()),
@@ -64,6 +64,15 @@ Judge::Judge(Goal wanted, Values starting_values)
 double Judge::excess(size_t limit, const std::vector<Figure>& figures) const {
     return std::max(
         0.0, excess_over(goal.limits[limit], as_in_paper ? figures[limit].mean : figures[limit].usual) + biases[limit]);
+}
+
+double Judge::strain(size_t limit, const std::vector<Figure>& figures) const {
+    const Limit& wanted = goal.limits[limit];
+    if (as_in_paper) return excess_over(wanted, figures[limit].mean);
+    // Nothing is safer than complete.
+    const bool is_complete = wanted.term.aspect == Aspect::completeness && figures[limit].cautious >= 1;
+    return excess_over(wanted, figures[limit].cautious) + biases[limit] +
+           (is_complete ? 0 : caution * margin_for(wanted.term.aspect));
 }
 
 std::vector<double> Judge::losses(const std::vector<Figure>& figures) const {
@@ -96,14 +105,10 @@ Score Judge::score(const Setting& setting, const std::vector<Figure>& figures) c
     score.total =
         score.cost + (setting.mismatch * (penalties.empty() || as_in_paper ? mild_penalty : 8 * penalties.front()));
     for (size_t i = 0; i < goal.limits.size(); ++i) {
-        const Limit& limit = goal.limits[i];
         const double over = excess(i, figures);
         score.meets = score.meets && over == 0;
         score.total += penalties[i] * (over > 0 && !as_in_paper ? 1 + over : over);
-        // Nothing is safer than complete.
-        if (as_in_paper || (limit.term.aspect == Aspect::completeness && figures[i].cautious >= 1)) continue;
-        unsafe += std::max(
-            0.0, excess_over(limit, figures[i].cautious) + biases[i] + (caution * margin_for(limit.term.aspect)));
+        if (!as_in_paper) unsafe += std::max(0.0, strain(i, figures));
     }
     score.total += mild_penalty * std::min(unsafe, 1.0);
     score.meets_safely = score.meets && unsafe == 0;

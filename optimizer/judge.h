@@ -21,16 +21,18 @@ struct Score {
 double excess_over(const Limit& limit, double figure);
 
 struct Judge {
-    Judge(Goal wanted, Values starting_values);
+    Judge(Goal wanted, ParameterValues starting_values);
 
     [[nodiscard]] Score score(const Setting& setting, const std::vector<Figure>& figures) const;
     // 0 if the limit is kept.
     [[nodiscard]] double excess(size_t limit, const std::vector<Figure>& figures) const;
+    // The same with its margin, and below 0 where there is room to spare.
+    [[nodiscard]] double strain(size_t limit, const std::vector<Figure>& figures) const;
     // The objectives' figures, each turned so that less is better.
     [[nodiscard]] std::vector<double> losses(const std::vector<Figure>& figures) const;
 
     Goal goal;
-    Values start;
+    ParameterValues start;
     std::vector<double> references;  // By objective: the figure that scales it; null until it is known.
     std::vector<double> biases;      // By limit: the excess that live rows have over replayed ones.
     std::vector<double> penalties;   // By limit, for each unit of excess.

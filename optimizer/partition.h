@@ -28,6 +28,7 @@ struct Partition {
     Time start = dawn;  // Pieces may reach back further, for the sake of rows that came early.
     Time end = dawn;
     std::vector<Pieces> taps{};
+    Duration run_up = 0;  // Before the start: rows that every tap has, and that bring the stages up to speed.
 
     [[nodiscard]] double seconds() const { return to_seconds(end - start); }
     // The rows of the query for each that was mirrored.

@@ -2,10 +2,12 @@
 
 #include <cmath>
 
+#include "optimizer/playback.h"
+
 namespace decant {
 namespace {
 
-constexpr double cautious_share = 0.975;
+constexpr double cautious_share = 0.96;
 
 struct Mean {
     double sum = 0;
@@ -44,7 +46,8 @@ public:
         Edge edge{scale * per_second(kept_rows_), span_s_.value(), age_s_.value()};
         edge.columns.reserve(columns_.size());
         for (const auto& means : columns_)
-            edge.columns.push_back({means[0].value(), means[1].value(), means[2].value(), means[3].value()});
+            edge.columns.push_back(
+                {means[0].value(), means[1].value(), means[2].value(), means[3].value(), means[4].value()});
         return edge;
     }
 
@@ -67,7 +70,8 @@ private:
             if (!schema_->fields[field].measured || is_null(batch.columns[field].reals[row])) continue;
             const Measurement measurement = batch.columns[field].measurement(row);
             columns_[field][0].add(measurement.accuracy);
-            columns_[field][1].add(measurement.total_variance());
+            columns_[field][1].add(measurement.variance);
+            columns_[field][4].add(std::sqrt(measurement.lasting));
             columns_[field][2].add(measurement.completeness);
             columns_[field][3].add(measurement.amount);
         }
@@ -91,7 +95,7 @@ private:
     uint64_t next_look_ = 0;
     Mean span_s_;
     Mean age_s_;
-    std::vector<std::array<Mean, 4>> columns_;
+    std::vector<std::array<Mean, 5>> columns_;
 };
 
 class Results final : public Receiver, public RowRejects {
@@ -135,38 +139,30 @@ private:
     std::vector<std::vector<double>> figures_;
 };
 
-}  // namespace
-
-// Branches go first, so that no JOIN gives up waiting for one.
-void play(const Graph& graph, const Partition& partition, Pipeline& tail) {
-    for (size_t tap = partition.taps.size(); tap-- > 0;) {
-        Pipeline& input = graph.in_tail(tail, graph.taps()[tap]).pipeline;
-        for (const auto& piece : partition.taps[tap]) {
-            for (const auto& event : piece->events) {
-                if (const auto* batch = std::get_if<Batch>(&event))
-                    input.push(*batch);
-                else
-                    input.advance(std::get<Progress>(event));
-            }
-        }
-    }
+bool is_worth_probing(const Graph& graph, size_t index, const Setting& setting) {
+    const Node& node = graph.nodes()[index];
+    if (node.in_head()) return graph.is_tap(index);
+    if (node.is_work || index + 1 == graph.nodes().size()) return true;
+    return node.effect().kind == Effect::Kind::thicken ? rate_of(node.effect().rate, setting.values) > 1
+                                                       : node.effect().kind != Effect::Kind::order;
 }
+
+}  // namespace
 
 Replayed replay(const Graph& graph, const Goal& goal, std::span<const double> head_shares, const Partition& partition,
                 const Setting& setting) {
     const std::vector<Node>& nodes = graph.nodes();
     const std::vector<Term> terms = terms_of(goal);
-    const Time from = partition.start + static_cast<Duration>(std::min(setting.lead_s, partition.seconds()) * second);
+    const Time from = partition.start +
+                      static_cast<Duration>(
+                          std::clamp(setting.lead_s - to_seconds(partition.run_up), 0.0, partition.seconds()) * second);
     Results results(terms, graph.plan().level, from);
     auto tail = Pipeline::instantiate(graph.tail(), {0, setting.values}, {}, results, results);
     std::vector<Probe> probes;
     probes.reserve(nodes.size());
     for (size_t index = 0; index < nodes.size(); ++index) {
         probes.emplace_back(*nodes[index].schema, from);
-        const bool is_seen = nodes[index].in_head()
-                                 ? graph.is_tap(index)
-                                 : nodes[index].effect().kind != Effect::Kind::order || index + 1 == nodes.size();
-        if (!is_seen) continue;
+        if (!is_worth_probing(graph, index, setting)) continue;
         const Graph::Place place = graph.in_tail(**tail, index);
         place.pipeline.watch(place.gauge, probes.back());
     }

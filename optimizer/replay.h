@@ -14,6 +14,7 @@ struct Edge {
         double variance = null_real;
         double completeness = null_real;
         double amount = null_real;
+        double lasting = null_real;  // The root of that variance.
     };
 
     double rows_per_s = 0;
@@ -28,9 +29,6 @@ struct Replayed {
     double rows = 0;              // That were judged.
     double all_rows_per_s = 0;    // Mirrored ones, and with those that a stage has removed.
 };
-
-// Feeds the tail's inputs, and nothing else.
-void play(const Graph& graph, const Partition& partition, Pipeline& tail);
 
 // `head_shares`: by node, the rows of the head for each that reaches its tap.
 Replayed replay(const Graph& graph, const Goal& goal, std::span<const double> head_shares, const Partition& partition,

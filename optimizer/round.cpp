@@ -46,9 +46,9 @@ public:
             now_.newest.score.is_judged() && is_better({guess_, guess_}, {now_.newest, now_.newest}, 0.5);
         if (!brief_.thorough && !promises && !is_newly_broken()) return conclude(now_.newest);
 
-        // A longer setting needs longer partitions.
-        constexpr double spare = 1.25;
-        if (guess_.setting.reach_s * spare > running_.reach_s && divide(guess_.setting.reach_s * spare))
+        // Partitions are cut to the setting that looks best, as long as the running one still fits.
+        const double reach_s = std::max(1.25 * guess_.setting.reach_s, 0.4 * running_.reach_s);
+        if (divide(goal_.objectives.pareto ? std::max(reach_s, running_.reach_s) : reach_s))
             now_.newest = try_on(0, running_);
         now_.older = try_on(1, running_);
         const Pair found = search_and_check();
@@ -150,8 +150,10 @@ private:
             if (theirs < mine - (factor * closer)) return true;
             if (theirs > mine + (closer / 3)) return false;
         }
-        if (!brief_.may_economise || !own.is_judged() || other.newest.setting.mismatch > 0) return false;
-        const double least_gain = goal_.objectives.terms.empty() ? 0.1 : 0.05;
+        const bool was_taken_back = brief_.is_dwelling && brief_.caution > 1;
+        if (was_taken_back || !own.is_judged() || other.newest.setting.mismatch > 0) return false;
+        const double usual_gain = goal_.objectives.terms.empty() ? 0.1 : 0.05;
+        const double least_gain = brief_.is_dwelling ? 0.5 : usual_gain;
         const double gain =
             std::min(own.newest.score.cost - other.newest.score.cost, own.older.score.cost - other.older.score.cost);
         const bool is_as_safe = other.newest.score.meets_safely || !own.newest.score.meets_safely;

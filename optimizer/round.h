@@ -33,7 +33,7 @@ struct Brief {
     uint64_t number = 0;
     double caution = 1;
     bool thorough = true;        // Search even if the forecast promises nothing.
-    bool may_economise = true;   // If not, only a broken limit is a cause to swap.
+    bool is_dwelling = false;    // The last swap was so recent that a small saving is no cause for another.
     bool history_grows = false;  // A setting that is too long for it now will fit later.
     bool uses_all = false;       // Partitions are as long as the history allows.
 };

@@ -5,7 +5,7 @@
 namespace decant {
 
 Setting random_setting(const Genome& genome, Chance& chance) {
-    Values values;
+    ParameterValues values;
     for (const Tunable& tunable : genome.graph().plan().tunables)
         values.push_back(tunable.lowest * std::pow(tunable.highest / tunable.lowest, chance.uniform()));
     return genome.settle(values);

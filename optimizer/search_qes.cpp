@@ -10,7 +10,7 @@ namespace decant {
 namespace {
 
 struct Individual {
-    Values values;
+    ParameterValues values;
     std::array<double, 3> steps{0.1, 2, 10};  // By the kind of gene. Sizes count in rows or periods.
     const Trial* trial = nullptr;
 };

@@ -60,7 +60,7 @@ public:
 private:
     const Task& task_;
     std::vector<const Partition*> partitions_;
-    std::vector<std::map<Values, Trial>> known_;
+    std::vector<std::map<ParameterValues, Trial>> known_;
     std::vector<const Trial*> best_;
     Replayed outcome_;
     size_t current_ = 0;

@@ -51,7 +51,7 @@ void Tuner::start_afresh() {
 }
 
 void Tuner::pin(const std::map<size_t, double>& values, const std::string& cause) {
-    Values wanted = live_.parameters().values;
+    ParameterValues wanted = live_.parameters().values;
     for (const auto& [parameter, value] : values) pinned_[parameter] = wanted[parameter] = value;
     swap(wanted, cause, "pinned until RESET");
     start_afresh();
@@ -81,7 +81,7 @@ Genome Tuner::genome() const {
 }
 
 double Tuner::longest_reach_s(const Genome& genome) const {
-    Values values;
+    ParameterValues values;
     for (const Tunable& tunable : graph_->plan().tunables)
         values.push_back(tunable.unit == Tunable::Unit::share ? tunable.lowest : tunable.highest);
     return genome.describe(values).reach_s;
@@ -98,7 +98,7 @@ void Tuner::step(size_t most_bytes) {
         recording_only_ ? longest : length_for(std::max(running.reach_s, experience_.wanted_reach_s));
     mirror_->trim(2 * needed, recording_only_ ? longest_duration : 4 * longest, most_bytes);
     const Duration near_term = std::min(length, std::max(mirror_->length(), duration_of(6 * running.reach_s)));
-    mirror_->set_beat(recording_only_ ? std::max(mirror_->length() / 32, millisecond) : near_term / 8);
+    mirror_->set_beat(recording_only_ ? std::max(mirror_->length() / 32, goal_.options.partition / 2) : near_term / 8);
     judge_probation();
     due_ = due_ || is_due(running, near_term);
 }
@@ -144,7 +144,7 @@ std::optional<Brief> Tuner::start_round() {
     Brief next = brief();
     next.thorough = wants_search_ || rounds_since_search_ >= rounds_to_a_search ||
                     goal_.options.method != TuningOptions::Method::guided;
-    next.may_economise = mirror_->end() >= dwell_until_;
+    next.is_dwelling = mirror_->end() < dwell_until_;
     next.history_grows =
         !mirror_->is_full() && (goal_.options.partition == 0 || mirror_->length() < 2 * goal_.options.partition);
     return next;
@@ -180,11 +180,12 @@ void Tuner::finish_round(Verdict verdict) {
     for (size_t i = 0; i < live.size(); ++i)
         if (last_.expects[i] && !is_null(live[i]) && goal_.limits[i].is_kept_by(live[i])) probation.limits.push_back(i);
     swap(last_.proposal->values, last_.cause, last_.detail);
-    dwell_until_ = probation.until = std::max(settled_from_, last_round_) + last_.partition;
+    dwell_until_ = std::max(settled_from_, last_round_) + (last_.partition / 2);
+    probation.until = dwell_until_ + (last_.partition / 2);
     probation_ = std::move(probation);
 }
 
-void Tuner::swap(const Values& values, const std::string& cause, const std::string& detail) {
+void Tuner::swap(const ParameterValues& values, const std::string& cause, const std::string& detail) {
     const Parameters before = live_.parameters();
     if (values == before.values) return;
     check(static_cast<bool>(live_.apply({before.epoch, values})), "only values in range are proposed");
@@ -214,7 +215,9 @@ void Tuner::judge_probation() {
              fmt::format("{} was kept before the swap, and is at {} after it", limit.text(),
                          limit.figure_text(standing.figure)));
         caution_ = std::min(2 * caution_, most_caution);
-        dwell_until_ = settled_from_ + duration_of(caution_ * to_seconds(tally_.partition) / 2);
+        // The mirror now has the rows that told against it, so one more try may follow at once.
+        dwell_until_ = mirror_->end() + duration_of((caution_ - 2) * to_seconds(tally_.partition) / 2);
+        due_ = true;
         return;
     }
     if (mirror_->end() < probation_->until) return;

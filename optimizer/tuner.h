@@ -75,7 +75,7 @@ public:
 private:
     // A swap that is taken back if the live rows get worse.
     struct Probation {
-        Values before;
+        ParameterValues before;
         std::vector<size_t> limits;  // That were kept before it, and should be after.
         Time until;
     };
@@ -87,7 +87,7 @@ private:
     [[nodiscard]] std::vector<double> live_figures() const;
     [[nodiscard]] bool is_due(const Setting& running, Duration length) const;
     [[nodiscard]] Brief brief() const;
-    void swap(const Values& values, const std::string& cause, const std::string& detail);
+    void swap(const ParameterValues& values, const std::string& cause, const std::string& detail);
     void judge_probation();
     [[nodiscard]] std::string reason_for(size_t limit) const;
 

@@ -78,8 +78,9 @@ struct Quantile : Stored {
         const double deviation = std::sqrt(noise);
         const double gain = std::max(1.0, evidence.gain);
         const bool too_few = rows < 6 || rows < 3 * gain;
-        // In a long window, wide means would flatten the signal's own peaks.
-        const double wanted = std::min(std::sqrt(rows), std::cbrt(10 * rows));
+        // In a long window, wide means would flatten the signal's own peaks. But they must outlast errors that are
+        // alike.
+        const double wanted = std::min(std::sqrt(rows), std::max(std::cbrt(10 * rows), 1.7 * gain));
         const double width = evidence.facts.across_sensors || too_few ? rows : std::max(3.0, std::round(wanted));
         const std::vector<double> means =
             with_less_noise(estimate.value, reach_in_deviations * deviation, static_cast<size_t>(width));

@@ -98,7 +98,7 @@ private:
 
         // The rows that are missing from the output scatter its fast errors over all frequencies.
         const Colour passed = design.response.colour(colour);
-        const double scattered = sensor.skipped > 0 ? sensor.skipped * (1 - passed.neighbour_correlation()) : 0;
+        const double scattered = sensor.skipped > 0 ? 1.25 * sensor.skipped * (1 - passed.neighbour_correlation()) : 0;
         column.set(row, result_of(sensor, filter, design.response.gain(colour)), mix(passed, 1, white, scattered));
         if (!spec_.sets_age || !filter.passes_level() || timing.slots > 0) return;
         const double age_rows = std::min(filter.memory(), (sensor.smoothed.amount / std::max(input.amount, 1.0)) - 1);

@@ -111,6 +111,8 @@ public:
         DECANT_TRY(find_inputs());
         DECANT_TRY(open_outputs());
         DECANT_TRY(read_inputs());
+        // The windows that the end of the input cuts short say nothing of the tuning.
+        for (const auto& [name, query] : runtime_.queries()) tuning_notes_[name] = tuning_note(*query);
         runtime_.flush_all();
         DECANT_TRY(flush(outputs_));
         print_note(summary());
@@ -235,7 +237,7 @@ private:
         for (const auto& [name, query] : runtime_.queries()) {
             text += fmt::format("query {}: {} emitted, {} rejected\n", name, query->publisher.rows(),
                                 query->ledger.total());
-            text += reasons_in(query->ledger) + tuning_note(*query);
+            text += reasons_in(query->ledger) + tuning_notes_.at(name);
         }
         return text;
     }
@@ -243,6 +245,7 @@ private:
     const RunOptions& options_;
     Runtime runtime_;
     std::string last_query_;
+    ByName<std::string> tuning_notes_;
     Outputs outputs_;
     ByName<Input> inputs_;
     std::vector<Assignment> files_;

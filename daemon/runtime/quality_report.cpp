@@ -13,7 +13,7 @@ std::string_view name_of(TuningStatus status) {
 
 Json measures_of(const RunningQuery& query) {
     const Gauge& output = query.publisher.gauge();
-    const Values& parameters = query.pipeline->parameters().values;
+    const ParameterValues& parameters = query.pipeline->parameters().values;
     Json rows = Json::array();
     const auto add = [&](const char* measure, const Json& column, double value) {
         rows.push_back({{"measure", measure}, {"column", column}, {"value", number_or_null(value)}});
@@ -72,7 +72,7 @@ Json number_or_null(double number) {
     return std::isfinite(number) ? Json(number) : Json();
 }
 
-Json parameters_of(const Plan& plan, const Values& values) {
+Json parameters_of(const Plan& plan, const ParameterValues& values) {
     Json parameters = Json::object();
     for (size_t i = 0; i < values.size(); ++i) parameters[plan.tunables[i].name] = plan.tunables[i].text(values[i]);
     return parameters;

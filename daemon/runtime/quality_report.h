@@ -6,7 +6,7 @@
 namespace decant {
 
 Json number_or_null(double number);
-Json parameters_of(const Plan& plan, const Values& values);
+Json parameters_of(const Plan& plan, const ParameterValues& values);
 // A point with its parameters, and the figure of each of the goal's terms.
 Json point_of(const Plan& plan, const Goal& goal, const Trial& trial);
 

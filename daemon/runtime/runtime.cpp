@@ -37,7 +37,7 @@ Result<std::vector<Command>> Runtime::bind(std::string_view script, Sender sende
     environment.front_of = [this](const QuerySpec& spec) {
         const auto running = queries_.find(spec.name);
         if (running == queries_.end() || running->second->spec->statement != spec.statement)
-            return std::vector<Values>();
+            return std::vector<ParameterValues>();
         const RunningQuery& query = *running->second;
         return query.shown_front.empty() ? values_of(query.tuner.front()) : query.shown_front;
     };

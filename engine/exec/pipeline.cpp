@@ -5,10 +5,11 @@ namespace {
 
 class Meter final : public Operator {
 public:
-    Meter(Gauge& gauge, const std::vector<Receiver*>& watchers) : gauge_(gauge), watchers_(watchers) {}
+    Meter(Gauge& gauge, const std::vector<Receiver*>& watchers, bool gauged)
+        : gauge_(gauge), watchers_(watchers), gauged_(gauged) {}
 
     void push(Batch& batch) override {
-        gauge_.observe(batch, dawn);
+        if (gauged_) gauge_.observe(batch, dawn);
         for (Receiver* watcher : watchers_) watcher->push(batch);
         next().push(batch);
     }
@@ -22,6 +23,7 @@ public:
 private:
     Gauge& gauge_;
     const std::vector<Receiver*>& watchers_;
+    bool gauged_;
 };
 
 class Exit final : public Operator {
@@ -62,12 +64,16 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
                             plan_->input.timing.forget_after_for(plan_->output.longest_window), rejects, keys_.table()};
     const auto add_meter = [&](const Schema& schema) {
         constexpr size_t rows_looked_at = 32;
-        Gauge& gauge = gauges_.emplace_back(schema, plan_->level, plan_->is_replayed ? 0 : rows_looked_at);
-        operators_.push_back(std::make_unique<Meter>(gauge, watchers_[gauges_.size() - 1]));
+        Gauge& gauge = gauges_.emplace_back(schema, plan_->level, rows_looked_at);
+        operators_.push_back(std::make_unique<Meter>(gauge, watchers_[gauges_.size() - 1], !plan_->is_replayed));
     };
     add_meter(plan_->input.schema);
     for (size_t i = 0; i < plan_->stages.size(); ++i) {
         const Stage& stage = plan_->stages[i];
+        if (plan_->is_replayed && plan_->is_idle(i, parameters_)) {
+            add_meter(stage.output);
+            continue;
+        }
         Operator& step = *operators_.emplace_back(stage.instantiate(context));
         if (auto keys = step.new_keys()) context.keys = std::move(keys);
         if (stage.branch)
@@ -82,7 +88,8 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
 void Pipeline::push(const Batch& batch) {
     // A late row is turned away before any stage sees it, just as if the stream's door had done it. So what one query
     // gives never depends on what other queries could still use.
-    const Time usable_from = open_from();
+    // The rows of a replay have passed such a door already.
+    const Time usable_from = plan_->is_replayed ? dawn : open_from();
     keys_.follow(batch.keys);
     taken_.clear();
     for (uint32_t row = 0; row < batch.size(); ++row) {

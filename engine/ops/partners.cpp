@@ -62,7 +62,8 @@ void Partners::catch_up(Time now) {
         for (const size_t field : spec_.added) {
             const Cell& cell = partner.row.cells[field];
             if (spec_.schema.fields[field].measured && !is_null(cell.measurement.value))
-                partner.paces[field].observe(partner.row.time, cell.measurement, cell.colour);
+                partner.paces[field].observe(partner.row.timing.middle(partner.row.time), cell.measurement,
+                                             cell.colour);
         }
     }
     if (next_ > limits::batch_rows && 2 * next_ > waiting_.size()) keep_waiting(next_, waiting_.size());

@@ -178,6 +178,7 @@ Status add_resample(Plan& plan, ResampleRequest request) {
         add_holding<Linear>(plan, "resample", text, std::move(spec), {Effect::Kind::resample, {}, grid});
     Shape& shape = plan.output;
     shape.has_period = true;
+    shape.wanders = false;
     shape.window = grid;
     shape.longest_window = std::max({shape.longest_window, request.every, request.max_gap});
     return Ok{};

@@ -50,7 +50,11 @@ public:
             period_ns > 0 ? ten_times(static_cast<Duration>(period_ns)) : std::max(hour, ten_times(state.step));
         interpolator_.extend(state.stretch, batch, row);
         const Duration gap = state.stretch.has_start() ? time - state.stretch.from.time : 0;
-        state.owed += rate_ * (period_ns > 0 ? std::max(1.0, std::round(static_cast<double>(gap) / period_ns)) : 1);
+        // A row that was sampled before may be from anywhere in its block.
+        const StoredRow& from = state.stretch.from;
+        const auto apart =
+            static_cast<double>(gap > 0 ? batch.timing(row).middle(time) - from.timing.middle(from.time) : 0);
+        state.owed += rate_ * (period_ns > 0 ? std::max(1.0, std::round(apart / period_ns)) : 1);
         const int64_t rows =
             std::clamp<int64_t>(static_cast<int64_t>(state.owed + 1e-9), 1, std::max<Duration>(gap, 1));
         state.owed = std::fmod(state.owed + 1e-9, 1) - 1e-9;
@@ -86,8 +90,8 @@ void add_sample(Plan& plan, const SampleRequest& request) {
         Thicken::Spec spec{holding_spec(plan), request.rate};
         spec.output.sampled = true;
         for (Field& field : spec.output.fields) field.correlated = field.measured;
-        add_holding<Thicken>(plan, "interpolate", request.rate.text, std::move(spec),
-                             {Effect::Kind::thicken, request.rate});
+        const Effect effect{.kind = Effect::Kind::thicken, .rate = request.rate, .takes_ordered_rows = spec.ordered};
+        add_holding<Thicken>(plan, "interpolate", request.rate.text, std::move(spec), effect);
     }
     if (request.rate.lowest < 1) {
         add_reorder(plan, Ordering::within_sensor);

@@ -1,6 +1,7 @@
 // SAMPLE below 1: one row at random from each block of a sensor's rows. The rest are seen before they are dropped, so
 // the error of dropping them is measured and need not be guessed.
 #include "engine/exec/holding.h"
+#include "engine/exec/window_grid.h"
 #include "engine/ops/sample.h"
 #include "engine/quality/kernels.h"
 
@@ -15,8 +16,7 @@ public:
         if (std::abs((every * rate) - 1) < 1e-4) {
             out_of_ = static_cast<int64_t>(every);
         } else {
-            out_of_ = 1'000'000'000;
-            kept_ = std::llround(rate * static_cast<double>(out_of_));
+            approach(rate);
         }
     }
 
@@ -30,6 +30,19 @@ public:
 
 private:
     __extension__ using Wide = __int128;
+    // By continued fractions, so that 0.05833333 is 7 in 120, and fits a window of 120 slots.
+    void approach(double rate) {
+        std::pair<int64_t, int64_t> before{1, 0};
+        kept_ = 0;
+        for (double rest = rate;
+             std::abs((static_cast<double>(kept_) / static_cast<double>(out_of_)) - rate) > 1e-6 * rate;) {
+            const auto whole = static_cast<int64_t>((1 / rest) + 1e-9);
+            rest = (1 / rest) - static_cast<double>(whole);
+            std::tie(before, kept_, out_of_) = std::tuple(std::pair(kept_, out_of_), (whole * kept_) + before.first,
+                                                          (whole * out_of_) + before.second);
+        }
+    }
+
     static Wide floor_of(Wide number, int64_t divisor) { return (number / divisor) - (number % divisor < 0 ? 1 : 0); }
 
     int64_t kept_ = 1;
@@ -41,6 +54,15 @@ uint64_t scramble(uint64_t bits) {
     bits = (bits ^ (bits >> 30U)) * 0xBF58'476D'1CE4'E5B9U;
     bits = (bits ^ (bits >> 27U)) * 0x94D0'49BB'1331'11EBU;
     return bits ^ (bits >> 31U);
+}
+
+// The time that a row stands for, around the middle of its readings: for a sliding window, only that up to the next.
+Window extent_of(const Batch& batch, size_t row) {
+    const bool slides = batch.slots[row] == 0 && batch.span_ns[row] >= 1.5 * batch.period_ns[row];
+    const Duration length = std::llround(slides ? batch.period_ns[row] : batch.span_ns[row]);
+    if (batch.span_ns[row] == 0 || length == 0) return {batch.times[row], dawn};
+    const Time start = batch.times[row] + std::llround(batch.centre_s[row] * second) - (length / 2);
+    return {start, start + length};
 }
 
 // The usable values of one column in a block.
@@ -91,6 +113,7 @@ public:
     struct Spec : HoldingSpec {
         SampleRequest request;
         uint64_t seed;
+        bool on_grid;
     };
     static constexpr std::string_view quality_rule =
         "a row stands for the mean of its block: it has the errors of that mean, and the block's measured spread too";
@@ -100,11 +123,13 @@ public:
         double kept = 0;
         double unwanted = 0;
         double weight = 0;
-        double inner_slots = 1;  // Of each row, if it has been sampled before.
+        double inner_slots = 0;  // Of its rows, which may have been sampled before.
+        Time last_ends = dawn;   // If they are windows or blocks.
         int64_t end_slot = 0;
         Duration period = 0;
         Time start = dawn;
         Time first = dawn;
+        Time ready = dawn;                     // When the last of them could leave the stage above.
         uint64_t missing_values = UINT64_MAX;  // Of the chosen row. With its ticket, the lowest wins.
         uint64_t ticket = 0;
     };
@@ -123,9 +148,12 @@ public:
     };
 
     Thin(const Spec& spec, const OperatorContext& context)
-        : spec_(spec), rate_(spec.request.rate.in(context.parameters)) {}
+        : spec_(spec), rate_(spec.request.rate.in(context.parameters)), share_(std::min(rate_, 1.0)) {}
 
-    void apply(const Parameters& parameters) { rate_ = spec_.request.rate.in(parameters); }
+    void apply(const Parameters& parameters) {
+        rate_ = spec_.request.rate.in(parameters);
+        share_ = Share(std::min(rate_, 1.0));
+    }
 
     void take(State& state, const Batch& batch, size_t row, Batch& out) const {
         Block& block = state.block;
@@ -135,6 +163,10 @@ public:
         state.last = time;
         ++state.rows_seen;
         ++block.rows;
+        if (block.period == 0)
+            block.ready = std::max<Time>(block.ready, time + std::llround(batch.wait_s[row] * second));
+        block.inner_slots += std::max(1.0, batch.slots[row]);
+        if (block.period == 0) block.last_ends = extent_of(batch, row).end;
         count_values(state, batch, row);
         if (block.period == 0 && state.rows_seen >= block.end_slot) close(state, batch.sensors[row], out);
     }
@@ -151,20 +183,22 @@ public:
     void close(State& state, SensorId id, Batch& out) const {
         const Block& block = state.block;
         if (block.rows == 0) return;
-        const Duration spacing =
-            block.rows > 1 ? (state.last - block.first) / (std::llround(block.rows) - 1) : state.step;
-        const Time end = block.period > 0 ? deadline(state) : state.last + std::max<Duration>(spacing, 1);
+
+        const Time end = block.period > 0 ? deadline(state) : end_of_counted(state);
         const auto length = static_cast<double>(end - block.start);
         const double slots =
             block.period > 0 ? std::max(block.rows, length / static_cast<double>(block.period)) : block.rows;
         StoredRow& row = state.chosen;
         RowTiming& timing = row.timing;
         timing.centre_s = to_seconds(block.start - row.time) + (length / second / 2);
-        timing.wait_s += to_seconds((block.period > 0 ? end : state.last) - row.time);
+        // A block of readings has its middle half a step after theirs, which must not make them seem younger.
+        const Time ready =
+            block.period > 0 ? end : block.ready + (block.last_ends > block.start ? 0 : (end - state.last) / 2);
+        timing.wait_s = (block.period > 0 ? timing.wait_s : 0) + to_seconds(ready - row.time);
         timing.period_ns = std::min(timing.period_ns / std::min(rate_, 1.0), static_cast<double>(longest_duration));
         timing.span_ns = length;
         timing.weight = block.weight;
-        timing.slots = slots * block.inner_slots;
+        timing.slots = slots * block.inner_slots / block.rows;
         for (size_t i = 0; i < row.cells.size(); ++i)
             if (spec_.input.fields[i].measured) stand_for(row.cells[i], state.sums[i], slots);
         const RowState if_none_kept = block.unwanted > 0 ? RowState::unwanted : RowState::rejected;
@@ -174,11 +208,18 @@ public:
     }
 
 private:
-    // With a period, blocks lie on a grid of time, so that they fit the windows that follow. False if all rows are
-    // kept.
+    static Time end_of_counted(const State& state) {
+        const Block& block = state.block;
+        if (block.last_ends > block.start) return block.last_ends;
+        const Duration spacing =
+            block.rows > 1 ? (state.last - block.first) / (std::llround(block.rows) - 1) : state.step;
+        return state.last + std::max<Duration>(spacing, 1);
+    }
+
+    // Where rows keep to their period, blocks lie on a grid of time, so that they fit the windows that follow. False if
+    // all rows are kept.
     bool open(State& state, const Batch& batch, size_t row) const {
-        const Share share(std::min(rate_, 1.0));
-        if (share.is_all()) return false;
+        if (share_.is_all()) return false;
         if (state.salt == 0) {
             state.salt = scramble(spec_.seed + 1);
             for (const char c : batch.keys->key(batch.sensors[row]))
@@ -187,15 +228,14 @@ private:
         const Time time = batch.times[row];
         Block& block = state.block;
         const bool fits_time = batch.period_ns[row] / rate_ < static_cast<double>(longest_duration);
-        block.period = fits_time ? static_cast<Duration>(batch.period_ns[row]) : 0;
+        block.period = fits_time && spec_.on_grid ? static_cast<Duration>(batch.period_ns[row]) : 0;
         const auto [first_slot, end_slot] =
-            share.block_at(block.period > 0 ? floor_to(time, block.period) / block.period : state.rows_seen);
+            share_.block_at(block.period > 0 ? floor_to(time, block.period) / block.period : state.rows_seen);
         block.end_slot = end_slot;
         block.first = time;
         block.start = block.period > 0
                           ? std::max(first_slot * block.period, state.last_end <= time ? state.last_end : dawn)
-                          : time;
-        block.inner_slots = std::max(1.0, batch.slots[row]);
+                          : extent_of(batch, row).start;
         state.sums.assign(batch.columns.size(), {});
         return true;
     }
@@ -249,14 +289,18 @@ private:
 
     const Spec& spec_;
     double rate_;
+    Share share_;
 };
 
 }  // namespace
 
 void add_thinning(Plan& plan, const SampleRequest& request) {
-    Thin::Spec spec{holding_spec(plan), request, plan.stages.size()};
+    Thin::Spec spec{holding_spec(plan), request, plan.stages.size(), !plan.output.wanders};
     spec.output.sampled = true;
-    Effect effect{Effect::Kind::thin, request.rate};
+    const double block = 1 / request.rate.highest;
+    plan.output.wanders = plan.output.wanders || request.rate.lowest != request.rate.highest ||
+                          std::abs(block - std::round(block)) > 1e-4 * block;
+    Effect effect{.kind = Effect::Kind::thin, .rate = request.rate, .takes_ordered_rows = spec.ordered};
     for (size_t field = 0; request.keeps_mean && field < spec.output.fields.size(); ++field)
         effect.lineages[field] = {Lineage::Kind::mean, {{field, 1}}};
     add_holding<Thin>(plan, "sample", request.rate.text + (request.keeps_mean ? " USING mean" : ""), std::move(spec),

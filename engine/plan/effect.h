@@ -46,6 +46,7 @@ struct Effect {
     Rate rate{};
     WindowSpec window{};
     std::map<size_t, Lineage> lineages{};  // By field. One that is not here comes from its namesake.
+    bool takes_ordered_rows = false;       // For the halves of SAMPLE.
     Duration period = 0;                   // For `windows`: of the rows that come in, or else of the readings.
     std::vector<ErrorSpec> errors{};       // For `measure`, by field.
 };

@@ -40,6 +40,17 @@ void Plan::cross_all_keys_but(const std::vector<std::string>& keys) {
     std::erase_if(partition_keys, [&](const std::string& key) { return std::ranges::count(keys, key) == 0; });
 }
 
+bool Plan::is_idle(size_t stage, const Parameters& parameters) const {
+    const Effect& effect = stages[stage].effect;
+    switch (effect.kind) {
+        case Effect::Kind::thin: return effect.rate.in(parameters) >= 1;
+        case Effect::Kind::thicken: return effect.rate.in(parameters) <= 1;
+        case Effect::Kind::order:
+            return stage > 0 && stages[stage - 1].effect.takes_ordered_rows && is_idle(stage - 1, parameters);
+        default: return false;
+    }
+}
+
 Parameters Plan::starting_parameters() const {
     Parameters parameters;
     for (const Tunable& tunable : tunables) parameters.values.push_back(tunable.start);

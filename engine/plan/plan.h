@@ -26,6 +26,7 @@ struct Shape {
     bool may_be_stale = false;           // A row may come after the time that the stage above has told.
     bool respaced = false;               // The stream's period no longer holds.
     bool has_period = false;             // The time to a sensor's next row is planned.
+    bool wanders = false;                // Rows have their period on average, but lie on no grid.
     bool summarised = false;             // A row stands for a window of readings.
     std::optional<WindowSpec> window{};  // If set, a sensor has one row at most for each of these time windows.
     Duration longest_window = 0;
@@ -59,7 +60,7 @@ struct Plan {
     std::vector<Stage> stages;
     std::vector<Tunable> tunables;
     Level level;
-    bool is_replayed = false;  // Only by the optimizer, so nobody reads its gauges.
+    bool is_replayed = false;  // Only by the optimizer: nobody reads its gauges, and its parameters never change.
     // The input's keys that no stage crosses. Rows that differ in one of them never meet.
     std::vector<std::string> partition_keys;
 
@@ -83,6 +84,8 @@ struct Plan {
     // For a stage that brings together rows which agree in `keys` only.
     void cross_all_keys_but(const std::vector<std::string>& keys);
 
+    // With these parameters, the stage gives the rows that it gets.
+    [[nodiscard]] bool is_idle(size_t stage, const Parameters& parameters) const;
     [[nodiscard]] Parameters starting_parameters() const;
     [[nodiscard]] Status validate(const Parameters& parameters) const;
     // Differs between plans whose state differs in meaning.

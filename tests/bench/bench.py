@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +19,17 @@ READINGS = 5_000_000
 ANSWER = (50_000, "997478.8927")
 LEAST_RATIO = 0.3
 MOST_MEGABYTES = 50
+LEAST_WHILE_TUNING = 0.9
+# The start keeps the limit, so the answer stays the same, and this search never rests.
+BUSY = "REQUIRE confidence(temp) <= 10 TUNE USING montecarlo(replays => 100000);"
 
 
 @dataclass
 class Run:
     cpu_seconds: float
     megabytes: float = 0
+    seconds: float = 0
+    optimizer_seconds: float = 0
 
 
 def workload(build: Path, form: str) -> Path:
@@ -77,24 +83,44 @@ def tail_while_sending(path: Path, control_port: int, source_port: int) -> list[
             return received.result()
 
 
-def run_decant(build: Path, form: str) -> Run:
+def optimizer_seconds(daemon: int) -> float:
+    threads = [task for task in Path(f"/proc/{daemon}/task").iterdir() if (task / "comm").read_text() == "optimizer\n"]
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in threads) / 1e9
+
+
+def run_decant(build: Path, form: str, script: Path = HERE / "standard.esp") -> Run:
     path = workload(build, form)
     source = {"listen": "tcp://127.0.0.1:0", "format": form, **({} if form == "line" else {"stream": "env"})}
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as config:
-        json.dump({"control": "127.0.0.1:0", "sources": [source], "scripts": [str(HERE / "standard.esp")]}, config)
+        json.dump({"control": "127.0.0.1:0", "sources": [source], "scripts": [str(script)]}, config)
         config.flush()
         daemon = subprocess.Popen([build / "decant", "serve", config.name], text=True,
                                   stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         assert daemon.stdout is not None
         start = "".join(daemon.stdout.readline() for _ in range(3))
     try:
+        began = time.monotonic()
         lines = tail_while_sending(path, *map(int, re.findall(r"127.0.0.1:(\d+)", start)))
+        seconds, tuning = time.monotonic() - began, optimizer_seconds(daemon.pid)
         peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[0])
     finally:
         daemon.terminate()
     rows = [json.loads(line) for line in lines]
     check_answer("decant", sum(row["temp_confidence"] > 0 for row in rows), f"{sum(row['temp'] for row in rows):.4f}")
-    return Run(cpu_seconds(daemon), peak_kb * 1024 / 1e6)
+    return Run(cpu_seconds(daemon), peak_kb * 1024 / 1e6, seconds, tuning)
+
+
+def compare_with_tuning(build: Path, rounds: int) -> bool:
+    busy = build / "busy.esp"
+    script = (HERE / "standard.esp").read_text().replace("OVER 10s", "OVER AUTO(10s TO 10m)")
+    busy.write_text(script.rstrip(";\n") + "\n" + BUSY)
+    pairs = [(run_decant(build, "line"), run_decant(build, "line", busy)) for _ in range(rounds)]
+    kept = statistics.median(idle.seconds / tuning.seconds for idle, tuning in pairs)
+    share = statistics.median(tuning.optimizer_seconds / tuning.seconds for _, tuning in pairs)
+    print(f"With the optimizer busy ({share:.0%} of a core, {max(run.megabytes for _, run in pairs):.0f} MB at most), "
+          f"ingest keeps {kept:.0%} of its readings a second.")
+    print(f"Target ({LEAST_WHILE_TUNING:.0%}):", "met" if kept >= LEAST_WHILE_TUNING else "MISSED")
+    return kept >= LEAST_WHILE_TUNING
 
 
 def main() -> int:
@@ -121,7 +147,7 @@ def main() -> int:
         met = met and peak < MOST_MEGABYTES and (form != "line" or ratio >= LEAST_RATIO)
     print(f"Target ({LEAST_RATIO} of the floor on line protocol, under {MOST_MEGABYTES} MB):",
           "met" if met else "MISSED")
-    return 0 if met else 1
+    return 0 if compare_with_tuning(options.build, options.rounds) and met else 1
 
 
 if __name__ == "__main__":

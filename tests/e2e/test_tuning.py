@@ -86,7 +86,7 @@ class RealMotes(Tuned):
             return kept, share(rows, within("t", 0.2))
 
         kept, complying = run("AUTO(0.01 TO 1)", "REQUIRE confidence(t) <= 0.2 MINIMIZE work")
-        rates = [*(1 / block for block in range(100, 4, -1)), 0.225, 0.25, 0.3, 0.4, 0.5, 1]
+        rates = [round(kept_of_hour / 120, 8) for kept_of_hour in range(2, 121)]
         fewest = next(fixed for fixed, its_share in map(run, rates) if its_share >= 0.95)
         print(f"{complying:.1%} comply; {kept} readings, against {fewest} at the best fixed rate")
         self.assertGreaterEqual(complying, 0.93)
@@ -120,7 +120,72 @@ class LensLine(Tuned):
             cuts.append(1 - bar / bar_before)
             early.append((early_before, early_after))
         before, after = (statistics.median(side) for side in zip(*early))
-        print(f"the bar is cut by {statistics.median(cuts):.0%}; the alarm is {after} s early, from {before} s", cuts, early)
+        print(f"the bar is cut by {statistics.median(cuts):.0%}; the alarm is {after} s early, from {before} s")
         self.assertGreaterEqual(statistics.median(cuts), 0.74)
         self.assertLess(after, before)
         self.assertGreaterEqual(min(early_after for _, early_after in early), 0)
+
+
+class Goals(Tuned):
+    def last(self, changes):
+        return {change["parameter"]: change["value"] for change in changes}
+
+    def test_every_method_and_mode_meets_the_limit(self):
+        data = readings(2000, sensors=20)
+        for way in ("USING qes(replays => 100)", "USING montecarlo(replays => 60)", "MODE continuous", "PARTITION 5m"):
+            with self.subTest(way):
+                changes = self.tuned(f"{STREAM}{AVERAGE} REQUIRE confidence(v) <= 0.5 TUNE {way};", data)[1]
+                self.assertTrue(27 <= changes[-1]["value"] <= 45, changes)
+
+    def test_the_same_input_gives_the_same_rows(self):
+        script = STREAM + AVERAGE + "MINIMIZE 2 * confidence(v) + granularity;"
+        first = self.tuned(script, readings(1000, sensors=20))
+        self.assertTrue(first[1])
+        self.assertEqual(first, self.tuned(script, readings(1000, sensors=20)))
+
+    def test_a_limit_that_the_data_defeats_runs_on_the_closest_setting(self):
+        script = STREAM + AVERAGE.replace("10m", "20s") + "REQUIRE confidence(v) <= 0.1;"
+        _, changes, summary = self.tuned(script, readings(1000, sensors=20))
+        self.assertGreaterEqual(changes[-1]["value"], 19)
+        self.assertRegex(summary, r"(?s)unmet after.*confidence\(v\) <= 0.1 is at 0.6\d*: on the present data")
+
+    def test_the_last_limit_gives_way(self):
+        data = readings(2000, sensors=20)
+        for limits, least, most in (("confidence(v) <= 0.5, granularity <= 10s", 27, 40),
+                                    ("granularity <= 10s, confidence(v) <= 0.5", 10, 10)):
+            _, changes, summary = self.tuned(f"{STREAM}{AVERAGE} REQUIRE {limits};", data)
+            self.assertTrue(least <= changes[-1]["value"] <= most, changes)
+            self.assertIn(limits.split(", ")[1] + " is at", summary)
+
+    def test_a_volume_limit_counts_the_quality_records(self):
+        # 20 sensors give rows of 3 values, and 4 more in each quality window: 60 + 80 / w a second.
+        script = STREAM + "CREATE QUERY q AS FROM s REQUIRE volume <= 70/s QUALITY WINDOW AUTO(1 TO 100);"
+        data = readings(200, sensors=20)
+        self.assertTrue(8 <= self.tuned(script, data)[1][-1]["value"] <= 10)
+        runs = [row["_quality"]["rows"] for row in self.run_query(script, "--quality=windows", s=data) if "_quality" in row]
+        self.assertEqual(runs[0], 1)
+        self.assertTrue(8 <= max(runs) <= 10)
+
+    def test_rates_that_meet_at_a_join_are_matched(self):
+        script = ("CREATE STREAM s (ts TIME, sensor KEY, v REAL) EVERY 1s; CREATE STREAM f (ts TIME, w REAL) EVERY 250ms;"
+                  "CREATE QUERY q AS FROM s SAMPLE AUTO(0.05 TO 1) JOIN (FROM f SAMPLE AUTO(0.01 TO 1)) WITHIN 1m "
+                  "SMOOTH avg(v + w) AS x OVER 60s REQUIRE confidence(x) <= 1 MINIMIZE work;")
+        noise = random.Random(2).gauss
+        self.write("f.csv", "ts,w\n" + "".join(f"{START + i / 4},{noise(0, 1):.3f}\n" for i in range(24_000)))
+        rates = self.last(self.tuned(script, readings(6000, sensors=10), "f=f.csv")[1])
+        self.assertLess(rates["sample.rate"], 0.6)
+        self.assertAlmostEqual(rates["sample.rate"], 4 * rates["sample2.rate"], places=5)
+
+    def test_tune_prints_the_best_parameters_and_the_front(self):
+        script = self.write("q.esp", STREAM + AVERAGE + "REQUIRE confidence(v) <= 0.5;")
+        data = f"--input=s={self.write('s.csv', readings(3000, sensors=20))}"
+        report, = json_rows(self.decant("tune", script, data).stdout)
+        self.assertEqual(report["status"], "met")
+        self.assertTrue(27 <= int(report["parameters"]["smooth.window"][:-1]) <= 40, report)
+        self.assertGreater(len(report["front"]), 10)
+        for point in report["front"]:
+            self.assertAlmostEqual(point["confidence(v)"] * math.sqrt(point["granularity"]) / Z, 1, delta=0.1)
+        untuned = self.write("fixed.esp", STREAM + AVERAGE + ";")
+        self.assertIn("needs an AUTO, and REQUIRE", self.decant("tune", untuned, data, status=1).stderr)
+        short = f"--input=s={self.write('s.csv', readings(8, sensors=2))}"
+        self.assertIn("too little data", self.decant("tune", script, short, status=1).stderr)

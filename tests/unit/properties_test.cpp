@@ -5,7 +5,7 @@
 
 #include "cleaning/stages.h"
 #include "optimizer/mirror.h"
-#include "optimizer/replay.h"
+#include "optimizer/playback.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/harness.h"
 

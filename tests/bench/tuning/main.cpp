@@ -39,7 +39,7 @@ Judge judge_as_in_paper(const Recorded& recorded, TuningOptions::Method method) 
     Judge judge(recorded.brief.goal, recorded.start.values);
     judge.goal.options.method = method;
     judge.as_in_paper = true;
-    std::ranges::fill(judge.penalties, 4);
+    std::ranges::fill(judge.penalties, 16);
     return judge;
 }
 

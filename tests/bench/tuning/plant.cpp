@@ -27,13 +27,13 @@ public:
         std::string script;
         for (size_t sensor = 0; sensor < plant_.sensors; ++sensor) {
             periods_.push_back(static_cast<Duration>(1e6 / (500 + (1'000 * chance_.uniform()))) * microsecond);
-            sizes_.push_back(plant_.correlated ? 0.5 * std::pow(4, chance_.uniform()) : 1);
+            sizes_.push_back(plant_.correlated ? 0.2 * std::pow(5, chance_.uniform()) : 1);
             script += fmt::format("CREATE STREAM s{} (ts TIME, v REAL) EVERY {} LATENESS 0 REPLAY;", sensor,
                                   duration_text(periods_.back()));
         }
         Runtime runtime({});
-        const auto done =
-            runtime.execute(fmt::format("{} CREATE QUERY q AS {}{} {};", script, pipeline(1), extras_[1], plant_.goal));
+        const auto done = runtime.execute(fmt::format("{} CREATE QUERY q AS {}{} {} TUNE PARTITION 1s;", script,
+                                                      pipeline(1), extras_[1], plant_.goal));
         if (!done) throw std::invalid_argument(done.error().text());
         Tuner& tuner = runtime.queries().at("q")->tuner;
         tuner.record_only();
@@ -104,10 +104,11 @@ std::vector<Partition> Recorded::partitions(size_t seconds) const {
     for (Time from = origin + second; from + length < brief.history.whole().end + (second / 2); from += length) {
         // The pieces of one turn of feeding, whose ends are just before a whole second.
         constexpr Duration slack = 10 * millisecond;
-        Partition& partition = found.emplace_back(Partition{from, from + length});
+        constexpr Duration run_up = 200 * millisecond;
+        Partition& partition = found.emplace_back(Partition{from, from + length, {}, run_up});
         for (const Pieces& pieces : brief.history.taps) {
             const auto is_in = [&](const auto& piece) {
-                return piece->end > from + slack && piece->start < from + length - slack;
+                return piece->end > from - run_up && piece->start < from + length - slack;
             };
             std::ranges::copy_if(pieces, std::back_inserter(partition.taps.emplace_back()), is_in);
         }

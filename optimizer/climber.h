@@ -1,0 +1,37 @@
+// Evolution on the forecast, where a child costs microseconds.
+#pragma once
+
+#include "optimizer/forecast.h"
+#include "optimizer/search.h"
+
+namespace decant {
+
+class Climber {
+public:
+    // Both must outlive it.
+    Climber(const Task& task, Chance& chance)
+        : task_(task), judge_(task.judge), chance_(chance), forecast_(task.genome, task.judge.goal) {}
+
+    Forecast& forecast() { return forecast_; }
+    // It may be given other objectives than the task's.
+    Judge& judge() { return judge_; }
+
+    Setting child_of(const Setting& parent);
+    // Takes each child that is no worse.
+    Trial climb(const Setting& from, size_t steps);
+    // Far enough to cross the whole space. With `heat` it takes worse children at first, and so leaves local optima.
+    Trial travel(const Setting& from, double heat);
+
+private:
+    Trial assess(Setting setting);
+    Trial evolve(const Setting& from, size_t steps, double heat);
+
+    const Task& task_;
+    Judge judge_;
+    Chance& chance_;
+    Forecast forecast_;
+    std::vector<double> prices_;  // By limit, while they are soft: what a unit of strain costs.
+    bool soft_ = false;
+};
+
+}  // namespace decant
