@@ -56,6 +56,7 @@ Result<double> bind_figure(const Syntax& node, const Term& term) {
     if (node.is("percent") && term.aspect != Aspect::completeness)
         return bad_goal(node, "only completeness is a share", "write a plain number");
     DECANT_LET(number, bind_number(node.is("percent") ? node[0] : node));
+    if (number < 0) return bad_goal(node, "a limit is 0 or more");
     return node.is("percent") ? number / 100 : number;
 }
 

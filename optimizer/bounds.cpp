@@ -43,10 +43,10 @@ public:
             default: break;
         }
         // There is one sensor at least.
-        std::vector<double> rates;
-        std::vector<double> parameters;
-        for (const Best& best : best_) rates.push_back(1 / best.spacing_s.highest);
-        for (const Range& range : ranges_) parameters.push_back(term.is_flow() ? range.highest : range.lowest);
+        std::vector<double> rates(best_.size());
+        std::vector<double> parameters(ranges_.size());
+        std::ranges::transform(best_, rates.begin(), [](const Best& best) { return 1 / best.spacing_s.highest; });
+        std::ranges::transform(ranges_, parameters.begin(), term.is_flow() ? &Range::highest : &Range::lowest);
         return figure_of_plan(term, graph_, rates, parameters);
     }
 

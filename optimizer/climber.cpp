@@ -68,7 +68,7 @@ Trial Climber::travel(const Setting& from, double heat) {
     }
     soft_ = false;
     // A soft limit may have lured it away from a start that was better.
-    Trial arrived = climb(place, 3 * steps);
+    const Trial arrived = climb(place, 3 * steps);
     return arrived.score.meets ? arrived
                                : std::ranges::min(arrived, climb(from, 3 * steps), {},
                                                   [](const Trial& trial) { return trial.score.total; });

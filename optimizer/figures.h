@@ -24,6 +24,7 @@ struct Figure {
     double mean = null_real;
     double usual = null_real;     // What a limit is held against.
     double cautious = null_real;  // What still more rows keep.
+    double bounded = null_real;   // The same, of the rows that have a bound at all.
 };
 
 // The terms of the limits, and then those of the objectives.

@@ -34,6 +34,7 @@ Forecast::Forecast(const Genome& genome, const Goal& goal)
       corrections_(rows_.size()),
       ratios_(terms_.size(), {1, 1, 1}),
       offsets_(terms_.size(), {0, 0, 0}),
+      spreads_(offsets_),
       figures_(terms_.size()) {
     for (size_t index = 0; index < rows_.size(); ++index) {
         const Node& node = graph_.nodes()[index];
@@ -227,16 +228,31 @@ void Forecast::learn(const Setting& setting, const Replayed& outcome) {
     }
 }
 
+// Rows differ in completeness by chance, and less so with the root of their span.
+void Forecast::anchor_spread(size_t term, const Figure& figure) {
+    if (!std::isfinite(figure.mean)) return;
+    for (const auto part : {&Figure::usual, &Figure::cautious}) {
+        ratios_[term].*part = ratios_[term].mean;
+        spreads_[term].*part = std::max(0.0, figure.mean - figure.*part) * std::sqrt(result_span_s());
+    }
+}
+
+double Forecast::result_span_s() const {
+    const Rows& output = rows_[same_as_.back()];
+    return std::max(output.span_s, rows_[graph_.taps().front()].spacing_s);
+}
+
 void Forecast::anchor(const Setting& setting, const std::vector<Figure>& figures) {
     predict(setting);
     for (size_t term = 0; term < figures.size(); ++term) {
         const double expected = figure_of(term, setting.values);
         for (const auto part : {&Figure::mean, &Figure::usual, &Figure::cautious}) {
-            const double real = figures[term].*part;
+            const double real = figures[term].*part == unknown ? figures[term].bounded : figures[term].*part;
             if (!std::isfinite(real)) continue;
             ratios_[term].*part = expected > 0 ? real / expected : 1;
             offsets_[term].*part = expected > 0 ? 0 : real;
         }
+        if (terms_[term].aspect == Aspect::completeness) anchor_spread(term, figures[term]);
     }
 }
 
@@ -266,7 +282,8 @@ const std::vector<Figure>& Forecast::predict(const Setting& setting) {
     for (size_t term = 0; term < terms_.size(); ++term) {
         const double expected = figure_of(term, setting.values);
         for (const auto part : {&Figure::mean, &Figure::usual, &Figure::cautious})
-            figures_[term].*part = (expected * ratios_[term].*part) + offsets_[term].*part;
+            figures_[term].*part = (expected * ratios_[term].*part) + offsets_[term].*part -
+                                   (spreads_[term].*part / std::sqrt(result_span_s()));
     }
     return figures_;
 }

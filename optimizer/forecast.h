@@ -63,6 +63,8 @@ private:
     void correct(size_t index);
     void compare(size_t index, const Edge& seen);
     void overwrite(size_t index, const Edge& seen);
+    void anchor_spread(size_t term, const Figure& figure);
+    [[nodiscard]] double result_span_s() const;
     [[nodiscard]] bool is_idle(size_t index) const;
     [[nodiscard]] double wander_s(size_t index, size_t field) const;
     [[nodiscard]] double figure_of(size_t term, const ParameterValues& values) const;
@@ -77,6 +79,7 @@ private:
     std::vector<Correction> corrections_;
     std::vector<Figure> ratios_;
     std::vector<Figure> offsets_;  // Where the formulas give 0.
+    std::vector<Figure> spreads_;
     std::vector<Figure> figures_;
 };
 

@@ -62,6 +62,10 @@ Judge::Judge(Goal wanted, ParameterValues starting_values)
 }
 
 double Judge::excess(size_t limit, const std::vector<Figure>& figures) const {
+    // Too many rows have no bound, as those of a stuck sensor. The others can still keep the limit.
+    if (const Figure& figure = figures[limit]; figure.usual == unknown && !is_null(figure.bounded))
+        return 1 + std::max(0.0, excess_over(goal.limits[limit], figure.bounded) +
+                                     margin_for(goal.limits[limit].term.aspect));
     return std::max(
         0.0, excess_over(goal.limits[limit], as_in_paper ? figures[limit].mean : figures[limit].usual) + biases[limit]);
 }

@@ -51,6 +51,7 @@ public:
 
     void cut() {
         if (latest_.watermark == dawn) return;
+        step_ = std::max(mirror_.beat_, next_cut_ != dawn && next_cut_ > cut_at_ ? next_cut_ - cut_at_ : 0);
         cut_at_ = latest_.stream_watermark;
         next_cut_ = floor_to(cut_at_, mirror_.beat_) + mirror_.beat_;
         const Time start = pieces.empty() ? oldest_ : pieces.back()->end;
@@ -58,6 +59,8 @@ public:
         tell();
         open_.start = start;
         open_.end = latest_.watermark;
+        open_.busy = std::min(open_.end - start, longest_piece());
+        busy += open_.busy;
         open_.sensors = static_cast<double>(keys_.table()->size());
         open_.bytes = open_bytes();
         bytes += open_.bytes;
@@ -69,6 +72,7 @@ public:
 
     void drop_oldest() {
         bytes -= pieces.front()->bytes;
+        busy -= pieces.front()->busy;
         pieces.pop_front();
     }
 
@@ -82,10 +86,18 @@ public:
     std::vector<size_t> key_parts;  // Those that no stage crosses.
     std::deque<std::shared_ptr<const Piece>> pieces;
     size_t bytes = 0;
+    Duration busy = 0;
     size_t groups = 0;  // In the last piece.
 
 private:
     static constexpr size_t bytes_per_key = 128;
+
+    // Any more is an outage.
+    [[nodiscard]] Duration longest_piece() const {
+        if (pieces.empty() && open_.period_ns == 0) return longest_duration;
+        const Duration planned = step_ + (2 * static_cast<Duration>(open_.period_ns));
+        return std::max(planned, open_.period_ns == 0 ? ten_times(pieces.back()->busy) : 0);
+    }
 
     [[nodiscard]] size_t row_bytes() const {
         // Room for growth; timing that differs from row to row; and quality, with the spectrum of correlated errors.
@@ -178,6 +190,7 @@ private:
     size_t text_bytes_ = 0;
     Progress latest_;
     Progress untold_;
+    Duration step_ = 0;  // The beat that the open piece was cut on.
     Time cut_at_ = dawn;
     Time next_cut_ = dawn;
     std::vector<Choice> chosen_;
@@ -218,14 +231,15 @@ void Mirror::change_share(uint64_t one_in) {
 
 void Mirror::trim(Duration needed, Duration wanted, size_t most_bytes) {
     most_bytes_ = most_bytes;
-    const Tap& trunk = *taps_.front();
+    Tap& trunk = *taps_.front();
     if (trunk.pieces.empty()) return;
     if (one_in_ > 1 && trunk.groups < fewest_groups / 4) return change_share(one_in_ / 2);
     const double needed_bytes = static_cast<double>(bytes()) * to_seconds(needed) / to_seconds(length());
     if (splits_ && trunk.groups >= 2 * fewest_groups && needed_bytes > static_cast<double>(most_bytes))
         return change_share(2 * one_in_);
 
-    const Time from = end() - wanted;
+    while (trunk.busy - trunk.pieces.front()->busy > wanted) trunk.drop_oldest();
+    const Time from = trunk.pieces.front()->start;
     for (const auto& tap : taps_)
         while (!tap->pieces.empty() && (tap->pieces.front()->end < from || tap->pieces.size() > limits::mirror_pieces))
             tap->drop_oldest();
@@ -243,8 +257,7 @@ Time Mirror::end() const {
 }
 
 Duration Mirror::length() const {
-    const auto& pieces = taps_.front()->pieces;
-    return pieces.empty() ? 0 : end() - pieces.front()->start;
+    return taps_.front()->busy;
 }
 
 size_t Mirror::bytes() const {

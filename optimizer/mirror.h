@@ -27,7 +27,7 @@ public:
     // sensors.
     void trim(Duration needed, Duration wanted, size_t most_bytes);
 
-    // The time of the pieces that have been cut.
+    // The time of the pieces that have been cut, without outages.
     [[nodiscard]] Duration length() const;
     [[nodiscard]] Time end() const;
     // The last trim had to drop pieces that were wanted.

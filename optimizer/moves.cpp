@@ -29,8 +29,8 @@ public:
     }
 
 private:
-    [[nodiscard]] bool leads_to(size_t node, size_t later) const {
-        return node >= nodes_[later].first && node <= later;
+    [[nodiscard]] bool leads_to(size_t earlier, size_t later) const {
+        return earlier >= nodes_[later].first && earlier <= later;
     }
 
     void move_all(Gene::Kind kind, double change, const auto& is_picked) {

@@ -2,6 +2,13 @@
 
 namespace decant {
 
+Duration Partition::length() const {
+    Duration busy = 0;
+    for (const auto& piece : taps.front())
+        if (piece->end > start) busy += piece->busy;
+    return std::min(busy, end - start);
+}
+
 double Partition::scale() const {
     double seen = 0;
     double mirrored = 0;
@@ -18,12 +25,14 @@ std::vector<double> Partition::spacings_s() const {
         double period_s = 0;
         double sensors = 1;
         double rows = 0;
+        double length_s = 0;
         for (const auto& piece : pieces) {
             period_s = std::max(period_s, piece->period_ns / second);
             sensors = std::max(sensors, piece->sensors);
             rows += piece->rows;
+            length_s += to_seconds(piece->busy);
         }
-        const double length_s = pieces.empty() ? seconds() : to_seconds(pieces.back()->end - pieces.front()->start);
+        if (pieces.empty()) length_s = seconds();
         spacings.push_back(period_s > 0 ? period_s : std::max(length_s * sensors / std::max(rows, 1.0), 1e-9));
     }
     return spacings;
@@ -48,9 +57,13 @@ Partition History::whole() const {
 std::vector<Partition> History::partitions(Duration length, size_t count) const {
     const Pieces& pieces = taps.front();
     std::vector<Partition> found;
+    Duration busy = 0;
     for (size_t i = pieces.size(); i-- > 0 && found.size() < count;) {
         const Time end = found.empty() ? pieces.back()->end : found.back().start;
-        if (i == 0 || end - pieces[i]->start >= length) found.push_back(between(pieces[i]->start, end));
+        busy += pieces[i]->busy;
+        if (i > 0 && busy < length) continue;
+        found.push_back(between(pieces[i]->start, end));
+        busy = 0;
     }
     return found;
 }

@@ -15,6 +15,7 @@ struct Piece {
     Time end = dawn;     // The watermark at the cut.
     Time newest = dawn;  // Of its rows.
     std::vector<std::variant<Batch, Progress>> events{};
+    Duration busy = 0;     // Its time, but for an outage in it.
     double rows_seen = 0;  // With those of sensors that are not mirrored.
     double rows = 0;
     double sensors = 0;
@@ -30,7 +31,9 @@ struct Partition {
     std::vector<Pieces> taps{};
     Duration run_up = 0;  // Before the start: rows that every tap has, and that bring the stages up to speed.
 
-    [[nodiscard]] double seconds() const { return to_seconds(end - start); }
+    // Without outages.
+    [[nodiscard]] Duration length() const;
+    [[nodiscard]] double seconds() const { return to_seconds(length()); }
     // The rows of the query for each that was mirrored.
     [[nodiscard]] double scale() const;
     // For each tap, the time from one of a sensor's rows to the next.

@@ -27,9 +27,16 @@ public:
     }
 
     void catch_up_with(const Progress& trunk) {
-        while (next_ < events_.size() &&
-               (told_.stream_watermark < trunk.stream_watermark || (trunk.flush && !told_.flush)))
+        told_.flush = false;
+        while (const Progress* next = next_progress()) {
+            // A branch hears of a FLUSH from its own stream, and then at once from the trunk.
+            const bool flushes_again = next->flush && std::holds_alternative<Progress>(*events_[next_]);
+            const bool awaits_flush =
+                trunk.flush && (!told_.flush || flushes_again) && next->stream_watermark <= trunk.stream_watermark;
+            if (told_.stream_watermark >= trunk.stream_watermark && !awaits_flush) return;
             step();
+        }
+        step();
     }
 
 private:
@@ -53,6 +60,7 @@ void play(const Graph& graph, const Partition& partition, Pipeline& tail) {
         for (size_t branch = tracks.size() - 1; branch > 0; --branch) tracks[branch].catch_up_with(*progress);
         tracks.front().step();
     }
+    tracks.front().step();
 }
 
 }  // namespace decant

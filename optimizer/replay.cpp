@@ -40,7 +40,7 @@ public:
 
     void advance(const Progress& progress) override { watermark_ = progress.watermark; }
 
-    [[nodiscard]] double all_rows_per_s() const { return per_second(all_rows_); }
+    [[nodiscard]] double all_rows() const { return static_cast<double>(all_rows_); }
 
     [[nodiscard]] Edge edge(double scale) const {
         Edge edge{scale * per_second(kept_rows_), span_s_.value(), age_s_.value()};
@@ -123,11 +123,21 @@ public:
         // Rows with no bound must not make the mean look better.
         constexpr double worth_of_unknown = 10;
         Mean mean;
-        for (const double figure : figures) mean.add(figure);
+        for (const double each : figures) mean.add(each);
         const double unknown_share = 1 - (mean.count / static_cast<double>(figures.size()));
         const double usual = figure_kept_by(required_share, terms_[term], figures);
-        return {mean.count > 0 ? mean.value() * std::lerp(1, worth_of_unknown, unknown_share) : usual, usual,
-                figure_kept_by(cautious_share, terms_[term], figures)};
+        Figure figure{mean.count > 0 ? mean.value() * std::lerp(1, worth_of_unknown, unknown_share) : usual, usual,
+                      figure_kept_by(cautious_share, terms_[term], figures)};
+        // Counts move in steps, so that a quantile can be far from a limit and still be one unlucky row from it.
+        if (terms_[term].more_is_better() && mean.count > 0) {
+            Mean square;
+            for (const double count : figures) square.add(std::pow(count - figure.mean, 2));
+            figure.cautious =
+                std::min(figure.cautious, std::max(figure.mean / 4, figure.mean - (2 * std::sqrt(square.value()))));
+        }
+        std::erase(figures, unknown);
+        figure.bounded = figure_kept_by(cautious_share, terms_[term], figures);
+        return figure;
     }
 
     double rows = 0;
@@ -168,7 +178,11 @@ Replayed replay(const Graph& graph, const Goal& goal, std::span<const double> he
     }
     play(graph, partition, **tail);
 
-    Replayed outcome{{}, {}, results.rows, probes.back().all_rows_per_s()};
+    Replayed outcome{{},
+                     {},
+                     results.rows,
+                     probes.back().all_rows() /
+                         std::max(partition.seconds() - setting.lead_s - (setting.reach_s / 2), setting.reach_s)};
     const double scale = partition.scale();
     outcome.edges.reserve(nodes.size());
     for (const Probe& probe : probes) outcome.edges.push_back(probe.edge(scale));

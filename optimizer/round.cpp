@@ -18,6 +18,11 @@ struct Pair {
     [[nodiscard]] bool is_judged() const { return newest.score.is_judged() && older.score.is_judged(); }
 };
 
+bool has_figures(const Trial& trial) {
+    return !trial.figures.empty() &&
+           std::ranges::none_of(trial.figures, [](const Figure& figure) { return is_null(figure.usual); });
+}
+
 class Round {
 public:
     Round(const Brief& brief, const Breathe& breathe)
@@ -46,19 +51,14 @@ public:
             now_.newest.score.is_judged() && is_better({guess_, guess_}, {now_.newest, now_.newest}, 0.5);
         if (!brief_.thorough && !promises && !is_newly_broken()) return conclude(now_.newest);
 
-        // Partitions are cut to the setting that looks best, as long as the running one still fits.
-        const double reach_s = std::max(1.25 * guess_.setting.reach_s, 0.4 * running_.reach_s);
-        if (divide(goal_.objectives.pareto ? std::max(reach_s, running_.reach_s) : reach_s))
-            now_.newest = try_on(0, running_);
-        now_.older = try_on(1, running_);
+        divide_for_search();
         const Pair found = search_and_check();
         return conclude(found.is_judged() && is_better(found, now_, 1) ? propose(found) : now_.newest);
     }
 
 private:
     bool divide(double reach_s) {
-        const Partition whole = brief_.history.whole();
-        const Duration half = (whole.end - whole.start) / 2;
+        const Duration half = brief_.history.whole().length() / 2;
         const Duration length = brief_.uses_all && goal_.options.partition == 0
                                     ? half
                                     : partition_length(goal_.options, reach_s, verdict_.experience);
@@ -66,9 +66,21 @@ private:
         if (parts.size() < 2) return false;
         task_.room_s = std::min(parts[0].seconds(), parts[1].seconds());
         while (parts.back().seconds() < task_.room_s) parts.pop_back();
-        verdict_.partition = parts[0].end - parts[0].start;
+        verdict_.partition = parts[0].length();
         parts_ = std::move(parts);
         return true;
+    }
+
+    // To the setting that looks best, as long as the running one still fits; and shorter, if results began only lately.
+    void divide_for_search() {
+        const double least_s = (goal_.objectives.pareto ? 1 : 0.4) * running_.reach_s;
+        double reach_s = std::max(1.25 * guess_.setting.reach_s, least_s);
+        const bool has_results = has_figures(now_.newest);
+        for (bool again = true; again && divide(reach_s); reach_s /= 2) {
+            now_.older = try_on(1, running_);
+            again = has_results && !has_figures(now_.older) && reach_s > 2 * least_s && !brief_.uses_all;
+        }
+        now_.newest = try_on(0, running_);
     }
 
     Trial try_on(size_t part, const Setting& setting, Replayed* outcome = nullptr) {
@@ -147,7 +159,10 @@ private:
                 present_excess(limit) > 0 ? std::max(present_excess(limit), worst_excess(limit, own)) : 0;
             const double theirs = worst_excess(limit, other);
             if ((mine > 0) != (theirs > 0)) return mine > 0;
-            if (theirs < mine - (factor * closer)) return true;
+            // On the way to a limit every step counts. If it is out of reach, one after another would only chase
+            // chance.
+            const bool is_chase = mine > 0 && brief_.is_dwelling && judge_.excess(limit, guess_.figures) > 0;
+            if (theirs < mine - (factor * (is_chase ? 10 * closer : closer))) return true;
             if (theirs > mine + (closer / 3)) return false;
         }
         const bool was_taken_back = brief_.is_dwelling && brief_.caution > 1;
@@ -188,7 +203,7 @@ private:
         Trial winner = trials.winner();
         if (goal_.objectives.pareto && verdict_.front.empty()) verdict_.front = front_of(trials.all(), judge_);
         verdict_.replays += trials.replays();
-        cramped_ = overreach(guess_.setting, task.room_s) > 0;
+        verdict_.cramped = overreach(guess_.setting, task.room_s) > 0;
         return winner;
     }
 
@@ -241,7 +256,8 @@ private:
         for (size_t limit = 0; limit < goal_.limits.size() && chosen.score.is_judged(); ++limit) {
             const bool kept = judge_.excess(limit, chosen.figures) == 0;
             const bool found = verdict_.best.score.is_judged() && judge_.excess(limit, verdict_.best.figures) == 0;
-            const bool needs_time = cramped_ && brief_.history_grows && judge_.excess(limit, guess_.figures) == 0;
+            const bool needs_time = verdict_.cramped && brief_.history_grows && has_figures(chosen) &&
+                                    judge_.excess(limit, guess_.figures) == 0;
             verdict_.expects.push_back(kept);
             verdict_.despairs.push_back(!kept && !found && !needs_time);
         }
@@ -258,7 +274,6 @@ private:
     std::vector<Partition> parts_;
     Pair now_;
     Trial guess_;
-    bool cramped_ = false;
     Verdict verdict_;
 };
 

@@ -54,6 +54,7 @@ struct Verdict {
     Trial best{};
     Trial checked{};
     std::vector<Trial> front{};
+    bool cramped = false;  // The setting that looks best was too long to be tried.
 };
 
 Verdict run_round(const Brief& brief, const Breathe& breathe);

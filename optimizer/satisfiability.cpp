@@ -89,7 +89,7 @@ const char* cause_for(Aspect aspect) {
     switch (aspect) {
         case Aspect::accuracy: return "no stage takes away the declared ACCURACY";
         case Aspect::confidence: return "the windows are too small for the declared NOISE";
-        case Aspect::completeness: return "completeness is at most 1, and less where SAMPLE fills in rows";
+        case Aspect::completeness: return "completeness is at most 1 or 100%, and less where SAMPLE fills in rows";
         case Aspect::amount: return "the windows do not hold so many readings";
         case Aspect::timeliness: return "a row waits for its window, and for the LATENESS";
         case Aspect::granularity: return "the windows are longer than that";

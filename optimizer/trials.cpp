@@ -45,8 +45,8 @@ bool Trials::next_generation() {
 }
 
 const Trial& Trials::winner() {
-    const Trial* winner = nullptr;
-    double lowest = 0;
+    const Trial* winner = best_.front();
+    double lowest = unknown;
     for (const Trial* finalist : std::vector(best_)) {
         if (finalist == nullptr) continue;
         const Trial* on_first = finalist;
@@ -56,12 +56,11 @@ const Trial& Trials::winner() {
             on_first = &run(finalist->setting);
             worst = std::max(worst, on_first->score.total);
         }
-        if (winner != nullptr && worst >= lowest) continue;
+        if (worst >= lowest) continue;
         winner = on_first;
         lowest = worst;
     }
-    check(winner != nullptr, "a search runs a trial");
-    return *winner;
+    return known_.front().at(winner != nullptr ? winner->setting.values : ParameterValues());
 }
 
 std::vector<const Trial*> Trials::all() const {

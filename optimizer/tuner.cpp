@@ -120,7 +120,7 @@ bool Tuner::is_due(const Setting& running, Duration length) const {
     bool urgent = last_.expects.size() < live.size();
     for (size_t i = 0; i < live.size() && !urgent; ++i)
         urgent = !is_null(live[i]) && !goal_.limits[i].is_kept_by(live[i]) && !last_.despairs[i];
-    return mirror_->end() - last_round_ >= (urgent ? std::min(duration_of(running.reach_s), length / 2) : length / 2);
+    return mirror_->end() - last_round_ >= std::max(duration_of(running.reach_s), urgent ? 0 : length / 2);
 }
 
 Brief Tuner::brief() const {
@@ -204,23 +204,24 @@ void Tuner::swap(const ParameterValues& values, const std::string& cause, const 
 void Tuner::judge_probation() {
     constexpr double most_caution = 8;
     if (!probation_) return;
-    for (const size_t i : probation_->limits) {
+    const Probation trial = *probation_;
+    for (const size_t i : trial.limits) {
         const Limit& limit = goal_.limits[i];
         const Standing standing = monitor_.standing(limit, settled_from_);
         // Twice the share that may miss, and more than chance would add.
         const double allowed = 2 * (1 - required_share) * standing.rows;
         if (standing.rows - standing.kept < allowed + (3 * std::sqrt(allowed)) + 2) continue;
-        const Probation failed = *std::exchange(probation_, std::nullopt);
-        swap(failed.before, "rollback",
+        swap(trial.before, "rollback",
              fmt::format("{} was kept before the swap, and is at {} after it", limit.text(),
                          limit.figure_text(standing.figure)));
+        probation_.reset();
         caution_ = std::min(2 * caution_, most_caution);
         // The mirror now has the rows that told against it, so one more try may follow at once.
         dwell_until_ = mirror_->end() + duration_of((caution_ - 2) * to_seconds(tally_.partition) / 2);
         due_ = true;
         return;
     }
-    if (mirror_->end() < probation_->until) return;
+    if (mirror_->end() < trial.until) return;
     probation_.reset();
     caution_ = std::max(1.0, caution_ / 2);
 }
@@ -239,6 +240,14 @@ std::string Tuner::reason_for(size_t limit) const {
     if (pinned_.empty()) return "the query has no AUTO to tune";
     if (paused_) return "tuning is paused";
     if (!can_tune()) return "every AUTO is pinned";
+    if (const Duration set = goal_.options.partition;
+        set > 0 && last_.expects.empty() && mirror_->length() > 0 &&
+        overreach(genome().describe(live_.parameters().values), to_seconds(set)) > 0)
+        return "the PARTITION is too short for three results";
+    if (const auto& figures = last_.chosen.figures;
+        limit < figures.size() && !std::isfinite(figures[limit].usual) && !monitor_.is_early())
+        return is_null(figures[limit].usual) ? "the recent rows have no value"
+                                             : "too many rows have no bound at all, as those of a stuck sensor";
     if (limit >= last_.despairs.size() || !last_.despairs[limit]) return {};
     const bool gives_way = limit > 0 && std::ranges::count(last_.expects, true) > 0;
     const char* bound = mirror_->is_full() ? "that the mirror has room for" : "in range";

@@ -60,6 +60,7 @@ Result<Json> survey(RunningQuery& query) {
     const bool meets = verdict.best.score.meets && verdict.checked.score.meets;
     Json report{{"query", query.spec->name}, {"status", meets ? "met" : "unmet"}, {"from", time_text(data.start)},
                 {"to", time_text(data.end)}, {"share", 1 / data.scale()},         {"replays", verdict.replays}};
+    if (verdict.cramped) report["reason"] = "longer settings look better, but the data is too short to try them";
     report.update(point_of(plan, brief->goal, verdict.checked.score.is_judged() ? verdict.checked : verdict.best));
     report["front"] = front_of(plan, *brief, verdict);
     return report;

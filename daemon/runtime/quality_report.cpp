@@ -54,7 +54,10 @@ Json tuning_of(const Tuner& tuner) {
     Json pinned = Json::array();
     for (size_t i = 0; i < tuner.pinned().size(); ++i)
         if (tuner.pinned()[i]) pinned.push_back(tuner.graph().plan().tunables[i].name);
-    return {{"method", tuning_method_names.at(static_cast<size_t>(tuner.goal().options.method))},
+    Json minimizes = Json::object();
+    for (const Objective& objective : tuner.goal().objectives.terms) minimizes[objective.term.text] = objective.weight;
+    return {{"minimizes", minimizes},
+            {"method", tuning_method_names.at(static_cast<size_t>(tuner.goal().options.method))},
             {"mode", tuning_mode_names.at(static_cast<size_t>(tally.mode))},
             {"partition", to_seconds(tally.partition)},
             {"rounds", tally.rounds},

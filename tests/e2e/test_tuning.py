@@ -157,6 +157,30 @@ class Goals(Tuned):
             self.assertTrue(least <= changes[-1]["value"] <= most, changes)
             self.assertIn(limits.split(", ")[1] + " is at", summary)
 
+    def test_completeness_under_loss_is_met_without_flapping(self):
+        # With a tenth lost, the 5th percentile of n readings is about 0.9 - 1.645 * 0.3 / sqrt(n).
+        script = STREAM + AVERAGE + "REQUIRE completeness(v) >= 0.8;"
+        _, changes, summary = self.tuned(script, readings(20_000, sensors=10, loss=0.1))
+        self.assertRegex(summary, r"\bmet after")
+        self.assertTrue(24 <= changes[-1]["value"] <= 80, changes)
+        self.assertLessEqual(sum(epoch(change) > START + 3000 for change in changes), 2)
+
+    def test_a_stuck_sensor_does_not_hold_the_others_back(self):
+        data = re.sub(r",m0,.*", ",m0,20", readings(3000, sensors=10))
+        _, changes, summary = self.tuned(STREAM + AVERAGE + "REQUIRE confidence(v) <= 0.5;", data)
+        self.assertTrue(27 <= changes[-1]["value"] <= 45, changes)
+        self.assertIn("stuck sensor", summary)
+
+    def test_an_outage_is_no_cause_for_a_swap(self):
+        lines = readings(9000, sensors=3).splitlines(keepends=True)
+        data = "".join(lines[:1 + 3 * 3000] + lines[1 + 3 * 6000:])
+        changes = self.tuned(STREAM + AVERAGE + "REQUIRE confidence(v) <= 0.5;", data)[1]
+        self.assertLess(max(change["value"] for change in changes), 60)
+
+    def test_a_partition_that_is_too_short_is_the_reason(self):
+        script = STREAM + AVERAGE + "REQUIRE confidence(v) <= 0.5 TUNE PARTITION 1s;"
+        self.assertIn("PARTITION is too short", self.tuned(script, readings(300, sensors=3))[2])
+
     def test_a_volume_limit_counts_the_quality_records(self):
         # 20 sensors give rows of 3 values, and 4 more in each quality window: 60 + 80 / w a second.
         script = STREAM + "CREATE QUERY q AS FROM s REQUIRE volume <= 70/s QUALITY WINDOW AUTO(1 TO 100);"

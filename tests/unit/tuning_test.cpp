@@ -47,13 +47,13 @@ struct Totals final : Receiver {
 
 TEST_CASE("a thousand swaps lose no reading, count none twice, and leave the bars true", "[tuning]") {
     constexpr int sensors = 12;
-    const std::string sums = "SMOOTH sum(v) AS total, count(*) AS n, avg(v) AS v OVER ";
-    const std::string again = "sum(total) AS total, sum(n) AS n, avg(v) AS v";
-    for (const std::string& query :
-         {sums + "AUTO(2s TO 30s)", sums + "AUTO(2 TO 30) ROWS", sums + "AUTO(2s TO 10s) MERGE " + again,
-          sums + "AUTO(2s TO 9s) SMOOTH " + again + " OVER AUTO(10s TO 30s)"}) {
+    for (const char* query :
+         {"AUTO(2s TO 30s)", "AUTO(2 TO 30) ROWS",
+          "AUTO(2s TO 10s) MERGE sum(total) AS total, sum(n) AS n, avg(v) AS v",
+          "AUTO(2s TO 9s) SMOOTH sum(total) AS total, sum(n) AS n, avg(v) AS v OVER AUTO(10s TO 30s)"}) {
         INFO(query);
-        const Compiled compiled = compile(fmt::format("{} CREATE QUERY q AS FROM s {};", stream, query));
+        const Compiled compiled = compile(fmt::format(
+            "{} CREATE QUERY q AS FROM s SMOOTH sum(v) AS total, count(*) AS n, avg(v) AS v OVER {};", stream, query));
         Totals totals;
         Transcript rejects(*compiled.plan);
         Rig rig(compiled, totals, rejects);
