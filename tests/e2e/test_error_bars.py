@@ -65,7 +65,8 @@ class LensLine(Test):
         told = subprocess.check_output([sys.executable, "-B", sample / "simulate.py", self.folder], text=True)
         failure = epoch({"ts": told.split()[-1]})
         inputs = [f"--input={name}={name}.csv" for name in ("centre", "edges", "axial")]
-        fixed = self.write("fixed.esp", (sample / "lens.esp").read_text() + "ALTER QUERY maintenance SET sample.rate = 0.5,"
+        fixed = self.write("fixed.esp", (sample / "lens.esp").read_text() +
+                           "ALTER QUERY maintenance SET sample.rate = 0.5,"
                            "sample2.rate = 0.5, sample3.rate = 0.5, smooth2.window = 15, smooth3.window = 30;")
         rows = json_rows(self.decant("run", fixed, *inputs).stdout)
         early = [failure - epoch(row) for row in rows if row["service_due"]]

@@ -41,7 +41,8 @@ class Live(Test):
         window = self.daemon.ask("SHOW QUALITY q;")["parameters"]["smooth.window"]
         self.daemon.stop()
         changes = json_rows((self.folder / "changes.json").read_text())
-        self.assertEqual([change["old"] for change in changes] + [window], ["2s"] + [change["new"] for change in changes])
+        olds, news = ([change[side] for change in changes] for side in ("old", "new"))
+        self.assertEqual(olds + [window], ["2s"] + news)
         self.assertLessEqual({"requirement", "slack"}, {change["cause"] for change in changes})
 
     def test_a_point_of_the_front_can_be_picked(self):
@@ -54,7 +55,8 @@ class Live(Test):
         self.daemon.ask("ALTER QUERY q PICK 3;")
         self.feed(500)
         quality = self.daemon.ask("SHOW QUALITY q;")
-        self.assertEqual((quality["parameters"], quality["tuning"]["pinned"]), (front[2]["parameters"], ["smooth.window"]))
+        self.assertEqual(quality["parameters"], front[2]["parameters"])
+        self.assertEqual(quality["tuning"]["pinned"], ["smooth.window"])
 
     def test_a_small_mirror_takes_a_share_of_the_sensors(self):
         self.start(AVERAGE + "REQUIRE confidence(v) <= 1, volume <= 200/s;", sensors=1000, memory="2MB")

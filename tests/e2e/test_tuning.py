@@ -186,12 +186,13 @@ class Goals(Tuned):
         script = STREAM + "CREATE QUERY q AS FROM s REQUIRE volume <= 70/s QUALITY WINDOW AUTO(1 TO 100);"
         data = readings(200, sensors=20)
         self.assertTrue(8 <= self.tuned(script, data)[1][-1]["value"] <= 10)
-        runs = [row["_quality"]["rows"] for row in self.run_query(script, "--quality=windows", s=data) if "_quality" in row]
+        rows = self.run_query(script, "--quality=windows", s=data)
+        runs = [row["_quality"]["rows"] for row in rows if "_quality" in row]
         self.assertEqual(runs[0], 1)
         self.assertTrue(8 <= max(runs) <= 10)
 
     def test_rates_that_meet_at_a_join_are_matched(self):
-        script = ("CREATE STREAM s (ts TIME, sensor KEY, v REAL) EVERY 1s; CREATE STREAM f (ts TIME, w REAL) EVERY 250ms;"
+        script = (STREAM + "CREATE STREAM f (ts TIME, w REAL) EVERY 250ms;"
                   "CREATE QUERY q AS FROM s SAMPLE AUTO(0.05 TO 1) JOIN (FROM f SAMPLE AUTO(0.01 TO 1)) WITHIN 1m "
                   "SMOOTH avg(v + w) AS x OVER 60s REQUIRE confidence(x) <= 1 MINIMIZE work;")
         noise = random.Random(2).gauss
