@@ -76,9 +76,10 @@ private:
         const double least_s = (goal_.objectives.pareto ? 1 : 0.4) * running_.reach_s;
         double reach_s = std::max(1.25 * guess_.setting.reach_s, least_s);
         const bool has_results = has_figures(now_.newest);
-        for (bool again = true; again && divide(reach_s); reach_s /= 2) {
+        while (divide(reach_s)) {
             now_.older = try_on(1, running_);
-            again = has_results && !has_figures(now_.older) && reach_s > 2 * least_s && !brief_.uses_all;
+            if (!has_results || has_figures(now_.older) || reach_s <= 2 * least_s || brief_.uses_all) break;
+            reach_s /= 2;
         }
         now_.newest = try_on(0, running_);
     }

@@ -20,8 +20,7 @@ const std::vector<std::string> queries{
     "SMOOTH median(v) AS a, quantile(v, 0.8) AS b, first(v) AS c, last(w) AS d, slope(v) AS e OVER 6s EVERY 2s",
     "SMOOTH time_avg(v) AS a, circular_avg(v, w) AS b, increase(w) AS c OVER AUTO(2s TO 20s)",
     "SMOOTH avg(v) AS v, median(w) AS w OVER AUTO(4s TO 20s START 8s) EVERY 2s MERGE max(v) AS v BY site",
-    "SAMPLE AUTO(0.2 TO 1 START 0.5) JOIN (FROM s SMOOTH avg(w) AS x OVER AUTO(2s TO 8s)) USING (site, sensor) WITHIN "
-    "9s",
+    "SAMPLE AUTO(0.25 TO 0.75) JOIN (FROM s SMOOTH avg(w) AS x OVER AUTO(2s TO 8s)) USING (site, sensor) WITHIN 9s",
     "SMOOTH avg(v) AS v OVER 1m ZONE 'Asia/Kathmandu'",
     "POINT v < 30 SMOOTH avg(v) AS a, median(w) AS b OVER AUTO(3 TO 9) ROWS",
     "SMOOTH avg(v) AS v, increase(w) AS w OVER 4 ROWS EVERY 1 ROWS SMOOTH max(v) AS v OVER 10s",
