@@ -128,6 +128,9 @@ TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
     Bench bench("SMOOTH avg(v) AS v OVER AUTO(2s TO 1m START 40s) REQUIRE confidence(v) <= 0.5 TUNE PARTITION 200s;");
     bench.feed(0, 1'000);
     Tuner& tuner = bench.query().tuner;
+    // To just after a round, so that the next cannot mend things first.
+    int now = 1'000;
+    for (const uint64_t rounds = tuner.tally().rounds; tuner.tally().rounds == rounds; ++now) bench.feed(now, now + 1);
     REQUIRE(tuner.report(0).status == TuningStatus::met);
 
     // A verdict that is wrong, as one is when the data changes under it.
@@ -136,7 +139,7 @@ TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
     verdict.proposal = Parameters{bench.query().pipeline->parameters().epoch, {2.0 * second}};
     tuner.finish_round(verdict);
     REQUIRE(bench.window_s() == 2);
-    bench.feed(1'000, 1'100);
+    bench.feed(now, now + 100);
     CHECK(bench.window_s() == before_s);
     CHECK(bench.changes->text.find(R"("cause":"rollback")") != std::string::npos);
 
