@@ -111,7 +111,7 @@ def run_decant(build: Path, form: str, script: Path = HERE / "standard.esp") -> 
 
 
 def compare_with_tuning(build: Path, rounds: int) -> bool:
-    busy = build / "busy.esp"
+    busy = build.resolve() / "busy.esp"
     script = (HERE / "standard.esp").read_text().replace("OVER 10s", "OVER AUTO(10s TO 10m)")
     busy.write_text(script.rstrip(";\n") + "\n" + BUSY)
     pairs = [(run_decant(build, "line"), run_decant(build, "line", busy)) for _ in range(rounds)]
