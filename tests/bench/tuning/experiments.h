@@ -19,7 +19,7 @@ double median(std::vector<double> values);
 // Calls `job` with each number below `count`.
 void in_parallel(const Options& options, size_t count, const std::function<void(size_t)>& job);
 void save(const Options& options, const std::string& name, const std::string& text);
-// The fitness that the searches are compared on: the limits hold for means, and a broken one costs 4 times its excess.
+// The fitness that the searches are compared on: the limits hold for means, and a broken one costs 16 times its excess.
 Judge judge_as_in_paper(const Recorded& recorded, TuningOptions::Method method);
 
 // False if the default search misses a target.
