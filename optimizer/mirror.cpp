@@ -1,8 +1,8 @@
 #include "optimizer/mirror.h"
 
 #include <bit>
-#include <boost/crc.hpp>
-#include <set>
+
+#include "optimizer/mirror_keys.h"
 
 namespace decant {
 namespace {
@@ -17,23 +17,25 @@ public:
     Tap(Mirror& mirror, const Node& node) : mirror_(mirror), node_(node), row_bytes_(row_bytes()) {
         for (const std::string& name : mirror.graph_.plan().partition_keys)
             if (const auto column = node.schema->find(name); column && column->kind == ColumnRef::Kind::key)
-                key_parts.push_back(column->index);
+                keys_.group_parts.push_back(column->index);
     }
 
     void push(const Batch& batch) override {
         // Time stands still, so no piece can be cut.
         if (open_bytes() > mirror_.most_bytes_) clear();
-        keys_.follow(batch.keys);
-        pick_rows(batch);
+        keys_.follow(*batch.keys, mirror_.one_in_);
         open_.rows_seen += static_cast<double>(batch.size());
-        // Progress is kept only where a row needs it, since a replay is much faster in long batches.
-        for (std::span<const uint32_t> rows = picked_; !rows.empty();) {
-            if (batch.times[rows.front()] < untold_.watermark) tell();
-            const auto is_behind = [&](uint32_t row) { return batch.times[row] < untold_.watermark; };
-            const auto count = static_cast<size_t>(std::ranges::find_if(rows, is_behind) - rows.begin());
-            append(batch, rows.first(count));
-            rows = rows.subspan(count);
+        const std::span<const SensorId> sensors = batch.sensors;
+        for (uint32_t row = 0; row < sensors.size(); ++row) {
+            if (!keys_.hear(sensors[row], [&] { append_picked(batch); })) continue;
+            // Progress is kept only where a row needs it, since a replay is much faster in long batches.
+            if (batch.times[row] < untold_.watermark) [[unlikely]] {
+                append_picked(batch);
+                tell();
+            }
+            picked_.push_back(row);
         }
+        append_picked(batch);
     }
 
     void advance(const Progress& progress) override {
@@ -61,10 +63,10 @@ public:
         open_.end = latest_.watermark;
         open_.busy = std::min(open_.end - start, longest_piece());
         busy += open_.busy;
-        open_.sensors = static_cast<double>(keys_.table()->size());
+        open_.sensors = static_cast<double>(keys_.heard());
         open_.bytes = open_bytes();
         bytes += open_.bytes;
-        groups = count_groups();
+        groups = keys_.count_groups(2 * fewest_groups);
         pieces.push_back(std::make_shared<Piece>(std::move(open_)));
         reopen();
         mirror_.beaten_ = mirror_.beaten_ || this == mirror_.taps_.front().get();
@@ -79,11 +81,12 @@ public:
     void clear() {
         while (!pieces.empty()) drop_oldest();
         reopen();
-        chosen_.clear();
+        keys_.forget();
         next_cut_ = dawn;
     }
 
-    std::vector<size_t> key_parts;  // Those that no stage crosses.
+    [[nodiscard]] size_t group_parts() const { return keys_.group_parts.size(); }
+
     std::deque<std::shared_ptr<const Piece>> pieces;
     size_t bytes = 0;
     Duration busy = 0;
@@ -112,41 +115,16 @@ private:
     // An estimate, since the true size depends on the batches.
     [[nodiscard]] size_t open_bytes() const {
         const size_t batch_bytes = sizeof(Batch) + (node_.schema->fields.size() * sizeof(Column));
-        return ((1 + tellings_) * batch_bytes) + (keys_.table()->size() * bytes_per_key) +
+        return ((1 + tellings_) * batch_bytes) + (keys_.added() * bytes_per_key) +
                (static_cast<size_t>(open_.rows) * row_bytes_) + text_bytes_;
     }
 
-    [[nodiscard]] uint32_t group_of(const KeyTable& keys, SensorId sensor) const {
-        boost::crc_32_type hash;
-        for (const size_t part : key_parts)
-            hash.process_bytes(keys.part(sensor, part).data(), keys.part(sensor, part).size() + 1);
-        return hash.checksum();
-    }
-
-    [[nodiscard]] size_t count_groups() const {
-        std::set<uint32_t> found;
-        for (SensorId id = 0; id < keys_.table()->id_bound() && found.size() < 2 * fewest_groups; ++id)
-            found.insert(group_of(*keys_.table(), id));
-        return found.size();
-    }
-
-    void pick_rows(const Batch& batch) {
-        picked_.clear();
-        if (std::exchange(generation_, batch.keys->generation()) != generation_) chosen_.clear();
-        chosen_.resize(batch.keys->id_bound(), Choice::open);
-        for (uint32_t row = 0; row < batch.size(); ++row) {
-            const SensorId sensor = batch.sensors[row];
-            Choice& choice = chosen_[sensor];
-            if (choice == Choice::open)
-                choice = group_of(*batch.keys, sensor) % mirror_.one_in_ == 0 ? Choice::in : Choice::out;
-            if (choice == Choice::in && keys_.map(sensor) != no_sensor) picked_.push_back(row);
-        }
-    }
-
-    void append(const Batch& batch, std::span<const uint32_t> rows) {
+    void append_picked(const Batch& batch) {
+        const std::span<const uint32_t> rows = picked_;
         if (rows.empty()) return;
         const Batch* last = open_.events.empty() ? nullptr : std::get_if<Batch>(&open_.events.back());
-        if (last != nullptr && last->size() + rows.size() > limits::batch_rows) last = nullptr;
+        if (last != nullptr && (last->size() + rows.size() > limits::batch_rows || last->keys != keys_.table()))
+            last = nullptr;
         if (last == nullptr) open_.events.emplace_back(Batch(*node_.schema, keys_.table()));
         auto& copy = std::get<Batch>(open_.events.back());
         const size_t first = copy.size();
@@ -155,14 +133,16 @@ private:
         else
             copy.append(batch, rows);
         for (size_t row = first; row < copy.size(); ++row) {
-            copy.sensors[row] = keys_.map(copy.sensors[row]);
+            copy.sensors[row] = keys_.id_of(copy.sensors[row]);
             open_.newest = std::max(open_.newest, copy.times[row]);
         }
         for (const Column& column : copy.columns)
             for (size_t row = first; row < column.texts.size(); ++row) text_bytes_ += column.texts[row].size();
         if (oldest_ == doomsday) oldest_ = copy.times[first];
         open_.rows += static_cast<double>(rows.size());
+        mirror_.rows_copied_ += rows.size();
         open_.period_ns = batch.period_ns[rows.back()];
+        picked_.clear();
     }
 
     void tell() {
@@ -173,19 +153,17 @@ private:
 
     void reopen() {
         open_ = {};
-        keys_ = {};
+        keys_.start_piece();
         oldest_ = doomsday;
         text_bytes_ = tellings_ = 0;
     }
-
-    enum class Choice : uint8_t { open, in, out };
 
     Mirror& mirror_;
     const Node& node_;
     size_t row_bytes_;
     size_t tellings_ = 0;  // Times that progress was kept, each of which ends a batch.
     Piece open_;
-    KeyMapper keys_;  // Each piece has a table of its own, so that none changes while it is replayed.
+    MirrorKeys keys_;
     Time oldest_ = doomsday;
     size_t text_bytes_ = 0;
     Progress latest_;
@@ -193,8 +171,7 @@ private:
     Duration step_ = 0;  // The beat that the open piece was cut on.
     Time cut_at_ = dawn;
     Time next_cut_ = dawn;
-    std::vector<Choice> chosen_;
-    uint64_t generation_ = 0;
+
     std::vector<uint32_t> picked_;
 };
 
@@ -203,7 +180,7 @@ Mirror::Mirror(const Graph& graph, Pipeline& live) : graph_(graph), live_(live) 
         Tap& tap = *taps_.emplace_back(std::make_unique<Tap>(*this, graph.nodes()[node]));
         const Graph::Place place = graph.in_whole(live, node);
         place.pipeline.watch(place.gauge, tap);
-        splits_ = splits_ && tap.key_parts.size() == graph.plan().partition_keys.size();
+        splits_ = splits_ && tap.group_parts() == graph.plan().partition_keys.size();
     }
 }
 
@@ -229,14 +206,20 @@ void Mirror::change_share(uint64_t one_in) {
     for (const auto& tap : taps_) tap->clear();
 }
 
+bool Mirror::halve() {
+    const Tap& trunk = *taps_.front();
+    if (!splits_ || trunk.pieces.empty() || trunk.groups < 2 * fewest_groups) return false;
+    change_share(2 * one_in_);
+    return true;
+}
+
 void Mirror::trim(Duration needed, Duration wanted, size_t most_bytes) {
     most_bytes_ = most_bytes;
     Tap& trunk = *taps_.front();
     if (trunk.pieces.empty()) return;
     if (one_in_ > 1 && trunk.groups < fewest_groups / 4) return change_share(one_in_ / 2);
     const double needed_bytes = static_cast<double>(bytes()) * to_seconds(needed) / to_seconds(length());
-    if (splits_ && trunk.groups >= 2 * fewest_groups && needed_bytes > static_cast<double>(most_bytes))
-        return change_share(2 * one_in_);
+    if (needed_bytes > static_cast<double>(most_bytes) && halve()) return;
 
     while (trunk.busy - trunk.pieces.front()->busy > wanted) trunk.drop_oldest();
     const Time from = trunk.pieces.front()->start;

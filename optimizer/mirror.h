@@ -33,6 +33,10 @@ public:
     // The last trim had to drop pieces that were wanted.
     [[nodiscard]] bool is_full() const { return full_; }
     [[nodiscard]] size_t bytes() const;
+    [[nodiscard]] uint64_t rows_copied() const { return rows_copied_; }
+    // Starts again with half the sensors. False if too few would be left to speak for the rest.
+    bool halve();
+
     // So many groups of sensors there are for each that is mirrored.
     [[nodiscard]] uint64_t one_in() const { return one_in_; }
     // With at most so many pieces of each tap.
@@ -49,6 +53,7 @@ private:
     Duration beat_ = second;
     size_t most_bytes_ = limits::mirror_bytes;
     uint64_t one_in_ = 1;
+    uint64_t rows_copied_ = 0;
     bool splits_ = true;
     bool beaten_ = false;
     bool full_ = false;

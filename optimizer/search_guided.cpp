@@ -21,17 +21,18 @@ public:
         }
         if (trials_.task().judge.goal.objectives.pareto) spread();
         size_t next_leap = 0;
+        const size_t most_misses = misses_per_gene * trials_.task().genome.genes().size();
         for (size_t misses = 0; misses < most_misses && !trials_.is_spent();) {
             if (trials_.used() >= next_leap && trials_.budget() >= 100) {
                 explore();
-                next_leap = trials_.used() + (trials_.used() / 8);
+                next_leap = trials_.used() + (trials_.used() / 2);
             }
             misses = polish(misses) ? 0 : misses + 1;
         }
     }
 
 private:
-    static constexpr size_t most_misses = 50;
+    static constexpr size_t misses_per_gene = 50;
     static constexpr size_t generation = 5;
     static constexpr double heat = 0.02;
 
@@ -52,10 +53,13 @@ private:
     // False if it found no child that is new and might be better.
     bool polish(size_t misses) {
         climber_.forecast().anchor(parent_->setting, parent_->figures);
-        const size_t steps = chance_.below(3) * trials_.task().genome.genes().size() / 2;
+        const size_t steps = chance_.below(3) * trials_.task().genome.genes().size() / 6;
         const Trial child = climber_.climb(climber_.child_of(parent_->setting), steps);
-        const double doubt = 0.01 * static_cast<double>(1 + misses);
+        const double doubt = 0.003 * static_cast<double>(1 + misses);
         if (trials_.has_run(child.setting) || child.score.total > parent_->score.total + doubt) return false;
+        // Against a parent that keeps the limits, only a clear saving is worth a replay.
+        constexpr double least_saving = 0.005;
+        if (parent_->score.meets_safely && child.score.cost > parent_->score.cost - least_saving) return false;
         offer(child.setting);
         return true;
     }

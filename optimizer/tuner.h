@@ -50,6 +50,7 @@ public:
 
     // From now on it swaps nothing, and keeps as much as it can for `survey`.
     void record_only();
+    void halve_mirror() { mirror_->halve(); }
     // A round over all that it has. Nothing, if that is too little.
     std::optional<Brief> survey();
 

@@ -28,8 +28,20 @@ void RunningQuery::stop() {
 void RunningQuery::advance(const Progress& progress) {
     pipeline->advance(progress);
     if (progress.last) return;
+    if (tuning_.thread != nullptr) spare_ingest();
     tuner.step(tuning_.mirror_bytes);
     tune();
+}
+
+// Copying rows is the one part of tuning that the ingest thread does itself.
+void RunningQuery::spare_ingest() {
+    constexpr uint64_t most_rows = 100'000;
+    constexpr std::chrono::milliseconds in_time{200};
+    const Mirror* mirror = tuner.mirror();
+    if (mirror == nullptr || mirror->rows_copied() - rows_copied_ < most_rows) return;
+    rows_copied_ = mirror->rows_copied();
+    const auto now = std::chrono::steady_clock::now();
+    if (now - std::exchange(copied_by_, now) < in_time) tuner.halve_mirror();
 }
 
 void RunningQuery::drop_round() {

@@ -47,10 +47,13 @@ private:
     void advance(const Progress& progress) override;
     [[nodiscard]] Time oldest_usable() const override { return pipeline->oldest_usable(); }
     [[nodiscard]] Time next_call() const override { return pipeline->next_call(); }
+    void spare_ingest();
     void drop_round();
 
     TuningContext& tuning_;
     std::shared_ptr<TuningJob> job_;
+    uint64_t rows_copied_ = 0;
+    std::chrono::steady_clock::time_point copied_by_;
     std::vector<std::pair<Fanout*, Receiver*>> inputs_;  // That of its FROM is the last.
 };
 

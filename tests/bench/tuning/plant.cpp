@@ -19,8 +19,9 @@ public:
         const std::string average = " SMOOTH avg(v) AS v OVER AUTO(1 TO 50) ROWS";
         extras_[1] = average;
         for (size_t i = 0; i + 1 < plant.averages; ++i) extras_[edges[i % edges.size()]] += average;
+        // A window of 16 gives 9 rows. So it slides by 9, or the stages below would have less to do.
         for (size_t i = 0; i < plant.spectra; ++i)
-            extras_[plant.sensors + i] += " SPECTRUM v OVER 16 ROWS SELECT amplitude AS v";
+            extras_[plant.sensors + i] += " SPECTRUM v OVER 16 ROWS EVERY 9 ROWS SELECT amplitude AS v";
     }
 
     Brief record() {

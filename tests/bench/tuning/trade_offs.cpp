@@ -93,8 +93,7 @@ void time_replays(const Options& /*options*/) {
 
 void compare_fronts(const Options& options) {
     constexpr size_t replays = 1'000;
-    const Recorded recorded(
-        {.goal = "REQUIRE completeness(v) >= 0.95, timeliness <= 60ms MINIMIZE PARETO (confidence(v), work)"});
+    const Recorded recorded({.goal = "REQUIRE timeliness <= 100ms MINIMIZE PARETO (confidence(v), work)"});
     const Partition partition = recorded.partitions(1).front();
     in_parallel(options, tuning_method_names.size(), [&](size_t method) {
         Judge judge = judge_as_in_paper(recorded, static_cast<TuningOptions::Method>(method));
