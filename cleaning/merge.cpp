@@ -1,5 +1,6 @@
 // MERGE with aggregates: one row for each group and window, in which each sensor counts once.
 #include "cleaning/membership.h"
+#include "cleaning/neighbours/jury.h"
 #include "cleaning/smooth.h"
 #include "cleaning/stages.h"
 #include "engine/base/text.h"
@@ -205,6 +206,16 @@ Result<std::vector<AggregateCall>> reduce_each_sensor(Plan& plan, std::vector<Ag
     return calls;
 }
 
+// Directions have no median, and a count takes whatever the others leave.
+std::set<size_t> compared_fields(const std::vector<AggregateCall>& calls, const Schema& schema) {
+    std::set<size_t> fields;
+    for (const AggregateCall& call : calls)
+        if (call.function != "count" && call.function != "circular_avg" && !call.arguments.empty())
+            fields.merge(call.arguments[0].expr.fields());
+    std::erase_if(fields, [&](size_t field) { return !schema.fields[field].measured; });
+    return fields;
+}
+
 WindowSpec default_window(const Shape& shape) {
     const Duration every = shape.timing.every;
     if (every == 0) return {};
@@ -227,6 +238,12 @@ Status add_merge(Plan& plan, const MergeRequest& request) {
     if (request.window || !shape.window) calls = reduce_each_sensor(plan, request.aggregates, window);
     if (!calls) return calls.error();
     add_reorder(plan, Ordering::across_sensors);
+    if (request.rejects) {
+        std::vector<NamedColumn> by;
+        by.reserve(key_parts.size());
+        for (const size_t part : key_parts) by.push_back({{ColumnRef::Kind::key, part}, shape.schema.keys[part]});
+        DECANT_TRY(add_rejection(plan, compared_fields(*calls, shape.schema), by, request.reject_sigmas));
+    }
     DECANT_LET(aggregates, bind_aggregates(plan, *calls));
     for (AggregateSpec& spec : aggregates.specs) spec.across_sensors = true;
 

@@ -2,6 +2,8 @@
 
 #include "cleaning/aggregates/binding.h"
 #include "cleaning/methods/filter.h"
+#include "cleaning/neighbours/jury.h"
+#include "cleaning/repair/method.h"
 
 namespace decant {
 
@@ -12,7 +14,17 @@ const Registry& cleaning_registry() {
                                    add_merge,
                                    add_arbitrate,
                                    add_virtualize,
-                                   {{"ewma", add_ewma}, {"highpass", add_highpass}, {"lowpass", add_lowpass}}};
+                                   {{"auto", add_auto},
+                                    {"ewma", add_ewma},
+                                    {"hampel", add_hampel},
+                                    {"highpass", add_highpass},
+                                    {"kalman", add_kalman},
+                                    {"lowpass", add_lowpass},
+                                    {"presence", add_presence},
+                                    {"speed", add_speed},
+                                    {"trend", add_trend}},
+                                   {{"auto", add_merge_auto}, {"buddy", add_buddy}},
+                                   add_flag};
     return registry;
 }
 

@@ -71,7 +71,10 @@ private:
                 stage.is("MERGE") || stage.is("ARBITRATE") || (stage.is("JOIN") && stage.find("WITHIN") != nullptr);
             const Syntax* over = stage.find("OVER");
             crosses_sensors_ = crosses_sensors_ || crosses;
-            if (crosses || (over != nullptr && over->find("ROWS") == nullptr)) last_to_close_time_ = stage.span.offset;
+            // A method with no column makes windows of time.
+            if (crosses || (over != nullptr && over->find("ROWS") == nullptr) ||
+                (stage.is("SMOOTH") && stage[0].is("USING")))
+                last_to_close_time_ = stage.span.offset;
         }
     }
 
@@ -131,8 +134,9 @@ private:
         if (!stage.is("DEDUPLICATE")) measure();
         if (stage.is("SAMPLE") || stage.is("RESAMPLE") || stage.is("DEDUPLICATE") || stage.is("SPECTRUM"))
             return bind_spacing(stage, scope(), parameter_name(query_, stage, ""), *plan_);
-        if (stage.is("SMOOTH"))
-            return stage[1].is("USING") ? bind_smooth_method(stage[0], stage[1]) : bind_smooth(stage);
+        if (stage.is("SMOOTH") && stage.find("OVER") != nullptr) return bind_smooth(stage);
+        if (stage.is("SMOOTH") || stage.is("FLAG"))
+            return bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
         if (stage.is("MERGE")) return bind_merge(stage);
         if (stage.is("ARBITRATE")) return bind_arbitrate(stage);
         if (stage.is("VIRTUALIZE")) return bind_virtualize(stage[0]);
@@ -175,29 +179,6 @@ private:
         return add_stream_join(*plan_, binder.source_name(), branch, columns, limit);
     }
 
-    Status bind_smooth_method(const Syntax& items, const Syntax& method) {
-        DECANT_LET(request, bind_method(method, source_));
-        const auto known = registry_.smooth_methods.find(request.name);
-        if (known == registry_.smooth_methods.end()) {
-            std::vector<std::string> names;
-            names.reserve(registry_.smooth_methods.size());
-            for (const auto& other : registry_.smooth_methods) names.push_back(other.first);
-            return Error{"unknown_method", "no method " + quote(request.name), suggest(request.name, names),
-                         method[0].span};
-        }
-        for (const Syntax& item : items.children) {
-            if (item.children.size() > 1 || item[0].kind != Syntax::Kind::name)
-                return Error{"syntax", "a method changes a column in place", "make a copy first, with VIRTUALIZE",
-                             item.span};
-            DECANT_LET(column, bind_column(item[0], scope()));
-            if (column.column.kind != ColumnRef::Kind::field ||
-                !plan_->output.schema.fields[column.column.index].measured)
-                return Error{"type_mismatch", "a method needs a REAL column", "", item.span};
-            request.columns.push_back(column);
-        }
-        return known->second(*plan_, request);
-    }
-
     Status bind_smooth(const Syntax& stage) {
         DECANT_LET(aggregates, bind_aggregates(stage[0]));
         DECANT_LET(window, bind_window(stage[1], parameter_name(query_, stage, "window"), plan_->tunables));
@@ -205,18 +186,29 @@ private:
     }
 
     Status bind_merge(const Syntax& stage) {
-        DECANT_LET(aggregates, bind_aggregates(stage[0]));
-        MergeRequest request{aggregates};
-        if (const Syntax* by = stage.find("BY")) {
-            DECANT_LET(columns, bind_columns(*by, scope()));
-            request.by = columns;
-        }
+        DECANT_TRY(check_no_repeats(stage, 1));
+        MergeRequest request;
         if (const Syntax* over = stage.find("OVER")) {
             DECANT_LET(window, bind_window(*over, parameter_name(query_, stage, "window"), plan_->tunables));
             if (window.kind == WindowSpec::Kind::rows)
                 return Error{"bad_window", "MERGE brings sensors together by time, not by ROWS", "write OVER 1m",
                              over->span};
             request.window = window;
+        }
+        if (stage.find("USING") != nullptr)
+            return bind_method_stage(stage, source_, scope(), registry_, request.window, *plan_);
+        DECANT_LET(aggregates, bind_aggregates(stage[0]));
+        request.aggregates = aggregates;
+        if (const Syntax* by = stage.find("BY")) {
+            DECANT_LET(columns, bind_columns(*by, scope()));
+            request.by = columns;
+        }
+        const Syntax* rejection = stage.find("REJECT");
+        request.rejects = rejection != nullptr;
+        if (rejection != nullptr && !(*rejection)[0].is("OUTLIERS")) {
+            DECANT_LET(sigmas, bind_number((*rejection)[0]));
+            if (sigmas <= 0) return Error{"bad_number", "this must be more than 0", "", (*rejection)[0].span};
+            request.reject_sigmas = sigmas;
         }
         return registry_.merge(*plan_, request);
     }

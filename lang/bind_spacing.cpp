@@ -1,4 +1,4 @@
-// The stages that change which rows a sensor has, and the arguments of methods.
+// The stages that change which rows a sensor has.
 #include "engine/base/text.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/sample.h"
@@ -53,19 +53,6 @@ Status bind_spacing(const Syntax& stage, const Scope& scope, const std::string& 
     DECANT_LET(keeps_mean, uses_second(stage, {"random", "mean"}));
     add_sample(plan, {rate, keeps_mean});
     return Ok{};
-}
-
-Result<MethodRequest> bind_method(const Syntax& method, const Source& source) {
-    MethodRequest request{
-        lower(method[0].text), std::string(trim(source.text_of(method).substr(method.text.size()))), {}, {}};
-    for (const Syntax& argument : std::span(method.children).subspan(1)) {
-        const bool is_duration = argument[1].kind == Syntax::Kind::duration;
-        DECANT_LET(value,
-                   is_duration ? bind_setting(argument[1], Tunable::Unit::nanoseconds) : bind_number(argument[1]));
-        request.arguments.push_back(
-            {lower(argument[0].text), is_duration ? value / second : value, is_duration, argument.span});
-    }
-    return request;
 }
 
 }  // namespace decant

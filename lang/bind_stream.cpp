@@ -137,7 +137,8 @@ Status bind_timing(const Syntax& create, Timing& timing) {
     static const std::map<std::string, Duration Timing::*> durations{{"EVERY", &Timing::every},
                                                                      {"LATENESS", &Timing::lateness},
                                                                      {"FORGET AFTER", &Timing::forget_after},
-                                                                     {"MAX AHEAD", &Timing::max_ahead}};
+                                                                     {"MAX AHEAD", &Timing::max_ahead},
+                                                                     {"SILENT AFTER", &Timing::silent_after}};
     DECANT_TRY(check_no_repeats(create, 2));
     for (const auto& [label, member] : durations) {
         const Syntax* option = create.find(label);

@@ -18,7 +18,7 @@ public:
         if (statement.is("ALTER QUERY")) return alter(statement);
         if (statement.is("DROP")) return drop(lower(statement[0].text), statement[1]);
         if (statement.is("SHOW") && !statement[0].children.empty()) {
-            DECANT_TRY(check_is(statement[0][0], {"query"}));
+            DECANT_TRY(check_is(statement[0][0], {statement[0].is("SENSORS") ? "stream" : "query"}));
             return Command(command::Show{statement[0].text, statement[0][0].text});
         }
         if (statement.is("SHOW")) return Command(command::Show{statement[0].text});

@@ -48,7 +48,7 @@ struct Drop {
 };
 struct Show {
     std::string subject;  // In capitals.
-    std::string query{};  // For QUALITY and FRONT.
+    std::string name{};   // Of the query or stream that is asked about.
 };
 struct Explain {
     std::string name;

@@ -42,6 +42,9 @@ Result<Quantity> bind_size(const Syntax& node, Tunable tunable, std::vector<Tuna
 Result<Rate> bind_rate(const Syntax& node, const std::string& name, std::vector<Tunable>& tunables);
 // Without its columns.
 Result<MethodRequest> bind_method(const Syntax& method, const Source& source);
+// SMOOTH, MERGE and FLAG with USING. `window` is that of a MERGE.
+Status bind_method_stage(const Syntax& stage, const Source& source, const Scope& scope, const Registry& registry,
+                         const std::optional<WindowSpec>& window, Plan& plan);
 // SAMPLE, RESAMPLE, DEDUPLICATE and SPECTRUM. `name` is what the stage's parameters start with.
 Status bind_spacing(const Syntax& stage, const Scope& scope, const std::string& name, Plan& plan);
 

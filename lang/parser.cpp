@@ -52,11 +52,15 @@ constexpr x3::rule<class Pipeline> pipeline = "pipeline";
 constexpr x3::rule<class Window> window = "window";
 constexpr x3::rule<class Items> items = "items";
 constexpr x3::rule<class Spacing> spacing = "spacing";
+constexpr x3::rule<class Cleaning> cleaning = "cleaning";
+constexpr x3::rule<class Arguments> arguments = "arguments";
 
 constexpr auto amount = duration | number;
 constexpr auto size = amount | clause("AUTO", bracketed(amount >> lit("TO") >> amount >> -(lit("START") >> amount)));
-constexpr auto method =
-    clause("USING", name >> -bracketed(-list(branch("argument", name >> lit("=>") >> (duration | signed_number)))));
+constexpr auto argument_value =
+    duration | signed_number | string | name | branch("pair", bracketed(signed_number >> lit(",") >> signed_number));
+constexpr auto arguments_def = bracketed(-list(branch("argument", name >> -(lit("=>") >> argument_value))));
+constexpr auto method = clause("USING", name >> -arguments);
 constexpr auto quality_window = clause("WINDOW", size);
 constexpr auto window_def =
     clause("OVER", size >> -word("ROWS") >> -clause("EVERY", amount >> -word("ROWS")) >> -clause("ZONE", string));
@@ -68,13 +72,15 @@ constexpr auto spacing_def = clause("SAMPLE", size >> -method) |
                              clause("DEDUPLICATE", -clause("ON", bracketed(names)) >> -clause("WITHIN", amount)) |
                              clause("SPECTRUM", name >> window);
 
-constexpr auto stage =
-    clause("POINT", expression >> -word("ELSE NULL")) | clause("SMOOTH", items >> (window | method)) |
-    clause("MERGE", items >> ((window >> -clause("BY", names)) | (-clause("BY", names) >> -window))) |
-    clause("ARBITRATE", name >> lit("FOR") >> name >> lit("BY") >> expression) |
-    branch("VIRTUALIZE", (lit("VIRTUALIZE") | unlisted(lit("VIRTUALISE"))) >> items) |
-    clause("JOIN", source >> -clause("USING", bracketed(names)) >> -clause("WITHIN", amount)) | spacing |
-    clause("WHERE", expression) | clause("SELECT", items);
+constexpr auto rejection = clause("REJECT", word("OUTLIERS") | (number >> lit("SIGMA")));
+constexpr auto cleaning_def = clause("POINT", expression >> -word("ELSE NULL")) |
+                              clause("SMOOTH", (items >> (window | method)) | method) |
+                              clause("MERGE", items >> *(clause("BY", names) | window | rejection | method)) |
+                              clause("FLAG", items >> lit("USING") >> list(branch("check", name >> -arguments)));
+constexpr auto stage = cleaning | clause("ARBITRATE", name >> lit("FOR") >> name >> lit("BY") >> expression) |
+                       branch("VIRTUALIZE", (lit("VIRTUALIZE") | unlisted(lit("VIRTUALISE"))) >> items) |
+                       clause("JOIN", source >> -clause("USING", bracketed(names)) >> -clause("WITHIN", amount)) |
+                       spacing | clause("WHERE", expression) | clause("SELECT", items);
 constexpr auto pipeline_def = nested(clause("FROM", source >> *stage));
 
 // Goals
@@ -109,7 +115,7 @@ constexpr auto column_option = clause("FORMAT", string) | clause("ZONE", string)
 constexpr auto column = branch("column", name >> type >> *described("a column option", column_option));
 constexpr auto stream_option = clause("EVERY", duration) | clause("LATENESS", duration | number) |
                                clause("FORGET AFTER", duration) | clause("MAX AHEAD", duration) |
-                               word("CLOCK PER SENSOR") | word("REPLAY");
+                               clause("SILENT AFTER", duration) | word("CLOCK PER SENSOR") | word("REPLAY");
 constexpr auto stream_def = name >> branch("columns", bracketed(list(column))) >> *stream_option;
 
 // Statements
@@ -121,15 +127,16 @@ constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit
 constexpr auto alteration = +goal_clause | clause("SET", list(branch("setting", name >> lit("=") >> amount))) |
                             clause("RESET", word("ALL") | names) | clause("PICK", number) | word("PAUSE") |
                             word("RESUME");
-constexpr auto statement_def = clause("CREATE", creation) | clause("ALTER QUERY", name >> alteration) |
-                               clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE")) >> name) |
-                               clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") |
-                                                  word("SINKS") | clause("QUALITY", name) | clause("FRONT", name)) |
-                               clause("EXPLAIN", name) |
-                               clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) |
-                               clause("FLUSH", name) | unlisted(clause("FEED", name) | clause("SCRIPT", string));
+constexpr auto statement_def =
+    clause("CREATE", creation) | clause("ALTER QUERY", name >> alteration) |
+    clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE")) >> name) |
+    clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS") |
+                       clause("SENSORS", -name) | clause("QUALITY", name) | clause("FRONT", name)) |
+    clause("EXPLAIN", name) | clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) |
+    clause("FLUSH", name) | unlisted(clause("FEED", name) | clause("SCRIPT", string));
 
-BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, spacing, goal_clause, stream, statement)
+BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, arguments, spacing, cleaning,
+                    goal_clause, stream, statement)
 
 }  // namespace grammar
 

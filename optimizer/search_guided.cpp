@@ -53,9 +53,10 @@ private:
     // False if it found no child that is new and might be better.
     bool polish(size_t misses) {
         climber_.forecast().anchor(parent_->setting, parent_->figures);
-        const size_t steps = chance_.below(3) * trials_.task().genome.genes().size() / 6;
+        const size_t genes = trials_.task().genome.genes().size();
+        const size_t steps = chance_.below(3) * std::max<size_t>(genes, 3) / 6;
         const Trial child = climber_.climb(climber_.child_of(parent_->setting), steps);
-        const double doubt = 0.003 * static_cast<double>(1 + misses);
+        const double doubt = std::max(0.003, 0.01 / static_cast<double>(genes)) * static_cast<double>(1 + misses);
         if (trials_.has_run(child.setting) || child.score.total > parent_->score.total + doubt) return false;
         // Against a parent that keeps the limits, only a clear saving is worth a replay.
         constexpr double least_saving = 0.005;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cleaning/stages.h"
+#include "cleaning/repair/marks.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/ops/ops.h"
 #include "engine/quality/pace.h"
@@ -178,15 +178,11 @@ Status add_filter(Plan& plan, const MethodRequest& request, const FilterDesign& 
         Field& field = plan.output.schema.fields[column.column.index];
         field.correlated = true;
         field.whole = false;
-        const std::string flag = field.name + "_repaired";
         plan.add<Filter>("filter", column.name + " USING " + request.text,
                          {column.column.index, design, &column == request.columns.data()});
-        // A filter changes every value, and repairs none.
-        if (plan.output.schema.find(flag)) continue;
-        DECANT_TRY(add_virtualize(
-            plan, {make_constant(Type::boolean, {.integer = 0}), flag, "false AS " + flag, column.span}));
-        plan.output.schema.fields.back().fixed_per_sensor = false;
     }
+    // A filter changes every value, and repairs none.
+    DECANT_TRY(add_marks(plan, request));
     return Ok{};
 }
 

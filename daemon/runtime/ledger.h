@@ -26,6 +26,12 @@ struct RejectQueue {
 
     bool wanted = false;  // Somebody reads sys.rejects.
     std::vector<Entry> entries;
+
+    struct Notice : HealthNotice {
+        std::string stream;
+        std::string query;  // Empty if the stream itself found it.
+    };
+    std::vector<Notice> notices;  // For sys.health.
 };
 
 class Ledger final : public RowRejects {
@@ -42,6 +48,9 @@ public:
 
     void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema, const Batch& batch,
                 size_t row) override;
+    void notice(const HealthNotice& notice) override {
+        if (queue_ != nullptr) queue_->notices.push_back({notice, stream_, query_});
+    }
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw);
     // The next reject for each reason becomes its example.
     void age_examples();

@@ -2,6 +2,7 @@
 
 #include "daemon/runtime/explain.h"
 #include "daemon/runtime/quality_report.h"
+#include "daemon/runtime/sensor_report.h"
 
 namespace decant {
 namespace {
@@ -65,8 +66,9 @@ Json show_tables(const Runtime& runtime) {
 
 Json show(const Runtime& runtime, const command::Show& question, const ConnectorReport& connectors) {
     const std::string& subject = question.subject;
-    if (subject == "QUALITY") return show_quality(*runtime.queries().at(question.query));
-    if (subject == "FRONT") return show_front(*runtime.queries().at(question.query));
+    if (subject == "QUALITY") return show_quality(*runtime.queries().at(question.name));
+    if (subject == "FRONT") return show_front(*runtime.queries().at(question.name));
+    if (subject == "SENSORS") return show_sensors(runtime, question.name);
     if (subject == "STREAMS") return show_streams(runtime);
     if (subject == "QUERIES") return {{"rows", show_queries(runtime)}};
     if (subject == "TABLES") return {{"rows", show_tables(runtime)}};

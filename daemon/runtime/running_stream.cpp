@@ -3,7 +3,13 @@
 namespace decant {
 
 RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects)
-    : inlet(spec), ledger(spec->name, "", rejects), gate(*spec, readers, ledger), publisher(plain_plan(*spec), wall) {}
+    : inlet(spec),
+      ledger(spec->name, "", rejects),
+      health(*spec, readers, ledger),
+      gate(*spec, health, ledger),
+      publisher(plain_plan(*spec), wall) {
+    health.follow(gate.keys());
+}
 
 void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
     publisher.add(subscriber, options);

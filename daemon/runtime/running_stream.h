@@ -7,6 +7,7 @@
 #include "daemon/runtime/ledger.h"
 #include "daemon/runtime/publisher.h"
 #include "engine/exec/gate.h"
+#include "engine/exec/health.h"
 #include "engine/exec/pipeline.h"
 #include "lang/catalog.h"
 
@@ -25,6 +26,7 @@ public:
     Inlet inlet;
     Ledger ledger;
     Fanout readers;
+    Health health;
     Gate gate;
     Publisher publisher;
 

@@ -27,6 +27,9 @@ EncodeOptions named(EncodeOptions options, const std::string& name) {
 }  // namespace
 
 Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)), tuning_{options_.tuning_thread} {
+    StreamSpec health = *bind_built_in_stream(health_statement);
+    health.schema.fields.back().type = Type::time;  // CREATE STREAM has no words for a second time.
+    run(command::CreateStream{std::make_shared<StreamSpec>(health)});
     run(command::CreateStream{bind_built_in_stream(tuning_statement)});
     run(command::CreateStream{bind_built_in_stream(rejects_statement)});
     reject_stream_ = streams_.find(rejects_stream)->second.get();
@@ -76,6 +79,8 @@ void Runtime::run(const command::CreateQueries& create) {
     if (running != queries_.end()) {
         if (running->second->spec->statement == create.queries.front()->statement) return;
         for (const auto& query : create.queries) queries_.at(query->name)->stop();
+        publish_events();
+        for (const auto& query : create.queries) health_.withdraw(query->name);
     }
     for (const auto& query : create.queries) start_query(query);
 }
@@ -125,6 +130,8 @@ void Runtime::run(const command::Drop& drop) {
         stream.mapped()->gate.flush();
         stream.mapped()->publisher.end();
     }
+    publish_events();
+    health_.withdraw(drop.name);
     catalog_.erase(drop.name);
 }
 
@@ -188,7 +195,17 @@ void Runtime::publish_changes() {
     stream.gate.push(batch, wall);
 }
 
+void Runtime::publish_health() {
+    RunningStream& stream = *streams_.find(health_stream)->second;
+    Batch batch(stream.spec()->schema, std::make_shared<KeyTable>());
+    std::vector<RejectQueue::Notice> notices = std::exchange(rejects_.notices, {});
+    std::erase_if(notices, [](const RejectQueue::Notice& notice) { return is_built_in(notice.stream); });
+    health_.post(std::move(notices), options_.wall(), batch);
+    if (stream.is_read() && !batch.empty()) stream.gate.push(batch, options_.wall());
+}
+
 void Runtime::publish_events() {
+    if (!rejects_.notices.empty()) publish_health();
     if (!tuning_.changes.empty()) publish_changes();
     rejects_.wanted = reject_stream_->is_read();
     if (rejects_.entries.empty()) return;
@@ -218,6 +235,7 @@ void Runtime::tick(bool input_waiting) {
     }
     for (const auto& [name, query] : queries_) {
         query->ledger.age_examples();
+        query->pipeline->poll();
         query->tune();
     }
     unclaimed_.age_examples();
@@ -238,6 +256,7 @@ void Runtime::flush_all() {
     for (const auto& [name, stream] : streams_)
         if (!is_built_in(name)) stream->gate.flush(true);
     publish_events();
+    streams_.find(health_stream)->second->gate.flush(true);
     streams_.find(tuning_stream)->second->gate.flush(true);
     publish_events();
     reject_stream_->gate.flush(true);

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "daemon/runtime/health_board.h"
 #include "daemon/runtime/running_query.h"
 #include "daemon/runtime/running_stream.h"
 #include "engine/format/decoder.h"
@@ -60,6 +61,7 @@ public:
     [[nodiscard]] const Catalog& catalog() const { return catalog_; }
     [[nodiscard]] const ByName<std::unique_ptr<RunningStream>>& streams() const { return streams_; }
     [[nodiscard]] const ByName<std::unique_ptr<RunningQuery>>& queries() const { return queries_; }
+    [[nodiscard]] const HealthBoard& health() const { return health_; }
     // Lines that no stream claimed.
     [[nodiscard]] const Ledger& unclaimed() const { return unclaimed_; }
 
@@ -76,11 +78,13 @@ private:
     Fanout& readers_of(const std::string& name);
     [[nodiscard]] Time reject_time() const;
     void publish_changes();
+    void publish_health();
     void share_mirror_memory();
 
     RuntimeOptions options_;
     Catalog catalog_;
     RejectQueue rejects_;
+    HealthBoard health_;
     TuningContext tuning_;
     Ledger unclaimed_{"", "", &rejects_};
     ByName<std::unique_ptr<RunningStream>> streams_;

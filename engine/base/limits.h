@@ -41,6 +41,16 @@ constexpr size_t size_changes = 64;
 constexpr size_t kept_responses = 1'024;
 constexpr size_t filled_rows = 1'000;
 constexpr size_t spectrum_prime = 4'099;
+constexpr size_t repair_rows = 255;
+constexpr size_t neighbours = 12;
+constexpr size_t presence_epochs = 256;
+
+// One model
+constexpr size_t predictors = 32;
+constexpr size_t predictor_levels = 32;
+constexpr size_t training_cells = 16'000'000;
+constexpr size_t kept_fits = 8'192;
+constexpr size_t waiting_fits = 64;
 
 // Tuning of one query
 constexpr size_t mirror_bytes = 67'108'864;
@@ -55,6 +65,7 @@ constexpr size_t subscriber_bytes = 8'388'608;
 constexpr size_t all_subscribers_bytes = 134'217'728;
 constexpr size_t crowded_subscriber_bytes = 262'144;
 constexpr size_t reply_bytes = 1'048'576;
+constexpr size_t shown_sensors = 1'000;
 constexpr size_t datagram_queue_bytes = 8'388'608;
 constexpr size_t all_mirrors_bytes = 268'435'456;
 constexpr size_t sink_bytes = 33'554'432;

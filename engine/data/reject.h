@@ -23,23 +23,39 @@ enum class Reason : uint8_t {
     limit,  // A table or a buffer is full.
     point,
     incomplete,  // Too few rows came to fill a window that must be full.
+    outlier,
 };
 
-constexpr std::array<std::string_view, 11> reason_names{"malformed", "truncated", "too_long",  "unknown_stream",
-                                                        "bad_time",  "bad_value", "ahead",     "late",
-                                                        "limit",     "point",     "incomplete"};
+constexpr std::array<std::string_view, 12> reason_names{"malformed", "truncated", "too_long",   "unknown_stream",
+                                                        "bad_time",  "bad_value", "ahead",      "late",
+                                                        "limit",     "point",     "incomplete", "outlier"};
 
 constexpr std::string_view reason_name(Reason reason) {
     return reason_names.at(static_cast<size_t>(reason));
 }
 
-// Takes rows that were decoded and then refused.
+// What sys.health says of a sensor.
+enum class HealthEvent : uint8_t { silent, stuck, shifted, outvoted, recovered, forgotten };
+
+constexpr std::array<std::string_view, 6> health_event_names{"silent",   "stuck",     "shifted",
+                                                             "outvoted", "recovered", "forgotten"};
+
+struct HealthNotice {
+    HealthEvent event;
+    Time time;
+    std::string key;
+    std::string column;  // Empty for the sensor as a whole.
+    std::string detail;
+};
+
+// Takes rows that were decoded and then refused, and what a stage finds out about a sensor.
 class RowRejects {
 public:
     virtual ~RowRejects() = default;
     // `detail` is called only if somebody is going to read it.
     virtual void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema,
                         const Batch& batch, size_t row) = 0;
+    virtual void notice(const HealthNotice& /*notice*/) {}
 };
 
 }  // namespace decant

@@ -16,6 +16,7 @@ struct Timing {
     Duration lateness = 5 * second;
     Duration forget_after = 0;  // 0: the default, which depends on the query.
     Duration max_ahead = hour;
+    Duration silent_after = 0;  // 0: ten periods, planned or seen.
     bool replay = false;
     bool clock_per_sensor = false;
     bool stamped_on_arrival = false;  // There is no TIME column, so there are no wrong clocks.

@@ -25,6 +25,7 @@ public:
     [[nodiscard]] const Progress& progress() const { return told_; }
     [[nodiscard]] Time clock() const { return clock_.now(); }
     [[nodiscard]] uint64_t accepted() const { return accepted_; }
+    [[nodiscard]] const std::shared_ptr<KeyTable>& keys() const { return keys_.table(); }
     [[nodiscard]] size_t held() const { return hold_.size(); }
     [[nodiscard]] size_t sensors() const { return keys_.table()->size(); }
 

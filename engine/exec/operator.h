@@ -30,6 +30,8 @@ public:
     virtual void advance(const Progress& progress) { next().advance(progress); }
     // New parameters take effect at the next window boundary.
     virtual void apply(const Parameters& /*parameters*/) {}
+    // Work on another thread may have ended.
+    virtual void poll() {}
     virtual void persist(Archive& archive) = 0;
 
     // Nothing, if this operator takes rows of any age and leaves their time alone.

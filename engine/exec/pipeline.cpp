@@ -123,6 +123,11 @@ void Pipeline::advance(const Progress& progress) {
     if (progress.sweep) keys_.sweep();
 }
 
+void Pipeline::poll() {
+    for (const auto& [stage, branch] : branches_) branch->poll();
+    for (const auto& step : operators_) step->poll();
+}
+
 Status Pipeline::apply(const Parameters& proposal) {
     if (proposal.epoch != parameters_.epoch)
         return Error{"stale_proposal", "the parameters have changed since this proposal was made"};

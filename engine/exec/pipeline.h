@@ -23,6 +23,7 @@ public:
 
     void push(const Batch& batch) override;
     void advance(const Progress& progress) override;
+    void poll();
     // Refused if the proposal was made for another epoch than the present one.
     Status apply(const Parameters& proposal);
     [[nodiscard]] std::string snapshot();

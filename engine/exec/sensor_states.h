@@ -22,6 +22,7 @@ public:
         return entries_[id].state;
     }
     State& operator[](SensorId id) { return entries_[id].state; }
+    const State& operator[](SensorId id) const { return entries_[id].state; }
     [[nodiscard]] bool has(SensorId id) const { return id < entries_.size() && entries_[id].heard != never; }
     [[nodiscard]] SensorId id_bound() const { return static_cast<SensorId>(entries_.size()); }
 

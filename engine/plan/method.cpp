@@ -48,6 +48,18 @@ Result<int> MethodRequest::count(const std::string& argument, int otherwise, int
     return wrong(*given, fmt::format("{} is a whole number from 1 to {}", argument, most));
 }
 
+Result<size_t> MethodRequest::choice(const std::string& argument, const std::vector<std::string>& choices) const {
+    const MethodArgument* given = find(argument);
+    if (given == nullptr) return size_t{0};
+    const auto found = std::ranges::find(choices, lower(given->text.value_or("")));
+    if (found != choices.end()) return static_cast<size_t>(found - choices.begin());
+    return wrong(*given, "no such " + argument, "choose from " + join(choices));
+}
+
+Error MethodRequest::lacks(const std::string& what, const std::string& example) const {
+    return {"wrong_arguments", name + " needs " + what, fmt::format("write {}({})", name, example), span};
+}
+
 Result<double> MethodRequest::seconds(const std::string& argument) const {
     const MethodArgument* given = find(argument);
     if (given == nullptr) return 0.0;

@@ -16,10 +16,12 @@ struct NamedColumn {
 };
 
 struct MethodArgument {
-    std::string name;  // In small letters.
-    double value = 0;  // A duration is in seconds.
+    std::string name;          // In small letters.
+    double value = null_real;  // A duration is in seconds.
     bool is_duration = false;
     Span span{};
+    std::optional<std::string> text{};  // A name, or text in quotes.
+    std::vector<double> pair{};
 };
 
 struct MethodRequest {
@@ -27,6 +29,7 @@ struct MethodRequest {
     std::string text;
     std::vector<NamedColumn> columns;  // Measurements, all of them.
     std::vector<MethodArgument> arguments;
+    Span span{};
 
     // Null if it was not given.
     [[nodiscard]] const MethodArgument* find(const std::string& argument) const;
@@ -37,6 +40,9 @@ struct MethodRequest {
     [[nodiscard]] Result<int> count(const std::string& argument, int otherwise, int most) const;
     // 0 if it was not given.
     [[nodiscard]] Result<double> seconds(const std::string& argument) const;
+    // The place of the one that was given, or 0.
+    [[nodiscard]] Result<size_t> choice(const std::string& argument, const std::vector<std::string>& choices) const;
+    [[nodiscard]] Error lacks(const std::string& what, const std::string& example) const;
 };
 
 }  // namespace decant

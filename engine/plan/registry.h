@@ -43,6 +43,14 @@ struct MergeRequest {
     std::vector<AggregateCall> aggregates;
     std::vector<NamedColumn> by{};
     std::optional<WindowSpec> window{};
+    bool rejects = false;
+    double reject_sigmas = 0;  // 0 for REJECT OUTLIERS.
+};
+
+struct MergeMethodRequest {
+    MethodRequest method;
+    std::vector<NamedColumn> by;
+    std::optional<WindowSpec> window;
 };
 
 struct ArbitrateRequest {
@@ -59,6 +67,9 @@ struct Registry {
     Status (*arbitrate)(Plan&, const ArbitrateRequest&);
     Status (*virtualize)(Plan&, const NamedExpr&);
     std::map<std::string, Status (*)(Plan&, const MethodRequest&)> smooth_methods;
+    std::map<std::string, Status (*)(Plan&, const MergeMethodRequest&)> merge_methods;
+    // Each check has the same one column.
+    Status (*flag)(Plan&, const std::vector<MethodRequest>&);
 };
 
 }  // namespace decant

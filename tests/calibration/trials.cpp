@@ -108,6 +108,29 @@ void add_row_by_row(std::vector<Trial>& trials) {
     }
 }
 
+// Every seventh reading is taken out, and its repair is held against the truth.
+void add_repairs(std::vector<Trial>& trials) {
+    const std::string is_out = "(ts - '2023-11-01') % 7 = 0";
+    const auto add = [&](const std::string& stage, const std::string& which) {
+        trials.push_back({.name = stage,
+                          .query = format("POINT NOT ({}) OR v > 1e9 ELSE NULL {} WHERE v_repaired AND {} SELECT v",
+                                          which, stage, which),
+                          .window = 7,
+                          .linear = false,
+                          .true_query = format("WHERE {} SELECT v", which)});
+    };
+    for (const char* method : {"auto", "hampel", "kalman", "trend", "speed(max => 6)"})
+        add(format("SMOOTH v USING {}", method), is_out);
+    for (const char* method : {"auto", "buddy"})
+        add(format("MERGE v BY room USING {}", method),
+            is_out + " AND sensor IN ('s00', 's05', 's10', 's15', 's16', 's21', 's26', 's31', 's32', 's37')");
+    trials.push_back({.name = "REJECT OUTLIERS",
+                      .query = "MERGE avg(v) AS v BY room REJECT OUTLIERS",
+                      .linear = false,
+                      .true_query = "MERGE avg(v) AS v BY room",
+                      .results_per_window = sensor_count / sensors_per_room});
+}
+
 class Composer {
 public:
     Composer(bool lossy, uint64_t seed) : lossy_(lossy), random_(seed) {}
@@ -232,6 +255,7 @@ std::vector<Trial> single_stages(const std::vector<size_t>& windows) {
     }
     add_merges(trials);
     add_row_by_row(trials);
+    add_repairs(trials);
     return trials;
 }
 

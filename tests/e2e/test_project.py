@@ -63,6 +63,6 @@ class Samples(Test):
         self.assertGreater(len(commands), 1)
         (self.folder / "samples").symlink_to(ROOT / "samples")
         for command in re.findall(r"(?m)^python3 (.*)$", (ROOT / "samples/README.md").read_text()):
-            subprocess.run([sys.executable, "-B", *command.split()], cwd=self.folder, check=True)
+            subprocess.run(f"{sys.executable} -B {command}", shell=True, cwd=self.folder, check=True)
         for command in commands:
             self.assertGreater(len(json_rows(self.decant(*command.split()).stdout)), 2, command)

@@ -41,6 +41,14 @@ const std::vector<std::string> queries{
     "SPECTRUM w OVER AUTO(4 TO 12) ROWS MERGE max(amplitude) AS peak BY frequency OVER 20s",
     "SMOOTH v, w USING lowpass(order => 3) SMOOTH v USING highpass VIRTUALIZE vote(1, possibly(v > 1)) AS b",
     "DEDUPLICATE ON (label) WITHIN 3s",
+    "SMOOTH v, w USING auto MERGE v, w USING auto",
+    "POINT w < 9 SMOOTH v USING hampel(window => 4s) SMOOTH avg(v) AS v OVER AUTO(2s TO 6s)",
+    "SMOOTH v USING trend(window => 8, degree => 2) SMOOTH w USING kalman",
+    "WHERE w > 0 SMOOTH v USING speed(max => 4, window => 3) MERGE avg(v) AS v, count(*) AS n REJECT OUTLIERS",
+    "SMOOTH avg(v) AS v OVER 2s MERGE v USING buddy MERGE max(v) AS v BY site REJECT 1 SIGMA",
+    "VIRTUALIZE w AS x, 0 AS y MERGE v BY label OVER 3s USING buddy(radius => 5)",
+    "FLAG v USING spike(fail => 9), rate(suspect => 3) FLAG w USING flat(suspect => 2s, tolerance => 3)",
+    "SMOOTH USING presence(epoch => 500ms) ARBITRATE site FOR sensor BY read_rate MERGE count(*) AS n BY site",
     "JOIN (FROM s SMOOTH avg(w) AS mean OVER 3s MERGE avg(mean) AS mean BY site) USING (site) WITHIN 6s",
     "JOIN (FROM s SELECT w AS other, label) USING (label) WITHIN 2s SMOOTH avg(other - v) AS gap OVER 5s",
 };
@@ -173,11 +181,15 @@ TEST_CASE("the queries use every operator and every aggregate", "[properties]") 
         const Compiled compiled = compile_query(query, "");
         for (const Stage& stage : compiled.plan->stages) stages.insert(stage.name);
     }
-    CHECK(stages == std::set<std::string>{"arbitrate", "compute", "deduplicate", "filter", "interpolate", "resample",
-                                          "sample", "spectrum", "group", "join", "measure", "merge", "order",
-                                          "per sensor", "point", "select", "smooth", "virtualize", "where"});
+    CHECK(stages == std::set<std::string>{"arbitrate",  "compute", "deduplicate", "filter",     "interpolate",
+                                          "resample",   "sample",  "spectrum",    "group",      "join",
+                                          "measure",    "merge",   "order",       "per sensor", "point",
+                                          "select",     "smooth",  "virtualize",  "where",      "repair",
+                                          "neighbours", "reject",  "flag",        "presence"});
     for (const std::string& name : cleaning_registry().aggregate_names)
         CHECK(join(queries).find(name + "(") != std::string::npos);
+    for (const auto& method : cleaning_registry().smooth_methods)
+        CHECK(join(queries).find("USING " + method.first) != std::string::npos);
 }
 
 TEST_CASE("any split into batches gives the same output", "[properties]") {

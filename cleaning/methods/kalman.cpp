@@ -1,0 +1,33 @@
+// kalman(sigmas => 4): a reading far from a Kalman filter's prediction is an outlier, unless it starts a step.
+#include "cleaning/repair/method.h"
+
+namespace decant {
+namespace {
+
+class Kalman final : public RepairMethod {
+public:
+    explicit Kalman(double sigmas) : RepairMethod({readings_to_predict}, {readings_to_confirm}), sigmas_(sigmas) {}
+
+    [[nodiscard]] bool is_plainly_good(const Past& past, Reading reading) const override {
+        return past.tracker.readings() >= readings_to_predict && past.tracker.is_fresh_at(reading.time) &&
+               past.tracker.expect(reading.time).sigmas_to(reading.value) <= sigmas_;
+    }
+
+    [[nodiscard]] size_t first_good(const Past& past, std::span<const Reading> readings) const override {
+        if (needs_start(past, readings.front().time)) return first_at_start(past, readings);
+        return first_expected_or_step(readings, [&](Time time) { return past.tracker.expect(time); }, sigmas_);
+    }
+
+private:
+    double sigmas_;
+};
+
+}  // namespace
+
+Status add_kalman(Plan& plan, const MethodRequest& request) {
+    DECANT_TRY(request.check_arguments({"sigmas"}));
+    DECANT_LET(sigmas, sigmas_of(request, 4));
+    return add_repair(plan, request, std::make_shared<Kalman>(sigmas));
+}
+
+}  // namespace decant

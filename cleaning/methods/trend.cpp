@@ -1,0 +1,110 @@
+// trend(window => 30, degree => 1, sigmas => 3): Gill and Lee's regression on time. A reading far from the curve
+// through the good ones before it is replaced by that curve, unless it starts a step.
+#include <Eigen/Cholesky>
+
+#include "cleaning/repair/method.h"
+
+namespace decant {
+namespace {
+
+constexpr int highest_degree = 3;
+
+class Curve {
+public:
+    // Times run from -1 to 0 over the readings.
+    Curve(const Past& past, int degree)
+        : tracker_(past.tracker),
+          end_(past.recent.back()),
+          length_ns_(std::max(1.0, static_cast<double>(end_.time - past.recent.front().time))),
+          terms_(std::min(degree + 1, static_cast<int>(past.recent.size() / 3) + 1)) {
+        // The ridge keeps the sums solvable when terms are unused, or all the times are the same.
+        Eigen::Matrix4d sums = 1e-9 * Eigen::Matrix4d::Identity();
+        Eigen::Vector4d products = Eigen::Vector4d::Zero();
+        double squares = 0;
+        for (const Reading& reading : past.recent) {
+            const Eigen::Vector4d powers = powers_at(reading.time);
+            sums += powers * powers.transpose();
+            products += powers * (reading.value - end_.value);
+            squares += std::pow(reading.value - end_.value, 2);
+        }
+        solver_.compute(sums);
+        coefficients_ = solver_.solve(products);
+        const double freedom = std::max(1.0, static_cast<double>(past.recent.size()) - terms_);
+        // With the widening that Student's distribution has at 3 sigma.
+        variance_ = std::max(0.0, squares - coefficients_.dot(products)) / freedom * (1 + (6 / freedom));
+    }
+
+    [[nodiscard]] Guess at(Time time) const {
+        const Eigen::Vector4d powers = powers_at(time);
+        const double variance = std::max(variance_, std::pow(tracker_.least_sigma(end_.value), 2));
+        return {end_.value + coefficients_.dot(powers), variance * (1 + powers.dot(solver_.solve(powers)))};
+    }
+
+private:
+    [[nodiscard]] Eigen::Vector4d powers_at(Time time) const {
+        Eigen::Vector4d powers = Eigen::Vector4d::Unit(0);
+        for (int term = 1; term < terms_; ++term)
+            powers[term] = powers[term - 1] * static_cast<double>(time - end_.time) / length_ns_;
+        return powers;
+    }
+
+    const Tracker& tracker_;
+    Reading end_;
+    double length_ns_;
+    int terms_;
+    Eigen::LLT<Eigen::Matrix4d> solver_;
+    Eigen::Vector4d coefficients_;
+    double variance_ = 0;
+};
+
+class Trend final : public RepairMethod {
+public:
+    Trend(Reach window, int degree, double sigmas)
+        : RepairMethod(window, {readings_to_confirm}), degree_(degree), sigmas_(sigmas) {}
+
+    [[nodiscard]] bool is_plainly_good(const Past& past, Reading reading) const override {
+        return has_curve(past, reading.time) && past.tracker.is_fresh_at(reading.time) &&
+               Curve(past, degree_).at(reading.time).sigmas_to(reading.value) <= sigmas_;
+    }
+
+    [[nodiscard]] size_t first_good(const Past& past, std::span<const Reading> readings) const override {
+        if (!has_curve(past, readings.front().time)) return first_at_start(past, readings);
+        const Curve curve(past, degree_);
+        return first_expected_or_step(readings, [&](Time time) { return curve.at(time); }, sigmas_);
+    }
+
+    // Far past the window the curve is a worse guess than the tracker's.
+    [[nodiscard]] double mend(const Past& past, Reading bad, std::optional<Reading> /*next*/,
+                              double guess) const override {
+        return has_curve(past, bad.time) && past.tracker.is_fresh_at(bad.time) ? Curve(past, degree_).at(bad.time).value
+                                                                               : guess;
+    }
+
+    // The window is moved along with a step, so that the curve goes on from there.
+    void accept(Past& past, Reading reading) const override {
+        if (!has_curve(past, reading.time)) return;
+        const Guess guess = Curve(past, degree_).at(reading.time);
+        if (guess.sigmas_to(reading.value) <= 2 * sigmas_) return;
+        for (Reading& earlier : past.recent) earlier.value += reading.value - guess.value;
+    }
+
+private:
+    static bool has_curve(const Past& past, Time time) { return past.recent.size() >= 3 && !needs_start(past, time); }
+
+    int degree_;
+    double sigmas_;
+};
+
+}  // namespace
+
+Status add_trend(Plan& plan, const MethodRequest& request) {
+    DECANT_TRY(request.check_arguments({"window", "degree", "sigmas"}));
+    DECANT_LET(window, window_of(request, 30, 3));
+    const MethodArgument* given = request.find("degree");
+    DECANT_LET(degree,
+               given != nullptr && given->value == 0 ? Result<int>(0) : request.count("degree", 1, highest_degree));
+    DECANT_LET(sigmas, sigmas_of(request, 3));
+    return add_repair(plan, request, std::make_shared<Trend>(window, degree, sigmas));
+}
+
+}  // namespace decant

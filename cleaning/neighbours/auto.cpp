@@ -1,0 +1,347 @@
+// MERGE USING auto: learns how each sensor follows its neighbours, and outvotes one that no longer does.
+//
+// Only trusted sensors are witnesses. One that jumps while others go on calmly is no witness from that instant, so
+// even a majority that fails together cannot carry the vote.
+#include "cleaning/kernels/median.h"
+#include "cleaning/neighbours/conduct.h"
+#include "cleaning/neighbours/jury.h"
+
+namespace decant {
+namespace {
+
+constexpr double trust_sigmas = 3;
+constexpr double windows_to_judge = 8;
+constexpr uint32_t longest_probation = 5;
+constexpr uint32_t windows_to_appeal = 10;
+constexpr uint32_t windows_between_changes = 256;
+constexpr uint32_t no_seat = UINT32_MAX;
+
+struct Neighbour {
+    SensorId id;
+    uint32_t absences = 0;
+    Relation relation{};
+};
+
+struct Standing {
+    uint32_t outvoted_run = 0;
+    uint32_t agreeing_run = 0;
+    uint32_t appeal_run = 0;
+    uint32_t has_jumped = 0;  // Its fault began so.
+    double last_trusted = 0;  // The estimate then.
+    double repair_sigma = unknown;
+};
+
+struct Sensor {
+    Gait gait;
+    Distances distances;
+    Standing standing;
+    std::vector<Neighbour> neighbours;
+    uint32_t rounds = 0;
+    uint32_t candidate = 0;
+
+    [[nodiscard]] bool is_trusted() const { return standing.outvoted_run == 0; }
+    void persist(Archive& archive) { archive(gait, distances, standing, neighbours, rounds, candidate); }
+};
+
+// What the neighbours say of one sensor.
+struct Testimony {
+    size_t voices = 0;
+    Guess median{};
+    Guess best{};
+    double signal_variance = 0;
+    double distance = 0;
+};
+
+// One sensor in one window.
+struct Seat {
+    Witness* witness;
+    Sensor* sensor;
+    bool is_witness;
+    double jump = 0;
+    bool is_suspect = false;
+    bool is_rough = false;
+    Testimony testimony{};
+
+    [[nodiscard]] bool has_value() const { return !is_null(witness->value); }
+};
+
+// By the relations that have been the closest. Where they quarrel now, it is less sure.
+Guess weigh(std::span<const Guess> guesses) {
+    const double smallest = std::ranges::min(guesses, {}, &Guess::variance).variance;
+    const auto weight_of = [&](const Guess& guess) { return std::pow(smallest / guess.variance, 2); };
+    double weights = 0;
+    Guess best{0, 0};
+    for (const Guess& guess : guesses) weights += weight_of(guess);
+    for (const Guess& guess : guesses) best.value += weight_of(guess) / weights * guess.value;
+    for (const Guess& guess : guesses)
+        best.variance += weight_of(guess) / weights * ((guess.variance / 2) + std::pow(guess.value - best.value, 2));
+    return best;
+}
+
+class Relations final : public Jury {
+public:
+    explicit Relations(const Level& level) : level_(level) {}
+
+    void judge(std::span<Witness> group) override {
+        take_seats(group);
+        find_jumps();
+        hear_appeals();
+        for (bool has_changed = true; has_changed; has_changed = dismiss_worst())
+            for (Seat& seat : seats_) hear(seat);
+        for (const Seat& seat : seats_) rule(seat);
+        for (const Seat& seat : seats_) learn(seat);
+        for (const Witness& witness : group) seat_of_[witness.id] = no_seat;
+    }
+
+    void forget(const std::vector<SensorId>& ids) override {
+        const std::set gone(ids.begin(), ids.end());
+        for (SensorId id = 0; id < sensors_.size(); ++id) {
+            if (gone.contains(id)) sensors_[id] = {};
+            std::erase_if(sensors_[id].neighbours,
+                          [&](const Neighbour& neighbour) { return gone.contains(neighbour.id); });
+        }
+    }
+
+    void persist(Archive& archive) override { archive(sensors_); }
+
+private:
+    void take_seats(std::span<Witness> group) {
+        sensors_.resize(std::max<size_t>(sensors_.size(), std::ranges::max(group, {}, &Witness::id).id + 1));
+        seat_of_.resize(sensors_.size(), no_seat);
+        seats_.clear();
+        for (Witness& witness : group) {
+            seat_of_[witness.id] = static_cast<uint32_t>(seats_.size());
+            Sensor& sensor = sensors_[witness.id];
+            seats_.push_back({&witness, &sensor, !is_null(witness.value) && sensor.is_trusted()});
+            if (!is_null(witness.value))
+                sensor.gait.frozen_run = witness.value == sensor.gait.last ? sensor.gait.frozen_run + 1 : 0;
+        }
+        for (size_t own = 0; own < seats_.size(); ++own) choose_neighbours(own);
+    }
+
+    // The nearest by key at first. In a large group the least useful gives way to a new one now and then.
+    void choose_neighbours(size_t own) {
+        Sensor& sensor = *seats_[own].sensor;
+        std::vector<Neighbour>& neighbours = sensor.neighbours;
+        const size_t count = seats_.size();
+        for (Neighbour& neighbour : neighbours)
+            neighbour.absences = seat_of_[neighbour.id] != no_seat ? 0 : neighbour.absences + 1;
+        if (static_cast<size_t>(std::ranges::count(neighbours, 0U, &Neighbour::absences)) + 1 >= count) return;
+        if (neighbours.size() == limits::neighbours && ++sensor.rounds % windows_between_changes == 0 &&
+            sensor.is_trusted()) {
+            const auto worth = [](const Neighbour& neighbour) {
+                return std::pair(neighbour.absences < windows_between_changes, -neighbour.relation.scatter());
+            };
+            neighbours.erase(std::ranges::min_element(neighbours, {}, worth));
+            sensor.candidate = std::max<uint32_t>(sensor.candidate + 1, limits::neighbours) % count;
+        }
+        for (size_t turn = sensor.candidate; turn < sensor.candidate + count && neighbours.size() < limits::neighbours;
+             ++turn) {
+            const size_t away = ((turn / 2) + 1) % count;
+            const SensorId id = seats_[(turn % 2 == 0 ? own + away : own + count - away) % count].witness->id;
+            if (away != 0 && std::ranges::count(neighbours, id, &Neighbour::id) == 0) neighbours.push_back({id});
+        }
+    }
+
+    // It takes two calm sensors that are not stuck to show that nothing real has happened.
+    void find_jumps() {
+        constexpr double stuck_run = 20;
+        numbers_.clear();
+        for (Seat& seat : seats_) {
+            const Gait& gait = seat.sensor->gait;
+            if (!seat.has_value() || gait.steps < Gait::steps_to_judge) continue;
+            seat.jump = gait.jump_to(seat.witness->value);
+            if (seat.is_witness && gait.frozen_run < stuck_run) numbers_.push_back(seat.jump);
+        }
+        if (numbers_.size() < 2) return;
+        const auto calm = numbers_.begin() + static_cast<ptrdiff_t>(std::max<size_t>(1, numbers_.size() / 8));
+        std::ranges::nth_element(numbers_, calm);
+        for (Seat& seat : seats_) {
+            Sensor& sensor = *seat.sensor;
+            if (!seat.has_value() || sensor.gait.steps < Gait::steps_to_judge) continue;
+            const double jump = seat.jump / std::max(1.0, 2 * *calm);
+            sensor.gait.feel(jump, std::abs(seat.witness->value - sensor.gait.last) / sensor.standing.repair_sigma);
+            seat.is_rough = sensor.gait.is_rough(sensor.is_trusted() ? 1 : 0.5);
+            seat.is_suspect = seat.is_witness && (jump > Gait::jump_sigmas || seat.is_rough);
+            seat.is_witness = seat.is_witness && !seat.is_suspect;
+        }
+    }
+
+    // Outvoted sensors that move together, and outnumber the trusted, have seen something real.
+    void hear_appeals() {
+        const auto appeals = [](const Seat& seat) {
+            return !seat.sensor->is_trusted() && seat.has_value() && seat.sensor->gait.frozen_run < 3;
+        };
+        const bool may_win = std::ranges::count_if(seats_, appeals) > std::ranges::count_if(seats_, &Seat::is_witness);
+        for (const Seat& seat : seats_) {
+            int balance = 0;
+            const auto vote = [&](const Seat& other, const Relation& /*relation*/, const Guess& guess) {
+                balance += appeals(other) && guess.sigmas_to(seat.witness->value) < trust_sigmas ? 1 : 0;
+                balance -= other.is_witness ? 1 : 0;
+            };
+            if (may_win && appeals(seat)) for_each_voice(seat, vote);
+            uint32_t& run = seat.sensor->standing.appeal_run;
+            run = balance > 0 ? run + 1 : 0;
+        }
+        for (Seat& seat : seats_) {
+            if (seat.sensor->standing.appeal_run < windows_to_appeal) continue;
+            seat.is_witness = true;
+            seat.sensor->standing = {};
+            seat.sensor->distances.drift = 0;
+        }
+    }
+
+    void for_each_voice(const Seat& seat, const auto& listen) const {
+        const double least = seat.sensor->gait.least_variance();
+        for (const auto& [id, absences, relation] : seat.sensor->neighbours) {
+            if (absences > 0 || relation.windows() < windows_to_judge) continue;
+            const Seat& other = seats_[seat_of_[id]];
+            if (other.has_value()) listen(other, relation, relation.predict(other.witness->value, least));
+        }
+    }
+
+    void hear(Seat& seat) const {
+        std::array<Guess, limits::neighbours> guesses;
+        Testimony& testimony = seat.testimony = {};
+        for_each_voice(seat, [&](const Seat& other, const Relation& relation, const Guess& guess) {
+            if (!other.is_witness || !std::isfinite(guess.value + guess.variance)) return;
+            guesses.at(testimony.voices++) = guess;
+            testimony.signal_variance = std::max(testimony.signal_variance, relation.own_variance());
+        });
+        if (testimony.voices == 0) return;
+        const auto heard = std::span(guesses).first(testimony.voices);
+        const auto median = [&](double Guess::* part) {
+            std::array<double, limits::neighbours> parts{};
+            std::ranges::transform(heard, parts.begin(), part);
+            return median_of(std::span(parts).first(heard.size()));
+        };
+        testimony.best = weigh(heard);
+        testimony.median = {median(&Guess::value), median(&Guess::variance)};
+        if (seat.has_value())
+            testimony.distance = (seat.witness->value - testimony.median.value) / std::sqrt(testimony.median.variance);
+    }
+
+    // When all the sensors stray further than usual, as at sunrise, one must stray further still.
+    [[nodiscard]] double unrest_around(const Seat& seat) const {
+        std::array<double, limits::neighbours> sigmas{};
+        size_t count = 0;
+        for (const Neighbour& neighbour : seat.sensor->neighbours) {
+            if (neighbour.absences > 0) continue;
+            const Seat& other = seats_[seat_of_[neighbour.id]];
+            if (other.is_witness && other.testimony.voices > 0)
+                sigmas.at(count++) = other.sensor->distances.sigmas(other.testimony.distance);
+        }
+        // With two others, each is half way to the one that is wrong.
+        return count < 3 ? 1 : sigmas_per_median_distance * median_of(std::span(sigmas).first(count));
+    }
+
+    [[nodiscard]] double strain_of(const Seat& seat) const {
+        return seat.sensor->distances.strain(seat.testimony.distance, unrest_around(seat));
+    }
+
+    // One at a time, since each verdict changes what is said of the others. A large group cannot wait for that.
+    bool dismiss_worst() {
+        numbers_.clear();
+        for (const Seat& seat : seats_)
+            numbers_.push_back(seat.is_witness && seat.testimony.voices >= 2 ? strain_of(seat) : 0);
+        const double worst = std::ranges::max(numbers_);
+        if (std::isnan(worst) || worst <= outvote_sigmas) return false;
+        const bool is_large = seats_.size() > 2 * limits::neighbours;
+        const double least = is_large ? std::max(outvote_sigmas, 0.7 * worst) : worst;
+        for (size_t i = 0; i < seats_.size(); ++i) {
+            if (std::isnan(numbers_[i]) || numbers_[i] < least) continue;
+            seats_[i].is_witness = false;
+            seats_[i].witness->is_outvoted = true;
+            if (!is_large) break;
+        }
+        return true;
+    }
+
+    void rule(const Seat& seat) const {
+        if (seat.testimony.voices == 0) return;
+        Witness& witness = *seat.witness;
+        Standing& standing = seat.sensor->standing;
+        Distances& distances = seat.sensor->distances;
+        const double sigmas = distances.sigmas(seat.testimony.distance) / distances.unrest;
+        if (seat.sensor->is_trusted()) {
+            if (seat.is_suspect) witness.is_outvoted = sigmas > (seat.is_rough ? trust_sigmas / 2 : trust_sigmas);
+            standing = {.has_jumped = seat.is_suspect ? 1U : 0U, .last_trusted = seat.testimony.best.value};
+        } else if (seat.has_value()) {
+            const bool jumps = seat.jump > Gait::jump_sigmas;
+            const bool was_spike = standing.outvoted_run == 1;
+            if (sigmas < trust_sigmas && (jumps || was_spike)) distances.drift = 0;
+            // A fault that came with a jump ends with one, or near the neighbours. One that sticks is not over as they
+            // pass.
+            const bool agrees =
+                strain_of(seat) < trust_sigmas && (standing.has_jumped == 0 || jumps || sigmas < trust_sigmas) &&
+                (!seat.is_rough || was_spike) && 2 * seat.sensor->gait.frozen_run <= standing.outvoted_run;
+            standing.agreeing_run = agrees ? standing.agreeing_run + 1 : 0;
+            witness.is_outvoted = standing.agreeing_run <
+                                  std::min(standing.outvoted_run - (standing.agreeing_run / 2), longest_probation);
+        }
+        standing.repair_sigma = std::sqrt(seat.testimony.best.variance * distances.repair_scale);
+        witness.estimate = seat.testimony.best.value;
+        witness.estimate_accuracy = witness.accuracy;
+        witness.estimate_variance = variance_of_repair(seat);
+        witness.tolerance = outvote_sigmas *
+                            std::sqrt(seat.testimony.median.variance * std::max(1.0, distances.scale)) *
+                            distances.unrest;
+    }
+
+    [[nodiscard]] double variance_of_repair(const Seat& seat) const {
+        const Distances& distances = seat.sensor->distances;
+        const Standing& standing = seat.sensor->standing;
+        const Guess& best = seat.testimony.best;
+        // Errors that last have long tails, and grow as the signal moves on from where the sensor was last trusted.
+        const double moved =
+            std::pow(best.value - standing.last_trusted, 2) / (seat.testimony.signal_variance + best.variance);
+        const double variance = 1.3 * std::pow(standing.repair_sigma, 2) * (1 + (4 * distances.inexperience())) *
+                                (1 + (std::pow(distances.persistence(), 8) * (1 + (4 * moved))));
+        // On a narrow verdict the reading may be right after all.
+        const bool is_narrow =
+            seat.witness->is_outvoted && standing.has_jumped == 0 && strain_of(seat) < 1.5 * outvote_sigmas;
+        return or_unknown(std::max(variance, is_narrow ? 1.1 * level_.variance(seat.witness->value - best.value) : 0));
+    }
+
+    void learn(const Seat& seat) const {
+        if (!seat.has_value()) return;
+        Sensor& sensor = *seat.sensor;
+        const Witness& witness = *seat.witness;
+        const Testimony& testimony = seat.testimony;
+        if (testimony.voices > 0) {
+            sensor.standing.outvoted_run =
+                witness.is_outvoted ? std::min(sensor.standing.outvoted_run, UINT32_MAX - 1) + 1 : 0;
+            sensor.distances.follow(testimony.distance, unrest_around(seat));
+        }
+        const bool teaches = sensor.is_trusted() && witness.is_measured && !seat.is_suspect;
+        if (teaches) sensor.gait.learn(witness.value);
+        sensor.gait.last = witness.value;
+        if (!teaches) return;
+        const double weight = sensor.distances.weight();
+        if (testimony.voices > 0)
+            sensor.distances.learn(testimony.distance, std::pow(testimony.best.sigmas_to(witness.value), 2));
+        for (Neighbour& neighbour : sensor.neighbours) {
+            if (neighbour.absences > 0) continue;
+            const Seat& other = seats_[seat_of_[neighbour.id]];
+            if (other.is_witness && other.witness->is_measured)
+                neighbour.relation.learn(witness.value, other.witness->value, weight);
+        }
+    }
+
+    Level level_;
+    std::vector<Sensor> sensors_;
+    std::vector<Seat> seats_;
+    std::vector<uint32_t> seat_of_;
+    std::vector<double> numbers_;
+};
+
+}  // namespace
+
+Status add_merge_auto(Plan& plan, const MergeMethodRequest& request) {
+    DECANT_TRY(request.method.check_arguments({}));
+    DECANT_LET(columns, add_marks(plan, request.method));
+    return add_panel(plan, {text_of(request.method), columns, request.by, request.window,
+                            [](const Level& level) { return std::make_unique<Relations>(level); }});
+}
+
+}  // namespace decant

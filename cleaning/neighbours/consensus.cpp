@@ -1,0 +1,255 @@
+// Juries for sensors that should all read alike: REJECT OUTLIERS, REJECT n SIGMA and buddy.
+#include <fmt/format.h>
+
+#include "cleaning/kernels/median.h"
+#include "cleaning/kernels/resolution.h"
+#include "cleaning/neighbours/jury.h"
+#include "cleaning/repair/method.h"
+
+namespace decant {
+namespace {
+
+// ESP's rule, by the mean and the standard deviation of the instant.
+class SigmaRule final : public Jury {
+public:
+    explicit SigmaRule(double sigmas) : sigmas_(sigmas) {}
+
+    void judge(std::span<Witness> group) override {
+        double count = 0;
+        double mean = 0;
+        double squares = 0;
+        for (const Witness& witness : group) {
+            if (is_null(witness.value)) continue;
+            const double offset = witness.value - mean;
+            mean += offset / ++count;
+            squares += offset * (witness.value - mean);
+        }
+        constexpr double rounding = 1 + 1e-9;
+        for (Witness& witness : group) {
+            witness.estimate = mean;
+            witness.is_outvoted =
+                count > 1 && std::abs(witness.value - mean) > rounding * sigmas_ * std::sqrt(squares / (count - 1));
+        }
+    }
+
+private:
+    double sigmas_;
+};
+
+// A sensor is outvoted far from the median of the trusted ones around it, by their usual spread. It is not trusted
+// again before it has come well back, so sensors that fail one after another never become a majority.
+class Consensus final : public Jury {
+public:
+    struct Options {
+        double sigmas;
+        bool by_distance = false;
+        double radius = unknown;
+    };
+
+    Consensus(const Options& options, const Level& level) : options_(options), level_(level) {}
+
+    void judge(std::span<Witness> group) override {
+        for (const Witness& witness : group)
+            if (witness.id >= sensors_.size()) sensors_.resize(witness.id + 1);
+        if (options_.by_distance) {
+            find_buddies(group);
+            views_.clear();
+            for (const std::vector<size_t>& buddies : buddies_) views_.push_back(view_of(group, buddies));
+        } else {
+            everyone_.resize(group.size());
+            std::iota(everyone_.begin(), everyone_.end(), 0);
+            views_.assign(1, view_of(group, everyone_));
+        }
+        for (size_t i = 0; i < group.size(); ++i) rule(group[i], views_[options_.by_distance ? i : 0]);
+    }
+
+    void forget(const std::vector<SensorId>& ids) override {
+        for (const SensorId id : ids)
+            if (id < sensors_.size()) sensors_[id] = {};
+    }
+    void persist(Archive& archive) override { archive(sensors_); }
+
+private:
+    static constexpr double memory = 200;
+
+    struct Sensor {
+        double spread = 0;  // The usual variance among those around it.
+        double freedom = 0;
+        double miss = 0;  // Its own mean square distance from their median.
+        double windows = 0;
+        uint64_t outvoted_run = 0;
+        double last = null_real;
+        Resolution resolution;
+    };
+
+    // Of the trusted sensors.
+    struct View {
+        double count = 0;
+        Centre centre{null_real, 0};
+        double variance = 0;  // Without those that are far out.
+        double noise = 0;
+        double accuracy = 0;
+    };
+
+    // Those within the radius, itself among them; the nearest if they are many.
+    void find_buddies(std::span<const Witness> group) {
+        const auto same = [](double a, double b) { return a == b || (is_null(a) && is_null(b)); };
+        const auto stands_still = [&](const Witness& witness, const std::array<double, 3>& place) {
+            return std::ranges::equal(witness.place, place, same);
+        };
+        if (std::ranges::equal(group, places_, stands_still)) return;
+        places_.clear();
+        for (const Witness& witness : group) places_.push_back(witness.place);
+        buddies_.assign(group.size(), {});
+        std::vector<std::pair<double, size_t>> near;
+        for (size_t own = 0; own < group.size(); ++own) {
+            near.clear();
+            for (size_t other = 0; other < group.size(); ++other) {
+                double square = 0;
+                for (size_t axis = 0; axis < 3; ++axis)
+                    square += std::pow(places_[own].at(axis) - places_[other].at(axis), 2);
+                if (square <= options_.radius * options_.radius) near.emplace_back(other == own ? -1 : square, other);
+            }
+            const size_t count = std::min(near.size(), limits::neighbours + 1);
+            std::ranges::partial_sort(near, near.begin() + static_cast<ptrdiff_t>(count));
+            for (size_t i = 0; i < count; ++i) buddies_[own].push_back(near[i].second);
+        }
+    }
+
+    View view_of(std::span<const Witness> group, const std::vector<size_t>& members) {
+        const auto gather = [&](double Witness::* part, bool only_trusted) {
+            values_.clear();
+            for (const size_t member : members)
+                if (const Witness& witness = group[member];
+                    !is_null(witness.value) && !(only_trusted && sensors_[witness.id].outvoted_run > 0))
+                    values_.push_back(witness.*part);
+            return std::span(values_);
+        };
+        View view{static_cast<double>(gather(&Witness::value, true).size())};
+        if (view.count == 0) return view;
+        view.centre = centre_of(values_);
+        double kept = 0;
+        for (const double distance : values_) {
+            if (distance > 5 * view.centre.sigma && view.count > 2) continue;
+            view.variance += distance * distance;
+            ++kept;
+        }
+        view.variance /= std::max(1.0, kept - 1);
+        view.noise = std::ranges::min(gather(&Witness::variance, true));
+        view.accuracy = median_of(gather(&Witness::accuracy, true));
+        return view;
+    }
+
+    void rule(Witness& witness, const View& view) {
+        Sensor& sensor = sensors_[witness.id];
+        const bool is_trusted = sensor.outvoted_run == 0 && !is_null(witness.value);
+        const double others = view.count - (is_trusted ? 1 : 0);
+        if (!is_null(witness.value) && !is_null(sensor.last)) sensor.resolution.observe(sensor.last, witness.value);
+        sensor.last = witness.value;
+        if (others < 1) return;
+        const double median = view.centre.median;
+        const double least = std::max(sensor.resolution.near(median) / 2,
+                                      std::isfinite(view.noise) && sensor.windows > 10 ? std::sqrt(view.noise) : 0);
+        // Two can show no spread but their quarrel, and a few may all spread out at once.
+        const double present = view.count > 2 ? view.centre.sigma : 0;
+        const double usual = std::max(std::sqrt(sensor.spread), least);
+        const double sigma = std::max(usual, present) * (1 + (1.5 / (sensor.freedom + view.count - 1 + 1e-9)));
+        const double distance = std::abs(witness.value - median);
+        witness.estimate = median;
+        witness.estimate_accuracy = view.accuracy;
+        witness.tolerance = (options_.sigmas * sigma) + witness.accuracy + view.accuracy;
+        const double miss =
+            std::max({sensor.miss * (1 + (1 / others)), sensor.spread / 2, present * present, least * least});
+        if (!is_trusted || distance > witness.tolerance)
+            witness.estimate_variance = or_unknown(
+                miss * (1 + (1 / others)) * level_.estimation_factor(std::min(sensor.freedom + view.count - 1, 30.0)));
+        if (is_null(witness.value)) return;
+
+        // One bad window is a spike, and is forgiven at once.
+        const bool is_far = distance > witness.tolerance * (sensor.outvoted_run > 1 ? 0.5 : 1);
+        if (is_trusted && view.count == 2) {
+            // With no majority both stay, and each allows for the other being right.
+            if (sensor.freedom == 0 ? distance > options_.sigmas * guess_resolution(median) + witness.accuracy
+                                    : 2 * distance > witness.tolerance)
+                witness.disagreement = distance;
+        } else {
+            witness.is_outvoted = is_far;
+        }
+        sensor.outvoted_run = witness.is_outvoted ? sensor.outvoted_run + 1 : 0;
+        if (view.count > 1 && witness.disagreement == 0)
+            learn(sensor, view, usual, witness.is_outvoted ? null_real : distance);
+    }
+
+    static void learn(Sensor& sensor, const View& view, double usual, double distance) {
+        constexpr double clip = 9;
+        sensor.windows = std::min(sensor.windows + 1, memory);
+        sensor.freedom = std::min(sensor.freedom + view.count - 1, memory);
+        const double most = sensor.windows > 3 ? clip * usual * usual : std::numeric_limits<double>::max();
+        sensor.spread += (std::min(view.variance, most) - sensor.spread) / sensor.windows;
+        if (!is_null(distance)) sensor.miss += (std::min(distance * distance, most) - sensor.miss) / sensor.windows;
+    }
+
+    Options options_;
+    Level level_;
+    std::vector<Sensor> sensors_;
+    std::vector<std::array<double, 3>> places_;  // For which `buddies_` holds.
+    std::vector<std::vector<size_t>> buddies_;
+    std::vector<size_t> everyone_;
+    std::vector<View> views_;
+    std::vector<double> values_;
+};
+
+std::optional<Position> find_position(const Schema& schema) {
+    const auto number_named = [&](std::initializer_list<std::string_view> names) -> std::optional<size_t> {
+        for (const std::string_view name : names)
+            if (const auto column = schema.find(name);
+                column && column->kind == ColumnRef::Kind::field && is_numeric(schema.fields[column->index].type))
+                return column->index;
+        return std::nullopt;
+    };
+    const auto latitude = number_named({"lat", "latitude"});
+    const auto longitude = number_named({"lon", "lng", "long", "longitude"});
+    if (latitude && longitude) return Position{*latitude, *longitude, true};
+    const auto x = number_named({"x"});
+    const auto y = number_named({"y"});
+    return x && y ? std::optional(Position{*x, *y, false}) : std::nullopt;
+}
+
+constexpr double usual_sigmas = 4;
+
+}  // namespace
+
+Status add_buddy(Plan& plan, const MergeMethodRequest& request) {
+    const MethodRequest& method = request.method;
+    DECANT_TRY(method.check_arguments({"radius", "sigmas"}));
+    DECANT_LET(radius, method.number("radius", unknown, 0, std::numeric_limits<float>::max()));
+    DECANT_LET(sigmas, sigmas_of(method, usual_sigmas));
+    const std::optional<Position> position = find_position(plan.output.schema);
+    if (!position && radius != unknown)
+        return Error{"wrong_arguments", "a radius needs the columns lat and lon, or x and y",
+                     "JOIN a table of places first", method.span};
+    DECANT_LET(columns, add_marks(plan, method));
+    const Consensus::Options options{sigmas, position.has_value(), radius};
+    return add_panel(
+        plan, {.text = text_of(method),
+               .columns = columns,
+               .by = request.by,
+               .window = request.window,
+               .make_jury = [options](const Level& level) { return std::make_unique<Consensus>(options, level); },
+               .position = position});
+}
+
+Status add_rejection(Plan& plan, const std::set<size_t>& fields, const std::vector<NamedColumn>& by, double sigmas) {
+    if (fields.empty()) return Error{"type_mismatch", "REJECT needs an aggregate of a REAL column"};
+    std::vector<RepairedColumn> columns;
+    columns.reserve(fields.size());
+    for (const size_t field : fields) columns.push_back({plan.output.schema.fields[field].name, field, 0});
+    const auto make_jury = [sigmas](const Level& level) -> std::unique_ptr<Jury> {
+        if (sigmas > 0) return std::make_unique<SigmaRule>(sigmas);
+        return std::make_unique<Consensus>(Consensus::Options{usual_sigmas}, level);
+    };
+    return add_panel(plan, {sigmas > 0 ? fmt::format("{} SIGMA", sigmas) : "OUTLIERS", columns, by, std::nullopt,
+                            make_jury, true, sigmas == 0});
+}
+
+}  // namespace decant

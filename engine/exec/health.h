@@ -1,0 +1,80 @@
+// Watches a stream's own readings for sensors that fall silent or stick, and keeps what SHOW SENSORS tells.
+#pragma once
+
+#include "engine/data/stream_spec.h"
+#include "engine/exec/sensor_states.h"
+
+namespace decant {
+
+class Health final : public Receiver {
+public:
+    struct Sensor {
+        Time last = dawn;   // Of its readings.
+        Time heard = dawn;  // The same, or the stream's time when it sent a backlog.
+        double readings = 0;
+        double expected = 0;  // Lately, like `came`.
+        double came = 0;
+        double longest_gap_ns = 0;
+        Time silent_from = doomsday;  // `doomsday` too while it is silent.
+        uint64_t is_silent = 0;
+    };
+
+    // One measurement of one sensor.
+    struct Signal {
+        double last = null_real;
+        double change = 0;
+        double bend = 0;    // The mean size of its second differences.
+        double values = 0;  // Lately, like `Sensor::came`.
+        Time changed = dawn;
+        uint32_t changes = 0;
+        uint32_t run = 0;  // Repeats of `last`.
+        uint32_t longest_run = 0;
+        uint32_t is_stuck = 0;
+
+        // The standard deviation, roughly. Null at first.
+        [[nodiscard]] double noise() const;
+    };
+
+    // It hands everything on to `next`. All must outlive it.
+    Health(const StreamSpec& spec, Receiver& next, RowRejects& notices);
+
+    void push(const Batch& batch) override;
+    void advance(const Progress& progress) override;
+    [[nodiscard]] Time oldest_usable() const override { return next_.oldest_usable(); }
+    [[nodiscard]] Time next_call() const override { return next_.next_call(); }
+
+    // Before the first row.
+    void follow(const std::shared_ptr<KeyTable>& keys);
+
+    [[nodiscard]] const KeyTable& keys() const { return *keys_; }
+    [[nodiscard]] std::vector<SensorId> known() const { return sensors_.known(); }
+    [[nodiscard]] const Sensor& sensor(SensorId id) const { return sensors_[id]; }
+    // The fields that are measurements, and a sensor's signal for each.
+    [[nodiscard]] const std::vector<size_t>& fields() const { return fields_; }
+    [[nodiscard]] const Signal& signal(SensorId id, size_t number) const {
+        return signals_[(id * fields_.size()) + number];
+    }
+    // The share of its expected readings that had this value, lately. For a number past the last: that came at all.
+    [[nodiscard]] double completeness(SensorId id, size_t number) const;
+
+    void persist(Archive& archive) { archive(sensors_, signals_, watermark_, soonest_); }
+
+private:
+    void hear(SensorId id, Time time);
+    void watch(SensorId id, size_t number, Time time, double value);
+    void fall_silent(SensorId id);
+    void tell(HealthEvent event, Time time, SensorId id, std::string column, std::string detail);
+
+    const StreamSpec& spec_;
+    Receiver& next_;
+    RowRejects& notices_;
+    Duration patience_;  // 0 if each sensor's own gaps set it.
+    std::vector<size_t> fields_;
+    std::shared_ptr<KeyTable> keys_;
+    SensorStates<Sensor> sensors_{nullptr, 0};
+    std::vector<Signal> signals_;
+    Time watermark_ = dawn;
+    Time soonest_ = doomsday;  // No sensor falls silent before this.
+};
+
+}  // namespace decant

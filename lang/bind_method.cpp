@@ -1,0 +1,106 @@
+// Methods, their arguments, and the stages that name one.
+#include "engine/base/text.h"
+#include "lang/binding.h"
+
+namespace decant {
+namespace {
+
+Result<MethodArgument> bind_argument(const Syntax& argument) {
+    // A name that stands alone, as in model(no2).
+    if (argument.children.size() == 1)
+        return MethodArgument{.name = "name", .span = argument.span, .text = argument[0].text};
+    const Syntax& value = argument[1];
+    MethodArgument bound{.name = lower(argument[0].text), .span = argument.span};
+    if (value.kind == Syntax::Kind::name || value.kind == Syntax::Kind::string) {
+        bound.text = value.text;
+    } else if (value.is("pair")) {
+        DECANT_LET(first, bind_number(value[0]));
+        DECANT_LET(last, bind_number(value[1]));
+        bound.pair = {first, last};
+    } else {
+        bound.is_duration = value.kind == Syntax::Kind::duration;
+        DECANT_LET(number, bound.is_duration ? bind_setting(value, Tunable::Unit::nanoseconds) : bind_number(value));
+        bound.value = bound.is_duration ? number / second : number;
+    }
+    return bound;
+}
+
+Result<std::vector<NamedColumn>> bind_targets(const Syntax& stage, const Scope& scope) {
+    std::vector<NamedColumn> columns;
+    if (!stage[0].is("items")) return columns;
+    for (const Syntax& item : stage[0].children) {
+        if (item.children.size() > 1 || item[0].kind != Syntax::Kind::name)
+            return Error{"syntax",
+                         stage.is("FLAG") ? "a check takes a column as it is" : "a method changes a column in place",
+                         "make a copy first, with VIRTUALIZE", item.span};
+        DECANT_LET(column, bind_column(item[0], scope));
+        const Field* field =
+            column.column.kind == ColumnRef::Kind::field ? &scope.schema.fields[column.column.index] : nullptr;
+        if (field == nullptr || !(stage.is("FLAG") ? is_numeric(field->type) : field->measured))
+            return Error{"type_mismatch",
+                         stage.is("FLAG") ? "a check needs a column of numbers" : "a method needs a REAL column", "",
+                         item.span};
+        if (std::ranges::count(columns, column.name, &NamedColumn::name) > 0)
+            return Error{"duplicate_column", quote(column.name) + " is given twice", "remove one", item.span};
+        columns.push_back(column);
+    }
+    return columns;
+}
+
+template <class Add>
+Result<Add> find_method(const std::map<std::string, Add>& methods, const Syntax& name) {
+    const std::string wanted = lower(name.text);
+    if (const auto known = methods.find(wanted); known != methods.end()) return known->second;
+    std::vector<std::string> names;
+    names.reserve(methods.size());
+    for (const auto& other : methods) names.push_back(other.first);
+    return Error{"unknown_method", "no method " + quote(wanted), suggest(wanted, names), name.span};
+}
+
+Status bind_flag(const Syntax& stage, const Source& source, const NamedColumn& column, const Registry& registry,
+                 Plan& plan) {
+    std::vector<MethodRequest> checks;
+    for (const Syntax& check : std::span(stage.children).subspan(1)) {
+        DECANT_LET(request, bind_method(check, source));
+        request.columns = {column};
+        checks.push_back(request);
+    }
+    return registry.flag(plan, checks);
+}
+
+}  // namespace
+
+Result<MethodRequest> bind_method(const Syntax& method, const Source& source) {
+    Syntax from_name = method[0];
+    from_name.span.length = method.span.offset + method.span.length - from_name.span.offset;
+    MethodRequest request{lower(method[0].text), source.text_of(from_name), {}, {}, from_name.span};
+    for (const Syntax& argument : std::span(method.children).subspan(1)) {
+        DECANT_LET(bound, bind_argument(argument));
+        request.arguments.push_back(bound);
+    }
+    return request;
+}
+
+Status bind_method_stage(const Syntax& stage, const Source& source, const Scope& scope, const Registry& registry,
+                         const std::optional<WindowSpec>& window, Plan& plan) {
+    DECANT_LET(columns, bind_targets(stage, scope));
+    const Syntax* method = stage.find("USING");
+    if (method == nullptr) {
+        for (const NamedColumn& column : columns) DECANT_TRY(bind_flag(stage, source, column, registry, plan));
+        return Ok{};
+    }
+    DECANT_LET(request, bind_method(*method, source));
+    request.columns = columns;
+    if (stage.is("SMOOTH")) {
+        DECANT_LET(add, find_method(registry.smooth_methods, (*method)[0]));
+        return add(plan, request);
+    }
+    if (const Syntax* rejection = stage.find("REJECT"))
+        return Error{"syntax", "REJECT goes with aggregates, and USING with columns", "remove one", rejection->span};
+    DECANT_LET(add, find_method(registry.merge_methods, (*method)[0]));
+    const Syntax* by = stage.find("BY");
+    DECANT_LET(group, by != nullptr ? bind_columns(*by, scope) : std::vector<NamedColumn>());
+    return add(plan, {request, group, window});
+}
+
+}  // namespace decant
