@@ -67,7 +67,7 @@ endfunction()
 
 decant_library(engine Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt simdjson::simdjson ${CCTZ_LIBRARY})
 decant_library(lang decant_engine)
-decant_library(cleaning decant_engine)
+decant_library(cleaning decant_engine nlohmann_json::nlohmann_json)
 decant_library(optimizer decant_engine)
 decant_library(config decant_engine ${YAML_TARGET})
 decant_library(daemon decant_lang decant_cleaning decant_optimizer decant_config nlohmann_json::nlohmann_json

@@ -14,6 +14,9 @@ namespace {
 
 enum class Grade : uint8_t { good = 1, not_evaluated = 2, suspect = 3, fail = 4, missing = 9 };
 
+// The difference of two decimal numbers is seldom quite what it is on paper.
+constexpr double within_rounding = 1 - 1e-9;
+
 Grade worse_of(Grade one, Grade other) {
     constexpr std::array worst_first{Grade::fail, Grade::suspect, Grade::good, Grade::not_evaluated};
     const auto* found = std::ranges::find_if(worst_first, [&](Grade grade) { return grade == one || grade == other; });
@@ -37,6 +40,7 @@ struct Check {
 
     [[nodiscard]] Grade grade(double figure) const {
         if (is_null(figure)) return Grade::not_evaluated;
+        if (kind == Kind::spike || kind == Kind::rate) figure *= within_rounding;
         if (fail.is_outside(figure)) return Grade::fail;
         return suspect.is_outside(figure) ? Grade::suspect : Grade::good;
     }
@@ -173,7 +177,8 @@ Result<Check> check_of(const MethodRequest& request) {
     DECANT_LET(method, request.choice("method", {"average", "differential"}));
     // With no tolerance, only the very same value is flat.
     DECANT_LET(tolerance, request.number("tolerance", 0, 0, std::numeric_limits<float>::max()));
-    return Check{kind, suspect, fail, method == 1, std::max(tolerance, std::numeric_limits<double>::min())};
+    return Check{kind, suspect, fail, method == 1,
+                 std::max(tolerance * within_rounding, std::numeric_limits<double>::min())};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "cleaning/aggregates/binding.h"
 #include "cleaning/methods/filter.h"
+#include "cleaning/model/model_file.h"
 #include "cleaning/neighbours/jury.h"
 #include "cleaning/repair/method.h"
 
@@ -24,7 +25,10 @@ const Registry& cleaning_registry() {
                                     {"speed", add_speed},
                                     {"trend", add_trend}},
                                    {{"auto", add_merge_auto}, {"buddy", add_buddy}},
-                                   add_flag};
+                                   add_flag,
+                                   add_training,
+                                   add_prediction,
+                                   load_model};
     return registry;
 }
 

@@ -19,10 +19,11 @@ ByName<std::shared_ptr<FileSink>> make_sinks(const Config& config) {
 }
 
 RuntimeOptions runtime_options(const Config& config, const ByName<std::shared_ptr<FileSink>>& files,
-                               TuningThread& thread) {
+                               TuningThread& thread, FittingThread& fitting) {
     ByName<Sink> sinks;
     for (const SinkConfig& sink : config.sinks) sinks[sink.name] = {sink.encode, files.at(sink.name)};
-    return {files_inside(config.data), time_of_day, sinks, false, &thread, config.tuning.memory_bytes};
+    return {files_inside(config.data), time_of_day, sinks, false, &thread, config.tuning.memory_bytes, &fitting,
+            writer_inside(config.data)};
 }
 
 // The usual soft limit is hardly more than one port's connections.
@@ -43,7 +44,7 @@ Daemon::Daemon(Config config)
     : config_(std::move(config)),
       sinks_(make_sinks(config_)),
       tuning_thread_(config_.tuning.cpu_share),
-      runtime_(runtime_options(config_, sinks_, tuning_thread_)),
+      runtime_(runtime_options(config_, sinks_, tuning_thread_, fitting_thread_)),
       control_{runtime_,
                [this](const std::string& subject) { return subject == "SINKS" ? show_sinks() : show_sources(); },
                [this] { network_.catch_up(); }} {}

@@ -31,6 +31,7 @@ private:
 
     Config config_;
     ByName<std::shared_ptr<FileSink>> sinks_;
+    FittingThread fitting_thread_;
     TuningThread tuning_thread_;
     Runtime runtime_;
     ControlContext control_;

@@ -81,16 +81,22 @@ Result<MethodRequest> bind_method(const Syntax& method, const Source& source) {
     return request;
 }
 
+Result<MethodRequest> bind_stage_method(const Syntax& stage, const Source& source, const Scope& scope) {
+    DECANT_LET(columns, bind_targets(stage, scope));
+    DECANT_LET(request, bind_method(*stage.find("USING"), source));
+    request.columns = columns;
+    return request;
+}
+
 Status bind_method_stage(const Syntax& stage, const Source& source, const Scope& scope, const Registry& registry,
                          const std::optional<WindowSpec>& window, Plan& plan) {
-    DECANT_LET(columns, bind_targets(stage, scope));
     const Syntax* method = stage.find("USING");
     if (method == nullptr) {
+        DECANT_LET(columns, bind_targets(stage, scope));
         for (const NamedColumn& column : columns) DECANT_TRY(bind_flag(stage, source, column, registry, plan));
         return Ok{};
     }
-    DECANT_LET(request, bind_method(*method, source));
-    request.columns = columns;
+    DECANT_LET(request, bind_stage_method(stage, source, scope));
     if (stage.is("SMOOTH")) {
         DECANT_LET(add, find_method(registry.smooth_methods, (*method)[0]));
         return add(plan, request);

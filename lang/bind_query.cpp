@@ -11,10 +11,11 @@ namespace {
 struct QueryContext {
     const Source& source;
     const Catalog& catalog;
-    const Registry& registry;
+    const Environment& environment;
     Level level{};
     std::vector<std::string> joined{};
     std::map<std::string, int> stage_counts{};
+    std::vector<std::string> models{};
 };
 
 // smooth.window, and for a second SMOOTH smooth2.window.
@@ -47,7 +48,7 @@ public:
         : query_(query),
           source_(query.source),
           catalog_(query.catalog),
-          registry_(query.registry),
+          registry_(query.environment.registry),
           trunk_(trunk),
           crosses_sensors_(trunk != nullptr) {}
 
@@ -60,6 +61,7 @@ public:
         return plan_;
     }
 
+    void cross_sensors() { crosses_sensors_ = true; }
     [[nodiscard]] const std::string& source_name() const { return source_name_; }
 
 private:
@@ -85,7 +87,7 @@ private:
         for (const Syntax& stage : std::span(node.children).subspan(1)) {
             ++query_.stage_counts[stage.text];
             plan_->output.awaited = stage.span.offset < last_to_close_time_;
-            DECANT_TRY(bind_stage(stage).at(stage.span));
+            DECANT_TRY(bind_with_predictions(stage).at(stage.span));
             DECANT_TRY(check_length().at(stage.span));
             if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT") || stage.is("SPECTRUM") ||
                 stage.is("JOIN"))
@@ -128,6 +130,38 @@ private:
         if (unmeasured_) add_measure(*plan_, std::exchange(unmeasured_, nullptr)->errors);
     }
 
+    Result<PredictionRequest> use_model(const std::string& name) {
+        measure();
+        const auto query = catalog_.queries.find(source_name_);
+        query_.models.push_back(name);
+        return bind_model_use(name, scope(),
+                              query != catalog_.queries.end() ? catalog_.stream_of(*query->second) : source_name_,
+                              catalog_, query_.environment);
+    }
+
+    Status bind_with_predictions(const Syntax& stage) {
+        std::set<std::string, NameOrder> columns;
+        for (const Syntax* name : find_predictions(stage)) {
+            if (!columns.insert(prediction_column(name->text)).second) continue;
+            DECANT_LET(request, use_model(name->text).at(name->span));
+            DECANT_TRY(registry_.predict(*plan_, request));
+        }
+        DECANT_TRY(bind_stage(stage));
+        std::vector<NamedExpr> fields = present_fields(*plan_);
+        if (std::erase_if(fields, [&](const NamedExpr& field) { return columns.contains(field.name); }) > 0)
+            add_projection(*plan_, "compute", "without the predictions", fields);
+        return Ok{};
+    }
+
+    Status bind_repair_by_model(const Syntax& stage) {
+        DECANT_LET(method, bind_stage_method(stage, source_, scope()));
+        const MethodArgument* name = method.find("name");
+        if (name == nullptr || !name->text) return method.lacks("the name of one", "no2_model");
+        DECANT_LET(request, use_model(*name->text).at(name->span));
+        request.repair = method;
+        return registry_.predict(*plan_, request);
+    }
+
     Status bind_stage(const Syntax& stage) {
         if (stage.is("POINT")) return bind_point(stage);
         if (stage.is("JOIN")) return bind_join(stage);
@@ -135,6 +169,7 @@ private:
         if (stage.is("SAMPLE") || stage.is("RESAMPLE") || stage.is("DEDUPLICATE") || stage.is("SPECTRUM"))
             return bind_spacing(stage, scope(), parameter_name(query_, stage, ""), *plan_);
         if (stage.is("SMOOTH") && stage.find("OVER") != nullptr) return bind_smooth(stage);
+        if (stage.is("SMOOTH") && same_name(stage.children.back()[0].text, "model")) return bind_repair_by_model(stage);
         if (stage.is("SMOOTH") || stage.is("FLAG"))
             return bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
         if (stage.is("MERGE")) return bind_merge(stage);
@@ -328,11 +363,21 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
 
 }  // namespace
 
+Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const Source& source,
+                                                                       const Catalog& catalog,
+                                                                       const Environment& environment) {
+    QueryContext context{source, catalog, environment};
+    PipelineBinder binder(context, nullptr);
+    binder.cross_sensors();
+    DECANT_LET(plan, binder.bind(rows));
+    return std::pair(QuerySpec{"", "", binder.source_name(), plan, context.joined, {}, context.models}, plan);
+}
+
 Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,
                              const Environment& environment) {
     DECANT_TRY(check_no_repeats(create, 2));
     DECANT_LET(level, bind_level(create.find("QUALITY")));
-    QueryContext context{source, catalog, environment.registry, level};
+    QueryContext context{source, catalog, environment, level};
     PipelineBinder binder(context, nullptr);
     DECANT_LET(plan, binder.bind(create[1]));
     DECANT_TRY(set_quality_window(context, create.find("QUALITY"), *plan));
@@ -342,6 +387,7 @@ Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const C
     QuerySpec query{create[0].text, "CREATE QUERY " + normal_form(from_name) + ";", binder.source_name(), plan,
                     context.joined};
     query.goal = goal.applied_to({});
+    query.models = context.models;
     const Syntax* into = create.find("INTO");
     if (into == nullptr || !environment.sinks) return query;
     for (const Syntax& name : into->children) {

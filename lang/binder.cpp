@@ -18,13 +18,19 @@ public:
         if (statement.is("ALTER QUERY")) return alter(statement);
         if (statement.is("DROP")) return drop(lower(statement[0].text), statement[1]);
         if (statement.is("SHOW") && !statement[0].children.empty()) {
-            DECANT_TRY(check_is(statement[0][0], {statement[0].is("SENSORS") ? "stream" : "query"}));
+            DECANT_TRY(check_is(statement[0][0], {statement[0].is("SENSORS") ? "stream"
+                                                  : statement[0].is("MODEL") ? "model"
+                                                                             : "query"}));
             return Command(command::Show{statement[0].text, statement[0][0].text});
         }
         if (statement.is("SHOW")) return Command(command::Show{statement[0].text});
         if (statement.is("SCRIPT")) return Command(command::Script{statement[0].text});
         if (statement.is("TAIL")) return tail(statement);
         const Syntax& name = statement[0];
+        if (statement.is("SAVE MODEL")) {
+            DECANT_TRY(check_is(name, {"model"}));
+            return Command(command::SaveModel{name.text, statement[1].text});
+        }
         if (statement.is("EXPLAIN")) {
             DECANT_TRY(check_is(name, {"query", "stream"}));
             return Command(command::Explain{name.text});
@@ -51,8 +57,10 @@ private:
         if (const std::string kind = catalog_.kind_of(name.text); !kind.empty())
             return Error{"already_exists", fmt::format("there is already a {} {}", kind, quote(name.text)), hint,
                          name.span};
-        if (catalog_.streams.size() + catalog_.tables.size() + catalog_.queries.size() < limits::objects) return Ok{};
-        return Error{"limit", fmt::format("there are already {} streams, tables and queries", limits::objects)};
+        if (catalog_.streams.size() + catalog_.tables.size() + catalog_.queries.size() + catalog_.models.size() <
+            limits::objects)
+            return Ok{};
+        return Error{"limit", fmt::format("there are already {} streams, tables, queries and models", limits::objects)};
     }
 
     Result<Command> create(const Syntax& creation) {
@@ -72,8 +80,18 @@ private:
             return Command(
                 command::CreateTable{catalog_.tables[name.text] = std::make_shared<Table>(std::move(table))});
         }
+        if (creation.is("MODEL")) {
+            DECANT_LET(model, bind_model(creation, source_, catalog_, environment_));
+            return Command(command::CreateModel{catalog_.models[name.text] = std::make_shared<ModelSpec>(model)});
+        }
+        const std::string replaced = replaces ? catalog_.queries.at(name.text)->statement : "";
         command::CreateQueries created;
         DECANT_TRY(create_query(creation, source_, created));
+        for (const auto& query : created.queries)
+            for (const std::string& reader : catalog_.readers_of(query->name))
+                if (catalog_.models.contains(reader) && created.queries.front()->statement != replaced)
+                    return Error{"in_use", fmt::format("the model {} is trained on {}", reader, query->name),
+                                 "DROP it first", name.span};
         return Command(created);
     }
 
@@ -90,6 +108,7 @@ private:
 
         // Its readers were bound to the old columns.
         for (const std::string& reader : catalog_.readers_of(query.name)) {
+            if (!catalog_.queries.contains(reader)) continue;
             const std::string statement = catalog_.queries.at(reader)->statement;
             const auto rebound = create_query((*parse_script(statement)).front()[0], {statement}, created);
             if (!rebound)

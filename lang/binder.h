@@ -21,6 +21,7 @@ struct Environment {
     std::function<Status(const Plan&, const std::vector<Limit>&)> check_limits{};
     // The parameters of each point that SHOW FRONT has listed.
     std::function<std::vector<std::vector<double>>(const QuerySpec&)> front_of{};
+    std::function<std::shared_ptr<FitStore>()> make_fit_store{};
 };
 
 namespace command {
@@ -34,6 +35,13 @@ struct CreateTable {
 // If it replaces a query, those that read it follow, each after its source.
 struct CreateQueries {
     std::vector<std::shared_ptr<const QuerySpec>> queries;
+};
+struct CreateModel {
+    std::shared_ptr<const ModelSpec> model;
+};
+struct SaveModel {
+    std::string model;
+    std::string path;
 };
 struct Alter {
     std::string query;
@@ -70,9 +78,9 @@ struct Script {
 
 }  // namespace command
 
-using Command =
-    std::variant<command::CreateStream, command::CreateTable, command::CreateQueries, command::Alter, command::Drop,
-                 command::Show, command::Explain, command::Flush, command::Tail, command::Feed, command::Script>;
+using Command = std::variant<command::CreateStream, command::CreateTable, command::CreateQueries, command::CreateModel,
+                             command::SaveModel, command::Alter, command::Drop, command::Show, command::Explain,
+                             command::Flush, command::Tail, command::Feed, command::Script>;
 
 enum class Sender : uint8_t { script, connection };
 // One command for each statement.

@@ -42,6 +42,8 @@ Result<Quantity> bind_size(const Syntax& node, Tunable tunable, std::vector<Tuna
 Result<Rate> bind_rate(const Syntax& node, const std::string& name, std::vector<Tunable>& tunables);
 // Without its columns.
 Result<MethodRequest> bind_method(const Syntax& method, const Source& source);
+// With the columns of the stage.
+Result<MethodRequest> bind_stage_method(const Syntax& stage, const Source& source, const Scope& scope);
 // SMOOTH, MERGE and FLAG with USING. `window` is that of a MERGE.
 Status bind_method_stage(const Syntax& stage, const Source& source, const Scope& scope, const Registry& registry,
                          const std::optional<WindowSpec>& window, Plan& plan);
@@ -53,6 +55,21 @@ Result<GoalClauses> bind_goal(const Syntax& parent, const Source& source, const 
                               const Environment& environment);
 Result<command::Alter> bind_alter(const Syntax& statement, const Source& source, const QuerySpec& query,
                                   const Environment& environment);
+
+// The rows that a model is trained on, as a query whose plan is not finished.
+Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const Source& source,
+                                                                       const Catalog& catalog,
+                                                                       const Environment& environment);
+Result<ModelSpec> bind_model(const Syntax& create, const Source& source, const Catalog& catalog,
+                             const Environment& environment);
+
+// The column that holds `predict(model)` for as long as one stage needs it.
+std::string prediction_column(const std::string& model);
+// The name in each predict() of a stage.
+std::vector<const Syntax*> find_predictions(const Syntax& stage);
+// For a query whose first stream is `stream`. The model's predictors are bound anew, to the columns of the scope.
+Result<PredictionRequest> bind_model_use(const std::string& name, const Scope& scope, const std::string& stream,
+                                         const Catalog& catalog, const Environment& environment);
 
 Result<StreamSpec> bind_stream(const Syntax& create, const Source& source, bool replay);
 Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,

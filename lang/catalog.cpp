@@ -9,14 +9,21 @@ namespace decant {
 std::string Catalog::kind_of(std::string_view name) const {
     if (streams.contains(name)) return "stream";
     if (tables.contains(name)) return "table";
+    if (models.contains(name)) return "model";
     return queries.contains(name) ? "query" : "";
 }
 
 std::vector<std::string> Catalog::readers_of(std::string_view name) const {
     const auto is_it = [&](const std::string& other) { return same_name(other, name); };
     std::vector<std::string> readers;
+    const auto reads_it = [&](const QuerySpec& query) {
+        return is_it(query.source) || std::ranges::any_of(query.joined, is_it) ||
+               std::ranges::any_of(query.models, is_it);
+    };
     for (const auto& [reader, query] : queries)
-        if (is_it(query->source) || std::ranges::any_of(query->joined, is_it)) readers.push_back(reader);
+        if (reads_it(*query)) readers.push_back(reader);
+    for (const auto& [reader, model] : models)
+        if (model->training && reads_it(*model->training)) readers.push_back(reader);
     return readers;
 }
 
@@ -27,9 +34,12 @@ ByName<size_t> Catalog::upstream_of(const QuerySpec& query) const {
         for (const QuerySpec* reader : std::exchange(readers, {})) {
             std::vector<std::string> sources = reader->joined;
             sources.push_back(reader->source);
+            sources.insert(sources.end(), reader->models.begin(), reader->models.end());
             for (const std::string& source : sources) {
                 upstream[source] = steps;
                 if (queries.contains(source)) readers.insert(queries.at(source).get());
+                if (models.contains(source) && models.at(source)->training)
+                    readers.insert(models.at(source)->training.get());
             }
         }
     }
@@ -43,6 +53,7 @@ const std::string& Catalog::stream_of(const QuerySpec& query) const {
 void Catalog::erase(const std::string& name) {
     streams.erase(name);
     tables.erase(name);
+    models.erase(name);
     queries.erase(name);
 }
 
@@ -55,6 +66,7 @@ Error Catalog::not_found(const std::string& name, const std::vector<std::string>
     offer(streams, "stream");
     offer(tables, "table");
     offer(queries, "query");
+    offer(models, "model");
     const std::string kind = kind_of(name);
     return {"unknown_" + kinds.front(), fmt::format("no {} {}", join(kinds, " or "), quote(name)),
             kind.empty() ? suggest(name, choices) : "that is a " + kind};

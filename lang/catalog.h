@@ -9,6 +9,7 @@
 #include "engine/base/text.h"
 #include "engine/data/table.h"
 #include "engine/plan/goal.h"
+#include "engine/plan/model.h"
 #include "engine/plan/plan.h"
 
 namespace decant {
@@ -20,7 +21,14 @@ struct QuerySpec {
     std::shared_ptr<const Plan> plan;
     std::vector<std::string> joined{};  // The tables, streams and queries of its JOINs.
     std::vector<std::string> sinks{};
-    Goal goal{};  // As it was created, before any ALTER.
+    std::vector<std::string> models{};  // That it predicts with.
+    Goal goal{};                        // As it was created, before any ALTER.
+};
+
+struct ModelSpec {
+    std::shared_ptr<const Model> model;
+    std::string statement;
+    std::shared_ptr<const QuerySpec> training{};  // Null for one that was read from a file.
 };
 
 template <class T>
@@ -30,10 +38,11 @@ struct Catalog {
     ByName<std::shared_ptr<const StreamSpec>> streams;
     ByName<std::shared_ptr<const Table>> tables;
     ByName<std::shared_ptr<const QuerySpec>> queries;
+    ByName<std::shared_ptr<const ModelSpec>> models;
 
-    // "stream", "table", "query", or empty if the name is free. They share one set of names.
+    // "stream", "table", "query", "model", or empty if the name is free. They share one set of names.
     [[nodiscard]] std::string kind_of(std::string_view name) const;
-    // The queries that read this stream, table or query directly.
+    // The queries and models that read it directly.
     [[nodiscard]] std::vector<std::string> readers_of(std::string_view name) const;
     // All that a query reads, directly or not, each with the most steps that it is away.
     [[nodiscard]] ByName<size_t> upstream_of(const QuerySpec& query) const;

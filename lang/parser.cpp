@@ -118,27 +118,51 @@ constexpr auto stream_option = clause("EVERY", duration) | clause("LATENESS", du
                                clause("SILENT AFTER", duration) | word("CLOCK PER SENSOR") | word("REPLAY");
 constexpr auto stream_def = name >> branch("columns", bracketed(list(column))) >> *stream_option;
 
+// Models
+
+constexpr x3::rule<class ModelRule> model = "model";
+
+constexpr auto extent = amount >> -word("ROWS");
+constexpr auto model_clause = method |
+                              clause("TRAIN OVER", extent >> -clause("EVERY", extent) >> -clause("WHERE", expression)) |
+                              clause("VALIDATE WHERE", expression) | word("PER SENSOR");
+constexpr auto model_def = name >> (clause("FROM", string) |
+                                    (clause("ON", source) >> -word("PER SENSOR") >>
+                                     clause("PREDICT", items >> lit("FROM") >> items) >> *model_clause));
+
 // Statements
 
 constexpr x3::rule<class Statement> statement = "statement";
 
 constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit("FROM") >> string) |
-                          clause("QUERY", query) | clause("OR REPLACE QUERY", query);
+                          clause("MODEL", model) | clause("QUERY", query) | clause("OR REPLACE QUERY", query);
 constexpr auto alteration = +goal_clause | clause("SET", list(branch("setting", name >> lit("=") >> amount))) |
                             clause("RESET", word("ALL") | names) | clause("PICK", number) | word("PAUSE") |
                             word("RESUME");
 constexpr auto statement_def =
     clause("CREATE", creation) | clause("ALTER QUERY", name >> alteration) |
-    clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE")) >> name) |
+    clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE") | word("MODEL")) >> name) |
     clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS") |
-                       clause("SENSORS", -name) | clause("QUALITY", name) | clause("FRONT", name)) |
-    clause("EXPLAIN", name) | clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) |
-    clause("FLUSH", name) | unlisted(clause("FEED", name) | clause("SCRIPT", string));
+                       word("MODELS") | clause("MODEL", name) | clause("SENSORS", -name) | clause("QUALITY", name) |
+                       clause("FRONT", name)) |
+    clause("EXPLAIN", name) | clause("SAVE MODEL", name >> lit("TO") >> string) |
+    clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) | clause("FLUSH", name) |
+    unlisted(clause("FEED", name) | clause("SCRIPT", string));
 
 BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, arguments, spacing, cleaning,
-                    goal_clause, stream, statement)
+                    goal_clause, stream, model, statement)
 
 }  // namespace grammar
+
+Result<Syntax> parse_expression(std::string_view text) {
+    ParseState state(text);
+    const char* first = text.data();
+    const bool parsed =
+        tokens::x3::parse(first, first + text.size(), tokens::x3::with<tokens::StateTag>(state)[grammar::expression]);
+    if (!parsed || !state.at_end(first)) return state.error();
+    DECANT_LET(trees, Result<std::vector<Syntax>>(state.take_tree(first)));
+    return trees.front();
+}
 
 Result<std::vector<Syntax>> parse_script(std::string_view script) {
     if (script.size() > limits::statement_bytes)

@@ -35,5 +35,6 @@ struct Syntax {
 
 // One tree for each statement. The last statement needs no semicolon.
 Result<std::vector<Syntax>> parse_script(std::string_view script);
+Result<Syntax> parse_expression(std::string_view text);
 
 }  // namespace decant

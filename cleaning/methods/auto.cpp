@@ -12,6 +12,7 @@ constexpr size_t delay = 10;
 constexpr double plain_sigmas = 2.5;
 constexpr double least_outlier_share = 2e-4;
 constexpr double outlier_after_outlier = 0.3;
+constexpr size_t longest_burst = 5;
 constexpr double step_cost = 4;
 // Each grade of roughness has three times the standard deviation of the one before.
 constexpr int grades = 7;
@@ -37,6 +38,12 @@ public:
           next_outlier_(-std::log(std::max(past.outlier_share, outlier_after_outlier))) {
         for (size_t i = 0; i < readings.size(); ++i)
             wild_.at(i) = cost_of_wild(readings[i].value - tracker_.expect(readings[i].time).value);
+        // The outliers of a burst are often alike. But so are the readings after a stride of a random walk.
+        const Motion& motion = tracker_.motion();
+        const double cost_of_likeness = motion.walk > motion.noise ? 4 : 1.5;
+        for (size_t i = 1; i < readings.size(); ++i)
+            in_burst_.at(i) =
+                cost_of_likeness + (std::pow((readings[i].value - readings[i - 1].value) / sigma_, 2) / 4);
     }
 
     // Viterbi's algorithm, in which each survivor has a filter of its own.
@@ -55,7 +62,9 @@ public:
                 next.cost += skipped;
                 next.first_good = std::min(story.first_good, to);
                 if (next.cost < stories.at(to + 1).cost) stories.at(to + 1) = next;
-                skipped += wild_.at(to) + (to == from ? first_outlier_ : next_outlier_);
+                const double its_cost =
+                    to > from && to - from < longest_burst ? std::min(wild_.at(to), in_burst_.at(to)) : wild_.at(to);
+                skipped += its_cost + (to == from ? first_outlier_ : next_outlier_);
             }
             if (story.cost + skipped < best.cost) best = {story.cost + skipped, story.first_good};
         }
@@ -82,7 +91,7 @@ private:
             track.jump_to(value, motion);
         else
             track.correct(value, motion);
-        // A step counts as three wild readings, so that a burst of up to about five is still no step up and down.
+        // A step counts as three wild readings, so that a burst is no step up and down.
         return {story.cost + std::min(usual, step_cost + (3 * cost_of_wild(surprise))), story.first_good, track};
     }
 
@@ -93,6 +102,7 @@ private:
     double first_outlier_;
     double next_outlier_;
     std::array<double, delay + 1> wild_{};
+    std::array<double, delay + 1> in_burst_{};
 };
 
 class Automatic final : public RepairMethod {

@@ -24,7 +24,8 @@ struct ReadWindow {
     Epochs reads;  // The newest is the lowest.
     size_t size = 0;
     size_t misses = 0;  // Running.
-    size_t stay = 0;    // 0 while it is away.
+    size_t stay = 0;
+    size_t is_present = 0;
 
     [[nodiscard]] double reads_in(size_t newest) const {
         return static_cast<double>((reads << (reads.size() - newest)).count());
@@ -33,6 +34,8 @@ struct ReadWindow {
     void skip(size_t epochs) {
         reads <<= epochs;
         size = std::min(size + epochs, reads.size());
+        // Back so soon, it was most likely never away.
+        stay = misses + epochs <= reads.size() / 4 ? stay + epochs : 0;
     }
 
     void add(bool is_read) {
@@ -100,20 +103,21 @@ public:
         newest_ = batch.times[row];
         if (!batch.kept(row) || !(batch.columns.back().reals[row] > 0)) return;
         // After a FLUSH an epoch can come twice.
-        if (batch.times[row] <= state.row.time && state.window.stay > 0) return;
+        if (batch.times[row] <= state.row.time && state.window.is_present != 0) return;
         // A tag that is heard now and then from afar must not count as new each time.
         if (state.window.size > 0 && batch.times[row] > state.row.time)
             state.window.skip(static_cast<size_t>((batch.times[row] - state.row.time) / spec_.epoch) - 1);
         state.row.take(batch, row);
         state.window.add(true);
+        state.window.is_present = 1;
         write(state, batch.sensors[row], RowState::kept, out);
     }
 
     [[nodiscard]] Time deadline(const State& state) const {
-        return state.window.stay > 0 ? state.row.time + (2 * spec_.epoch) : doomsday;
+        return state.window.is_present != 0 ? state.row.time + (2 * spec_.epoch) : doomsday;
     }
     [[nodiscard]] Time held_from(const State& state) const {
-        return state.window.stay > 0 ? state.row.time + spec_.epoch : doomsday;
+        return state.window.is_present != 0 ? state.row.time + spec_.epoch : doomsday;
     }
 
     void expire(State& state, SensorId id, Batch& out) const {
@@ -126,7 +130,7 @@ public:
                                 window.chance_of_misses() > (spec_.miss > 0 ? spec_.miss : chance_to_leave);
         // An unwanted row tells a later MERGE not to miss the tag.
         write(state, id, is_present ? RowState::kept : RowState::unwanted, out);
-        if (!is_present) window.stay = 0;
+        window.is_present = is_present ? 1 : 0;
     }
 
     void close(State& state, SensorId id, Batch& out) const {

@@ -60,6 +60,7 @@ struct Seat {
     double jump = 0;
     bool is_suspect = false;
     bool is_rough = false;
+    bool teaches = true;  // A spike before it can be judged does not.
     Testimony testimony{};
 
     [[nodiscard]] bool has_value() const { return !is_null(witness->value); }
@@ -84,6 +85,7 @@ public:
 
     void judge(std::span<Witness> group) override {
         take_seats(group);
+        for (Seat& seat : seats_) check_start(seat);
         find_jumps();
         hear_appeals();
         for (bool has_changed = true; has_changed; has_changed = dismiss_worst())
@@ -141,6 +143,39 @@ private:
             const SensorId id = seats_[(turn % 2 == 0 ? own + away : own + count - away) % count].witness->id;
             if (away != 0 && std::ranges::count(neighbours, id, &Neighbour::id) == 0) neighbours.push_back({id});
         }
+    }
+
+    // The first readings are learned as healthy. If a sensor then leaves a level far from all the others, and joins
+    // them, it was those readings that were wrong.
+    void check_start(Seat& seat) {
+        constexpr double far = 5;
+        constexpr double settled_windows = 1'000;
+        Sensor& sensor = *seat.sensor;
+        if (!seat.is_witness || is_null(sensor.gait.last) || sensor.distances.windows > settled_windows) return;
+        const double value = seat.witness->value;
+        double lowest = unknown;
+        double highest = -unknown;
+        double widest_step = std::sqrt(sensor.gait.least_variance());
+        numbers_.clear();
+        for (const auto& [id, absences, relation] : sensor.neighbours) {
+            if (absences > 0 || relation.windows() == 0 || !seats_[seat_of_[id]].is_witness) continue;
+            const double other = seats_[seat_of_[id]].witness->value;
+            std::tie(lowest, highest) = std::pair(std::min(lowest, other), std::max(highest, other));
+            widest_step = std::max(widest_step, std::abs(other - sensors_[id].gait.last));
+            numbers_.push_back(relation.predict(other, sensor.gait.least_variance()).value);
+        }
+        if (numbers_.size() < 2) return;
+        const auto distance_of = [&](double its) { return std::max({0.0, lowest - its, its - highest}); };
+        const double learned = distance_of(median_of(numbers_));
+        seat.teaches =
+            sensor.gait.steps >= Gait::steps_to_judge || std::abs(value - sensor.gait.last) < 4 * far * widest_step;
+        if (learned <= far * std::max({highest - lowest, widest_step, distance_of(value)})) return;
+        for (Neighbour& neighbour : sensor.neighbours) {
+            neighbour.relation = {};
+            for (Neighbour& back : sensors_[neighbour.id].neighbours)
+                if (back.id == seat.witness->id) back.relation = {};
+        }
+        std::tie(sensor.gait, sensor.distances, seat.teaches) = std::tuple(Gait(), Distances(), true);
     }
 
     // It takes two calm sensors that are not stuck to show that nothing real has happened.
@@ -283,9 +318,6 @@ private:
         witness.estimate = seat.testimony.best.value;
         witness.estimate_accuracy = witness.accuracy;
         witness.estimate_variance = variance_of_repair(seat);
-        witness.tolerance = outvote_sigmas *
-                            std::sqrt(seat.testimony.median.variance * std::max(1.0, distances.scale)) *
-                            distances.unrest;
     }
 
     [[nodiscard]] double variance_of_repair(const Seat& seat) const {
@@ -313,7 +345,7 @@ private:
                 witness.is_outvoted ? std::min(sensor.standing.outvoted_run, UINT32_MAX - 1) + 1 : 0;
             sensor.distances.follow(testimony.distance, unrest_around(seat));
         }
-        const bool teaches = sensor.is_trusted() && witness.is_measured && !seat.is_suspect;
+        const bool teaches = sensor.is_trusted() && witness.is_measured && !seat.is_suspect && seat.teaches;
         if (teaches) sensor.gait.learn(witness.value);
         sensor.gait.last = witness.value;
         if (!teaches) return;
@@ -323,7 +355,7 @@ private:
         for (Neighbour& neighbour : sensor.neighbours) {
             if (neighbour.absences > 0) continue;
             const Seat& other = seats_[seat_of_[neighbour.id]];
-            if (other.is_witness && other.witness->is_measured)
+            if (other.is_witness && other.teaches && other.witness->is_measured)
                 neighbour.relation.learn(witness.value, other.witness->value, weight);
         }
     }

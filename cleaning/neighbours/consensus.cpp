@@ -37,7 +37,7 @@ private:
 };
 
 // A sensor is outvoted far from the median of the trusted ones around it, by their usual spread. It is not trusted
-// again before it has come well back, so sensors that fail one after another never become a majority.
+// again before it has come well back, so sensors that fail one after another do not become a majority.
 class Consensus final : public Jury {
 public:
     struct Options {
@@ -46,7 +46,10 @@ public:
         double radius = unknown;
     };
 
-    Consensus(const Options& options, const Level& level) : options_(options), level_(level) {}
+    Consensus(const Options& options, const Level& level) : options_(options) {
+        for (size_t freedom = 0; freedom < factors_.size(); ++freedom)
+            factors_.at(freedom) = level.estimation_factor(static_cast<double>(freedom));
+    }
 
     void judge(std::span<Witness> group) override {
         for (const Witness& witness : group)
@@ -71,6 +74,7 @@ public:
 
 private:
     static constexpr double memory = 200;
+    static constexpr uint64_t windows_to_appeal = 10;
 
     struct Sensor {
         double spread = 0;  // The usual variance among those around it.
@@ -78,6 +82,7 @@ private:
         double miss = 0;  // Its own mean square distance from their median.
         double windows = 0;
         uint64_t outvoted_run = 0;
+        uint64_t appeal_run = 0;
         double last = null_real;
         Resolution resolution;
     };
@@ -89,6 +94,7 @@ private:
         double variance = 0;  // Without those that are far out.
         double noise = 0;
         double accuracy = 0;
+        Centre rivals{null_real, 0};  // Of the outvoted ones that are not stuck, if they are more.
     };
 
     // Those within the radius, itself among them; the nearest if they are many.
@@ -108,6 +114,8 @@ private:
                 double square = 0;
                 for (size_t axis = 0; axis < 3; ++axis)
                     square += std::pow(places_[own].at(axis) - places_[other].at(axis), 2);
+                // With no radius, one that has no place is still heard, after all the others.
+                if (is_null(square)) square = unknown;
                 if (square <= options_.radius * options_.radius) near.emplace_back(other == own ? -1 : square, other);
             }
             const size_t count = std::min(near.size(), limits::neighbours + 1);
@@ -137,6 +145,13 @@ private:
         view.variance /= std::max(1.0, kept - 1);
         view.noise = std::ranges::min(gather(&Witness::variance, true));
         view.accuracy = median_of(gather(&Witness::accuracy, true));
+        values_.clear();
+        for (const size_t member : members)
+            if (const Witness& witness = group[member]; !is_null(witness.value) &&
+                                                        sensors_[witness.id].outvoted_run > 0 &&
+                                                        witness.value != sensors_[witness.id].last)
+                values_.push_back(witness.value);
+        if (static_cast<double>(values_.size()) > view.count) view.rivals = centre_of(values_);
         return view;
     }
 
@@ -157,23 +172,29 @@ private:
         const double distance = std::abs(witness.value - median);
         witness.estimate = median;
         witness.estimate_accuracy = view.accuracy;
-        witness.tolerance = (options_.sigmas * sigma) + witness.accuracy + view.accuracy;
+        const double tolerance = (options_.sigmas * sigma) + witness.accuracy + view.accuracy;
         const double miss =
             std::max({sensor.miss * (1 + (1 / others)), sensor.spread / 2, present * present, least * least});
-        if (!is_trusted || distance > witness.tolerance)
-            witness.estimate_variance = or_unknown(
-                miss * (1 + (1 / others)) * level_.estimation_factor(std::min(sensor.freedom + view.count - 1, 30.0)));
+        witness.estimate_variance = or_unknown(
+            miss * (1 + (1 / others)) *
+            factors_.at(std::min(static_cast<size_t>(sensor.freedom + view.count - 1), factors_.size() - 1)));
         if (is_null(witness.value)) return;
 
         // One bad window is a spike, and is forgiven at once.
-        const bool is_far = distance > witness.tolerance * (sensor.outvoted_run > 1 ? 0.5 : 1);
+        const bool is_far = distance > tolerance * (sensor.outvoted_run > 1 ? 0.5 : 1);
         if (is_trusted && view.count == 2) {
             // With no majority both stay, and each allows for the other being right.
             if (sensor.freedom == 0 ? distance > options_.sigmas * guess_resolution(median) + witness.accuracy
-                                    : 2 * distance > witness.tolerance)
+                                    : 2 * distance > tolerance)
                 witness.disagreement = distance;
         } else {
-            witness.is_outvoted = is_far;
+            // Sensors that fail seldom agree. A majority that does has seen something real.
+            const bool appeals =
+                view.rivals.sigma <= 2 * usual && std::abs(witness.value - view.rivals.median) <= tolerance / 2;
+            sensor.appeal_run =
+                appeals ? sensor.appeal_run + 1 : sensor.appeal_run - std::min<uint64_t>(sensor.appeal_run, 1);
+            witness.is_outvoted = is_far && sensor.appeal_run < windows_to_appeal;
+            if (!witness.is_outvoted && is_far) sensor.appeal_run += sensor.outvoted_run > 0 ? windows_to_appeal : 0;
         }
         sensor.outvoted_run = witness.is_outvoted ? sensor.outvoted_run + 1 : 0;
         if (view.count > 1 && witness.disagreement == 0)
@@ -190,7 +211,7 @@ private:
     }
 
     Options options_;
-    Level level_;
+    std::array<double, 31> factors_{};  // By degrees of freedom.
     std::vector<Sensor> sensors_;
     std::vector<std::array<double, 3>> places_;  // For which `buddies_` holds.
     std::vector<std::vector<size_t>> buddies_;

@@ -20,8 +20,8 @@ struct Witness {
     double estimate = null_real;  // From the others. Null if they cannot say.
     double estimate_variance = unknown;
     double estimate_accuracy = 0;
-    double tolerance = unknown;  // How far one of its rows may be from the estimate.
-    double disagreement = 0;     // Half the distance to the only other one, if that is too far.
+
+    double disagreement = 0;  // Half the distance to the only other one, if that is too far.
 };
 
 class Jury {

@@ -4,6 +4,7 @@
 
 #include "cleaning/kernels/median.h"
 #include "cleaning/neighbours/jury.h"
+#include "cleaning/repair/tracker.h"
 #include "engine/base/text.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/exec/window_grid.h"
@@ -163,17 +164,38 @@ private:
         juries_[number]->judge(witnesses_);
         for (size_t i = 0; i < group.size(); ++i) {
             if (spec_.tells_health) tell_health(witnesses_[i], number, held_.times[group[i].rows.front()]);
-            for (const uint32_t row : group[i].rows) carry_out(witnesses_[i], number, row, group[i].rows.size() > 1);
+            for (const uint32_t row : group[i].rows) carry_out(group, i, number, row);
         }
     }
 
-    void carry_out(const Witness& witness, size_t number, uint32_t row, bool is_one_of_many) {
+    // How far the trusted sensors are from their own medians at this moment of the window.
+    Guess sway_at(std::span<const Member> group, const Column& column, Time time) {
+        values_.clear();
+        double widest = 0;
+        for (size_t i = 0; i < group.size() && values_.size() < limits::neighbours; ++i) {
+            const std::span<const uint32_t> rows = group[i].rows;
+            if (witnesses_[i].is_outvoted || rows.size() < 2) continue;
+            const auto later = std::ranges::lower_bound(rows.first(rows.size() - 1), time, {},
+                                                        [&](uint32_t row) { return held_.times[row]; });
+            const double value = column.reals[*later];
+            if (is_null(value)) continue;
+            values_.push_back(value - witnesses_[i].value);
+            const double before =
+                later == rows.begin() || held_.times[*later] == time ? value : column.reals[*std::prev(later)];
+            widest = std::max(widest, std::abs(value - before));
+        }
+        if (values_.empty()) return {0, 0};
+        const Centre centre = centre_of(values_);
+        return {centre.median, (centre.sigma * centre.sigma) + level_.variance(widest)};
+    }
+
+    void carry_out(std::span<const Member> group, size_t member, size_t number, uint32_t row) {
+        const Witness& witness = witnesses_[member];
         const RepairedColumn& target = spec_.columns[number];
         Column& column = held_.columns[target.field];
         Measurement own = column.measurement(row);
         if (is_absent(own.value)) return;
-        const bool is_bad =
-            witness.is_outvoted || (is_one_of_many && std::abs(own.value - witness.estimate) > witness.tolerance);
+        const bool is_bad = witness.is_outvoted;
         if (witness.disagreement > 0 && !is_null(own.value)) {
             own.lasting += level_.variance(2 * witness.disagreement);
             column.set(row, own, Colour(column.quality.colour[row]));
@@ -182,9 +204,10 @@ private:
         } else if ((is_bad || is_null(own.value)) && std::isfinite(witness.estimate)) {
             // An estimate is off in the same way for many windows running.
             constexpr double shared = 0.9;
+            const Guess sway = rows_.size() > members_.size() ? sway_at(group, column, held_.times[row]) : Guess{0, 0};
             column.set(row,
-                       repaired(witness.estimate, witness.estimate_accuracy, witness.estimate_variance, shared,
-                                held_.weight[row]),
+                       repaired(witness.estimate + sway.value, witness.estimate_accuracy,
+                                or_unknown(witness.estimate_variance + sway.variance), shared, held_.weight[row]),
                        white);
             held_.columns[target.mark].ints[row] = 1;
         }

@@ -11,8 +11,9 @@
 namespace decant {
 namespace {
 
-// After so many outliers running it is the method that is wrong.
+// After so many outliers running, or such a share of them, it is the method that is wrong.
 constexpr uint32_t longest_outlier_run = 12;
+constexpr double highest_outlier_share = 0.4;
 constexpr uint32_t longest_fill = 100;
 constexpr double outlier_memory = 200;
 
@@ -39,9 +40,11 @@ public:
         uint32_t filled_run = 0;
         uint32_t since_outlier = NoiseEstimate::memory;
         uint32_t since_shift = UINT32_MAX;
+        uint32_t to_believe = 0;  // Readings that pass whatever they are.
 
         void persist(Archive& archive) {
-            archive(past, noise, accuracy, slow_variance, outlier_run, filled_run, since_outlier, since_shift);
+            archive(past, noise, accuracy, slow_variance, outlier_run, filled_run, since_outlier, since_shift,
+                    to_believe);
         }
     };
     using State = std::vector<Signal>;
@@ -96,7 +99,8 @@ private:
         // The readings are of no use before the last has come, unless the very first is plainly good.
         gather(rows, field);
         size_t first = 0;
-        const bool is_plain = !readings_.empty() && method_.is_plainly_good(signal.past, readings_.front());
+        const bool is_plain =
+            !readings_.empty() && (signal.to_believe > 0 || method_.is_plainly_good(signal.past, readings_.front()));
         if (!is_plain && !is_final) return false;
         if (!is_plain && !readings_.empty() && signal.outlier_run < longest_outlier_run)
             first = method_.first_good(signal.past, readings_);
@@ -128,6 +132,7 @@ private:
             past.recent.erase(past.recent.begin());
         signal.accuracy = measurement.accuracy;
         signal.outlier_run = signal.filled_run = 0;
+        signal.to_believe -= std::min(signal.to_believe, 1U);
         if (target.noise_is_learned) relearn_noise(signal, reading, measurement);
         const Colour& colour = rows.front().cells[target.field].colour;
         signal.slow_variance =
@@ -172,6 +177,8 @@ private:
         if (!is_null(bad.value)) {
             past.outlier_share += (1 - past.outlier_share) / outlier_memory;
             ++signal.outlier_run;
+            if (past.outlier_share > highest_outlier_share)
+                signal.to_believe = 2 * static_cast<uint32_t>(outlier_memory);
             signal.since_outlier = 0;
         }
         signal.filled_run = std::min(signal.filled_run, longest_fill) + 1;

@@ -5,6 +5,7 @@
 #include "daemon/cli/recording.h"
 #include "daemon/cli/survey.h"
 #include "daemon/connect/files.h"
+#include "daemon/runtime/model_report.h"
 #include "daemon/runtime/quality_report.h"
 #include "daemon/runtime/runtime.h"
 
@@ -101,10 +102,19 @@ std::string tuning_note(const RunningQuery& query) {
     return note + (quality.contains("reason") ? "\n  " + quality["reason"].get<std::string>() : "") + "\n";
 }
 
+std::string model_note(const Json& model) {
+    std::string note = fmt::format("model {}: {} fits, {} failed\n", model["name"].get<std::string>(),
+                                   model["fits"].dump(), model["failures"].dump());
+    return note + (model["failure"].is_null() ? "" : "  " + model["failure"].get<std::string>() + "\n");
+}
+
 class Run {
 public:
     explicit Run(const RunOptions& options)
-        : options_(options), runtime_({.read_file = files_beside(folder_of(options.script)), .replay = true}) {}
+        : options_(options),
+          runtime_({.read_file = files_beside(folder_of(options.script)),
+                    .replay = true,
+                    .write_file = writer_beside(folder_of(options.script))}) {}
 
     Status run() {
         DECANT_TRY(apply_script());
@@ -117,6 +127,7 @@ public:
         DECANT_TRY(flush(outputs_));
         print_note(summary());
         for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
+        for (const command::SaveModel& request : saves_) DECANT_TRY(save(runtime_, request));
         return Ok{};
     }
 
@@ -143,6 +154,9 @@ private:
         const auto commands = runtime_.execute(script);
         if (!commands) return located(commands.error(), script, options_.script);
         for (const Command& command : *commands) {
+            if (const auto* request = std::get_if<command::SaveModel>(&command)) saves_.push_back(*request);
+            if (const auto* show = std::get_if<command::Show>(&command); show != nullptr && show->subject == "MODEL")
+                shown_models_.insert(show->name);
             const auto* create = std::get_if<command::CreateQueries>(&command);
             if (create != nullptr && runtime_.queries().contains(create->queries.front()->name))
                 last_query_ = create->queries.front()->name;
@@ -239,12 +253,18 @@ private:
                                 query->ledger.total());
             text += reasons_in(query->ledger) + tuning_notes_.at(name);
         }
+        for (const auto& [name, training] : runtime_.trainings())
+            text += model_note(show_model(runtime_, name)) + reasons_in(training->ledger);
+        for (const std::string& name : shown_models_)
+            if (runtime_.catalog().models.contains(name)) text += line_of(show_model(runtime_, name));
         return text;
     }
 
     const RunOptions& options_;
     Runtime runtime_;
     std::string last_query_;
+    std::vector<command::SaveModel> saves_;
+    std::set<std::string> shown_models_;
     ByName<std::string> tuning_notes_;
     Outputs outputs_;
     ByName<Input> inputs_;

@@ -27,7 +27,12 @@ Result<Config> load_config(const std::string& path) {
 Status apply_scripts(const std::vector<std::filesystem::path>& paths, Runtime& runtime) {
     for (const std::filesystem::path& path : paths) {
         DECANT_LET(script, read_text_file(path));
-        if (const auto applied = runtime.execute(script); !applied) return located(applied.error(), script, path);
+        const auto applied = runtime.execute(script);
+        if (!applied) return located(applied.error(), script, path);
+        if (std::ranges::any_of(
+                *applied, [](const Command& command) { return std::holds_alternative<command::SaveModel>(command); }))
+            return Error{"no_fit", path.string() + ": at the start there is nothing for SAVE MODEL to save",
+                         "submit it later"};
     }
     return Ok{};
 }

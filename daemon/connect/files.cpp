@@ -17,6 +17,33 @@ Error cannot_read(const std::string& path, const std::string& why) {
     return {"cannot_read", fmt::format("cannot read {}: {}", path, why)};
 }
 
+Result<fs::path> find_inside(const fs::path& folder, const std::string& path) {
+    std::error_code error;
+    const fs::path root = fs::canonical(folder, error);
+    if (error) return cannot_read(folder.string(), error.message());
+    fs::path file = fs::weakly_canonical(root / path, error);
+    if (error || path.find('\0') != std::string::npos || std::ranges::mismatch(root, file).in1 != root.end())
+        return Error{"outside_data", quote(path) + " is outside the data folder", "move it into " + root.string()};
+    // Opening a pipe would stop the daemon.
+    if (fs::exists(file, error) && !fs::is_regular_file(file, error))
+        return cannot_read(path, "it is not a plain file");
+    return file;
+}
+
+Status replace_file(const fs::path& path, std::string_view content) {
+    std::error_code ignored;
+    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
+        return Error{"cannot_write", path.string() + " is not a plain file"};
+    const std::string draft = fmt::format("{}.{}.part", path.string(), getpid());
+    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
+    if (!file.is_open()) return cannot_write(path.string());
+    if (write_all(file.number(), content) && fsync(file.number()) == 0 && rename(draft.c_str(), path.c_str()) == 0)
+        return Ok{};
+    const Error failure = cannot_write(path.string());
+    fs::remove(draft, ignored);
+    return failure;
+}
+
 }  // namespace
 
 InputFile::InputFile(std::string path, Descriptor file)
@@ -55,16 +82,21 @@ TableReader files_beside(fs::path folder) {
 
 TableReader files_inside(fs::path folder) {
     return [folder = std::move(folder)](const std::string& path) -> Result<std::string> {
-        std::error_code error;
-        const fs::path root = fs::canonical(folder, error);
-        if (error) return cannot_read(folder.string(), error.message());
-        const fs::path file = fs::weakly_canonical(root / path, error);
-        if (error || std::ranges::mismatch(root, file).in1 != root.end())
-            return Error{"outside_data", quote(path) + " is outside the data folder", "move it into " + root.string()};
-        // Opening a pipe would stop the daemon.
-        if (fs::exists(file, error) && !fs::is_regular_file(file, error))
-            return cannot_read(path, "it is not a plain file");
+        DECANT_LET(file, find_inside(folder, path));
         return read_whole_file(file.string(), limits::table_bytes);
+    };
+}
+
+FileWriter writer_beside(fs::path folder) {
+    return [folder = std::move(folder)](const std::string& path, std::string_view content) {
+        return replace_file(folder / path, content);
+    };
+}
+
+FileWriter writer_inside(fs::path folder) {
+    return [folder = std::move(folder)](const std::string& path, std::string_view content) -> Status {
+        DECANT_LET(file, find_inside(folder, path));
+        return replace_file(file, content);
     };
 }
 

@@ -33,6 +33,11 @@ TableReader files_beside(std::filesystem::path folder);
 // For statements that come over a socket: nothing outside `folder`, whatever links or dots are in the path.
 TableReader files_inside(std::filesystem::path folder);
 
+// The same two for writing. The file is replaced whole, or not at all.
+using FileWriter = std::function<Status(const std::string& path, std::string_view content)>;
+FileWriter writer_beside(std::filesystem::path folder);
+FileWriter writer_inside(std::filesystem::path folder);
+
 // Without opening it, which a pipe would notice.
 Status check_readable(const std::string& path);
 // Fails for a file that starts like an archive, or like text in UTF-16.

@@ -4,6 +4,7 @@
 
 #include "daemon/control/feed.h"
 #include "daemon/control/tail.h"
+#include "daemon/runtime/model_report.h"
 #include "lang/diagnostic.h"
 #include "lang/lexis.h"
 
@@ -101,12 +102,18 @@ private:
         const auto commands = context_.runtime.bind(script);
         if (!commands) return reply(failure(commands.error(), script));
         Json results = Json::array();
-        for (const Command& command : *commands) results.push_back(perform(command));
+        for (const Command& command : *commands) {
+            results.push_back(perform(command));
+            // Only SAVE MODEL can fail this late.
+            if (results.back()["ok"] == false) return reply(results.back());
+        }
         reply({{"ok", true}, {"results", results}});
     }
 
     Json perform(const Command& command) {
         if (std::holds_alternative<command::Flush>(command)) context_.catch_up();
+        if (const auto* request = std::get_if<command::SaveModel>(&command))
+            if (const Status saved = save(context_.runtime, *request); !saved) return failure(saved.error());
         return answer(context_.runtime, command, context_.connectors);
     }
 

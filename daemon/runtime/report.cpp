@@ -1,6 +1,7 @@
 #include "daemon/runtime/report.h"
 
 #include "daemon/runtime/explain.h"
+#include "daemon/runtime/model_report.h"
 #include "daemon/runtime/quality_report.h"
 #include "daemon/runtime/sensor_report.h"
 
@@ -69,6 +70,8 @@ Json show(const Runtime& runtime, const command::Show& question, const Connector
     if (subject == "QUALITY") return show_quality(*runtime.queries().at(question.name));
     if (subject == "FRONT") return show_front(*runtime.queries().at(question.name));
     if (subject == "SENSORS") return show_sensors(runtime, question.name);
+    if (subject == "MODELS") return show_models(runtime);
+    if (subject == "MODEL") return show_model(runtime, question.name);
     if (subject == "STREAMS") return show_streams(runtime);
     if (subject == "QUERIES") return {{"rows", show_queries(runtime)}};
     if (subject == "TABLES") return {{"rows", show_tables(runtime)}};

@@ -37,6 +37,7 @@ Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)), tuning_
 
 Result<std::vector<Command>> Runtime::bind(std::string_view script, Sender sender) const {
     Environment environment{cleaning_registry(), options_.read_file, std::nullopt, options_.replay, check_satisfiable};
+    environment.make_fit_store = [this] { return std::make_shared<FitTimeline>(options_.fitting_thread); };
     environment.front_of = [this](const QuerySpec& spec) {
         const auto running = queries_.find(spec.name);
         if (running == queries_.end() || running->second->spec->statement != spec.statement)
@@ -85,6 +86,17 @@ void Runtime::run(const command::CreateQueries& create) {
     for (const auto& query : create.queries) start_query(query);
 }
 
+void Runtime::run(const command::CreateModel& create) {
+    const std::string& name = create.model->model->name;
+    catalog_.models[name] = create.model;
+    const std::shared_ptr<const QuerySpec>& spec = create.model->training;
+    if (!spec) return;
+    Ledger ledger(catalog_.stream_of(*spec), name,
+                  catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
+    trainings_[name] = std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this),
+                                                      Publisher(spec->plan, options_.wall), std::move(ledger), tuning_);
+}
+
 void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
     std::unique_ptr<RunningQuery>& query = queries_[spec->name];
     Publisher publisher = query ? std::move(query->publisher) : Publisher(spec->plan, options_.wall);
@@ -126,6 +138,7 @@ void Runtime::run(const command::Drop& drop) {
         query.mapped()->stop();
         query.mapped()->publisher.end();
     }
+    if (const auto training = trainings_.extract(drop.name)) training.mapped()->stop();
     if (const auto stream = streams_.extract(drop.name)) {
         stream.mapped()->gate.flush();
         stream.mapped()->publisher.end();
@@ -137,6 +150,8 @@ void Runtime::run(const command::Drop& drop) {
 
 void Runtime::run(const command::Flush& flush) {
     streams_.at(flush.stream)->gate.flush();
+    for (const auto& [name, model] : catalog_.models) std::ignore = timeline_of(*model).newest(true);
+    poll();
 }
 
 void Runtime::subscribe(const std::string& name, const std::shared_ptr<Subscriber>& subscriber, EncodeOptions options) {
@@ -226,6 +241,13 @@ void Runtime::publish_events() {
     reject_stream_->gate.push(batch, options_.wall());
 }
 
+// Rows that wait for a fit.
+void Runtime::poll() {
+    if (catalog_.models.empty()) return;
+    for (const auto* running : {&trainings_, &queries_})
+        for (const auto& [name, query] : *running) query->pipeline->poll();
+}
+
 void Runtime::tick(bool input_waiting) {
     const Time wall = options_.wall();
     for (const auto& [name, stream] : streams_) {
@@ -235,10 +257,10 @@ void Runtime::tick(bool input_waiting) {
     }
     for (const auto& [name, query] : queries_) {
         query->ledger.age_examples();
-        query->pipeline->poll();
         query->tune();
     }
     unclaimed_.age_examples();
+    poll();
     publish_events();
 }
 
@@ -255,11 +277,14 @@ Time Runtime::next_beat() const {
 void Runtime::flush_all() {
     for (const auto& [name, stream] : streams_)
         if (!is_built_in(name)) stream->gate.flush(true);
+    // One model may be trained on the predictions of another.
+    for (size_t pass = 0; pass < catalog_.models.size(); ++pass) poll();
     publish_events();
     streams_.find(health_stream)->second->gate.flush(true);
     streams_.find(tuning_stream)->second->gate.flush(true);
     publish_events();
     reject_stream_->gate.flush(true);
+    poll();
 }
 
 }  // namespace decant

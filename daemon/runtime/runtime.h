@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "daemon/runtime/fit_timeline.h"
 #include "daemon/runtime/health_board.h"
 #include "daemon/runtime/running_query.h"
 #include "daemon/runtime/running_stream.h"
@@ -27,7 +28,13 @@ struct RuntimeOptions {
     bool replay = false;                              // Every stream is a REPLAY.
     TuningThread* tuning_thread = nullptr;            // With none, rounds run in the caller's thread, on event time.
     size_t mirror_bytes = limits::all_mirrors_bytes;  // For all queries together.
+    FittingThread* fitting_thread = nullptr;          // With none, models are fitted in the caller's thread.
+    std::function<Status(const std::string& path, std::string_view content)> write_file{};
 };
+
+inline const FitTimeline& timeline_of(const ModelSpec& spec) {
+    return dynamic_cast<const FitTimeline&>(*spec.model->fits);
+}
 
 class Runtime final : public DecodeTarget {
 public:
@@ -61,6 +68,9 @@ public:
     [[nodiscard]] const Catalog& catalog() const { return catalog_; }
     [[nodiscard]] const ByName<std::unique_ptr<RunningStream>>& streams() const { return streams_; }
     [[nodiscard]] const ByName<std::unique_ptr<RunningQuery>>& queries() const { return queries_; }
+    // By model.
+    [[nodiscard]] const ByName<std::unique_ptr<RunningQuery>>& trainings() const { return trainings_; }
+    [[nodiscard]] const RuntimeOptions& options() const { return options_; }
     [[nodiscard]] const HealthBoard& health() const { return health_; }
     // Lines that no stream claimed.
     [[nodiscard]] const Ledger& unclaimed() const { return unclaimed_; }
@@ -69,6 +79,7 @@ private:
     void run(const command::CreateStream& create);
     void run(const command::CreateTable& create);
     void run(const command::CreateQueries& create);
+    void run(const command::CreateModel& create);
     void run(const command::Alter& alter);
     void run(const command::Drop& drop);
     void run(const command::Flush& flush);
@@ -79,6 +90,7 @@ private:
     [[nodiscard]] Time reject_time() const;
     void publish_changes();
     void publish_health();
+    void poll();
     void share_mirror_memory();
 
     RuntimeOptions options_;
@@ -89,6 +101,7 @@ private:
     Ledger unclaimed_{"", "", &rejects_};
     ByName<std::unique_ptr<RunningStream>> streams_;
     ByName<std::unique_ptr<RunningQuery>> queries_;
+    ByName<std::unique_ptr<RunningQuery>> trainings_;
     RunningStream* reject_stream_ = nullptr;
     Time newest_change_ = dawn;
     Time newest_reading_ = dawn;

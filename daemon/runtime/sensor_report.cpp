@@ -12,6 +12,7 @@ struct Listed {
 std::string_view state_of_column(const Runtime& runtime, const RunningStream& stream, SensorId id, size_t number) {
     const Health& health = stream.health;
     const StreamSpec& spec = *stream.spec();
+    if (health.signal(id, number).is_silent()) return "silent";
     if (health.signal(id, number).is_stuck != 0) return "stuck";
     const std::string& column = spec.schema.fields[health.fields()[number]].name;
     return runtime.health().is_outvoted(spec.name, health.keys().key(id), column) ? "outvoted" : "ok";

@@ -50,7 +50,6 @@ constexpr size_t predictors = 32;
 constexpr size_t predictor_levels = 32;
 constexpr size_t training_cells = 16'000'000;
 constexpr size_t kept_fits = 8'192;
-constexpr size_t waiting_fits = 64;
 
 // Tuning of one query
 constexpr size_t mirror_bytes = 67'108'864;

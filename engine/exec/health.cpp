@@ -79,6 +79,8 @@ void Health::hear(SensorId id, Time time) {
 void Health::watch(SensorId id, size_t number, Time time, double value) {
     Signal& signal = signals_[(id * fields_.size()) + number];
     signal.values *= fading;
+    if (is_null(value) || signal.null_run > 0) [[unlikely]]
+        count_nulls(id, number, time, value);
     if (is_null(value)) return;
     ++signal.values;
     const double change = is_null(signal.last) ? 0 : value - signal.last;
@@ -105,6 +107,22 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
     signal.longest_run = std::max(signal.longest_run, std::exchange(signal.run, 0));
     signal.changes = std::min(signal.changes + 1, changes_in_noise);
     signal.changed = time;
+}
+
+// A column that is often null has to be so for longer each time.
+void Health::count_nulls(SensorId id, size_t number, Time time, double value) {
+    constexpr uint32_t most_nulls = 1'000;
+    Signal& signal = signals_[(id * fields_.size()) + number];
+    const std::string& column = spec_.schema.fields[fields_[number]].name;
+    if (is_absent(value) || is_null(signal.last) || (is_null(value) && signal.is_silent())) return;
+    if (is_null(value)) {
+        if (++signal.null_run == signal.nulls_to_tell)
+            tell(HealthEvent::silent, time, id, column, "it sends only nulls");
+        return;
+    }
+    if (signal.is_silent() && signal.is_stuck == 0)
+        tell(HealthEvent::recovered, time, id, column, "it has values again");
+    signal.nulls_to_tell = std::min(most_nulls, std::max(signal.nulls_to_tell, 2 * std::exchange(signal.null_run, 0)));
 }
 
 void Health::advance(const Progress& progress) {

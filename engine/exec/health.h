@@ -30,7 +30,10 @@ public:
         uint32_t run = 0;  // Repeats of `last`.
         uint32_t longest_run = 0;
         uint32_t is_stuck = 0;
+        uint32_t null_run = 0;
+        uint32_t nulls_to_tell = 10;
 
+        [[nodiscard]] bool is_silent() const { return null_run >= nulls_to_tell; }
         // The standard deviation, roughly. Null at first.
         [[nodiscard]] double noise() const;
     };
@@ -62,6 +65,7 @@ public:
 private:
     void hear(SensorId id, Time time);
     void watch(SensorId id, size_t number, Time time, double value);
+    void count_nulls(SensorId id, size_t number, Time time, double value);
     void fall_silent(SensorId id);
     void tell(HealthEvent event, Time time, SensorId id, std::string column, std::string detail);
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/expr/expr.h"
-#include "engine/plan/method.h"
+#include "engine/plan/model.h"
 #include "engine/plan/plan.h"
 
 namespace decant {
@@ -59,6 +59,27 @@ struct ArbitrateRequest {
     NamedExpr score;
 };
 
+struct TrainingRequest {
+    std::shared_ptr<const Model> model;
+    NamedExpr target;
+    std::vector<NamedExpr> predictors;
+    MethodRequest family;
+    Extent size;
+    Extent every;
+    std::optional<NamedExpr> trains;
+    std::optional<NamedExpr> validates;
+};
+
+// The predictions become the new column `result`; or with a `repair`, they mend its column.
+struct PredictionRequest {
+    std::shared_ptr<const Model> model;
+    std::vector<NamedExpr> predictors;
+    std::vector<ColumnRef> keys;
+    bool waits_for_training = false;
+    std::string result{};
+    std::optional<MethodRequest> repair{};
+};
+
 struct Registry {
     std::vector<std::string> aggregate_names;
     Status (*point)(Plan&, const PointRequest&);
@@ -70,6 +91,10 @@ struct Registry {
     std::map<std::string, Status (*)(Plan&, const MergeMethodRequest&)> merge_methods;
     // Each check has the same one column.
     Status (*flag)(Plan&, const std::vector<MethodRequest>&);
+    Status (*train)(Plan&, const TrainingRequest&);
+    Status (*predict)(Plan&, const PredictionRequest&);
+    // Fills in the model, which has its name and an empty store.
+    Status (*load_model)(Model&, std::string_view json);
 };
 
 }  // namespace decant

@@ -4,7 +4,8 @@ import random
 import subprocess
 from collections.abc import Iterable, Sequence
 
-from repairs import ROOT, Row, repairs_in, run_on_lines
+from figures import ROOT, Row, run_on_lines
+from repairs import repairs_in
 
 STREAM = "CREATE STREAM s (ts TIME, id KEY, v REAL);"
 KEPT = "VIRTUALIZE v AS raw, ts - '1970-01-01' AS second"

@@ -1,63 +1,14 @@
-"""Measure the methods of repair on real and simulated data, beside their baselines. docs/methods.md quotes the table."""
-import argparse
-import csv
-import io
+"""Measure the methods of repair on real and simulated data, for the table of docs/methods.md."""
 import math
-import os
 import random
 import statistics
-import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-DATA = Path(os.environ.get("DECANT_DATA", ROOT.parent / "shared" / "data"))
-DECANT = os.environ.get("DECANT", str(ROOT / "build" / "decant"))
+from figures import DATA, Figure, Part, Row, bar_of, report, rms, run, run_on_lines
+
 SHARES = ("05", "10", "20")
-
-Row = dict[str, str]
-
-
-@dataclass
-class Figure:
-    name: str
-    value: float
-    most: float = math.inf
-    least: float = -math.inf
-    before: float = math.nan
-
-    def holds(self) -> bool:
-        return self.least <= self.value <= self.most
-
-    def line(self) -> str:
-        target = f"≤ {self.most:.4g}" if self.most < math.inf else f"≥ {self.least:g}" if self.least > -math.inf else ""
-        before = "" if math.isnan(self.before) else f"{self.before:.3g}"
-        return f"| {self.name} | {before} | {self.value:.3g} | {target}{'' if self.holds() else ' MISSED'} |"
-
-
-def run(script: str, files: Iterable[Path], *options: str) -> list[Row]:
-    with tempfile.NamedTemporaryFile("w", suffix=".esp") as file:
-        file.write(script)
-        file.flush()
-        done = subprocess.run([DECANT, "run", file.name, "--format=csv", *(f"--input=s={path}" for path in files),
-                               *options], capture_output=True, text=True)
-    if done.returncode != 0:
-        raise RuntimeError(done.stderr)
-    return list(csv.DictReader(io.StringIO(done.stdout)))
-
-
-def run_on_lines(script: str, lines: Iterable[str]) -> list[Row]:
-    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
-        file.writelines(line + "\n" for line in lines)
-        file.flush()
-        return run(script, [Path(file.name)])
-
-
-def rms(errors: Iterable[float]) -> float:
-    return math.sqrt(statistics.fmean(error * error for error in errors))
 
 
 def error_of(rows: Sequence[Row], column: str = "v") -> float:
@@ -70,10 +21,6 @@ def repairs_in(rows: Sequence[Row]) -> list[Row]:
 
 def per_cent_repaired(rows: Sequence[Row]) -> float:
     return 100 * len(repairs_in(rows)) / len(rows)
-
-
-def bar_of(row: Row) -> float:
-    return float(row["v_accuracy"]) + float(row["v_confidence"] or math.inf)
 
 
 def per_cent_held(rows: Sequence[Row]) -> float:
@@ -207,24 +154,8 @@ def shelves() -> Iterator[Figure]:
         yield Figure("The same over the best fixed window", adaptive / fixed, 1.2)
 
 
-SIMULATED: list[Callable[[], Iterator[Figure]]] = [noise, drifts, shelves]
-REAL: list[Callable[[], Iterator[Figure]]] = [spikes, harm, neighbours, failing_lab]
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=", ".join(part.__name__ for part in REAL + SIMULATED))
-    wanted = parser.parse_args().parts
-    if not DATA.exists():
-        print(f"The real data is not at {DATA}, so only simulations run. Set DECANT_DATA.", file=sys.stderr)
-    print("| Case | Uncleaned | Cleaned | Target |\n|---|---|---|---|")
-    holds = True
-    for part in (REAL if DATA.exists() else []) + SIMULATED:
-        for figure in part() if not wanted or part.__name__ in wanted else ():
-            print(figure.line(), flush=True)
-            holds = holds and figure.holds()
-    return 0 if holds else 1
-
+SIMULATED: list[Part] = [noise, drifts, shelves]
+REAL: list[Part] = [spikes, harm, neighbours, failing_lab]
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report(__doc__, "Uncleaned", REAL, SIMULATED))

@@ -40,6 +40,12 @@ class OneSensor(Test):
         self.check([21, 85, 21], [21] * 3)
         self.check([21] * 30 + [85] + [21] * 30, [21] * 61)
 
+    def test_auto_mends_bursts(self):
+        chance = random.Random(1)
+        for length in range(2, 6):
+            values = [chance.gauss(20, 0.1) + 3 * (150 <= place % 200 < 150 + length) for place in range(600)]
+            self.assertLess(max(row["v"] for row in self.cleaned(values, "auto")), 20.5, length)
+
     def test_a_ramp_stays(self):
         self.check([84, 85, 86], [84, 85, 86])
         self.check(list(range(100)), list(range(100)))
@@ -89,6 +95,10 @@ class Health(Test):
         lines = group(300, lambda t, n, value: 7 if n == 2 and 100 <= t < 200 else value)
         self.assertEqual(self.events([""], lines), [("2", "v", "stuck"), ("2", "v", "recovered")])
 
+    def test_a_column_of_nulls(self):
+        lines = group(300, lambda t, n, value: "" if n == 2 and 100 <= t < 200 else value)
+        self.assertEqual(self.events([""], lines), [("2", "v", "silent"), ("2", "v", "recovered")])
+
     def test_a_step_is_told_once(self):
         lines = group(300, lambda t, n, value: value + 9 * (n == 2 and t >= 100))
         self.assertEqual(self.events(["SMOOTH v USING auto", "SMOOTH v USING kalman"], lines), [("2", "v", "shifted")])
@@ -124,6 +134,24 @@ class Neighbours(Test):
     def test_a_majority_that_fails_each_in_its_own_way_is_not(self):
         lines = group(800, lambda t, n, value: value + 4 * n * (t >= 500 and n >= 2))
         self.assertEqual(sorted(row["id"] for row in self.repaired(lines)), sorted("2345" * 300))
+
+    def test_a_bad_start_is_forgotten(self):
+        for start in (1, 12):
+            lines = group(800, lambda t, n, value: 85 if n == 0 and t < start else value + 3 * (n == 0 and t >= 700))
+            self.assertEqual([row["id"] for row in self.repaired(lines)], ["0"] * 100)
+
+    def test_a_signal_may_move_within_a_window(self):
+        lines = group(3000, lambda t, n, value: value - n + 9 * (n == 0 and t >= 2400))
+        for method in ("auto", "buddy"):
+            rows = self.run_query(f"{STREAM} CREATE QUERY q AS FROM s VIRTUALIZE v AS raw "
+                                  f"MERGE v OVER 1m USING {method} WHERE v_repaired;", s=lines)
+            self.assertEqual([row["id"] for row in rows], ["0"] * 600)
+            self.assertLess(max(abs(row["v"] - (row["raw"] - 9)) for row in rows), 0.6)
+
+    def test_reject_outliers_comes_round_to_a_majority_that_agrees(self):
+        lines = group(500, lambda t, n, value: value - n + 30 * (n < 3 and t > 300 + 5 * n), sensors=5)
+        rows = self.run_query(STREAM + "CREATE QUERY q AS FROM s MERGE avg(v) AS v REJECT OUTLIERS;", s=lines)
+        self.assertAlmostEqual(rows[-1]["v"], 50 + 3 * math.sin(499 / 50), delta=0.3)
 
     def test_a_large_group(self):
         lines = group(700, lambda t, n, value: value + 3 * (t >= 600 and n % 10 == 0), sensors=60)

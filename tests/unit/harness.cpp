@@ -3,15 +3,35 @@
 #include <fmt/format.h>
 #include <stdexcept>
 
+#include "cleaning/model/fit.h"
+#include "cleaning/model/model_file.h"
 #include "cleaning/stages.h"
+#include "daemon/runtime/fit_timeline.h"
 
 namespace decant::testing {
 
+namespace {
+
+std::string model_of_w() {
+    const Fit fit{.family = "linear",
+                  .terms = {{.highest = 9}},
+                  .coefficients = {20, 0.5},
+                  .covariance = {0.01, 0, 0.01},
+                  .error = 2,
+                  .freedom = 100};
+    return save_model({"m", {"v", "v"}, {{"w", "w"}}, {}, nullptr}, {{"", std::make_shared<Fit>(fit)}});
+}
+
+}  // namespace
+
 Result<Compiled> try_compile(const std::string& script) {
-    const auto read_file = [](const std::string& /*path*/) -> Result<std::string> {
+    const auto read_file = [](const std::string& path) -> Result<std::string> {
+        if (path.ends_with(".json")) return model_of_w();
         return std::string("sensor,room\ns0,a\ns1,a\ns2,b\ns3,b\n");
     };
-    DECANT_LET(commands, bind_script(script, {}, {cleaning_registry(), read_file}, Sender::script));
+    Environment environment{cleaning_registry(), read_file};
+    environment.make_fit_store = [] { return std::make_shared<FitTimeline>(nullptr); };
+    DECANT_LET(commands, bind_script(script, {}, environment, Sender::script));
     Compiled compiled;
     for (const Command& command : commands) {
         if (const auto* create = std::get_if<command::CreateStream>(&command)) compiled.stream = create->stream;

@@ -19,7 +19,8 @@ struct Compiled {
     std::shared_ptr<const Plan> plan;
 };
 
-// A script of one stream and one query. It may read any table, and gets `sensor,room` for s0 to s3.
+// A script of one stream and one query. It may read any table, and gets `sensor,room` for s0 to s3; and
+// any model, which predicts v from w.
 Result<Compiled> try_compile(const std::string& script);
 // Throws if the script is wrong.
 Compiled compile(const std::string& script);

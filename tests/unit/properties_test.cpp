@@ -41,6 +41,7 @@ const std::vector<std::string> queries{
     "SPECTRUM w OVER AUTO(4 TO 12) ROWS MERGE max(amplitude) AS peak BY frequency OVER 20s",
     "SMOOTH v, w USING lowpass(order => 3) SMOOTH v USING highpass VIRTUALIZE vote(1, possibly(v > 1)) AS b",
     "DEDUPLICATE ON (label) WITHIN 3s",
+    "SMOOTH v USING model(m) SMOOTH avg(v - predict(m)) AS miss OVER AUTO(2s TO 6s)",
     "SMOOTH v, w USING auto MERGE v, w USING auto",
     "POINT w < 9 SMOOTH v USING hampel(window => 4s) SMOOTH avg(v) AS v OVER AUTO(2s TO 6s)",
     "SMOOTH v USING trend(window => 8, degree => 2) SMOOTH w USING kalman",
@@ -63,7 +64,8 @@ const std::vector<std::string> stream_options{
 Compiled compile_query(const std::string& query, const std::string& options) {
     return compile(fmt::format(
         "CREATE STREAM s (ts TIME, site KEY, sensor KEY, v REAL ACCURACY 1%, w REAL NOISE 0.5 CORRELATION 0.5, "
-        "label TEXT) {}; CREATE TABLE rooms FROM 'rooms.csv'; CREATE QUERY q AS FROM s {};",
+        "label TEXT) {}; CREATE TABLE rooms FROM 'rooms.csv'; CREATE MODEL m FROM 'm.json'; "
+        "CREATE QUERY q AS FROM s {};",
         options, query));
 }
 
@@ -185,7 +187,7 @@ TEST_CASE("the queries use every operator and every aggregate", "[properties]") 
                                           "resample",   "sample",  "spectrum",    "group",      "join",
                                           "measure",    "merge",   "order",       "per sensor", "point",
                                           "select",     "smooth",  "virtualize",  "where",      "repair",
-                                          "neighbours", "reject",  "flag",        "presence"});
+                                          "neighbours", "reject",  "flag",        "presence",   "predict"});
     for (const std::string& name : cleaning_registry().aggregate_names)
         CHECK(join(queries).find(name + "(") != std::string::npos);
     for (const auto& method : cleaning_registry().smooth_methods)

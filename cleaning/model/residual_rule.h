@@ -1,0 +1,62 @@
+// Gill and Lee's rule for one sensor: a reading too far from its prediction is replaced.
+//
+// The standard deviation is of clipped residuals, so outliers hardly raise it, and a run of them on one side is a real
+// shift. Either way nothing is locked out.
+#pragma once
+
+#include <array>
+
+#include "cleaning/kernels/median.h"
+#include "cleaning/kernels/resolution.h"
+
+namespace decant {
+
+class ResidualRule {
+public:
+    enum class Verdict : uint8_t { good, outlier, shift };
+
+    struct Options {
+        double sigmas;
+        double memory;
+    };
+
+    // `error` is that of the fit, and `leverage` that of this prediction.
+    Verdict judge(double reading, double prediction, double error, double leverage, const Options& options) {
+        if (!is_null(last_)) resolution_.observe(last_, reading);
+        if (is_null(variance_)) variance_ = error * error;
+        const double least = std::pow(resolution_.near(prediction) / 2, 2);
+        const double variance = std::max(variance_, least) + (error * error * leverage);
+        const double limit = options.sigmas * std::sqrt(variance);
+        // The shift is over, or a new fit has taken it in.
+        if (std::abs(reading - prediction) <= limit && std::abs(reading - prediction - offset_) > limit) offset_ = 0;
+        const double residual = reading - prediction - offset_;
+        constexpr double clip = 3;
+        variance_ += (std::min(residual * residual, clip * clip * variance) - variance_) / options.memory;
+        if (std::abs(residual) <= limit) {
+            last_ = reading;
+            run_ = 0;
+            if (offset_ != 0) offset_ += residual / options.memory;
+            return Verdict::good;
+        }
+        if (run_ > 0 && (residual > 0) != (residuals_[0] > 0)) run_ = 0;
+        residuals_.at(run_++) = residual;
+        if (run_ < residuals_.size()) return Verdict::outlier;
+        run_ = 0;
+        offset_ += median_of(residuals_);
+        return Verdict::shift;
+    }
+
+    [[nodiscard]] double offset() const { return offset_; }
+    // Null before the first reading.
+    [[nodiscard]] double variance() const { return variance_; }
+
+private:
+    double variance_ = null_real;
+    double offset_ = 0;
+    double last_ = null_real;
+    Resolution resolution_;
+    std::array<double, 5> residuals_{};
+    size_t run_ = 0;
+};
+
+}  // namespace decant

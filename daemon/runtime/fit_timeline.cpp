@@ -1,0 +1,127 @@
+#include "daemon/runtime/fit_timeline.h"
+
+#include <algorithm>
+#include <pthread.h>
+
+#include "engine/base/limits.h"
+
+namespace decant {
+
+FittingThread::~FittingThread() {
+    {
+        const std::scoped_lock lock(mutex_);
+        stopping_ = true;
+    }
+    changed_.notify_all();
+    if (thread_.joinable()) thread_.join();
+}
+
+void FittingThread::submit(size_t cells, std::function<void()> job) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return cells_ <= limits::training_cells && jobs_.size() < limits::kept_fits / 2; });
+    cells_ += cells;
+    jobs_.emplace_back(cells, std::move(job));
+    if (!thread_.joinable()) thread_ = std::thread(&FittingThread::work, this);
+    changed_.notify_all();
+}
+
+void FittingThread::work() {
+    pthread_setname_np(pthread_self(), "models");
+    std::unique_lock lock(mutex_);
+    while (true) {
+        changed_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
+        if (stopping_) return;
+        auto [cells, job] = std::move(jobs_.front());
+        jobs_.pop_front();
+        lock.unlock();
+        std::exchange(job, nullptr)();
+        lock.lock();
+        cells_ -= cells;
+        changed_.notify_all();
+    }
+}
+
+void FitTimeline::add(const std::string& key, Time from, size_t cells, std::function<FitOrError()> make) {
+    std::unique_lock lock(mutex_);
+    if (entries_.size() >= limits::sensors && !entries_.contains(key)) return;
+    std::deque<Entry>& entries = entries_[key];
+    // They are in the past after all, if the stream has dropped a wrong clock.
+    for (auto entry = entries.rbegin(); entry != entries.rend() && entry->from > from; ++entry) entry->from = from;
+    const auto promise = std::make_shared<std::promise<State>>();
+    const auto job = [promise, before = entries.empty() ? std::shared_future<State>() : entries.back().state, from,
+                      make = std::move(make)] {
+        State state = before.valid() ? before.get() : State();
+        const FitOrError made = make();
+        state.failure = made ? "" : made.error().message;
+        ++(made ? state.fits : state.failures);
+        if (made) std::tie(state.fit, state.from) = std::pair(*made, from);
+        promise->set_value(state);
+    };
+    superseded_ += entries.empty() ? 0U : 1U;
+    entries.push_back({from, promise->get_future().share()});
+    drop_unneeded(entries);
+    lock.unlock();
+    // One that was read from a file takes no work.
+    if (thread_ != nullptr && from != dawn)
+        thread_->submit(cells, job);
+    else
+        job();
+}
+
+void FitTimeline::drop_unneeded(std::deque<Entry>& entries) {
+    Time needed = settled_;
+    std::erase_if(readers_, [](const auto& reader) { return reader.expired(); });
+    for (const auto& reader : readers_)
+        if (const auto time = reader.lock()) needed = std::min<Time>(needed, *time);
+    const auto is_unneeded = [&] {
+        return entries[1].from <= needed || (entries.size() > 2 && superseded_ > limits::kept_fits);
+    };
+    while (entries.size() > 1 && is_unneeded() && entries[1].is_ready()) {
+        entries.pop_front();
+        --superseded_;
+    }
+}
+
+FitStore::Found FitTimeline::find(const std::string& key, Time time, bool waits) {
+    std::unique_lock lock(mutex_);
+    const auto its = entries_.find(key);
+    if (its == entries_.end()) return {};
+    const std::deque<Entry>& entries = its->second;
+    const auto later = std::ranges::upper_bound(entries, time, {}, &Entry::from);
+    const Entry entry = later == entries.begin() ? *later : *std::prev(later);
+    const bool is_early = later == entries.begin();
+    lock.unlock();
+    // A row from before the oldest that is kept gets that one, unless that is the very first.
+    if (is_early && (!entry.is_ready() || entry.state.get().fits + entry.state.get().failures == 1)) return {};
+    if (!waits && !entry.is_ready()) return {.is_ready = false};
+    return {true, entry.state.get().fit};
+}
+
+FitStore::Reader FitTimeline::add_reader() {
+    const auto time = std::make_shared<std::atomic<Time>>(dawn);
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(readers_, [](const auto& reader) { return reader.expired(); });
+    readers_.push_back(time);
+    return [time](Time now) { *time = now; };
+}
+
+std::map<std::string, FitTimeline::State> FitTimeline::newest(bool waits) const {
+    std::map<std::string, State> states;
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [key, entries] : entries_) {
+        const auto entry =
+            std::find_if(entries.rbegin(), entries.rend(), [&](const Entry& its) { return waits || its.is_ready(); });
+        if (entry != entries.rend()) states[key] = entry->state.get();
+    }
+    return states;
+}
+
+size_t FitTimeline::waiting() const {
+    const std::scoped_lock lock(mutex_);
+    size_t count = 0;
+    for (const auto& [key, entries] : entries_)
+        count += static_cast<size_t>(std::ranges::count(entries, false, &Entry::is_ready));
+    return count;
+}
+
+}  // namespace decant

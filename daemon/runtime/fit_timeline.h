@@ -1,0 +1,80 @@
+// Where a model's fits are made and kept.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "engine/plan/model.h"
+
+namespace decant {
+
+// Runs jobs one after another, on a thread that starts with the first.
+class FittingThread {
+public:
+    FittingThread() = default;
+    FittingThread(const FittingThread&) = delete;
+    FittingThread& operator=(const FittingThread&) = delete;
+    ~FittingThread();
+
+    // Waits while the jobs before it hold too many cells.
+    void submit(size_t cells, std::function<void()> job);
+
+private:
+    void work();
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<std::pair<size_t, std::function<void()>>> jobs_;
+    size_t cells_ = 0;
+    bool stopping_ = false;
+    std::thread thread_;
+};
+
+class FitTimeline final : public FitStore {
+public:
+    struct State {
+        std::shared_ptr<const Fit> fit;
+        Time from = dawn;     // Of that fit.
+        std::string failure;  // Of the newest, if the fit is an older one.
+        uint64_t fits = 0;
+        uint64_t failures = 0;
+    };
+
+    // With no thread, a fit is made at once.
+    explicit FitTimeline(FittingThread* thread) : thread_(thread) {}
+
+    void add(const std::string& key, Time from, size_t cells, std::function<FitOrError()> make) override;
+    Found find(const std::string& key, Time time, bool waits) override;
+    void settle(Time time) override { settled_ = time; }
+    [[nodiscard]] Time settled() const override { return settled_; }
+    Reader add_reader() override;
+
+    // By key: the newest that has been made.
+    [[nodiscard]] std::map<std::string, State> newest(bool waits) const;
+    [[nodiscard]] size_t waiting() const;
+
+private:
+    struct Entry {
+        Time from;
+        std::shared_future<State> state;
+
+        [[nodiscard]] bool is_ready() const {
+            return state.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+        }
+    };
+
+    void drop_unneeded(std::deque<Entry>& entries);
+
+    FittingThread* thread_;
+    std::atomic<Time> settled_ = dawn;
+    mutable std::mutex mutex_;
+    std::map<std::string, std::deque<Entry>> entries_;
+    size_t superseded_ = 0;
+    std::vector<std::weak_ptr<std::atomic<Time>>> readers_;
+};
+
+}  // namespace decant
