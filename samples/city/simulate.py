@@ -1,7 +1,7 @@
 """Write three days of six buses in a city into a folder: simulate.py FOLDER.
 
-NO2 follows the refinery, land use, the rush hours and the wind; not the museum, nor the pressure. One reading in 30 is a
-spike or is missing. The column `truth` is what the sensor should have read.
+NO2 follows the refinery, land use, the rush hours and the wind; not the museum, nor the pressure. One reading in 30
+is a spike or is missing. The column `truth` is what the sensor should have read.
 """
 import math
 import random

@@ -11,7 +11,6 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from figures import DATA, DECANT, Figure, Part, Row, bar_of, report, rms, run_on_lines
