@@ -207,7 +207,8 @@ private:
             return item.error("a source needs listen", "write listen: tcp://127.0.0.1:7401");
         DECANT_LET(address, read_address(settings.at("listen")));
         DecodeOptions decode;
-        DECANT_TRY(read_choice(settings, "format", {"line", "json", "csv"}, parse_format, decode.format));
+        DECANT_TRY(
+            read_choice(settings, "format", {"line", "json", "csv", "senml"}, parse_input_format, decode.format));
         DECANT_TRY(read_choice(settings, "precision", {"s", "ms", "us", "ns"}, parse_time_unit, decode.precision));
         DECANT_TRY(read_optional(settings, "stream", decode.stream));
         QualityForm quality = QualityForm::inline_columns;

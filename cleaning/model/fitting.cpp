@@ -54,6 +54,11 @@ public:
         std::vector<double> targets(screened_.rows.size());
         std::ranges::transform(screened_.rows, targets.begin(),
                                [&](size_t row) { return segment_.at(row, Segment::target); });
+        // An outage must not put an empty fit in the place of a good one.
+        const auto [lowest, highest] = std::ranges::minmax(targets);
+        if (segment_.is_refit && (screened_.terms.empty() || lowest == highest))
+            return Error{"cannot_fit",
+                         screened_.terms.empty() ? "every predictor is missing or constant" : "the target is stuck"};
         offset_ = options_.has_intercept ? median_of(targets) : 0;
         constexpr int most_passes = 3;
         for (int pass = 0; pass < most_passes && drop_outliers(forms.back()); ++pass) continue;
@@ -61,7 +66,7 @@ public:
         split_rows();
         if (validation_.size() >= fewest_validation_rows)
             for (const Form& form : forms) try_form(form);
-        if (!trials_.empty()) return finish(choose());
+        if (!trials_.empty()) return finish(with_untried(choose(), forms.front()));
         if (screened_.terms.empty())
             screened_.notes.emplace_back("no predictor is of use, so it gives the mean");
         else
@@ -223,6 +228,19 @@ private:
             trials_, {}, [&](const Trial& trial) { return std::pair(trial.score > most, trial.terms.size()); });
         chosen.candidate.is_chosen = true;
         return chosen;
+    }
+
+    // A predictor that varies only in the validation rows has had no chance to show its worth.
+    [[nodiscard]] Trial with_untried(Trial trial, const Form& form) const {
+        for (const ModelTerm& term : terms_of(form)) {
+            const auto differ = [&](size_t one, size_t next) {
+                return segment_.predictor(one, term.predictor) != segment_.predictor(next, term.predictor);
+            };
+            if (std::ranges::adjacent_find(training_, differ) == training_.end() &&
+                std::ranges::count(trial.terms, term.predictor, &ModelTerm::predictor) == 0)
+                trial.terms.push_back(term);
+        }
+        return trial;
     }
 
     FitOrError finish(const Trial& trial) {

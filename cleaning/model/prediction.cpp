@@ -122,6 +122,7 @@ private:
         value.value += rule.offset();
         // This sensor may lately have been further from the model than the fit's rows were.
         if (lately > value.total_variance()) value.variance = lately - value.lasting;
+        value.lasting += level_.variance(rule.doubtful_offset());
         value.completeness = value.amount = 0;
         column.set(row, value, white);
         waiting_.columns[target.mark].ints[row] = 1;
@@ -162,6 +163,10 @@ Status add_prediction(Plan& plan, const PredictionRequest& request) {
     Predict::Spec spec{
         request.model, {}, {request.keys}, request.waits_for_training, plan.output.schema.fields.size(), {}, {}};
     if (request.repair) DECANT_TRY(prepare_repair(plan, *request.repair, spec));
+    for (const NamedExpr& predictor : request.predictors)
+        if (request.repair && predictor.expr.fields().contains(spec.result))
+            return Error{"wrong_arguments", fmt::format("{} predicts {}, from the column that it is to mend here",
+                                                        request.model->name, request.model->target.name)};
     std::vector<NamedExpr> fields = present_fields(plan);
     if (!request.repair) fields.push_back({make_constant(Type::real, {}), request.result});
     const size_t lasting_fields = fields.size();

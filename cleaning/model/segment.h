@@ -18,6 +18,7 @@ struct Segment {
     std::vector<std::vector<std::string>> levels;  // By predictor.
     std::vector<double> cells;
     bool has_roles = false;  // If not, the newest quarter validates.
+    bool is_refit = false;
 
     [[nodiscard]] size_t width() const { return first_predictor + predictors.size(); }
     [[nodiscard]] size_t rows() const { return cells.size() / width(); }

@@ -12,7 +12,7 @@ namespace decant {
 namespace {
 
 // Its rows come in order. Their fields are the target, the predictors, whether the row trains, whether it validates,
-// and the measurements that all those are made of.
+// and the measurements that all those are made of, with their marks of repair.
 class Training final : public Operator {
 public:
     struct Spec {
@@ -22,6 +22,7 @@ public:
         Extent size;
         Extent every;
         bool has_roles;
+        Duration lag;  // From the time of a row that is a window, to its last instant.
     };
     static constexpr std::string_view quality_rule = "values that were repaired or filled count as missing";
 
@@ -66,11 +67,11 @@ public:
             rows_ -= window.size();
             return true;
         });
-        model_.fits->settle(progress.last || whole_.is_done != 0 ? doomsday : progress.watermark);
+        model_.fits->settle(progress.last || whole_.is_done != 0 ? doomsday : progress.watermark + spec_.lag);
         next().advance(progress);
     }
 
-    void persist(Archive& archive) override { archive(whole_, sensors_, levels_, rows_, soonest_); }
+    void persist(Archive& archive) override { archive(whole_, sensors_, levels_, rows_, rows_to_search_, soonest_); }
 
 private:
     struct Window {
@@ -115,19 +116,37 @@ private:
         return true;
     }
 
+    // After a search that finds none, the next waits for a sixteenth of the rows to change.
+    size_t unused_level(size_t predictor) {
+        if (rows_to_search_ > 0) return limits::predictor_levels;
+        std::array<bool, limits::predictor_levels> is_used{};
+        for_each_window([&](const Window& window, SensorId /*id*/) {
+            for (size_t row = window.first; row < window.times.size(); ++row)
+                if (const double level = window.cells[(row * width_) + Segment::first_predictor + predictor];
+                    !is_null(level))
+                    is_used.at(static_cast<size_t>(level)) = true;
+        });
+        const auto place = static_cast<size_t>(std::ranges::find(is_used, false) - is_used.begin());
+        if (place == is_used.size()) rows_to_search_ = rows_ / 16;
+        return place;
+    }
+
     double number_for(size_t predictor, const Column& column, size_t row) {
         if (column.type == Type::real) return column.reals[row];
         if (column.null_at(row)) return null_real;
         std::vector<std::string>& levels = levels_[predictor];
-        const auto place = static_cast<size_t>(std::ranges::find(levels, column.texts[row]) - levels.begin());
+        auto place = static_cast<size_t>(std::ranges::find(levels, column.texts[row]) - levels.begin());
+        if (place == limits::predictor_levels) place = unused_level(predictor);
         if (place == limits::predictor_levels) return null_real;
-        if (place == levels.size()) levels.emplace_back(column.texts[row]);
+        levels.resize(std::max(levels.size(), place + 1));
+        levels[place] = column.texts[row];
         return static_cast<double>(place);
     }
 
     void add_row(Window& window, SensorId id, const Batch& batch, size_t row, Role role) {
         const auto is_repaired = [&](const Column& column) {
-            return !is_null(column.reals[row]) && column.quality.completeness[row] == 0;
+            return column.type == Type::boolean ? column.ints[row] == 1
+                                                : !is_null(column.reals[row]) && column.quality.completeness[row] == 0;
         };
         const Column& target = batch.columns.front();
         const bool is_usable = std::ranges::none_of(std::span(batch.columns).subspan(3 + levels_.size()), is_repaired);
@@ -137,6 +156,7 @@ private:
         const Time time = window.times.emplace_back(batch.times[row]);
         ++rows_;
         ++window.fresh;
+        rows_to_search_ -= std::min<uint64_t>(rows_to_search_, 1);
         if (window.fits == 0 && spec_.size.time > 0) schedule(window, std::min(window.due, time + spec_.size.time));
         if (window.fits > 0 && spec_.every.time > 0 && window.due == doomsday)
             schedule(window, floor_to(time, spec_.every.time) + spec_.every.time);
@@ -158,8 +178,8 @@ private:
         drop_before(window, from);
         const auto cells = std::span(window.cells).subspan(window.first * width_);
         auto segment = std::make_shared<Segment>(
-            Segment{model_.predictors, levels_, {cells.begin(), cells.end()}, spec_.has_roles});
-        model_.fits->add(is_per_sensor() ? std::string(keys_->key(id)) : "", from, cells.size(),
+            Segment{model_.predictors, levels_, {cells.begin(), cells.end()}, spec_.has_roles, window.fits > 0});
+        model_.fits->add(is_per_sensor() ? std::string(keys_->key(id)) : "", from + spec_.lag, cells.size(),
                          [segment, options = spec_.options] { return fit_segment(*segment, options); });
         window.fresh = 0;
         ++window.fits;
@@ -177,6 +197,7 @@ private:
     SensorStates<Window> sensors_;
     std::vector<std::vector<std::string>> levels_;
     uint64_t rows_ = 0;
+    uint64_t rows_to_search_ = 0;
     Time soonest_ = doomsday;
 };
 
@@ -220,10 +241,25 @@ Status add_training(Plan& plan, const TrainingRequest& request) {
         if (schema.fields[field].measured)
             fields.push_back(
                 {make_column(schema, {ColumnRef::Kind::field, field}), "raw " + schema.fields[field].name});
+    // A repair may have been mixed into another column.
+    for (size_t field = 0; field < schema.fields.size(); ++field) {
+        const auto mark = schema.find(schema.fields[field].name + "_repaired");
+        const auto is_related = [&](size_t other) {
+            return std::ranges::find_first_of(schema.fields[field].ancestors, schema.fields[other].ancestors) !=
+                   schema.fields[field].ancestors.end();
+        };
+        if (mark && mark->kind == ColumnRef::Kind::field && schema.fields[mark->index].type == Type::boolean &&
+            std::ranges::any_of(read, is_related))
+            fields.push_back({make_column(schema, *mark), "raw " + schema.name_of(*mark)});
+    }
+    const std::optional<WindowSpec>& window = plan.output.window;
+    const Duration lag =
+        window && window->kind == WindowSpec::Kind::duration && !window->size.tuned() ? window->size.largest - 1 : 0;
     add_projection(plan, "compute", "the target and the predictors", fields);
     add_reorder(plan, Ordering::across_sensors);
-    plan.add<Training>("train", request.model->name + " USING " + request.family.text,
-                       {request.model, schema, options, request.size, request.every, request.validates.has_value()});
+    plan.add<Training>(
+        "train", request.model->name + " USING " + request.family.text,
+        {request.model, schema, options, request.size, request.every, request.validates.has_value(), lag});
     return Ok{};
 }
 

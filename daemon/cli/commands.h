@@ -54,6 +54,7 @@ int send_files(const Address& server, const SendOptions& options);
 int run_script(const RunOptions& options);
 // Its `outputs` name the queries.
 int tune_script(const RunOptions& options);
+int infer(const std::string& path, const InputOptions& options);
 int run_tests(const std::vector<std::string>& paths);
 // With 0 seconds: until it is stopped.
 int demo(int seconds, uint16_t port);

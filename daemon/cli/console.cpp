@@ -11,7 +11,28 @@ bool print(std::string_view text) {
     return write_all(STDOUT_FILENO, text);
 }
 
+namespace {
+
+// Back to the start of the line, and clear it.
+constexpr std::string_view wipe = "\r\x1B[K";
+
+bool shows_progress() {
+    static const bool shows = isatty(STDERR_FILENO) != 0 && !output_is_terminal();
+    return shows;
+}
+
+}  // namespace
+
+void show_progress(const std::function<std::string()>& text) {
+    using Clock = std::chrono::steady_clock;
+    static Clock::time_point shown = Clock::now();
+    if (!shows_progress() || Clock::now() - shown < std::chrono::seconds(1)) return;
+    shown = Clock::now();
+    print_note(text() + "\r");
+}
+
 void print_note(std::string_view text) {
+    if (shows_progress()) write_all(STDERR_FILENO, wipe);
     write_all(STDERR_FILENO, text);
 }
 

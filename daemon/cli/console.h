@@ -13,6 +13,8 @@ namespace decant {
 // False, with `errno`, if standard output takes no more.
 bool print(std::string_view text);
 void print_note(std::string_view text);
+// At most once a second, on one line of a terminal that shows no rows. The next note takes its place.
+void show_progress(const std::function<std::string()>& text);
 
 // The error with its place in `source`, which came from `file`, as the whole message.
 Error located(const Error& error, std::string_view source, const std::string& file);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "daemon/cli/console.h"
 #include "daemon/connect/files.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
@@ -12,7 +13,9 @@ Status InputReader::read(const std::string& path) {
     DECANT_LET(file, InputFile::open(path));
     std::string start;
     bool ended = false;
-    while (!ended && start.find_first_of("\r\n") == std::string::npos && start.size() < limits::line_bytes) {
+    // A bracket alone does not say what is in it.
+    while (!ended && start.find_first_of("\r\n", start.find_first_not_of("[{ \r\n")) == std::string::npos &&
+           start.size() < limits::line_bytes) {
         DECANT_LET(bytes, file.read());
         start += bytes;
         ended = bytes.empty();
@@ -23,10 +26,13 @@ Status InputReader::read(const std::string& path) {
     first_problem_.clear();
     const std::unique_ptr<Decoder> decoder = Decoder::make(options_for(path, start), *this);
     decoder->feed(start);
+    size_t read_bytes = start.size();
     while (!ended) {
         DECANT_TRY(destination_.status());
         DECANT_LET(bytes, file.read());
         decoder->feed(bytes);
+        read_bytes += bytes.size();
+        show_progress([&] { return fmt::format("{}: {} MB read", path, read_bytes / 1'000'000); });
         ended = bytes.empty();
     }
     decoder->finish(Decoder::Ending::whole);

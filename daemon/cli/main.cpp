@@ -74,8 +74,8 @@ private:
     }
 
     static void add_input_options(CLI::App& to, InputOptions& input) {
-        add_choice(to, "--input-format", {"json", "csv", "line"}, "Default: detected in each file",
-                   [&input](const std::string& name) { input.format = parse_format(name); });
+        add_choice(to, "--input-format", {"json", "csv", "line", "senml"}, "Default: detected in each file",
+                   [&input](const std::string& name) { input.format = parse_input_format(name); });
         add_choice(to, "--precision", {"s", "ms", "us", "ns"}, "Of line protocol's timestamps. Default: ns",
                    [&input](const std::string& name) { input.precision = parse_time_unit(name).value_or(1); });
         const auto take_columns = [&input](const std::string& names) {
@@ -140,6 +140,10 @@ private:
             .add_option("--query", run_.outputs, "May repeat. Default: all that have an AUTO and a goal")
             ->allow_extra_args(false);
 
+        CLI::App& inferring = command("infer", "Print a CREATE STREAM and a first query for a file",
+                                      [this] { return infer(path_, run_.input); });
+        inferring.add_option("FILE", path_, "- is standard input")->required();
+        add_input_options(inferring, run_.input);
         command("check", "Validate configs and scripts", [this] { return check_files(paths_); })
             .add_option("FILE", paths_)
             ->required();

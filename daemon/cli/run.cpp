@@ -230,6 +230,7 @@ private:
             for (const auto& [name, input] : inputs_) next = std::min(next, input.recording.upcoming());
             if (inputs_.size() > 1) time = std::min(time, std::max(next, runtime_.next_beat()));
             for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.play_through(time));
+            if (time != doomsday) show_progress([&] { return "cleaned up to " + time_text(time); });
         }
         return Ok{};
     }

@@ -46,21 +46,23 @@ Status replace_file(const fs::path& path, std::string_view content) {
 
 }  // namespace
 
-InputFile::InputFile(std::string path, Descriptor file)
-    : path_(std::move(path)), file_(std::move(file)), buffer_(read_bytes, '\0') {}
-
 Result<InputFile> InputFile::open(const std::string& path) {
-    Descriptor file = path == "-" ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY);
-    if (!file.is_open()) return cannot_read(path, last_failure());
-    return InputFile(path, std::move(file));
+    const auto file =
+        std::make_shared<Descriptor>(path == "-" ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY));
+    if (!file->is_open()) return cannot_read(path, last_failure());
+    return InputFile(path,
+                     unpacked([file, buffer = std::string(read_bytes, '\0')]() mutable -> Result<std::string_view> {
+                         while (true) {
+                             const ssize_t size = ::read(file->number(), buffer.data(), buffer.size());
+                             if (size >= 0) return std::string_view(buffer).substr(0, static_cast<size_t>(size));
+                             if (errno != EINTR) return Error{"cannot_read", last_failure()};
+                         }
+                     }));
 }
 
 Result<std::string_view> InputFile::read() {
-    while (true) {
-        const ssize_t size = ::read(file_.number(), buffer_.data(), buffer_.size());
-        if (size >= 0) return std::string_view(buffer_).substr(0, static_cast<size_t>(size));
-        if (errno != EINTR) return cannot_read(path_, last_failure());
-    }
+    const Result<std::string_view> bytes = text_();
+    return bytes ? bytes : cannot_read(path_, bytes.error().message);
 }
 
 Result<std::string> read_whole_file(const std::string& path, size_t most_bytes) {
@@ -106,9 +108,9 @@ Status check_readable(const std::string& path) {
 }
 
 Status check_is_text(std::string_view start, const std::string& path) {
-    if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
-        return cannot_read(path, "it is UTF-16; save it as UTF-8");
-    if (start.starts_with("\x1F\x8B")) return cannot_read(path, "it is compressed; pipe it through gunzip");
+    for (const std::string_view mark : {"\x28\xB5\x2F\xFD", "\xFD\x37zXZ", "BZh9", "7z\xBC\xAF"})
+        if (start.starts_with(mark)) return cannot_read(path, "it is compressed, and not by gzip; unpack it first");
+    if (start.starts_with("\xD0\xCF\x11\xE0")) return cannot_read(path, "it is a workbook; save it as CSV");
     if (start.starts_with("PK\x03\x04")) return cannot_read(path, "it is a zip archive or a workbook; save it as CSV");
     return Ok{};
 }

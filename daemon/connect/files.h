@@ -5,24 +5,24 @@
 #include <functional>
 
 #include "daemon/connect/descriptor.h"
+#include "daemon/connect/unpacking.h"
 #include "engine/base/result.h"
 
 namespace decant {
 
 class InputFile {
 public:
-    // `-` is standard input.
+    // `-` is standard input. Gzip and UTF-16 are undone.
     static Result<InputFile> open(const std::string& path);
 
     // The next bytes, good until the next call; none at the end. From a pipe, as many as have come.
     Result<std::string_view> read();
 
 private:
-    InputFile(std::string path, Descriptor file);
+    InputFile(std::string path, ByteSource text) : path_(std::move(path)), text_(std::move(text)) {}
 
     std::string path_;
-    Descriptor file_;
-    std::string buffer_;
+    ByteSource text_;
 };
 
 Result<std::string> read_whole_file(const std::string& path, size_t most_bytes);
@@ -40,7 +40,7 @@ FileWriter writer_inside(std::filesystem::path folder);
 
 // Without opening it, which a pipe would notice.
 Status check_readable(const std::string& path);
-// Fails for a file that starts like an archive, or like text in UTF-16.
+// Fails for a file that starts like an archive.
 Status check_is_text(std::string_view start, const std::string& path);
 
 // From `errno`.

@@ -31,14 +31,38 @@ private:
         }
         auto problem = read_row(outcome, line, delimiter, *inlet);
         if (!problem || line.starts_with('#') || read_header(line, *inlet)) return;
+        if (is_row_of_units(line)) return;
         if (header_line_.empty() && delimiter_ != 0 && reads_with_another_delimiter(line, *inlet)) return;
         if (header_line_.empty() && options().columns.empty() && delimiter_ == 0)
             problem->detail +=
                 fmt::format(" (with no header that names them, the cells are taken as {})", join(names_));
-        reject(options().stream, std::move(*problem), line);
+        // In a file it may be a title, which only a header after it can show.
+        if (delimiter_ == 0 && !options().file.empty() && titles_.size() < limits::lines_per_csv_row)
+            titles_.push_back({std::move(*problem), std::string(line), line_number()});
+        else {
+            reject_titles();
+            reject(options().stream, std::move(*problem), line);
+        }
+    }
+
+    // Loggers put a few under the header.
+    bool is_row_of_units(std::string_view line) {
+        constexpr uint64_t most_rows = 3;
+        if (header_line_.empty() || has_rows_ || line_number() > header_number_ + most_rows ||
+            cells_.split(line, delimiter_) != CsvCells::Outcome::whole)
+            return false;
+        return std::ranges::none_of(cells_.all(), [](std::string_view cell) {
+            return !cell.empty() && is_digit(cell.back()) && parse_real(cell, Comma::decimal);
+        });
+    }
+
+    void reject_titles() {
+        for (Title& title : std::exchange(titles_, {}))
+            reject(options().stream, std::move(title.problem), title.line, title.number);
     }
 
     void end_of_input() override {
+        reject_titles();
         if (!open_row_.empty()) give_up_open_row();
     }
 
@@ -99,6 +123,8 @@ private:
         if (best_score == 0) return false;
         cells_.split(line, best);
         header_line_ = line;
+        header_number_ = line_number();
+        titles_.clear();
         delimiter_ = best;
         // Names that the user gave stand for the file's own, unless they are the same ones in another order.
         const auto was_given = [&](std::string_view cell) {
@@ -157,6 +183,7 @@ private:
         context().comma = delimiter == ',' ? Comma::unless_grouping : Comma::decimal;
         auto problem = finish_row(inlet);
         if (!problem) delimiter_ = delimiter;
+        if (!problem && !std::exchange(has_rows_, true)) reject_titles();
         return problem;
     }
 
@@ -186,6 +213,15 @@ private:
         open_row_.clear();
     }
 
+    struct Title {
+        Problem problem;
+        std::string line;
+        uint64_t number;
+    };
+
+    std::vector<Title> titles_;
+    uint64_t header_number_ = 0;
+    bool has_rows_ = false;
     std::shared_ptr<const StreamSpec> spec_;
     CsvCells cells_;
     char delimiter_ = 0;

@@ -3,12 +3,27 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
+#include "engine/format/json_frames.h"
 
 namespace decant {
 namespace {
 
 std::string_view measurement_of(std::string_view line) {
     return line.substr(0, line.find_first_of(", "));
+}
+
+// JSON that is an array, or is spread over lines.
+std::optional<Format> format_of_document(std::string_view text) {
+    std::string first;
+    for (const char c : text.substr(0, limits::key_bytes))
+        if (!is_blank(c) && c != '\n' && c != '\r') first += c;
+    if (!first.starts_with("[{") && !first.starts_with("{\"")) return std::nullopt;
+    if (first.starts_with('{'))
+        return trim(text.substr(0, text.find_first_of("\r\n"))).ends_with('}') ? std::nullopt
+                                                                               : std::optional(Format::json);
+    first.resize(std::min(first.size(), first.find('}')));
+    const auto has = [&](const std::string& label) { return first.find('"' + label + "\":") != std::string::npos; };
+    return has("bn") || has("bt") || (has("n") && (has("u") || has("vs") || has("vb"))) ? Format::senml : Format::json;
 }
 
 // measurement[,tag=value...] field=value[,...] [digits]
@@ -28,7 +43,7 @@ bool looks_like_line_protocol(std::string_view line) {
 }  // namespace
 
 std::string format_name(Format format) {
-    constexpr std::array names{"line", "json", "csv", "table"};
+    constexpr std::array names{"line", "json", "csv", "table", "senml"};
     return names.at(static_cast<size_t>(format));
 }
 
@@ -38,8 +53,13 @@ std::optional<Format> parse_format(std::string_view name) {
     return std::nullopt;
 }
 
+std::optional<Format> parse_input_format(std::string_view name) {
+    return same_name(name, "senml") ? Format::senml : parse_format(name);
+}
+
 // By a vote of the first lines, so that a bad or odd one cannot decide.
 Format detect_format(std::string_view start) {
+    if (const auto format = format_of_document(without_byte_order_mark(start))) return *format;
     constexpr int most_lines = 100;
     int json = 0;
     int line_protocol = 0;
@@ -47,7 +67,7 @@ Format detect_format(std::string_view start) {
     for (std::string_view line : split(without_byte_order_mark(start), '\n')) {
         line = trim(line);
         if (line.empty() || line.starts_with('#')) continue;
-        if (line.starts_with('{'))
+        if (line.starts_with('{') || json_after_topic(line) > 0)
             ++json;
         else if (looks_like_line_protocol(line))
             ++line_protocol;
@@ -66,7 +86,8 @@ bool has_measurement(std::string_view lines, std::string_view name) {
 }
 
 std::unique_ptr<Decoder> Decoder::make(DecodeOptions options, DecodeTarget& target) {
-    if (options.format == Format::json) return make_json_decoder(std::move(options), target);
+    if (options.format == Format::json || options.format == Format::senml)
+        return make_json_decoder(std::move(options), target);
     if (options.format == Format::csv) return make_csv_decoder(std::move(options), target);
     return make_line_decoder(std::move(options), target);
 }
@@ -105,6 +126,12 @@ void Decoder::finish(Ending ending) {
 }
 
 void Decoder::take_piece(std::string_view piece, bool ends_line) {
+    if (!skipping_ && partial_.size() + piece.size() > limits::line_bytes &&
+        take_long(partial_.empty() ? piece.substr(0, limits::line_bytes) : partial_)) [[unlikely]] {
+        piece.remove_prefix(partial_.empty() ? limits::line_bytes : 0);
+        partial_.clear();
+        return take_piece(piece, ends_line);
+    }
     if (!skipping_ && partial_.size() + piece.size() > limits::line_bytes) [[unlikely]] {
         partial_ += piece.substr(0, limits::reject_text_bytes);
         reject_unread(Reason::too_long, fmt::format("the line is longer than {} bytes", limits::line_bytes), partial_);

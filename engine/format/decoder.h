@@ -12,9 +12,11 @@
 
 namespace decant {
 
-enum class Format : uint8_t { line, json, csv, table };
+enum class Format : uint8_t { line, json, csv, table, senml };
 
+// SenML is only read.
 std::optional<Format> parse_format(std::string_view name);
+std::optional<Format> parse_input_format(std::string_view name);
 std::string format_name(Format format);
 // Guesses from the first bytes of a file.
 Format detect_format(std::string_view start);
@@ -30,6 +32,8 @@ struct DecodeOptions {
     std::string file{};                  // For KEY FROM FILE.
     bool expects_records = false;        // Rows are bare, and must wait for their quality records from the first on.
     bool relayed = false;                // From `decant send`, which passes on its own rejects as {"_reject": ...}.
+    // Is shown each piece of JSON or line protocol that the stream does not declare, however deep it lies.
+    std::function<void(std::string_view name, std::string_view text, bool is_tag)> on_undeclared{};
 };
 
 // Where decoded rows go.
@@ -68,6 +72,13 @@ protected:
     // Could this last line, which has no line break, be told from one that was cut?
     [[nodiscard]] virtual bool is_whole(std::string_view /*line*/) const { return false; }
 
+    // The start of a line that is over the limit. True if it was taken: the rest then comes as a line.
+    virtual bool take_long(std::string_view /*start*/) { return false; }
+
+    void ignore(Inlet& inlet, std::string_view name, std::string_view text, bool is_tag = false) const {
+        inlet.note_ignored(name);
+        if (options_.on_undeclared) options_.on_undeclared(name, text, is_tag);
+    }
     [[nodiscard]] const DecodeOptions& options() const { return options_; }
     RowContext& context() { return context_; }
     [[nodiscard]] uint64_t line_number() const { return line_number_; }

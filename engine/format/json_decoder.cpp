@@ -1,9 +1,11 @@
-// JSON lines: one object on each. Scalars are taken as text, so a time keeps every digit and NaN is only a missing
-// value.
+// JSON and SenML: each object is a row. Scalars are taken as text, so a time keeps every digit and NaN is only a
+// missing value.
 #include <simdjson.h>
 
 #include "engine/base/text.h"
 #include "engine/format/decoder.h"
+#include "engine/format/json_frames.h"
+#include "engine/format/senml.h"
 
 namespace decant {
 namespace {
@@ -15,32 +17,133 @@ public:
     using Decoder::Decoder;
 
 private:
-    [[nodiscard]] bool is_whole(std::string_view line) const override { return line.ends_with('}'); }
+    [[nodiscard]] bool is_whole(std::string_view line) const override {
+        return line.ends_with('}') || line.ends_with(']');
+    }
 
     void decode(std::string_view line) override {
-        Inlet* inlet = inlet_for(options().stream, line);
-        if (inlet == nullptr) return;
         const std::string_view text = trim(line);
+        const size_t start = text.starts_with('{') ? 0 : json_after_topic(text);
+        const bool is_one_object = frames_.is_idle() && text[start] == '{' && text.ends_with('}');
+        if (!is_one_object) return frames_.scan(line, true);
+        const char* fault = take_object(text.substr(start), trim(text.substr(0, start)));
+        if (fault == nullptr) return;
+        // It may be the start of a longer one, or several. But a bad line must cost no more than itself.
+        if (start == 0 && (std::ranges::count(text, '{') > 1 || std::string_view(fault) == more_follows))
+            frames_.scan(line, true);
+        else
+            reject(options().stream, {Reason::malformed, fault}, line);
+    }
+
+    bool take_long(std::string_view start) override {
+        if (!frames_.in_array() && !trim(without_byte_order_mark(start)).starts_with('[')) return false;
+        frames_.scan(without_byte_order_mark(start), false);
+        return true;
+    }
+
+    void end_of_input() override { frames_.finish(); }
+
+    // Gives the fault, if it is no JSON.
+    const char* take_object(std::string_view text, std::string_view topic = {}) {
+        Inlet* inlet = inlet_for(options().stream, text);
+        if (inlet == nullptr) return nullptr;
+        json::document document;
+        json::object object;
+        if (!open(text, document, object)) return not_valid;
+        if (options().relayed && text.starts_with(R"({"_reject")")) {
+            pass_on_reject(object);
+            return nullptr;
+        }
+        if (options().format == Format::senml) return take_senml(object, *inlet, text);
+        inlet->start_row();
+        if (!topic.empty()) set(*inlet, "topic", topic);
+        path_.clear();
+        list_ = {};
+        has_field_ = false;
+        if (!read_object(object, *inlet)) return not_valid;
+        if (!failed(document.current_location().error())) return more_follows;
+        if (!list_.empty() && !has_field_ && !in_list_)
+            take_list();
+        else if (auto problem = finish_row(*inlet))
+            reject(options().stream, std::move(*problem), text);
+        return nullptr;
+    }
+
+    bool open(std::string_view text, json::document& document, json::object& object) {
         padded_.clear();
         append_as_utf8(padded_, text);
         const size_t length = padded_.size();
         padded_.append(simdjson::SIMDJSON_PADDING, ' ');
-
-        json::document document;
-        json::object object;
-        const auto malformed = [&](const char* why) { reject(options().stream, {Reason::malformed, why}, line); };
-        if (!text.starts_with('{') || !text.ends_with('}')) return malformed("expected one JSON object on the line");
-        if (failed(parser_.iterate(padded_.data(), length, padded_.size()).get(document)) ||
-            failed(document.get_object().get(object)))
-            return malformed("the JSON is not valid");
-        if (options().relayed && text.starts_with(R"({"_reject")")) return pass_on_reject(object);
-
-        inlet->start_row();
-        path_.clear();
-        if (!read_object(object, *inlet)) return malformed("the JSON is not valid");
-        if (!failed(document.current_location().error())) return malformed("there is more after the JSON object");
-        if (auto problem = finish_row(*inlet)) reject(options().stream, std::move(*problem), line);
+        return !failed(parser_.iterate(padded_.data(), length, padded_.size()).get(document)) &&
+               !failed(document.get_object().get(object));
     }
+
+    // An object with no reading of its own, around an array of objects: each of those is a row, with what the outer one
+    // says of it.
+    void take_list() {
+        const std::string list(list_);
+        const std::string outer = padded_.substr(0, static_cast<size_t>(list_.data() - padded_.data())) + "null" +
+                                  std::string(trim(std::string_view(list_.end(), padded_.data() + padded_.size())));
+        in_list_ = true;
+        JsonFrames(listener(outer.substr(0, outer.size() - 1))).scan(list, true);
+        in_list_ = false;
+    }
+
+    // `outer` is the start of an object, whose members each one gets before its own.
+    JsonFrames::Listener listener(const std::string& outer) {
+        const auto refuse = [this](const std::string& why, std::string_view text) {
+            reject(options().stream, {Reason::malformed, why}, text);
+        };
+        const auto take = [this, outer, refuse](std::string_view object) {
+            if (const char* fault =
+                    take_object(outer.empty() ? std::string(object) : outer + ',' + std::string(object.substr(1))))
+                refuse(fault, object);
+        };
+        return {take, refuse, [this] { pack_ = {}; }};
+    }
+
+    const char* take_senml(json::object& object, Inlet& inlet, std::string_view raw) {
+        SenmlPack::Record record;
+        for (auto field : object) {
+            std::string_view label;
+            json::value value;
+            if (failed(field.unescaped_key().get(label)) || failed(field.value().get(value))) return not_valid;
+            std::string_view text = trim(value.raw_json_token());
+            if (text.starts_with('"') && failed(value.get_string().get(text))) return not_valid;
+            record[std::string(label)] = text;
+        }
+        const std::string own_name = record["n"];
+        const auto resolved = pack_.resolve(std::move(record), context().arrival);
+        if (!resolved) reject(options().stream, {Reason::malformed, resolved.error().message}, raw);
+        if (!resolved || resolved->empty()) return nullptr;
+        inlet.start_row();
+        context().timestamp = resolved->contains("t") ? std::string_view(resolved->at("t")) : "";
+        context().timestamp_unit = second;
+        context().timestamp_optional = true;
+        for (const auto& [label, text] : *resolved) {
+            // A column may have the record's own name, or the long form of a label.
+            const std::string_view long_form = label == "n"   ? "name"
+                                               : label == "u" ? "unit"
+                                               : label == "v" ? "value"
+                                                              : label;
+            const bool is_named = label.starts_with('v') && inlet.find(own_name).index != Inlet::no_slot;
+            if (is_named) set(inlet, own_name, text);
+            if (label == "bn" && inlet.find(label).index == Inlet::no_slot) continue;
+            set(inlet, inlet.find(long_form).index != Inlet::no_slot ? long_form : label, text);
+        }
+        if (auto problem = finish_row(inlet)) reject(options().stream, std::move(*problem), raw);
+        return nullptr;
+    }
+
+    void set(Inlet& inlet, std::string_view name, std::string_view text) {
+        if (const Inlet::Slot slot = inlet.find(name); slot.index != Inlet::no_slot)
+            inlet.set(slot, text);
+        else
+            ignore(inlet, name, text);
+    }
+
+    static constexpr const char* not_valid = "the JSON is not valid";
+    static constexpr const char* more_follows = "there is more after the JSON object";
 
     static bool failed(simdjson::error_code code) { return code != simdjson::SUCCESS; }
 
@@ -61,13 +164,15 @@ private:
     bool read_value(std::string_view name, json::value& value, Inlet& inlet, bool nested) {
         std::string_view text = trim(value.raw_json_token());
         if (text.empty() || std::string_view(",:]}").find(text.front()) != std::string_view::npos) return false;
-        if (text.front() == '{' && leads_to_source(name, inlet)) {
+        const bool is_surveyed = options().on_undeclared && name.size() < limits::key_bytes / 4;
+        if (text.front() == '{' && (is_surveyed || leads_to_source(name, inlet))) {
             json::object object;
             path_ = std::string(name) + '.';
             return !failed(value.get_object().get(object)) && read_object(object, inlet);
         }
         Inlet::Slot slot = inlet.find(name);
-        if (slot.index == Inlet::no_slot) {
+        if (slot.index == Inlet::no_slot && text.front() == '[') return read_array(name, value, inlet);
+        if (slot.index == Inlet::no_slot && !options().on_undeclared) {
             inlet.note_ignored(name);
             return true;
         }
@@ -79,7 +184,21 @@ private:
             text = {};
         }
         if (nested) slot.match = Inlet::Match::nested;
-        inlet.set(slot, text);
+        if (slot.index == Inlet::no_slot)
+            ignore(inlet, name, text);
+        else
+            inlet.set(slot, text);
+        has_field_ = has_field_ || (slot.index != Inlet::no_slot && inlet.gives_more(slot));
+        return true;
+    }
+
+    bool read_array(std::string_view name, json::value& value, Inlet& inlet) {
+        std::string_view text;
+        if (failed(simdjson::to_json_string(value).get(text))) return false;
+        text = trim(text);
+        const bool is_list = name.find('.') == std::string_view::npos && trim(text.substr(1)).starts_with('{');
+        if (is_list && text.size() > list_.size()) list_ = text;
+        if (!is_list || has_field_) inlet.note_ignored(name);
         return true;
     }
 
@@ -105,6 +224,11 @@ private:
     json::parser parser_;
     std::string padded_;
     std::string path_;
+    std::string_view list_;  // The longest array of objects that the stream does not declare.
+    bool has_field_ = false;
+    bool in_list_ = false;
+    SenmlPack pack_;
+    JsonFrames frames_{listener("")};
 };
 
 }  // namespace

@@ -85,7 +85,7 @@ private:
 
     void set(Inlet& inlet, std::string_view name, std::string_view value, bool is_tag) {
         const Inlet::Slot slot = inlet.find(name);
-        if (slot.index == Inlet::no_slot) return inlet.note_ignored(name);
+        if (slot.index == Inlet::no_slot) return ignore(inlet, name, value, is_tag);
         inlet.set(slot, value);
         if (is_tag ? inlet.gives_more(slot) : inlet.gives_key(slot)) tags_are_the_keys_ = false;
     }

@@ -24,6 +24,29 @@ std::string_view bare_number(std::string_view text) {
     return text;
 }
 
+// 1,234.5 or 1.234,5 or 1 234,5 or 1'234.5 or 1,234,567, where the marks cannot mean anything else. Leaves a point.
+bool drop_grouping(std::string& text) {
+    for (const std::string_view space : {"\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89", "\xA0"})
+        for (size_t place = text.find(space); place != std::string::npos; place = text.find(space))
+            text.replace(place, space.size(), " ");
+    const size_t sign = text.starts_with('-') ? 1 : 0;
+    size_t place = text.find_first_of(",. '");
+    if (place == std::string::npos || place == sign || place > sign + 3 || text[sign] == '0') return false;
+    const char mark = text[place];
+    std::string plain = text.substr(0, place);
+    size_t groups = 0;
+    for (; place + 4 <= text.size() && text[place] == mark; place += 4, ++groups) {
+        if (!std::ranges::all_of(text.substr(place + 1, 3), is_digit)) return false;
+        plain += text.substr(place + 1, 3);
+    }
+    const bool has_fraction = place < text.size() && text[place] != mark && (text[place] == '.' || text[place] == ',');
+    if (groups == 0 || (place < text.size() && !has_fraction) ||
+        (groups == 1 && !has_fraction && (mark == ',' || mark == '.')))
+        return false;
+    text = has_fraction ? plain + '.' + text.substr(place + 1) : plain;
+    return true;
+}
+
 std::optional<double> parse_whole_text(std::string_view text) {
     double value = 0;
     const auto parsed = fast_float::from_chars(text.begin(), text.end(), value);
@@ -49,6 +72,7 @@ std::optional<double> parse_real(std::string_view text, Comma comma) {
     std::string respelled(bare_number(text));
     constexpr std::string_view typeset_minus = "\xE2\x88\x92";
     if (respelled.starts_with(typeset_minus)) respelled.replace(0, typeset_minus.size(), "-");
+    if (drop_grouping(respelled)) return parse_whole_text(respelled);
     if (const size_t place = respelled.find(','); place != std::string::npos) {
         const bool could_group =
             respelled.size() - place == 4 && !respelled.starts_with("0,") && !respelled.starts_with("-0,");

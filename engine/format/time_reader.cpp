@@ -4,6 +4,7 @@
 #include <boost/endian/conversion.hpp>
 #include <chrono>
 #include <cstring>
+#include <fmt/format.h>
 
 #include "engine/base/text.h"
 
@@ -104,6 +105,51 @@ std::optional<Wide> read_number(std::string_view text, Duration unit) {
     return negative ? -time : time;
 }
 
+// From 1; or -1.
+int take_month_name(Cursor& cursor) {
+    constexpr std::array<std::string_view, 12> names{"january",   "february", "march",    "april",
+                                                     "may",       "june",     "july",     "august",
+                                                     "september", "october",  "november", "december"};
+    const std::string_view word(cursor.rest.begin(), std::ranges::find_if_not(cursor.rest, [](char c) {
+                                    return to_lower(c) >= 'a' && to_lower(c) <= 'z';
+                                }));
+    const auto* found = std::ranges::find_if(
+        names, [&](std::string_view name) { return word.size() >= 3 && same_name(name.substr(0, word.size()), word); });
+    if (found == names.end()) return -1;
+    cursor.rest.remove_prefix(word.size());
+    return static_cast<int>(found - names.begin()) + 1;
+}
+
+// Respells dates that can mean only one thing: 1 Mar 2024, Fri, March 1, 2024, 01.03.2024 and 20240301T120000.
+std::string with_iso_date(std::string_view text) {
+    Cursor cursor{text};
+    const auto skip_marks = [&] {
+        while (cursor.take_any(" ,-./")) continue;
+    };
+    if (const int date = cursor.take_number(8, 8); date >= 0 && cursor.take_any("T")) {
+        const std::string_view time = cursor.take_digits(6);
+        return fmt::format("{}-{}-{} {}:{}:{}{}", date / 10'000, date / 100 % 100, date % 100, time.substr(0, 2),
+                           time.substr(std::min<size_t>(2, time.size()), 2), time.size() == 6 ? time.substr(4) : "00",
+                           cursor.rest);
+    }
+    constexpr std::string_view weekdays = "Mon Tue Wed Thu Fri Sat Sun";
+    const bool has_weekday = text.size() > 3 && !is_digit(text[0]) && weekdays.find(text.substr(0, 3)) % 4 == 0;
+    cursor.rest = has_weekday ? text.substr(std::min(text.find_first_of(", "), text.size())) : text;
+    skip_marks();
+    int month = take_month_name(cursor);
+    skip_marks();
+    const int day_of_month = cursor.take_number(1, 2);
+    const bool has_point = cursor.rest.starts_with('.');
+    skip_marks();
+    if (month < 0) month = take_month_name(cursor);
+    if (month < 0 && has_point) month = cursor.take_number(1, 2);
+    skip_marks();
+    const int year = cursor.take_number(4, 4);
+    if (day_of_month < 0 || month < 0 || year < 0) return std::string(text);
+    cursor.take_any(",");
+    return fmt::format("{}-{:02}-{:02}{}", year, month, day_of_month, cursor.rest);
+}
+
 // 12:00, 12:00:00.5 or 1:00:00 PM.
 std::optional<Duration> take_time_of_day(Cursor& cursor) {
     int hours = cursor.take_number(1, 2);
@@ -177,7 +223,12 @@ Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_
     const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
 
     if (const auto number = read_number(text, unit)) return instant(*number, text);
-    return read_date_and_time(text);
+    // As rtl_433 gives the time into a recording.
+    if (text.starts_with('@') && text.ends_with('s'))
+        if (const auto number = read_number(text.substr(1, text.size() - 2), second)) return instant(*number, text);
+    const bool starts_with_year =
+        text.size() > 4 && std::ranges::all_of(text.substr(0, 4), is_digit) && !is_digit(text[4]);
+    return starts_with_year ? read_date_and_time(text) : read_date_and_time(with_iso_date(text));
 }
 
 Time TimeReader::read_epoch(std::string_view text, Duration unit_if_undeclared) const {

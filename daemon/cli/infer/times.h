@@ -1,0 +1,16 @@
+// Finds the columns of a sample that give the time, and how they spell it.
+#pragma once
+
+#include "daemon/cli/infer/sample.h"
+
+namespace decant {
+
+struct TimeGuess {
+    std::vector<size_t> columns;
+    std::vector<std::string> formats;  // An empty one needs no FORMAT. Several: the file does not settle it.
+    std::string zone{};
+};
+
+std::optional<TimeGuess> guess_time(const Sample& sample);
+
+}  // namespace decant
