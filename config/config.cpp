@@ -107,10 +107,10 @@ private:
         DECANT_LET(text, read_text(setting));
         if (key == "data")
             config_.data = resolve(text);
+        else if (key == "state")
+            config_.state = resolve(text);
         else
-            config_.warnings.emplace_back(key == "http"
-                                              ? "http has no effect: this version serves no HTTP"
-                                              : "state has no effect: this version keeps nothing across a restart");
+            config_.warnings.emplace_back("http has no effect: this version serves no HTTP");
         return Ok{};
     }
 

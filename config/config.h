@@ -48,6 +48,7 @@ struct TuningConfig {
 struct Config {
     Address control{.port = default_control_port};
     std::filesystem::path data;
+    std::filesystem::path state;  // Empty: nothing is kept.
     std::vector<SourceConfig> sources;
     std::vector<SinkConfig> sinks;
     std::vector<std::filesystem::path> scripts;

@@ -10,6 +10,7 @@
 namespace decant {
 namespace {
 
+constexpr Duration store_interval = 5 * second;
 constexpr Duration tick_interval = 50 * millisecond;
 
 ByName<std::shared_ptr<FileSink>> make_sinks(const Config& config) {
@@ -19,10 +20,16 @@ ByName<std::shared_ptr<FileSink>> make_sinks(const Config& config) {
 }
 
 RuntimeOptions runtime_options(const Config& config, const ByName<std::shared_ptr<FileSink>>& files,
-                               TuningThread& thread, FittingThread& fitting) {
+                               TuningThread& thread, FittingThread& fitting, const Keeper& keeper) {
     ByName<Sink> sinks;
     for (const SinkConfig& sink : config.sinks) sinks[sink.name] = {sink.encode, files.at(sink.name)};
-    return {files_inside(config.data), time_of_day, sinks, false, &thread, config.tuning.memory_bytes, &fitting,
+    return {std::bind_front(&Keeper::read_file, &keeper),
+            time_of_day,
+            sinks,
+            false,
+            &thread,
+            config.tuning.memory_bytes,
+            &fitting,
             writer_inside(config.data)};
 }
 
@@ -44,12 +51,15 @@ Daemon::Daemon(Config config)
     : config_(std::move(config)),
       sinks_(make_sinks(config_)),
       tuning_thread_(config_.tuning.cpu_share),
-      runtime_(runtime_options(config_, sinks_, tuning_thread_, fitting_thread_)),
-      control_{runtime_,
-               [this](const std::string& subject) { return subject == "SINKS" ? show_sinks() : show_sources(); },
-               [this] { network_.catch_up(); }} {}
+      keeper_(files_inside(config_.data)),
+      runtime_(runtime_options(config_, sinks_, tuning_thread_, fitting_thread_, keeper_)),
+      control_{
+          runtime_, [this](const std::string& subject) { return subject == "SINKS" ? show_sinks() : show_sources(); },
+          [this] { network_.catch_up(); }, [this](std::string_view script) { return keeper_.keep(runtime_, script); }} {
+}
 
 Status Daemon::listen() {
+    if (!config_.state.empty()) DECANT_TRY(keeper_.open(config_.state));
     allow_many_sockets();
     const auto make_session = [this](Link& link) { return make_control_session(control_, link); };
     DECANT_LET(control, network_.accept(config_.control, Network::Traffic::statements, make_session));
@@ -61,6 +71,7 @@ Status Daemon::listen() {
         spdlog::info("readings on {}, as {}", port->address.text(), format_name(source.decode.format));
     }
     network_.every(tick_interval, [this] { runtime_.tick(network_.readings_waiting()); });
+    if (!config_.state.empty()) network_.every(store_interval, [this] { store_state(); });
     return Ok{};
 }
 
@@ -68,8 +79,16 @@ void Daemon::serve() {
     network_.run();
     spdlog::info("stopping");
     network_.close_sources();
+    // Before the flush, which would fit models on segments that are not full.
+    store_state();
     runtime_.flush_all();
     network_.close_all();
+}
+
+void Daemon::store_state() {
+    const Status stored = keeper_.store(runtime_);
+    const std::string fault = stored ? "" : stored.error().text();
+    if (std::exchange(state_fault_, fault) != fault && !stored) spdlog::error("{}; the daemon goes on", fault);
 }
 
 Json Daemon::show_sources() const {

@@ -7,6 +7,7 @@
 #include "daemon/connect/file_sink.h"
 #include "daemon/connect/network.h"
 #include "daemon/control/control_session.h"
+#include "daemon/state/keeper.h"
 
 namespace decant {
 
@@ -22,10 +23,12 @@ public:
     void serve();
 
     Runtime& runtime() { return runtime_; }
+    Keeper& keeper() { return keeper_; }
     Network& network() { return network_; }
     [[nodiscard]] const Address& control_address() const { return control_port_->address; }
 
 private:
+    void store_state();
     [[nodiscard]] Json show_sources() const;
     [[nodiscard]] Json show_sinks() const;
 
@@ -33,6 +36,8 @@ private:
     ByName<std::shared_ptr<FileSink>> sinks_;
     FittingThread fitting_thread_;
     TuningThread tuning_thread_;
+    Keeper keeper_;
+    std::string state_fault_;
     Runtime runtime_;
     ControlContext control_;
     Network network_;

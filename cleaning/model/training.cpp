@@ -44,9 +44,8 @@ public:
             const SensorId id = is_per_sensor() ? batch.sensors[row] : no_sensor;
             Window& window = is_per_sensor() ? sensors_.hear(id) : whole_;
             if (window.is_done != 0) continue;
-            const Role role = validates[row] != 1 ? Role::trains
-                              : trains[row] == 1  ? Role::validates
-                                                  : Role::only_validates;
+            Role role = validates[row] == 1 ? Role::validates : Role::trains;
+            if (trains[row] != 1) role = Role::only_validates;
             if (make_room(window, batch.times[row]))
                 add_row(window, id, batch, row, role);
             else

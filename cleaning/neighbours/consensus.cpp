@@ -125,15 +125,15 @@ private:
     }
 
     View view_of(std::span<const Witness> group, const std::vector<size_t>& members) {
-        const auto gather = [&](double Witness::* part, bool only_trusted) {
+        const auto gather = [&](double Witness::* part) {
             values_.clear();
             for (const size_t member : members)
                 if (const Witness& witness = group[member];
-                    !is_null(witness.value) && !(only_trusted && sensors_[witness.id].outvoted_run > 0))
+                    !is_null(witness.value) && sensors_[witness.id].outvoted_run == 0)
                     values_.push_back(witness.*part);
             return std::span(values_);
         };
-        View view{static_cast<double>(gather(&Witness::value, true).size())};
+        View view{static_cast<double>(gather(&Witness::value).size())};
         if (view.count == 0) return view;
         view.centre = centre_of(values_);
         double kept = 0;
@@ -143,8 +143,8 @@ private:
             ++kept;
         }
         view.variance /= std::max(1.0, kept - 1);
-        view.noise = std::ranges::min(gather(&Witness::variance, true));
-        view.accuracy = median_of(gather(&Witness::accuracy, true));
+        view.noise = std::ranges::min(gather(&Witness::variance));
+        view.accuracy = median_of(gather(&Witness::accuracy));
         values_.clear();
         for (const size_t member : members)
             if (const Witness& witness = group[member]; !is_null(witness.value) &&
@@ -188,17 +188,24 @@ private:
                                     : 2 * distance > tolerance)
                 witness.disagreement = distance;
         } else {
-            // Sensors that fail seldom agree. A majority that does has seen something real.
-            const bool appeals =
-                view.rivals.sigma <= 2 * usual && std::abs(witness.value - view.rivals.median) <= tolerance / 2;
-            sensor.appeal_run =
-                appeals ? sensor.appeal_run + 1 : sensor.appeal_run - std::min<uint64_t>(sensor.appeal_run, 1);
-            witness.is_outvoted = is_far && sensor.appeal_run < windows_to_appeal;
-            if (!witness.is_outvoted && is_far) sensor.appeal_run += sensor.outvoted_run > 0 ? windows_to_appeal : 0;
+            witness.is_outvoted =
+                !wins_appeal(sensor, view.rivals.sigma <= 2 * usual &&
+                                         std::abs(witness.value - view.rivals.median) <= tolerance / 2) &&
+                is_far;
         }
         sensor.outvoted_run = witness.is_outvoted ? sensor.outvoted_run + 1 : 0;
         if (view.count > 1 && witness.disagreement == 0)
             learn(sensor, view, usual, witness.is_outvoted ? null_real : distance);
+    }
+
+    // Sensors that fail seldom agree. A majority that does has seen something real.
+    static bool wins_appeal(Sensor& sensor, bool is_with_majority) {
+        sensor.appeal_run =
+            is_with_majority ? sensor.appeal_run + 1 : sensor.appeal_run - std::min<uint64_t>(sensor.appeal_run, 1);
+        if (sensor.appeal_run < windows_to_appeal) return false;
+        // It stays trusted for long enough to move the median.
+        if (sensor.outvoted_run > 0) sensor.appeal_run += windows_to_appeal;
+        return true;
     }
 
     static void learn(Sensor& sensor, const View& view, double usual, double distance) {

@@ -43,7 +43,7 @@ public:
         const double beyond = std::max(0.0, std::abs(offset) - (3 * std::sqrt(other_variance_))) *
                               (0.25 + std::min(1.0, std::abs(1 - slope)));
         return {own_mean_ + (slope * offset),
-                std::max(about_line, least_variance) * (1 + leverage) * (1 + (20 / windows_)) + (beyond * beyond)};
+                (std::max(about_line, least_variance) * (1 + leverage) * (1 + (20 / windows_))) + (beyond * beyond)};
     }
 
 private:

@@ -52,7 +52,8 @@ public:
         const double period_ns = state.held.back().timing.period_ns;
         const double unplanned_ns = state.gap_ns > 0 ? std::max<double>(10 * state.gap_ns, second) : minute;
         return state.last + 1 +
-               static_cast<Duration>(std::min<double>(period_ns > 0 ? 10 * period_ns : unplanned_ns, longest_duration));
+               static_cast<Duration>(std::min<double>(period_ns > 0 ? 10 * period_ns : unplanned_ns,
+                                                      static_cast<double>(longest_duration)));
     }
     static Time held_from(const State& state) { return state.held.empty() ? doomsday : state.held.front().time; }
     void expire(State& state, SensorId id, Batch& out) { release(state, id, true, deadline(state), out); }

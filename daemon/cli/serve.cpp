@@ -24,7 +24,7 @@ Result<Config> load_config(const std::string& path) {
     return config;
 }
 
-Status apply_scripts(const std::vector<std::filesystem::path>& paths, Runtime& runtime) {
+Status apply_scripts(const std::vector<std::filesystem::path>& paths, Runtime& runtime, Keeper* keeper = nullptr) {
     for (const std::filesystem::path& path : paths) {
         DECANT_LET(script, read_text_file(path));
         const auto applied = runtime.execute(script);
@@ -33,6 +33,7 @@ Status apply_scripts(const std::vector<std::filesystem::path>& paths, Runtime& r
                 *applied, [](const Command& command) { return std::holds_alternative<command::SaveModel>(command); }))
             return Error{"no_fit", path.string() + ": at the start there is nothing for SAVE MODEL to save",
                          "submit it later"};
+        if (keeper != nullptr) keeper->note_start_script(script);
     }
     return Ok{};
 }
@@ -69,7 +70,8 @@ Status serve_with(const std::string& config_path) {
     DECANT_TRY(check_scripts(config));
     Daemon daemon(config);
     DECANT_TRY(daemon.listen());
-    DECANT_TRY(apply_scripts(config.scripts, daemon.runtime()));
+    DECANT_TRY(apply_scripts(config.scripts, daemon.runtime(), &daemon.keeper()));
+    DECANT_TRY(daemon.keeper().restore(daemon.runtime()));
     print("decant ready\n");
     daemon.serve();
     return Ok{};

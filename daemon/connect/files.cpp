@@ -30,20 +30,6 @@ Result<fs::path> find_inside(const fs::path& folder, const std::string& path) {
     return file;
 }
 
-Status replace_file(const fs::path& path, std::string_view content) {
-    std::error_code ignored;
-    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
-        return Error{"cannot_write", path.string() + " is not a plain file"};
-    const std::string draft = fmt::format("{}.{}.part", path.string(), getpid());
-    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
-    if (!file.is_open()) return cannot_write(path.string());
-    if (write_all(file.number(), content) && fsync(file.number()) == 0 && rename(draft.c_str(), path.c_str()) == 0)
-        return Ok{};
-    const Error failure = cannot_write(path.string());
-    fs::remove(draft, ignored);
-    return failure;
-}
-
 }  // namespace
 
 Result<InputFile> InputFile::open(const std::string& path) {
@@ -87,6 +73,24 @@ TableReader files_inside(fs::path folder) {
         DECANT_LET(file, find_inside(folder, path));
         return read_whole_file(file.string(), limits::table_bytes);
     };
+}
+
+Status replace_file(const fs::path& path, std::string_view content) {
+    std::error_code ignored;
+    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
+        return Error{"cannot_write", path.string() + " is not a plain file"};
+    const std::string draft = fmt::format("{}.{}.part", path.string(), getpid());
+    fs::remove(draft, ignored);
+    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
+    if (!file.is_open()) return cannot_write(path.string());
+    if (write_all(file.number(), content) && fsync(file.number()) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
+        // The new name is durable only once its folder is.
+        fsync(Descriptor(fs::absolute(path, ignored).parent_path(), O_RDONLY | O_DIRECTORY).number());
+        return Ok{};
+    }
+    const Error failure = cannot_write(path.string());
+    fs::remove(draft, ignored);
+    return failure;
 }
 
 FileWriter writer_beside(fs::path folder) {

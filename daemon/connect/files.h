@@ -33,7 +33,9 @@ TableReader files_beside(std::filesystem::path folder);
 // For statements that come over a socket: nothing outside `folder`, whatever links or dots are in the path.
 TableReader files_inside(std::filesystem::path folder);
 
-// The same two for writing. The file is replaced whole, or not at all.
+// Whole or not at all, and on the disk when it returns.
+Status replace_file(const std::filesystem::path& path, std::string_view content);
+// As the two readers above.
 using FileWriter = std::function<Status(const std::string& path, std::string_view content)>;
 FileWriter writer_beside(std::filesystem::path folder);
 FileWriter writer_inside(std::filesystem::path folder);

@@ -88,7 +88,7 @@ private:
         if (commands->empty()) return reply({{"ok", true}});
         const Command& command = commands->front();
         if (const auto* script = std::get_if<command::Script>(&command)) return run_script(script->text);
-        reply(perform(command));
+        reply(kept(perform(command), statement));
         if (const auto* tail = std::get_if<command::Tail>(&command)) {
             tail_ = std::make_shared<Tail>(link_);
             context_.runtime.subscribe(tail->name, tail_, tail->options);
@@ -102,12 +102,18 @@ private:
         const auto commands = context_.runtime.bind(script);
         if (!commands) return reply(failure(commands.error(), script));
         Json results = Json::array();
-        for (const Command& command : *commands) {
-            results.push_back(perform(command));
-            // Only SAVE MODEL can fail this late.
-            if (results.back()["ok"] == false) return reply(results.back());
-        }
-        reply({{"ok", true}, {"results", results}});
+        for (const Command& command : *commands) results.push_back(perform(command));
+        // Only SAVE MODEL can fail this late, and the rest stands.
+        const auto failed =
+            std::find_if(results.begin(), results.end(), [](const Json& result) { return result["ok"] == false; });
+        reply(kept(failed != results.end() ? *failed : Json{{"ok", true}, {"results", results}}, script));
+    }
+
+    [[nodiscard]] Json kept(const Json& outcome, std::string_view script) const {
+        const Status stored = context_.keep(script);
+        return stored
+                   ? outcome
+                   : failure({"not_stored", "it is in force, but may not survive a restart: " + stored.error().text()});
     }
 
     Json perform(const Command& command) {

@@ -13,6 +13,8 @@ struct ControlContext {
     ConnectorReport connectors;
     // Takes in the readings that have been sent already, so that a FLUSH covers them.
     std::function<void()> catch_up;
+    // Makes statements that have been applied durable.
+    std::function<Status(std::string_view script)> keep;
 };
 
 // `context` must outlive the session.

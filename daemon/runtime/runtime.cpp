@@ -97,6 +97,11 @@ void Runtime::run(const command::CreateModel& create) {
                                                       Publisher(spec->plan, options_.wall), std::move(ledger), tuning_);
 }
 
+void Runtime::end_training(const std::string& model) {
+    trainings_.at(model)->stop();
+    catalog_.models.at(model)->model->fits->settle(doomsday);
+}
+
 void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
     std::unique_ptr<RunningQuery>& query = queries_[spec->name];
     Publisher publisher = query ? std::move(query->publisher) : Publisher(spec->plan, options_.wall);

@@ -62,6 +62,8 @@ public:
     void tick(bool input_waiting);
     // The soonest time of a reading at which a tuner wants to look at its mirror.
     [[nodiscard]] Time next_beat() const;
+    // The model has the only fit that it is to have.
+    void end_training(const std::string& model);
     // The input has ended.
     void flush_all();
 

@@ -68,8 +68,8 @@ void Health::hear(SensorId id, Time time) {
         const double most = sensor.readings > gaps_to_judge ? 2 * sensor.longest_gap_ns : unknown;
         sensor.longest_gap_ns = std::max(sensor.longest_gap_ns * fading, std::min(gap, std::max(most, 1.0 * second)));
         if (sensor.readings < gaps_to_judge) return;
-        patience = std::max(
-            minute, ten_times(static_cast<Duration>(std::min<double>(sensor.longest_gap_ns, longest_duration))));
+        patience = std::max(minute, ten_times(static_cast<Duration>(std::min<double>(
+                                        sensor.longest_gap_ns, static_cast<double>(longest_duration)))));
     }
     sensor.silent_from = sensor.heard + patience;
     soonest_ = std::min(soonest_, sensor.silent_from);

@@ -74,6 +74,7 @@ class Connection:
 class Daemon:
     def __init__(self, test, script, sources, settings):
         self.test = test
+        self.has_crashed = False
         config = dict(control="127.0.0.1:0", sources=sources, scripts=[test.write("start.esp", script)], **settings)
         self.log = test.folder / f"daemon-{id(self)}.log"
         with self.log.open("w") as log:
@@ -114,7 +115,14 @@ class Daemon:
         with socket.socket(type=socket.SOCK_DGRAM) as link:
             link.sendto(text.encode(), ("127.0.0.1", self.source_ports[source]))
 
+    def crash(self):
+        self.process.kill()
+        self.process.communicate()
+        self.has_crashed = True
+
     def stop(self):
+        if self.has_crashed:
+            return
         self.process.send_signal(signal.SIGTERM)
         self.process.stdout.close()
         self.test.assertEqual(self.process.wait(PATIENCE_S), 0, self.log.read_text())

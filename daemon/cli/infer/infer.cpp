@@ -54,38 +54,51 @@ bool is_named_like_key(const std::string& path) {
     return names.contains(name) || name.ends_with("_id");
 }
 
+struct Contents {
+    std::vector<double> numbers;
+    std::set<std::string> words;
+    size_t word_count = 0;
+
+    explicit Contents(const SampledColumn& column) {
+        for (const std::string& text : column.texts) {
+            if (means_missing(text)) continue;
+            const auto number = parse_real(text, Comma::decimal);
+            if (number)
+                numbers.push_back(*number);
+            else
+                words.insert(text);
+            word_count += number ? 0U : 1U;
+        }
+    }
+
+    [[nodiscard]] bool counts_rows() const {
+        return numbers.size() > 1 && words.empty() && numbers.front() == std::trunc(numbers.front()) &&
+               std::ranges::adjacent_find(numbers, [](double one, double next) { return next != one + 1; }) ==
+                   numbers.end();
+    }
+
+    // A few short words among numbers stand for no reading.
+    [[nodiscard]] bool has_markers() const {
+        const auto is_marker = [](const std::string& word) {
+            return word.size() <= 5 && std::ranges::none_of(word, is_digit);
+        };
+        return words.size() <= 3 && std::ranges::all_of(words, is_marker) && (!numbers.empty() || words.contains("MM"));
+    }
+};
+
 std::string type_of(const SampledColumn& column, Format format) {
     if (column.is_tag || (format == Format::senml && (column.name == "n" || column.name == "u"))) return "KEY";
-    std::vector<double> numbers;
-    std::map<std::string, size_t> words;
-    size_t word_count = 0;
-    for (const std::string& text : column.texts) {
-        if (means_missing(text)) continue;
-        const auto number = parse_real(text, Comma::decimal);
-        if (number)
-            numbers.push_back(*number);
-        else
-            ++words[text];
-        word_count += number ? 0U : 1U;
-    }
-    const auto is_whole = [](double number) { return number == std::trunc(number); };
-    const bool counts =
-        numbers.size() > 1 && words.empty() && std::ranges::all_of(numbers, is_whole) &&
-        std::ranges::adjacent_find(numbers, [](double one, double next) { return next != one + 1; }) == numbers.end();
-    if (counts && (numbers.size() > 20 || column.name == "#" || same_name(column.name, "record"))) return "INT";
+    const Contents contents(column);
+    const auto& [numbers, words, word_count] = contents;
+    if (contents.counts_rows() && (numbers.size() > 20 || column.name == "#" || same_name(column.name, "record")))
+        return "INT";
     if (is_named_like_key(column.name)) return "KEY";
-    const auto is_truth = [](const auto& word) { return parse_boolean(word.first).has_value(); };
+    const auto is_truth = [](const std::string& word) { return parse_boolean(word).has_value(); };
     if (numbers.empty() && !words.empty() && std::ranges::all_of(words, is_truth)) return "BOOL";
-    // A few short words among numbers stand for no reading, and a stray one is a bad line.
-    const auto is_marker = [](const auto& word) {
-        return word.first.size() <= 5 && std::ranges::none_of(word.first, is_digit);
-    };
-    const bool has_markers =
-        words.size() <= 3 && std::ranges::all_of(words, is_marker) && (!numbers.empty() || words.contains("MM"));
-    if (!has_markers && (numbers.empty() || 20 * word_count > numbers.size())) return "TEXT";
+    // A stray word is a bad line.
+    if (!contents.has_markers() && (numbers.empty() || 20 * word_count > numbers.size())) return "TEXT";
     std::vector<std::string> markers;
-    for (const auto& word : words)
-        if (has_markers) markers.push_back(literal(word.first));
+    if (contents.has_markers()) std::ranges::transform(words, std::back_inserter(markers), literal);
     if (const auto sentinel = find_sentinel(numbers)) markers.push_back(number_text(*sentinel));
     return markers.empty() ? "REAL" : "REAL MISSING (" + join(markers) + ")";
 }
@@ -95,9 +108,7 @@ public:
     Draft(std::string_view text, const std::string& path, const InputOptions& options)
         : text_(text), options_(options), sample_(sample_of(text, options)), time_(guess_time(sample_)) {
         const std::string file = std::filesystem::path(path).filename();
-        name_ = !sample_.measurement.empty() ? sample_.measurement
-                : path == "-"                ? "readings"
-                                             : file.substr(0, file.find('.'));
+        name_ = !sample_.measurement.empty() ? sample_.measurement : file.substr(0, file.find('.'));
         name_ = plain_name(name_) == "number" ? "readings" : plain_name(name_);
         if (sample_.format == Format::line) time_.reset();
         if (sample_.format == Format::line) lines_.emplace_back("ts TIME");

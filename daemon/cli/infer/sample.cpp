@@ -15,9 +15,9 @@ bool is_number(const std::string& cell) {
 }
 
 size_t filled(const Cells& cells) {
-    return static_cast<size_t>(
-        std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !cell.empty(); }).base() -
-        cells.begin());
+    size_t count = cells.size();
+    while (count > 0 && cells[count - 1].empty()) --count;
+    return count;
 }
 
 std::vector<Cells> rows_of(std::string_view text, char delimiter) {
@@ -65,13 +65,8 @@ size_t first_reading(const std::vector<Cells>& rows, size_t width) {
     return first < rows.size() ? first : 1;
 }
 
-Sample sample_of_csv(std::string_view text, const Cells& given) {
-    Sample sample{.format = Format::csv, .marks_end = text.starts_with("\"TOA5\"") || text.starts_with("TOA5")};
-    const std::vector<Cells> rows = table_of(text);
-    if (rows.empty()) return sample;
-    const size_t width = usual_width(rows).first;
-    const size_t first = first_reading(rows, width);
-    // A title is shorter than the header, and units repeat themselves.
+// Among the rows above the first reading. A title is shorter than the header, and units repeat themselves.
+Cells find_header(const std::vector<Cells>& rows, size_t first, size_t width) {
     const auto names_in = [&](const Cells& row) {
         std::set<std::string> names(row.begin(), row.end());
         std::erase_if(names, [](const std::string& name) { return name.empty() || is_number(name); });
@@ -79,19 +74,31 @@ Sample sample_of_csv(std::string_view text, const Cells& given) {
     };
     const auto above = std::span(rows).first(first);
     const auto header = std::ranges::max_element(above, {}, names_in);
-    sample.has_header = !given.empty() || (header != above.end() &&
-                                           2 * names_in(*header) >= filled(rows[std::min(first, rows.size() - 1)]));
-    Cells names = !given.empty() ? given : sample.has_header ? *header : Cells();
+    return header != above.end() && 2 * names_in(*header) >= filled(rows[std::min(first, rows.size() - 1)]) ? *header
+                                                                                                            : Cells();
+}
+
+SampledColumn column_of(std::span<const Cells> rows, const Cells& names, size_t place) {
+    const std::string_view name = names[place];
+    SampledColumn column;
+    append_as_utf8(column.name, place == 0 && name.size() > 1 && name.starts_with('#') ? trim(name.substr(1)) : name);
+    for (const Cells& row : rows)
+        if (!row.front().starts_with('#') && row != names) column.texts.push_back(place < row.size() ? row[place] : "");
+    return column;
+}
+
+Sample sample_of_csv(std::string_view text, const Cells& given) {
+    Sample sample{.format = Format::csv, .marks_end = text.starts_with("\"TOA5\"") || text.starts_with("TOA5")};
+    const std::vector<Cells> rows = table_of(text);
+    if (rows.empty()) return sample;
+    const size_t width = usual_width(rows).first;
+    const size_t first = first_reading(rows, width);
+    Cells names = given.empty() ? find_header(rows, first, width) : given;
+    sample.has_header = !names.empty();
     for (size_t i = 0; !sample.has_header && i < width; ++i) names.push_back(fmt::format("c{}", i + 1));
-    for (size_t i = 0; i < std::min(names.size(), limits::columns); ++i) {
-        if (names[i].empty() || std::ranges::count(sample.columns, names[i], &SampledColumn::name) > 0) continue;
-        SampledColumn& column = sample.columns.emplace_back();
-        append_as_utf8(column.name, i == 0 && names[i].size() > 1 && names[i].starts_with('#')
-                                        ? trim(std::string_view(names[i]).substr(1))
-                                        : names[i]);
-        for (const Cells& row : std::span(rows).subspan(first))
-            if (!row.front().starts_with('#') && row != names) column.texts.push_back(i < row.size() ? row[i] : "");
-    }
+    for (size_t i = 0; i < std::min(names.size(), limits::columns); ++i)
+        if (!names[i].empty() && std::ranges::count(sample.columns, names[i], &SampledColumn::name) == 0)
+            sample.columns.push_back(column_of(std::span(rows).subspan(first), names, i));
     return sample;
 }
 

@@ -93,6 +93,25 @@ std::optional<TimeGuess> try_columns(const Sample& sample, size_t first, size_t 
     return guess.formats.empty() ? std::nullopt : std::optional(guess);
 }
 
+bool is_year(const SampledColumn& column) {
+    return std::set<std::string>{"yy", "yyyy", "year"}.contains(lower(column.name));
+}
+
+// With as many of the columns from this one on as belong to it.
+std::optional<TimeGuess> try_from(const Sample& sample, size_t first) {
+    const auto rest = std::span(sample.columns).subspan(first);
+    std::vector<size_t> counts{1};
+    if (rest.size() > 1 && !rest[1].texts.empty() && !parse_real(rest[1].texts.front(), Comma::decimal))
+        counts = {2, 1};
+    if (is_year(rest.front())) counts = {5, 3};
+    if (is_year(rest.front()) && rest.size() > 5 &&
+        std::set<std::string>{"s", "ss", "sec", "second", "seconds"}.contains(lower(rest[5].name)))
+        counts = {6};
+    for (const size_t count : counts)
+        if (auto guess = try_columns(sample, first, count)) return guess;
+    return std::nullopt;
+}
+
 }  // namespace
 
 // The first column that is named like a time wins, then the first that reads like one. Texts beat numbers.
@@ -101,22 +120,11 @@ std::optional<TimeGuess> guess_time(const Sample& sample) {
     int best_rank = -1;
     for (size_t first = 0; first < sample.columns.size(); ++first) {
         const SampledColumn& column = sample.columns[first];
-        const bool is_year = std::set<std::string>{"yy", "yyyy", "year"}.contains(lower(column.name));
-        const bool has_seconds = first + 5 < sample.columns.size() &&
-                                 lower(sample.columns[first + 5].name).starts_with('s') &&
-                                 sample.columns[first + 5].name.size() <= 7;
-        for (const size_t count :
-             is_year ? std::vector<size_t>{has_seconds ? 6U : 5U, 5, 3} : std::vector<size_t>{2, 1}) {
-            const bool is_pair = count == 2 && first + 1 < sample.columns.size() &&
-                                 !sample.columns[first + 1].texts.empty() &&
-                                 !parse_real(sample.columns[first + 1].texts.front(), Comma::decimal);
-            const auto guess = count != 2 || is_pair ? try_columns(sample, first, count) : std::nullopt;
-            if (!guess) continue;
-            const bool is_text = count > 1 || !parse_real(column.texts.back(), Comma::decimal);
-            const int rank = (is_year || is_named_like_time(column.name) ? 2 : 0) + (is_text ? 1 : 0);
-            if (rank > best_rank) std::tie(best, best_rank) = std::pair(guess, rank);
-            break;
-        }
+        const auto guess = try_from(sample, first);
+        if (!guess) continue;
+        const bool is_text = guess->columns.size() > 1 || !parse_real(column.texts.back(), Comma::decimal);
+        const int rank = (is_year(column) || is_named_like_time(column.name) ? 2 : 0) + (is_text ? 1 : 0);
+        if (rank > best_rank) std::tie(best, best_rank) = std::pair(guess, rank);
     }
     return best;
 }

@@ -14,14 +14,15 @@ double replay_ms(const Plant& plant) {
     const Partition partition = recorded.partitions(plant.seconds).front();
     const Setting setting = recorded.genome.describe(recorded.brief.graph->plan().starting_parameters().values);
     std::vector<double> times;
-    for (int turn = 0; turn < 9; ++turn) {
+    for (int turn = 0; turn < 15; ++turn) {
         const double began = thread_cpu_s();
         const Replayed outcome =
             replay(*recorded.brief.graph, recorded.brief.goal, recorded.brief.head_shares, partition, setting);
         check(outcome.rows > 0, "the replay gives rows");
         times.push_back(1'000 * (thread_cpu_s() - began));
     }
-    return median(times);
+    // Other work on the machine can only add to it.
+    return std::ranges::min(times);
 }
 
 double r_squared(const std::vector<size_t>& sizes, const std::vector<double>& times) {

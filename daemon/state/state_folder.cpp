@@ -1,0 +1,111 @@
+#include "daemon/state/state_folder.h"
+
+#include <boost/crc.hpp>
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+
+#include "daemon/connect/files.h"
+#include "engine/base/limits.h"
+
+namespace decant {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint32_t catalog_version = 1;
+constexpr const char* newest = "catalog";
+constexpr const char* previous = "catalog.previous";
+constexpr std::string_view copy_prefix = "copy-";
+constexpr size_t most_bytes = limits::objects * limits::statement_bytes;
+
+std::string name_of_copy(std::string_view content) {
+    boost::crc_optimal<64, 0x42F0'E1EB'A9EA'3693> crc;
+    crc.process_bytes(content.data(), content.size());
+    return fmt::format("{}{:016x}", copy_prefix, crc.checksum());
+}
+
+}  // namespace
+
+Result<StateFolder> StateFolder::open(const fs::path& path) {
+    std::error_code ignored;
+    fs::create_directories(path, ignored);
+    Descriptor lock(path / "lock", O_RDWR | O_CREAT);
+    if (!lock.is_open()) return cannot_write((path / "lock").string());
+    if (flock(lock.number(), LOCK_EX | LOCK_NB) != 0)
+        return Error{"state_in_use", "another daemon has the state folder " + path.string(),
+                     "give each a folder of its own"};
+    return StateFolder(path, std::move(lock));
+}
+
+Result<KeptObjects> StateFolder::load(const char* name) {
+    DECANT_LET(bytes, read_whole_file((path_ / name).string(), most_bytes));
+    DECANT_LET(archive, Archive::open(bytes, newest));
+    uint32_t version = 0;
+    archive(version);
+    if (version != catalog_version)
+        return Error{"later_version",
+                     fmt::format("it has version {}, and this Decant reads version {}", version, catalog_version)};
+    KeptObjects objects;
+    archive(objects);
+    DECANT_TRY(archive.finish());
+    stored_ = bytes;
+    return objects;
+}
+
+Result<KeptObjects> StateFolder::load() {
+    std::error_code ignored;
+    if (!fs::exists(path_ / newest, ignored) && !fs::exists(path_ / previous, ignored)) return KeptObjects();
+    Result<KeptObjects> objects = load(newest);
+    if (objects) return objects;
+    const std::string fault = fmt::format("{} cannot be used: {}", (path_ / newest).string(), objects.error().message);
+    // To go on without it would overwrite what a later version has stored.
+    if (objects.error().code == "later_version" || fault.find("unknown version") != std::string::npos)
+        return Error{"bad_state", fault};
+    objects = load(previous);
+    if (!objects) return Error{"bad_state", fault, "nor can the one before it; move the folder away to start afresh"};
+    spdlog::warn("{}; the one before it is used, so the last change is lost", fault);
+    is_sound_ = false;
+    return objects;
+}
+
+Status StateFolder::store(KeptObjects& objects) {
+    Archive archive;
+    uint32_t version = catalog_version;
+    archive(version, objects);
+    std::string bytes = archive.seal(newest);
+    if (bytes == stored_ && is_sound_) return Ok{};
+    DECANT_TRY(replace_file(path_ / previous, stored_.empty() ? bytes : stored_));
+    DECANT_TRY(replace_file(path_ / newest, bytes));
+    remove_leftovers(objects);
+    stored_ = std::move(bytes);
+    is_sound_ = true;
+    return Ok{};
+}
+
+// Copies that neither catalog names, and files that a crash left half written.
+void StateFolder::remove_leftovers(const KeptObjects& objects) const {
+    std::error_code ignored;
+    for (fs::directory_iterator entry(path_, ignored); entry != fs::directory_iterator(); entry.increment(ignored)) {
+        const std::string name = entry->path().filename();
+        const bool is_named =
+            stored_.find(name) != std::string::npos ||
+            std::ranges::any_of(objects, [&](const auto& object) { return object.second.file == name; });
+        if ((name.starts_with(copy_prefix) && !is_named) || (name.starts_with(newest) && name.ends_with(".part")))
+            fs::remove(entry->path(), ignored);
+    }
+}
+
+Result<std::string> StateFolder::keep_copy(std::string_view content) const {
+    std::string name = name_of_copy(content);
+    DECANT_TRY(replace_file(path_ / name, content));
+    return name;
+}
+
+Result<std::string> StateFolder::read_copy(const std::string& name) const {
+    DECANT_LET(content, read_whole_file((path_ / name).string(), limits::table_bytes));
+    if (name_of_copy(content) != name) return Error{"bad_state", (path_ / name).string() + " is damaged"};
+    return content;
+}
+
+}  // namespace decant

@@ -1,0 +1,57 @@
+// The files that a daemon keeps across restarts. docs/state.md has their format.
+#pragma once
+
+#include <map>
+
+#include "daemon/connect/descriptor.h"
+#include "engine/base/text.h"
+#include "engine/state/archive.h"
+
+namespace decant {
+
+// A stream, a table, a query or a model.
+struct KeptObject {
+    std::string statement;                         // Empty if it has been dropped.
+    std::string script;                            // What the config's scripts said of it at the last start.
+    bool is_redefined = false;                     // Over the socket, since then.
+    std::string file{};                            // The copy of what its statement read.
+    std::map<std::string, std::string> clauses{};  // Of its ALTERs, by their keyword.
+    std::vector<double> parameters{};
+    std::vector<uint8_t> pinned{};
+    bool is_paused = false;
+    std::string fits{};  // As SAVE MODEL writes them.
+
+    void persist(Archive& archive) {
+        archive(statement, script, is_redefined, file, clauses, parameters, pinned, is_paused, fits);
+    }
+};
+
+// By their names, in small letters.
+using KeptObjects = std::map<std::string, KeptObject>;
+
+class StateFolder {
+public:
+    // Fails if another daemon has it.
+    static Result<StateFolder> open(const std::filesystem::path& path);
+
+    // Falls back to the catalog before the last, with a warning.
+    Result<KeptObjects> load();
+    // Does nothing if nothing has changed.
+    Status store(KeptObjects& objects);
+
+    // Gives the copy's name.
+    [[nodiscard]] Result<std::string> keep_copy(std::string_view content) const;
+    [[nodiscard]] Result<std::string> read_copy(const std::string& name) const;
+
+private:
+    StateFolder(std::filesystem::path path, Descriptor lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+    Result<KeptObjects> load(const char* name);
+    void remove_leftovers(const KeptObjects& objects) const;
+
+    std::filesystem::path path_;
+    Descriptor lock_;
+    std::string stored_;
+    bool is_sound_ = true;  // The newest file holds that.
+};
+
+}  // namespace decant
