@@ -44,6 +44,10 @@ foreach(file ${scripts})
 endforeach()
 
 file(GLOB e2e_files CONFIGURE_DEPENDS e2e/test_*.py)
+if(DECANT_SANITIZE)
+  # These measure errors on long files, with code that the other tests run too.
+  list(FILTER e2e_files EXCLUDE REGEX "test_targets")
+endif()
 foreach(file ${e2e_files})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${file})
   add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v test_${name}

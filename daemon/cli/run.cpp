@@ -103,8 +103,8 @@ std::string tuning_note(const RunningQuery& query) {
 }
 
 std::string model_note(const Json& model) {
-    std::string note = fmt::format("model {}: {} fits, {} failed\n", model["name"].get<std::string>(),
-                                   model["fits"].dump(), model["failures"].dump());
+    const std::string note = fmt::format("model {}: {} fits, {} failed\n", model["name"].get<std::string>(),
+                                         model["fits"].dump(), model["failures"].dump());
     return note + (model["failure"].is_null() ? "" : "  " + model["failure"].get<std::string>() + "\n");
 }
 

@@ -1,4 +1,4 @@
-"""Models: in files, in the city sample, and against NIST and R."""
+"""Models: in files, and in the city sample."""
 import json
 import math
 import random
@@ -6,10 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from harness import ROOT, Test, csv_rows, json_rows, real_data, unavailable
-
-sys.path.insert(0, str(ROOT / "tests" / "bench"))
-import regressions  # noqa: E402
+from harness import ROOT, Test, csv_rows, json_rows
 
 STREAM = "CREATE STREAM s (ts TIME, id KEY, x REAL, z REAL, y REAL) EVERY 1s REPLAY;"
 
@@ -58,13 +55,3 @@ class InFiles(Test):
         pairs = list(zip(json_rows(done.stdout), csv_rows((self.folder / "buses.csv").read_text())))[4320:]
         self.assertLess(max(abs(row["no2"] - float(line["truth"])) for row, line in pairs), 15)
         self.assertLess(sum(row["no2_repaired"] and line["no2"] == line["truth"] for row, line in pairs), 87)
-
-
-class Targets(Test):
-    def test_on_real_data(self):
-        for folder in ("nist", "air"):
-            real_data(folder)
-        if shutil.which("Rscript") is None:
-            unavailable("R is not installed")
-        for figure in (figure for part in regressions.REAL for figure in part()):
-            self.assertTrue(figure.holds(), figure.line())

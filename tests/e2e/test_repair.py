@@ -1,12 +1,8 @@
-"""The methods of repair: the faults of the field, sys.health, and the targets of the benchmark."""
+"""The methods of repair: the faults of the field, and sys.health."""
 import math
 import random
-import sys
 
-from harness import ROOT, Test, json_rows, real_data
-
-sys.path.insert(0, str(ROOT / "tests" / "bench"))
-import repairs  # noqa: E402
+from harness import Test, json_rows
 
 METHODS = ("auto", "hampel", "trend", "kalman", "speed(max => 2)")
 STREAM = "CREATE STREAM s (ts TIME, id KEY, v REAL) EVERY 1s;"
@@ -156,17 +152,3 @@ class Neighbours(Test):
     def test_a_large_group(self):
         lines = group(700, lambda t, n, value: value + 3 * (t >= 600 and n % 10 == 0), sensors=60)
         self.assertEqual(sorted(int(row["id"]) for row in self.repaired(lines)), sorted([*range(0, 60, 10)] * 100))
-
-
-class Targets(Test):
-    def check(self, parts):
-        for figure in (figure for part in parts for figure in part()):
-            self.assertTrue(figure.holds(), figure.line())
-
-    def test_on_simulated_data(self):
-        self.check(repairs.SIMULATED)
-
-    def test_on_real_data(self):
-        for folder in ("repair", "faults", "intel-lab"):
-            real_data(folder)
-        self.check(repairs.REAL)
