@@ -85,8 +85,8 @@ Status replace_file(const fs::path& path, std::string_view content) {
     if (!file.is_open()) return cannot_write(path.string());
     if (write_all(file.number(), content) && fsync(file.number()) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
         // The new name is durable only once its folder is.
-        fsync(Descriptor(fs::absolute(path, ignored).parent_path(), O_RDONLY | O_DIRECTORY).number());
-        return Ok{};
+        const Descriptor folder(fs::absolute(path, ignored).parent_path(), O_RDONLY | O_DIRECTORY);
+        return folder.is_open() && fsync(folder.number()) == 0 ? Status(Ok{}) : cannot_write(path.string());
     }
     const Error failure = cannot_write(path.string());
     fs::remove(draft, ignored);

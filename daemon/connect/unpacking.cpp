@@ -1,5 +1,6 @@
 #include "daemon/connect/unpacking.h"
 
+#include <bit>
 #include <iconv.h>
 #include <memory>
 #include <utility>
@@ -53,10 +54,10 @@ public:
                 DECANT_LET(bytes, source_());
                 if (bytes.empty())
                     return is_inside_ ? Error{"cannot_read", "its gzip data is cut short"} : Result(bytes);
-                stream_.next_in = static_cast<const Bytef*>(static_cast<const void*>(bytes.data()));
+                stream_.next_in = std::bit_cast<const Bytef*>(bytes.data());
                 stream_.avail_in = static_cast<uInt>(bytes.size());
             }
-            stream_.next_out = static_cast<Bytef*>(static_cast<void*>(text_.data()));
+            stream_.next_out = std::bit_cast<Bytef*>(text_.data());
             stream_.avail_out = piece_bytes;
             const int outcome = inflate(&stream_, Z_NO_FLUSH);
             if (outcome != Z_OK && outcome != Z_STREAM_END && outcome != Z_BUF_ERROR)

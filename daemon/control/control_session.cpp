@@ -102,11 +102,13 @@ private:
         const auto commands = context_.runtime.bind(script);
         if (!commands) return reply(failure(commands.error(), script));
         Json results = Json::array();
-        for (const Command& command : *commands) results.push_back(perform(command));
         // Only SAVE MODEL can fail this late, and the rest stands.
-        const auto failed =
-            std::find_if(results.begin(), results.end(), [](const Json& result) { return result["ok"] == false; });
-        reply(kept(failed != results.end() ? *failed : Json{{"ok", true}, {"results", results}}, script));
+        Json failed;
+        for (const Command& command : *commands) {
+            results.push_back(perform(command));
+            if (results.back()["ok"] == false) failed = results.back();
+        }
+        reply(kept(failed.is_null() ? Json{{"ok", true}, {"results", results}} : failed, script));
     }
 
     [[nodiscard]] Json kept(const Json& outcome, std::string_view script) const {

@@ -109,9 +109,9 @@ std::map<std::string, FitTimeline::State> FitTimeline::newest(bool waits) const 
     std::map<std::string, State> states;
     const std::scoped_lock lock(mutex_);
     for (const auto& [key, entries] : entries_) {
-        const auto entry =
-            std::find_if(entries.rbegin(), entries.rend(), [&](const Entry& its) { return waits || its.is_ready(); });
-        if (entry != entries.rend()) states[key] = entry->state.get();
+        size_t made = entries.size();
+        while (made > 0 && !waits && !entries[made - 1].is_ready()) --made;
+        if (made > 0) states[key] = entries[made - 1].state.get();
     }
     return states;
 }

@@ -82,9 +82,11 @@ void Keeper::drop_redefined(Runtime& runtime) const {
     for (const auto& [name, object] : objects_)
         if (object.is_redefined && !runtime.catalog().kind_of(name).empty()) names.push_back(name);
     // A query that others read stays, and is replaced.
-    in_any_order(names, [&](const std::string& name) {
+    const auto drop = [&](const std::string& name) {
         return run(runtime, fmt::format("DROP {} {};", runtime.catalog().kind_of(name), quoted(name)));
-    });
+    };
+    for (const auto& [name, fault] : in_any_order(names, drop))
+        if (objects_.at(name).statement.empty()) spdlog::warn("{} was dropped, and is back: {}", name, fault);
 }
 
 Status Keeper::create(Runtime& runtime, const std::string& name, const KeptObject& object) {
@@ -140,6 +142,14 @@ Status Keeper::restore(Runtime& runtime) {
         spdlog::warn("cannot bring back {}; it stays in the state folder until it is created anew", fault);
         dormant_.insert(name);
     }
+    // A fit means nothing once the rows that it was made from are defined otherwise.
+    const auto is_new = [&](const auto& source) {
+        return !is_built_in(source.first) && !objects_.contains(lower(source.first));
+    };
+    for (const auto& [name, model] : runtime.catalog().models)
+        if (model->training && objects_.contains(lower(name)) &&
+            std::ranges::any_of(runtime.catalog().upstream_of(*model->training), is_new))
+            objects_[lower(name)].fits.clear();
     for (const auto& [name, object] : objects_)
         if (const Status resumed = dormant_.contains(name) ? Ok{} : resume(runtime, name, object); !resumed)
             spdlog::warn("{} runs as it was created: {}", name, resumed.error().text());
@@ -195,6 +205,11 @@ Status Keeper::keep(const Runtime& runtime, std::string_view script) {
     for (const Syntax& statement : statements) {
         DECANT_LET(changes, note(statement, script));
         has_changed = has_changed || changes;
+        // Those that read a replaced query have started afresh too.
+        for (const auto& [name, query] : runtime.catalog().queries)
+            if (changes && statement.is("CREATE") &&
+                runtime.catalog().upstream_of(*query).contains(subject_of(statement)))
+                objects_[lower(name)].clauses.clear();
     }
     return has_changed ? store(runtime) : Ok{};
 }

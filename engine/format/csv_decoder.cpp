@@ -45,14 +45,15 @@ private:
         }
     }
 
-    // Loggers put a few under the header.
+    // Loggers put a few under the header. They have no number, and nothing like a date.
     bool is_row_of_units(std::string_view line) {
         constexpr uint64_t most_rows = 3;
         if (header_line_.empty() || has_rows_ || line_number() > header_number_ + most_rows ||
             cells_.split(line, delimiter_) != CsvCells::Outcome::whole)
             return false;
         return std::ranges::none_of(cells_.all(), [](std::string_view cell) {
-            return !cell.empty() && is_digit(cell.back()) && parse_real(cell, Comma::decimal);
+            return (cell.size() > 3 && std::ranges::count_if(cell, is_digit) > 3) ||
+                   (!cell.empty() && is_digit(cell.back()) && parse_real(cell, Comma::decimal));
         });
     }
 

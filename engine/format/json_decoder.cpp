@@ -59,10 +59,10 @@ private:
         if (!topic.empty()) set(*inlet, "topic", topic);
         path_.clear();
         list_ = {};
-        has_field_ = false;
+        is_reading_ = false;
         if (!read_object(object, *inlet)) return not_valid;
         if (!failed(document.current_location().error())) return more_follows;
-        if (!list_.empty() && !has_field_ && !in_list_)
+        if (!list_.empty() && !is_reading_ && !in_list_)
             take_list();
         else if (auto problem = finish_row(*inlet))
             reject(options().stream, std::move(*problem), text);
@@ -78,11 +78,11 @@ private:
                !failed(document.get_object().get(object));
     }
 
-    // An object with no reading of its own, around an array of objects: each of those is a row, with what the outer one
+    // An object with no time of its own, around an array of objects: each of those is a row, with what the outer one
     // says of it.
     void take_list() {
         const std::string list(list_);
-        const std::string outer = padded_.substr(0, static_cast<size_t>(list_.data() - padded_.data())) + "null" +
+        const std::string outer = padded_.substr(0, static_cast<size_t>(list_.data() - padded_.data())) + "[]" +
                                   std::string(trim(std::string_view(list_.end(), padded_.data() + padded_.size())));
         in_list_ = true;
         JsonFrames(listener(outer.substr(0, outer.size() - 1))).scan(list, true);
@@ -116,23 +116,30 @@ private:
         const auto resolved = pack_.resolve(std::move(record), context().arrival);
         if (!resolved) reject(options().stream, {Reason::malformed, resolved.error().message}, raw);
         if (!resolved || resolved->empty()) return nullptr;
-        inlet.start_row();
-        context().timestamp = resolved->contains("t") ? std::string_view(resolved->at("t")) : "";
-        context().timestamp_unit = second;
-        context().timestamp_optional = true;
-        for (const auto& [label, text] : *resolved) {
-            // A column may have the record's own name, or the long form of a label.
-            const std::string_view long_form = label == "n"   ? "name"
-                                               : label == "u" ? "unit"
-                                               : label == "v" ? "value"
-                                                              : label;
-            const bool is_named = label.starts_with('v') && inlet.find(own_name).index != Inlet::no_slot;
-            if (is_named) set(inlet, own_name, text);
-            if (label == "bn" && inlet.find(label).index == Inlet::no_slot) continue;
-            set(inlet, inlet.find(long_form).index != Inlet::no_slot ? long_form : label, text);
-        }
+        fill_row(*resolved, own_name, inlet);
         if (auto problem = finish_row(inlet)) reject(options().stream, std::move(*problem), raw);
         return nullptr;
+    }
+
+    // A field may have the record's own name, and any column the long form of a label.
+    void fill_row(const SenmlPack::Record& record, const std::string& own_name, Inlet& inlet) {
+        static const std::map<std::string, std::string> long_forms{{"n", "name"}, {"u", "unit"}, {"v", "value"}};
+        inlet.start_row();
+        context().timestamp = {};
+        context().timestamp_unit = second;
+        context().timestamp_optional = true;
+        const Inlet::Slot named = inlet.find(own_name);
+        const bool has_own_column = named.index != Inlet::no_slot && !inlet.gives_key(named) &&
+                                    !record.contains(lower(own_name)) &&
+                                    std::ranges::count(inlet.time_slots(), named.index) == 0;
+        for (const auto& [label, text] : record) {
+            const auto long_form = long_forms.find(label);
+            const bool is_long = long_form != long_forms.end() && inlet.find(long_form->second).index != Inlet::no_slot;
+            if (label == "t") context().timestamp = text;
+            if (has_own_column && label.starts_with('v')) inlet.set(named, text);
+            if (label != "bn" || inlet.find(label).index != Inlet::no_slot)
+                set(inlet, is_long ? long_form->second : label, text);
+        }
     }
 
     void set(Inlet& inlet, std::string_view name, std::string_view text) {
@@ -188,7 +195,9 @@ private:
             ignore(inlet, name, text);
         else
             inlet.set(slot, text);
-        has_field_ = has_field_ || (slot.index != Inlet::no_slot && inlet.gives_more(slot));
+        const std::vector<size_t>& times = inlet.time_slots();
+        is_reading_ = is_reading_ || (slot.index != Inlet::no_slot &&
+                                      (times.empty() ? inlet.gives_more(slot) : slot.index == times.front()));
         return true;
     }
 
@@ -198,7 +207,7 @@ private:
         text = trim(text);
         const bool is_list = name.find('.') == std::string_view::npos && trim(text.substr(1)).starts_with('{');
         if (is_list && text.size() > list_.size()) list_ = text;
-        if (!is_list || has_field_) inlet.note_ignored(name);
+        if (is_list ? is_reading_ : !in_list_) inlet.note_ignored(name);
         return true;
     }
 
@@ -225,7 +234,7 @@ private:
     std::string padded_;
     std::string path_;
     std::string_view list_;  // The longest array of objects that the stream does not declare.
-    bool has_field_ = false;
+    bool is_reading_ = false;
     bool in_list_ = false;
     SenmlPack pack_;
     JsonFrames frames_{listener("")};

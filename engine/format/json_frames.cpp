@@ -41,27 +41,35 @@ bool JsonFrames::extend(char c, bool starts_record) {
     return true;
 }
 
+size_t JsonFrames::pass_between(std::string_view text) {
+    const char c = text.front();
+    if (c == '{') {
+        extend(c, false);
+    } else if (c == (in_array_ ? ']' : '[')) {
+        in_array_ = !in_array_;
+        if (in_array_) listener_.start_array();
+    } else if (!is_blank(c) && c != ',') {
+        const std::string_view stray = text.substr(0, in_array_ ? text.find('{') : std::string_view::npos);
+        listener_.refuse("expected a JSON object, or an array of them", stray);
+        return stray.size();
+    }
+    return 1;
+}
+
 void JsonFrames::scan(std::string_view text, bool ends_line) {
     const bool is_record = !std::exchange(in_line_, !ends_line) && text.starts_with('{') && trim(text).ends_with('}');
-    for (size_t place = 0; place < text.size(); ++place) {
-        const char c = text[place];
-        if (!open_.empty() && !extend(c, is_record && place == 0)) give_up("the JSON object is never closed");
-        if (!object_.empty()) {
+    for (size_t place = 0; place < text.size();) {
+        if (open_.empty()) {
+            place += pass_between(text.substr(place));
+        } else if (!extend(text[place], is_record && place == 0)) {
+            give_up("the JSON object is never closed");
+        } else {
+            ++place;
             if (!open_.empty()) continue;
             if (is_too_long_)
                 give_up(fmt::format("the JSON object is longer than {} bytes", limits::line_bytes));
             else
                 listener_.take(std::exchange(object_, {}));
-        } else if (c == '{') {
-            extend(c, false);
-        } else if (c == (in_array_ ? ']' : '[')) {
-            in_array_ = !in_array_;
-            if (in_array_) listener_.start_array();
-        } else if (!is_blank(c) && c != ',') {
-            const size_t next = in_array_ ? text.find('{', place) : std::string_view::npos;
-            listener_.refuse("expected a JSON object, or an array of them", text.substr(place, next - place));
-            if (next == std::string_view::npos) break;
-            place = next - 1;
         }
     }
     if (ends_line && in_string_) give_up("a JSON string is never closed");

@@ -27,6 +27,8 @@ public:
 private:
     // False if it cannot be part of the open object.
     bool extend(char c, bool starts_record);
+    // Outside any object. Gives the bytes that it has taken.
+    size_t pass_between(std::string_view text);
     void give_up(const std::string& why);
 
     Listener listener_;

@@ -38,6 +38,7 @@ class Spellings(Test):
     def test_titles_and_units_are_no_readings(self):
         header, rows = PLAIN.split("\n", 1)
         self.assertEqual(self.read(f"Logger 7, March\n\n{header}\nUTC,,°C\n,,Avg\n{rows}"), RECORDS)
+        self.assertEqual(self.read(f"{header}\n2024-03-01T11:00:00Z,b,ERR\n{rows}", rejected=1), RECORDS)
         self.assertEqual(self.read("no header follows this\n" + rows, rejected=1), RECORDS)
 
     def test_dates_and_numbers_that_can_mean_one_thing(self):
@@ -73,7 +74,7 @@ class Infer(Test):
         return json_rows(done.stdout)
 
     def test_dates_are_settled_by_the_rest_of_the_file_or_asked_about(self):
-        days = "".join(f"03/{day:02}/2024 10:00,{day}\n" for day in (4, 5, 6))
+        days = "".join(f"03/{day:02}/2024 {hour}:00,{day}\n" for day in (4, 5, 6) for hour in (10, 22))
         self.assertEqual(self.read(self.write("a.csv", "when,v\n" + days))[0]["ts"], "2024-03-04T10:00:00Z")
         script = self.decant("infer", self.write("b.csv", "when,v\n03/04/2024 10:00,1\n03/04/2024 11:00,2\n")).stdout
         self.assertIn("add FORMAT '%d/%m/%Y %H:%M' or FORMAT '%m/%d/%Y %H:%M'", script)
@@ -84,6 +85,12 @@ class Infer(Test):
                          [{"ts": "1970-01-01T00:00:01Z", "room": "a", "t": 1.5, "on": True}])
         self.assertEqual(self.read(self.write("b.txt", "2024-03-01 12:00:00 7.5\n2024-03-01 12:00:30 8\n"))[1],
                          {"ts": "2024-03-01T12:00:30Z", "c3": 8})
+
+    def test_times_in_other_places(self):
+        for text in ("year,month,day,hour,v\n2024,3,1,12,7\n", ",v\n2024-03-01 12:00:00,7\n", "time,v\n2024030112,7\n",
+                     '{"status":"ok","data":[{"ts":1709294400,"v":7}]}', '[{"bt":1709294400,"n":"t","v":7}]'):
+            row = self.read(self.write("a.txt", text))[0]
+            self.assertEqual((row["ts"], row["v"]), ("2024-03-01T12:00:00Z", 7), text)
 
     def test_every_file_of_a_device_reads(self):
         # The count of rows, and the first row's time and one value, as the file has them.

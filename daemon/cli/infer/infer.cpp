@@ -12,10 +12,14 @@ namespace {
 
 constexpr size_t sample_bytes = 4 * limits::line_bytes;
 
+std::string in_marks(std::string_view text, char mark) {
+    std::string quoted(1, mark);
+    for (const char c : text) quoted.append(c == mark ? 2 : 1, c);
+    return quoted + mark;
+}
+
 std::string literal(std::string_view text) {
-    std::string quoted = "'";
-    for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
-    return quoted + "'";
+    return in_marks(text, '\'');
 }
 
 // Small letters, digits and underscores, without what follows a comma.
@@ -110,6 +114,10 @@ public:
         const std::string file = std::filesystem::path(path).filename();
         name_ = !sample_.measurement.empty() ? sample_.measurement : file.substr(0, file.find('.'));
         name_ = plain_name(name_) == "number" ? "readings" : plain_name(name_);
+        if (!sample_.measurement.empty() && !same_name(name_, sample_.measurement)) name_ = sample_.measurement;
+        if (!sample_.doubled.empty())
+            notes_.push_back("Only the last of the columns called " + join(sample_.doubled) +
+                             " is read. Rename the others in the file.");
         if (sample_.format == Format::line) time_.reset();
         if (sample_.format == Format::line) lines_.emplace_back("ts TIME");
         for (size_t i = 0; i < sample_.columns.size(); ++i) add_column(i);
@@ -129,7 +137,7 @@ public:
         std::string text;
         for (const std::string& note : notes_) text += "-- " + note + "\n";
         text += stream(period > 0 ? " EVERY " + duration_text(period) : "");
-        text += fmt::format("\nCREATE QUERY {0}_clean AS\nFROM {0}", name_);
+        text += fmt::format("\nCREATE QUERY {}_clean AS\nFROM {}", plain_name(name_), spelled_name());
         const bool has_measurements = !measurements_.empty();
         if (has_measurements)
             text += fmt::format(
@@ -139,8 +147,10 @@ public:
     }
 
 private:
+    [[nodiscard]] std::string spelled_name() const { return plain_name(name_) == name_ ? name_ : in_marks(name_, '"'); }
+
     [[nodiscard]] std::string stream(const std::string& options) const {
-        return fmt::format("CREATE STREAM {} (\n  {}\n){};\n", name_, join(lines_, ",\n  "), options);
+        return fmt::format("CREATE STREAM {} (\n  {}\n){};\n", spelled_name(), join(lines_, ",\n  "), options);
     }
 
     std::string free_name(const std::string& source) {
@@ -187,6 +197,10 @@ private:
             line += " FROM " + (sources.size() > 1 ? "(" + join(sources) + ")" : sources.front());
         if (time.formats.size() == 1 && !time.formats.front().empty())
             line += " FORMAT " + literal(time.formats.front());
+        for (const std::string unit : {"ms", "us", "ns"})
+            if (time.formats == std::vector<std::string>{""} &&
+                lower(sample_.columns[time.columns.front()].name).ends_with('_' + unit))
+                line.append(" UNIT ").append(unit);
         if (!time.zone.empty()) line += " ZONE " + literal(time.zone);
         lines_.push_back(line + (sample_.marks_end ? " MARKS END" : ""));
         const std::string& example = sample_.columns[time.columns.back()].texts.back();

@@ -96,9 +96,13 @@ Sample sample_of_csv(std::string_view text, const Cells& given) {
     Cells names = given.empty() ? find_header(rows, first, width) : given;
     sample.has_header = !names.empty();
     for (size_t i = 0; !sample.has_header && i < width; ++i) names.push_back(fmt::format("c{}", i + 1));
-    for (size_t i = 0; i < std::min(names.size(), limits::columns); ++i)
-        if (!names[i].empty() && std::ranges::count(sample.columns, names[i], &SampledColumn::name) == 0)
-            sample.columns.push_back(column_of(std::span(rows).subspan(first), names, i));
+    for (size_t i = 0; i < std::min(names.size(), limits::columns); ++i) {
+        // pandas gives its index no name. Of two with one name, the last is read.
+        if (names[i].empty() && i > 0) continue;
+        if (std::erase_if(sample.columns, [&](const SampledColumn& other) { return other.name == names[i]; }) > 0)
+            sample.doubled.push_back(names[i]);
+        sample.columns.push_back(column_of(std::span(rows).subspan(first), names, i));
+    }
     return sample;
 }
 

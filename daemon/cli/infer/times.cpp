@@ -48,28 +48,35 @@ std::vector<std::string> formats_like(const std::string& example) {
     for (const std::string& date : dates)
         for (const char* time :
              {"", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H.%M.%S", "T%H:%M:%S", ", %H:%M:%S",
-              ", %I:%M:%S %p", " %H:%M:%S %z", " %H %M", " %H %M %S", "%H%M%S", " %H%M%S"})
+              ", %I:%M:%S %p", " %H:%M:%S %z", " %H", " %H %M", " %H %M %S", " %H%M%S"})
             formats.push_back(date + time);
     return formats;
 }
 
-// Of several that fit, one wins if its times move far less: with day and month swapped, each day is a jump.
+// Of several that fit, one wins if its times move far less: with day and month swapped, each day is a jump. But
+// daily rows look just like monthly ones.
 std::vector<std::string> formats_for(const std::vector<std::string>& texts, bool takes_numbers) {
     constexpr double clearly = 5;
     if (texts.empty()) return {};
     const std::string& example = texts[texts.size() / 2];
     const bool is_number = parse_real(example, Comma::decimal).has_value();
-    const bool is_compact = is_number && (example.size() == 8 || example.size() == 14) &&
+    const bool is_compact = is_number && example.size() >= 8 && example.size() <= 14 && example.size() % 2 == 0 &&
                             (example.starts_with("19") || example.starts_with("20"));
     if (is_number && !takes_numbers) return {};
     if (!is_compact && travel_of(texts, "")) return {""};
+    if (is_compact) {
+        const std::string format = std::string("%Y%m%d%H%M%S").substr(0, example.size() - 2);
+        return {travel_of(texts, format) ? format : ""};
+    }
     std::vector<std::pair<double, std::string>> fitting;
     for (const std::string& format : formats_like(example))
         if (const auto travel = travel_of(texts, format)) fitting.emplace_back(*travel, format);
     std::ranges::stable_sort(fitting, {}, [](const auto& fit) { return fit.first; });
     std::vector<std::string> formats;
     for (const auto& [travel, format] : fitting)
-        if (travel <= clearly * fitting.front().first) formats.push_back(format);
+        if (travel <= clearly * fitting.front().first ||
+            fitting.front().first >= to_seconds(day) * static_cast<double>(texts.size() - 1))
+            formats.push_back(format);
     return formats;
 }
 
@@ -103,10 +110,15 @@ std::optional<TimeGuess> try_from(const Sample& sample, size_t first) {
     std::vector<size_t> counts{1};
     if (rest.size() > 1 && !rest[1].texts.empty() && !parse_real(rest[1].texts.front(), Comma::decimal))
         counts = {2, 1};
-    if (is_year(rest.front())) counts = {5, 3};
-    if (is_year(rest.front()) && rest.size() > 5 &&
-        std::set<std::string>{"s", "ss", "sec", "second", "seconds"}.contains(lower(rest[5].name)))
-        counts = {6};
+    const auto is_named = [&](size_t place, const std::set<std::string>& names) {
+        return place < rest.size() && names.contains(lower(rest[place].name));
+    };
+    if (is_year(rest.front())) {
+        counts = {3};
+        const std::array<std::set<std::string>, 3> parts{
+            {{"h", "hh", "hr", "hour"}, {"m", "mm", "mn", "min", "minute"}, {"s", "ss", "sec", "second"}}};
+        while (counts[0] < 6 && is_named(counts[0], parts.at(counts[0] - 3))) ++counts[0];
+    }
     for (const size_t count : counts)
         if (auto guess = try_columns(sample, first, count)) return guess;
     return std::nullopt;
@@ -114,7 +126,8 @@ std::optional<TimeGuess> try_from(const Sample& sample, size_t first) {
 
 }  // namespace
 
-// The first column that is named like a time wins, then the first that reads like one. Texts beat numbers.
+// The first column that is named like a time wins, then the first that reads like one. Then one that is not
+// nested, and a text.
 std::optional<TimeGuess> guess_time(const Sample& sample) {
     std::optional<TimeGuess> best;
     int best_rank = -1;
@@ -123,7 +136,9 @@ std::optional<TimeGuess> guess_time(const Sample& sample) {
         const auto guess = try_from(sample, first);
         if (!guess) continue;
         const bool is_text = guess->columns.size() > 1 || !parse_real(column.texts.back(), Comma::decimal);
-        const int rank = (is_year(column) || is_named_like_time(column.name) ? 2 : 0) + (is_text ? 1 : 0);
+        const bool is_nested = column.name.find('.') != std::string::npos;
+        const int rank =
+            (is_year(column) || is_named_like_time(column.name) ? 4 : 0) + (is_nested ? 0 : 2) + (is_text ? 1 : 0);
         if (rank > best_rank) std::tie(best, best_rank) = std::pair(guess, rank);
     }
     return best;
