@@ -191,6 +191,8 @@ TimeReader::TimeReader(TimeSpelling spelling) : spelling_(std::move(spelling)) {
         format_has_offset_ = format_has_offset_ || code == 'z' || code == 's';
         if (code == 'f')
             cctz_format_ += "%E*f";
+        else if (code == 'Y' && format.compare(i + 1, 1, "%") == 0)
+            cctz_format_ += "%E4Y";  // Or it would take the month's digits too.
         else if (code == 'z')
             cctz_format_ += "%Ez";
         else if (code == 'S' && format.find("%f") == std::string::npos && format.compare(i + 1, 1, ".") != 0)
