@@ -61,7 +61,8 @@ void Health::hear(SensorId id, Time time) {
     ++sensor.readings;
     sensor.last = std::max(sensor.last, time);
     // A clock that was wrong must not hide a later silence.
-    sensor.heard = heard < sensor.heard - spec_.timing.max_ahead ? heard : std::max(sensor.heard, heard);
+    const bool was_wrong = sensor.heard != dawn && heard < sensor.heard - spec_.timing.max_ahead;
+    sensor.heard = was_wrong ? heard : std::max(sensor.heard, heard);
     if (sensor.is_silent != 0) return;
     Duration patience = patience_;
     if (patience == 0) {
