@@ -94,7 +94,7 @@ Status Keeper::create(Runtime& runtime, const std::string& name, const KeptObjec
         DECANT_LET(content, folder_->read_copy(object.file));
         served_ = content;
     }
-    Status created = run(runtime, object.statement);
+    const Status created = run(runtime, object.statement);
     served_.reset();
     return created ? created : Error{created.error().code, name + ": " + created.error().text()};
 }

@@ -16,7 +16,7 @@ public:
     // Until this, it keeps nothing.
     Status open(const std::filesystem::path& folder);
     // For the runtime.
-    Result<std::string> read_file(const std::string& path) const;
+    [[nodiscard]] Result<std::string> read_file(const std::string& path) const;
 
     // One of the config's, which the runtime has just applied.
     void note_start_script(std::string_view script);
