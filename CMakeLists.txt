@@ -14,6 +14,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 option(DECANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(DECANT_RACES "Build with ThreadSanitizer" OFF)
 option(DECANT_WERROR "Treat warnings as errors" OFF)
+option(DECANT_UNITY "Compile each folder as one file, which takes a third of the time" ON)
 option(DECANT_TESTS "Build the tests and the benchmark's baseline" ON)
 
 # Fused multiply-adds would make results differ between machines.
@@ -22,6 +23,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict) # g++ 12 warns falsely inside std::string.
   # It copies a string view in one piece just after writing it in two, and the processor stalls.
   add_compile_options(-fno-tree-slp-vectorize)
+else()
+  add_compile_options(-Wno-deprecated-declarations) # Clang finds some inside libstdc++ 12.
 endif()
 if(DECANT_WERROR)
   add_compile_options(-Werror)
@@ -31,11 +34,14 @@ if(DECANT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table) # What libFuzzer steers by.
+  endif()
 endif()
 
 if(DECANT_RACES)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
-  add_compile_options(-fsanitize=thread -Wno-tsan) # Asio has fences, of which it warns.
+  add_compile_options(-fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>) # Asio has fences, of which it warns.
   add_link_options(-fsanitize=thread)
 endif()
 
@@ -44,6 +50,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
@@ -57,6 +64,16 @@ else()
   set(YAML_TARGET yaml-cpp)
 endif()
 
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${DECANT_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Each code folder is one static library.
 function(decant_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -64,15 +81,18 @@ function(decant_library folder)
   add_library(decant_${folder} STATIC ${sources})
   target_include_directories(decant_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(decant_${folder} PUBLIC ${ARGN})
+  compile_by_folder(decant_${folder})
 endfunction()
 
-decant_library(engine Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt simdjson::simdjson ${CCTZ_LIBRARY})
+decant_library(engine Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt simdjson::simdjson ZLIB::ZLIB
+               ${CCTZ_LIBRARY})
 decant_library(lang decant_engine)
 decant_library(cleaning decant_engine nlohmann_json::nlohmann_json)
 decant_library(optimizer decant_engine)
 decant_library(config decant_engine ${YAML_TARGET})
 decant_library(daemon decant_lang decant_cleaning decant_optimizer decant_config nlohmann_json::nlohmann_json
-               spdlog::spdlog Threads::Threads ZLIB::ZLIB)
+               spdlog::spdlog OpenSSL::SSL Threads::Threads)
+set_source_files_properties(lang/parser.cpp daemon/connect/network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(decant daemon/cli/main.cpp)
 target_link_libraries(decant PRIVATE decant_daemon CLI11::CLI11)

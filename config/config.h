@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/base/result.h"
+#include "engine/base/settable_limits.h"
 #include "engine/format/encoder.h"
 
 namespace decant {
@@ -23,20 +23,46 @@ struct Address {
     static Result<Address> parse(std::string_view text);
     [[nodiscard]] std::string text() const;
     [[nodiscard]] bool is_loopback() const;
+    bool operator==(const Address&) const = default;
 };
 
 constexpr uint16_t default_control_port = 7400;
 constexpr uint16_t default_line_port = 7401;
 
+struct TlsConfig {
+    bool is_on = false;
+    std::filesystem::path cert{};
+    std::filesystem::path key{};
+    std::filesystem::path ca{};  // What a client trusts. Empty: what the system does.
+
+    bool operator==(const TlsConfig&) const = default;
+};
+
+enum class Role : uint8_t { read, write, admin };
+constexpr std::array<std::string_view, 3> role_names{"read", "write", "admin"};
+
+struct Token {
+    std::string name;
+    std::string secret;
+    Role role = Role::read;
+};
+
 struct SourceConfig {
     Address listen;
     DecodeOptions decode{};
+    TlsConfig tls{};
+    bool is_open = false;  // It asks for no token.
 };
 
 struct SinkConfig {
     std::string name;
     std::filesystem::path file{};
     EncodeOptions encode{};
+    size_t spool_bytes = 0;
+
+    // For messages: it holds no secret.
+    [[nodiscard]] std::string place() const { return file.string(); }
+    bool operator==(const SinkConfig&) const = default;
 };
 
 struct TuningConfig {
@@ -47,6 +73,9 @@ struct TuningConfig {
 // All paths are absolute.
 struct Config {
     Address control{.port = default_control_port};
+    TlsConfig control_tls;
+    std::vector<Token> tokens;
+    LimitValues limits;
     std::filesystem::path data;
     std::filesystem::path state;  // Empty: nothing is kept.
     std::vector<SourceConfig> sources;
@@ -61,6 +90,9 @@ Config default_config(const std::filesystem::path& folder);
 
 // Does it start with `key:`, as no script can?
 bool looks_like_config(std::string_view text);
+
+// If so, no message may show a line of it.
+bool may_hold_secrets(std::string_view yaml);
 
 using Variables = std::function<std::optional<std::string>(const std::string& name)>;
 // Paths in `yaml` are relative to `folder`. The span of an error is in `yaml`.

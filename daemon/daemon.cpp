@@ -5,33 +5,12 @@
 #include <sys/resource.h>
 
 #include "daemon/connect/files.h"
-#include "daemon/connect/sources.h"
 
 namespace decant {
 namespace {
 
 constexpr Duration store_interval = 5 * second;
 constexpr Duration tick_interval = 50 * millisecond;
-
-ByName<std::shared_ptr<FileSink>> make_sinks(const Config& config) {
-    ByName<std::shared_ptr<FileSink>> sinks;
-    for (const SinkConfig& sink : config.sinks) sinks[sink.name] = std::make_shared<FileSink>(sink.file);
-    return sinks;
-}
-
-RuntimeOptions runtime_options(const Config& config, const ByName<std::shared_ptr<FileSink>>& files,
-                               TuningThread& thread, FittingThread& fitting, const Keeper& keeper) {
-    ByName<Sink> sinks;
-    for (const SinkConfig& sink : config.sinks) sinks[sink.name] = {sink.encode, files.at(sink.name)};
-    return {std::bind_front(&Keeper::read_file, &keeper),
-            time_of_day,
-            sinks,
-            false,
-            &thread,
-            config.tuning.memory_bytes,
-            &fitting,
-            writer_inside(config.data)};
-}
 
 // The usual soft limit is hardly more than one port's connections.
 void allow_many_sockets() {
@@ -47,78 +26,104 @@ Time time_of_day() {
     return std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
 }
 
-Daemon::Daemon(Config config)
-    : config_(std::move(config)),
-      sinks_(make_sinks(config_)),
-      tuning_thread_(config_.tuning.cpu_share),
-      keeper_(files_inside(config_.data)),
-      runtime_(runtime_options(config_, sinks_, tuning_thread_, fitting_thread_, keeper_)),
-      control_{
-          runtime_, [this](const std::string& subject) { return subject == "SINKS" ? show_sinks() : show_sources(); },
-          [this] { network_.catch_up(); }, [this](std::string_view script) { return keeper_.keep(runtime_, script); }} {
+Daemon::Daemon(const Config& config)
+    : config_(config),
+      sinks_(config.state),
+      tuning_thread_(config.tuning.cpu_share),
+      runtime_(runtime_options()),
+      control_{runtime_, std::bind_front(&Daemon::report, this), [this] { network_.catch_up(); },
+               std::bind_front(&Daemon::keep, this), [this] { return checkpoint(); }},
+      listeners_(network_, control_) {}
+
+RuntimeOptions Daemon::runtime_options() {
+    return {.read_file = [this](const std::string& path) { return files_inside(config_.data)(path); },
+            .wall = [this] { return replayed_wall_ != dawn ? replayed_wall_ : time_of_day(); },
+            .sinks = ByName<Sink>(),
+            .tuning_thread = &tuning_thread_,
+            .mirror_bytes = config_.tuning.memory_bytes,
+            .fitting_thread = &fitting_thread_,
+            .write_file = [this](const std::string& path,
+                                 std::string_view content) { return writer_inside(config_.data)(path, content); },
+            .is_daemon = true};
 }
 
-Status Daemon::listen() {
+Status Daemon::start(Setup setup) {
     if (!config_.state.empty()) DECANT_TRY(keeper_.open(config_.state));
     allow_many_sockets();
-    const auto make_session = [this](Link& link) { return make_control_session(control_, link); };
-    DECANT_LET(control, network_.accept(config_.control, Network::Traffic::statements, make_session));
-    control_port_ = control;
-    spdlog::info("control on {}", control->address.text());
-    for (const SourceConfig& source : config_.sources) {
-        DECANT_LET(port, open_source(source, network_, runtime_));
-        source_ports_.push_back(port);
-        spdlog::info("readings on {}, as {}", port->address.text(), format_name(source.decode.format));
+    DECANT_TRY(listeners_.follow(config_));
+    sinks_.add(config_.sinks);
+    runtime_.set_sinks(sinks_.for_runtime());
+    if (!config_.state.empty()) {
+        DECANT_LET(recovered, Checkpointer::recover(config_.state, runtime_, sinks_, replayed_wall_));
+        checkpointer_ = std::move(recovered);
+        network_.every(store_interval, [this] { note_state(keeper_.store(runtime_)); });
     }
-    network_.every(tick_interval, [this] { runtime_.tick(network_.readings_waiting()); });
-    if (!config_.state.empty()) network_.every(store_interval, [this] { store_state(); });
+    adopt(setup, true);
+    network_.every(tick_interval, [this] {
+        runtime_.tick(network_.readings_waiting());
+        if (checkpointer_) checkpointer_->tick();
+    });
+    network_.every(second, [this] { network_.review_sessions(); });
     return Ok{};
+}
+
+Status Daemon::reload(Setup setup) {
+    if (setup.config.state != config_.state || setup.config.limits != config_.limits)
+        return Error{"needs_restart", "state and limits change only at a start"};
+    // Nothing can fail after this.
+    DECANT_TRY(listeners_.follow(setup.config));
+    config_ = setup.config;
+    tuning_thread_.set_share(config_.tuning.cpu_share);
+    runtime_.set_mirror_bytes(config_.tuning.memory_bytes);
+    sinks_.add(config_.sinks);
+    runtime_.set_sinks(sinks_.for_runtime());
+    // A new sink needs its mark before any row is written to it.
+    if (checkpointer_) std::ignore = checkpointer_->checkpoint();
+    adopt(setup, false);
+    return Ok{};
+}
+
+void Daemon::adopt(Setup& setup, bool recovered) {
+    sinks_.start();
+    note_state(keeper_.adopt(setup.scripts, *setup.draft, runtime_, recovered));
+    sinks_.keep_only(config_.sinks);
+    runtime_.set_sinks(sinks_.for_runtime());
+    if (checkpointer_) std::ignore = checkpointer_->checkpoint();
 }
 
 void Daemon::serve() {
     network_.run();
     spdlog::info("stopping");
     network_.close_sources();
-    // Before the flush, which would fit models on segments that are not full.
-    store_state();
-    runtime_.flush_all();
+    // Before a flush, which would fit models on segments that are not full.
+    note_state(keeper_.store(runtime_));
+    if (!checkpoint()) runtime_.flush_all();
     network_.close_all();
+    sinks_.stop();
+    sinks_.report_losses(static_cast<bool>(checkpoint()));
 }
 
-void Daemon::store_state() {
-    const Status stored = keeper_.store(runtime_);
+Status Daemon::keep(std::string_view script) {
+    DECANT_LET(has_changed, keeper_.keep(runtime_, script));
+    // The catalog has the statement, whether or not the log can be written.
+    if (has_changed && checkpointer_) std::ignore = checkpointer_->sync();
+    return Ok{};
+}
+
+Status Daemon::checkpoint() {
+    if (!checkpointer_) return Error{"no_state", "there is no state folder", "name one in the config, with state"};
+    return checkpointer_->checkpoint();
+}
+
+void Daemon::note_state(const Status& stored) {
     const std::string fault = stored ? "" : stored.error().text();
     if (std::exchange(state_fault_, fault) != fault && !stored) spdlog::error("{}; the daemon goes on", fault);
 }
 
-Json Daemon::show_sources() const {
-    Json rows = Json::array();
-    for (size_t i = 0; i < source_ports_.size(); ++i) {
-        const Network::Port& port = *source_ports_[i];
-        const DecodeOptions& decode = config_.sources[i].decode;
-        rows.push_back({{"listen", port.address.text()},
-                        {"format", format_name(decode.format)},
-                        {"stream", decode.stream.empty() ? Json() : Json(decode.stream)},
-                        {"connections", port.connections},
-                        {"bytes", port.bytes},
-                        {"refused", port.refused},
-                        {"dropped", port.dropped}});
-    }
-    return rows;
-}
-
-Json Daemon::show_sinks() const {
-    Json rows = Json::array();
-    for (const SinkConfig& sink : config_.sinks) {
-        const FileSink::Counts counts = sinks_.at(sink.name)->counts();
-        rows.push_back({{"name", sink.name},
-                        {"to", "file:" + sink.file.string()},
-                        {"written", counts.written},
-                        {"queued", counts.queued},
-                        {"lost", counts.lost},
-                        {"fault", counts.fault.empty() ? Json() : Json(counts.fault)}});
-    }
-    return rows;
+Json Daemon::report(const std::string& subject) const {
+    if (subject == "SINKS") return sinks_.report();
+    if (subject == "SOURCES") return listeners_.report();
+    return checkpointer_ ? checkpointer_->report() : Json{{"synced", Json::object()}};
 }
 
 }  // namespace decant

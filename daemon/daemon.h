@@ -1,12 +1,9 @@
-// The daemon: a runtime, with its sockets and sinks.
+// The daemon: a runtime, with its sockets, its sinks and its state folder.
 #pragma once
 
-#include <memory>
-
-#include "config/config.h"
-#include "daemon/connect/file_sink.h"
-#include "daemon/connect/network.h"
-#include "daemon/control/control_session.h"
+#include "daemon/listeners.h"
+#include "daemon/setup.h"
+#include "daemon/state/checkpointer.h"
 #include "daemon/state/keeper.h"
 
 namespace decant {
@@ -15,34 +12,39 @@ Time time_of_day();
 
 class Daemon {
 public:
-    explicit Daemon(Config config);
+    explicit Daemon(const Config& config);
 
-    // Nothing is read before `serve`.
-    Status listen();
-    // Until SIGTERM or SIGINT. Then it reads what has arrived, closes every window, and sends what is queued.
+    // Listens, and recovers. Nothing is read before `serve`.
+    Status start(Setup setup);
+    // Whole or not at all.
+    Status reload(Setup setup);
+    // Until SIGTERM or SIGINT. Then it reads what has arrived, keeps or closes every window, and sends what is queued.
     void serve();
 
     Runtime& runtime() { return runtime_; }
-    Keeper& keeper() { return keeper_; }
     Network& network() { return network_; }
-    [[nodiscard]] const Address& control_address() const { return control_port_->address; }
+    [[nodiscard]] const Address& control_address() const { return listeners_.control_address(); }
 
 private:
-    void store_state();
-    [[nodiscard]] Json show_sources() const;
-    [[nodiscard]] Json show_sinks() const;
+    RuntimeOptions runtime_options();
+    void adopt(Setup& setup, bool recovered);
+    Status keep(std::string_view script);
+    Status checkpoint();
+    void note_state(const Status& stored);
+    [[nodiscard]] Json report(const std::string& subject) const;
 
     Config config_;
-    ByName<std::shared_ptr<FileSink>> sinks_;
+    Sinks sinks_;
     FittingThread fitting_thread_;
     TuningThread tuning_thread_;
     Keeper keeper_;
     std::string state_fault_;
+    Time replayed_wall_ = dawn;
     Runtime runtime_;
+    std::unique_ptr<Checkpointer> checkpointer_;
     ControlContext control_;
     Network network_;
-    const Network::Port* control_port_ = nullptr;
-    std::vector<const Network::Port*> source_ports_;
+    Listeners listeners_;
 };
 
 }  // namespace decant

@@ -88,6 +88,7 @@ Result<ModelSpec> bind_model(const Syntax& create, const Source& source, const C
     if (const Syntax* from = create.find("FROM")) {
         DECANT_LET(json, environment.read_file((*from)[0].text).at((*from)[0].span));
         DECANT_TRY(environment.registry.load_model(*model, json).at((*from)[0].span));
+        spec.file = json;
         return spec;
     }
     DECANT_TRY(check_no_repeats(create, 1));
@@ -126,7 +127,7 @@ Result<PredictionRequest> bind_model_use(const std::string& name, const Scope& s
                                          const Catalog& catalog, const Environment& environment) {
     const auto known = catalog.models.find(name);
     if (known == catalog.models.end()) return catalog.not_found(name, {"model"});
-    const auto& [model, statement, training] = *known->second;
+    const auto& [model, statement, training, file] = *known->second;
     // Another live stream may never come, but a recording always ends.
     const bool waits = training && (environment.replay || same_name(catalog.stream_of(*training), stream));
     PredictionRequest request{model, {}, {}, waits, prediction_column(name)};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/format/table_reader.h"
+#include "engine/format/time_reader.h"
 #include "lang/binding.h"
 
 namespace decant {
@@ -26,6 +27,7 @@ public:
         if (statement.is("SHOW")) return Command(command::Show{statement[0].text});
         if (statement.is("SCRIPT")) return Command(command::Script{statement[0].text});
         if (statement.is("TAIL")) return tail(statement);
+        if (statement.is("CHECKPOINT")) return Command(command::Checkpoint{});
         const Syntax& name = statement[0];
         if (statement.is("SAVE MODEL")) {
             DECANT_TRY(check_is(name, {"model"}));
@@ -57,9 +59,7 @@ private:
         if (const std::string kind = catalog_.kind_of(name.text); !kind.empty())
             return Error{"already_exists", fmt::format("there is already a {} {}", kind, quote(name.text)), hint,
                          name.span};
-        if (catalog_.streams.size() + catalog_.tables.size() + catalog_.queries.size() + catalog_.models.size() <
-            limits::objects)
-            return Ok{};
+        if (catalog_.names().size() < limits::objects) return Ok{};
         return Error{"limit", fmt::format("there are already {} streams, tables, queries and models", limits::objects)};
     }
 
@@ -77,6 +77,8 @@ private:
             const Syntax& file = creation[1];
             DECANT_LET(csv, environment_.read_file(file.text).at(file.span));
             DECANT_LET(table, read_table(name.text, csv, file.text).at(file.span));
+            table.statement = "CREATE " + source_.text_of(creation) + ";";
+            table.file = csv;
             return Command(
                 command::CreateTable{catalog_.tables[name.text] = std::make_shared<Table>(std::move(table))});
         }
@@ -151,7 +153,19 @@ private:
                              (*option)[0].span};
             tail.options.quality = *form;
         }
+        if (const Syntax* option = statement.find("SINCE")) DECANT_TRY(bind_since((*option)[0], tail));
         return Command(tail);
+    }
+
+    static Status bind_since(const Syntax& since, command::Tail& tail) {
+        if (since.kind == Syntax::Kind::duration) {
+            DECANT_LET(length, bind_duration(since));
+            tail.since_ago = length;
+            return Ok{};
+        }
+        DECANT_LET(time, TimeReader({}).read(since.text).at(since.span));
+        tail.since = time.first;
+        return Ok{};
     }
 
     Source source_;

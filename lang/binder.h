@@ -64,10 +64,14 @@ struct Explain {
 struct Flush {
     std::string stream;
 };
+struct Checkpoint {};
+
 // These three belong to a connection, and must come alone.
 struct Tail {
     std::string name;
     EncodeOptions options;
+    std::optional<Time> since{};
+    std::optional<Duration> since_ago{};  // On the stream's clock.
 };
 struct Feed {
     std::string stream;
@@ -80,7 +84,7 @@ struct Script {
 
 using Command = std::variant<command::CreateStream, command::CreateTable, command::CreateQueries, command::CreateModel,
                              command::SaveModel, command::Alter, command::Drop, command::Show, command::Explain,
-                             command::Flush, command::Tail, command::Feed, command::Script>;
+                             command::Flush, command::Checkpoint, command::Tail, command::Feed, command::Script>;
 
 enum class Sender : uint8_t { script, connection };
 // One command for each statement.

@@ -6,6 +6,58 @@
 
 namespace decant {
 
+namespace {
+
+std::vector<std::string> read_by(const QuerySpec& query) {
+    std::vector<std::string> sources = query.joined;
+    sources.push_back(query.source);
+    sources.insert(sources.end(), query.models.begin(), query.models.end());
+    return sources;
+}
+
+}  // namespace
+
+std::vector<std::string> Catalog::names() const {
+    std::vector<std::string> all;
+    const auto add = [&](const auto& objects) {
+        for (const auto& [name, object] : objects)
+            if (!is_built_in(name)) all.push_back(name);
+    };
+    add(streams);
+    add(tables);
+    add(models);
+    add(queries);
+    return all;
+}
+
+std::vector<std::string> Catalog::names_in_order() const {
+    std::vector<std::string> ordered;
+    std::set<std::string, NameOrder> seen;
+    const std::function<void(const std::string&)> visit = [&](const std::string& name) {
+        if (is_built_in(name) || !seen.insert(name).second) return;
+        for (const std::string& source : sources_of(name)) visit(source);
+        ordered.push_back(name);
+    };
+    std::ranges::for_each(names(), visit);
+    return ordered;
+}
+
+Definition Catalog::definition_of(const std::string& name) const {
+    if (const auto table = tables.find(name); table != tables.end())
+        return {table->first, table->second->statement, table->second->file};
+    if (const auto model = models.find(name); model != models.end())
+        return {model->first, model->second->statement, model->second->file};
+    if (const auto stream = streams.find(name); stream != streams.end())
+        return {stream->first, stream->second->statement};
+    return {queries.at(name)->name, queries.at(name)->statement};
+}
+
+std::vector<std::string> Catalog::sources_of(const std::string& name) const {
+    if (queries.contains(name)) return read_by(*queries.at(name));
+    if (models.contains(name) && models.at(name)->training) return read_by(*models.at(name)->training);
+    return {};
+}
+
 std::string Catalog::kind_of(std::string_view name) const {
     if (streams.contains(name)) return "stream";
     if (tables.contains(name)) return "table";
@@ -16,10 +68,7 @@ std::string Catalog::kind_of(std::string_view name) const {
 std::vector<std::string> Catalog::readers_of(std::string_view name) const {
     const auto is_it = [&](const std::string& other) { return same_name(other, name); };
     std::vector<std::string> readers;
-    const auto reads_it = [&](const QuerySpec& query) {
-        return is_it(query.source) || std::ranges::any_of(query.joined, is_it) ||
-               std::ranges::any_of(query.models, is_it);
-    };
+    const auto reads_it = [&](const QuerySpec& query) { return std::ranges::any_of(read_by(query), is_it); };
     for (const auto& [reader, query] : queries)
         if (reads_it(*query)) readers.push_back(reader);
     for (const auto& [reader, model] : models)
@@ -32,10 +81,7 @@ ByName<size_t> Catalog::upstream_of(const QuerySpec& query) const {
     std::set<const QuerySpec*> readers{&query};
     for (size_t steps = 1; !readers.empty() && steps <= limits::query_depth + 1; ++steps) {
         for (const QuerySpec* reader : std::exchange(readers, {})) {
-            std::vector<std::string> sources = reader->joined;
-            sources.push_back(reader->source);
-            sources.insert(sources.end(), reader->models.begin(), reader->models.end());
-            for (const std::string& source : sources) {
+            for (const std::string& source : read_by(*reader)) {
                 upstream[source] = steps;
                 if (queries.contains(source)) readers.insert(queries.at(source).get());
                 if (models.contains(source) && models.at(source)->training)

@@ -29,6 +29,17 @@ struct ModelSpec {
     std::shared_ptr<const Model> model;
     std::string statement;
     std::shared_ptr<const QuerySpec> training{};  // Null for one that was read from a file.
+    std::string file{};                           // What was in that.
+};
+
+// All that it takes to create an object again.
+struct Definition {
+    std::string name;
+    std::string statement;
+    std::string file{};  // What was in the one that it read.
+
+    bool operator==(const Definition&) const = default;
+    void persist(Archive& archive) { archive(name, statement, file); }
 };
 
 template <class T>
@@ -42,6 +53,13 @@ struct Catalog {
 
     // "stream", "table", "query", "model", or empty if the name is free. They share one set of names.
     [[nodiscard]] std::string kind_of(std::string_view name) const;
+    // Of the users' objects, in no order.
+    [[nodiscard]] std::vector<std::string> names() const;
+    // The same, each after those that it reads.
+    [[nodiscard]] std::vector<std::string> names_in_order() const;
+    [[nodiscard]] Definition definition_of(const std::string& name) const;
+    // What it reads directly.
+    [[nodiscard]] std::vector<std::string> sources_of(const std::string& name) const;
     // The queries and models that read it directly.
     [[nodiscard]] std::vector<std::string> readers_of(std::string_view name) const;
     // All that a query reads, directly or not, each with the most steps that it is away.

@@ -132,7 +132,7 @@ constexpr auto model_def = name >> (clause("FROM", string) |
 
 // Statements
 
-constexpr x3::rule<class Statement> statement = "statement";
+constexpr x3::rule<class StatementRule> statement = "statement";
 
 constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit("FROM") >> string) |
                           clause("MODEL", model) | clause("QUERY", query) | clause("OR REPLACE QUERY", query);
@@ -146,8 +146,8 @@ constexpr auto statement_def =
                        word("MODELS") | clause("MODEL", name) | clause("SENSORS", -name) | clause("QUALITY", name) |
                        clause("FRONT", name)) |
     clause("EXPLAIN", name) | clause("SAVE MODEL", name >> lit("TO") >> string) |
-    clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name))) | clause("FLUSH", name) |
-    unlisted(clause("FEED", name) | clause("SCRIPT", string));
+    clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name) | clause("SINCE", duration | string))) |
+    clause("FLUSH", name) | word("CHECKPOINT") | unlisted(clause("FEED", name) | clause("SCRIPT", string));
 
 BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, arguments, spacing, cleaning,
                     goal_clause, stream, model, statement)

@@ -7,10 +7,6 @@ namespace {
 
 using Kind = Effect::Kind;
 
-double squared(double x) {
-    return x * x;
-}
-
 // The variance of the mean of so many rows, over that of one.
 double gain_of_mean(double rows, double overlap) {
     return overlap / (rows + overlap - 1);

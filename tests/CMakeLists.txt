@@ -16,6 +16,7 @@ target_link_libraries(harness PUBLIC decant_daemon)
 file(GLOB calibration_sources CONFIGURE_DEPENDS calibration/*.cpp)
 add_executable(calibrate ${calibration_sources})
 target_link_libraries(calibrate PRIVATE harness)
+compile_by_folder(calibrate)
 add_test(NAME calibration COMMAND calibrate --quick ${calibration_part})
 
 file(GLOB unit_files CONFIGURE_DEPENDS unit/*_test.cpp)
@@ -25,9 +26,22 @@ target_link_libraries(unit_tests PRIVATE harness Catch2::Catch2WithMain ${RAPIDC
 file(GLOB tuning_sources CONFIGURE_DEPENDS bench/tuning/*.cpp)
 add_executable(tuning ${tuning_sources})
 target_link_libraries(tuning PRIVATE decant_daemon)
+compile_by_folder(tuning)
 
 add_executable(floor bench/floor.cpp)
 target_link_libraries(floor PRIVATE Boost::headers FastFloat::fast_float)
+
+add_library(forgetful_disk MODULE e2e/forgetful_disk.cpp)
+set_target_properties(forgetful_disk PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+
+# Other builds only compile it, so that it is linted and cannot rot.
+add_library(fuzz_targets OBJECT fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PUBLIC decant_daemon)
+if(DECANT_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE fuzz_targets -fsanitize=fuzzer)
+  add_test(NAME fuzz COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run.py ${PROJECT_BINARY_DIR})
+endif()
 
 # The cases of unit/NAME_test.cpp carry the tag [NAME].
 foreach(file ${unit_files})
@@ -48,10 +62,13 @@ if(DECANT_SANITIZE)
   # These measure errors on long files, with code that the other tests run too.
   list(FILTER e2e_files EXCLUDE REGEX "test_targets")
 endif()
+if(DECANT_SANITIZE OR DECANT_RACES)
+  set(slow 1)
+endif()
 foreach(file ${e2e_files})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${file})
   add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v test_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT DECANT=$<TARGET_FILE:decant> TIMEOUT 900
+  set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "DECANT=$<TARGET_FILE:decant>;DECANT_SANITIZED=${slow}" TIMEOUT 900
                        SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
 endforeach()

@@ -7,10 +7,6 @@
 namespace decant {
 namespace {
 
-double squared(double x) {
-    return x * x;
-}
-
 struct Stored {
     struct Point {
         Time time;

@@ -7,10 +7,6 @@
 namespace decant {
 namespace {
 
-double squared(double x) {
-    return x * x;
-}
-
 // The squared error of a mean whose readings crowd into one end of a window that has a trend.
 double squared_lopsidedness(const Moments& moments, const Evidence& evidence) {
     const WindowFacts& facts = evidence.facts;

@@ -16,10 +16,6 @@ constexpr double choice_memory = 64;
 constexpr double tail_memory = 500;
 constexpr double longest_steps = 1e4;
 
-double squared(double x) {
-    return x * x;
-}
-
 }  // namespace
 
 void Tracker::keep_time(Time time) {

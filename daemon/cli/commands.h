@@ -10,6 +10,8 @@
 
 namespace decant {
 
+struct Server;
+
 constexpr int exit_done = 0;
 constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
@@ -42,15 +44,16 @@ struct TailOptions {
     std::optional<Format> format;
     QualityForm quality = QualityForm::inline_columns;
     std::optional<uint64_t> limit;
+    std::string since;  // A duration or a time.
 };
 
 // With an empty path: the default config.
 int serve(const std::string& config_path);
 int check_files(const std::vector<std::string>& paths);
 // One of `path` and `text` is empty.
-int submit(const Address& server, const std::string& path, const std::string& text);
-int tail(const Address& server, const TailOptions& options);
-int send_files(const Address& server, const SendOptions& options);
+int submit(const Server& server, const std::string& path, const std::string& text);
+int tail(const Server& server, const TailOptions& options);
+int send_files(const Server& server, const SendOptions& options);
 int run_script(const RunOptions& options);
 // Its `outputs` name the queries.
 int tune_script(const RunOptions& options);

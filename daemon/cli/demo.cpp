@@ -111,7 +111,8 @@ Status run_demo(int seconds, uint16_t port) {
     config.control.port = port;
     config.data = folder_of(".");
     Daemon daemon(config);
-    if (const Status listening = daemon.listen(); !listening) return port != 0 ? run_demo(seconds, 0) : listening;
+    if (const Status listening = daemon.start(Setup(config)); !listening)
+        return port != 0 ? run_demo(seconds, 0) : listening;
     DECANT_TRY(daemon.runtime().execute(script));
     introduce(daemon.control_address());
     const auto show = std::make_shared<Show>(daemon, seconds);

@@ -6,6 +6,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
+#include "daemon/control/client.h"
 #include "engine/base/text.h"
 #include "engine/format/time_reader.h"
 
@@ -50,14 +51,21 @@ private:
     }
 
     CLI::App& client_command(const std::string& name, const std::string& job,
-                             const std::function<int(const Address&)>& action) {
+                             const std::function<int(const Server&)>& action) {
         CLI::App& added = command(name, job, [this, action] {
-            const auto address = Address::parse(server_);
-            return address ? action(*address) : exit_status(Error{"usage", address.error().text()});
+            constexpr std::string_view secure = "tls://";
+            const bool has_tls = server_.starts_with(secure);
+            const auto address = Address::parse(server_.substr(has_tls ? secure.size() : 0));
+            return address ? action({*address, {.is_on = has_tls, .ca = ca_}, token_})
+                           : exit_status(Error{"usage", address.error().text()});
         });
-        added.add_option("--server", server_, "The daemon's control address: HOST:PORT or unix:PATH")
+        added.add_option("--server", server_, "The daemon's control address: HOST:PORT, tls://HOST:PORT or unix:PATH")
             ->envname("DECANT_SERVER")
             ->capture_default_str();
+        added.add_option("--token", token_, "Better set in the environment, where other users cannot see it")
+            ->envname("DECANT_TOKEN");
+        added.add_option("--ca", ca_, "The certificate to trust for tls://. Default: those of the system")
+            ->envname("DECANT_CA");
         return added;
     }
 
@@ -97,7 +105,7 @@ private:
 
     void add_client_commands() {
         CLI::App& submitting = client_command(
-            "submit", "Send statements, which take effect whole or not at all", [this](const Address& server) {
+            "submit", "Send statements, which take effect whole or not at all", [this](const Server& server) {
                 if (path_.empty() == text_.empty())
                     return exit_status(Error{"usage", "submit takes a FILE or -e 'TEXT'"});
                 return submit(server, path_, text_);
@@ -106,13 +114,14 @@ private:
         submitting.add_option("-e", text_, "The statements themselves");
 
         CLI::App& tailing = client_command("tail", "Follow a query or a stream",
-                                           [this](const Address& server) { return tail(server, tail_); });
+                                           [this](const Server& server) { return tail(server, tail_); });
         tailing.add_option("NAME", tail_.name)->required();
         tailing.add_option("--limit", tail_.limit, "Stop after so many rows")->check(CLI::NonNegativeNumber);
+        tailing.add_option("--since", tail_.since, "Start with recent rows: 5m, or a time");
         add_output_options(tailing, tail_.format, tail_.quality);
 
         CLI::App& sending = client_command("send", "Play files into a running daemon, in time order",
-                                           [this](const Address& server) { return send_files(server, send_); });
+                                           [this](const Server& server) { return send_files(server, send_); });
         sending.add_option("STREAM", send_.stream)->required();
         sending.add_option("FILE", send_.files, "- is standard input")->required();
         sending.add_option("--speed", send_.speed, "So many times real time. Default: as fast as possible")
@@ -120,8 +129,23 @@ private:
         add_input_options(sending, send_.input);
     }
 
+    [[nodiscard]] Status apply_limits() const {
+        for (const std::string& setting : limits_) {
+            const std::string name = setting.substr(0, setting.find('='));
+            const auto value = parse_limit(name, setting.substr(std::min(name.size() + 1, setting.size())));
+            if (!value) return Error{"usage", value.error().text()};
+            set_limits({{name, *value}});
+        }
+        return Ok{};
+    }
+
     CLI::App& command_on_files(const std::string& name, const std::string& job, int (*action)(const RunOptions&)) {
-        CLI::App& added = command(name, job, [this, action] { return action(run_); });
+        CLI::App& added = command(name, job, [this, action] {
+            const Status limited = apply_limits();
+            return limited ? action(run_) : exit_status(limited);
+        });
+        added.add_option("--limit", limits_, "NAME=VALUE, such as sensors=1000000; may repeat")
+            ->allow_extra_args(false);
         added.add_option("SCRIPT", run_.script)->required();
         added.add_option("--input", run_.inputs, "STREAM=FILE; may repeat; - is standard input")
             ->required()
@@ -155,6 +179,9 @@ private:
     CLI::App app_{"Decant cleans live sensor streams, and puts an error bar on every value.", "decant"};
     std::map<const CLI::App*, std::function<int()>> actions_;
     std::string server_ = "127.0.0.1:" + std::to_string(default_control_port);
+    std::string token_;
+    std::string ca_;
+    std::vector<std::string> limits_;
     std::string path_;
     std::vector<std::string> paths_;
     std::string text_;

@@ -1,22 +1,14 @@
 #include "daemon/cli/recording.h"
 
-#include <fmt/format.h>
-#include <numeric>
-
-#include "engine/base/limits.h"
+#include <algorithm>
 
 namespace decant {
 
 Recording::Recording(const Schema& schema, Destination& output)
-    : output_(output), keys_(limits::sorted_readings), rows_(schema, keys_.table()), part_(schema, keys_.table()) {}
+    : output_(output), sorted_(schema), ahead_(schema, sorted_.keys()), part_(ahead_) {}
 
 void Recording::push(const Batch& batch) {
-    full_ = full_ || rows_.size() + batch.size() > limits::sorted_readings;
-    if (full_) return;
-    const size_t first = rows_.size();
-    rows_.append(batch, 0, batch.size());
-    keys_.follow(batch.keys);
-    for (SensorId& sensor : std::span(rows_.sensors).subspan(first)) sensor = keys_.map(sensor);
+    if (status_) status_ = sorted_.add(batch);
 }
 
 void Recording::reject(const Problem& problem, std::string_view raw, Time after) {
@@ -28,39 +20,39 @@ void Recording::reject(const Problem& problem, std::string_view raw, Time after)
 }
 
 Status Recording::status() {
-    if (!full_) return output_.status();
-    return Error{"limit", fmt::format("more than {} readings cannot be put in order", limits::sorted_readings),
-                 "split the input, or use decant run --as-arrived"};
+    return status_ ? output_.status() : status_;
 }
 
-void Recording::sort() {
-    std::vector<SensorId> by_key(keys_.table()->id_bound());
-    std::iota(by_key.begin(), by_key.end(), 0);
-    keys_.table()->sort(by_key);
-    std::vector<uint32_t> rank(by_key.size());
-    for (uint32_t i = 0; i < by_key.size(); ++i) rank[by_key[i]] = i;
-
-    order_.resize(rows_.size());
-    std::iota(order_.begin(), order_.end(), 0);
-    const auto place = [&](uint32_t row) { return std::pair(rows_.times[row], rank[rows_.sensors[row]]); };
-    if (!std::ranges::is_sorted(order_, {}, place)) std::ranges::stable_sort(order_, {}, place);
+Status Recording::sort() {
+    DECANT_TRY(sorted_.finish());
     std::ranges::stable_sort(rejects_, {}, &Reject::after);
+    return look_ahead();
+}
+
+Status Recording::look_ahead() {
+    for (size_t before = SIZE_MAX; ahead_.size() - played_ < limits::batch_rows && ahead_.size() != before;) {
+        if (played_ >= limits::batch_rows) ahead_.retain(std::exchange(played_, 0), ahead_.size());
+        before = ahead_.size();
+        DECANT_TRY(sorted_.take(ahead_));
+    }
+    return Ok{};
 }
 
 Time Recording::upcoming(size_t ahead) const {
-    return played_ + ahead < order_.size() ? rows_.times[order_[played_ + ahead]] : doomsday;
+    return played_ + ahead < ahead_.size() ? ahead_.times[played_ + ahead] : doomsday;
 }
 
 Status Recording::play_through(Time time) {
-    while (played_ < order_.size() && upcoming() <= time) {
+    while (played_ < ahead_.size() && upcoming() <= time) {
         size_t count = 1;
-        while (count < limits::batch_rows && played_ + count < order_.size() && upcoming(count) <= time) ++count;
+        while (count < limits::batch_rows && played_ + count < ahead_.size() && upcoming(count) <= time) ++count;
         part_.clear();
-        part_.append(rows_, std::span(order_).subspan(played_, count));
+        part_.append(ahead_, played_, played_ + count);
         played_ += count;
         output_.push(part_);
         play_rejects_through(part_.times.back());
         DECANT_TRY(output_.status());
+        DECANT_TRY(look_ahead());
     }
     play_rejects_through(time);
     return output_.status();

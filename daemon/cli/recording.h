@@ -1,7 +1,8 @@
-// The readings of one stream's files, held in memory so that they can be played in order of time, then key.
+// The readings of one stream's files, held so that they can be played in order of time, then key.
 #pragma once
 
 #include "daemon/cli/input_reader.h"
+#include "daemon/cli/sorted_runs.h"
 
 namespace decant {
 
@@ -15,8 +16,9 @@ public:
     [[nodiscard]] Status status() override;
 
     // Call once, when all has been read.
-    void sort();
+    Status sort();
     // The time of the row that is `ahead` rows after the next to be played; `doomsday` if there is none.
+    // It sees a batch ahead.
     [[nodiscard]] Time upcoming(size_t ahead = 0) const;
     // Plays what is left, up to and including `time`.
     Status play_through(Time time);
@@ -28,17 +30,17 @@ private:
         std::string raw;
     };
 
+    Status look_ahead();
     void play_rejects_through(Time time);
 
     Destination& output_;
-    KeyMapper keys_;
-    Batch rows_;
+    SortedRuns sorted_;
+    Batch ahead_;
     Batch part_;
-    std::vector<uint32_t> order_;
-    size_t played_ = 0;
+    size_t played_ = 0;  // Of those ahead.
     std::vector<Reject> rejects_;
     size_t rejects_played_ = 0;
-    bool full_ = false;
+    Status status_ = Ok{};
 };
 
 }  // namespace decant

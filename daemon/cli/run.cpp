@@ -219,7 +219,7 @@ private:
 
     Status read_inputs() {
         for (const Assignment& input : files_) DECANT_TRY(inputs_.at(input.name).reader.read(input.file));
-        for (auto& [name, input] : inputs_) input.recording.sort();
+        for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.sort());
         // The streams move on side by side, a batch at a time.
         for (Time time = dawn; time != doomsday;) {
             time = doomsday;

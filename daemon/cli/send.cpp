@@ -64,7 +64,7 @@ Status play_at_speed(Recording& recording, double speed) {
     return Ok{};
 }
 
-Status send_all(const Address& server, SendOptions options) {
+Status send_all(const Server& server, SendOptions options) {
     DECANT_LET(client, Client::connect(server));
     DECANT_LET(stream, fetch_stream(client, options.stream));
     DECANT_TRY(client.ask("FEED " + quoted_name(stream->name) + ";"));
@@ -74,7 +74,7 @@ Status send_all(const Address& server, SendOptions options) {
     std::ranges::sort(options.files);
     for (const std::string& file : options.files) DECANT_TRY(reader.read(file));
 
-    recording.sort();
+    DECANT_TRY(recording.sort());
     if (options.speed > 0) DECANT_TRY(play_at_speed(recording, options.speed));
     DECANT_TRY(recording.play_through(doomsday));
     client.stop_sending();
@@ -85,7 +85,7 @@ Status send_all(const Address& server, SendOptions options) {
 
 }  // namespace
 
-int send_files(const Address& server, const SendOptions& options) {
+int send_files(const Server& server, const SendOptions& options) {
     return exit_status(send_all(server, options));
 }
 

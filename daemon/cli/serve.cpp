@@ -6,6 +6,7 @@
 #include "daemon/cli/console.h"
 #include "daemon/connect/files.h"
 #include "daemon/daemon.h"
+#include "lang/diagnostic.h"
 
 namespace decant {
 namespace {
@@ -19,35 +20,22 @@ Result<Config> load_config(const std::string& path) {
     if (path.empty()) return default_config(folder_of("."));
     DECANT_LET(yaml, read_text_file(path));
     auto config = parse_config(yaml, folder_of(path), environment_variable);
-    if (!config) return located(config.error(), yaml, path);
+    if (!config) {
+        Diagnostic diagnostic = diagnose(config.error(), yaml);
+        if (may_hold_secrets(yaml)) diagnostic.excerpt.clear();
+        return Error{"located", diagnostic.text(path)};
+    }
     for (const std::string& warning : config->warnings) spdlog::warn("{}: {}", path, warning);
     return config;
 }
 
-Status apply_scripts(const std::vector<std::filesystem::path>& paths, Runtime& runtime, Keeper* keeper = nullptr) {
-    for (const std::filesystem::path& path : paths) {
+Result<Setup> set_up(const Config& config) {
+    Setup setup(config);
+    for (const std::filesystem::path& path : config.scripts) {
         DECANT_LET(script, read_text_file(path));
-        const auto applied = runtime.execute(script);
-        if (!applied) return located(applied.error(), script, path);
-        if (std::ranges::any_of(
-                *applied, [](const Command& command) { return std::holds_alternative<command::SaveModel>(command); }))
-            return Error{"no_fit", path.string() + ": at the start there is nothing for SAVE MODEL to save",
-                         "submit it later"};
-        if (keeper != nullptr) keeper->note_start_script(script);
+        if (const Status added = setup.add_script(script); !added) return located(added.error(), script, path);
     }
-    return Ok{};
-}
-
-class NoFile final : public Subscriber {
-public:
-    void write(const std::string& /*header*/, std::string_view /*lines*/, size_t /*rows*/) override {}
-};
-
-Status check_scripts(const Config& config) {
-    ByName<Sink> sinks;
-    for (const SinkConfig& sink : config.sinks) sinks[sink.name] = {sink.encode, std::make_shared<NoFile>()};
-    Runtime runtime({.read_file = files_inside(config.data), .sinks = sinks});
-    return apply_scripts(config.scripts, runtime);
+    return setup;
 }
 
 Status check_file(const std::string& path) {
@@ -57,21 +45,33 @@ Status check_file(const std::string& path) {
         extension == ".yaml" || extension == ".yml" || (extension != ".esp" && looks_like_config(text));
     if (is_config) {
         DECANT_LET(config, load_config(path));
-        return check_scripts(config);
+        set_limits(config.limits);
+        DECANT_TRY(set_up(config));
+        return Listeners::check(config);
     }
     const auto commands = Runtime({files_beside(folder_of(path))}).bind(text);
     if (!commands) return located(commands.error(), text, path);
     return Ok{};
 }
 
+Status reload(Daemon& daemon, const std::string& config_path) {
+    DECANT_LET(config, load_config(config_path));
+    DECANT_LET(setup, set_up(config));
+    return daemon.reload(std::move(setup));
+}
+
 Status serve_with(const std::string& config_path) {
     DECANT_LET(config, load_config(config_path));
-    // First with no sinks behind them, so that a bad script touches no file.
-    DECANT_TRY(check_scripts(config));
+    set_limits(config.limits);
+    DECANT_LET(setup, set_up(config));
     Daemon daemon(config);
-    DECANT_TRY(daemon.listen());
-    DECANT_TRY(apply_scripts(config.scripts, daemon.runtime(), &daemon.keeper()));
-    DECANT_TRY(daemon.keeper().restore(daemon.runtime()));
+    DECANT_TRY(daemon.start(std::move(setup)));
+    daemon.network().on_sighup([&] {
+        if (const Status reloaded = reload(daemon, config_path); !reloaded)
+            spdlog::error("not reloaded, so nothing has changed: {}", trim(reloaded.error().text()));
+        else
+            spdlog::info("reloaded");
+    });
     print("decant ready\n");
     daemon.serve();
     return Ok{};

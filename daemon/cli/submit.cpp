@@ -7,7 +7,7 @@
 namespace decant {
 namespace {
 
-Status submit_script(const Address& server, const std::string& path, const std::string& text) {
+Status submit_script(const Server& server, const std::string& path, const std::string& text) {
     DECANT_LET(script, path.empty() ? Result<std::string>(text) : read_text_file(path));
     DECANT_LET(client, Client::connect(server));
     DECANT_TRY(client.send("SCRIPT " + string_literal(script) + ";"));
@@ -22,7 +22,7 @@ Status submit_script(const Address& server, const std::string& path, const std::
 
 }  // namespace
 
-int submit(const Address& server, const std::string& path, const std::string& text) {
+int submit(const Server& server, const std::string& path, const std::string& text) {
     return exit_status(submit_script(server, path, text));
 }
 

@@ -34,11 +34,15 @@ private:
     bool in_quotes_ = false;
 };
 
-Status follow(const Address& server, const TailOptions& options) {
+Status follow(const Server& server, const TailOptions& options) {
     const Format format = output_format(options.format);
     DECANT_LET(client, Client::connect(server));
-    DECANT_TRY(client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {};", quoted_name(options.name), format_name(format),
-                                      quality_form_name(options.quality))));
+    const bool is_duration = duration_length(options.since) == options.since.size();
+    const std::string since = is_duration ? options.since : string_literal(options.since);
+    DECANT_LET(reply, client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {}{}{};", quoted_name(options.name),
+                                             format_name(format), quality_form_name(options.quality),
+                                             since.empty() ? "" : " SINCE ", since)));
+    if (!reply.value("complete", true)) print_note("some of the rows since then are no longer kept\n");
     RowCounter counter(format, options.limit.value_or(UINT64_MAX));
     while (!counter.done()) {
         DECANT_LET(lines, client.read_lines());
@@ -56,7 +60,7 @@ Status follow(const Address& server, const TailOptions& options) {
 
 }  // namespace
 
-int tail(const Address& server, const TailOptions& options) {
+int tail(const Server& server, const TailOptions& options) {
     return exit_status(follow(server, options));
 }
 

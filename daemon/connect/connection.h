@@ -57,6 +57,11 @@ public:
         if (queue_.empty()) close();
     }
 
+    void abort() override { close(); }
+    void review() {
+        if (socket_.is_open()) session_->review();
+    }
+
     void pause_reading(bool paused) override {
         paused_ = paused;
         wait_for_input();

@@ -1,7 +1,9 @@
 #include "daemon/connect/files.h"
 
 #include <algorithm>
+#include <charconv>
 #include <fmt/format.h>
+#include <fstream>
 
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
@@ -60,6 +62,35 @@ Result<std::string> read_whole_file(const std::string& path, size_t most_bytes) 
         content += bytes;
     }
     return cannot_read(path, fmt::format("it is longer than {} bytes", most_bytes));
+}
+
+Result<std::string> read_own_file(const fs::path& path) {
+    std::error_code error;
+    const uintmax_t size = fs::file_size(path, error);
+    if (error) return cannot_read(path.string(), error.message());
+    std::string content(size, '\0');
+    if (!std::ifstream(path, std::ios::binary).read(content.data(), std::ssize(content)))
+        return cannot_read(path.string(), last_failure());
+    return content;
+}
+
+std::map<uint64_t, fs::path> numbered_files(const fs::path& folder, std::string_view prefix) {
+    std::map<uint64_t, fs::path> files;
+    std::error_code ignored;
+    for (fs::directory_iterator entry(folder, ignored); entry != fs::directory_iterator(); entry.increment(ignored)) {
+        const std::string name = entry->path().filename();
+        if (!name.starts_with(prefix)) continue;
+        const std::string_view digits = std::string_view(name).substr(prefix.size());
+        uint64_t number = 0;
+        const auto [end, fault] = std::from_chars(digits.begin(), digits.end(), number);
+        if (fault == std::errc{} && end == digits.end()) files[number] = entry->path();
+    }
+    return files;
+}
+
+void sync_folders_above(const fs::path& path) {
+    for (fs::path inner = path; inner.has_relative_path(); inner = inner.parent_path())
+        fsync(Descriptor(inner.parent_path(), O_RDONLY | O_DIRECTORY).number());
 }
 
 TableReader files_beside(fs::path folder) {

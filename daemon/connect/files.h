@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 
 #include "daemon/connect/descriptor.h"
 #include "daemon/connect/unpacking.h"
@@ -26,6 +27,13 @@ private:
 };
 
 Result<std::string> read_whole_file(const std::string& path, size_t most_bytes);
+
+// One that the daemon has written: nothing is undone.
+Result<std::string> read_own_file(const std::filesystem::path& path);
+// Those whose name is the prefix and a number, by that number.
+std::map<uint64_t, std::filesystem::path> numbered_files(const std::filesystem::path& folder, std::string_view prefix);
+// Makes the names on the way to it durable.
+void sync_folders_above(const std::filesystem::path& path);
 
 using TableReader = std::function<Result<std::string>(const std::string& path)>;
 // For the user's own script: any file, with `folder` as the start of a relative path.

@@ -1,6 +1,8 @@
 // The two sides of an accepted connection: its socket, and what talks over it.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -17,6 +19,8 @@ public:
     [[nodiscard]] virtual size_t unsent_by_all() const = 0;
     // Closes once all is sent.
     virtual void finish() = 0;
+    // Closes now.
+    virtual void abort() = 0;
     virtual void pause_reading(bool paused) = 0;
     // From now on its unread input keeps a feed from counting as silent.
     virtual void carry_readings() = 0;
@@ -33,6 +37,10 @@ public:
     virtual void end_of_input() = 0;
     // The queue, which had backed up, is empty again.
     virtual void caught_up() {}
+    // Every second, and after a reload: it may have run out of time, or of rights.
+    virtual void review() {}
 };
+
+using SessionMaker = std::function<std::shared_ptr<Session>(Link&)>;
 
 }  // namespace decant

@@ -31,13 +31,24 @@ struct Listener {
     Network::Port port;
     Acceptor acceptor;
     Network::Traffic traffic;
-    Network::SessionMaker make_session;
+    SessionMaker make_session;
+
+    void close() {
+        if (acceptor.is_open() && port.address.kind == Address::Kind::local) unlink(port.address.host.c_str());
+        ErrorCode ignored;
+        std::ignore = acceptor.close(ignored);
+    }
 };
 
 struct Mailbox {
     Network::Port port;
     asio::ip::udp::socket socket;
     Network::DatagramHandler handle;
+
+    void close() {
+        ErrorCode ignored;
+        std::ignore = socket.close(ignored);
+    }
 };
 
 Error cannot_listen(const Address& address, const boost::system::system_error& failure) {
@@ -86,9 +97,10 @@ public:
         Acceptor acceptor(io_, endpoint_of(io_, address));
         acceptor.non_blocking(true);
         const Port port{address.kind == Address::Kind::local ? address : address_of(acceptor.local_endpoint())};
-        listeners_.push_back({port, std::move(acceptor), traffic, std::move(make_session)});
+        listeners_.push_back(
+            std::make_shared<Listener>(Listener{port, std::move(acceptor), traffic, std::move(make_session)}));
         wait_for_connections(listeners_.back());
-        return &listeners_.back().port;
+        return &listeners_.back()->port;
     }
 
     // Throws.
@@ -97,9 +109,36 @@ public:
         socket.non_blocking(true);
         socket.set_option(asio::socket_base::receive_buffer_size(limits::datagram_queue_bytes));
         address.port = socket.local_endpoint().port();
-        mailboxes_.push_back({{address}, std::move(socket), std::move(handle)});
+        mailboxes_.push_back(std::make_shared<Mailbox>(Mailbox{{address}, std::move(socket), std::move(handle)}));
         wait_for_datagrams(mailboxes_.back());
-        return &mailboxes_.back().port;
+        return &mailboxes_.back()->port;
+    }
+
+    void close(const Port& port) {
+        hang_up(port);
+        const auto closes = [&](const auto& socket) {
+            if (&socket->port == &port) socket->close();
+            return &socket->port == &port;
+        };
+        listeners_.remove_if(closes);
+        mailboxes_.remove_if(closes);
+    }
+
+    void hang_up(const Port& port) {
+        for (const auto& [connection, its_port] : connections_)
+            if (its_port == &port) connection->abort();
+    }
+
+    void review_sessions() {
+        for (const auto& [connection, port] : connections_) connection->review();
+    }
+
+    void on_sighup(std::function<void()> action) {
+        sighup_.async_wait([this, action = std::move(action)](const ErrorCode& error, int /*signal*/) {
+            if (error || closing_) return;
+            action();
+            on_sighup(action);
+        });
     }
 
     void every(Duration interval, std::function<void()> action) {
@@ -111,43 +150,38 @@ public:
 
     bool readings_waiting() {
         std::vector<pollfd> sockets;
-        for (Listener& listener : listeners_)
-            if (listener.traffic == Traffic::readings)
-                sockets.push_back({listener.acceptor.native_handle(), POLLIN, 0});
-        for (Mailbox& mailbox : mailboxes_) sockets.push_back({mailbox.socket.native_handle(), POLLIN, 0});
-        for (const auto& connection : connections_)
+        for (const auto& listener : listeners_)
+            if (listener->traffic == Traffic::readings)
+                sockets.push_back({listener->acceptor.native_handle(), POLLIN, 0});
+        for (const auto& mailbox : mailboxes_) sockets.push_back({mailbox->socket.native_handle(), POLLIN, 0});
+        for (const auto& [connection, port] : connections_)
             if (connection->awaits_readings()) sockets.push_back({connection->descriptor(), POLLIN, 0});
         return poll(sockets.data(), sockets.size(), 0) > 0;
     }
 
     void catch_up() {
         const auto deadline = Clock::now() + longest_wait;
-        for (Listener& listener : listeners_)
-            if (listener.traffic == Traffic::readings) accept_waiting(listener);
+        for (const auto& listener : listeners_)
+            if (listener->traffic == Traffic::readings) accept_waiting(listener);
         for (bool more = true; more && Clock::now() < deadline;) {
             more = false;
-            for (Mailbox& mailbox : mailboxes_) more = read_datagrams(mailbox) || more;
-            for (const auto& connection : connections_)
+            for (const auto& mailbox : mailboxes_) more = read_datagrams(mailbox) || more;
+            for (const auto& [connection, port] : connections_)
                 more = (connection->awaits_readings() && connection->read_once()) || more;
         }
     }
 
     void close_sources() {
         catch_up();
-        ErrorCode ignored;
-        for (Listener& listener : listeners_) {
-            if (listener.acceptor.is_open() && listener.port.address.kind == Address::Kind::local)
-                unlink(listener.port.address.host.c_str());
-            std::ignore = listener.acceptor.close(ignored);
-        }
-        for (Mailbox& mailbox : mailboxes_) std::ignore = mailbox.socket.close(ignored);
-        for (const auto& connection : connections_)
+        for (const auto& listener : listeners_) listener->close();
+        for (const auto& mailbox : mailboxes_) mailbox->close();
+        for (const auto& [connection, port] : connections_)
             if (connection->awaits_readings()) connection->end_input();
     }
 
     void close_all() {
         closing_ = true;
-        for (const auto& connection : connections_) {
+        for (const auto& [connection, port] : connections_) {
             connection->pause_reading(true);
             connection->finish();
         }
@@ -157,70 +191,71 @@ public:
     }
 
 private:
-    void wait_for_connections(Listener& listener) {
-        listener.acceptor.async_wait(Acceptor::wait_read, [this, &listener](const ErrorCode& error) {
-            if (error || !listener.acceptor.is_open()) return;
+    void wait_for_connections(const std::shared_ptr<Listener>& listener) {
+        listener->acceptor.async_wait(Acceptor::wait_read, [this, listener](const ErrorCode& error) {
+            if (error || !listener->acceptor.is_open()) return;
             if (accept_waiting(listener)) return wait_for_connections(listener);
             // Out of descriptors, most likely: trying again at once would spin.
             const auto pause = std::make_shared<asio::steady_timer>(io_, pause_after_failed_accept);
-            pause->async_wait([this, &listener, pause](const ErrorCode& /*error*/) { wait_for_connections(listener); });
+            pause->async_wait([this, listener, pause](const ErrorCode& /*error*/) { wait_for_connections(listener); });
         });
     }
 
     // False if accepting failed.
-    bool accept_waiting(Listener& listener) {
+    bool accept_waiting(const std::shared_ptr<Listener>& listener) {
         for (size_t accepted = 0; accepted < limits::connections; ++accepted) {
             ErrorCode error;
             Endpoint peer;
             Connection::Socket socket(io_);
-            if (listener.acceptor.accept(socket, peer, error)) return error == asio::error::would_block;
-            if (listener.port.connections < limits::connections && !socket.non_blocking(true, error))
+            if (listener->acceptor.accept(socket, peer, error)) return error == asio::error::would_block;
+            if (listener->port.connections < limits::connections && !socket.non_blocking(true, error))
                 start(listener, std::move(socket), peer);
-            else if (listener.port.refused++ == 0)
-                spdlog::warn("{} has {} connections, and refuses more", listener.port.address.text(),
+            else if (listener->port.refused++ == 0)
+                spdlog::warn("{} has {} connections, and refuses more", listener->port.address.text(),
                              limits::connections);
         }
         return true;
     }
 
-    void start(Listener& listener, Connection::Socket socket, const Endpoint& peer) {
-        Port& port = listener.port;
+    void start(const std::shared_ptr<Listener>& listener, Connection::Socket socket, const Endpoint& peer) {
+        Port& port = listener->port;
         const bool local = port.address.kind == Address::Kind::local;
         if (!local) watch_for_dead_peer(socket);
         const auto place = connections_.emplace(connections_.end());
-        const auto forget = [this, &port, place] {
-            --port.connections;
+        const auto forget = [this, listener, place] {
+            --listener->port.connections;
             connections_.erase(place);
         };
         const auto connection = std::make_shared<Connection>(
             std::move(socket), (local ? port.address : address_of(peer)).text(), wires_, port.bytes, forget);
-        *place = connection;
+        *place = {connection, &port};
         ++port.connections;
-        if (listener.traffic == Traffic::readings) connection->carry_readings();
-        connection->start(listener.make_session(*connection));
+        if (listener->traffic == Traffic::readings) connection->carry_readings();
+        connection->start(listener->make_session(*connection));
     }
 
-    void wait_for_datagrams(Mailbox& mailbox) {
-        mailbox.socket.async_wait(asio::socket_base::wait_read, [this, &mailbox](const ErrorCode& error) {
-            if (error || !mailbox.socket.is_open()) return;
+    void wait_for_datagrams(const std::shared_ptr<Mailbox>& mailbox) {
+        mailbox->socket.async_wait(asio::socket_base::wait_read, [this, mailbox](const ErrorCode& error) {
+            if (error || !mailbox->socket.is_open()) return;
             read_datagrams(mailbox);
             wait_for_datagrams(mailbox);
         });
     }
 
     // True if more may be waiting.
-    bool read_datagrams(Mailbox& mailbox) {
+    bool read_datagrams(const std::shared_ptr<Mailbox>& mailbox) {
         ErrorCode error;
         for (int turn = 0; turn < datagrams_per_turn; ++turn) {
             asio::ip::udp::endpoint peer;
-            const size_t size = mailbox.socket.receive_from(asio::buffer(wires_.buffer), peer, 0, error);
+            const size_t size = mailbox->socket.receive_from(asio::buffer(wires_.buffer), peer, 0, error);
             if (error) break;
-            mailbox.port.bytes += size;
-            mailbox.handle({Address::Kind::udp, peer.address().to_string(), peer.port()}, {wires_.buffer.data(), size});
+            mailbox->port.bytes += size;
+            mailbox->handle({Address::Kind::udp, peer.address().to_string(), peer.port()},
+                            {wires_.buffer.data(), size});
         }
-        const uint64_t dropped = datagrams_dropped(mailbox.socket);
-        if (std::exchange(mailbox.port.dropped, dropped) == 0 && dropped > 0)
-            spdlog::warn("{} is losing datagrams; SHOW SOURCES counts them", mailbox.port.address.text());
+        const uint64_t dropped = datagrams_dropped(mailbox->socket);
+        if (std::exchange(mailbox->port.dropped, dropped) == 0 && dropped > 0)
+            spdlog::warn("{} is losing datagrams; SHOW SOURCES counts them", mailbox->port.address.text());
         return !error;
     }
 
@@ -236,10 +271,11 @@ private:
     Wires wires_;
     asio::io_context io_{1};
     asio::signal_set signals_{io_, SIGTERM, SIGINT};
-    std::list<Listener> listeners_;
-    std::list<Mailbox> mailboxes_;
+    asio::signal_set sighup_{io_, SIGHUP};
+    std::list<std::shared_ptr<Listener>> listeners_;
+    std::list<std::shared_ptr<Mailbox>> mailboxes_;
     std::list<asio::steady_timer> timers_;
-    std::list<std::shared_ptr<Connection>> connections_;
+    std::list<std::pair<std::shared_ptr<Connection>, const Port*>> connections_;
     bool closing_ = false;
 };
 
@@ -262,6 +298,18 @@ Result<const Network::Port*> Network::receive(const Address& address, DatagramHa
     }
 }
 
+void Network::close(const Port& port) {
+    loop_->close(port);
+}
+void Network::hang_up(const Port& port) {
+    loop_->hang_up(port);
+}
+void Network::review_sessions() {
+    loop_->review_sessions();
+}
+void Network::on_sighup(std::function<void()> action) {
+    loop_->on_sighup(std::move(action));
+}
 void Network::every(Duration interval, std::function<void()> action) {
     loop_->every(interval, std::move(action));
 }

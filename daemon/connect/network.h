@@ -22,7 +22,6 @@ public:
     };
     enum class Traffic : uint8_t { statements, readings };
 
-    using SessionMaker = std::function<std::shared_ptr<Session>(Link&)>;
     using DatagramHandler = std::function<void(const Address& sender, std::string_view datagram)>;
 
     Network();
@@ -30,9 +29,14 @@ public:
     Network& operator=(const Network&) = delete;
     ~Network();
 
-    // The port lives as long as the network.
+    // The port lives until it is closed.
     Result<const Port*> accept(const Address& address, Traffic traffic, SessionMaker make_session);
     Result<const Port*> receive(const Address& address, DatagramHandler handle);
+    void close(const Port& port);
+    // Ends the connections that it has now.
+    void hang_up(const Port& port);
+    void review_sessions();
+    void on_sighup(std::function<void()> action);
     void every(Duration interval, std::function<void()> action);
 
     // Returns after SIGTERM, SIGINT or `stop`.

@@ -67,14 +67,12 @@ private:
 
 }  // namespace
 
-Result<const Network::Port*> open_source(const SourceConfig& source, Network& network, Runtime& runtime) {
-    if (source.listen.kind == Address::Kind::udp) {
-        const auto datagrams = std::make_shared<DatagramSource>(source.decode, runtime);
-        return network.receive(source.listen, std::bind_front(&DatagramSource::receive, datagrams));
-    }
-    return network.accept(source.listen, Network::Traffic::readings, [options = source.decode, &runtime](Link& link) {
-        return std::make_shared<SourceSession>(options, link, runtime);
-    });
+std::shared_ptr<Session> make_source_session(const DecodeOptions& options, Link& link, Runtime& runtime) {
+    return std::make_shared<SourceSession>(options, link, runtime);
+}
+
+Network::DatagramHandler make_datagram_source(const DecodeOptions& options, Runtime& runtime) {
+    return std::bind_front(&DatagramSource::receive, std::make_shared<DatagramSource>(options, runtime));
 }
 
 }  // namespace decant

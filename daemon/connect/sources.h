@@ -6,7 +6,8 @@
 
 namespace decant {
 
-// `runtime` must outlive the network.
-Result<const Network::Port*> open_source(const SourceConfig& source, Network& network, Runtime& runtime);
+// `runtime` must outlive both.
+std::shared_ptr<Session> make_source_session(const DecodeOptions& options, Link& link, Runtime& runtime);
+Network::DatagramHandler make_datagram_source(const DecodeOptions& options, Runtime& runtime);
 
 }  // namespace decant

@@ -3,22 +3,24 @@
 
 #include <memory>
 
-#include "config/config.h"
+#include "daemon/connect/dialer.h"
 #include "daemon/runtime/report.h"
 #include "lang/diagnostic.h"
 
 namespace decant {
 
+struct Server {
+    Address address;
+    TlsConfig tls{};
+    std::string token{};
+};
+
 class Client {
 public:
-    static Result<Client> connect(const Address& server);
-
-    Client(Client&& other) noexcept;
-    Client& operator=(Client&& other) noexcept;
-    ~Client();
+    static Result<Client> connect(const Server& server);
 
     Status send(std::string_view bytes);
-    void stop_sending();
+    void stop_sending() { socket_.stop_sending(); }
     // Whole lines, as many as have come; none once the daemon has closed. Good until the next call.
     Result<std::string_view> read_lines();
     // A reply that says no is a reply too.
@@ -27,13 +29,11 @@ public:
     Result<Json> ask(const std::string& statement);
 
 private:
-    struct Socket;
-
-    explicit Client(std::unique_ptr<Socket> socket);
+    explicit Client(Dialed socket) : socket_(std::move(socket)) {}
     // Up to the first line break, or up to the last.
     Result<std::string_view> read(bool one_line);
 
-    std::unique_ptr<Socket> socket_;
+    Dialed socket_;
     std::string buffer_;
     size_t handed_out_ = 0;
 };

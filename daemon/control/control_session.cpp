@@ -4,24 +4,15 @@
 
 #include "daemon/control/feed.h"
 #include "daemon/control/tail.h"
-#include "daemon/runtime/model_report.h"
-#include "lang/diagnostic.h"
 #include "lang/lexis.h"
 
 namespace decant {
 namespace {
 
-Json failure(const Error& error, std::string_view source = {}) {
-    const Diagnostic diagnostic = diagnose(error, source);
-    Json body{{"code", diagnostic.code}, {"message", diagnostic.message}};
-    if (diagnostic.line > 0)
-        body.update({{"line", diagnostic.line}, {"column", diagnostic.column}, {"excerpt", diagnostic.excerpt}});
-    return {{"ok", false}, {"error", body}};
-}
-
 class ControlSession final : public Session {
 public:
-    ControlSession(const ControlContext& context, Link& link) : context_(context), link_(link) {}
+    ControlSession(const ControlContext& context, Link& link, Role role)
+        : context_(context), link_(link), role_(role) {}
 
     void receive(std::string_view bytes) override {
         if (feed_) return feed_->receive(bytes);
@@ -83,46 +74,27 @@ private:
     }
 
     void run(std::string_view statement) {
-        const auto commands = context_.runtime.bind(statement, Sender::connection);
+        const auto commands = bind_as(role_, context_.runtime, statement, Sender::connection);
         if (!commands) return reply(failure(commands.error(), statement));
         if (commands->empty()) return reply({{"ok", true}});
         const Command& command = commands->front();
-        if (const auto* script = std::get_if<command::Script>(&command)) return run_script(script->text);
-        reply(kept(perform(command), statement));
-        if (const auto* tail = std::get_if<command::Tail>(&command)) {
-            tail_ = std::make_shared<Tail>(link_);
-            context_.runtime.subscribe(tail->name, tail_, tail->options);
-        } else if (const auto* feed = std::get_if<command::Feed>(&command)) {
+        if (const auto* script = std::get_if<command::Script>(&command))
+            return reply(run_script(context_, role_, script->text));
+        if (const auto* tail = std::get_if<command::Tail>(&command)) return start_tail(*tail);
+        reply(run_command(context_, command, statement));
+        if (const auto* feed = std::get_if<command::Feed>(&command)) {
             feed_ = std::make_unique<Feed>(context_.runtime, feed->stream);
             link_.carry_readings();
         }
     }
 
-    void run_script(std::string_view script) {
-        const auto commands = context_.runtime.bind(script);
-        if (!commands) return reply(failure(commands.error(), script));
-        Json results = Json::array();
-        // Only SAVE MODEL can fail this late, and the rest stands.
-        Json failed;
-        for (const Command& command : *commands) {
-            results.push_back(perform(command));
-            if (results.back()["ok"] == false) failed = results.back();
-        }
-        reply(kept(failed.is_null() ? Json{{"ok", true}, {"results", results}} : failed, script));
-    }
-
-    [[nodiscard]] Json kept(const Json& outcome, std::string_view script) const {
-        const Status stored = context_.keep(script);
-        return stored
-                   ? outcome
-                   : failure({"not_stored", "it is in force, but may not survive a restart: " + stored.error().text()});
-    }
-
-    Json perform(const Command& command) {
-        if (std::holds_alternative<command::Flush>(command)) context_.catch_up();
-        if (const auto* request = std::get_if<command::SaveModel>(&command))
-            if (const Status saved = save(context_.runtime, *request); !saved) return failure(saved.error());
-        return answer(context_.runtime, command, context_.connectors);
+    void start_tail(const command::Tail& tail) {
+        Runtime& runtime = context_.runtime;
+        Json answer{{"ok", true}};
+        if (const auto since = runtime.start_of(tail)) answer["complete"] = runtime.has_rows_since(tail.name, *since);
+        reply(answer);
+        tail_ = std::make_shared<Tail>(link_);
+        runtime.subscribe(tail, tail_);
     }
 
     void say_goodbye() {
@@ -140,6 +112,7 @@ private:
 
     const ControlContext& context_;
     Link& link_;
+    Role role_;
     std::string unread_;
     StatementSplitter splitter_;
     std::string statement_;
@@ -152,8 +125,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Session> make_control_session(const ControlContext& context, Link& link) {
-    return std::make_shared<ControlSession>(context, link);
+std::shared_ptr<Session> make_control_session(const ControlContext& context, Link& link, Role role) {
+    return std::make_shared<ControlSession>(context, link, role);
 }
 
 }  // namespace decant

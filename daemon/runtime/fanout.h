@@ -4,16 +4,19 @@
 #include <algorithm>
 #include <vector>
 
+#include "daemon/runtime/recent_rows.h"
 #include "engine/exec/flow.h"
 
 namespace decant {
 
 class Fanout final : public Receiver {
 public:
-    // The reader starts at the present time, and must be removed before it is destroyed.
-    void add(Receiver& reader) {
+    explicit Fanout(bool keeps_recent_rows) : keeps_recent_rows_(keeps_recent_rows) {}
+
+    // The reader must be removed before it is destroyed. A new one starts at the present time.
+    void add(Receiver& reader, bool is_new) {
         readers_.push_back(&reader);
-        reader.advance(progress_);
+        if (is_new) reader.advance(progress_);
     }
     void remove(Receiver& reader) { std::erase(readers_, &reader); }
     // Gets everything too, but has no say in what is late.
@@ -22,12 +25,21 @@ public:
     [[nodiscard]] bool has_readers() const { return !readers_.empty(); }
     [[nodiscard]] const Progress& progress() const { return progress_; }
 
+    [[nodiscard]] const RecentRows& recent() const { return recent_; }
+
+    void persist(Archive& archive) {
+        archive(progress_);
+        if (archive.reading()) recent_.start_late();
+    }
+
     void push(const Batch& batch) override {
+        if (keeps_recent_rows_) recent_.add(batch);
         if (observer_ != nullptr) observer_->push(batch);
         for (Receiver* reader : readers_) reader->push(batch);
     }
 
     void advance(const Progress& progress) override {
+        if (progress.sweep) recent_.take_own_keys();
         progress_ = progress;
         progress_.flush = progress_.last = progress_.sweep = false;
         if (observer_ != nullptr) observer_->advance(progress);
@@ -50,6 +62,8 @@ private:
     std::vector<Receiver*> readers_;
     Receiver* observer_ = nullptr;
     Progress progress_;
+    bool keeps_recent_rows_;
+    RecentRows recent_;
 };
 
 }  // namespace decant

@@ -116,6 +116,14 @@ std::map<std::string, FitTimeline::State> FitTimeline::newest(bool waits) const 
     return states;
 }
 
+void FitTimeline::for_each_fit(
+    const std::function<void(const std::string& key, Time from, const std::shared_ptr<const Fit>&)>& take) const {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [key, entries] : entries_)
+        for (const Entry& entry : entries)
+            if (const State& state = entry.state.get(); state.fit) take(key, entry.from, state.fit);
+}
+
 size_t FitTimeline::waiting() const {
     const std::scoped_lock lock(mutex_);
     size_t count = 0;

@@ -56,6 +56,9 @@ public:
     // By key: the newest that has been made.
     [[nodiscard]] std::map<std::string, State> newest(bool waits) const;
     [[nodiscard]] size_t waiting() const;
+    // Every fit that is kept, a key's in order of time. It waits for those that are under way.
+    void for_each_fit(
+        const std::function<void(const std::string& key, Time from, const std::shared_ptr<const Fit>&)>& take) const;
 
 private:
     struct Entry {

@@ -24,6 +24,7 @@ public:
     // A query has stopped, or a stream has gone.
     void withdraw(const std::string& name);
     [[nodiscard]] bool is_outvoted(const std::string& stream, std::string_view key, const std::string& column) const;
+    void persist(Archive& archive) { archive(troubles_, last_shifts_, newest_); }
 
 private:
     using Subject = std::tuple<std::string, std::string, std::string>;  // Stream, key and column.

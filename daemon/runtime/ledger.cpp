@@ -38,6 +38,18 @@ void Ledger::age_examples() {
     for (Account& account : accounts_) account.example_is_fresh = false;
 }
 
+// By name, since a later version may know more reasons.
+void Ledger::persist(Archive& archive) {
+    std::map<std::string, std::tuple<uint64_t, std::string>> by_name;
+    for (size_t reason = 0; reason < reason_names.size(); ++reason)
+        if (const Account& account = accounts_.at(reason); account.count > 0)
+            by_name[std::string(reason_names.at(reason))] = {account.count, account.example};
+    archive(by_name);
+    for (size_t reason = 0; reason < reason_names.size(); ++reason)
+        std::tie(accounts_.at(reason).count, accounts_.at(reason).example) =
+            by_name[std::string(reason_names.at(reason))];
+}
+
 uint64_t Ledger::total() const {
     uint64_t total = 0;
     for (const Account& account : accounts_) total += account.count;

@@ -56,6 +56,7 @@ public:
     void age_examples();
 
     [[nodiscard]] uint64_t total() const;
+    void persist(Archive& archive);
     // By reason.
     [[nodiscard]] const auto& accounts() const { return accounts_; }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "daemon/runtime/saved.h"
+
 namespace decant {
 
 namespace {
@@ -59,6 +61,20 @@ void Publisher::end() {
     for (const Audience& audience : std::exchange(audiences_, {}))
         for (const auto& member : audience.members)
             if (const auto subscriber = member.lock()) subscriber->end();
+}
+
+void Publisher::persist(Archive& archive) {
+    using Form = std::tuple<Format, QualityForm, std::string>;
+    const auto form_of = [](const EncodeOptions& options) {
+        return Form(options.format, options.quality, options.measurement);
+    };
+    std::map<Form, std::string> encoders;
+    for (const Audience& audience : audiences_)
+        if (!archive.reading()) encoders[form_of(audience.options)] = snapshot_of("encoder", *audience.encoder);
+    archive(rows_, missed_, encoders);
+    for (const Audience& audience : audiences_)
+        if (archive.reading())
+            std::ignore = restore_from(encoders[form_of(audience.options)], "encoder", *audience.encoder);
 }
 
 void Publisher::push(const Batch& batch) {

@@ -28,6 +28,8 @@ public:
     // Their quality windows follow.
     void retune(const Parameters& parameters);
     void end();
+    // To be read once the sinks have been added.
+    void persist(Archive& archive);
 
     void push(const Batch& batch) override;
     void advance(const Progress& progress) override;

@@ -25,13 +25,16 @@ void add_rejects(Json& row, const Ledger& ledger) {
     }
 }
 
-Json show_streams(const Runtime& runtime) {
+Json show_streams(const Runtime& runtime, const ConnectorReport& connectors) {
     Json reply{{"rows", Json::array()}};
+    const Json state = connectors ? connectors("STATE") : Json{{"synced", Json::object()}};
+    if (state.contains("fault")) reply["state_fault"] = state["fault"];
     for (const auto& [name, stream] : runtime.streams()) {
         if (is_built_in(name)) continue;
         const Gate& gate = stream->gate;
-        Json row{{"name", name}, {"received", gate.accepted() + stream->ledger.total()}, {"accepted", gate.accepted()}};
+        Json row{{"name", name}, {"received", stream->received()}, {"accepted", gate.accepted()}};
         add_rejects(row, stream->ledger);
+        row["synced"] = state["synced"].value(name, Json());
         row["held"] = gate.held();
         row["sensors"] = gate.sensors();
         row["clock"] = time_or_null(gate.clock());
@@ -72,7 +75,7 @@ Json show(const Runtime& runtime, const command::Show& question, const Connector
     if (subject == "SENSORS") return show_sensors(runtime, question.name);
     if (subject == "MODELS") return show_models(runtime);
     if (subject == "MODEL") return show_model(runtime, question.name);
-    if (subject == "STREAMS") return show_streams(runtime);
+    if (subject == "STREAMS") return show_streams(runtime, connectors);
     if (subject == "QUERIES") return {{"rows", show_queries(runtime)}};
     if (subject == "TABLES") return {{"rows", show_tables(runtime)}};
     return {{"rows", connectors ? connectors(subject) : Json::array()}};

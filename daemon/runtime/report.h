@@ -9,7 +9,7 @@ namespace decant {
 
 using Json = nlohmann::ordered_json;
 
-// Gives the rows of SHOW SOURCES or SHOW SINKS, which a runtime knows nothing of.
+// Tells what a runtime knows nothing of: the rows of SOURCES and SINKS, and of STATE what is `synced`, and any `fault`.
 using ConnectorReport = std::function<Json(const std::string& subject)>;
 
 // Applies a command, and gives its reply.

@@ -3,33 +3,63 @@
 namespace decant {
 
 RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output,
-                           Ledger account, TuningContext& tuning)
+                           Ledger account, QueryContext& context, const SavedObject* saved)
     : spec(std::move(definition)),
       ledger(std::move(account)),
+      readers(context.is_daemon),
       publisher(std::move(output)),
-      pipeline(std::move(*Pipeline::instantiate(spec->plan, spec->plan->starting_parameters(), {}, readers, ledger))),
+      pipeline(make_pipeline(saved)),
       tuner(*pipeline, spec->goal, [this] { return publisher.now(); }),
-      tuning_(tuning) {
+      context_(context),
+      allowance_(*pipeline, ledger, context.is_daemon ? &context.stopwatch : nullptr) {
     publisher.follow(spec->plan);
+    publisher.retune(pipeline->parameters());
     readers.set_observer(&publisher);
+    if (saved != nullptr && saved->is_stopped) return;
     for (const Pipeline::Input& input : pipeline->branch_inputs())
-        inputs_.emplace_back(&sources(input.source), input.receiver);
-    inputs_.emplace_back(&sources(spec->source), static_cast<Receiver*>(this));
-    for (const auto& [source, input] : inputs_) source->add(*input);
+        inputs_.emplace_back(*this, sources(input.source), *input.receiver);
+    inputs_.emplace_back(*this, sources(spec->source), *pipeline);
+    for (Input& input : inputs_) input.source.add(input, saved == nullptr || !restored);
+}
+
+std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) {
+    if (saved != nullptr) {
+        auto revived = Pipeline::instantiate(spec->plan, {0, saved->parameters}, saved->snapshot, readers, ledger);
+        if (revived) return std::move(*revived);
+        restored = revived.error();
+    }
+    return std::move(*Pipeline::instantiate(spec->plan, spec->plan->starting_parameters(), {}, readers, ledger));
+}
+
+void RunningQuery::save(SavedObject& saved) {
+    saved.parameters = pipeline->parameters().values;
+    saved.snapshot = pipeline->snapshot();
+    saved.surroundings = snapshot_of(spec->statement, ledger, readers, publisher);
+    saved.is_stopped = inputs_.empty();
+}
+
+Status RunningQuery::finish_restoring(const SavedObject& saved) {
+    DECANT_TRY(restored);
+    return restore_from(saved.surroundings, spec->statement, ledger, readers, publisher);
 }
 
 void RunningQuery::stop() {
-    Progress last = inputs_.back().first->progress();
+    if (inputs_.empty()) return;
+    Progress last = inputs_.back().source.progress();
     last.flush = true;
     pipeline->advance(last);
-    for (const auto& [source, input] : inputs_) source->remove(*input);
+    for (Input& input : inputs_) input.source.remove(input);
+    inputs_.clear();
 }
 
-void RunningQuery::advance(const Progress& progress) {
-    pipeline->advance(progress);
-    if (progress.last) return;
-    if (tuning_.thread != nullptr) spare_ingest();
-    tuner.step(tuning_.mirror_bytes);
+void RunningQuery::Input::advance(const Progress& progress) {
+    query_.allowance_.advance(progress, pipeline_);
+    if (&pipeline_ == query_.pipeline.get() && !progress.last) query_.step_tuner();
+}
+
+void RunningQuery::step_tuner() {
+    if (context_.thread != nullptr) spare_ingest();
+    tuner.step(context_.mirror_bytes);
     tune();
 }
 
@@ -62,17 +92,33 @@ void RunningQuery::alter(const command::Alter& alter) {
     tune();
 }
 
+void RunningQuery::set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned) {
+    drop_round();
+    std::map<size_t, double> all;
+    std::vector<size_t> free;
+    for (size_t parameter = 0; parameter < values.size(); ++parameter) {
+        all[parameter] = values[parameter];
+        if (parameter >= pinned.size() || pinned[parameter] == 0) free.push_back(parameter);
+    }
+    tuner.pin(all, "restart");
+    tuner.free(free);
+    // The swap has been announced already, before the restart.
+    tuner.take_changes();
+    publisher.retune(pipeline->parameters());
+}
+
 void RunningQuery::tune() {
+    if (context_.is_recovering) return;
     if (job_ && job_->done) tuner.finish_round(std::move(std::exchange(job_, nullptr)->verdict));
     if (std::optional<Brief> brief = tuner.start_round()) {
-        if (tuning_.thread != nullptr)
-            tuning_.thread->submit(job_ = std::make_shared<TuningJob>(std::move(*brief)));
+        if (context_.thread != nullptr)
+            context_.thread->submit(job_ = std::make_shared<TuningJob>(std::move(*brief)));
         else
             tuner.finish_round(run_round(*brief, [] { return true; }));
     }
     const std::vector<Change> changes = tuner.take_changes();
     if (!changes.empty()) publisher.retune(pipeline->parameters());
-    for (const Change& change : changes) tuning_.changes.emplace_back(spec, change);
+    for (const Change& change : changes) context_.changes.emplace_back(spec, change);
 }
 
 }  // namespace decant

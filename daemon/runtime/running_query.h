@@ -1,40 +1,52 @@
 // A query while it runs. It holds references to its own parts, so it never moves.
 #pragma once
 
+#include "daemon/runtime/allowance.h"
 #include "daemon/runtime/fanout.h"
 #include "daemon/runtime/ledger.h"
 #include "daemon/runtime/publisher.h"
+#include "daemon/runtime/saved.h"
 #include "daemon/runtime/tuning_thread.h"
 #include "lang/binder.h"
 #include "optimizer/tuner.h"
 
 namespace decant {
 
-// What the queries of a runtime share for their tuning.
-struct TuningContext {
+// What the queries of a runtime share.
+struct QueryContext {
     TuningThread* thread = nullptr;              // With none, a round runs at once, inside the event that made it due.
     size_t mirror_bytes = limits::mirror_bytes;  // For each query.
     std::vector<std::pair<std::shared_ptr<const QuerySpec>, Change>> changes{};  // On their way to sys.tuning.
+    bool is_daemon = false;
+    bool is_recovering = false;  // The log says when to swap.
+    Stopwatch stopwatch{};
 };
 
-class RunningQuery final : private Receiver {
+class RunningQuery final {
 public:
     using Sources = std::function<Fanout&(const std::string& name)>;
 
-    // Its sources must outlive it, or it must be stopped first. So must `tuning`.
+    // Its sources must outlive it, or it must be stopped first. So must `context`. `saved` may be null.
     RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output, Ledger account,
-                 TuningContext& tuning);
+                 QueryContext& context, const SavedObject* saved);
     RunningQuery(const RunningQuery&) = delete;
     RunningQuery& operator=(const RunningQuery&) = delete;
-    ~RunningQuery() override { drop_round(); }
+    ~RunningQuery() { drop_round(); }
 
     // Closes its open windows, and stops reading.
     void stop();
     void alter(const command::Alter& alter);
+    // As they were before a restart. They must be valid.
+    void set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned);
     // Takes the verdict of a round that has ended, and starts one that is due.
     void tune();
 
+    void save(SavedObject& saved);
+    // Of what it was made from, once its sinks have been added. Fails if its pipeline had to start afresh.
+    Status finish_restoring(const SavedObject& saved);
+
     std::shared_ptr<const QuerySpec> spec;
+    Status restored = Ok{};
     Ledger ledger;
     Fanout readers;
     Publisher publisher;
@@ -43,18 +55,34 @@ public:
     std::vector<std::vector<double>> shown_front;  // What PICK picks from.
 
 private:
-    void push(const Batch& batch) override { pipeline->push(batch); }
-    void advance(const Progress& progress) override;
-    [[nodiscard]] Time oldest_usable() const override { return pipeline->oldest_usable(); }
-    [[nodiscard]] Time next_call() const override { return pipeline->next_call(); }
+    // Where the rows of one source come in.
+    class Input final : public Receiver {
+    public:
+        Input(RunningQuery& query, Fanout& from, Pipeline& to) : source(from), query_(query), pipeline_(to) {}
+
+        void push(const Batch& batch) override { query_.allowance_.push(batch, pipeline_); }
+        void advance(const Progress& progress) override;
+        [[nodiscard]] Time oldest_usable() const override { return pipeline_.oldest_usable(); }
+        [[nodiscard]] Time next_call() const override { return pipeline_.next_call(); }
+
+        Fanout& source;
+
+    private:
+        RunningQuery& query_;
+        Pipeline& pipeline_;
+    };
+
+    std::unique_ptr<Pipeline> make_pipeline(const SavedObject* saved);
+    void step_tuner();
     void spare_ingest();
     void drop_round();
 
-    TuningContext& tuning_;
+    QueryContext& context_;
+    Allowance allowance_;
     std::shared_ptr<TuningJob> job_;
     uint64_t rows_copied_ = 0;
     std::chrono::steady_clock::time_point copied_by_;
-    std::vector<std::pair<Fanout*, Receiver*>> inputs_;  // That of its FROM is the last.
+    std::deque<Input> inputs_;  // That of its FROM is the last. None once it is stopped.
 };
 
 }  // namespace decant

@@ -2,9 +2,11 @@
 
 namespace decant {
 
-RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects)
+RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects,
+                             bool keeps_recent_rows)
     : inlet(spec),
       ledger(spec->name, "", rejects),
+      readers(keeps_recent_rows),
       health(*spec, readers, ledger),
       gate(*spec, health, ledger),
       publisher(plain_plan(*spec), wall) {
@@ -16,6 +18,16 @@ void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, con
     if (tail_) return;
     tail_ = std::move(*Pipeline::instantiate(plain_plan(*spec()), {}, {}, publisher, tail_ledger_));
     readers.set_observer(tail_.get());
+}
+
+void RunningStream::save(SavedObject& saved) {
+    saved.snapshot = gate.snapshot();
+    saved.surroundings = snapshot_of(spec()->statement, ledger, readers, health);
+}
+
+Status RunningStream::restore(const SavedObject& saved) {
+    DECANT_TRY(gate.restore(saved.snapshot));
+    return restore_from(saved.surroundings, spec()->statement, ledger, readers, health);
 }
 
 void RunningStream::drop_idle_tail() {

@@ -6,6 +6,7 @@
 #include "daemon/runtime/fanout.h"
 #include "daemon/runtime/ledger.h"
 #include "daemon/runtime/publisher.h"
+#include "daemon/runtime/saved.h"
 #include "engine/exec/gate.h"
 #include "engine/exec/health.h"
 #include "engine/exec/pipeline.h"
@@ -15,13 +16,20 @@ namespace decant {
 
 class RunningStream {
 public:
-    RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects);
+    RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects,
+                  bool keeps_recent_rows);
 
     [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return inlet.spec(); }
     void subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options);
     // Stops giving readings their quality once nobody tails the stream itself.
     void drop_idle_tail();
     [[nodiscard]] bool is_read() const { return readers.has_readers() || tail_ != nullptr; }
+
+    [[nodiscard]] uint64_t received() const { return gate.accepted() + ledger.total(); }
+
+    void save(SavedObject& saved);
+    // Only for one that has seen nothing yet.
+    Status restore(const SavedObject& saved);
 
     Inlet inlet;
     Ledger ledger;

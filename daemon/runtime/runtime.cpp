@@ -16,8 +16,6 @@ constexpr std::string_view rejects_statement =
 constexpr std::string_view tuning_statement =
     "CREATE STREAM sys.tuning (query KEY, parameter KEY, old TEXT, new TEXT, value REAL, cause TEXT, detail TEXT) "
     "LATENESS 0;";
-// Names of streams that do not exist come from outside, and must not fill the table of keys.
-constexpr size_t most_reject_keys = limits::sensors / 2;
 
 EncodeOptions named(EncodeOptions options, const std::string& name) {
     if (options.measurement.empty()) options.measurement = name;
@@ -26,7 +24,8 @@ EncodeOptions named(EncodeOptions options, const std::string& name) {
 
 }  // namespace
 
-Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)), tuning_{options_.tuning_thread} {
+Runtime::Runtime(RuntimeOptions options)
+    : options_(std::move(options)), context_{.thread = options_.tuning_thread, .is_daemon = options_.is_daemon} {
     StreamSpec health = *bind_built_in_stream(health_statement);
     health.schema.fields.back().type = Type::time;  // CREATE STREAM has no words for a second time.
     run(command::CreateStream{std::make_shared<StreamSpec>(health)});
@@ -36,7 +35,13 @@ Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)), tuning_
 }
 
 Result<std::vector<Command>> Runtime::bind(std::string_view script, Sender sender) const {
-    Environment environment{cleaning_registry(), options_.read_file, std::nullopt, options_.replay, check_satisfiable};
+    return bind(script, sender, options_.read_file);
+}
+
+Result<std::vector<Command>> Runtime::bind(
+    std::string_view script, Sender sender,
+    const std::function<Result<std::string>(const std::string& path)>& read_file) const {
+    Environment environment{cleaning_registry(), read_file, std::nullopt, options_.replay, check_satisfiable};
     environment.make_fit_store = [this] { return std::make_shared<FitTimeline>(options_.fitting_thread); };
     environment.front_of = [this](const QuerySpec& spec) {
         const auto running = queries_.find(spec.name);
@@ -54,8 +59,58 @@ Result<std::vector<Command>> Runtime::bind(std::string_view script, Sender sende
 
 void Runtime::apply(const Command& command) {
     std::visit([&](const auto& alternative) { run(alternative); }, command);
+    if (recorder_ != nullptr) record(command);
     share_mirror_memory();
     publish_events();
+}
+
+void Runtime::record(const Command& command) {
+    const Time wall = options_.wall();
+    const auto created = [&](const std::string& name) { recorder_->creation(catalog_.definition_of(name), wall); };
+    if (const auto* create = std::get_if<command::CreateStream>(&command)) created(create->stream->name);
+    if (const auto* create = std::get_if<command::CreateTable>(&command)) created(create->table->name);
+    if (const auto* create = std::get_if<command::CreateModel>(&command)) created(create->model->model->name);
+    if (const auto* create = std::get_if<command::CreateQueries>(&command)) created(create->queries.front()->name);
+    if (const auto* drop = std::get_if<command::Drop>(&command)) recorder_->drop(drop->name, wall);
+    if (const auto* flush = std::get_if<command::Flush>(&command)) recorder_->flush(flush->stream, wall);
+}
+
+Status Runtime::define(const Definition& definition) {
+    constexpr std::string_view plain = "CREATE QUERY";
+    std::string statement = definition.statement;
+    if (statement.starts_with(plain) && queries_.contains(definition.name))
+        statement.replace(0, plain.size(), "CREATE OR REPLACE QUERY");
+    DECANT_LET(commands, bind(statement, Sender::script, [&](const std::string& /*path*/) { return definition.file; }));
+    for (const Command& command : commands) apply(command);
+    return Ok{};
+}
+
+void Runtime::retire(const std::string& name) {
+    if (const auto found = queries_.find(name); found != queries_.end()) {
+        RunningQuery& query = *found->second;
+        query.stop();
+        remove_sinks(query);
+        retired_.emplace(name, std::exchange(query.publisher, Publisher(query.spec->plan, options_.wall)));
+    }
+    apply(command::Drop{name});
+}
+
+void Runtime::dismiss_subscribers() {
+    for (auto& [name, publisher] : std::exchange(retired_, {})) publisher.end();
+}
+
+void Runtime::set_sinks(ByName<Sink> sinks) {
+    const auto stays = [&](const std::string& name) { return sinks.at(name) == options_.sinks->at(name); };
+    std::vector<RunningQuery*> moved;
+    for (const auto& [name, query] : queries_)
+        if (!std::ranges::all_of(query->spec->sinks, stays)) remove_sinks(*moved.emplace_back(query.get()));
+    options_.sinks = std::move(sinks);
+    for (RunningQuery* query : moved) add_sinks(*query);
+}
+
+void Runtime::set_mirror_bytes(size_t bytes) {
+    options_.mirror_bytes = bytes;
+    share_mirror_memory();
 }
 
 Result<std::vector<Command>> Runtime::execute(std::string_view script) {
@@ -67,8 +122,8 @@ Result<std::vector<Command>> Runtime::execute(std::string_view script) {
 void Runtime::run(const command::CreateStream& create) {
     const std::string& name = create.stream->name;
     catalog_.streams[name] = create.stream;
-    streams_[name] =
-        std::make_unique<RunningStream>(create.stream, options_.wall, is_built_in(name) ? nullptr : &rejects_);
+    streams_[name] = std::make_unique<RunningStream>(create.stream, options_.wall,
+                                                     is_built_in(name) ? nullptr : &rejects_, options_.is_daemon);
 }
 
 void Runtime::run(const command::CreateTable& create) {
@@ -93,8 +148,9 @@ void Runtime::run(const command::CreateModel& create) {
     if (!spec) return;
     Ledger ledger(catalog_.stream_of(*spec), name,
                   catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
-    trainings_[name] = std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this),
-                                                      Publisher(spec->plan, options_.wall), std::move(ledger), tuning_);
+    trainings_[name] =
+        std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this),
+                                       Publisher(spec->plan, options_.wall), std::move(ledger), context_, reviving_);
 }
 
 void Runtime::end_training(const std::string& model) {
@@ -104,9 +160,9 @@ void Runtime::end_training(const std::string& model) {
 
 void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
     std::unique_ptr<RunningQuery>& query = queries_[spec->name];
+    if (query) remove_sinks(*query);
     Publisher publisher = query ? std::move(query->publisher) : Publisher(spec->plan, options_.wall);
-    if (query && options_.sinks)
-        for (const std::string& sink : query->spec->sinks) publisher.remove(options_.sinks->at(sink).subscriber);
+    if (const auto retired = retired_.extract(spec->name)) publisher = std::move(retired.mapped());
 
     catalog_.queries[spec->name] = spec;
 
@@ -114,12 +170,21 @@ void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
     Ledger ledger(catalog_.stream_of(*spec), spec->name,
                   catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
     query = std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this), std::move(publisher),
-                                           std::move(ledger), tuning_);
+                                           std::move(ledger), context_, reviving_);
+    add_sinks(*query);
+}
+
+void Runtime::add_sinks(RunningQuery& query) const {
     if (!options_.sinks) return;
-    for (const std::string& name : spec->sinks) {
+    for (const std::string& name : query.spec->sinks) {
         const Sink& sink = options_.sinks->at(name);
-        query->publisher.add(sink.subscriber, named(sink.options, spec->name));
+        query.publisher.add(sink.subscriber, named(sink.options, query.spec->name));
     }
+}
+
+void Runtime::remove_sinks(RunningQuery& query) const {
+    if (!options_.sinks) return;
+    for (const std::string& name : query.spec->sinks) query.publisher.remove(options_.sinks->at(name).subscriber);
 }
 
 Fanout& Runtime::readers_of(const std::string& name) {
@@ -134,7 +199,7 @@ void Runtime::run(const command::Alter& alter) {
 void Runtime::share_mirror_memory() {
     const auto mirrors =
         std::ranges::count_if(queries_, [](const auto& query) { return query.second->tuner.mirror() != nullptr; });
-    tuning_.mirror_bytes =
+    context_.mirror_bytes =
         std::min(limits::mirror_bytes, options_.mirror_bytes / std::max<size_t>(1, static_cast<size_t>(mirrors)));
 }
 
@@ -169,6 +234,32 @@ void Runtime::subscribe(const std::string& name, const std::shared_ptr<Subscribe
     publish_events();
 }
 
+std::optional<Time> Runtime::start_of(const command::Tail& tail) const {
+    if (!tail.since_ago) return tail.since;
+    const auto query = catalog_.queries.find(tail.name);
+    const RunningStream& stream =
+        *streams_.at(query != catalog_.queries.end() ? catalog_.stream_of(*query->second) : tail.name);
+    const Time watermark = stream.gate.progress().watermark;
+    if (watermark == dawn) return dawn + 1;
+    return std::max(stream.gate.clock(), watermark + stream.spec()->timing.lateness) - *tail.since_ago;
+}
+
+void Runtime::subscribe(const command::Tail& tail, const std::shared_ptr<Subscriber>& subscriber) {
+    if (const std::optional<Time> since = start_of(tail)) {
+        const bool is_query = queries_.contains(tail.name);
+        const auto plan = is_query ? catalog_.queries.at(tail.name)->plan : plain_plan(*catalog_.streams.at(tail.name));
+        Publisher publisher(plan, options_.wall);
+        publisher.add(subscriber, named(tail.options, catalog_.definition_of(tail.name).name));
+        Ledger unheard("", "", nullptr);
+        // A stream's readings get their quality on the way out.
+        const auto measuring = is_query ? nullptr : std::move(*Pipeline::instantiate(plan, {}, {}, publisher, unheard));
+        Receiver& output = is_query ? static_cast<Receiver&>(publisher) : *measuring;
+        readers_of(tail.name).recent().replay(*since, [&](const Batch& rows) { output.push(rows); });
+        output.advance({.flush = true});
+    }
+    subscribe(tail.name, subscriber, tail.options);
+}
+
 Inlet* Runtime::inlet(std::string_view stream) {
     const auto found = streams_.find(stream);
     return found == streams_.end() || is_built_in(stream) ? nullptr : &found->second->inlet;
@@ -176,74 +267,20 @@ Inlet* Runtime::inlet(std::string_view stream) {
 
 void Runtime::push(std::string_view stream, const Batch& batch) {
     Gate& gate = streams_.find(stream)->second->gate;
-    gate.push(batch, options_.wall());
+    const Time wall = options_.wall();
+    if (recorder_ != nullptr) recorder_->readings(stream, batch, wall);
+    gate.push(batch, wall);
     newest_reading_ = std::max(newest_reading_, gate.clock());
     publish_events();
 }
 
 void Runtime::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
+    if (raw.size() > greeting.size() && same_name(raw.substr(0, greeting.size()), greeting))
+        return reject_line(stream, {problem.reason, "AUTH belongs on the first line of a TCP connection"}, "AUTH");
+    if (recorder_ != nullptr) recorder_->bad_line(stream, problem, raw, options_.wall());
     Ledger& ledger = inlet(stream) != nullptr ? streams_.find(stream)->second->ledger : unclaimed_;
     ledger.reject_line(stream, problem, raw);
     if (rejects_.entries.size() >= limits::batch_rows) publish_events();
-}
-
-// With no wall clock, the readings say what time it is.
-Time Runtime::reject_time() const {
-    const Time wall = options_.wall();
-    if (wall != dawn) return wall;
-    return newest_reading_ != dawn ? newest_reading_ : 0;
-}
-
-void Runtime::publish_changes() {
-    RunningStream& stream = *streams_.find(tuning_stream)->second;
-    Batch batch(stream.spec()->schema, std::make_shared<KeyTable>());
-    const Time wall = options_.wall();
-    for (const auto& [query, change] : std::exchange(tuning_.changes, {})) {
-        const Tunable& tunable = query->plan->tunables[change.parameter];
-        const Time on_stream = change.time != dawn ? change.time + query->plan->input.timing.lateness : reject_time();
-        newest_change_ = wall != dawn ? wall : std::max(newest_change_, on_stream);
-        std::string key;
-        append_key_part(key, query->name);
-        append_key_part(key, tunable.name);
-        batch.start_row(newest_change_, batch.keys->intern(key), RowState::kept, {});
-        batch.columns[0].texts.push_back(tunable.text(change.from));
-        batch.columns[1].texts.push_back(tunable.text(change.to));
-        batch.columns[2].reals.push_back(tunable.unit == Tunable::Unit::nanoseconds ? change.to / second : change.to);
-        batch.columns[3].texts.push_back(change.cause);
-        batch.columns[4].texts.push_back(change.detail);
-    }
-    stream.gate.push(batch, wall);
-}
-
-void Runtime::publish_health() {
-    RunningStream& stream = *streams_.find(health_stream)->second;
-    Batch batch(stream.spec()->schema, std::make_shared<KeyTable>());
-    std::vector<RejectQueue::Notice> notices = std::exchange(rejects_.notices, {});
-    std::erase_if(notices, [](const RejectQueue::Notice& notice) { return is_built_in(notice.stream); });
-    health_.post(std::move(notices), options_.wall(), batch);
-    if (stream.is_read() && !batch.empty()) stream.gate.push(batch, options_.wall());
-}
-
-void Runtime::publish_events() {
-    if (!rejects_.notices.empty()) publish_health();
-    if (!tuning_.changes.empty()) publish_changes();
-    rejects_.wanted = reject_stream_->is_read();
-    if (rejects_.entries.empty()) return;
-    const Time now = reject_time();
-    Batch batch(reject_stream_->spec()->schema, std::make_shared<KeyTable>());
-    const bool crowded = reject_stream_->gate.sensors() >= most_reject_keys;
-    for (const RejectQueue::Entry& entry : std::exchange(rejects_.entries, {})) {
-        constexpr size_t longest_name = 100;
-        std::string key;
-        if (!crowded || streams_.contains(entry.stream)) append_as_utf8(key, entry.stream.substr(0, longest_name));
-        std::ranges::replace(key, '\0', ' ');
-        append_key_part(key += '\0', reason_name(entry.reason));
-        batch.start_row(now, batch.keys->intern(key), RowState::kept, {});
-        batch.columns[0].texts.push_back(entry.query.empty() ? std::string_view() : entry.query);
-        batch.columns[1].texts.push_back(entry.detail);
-        batch.columns[2].texts.push_back(entry.raw);
-    }
-    reject_stream_->gate.push(batch, options_.wall());
 }
 
 // Rows that wait for a fit.
@@ -255,6 +292,7 @@ void Runtime::poll() {
 
 void Runtime::tick(bool input_waiting) {
     const Time wall = options_.wall();
+    if (recorder_ != nullptr) recorder_->tick(wall, input_waiting);
     for (const auto& [name, stream] : streams_) {
         stream->gate.tick(wall, input_waiting);
         stream->drop_idle_tail();

@@ -6,6 +6,7 @@
 
 #include "daemon/runtime/fit_timeline.h"
 #include "daemon/runtime/health_board.h"
+#include "daemon/runtime/recorder.h"
 #include "daemon/runtime/running_query.h"
 #include "daemon/runtime/running_stream.h"
 #include "engine/format/decoder.h"
@@ -16,9 +17,14 @@ namespace decant {
 constexpr std::string_view rejects_stream = "sys.rejects";
 constexpr std::string_view tuning_stream = "sys.tuning";
 
+// How a line that holds a token starts.
+constexpr std::string_view greeting = "AUTH '";
+
 struct Sink {
     EncodeOptions options;
     std::shared_ptr<Subscriber> subscriber;
+
+    bool operator==(const Sink&) const = default;
 };
 
 struct RuntimeOptions {
@@ -30,6 +36,7 @@ struct RuntimeOptions {
     size_t mirror_bytes = limits::all_mirrors_bytes;  // For all queries together.
     FittingThread* fitting_thread = nullptr;          // With none, models are fitted in the caller's thread.
     std::function<Status(const std::string& path, std::string_view content)> write_file{};
+    bool is_daemon = false;  // Queries have an allowance, and recent rows are kept.
 };
 
 inline const FitTimeline& timeline_of(const ModelSpec& spec) {
@@ -47,8 +54,34 @@ public:
     // Both of the above.
     Result<std::vector<Command>> execute(std::string_view script);
 
+    // Creates an object, or replaces a query.
+    Status define(const Definition& definition);
+    // Drops an object. If a query of its name is created before `dismiss_subscribers`, that gets its subscribers.
+    void retire(const std::string& name);
+    void dismiss_subscribers();
+    // Every sink that a query names must be among them.
+    void set_sinks(ByName<Sink> sinks);
+    void set_mirror_bytes(size_t bytes);
+
+    // Between events. It waits for fits that are under way.
+    [[nodiscard]] SavedRuntime save();
+    // Only for a runtime that has seen nothing yet. Gives a line for each object that is lost or starts afresh.
+    std::vector<std::string> restore(const SavedRuntime& saved);
+    // While a log is replayed, no query tunes itself.
+    void set_recovering(bool is_recovering) { context_.is_recovering = is_recovering; }
+    // Null: none.
+    void record_to(Recorder* recorder) { recorder_ = recorder; }
+
     // `name` is a stream or a query. The subscriber leaves by being destroyed.
     void subscribe(const std::string& name, const std::shared_ptr<Subscriber>& subscriber, EncodeOptions options);
+
+    // With SINCE it first gets the rows that are still kept.
+    void subscribe(const command::Tail& tail, const std::shared_ptr<Subscriber>& subscriber);
+    // What its SINCE means now.
+    [[nodiscard]] std::optional<Time> start_of(const command::Tail& tail) const;
+    [[nodiscard]] bool has_rows_since(const std::string& name, Time time) {
+        return readers_of(name).recent().has_all_since(time);
+    }
 
     Inlet* inlet(std::string_view stream) override;
     void take(const Inlet& inlet, const Batch& rows) override { push(inlet.spec()->name, rows); }
@@ -87,6 +120,13 @@ private:
     void run(const command::Flush& flush);
     void run(const auto& /*question*/) {}
 
+    [[nodiscard]] Result<std::vector<Command>> bind(
+        std::string_view script, Sender sender,
+        const std::function<Result<std::string>(const std::string& path)>& read_file) const;
+    void record(const Command& command);
+    Status revive(const SavedObject& saved);
+    void add_sinks(RunningQuery& query) const;
+    void remove_sinks(RunningQuery& query) const;
     void start_query(const std::shared_ptr<const QuerySpec>& spec);
     Fanout& readers_of(const std::string& name);
     [[nodiscard]] Time reject_time() const;
@@ -99,11 +139,14 @@ private:
     Catalog catalog_;
     RejectQueue rejects_;
     HealthBoard health_;
-    TuningContext tuning_;
+    QueryContext context_;
     Ledger unclaimed_{"", "", &rejects_};
     ByName<std::unique_ptr<RunningStream>> streams_;
     ByName<std::unique_ptr<RunningQuery>> queries_;
     ByName<std::unique_ptr<RunningQuery>> trainings_;
+    ByName<Publisher> retired_;
+    const SavedObject* reviving_ = nullptr;
+    Recorder* recorder_ = nullptr;
     RunningStream* reject_stream_ = nullptr;
     Time newest_change_ = dawn;
     Time newest_reading_ = dawn;

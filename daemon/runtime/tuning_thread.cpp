@@ -3,17 +3,13 @@
 #include <ctime>
 #include <pthread.h>
 
+#include "daemon/runtime/cpu_time.h"
+
 namespace decant {
 namespace {
 
 using std::chrono::nanoseconds;
 using std::chrono::steady_clock;
-
-nanoseconds cpu_time_of_thread() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
-}
 
 }  // namespace
 
@@ -60,7 +56,7 @@ bool TuningThread::breathe(const TuningJob& job) {
     const nanoseconds used = cpu_time_of_thread() - cpu_paid_;
     cpu_paid_ += used;
     free_at_ = std::max(free_at_, steady_clock::now() - used - burst) +
-               std::chrono::duration_cast<nanoseconds>(used / cpu_share_);
+               std::chrono::duration_cast<nanoseconds>(used / cpu_share_.load());
     std::unique_lock lock(mutex_);
     changed_.wait_until(lock, free_at_, [&] { return stopping_ || job.cancelled; });
     return !stopping_ && !job.cancelled;

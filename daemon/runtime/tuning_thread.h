@@ -29,13 +29,14 @@ public:
 
     // A query has one job at a time, which limits the queue. The thread starts with the first.
     void submit(const std::shared_ptr<TuningJob>& job);
+    void set_share(double cpu_share) { cpu_share_ = cpu_share; }
 
 private:
     void work();
     // Sleeps until the CPU time that it has used is within its share. False if the job is no longer wanted.
     bool breathe(const TuningJob& job);
 
-    double cpu_share_;
+    std::atomic<double> cpu_share_;
     std::mutex mutex_;
     std::condition_variable changed_;
     std::deque<std::weak_ptr<TuningJob>> queue_;

@@ -13,12 +13,6 @@ std::string text_of(const Syntax& node, std::string_view script) {
     return normal_form(script.substr(node.span.offset, node.span.length));
 }
 
-std::string quoted(const std::string& name) {
-    std::string text = "\"";
-    for (const char c : name) text.append(c == '"' ? 2 : 1, c);
-    return text + '"';
-}
-
 // The name that a CREATE, an ALTER or a DROP is about; else empty.
 std::string subject_of(const Syntax& statement) {
     if (statement.is("CREATE")) return lower(statement[0][0].text);
@@ -56,6 +50,17 @@ Status run(Runtime& runtime, const std::string& script) {
     return Ok{};
 }
 
+Status resume_fits(Runtime& runtime, const std::string& name, const KeptObject& object) {
+    if (!runtime.trainings().contains(name) || object.fits.empty()) return Ok{};
+    Model stored{name, {}, {}, {}, runtime.catalog().models.at(name)->model->fits};
+    DECANT_TRY(load_model(stored, object.fits));
+    if (is_fitted_for_good(object))
+        runtime.end_training(name);
+    else
+        stored.fits->settle(dawn);
+    return Ok{};
+}
+
 }  // namespace
 
 Status Keeper::open(const std::filesystem::path& folder) {
@@ -66,105 +71,111 @@ Status Keeper::open(const std::filesystem::path& folder) {
     return Ok{};
 }
 
-Result<std::string> Keeper::read_file(const std::string& path) const {
-    return served_ ? *served_ : files_(path);
+void Keeper::read_scripts(const std::vector<std::string>& scripts) {
+    scripts_.clear();
+    for (const std::string& script : scripts) {
+        const auto statements = parse_script(script);
+        for (const Syntax& statement : *statements) {
+            const std::string name = subject_of(statement);
+            if (name.empty()) continue;
+            Scripted& scripted = scripts_[name];
+            scripted.text += text_of(statement, script) + ';';
+            if (statement.is("ALTER QUERY"))
+                scripted.alterations.push_back(text_of(statement, script));
+            else
+                scripted.alterations.clear();
+        }
+    }
 }
 
-void Keeper::note_start_script(std::string_view script) {
-    const auto statements = parse_script(script);
-    for (const Syntax& statement : *statements)
-        if (const std::string name = subject_of(statement); !name.empty())
-            scripts_[name] += text_of(statement, script) + ';';
-}
-
-void Keeper::drop_redefined(Runtime& runtime) const {
+void Keeper::drop_redefined(Runtime& draft) const {
     std::vector<std::string> names;
     for (const auto& [name, object] : objects_)
-        if (object.is_redefined && !runtime.catalog().kind_of(name).empty()) names.push_back(name);
+        if (object.is_redefined && !draft.catalog().kind_of(name).empty()) names.push_back(name);
     // A query that others read stays, and is replaced.
     const auto drop = [&](const std::string& name) {
-        return run(runtime, fmt::format("DROP {} {};", runtime.catalog().kind_of(name), quoted(name)));
+        return run(draft, fmt::format("DROP {} {};", draft.catalog().kind_of(name), quoted_name(name)));
     };
     for (const auto& [name, fault] : in_any_order(names, drop))
         if (objects_.at(name).statement.empty()) spdlog::warn("{} was dropped, and is back: {}", name, fault);
 }
 
-Status Keeper::create(Runtime& runtime, const std::string& name, const KeptObject& object) {
-    if (folder_ && !object.file.empty()) {
-        DECANT_LET(content, folder_->read_copy(object.file));
-        served_ = content;
-    }
-    const Status created = run(runtime, object.statement);
-    served_.reset();
-    return created ? created : Error{created.error().code, name + ": " + created.error().text()};
-}
-
-Status Keeper::resume(Runtime& runtime, const std::string& name, const KeptObject& object) {
-    if (const auto spec = runtime.catalog().models.find(name);
-        spec != runtime.catalog().models.end() && !object.fits.empty()) {
-        Model stored{name, {}, {}, {}, spec->second->model->fits};
-        DECANT_TRY(load_model(stored, object.fits));
-        if (is_fitted_for_good(object))
-            runtime.end_training(name);
-        else
-            stored.fits->settle(dawn);
-    }
-    const auto query = runtime.queries().find(name);
-    if (query == runtime.queries().end()) return Ok{};
-    for (const auto& [keyword, clause] : object.clauses)
-        DECANT_TRY(run(runtime, fmt::format("ALTER QUERY {} {};", quoted(name), clause)));
-    Tuner& tuner = query->second->tuner;
-    if (query->second->spec->plan->validate({0, object.parameters}) &&
-        object.pinned.size() == object.parameters.size()) {
-        std::map<size_t, double> values;
-        std::vector<size_t> free;
-        for (size_t parameter = 0; parameter < object.parameters.size(); ++parameter) {
-            values[parameter] = object.parameters[parameter];
-            if (object.pinned[parameter] == 0) free.push_back(parameter);
-        }
-        tuner.pin(values, "restart");
-        tuner.free(free);
-    }
-    tuner.pause(object.is_paused);
-    return Ok{};
-}
-
-Status Keeper::restore(Runtime& runtime) {
-    if (!folder_) return Ok{};
-    // What the scripts now say otherwise, or no longer say, starts afresh.
-    std::erase_if(objects_, [&](const auto& object) { return object.second.script != scripts_[object.first]; });
-    drop_redefined(runtime);
+void Keeper::create_redefined(Runtime& draft) {
     std::vector<std::string> names;
     for (const auto& [name, object] : objects_)
         if (object.is_redefined && !object.statement.empty()) names.push_back(name);
-    for (const auto& [name, fault] :
-         in_any_order(names, [&](const std::string& name) { return create(runtime, name, objects_.at(name)); })) {
-        spdlog::warn("cannot bring back {}; it stays in the state folder until it is created anew", fault);
+    const auto create = [&](const std::string& name) -> Status {
+        const KeptObject& object = objects_.at(name);
+        DECANT_LET(file, folder_ && !object.file.empty() ? folder_->read_copy(object.file) : files_[name]);
+        return draft.define({name, object.statement, file});
+    };
+    dormant_.clear();
+    for (const auto& [name, fault] : in_any_order(names, create)) {
+        spdlog::warn("cannot bring back {}: {}; it is kept until it is created anew", name, fault);
         dormant_.insert(name);
     }
+}
+
+Status Keeper::resume(Runtime& runtime, const std::string& name, bool is_fresh) const {
+    const KeptObject& object = objects_.at(name);
+    if (is_fresh) DECANT_TRY(resume_fits(runtime, name, object));
+    if (!runtime.queries().contains(name)) return Ok{};
+    RunningQuery& query = *runtime.queries().at(name);
+    std::vector<double> values = query.pipeline->parameters().values;
+    if (!object.is_redefined && scripts_.contains(name))
+        for (const std::string& alteration : scripts_.at(name).alterations) {
+            // What is kept of the parameters is newer.
+            const bool sets = (*parse_script(alteration)).front().find("SET") != nullptr;
+            if (!sets || object.parameters.empty()) DECANT_TRY(run(runtime, alteration));
+        }
+    for (const auto& [keyword, clause] : object.clauses)
+        DECANT_TRY(run(runtime, fmt::format("ALTER QUERY {} {};", quoted_name(name), clause)));
+    if (object.parameters.empty()) return Ok{};
+    DECANT_TRY(query.spec->plan->validate({0, object.parameters}));
+    // The log knows better than the catalog what the tuner did last.
+    for (size_t i = 0; i < values.size(); ++i)
+        if (is_fresh || (i < object.pinned.size() && object.pinned[i] != 0)) values[i] = object.parameters[i];
+    query.set_parameters(values, object.pinned);
+    query.tuner.pause(object.is_paused);
+    return Ok{};
+}
+
+Status Keeper::adopt(const std::vector<std::string>& scripts, Runtime& draft, Runtime& live, bool recovered) {
+    if (!recovered) note_tuning(live);
+    read_scripts(scripts);
+    // What the scripts now say otherwise, or no longer say, starts afresh.
+    Names stale;
+    std::erase_if(objects_, [&](const auto& object) {
+        const auto& [name, kept] = object;
+        if (kept.script == (scripts_.contains(name) ? scripts_.at(name).text : "")) return false;
+        stale.insert(name);
+        return true;
+    });
+    drop_redefined(draft);
+    create_redefined(draft);
     // A fit means nothing once the rows that it was made from are defined otherwise.
     const auto is_new = [&](const auto& source) {
         return !is_built_in(source.first) && !objects_.contains(lower(source.first));
     };
-    for (const auto& [name, model] : runtime.catalog().models)
+    const Catalog& wanted = draft.catalog();
+    for (const auto& [name, model] : wanted.models)
         if (model->training && objects_.contains(lower(name)) &&
-            std::ranges::any_of(runtime.catalog().upstream_of(*model->training), is_new))
+            std::ranges::any_of(wanted.upstream_of(*model->training), is_new))
             objects_[lower(name)].fits.clear();
-    for (const auto& [name, object] : objects_)
-        if (const Status resumed = dormant_.contains(name) ? Ok{} : resume(runtime, name, object); !resumed)
+    for (const auto& [name, scripted] : scripts_)
+        if (!objects_.contains(name))
+            objects_[name] = {wanted.kind_of(name).empty() ? "" : wanted.definition_of(name).statement, scripted.text};
+
+    const Names fresh = reshape(live, wanted, stale);
+    for (const auto& [name, object] : objects_) {
+        if (dormant_.contains(name) || !(recovered || fresh.contains(name))) continue;
+        if (const Status resumed = resume(live, name, fresh.contains(name)); !resumed)
             spdlog::warn("{} runs as it was created: {}", name, resumed.error().text());
-    for (const auto& [name, script] : scripts_) {
-        if (script.empty() || objects_.contains(name)) continue;
-        objects_[name].script = script;
-        const auto model = runtime.catalog().models.find(name);
-        const auto query = runtime.catalog().queries.find(name);
-        if (model != runtime.catalog().models.end()) objects_[name].statement = model->second->statement;
-        if (query != runtime.catalog().queries.end()) objects_[name].statement = query->second->statement;
     }
-    return store(runtime);
+    return store(live);
 }
 
-Result<bool> Keeper::note(const Syntax& statement, std::string_view script) {
+Result<bool> Keeper::note(const Runtime& runtime, const Syntax& statement, std::string_view script) {
     const std::string name = subject_of(statement);
     if (name.empty()) return false;
     KeptObject& object = objects_[name];
@@ -187,23 +198,25 @@ Result<bool> Keeper::note(const Syntax& statement, std::string_view script) {
             return false;
     }
     object = {.statement = text, .script = object.script, .is_redefined = true};
+    files_.erase(name);
     if (text.empty() && object.script.empty()) objects_.erase(name);
-    if (text.empty() || !folder_) return true;
-    const Syntax& source =
-        statement[0].is("MODEL") && statement[0][1].is("FROM") ? statement[0][1][0] : statement[0][1];
-    if (source.kind != Syntax::Kind::string) return true;
-    DECANT_LET(content, files_(source.text));
+    if (text.empty() || runtime.catalog().kind_of(name).empty()) return true;
+    const std::string content = runtime.catalog().definition_of(name).file;
+    if (content.empty()) return true;
+    // Until there is a copy, if there ever is.
+    files_[name] = content;
+    if (!folder_) return true;
     DECANT_LET(copy, folder_->keep_copy(content));
+    files_.erase(name);
     object.file = copy;
     return true;
 }
 
-Status Keeper::keep(const Runtime& runtime, std::string_view script) {
-    if (!folder_) return Ok{};
+Result<bool> Keeper::keep(const Runtime& runtime, std::string_view script) {
     DECANT_LET(statements, parse_script(script));
     bool has_changed = false;
     for (const Syntax& statement : statements) {
-        DECANT_LET(changes, note(statement, script));
+        DECANT_LET(changes, note(runtime, statement, script));
         has_changed = has_changed || changes;
         // Those that read a replaced query have started afresh too.
         for (const auto& [name, query] : runtime.catalog().queries)
@@ -211,11 +224,11 @@ Status Keeper::keep(const Runtime& runtime, std::string_view script) {
                 runtime.catalog().upstream_of(*query).contains(subject_of(statement)))
                 objects_[lower(name)].clauses.clear();
     }
-    return has_changed ? store(runtime) : Ok{};
+    if (has_changed) DECANT_TRY(store(runtime));
+    return has_changed;
 }
 
-Status Keeper::store(const Runtime& runtime) {
-    if (!folder_) return Ok{};
+void Keeper::note_tuning(const Runtime& runtime) {
     for (const auto& [name, query] : runtime.queries()) {
         KeptObject& object = objects_[lower(name)];
         object.parameters = query->pipeline->parameters().values;
@@ -229,6 +242,11 @@ Status Keeper::store(const Runtime& runtime) {
             if (state.fit && spec->training) fits[key] = state.fit;
         objects_[lower(name)].fits = fits.empty() ? "" : save_model(*spec->model, fits);
     }
+}
+
+Status Keeper::store(const Runtime& runtime) {
+    if (!folder_) return Ok{};
+    note_tuning(runtime);
     return folder_->store(objects_);
 }
 

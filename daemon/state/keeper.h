@@ -1,8 +1,8 @@
-// Keeps a runtime's definitions, requirements, tuned parameters and fits in the state folder, and brings them back.
+// Knows what is to run: what the config's scripts say, and what clients have said since. With a state folder it keeps
+// that across restarts, with requirements, tuned parameters and fits.
 #pragma once
 
-#include "daemon/connect/files.h"
-#include "daemon/runtime/runtime.h"
+#include "daemon/runtime/reshape.h"
 #include "daemon/state/state_folder.h"
 #include "lang/syntax.h"
 
@@ -10,36 +10,37 @@ namespace decant {
 
 class Keeper {
 public:
-    // `files` reads what statements name.
-    explicit Keeper(TableReader files) : files_(std::move(files)) {}
-
-    // Until this, it keeps nothing.
     Status open(const std::filesystem::path& folder);
-    // For the runtime.
-    [[nodiscard]] Result<std::string> read_file(const std::string& path) const;
 
-    // One of the config's, which the runtime has just applied.
-    void note_start_script(std::string_view script);
-    // After those. What cannot be brought back is logged, and stays in the folder.
-    Status restore(Runtime& runtime);
-    // A client's, which the runtime has just applied. It is on the disk when this returns.
-    Status keep(const Runtime& runtime, std::string_view script);
+    // At the start, and at a reload. `draft` is a runtime of its own that has just run the config's `scripts`.
+    // `recovered` says that `live` came from a checkpoint. What cannot be brought back is logged, and stays kept.
+    Status adopt(const std::vector<std::string>& scripts, Runtime& draft, Runtime& live, bool recovered);
+
+    // A client's, which the runtime has just applied. It is on the disk when this returns. False if it changed nothing.
+    Result<bool> keep(const Runtime& runtime, std::string_view script);
     // With the parameters and fits as they are now.
     Status store(const Runtime& runtime);
 
 private:
-    // False if it changes nothing.
-    Result<bool> note(const Syntax& statement, std::string_view script);
-    void drop_redefined(Runtime& runtime) const;
-    Status create(Runtime& runtime, const std::string& name, const KeptObject& object);
-    static Status resume(Runtime& runtime, const std::string& name, const KeptObject& object);
+    // What the scripts say of one object.
+    struct Scripted {
+        std::string text;
+        std::vector<std::string> alterations;
+    };
 
-    TableReader files_;
+    void read_scripts(const std::vector<std::string>& scripts);
+    // False if it changes nothing.
+    Result<bool> note(const Runtime& runtime, const Syntax& statement, std::string_view script);
+    void note_tuning(const Runtime& runtime);
+    void drop_redefined(Runtime& draft) const;
+    void create_redefined(Runtime& draft);
+    Status resume(Runtime& runtime, const std::string& name, bool is_fresh) const;
+
     std::optional<StateFolder> folder_;
     KeptObjects objects_;
-    std::map<std::string, std::string> scripts_;  // What those of this start say, by object.
-    std::set<std::string> dormant_;               // Kept, and not running.
-    std::optional<std::string> served_;           // What any file has in it, while an object is restored.
+    std::map<std::string, Scripted> scripts_;
+    std::map<std::string, std::string> files_;  // What each object read, where there is no folder.
+    std::set<std::string> dormant_;             // Kept, and not running.
 };
 
 }  // namespace decant

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include "daemon/connect/files.h"
+#include "daemon/state/versioned.h"
 #include "engine/base/limits.h"
 
 namespace decant {
@@ -13,11 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint32_t catalog_version = 1;
 constexpr const char* newest = "catalog";
+constexpr Versioned catalog_format{newest, 1};
 constexpr const char* previous = "catalog.previous";
 constexpr std::string_view copy_prefix = "copy-";
-constexpr size_t most_bytes = limits::objects * limits::statement_bytes;
 
 std::string name_of_copy(std::string_view content) {
     boost::crc_optimal<64, 0x42F0'E1EB'A9EA'3693> crc;
@@ -27,6 +27,10 @@ std::string name_of_copy(std::string_view content) {
 
 }  // namespace
 
+Result<KeptObjects> decode_catalog(std::string_view bytes) {
+    return catalog_format.decode<KeptObjects>(bytes);
+}
+
 Result<StateFolder> StateFolder::open(const fs::path& path) {
     std::error_code ignored;
     fs::create_directories(path, ignored);
@@ -35,20 +39,18 @@ Result<StateFolder> StateFolder::open(const fs::path& path) {
     if (flock(lock.number(), LOCK_EX | LOCK_NB) != 0)
         return Error{"state_in_use", "another daemon has the state folder " + path.string(),
                      "give each a folder of its own"};
+    sync_folders_above(path / "lock");
+    // What a crash left half written.
+    for (fs::directory_iterator entry(path, ignored); entry != fs::directory_iterator(); entry.increment(ignored))
+        for (const std::string_view ours : {"catalog", "checkpoint-", "copy-"})
+            if (entry->path().extension() == ".part" && entry->path().filename().string().starts_with(ours))
+                unlink(entry->path().c_str());
     return StateFolder(path, std::move(lock));
 }
 
 Result<KeptObjects> StateFolder::load(const char* name) {
-    DECANT_LET(bytes, read_whole_file((path_ / name).string(), most_bytes));
-    DECANT_LET(archive, Archive::open(bytes, newest));
-    uint32_t version = 0;
-    archive(version);
-    if (version != catalog_version)
-        return Error{"later_version",
-                     fmt::format("it has version {}, and this Decant reads version {}", version, catalog_version)};
-    KeptObjects objects;
-    archive(objects);
-    DECANT_TRY(archive.finish());
+    DECANT_LET(bytes, read_own_file(path_ / name));
+    DECANT_LET(objects, decode_catalog(bytes));
     stored_ = bytes;
     return objects;
 }
@@ -60,8 +62,7 @@ Result<KeptObjects> StateFolder::load() {
     if (objects) return objects;
     const std::string fault = fmt::format("{} cannot be used: {}", (path_ / newest).string(), objects.error().message);
     // To go on without it would overwrite what a later version has stored.
-    if (objects.error().code == "later_version" || fault.find("unknown version") != std::string::npos)
-        return Error{"bad_state", fault};
+    if (objects.error().code == "later_version") return Error{"bad_state", fault};
     objects = load(previous);
     if (!objects) return Error{"bad_state", fault, "nor can the one before it; move the folder away to start afresh"};
     spdlog::warn("{}; the one before it is used, so the last change is lost", fault);
@@ -70,10 +71,7 @@ Result<KeptObjects> StateFolder::load() {
 }
 
 Status StateFolder::store(KeptObjects& objects) {
-    Archive archive;
-    uint32_t version = catalog_version;
-    archive(version, objects);
-    std::string bytes = archive.seal(newest);
+    std::string bytes = catalog_format.encode(objects);
     if (bytes == stored_ && is_sound_) return Ok{};
     DECANT_TRY(replace_file(path_ / previous, stored_.empty() ? bytes : stored_));
     DECANT_TRY(replace_file(path_ / newest, bytes));
@@ -83,7 +81,7 @@ Status StateFolder::store(KeptObjects& objects) {
     return Ok{};
 }
 
-// Copies that neither catalog names, and files that a crash left half written.
+// Copies that neither catalog names.
 void StateFolder::remove_leftovers(const KeptObjects& objects) const {
     std::error_code ignored;
     for (fs::directory_iterator entry(path_, ignored); entry != fs::directory_iterator(); entry.increment(ignored)) {
@@ -91,8 +89,7 @@ void StateFolder::remove_leftovers(const KeptObjects& objects) const {
         const bool is_named =
             stored_.find(name) != std::string::npos ||
             std::ranges::any_of(objects, [&](const auto& object) { return object.second.file == name; });
-        if ((name.starts_with(copy_prefix) && !is_named) || (name.starts_with(newest) && name.ends_with(".part")))
-            fs::remove(entry->path(), ignored);
+        if (name.starts_with(copy_prefix) && !is_named) fs::remove(entry->path(), ignored);
     }
 }
 
@@ -103,7 +100,7 @@ Result<std::string> StateFolder::keep_copy(std::string_view content) const {
 }
 
 Result<std::string> StateFolder::read_copy(const std::string& name) const {
-    DECANT_LET(content, read_whole_file((path_ / name).string(), limits::table_bytes));
+    DECANT_LET(content, read_own_file(path_ / name));
     if (name_of_copy(content) != name) return Error{"bad_state", (path_ / name).string() + " is damaged"};
     return content;
 }

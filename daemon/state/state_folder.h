@@ -29,6 +29,8 @@ struct KeptObject {
 // By their names, in small letters.
 using KeptObjects = std::map<std::string, KeptObject>;
 
+Result<KeptObjects> decode_catalog(std::string_view bytes);
+
 class StateFolder {
 public:
     // Fails if another daemon has it.

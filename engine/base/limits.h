@@ -1,4 +1,5 @@
 // The limit of every buffer and table. docs/limits.md says what happens at each; a test keeps the two in step.
+// Those that are not constant can be set, before anything runs.
 #pragma once
 
 #include <cstddef>
@@ -6,28 +7,29 @@
 namespace decant::limits {
 
 // Input
-constexpr size_t line_bytes = 1'048'576;
+inline size_t line_bytes = 1'048'576;
 constexpr size_t key_bytes = 1'024;
 constexpr size_t batch_rows = 4'096;
-constexpr size_t sensors = 200'000;
+inline size_t sensors = 200'000;
 constexpr size_t held_readings = 65'536;
 constexpr size_t unrecorded_rows = 65'536;
 constexpr size_t ignored_names = 32;
 constexpr size_t reject_text_bytes = 1'024;
 constexpr size_t lines_per_csv_row = 32;
-constexpr size_t sorted_readings = 100'000'000;
+constexpr size_t sorted_bytes = 67'108'864;
+constexpr size_t sorted_sensors = 10'000'000;
 constexpr size_t sorted_rejects = 100'000;
 
 // Statements
-constexpr size_t statement_bytes = 1'048'576;
-constexpr size_t nesting = 32;
+inline size_t statement_bytes = 1'048'576;
+inline size_t nesting = 32;
 constexpr size_t expression_terms = 1'000;
 constexpr size_t columns = 1'000;
 constexpr size_t stages = 100;
 constexpr size_t joins = 255;
 constexpr size_t goal_terms = 16;
 constexpr size_t query_depth = 16;
-constexpr size_t objects = 1'000;
+inline size_t objects = 1'000;
 constexpr size_t table_bytes = 67'108'864;
 constexpr size_t table_cells = 2'000'000;
 
@@ -45,6 +47,11 @@ constexpr size_t repair_rows = 255;
 constexpr size_t neighbours = 12;
 constexpr size_t presence_epochs = 256;
 
+// One query
+inline size_t query_bytes = 268'435'456;
+inline size_t reading_micros = 1'000;
+constexpr size_t recent_bytes = 524'288;
+
 // One model
 constexpr size_t predictors = 32;
 constexpr size_t predictor_levels = 32;
@@ -59,7 +66,7 @@ constexpr size_t front_points = 32;
 constexpr size_t proof_steps = 2'000;
 
 // Daemon
-constexpr size_t connections = 1'000;
+inline size_t connections = 1'000;
 constexpr size_t subscriber_bytes = 8'388'608;
 constexpr size_t all_subscribers_bytes = 134'217'728;
 constexpr size_t crowded_subscriber_bytes = 262'144;
@@ -68,5 +75,10 @@ constexpr size_t shown_sensors = 1'000;
 constexpr size_t datagram_queue_bytes = 8'388'608;
 constexpr size_t all_mirrors_bytes = 268'435'456;
 constexpr size_t sink_bytes = 33'554'432;
+constexpr size_t spool_bytes = 268'435'456;
+constexpr size_t log_bytes = 67'108'864;
+constexpr size_t unwritten_log_bytes = 33'554'432;
+constexpr size_t greeting_bytes = 4'096;
+constexpr size_t greeting_seconds = 10;
 
 }  // namespace decant::limits

@@ -102,6 +102,30 @@ void Batch::clear() {
     for (Column& column : columns) column.clear();
 }
 
+Batch Batch::blank() const {
+    return picked_from(*this, Range(0, 0));
+}
+
+void Batch::move_keys_to(const std::shared_ptr<KeyTable>& table) {
+    for (SensorId& sensor : sensors) sensor = table->intern(keys->key(sensor));
+    keys = table;
+}
+
+bool Batch::fits(const Schema& schema) const {
+    const auto is_whole = [&](const auto& series) { return series.fits(size()); };
+    bool fitting = sensors.size() == size() && states.size() == size() && columns.size() == schema.fields.size() &&
+                   std::ranges::all_of(states, [](RowState state) { return state <= RowState::unwanted; });
+    for (const auto& [series, part] : timing_parts) fitting = fitting && is_whole(this->*series);
+    for (size_t i = 0; fitting && i < columns.size(); ++i) {
+        const Column& column = columns[i];
+        const size_t values = column.type == Type::real ? column.reals.size() : column.ints.size();
+        fitting = column.type == schema.fields[i].type &&
+                  (column.type == Type::text ? column.texts.fits(size()) : values == size());
+        Quality::for_each_series([&](auto series) { fitting = fitting && is_whole(column.quality.*series); });
+    }
+    return fitting;
+}
+
 void Batch::persist(Archive& archive) {
     archive(times, sensors, states, columns);
     for (const auto& [series, part] : timing_parts) archive(this->*series);

@@ -73,7 +73,14 @@ struct Batch {
     void retain(std::span<const uint32_t> rows);
     void retain(size_t begin, size_t end);
     void clear();
+    // With the same columns and keys, and no rows.
+    [[nodiscard]] Batch blank() const;
 
+    // Moves the rows to another table, which must have room for their keys.
+    void move_keys_to(const std::shared_ptr<KeyTable>& table);
+
+    // For one that has been read: has it these columns, each with a value for every row?
+    [[nodiscard]] bool fits(const Schema& schema) const;
     // All but `keys`, which its owner persists.
     void persist(Archive& archive);
 };

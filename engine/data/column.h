@@ -1,6 +1,7 @@
 // The values of one field for the rows of a batch.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,13 @@ public:
         bytes_.clear();
         cells_.clear();
     }
+    [[nodiscard]] bool fits(size_t rows) const {
+        return size() == rows && std::ranges::all_of(cells_, [&](const Cell& cell) {
+                   return cell.length == null_length ||
+                          (cell.start <= bytes_.size() && cell.length <= bytes_.size() - cell.start);
+               });
+    }
+
     void persist(Archive& archive) { archive(bytes_, cells_); }
 
 private:

@@ -46,7 +46,8 @@ void KeyTable::sort(std::vector<SensorId>& ids) const {
 void KeyTable::persist(Archive& archive) {
     uint64_t count = entries_.size();
     archive(count, free_);
-    if (archive.reading()) entries_.resize(std::min<uint64_t>(count, limit_));
+    // They may be more than the limit, if that has been lowered since.
+    if (archive.reading()) entries_.resize(archive.plausible(count));
     for (SensorId id = 0; id < entries_.size(); ++id) {
         archive(entries_[id]);
         if (archive.reading() && entries_[id].used) ids_.emplace(entries_[id].key, id);

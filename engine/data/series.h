@@ -17,6 +17,8 @@ public:
     [[nodiscard]] bool uniform() const { return values_.empty(); }
     [[nodiscard]] bool is_all(const T& value) const { return uniform() && constant_ == value; }
 
+    [[nodiscard]] bool fits(size_t rows) const { return uniform() || values_.size() == rows; }
+
     void fill(const T& constant) {
         constant_ = constant;
         values_.clear();

@@ -17,6 +17,8 @@ struct Table {
 
     std::string name;
     std::vector<Column> columns;
+    std::string statement{};
+    std::string file{};  // What was in it.
 
     [[nodiscard]] size_t rows() const { return columns.front().cells.size(); }
 };

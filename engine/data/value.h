@@ -57,4 +57,8 @@ void append_number(std::string& out, double number);
 void append_number(std::string& out, int64_t number);
 std::string number_text(double number);
 
+constexpr double squared(double x) {
+    return x * x;
+}
+
 }  // namespace decant

@@ -27,12 +27,14 @@ public:
     // Refused if the proposal was made for another epoch than the present one.
     Status apply(const Parameters& proposal);
     [[nodiscard]] std::string snapshot();
+    // Of a snapshot, which is a measure of its memory.
+    [[nodiscard]] size_t state_bytes() const { return Archive::measure(*this); }
 
     [[nodiscard]] Time oldest_usable() const override;
     [[nodiscard]] Time next_call() const override;
     struct Input {
         std::string source;
-        Receiver* receiver;
+        Pipeline* receiver;
     };
     // Those of its JOINs. Where one stream feeds several inputs, these must get each event before the pipeline itself.
     [[nodiscard]] std::vector<Input> branch_inputs() const;
@@ -50,6 +52,8 @@ public:
     [[nodiscard]] const std::shared_ptr<const Plan>& plan() const { return plan_; }
 
 private:
+    friend class Archive;
+
     Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Receiver& output, RowRejects& rejects);
     [[nodiscard]] Time open_from() const;
     void take_parameters(const Parameters& parameters);

@@ -48,6 +48,7 @@ public:
     // Time has moved on, which may end something that was begun.
     virtual void advance(Time /*watermark*/, bool /*flush*/, std::string& /*out*/) {}
 
+    virtual void persist(Archive& /*archive*/) {}
     // The same columns, with other quality windows.
     void resize_windows(const Schema& schema) {
         for (size_t i = 0; i < schema.fields.size(); ++i)

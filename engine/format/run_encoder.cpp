@@ -23,6 +23,8 @@ struct Sensor {
     std::vector<Run> runs;  // By field.
     Time last = dawn;
     Time stalls = doomsday;
+
+    void persist(Archive& archive) { archive(runs, last, stalls); }
 };
 
 void append_member(std::string& out, std::string_view name, double number) {
@@ -67,6 +69,8 @@ public:
     void advance(Time watermark, bool flush, std::string& out) override {
         close_stalled(flush ? doomsday : watermark, out);
     }
+
+    void persist(Archive& archive) override { archive(sensors_, first_stall_); }
 
 private:
     static Duration patience(const Batch& batch, size_t row, Time last) {

@@ -7,13 +7,10 @@
 #include <tuple>
 
 #include "engine/base/limits.h"
+#include "engine/data/value.h"
 
 namespace decant {
 namespace {
-
-double squared(double x) {
-    return x * x;
-}
 
 // To within 5%, which leaves few different responses to work out.
 double coarse(double x) {

@@ -7,10 +7,6 @@ constexpr double memory_in_steps = 16;
 // In units of the variance: 3 sigma.
 constexpr double jump_ratio = 9;
 
-double squared(double x) {
-    return x * x;
-}
-
 }  // namespace
 
 void Pace::observe(Time time, const Measurement& measurement, const Colour& colour) {

@@ -1,8 +1,8 @@
 #include "engine/state/archive.h"
 
 #include <array>
-#include <boost/crc.hpp>
 #include <cstring>
+#include <zlib.h>
 
 namespace decant {
 namespace {
@@ -14,27 +14,31 @@ struct Header {
     uint32_t body_crc = 0;
 };
 
-uint32_t crc_of(std::string_view bytes) {
-    boost::crc_32_type crc;
-    crc.process_bytes(bytes.data(), bytes.size());
-    return crc.checksum();
-}
-
 Error bad_snapshot(const std::string& why) {
     return {"bad_snapshot", "the snapshot " + why};
 }
 
 }  // namespace
 
-Result<Archive> Archive::open(std::string_view snapshot, std::string_view owner) {
+uint32_t crc_of(std::string_view bytes) {
+    return static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+Archive Archive::of(std::string_view bytes) {
     Archive archive;
     archive.reading_ = true;
-    archive.unread_ = snapshot;
+    archive.unread_ = bytes;
+    return archive;
+}
+
+Result<Archive> Archive::open(std::string_view snapshot, std::string_view owner) {
+    Archive archive = of(snapshot);
     Header header;
     archive(header);
     if (archive.cut_short_ || header.magic != Header{}.magic) return bad_snapshot("is not one of Decant's");
-    if (header.version != version) return bad_snapshot("has the unknown version " + std::to_string(header.version));
     if (header.body_crc != crc_of(archive.unread_)) return bad_snapshot("is damaged");
+    if (header.version != version)
+        return Error{"later_version", "the snapshot has the unknown version " + std::to_string(header.version)};
     if (header.owner_crc != crc_of(owner)) return bad_snapshot("belongs to another plan");
     return archive;
 }
@@ -52,7 +56,9 @@ Status Archive::finish() const {
 }
 
 void Archive::transfer_bytes(void* data, size_t size) {
-    if (!reading_) {
+    if (counted_) {
+        *counted_ += size;
+    } else if (!reading_) {
         written_.append(static_cast<const char*>(data), size);
     } else if (size > unread_.size()) {
         cut_short_ = true;
@@ -65,9 +71,13 @@ void Archive::transfer_bytes(void* data, size_t size) {
 size_t Archive::transfer_count(size_t count) {
     uint64_t stored = count;
     transfer(stored);
+    return plausible(stored);
+}
+
+size_t Archive::plausible(uint64_t count) {
     // Every item takes a byte at least, which keeps a wrong count from claiming memory.
-    if (reading_ && stored > unread_.size()) cut_short_ = true;
-    return cut_short_ ? 0 : stored;
+    if (reading_ && count > unread_.size()) cut_short_ = true;
+    return cut_short_ ? 0 : count;
 }
 
 }  // namespace decant

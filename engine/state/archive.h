@@ -3,9 +3,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "engine/base/result.h"
@@ -22,6 +26,22 @@ public:
     // this.
     static Result<Archive> open(std::string_view snapshot, std::string_view owner);
     [[nodiscard]] std::string seal(std::string_view owner) const;
+
+    // With no header: for bytes that something else vouches for.
+    static Archive of(std::string_view bytes);
+    [[nodiscard]] std::string take() { return std::exchange(written_, {}); }
+
+    // The bytes that it would write.
+    template <class T>
+    static size_t measure(const T& value) {
+        Archive archive;
+        archive.counted_ = 0;
+        archive(const_cast<T&>(value));
+        return *archive.counted_;
+    }
+
+    // For a count that has been read: 0 if so many items cannot follow.
+    size_t plausible(uint64_t count);
 
     [[nodiscard]] bool reading() const { return reading_; }
     // After reading: was it all there, and nothing more?
@@ -45,6 +65,12 @@ private:
             transfer_bytes(&value, sizeof value);
         }
     }
+    void transfer(bool& flag) {
+        uint8_t byte = flag ? 1 : 0;
+        transfer(byte);
+        if (reading_) flag = byte != 0;
+    }
+
     void transfer(std::string& text) {
         text.resize(transfer_count(text.size()));
         transfer_bytes(text.data(), text.size());
@@ -52,10 +78,26 @@ private:
     template <class T>
     void transfer(std::vector<T>& items) {
         items.resize(transfer_count(items.size()));
-        for (T& item : items) transfer(item);
+        if constexpr (std::is_trivially_copyable_v<T> && !requires(T item) { item.persist(*this); }) {
+            if (!items.empty()) transfer_bytes(items.data(), items.size() * sizeof(T));
+        } else {
+            for (T& item : items) transfer(item);
+        }
     }
-    template <class Key, class T>
-    void transfer(std::map<Key, T>& items) {
+
+    template <class... Parts>
+    void transfer(std::tuple<Parts...>& parts) {
+        std::apply(*this, parts);
+    }
+
+    template <class T>
+    void transfer(std::set<T>& items) {
+        std::vector<T> listed(items.begin(), items.end());
+        transfer(listed);
+        items.insert(listed.begin(), listed.end());
+    }
+    template <class Key, class T, class Order>
+    void transfer(std::map<Key, T, Order>& items) {
         std::vector<Key> keys;
         keys.reserve(items.size());
         for (const auto& item : items) keys.push_back(item.first);
@@ -65,8 +107,11 @@ private:
 
     bool reading_ = false;
     bool cut_short_ = false;
+    std::optional<size_t> counted_;
     std::string written_;
     std::string_view unread_;
 };
+
+uint32_t crc_of(std::string_view bytes);
 
 }  // namespace decant

@@ -1,6 +1,7 @@
 """Runs the real program, and talks to it over real sockets on loopback."""
 import csv
 import io
+import itertools
 import json
 import os
 import re
@@ -17,6 +18,8 @@ DECANT = os.environ.get("DECANT", str(ROOT / "build" / "decant"))
 DATA = Path(os.environ.get("DECANT_DATA", ROOT.parent / "shared" / "data"))
 SCIPY_PATH = ROOT / "build/scipy/usr/lib/python3/dist-packages"
 PATIENCE_S = 120
+IS_SANITIZED = bool(os.environ.get("DECANT_SANITIZED"))
+LOG_NUMBERS = itertools.count()
 
 
 def unavailable(message):
@@ -49,8 +52,10 @@ def eventually(condition):
 
 
 class Connection:
-    def __init__(self, port):
+    def __init__(self, port, tls=None):
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=PATIENCE_S)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname="127.0.0.1")
         self.lines = self.socket.makefile("rb")
 
     def ask(self, statement):
@@ -72,24 +77,39 @@ class Connection:
 
 
 class Daemon:
-    def __init__(self, test, script, sources, settings):
+    def __init__(self, test, script, sources, settings, environment=None):
         self.test = test
         self.has_crashed = False
-        config = dict(control="127.0.0.1:0", sources=sources, scripts=[test.write("start.esp", script)], **settings)
-        self.log = test.folder / f"daemon-{id(self)}.log"
+        self.config = {"control": "127.0.0.1:0", "sources": sources, "scripts": [test.write("start.esp", script)],
+                       **settings}
+        self.log = test.folder / f"daemon-{next(LOG_NUMBERS)}.log"
         with self.log.open("w") as log:
-            self.process = subprocess.Popen([DECANT, "serve", test.write("decant.yaml", json.dumps(config))],
-                                            stdout=subprocess.PIPE, stderr=log, text=True)
+            self.process = subprocess.Popen([DECANT, "serve", test.write("decant.yaml", json.dumps(self.config))],
+                                            stdout=subprocess.PIPE, stderr=log, text=True,
+                                            env={**os.environ, **(environment or {})})
         test.addCleanup(self.stop)
         test.assertEqual(self.process.stdout.readline(), "decant ready\n", self.log.read_text())
-        self.port, *self.source_ports = map(int, re.findall(r"on \w+://127.0.0.1:(\d+)", self.log.read_text()))
+        self.port, *self.source_ports = self.ports("(?:control|readings)")
         self.server = f"--server=127.0.0.1:{self.port}"
         self.control = self.connect()
 
-    def connect(self, port=None):
-        connection = Connection(port or self.port)
+    def ports(self, purpose):
+        return [int(port) for port in re.findall(purpose + r" on \w+://127.0.0.1:(\d+)", self.log.read_text())]
+
+    def connect(self, port=None, tls=None):
+        connection = Connection(port or self.port, tls)
         self.test.addCleanup(connection.close)
         return connection
+
+    def reload(self, script=None, **settings):
+        """Gives what it has logged."""
+        if script is not None:
+            self.test.write("start.esp", script)
+        self.test.write("decant.yaml", json.dumps({**self.config, **settings}))
+        before = len(self.log.read_text())
+        self.process.send_signal(signal.SIGHUP)
+        eventually(lambda: "reloaded" in self.log.read_text()[before:])
+        return self.log.read_text()[before:]
 
     def ask(self, statement):
         reply = self.control.ask(statement)
@@ -118,7 +138,9 @@ class Daemon:
     def crash(self):
         self.process.kill()
         self.process.communicate()
+        self.control.close()
         self.has_crashed = True
+        self.test.assertEqual(self.process.returncode, -signal.SIGKILL, self.log.read_text())
 
     def stop(self):
         if self.has_crashed:
@@ -126,6 +148,14 @@ class Daemon:
         self.process.send_signal(signal.SIGTERM)
         self.process.stdout.close()
         self.test.assertEqual(self.process.wait(PATIENCE_S), 0, self.log.read_text())
+
+
+def certificate(folder, name):
+    files = {"cert": str(folder / f"{name}.pem"), "key": str(folder / f"{name}.key")}
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+                    "-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-out", files["cert"],
+                    "-keyout", files["key"]], check=True, capture_output=True)
+    return files
 
 
 def source(transport="tcp", form="line", **settings):
@@ -148,8 +178,9 @@ class Test(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stdout[-2000:] + done.stderr)
         return done
 
-    def background(self, *command):
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    def background(self, *command, environment=None, log=None):
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, stderr=log,
+                                   env={**os.environ, **(environment or {})})
         self.addCleanup(process.communicate)
         self.addCleanup(process.kill)
         return process
@@ -159,5 +190,5 @@ class Test(unittest.TestCase):
         files = [f"--input={stream}={self.write(stream + '.in', text)}" for stream, text in inputs.items()]
         return json_rows(self.decant("run", self.write("run.esp", script), *files, *options).stdout)
 
-    def serve(self, script="", sources=None, **settings):
-        return Daemon(self, script, sources or [source()], settings)
+    def serve(self, script="", sources=None, environment=None, **settings):
+        return Daemon(self, script, sources or [source()], settings, environment)

@@ -36,7 +36,7 @@ class Run(Test):
         done = self.decant("run", script, "--input=s=-", "--format=table", stdin="60 21.4\n")
         self.assertRegex(done.stdout, r"1970-01-01T00:01:00Z +21.40 ± 0.58 100%\n")
 
-    def test_odd_keys_come_back_from_every_format(self):
+    def test_fault_13_odd_keys_come_back_from_every_format(self):
         script = self.write("t.esp", "CREATE STREAM s (ts TIME, id KEY, v REAL);")
         keys = ["a b", "a,b", "a=b", 'a"b', "a\\", "é", "<script>"]
         text = "".join('{},"{}",1\n'.format(60 + i, key.replace('"', '""')) for i, key in enumerate(keys))

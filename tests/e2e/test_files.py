@@ -73,7 +73,7 @@ class Infer(Test):
         self.assertIn(" accepted, 0 rejected", done.stderr)
         return json_rows(done.stdout)
 
-    def test_dates_are_settled_by_the_rest_of_the_file_or_asked_about(self):
+    def test_fault_5_dates_are_settled_by_the_rest_of_the_file_or_asked_about(self):
         days = "".join(f"03/{day:02}/2024 {hour}:00,{day}\n" for day in (4, 5, 6) for hour in (10, 22))
         self.assertEqual(self.read(self.write("a.csv", "when,v\n" + days))[0]["ts"], "2024-03-04T10:00:00Z")
         script = self.decant("infer", self.write("b.csv", "when,v\n03/04/2024 10:00,1\n03/04/2024 11:00,2\n")).stdout

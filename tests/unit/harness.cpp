@@ -61,8 +61,8 @@ Rig::Rig(const Compiled& compiled, Receiver& output, RowRejects& rejects, const 
     if (!made) throw std::invalid_argument(made.error().text());
     pipeline = std::move(*made);
     readers.advance(gate.progress());
-    for (const Pipeline::Input& input : pipeline->branch_inputs()) readers.add(*input.receiver);
-    readers.add(*pipeline);
+    for (const Pipeline::Input& input : pipeline->branch_inputs()) readers.add(*input.receiver, true);
+    readers.add(*pipeline, true);
 }
 
 }  // namespace decant::testing

@@ -56,7 +56,7 @@ public:
 
     Snapshots snapshot() { return {gate.snapshot(), pipeline->snapshot()}; }
 
-    Fanout readers;
+    Fanout readers{false};
     Gate gate;
     std::unique_ptr<Pipeline> pipeline;
 };

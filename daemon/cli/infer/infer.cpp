@@ -10,7 +10,7 @@
 namespace decant {
 namespace {
 
-constexpr size_t sample_bytes = 4 * limits::line_bytes;
+constexpr size_t sample_bytes = 4'194'304;
 
 std::string in_marks(std::string_view text, char mark) {
     std::string quoted(1, mark);

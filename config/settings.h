@@ -1,0 +1,74 @@
+// Strict reading of YAML. Private to config/.
+#pragma once
+
+#include <algorithm>
+#include <fmt/format.h>
+#include <map>
+#include <yaml-cpp/yaml.h>
+
+#include "config/config.h"
+#include "engine/base/text.h"
+
+namespace decant {
+
+Error bad_config(const YAML::Mark& mark, std::string message, std::string hint = {});
+
+struct Setting {
+    YAML::Node key;
+    YAML::Node value;
+
+    // An empty value has no place of its own.
+    [[nodiscard]] Error error(std::string message, std::string hint = {}) const {
+        return bad_config((value.IsNull() ? key : value).Mark(), std::move(message), std::move(hint));
+    }
+};
+using Settings = std::map<std::string, Setting>;
+
+// With no `known`, any key will do.
+Result<Settings> read_map(const Setting& map, const std::string& what, const std::vector<std::string>& known);
+Result<std::vector<Setting>> read_list(const Setting& list);
+// Throws.
+Status check_one_document(const std::string& yaml);
+
+// Reads the values of one file.
+class Values {
+public:
+    Values(std::filesystem::path folder, const Variables& variables)
+        : folder_(std::move(folder)), variables_(variables) {}
+
+    [[nodiscard]] std::filesystem::path resolve(const std::string& path) const {
+        return (folder_ / path).lexically_normal();
+    }
+    [[nodiscard]] Result<std::string> text(const Setting& setting) const;
+    [[nodiscard]] Result<Address> address(const Setting& setting) const;
+    // A number from `least` to `most`, and then `unit`.
+    [[nodiscard]] Result<double> amount(const Setting& setting, std::string_view unit, double least, double most) const;
+
+    // These leave `target` alone if the key is not there.
+    template <class T, class Parse>
+    Status choice(const Settings& settings, const std::string& key, const std::vector<std::string>& choices,
+                  const Parse& parse, T& target) const {
+        if (!settings.contains(key)) return Ok{};
+        DECANT_LET(written, text(settings.at(key)));
+        const std::optional<T> chosen = parse(written);
+        if (!chosen || (!choices.empty() && std::ranges::count(choices, lower(written)) == 0))
+            return settings.at(key).error(fmt::format("no {} {}", key, quote(written)), suggest(written, choices));
+        target = *chosen;
+        return Ok{};
+    }
+    Status optional(const Settings& settings, const std::string& key, std::string& target) const;
+    Status optional(const Settings& settings, const std::string& key, std::filesystem::path& target) const;
+    Status optional(const Settings& settings, const std::string& key, bool& target) const;
+    Status optional(const Settings& settings, const std::string& key, size_t& target) const;
+    // That of a listener.
+    Status optional(const Settings& settings, const std::string& key, TlsConfig& target) const;
+
+private:
+    std::filesystem::path folder_;
+    const Variables& variables_;
+};
+
+Status read_source(const Setting& item, const Values& values, Config& config);
+Status read_sink(const std::string& name, const Setting& setting, const Values& values, Config& config);
+
+}  // namespace decant

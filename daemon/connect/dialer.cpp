@@ -1,0 +1,113 @@
+#include "daemon/connect/dialer.h"
+
+#include <netdb.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "daemon/connect/files.h"
+
+namespace decant {
+namespace {
+
+Error socket_failure() {
+    return {"connection_lost", errno == EAGAIN || errno == EINPROGRESS ? "it does not answer" : last_failure()};
+}
+
+Result<Descriptor> open_socket(int type, const sockaddr* peer, socklen_t size, Duration patience) {
+    Descriptor opened(socket(peer->sa_family, type | SOCK_CLOEXEC, 0));
+    const timeval wait{patience / second, patience % second / 1'000};
+    for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
+        setsockopt(opened.number(), SOL_SOCKET, option, &wait, sizeof wait);
+    if (connect(opened.number(), peer, size) != 0) return socket_failure();
+    return opened;
+}
+
+Result<Descriptor> open_socket(const Address& address, Duration patience) {
+    if (address.kind == Address::Kind::local) {
+        sockaddr_un path{AF_UNIX, {}};
+        address.host.copy(static_cast<char*>(path.sun_path), sizeof path.sun_path - 1);
+        return open_socket(SOCK_STREAM, reinterpret_cast<const sockaddr*>(&path), sizeof path, patience);
+    }
+    addrinfo wish{};
+    wish.ai_socktype = address.kind == Address::Kind::udp ? SOCK_DGRAM : SOCK_STREAM;
+    addrinfo* found = nullptr;
+    if (const int fault = getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &wish, &found))
+        return Error{"connection_lost", gai_strerror(fault)};
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+    Result<Descriptor> opened = Error{"connection_lost", "it has no address"};
+    // IPv4 comes first, as it does for a listener.
+    for (const int family : {AF_INET, AF_INET6})
+        for (const addrinfo* one = found; one != nullptr && !opened; one = one->ai_next)
+            if (one->ai_family == family)
+                opened = open_socket(wish.ai_socktype, one->ai_addr, one->ai_addrlen, patience);
+    return opened;
+}
+
+}  // namespace
+
+Result<Dialed> Dialed::connect(const Address& address, const TlsConfig& tls, Duration patience) {
+    DECANT_LET(socket, open_socket(address, patience));
+    Dialed dialed(std::move(socket));
+    if (!tls.is_on) return dialed;
+    DECANT_LET(context, tls_for_client(tls));
+    TlsChannel& channel = dialed.tls_.emplace(context, address.host);
+    DECANT_TRY(dialed.write(channel.take_for_peer()));
+    while (!channel.is_established()) {
+        DECANT_LET(goes_on, dialed.read_once(dialed.early_));
+        if (!goes_on) return Error{"bad_tls", "it closed while TLS was being set up"};
+    }
+    return dialed;
+}
+
+Status Dialed::write(std::string_view bytes) {
+    return write_all(socket_.number(), bytes) ? Status(Ok{}) : socket_failure();
+}
+
+Status Dialed::send(std::string_view bytes) {
+    if (!tls_) return write(bytes);
+    tls_->say(bytes);
+    return write(tls_->take_for_peer());
+}
+
+void Dialed::stop_sending() {
+    if (tls_) {
+        tls_->say_goodbye();
+        std::ignore = write(tls_->take_for_peer());
+    }
+    shutdown(socket_.number(), SHUT_WR);
+}
+
+Result<bool> Dialed::read_once(std::string& plain) {
+    std::array<char, 65'536> buffer{};
+    const ssize_t size = read(socket_.number(), buffer.data(), buffer.size());
+    if (size < 0) return errno == EINTR ? Result<bool>(true) : socket_failure();
+    const std::string_view bytes(buffer.data(), static_cast<size_t>(size));
+    if (!tls_) {
+        plain += bytes;
+        return size > 0;
+    }
+    DECANT_TRY(tls_->take_in(bytes, plain));
+    DECANT_TRY(write(tls_->take_for_peer()));
+    return size > 0 && !tls_->peer_has_ended();
+}
+
+Status Dialed::receive(std::string& bytes) {
+    const size_t before = bytes.size();
+    bytes += std::exchange(early_, {});
+    while (bytes.size() == before) {
+        DECANT_LET(goes_on, read_once(bytes));
+        if (!goes_on) break;
+    }
+    return Ok{};
+}
+
+bool Dialed::is_closed_by_peer() {
+    pollfd input{socket_.number(), POLLIN, 0};
+    if (poll(&input, 1, 0) == 0) return false;
+    std::string dropped;
+    const Result<bool> goes_on = read_once(dropped);
+    return !goes_on || !*goes_on;
+}
+
+}  // namespace decant

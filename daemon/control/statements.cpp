@@ -1,0 +1,73 @@
+#include "daemon/control/statements.h"
+
+#include <fmt/format.h>
+
+#include "daemon/runtime/model_report.h"
+#include "lang/diagnostic.h"
+#include "lang/syntax.h"
+
+namespace decant {
+namespace {
+
+bool allows(Role role, const Syntax& statement) {
+    // `decant send` must learn the stream's columns. What is inside a SCRIPT is judged in its turn.
+    if (statement.is("EXPLAIN") || statement.is("SCRIPT")) return true;
+    return role == Role::write ? statement.is("FEED") : statement.is("SHOW") || statement.is("TAIL");
+}
+
+Json perform(const ControlContext& context, const Command& command) {
+    const bool is_checkpoint = std::holds_alternative<command::Checkpoint>(command);
+    if (is_checkpoint || std::holds_alternative<command::Flush>(command)) context.catch_up();
+    Status done = is_checkpoint ? context.checkpoint() : Ok{};
+    if (const auto* request = std::get_if<command::SaveModel>(&command)) done = save(context.runtime, *request);
+    return done ? answer(context.runtime, command, context.connectors) : failure(done.error());
+}
+
+Json kept(const ControlContext& context, const Json& outcome, std::string_view script) {
+    const Status stored = context.keep(script);
+    if (stored) return outcome;
+    return failure({"not_stored", "it is in force, but may not survive a restart: " + stored.error().text()});
+}
+
+}  // namespace
+
+Json failure(const Error& error, std::string_view source) {
+    const Diagnostic diagnostic = diagnose(error, source);
+    Json body{{"code", diagnostic.code}, {"message", diagnostic.message}};
+    if (diagnostic.line > 0)
+        body.update({{"line", diagnostic.line}, {"column", diagnostic.column}, {"excerpt", diagnostic.excerpt}});
+    return {{"ok", false}, {"error", body}};
+}
+
+Result<std::vector<Command>> bind_as(Role role, const Runtime& runtime, std::string_view script, Sender sender) {
+    // Before binding, which reads files.
+    if (role != Role::admin) {
+        DECANT_LET(statements, parse_script(script));
+        for (const Syntax& statement : statements)
+            if (!allows(role, statement))
+                return Error{"forbidden",
+                             fmt::format("a {} token does not allow {}", role_names.at(static_cast<size_t>(role)),
+                                         statement.text),
+                             "", statement.span};
+    }
+    return runtime.bind(script, sender);
+}
+
+Json run_command(const ControlContext& context, const Command& command, std::string_view statement) {
+    return kept(context, perform(context, command), statement);
+}
+
+Json run_script(const ControlContext& context, Role role, std::string_view script) {
+    const auto commands = bind_as(role, context.runtime, script, Sender::script);
+    if (!commands) return failure(commands.error(), script);
+    Json results = Json::array();
+    // Only a write to the disk can fail this late, and the rest stands.
+    Json failed;
+    for (const Command& command : *commands) {
+        results.push_back(perform(context, command));
+        if (results.back()["ok"] == false) failed = results.back();
+    }
+    return kept(context, failed.is_null() ? Json{{"ok", true}, {"results", results}} : failed, script);
+}
+
+}  // namespace decant

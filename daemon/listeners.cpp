@@ -1,0 +1,131 @@
+#include "daemon/listeners.h"
+
+#include <spdlog/spdlog.h>
+
+#include "daemon/connect/doorman.h"
+#include "daemon/connect/sources.h"
+#include "daemon/connect/tls_session.h"
+
+namespace decant {
+namespace {
+
+auto way_of_reading(const SourceConfig& source) {
+    const DecodeOptions& decode = source.decode;
+    return std::tie(decode.format, decode.stream, decode.columns, decode.precision, decode.expects_records,
+                    source.tls.is_on);
+}
+
+}  // namespace
+
+Result<std::vector<Listeners::Wish>> Listeners::wishes_of(const Config& config) {
+    std::vector<Wish> wishes{{Purpose::control, {config.control, {}, config.control_tls}}};
+    for (const SourceConfig& source : config.sources) wishes.push_back({Purpose::readings, source});
+    for (Wish& wish : wishes) {
+        if (!wish.source.tls.is_on) continue;
+        DECANT_LET(tls, tls_for_server(wish.source.tls));
+        wish.tls = tls;
+    }
+    return wishes;
+}
+
+Status Listeners::check(const Config& config) {
+    DECANT_TRY(wishes_of(config));
+    return Ok{};
+}
+
+Status Listeners::follow(const Config& config) {
+    DECANT_LET(wishes, wishes_of(config));
+    Entrances unwanted = entrances_;
+    Entrances wanted;
+    for (const Wish& wish : wishes) {
+        const auto old = std::ranges::find_if(unwanted, [&](const auto& entrance) {
+            return entrance->wish.purpose == wish.purpose && entrance->wish.source.listen == wish.source.listen;
+        });
+        const auto entrance = old != unwanted.end() ? *old : open(wish);
+        if (!entrance) {
+            for (const auto& opened : wanted)
+                if (std::ranges::count(entrances_, opened) == 0) network_.close(*opened->port);
+            return entrance.error();
+        }
+        wanted.push_back(*entrance);
+        std::erase(unwanted, *entrance);
+    }
+
+    if (!entrances_.empty()) network_.catch_up();
+    for (const auto& entrance : unwanted) network_.close(*entrance->port);
+    for (size_t i = 0; i < wanted.size(); ++i) {
+        refit(*wanted[i], wishes[i]);
+        if (std::ranges::count(entrances_, wanted[i]) > 0) continue;
+        const std::string address = wanted[i]->port->address.text();
+        if (wishes[i].purpose == Purpose::control)
+            spdlog::info("control on {}", address);
+        else
+            spdlog::info("readings on {}, as {}", address, format_name(wishes[i].source.decode.format));
+    }
+    entrances_ = wanted;
+    tokens_ = config.tokens;
+    network_.review_sessions();
+    return Ok{};
+}
+
+Result<std::shared_ptr<Listeners::Entrance>> Listeners::open(const Wish& wish) {
+    const auto entrance = std::make_shared<Entrance>(Entrance{wish});
+    const Address& address = wish.source.listen;
+    entrance->take_datagram = make_datagram_source(wish.source.decode, control_.runtime);
+    const auto take = [entrance](const Address& sender, std::string_view bytes) {
+        entrance->take_datagram(sender, bytes);
+    };
+    const auto make_session = [this, entrance](Link& link) {
+        const SessionMaker inner = std::bind_front(&Listeners::greet, this, std::ref(*entrance));
+        return entrance->wish.tls ? make_tls_session(entrance->wish.tls, link, inner, entrance->denied) : inner(link);
+    };
+    const auto traffic = wish.purpose == Purpose::readings ? Network::Traffic::readings : Network::Traffic::statements;
+    DECANT_LET(port, address.kind == Address::Kind::udp ? network_.receive(address, take)
+                                                        : network_.accept(address, traffic, make_session));
+    entrance->port = port;
+    return entrance;
+}
+
+void Listeners::refit(Entrance& entrance, const Wish& wish) {
+    if (way_of_reading(entrance.wish.source) != way_of_reading(wish.source)) {
+        network_.hang_up(*entrance.port);
+        entrance.take_datagram = make_datagram_source(wish.source.decode, control_.runtime);
+    }
+    entrance.wish = wish;
+}
+
+std::shared_ptr<Session> Listeners::greet(Entrance& entrance, Link& link) {
+    if (entrance.wish.purpose == Purpose::control)
+        return make_doorman({[this](std::string_view secret) { return role_of(tokens_, secret); },
+                             std::bind_front(make_control_session, std::cref(control_)), true},
+                            link, entrance.denied);
+    const auto writer = [this, &entrance](std::string_view secret) -> std::optional<Role> {
+        if (entrance.wish.source.is_open || role_of(tokens_, secret) >= Role::write) return Role::write;
+        return std::nullopt;
+    };
+    const auto let_in = [this, &entrance](Link& inner, Role /*role*/) {
+        return make_source_session(entrance.wish.source.decode, inner, control_.runtime);
+    };
+    return make_doorman({writer, let_in}, link, entrance.denied);
+}
+
+Json Listeners::report() const {
+    Json rows = Json::array();
+    // Control comes last: a feed is a source too, and its refusals must show.
+    for (size_t i = 1; i <= entrances_.size(); ++i) {
+        const Entrance& entrance = *entrances_[i % entrances_.size()];
+        const Network::Port& port = *entrance.port;
+        const DecodeOptions& decode = entrance.wish.source.decode;
+        rows.push_back({{"listen", port.address.text()},
+                        {"format", entrance.wish.purpose == Purpose::control ? "control" : format_name(decode.format)},
+                        {"stream", decode.stream.empty() ? Json() : Json(decode.stream)},
+                        {"connections", port.connections},
+                        {"bytes", port.bytes},
+                        {"refused", port.refused},
+                        {"denied", entrance.denied},
+                        {"dropped", port.dropped}});
+    }
+    return rows;
+}
+
+}  // namespace decant

@@ -1,0 +1,52 @@
+// The ports that a config asks for. They change all together, or not at all.
+#pragma once
+
+#include "daemon/connect/network.h"
+#include "daemon/connect/tls.h"
+#include "daemon/control/control_session.h"
+
+namespace decant {
+
+class Listeners {
+public:
+    // Both must outlive it.
+    Listeners(Network& network, const ControlContext& control) : network_(network), control_(control) {}
+
+    // As far as can be done without listening.
+    static Status check(const Config& config);
+    // A port that stays keeps its connections, unless they are now to be read otherwise.
+    Status follow(const Config& config);
+
+    [[nodiscard]] const Address& control_address() const { return entrances_.front()->port->address; }
+    // The rows of SHOW SOURCES.
+    [[nodiscard]] Json report() const;
+
+private:
+    enum class Purpose : uint8_t { control, readings };
+
+    struct Wish {
+        Purpose purpose;
+        SourceConfig source;
+        TlsContext tls{};
+    };
+
+    struct Entrance {
+        Wish wish;
+        const Network::Port* port = nullptr;
+        Network::DatagramHandler take_datagram{};
+        uint64_t denied = 0;
+    };
+    using Entrances = std::vector<std::shared_ptr<Entrance>>;
+
+    static Result<std::vector<Wish>> wishes_of(const Config& config);
+    Result<std::shared_ptr<Entrance>> open(const Wish& wish);
+    void refit(Entrance& entrance, const Wish& wish);
+    std::shared_ptr<Session> greet(Entrance& entrance, Link& link);
+
+    Network& network_;
+    const ControlContext& control_;
+    std::vector<Token> tokens_;
+    Entrances entrances_;
+};
+
+}  // namespace decant

@@ -1,0 +1,22 @@
+// Is told of every event that changes a runtime, so that they can be played again.
+#pragma once
+
+#include "engine/format/inlet.h"
+#include "lang/catalog.h"
+
+namespace decant {
+
+class Recorder {
+public:
+    virtual ~Recorder() = default;
+
+    virtual void readings(std::string_view stream, const Batch& batch, Time wall) = 0;
+    virtual void bad_line(std::string_view stream, const Problem& problem, std::string_view raw, Time wall) = 0;
+    virtual void tick(Time wall, bool input_waiting) = 0;
+    virtual void creation(const Definition& definition, Time wall) = 0;
+    virtual void drop(std::string_view name, Time wall) = 0;
+    virtual void flush(std::string_view stream, Time wall) = 0;
+    virtual void swap_of(std::string_view query, const std::vector<double>& parameters, Time wall) = 0;
+};
+
+}  // namespace decant

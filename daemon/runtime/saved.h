@@ -1,0 +1,52 @@
+// What a runtime holds, as a checkpoint has it.
+#pragma once
+
+#include "lang/catalog.h"
+
+namespace decant {
+
+struct SavedFit {
+    std::string key;
+    Time from = dawn;
+    std::string model;  // As SAVE MODEL writes it.
+
+    void persist(Archive& archive) { archive(key, from, model); }
+};
+
+struct SavedObject {
+    Definition definition;
+    std::vector<double> parameters{};
+    std::string snapshot{};      // Of its gate or its pipeline.
+    std::string surroundings{};  // A snapshot of its counts, and of what stands around that.
+    bool is_stopped = false;
+    std::vector<SavedFit> fits{};
+    Time fits_settled = dawn;
+
+    void persist(Archive& archive) {
+        archive(definition, parameters, snapshot, surroundings, is_stopped, fits, fits_settled);
+    }
+};
+
+struct SavedRuntime {
+    std::vector<SavedObject> objects;  // Each after those that it reads.
+    std::string own;
+
+    void persist(Archive& archive) { archive(objects, own); }
+};
+
+// Both ways, for parts that have a `persist`.
+template <class... Parts>
+std::string snapshot_of(std::string_view owner, Parts&... parts) {
+    Archive archive;
+    archive(parts...);
+    return archive.seal(owner);
+}
+
+template <class... Parts>
+Status restore_from(std::string_view snapshot, std::string_view owner, Parts&... parts) {
+    DECANT_LET(archive, Archive::open(snapshot, owner));
+    archive(parts...);
+    return archive.finish();
+}
+
+}  // namespace decant

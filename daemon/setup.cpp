@@ -1,0 +1,22 @@
+#include "daemon/setup.h"
+
+#include "daemon/connect/files.h"
+#include "daemon/sink/sinks.h"
+
+namespace decant {
+
+Setup::Setup(Config settings)
+    : config(std::move(settings)),
+      draft(std::make_unique<Runtime>(
+          RuntimeOptions{.read_file = files_inside(config.data), .sinks = stand_ins_for(config.sinks)})) {}
+
+Status Setup::add_script(const std::string& script) {
+    DECANT_LET(commands, draft->execute(script));
+    const auto saves = [](const Command& command) { return std::holds_alternative<command::SaveModel>(command); };
+    if (std::ranges::any_of(commands, saves))
+        return Error{"no_fit", "at the start there is nothing for SAVE MODEL to save", "submit it later"};
+    scripts.push_back(script);
+    return Ok{};
+}
+
+}  // namespace decant

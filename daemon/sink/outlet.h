@@ -1,0 +1,35 @@
+// Where a sink's rows end up. It belongs to the sink's thread, and may block for a few seconds.
+#pragma once
+
+#include <memory>
+
+#include "config/config.h"
+
+namespace decant {
+
+// Whole rows, and the header that belongs above them.
+struct Chunk {
+    uint64_t number = 0;
+    uint64_t rows = 0;
+    uint64_t bytes = 0;  // Of its lines.
+    bool is_on_disk = false;
+    std::string header{};
+    std::string lines{};  // Empty while it is on the disk.
+
+    void persist(Archive& archive) { archive(number, rows, bytes, is_on_disk, header, lines); }
+};
+
+class Outlet {
+public:
+    Outlet() = default;
+    Outlet(const Outlet&) = delete;
+    Outlet& operator=(const Outlet&) = delete;
+    virtual ~Outlet() = default;
+
+    // Gives the rows that the other side refuses for good. After a failure it gets the same chunk again.
+    virtual Result<uint64_t> deliver(const Chunk& chunk) = 0;
+};
+
+std::unique_ptr<Outlet> make_outlet(const SinkConfig& config);
+
+}  // namespace decant

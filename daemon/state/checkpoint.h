@@ -1,0 +1,21 @@
+// All that a daemon holds at one moment. docs/state.md has the format.
+#pragma once
+
+#include "daemon/runtime/saved.h"
+#include "daemon/sink/spooled_sink.h"
+
+namespace decant {
+
+struct Checkpoint {
+    std::string seal;  // Of the records in its log.
+    SavedRuntime runtime{};
+    ByName<SavedSink> sinks{};
+
+    // The code is `later_version` for one that a later Decant wrote.
+    static Result<Checkpoint> decode(std::string_view bytes);
+    std::string encode();
+
+    void persist(Archive& archive) { archive(seal, runtime, sinks); }
+};
+
+}  // namespace decant

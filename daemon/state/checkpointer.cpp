@@ -1,0 +1,134 @@
+#include "daemon/state/checkpointer.h"
+
+#include "daemon/state/recovery.h"
+
+namespace decant {
+
+using namespace std::chrono_literals;
+
+Result<std::unique_ptr<Checkpointer>> Checkpointer::recover(const std::filesystem::path& folder, Runtime& runtime,
+                                                            const Sinks& sinks, Time& wall) {
+    DECANT_LET(recovered, recover_from(folder, runtime, sinks, wall));
+    std::unique_ptr<Checkpointer> made(new Checkpointer(folder, recovered.checkpoint, recovered.seal, runtime, sinks));
+    // A failure has been logged, and it tries again.
+    std::ignore = made->checkpoint();
+    return made;
+}
+
+Checkpointer::Checkpointer(const std::filesystem::path& folder, uint64_t in_use, const std::string& seal,
+                           Runtime& runtime, const Sinks& sinks)
+    : seal_(seal), runtime_(runtime), sinks_(sinks), log_(seal, [this] { hand_over_log(); }), journal_(folder, in_use) {
+    runtime.record_to(&log_);
+}
+
+void Checkpointer::hand_over_log() {
+    std::string records = log_.take();
+    unsynced_bytes_ += records.size();
+    logged_bytes_ += records.size();
+    journal_.append(std::move(records));
+}
+
+void Checkpointer::tick() {
+    hand_over_log();
+    if (Clock::now() - synced_at_ < 400ms && logged_bytes_ < limits::log_bytes) return;
+    start_sync();
+    if (is_checkpoint_due()) start_checkpoint();
+}
+
+bool Checkpointer::is_checkpoint_due() const {
+    if (journal_.is_making_checkpoint()) return false;
+    const Clock::duration age = Clock::now() - checkpoint_at_;
+    if (!journal_.status()) return age > 5s;
+    // A large state is written less often, to spare the disk.
+    const size_t most_logged = std::max(limits::log_bytes, checkpoint_bytes_);
+    const auto period = std::max<Clock::duration>(60s, 10us * checkpoint_bytes_);
+    if (logged_bytes_ >= 2 * most_logged) return true;
+    // It would have to wait for the fit.
+    for (const auto& [name, model] : runtime_.catalog().models)
+        if (timeline_of(*model).waiting() > 0) return false;
+    if (logged_bytes_ >= most_logged) return true;
+    if (age > period && (logged_bytes_ > 0 || holds_spool_files_ || rows_delivered() != delivered_at_checkpoint_))
+        return true;
+    return std::ranges::any_of(sinks_.all(), [](const auto& sink) { return sink.second->has_moved(); });
+}
+
+uint64_t Checkpointer::rows_delivered() const {
+    uint64_t rows = 0;
+    for (const auto& [name, sink] : sinks_.all()) rows += sink->counts().written;
+    return rows;
+}
+
+std::function<void()> Checkpointer::publisher_of_counts() {
+    Counts counts;
+    for (const auto& [name, stream] : runtime_.streams()) counts[stream->spec()] = stream->received();
+    return [this, counts = std::move(counts)] {
+        const std::scoped_lock lock(mutex_);
+        synced_ = counts;
+    };
+}
+
+void Checkpointer::start_sync() {
+    hand_over_log();
+    synced_at_ = Clock::now();
+    if (std::exchange(unsynced_bytes_, 0) > 0) journal_.sync(publisher_of_counts());
+}
+
+Status Checkpointer::sync() {
+    start_sync();
+    return journal_.wait();
+}
+
+void Checkpointer::start_checkpoint() {
+    runtime_.publish_events();
+    hand_over_log();
+    log_.forget_ticks();
+    const auto saved = std::make_shared<Checkpoint>(Checkpoint{seal_, runtime_.save()});
+    const bool is_lone = !journal_.status();
+    std::vector<std::function<Status()>> securing;
+    std::vector<std::function<void()>> tidying{publisher_of_counts()};
+    holds_spool_files_ = false;
+    for (const auto& [name, sink] : sinks_.all()) {
+        SavedSink& its = saved->sinks[name] = sink->save();
+        holds_spool_files_ = holds_spool_files_ || sink->files().has_any_before(its.first_number());
+        securing.emplace_back([&its, files = sink->files(), path = sink->config().file]() -> Status {
+            its.mark.secure(path);
+            for (const Chunk& chunk : its.waiting)
+                if (chunk.is_on_disk) DECANT_TRY(files.sync(chunk));
+            return Ok{};
+        });
+        // Chunks that have been delivered stay for as long as a checkpoint has them waiting.
+        const uint64_t needed = std::exchange(first_chunks_[name], its.first_number());
+        if (is_lone) sink->files().remove_before(its.first_number());
+        tidying.emplace_back([files = sink->files(), needed] { files.remove_before(needed); });
+    }
+    checkpoint_bytes_ = Archive::measure(*saved);
+    checkpoint_at_ = Clock::now();
+    logged_bytes_ = unsynced_bytes_ = 0;
+    delivered_at_checkpoint_ = rows_delivered();
+    const auto make = [saved, securing]() -> Result<std::string> {
+        for (const auto& secure : securing) DECANT_TRY(secure());
+        return saved->encode();
+    };
+    journal_.start_anew(make, [tidying] {
+        for (const auto& tidy : tidying) tidy();
+    });
+}
+
+Status Checkpointer::checkpoint() {
+    start_checkpoint();
+    return journal_.wait();
+}
+
+Json Checkpointer::report() const {
+    Json report{{"synced", Json::object()}};
+    if (const Status status = journal_.status(); !status) {
+        report["fault"] = status.error().text();
+        return report;
+    }
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [name, stream] : runtime_.streams())
+        report["synced"][name] = synced_.contains(stream->spec()) ? synced_.at(stream->spec()) : 0;
+    return report;
+}
+
+}  // namespace decant

@@ -1,0 +1,64 @@
+// Keeps a runtime and its sinks recoverable: a checkpoint now and then, and a log of all that has happened since.
+#pragma once
+
+#include "daemon/sink/sinks.h"
+#include "daemon/state/checkpoint.h"
+#include "daemon/state/input_log.h"
+#include "daemon/state/journal.h"
+
+namespace decant {
+
+class Checkpointer {
+public:
+    // Brings a new runtime and its sinks to where they were. `wall` is what the runtime takes for the time of day,
+    // unless it is `dawn`. All must outlive it.
+    static Result<std::unique_ptr<Checkpointer>> recover(const std::filesystem::path& folder, Runtime& runtime,
+                                                         const Sinks& sinks, Time& wall);
+    Checkpointer(const Checkpointer&) = delete;
+    Checkpointer& operator=(const Checkpointer&) = delete;
+    ~Checkpointer() { runtime_.record_to(nullptr); }
+
+    // Call often.
+    void tick();
+    // When these two return, all that has happened is on the disk.
+    Status sync();
+    Status checkpoint();
+
+    // What is `synced` of each stream, and any `fault`.
+    [[nodiscard]] Json report() const;
+
+private:
+    using Clock = std::chrono::steady_clock;
+    using Counts = std::map<std::shared_ptr<const StreamSpec>, uint64_t>;
+
+    Checkpointer(const std::filesystem::path& folder, uint64_t in_use, const std::string& seal, Runtime& runtime,
+                 const Sinks& sinks);
+
+    void hand_over_log();
+    void start_sync();
+    void start_checkpoint();
+    [[nodiscard]] bool is_checkpoint_due() const;
+    // What makes the present counts the synced ones.
+    std::function<void()> publisher_of_counts();
+    [[nodiscard]] uint64_t rows_delivered() const;
+
+    std::string seal_;
+    Runtime& runtime_;
+    const Sinks& sinks_;
+    LogWriter log_;
+
+    size_t unsynced_bytes_ = 0;
+    size_t logged_bytes_ = 0;
+    size_t checkpoint_bytes_ = 0;
+    uint64_t delivered_at_checkpoint_ = 0;
+    bool holds_spool_files_ = false;  // Of chunks that have been delivered.
+    ByName<uint64_t> first_chunks_;   // That waited at the last checkpoint.
+    Clock::time_point synced_at_;
+    Clock::time_point checkpoint_at_;
+
+    mutable std::mutex mutex_;
+    Counts synced_;
+    Journal journal_;
+};
+
+}  // namespace decant

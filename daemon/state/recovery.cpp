@@ -1,0 +1,82 @@
+#include "daemon/state/recovery.h"
+
+#include <random>
+#include <ranges>
+#include <spdlog/spdlog.h>
+
+#include "daemon/connect/files.h"
+#include "daemon/state/checkpoint.h"
+#include "daemon/state/input_log.h"
+#include "daemon/state/journal.h"
+
+namespace decant {
+namespace {
+
+Result<Checkpoint> read_checkpoint(const std::filesystem::path& path) {
+    DECANT_LET(bytes, read_own_file(path));
+    return Checkpoint::decode(bytes);
+}
+
+void restore_sinks(const Checkpoint& checkpoint, bool is_newest, const std::filesystem::path& folder, Runtime& runtime,
+                   const Sinks& sinks) {
+    ByName<Sink> all = sinks.for_runtime();
+    for (const auto& [name, saved] : checkpoint.sinks) {
+        if (sinks.all().contains(name)) {
+            sinks.all().at(name)->restore(saved, !saved.is_closed || !is_newest);
+            continue;
+        }
+        // Its queries run until the present definitions are applied.
+        all[name] = {{}, std::make_shared<NoSink>()};
+        uint64_t rows = 0;
+        for (const Chunk& chunk : saved.waiting) rows += chunk.rows;
+        if (rows > 0) spdlog::error("{} rows waited for the sink {}, which is gone", rows, name);
+        SpoolFiles(folder, name).remove_before(UINT64_MAX);
+    }
+    runtime.set_sinks(all);
+}
+
+void replay_logs(const std::filesystem::path& folder, const Recovered& from, Runtime& runtime, const Sinks& sinks,
+                 Time& wall) {
+    runtime.set_recovering(true);
+    for (const auto& [number, path] : numbered_files(folder, log_prefix)) {
+        if (number < from.checkpoint) continue;
+        const Result<std::string> log = read_own_file(path);
+        if (!log) spdlog::warn("{}; its readings are lost", log.error().text());
+        if (!log || log->empty()) continue;
+        sinks.start();
+        const LogTally replayed = replay_log(*log, from.seal, runtime, wall);
+        spdlog::info("replayed {} records of {}", replayed.records, path.string());
+        if (replayed.damaged > 0)
+            spdlog::warn("{} is damaged in {} places, whose readings are lost", path.string(), replayed.damaged);
+    }
+    wall = dawn;
+    runtime.set_recovering(false);
+}
+
+}  // namespace
+
+Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& runtime, const Sinks& sinks, Time& wall) {
+    const auto checkpoints = numbered_files(folder, checkpoint_prefix);
+    for (const auto& [number, path] : std::views::reverse(checkpoints)) {
+        const Result<Checkpoint> checkpoint = read_checkpoint(path);
+        if (!checkpoint) {
+            const std::string fault = fmt::format("{} cannot be used: {}", path.string(), checkpoint.error().message);
+            // To go on without it would overwrite what a later version has stored.
+            if (checkpoint.error().code == "later_version") return Error{"bad_state", fault};
+            spdlog::warn("{}; {}", fault,
+                         number == checkpoints.begin()->first ? "open windows are lost" : "the one before it is used");
+            continue;
+        }
+        restore_sinks(*checkpoint, number == checkpoints.rbegin()->first, folder, runtime, sinks);
+        for (const std::string& fault : runtime.restore(checkpoint->runtime))
+            spdlog::warn("starting afresh with {}", fault);
+        const Recovered recovered{number, checkpoint->seal};
+        replay_logs(folder, recovered, runtime, sinks, wall);
+        // The time for which the daemon was down is no silence of the feed.
+        runtime.tick(true);
+        return recovered;
+    }
+    return Recovered{0, std::to_string(std::random_device()())};
+}
+
+}  // namespace decant

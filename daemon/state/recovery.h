@@ -1,0 +1,16 @@
+// From the files of the state folder back to a runtime and its sinks.
+#pragma once
+
+#include "daemon/sink/sinks.h"
+
+namespace decant {
+
+struct Recovered {
+    uint64_t checkpoint = 0;  // Its number; 0 if there was none.
+    std::string seal;
+};
+
+// The sinks have not been started, and are so only if there is a log to replay.
+Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& runtime, const Sinks& sinks, Time& wall);
+
+}  // namespace decant

@@ -1,0 +1,66 @@
+#include "engine/base/settable_limits.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <fmt/format.h>
+
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
+
+namespace decant {
+namespace {
+
+struct Settable {
+    std::string_view name;
+    size_t* value;
+    size_t least;
+    size_t most;
+};
+
+constexpr size_t kilobyte = 1'024;
+constexpr size_t gigabyte = kilobyte * kilobyte * kilobyte;
+
+// The least must do for the daemon's own streams, and the deepest nesting must fit the stack.
+const std::array<Settable, 8> settable{{
+    {"line_bytes", &limits::line_bytes, kilobyte, gigabyte},
+    {"sensors", &limits::sensors, 16, 100'000'000},
+    {"statement_bytes", &limits::statement_bytes, kilobyte, gigabyte},
+    {"nesting", &limits::nesting, 8, 64},
+    {"objects", &limits::objects, 1, 100'000},
+    {"query_bytes", &limits::query_bytes, kilobyte* kilobyte, kilobyte* gigabyte},
+    {"reading_micros", &limits::reading_micros, 1, 1'000'000'000},
+    {"connections", &limits::connections, 2, 1'000'000},
+}};
+
+}  // namespace
+
+Result<size_t> parse_size(std::string_view text) {
+    uint32_t count = 0;
+    const auto [end, fault] = std::from_chars(text.begin(), text.end(), count);
+    const std::string_view unit = trim({end, text.end()});
+    size_t bytes = count;
+    for (const std::string_view known : {"", "KB", "MB", "GB"}) {
+        if (fault == std::errc{} && same_name(unit, known)) return bytes;
+        bytes *= kilobyte;
+    }
+    return Error{"bad_number", quote(text) + " is not a size", "write one like 5000 or 64MB"};
+}
+
+Result<size_t> parse_limit(const std::string& name, std::string_view value) {
+    const auto* const limit = std::ranges::find(settable, name, &Settable::name);
+    if (limit == settable.end()) {
+        std::vector<std::string> names(settable.size());
+        std::ranges::transform(settable, names.begin(), &Settable::name);
+        return Error{"bad_option", "no limit " + quote(name) + " can be set", suggest(name, names)};
+    }
+    DECANT_LET(size, parse_size(value));
+    if (size >= limit->least && size <= limit->most) return size;
+    return Error{"bad_number", fmt::format("{} is from {} to {}", name, limit->least, limit->most)};
+}
+
+void set_limits(const LimitValues& values) {
+    for (const auto& [name, value] : values) *std::ranges::find(settable, name, &Settable::name)->value = value;
+}
+
+}  // namespace decant

@@ -1,0 +1,65 @@
+"""Run the fuzzers: run.py BUILD_FOLDER [SECONDS [TARGET...]].
+
+With no time, each makes a fixed number of tries from a fixed seed. An input that fails is left in BUILD_FOLDER.
+"""
+import gzip
+import os
+import re
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+HEADER_BYTES = 16
+CSV = 'Title\nts;id;v;n;on;label\ns;;°C;;;\n2024-10-27 02:30:00;a;21,5;7;true;"two\nlines"\n1700000000.25;b;MM;;0;x\n'
+RECORD = '{"_quality":{"column":"v","key":{"id":"a"},"from":"1970-01-01T00:00:01Z","to":"1970-01-01T00:00:02Z",' \
+         '"rows":2,"accuracy":0.5,"confidence":0.1,"completeness":1,"amount":3}}\n'
+
+
+def seeds() -> dict[str, list[bytes]]:
+    tests = "".join(path.read_text() for path in sorted((ROOT / "tests/scripts").glob("*.test")))
+    pages = "".join(path.read_text() for path in sorted((ROOT / "docs").glob("*.md")))
+    texts = {
+        "language": re.findall(r"CREATE (?:QUERY|MODEL) \w+ (?:AS\s+FROM|ON) s\b[^;]*;|CREATE STREAM [^s][^;]*;", tests),
+        "table": ["id,room,x\na,lab,1.5\nb,\"the hall\",\n"],
+        "model": [(ROOT / "tests/scripts/model-v1.json").read_text()],
+        "config": re.findall(r"(?ms)^```yaml\n(.*?)^```", pages),
+        "line": ['s,id=a\\ b v=1e3,n=7i,on=t,label="x\\"",v_confidence=0.1 1000000000\n#' + RECORD],
+        "json": ['{"ts":1,"id":"a","v":1.5,"a":{"w":[2]},"on":true,"label":"\\u00e9","v_accuracy":1}\n' + RECORD,
+                 '{"rows": [\n {"ts": "2024-03-01T12:00:00+01:00",\n "v": null}\n]}', 'topic/a {"v":1,"ts":2}'],
+        "csv": [CSV, "1,a,2,3,4,1,x\n#" + RECORD],
+        "senml": ['[{"bn":"a/","bt":1.7e9,"bv":1,"n":"v","u":"Cel","v":2},{"n":"on","t":1,"vb":true},{"vs":"x"}]'],
+    }
+    found = {name: [text.encode() for text in its] for name, its in texts.items()}
+    found["packed"] = [gzip.compress(CSV.encode(), mtime=0), CSV.encode("utf-16"), CSV.encode("utf-16-be")]
+    with tarfile.open(ROOT / "tests/e2e/state-v1.tar.xz") as tar:
+        files = {member.name: content.read() for member in tar if (content := tar.extractfile(member))}
+    for kind in ("catalog", "checkpoint"):
+        found[kind] = [content[HEADER_BYTES:] for name, content in files.items() if kind in name and len(content) < 1e5]
+    found["log"] = [record[4 + HEADER_BYTES:] for name, content in files.items() if "/log" in name
+                    for record in content.split(b"DREC")[1:]]
+    return found
+
+
+def survives(build: Path, target: str, inputs: list[bytes], seconds: str) -> bool:
+    assert inputs, target
+    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=1500", "-seed=1"]
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, content in enumerate(inputs):
+            (Path(corpus) / str(number)).write_bytes(content)
+        done = subprocess.run([build / "fuzz", corpus, *length, "-timeout=120", f"-artifact_prefix={build}/{target}-"],
+                              env={**os.environ, "FUZZ_TARGET": target}, capture_output=True, text=True, errors="replace")
+    print(target, done.stderr.splitlines()[-1] if done.returncode == 0 else done.stderr[-6000:], flush=True)
+    return done.returncode == 0
+
+
+def main(build: str, seconds: str = "", *targets: str) -> int:
+    results = [survives(Path(build), target, inputs, seconds) for target, inputs in seeds().items()
+               if target in targets or not targets]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
