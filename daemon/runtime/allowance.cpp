@@ -45,14 +45,16 @@ void Allowance::push(const Batch& batch, Pipeline& input) {
     if (is_full_ || credit_ < 0ns) charge(0, [] {});
     for (size_t begin = 0; begin < batch.size();) {
         if (is_full_ || credit_ < 0ns) return refuse(batch, begin, input.plan()->input.schema);
-        const size_t rows = std::min(slice_rows_, batch.size() - begin);
+        size_t rows = std::min(slice_rows_, batch.size() - begin);
+        // A query that reads another counts on getting the rows of one timestamp together.
+        while (begin + rows < batch.size() && batch.times[begin + rows] == batch.times[begin + rows - 1]) ++rows;
         if (rows < batch.size()) {
             slice_ = batch.blank();
             slice_.append(batch, begin, begin + rows);
         }
         const Span took = charge(rows, [&] { input.push(rows < batch.size() ? slice_ : batch); });
         if (took > 100ms) slice_rows_ = std::max<size_t>(1, rows / 4);
-        if (took < 25ms && rows == slice_rows_) slice_rows_ *= 2;
+        if (took < 25ms && rows >= slice_rows_) slice_rows_ *= 2;
         begin += rows;
     }
 }

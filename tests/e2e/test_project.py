@@ -3,7 +3,7 @@ import re
 import subprocess
 import sys
 
-from harness import ROOT, Test, json_rows
+from harness import ROOT, Test, certificate, json_rows
 
 MAY_INCLUDE = {"engine": set(), "lang": {"engine"}, "cleaning": {"engine"}, "optimizer": {"engine"},
                "config": {"engine"}, "daemon": {"engine", "lang", "cleaning", "optimizer", "config"}}
@@ -38,6 +38,7 @@ class Docs(Test):
     def test_examples_are_valid(self):
         kinds = {"sql": ("check", "example.esp"), "yaml": ("check", "example.yaml"), "test": ("test", "example.test")}
         self.write("lab.esp", "")
+        certificate(self.folder, "daemon")
         self.write("places.csv", "mote,room\n1,a\n")
         blocks = re.findall(r"(?ms)^```(sql|yaml|test)\n(.*?)^```", "".join(page.read_text() for page in PAGES))
         self.assertGreater(len(blocks), 3)
