@@ -1,0 +1,22 @@
+// What the daemon has: its streams, queries, tables and models.
+
+import { run } from './api.js';
+
+export async function fetchCatalog() {
+  const replies = await run('SHOW STREAMS; SHOW QUERIES; SHOW TABLES; SHOW MODELS;');
+  const [streams, queries, tables, models] = replies.map((reply) => reply.rows);
+  return { streams, queries, tables, models };
+}
+
+export const sameName = (a, b) => a.toLowerCase() === b.toLowerCase();
+
+export const findNamed = (items, name) => items.find((item) => sameName(item.name, name ?? ''));
+
+// The stream at the head of a chain of queries.
+export function rootStream(catalog, name) {
+  const query = findNamed(catalog.queries, name);
+  return query ? rootStream(catalog, query.source) : name;
+}
+
+// `types` is that of EXPLAIN.
+export const columnsOfType = (types, ...wanted) => Object.keys(types).filter((name) => wanted.includes(types[name]));

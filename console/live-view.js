@@ -1,0 +1,46 @@
+// One query: its plot, its requirements, its front and its swaps.
+
+import { run } from './api.js';
+import { rootStream } from './catalog.js';
+import { Comparison } from './comparison.js';
+import { byId, setOptions } from './dom.js';
+import { quoteName } from './format.js';
+import { Front } from './front.js';
+import { TuningHistory } from './history.js';
+import { Requirements } from './requirements.js';
+import { linkTo } from './route.js';
+
+export class LiveView {
+  #comparison = new Comparison();
+  #history = new TuningHistory();
+  #requirements;
+  #front;
+
+  constructor(refreshNow) {
+    this.#requirements = new Requirements(refreshNow);
+    this.#front = new Front(refreshNow);
+    byId('live-query').onchange = (event) => location.assign(linkTo('live', event.target.value));
+  }
+
+  async refresh(catalog, query) {
+    byId('live-empty').hidden = Boolean(query);
+    byId('live-content').hidden = !query;
+    if (!query) return this.leave();
+
+    const stream = rootStream(catalog, query);
+    const name = quoteName(query);
+    const [plan, streamPlan, quality, front] =
+      await run(`EXPLAIN ${name}; EXPLAIN ${quoteName(stream)}; SHOW QUALITY ${name}; SHOW FRONT ${name};`);
+    setOptions(byId('live-query'), catalog.queries.map((each) => each.name));
+    if (byId('live-query').value !== query) byId('live-query').value = query;
+    this.#comparison.show({ ...plan, name: query }, { ...streamPlan, name: stream });
+    this.#requirements.show(query, quality);
+    this.#front.show(query, quality, front.rows);
+    this.#history.show(query);
+  }
+
+  leave() {
+    this.#comparison.close();
+    this.#history.close();
+  }
+}

@@ -1,0 +1,91 @@
+// Shows one view at a time, and refreshes it every second.
+//
+// A view has `refresh(catalog, query)`, and `leave()` if it holds tails. A browser allows six connections to a host
+// for all its tabs together, so only the view in sight may hold any.
+
+import { Refusal, Unreachable, hasToken } from './api.js';
+import { BuildView } from './build-view.js';
+import { fetchCatalog, findNamed } from './catalog.js';
+import { byId } from './dom.js';
+import { FlowView } from './flow-view.js';
+import { LiveView } from './live-view.js';
+import { currentRoute, linkTo } from './route.js';
+import { SensorsView } from './sensors-view.js';
+import { askForToken, isSigningIn, setUpSignIn } from './sign-in.js';
+
+const REFRESH_MS = 1000;
+
+let shown = null;
+let stale = false;
+let wake = () => {};
+
+function refreshNow() {
+  stale = true;
+  wake();
+}
+
+const views = new Map([
+  ['live', new LiveView(refreshNow)],
+  ['flow', new FlowView()],
+  ['sensors', new SensorsView()],
+  ['build', new BuildView(refreshNow)],
+]);
+
+function showRoute() {
+  const { view, query } = currentRoute();
+  const name = views.has(view) ? view : 'live';
+  shown = views.get(name);
+  for (const link of document.querySelectorAll('nav a')) {
+    link.href = linkTo(link.dataset.view, query);
+    link.ariaCurrent = link.dataset.view === name ? 'page' : null;
+    byId(link.dataset.view).hidden = link.dataset.view !== name;
+  }
+  refreshNow();
+}
+
+function showConnection(state, tone, trouble = '') {
+  if (byId('connection').textContent !== state) byId('connection').textContent = state;
+  byId('connection').className = `badge ${tone}`;
+  if (byId('trouble').textContent !== trouble) byId('trouble').textContent = trouble;
+  byId('trouble').hidden = !trouble;
+  byId('change-token').hidden = !hasToken();
+}
+
+function showFailure(error) {
+  if (error instanceof Unreachable) {
+    showConnection('offline', 'bad', `${error.message} This is what it last said; the page will reconnect by itself.`);
+  } else if (error instanceof Refusal && [401, 403].includes(error.status)) {
+    showConnection('signed out', 'warn');
+    const problem = error.status === 401 ? 'The daemon does not know that token.' : 'That token may not read.';
+    askForToken(hasToken() ? problem : '');
+  } else {
+    showConnection('connected', 'warn', error.message);
+    if (!(error instanceof Refusal)) reportError(error);
+  }
+}
+
+async function refresh() {
+  const active = document.hidden || isSigningIn() ? null : shown;
+  for (const view of views.values()) if (view !== active) view.leave?.();
+  if (!active) return;
+  const catalog = await fetchCatalog();
+  const query = findNamed(catalog.queries, currentRoute().query) ?? catalog.queries[0];
+  await active.refresh(catalog, query?.name);
+  showConnection('connected', 'good');
+}
+
+addEventListener('hashchange', showRoute);
+document.addEventListener('visibilitychange', refreshNow);
+setUpSignIn(refreshNow);
+showRoute();
+
+// One refresh at a time, so that a slow daemon is never sent a pile of them.
+for (;;) {
+  stale = false;
+  await refresh().catch(showFailure);
+  if (stale) continue;
+  await new Promise((resolve) => {
+    wake = resolve;
+    setTimeout(resolve, REFRESH_MS);
+  });
+}

@@ -1,0 +1,134 @@
+// Draws raw readings as dots, cleaned values as a line in its error band, and repairs as rings.
+
+import { byId, html, render } from './dom.js';
+import { formatCount, formatFigure, formatReading, formatShare, formatTime } from './format.js';
+
+// Its legend writes markup and inline styles, which the page's policy forbids.
+Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.Legend);
+
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const bar = (value, error = 0) => [value - error, value, value + error];
+
+// In dygraphs a null is passed over, and a NaN breaks the line.
+function toTable({ cleaned, raw }) {
+  const rows = [
+    ...raw.map(({ time, value }) => [time, bar(value), null, null]),
+    ...cleaned.map(({ time, value, error, repaired }) =>
+      [time, null, bar(value ?? NaN, error ?? 0), repaired && value != null ? bar(value) : null]),
+  ];
+  return rows.sort((a, b) => a[0] - b[0]).map(([time, ...series]) => [new Date(time), ...series]);
+}
+
+// Leaves room for the usual band, not the widest: a sensor's first bars are huge, while its noise is learned.
+function valueRange({ cleaned, raw }, fitCleaned) {
+  const known = cleaned.filter((point) => point.value != null);
+  const errors = known.map((point) => point.error ?? 0).sort((a, b) => a - b);
+  const usual = errors[Math.floor(errors.length * 0.75)] ?? 0;
+  const values = known.flatMap(({ value }) => [value - usual, value + usual]);
+  if (!fitCleaned || known.length === 0) values.push(...raw.map((point) => point.value));
+  if (values.length === 0) return [0, 1];
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const margin = (high - low) * 0.06 || 1;
+  return [low - margin, high + margin];
+}
+
+function nearest(points, time) {
+  const distance = (point) => Math.abs(point.time - time);
+  return points.reduce((best, point) => (distance(point) < distance(best) ? point : best), points[0]);
+}
+
+function drawRing(graph, series, context, x, y, stroke, radius) {
+  context.beginPath();
+  context.arc(x, y, radius, 0, 2 * Math.PI);
+  context.lineWidth = 2;
+  context.strokeStyle = stroke;
+  context.stroke();
+}
+
+function appearance() {
+  return {
+    gridLineColor: colour('line'),
+    axisLineColor: colour('line'),
+    series: {
+      raw: { color: colour('raw'), strokeWidth: 0, drawPoints: true, pointSize: 1.7, fillAlpha: 0 },
+      cleaned: { color: colour('cleaned'), strokeWidth: 1.6, fillAlpha: 0.2 },
+      repaired: {
+        color: colour('repair'),
+        strokeWidth: 0,
+        drawPoints: true,
+        pointSize: 4.5,
+        fillAlpha: 0,
+        drawPointCallback: drawRing,
+      },
+    },
+  };
+}
+
+export class Plot {
+  #graph = null;
+  #points = { cleaned: [], raw: [] };
+  #pointedTime = null;
+
+  constructor() {
+    byId('live-unzoom').onclick = () => this.resetZoom();
+    matchMedia('(prefers-color-scheme: dark)').onchange = () => this.#graph?.updateOptions(appearance());
+    new ResizeObserver(() => byId('plot').clientWidth > 0 && this.#graph?.resize()).observe(byId('plot'));
+  }
+
+  draw(points, fitCleaned) {
+    this.#points = points;
+    const file = toTable(points);
+    byId('plot').classList.toggle('blank', file.length === 0);
+    if (file.length > 0) {
+      const options = { valueRange: valueRange(points, fitCleaned) };
+      if (this.#graph) this.#graph.updateOptions({ ...options, file });
+      else this.#graph = new Dygraph(byId('plot'), file, { ...this.#fixedOptions(), ...options });
+    }
+    this.#drawLegend();
+  }
+
+  resetZoom() {
+    this.#graph?.updateOptions({ dateWindow: null });
+    byId('live-unzoom').hidden = true;
+  }
+
+  #fixedOptions() {
+    const pointAt = (time) => {
+      this.#pointedTime = time;
+      this.#drawLegend();
+    };
+    // Without its touch handlers, a finger on the plot scrolls the page.
+    const { mousedown, willDestroyContextMyself } = Dygraph.defaultInteractionModel;
+    return {
+      ...appearance(),
+      labels: ['time', 'raw', 'cleaned', 'repaired'],
+      labelsUTC: true,
+      customBars: true,
+      connectSeparatedPoints: true,
+      xRangePad: 6,
+      axisLabelFontSize: 12,
+      gridLineWidth: 1,
+      axes: { x: { drawGrid: false, pixelsPerLabel: 80 }, y: { axisLabelWidth: 44, pixelsPerLabel: 40 } },
+      interactionModel: { mousedown, willDestroyContextMyself, dblclick: () => this.resetZoom() },
+      highlightCallback: (event, time) => pointAt(time),
+      unhighlightCallback: () => pointAt(null),
+      zoomCallback: () => (byId('live-unzoom').hidden = !this.#graph.isZoomed('x')),
+    };
+  }
+
+  // Gives the values under the pointer, or else the newest.
+  #drawLegend() {
+    const { cleaned, raw } = this.#points;
+    const time = this.#pointedTime ?? (cleaned.at(-1) ?? raw.at(-1))?.time;
+    const point = nearest(cleaned, time);
+    const completeness = point?.completeness != null && `${formatShare(point.completeness)} complete · `;
+    const entry = (kind, label, value) => html('span', { class: `entry ${kind}` }, `${label} `, html('b', {}, value));
+    render(byId('legend'), time !== undefined && [
+      entry('raw', 'Raw', formatReading(nearest(raw, time)?.value)),
+      entry('cleaned', 'Cleaned', formatReading(point?.value)),
+      entry('band', 'Error band', point?.error == null ? 'unknown' : `± ${formatFigure(point.error)}`),
+      entry('repair', 'Repairs', formatCount(cleaned.filter((each) => each.repaired).length)),
+      html('span', { class: 'moment' }, point?.repaired ? 'repaired · ' : completeness, `${formatTime(time)} UTC`),
+    ]);
+  }
+}

@@ -1,0 +1,25 @@
+// The measures that a query can be held to.
+
+import { quoteName } from './format.js';
+
+const MEASURES = {
+  confidence: { comparison: '<=', example: '0.2' },
+  accuracy: { comparison: '<=', example: '0.5' },
+  completeness: { comparison: '>=', example: '90%' },
+  amount: { comparison: '>=', example: '30' },
+  timeliness: { comparison: '<=', example: '30s' },
+  granularity: { comparison: '<=', example: '5m' },
+  volume: { comparison: '<=', example: '100/s' },
+  work: { comparison: '<=', example: '1000/s' },
+  quality_window: { comparison: '<=', example: '50' },
+};
+
+export const describeTerm = (term) => MEASURES[term.split('(')[0]];
+
+// From a reply to SHOW QUALITY, as they are written in a statement: `confidence(temp)`, `work`.
+export function termsOf(quality) {
+  const terms = Object.keys(MEASURES).flatMap((name) => quality.measures
+    .filter(({ measure }) => measure === name)
+    .map(({ column }) => (column && name !== 'quality_window' ? `${name}(${quoteName(column)})` : name)));
+  return [...new Set(terms)];
+}
