@@ -24,7 +24,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # It copies a string view in one piece just after writing it in two, and the processor stalls.
   add_compile_options(-fno-tree-slp-vectorize)
 else()
-  add_compile_options(-Wno-deprecated-declarations) # Clang finds some inside libstdc++ 12.
+  # Clang finds these inside libstdc++ 12 and Catch2.
+  add_compile_options(-Wno-unknown-warning-option -Wno-deprecated-declarations -Wno-c2y-extensions)
 endif()
 if(DECANT_WERROR)
   add_compile_options(-Werror)
@@ -58,6 +59,8 @@ find_package(ZLIB REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
+find_library(MOSQUITTO_LIBRARY mosquitto REQUIRED)
+find_library(EDIT_LIBRARY edit REQUIRED)
 if(TARGET yaml-cpp::yaml-cpp)
   set(YAML_TARGET yaml-cpp::yaml-cpp)
 else()
@@ -91,8 +94,10 @@ decant_library(cleaning decant_engine nlohmann_json::nlohmann_json)
 decant_library(optimizer decant_engine)
 decant_library(config decant_engine ${YAML_TARGET})
 decant_library(daemon decant_lang decant_cleaning decant_optimizer decant_config nlohmann_json::nlohmann_json
-               spdlog::spdlog OpenSSL::SSL Threads::Threads)
-set_source_files_properties(lang/parser.cpp daemon/connect/network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+               spdlog::spdlog OpenSSL::SSL Threads::Threads ${MOSQUITTO_LIBRARY} ${EDIT_LIBRARY})
+include(cmake/console.cmake)
+set_source_files_properties(lang/parser.cpp daemon/connect/network.cpp daemon/http/messages.cpp daemon/http/console_files.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(decant daemon/cli/main.cpp)
 target_link_libraries(decant PRIVATE decant_daemon CLI11::CLI11)

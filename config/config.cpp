@@ -17,11 +17,11 @@ public:
                                        "tokens", "limits"}));
         DECANT_TRY(values_.optional(settings, "data", config_.data));
         DECANT_TRY(values_.optional(settings, "state", config_.state));
-        if (settings.contains("http")) config_.warnings.emplace_back("http has no effect: this version serves no HTTP");
         // What listens depends on the tokens.
         for (const auto& [key, reader] : {std::pair{"tokens", &Reader::read_tokens},
                                           {"limits", &Reader::read_limits},
                                           {"control", &Reader::read_control},
+                                          {"http", &Reader::read_http},
                                           {"tuning", &Reader::read_tuning},
                                           {"sinks", &Reader::read_sinks},
                                           {"sources", &Reader::read_sources},
@@ -68,10 +68,9 @@ private:
     }
 
     // An address, or {listen, tls}.
-    Status read_door(const Setting& setting, Address& listen, TlsConfig& tls) {
+    Status read_door(const Setting& setting, Address& listen, TlsConfig& tls, const std::vector<std::string>& keys) {
         const std::string what = setting.key.Scalar();
-        DECANT_LET(parts, (setting.value.IsMap() ? read_map(setting, what, {"listen", "tls"})
-                                                 : Settings{{"listen", setting}}));
+        DECANT_LET(parts, (setting.value.IsMap() ? read_map(setting, what, keys) : Settings{{"listen", setting}}));
         if (!parts.contains("listen")) return setting.error(what + " needs listen");
         DECANT_LET(address, values_.address(parts.at("listen")));
         DECANT_TRY(values_.optional(parts, "tls", tls));
@@ -85,7 +84,21 @@ private:
         return Ok{};
     }
 
-    Status read_control(const Setting& setting) { return read_door(setting, config_.control, config_.control_tls); }
+    Status read_control(const Setting& setting) {
+        return read_door(setting, config_.control, config_.control_tls, {"listen", "tls"});
+    }
+
+    Status read_http(const Setting& setting) {
+        HttpConfig& http = config_.http.emplace();
+        DECANT_TRY(read_door(setting, http.listen, http.tls, {"listen", "tls", "hosts"}));
+        if (!setting.value.IsMap() || !setting.value["hosts"]) return Ok{};
+        DECANT_LET(hosts, read_list(read_map(setting, "http", {})->at("hosts")));
+        for (const Setting& host : hosts) {
+            DECANT_LET(name, values_.text(host));
+            http.hosts.push_back(lower(name));
+        }
+        return Ok{};
+    }
 
     Status read_tuning(const Setting& setting) {
         constexpr double megabyte = 1 << 20;
@@ -131,6 +144,7 @@ private:
 Config default_config(const fs::path& folder) {
     Config config;
     config.data = folder;
+    config.http.emplace();
     for (const Address::Kind kind : {Address::Kind::tcp, Address::Kind::udp})
         config.sources.push_back({{.kind = kind, .port = default_line_port}});
     return config;

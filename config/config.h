@@ -28,6 +28,7 @@ struct Address {
 
 constexpr uint16_t default_control_port = 7400;
 constexpr uint16_t default_line_port = 7401;
+constexpr uint16_t default_http_port = 7480;
 
 struct TlsConfig {
     bool is_on = false;
@@ -47,6 +48,38 @@ struct Token {
     Role role = Role::read;
 };
 
+// A server that the daemon connects to.
+struct Remote {
+    enum class Protocol : uint8_t { none, plain, http, mqtt };
+
+    Protocol protocol = Protocol::none;
+    Address address{};
+    std::string target{};  // What follows the host in an HTTP address.
+    TlsConfig tls{};
+    std::string username{};
+    std::string password{};
+
+    // No error quotes it, since it may hold a secret.
+    static Result<Remote> parse(std::string_view url);
+    // Without the query, for the same reason.
+    [[nodiscard]] std::string text() const;
+    bool operator==(const Remote&) const = default;
+};
+
+struct MqttSourceConfig {
+    Remote broker;
+    std::string topic{};
+    int qos = 1;
+    std::string client_id{};
+    DecodeOptions decode{};
+};
+
+struct HttpConfig {
+    Address listen{.port = default_http_port};
+    TlsConfig tls{};
+    std::vector<std::string> hosts{};  // By which it may be called, beside localhost and addresses.
+};
+
 struct SourceConfig {
     Address listen;
     DecodeOptions decode{};
@@ -59,9 +92,15 @@ struct SinkConfig {
     std::filesystem::path file{};
     EncodeOptions encode{};
     size_t spool_bytes = 0;
+    Remote remote{};  // Unless it is a file.
+    int qos = 1;
+    bool retain = false;
+    std::map<std::string, std::string> headers{};
+    size_t batch_rows = 5'000;
+    bool gzip = false;
 
     // For messages: it holds no secret.
-    [[nodiscard]] std::string place() const { return file.string(); }
+    [[nodiscard]] std::string place() const { return file.empty() ? remote.text() : file.string(); }
     bool operator==(const SinkConfig&) const = default;
 };
 
@@ -70,15 +109,20 @@ struct TuningConfig {
     size_t memory_bytes = limits::all_mirrors_bytes;
 };
 
+// Do they read the same bytes alike?
+bool reads_alike(const DecodeOptions& one, const DecodeOptions& other);
+
 // All paths are absolute.
 struct Config {
     Address control{.port = default_control_port};
     TlsConfig control_tls;
+    std::optional<HttpConfig> http;
     std::vector<Token> tokens;
     LimitValues limits;
     std::filesystem::path data;
     std::filesystem::path state;  // Empty: nothing is kept.
     std::vector<SourceConfig> sources;
+    std::vector<MqttSourceConfig> subscriptions;
     std::vector<SinkConfig> sinks;
     std::vector<std::filesystem::path> scripts;
     TuningConfig tuning;

@@ -89,6 +89,41 @@ Result<Address> Values::address(const Setting& setting) const {
     return parsed ? parsed : setting.error(parsed.error().message, parsed.error().hint);
 }
 
+Status check_absent(const Settings& settings, const std::vector<std::string>& keys, const std::string& belongs_to) {
+    for (const std::string& key : keys)
+        if (settings.contains(key))
+            return bad_config(settings.at(key).key.Mark(), fmt::format("{} is for {}", key, belongs_to));
+    return Ok{};
+}
+
+Result<Remote> Values::remote(const Settings& settings, const std::string& key) const {
+    DECANT_LET(url, text(settings.at(key)));
+    Result<Remote> found = Remote::parse(url);
+    if (!found) return settings.at(key).error(found.error().message, found.error().hint);
+    DECANT_TRY(optional(settings, "username", found->username));
+    DECANT_TRY(optional(settings, "password", found->password));
+    if (found->address.kind == Address::Kind::udp) DECANT_TRY(check_absent(settings, {"tls", "password"}, "TCP"));
+    if (!settings.contains("tls")) return found;
+    TlsConfig& tls = found->tls;
+    if (!settings.at("tls").value.IsMap()) {
+        bool is_wanted = false;
+        DECANT_TRY(optional(settings, "tls", is_wanted));
+        tls.is_on = tls.is_on || is_wanted;
+        return found;
+    }
+    DECANT_LET(files, read_map(settings.at("tls"), "tls", {"ca", "cert", "key"}));
+    if (files.contains("cert") != files.contains("key")) return settings.at("tls").error("cert and key go together");
+    tls.is_on = true;
+    DECANT_TRY(optional(files, "ca", tls.ca));
+    DECANT_TRY(optional(files, "cert", tls.cert));
+    DECANT_TRY(optional(files, "key", tls.key));
+    return found;
+}
+
+Status Values::qos(const Settings& settings, int& target) const {
+    return choice(settings, "qos", {"0", "1"}, [](const std::string& digit) { return digit == "1" ? 1 : 0; }, target);
+}
+
 Result<double> Values::amount(const Setting& setting, std::string_view unit, double least, double most) const {
     DECANT_LET(written, text(setting));
     const std::string_view digits = trim(std::string_view(written).substr(0, written.size() - unit.size()));

@@ -27,6 +27,8 @@ using Settings = std::map<std::string, Setting>;
 // With no `known`, any key will do.
 Result<Settings> read_map(const Setting& map, const std::string& what, const std::vector<std::string>& known);
 Result<std::vector<Setting>> read_list(const Setting& list);
+// Fails for the first of `keys` that is there.
+Status check_absent(const Settings& settings, const std::vector<std::string>& keys, const std::string& belongs_to);
 // Throws.
 Status check_one_document(const std::string& yaml);
 
@@ -41,6 +43,8 @@ public:
     }
     [[nodiscard]] Result<std::string> text(const Setting& setting) const;
     [[nodiscard]] Result<Address> address(const Setting& setting) const;
+    // With its username, password and tls.
+    [[nodiscard]] Result<Remote> remote(const Settings& settings, const std::string& key) const;
     // A number from `least` to `most`, and then `unit`.
     [[nodiscard]] Result<double> amount(const Setting& setting, std::string_view unit, double least, double most) const;
 
@@ -60,6 +64,7 @@ public:
     Status optional(const Settings& settings, const std::string& key, std::filesystem::path& target) const;
     Status optional(const Settings& settings, const std::string& key, bool& target) const;
     Status optional(const Settings& settings, const std::string& key, size_t& target) const;
+    Status qos(const Settings& settings, int& target) const;
     // That of a listener.
     Status optional(const Settings& settings, const std::string& key, TlsConfig& target) const;
 

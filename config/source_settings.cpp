@@ -1,5 +1,6 @@
 #include "config/settings.h"
 #include "engine/format/time_reader.h"
+#include "engine/format/topics.h"
 
 namespace decant {
 namespace {
@@ -44,12 +45,44 @@ Status read_listener(const Settings& settings, const Values& values, const Confi
     return Ok{};
 }
 
+Status read_subscription(const Setting& item, const Settings& settings, const Values& values, Config& config) {
+    DECANT_TRY(check_absent(settings, {"listen", "open"}, "a source that listens"));
+    DECANT_LET(broker, values.remote(settings, "connect"));
+    if (broker.protocol != Remote::Protocol::mqtt)
+        return settings.at("connect").error("a source connects to MQTT", "write mqtt://127.0.0.1:1883");
+    if (!settings.contains("topic")) return item.error("an MQTT source needs topic", "write topic: \"site/{room}\"");
+    MqttSourceConfig source{broker};
+    DECANT_TRY(values.optional(settings, "topic", source.topic));
+    if (const Status sound = check_subscription(source.topic); !sound)
+        return settings.at("topic").error(sound.error().message, sound.error().hint);
+    DECANT_TRY(values.qos(settings, source.qos));
+    DECANT_TRY(values.optional(settings, "client_id", source.client_id));
+    DECANT_TRY(read_decoding(item, settings, values, source.decode));
+    for (const MqttSourceConfig& other : config.subscriptions)
+        if (other.broker.address == broker.address && other.client_id == source.client_id &&
+            (!source.client_id.empty() || (other.topic == source.topic && other.decode.stream == source.decode.stream)))
+            return item.error("another source has the same client_id, or the same topic and stream");
+    config.subscriptions.push_back(source);
+    return Ok{};
+}
+
 }  // namespace
+
+bool reads_alike(const DecodeOptions& one, const DecodeOptions& other) {
+    const auto way_of = [](const DecodeOptions& decode) {
+        return std::tie(decode.format, decode.stream, decode.columns, decode.precision, decode.expects_records);
+    };
+    return way_of(one) == way_of(other);
+}
 
 Status read_source(const Setting& item, const Values& values, Config& config) {
     DECANT_LET(settings, read_map(item, "a source",
-                                  {"listen", "format", "stream", "columns", "precision", "quality", "tls", "open"}));
-    if (!settings.contains("listen")) return item.error("a source needs listen", "write listen: tcp://127.0.0.1:7401");
+                                  {"listen", "format", "stream", "columns", "precision", "quality", "tls", "open",
+                                   "connect", "topic", "qos", "client_id", "username", "password"}));
+    if (settings.contains("connect")) return read_subscription(item, settings, values, config);
+    if (!settings.contains("listen"))
+        return item.error("a source needs listen or connect", "write listen: tcp://127.0.0.1:7401");
+    DECANT_TRY(check_absent(settings, {"topic", "qos", "client_id", "username", "password"}, "a source that connects"));
     SourceConfig source;
     DECANT_TRY(read_listener(settings, values, config, source));
     DECANT_TRY(read_decoding(item, settings, values, source.decode));

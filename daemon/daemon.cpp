@@ -31,9 +31,14 @@ Daemon::Daemon(const Config& config)
       sinks_(config.state),
       tuning_thread_(config.tuning.cpu_share),
       runtime_(runtime_options()),
-      control_{runtime_, std::bind_front(&Daemon::report, this), [this] { network_.catch_up(); },
-               std::bind_front(&Daemon::keep, this), [this] { return checkpoint(); }},
-      listeners_(network_, control_) {}
+      control_{runtime_,
+               std::bind_front(&Daemon::report, this),
+               [this] { network_.catch_up(); },
+               std::bind_front(&Daemon::keep, this),
+               [this] { return checkpoint(); },
+               std::bind_front(&Daemon::when_logged, this)},
+      listeners_(network_, control_),
+      brokers_(network_, control_) {}
 
 RuntimeOptions Daemon::runtime_options() {
     return {.read_file = [this](const std::string& path) { return files_inside(config_.data)(path); },
@@ -86,6 +91,7 @@ Status Daemon::reload(Setup setup) {
 void Daemon::adopt(Setup& setup, bool recovered) {
     sinks_.start();
     note_state(keeper_.adopt(setup.scripts, *setup.draft, runtime_, recovered));
+    brokers_.follow(config_, checkpointer_ ? checkpointer_->identity() : "");
     sinks_.keep_only(config_.sinks);
     runtime_.set_sinks(sinks_.for_runtime());
     if (checkpointer_) std::ignore = checkpointer_->checkpoint();
@@ -94,6 +100,7 @@ void Daemon::adopt(Setup& setup, bool recovered) {
 void Daemon::serve() {
     network_.run();
     spdlog::info("stopping");
+    brokers_.close();
     network_.close_sources();
     // Before a flush, which would fit models on segments that are not full.
     note_state(keeper_.store(runtime_));
@@ -115,6 +122,11 @@ Status Daemon::checkpoint() {
     return checkpointer_->checkpoint();
 }
 
+void Daemon::when_logged(std::function<void()> then) {
+    if (!checkpointer_) return network_.post(std::move(then));
+    checkpointer_->when_synced([this, then = std::move(then)]() mutable { network_.post(std::move(then)); });
+}
+
 void Daemon::note_state(const Status& stored) {
     const std::string fault = stored ? "" : stored.error().text();
     if (std::exchange(state_fault_, fault) != fault && !stored) spdlog::error("{}; the daemon goes on", fault);
@@ -122,7 +134,11 @@ void Daemon::note_state(const Status& stored) {
 
 Json Daemon::report(const std::string& subject) const {
     if (subject == "SINKS") return sinks_.report();
-    if (subject == "SOURCES") return listeners_.report();
+    if (subject == "SOURCES") {
+        Json rows = brokers_.report();
+        for (const Json& row : listeners_.report()) rows.push_back(row);
+        return rows;
+    }
     return checkpointer_ ? checkpointer_->report() : Json{{"synced", Json::object()}};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/listeners.h"
+#include "daemon/mqtt/sources.h"
 #include "daemon/setup.h"
 #include "daemon/state/checkpointer.h"
 #include "daemon/state/keeper.h"
@@ -24,12 +25,14 @@ public:
     Runtime& runtime() { return runtime_; }
     Network& network() { return network_; }
     [[nodiscard]] const Address& control_address() const { return listeners_.control_address(); }
+    [[nodiscard]] std::optional<Address> http_address() const { return listeners_.http_address(); }
 
 private:
     RuntimeOptions runtime_options();
     void adopt(Setup& setup, bool recovered);
     Status keep(std::string_view script);
     Status checkpoint();
+    void when_logged(std::function<void()> then);
     void note_state(const Status& stored);
     [[nodiscard]] Json report(const std::string& subject) const;
 
@@ -45,6 +48,7 @@ private:
     ControlContext control_;
     Network network_;
     Listeners listeners_;
+    MqttSources brokers_;
 };
 
 }  // namespace decant

@@ -7,25 +7,32 @@
 #include "daemon/connect/tls_session.h"
 
 namespace decant {
-namespace {
-
-auto way_of_reading(const SourceConfig& source) {
-    const DecodeOptions& decode = source.decode;
-    return std::tie(decode.format, decode.stream, decode.columns, decode.precision, decode.expects_records,
-                    source.tls.is_on);
-}
-
-}  // namespace
 
 Result<std::vector<Listeners::Wish>> Listeners::wishes_of(const Config& config) {
     std::vector<Wish> wishes{{Purpose::control, {config.control, {}, config.control_tls}}};
     for (const SourceConfig& source : config.sources) wishes.push_back({Purpose::readings, source});
+    if (config.http) wishes.push_back({Purpose::http, {config.http->listen, {}, config.http->tls}});
+    // The files of clients are read at each connection, but a fault in them must show now.
+    for (const MqttSourceConfig& source : config.subscriptions)
+        if (source.broker.tls.is_on) DECANT_TRY(tls_for_client(source.broker.tls));
+    for (const SinkConfig& sink : config.sinks)
+        if (sink.remote.tls.is_on) DECANT_TRY(tls_for_client(sink.remote.tls));
     for (Wish& wish : wishes) {
         if (!wish.source.tls.is_on) continue;
         DECANT_LET(tls, tls_for_server(wish.source.tls));
         wish.tls = tls;
     }
     return wishes;
+}
+
+std::string Listeners::kind_of(const Wish& wish) {
+    if (wish.purpose == Purpose::readings) return format_name(wish.source.decode.format);
+    return wish.purpose == Purpose::http ? "http" : "control";
+}
+
+std::optional<Address> Listeners::http_address() const {
+    const Entrance& last = *entrances_.back();
+    return last.wish.purpose == Purpose::http ? std::optional(last.port->address) : std::nullopt;
 }
 
 Status Listeners::check(const Config& config) {
@@ -57,13 +64,14 @@ Status Listeners::follow(const Config& config) {
         refit(*wanted[i], wishes[i]);
         if (std::ranges::count(entrances_, wanted[i]) > 0) continue;
         const std::string address = wanted[i]->port->address.text();
-        if (wishes[i].purpose == Purpose::control)
-            spdlog::info("control on {}", address);
+        if (wishes[i].purpose != Purpose::readings)
+            spdlog::info("{} on {}", kind_of(wishes[i]), address);
         else
-            spdlog::info("readings on {}, as {}", address, format_name(wishes[i].source.decode.format));
+            spdlog::info("readings on {}, as {}", address, kind_of(wishes[i]));
     }
     entrances_ = wanted;
     tokens_ = config.tokens;
+    http_.hosts = config.http ? config.http->hosts : std::vector<std::string>();
     network_.review_sessions();
     return Ok{};
 }
@@ -87,7 +95,8 @@ Result<std::shared_ptr<Listeners::Entrance>> Listeners::open(const Wish& wish) {
 }
 
 void Listeners::refit(Entrance& entrance, const Wish& wish) {
-    if (way_of_reading(entrance.wish.source) != way_of_reading(wish.source)) {
+    if (!reads_alike(entrance.wish.source.decode, wish.source.decode) ||
+        entrance.wish.source.tls.is_on != wish.source.tls.is_on) {
         network_.hang_up(*entrance.port);
         entrance.take_datagram = make_datagram_source(wish.source.decode, control_.runtime);
     }
@@ -95,6 +104,7 @@ void Listeners::refit(Entrance& entrance, const Wish& wish) {
 }
 
 std::shared_ptr<Session> Listeners::greet(Entrance& entrance, Link& link) {
+    if (entrance.wish.purpose == Purpose::http) return make_http_session(http_, link, entrance.denied);
     if (entrance.wish.purpose == Purpose::control)
         return make_doorman({[this](std::string_view secret) { return role_of(tokens_, secret); },
                              std::bind_front(make_control_session, std::cref(control_)), true},
@@ -117,7 +127,7 @@ Json Listeners::report() const {
         const Network::Port& port = *entrance.port;
         const DecodeOptions& decode = entrance.wish.source.decode;
         rows.push_back({{"listen", port.address.text()},
-                        {"format", entrance.wish.purpose == Purpose::control ? "control" : format_name(decode.format)},
+                        {"format", kind_of(entrance.wish)},
                         {"stream", decode.stream.empty() ? Json() : Json(decode.stream)},
                         {"connections", port.connections},
                         {"bytes", port.bytes},

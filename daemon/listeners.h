@@ -4,6 +4,7 @@
 #include "daemon/connect/network.h"
 #include "daemon/connect/tls.h"
 #include "daemon/control/control_session.h"
+#include "daemon/http/session.h"
 
 namespace decant {
 
@@ -18,11 +19,12 @@ public:
     Status follow(const Config& config);
 
     [[nodiscard]] const Address& control_address() const { return entrances_.front()->port->address; }
+    [[nodiscard]] std::optional<Address> http_address() const;
     // The rows of SHOW SOURCES.
     [[nodiscard]] Json report() const;
 
 private:
-    enum class Purpose : uint8_t { control, readings };
+    enum class Purpose : uint8_t { control, http, readings };
 
     struct Wish {
         Purpose purpose;
@@ -38,6 +40,7 @@ private:
     };
     using Entrances = std::vector<std::shared_ptr<Entrance>>;
 
+    static std::string kind_of(const Wish& wish);
     static Result<std::vector<Wish>> wishes_of(const Config& config);
     Result<std::shared_ptr<Entrance>> open(const Wish& wish);
     void refit(Entrance& entrance, const Wish& wish);
@@ -46,6 +49,7 @@ private:
     Network& network_;
     const ControlContext& control_;
     std::vector<Token> tokens_;
+    HttpContext http_{control_, tokens_};
     Entrances entrances_;
 };
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "engine/format/topics.h"
 #include "engine/ops/ops.h"
 #include "lang/binding.h"
 #include "lang/lexis.h"
@@ -341,7 +342,8 @@ Result<Level> bind_level(const Syntax* quality) {
     return Error{"bad_option", fmt::format("the level is from {}% to {}%", lowest, highest), "", (*option)[0].span};
 }
 
-Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& catalog, const ByName<Format>& sinks) {
+Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& catalog,
+                  const ByName<EncodeOptions>& sinks) {
     const auto sink = sinks.find(name.text);
     if (sink == sinks.end()) {
         std::vector<std::string> known;
@@ -349,10 +351,12 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
         return Error{"unknown_sink", "no sink " + quote(name.text),
                      known.empty() ? "declare it under sinks: in the config file" : suggest(name.text, known)};
     }
+    DECANT_TRY(check_publication(sink->second.topic, &query.plan->output.schema));
+    if (!sink->second.topic.empty()) return Ok{};
     for (const auto& [other_name, other] : catalog.queries) {
         const bool shares_sink =
             !same_name(other_name, query.name) && std::ranges::count(other->sinks, sink->first) > 0;
-        if (sink->second == Format::csv && shares_sink &&
+        if (sink->second.format == Format::csv && shares_sink &&
             other->plan->output.schema.names_with_quality() != query.plan->output.schema.names_with_quality())
             return Error{"in_use",
                          fmt::format("{} already writes other columns to the CSV sink {}", other_name, sink->first),

@@ -15,8 +15,8 @@ namespace decant {
 struct Environment {
     const Registry& registry;
     std::function<Result<std::string>(const std::string& path)> read_file;
-    std::optional<ByName<Format>> sinks{};  // Not set: INTO is ignored.
-    bool replay = false;                    // Every stream is a REPLAY.
+    std::optional<ByName<EncodeOptions>> sinks{};  // Not set: INTO is ignored.
+    bool replay = false;                           // Every stream is a REPLAY.
     // Fails if no parameters can ever meet the limits.
     std::function<Status(const Plan&, const std::vector<Limit>&)> check_limits{};
     // The parameters of each point that SHOW FRONT has listed.

@@ -96,6 +96,11 @@ std::string quoted_name(std::string_view name) {
     return in_quotes(name, '"');
 }
 
+std::string since_clause(std::string_view since) {
+    if (since.empty()) return {};
+    return " SINCE " + (duration_length(since) == since.size() ? std::string(since) : string_literal(since));
+}
+
 std::string normal_form(std::string_view text) {
     std::string form;
     while (!text.empty()) {

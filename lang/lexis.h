@@ -21,6 +21,9 @@ std::string string_literal(std::string_view text);
 // "name"
 std::string quoted_name(std::string_view name);
 
+// For a duration or a time, with a blank before it; nothing for nothing.
+std::string since_clause(std::string_view since);
+
 // The same tokens on one line, with no comments.
 std::string normal_form(std::string_view text);
 

@@ -37,11 +37,9 @@ private:
 Status follow(const Server& server, const TailOptions& options) {
     const Format format = output_format(options.format);
     DECANT_LET(client, Client::connect(server));
-    const bool is_duration = duration_length(options.since) == options.since.size();
-    const std::string since = is_duration ? options.since : string_literal(options.since);
-    DECANT_LET(reply, client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {}{}{};", quoted_name(options.name),
-                                             format_name(format), quality_form_name(options.quality),
-                                             since.empty() ? "" : " SINCE ", since)));
+    DECANT_LET(reply,
+               client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {}{};", quoted_name(options.name), format_name(format),
+                                      quality_form_name(options.quality), since_clause(options.since))));
     if (!reply.value("complete", true)) print_note("some of the rows since then are no longer kept\n");
     RowCounter counter(format, options.limit.value_or(UINT64_MAX));
     while (!counter.done()) {

@@ -1,7 +1,9 @@
 #include "daemon/connect/dialer.h"
 
+#include <linux/sockios.h>
 #include <netdb.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -102,12 +104,25 @@ Status Dialed::receive(std::string& bytes) {
     return Ok{};
 }
 
-bool Dialed::is_closed_by_peer() {
+Status Dialed::await_receipt(Duration patience) {
+    int before = 0;
+    for (Duration waited = 0; waited < patience; waited += millisecond) {
+        int unreceived = 0;
+        if (ioctl(socket_.number(), SIOCOUTQ, &unreceived) != 0 || unreceived == 0) return Ok{};
+        if (std::exchange(before, unreceived) != unreceived) waited = 0;
+        if (is_closed_by_peer(millisecond)) return Error{"connection_lost", "it closes the connection"};
+    }
+    return Error{"connection_lost", "it does not read"};
+}
+
+bool Dialed::is_closed_by_peer(Duration wait) {
+    constexpr int most_reads = 16;
     pollfd input{socket_.number(), POLLIN, 0};
-    if (poll(&input, 1, 0) == 0) return false;
-    std::string dropped;
-    const Result<bool> goes_on = read_once(dropped);
-    return !goes_on || !*goes_on;
+    for (int reads = 0; reads < most_reads && poll(&input, 1, static_cast<int>(wait / millisecond)) > 0; ++reads) {
+        std::string dropped;
+        if (const Result<bool> goes_on = read_once(dropped); !goes_on || !*goes_on) return true;
+    }
+    return false;
 }
 
 }  // namespace decant

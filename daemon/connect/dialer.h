@@ -17,8 +17,10 @@ public:
     void stop_sending();
     // Adds at least a byte, unless the peer has closed.
     Status receive(std::string& bytes);
-    // Does not block, and drops what the peer has sent.
-    bool is_closed_by_peer();
+    // Until the peer's machine has all that was sent.
+    Status await_receipt(Duration patience);
+    // Drops what the peer has sent.
+    bool is_closed_by_peer(Duration wait = 0);
 
 private:
     explicit Dialed(Descriptor socket) : socket_(std::move(socket)) {}

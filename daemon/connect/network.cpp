@@ -145,6 +145,7 @@ public:
         repeat(timers_.emplace_back(io_), std::chrono::nanoseconds(interval), std::move(action));
     }
 
+    void post(std::function<void()> action) { asio::post(io_, std::move(action)); }
     void run() { io_.run(); }
     void stop() { io_.stop(); }
 
@@ -309,6 +310,9 @@ void Network::review_sessions() {
 }
 void Network::on_sighup(std::function<void()> action) {
     loop_->on_sighup(std::move(action));
+}
+void Network::post(std::function<void()> action) {
+    loop_->post(std::move(action));
 }
 void Network::every(Duration interval, std::function<void()> action) {
     loop_->every(interval, std::move(action));

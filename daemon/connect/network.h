@@ -37,6 +37,8 @@ public:
     void hang_up(const Port& port);
     void review_sessions();
     void on_sighup(std::function<void()> action);
+    // From any thread. What is posted after `close_all` may never run.
+    void post(std::function<void()> action);
     void every(Duration interval, std::function<void()> action);
 
     // Returns after SIGTERM, SIGINT or `stop`.

@@ -38,10 +38,11 @@ private:
     bool ended_ = false;
 };
 
+constexpr int with_gzip_header = 16;
+
 class Gunzip {
 public:
     explicit Gunzip(ByteSource source) : source_(std::move(source)) {
-        constexpr int with_gzip_header = 16;
         check(inflateInit2(&stream_, MAX_WBITS + with_gzip_header) == Z_OK, "zlib starts");
     }
     Gunzip(const Gunzip&) = delete;
@@ -144,6 +145,23 @@ ByteSource unpacked(ByteSource source) {
         return bytes;
     };
     return by_start(by_start(std::move(source), gunzip), recode);
+}
+
+std::string gzipped(std::string_view bytes) {
+    constexpr int memory_level = 8;
+    z_stream stream{};
+    check(deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + with_gzip_header, memory_level,
+                       Z_DEFAULT_STRATEGY) == Z_OK,
+          "zlib starts");
+    std::string packed(deflateBound(&stream, bytes.size()), '\0');
+    stream.next_in = std::bit_cast<const Bytef*>(bytes.data());
+    stream.avail_in = static_cast<uInt>(bytes.size());
+    stream.next_out = std::bit_cast<Bytef*>(packed.data());
+    stream.avail_out = static_cast<uInt>(packed.size());
+    check(deflate(&stream, Z_FINISH) == Z_STREAM_END, "zlib's bound holds");
+    packed.resize(stream.total_out);
+    deflateEnd(&stream);
+    return packed;
 }
 
 }  // namespace decant

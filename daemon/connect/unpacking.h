@@ -13,4 +13,6 @@ using ByteSource = std::function<Result<std::string_view>()>;
 // Undoes gzip and UTF-16, if the first bytes show either.
 ByteSource unpacked(ByteSource source);
 
+std::string gzipped(std::string_view bytes);
+
 }  // namespace decant

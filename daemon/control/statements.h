@@ -14,6 +14,8 @@ struct ControlContext {
     // Makes statements that have been applied durable.
     std::function<Status(std::string_view script)> keep;
     std::function<Status()> checkpoint;
+    // Calls back, later and on this thread, once the readings that have been taken in are logged.
+    std::function<void(std::function<void()>)> when_logged;
 };
 
 // The reply that says no. `source` is the text that the error's place is in.

@@ -7,7 +7,7 @@
 
 namespace decant {
 
-class Tail final : public Subscriber {
+class Tail : public Subscriber {
 public:
     explicit Tail(Link& link) : link_(link) {}
 
@@ -18,16 +18,19 @@ public:
 
     void write(const std::string& header, std::string_view lines, size_t /*rows*/) override {
         report_gap();
-        if (header != header_) link_.send(header_ = header);
-        if (!lines.empty()) link_.send(lines);
+        if (header != header_) send(header_ = header);
+        if (!lines.empty()) send(lines);
     }
 
     void miss(size_t rows) override { missed_ += rows; }
     void end() override { link_.finish(); }
 
     void report_gap() {
-        if (missed_ > 0) link_.send(R"({"_gap":)" + std::to_string(std::exchange(missed_, 0)) + "}\n");
+        if (missed_ > 0) send(R"({"_gap":)" + std::to_string(std::exchange(missed_, 0)) + "}\n");
     }
+
+protected:
+    virtual void send(std::string_view lines) { link_.send(lines); }
 
 private:
     Link& link_;

@@ -67,6 +67,13 @@ Json add_stages(const Pipeline& pipeline, const std::string& source, Json& rows)
     return previous;
 }
 
+Json types_of(const Schema& schema) {
+    Json types{{schema.time, "TIME"}};
+    for (const std::string& key : schema.keys) types[key] = "KEY";
+    for (const Field& field : schema.fields) types[field.name] = type_name(field.type);
+    return types;
+}
+
 std::string dot_string(std::string_view text) {
     std::string quoted = "\"";
     for (const char c : text) {
@@ -107,6 +114,7 @@ Json explain_stream(const StreamSpec& stream) {
     return {{"statement", stream.statement},
             {"rows", rows},
             {"columns", stream.schema.names()},
+            {"types", types_of(stream.schema)},
             {"every", timing.every == 0 ? Json() : Json(duration_text(timing.every))},
             {"lateness", duration_text(timing.lateness)},
             {"max_ahead", duration_text(timing.max_ahead)}};
@@ -119,6 +127,7 @@ Json explain_query(const RunningQuery& query) {
     return {{"statement", query.spec->statement},
             {"rows", rows},
             {"columns", plan.output.schema.names()},
+            {"types", types_of(plan.output.schema)},
             {"parameters", parameters_of(plan, query.pipeline->parameters().values)},
             {"partition_keys", plan.partition_keys},
             {"graphviz", graphviz(rows, last, query.spec->name)}};

@@ -6,12 +6,16 @@
 
 namespace decant {
 
+// What sources must remember in step with the readings.
+using Notes = std::map<std::string, std::string>;
+
 class Recorder {
 public:
     virtual ~Recorder() = default;
 
     virtual void readings(std::string_view stream, const Batch& batch, Time wall) = 0;
     virtual void bad_line(std::string_view stream, const Problem& problem, std::string_view raw, Time wall) = 0;
+    virtual void notes(const Notes& changes, Time wall) = 0;
     virtual void tick(Time wall, bool input_waiting) = 0;
     virtual void creation(const Definition& definition, Time wall) = 0;
     virtual void drop(std::string_view name, Time wall) = 0;

@@ -51,8 +51,8 @@ Result<std::vector<Command>> Runtime::bind(
         return query.shown_front.empty() ? values_of(query.tuner.front()) : query.shown_front;
     };
     if (options_.sinks) {
-        ByName<Format>& formats = environment.sinks.emplace();
-        for (const auto& [name, sink] : *options_.sinks) formats[name] = sink.options.format;
+        ByName<EncodeOptions>& formats = environment.sinks.emplace();
+        for (const auto& [name, sink] : *options_.sinks) formats[name] = sink.options;
     }
     return bind_script(script, catalog_, environment, sender);
 }
@@ -281,6 +281,13 @@ void Runtime::reject_line(std::string_view stream, const Problem& problem, std::
     Ledger& ledger = inlet(stream) != nullptr ? streams_.find(stream)->second->ledger : unclaimed_;
     ledger.reject_line(stream, problem, raw);
     if (rejects_.entries.size() >= limits::batch_rows) publish_events();
+}
+
+void Runtime::note(const Notes& changes) {
+    if (changes.empty()) return;
+    if (recorder_ != nullptr) recorder_->notes(changes, options_.wall());
+    if (notes_.size() >= limits::sensors) notes_.clear();
+    for (const auto& [subject, text] : changes) notes_[subject] = text;
 }
 
 // Rows that wait for a fit.

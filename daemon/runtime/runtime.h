@@ -89,6 +89,9 @@ public:
     [[nodiscard]] Time arrival() const override { return options_.wall(); }
     // The batch has the columns of the stream, which must exist.
     void push(std::string_view stream, const Batch& batch);
+    // Call after the readings that they are about.
+    void note(const Notes& changes);
+    [[nodiscard]] const Notes& notes() const { return notes_; }
     // Call after feeding a decoder: the lines it rejected then show in sys.rejects. Swaps show in sys.tuning.
     void publish_events();
 
@@ -144,6 +147,7 @@ private:
     ByName<std::unique_ptr<RunningStream>> streams_;
     ByName<std::unique_ptr<RunningQuery>> queries_;
     ByName<std::unique_ptr<RunningQuery>> trainings_;
+    Notes notes_;
     ByName<Publisher> retired_;
     const SavedObject* reviving_ = nullptr;
     Recorder* recorder_ = nullptr;

@@ -40,7 +40,7 @@ SavedRuntime Runtime::save() {
         trainings_.at(name)->save(object);
         save_fits(*catalog_.models.at(name), object);
     }
-    saved.own = snapshot_of("runtime", health_, unclaimed_, newest_change_, newest_reading_);
+    saved.own = snapshot_of("runtime", health_, unclaimed_, notes_, newest_change_, newest_reading_);
     return saved;
 }
 
@@ -62,7 +62,7 @@ std::vector<std::string> Runtime::restore(const SavedRuntime& saved) {
     for (const SavedObject& object : saved.objects)
         if (const Status revived = revive(object); !revived)
             faults.push_back(fmt::format("{}: {}", object.definition.name, revived.error().text()));
-    const Status own = restore_from(saved.own, "runtime", health_, unclaimed_, newest_change_, newest_reading_);
+    const Status own = restore_from(saved.own, "runtime", health_, unclaimed_, notes_, newest_change_, newest_reading_);
     if (!own) faults.push_back("sys.health: " + own.error().text());
     return faults;
 }

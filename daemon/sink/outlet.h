@@ -28,8 +28,18 @@ public:
 
     // Gives the rows that the other side refuses for good. After a failure it gets the same chunk again.
     virtual Result<uint64_t> deliver(const Chunk& chunk) = 0;
+    // Every few seconds while there is nothing to deliver.
+    virtual void idle() {}
 };
 
+constexpr Duration outlet_patience = 10 * second;
+
 std::unique_ptr<Outlet> make_outlet(const SinkConfig& config);
+std::unique_ptr<Outlet> make_socket_outlet(const SinkConfig& config);
+std::unique_ptr<Outlet> make_http_outlet(const SinkConfig& config);
+std::unique_ptr<Outlet> make_mqtt_outlet(const SinkConfig& config);
+
+// Each with its line break. One of CSV may have more, in quotes.
+std::vector<std::string_view> rows_of(const Chunk& chunk);
 
 }  // namespace decant

@@ -89,7 +89,12 @@ void SpooledSink::work() {
     pthread_setname_np(pthread_self(), "sink");
     std::unique_lock lock(mutex_);
     while (true) {
-        changed_.wait(lock, [&] { return stop_by_ || !queue_.empty(); });
+        if (!changed_.wait_for(lock, 5s, [&] { return stop_by_ || !queue_.empty(); })) {
+            lock.unlock();
+            outlet_->idle();
+            lock.lock();
+            continue;
+        }
         // What is in memory alone is delivered for as long as that succeeds.
         if (queue_.empty() || (stop_by_ && files_.exists() && Clock::now() > *stop_by_)) return;
         if (!before_front_) before_front_ = FileMark::end_of(config_.file);

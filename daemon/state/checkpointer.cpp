@@ -73,6 +73,11 @@ void Checkpointer::start_sync() {
     if (std::exchange(unsynced_bytes_, 0) > 0) journal_.sync(publisher_of_counts());
 }
 
+void Checkpointer::when_synced(std::function<void()> then) {
+    start_sync();
+    journal_.afterwards(std::move(then));
+}
+
 Status Checkpointer::sync() {
     start_sync();
     return journal_.wait();

@@ -24,6 +24,11 @@ public:
     Status sync();
     Status checkpoint();
 
+    // On another thread, once all that has happened is on the disk, or cannot be put there.
+    void when_synced(std::function<void()> then);
+
+    // Of this state folder, and no other.
+    [[nodiscard]] std::string identity() const { return seal_.substr(0, 8); }
     // What is `synced` of each stream, and any `fault`.
     [[nodiscard]] Json report() const;
 

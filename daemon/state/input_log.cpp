@@ -6,7 +6,7 @@ namespace decant {
 namespace {
 
 // Stored: add to the end only.
-enum Event : uint8_t { rows_came, line_was_bad, created, dropped, flushed, swapped };
+enum Event : uint8_t { rows_came, line_was_bad, created, dropped, flushed, swapped, noted };
 
 constexpr std::string_view record_mark = "DREC";
 using RecordSize = uint32_t;
@@ -77,6 +77,12 @@ Status replay_record(Archive& archive, Runtime& runtime, Time& wall) {
     if (kind == rows_came) return replay_readings(archive, name, runtime);
     if (kind == line_was_bad) return replay_bad_line(archive, name, runtime);
     if (kind == swapped) return replay_swap(archive, name, runtime);
+    if (kind == noted) {
+        Notes changes;
+        archive(changes);
+        runtime.note(changes);
+        return archive.finish();
+    }
     if (kind == created) {
         Definition definition;
         archive(definition);
@@ -126,6 +132,11 @@ void LogWriter::bad_line(std::string_view stream, const Problem& problem, std::s
     std::tuple parts{std::string(reason_name(problem.reason)), problem.detail.substr(0, limits::reject_text_bytes),
                      std::string(raw)};
     add(line_was_bad, stream.substr(0, limits::key_bytes), wall, parts);
+}
+
+void LogWriter::notes(const Notes& changes, Time wall) {
+    Notes copy = changes;
+    add(noted, "", wall, copy);
 }
 
 void LogWriter::tick(Time wall, bool input_waiting) {

@@ -60,6 +60,10 @@ void Journal::start_anew(std::function<Result<std::string>()> make_checkpoint, s
             0, true});
 }
 
+void Journal::afterwards(std::function<void()> then) {
+    submit({.run = [] { return Ok{}; }, .anyhow = std::move(then)});
+}
+
 Status Journal::write_checkpoint(const std::string& bytes) {
     ++newest_;
     log_ = Descriptor(path_of(log_prefix), O_WRONLY | O_CREAT | O_TRUNC);
@@ -115,6 +119,7 @@ void Journal::work() {
         if (before && !done)
             spdlog::error("{}; the daemon goes on, but a crash would lose its open windows", done.error().text());
         if (done && !before) spdlog::info("{} can be written again", folder_.string());
+        if (job.anyhow) job.anyhow();
         lock.lock();
         status_ = done;
         unwritten_bytes_ -= job.bytes;

@@ -31,6 +31,8 @@ public:
     void sync(std::function<void()> then);
     void start_anew(std::function<Result<std::string>()> make_checkpoint, std::function<void()> then);
 
+    // On its thread, once all before has been done or has failed.
+    void afterwards(std::function<void()> then);
     // For all that has been handed over.
     Status wait();
     [[nodiscard]] Status status() const;
@@ -41,6 +43,7 @@ private:
         std::function<Status()> run;
         size_t bytes = 0;
         bool is_checkpoint = false;
+        std::function<void()> anyhow{};
     };
 
     void submit(Job job);

@@ -76,7 +76,7 @@ Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& run
         runtime.tick(true);
         return recovered;
     }
-    return Recovered{0, std::to_string(std::random_device()())};
+    return Recovered{0, fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())};
 }
 
 }  // namespace decant

@@ -110,6 +110,12 @@ void Decoder::feed(std::string_view bytes) {
     hand_over();
 }
 
+void Decoder::label(std::string origin, Labels labels) {
+    options_.origin = std::move(origin);
+    labels_ = std::move(labels);
+    line_number_ = 0;
+}
+
 void Decoder::finish(Ending ending) {
     context_.arrival = target_.arrival();
     if (ending == Ending::whole || trim(partial_).empty() || is_whole(trim(partial_))) {
@@ -176,6 +182,9 @@ Inlet* Decoder::inlet_for(std::string_view stream, std::string_view line) {
 }
 
 std::optional<Problem> Decoder::finish_row(Inlet& inlet) {
+    for (const auto& [name, text] : labels_)
+        if (const Inlet::Slot slot = inlet.find(name); slot.index != Inlet::no_slot)
+            inlet.set({slot.index, Inlet::Match::exact}, text);
     auto problem = inlet.finish_row(context_);
     if (inlet.batch().size() >= limits::batch_rows) {
         take_rows(inlet);

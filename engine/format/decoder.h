@@ -58,6 +58,10 @@ public:
     // Every whole line has been handed on by the time this returns.
     void feed(std::string_view bytes);
 
+    // For what is fed from now on: where it comes from, and columns that it has without saying so.
+    using Labels = std::vector<std::pair<std::string, std::string>>;
+    void label(std::string origin, Labels labels);
+
     enum class Ending : uint8_t {
         whole,       // A file or a datagram: its last line needs no line break.
         may_be_cut,  // A connection: a last line with no line break is not trusted.
@@ -80,6 +84,7 @@ protected:
         if (options_.on_undeclared) options_.on_undeclared(name, text, is_tag);
     }
     [[nodiscard]] const DecodeOptions& options() const { return options_; }
+    [[nodiscard]] bool has_labels() const { return !labels_.empty(); }
     RowContext& context() { return context_; }
     [[nodiscard]] uint64_t line_number() const { return line_number_; }
 
@@ -102,6 +107,7 @@ private:
     DecodeOptions options_;
     DecodeTarget& target_;
     RowContext context_;
+    Labels labels_;
     std::vector<Inlet*> inlets_in_use_;
     std::list<RunReader> runs_;
     std::string partial_;

@@ -4,6 +4,7 @@
 
 #include "engine/base/text.h"
 #include "engine/format/stated_quality.h"
+#include "engine/format/topics.h"
 
 namespace decant {
 namespace {
@@ -220,6 +221,7 @@ std::optional<QualityForm> parse_quality_form(std::string_view name) {
 }
 
 std::unique_ptr<Encoder> Encoder::make(const Schema& schema, const Level& level, EncodeOptions options) {
+    if (!options.topic.empty()) return make_message_encoder(schema, level, std::move(options));
     if (options.quality == QualityForm::windows) return make_run_encoder(schema, level, std::move(options));
     switch (options.format) {
         case Format::json: return std::make_unique<CellEncoder<JsonStyle>>(schema, level, options);

@@ -25,6 +25,7 @@ struct EncodeOptions {
     QualityForm quality = QualityForm::inline_columns;
     std::string measurement{};  // For line protocol.
     bool as_it_came = false;    // For JSON that is read again: fields and parts of quality that never came stay away.
+    std::string topic{};        // If set, each row is a message: see topics.h.
 
     bool operator==(const EncodeOptions&) const = default;
 };

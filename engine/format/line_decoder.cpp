@@ -45,7 +45,7 @@ private:
         Inlet* inlet = inlet_for(stream, line);
         if (inlet == nullptr) return;
 
-        context().sensor = inlet->recall(tags);
+        context().sensor = has_labels() ? no_sensor : inlet->recall(tags);
         if (context().sensor != no_sensor) rest_.remove_prefix(tags.size());
         const char* fault = read_pieces(*inlet);
         if (context().sensor != no_sensor && !tags_are_the_keys_) [[unlikely]] {
@@ -56,7 +56,8 @@ private:
         }
         if (fault != nullptr) return reject(stream, {Reason::malformed, fault}, line);
         if (auto problem = finish_row(*inlet)) return reject(stream, std::move(*problem), line);
-        if (context().sensor == no_sensor && tags_are_the_keys_ && !tags.ends_with('\\')) inlet->remember(tags);
+        if (context().sensor == no_sensor && tags_are_the_keys_ && !has_labels() && !tags.ends_with('\\'))
+            inlet->remember(tags);
     }
 
     // Returns what is wrong, or null.

@@ -1,0 +1,16 @@
+// What InfluxDB's clients expect: /write and /api/v2/write, and the calls that they make first.
+#pragma once
+
+#include "daemon/http/messages.h"
+#include "daemon/runtime/runtime.h"
+
+namespace decant {
+
+// In the form of the version that the request is for.
+HttpMessage influx_error(const HttpMessage& request, int status, const std::string& message);
+
+HttpMessage influx_write(const HttpMessage& request, const std::string& peer, Runtime& runtime);
+HttpMessage influx_query(const HttpMessage& request);
+HttpMessage influx_ping();
+
+}  // namespace decant

@@ -1,0 +1,53 @@
+// HTTP messages from bytes and to bytes. Beast compiles slowly, so it stays behind this header.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "engine/base/result.h"
+#include "engine/base/text.h"
+
+namespace decant {
+
+using HttpFields = std::map<std::string, std::string, NameOrder>;
+
+struct HttpMessage {
+    int status = 200;  // Of a response.
+    HttpFields headers{};
+    std::string body{};
+    bool keeps_alive = true;
+    std::string method{};  // Of a request, as are the next two.
+    std::string path{};
+    HttpFields query{};
+
+    // Empty if there is none.
+    [[nodiscard]] std::string header(std::string_view name) const;
+    [[nodiscard]] std::string parameter(std::string_view name) const;
+};
+
+// Reads one message.
+class HttpReader {
+public:
+    static std::unique_ptr<HttpReader> of_request();
+    static std::unique_ptr<HttpReader> of_response();
+    virtual ~HttpReader() = default;
+
+    // Takes what it can from the front of `bytes`, and pauses after the header. The code is `limit` if it is too long.
+    virtual Status read(std::string& bytes) = 0;
+    // The peer has closed, which ends a body of no stated length.
+    virtual void end() = 0;
+    [[nodiscard]] virtual bool has_header() const = 0;
+    [[nodiscard]] virtual bool is_done() const = 0;
+    // With its body, once it is done.
+    virtual HttpMessage take() = 0;
+};
+
+// Without a length, the body goes on until the connection closes.
+std::string head_of_response(const HttpMessage& response, bool has_length);
+
+std::string to_base64(std::string_view bytes);
+// Empty if it is not base 64.
+std::string from_base64(std::string_view text);
+
+}  // namespace decant

@@ -1,0 +1,149 @@
+#include "daemon/http/metrics.h"
+
+#include <fmt/format.h>
+#include <fstream>
+#include <unistd.h>
+
+namespace decant {
+namespace {
+
+using MetricLabels = std::vector<std::pair<std::string_view, Json>>;
+
+class Exposition {
+public:
+    // A name that ends in _total is a counter's. A null is left out.
+    void add(const std::string& name, std::string_view help, const MetricLabels& labels, const Json& value) {
+        if (value.is_null()) return;
+        std::string series;
+        for (const auto& [label, text] : labels)
+            series += fmt::format("{}{}=\"{}\"", series.empty() ? '{' : ',', label,
+                                  escaped(text.is_null() ? "" : text.get<std::string>()));
+        Family& family = families_[name];
+        family.help = help;
+        family.values[series.empty() ? "" : series + '}'] = value.dump();
+    }
+
+    [[nodiscard]] std::string text() const {
+        std::string all;
+        for (const auto& [name, family] : families_) {
+            all += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, family.help,
+                               name.ends_with("_total") ? "counter" : "gauge");
+            for (const auto& [series, value] : family.values) all += fmt::format("{}{} {}\n", name, series, value);
+        }
+        return all;
+    }
+
+private:
+    struct Family {
+        std::string help;
+        std::map<std::string, std::string> values;
+    };
+
+    static std::string escaped(const std::string& text) {
+        std::string valid;
+        append_as_utf8(valid, text);
+        std::string out;
+        for (const char c : valid) {
+            if (c == '\\' || c == '"' || c == '\n') out += '\\';
+            out += c == '\n' ? 'n' : c;
+        }
+        return out;
+    }
+
+    std::map<std::string, Family> families_;
+};
+
+Json asked(const ControlContext& context, const char* subject, const std::string& name = {}) {
+    return answer(context.runtime, command::Show{subject, name}, context.connectors);
+}
+
+void add_streams(const ControlContext& context, Exposition& out) {
+    Json reply = asked(context, "STREAMS");
+    for (const Json& row : reply["rows"]) {
+        const Json& name = row["name"];
+        out.add("decant_readings_received_total", "Readings that came for a stream.", {{"stream", name}},
+                row["received"]);
+        out.add("decant_readings_accepted_total", "Readings that a stream let in.", {{"stream", name}},
+                row["accepted"]);
+        out.add("decant_readings_synced_total", "Readings that are on the disk.", {{"stream", name}}, row["synced"]);
+        out.add("decant_sensors", "Sensors that a stream knows.", {{"stream", name}}, row["sensors"]);
+    }
+    if (reply.contains("unclaimed"))
+        reply["rows"].push_back({{"name", ""}, {"reasons", reply["unclaimed"]["reasons"]}});
+    for (const Json& row : reply["rows"])
+        for (const auto& [reason, count] : row["reasons"].items())
+            out.add("decant_readings_rejected_total", "Readings turned away at the door.",
+                    {{"stream", row["name"]}, {"reason", reason}}, count);
+    out.add("decant_state_fault", "1 while the state folder cannot be written.", {},
+            reply.contains("state_fault") ? 1 : 0);
+
+    const Json sensors = asked(context, "SENSORS");
+    for (const Json& row : sensors["rows"])
+        if (row["state"] != "ok")
+            out.add("decant_sensor_trouble", "1 for a sensor that is silent, stuck or outvoted.",
+                    {{"stream", row["stream"]}, {"sensor", row["sensor"]}, {"state", row["state"]}}, 1);
+}
+
+void add_quality(const ControlContext& context, const std::string& query, Exposition& out) {
+    const Json quality = asked(context, "QUALITY", query);
+    out.add("decant_query_swaps_total", "Changes of a query's parameters.", {{"query", query}},
+            quality["tuning"]["swaps"]);
+    for (const Json& row : quality["rows"])
+        out.add("decant_requirement_met", "1 while a requirement is met.",
+                {{"query", query}, {"requirement", row["requirement"]}}, row["status"] == "met" ? 1 : 0);
+    for (const Json& row : quality["measures"])
+        out.add("decant_query_quality", "A measure of SHOW QUALITY, over a query's last rows.",
+                {{"query", query}, {"measure", row["measure"]}, {"column", row["column"]}}, row["value"]);
+}
+
+void add_queries(const ControlContext& context, Exposition& out) {
+    const Json reply = asked(context, "QUERIES");
+    for (const Json& row : reply["rows"]) {
+        const Json& name = row["name"];
+        out.add("decant_rows_emitted_total", "Rows that left a query.", {{"query", name}}, row["emitted"]);
+        out.add("decant_rows_missed_total", "Rows that a slow tail or sink missed.", {{"query", name}}, row["missed"]);
+        for (const auto& [reason, count] : row["reasons"].items())
+            out.add("decant_rows_rejected_total", "Rows that a query rejected.", {{"query", name}, {"reason", reason}},
+                    count);
+        add_quality(context, name, out);
+    }
+}
+
+void add_connectors(const ControlContext& context, Exposition& out) {
+    for (const Json& row : context.connectors("SINKS")) {
+        const MetricLabels sink{{"sink", row["name"]}};
+        out.add("decant_sink_rows_written_total", "Rows that reached a sink.", sink, row["written"]);
+        out.add("decant_sink_bytes_total", "Bytes of the rows that were sent to a sink.", sink, row["bytes"]);
+        out.add("decant_sink_rows_lost_total", "Rows that a sink refused, or had no room for.", sink, row["lost"]);
+        out.add("decant_sink_rows_queued", "Rows that wait for a sink.", sink, row["queued"]);
+        out.add("decant_sink_up", "0 while a sink cannot be written.", sink, row["fault"].is_null() ? 1 : 0);
+    }
+    for (Json& row : context.connectors("SOURCES")) {
+        const MetricLabels source{{"source", row.contains("listen") ? row["listen"] : row["connect"]},
+                                  {"topic", row["topic"]},
+                                  {"stream", row["stream"]}};
+        out.add("decant_source_bytes_total", "Bytes that came from a source.", source, row["bytes"]);
+        out.add("decant_source_connections", "Open connections; for MQTT, 1 while the broker is there.", source,
+                row["connections"]);
+        out.add("decant_source_refused_total", "Connections over the limit.", source, row["refused"]);
+        out.add("decant_source_denied_total", "Those turned away for their token, origin or TLS.", source,
+                row["denied"]);
+        out.add("decant_source_dropped_total", "Datagrams that the kernel dropped.", source, row["dropped"]);
+    }
+}
+
+}  // namespace
+
+std::string metrics_of(const ControlContext& context) {
+    Exposition out;
+    add_streams(context, out);
+    add_queries(context, out);
+    add_connectors(context, out);
+    int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    out.add("process_resident_memory_bytes", "Resident memory.", {}, pages * sysconf(_SC_PAGESIZE));
+    out.add("process_cpu_seconds_total", "User and system time.", {}, static_cast<double>(clock()) / CLOCKS_PER_SEC);
+    return out.text();
+}
+
+}  // namespace decant

@@ -1,0 +1,10 @@
+// The daemon's counts in Prometheus's text format. docs/http.md lists them.
+#pragma once
+
+#include "daemon/control/statements.h"
+
+namespace decant {
+
+std::string metrics_of(const ControlContext& context);
+
+}  // namespace decant

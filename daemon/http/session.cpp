@@ -1,0 +1,176 @@
+#include "daemon/http/session.h"
+
+#include <chrono>
+
+#include "daemon/connect/doorman.h"
+#include "daemon/http/event_tail.h"
+#include "daemon/http/guard.h"
+#include "daemon/http/routes.h"
+
+namespace decant {
+namespace {
+
+class HttpSession final : public Session, public std::enable_shared_from_this<HttpSession> {
+public:
+    HttpSession(const HttpContext& context, Link& link, uint64_t& denied)
+        : context_(context), link_(link), denied_(denied), all_held_(context.held_bytes) {}
+    HttpSession(const HttpSession&) = delete;
+    HttpSession& operator=(const HttpSession&) = delete;
+    ~HttpSession() override { *all_held_ -= held_; }
+
+    void receive(std::string_view bytes) override {
+        if (tail_ || is_over_) return;
+        unread_ += bytes;
+        held_ += bytes.size();
+        *all_held_ += bytes.size();
+        if (head_) wait(limits::http_idle_seconds);
+        read_requests();
+    }
+
+    void end_of_input() override {
+        input_ended_ = true;
+        return tail_ || is_over_ ? link_.finish() : read_requests();
+    }
+
+    void caught_up() override { return tail_ ? tail_->report_gap() : read_requests(); }
+
+    void review() override {
+        if (tail_ && role_of(context_.tokens, secret_) != role_) return link_.abort();
+        if (Clock::now() < deadline_ || awaits_log_) return;
+        if (!tail_) return link_.abort();
+        // Proxies close what is silent.
+        if (link_.unsent() == 0) link_.send(":\n\n");
+        wait(limits::greeting_seconds);
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    void wait(size_t seconds) { deadline_ = Clock::now() + std::chrono::seconds(seconds); }
+    [[nodiscard]] bool is_busy() const {
+        return tail_ || is_over_ || awaits_log_ || link_.unsent() >= limits::reply_bytes;
+    }
+
+    void read_requests() {
+        while (!is_busy() && read_request()) continue;
+        link_.pause_reading(is_busy() && !tail_ && !is_over_);
+        if (input_ended_ && !is_busy()) link_.finish();
+    }
+
+    // False if it needs more bytes.
+    bool read_request() {
+        Status read = reader_->read(unread_);
+        if (!head_ && reader_->has_header()) {
+            head_ = reader_->take();
+            if (read) return admit(*head_);
+        }
+        if (read && head_ && !reader_->is_done() && *all_held_ > limits::all_http_bytes)
+            return refuse(http_error(*head_, 503, {"limit", "too many requests are under way"}));
+        if (!read)
+            return refuse(
+                http_error(head_.value_or(HttpMessage()), read.error().code == "limit" ? 413 : 400, read.error()));
+        if (!reader_->is_done()) return false;
+        const HttpMessage request = std::exchange(reader_, HttpReader::of_request())->take();
+        head_.reset();
+        *all_held_ -= held_ - unread_.size();
+        held_ = unread_.size();
+        serve(request);
+        return true;
+    }
+
+    // Before its body is read.
+    bool admit(const HttpMessage& head) {
+        secret_ = secret_of(head);
+        role_ = role_of(context_.tokens, secret_);
+        // InfluxDB's first version takes `Token user:password`.
+        if (!role_) role_ = role_of(context_.tokens, secret_ = secret_.substr(secret_.find(':') + 1));
+        const Status is_ours = check_origin(head, !context_.tokens.empty(), context_.hosts);
+        const std::optional<HttpMessage> refusal =
+            is_ours ? refusal_of(head, role_) : http_error(head, 403, is_ours.error());
+        if (refusal) {
+            denied_ += refusal->status == 401 || refusal->status == 403 ? 1U : 0U;
+            return refuse(*refusal);
+        }
+        // Only those with a token may make the daemon hold a body.
+        if (route_of(head) <= Route::tail && !reader_->is_done())
+            return refuse(http_error(head, 400, {"bad_http", "this takes no body"}));
+        if (same_name(head.header("Expect"), "100-continue")) link_.send("HTTP/1.1 100 Continue\r\n\r\n");
+        wait(limits::http_idle_seconds);
+        return true;
+    }
+
+    // The rest is read and dropped for a while, or the reset of a close would overtake the reply.
+    bool refuse(HttpMessage response) {
+        is_over_ = true;
+        response.keeps_alive = false;
+        send(std::move(response), !head_ || head_->method != "HEAD");
+        if (input_ended_ || reader_->is_done()) link_.finish();
+        reader_ = HttpReader::of_request();
+        unread_ = std::string();
+        *all_held_ -= std::exchange(held_, 0);
+        wait(2);
+        return false;
+    }
+
+    void serve(const HttpMessage& request) {
+        if (route_of(request) == Route::tail) return start_tail(request);
+        HttpMessage response = respond(context_.control, request, role_.value_or(Role::read), link_.peer());
+        response.keeps_alive = request.keeps_alive;
+        if (route_of(request) != Route::write) return answer(std::move(response), request.method != "HEAD");
+        awaits_log_ = true;
+        context_.control.when_logged([alive = weak_from_this(), response] {
+            const auto session = alive.lock();
+            if (!session) return;
+            session->awaits_log_ = false;
+            session->answer(response, true);
+            session->read_requests();
+        });
+    }
+
+    void answer(HttpMessage response, bool with_body) {
+        is_over_ = !response.keeps_alive;
+        send(std::move(response), with_body);
+        wait(limits::http_idle_seconds);
+        if (is_over_) link_.finish();
+    }
+
+    void send(HttpMessage response, bool with_body, bool has_length = true) {
+        response.headers.insert({{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
+        link_.send(head_of_response(response, has_length) + (with_body ? response.body : ""));
+    }
+
+    void start_tail(const HttpMessage& request) {
+        Runtime& runtime = context_.control.runtime;
+        const Result<command::Tail> tail = tail_of(request, runtime);
+        if (!tail)
+            return answer(http_error(request, tail.error().code == "unknown_query" ? 404 : 400, tail.error()), true);
+        send({200, {{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}}, ":\n\n"}, true, false);
+        tail_ = std::make_shared<EventTail>(link_);
+        runtime.subscribe(*tail, tail_);
+        wait(limits::greeting_seconds);
+    }
+
+    const HttpContext& context_;
+    Link& link_;
+    uint64_t& denied_;
+    std::shared_ptr<size_t> all_held_;
+    size_t held_ = 0;
+    std::string unread_;
+    std::unique_ptr<HttpReader> reader_ = HttpReader::of_request();
+    std::optional<HttpMessage> head_;
+    std::string secret_;
+    std::optional<Role> role_;
+    Clock::time_point deadline_ = Clock::now() + std::chrono::seconds(limits::greeting_seconds);
+    bool awaits_log_ = false;
+    bool is_over_ = false;
+    bool input_ended_ = false;
+    std::shared_ptr<Tail> tail_;
+};
+
+}  // namespace
+
+std::shared_ptr<Session> make_http_session(const HttpContext& context, Link& link, uint64_t& denied) {
+    return std::make_shared<HttpSession>(context, link, denied);
+}
+
+}  // namespace decant

@@ -1,0 +1,20 @@
+// One client of the HTTP port.
+#pragma once
+
+#include "daemon/connect/link.h"
+#include "daemon/control/statements.h"
+
+namespace decant {
+
+struct HttpContext {
+    const ControlContext& control;
+    const std::vector<Token>& tokens;
+    std::vector<std::string> hosts{};
+    // Of the requests that all clients are still sending. Sessions may outlive the context.
+    std::shared_ptr<size_t> held_bytes = std::make_shared<size_t>(0);
+};
+
+// `denied` counts the requests that are turned away for their token or origin.
+std::shared_ptr<Session> make_http_session(const HttpContext& context, Link& link, uint64_t& denied);
+
+}  // namespace decant

@@ -1,0 +1,53 @@
+#include "daemon/mqtt/intake.h"
+
+#include <fmt/format.h>
+
+#include "engine/format/topics.h"
+
+namespace decant {
+
+std::string MqttIntake::noted(const std::string& subject, const Notes& changes) const {
+    if (changes.contains(subject)) return changes.at(subject);
+    return runtime_.notes().contains(subject) ? runtime_.notes().at(subject) : "";
+}
+
+// It notes the last payload of each topic, and the ids of the last messages.
+bool MqttIntake::is_repeat(const MqttMessage& message, Notes& changes) {
+    constexpr int kept_ids = 1'024;
+    const std::string content = fmt::format("{:08x}{:08x}", crc_of(message.topic), crc_of(message.payload));
+    if (message.id > 0) {
+        const std::string slot = fmt::format("{}#{}", name_, message.id % kept_ids);
+        const std::string identity = content + std::to_string(message.id);
+        may_repeat_ = may_repeat_ && noted(slot, changes) == identity;
+        if (may_repeat_) return true;
+        changes[slot] = identity;
+    }
+    const std::string topic = name_ + '/' + message.topic.substr(0, limits::key_bytes);
+    if (message.is_retained && noted(topic, changes) == content) return true;
+    changes[topic] = content;
+    return false;
+}
+
+void MqttIntake::take(const std::vector<MqttMessage>& messages) {
+    const Inlet* inlet = runtime_.inlet(stream_);
+    const bool needs_arrival = inlet != nullptr && inlet->spec()->timing.stamped_on_arrival;
+    Notes changes;
+    for (const MqttMessage& message : messages) {
+        ++counts_.messages;
+        counts_.bytes += message.payload.size();
+        if (is_repeat(message, changes)) {
+            ++counts_.repeats;
+        } else if (message.is_retained && needs_arrival) {
+            runtime_.reject_line(stream_, {Reason::bad_time, message.topic + ": a retained message is of unknown age"},
+                                 message.payload.substr(0, limits::reject_text_bytes));
+        } else {
+            decoder_->label(message.topic, labels_of(topic_, message.topic));
+            decoder_->feed(message.payload);
+            decoder_->finish(Decoder::Ending::whole);
+        }
+    }
+    runtime_.note(changes);
+    runtime_.publish_events();
+}
+
+}  // namespace decant

@@ -1,0 +1,179 @@
+#include "daemon/mqtt/sources.h"
+
+#include <condition_variable>
+#include <spdlog/spdlog.h>
+#include <thread>
+
+#include "daemon/mqtt/intake.h"
+#include "engine/format/topics.h"
+
+namespace decant {
+
+// Its thread hands a batch of messages to the daemon's, and goes on, to acknowledge them, once they are logged.
+class MqttSource : public std::enable_shared_from_this<MqttSource> {
+public:
+    MqttSource(const MqttSourceConfig& config, const std::string& name, bool keeps_session, Network& network,
+               const ControlContext& context)
+        : config_(config),
+          client_id_(keeps_session ? name : ""),
+          network_(network),
+          context_(context),
+          intake_(config, name, context.runtime) {}
+    MqttSource(const MqttSource&) = delete;
+    MqttSource& operator=(const MqttSource&) = delete;
+    ~MqttSource() { stop(); }
+
+    void start() { thread_ = std::thread(&MqttSource::work, this, weak_from_this()); }
+
+    void stop() {
+        change([&] { is_stopping_ = true; });
+        if (thread_.joinable()) thread_.join();
+    }
+
+    // What has been read is used, though the broker may never hear so.
+    void close() {
+        stop();
+        take_inbox();
+    }
+
+    [[nodiscard]] bool is_as(const MqttSourceConfig& other) const {
+        return std::tie(config_.broker, config_.topic, config_.qos, config_.client_id) ==
+                   std::tie(other.broker, other.topic, other.qos, other.client_id) &&
+               reads_alike(config_.decode, other.decode);
+    }
+
+    [[nodiscard]] Json report() const {
+        const std::scoped_lock lock(mutex_);
+        const MqttIntake::Counts& counts = intake_.counts();
+        return {{"connect", config_.broker.text()},
+                {"topic", config_.topic},
+                {"format", format_name(config_.decode.format)},
+                {"stream", config_.decode.stream.empty() ? Json() : Json(config_.decode.stream)},
+                {"connections", is_up_ ? 1 : 0},
+                {"bytes", counts.bytes},
+                {"messages", counts.messages},
+                {"repeats", counts.repeats},
+                {"fault", fault_.empty() ? Json() : Json(fault_)}};
+    }
+
+private:
+    using Self = std::weak_ptr<MqttSource>;
+
+    void change(const std::function<void()>& action) {
+        const std::scoped_lock lock(mutex_);
+        action();
+        changed_.notify_all();
+    }
+
+    bool goes_on() const {
+        const std::scoped_lock lock(mutex_);
+        return !is_stopping_;
+    }
+
+    void work(const Self& self) {
+        pthread_setname_np(pthread_self(), "mqtt");
+        while (goes_on()) {
+            const Status served = serve(self);
+            std::unique_lock lock(mutex_);
+            is_up_ = false;
+            if (served || is_stopping_) return;
+            if (std::exchange(fault_, served.error().message) != served.error().message)
+                spdlog::error("{}: {}; it is tried every second", config_.broker.text(), fault_);
+            changed_.wait_for(lock, std::chrono::seconds(1), [&] { return is_stopping_; });
+        }
+    }
+
+    // Until the connection fails, or the source is stopped.
+    Status serve(const Self& self) {
+        DECANT_LET(client, MqttClient::connect(config_.broker, client_id_, [this] { return goes_on(); }));
+        client->subscribe(subscription_of(config_.topic), config_.qos);
+        change([&] { has_resumed_ = client->has_resumed_session(); });
+        for (bool was_up = false; goes_on();) {
+            const Status exchanged = client->exchange(100 * millisecond);
+            if (!hand_over(client->take_messages(), self)) break;
+            DECANT_TRY(exchanged);
+            if (!client->is_subscribed() || std::exchange(was_up, true)) continue;
+            change([&] { std::tie(is_up_, fault_) = std::pair(true, ""); });
+            spdlog::info("subscribed to {} at {}", config_.topic, config_.broker.text());
+        }
+        return Ok{};
+    }
+
+    // False if the source is stopped first.
+    bool hand_over(std::vector<MqttMessage> messages, const Self& self) {
+        if (messages.empty()) return true;
+        std::unique_lock lock(mutex_);
+        inbox_ = std::move(messages);
+        is_handed_over_ = false;
+        network_.post([self] {
+            if (const auto source = self.lock()) source->take_and_release();
+        });
+        changed_.wait(lock, [&] { return is_handed_over_ || is_stopping_; });
+        return is_handed_over_;
+    }
+
+    // On the daemon's thread. True if any waits for an acknowledgement.
+    bool take_inbox() {
+        std::vector<MqttMessage> messages;
+        change([&] {
+            messages.swap(inbox_);
+            if (!messages.empty() && std::exchange(has_resumed_, false)) intake_.resume_session();
+        });
+        intake_.take(messages);
+        return std::ranges::any_of(messages, &MqttMessage::id);
+    }
+
+    void take_and_release() {
+        const auto release = [self = weak_from_this()] {
+            if (const auto source = self.lock()) source->change([&] { source->is_handed_over_ = true; });
+        };
+        return take_inbox() ? context_.when_logged(release) : release();
+    }
+
+    const MqttSourceConfig config_;
+    const std::string client_id_;
+    Network& network_;
+    const ControlContext& context_;
+    MqttIntake intake_;
+
+    mutable std::mutex mutex_;
+    std::condition_variable changed_;
+    std::vector<MqttMessage> inbox_;
+    bool is_handed_over_ = false;
+    bool has_resumed_ = false;
+    bool is_up_ = false;
+    bool is_stopping_ = false;
+    std::string fault_;
+    std::thread thread_;
+};
+
+void MqttSources::follow(const Config& config, const std::string& identity) {
+    std::erase_if(sources_, [&](const auto& source) {
+        const bool goes =
+            std::ranges::none_of(config.subscriptions, [&](const auto& wanted) { return source->is_as(wanted); });
+        if (goes) source->close();
+        return goes;
+    });
+    for (const MqttSourceConfig& wanted : config.subscriptions) {
+        if (std::ranges::any_of(sources_, [&](const auto& source) { return source->is_as(wanted); })) continue;
+        const std::string made_up =
+            fmt::format("decant{}{:08x}", identity,
+                        crc_of(wanted.broker.address.text() + '\n' + wanted.topic + '\n' + wanted.decode.stream));
+        sources_.push_back(std::make_shared<MqttSource>(wanted, wanted.client_id.empty() ? made_up : wanted.client_id,
+                                                        !wanted.client_id.empty() || !config.state.empty(), network_,
+                                                        context_));
+        sources_.back()->start();
+    }
+}
+
+void MqttSources::close() {
+    for (const auto& source : std::exchange(sources_, {})) source->close();
+}
+
+Json MqttSources::report() const {
+    Json rows = Json::array();
+    for (const auto& source : sources_) rows.push_back(source->report());
+    return rows;
+}
+
+}  // namespace decant

@@ -1,0 +1,21 @@
+// Topics with columns in braces, such as site/{room}/temp: read from a message, and written for a row.
+#pragma once
+
+#include "engine/format/decoder.h"
+#include "engine/format/encoder.h"
+
+namespace decant {
+
+// A part in braces must be a whole level.
+Status check_subscription(std::string_view pattern);
+// With a + for each part in braces.
+std::string subscription_of(std::string_view pattern);
+// Those parts of a topic that fits, and the whole as `topic`.
+Decoder::Labels labels_of(std::string_view pattern, std::string_view topic);
+
+// With no schema, any name will do. {query} is the measurement, unless a column has that name.
+Status check_publication(std::string_view pattern, const Schema* schema);
+// Writes each row as a NUL, its topic, a NUL and its text.
+std::unique_ptr<Encoder> make_message_encoder(const Schema& schema, const Level& level, EncodeOptions options);
+
+}  // namespace decant

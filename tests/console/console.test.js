@@ -1,0 +1,238 @@
+// Drives the console in Chromium, each test against a daemon of its own.
+
+import assert from 'node:assert/strict';
+import { after, before, test } from 'node:test';
+import { Daemon } from './daemon.js';
+import { CREATE_MOTES, Motes } from './motes.js';
+import { launchBrowser, openPage, waitForInk } from './page.js';
+
+const CREATE_CLEAN = 'CREATE QUERY clean AS FROM motes POINT temp BETWEEN -10 AND 50 SMOOTH temp USING auto;';
+const REFUSED = /status of 400/;
+
+let browser;
+before(async () => (browser = await launchBrowser()));
+after(() => browser?.close());
+
+function consoleTest(name, { config, files, ...pageOptions }, body) {
+  test(name, { timeout: 120_000 }, async (context) => {
+    const daemon = new Daemon({ config, files });
+    let opened;
+    context.after(async () => {
+      await opened?.page.close();
+      await daemon.remove();
+    });
+    await daemon.start();
+    opened = await openPage(browser, daemon.origin, pageOptions);
+    const { page, faults } = opened;
+    try {
+      await body({ page, daemon, visit: (view) => page.goto(`${daemon.origin}/#${view}`) });
+    } finally {
+      for (const fault of faults) context.diagnostic(fault);
+    }
+    assert.deepEqual(faults, []);
+  });
+}
+
+const see = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+
+// The tuner and the rates need readings that keep coming.
+async function feedUntil(daemon, motes, awaited) {
+  let settled = false;
+  const outcome = awaited.finally(() => (settled = true));
+  while (!settled) {
+    await daemon.feed('motes', motes.next(60));
+    await Promise.race([outcome, new Promise((resolve) => setTimeout(resolve, 100))]);
+  }
+}
+
+async function runScript(page) {
+  await page.getByRole('button', { name: 'Run', exact: true }).click();
+  await see(page, '#script-status', /^Ran /);
+}
+
+consoleTest('the menu writes a model and a query, whose repairs are plotted', {
+  files: { 'places.csv': 'mote,elevation\n1,120\n2,340\n' },
+}, async ({ page, daemon, visit }) => {
+  await daemon.ask(`${CREATE_MOTES} CREATE TABLE places FROM 'places.csv';`);
+  await visit('live');
+  await page.getByRole('link', { name: 'Build a query' }).click();
+  await page.getByLabel('temp: lowest').fill('-10');
+  await page.getByLabel('temp: highest').fill('50');
+  await page.getByLabel('Context table').selectOption('places');
+  await page.getByLabel('Family').selectOption('linear');
+  await page.getByLabel('hour of the day').check();
+  await page.getByLabel('Segment').fill('400');
+
+  const script = await page.locator('#script').inputValue();
+  assert.match(script, /POINT +temp BETWEEN -10 AND 50\nJOIN +places USING \(mote\)\nSMOOTH +temp USING model/);
+  assert.match(script, /PREDICT temp FROM humidity, hour\(ts\) AS hour_of_day, elevation\nUSING +linear\n/);
+  assert.match(script, /OVER 400 ROWS/);
+  await runScript(page);
+  await page.getByRole('link', { name: 'Plot clean_temp' }).click();
+  await see(page, '#plot-empty', 'Waiting for readings on motes');
+
+  await daemon.feed('motes', new Motes().next(600, { spikes: true }));
+  await waitForInk(page, { raw: 30, cleaned: 300, band: 5000, repairs: 100 });
+  await see(page, '#legend', /Error band ± \d.*Repairs [1-9]/);
+});
+
+consoleTest('a tighter requirement brings a swap', { expectedErrors: REFUSED }, async ({ page, daemon, visit }) => {
+  await daemon.ask(CREATE_MOTES);
+  await visit('build');
+  await page.getByLabel('Family').selectOption('auto');
+  await page.getByLabel('Average to a confidence of').fill('5');
+  await runScript(page);
+  await page.getByRole('link', { name: 'Plot clean_temp' }).click();
+  const motes = new Motes();
+  await daemon.feed('motes', motes.next(600));
+  await waitForInk(page, { cleaned: 300, band: 5000 });
+  await see(page, '#quality-status', /^met$/);
+  await see(page, '#history', 'No swaps yet');
+
+  await page.getByLabel('Limit of confidence(temp)').fill('0.25');
+  await page.keyboard.press('Enter');
+  await feedUntil(daemon, motes, see(page, '#history li', /smooth2?\.window .+ → .+requirement/));
+
+  const requirements = async () => (await daemon.ask('SHOW QUALITY clean_temp;')).rows.map((row) => row.requirement);
+  await page.getByLabel('Measure of the new requirement').selectOption('timeliness');
+  await page.getByLabel('Limit of the new requirement').fill('soon');
+  await page.keyboard.press('Enter');
+  await see(page, '#alter-error', /./);
+  await page.getByLabel('Limit of the new requirement').fill('10m');
+  await page.keyboard.press('Enter');
+  await see(page, '.requirement', 'timeliness');
+  assert.deepEqual(await requirements(), ['confidence(temp) <= 0.25', 'timeliness <= 10m']);
+
+  await page.getByRole('button', { name: 'Remove confidence(temp)' }).click();
+  await page.getByLabel('Limit of confidence(temp)').waitFor({ state: 'detached' });
+  assert.deepEqual(await requirements(), ['timeliness <= 10m']);
+  await page.getByRole('button', { name: 'Remove timeliness' }).click();
+  await see(page, '#requirements', 'None yet');
+});
+
+consoleTest('a point is picked from the front', {}, async ({ page, daemon, visit }) => {
+  await daemon.ask(`${CREATE_MOTES} CREATE QUERY calm AS FROM motes SMOOTH avg(temp) AS temp OVER AUTO(2s TO 20s);`);
+  await visit('live');
+  await page.getByRole('button', { name: 'Trade off' }).click();
+  const pick = page.getByRole('button', { name: /^Pick / }).first();
+  await feedUntil(daemon, new Motes(), pick.waitFor());
+
+  await pick.click();
+  await see(page, '#parameters', 'pinned');
+  const { parameters } = await daemon.ask('SHOW QUALITY calm;');
+  await see(page, '#history li', new RegExp(`→ ${parameters['smooth.window']}pick`));
+  await page.getByRole('button', { name: 'Unpin' }).click();
+  await page.getByRole('button', { name: 'Unpin' }).waitFor({ state: 'detached' });
+});
+
+consoleTest('the editor marks an error at its place', { expectedErrors: REFUSED }, async ({ page, daemon, visit }) => {
+  await daemon.ask(CREATE_MOTES);
+  await visit('build');
+  await page.getByLabel('Family').waitFor();
+  const script = "SHOW STREAMS;\n\nCREATE QUERY q AS FROM motes\nWHERE mote <> 'Zürich 🌡' AND tmep > 0;";
+  await page.locator('#script').fill(script);
+  await see(page, '#script-status', /Line 4.*did you mean 'temp'/);
+  assert.equal(await page.locator('#script-marks > :nth-child(4) mark').textContent(), 'tmep');
+
+  await page.getByLabel('Family').selectOption('gam');
+  assert.equal(await page.locator('#script').inputValue(), script, 'the menu leaves typed text alone');
+
+  await page.getByRole('button', { name: /^Line 4/ }).click();
+  await page.keyboard.type('temp');
+  await page.keyboard.press('Control+Enter');
+  await see(page, '#script-status', 'Ran 2 statements');
+  await see(page, '#results td', 'motes');
+  assert.equal(await page.locator('mark').count(), 0);
+});
+
+consoleTest('names that look like markup stay text', {}, async ({ page, daemon, visit }) => {
+  const names = ['<script>', '<img src=x onerror=alert(1)>'];
+  const motes = new Motes(names);
+  await daemon.ask(`${CREATE_MOTES} ${CREATE_CLEAN} CREATE QUERY "<i>q" AS FROM motes WHERE mote = '<script>';`);
+  await daemon.feed('motes', motes.next(60).map((row, index) => (index === 100 ? { ...row, temp: 99 } : row)));
+  await daemon.feed('motes', motes.next(60).filter((row) => row.mote !== '<script>'));
+  const assertNoMarkup = async () => assert.equal(await page.locator('main :is(script, img, i)').count(), 0);
+
+  await visit('live?query=clean');
+  await page.locator('#live-sensor').selectOption({ label: '<script>' });
+  await waitForInk(page, { cleaned: 300 });
+  await page.locator('#plot').hover();
+  await page.locator('#live-query').selectOption('<i>q');
+  await see(page, '#legend', 'Repairs 0');
+  await assertNoMarkup();
+
+  await page.getByRole('link', { name: 'Sensors' }).click();
+  for (const name of names) await see(page, '#sensor-list td', name);
+  await see(page, '#health tr', /<script>.*silent/);
+  await see(page, '#rejects td', '<script>');
+  await see(page, '#reasons tr', /clean.*point/);
+  await page.getByRole('link', { name: 'Flow' }).click();
+  await see(page, '#dag .name', '<i>q');
+  await see(page, '#stages text', '<script>');
+  await page.getByRole('link', { name: 'Build', exact: true }).click();
+  await page.locator('#script').fill('SHOW SENSORS; -- <script>');
+  await runScript(page);
+  await see(page, '#results td', '<script>');
+  await assertNoMarkup();
+});
+
+consoleTest('the flow has rates, and every view fits a phone', {
+  viewport: { width: 360, height: 740 }, colorScheme: 'dark',
+}, async ({ page, daemon, visit }) => {
+  await daemon.ask(`${CREATE_MOTES} ${CREATE_CLEAN} CREATE QUERY mean AS FROM clean MERGE avg(temp) AS temp;`);
+  await visit('flow');
+  await page.locator('#dag a', { hasText: 'mean' }).click();
+  await see(page, '#stages .name', 'merge');
+  assert.equal(await page.locator('#dag .edge').count(), 2);
+  const flowing = ['#dag .stream', '#dag .query', '#stages'].map((part) => see(page, `${part} .figure`, /^[1-9]/));
+  await feedUntil(daemon, new Motes(), Promise.all(flowing));
+
+  const contents = { flow: '#stages svg', live: '#legend .entry', sensors: '#sensor-list td', build: '.range' };
+  for (const [view, content] of Object.entries(contents)) {
+    await page.locator(`nav [data-view=${view}]`).click();
+    await see(page, content);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, view);
+  }
+});
+
+consoleTest('a token is asked for, and kept for the tab', {
+  config: 'tokens:\n  ops: {secret: admin-for-tests, role: admin}\n  wall: {secret: reader-for-tests, role: read}\n',
+  expectedErrors: /status of 40[13]/,
+}, async ({ page, daemon, visit }) => {
+  const readings = new Motes().next(100).map((row) => `${JSON.stringify(row)}\n`).join('');
+  await daemon.ask(`AUTH 'admin-for-tests'; ${CREATE_MOTES} ${CREATE_CLEAN} FEED motes;\n${readings}`);
+  const signIn = async (secret) => {
+    await page.locator('#token').fill(secret);
+    await page.keyboard.press('Enter');
+  };
+  await visit('live');
+  await signIn('not-the-right-one');
+  await see(page, '#sign-in-error', 'does not know that token');
+  await signIn('reader-for-tests');
+  await waitForInk(page, { cleaned: 300 });
+  await page.reload();
+  await waitForInk(page, { cleaned: 300 });
+
+  await page.getByLabel('Limit of the new requirement').fill('2');
+  await page.keyboard.press('Enter');
+  await see(page, '#alter-error', /./);
+  await page.getByRole('button', { name: 'Token', exact: true }).click();
+  await signIn('admin-for-tests');
+  await page.getByRole('button', { name: 'Add' }).click();
+  await see(page, '.requirement', 'confidence(temp)');
+});
+
+consoleTest('the page reconnects when the daemon is back', {
+  config: 'scripts: [clean.esp]\n',
+  files: { 'clean.esp': CREATE_MOTES + CREATE_CLEAN },
+  expectedErrors: /net::ERR_/,
+}, async ({ page, daemon, visit }) => {
+  await visit('live');
+  await see(page, '#plot-empty', 'Waiting');
+  await daemon.stop();
+  await see(page, '#connection', 'offline');
+  await daemon.start();
+  await daemon.feed('motes', new Motes().next(100));
+  await see(page, '#connection', 'connected');
+  await waitForInk(page, { raw: 30, cleaned: 300 });
+});

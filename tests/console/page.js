@@ -1,0 +1,63 @@
+// Opens the console in Chromium, and watches it for errors and for requests to other hosts.
+
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { chromium } from 'playwright-core';
+
+const POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
+const PATIENCE_MS = 30_000;
+
+export const launchBrowser = () =>
+  chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium', args: ['--disable-gpu'] });
+
+// For work on the page without building the daemon again. dygraphs is not in the folder, and still comes from it.
+function serveFromDisk(route) {
+  const name = basename(new URL(route.request().url()).pathname) || 'index.html';
+  const path = fileURLToPath(new URL(`../../console/${name}`, import.meta.url));
+  return existsSync(path) ? route.fulfill({ path, headers: { 'Content-Security-Policy': POLICY } }) : route.continue();
+}
+
+// `faults` fills with all that went wrong. Chromium logs each refused request, so a test names those that it expects.
+export async function openPage(browser, origin, { expectedErrors, ...options } = {}) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
+  page.setDefaultTimeout(PATIENCE_MS);
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.stack));
+  page.on('console', (message) => {
+    if (message.type() === 'error' && !expectedErrors?.test(message.text())) faults.push(message.text());
+  });
+  page.on('request', (request) => {
+    if (new URL(request.url()).origin !== origin) faults.push(`a request to ${request.url()}`);
+  });
+  if (process.env.DECANT_CONSOLE_FROM_DISK === '1') {
+    await page.route((url) => url.pathname === '/' || url.pathname.startsWith('/console/'), serveFromDisk);
+  }
+  return { page, faults };
+}
+
+// Waits until the plot's canvas has at least so many pixels of each kind.
+export function waitForInk(page, least) {
+  return page.waitForFunction((wanted) => {
+    const canvas = document.querySelector('#plot canvas');
+    if (!canvas?.width || !canvas.checkVisibility({ visibilityProperty: true })) return false;
+    const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+    const style = getComputedStyle(document.documentElement);
+    const count = (name, isOpacity) => {
+      const colour = style.getPropertyValue(name).match(/\w\w/g).map((pair) => parseInt(pair, 16));
+      let pixels = 0;
+      for (let at = 0; at < data.length; at += 4) {
+        if (isOpacity(data[at + 3]) && colour.every((part, index) => Math.abs(data[at + index] - part) < 12)) pixels++;
+      }
+      return pixels;
+    };
+    const solid = (alpha) => alpha > 200;
+    const found = {
+      raw: count('--raw', solid),
+      cleaned: count('--cleaned', solid),
+      band: count('--cleaned', (alpha) => Math.abs(alpha - 51) < 3),
+      repairs: count('--repair', solid),
+    };
+    return Object.entries(wanted).every(([kind, pixels]) => found[kind] >= pixels);
+  }, least, { polling: 200 });
+}
