@@ -127,7 +127,8 @@ export class Comparison {
       .filter((row) => typeof row[rawColumn] === 'number' && this.#feedsSensor(row))
       .map((row) => ({ time: Date.parse(row[rawTime]), value: row[rawColumn] }))
       .filter((point) => point.time >= start);
-    return { cleaned, raw };
+    const isOneSensor = this.#sharedKeys.length === columnsOfType(this.#stream.types, 'KEY').length;
+    return { cleaned, raw, isOneSensor, marksRepairs: `${column}_repaired` in this.#query.types };
   }
 
   #notes({ cleaned, raw }) {

@@ -25,7 +25,6 @@ function chart(allPoints, [yTerm, xTerm], pick) {
   const x = axis(points, xTerm, left, right);
   const y = axis(points, yTerm, bottom, top);
   const label = (atX, atY, anchor, text) => svg('text', { x: atX, y: atY, 'text-anchor': anchor }, text);
-  const line = [...points].sort((a, b) => a[xTerm] - b[xTerm]).map((point) => `${x.place(point)},${y.place(point)}`);
   const dot = (point) => svg('circle',
     { cx: x.place(point), cy: y.place(point), r: 5, class: point.running && 'running', onclick: () => pick(point) },
     svg('title', {}, settingOf(point)));
@@ -35,7 +34,7 @@ function chart(allPoints, [yTerm, xTerm], pick) {
     label(0, 11, 'start', yTerm), label(left - 16, top + 4, 'end', y.high), label(left - 16, bottom + 4, 'end', y.low),
     label(left, height - 6, 'middle', x.low), label((left + right) / 2, height - 6, 'middle', xTerm),
     label(right + 10, height - 6, 'end', x.high),
-    svg('polyline', { points: line.join(' ') }), points.map(dot));
+    points.map(dot));
 }
 
 export class Front {
@@ -52,19 +51,23 @@ export class Front {
   }
 
   show(query, quality, allPoints) {
-    if (query !== this.#query) byId('front-error').textContent = '';
+    if (query !== this.#query) for (const id of ['front-error', 'front-first', 'front-second']) render(byId(id));
     this.#query = query;
     const tunable = Object.keys(quality.parameters).length > 0;
     const terms = Object.keys(quality.tuning.minimizes);
     const points = allPoints.slice(0, MAX_POINTS);
     byId('seek-front').hidden = !tunable;
-    setOptions(byId('front-first'), termsOf(quality));
-    setOptions(byId('front-second'), termsOf(quality), 'timeliness');
+    const offers = termsOf(quality);
+    const isOffered = terms.length > 1 && terms.every((term) => offers.includes(term));
+    const [first, second] = isOffered ? terms : [offers[0], 'timeliness'];
+    setOptions(byId('front-first'), offers, first);
+    setOptions(byId('front-second'), offers, second);
 
     if (!tunable) {
       render(byId('front'), empty('A front needs something to tune, such as ', code('OVER AUTO(10s TO 10m)'), '.'));
     } else if (points.length === 0) {
-      render(byId('front'), empty('No front yet. Choose two terms to trade off; it comes with the next search.'));
+      render(byId('front'), empty('No front yet. Choose two terms to trade off. ',
+        'It needs some readings, requirements that can be met, and an ', code('AUTO'), ' that is not pinned.'));
     } else {
       render(byId('front'), chart(points, terms, (point) => this.#pick(point)), this.#table(points, terms));
     }

@@ -3,7 +3,7 @@
 import { svg } from './dom.js';
 import { shorten } from './format.js';
 
-const GAP = { across: 14, down: 30 };
+const GAP = { across: 14, down: 36 };
 const MARGIN = 3;
 const PADDING = 10;
 const LINE_HEIGHT = 18;
@@ -25,31 +25,45 @@ function toLayers(nodes) {
   return layers.filter(Boolean);
 }
 
+// An edge that skips layers gets a lane of no width in each, so that it does not pass behind their nodes.
+function addLanes(layers) {
+  const levels = new Map(layers.flatMap((layer, level) => layer.map((node) => [node.id, level])));
+  const routed = layers.map(() => []);
+  const lanes = new Set();
+  const reach = (source, level) => {
+    if (levels.get(source) >= level) return source;
+    const id = `lane ${level} of ${source}`;
+    if (!lanes.has(id)) routed[level].push({ id, inputs: [reach(source, level - 1)], isLane: true });
+    lanes.add(id);
+    return id;
+  };
+  layers.forEach((layer, level) => layer.forEach((node) => routed[level].push(
+    { ...node, inputs: node.inputs.filter((id) => levels.has(id)).map((id) => reach(id, level - 1)) })));
+  return routed;
+}
+
 // Each node goes as near below its inputs as its neighbours allow, which keeps most edges from crossing.
-function place(layers, width, height) {
+function place(layers, nodeWidth, height) {
   const places = new Map();
   layers.forEach((layer, level) => {
-    const wish = (node) => {
-      const above = node.inputs.map((id) => places.get(id)).filter(Boolean);
-      const mean = above.reduce((sum, { x }) => sum + x, 0) / (above.length || 1);
-      // An edge that skips a layer would pass behind the node between.
-      const skips = above.some((input) => input.level < level - 1 && input.x === mean);
-      return skips ? mean + width * 0.75 : mean;
-    };
+    const wish = (node) =>
+      node.inputs.reduce((sum, id) => sum + (places.get(id)?.centre ?? 0), 0) / (node.inputs.length || 1);
     let free = MARGIN;
-    for (const [node, wished] of layer.map((each) => [each, wish(each)]).sort((a, b) => a[1] - b[1])) {
-      const x = Math.max(free, wished);
-      places.set(node.id, { x, y: MARGIN + level * (height + GAP.down), level });
+    for (const node of [...layer].sort((a, b) => wish(a) - wish(b))) {
+      const width = node.isLane ? 0 : nodeWidth;
+      const x = Math.max(free, wish(node) - width / 2);
+      places.set(node.id, { node, x, y: MARGIN + level * (height + GAP.down), centre: x + width / 2, end: x + width });
       free = x + width + GAP.across;
     }
   });
   return places;
 }
 
-function edge(from, to, width, height) {
-  const [x1, y1, x2, y2] = [from.x + width / 2, from.y + height, to.x + width / 2, to.y];
-  const curve = `M${x1} ${y1}C${x1} ${y1 + GAP.down * 0.7} ${x2} ${y2 - GAP.down} ${x2} ${y2 - 5}`;
-  return svg('path', { class: 'edge', d: `${curve}V${y2 - 1}m-4 -5l4 5l4 -5` });
+function edge(from, to, height) {
+  const [x1, y1, x2, y2] = [from.centre, from.y + height, to.centre, to.y];
+  const curve = `M${x1} ${y1}C${x1} ${y1 + GAP.down * 0.7} ${x2} ${y2 - GAP.down * 0.8} ${x2} ${y2 - 5}`;
+  const ending = to.node.isLane ? `V${y2 + height}` : `V${y2 - 1}m-4 -5l4 5l4 -5`;
+  return svg('path', { class: 'edge', d: curve + ending });
 }
 
 function box({ kind, title, figure = '', lines, tip, link, chosen }, { x, y }, width, height) {
@@ -67,10 +81,9 @@ function box({ kind, title, figure = '', lines, tip, link, chosen }, { x, y }, w
 // and perhaps a `figure`, a `tip`, a `link` and `chosen`.
 export function drawGraph(nodes, label, width) {
   const height = 2 * PADDING - 3 + LINE_HEIGHT * (1 + Math.max(...nodes.map((node) => node.lines.length)));
-  const places = place(toLayers(nodes), width, height);
-  const extent = (axis) => Math.max(...[...places.values()].map((each) => each[axis])) + MARGIN;
-  const edges = nodes.flatMap((node) => node.inputs.filter((id) => places.has(id))
-    .map((id) => edge(places.get(id), places.get(node.id), width, height)));
-  return svg('svg', { width: extent('x') + width, height: extent('y') + height, role: 'group', 'aria-label': label },
+  const places = place(addLanes(toLayers(nodes)), width, height);
+  const extent = (side) => Math.max(...[...places.values()].map((each) => each[side])) + MARGIN;
+  const edges = [...places.values()].map((to) => to.node.inputs.map((id) => edge(places.get(id), to, height)));
+  return svg('svg', { width: extent('end'), height: extent('y') + height, role: 'group', 'aria-label': label },
     edges, nodes.map((node) => box(node, places.get(node.id), width, height)));
 }

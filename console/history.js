@@ -10,7 +10,7 @@ const MAX_SWAPS = 100;
 
 const entry = (swap) => html('li', {},
   html('span', {}, `${swap.parameter} `, html('b', {}, `${swap.old} → ${swap.new}`)),
-  badge(swap.cause), time(swap.ts), html('span', { class: 'hint' }, swap.detail));
+  badge(swap.cause), html('span', { class: 'hint' }, time(swap.ts), ` · ${swap.detail}`));
 
 export class TuningHistory {
   #query = null;

@@ -45,12 +45,13 @@ function drawRing(graph, series, context, x, y, stroke, radius) {
   context.stroke();
 }
 
-function appearance() {
+// A line through the readings of several sensors would only zigzag between them.
+function appearance({ isOneSensor }) {
   return {
     gridLineColor: colour('line'),
     axisLineColor: colour('line'),
     series: {
-      raw: { color: colour('raw'), strokeWidth: 0, drawPoints: true, pointSize: 1.7, fillAlpha: 0 },
+      raw: { color: colour('raw'), strokeWidth: isOneSensor ? 0.6 : 0, drawPoints: true, pointSize: 1.6, fillAlpha: 0 },
       cleaned: { color: colour('cleaned'), strokeWidth: 1.6, fillAlpha: 0.2 },
       repaired: {
         color: colour('repair'),
@@ -71,7 +72,7 @@ export class Plot {
 
   constructor() {
     byId('live-unzoom').onclick = () => this.resetZoom();
-    matchMedia('(prefers-color-scheme: dark)').onchange = () => this.#graph?.updateOptions(appearance());
+    matchMedia('(prefers-color-scheme: dark)').onchange = () => this.#graph?.updateOptions(appearance(this.#points));
     new ResizeObserver(() => byId('plot').clientWidth > 0 && this.#graph?.resize()).observe(byId('plot'));
   }
 
@@ -80,7 +81,7 @@ export class Plot {
     const file = toTable(points);
     byId('plot').classList.toggle('blank', file.length === 0);
     if (file.length > 0) {
-      const options = { valueRange: valueRange(points, fitCleaned) };
+      const options = { ...appearance(points), valueRange: valueRange(points, fitCleaned) };
       if (this.#graph) this.#graph.updateOptions({ ...options, file });
       else this.#graph = new Dygraph(byId('plot'), file, { ...this.#fixedOptions(), ...options });
     }
@@ -100,7 +101,6 @@ export class Plot {
     // Without its touch handlers, a finger on the plot scrolls the page.
     const { mousedown, willDestroyContextMyself } = Dygraph.defaultInteractionModel;
     return {
-      ...appearance(),
       labels: ['time', 'raw', 'cleaned', 'repaired'],
       labelsUTC: true,
       customBars: true,
@@ -108,7 +108,7 @@ export class Plot {
       xRangePad: 6,
       axisLabelFontSize: 12,
       gridLineWidth: 1,
-      axes: { x: { drawGrid: false, pixelsPerLabel: 80 }, y: { axisLabelWidth: 44, pixelsPerLabel: 40 } },
+      axes: { x: { drawGrid: false, pixelsPerLabel: 80 }, y: { axisLabelWidth: 40, pixelsPerLabel: 32 } },
       interactionModel: { mousedown, willDestroyContextMyself, dblclick: () => this.resetZoom() },
       highlightCallback: (event, time) => pointAt(time),
       unhighlightCallback: () => pointAt(null),
@@ -118,7 +118,7 @@ export class Plot {
 
   // Gives the values under the pointer, or else the newest.
   #drawLegend() {
-    const { cleaned, raw } = this.#points;
+    const { cleaned, raw, marksRepairs } = this.#points;
     const time = this.#pointedTime ?? (cleaned.at(-1) ?? raw.at(-1))?.time;
     const point = nearest(cleaned, time);
     const completeness = point?.completeness != null && `${formatShare(point.completeness)} complete · `;
@@ -127,7 +127,7 @@ export class Plot {
       entry('raw', 'Raw', formatReading(nearest(raw, time)?.value)),
       entry('cleaned', 'Cleaned', formatReading(point?.value)),
       entry('band', 'Error band', point?.error == null ? 'unknown' : `± ${formatFigure(point.error)}`),
-      entry('repair', 'Repairs', formatCount(cleaned.filter((each) => each.repaired).length)),
+      marksRepairs && entry('repair', 'Repairs', formatCount(cleaned.filter((each) => each.repaired).length)),
       html('span', { class: 'moment' }, point?.repaired ? 'repaired · ' : completeness, `${formatTime(time)} UTC`),
     ]);
   }

@@ -1,7 +1,7 @@
 // Turns the daemon's counts into rates, by the wall clock.
 
-const MAX_SAMPLES = 6;
-const MAX_AGE_MS = 10_000;
+const MAX_SAMPLES = 16;
+const MAX_AGE_MS = 20_000;
 
 export class Rates {
   #samples = [];
