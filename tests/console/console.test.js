@@ -76,6 +76,24 @@ consoleTest('the menu writes a model and a query, whose repairs are plotted', {
   await see(page, '#legend', /Error band ± \d.*Repairs [1-9]/);
 });
 
+consoleTest('every family of the menu runs, even with odd names', {}, async ({ page, daemon, visit }) => {
+  await visit('build');
+  await page.getByRole('button', { name: 'Start from an example' }).click();
+  await page.getByRole('button', { name: 'Run', exact: true }).click();
+  await page.getByLabel('Family').waitFor();
+  await daemon.ask('CREATE STREAM "city air" (bus KEY, "NO2 ""ppb" REAL, "not" REAL);');
+  await page.locator('[name=stream]').selectOption('city air');
+  await page.getByLabel('not: highest').fill('1e3');
+  await page.getByLabel('Outside its range').selectOption('blank');
+  await page.getByLabel('A fit for each sensor').check();
+  for (const family of ['best', 'linear', 'polynomial', 'gam', 'trend', 'auto']) {
+    await page.getByLabel('Family').selectOption(family);
+    await page.getByLabel('Query name').fill(`by ${family}`);
+    await runScript(page);
+    assert.match((await daemon.ask(`EXPLAIN "by ${family}";`)).statement, /"not" <= 1e3 ELSE NULL/);
+  }
+});
+
 consoleTest('a tighter requirement brings a swap', { expectedErrors: REFUSED }, async ({ page, daemon, visit }) => {
   await daemon.ask(CREATE_MOTES);
   await visit('build');
@@ -149,8 +167,7 @@ consoleTest('names that look like markup stay text', {}, async ({ page, daemon, 
   const names = ['<script>', '<img src=x onerror=alert(1)>'];
   const motes = new Motes(names);
   await daemon.ask(`${CREATE_MOTES} ${CREATE_CLEAN} CREATE QUERY "<i>q" AS FROM motes WHERE mote = '<script>';`);
-  await daemon.feed('motes', motes.next(60).map((row, index) => (index === 100 ? { ...row, temp: 99 } : row)));
-  await daemon.feed('motes', motes.next(60).filter((row) => row.mote !== '<script>'));
+  await daemon.feed('motes', motes.next(60));
   const assertNoMarkup = async () => assert.equal(await page.locator('main :is(script, img, i)').count(), 0);
 
   await visit('live?query=clean');
@@ -158,10 +175,15 @@ consoleTest('names that look like markup stay text', {}, async ({ page, daemon, 
   await waitForInk(page, { cleaned: 300 });
   await page.locator('#plot').hover();
   await page.locator('#live-query').selectOption('<i>q');
-  await see(page, '#legend', 'Repairs 0');
+  await page.locator('#legend .repair').waitFor({ state: 'detached' });
+  await see(page, '#live-content:has(#legend .cleaned) #live-sensor', /^<script>$/);
   await assertNoMarkup();
 
-  await page.getByRole('link', { name: 'Sensors' }).click();
+  // These two have rows only while they are followed.
+  const followed = ['health', 'rejects'].map((name) => page.waitForResponse(new RegExp(`/tail/sys\\.${name}`)));
+  await Promise.all([...followed, page.getByRole('link', { name: 'Sensors' }).click()]);
+  await daemon.feed('motes', motes.next(1).map((row) => ({ ...row, temp: 99 })));
+  await daemon.feed('motes', motes.next(60).filter((row) => row.mote !== '<script>'));
   for (const name of names) await see(page, '#sensor-list td', name);
   await see(page, '#health tr', /<script>.*silent/);
   await see(page, '#rejects td', '<script>');
