@@ -103,6 +103,8 @@ add_executable(decant daemon/cli/main.cpp)
 target_link_libraries(decant PRIVATE decant_daemon CLI11::CLI11)
 target_compile_definitions(decant PRIVATE DECANT_VERSION="${PROJECT_VERSION}")
 
+include(cmake/install.cmake)
+
 if(DECANT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -141,6 +141,19 @@ private:
 
 }  // namespace
 
+std::vector<fs::path> Config::own_paths() const {
+    std::vector<fs::path> paths = scripts;
+    paths.insert(paths.end(), {file, state});
+    const auto add = [&](const TlsConfig& tls) { paths.insert(paths.end(), {tls.cert, tls.key, tls.ca}); };
+    add(control_tls);
+    if (http) add(http->tls);
+    for (const SourceConfig& source : sources) add(source.tls);
+    for (const MqttSourceConfig& source : subscriptions) add(source.broker.tls);
+    for (const SinkConfig& sink : sinks) add(sink.remote.tls);
+    std::erase(paths, fs::path());
+    return paths;
+}
+
 Config default_config(const fs::path& folder) {
     Config config;
     config.data = folder;

@@ -127,6 +127,10 @@ struct Config {
     std::vector<std::filesystem::path> scripts;
     TuningConfig tuning;
     std::vector<std::string> warnings;
+    std::filesystem::path file;  // That it was read from, if any.
+
+    // What no statement may read or write, even inside `data`.
+    [[nodiscard]] std::vector<std::filesystem::path> own_paths() const;
 };
 
 // What `decant serve` uses with no file.

@@ -41,15 +41,18 @@ Daemon::Daemon(const Config& config)
       brokers_(network_, control_) {}
 
 RuntimeOptions Daemon::runtime_options() {
-    return {.read_file = [this](const std::string& path) { return files_inside(config_.data)(path); },
-            .wall = [this] { return replayed_wall_ != dawn ? replayed_wall_ : time_of_day(); },
-            .sinks = ByName<Sink>(),
-            .tuning_thread = &tuning_thread_,
-            .mirror_bytes = config_.tuning.memory_bytes,
-            .fitting_thread = &fitting_thread_,
-            .write_file = [this](const std::string& path,
-                                 std::string_view content) { return writer_inside(config_.data)(path, content); },
-            .is_daemon = true};
+    return {
+        .read_file = [this](const std::string& path) { return files_inside(config_.data, config_.own_paths())(path); },
+        .wall = [this] { return replayed_wall_ != dawn ? replayed_wall_ : time_of_day(); },
+        .sinks = ByName<Sink>(),
+        .tuning_thread = &tuning_thread_,
+        .mirror_bytes = config_.tuning.memory_bytes,
+        .fitting_thread = &fitting_thread_,
+        .write_file =
+            [this](const std::string& path, std::string_view content) {
+                return writer_inside(config_.data, config_.own_paths())(path, content);
+            },
+        .is_daemon = true};
 }
 
 Status Daemon::start(Setup setup) {

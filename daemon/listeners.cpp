@@ -70,7 +70,7 @@ Status Listeners::follow(const Config& config) {
             spdlog::info("readings on {}, as {}", address, kind_of(wishes[i]));
     }
     entrances_ = wanted;
-    tokens_ = config.tokens;
+    tokens_.replace(config.tokens);
     http_.hosts = config.http ? config.http->hosts : std::vector<std::string>();
     network_.review_sessions();
     return Ok{};
@@ -106,17 +106,17 @@ void Listeners::refit(Entrance& entrance, const Wish& wish) {
 std::shared_ptr<Session> Listeners::greet(Entrance& entrance, Link& link) {
     if (entrance.wish.purpose == Purpose::http) return make_http_session(http_, link, entrance.denied);
     if (entrance.wish.purpose == Purpose::control)
-        return make_doorman({[this](std::string_view secret) { return role_of(tokens_, secret); },
+        return make_doorman({tokens_, [this](std::string_view secret) { return tokens_.role_of(secret); },
                              std::bind_front(make_control_session, std::cref(control_)), true},
                             link, entrance.denied);
     const auto writer = [this, &entrance](std::string_view secret) -> std::optional<Role> {
-        if (entrance.wish.source.is_open || role_of(tokens_, secret) >= Role::write) return Role::write;
+        if (entrance.wish.source.is_open || tokens_.role_of(secret) >= Role::write) return Role::write;
         return std::nullopt;
     };
     const auto let_in = [this, &entrance](Link& inner, Role /*role*/) {
         return make_source_session(entrance.wish.source.decode, inner, control_.runtime);
     };
-    return make_doorman({writer, let_in}, link, entrance.denied);
+    return make_doorman({tokens_, writer, let_in}, link, entrance.denied);
 }
 
 Json Listeners::report() const {

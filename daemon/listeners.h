@@ -48,7 +48,7 @@ private:
 
     Network& network_;
     const ControlContext& control_;
-    std::vector<Token> tokens_;
+    Tokens tokens_;
     HttpContext http_{control_, tokens_};
     Entrances entrances_;
 };

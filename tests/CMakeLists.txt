@@ -72,3 +72,8 @@ foreach(file ${e2e_files})
   set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "DECANT=$<TARGET_FILE:decant>;DECANT_SANITIZED=${slow}" TIMEOUT 900
                        SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
 endforeach()
+
+if(NOT slow)
+  add_test(NAME console COMMAND node --test tests/console/console.test.js WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(console PROPERTIES ENVIRONMENT DECANT=$<TARGET_FILE:decant> TIMEOUT 900)
+endif()

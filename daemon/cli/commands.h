@@ -52,6 +52,7 @@ int serve(const std::string& config_path);
 int check_files(const std::vector<std::string>& paths);
 // One of `path` and `text` is empty.
 int submit(const Server& server, const std::string& path, const std::string& text);
+int shell(const Server& server);
 int tail(const Server& server, const TailOptions& options);
 int send_files(const Server& server, const SendOptions& options);
 int run_script(const RunOptions& options);

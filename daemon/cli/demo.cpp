@@ -21,6 +21,12 @@ SMOOTH median(temp) AS temp OVER 1s
 MERGE  median(temp) AS temp;
 )";
 
+// More to look at in the console.
+constexpr std::string_view further_queries =
+    R"(CREATE QUERY mended AS FROM motes SMOOTH temp USING auto MERGE temp USING auto;
+CREATE QUERY tuned AS FROM motes WHERE mote = 'sound' SMOOTH avg(temp) AS temp OVER AUTO(400ms TO 10s)
+REQUIRE confidence(temp) <= 0.15;)";
+
 constexpr Duration period = 200 * millisecond;
 constexpr std::array<std::string_view, 5> motes{"sound", "spikes", "drifts", "sticks", "dies"};
 
@@ -96,25 +102,28 @@ private:
     std::map<Time, Worst> worst_;
 };
 
-void introduce(const Address& control) {
+void introduce(const Address& control, const Address& http) {
     std::string heading = fmt::format("{:9}", "time");
     for (const std::string_view mote : motes) heading += fmt::format("{:>8}", mote);
     print(fmt::format(
         "{}\nFive thermometers share a room. Left: each one's worst reading of the second. Right: the query's answer,\n"
-        "its error bar and its completeness. Ctrl-C stops. Meanwhile, try: decant tail sys.rejects --server {}\n\n"
+        "its error bar and its completeness. Ctrl-C stops. Meanwhile, try: decant tail sys.rejects --server {}\n"
+        "The console is at http://{}:{}/\n\n"
         "{}  |{:>22}  |{:>7}\n",
-        script, control.text(), heading, "cleaned", "truth"));
+        script, control.text(), http.host, http.port, heading, "cleaned", "truth"));
 }
 
 Status run_demo(int seconds, uint16_t port) {
     Config config;
     config.control.port = port;
+    config.http = {{.port = static_cast<uint16_t>(port == 0 ? 0 : port + default_http_port - default_control_port)}};
     config.data = folder_of(".");
     Daemon daemon(config);
     if (const Status listening = daemon.start(Setup(config)); !listening)
         return port != 0 ? run_demo(seconds, 0) : listening;
     DECANT_TRY(daemon.runtime().execute(script));
-    introduce(daemon.control_address());
+    DECANT_TRY(daemon.runtime().execute(further_queries));
+    introduce(daemon.control_address(), daemon.http_address().value_or(Address()));
     const auto show = std::make_shared<Show>(daemon, seconds);
     daemon.runtime().subscribe("room", show, {.format = Format::table});
     daemon.network().every(period / 4, [&show] { show->simulate(); });

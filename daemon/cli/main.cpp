@@ -6,6 +6,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
+#include "daemon/cli/usage.h"
 #include "daemon/control/client.h"
 #include "engine/base/text.h"
 #include "engine/format/time_reader.h"
@@ -21,6 +22,8 @@ public:
         add_daemon_commands();
         add_client_commands();
         add_offline_commands();
+        add_help_commands();
+        app_.footer("Start with decant demo. Each command has examples in its own --help.");
     }
 
     int run(int count, char** arguments) {
@@ -46,6 +49,9 @@ private:
 
     CLI::App& command(const std::string& name, const std::string& job, std::function<int()> action) {
         CLI::App* added = app_.add_subcommand(name, job);
+        std::string footer = "Examples:";
+        for (const std::string_view line : split(examples_of(name), '\n')) footer.append("\n  ").append(line);
+        added->footer(footer);
         actions_[added] = std::move(action);
         return *added;
     }
@@ -95,11 +101,12 @@ private:
     void add_daemon_commands() {
         command("serve", "Run the daemon", [this] {
             return serve(path_);
-        }).add_option("CONFIG", path_, "Default: control on 7400, and line protocol on TCP and UDP 7401");
+        }).add_option("CONFIG", path_, "Default: control on 7400, HTTP on 7480, and line protocol on TCP and UDP 7401");
         CLI::App& showing = command("demo", "Run a daemon with simulated faulty sensors, and show raw beside cleaned",
                                     [this] { return demo(seconds_, port_); });
         showing.add_option("--seconds", seconds_, "Stop after so many")->check(CLI::PositiveNumber);
-        showing.add_option("--port", port_, "For control, on loopback; if it is taken, any free one")
+        showing
+            .add_option("--port", port_, "For control, on loopback, with the console 80 above; if taken, any free ones")
             ->capture_default_str();
     }
 
@@ -113,16 +120,18 @@ private:
         submitting.add_option("FILE", path_, "A script; - is standard input");
         submitting.add_option("-e", text_, "The statements themselves");
 
+        client_command("shell", "Send statements from a prompt, with history and completion", shell);
+
         CLI::App& tailing = client_command("tail", "Follow a query or a stream",
                                            [this](const Server& server) { return tail(server, tail_); });
-        tailing.add_option("NAME", tail_.name)->required();
+        tailing.add_option("NAME", tail_.name, "A query or a stream")->required();
         tailing.add_option("--limit", tail_.limit, "Stop after so many rows")->check(CLI::NonNegativeNumber);
         tailing.add_option("--since", tail_.since, "Start with recent rows: 5m, or a time");
         add_output_options(tailing, tail_.format, tail_.quality);
 
         CLI::App& sending = client_command("send", "Play files into a running daemon, in time order",
                                            [this](const Server& server) { return send_files(server, send_); });
-        sending.add_option("STREAM", send_.stream)->required();
+        sending.add_option("STREAM", send_.stream, "It must exist")->required();
         sending.add_option("FILE", send_.files, "- is standard input")->required();
         sending.add_option("--speed", send_.speed, "So many times real time. Default: as fast as possible")
             ->check(CLI::PositiveNumber);
@@ -146,7 +155,7 @@ private:
         });
         added.add_option("--limit", limits_, "NAME=VALUE, such as sensors=1000000; may repeat")
             ->allow_extra_args(false);
-        added.add_option("SCRIPT", run_.script)->required();
+        added.add_option("SCRIPT", run_.script, "Its streams and queries")->required();
         added.add_option("--input", run_.inputs, "STREAM=FILE; may repeat; - is standard input")
             ->required()
             ->allow_extra_args(false);
@@ -169,11 +178,41 @@ private:
         inferring.add_option("FILE", path_, "- is standard input")->required();
         add_input_options(inferring, run_.input);
         command("check", "Validate configs and scripts", [this] { return check_files(paths_); })
-            .add_option("FILE", paths_)
+            .add_option("FILE", paths_, "One or more")
             ->required();
         command("test", "Run tests of queries, written as text", [this] { return run_tests(paths_); })
-            .add_option("FILE", paths_)
+            .add_option("FILE", paths_, "One or more")
             ->required();
+    }
+
+    [[nodiscard]] Usage usage() const {
+        Usage commands;
+        for (const CLI::App* known : app_.get_subcommands(nullptr)) {
+            CommandUsage& its = commands.emplace_back(
+                CommandUsage{known->get_name(), known->get_description(), examples_of(known->get_name())});
+            for (const CLI::Option* option : known->get_options()) {
+                if (option == known->get_help_ptr()) continue;
+                // The library lists an option's choices in braces.
+                const std::string type = option->get_type_name();
+                const size_t brace = std::min(type.find('{'), type.size() - 1) + 1;
+                const std::string listed =
+                    type.find('{') == std::string::npos ? "" : type.substr(brace, type.find('}') - brace);
+                its.options.push_back({option->get_name(), option->get_description(), option->get_expected_max() > 0});
+                for (const std::string_view choice : split(listed, ','))
+                    if (!choice.empty()) its.options.back().choices.emplace_back(choice);
+            }
+        }
+        return commands;
+    }
+
+    void add_help_commands() {
+        const auto printed = [](const std::string& text) { return print(text) ? exit_done : exit_failed; };
+        command("completion", "Print a shell's completions",
+                [=, this] { return printed(completion_script(usage(), text_)); })
+            .add_option("SHELL", text_, "The shell")
+            ->required()
+            ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+        command("manual", "Print the man page", [=, this] { return printed(man_page(usage(), DECANT_VERSION)); });
     }
 
     CLI::App app_{"Decant cleans live sensor streams, and puts an error bar on every value.", "decant"};

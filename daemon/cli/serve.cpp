@@ -25,6 +25,7 @@ Result<Config> load_config(const std::string& path) {
         if (may_hold_secrets(yaml)) diagnostic.excerpt.clear();
         return Error{"located", diagnostic.text(path)};
     }
+    config->file = folder_of(path) / std::filesystem::path(path).filename();
     for (const std::string& warning : config->warnings) spdlog::warn("{}: {}", path, warning);
     return config;
 }

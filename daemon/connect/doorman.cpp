@@ -1,15 +1,16 @@
 #include "daemon/connect/doorman.h"
 
 #include <chrono>
-#include <openssl/crypto.h>
 #include <openssl/sha.h>
 #include <spdlog/spdlog.h>
 
-#include "daemon/runtime/runtime.h"
+#include "engine/base/text.h"
 #include "lang/lexis.h"
 
 namespace decant {
 namespace {
+
+constexpr std::string_view greeting = "AUTH '";
 
 auto digest_of(std::string_view secret) {
     std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -52,6 +53,7 @@ public:
     }
 
     void review() override {
+        if (std::exchange(edition_, door_.tokens.edition()) == door_.tokens.edition() && inner_) return;
         const bool is_overdue = std::chrono::steady_clock::now() > deadline_;
         if (inner_ ? door_.role_of(secret_) != role_ : is_overdue && !door_.role_of({})) link_.abort();
     }
@@ -83,20 +85,23 @@ private:
     std::string heard_;
     std::string secret_;
     std::optional<Role> role_;
+    uint64_t edition_ = 0;
     bool is_denied_ = false;
     std::shared_ptr<Session> inner_;
 };
 
 }  // namespace
 
-std::optional<Role> role_of(const std::vector<Token>& tokens, std::string_view secret) {
-    if (tokens.empty()) return Role::admin;
-    // By digests, so that the time it takes tells nothing of a secret.
-    const auto offered = digest_of(secret);
-    std::optional<Role> role;
-    for (const Token& token : tokens)
-        if (CRYPTO_memcmp(digest_of(token.secret).data(), offered.data(), offered.size()) == 0) role = token.role;
-    return role;
+void Tokens::replace(const std::vector<Token>& tokens) {
+    roles_.clear();
+    for (const Token& token : tokens) roles_[digest_of(token.secret)] = token.role;
+    ++edition_;
+}
+
+std::optional<Role> Tokens::role_of(std::string_view secret) const {
+    if (empty()) return Role::admin;
+    const auto found = roles_.find(digest_of(secret));
+    return found == roles_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::shared_ptr<Session> make_doorman(Door door, Link& link, uint64_t& denied) {

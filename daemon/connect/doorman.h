@@ -8,11 +8,25 @@
 
 namespace decant {
 
-// Where there are no tokens, everybody is an admin.
-std::optional<Role> role_of(const std::vector<Token>& tokens, std::string_view secret);
+class Tokens {
+public:
+    void replace(const std::vector<Token>& tokens);
+
+    [[nodiscard]] bool empty() const { return roles_.empty(); }
+    // Where there are none, everybody is an admin.
+    [[nodiscard]] std::optional<Role> role_of(std::string_view secret) const;
+    // Changes with each reload.
+    [[nodiscard]] uint64_t edition() const { return edition_; }
+
+private:
+    // By digests, so that the time which a search takes tells nothing of a secret.
+    std::map<std::array<unsigned char, 32>, Role> roles_;
+    uint64_t edition_ = 0;
+};
 
 struct Door {
-    // Asked again at each review: a connection whose role has changed is closed.
+    const Tokens& tokens;
+    // Asked again when those change: a connection whose role has changed is closed.
     std::function<std::optional<Role>(std::string_view secret)> role_of;
     std::function<std::shared_ptr<Session>(Link&, Role)> let_in;
     bool confirms = false;  // Does a good AUTH get a reply?

@@ -19,13 +19,17 @@ Error cannot_read(const std::string& path, const std::string& why) {
     return {"cannot_read", fmt::format("cannot read {}: {}", path, why)};
 }
 
-Result<fs::path> find_inside(const fs::path& folder, const std::string& path) {
+Result<fs::path> find_inside(const fs::path& folder, const Paths& barred, const std::string& path) {
     std::error_code error;
     const fs::path root = fs::canonical(folder, error);
     if (error) return cannot_read(folder.string(), error.message());
     fs::path file = fs::weakly_canonical(root / path, error);
     if (error || path.find('\0') != std::string::npos || std::ranges::mismatch(root, file).in1 != root.end())
         return Error{"outside_data", quote(path) + " is outside the data folder", "move it into " + root.string()};
+    for (const fs::path& own : barred)
+        for (fs::path part = file; part.has_relative_path(); part = part.parent_path())
+            if (fs::equivalent(own, part, error))
+                return Error{"outside_data", quote(path) + " is one of the daemon's own files"};
     // Opening a pipe would stop the daemon.
     if (fs::exists(file, error) && !fs::is_regular_file(file, error))
         return cannot_read(path, "it is not a plain file");
@@ -99,9 +103,9 @@ TableReader files_beside(fs::path folder) {
     };
 }
 
-TableReader files_inside(fs::path folder) {
-    return [folder = std::move(folder)](const std::string& path) -> Result<std::string> {
-        DECANT_LET(file, find_inside(folder, path));
+TableReader files_inside(fs::path folder, Paths barred) {
+    return [folder = std::move(folder), barred = std::move(barred)](const std::string& path) -> Result<std::string> {
+        DECANT_LET(file, find_inside(folder, barred, path));
         return read_whole_file(file.string(), limits::table_bytes);
     };
 }
@@ -130,9 +134,10 @@ FileWriter writer_beside(fs::path folder) {
     };
 }
 
-FileWriter writer_inside(fs::path folder) {
-    return [folder = std::move(folder)](const std::string& path, std::string_view content) -> Status {
-        DECANT_LET(file, find_inside(folder, path));
+FileWriter writer_inside(fs::path folder, Paths barred) {
+    return [folder = std::move(folder), barred = std::move(barred)](const std::string& path,
+                                                                    std::string_view content) -> Status {
+        DECANT_LET(file, find_inside(folder, barred, path));
         return replace_file(file, content);
     };
 }

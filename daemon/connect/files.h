@@ -38,15 +38,17 @@ void sync_folders_above(const std::filesystem::path& path);
 using TableReader = std::function<Result<std::string>(const std::string& path)>;
 // For the user's own script: any file, with `folder` as the start of a relative path.
 TableReader files_beside(std::filesystem::path folder);
-// For statements that come over a socket: nothing outside `folder`, whatever links or dots are in the path.
-TableReader files_inside(std::filesystem::path folder);
+// For statements that come over a socket: nothing outside `folder`, whatever links or dots are in the path, and nothing
+// at or under the `barred` paths.
+using Paths = std::vector<std::filesystem::path>;
+TableReader files_inside(std::filesystem::path folder, Paths barred);
 
 // Whole or not at all, and on the disk when it returns.
 Status replace_file(const std::filesystem::path& path, std::string_view content);
 // As the two readers above.
 using FileWriter = std::function<Status(const std::string& path, std::string_view content)>;
 FileWriter writer_beside(std::filesystem::path folder);
-FileWriter writer_inside(std::filesystem::path folder);
+FileWriter writer_inside(std::filesystem::path folder, Paths barred);
 
 // Without opening it, which a pipe would notice.
 Status check_readable(const std::string& path);

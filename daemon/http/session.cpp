@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "daemon/connect/doorman.h"
 #include "daemon/http/event_tail.h"
 #include "daemon/http/guard.h"
 #include "daemon/http/routes.h"
@@ -35,7 +34,7 @@ public:
     void caught_up() override { return tail_ ? tail_->report_gap() : read_requests(); }
 
     void review() override {
-        if (tail_ && role_of(context_.tokens, secret_) != role_) return link_.abort();
+        if (tail_ && context_.tokens.role_of(secret_) != role_) return link_.abort();
         if (Clock::now() < deadline_ || awaits_log_) return;
         if (!tail_) return link_.abort();
         // Proxies close what is silent.
@@ -60,7 +59,7 @@ private:
     // False if it needs more bytes.
     bool read_request() {
         Status read = reader_->read(unread_);
-        if (!head_ && reader_->has_header()) {
+        if (!head_ && (reader_->has_header() || (!read && read.error().code == "limit"))) {
             head_ = reader_->take();
             if (read) return admit(*head_);
         }
@@ -81,9 +80,9 @@ private:
     // Before its body is read.
     bool admit(const HttpMessage& head) {
         secret_ = secret_of(head);
-        role_ = role_of(context_.tokens, secret_);
+        role_ = context_.tokens.role_of(secret_);
         // InfluxDB's first version takes `Token user:password`.
-        if (!role_) role_ = role_of(context_.tokens, secret_ = secret_.substr(secret_.find(':') + 1));
+        if (!role_) role_ = context_.tokens.role_of(secret_ = secret_.substr(secret_.find(':') + 1));
         const Status is_ours = check_origin(head, !context_.tokens.empty(), context_.hosts);
         const std::optional<HttpMessage> refusal =
             is_ours ? refusal_of(head, role_) : http_error(head, 403, is_ours.error());

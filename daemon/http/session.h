@@ -1,14 +1,14 @@
 // One client of the HTTP port.
 #pragma once
 
-#include "daemon/connect/link.h"
+#include "daemon/connect/doorman.h"
 #include "daemon/control/statements.h"
 
 namespace decant {
 
 struct HttpContext {
     const ControlContext& control;
-    const std::vector<Token>& tokens;
+    const Tokens& tokens;
     std::vector<std::string> hosts{};
     // Of the requests that all clients are still sending. Sessions may outlive the context.
     std::shared_ptr<size_t> held_bytes = std::make_shared<size_t>(0);

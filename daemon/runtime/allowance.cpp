@@ -1,53 +1,106 @@
 #include "daemon/runtime/allowance.h"
 
-#include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include "daemon/runtime/cpu_time.h"
 
 namespace decant {
+namespace {
 
 using namespace std::chrono_literals;
+
+struct Overdue : std::exception {};
+
+}  // namespace
+
+Allowance::Allowance(std::string query, Pipeline& pipeline, RowRejects& rejects, Household* household)
+    : query_(std::move(query)), pipeline_(pipeline), rejects_(rejects), household_(household) {
+    if (household == nullptr) return;
+    ++household->queries;
+    watch(pipeline);
+}
+
+Allowance::~Allowance() {
+    if (household_ == nullptr) return;
+    --household_->queries;
+    household_->bytes -= bytes_;
+}
+
+void Allowance::watch(Pipeline& pipeline) {
+    const std::vector<Stage>& stages = pipeline.plan()->stages;
+    for (size_t stage = 0; stage < stages.size(); ++stage) {
+        pipeline.watch(stage + 1, *this);
+        if (stages[stage].branch) watch(pipeline.branch(stage));
+    }
+}
+
+Allowance::Span Allowance::own_time(Clock::time_point now) const {
+    return (now - started_.value_or(now)) - (household_->charged - charged_before_);
+}
+
+void Allowance::push(const Batch& batch) {
+    if ((unwatched_rows_ += batch.size()) < limits::batch_rows || !started_) return;
+    unwatched_rows_ = 0;
+    if (own_time(Clock::now()) < std::max(credit(), Span(0)) + 1s) return;
+    // It may only have waited, so it gets a second more of the processor's own time.
+    if (!cpu_when_overdue_) cpu_when_overdue_ = cpu_time_of_thread();
+    if (cpu_time_of_thread() - *cpu_when_overdue_ > 1s) throw Overdue();
+}
 
 Allowance::Span Allowance::charge(size_t rows, const auto& work) {
     constexpr Span most_credit = 10s;
     constexpr int free_share_of_wall_time = 10;
-    const Span charged_before = stopwatch_->charged;
-    const Clock::time_point start = Clock::now();
-    work();
+    credit() += std::chrono::microseconds(rows * limits::reading_micros);
+    charged_before_ = household_->charged;
+    cpu_when_overdue_.reset();
+    started_ = Clock::now();
+    try {
+        work();
+    } catch (const Overdue&) {
+        is_suspended_ = true;
+        spdlog::error("{} would hold up all else, so it is suspended, and its open windows are lost", query_);
+    }
     const Clock::time_point end = Clock::now();
-    Span own = (end - start) - (stopwatch_->charged - charged_before);
-    stopwatch_->charged += own;
+    Span own = own_time(end);
+    started_.reset();
+    household_->charged += own;
     // It may have waited, or the machine may have. That clock is too slow to read each time.
     if (own > 1ms) {
         const Span cpu = cpu_time_of_thread();
-        own = std::min(own, cpu - std::exchange(stopwatch_->cpu_seen, cpu));
+        own = std::min(own, cpu - std::exchange(household_->cpu_seen, cpu));
     }
-    const Span earned = std::chrono::microseconds(rows * limits::reading_micros) +
-                        ((end - std::exchange(credited_at_, end)) / free_share_of_wall_time);
-    credit_ = std::min(most_credit, credit_ + earned - own);
+    credit() -= own;
+    credit_ = std::min(most_credit, credit_ + ((end - std::exchange(credited_at_, end)) / free_share_of_wall_time));
     work_before_look_ -= own;
-    if (is_full_ ? end >= next_look_ : work_before_look_ < 0ns) look_at_memory();
+    if (!is_suspended_ && (is_full_ ? end >= next_look_ : work_before_look_ < 0ns)) look_at_memory();
     return own;
 }
 
 void Allowance::look_at_memory() {
     const Clock::time_point start = Clock::now();
-    const size_t bytes = pipeline_.state_bytes();
+    household_->bytes -= std::exchange(bytes_, pipeline_.state_bytes());
+    household_->bytes += bytes_;
     const Span pause = 10 * (Clock::now() - start);
-    is_full_ = bytes > limits::query_bytes;
+    // It is seen to be full a little late, and a replay must not see it sooner.
+    const size_t for_one = limits::query_bytes * (household_->is_recovering ? 2 : 1);
+    const size_t for_all = 2 * for_one;
+    is_full_ = bytes_ > (household_->bytes > for_all ? std::min(for_one, for_all / household_->queries) : for_one);
     // No stage fills more than a byte in a nanosecond.
-    work_before_look_ = std::max(pause, Span(is_full_ ? 0 : limits::query_bytes - bytes));
+    work_before_look_ = std::max(pause, Span(is_full_ ? 0 : for_one - bytes_));
     next_look_ = start + pause;
 }
 
-void Allowance::push(const Batch& batch, Pipeline& input) {
-    if (stopwatch_ == nullptr) return input.push(batch);
-    if (is_full_ || credit_ < 0ns) charge(0, [] {});
+void Allowance::push_to(Pipeline& input, const Batch& batch) {
+    if (household_ == nullptr) return input.push(batch);
+    const Shape& shape = input.plan()->input;
+    if (refuses()) charge(0, [] {});
     for (size_t begin = 0; begin < batch.size();) {
-        if (is_full_ || credit_ < 0ns) return refuse(batch, begin, input.plan()->input.schema);
+        if (refuses()) return refuse(batch, begin, shape.schema);
         size_t rows = std::min(slice_rows_, batch.size() - begin);
         // A query that reads another counts on getting the rows of one timestamp together.
-        while (begin + rows < batch.size() && batch.times[begin + rows] == batch.times[begin + rows - 1]) ++rows;
+        while (!shape.is_stream && begin + rows < batch.size() &&
+               batch.times[begin + rows] == batch.times[begin + rows - 1])
+            ++rows;
         if (rows < batch.size()) {
             slice_ = batch.blank();
             slice_.append(batch, begin, begin + rows);
@@ -55,21 +108,24 @@ void Allowance::push(const Batch& batch, Pipeline& input) {
         const Span took = charge(rows, [&] { input.push(rows < batch.size() ? slice_ : batch); });
         if (took > 100ms) slice_rows_ = std::max<size_t>(1, rows / 4);
         if (took < 25ms && rows >= slice_rows_) slice_rows_ *= 2;
-        begin += rows;
+        if (!is_suspended_) begin += rows;
     }
 }
 
-void Allowance::advance(const Progress& progress, Pipeline& input) {
-    if (stopwatch_ == nullptr) return input.advance(progress);
-    charge(0, [&] { input.advance(progress); });
+void Allowance::advance_to(Pipeline& input, const Progress& progress) {
+    if (household_ == nullptr) return input.advance(progress);
+    if (!is_suspended_) charge(0, [&] { input.advance(progress); });
 }
 
 void Allowance::refuse(const Batch& batch, size_t begin, const Schema& schema) {
-    const auto detail = [&] {
-        return is_full_ ? fmt::format("the query holds more than query_bytes, {}", limits::query_bytes)
+    const auto detail = [&]() -> std::string {
+        if (is_suspended_)
+            return "the query is suspended, since one step took far more than reading_micros; replace it";
+        return is_full_ ? fmt::format("the query holds more than its share of query_bytes, {}", limits::query_bytes)
                         : fmt::format("the query takes more than reading_micros, {}, for each reading",
                                       limits::reading_micros);
     };
+    if (!std::exchange(has_warned_, true)) spdlog::warn("{} is refused rows: {}", query_, detail());
     for (size_t row = begin; row < batch.size(); ++row)
         if (batch.kept(row)) rejects_.reject(Reason::limit, detail, schema, batch, row);
 }

@@ -52,6 +52,7 @@ Json show_queries(const Runtime& runtime) {
         add_rejects(row, query->ledger);
         row["subscribers"] = query->publisher.subscribers();
         row["missed"] = query->publisher.missed();
+        row["suspended"] = query->is_suspended();
         row["reads"] = runtime.catalog().sources_of(name);
         row["sinks"] = query->spec->sinks;
         rows.push_back(row);

@@ -7,7 +7,7 @@ namespace decant {
 
 using Names = std::set<std::string, NameOrder>;
 
-// An object starts afresh if it differs, if it is among `stale`, or if one that it reads starts afresh. Gives those.
-Names reshape(Runtime& runtime, const Catalog& wanted, const Names& stale);
+// An object starts afresh if it differs, or if one that it reads starts afresh. Gives those.
+Names reshape(Runtime& runtime, const Catalog& wanted);
 
 }  // namespace decant

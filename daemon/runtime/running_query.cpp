@@ -11,7 +11,7 @@ RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const So
       pipeline(make_pipeline(saved)),
       tuner(*pipeline, spec->goal, [this] { return publisher.now(); }),
       context_(context),
-      allowance_(*pipeline, ledger, context.is_daemon ? &context.stopwatch : nullptr) {
+      allowance_(spec->name, *pipeline, ledger, context.is_daemon ? &context.household : nullptr) {
     publisher.follow(spec->plan);
     publisher.retune(pipeline->parameters());
     readers.set_observer(&publisher);
@@ -19,7 +19,7 @@ RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const So
     for (const Pipeline::Input& input : pipeline->branch_inputs())
         inputs_.emplace_back(*this, sources(input.source), *input.receiver);
     inputs_.emplace_back(*this, sources(spec->source), *pipeline);
-    for (Input& input : inputs_) input.source.add(input, saved == nullptr || !restored);
+    for (Input& input : inputs_) input.source.add(input, saved == nullptr || saved->snapshot.empty() || !restored);
 }
 
 std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) {
@@ -33,7 +33,7 @@ std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) 
 
 void RunningQuery::save(SavedObject& saved) {
     saved.parameters = pipeline->parameters().values;
-    saved.snapshot = pipeline->snapshot();
+    saved.snapshot = is_suspended() ? "" : pipeline->snapshot();
     saved.surroundings = snapshot_of(spec->statement, ledger, readers, publisher);
     saved.is_stopped = inputs_.empty();
 }
@@ -47,14 +47,17 @@ void RunningQuery::stop() {
     if (inputs_.empty()) return;
     Progress last = inputs_.back().source.progress();
     last.flush = true;
-    pipeline->advance(last);
+    allowance_.advance_to(*pipeline, last);
     for (Input& input : inputs_) input.source.remove(input);
     inputs_.clear();
 }
 
 void RunningQuery::Input::advance(const Progress& progress) {
-    query_.allowance_.advance(progress, pipeline_);
-    if (&pipeline_ == query_.pipeline.get() && !progress.last) query_.step_tuner();
+    query_.allowance_.advance_to(pipeline_, progress);
+    if (&pipeline_ != query_.pipeline.get()) return;
+    // Time goes on for those that read it.
+    if (query_.is_suspended()) return query_.readers.advance(progress);
+    if (!progress.last) query_.step_tuner();
 }
 
 void RunningQuery::step_tuner() {
@@ -78,7 +81,14 @@ void RunningQuery::drop_round() {
     if (job_) std::exchange(job_, nullptr)->cancelled = true;
 }
 
+void RunningQuery::forget_alterations() {
+    set_parameters(pipeline->parameters().values, {});
+    tuner.set_goal(spec->goal);
+    tuner.pause(false);
+}
+
 void RunningQuery::alter(const command::Alter& alter) {
+    if (is_suspended()) return;
     drop_round();
     if (!alter.pinned.empty())
         tuner.pin(alter.pinned, alter.picked ? "pick" : "set");
@@ -93,6 +103,7 @@ void RunningQuery::alter(const command::Alter& alter) {
 }
 
 void RunningQuery::set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned) {
+    if (is_suspended()) return;
     drop_round();
     std::map<size_t, double> all;
     std::vector<size_t> free;
@@ -108,7 +119,8 @@ void RunningQuery::set_parameters(const std::vector<double>& values, const std::
 }
 
 void RunningQuery::tune() {
-    if (context_.is_recovering) return;
+    // In a replay the log says when to swap.
+    if (context_.household.is_recovering || is_suspended()) return;
     if (job_ && job_->done) tuner.finish_round(std::move(std::exchange(job_, nullptr)->verdict));
     if (std::optional<Brief> brief = tuner.start_round()) {
         if (context_.thread != nullptr)

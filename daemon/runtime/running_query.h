@@ -18,8 +18,7 @@ struct QueryContext {
     size_t mirror_bytes = limits::mirror_bytes;  // For each query.
     std::vector<std::pair<std::shared_ptr<const QuerySpec>, Change>> changes{};  // On their way to sys.tuning.
     bool is_daemon = false;
-    bool is_recovering = false;  // The log says when to swap.
-    Stopwatch stopwatch{};
+    Household household{};
 };
 
 class RunningQuery final {
@@ -36,6 +35,13 @@ public:
     // Closes its open windows, and stops reading.
     void stop();
     void alter(const command::Alter& alter);
+    // Its goal is that of its statement again, and nothing is pinned or paused.
+    void forget_alterations();
+    [[nodiscard]] bool is_suspended() const { return allowance_.is_suspended(); }
+    // Work on another thread may have ended.
+    void poll() const {
+        if (!is_suspended()) pipeline->poll();
+    }
     // As they were before a restart. They must be valid.
     void set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned);
     // Takes the verdict of a round that has ended, and starts one that is due.
@@ -60,10 +66,14 @@ private:
     public:
         Input(RunningQuery& query, Fanout& from, Pipeline& to) : source(from), query_(query), pipeline_(to) {}
 
-        void push(const Batch& batch) override { query_.allowance_.push(batch, pipeline_); }
+        void push(const Batch& batch) override { query_.allowance_.push_to(pipeline_, batch); }
         void advance(const Progress& progress) override;
-        [[nodiscard]] Time oldest_usable() const override { return pipeline_.oldest_usable(); }
-        [[nodiscard]] Time next_call() const override { return pipeline_.next_call(); }
+        [[nodiscard]] Time oldest_usable() const override {
+            return query_.is_suspended() ? dawn : pipeline_.oldest_usable();
+        }
+        [[nodiscard]] Time next_call() const override {
+            return query_.is_suspended() ? query_.readers.next_call() : pipeline_.next_call();
+        }
 
         Fanout& source;
 

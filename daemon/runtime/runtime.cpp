@@ -17,6 +17,14 @@ constexpr std::string_view tuning_statement =
     "CREATE STREAM sys.tuning (query KEY, parameter KEY, old TEXT, new TEXT, value REAL, cause TEXT, detail TEXT) "
     "LATENESS 0;";
 
+bool may_hold_token(std::string_view line) {
+    constexpr std::string_view keyword = "AUTH";
+    line = trim(line);
+    if (line.size() <= keyword.size() || !same_name(line.substr(0, keyword.size()), keyword)) return false;
+    const char next = trim(line.substr(keyword.size())).front();
+    return next == '\'' || next == '"' || (line.starts_with("AUTH ") && line.ends_with(';'));
+}
+
 EncodeOptions named(EncodeOptions options, const std::string& name) {
     if (options.measurement.empty()) options.measurement = name;
     return options;
@@ -133,7 +141,8 @@ void Runtime::run(const command::CreateTable& create) {
 void Runtime::run(const command::CreateQueries& create) {
     const auto running = queries_.find(create.queries.front()->name);
     if (running != queries_.end()) {
-        if (running->second->spec->statement == create.queries.front()->statement) return;
+        if (running->second->spec->statement == create.queries.front()->statement && !running->second->is_suspended())
+            return;
         for (const auto& query : create.queries) queries_.at(query->name)->stop();
         publish_events();
         for (const auto& query : create.queries) health_.withdraw(query->name);
@@ -275,7 +284,7 @@ void Runtime::push(std::string_view stream, const Batch& batch) {
 }
 
 void Runtime::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
-    if (raw.size() > greeting.size() && same_name(raw.substr(0, greeting.size()), greeting))
+    if (may_hold_token(raw))
         return reject_line(stream, {problem.reason, "AUTH belongs on the first line of a TCP connection"}, "AUTH");
     if (recorder_ != nullptr) recorder_->bad_line(stream, problem, raw, options_.wall());
     Ledger& ledger = inlet(stream) != nullptr ? streams_.find(stream)->second->ledger : unclaimed_;
@@ -294,7 +303,7 @@ void Runtime::note(const Notes& changes) {
 void Runtime::poll() {
     if (catalog_.models.empty()) return;
     for (const auto* running : {&trainings_, &queries_})
-        for (const auto& [name, query] : *running) query->pipeline->poll();
+        for (const auto& [name, query] : *running) query->poll();
 }
 
 void Runtime::tick(bool input_waiting) {
@@ -302,6 +311,7 @@ void Runtime::tick(bool input_waiting) {
     if (recorder_ != nullptr) recorder_->tick(wall, input_waiting);
     for (const auto& [name, stream] : streams_) {
         stream->gate.tick(wall, input_waiting);
+        stream->inlet.shrink_to(stream->gate.sensors());
         stream->drop_idle_tail();
         stream->ledger.age_examples();
     }

@@ -17,9 +17,6 @@ namespace decant {
 constexpr std::string_view rejects_stream = "sys.rejects";
 constexpr std::string_view tuning_stream = "sys.tuning";
 
-// How a line that holds a token starts.
-constexpr std::string_view greeting = "AUTH '";
-
 struct Sink {
     EncodeOptions options;
     std::shared_ptr<Subscriber> subscriber;
@@ -68,7 +65,7 @@ public:
     // Only for a runtime that has seen nothing yet. Gives a line for each object that is lost or starts afresh.
     std::vector<std::string> restore(const SavedRuntime& saved);
     // While a log is replayed, no query tunes itself.
-    void set_recovering(bool is_recovering) { context_.is_recovering = is_recovering; }
+    void set_recovering(bool is_recovering) { context_.household.is_recovering = is_recovering; }
     // Null: none.
     void record_to(Recorder* recorder) { recorder_ = recorder; }
 

@@ -37,7 +37,7 @@ void FileMark::secure(const std::filesystem::path& path) {
 
 Status FileMark::cut_back(const std::filesystem::path& path, const std::filesystem::path& copy) const {
     const FileMark now = end_of(path);
-    if (now.inode == 0 || now.size == 0) return Ok{};
+    if (now.size == 0 && size == 0) return Ok{};
     const Descriptor file(path, O_RDWR);
     if (inode == 0 || (size == 0 ? now.inode != inode : crc_before(file, size) != end_crc))
         return Error{"other_file", "it is not the file that the checkpoint knows"};

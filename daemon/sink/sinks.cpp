@@ -31,7 +31,7 @@ void Sinks::keep_only(const std::vector<SinkConfig>& configs) {
     std::erase_if(sinks_, [&](const auto& named) {
         const auto is_it = [&](const SinkConfig& config) { return same_name(config.name, named.first); };
         if (std::ranges::any_of(configs, is_it)) return false;
-        named.second->stop();
+        named.second->stop(false);
         report_loss(*named.second, false);
         named.second->files().remove_before(UINT64_MAX);
         return true;
@@ -43,7 +43,7 @@ void Sinks::start() const {
 }
 
 void Sinks::stop() const {
-    for (const auto& [name, sink] : sinks_) sink->stop();
+    for (const auto& [name, sink] : sinks_) sink->stop(true);
 }
 
 void Sinks::report_losses(bool spools_are_kept) const {

@@ -17,11 +17,11 @@ void SpooledSink::start() {
     thread_ = std::thread(&SpooledSink::work, this);
 }
 
-void SpooledSink::stop() {
+void SpooledSink::stop(bool drains) {
     if (!thread_.joinable()) return;
     {
         const std::scoped_lock lock(mutex_);
-        stop_by_ = Clock::now() + 2s;
+        stop_by_ = drains && !files_.exists() ? Clock::time_point::max() : Clock::now() + 2s;
     }
     changed_.notify_all();
     thread_.join();
@@ -29,7 +29,7 @@ void SpooledSink::stop() {
 
 void SpooledSink::follow(const SinkConfig& config) {
     if (config == config_) return;
-    stop();
+    stop(false);
     // A new outlet would start a chunk that is half written again.
     if (config.file.empty() || config.file != config_.file) {
         outlet_ = make_outlet(config);
@@ -95,8 +95,7 @@ void SpooledSink::work() {
             lock.lock();
             continue;
         }
-        // What is in memory alone is delivered for as long as that succeeds.
-        if (queue_.empty() || (stop_by_ && files_.exists() && Clock::now() > *stop_by_)) return;
+        if (queue_.empty() || (stop_by_ && Clock::now() > *stop_by_)) return;
         if (!before_front_) before_front_ = FileMark::end_of(config_.file);
         const Chunk& chunk = queue_.front();
         const bool is_last_try = stop_by_.has_value();
@@ -158,9 +157,7 @@ SavedSink SpooledSink::save() {
             stop_by_ && !before_front_};
 }
 
-void SpooledSink::restore(const SavedSink& saved, bool cuts_back) {
-    if (const Status cut = cuts_back ? saved.mark.cut_back(config_.file, files_.copy_path()) : Ok{}; !cut)
-        spdlog::warn("{} may get its last rows again: {}", config_.place(), cut.error().text());
+void SpooledSink::restore(const SavedSink& saved) {
     counts_ = {saved.written, 0, saved.lost, saved.bytes, ""};
     next_number_ = saved.next_number;
     queue_.assign(saved.waiting.begin(), saved.waiting.end());

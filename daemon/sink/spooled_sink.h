@@ -40,11 +40,11 @@ public:
     SpooledSink(const SinkConfig& config, const std::filesystem::path& state);
     SpooledSink(const SpooledSink&) = delete;
     SpooledSink& operator=(const SpooledSink&) = delete;
-    ~SpooledSink() override { stop(); }
+    ~SpooledSink() override { stop(false); }
 
     void start();
-    // Delivers what waits, for a short time at most.
-    void stop();
+    // Delivers what waits, for a short time; or if it `drains` a spool that no disk keeps, while that succeeds.
+    void stop(bool drains);
     // What waits goes to the new place.
     void follow(const SinkConfig& config);
 
@@ -59,7 +59,7 @@ public:
     // Its mark is not secured yet.
     SavedSink save();
     // Before `start`.
-    void restore(const SavedSink& saved, bool cuts_back);
+    void restore(const SavedSink& saved);
     // Would a crash now find its file other than as it was last saved?
     [[nodiscard]] bool has_moved() const;
 

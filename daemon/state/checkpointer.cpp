@@ -31,6 +31,10 @@ void Checkpointer::hand_over_log() {
 void Checkpointer::tick() {
     hand_over_log();
     if (Clock::now() - synced_at_ < 400ms && logged_bytes_ < limits::log_bytes) return;
+    // A sink's file that is much newer than the log is taken to hold rows that the log has missed.
+    if (const uint64_t delivered = rows_delivered();
+        std::exchange(delivered_, delivered) != delivered && unsynced_bytes_ == 0)
+        log_.notes({}, runtime_.arrival());
     start_sync();
     if (is_checkpoint_due()) start_checkpoint();
 }
@@ -47,8 +51,7 @@ bool Checkpointer::is_checkpoint_due() const {
     for (const auto& [name, model] : runtime_.catalog().models)
         if (timeline_of(*model).waiting() > 0) return false;
     if (logged_bytes_ >= most_logged) return true;
-    if (age > period && (logged_bytes_ > 0 || holds_spool_files_ || rows_delivered() != delivered_at_checkpoint_))
-        return true;
+    if (age > period && (logged_bytes_ > 0 || holds_spool_files_)) return true;
     return std::ranges::any_of(sinks_.all(), [](const auto& sink) { return sink.second->has_moved(); });
 }
 
@@ -88,7 +91,7 @@ void Checkpointer::start_checkpoint() {
     hand_over_log();
     log_.forget_ticks();
     const auto saved = std::make_shared<Checkpoint>(Checkpoint{seal_, runtime_.save()});
-    const bool is_lone = !journal_.status();
+    const bool needs_room = !journal_.status();
     std::vector<std::function<Status()>> securing;
     std::vector<std::function<void()>> tidying{publisher_of_counts()};
     holds_spool_files_ = false;
@@ -103,13 +106,12 @@ void Checkpointer::start_checkpoint() {
         });
         // Chunks that have been delivered stay for as long as a checkpoint has them waiting.
         const uint64_t needed = std::exchange(first_chunks_[name], its.first_number());
-        if (is_lone) sink->files().remove_before(its.first_number());
+        if (needs_room) sink->files().remove_before(its.first_number());
         tidying.emplace_back([files = sink->files(), needed] { files.remove_before(needed); });
     }
     checkpoint_bytes_ = Archive::measure(*saved);
     checkpoint_at_ = Clock::now();
     logged_bytes_ = unsynced_bytes_ = 0;
-    delivered_at_checkpoint_ = rows_delivered();
     const auto make = [saved, securing]() -> Result<std::string> {
         for (const auto& secure : securing) DECANT_TRY(secure());
         return saved->encode();
@@ -126,10 +128,7 @@ Status Checkpointer::checkpoint() {
 
 Json Checkpointer::report() const {
     Json report{{"synced", Json::object()}};
-    if (const Status status = journal_.status(); !status) {
-        report["fault"] = status.error().text();
-        return report;
-    }
+    if (const Status status = journal_.status(); !status) report["fault"] = status.error().text();
     const std::scoped_lock lock(mutex_);
     for (const auto& [name, stream] : runtime_.streams())
         report["synced"][name] = synced_.contains(stream->spec()) ? synced_.at(stream->spec()) : 0;

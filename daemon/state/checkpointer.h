@@ -55,7 +55,7 @@ private:
     size_t unsynced_bytes_ = 0;
     size_t logged_bytes_ = 0;
     size_t checkpoint_bytes_ = 0;
-    uint64_t delivered_at_checkpoint_ = 0;
+    uint64_t delivered_ = 0;
     bool holds_spool_files_ = false;  // Of chunks that have been delivered.
     ByName<uint64_t> first_chunks_;   // That waited at the last checkpoint.
     Clock::time_point synced_at_;

@@ -67,8 +67,13 @@ void Journal::afterwards(std::function<void()> then) {
 Status Journal::write_checkpoint(const std::string& bytes) {
     ++newest_;
     log_ = Descriptor(path_of(log_prefix), O_WRONLY | O_CREAT | O_TRUNC);
-    if (!log_.is_open()) return cannot_write(path_of(log_prefix));
-    DECANT_TRY(replace_file(path_of(checkpoint_prefix), bytes));
+    const Status written =
+        log_.is_open() ? replace_file(path_of(checkpoint_prefix), bytes) : cannot_write(path_of(log_prefix));
+    if (!written) {
+        for (const std::string_view prefix : {checkpoint_prefix, log_prefix}) unlink(path_of(prefix).c_str());
+        --newest_;
+        return written;
+    }
     remove_before(in_use_ > 0 ? in_use_ : newest_);
     in_use_ = newest_;
     return Ok{};
@@ -111,13 +116,13 @@ void Journal::work() {
         const Status before = status_;
         lock.unlock();
         const Status done = before || job.is_checkpoint ? job.run() : before;
-        if (!done && (before || job.is_checkpoint)) {
+        if (!done) {
             log_ = {};
-            remove_before(UINT64_MAX);
-            fsync(Descriptor(folder_, O_RDONLY | O_DIRECTORY).number());
+            // With a gap in its log, it cannot stand in for the next.
+            in_use_ = 0;
         }
         if (before && !done)
-            spdlog::error("{}; the daemon goes on, but a crash would lose its open windows", done.error().text());
+            spdlog::error("{}; the daemon goes on, but a crash would take it back to here", done.error().text());
         if (done && !before) spdlog::info("{} can be written again", folder_.string());
         if (job.anyhow) job.anyhow();
         lock.lock();

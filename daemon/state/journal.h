@@ -16,7 +16,7 @@ namespace decant {
 constexpr std::string_view checkpoint_prefix = "checkpoint-";
 constexpr std::string_view log_prefix = "log-";
 
-// After a failure it removes all its files, since they would undo later work, and takes nothing but a checkpoint.
+// After a failure it takes nothing but a checkpoint.
 class Journal {
 public:
     // `in_use` is the number of the checkpoint that was recovered from, or 0.

@@ -143,7 +143,7 @@ Status Keeper::resume(Runtime& runtime, const std::string& name, bool is_fresh) 
 Status Keeper::adopt(const std::vector<std::string>& scripts, Runtime& draft, Runtime& live, bool recovered) {
     if (!recovered) note_tuning(live);
     read_scripts(scripts);
-    // What the scripts now say otherwise, or no longer say, starts afresh.
+    // What the scripts now say otherwise, or no longer say, loses what was kept of it.
     Names stale;
     std::erase_if(objects_, [&](const auto& object) {
         const auto& [name, kept] = object;
@@ -166,16 +166,18 @@ Status Keeper::adopt(const std::vector<std::string>& scripts, Runtime& draft, Ru
         if (!objects_.contains(name))
             objects_[name] = {wanted.kind_of(name).empty() ? "" : wanted.definition_of(name).statement, scripted.text};
 
-    const Names fresh = reshape(live, wanted, stale);
+    const Names fresh = reshape(live, wanted);
+    for (const std::string& name : stale)
+        if (live.queries().contains(name)) live.queries().at(name)->forget_alterations();
     for (const auto& [name, object] : objects_) {
-        if (dormant_.contains(name) || !(recovered || fresh.contains(name))) continue;
+        if (dormant_.contains(name) || !(recovered || fresh.contains(name) || stale.contains(name))) continue;
         if (const Status resumed = resume(live, name, fresh.contains(name)); !resumed)
             spdlog::warn("{} runs as it was created: {}", name, resumed.error().text());
     }
     return store(live);
 }
 
-Result<bool> Keeper::note(const Runtime& runtime, const Syntax& statement, std::string_view script) {
+bool Keeper::note(const Runtime& runtime, const Syntax& statement, std::string_view script) {
     const std::string name = subject_of(statement);
     if (name.empty()) return false;
     KeptObject& object = objects_[name];
@@ -201,14 +203,8 @@ Result<bool> Keeper::note(const Runtime& runtime, const Syntax& statement, std::
     files_.erase(name);
     if (text.empty() && object.script.empty()) objects_.erase(name);
     if (text.empty() || runtime.catalog().kind_of(name).empty()) return true;
-    const std::string content = runtime.catalog().definition_of(name).file;
-    if (content.empty()) return true;
-    // Until there is a copy, if there ever is.
-    files_[name] = content;
-    if (!folder_) return true;
-    DECANT_LET(copy, folder_->keep_copy(content));
-    files_.erase(name);
-    object.file = copy;
+    if (std::string content = runtime.catalog().definition_of(name).file; !content.empty())
+        files_[name] = std::move(content);
     return true;
 }
 
@@ -216,7 +212,7 @@ Result<bool> Keeper::keep(const Runtime& runtime, std::string_view script) {
     DECANT_LET(statements, parse_script(script));
     bool has_changed = false;
     for (const Syntax& statement : statements) {
-        DECANT_LET(changes, note(runtime, statement, script));
+        const bool changes = note(runtime, statement, script);
         has_changed = has_changed || changes;
         // Those that read a replaced query have started afresh too.
         for (const auto& [name, query] : runtime.catalog().queries)
@@ -246,6 +242,11 @@ void Keeper::note_tuning(const Runtime& runtime) {
 
 Status Keeper::store(const Runtime& runtime) {
     if (!folder_) return Ok{};
+    for (auto file = files_.begin(); file != files_.end(); file = files_.erase(file)) {
+        if (!objects_.contains(file->first) || file->second.empty()) continue;
+        DECANT_LET(copy, folder_->keep_copy(file->second));
+        objects_.at(file->first).file = copy;
+    }
     note_tuning(runtime);
     return folder_->store(objects_);
 }

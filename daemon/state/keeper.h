@@ -30,7 +30,7 @@ private:
 
     void read_scripts(const std::vector<std::string>& scripts);
     // False if it changes nothing.
-    Result<bool> note(const Runtime& runtime, const Syntax& statement, std::string_view script);
+    bool note(const Runtime& runtime, const Syntax& statement, std::string_view script);
     void note_tuning(const Runtime& runtime);
     void drop_redefined(Runtime& draft) const;
     void create_redefined(Runtime& draft);
@@ -39,7 +39,7 @@ private:
     std::optional<StateFolder> folder_;
     KeptObjects objects_;
     std::map<std::string, Scripted> scripts_;
-    std::map<std::string, std::string> files_;  // What each object read, where there is no folder.
+    std::map<std::string, std::string> files_;  // What each object read, until the folder has a copy.
     std::set<std::string> dormant_;             // Kept, and not running.
 };
 

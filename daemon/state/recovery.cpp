@@ -17,12 +17,34 @@ Result<Checkpoint> read_checkpoint(const std::filesystem::path& path) {
     return Checkpoint::decode(bytes);
 }
 
+// Has the file gone on after the state folder could no longer be written, or is the folder from a backup?
+bool outruns_logs(const std::filesystem::path& file, const std::filesystem::path& folder) {
+    std::error_code ignored;
+    auto logged = std::filesystem::file_time_type::min();
+    for (const std::string_view prefix : {checkpoint_prefix, log_prefix})
+        for (const auto& [number, path] : numbered_files(folder, prefix))
+            if (std::filesystem::file_size(path, ignored) > 0)
+                logged = std::max(logged, std::filesystem::last_write_time(path, ignored));
+    return FileMark::end_of(file).inode != 0 &&
+           std::filesystem::last_write_time(file, ignored) > logged + std::chrono::seconds(10);
+}
+
+void restore_sink(SpooledSink& sink, const SavedSink& saved, bool is_newest, const std::filesystem::path& folder) {
+    const std::filesystem::path& file = sink.config().file;
+    Status cut = Ok{};
+    if (!saved.is_closed || !is_newest)
+        cut = outruns_logs(file, folder) ? Error{"bad_state", "it has rows that the log has missed"}
+                                         : saved.mark.cut_back(file, sink.files().copy_path());
+    if (!cut) spdlog::warn("some rows may be written to {} again: {}", sink.config().place(), cut.error().text());
+    sink.restore(saved);
+}
+
 void restore_sinks(const Checkpoint& checkpoint, bool is_newest, const std::filesystem::path& folder, Runtime& runtime,
                    const Sinks& sinks) {
     ByName<Sink> all = sinks.for_runtime();
     for (const auto& [name, saved] : checkpoint.sinks) {
         if (sinks.all().contains(name)) {
-            sinks.all().at(name)->restore(saved, !saved.is_closed || !is_newest);
+            restore_sink(*sinks.all().at(name), saved, is_newest, folder);
             continue;
         }
         // Its queries run until the present definitions are applied.
@@ -64,7 +86,8 @@ Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& run
             // To go on without it would overwrite what a later version has stored.
             if (checkpoint.error().code == "later_version") return Error{"bad_state", fault};
             spdlog::warn("{}; {}", fault,
-                         number == checkpoints.begin()->first ? "open windows are lost" : "the one before it is used");
+                         number == checkpoints.begin()->first ? "open windows and spools are lost"
+                                                              : "the one before it is used");
             continue;
         }
         restore_sinks(*checkpoint, number == checkpoints.rbegin()->first, folder, runtime, sinks);

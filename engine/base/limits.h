@@ -48,7 +48,7 @@ constexpr size_t neighbours = 12;
 constexpr size_t presence_epochs = 256;
 
 // One query
-inline size_t query_bytes = 268'435'456;
+inline size_t query_bytes = 134'217'728;
 inline size_t reading_micros = 1'000;
 constexpr size_t recent_bytes = 524'288;
 

@@ -175,9 +175,13 @@ void Inlet::add_row_with_quality(Time time, SensorId sensor, const RowContext& c
 
 void Inlet::clear() {
     batch_.clear();
-    if (batch_.keys->size() <= limits::sensors) return;
+    if (batch_.keys->size() > limits::sensors) shrink_to(0);
+}
+
+void Inlet::shrink_to(size_t sensors) {
+    if (batch_.keys->size() <= std::min(limits::sensors, (2 * sensors) + limits::batch_rows)) return;
     batch_.keys = new_key_table();
-    spellings_.clear();
+    spellings_ = {};
 }
 
 void Inlet::remember(std::string_view spelling) {

@@ -83,6 +83,8 @@ public:
 
     [[nodiscard]] const Batch& batch() const { return batch_; }
     void clear();
+    // Between batches. It starts its tables afresh if they hold far more than the stream's own `sensors`.
+    void shrink_to(size_t sensors);
 
 private:
     struct Piece {

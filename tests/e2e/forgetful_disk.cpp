@@ -1,5 +1,6 @@
 // Preloaded into a daemon, it notes in $FORGETFUL_DISK what a disk is sure to have: a file's bytes as of its last
 // fsync, and a folder's names as of its own. test_crashes.py builds the files anew from that.
+// While the file $SLOW_DISK exists, a sync hangs.
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -23,6 +24,7 @@ std::string pin(const fs::path& notes, const fs::path& path) {
 }
 
 int note(int descriptor) {
+    while (access(secure_getenv("SLOW_DISK"), F_OK) == 0) usleep(1'000);
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
     const fs::path notes = secure_getenv("FORGETFUL_DISK");

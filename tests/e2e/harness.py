@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DECANT = os.environ.get("DECANT", str(ROOT / "build" / "decant"))
 DATA = Path(os.environ.get("DECANT_DATA", ROOT.parent / "shared" / "data"))
 SCIPY_PATH = ROOT / "build/scipy/usr/lib/python3/dist-packages"
-PATIENCE_S = 120
+PATIENCE_S = int(os.environ.get("DECANT_PATIENCE", 120))
 IS_SANITIZED = bool(os.environ.get("DECANT_SANITIZED"))
 LOG_NUMBERS = itertools.count()
 
@@ -184,6 +184,12 @@ class Test(unittest.TestCase):
         self.addCleanup(process.communicate)
         self.addCleanup(process.kill)
         return process
+
+    def disk(self, slow=""):
+        """The environment for a disk that notes what is synced. While the file `slow` exists, a sync hangs."""
+        (self.folder / "notes").mkdir()
+        return {"FORGETFUL_DISK": str(self.folder / "notes"), "SLOW_DISK": str(slow),
+                "LD_PRELOAD": str(Path(DECANT).parent / "tests/libforgetful_disk.so")}
 
     def run_query(self, script, *options, **inputs):
         """Each input is the text of a file for the stream of that name."""

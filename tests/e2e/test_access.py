@@ -66,7 +66,10 @@ class Tokens(Test):
         daemon.feed(greeting("write") * 2)
         daemon.datagram(greeting("write"), 1)
         daemon.feed(greeting("read"))
-        said = json.dumps(rejects.take(2))
+        daemon.datagram(f' auth  "{SECRETS["write"]}";', 1)
+        for name in ("decant.yaml", "state/catalog"):
+            self.assertEqual(daemon.control.ask(f"CREATE TABLE t FROM '{name}';")["error"]["code"], "outside_data")
+        said = json.dumps(rejects.take(3))
         for broken in ({"ops": SECRETS["admin"]}, {SECRETS["admin"]: "admin"}, {"ops": {SECRETS["admin"]: "admin"}},
                        {"ops": {"secret": "admin", "role": SECRETS["admin"]}}):
             self.assertIn("nothing has changed", daemon.reload(tokens=broken))

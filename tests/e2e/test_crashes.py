@@ -96,9 +96,7 @@ class ForgetfulMachine(Machine):
     def setUp(self):
         super().setUp()
         self.notes = self.folder / "notes"
-        self.notes.mkdir()
-        self.environment = {"FORGETFUL_DISK": str(self.notes),
-                            "LD_PRELOAD": str(Path(DECANT).parent / "tests/libforgetful_disk.so")}
+        self.environment = self.disk()
 
     def synced(self, inode):
         note = self.notes / f"synced-{inode}"
@@ -179,6 +177,34 @@ class Damage(Crashes):
         self.start().stop()
         self.assertTrue((self.folder / "out/plain.csv").read_text().startswith(theirs))
 
+    def test_rows_that_a_failed_log_has_missed_are_not_cut(self):
+        self.crash_after_three_parts()
+        plain = self.folder / "out/plain.csv"
+        written = plain.read_text() + "a row of an hour later\n"
+        plain.write_text(written)
+        os.utime(plain, (time.time() + 3600,) * 2)
+        daemon = self.start()
+        daemon.stop()
+        self.assertIn("rows that the log has missed", daemon.log.read_text())
+        self.assertTrue(plain.read_text().startswith(written))
+
+    def test_a_full_disk_loses_no_spool_and_no_table(self):
+        self.write("out", "a file where the folder belongs")
+        daemon = self.start()
+        self.feed(daemon, 0, 50_000)
+        self.write("places.csv", "id,room\n" + "".join(f"{n},a\n" for n in range(2000)))
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (5000, resource.RLIM_INFINITY))
+        script = "SCRIPT 'CREATE TABLE p FROM ''places.csv''; CREATE QUERY a AS FROM s JOIN p USING (id)';"
+        self.assertEqual(daemon.control.ask(script)["error"]["code"], "not_stored")
+        self.assertFalse(daemon.control.ask("CHECKPOINT;")["ok"])
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        daemon.ask("CREATE QUERY b AS FROM a;")
+        daemon.crash()
+        (self.folder / "out").unlink()
+        daemon = self.start()
+        self.assertEqual([row["name"] for row in daemon.ask("SHOW QUERIES;")["rows"]], ["a", "b", "plain", "windowed"])
+        self.check_sinks(daemon, 50_000)
+
     def test_a_query_that_is_removed_after_a_crash_still_writes_its_rows(self):
         self.crash_after_three_parts()
         self.check_sinks(self.serve(SCRIPT.split(";")[0], state="state", sinks=SINKS), 1200)
@@ -190,7 +216,7 @@ class Damage(Crashes):
         daemon.feed(readings(0, 3000))
         self.assertEqual([row["n"] for row in tail.take(3000)], list(range(3000)))
         self.assertIn("cannot write", eventually(lambda: daemon.ask("SHOW STREAMS;").get("state_fault")))
-        self.assertIsNone(daemon.show("STREAMS")["synced"])
+        self.assertLess(daemon.show("STREAMS")["synced"], 3000)
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         self.feed(daemon, 3000, 100)
         daemon.crash()

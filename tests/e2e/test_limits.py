@@ -63,7 +63,14 @@ class Greed(Test):
 
     def test_one_that_takes_too_long_is_refused_rows(self):
         self.check_others_go_on("RESAMPLE EVERY 1ms MAX GAP 1m SMOOTH avg(v) AS v OVER 1h", lines(20_000, 1, 20),
-                                "reading_micros")
+                                "reading_micros", reading_micros=100)
+
+    def test_one_that_would_take_minutes_in_a_single_step_is_suspended(self):
+        daemon = self.check_others_go_on("RESAMPLE EVERY 1ms MAX GAP 15m SMOOTH avg(v) AS v OVER 1h",
+                                         lines(20_000, 500, 800), "suspended")
+        self.assertTrue(query(daemon, "greedy")["suspended"])
+        daemon.ask("CREATE OR REPLACE QUERY greedy AS FROM s;")
+        self.assertFalse(query(daemon, "greedy")["suspended"])
 
 
 class Crowds(Test):

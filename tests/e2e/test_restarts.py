@@ -123,7 +123,8 @@ class Reloads(Test):
         daemon.ask(COUNT.format("own", "10s"))
         tails = {name: daemon.tail(name) for name in ("same", "changed", "gone", "own")}
         daemon.feed(seconds(0, 4))
-        daemon.reload(STREAM + COUNT.format("same", "10s") + COUNT.format("changed", "5s") + COUNT.format("new", "10s"))
+        daemon.reload(STREAM + COUNT.format("same", "10s") + COUNT.format("changed", "5s") + COUNT.format("new", "10s")
+                      + COUNT.format("own", "10s"))
         tails["new"] = daemon.tail("new")
         daemon.feed(seconds(4, 10))
         daemon.stop()

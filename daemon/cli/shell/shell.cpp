@@ -1,0 +1,116 @@
+// decant shell
+#include <csignal>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/console.h"
+#include "daemon/cli/shell/prompt.h"
+#include "daemon/cli/shell/tables.h"
+#include "daemon/control/client.h"
+#include "lang/lexis.h"
+#include "lang/syntax.h"
+
+namespace decant {
+namespace {
+
+constexpr std::string_view shell_help =
+    "End each statement with a semicolon. Tab completes, Ctrl-C stops a TAIL, and Ctrl-D leaves. Try:\n"
+    "  SHOW STREAMS;  SHOW QUERIES;  SHOW SENSORS;  EXPLAIN name;  TAIL name SINCE 5m;\n";
+
+class Shell {
+public:
+    explicit Shell(Server server) : server_(std::move(server)) {}
+
+    int run() {
+        if (const Status learned = learn_names(); !learned) return exit_status(learned);
+        if (isatty(STDIN_FILENO) != 0) print(shell_help);
+        bool is_cancelled = false;
+        while (const auto line = prompt_.read(is_idle() ? "decant> " : "   ...> ", is_cancelled)) {
+            if (std::exchange(is_cancelled, false)) typed_.clear();
+            const std::string word = is_idle() ? lower(trim(line->substr(0, line->find(';')))) : "";
+            if (word == "quit" || word == "exit") break;
+            if (word == "help")
+                print(shell_help);
+            else
+                take(*line + '\n');
+        }
+        if (!is_idle()) run_statement(typed_ + "\n;");
+        return has_failed_ && isatty(STDIN_FILENO) == 0 ? exit_failed : exit_done;
+    }
+
+private:
+    [[nodiscard]] bool is_idle() const { return gap_length(typed_) == typed_.size(); }
+
+    void take(const std::string& line) {
+        typed_ += line;
+        while (const size_t end = StatementSplitter().scan(typed_)) {
+            run_statement(std::string(trim(typed_.substr(0, end))));
+            typed_.erase(0, end);
+        }
+    }
+
+    void run_statement(const std::string& statement) {
+        prompt_.remember(normal_form(statement));
+        const auto parsed = parse_script(statement);
+        const bool is_tail = parsed && !parsed->empty() && parsed->front().is("TAIL");
+        const Status done = is_tail ? follow(statement, parsed->front()) : submit(statement);
+        has_failed_ = exit_status(done) != exit_done || has_failed_;
+    }
+
+    // On a connection of its own, so that the shell outlasts a restart of the daemon.
+    Status submit(const std::string& statement) {
+        DECANT_LET(client, Client::connect(server_));
+        DECANT_TRY(client.send("SCRIPT " + string_literal(statement) + ";"));
+        DECANT_LET(reply, client.read_reply());
+        if (reply["ok"] == false) return Error{"located", diagnostic_of(reply).text("")};
+        for (const Json& result : reply["results"]) print(text_of_reply(result));
+        return learn_names();
+    }
+
+    // In a process of its own, which Ctrl-C ends.
+    [[nodiscard]] Status follow(const std::string& statement, const Syntax& tail) const {
+        DECANT_LET(client, Client::connect(server_));
+        DECANT_TRY(client.ask(
+            tail.find("FORMAT") != nullptr ? statement : statement.substr(0, statement.size() - 1) + " FORMAT table;"));
+        const pid_t child = fork();
+        if (child == 0) {
+            std::signal(SIGINT, SIG_DFL);
+            for (auto lines = client.read_lines(); lines && !lines->empty() && print(*lines);)
+                lines = client.read_lines();
+            _exit(0);
+        }
+        while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
+        return Ok{};
+    }
+
+    // What a token does not allow is not offered.
+    Status learn_names() {
+        DECANT_LET(client, Client::connect(server_));
+        std::vector<std::string> names{"sys.rejects", "sys.health", "sys.tuning"};
+        for (const std::string subject : {"STREAMS", "QUERIES", "TABLES", "MODELS"}) {
+            const Result<Json> listed = client.ask("SHOW " + subject + ";");
+            if (!listed && listed.error().code != "forbidden") return listed.error();
+            for (const Json& row : listed ? (*listed)["rows"] : Json::array()) {
+                const Result<Json> explained =
+                    client.ask("EXPLAIN " + quoted_name(names.emplace_back(row["name"])) + ";");
+                for (const Json& column : explained ? (*explained)["columns"] : Json::array()) names.push_back(column);
+            }
+        }
+        Prompt::offer(names);
+        return Ok{};
+    }
+
+    Server server_;
+    Prompt prompt_;
+    std::string typed_;
+    bool has_failed_ = false;
+};
+
+}  // namespace
+
+int shell(const Server& server) {
+    return Shell(server).run();
+}
+
+}  // namespace decant

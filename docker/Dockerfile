@@ -1,0 +1,18 @@
+# From the top of the checkout: docker build -f docker/Dockerfile -t decant .
+FROM debian:12-slim AS build
+COPY packaging/build-packages.txt /tmp/
+RUN apt-get update && xargs apt-get install -y --no-install-recommends </tmp/build-packages.txt
+COPY . /src
+RUN cmake -S /src -B /build -G Ninja -DDECANT_TESTS=OFF && cmake --build /build && cd /build && cpack
+
+FROM debian:12-slim
+COPY --from=build /build/decant_*.deb /tmp/
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates /tmp/decant_*.deb && rm -rf /tmp/*.deb /var/lib/apt/lists/*
+COPY docker/decant.yaml docker/rooms.esp /etc/decant/
+RUN chmod 0644 /etc/decant/*
+USER decant
+VOLUME /var/lib/decant
+EXPOSE 7400 7480
+HEALTHCHECK CMD ["decant", "submit", "-e", ";"]
+ENTRYPOINT ["decant"]
+CMD ["serve", "/etc/decant/decant.yaml"]

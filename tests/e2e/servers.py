@@ -1,0 +1,126 @@
+"""Debian's real servers, each on loopback with a folder of its own."""
+import getpass
+import http.client
+import json
+import os
+import shutil
+import socket
+import subprocess
+import urllib.parse
+
+from harness import PATIENCE_S, eventually, unavailable
+
+
+def program(name):
+    return shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin") or unavailable(f"{name} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def request(port, method, path, body=None, tls=None, **headers):
+    """Gives the status, the text and the headers."""
+    kind, options = (http.client.HTTPSConnection, {"context": tls}) if tls else (http.client.HTTPConnection, {})
+    connection = kind("127.0.0.1", port, timeout=PATIENCE_S, **options)
+    try:
+        connection.request(method, path, body.encode() if isinstance(body, str) else body,
+                           {name.replace("_", "-"): value for name, value in headers.items()})
+        response = connection.getresponse()
+        return response.status, response.read().decode(), response.headers
+    finally:
+        connection.close()
+
+
+class Server:
+    def __init__(self, test, name):
+        self.test, self.name, self.port, self.process = test, name, free_port(), None
+        self.folder = test.folder / name
+        self.folder.mkdir()
+        test.addCleanup(self.stop)
+
+    def launch(self, *arguments):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen([program(self.name), *map(str, arguments)], stdout=log, stderr=log)
+        eventually(self.listens)
+        return self
+
+    def listens(self):
+        self.test.assertIsNone(self.process.poll(), (self.folder / "log").read_text())
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+
+
+class Mosquitto(Server):
+    def __init__(self, test, *settings):
+        super().__init__(test, "mosquitto")
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.options = ["-h", "127.0.0.1", "-p", str(self.port), "-q", "1"]
+        (self.folder / "conf").write_text("\n".join([
+            f"listener {self.port} 127.0.0.1", f"user {getpass.getuser()}", "max_queued_messages 100000",
+            "persistence true", f"persistence_location {self.folder}/", "set_tcp_nodelay true",
+            *(settings or ["allow_anonymous true"]), ""]))
+
+    def start(self):
+        return self.launch("-c", self.folder / "conf")
+
+    def publish(self, topic, *payloads, retain=False):
+        subprocess.run([program("mosquitto_pub"), *self.options, "-t", topic, "-l", *["-r"] * retain], check=True,
+                       input="".join(payload + "\n" for payload in payloads).encode())
+
+    def subscribe(self, topic):
+        """Gives a function that takes so many messages, as topic and payload."""
+        command = [program("mosquitto_sub"), *self.options, "-t", topic, "-c", "-i", "tester"]
+        subprocess.run([*command, "-E"], check=True, capture_output=True)
+        return lambda count: [tuple(line.split("\t", 1)) for line in subprocess.check_output(
+            [*command, "-F", "%t\t%p", "-C", str(count), "-W", str(PATIENCE_S)], text=True).splitlines()]
+
+
+class InfluxDb(Server):
+    def __init__(self, test):
+        super().__init__(test, "influxd")
+        (self.folder / "conf").write_text(f"""
+            reporting-enabled = false
+            reporting-disabled = true
+            bind-address = "127.0.0.1:{free_port()}"
+            [meta]
+            dir = "{self.folder}/meta"
+            [data]
+            dir = "{self.folder}/data"
+            wal-dir = "{self.folder}/wal"
+            [monitor]
+            store-enabled = false
+            [http]
+            bind-address = "127.0.0.1:{self.port}"
+            """)
+
+    def start(self):
+        return self.launch("run", "-config", self.folder / "conf")
+
+    def ask(self, statement):
+        return json.loads(influx(self.port, "-format", "json", "-execute", statement).stdout)["results"][0]
+
+
+def influx(port, *arguments):
+    return subprocess.run([program("influx"), "-host", "127.0.0.1", "-port", str(port), "-database", "lab",
+                           "-precision", "s", *arguments], capture_output=True, text=True)
+
+
+class Prometheus(Server):
+    def __init__(self, test, target, token):
+        super().__init__(test, "prometheus")
+        (self.folder / "conf").write_text(json.dumps({"scrape_configs": [{
+            "job_name": "decant", "scrape_interval": "1s", "authorization": {"credentials": token},
+            "static_configs": [{"targets": [f"127.0.0.1:{target}"]}]}]}))
+        self.launch(f"--config.file={self.folder}/conf", f"--storage.tsdb.path={self.folder}/data",
+                    f"--web.listen-address=127.0.0.1:{self.port}")
+
+    def ask(self, query):
+        status, text, _ = request(self.port, "GET", "/api/v1/query?" + urllib.parse.urlencode({"query": query}))
+        return json.loads(text)["data"]["result"] if status == 200 else []
