@@ -14,7 +14,6 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 option(DECANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(DECANT_RACES "Build with ThreadSanitizer" OFF)
 option(DECANT_WERROR "Treat warnings as errors" OFF)
-option(DECANT_UNITY "Compile each folder as one file, which takes a third of the time" ON)
 option(DECANT_TESTS "Build the tests and the benchmark's baseline" ON)
 
 # Fused multiply-adds would make results differ between machines.
@@ -67,8 +66,9 @@ else()
   set(YAML_TARGET yaml-cpp)
 endif()
 
+# Each folder as one file, which takes half the time.
 function(compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${DECANT_UNITY} UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)

@@ -98,7 +98,7 @@ export class SensorsView {
   #drawEvents() {
     if (!this.#tails) return;
     const [health, rejects] = this.#tails.map((tail) => tail.rows.reverse());
-    render(byId('health'), tableOr('Changes show here while this view is open.', 'Events', HEALTH_COLUMNS, health));
+    render(byId('health'), tableOr('No sensor has changed its state lately.', 'Events', HEALTH_COLUMNS, health));
     render(byId('rejects'), tableOr('Rejects show here while this view is open.', 'Rejects', REJECT_COLUMNS, rejects));
   }
 }

@@ -91,7 +91,8 @@ private:
     void start_tail(const command::Tail& tail) {
         Runtime& runtime = context_.runtime;
         Json answer{{"ok", true}};
-        if (const auto since = runtime.start_of(tail)) answer["complete"] = runtime.has_rows_since(tail.name, *since);
+        if (const auto since = runtime.start_of(tail))
+            answer["complete"] = !same_name(tail.name, rejects_stream) && runtime.has_rows_since(tail.name, *since);
         reply(answer);
         tail_ = std::make_shared<Tail>(link_);
         runtime.subscribe(tail, tail_);

@@ -5,7 +5,7 @@ namespace decant {
 std::optional<HttpMessage> console_file(std::string_view path) {
     using namespace std::string_view_literals;
     static const std::map<std::string_view, std::string_view> files{
-#include "console_files.inc"
+#include <console_files.inc>
     };
     static const std::map<std::string_view, std::string> types{
         {".html", "text/html"}, {".js", "text/javascript"}, {".css", "text/css"}, {".svg", "image/svg+xml"}};

@@ -40,7 +40,12 @@ void Runtime::publish_health() {
     std::vector<RejectQueue::Notice> notices = std::exchange(rejects_.notices, {});
     std::erase_if(notices, [](const RejectQueue::Notice& notice) { return is_built_in(notice.stream); });
     health_.post(std::move(notices), options_.wall(), batch);
-    if (stream.is_read() && !batch.empty()) stream.gate.push(batch, options_.wall());
+    if (batch.empty()) return;
+    // With no reader it is only kept among the recent rows.
+    if (stream.is_read())
+        stream.gate.push(batch, options_.wall());
+    else
+        stream.readers.push(batch);
 }
 
 void Runtime::publish_events() {

@@ -30,7 +30,10 @@ class Terminal:
                 seen += os.read(self.descriptor, 65536)
             return re.search(expected, seen.decode(errors="replace"), re.DOTALL)
 
-        eventually(has_come)
+        try:
+            eventually(has_come)
+        except AssertionError:
+            raise AssertionError(f"after {keys!r} came only {seen!r}") from None
 
     def leave(self):
         os.write(self.descriptor, b"quit\n")
@@ -42,7 +45,7 @@ class Shell(Test):
         daemon = self.serve(STREAM)
         daemon.feed("motes,id=a temperature=21.5 1\n")
         terminal = Terminal(self, daemon)
-        terminal.type("cre\t query q as from mo\t\n", r"\.\.\.> $")
+        terminal.type("cre\t query q as from mot\t\n", r"\.\.\.> $")
         terminal.type("where tempe\t > 0;\n", "ok.*decant> $")
         terminal.type("drop stream\x03", "decant> $")
         terminal.type("tail motes since 1h;\n", "21.5")

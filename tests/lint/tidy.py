@@ -1,10 +1,12 @@
 """Run clang-tidy on every file of a build: tidy.py BUILD_FOLDER.
 
-A file that passed is remembered by a hash of all it is made of, outside the clone, and is not checked again.
+Most of its time goes on headers, so the files that are compiled together are checked together.
+What has passed is remembered by a hash of all it is made of, outside the clone, and is not checked again.
 """
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -16,25 +18,43 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "decant-tidy"
 
 
-def fingerprint(entry: dict[str, str], tool: bytes) -> str:
-    command = shlex.split(entry["command"])
-    flags = [word for word in command[:command.index("-o")] if word != "-Werror"]
-    rule = subprocess.check_output([*flags, "-M", entry["file"]], cwd=entry["directory"], text=True)
-    digest = hashlib.sha256(tool + " ".join(flags).replace(str(ROOT), "").encode())
+def join_sources(unity: Path) -> tuple[Path, list[str]]:
+    """As one text, since some checks skip what is only included. Gives the place that each line came from."""
+    lines, places, included = [], [], set()
+    for source in re.findall(r'#include "(.*)"', unity.read_text()):
+        own = set()
+        for number, line in enumerate(Path(source).read_text().splitlines(), 1):
+            lines.append("" if line in included else line)
+            places.append(f"{source}:{number}")
+            if line.startswith("#include"):
+                own.add(line)
+        included |= own
+    joined = unity.with_suffix(".joined.cpp")
+    joined.write_text("\n".join(lines) + "\n")
+    return joined, places
+
+
+def fingerprint(compiler: list[str], file: Path, folder: str, tool: bytes) -> str:
+    rule = subprocess.check_output([*compiler, "-M", file], cwd=folder, text=True)
+    digest = hashlib.sha256(tool + " ".join(compiler).replace(str(ROOT), "").encode())
     for path in shlex.split(rule.replace("\\\n", " "))[1:]:
-        digest.update((Path(entry["directory"]) / path).read_bytes())
+        digest.update((Path(folder) / path).read_bytes())
     return digest.hexdigest()
 
 
-def passes(entry: dict[str, str], build: str, tool: bytes) -> bool:
-    stamp = CACHE / fingerprint(entry, tool)
+def passes(entry: dict[str, str], tool: bytes) -> bool:
+    command = shlex.split(entry["command"])
+    compiler = [word for word in command[:command.index("-o")] if word != "-Werror"]
+    file = Path(entry["file"])
+    file, places = join_sources(file) if file.parent.name == "Unity" else (file, [])
+    stamp = CACHE / fingerprint(compiler, file, entry["directory"], tool)
     if stamp.exists():
         return True
     # Warnings are the compiler's job, and clang finds some in libstdc++ itself.
-    done = subprocess.run([TIDY, "--quiet", "-p", build, "--extra-arg=-w", entry["file"]],
-                          capture_output=True, text=True)
+    done = subprocess.run([TIDY, "--quiet", file, "--", *compiler[1:], "-w"], capture_output=True, text=True)
     if done.returncode != 0:
-        print(done.stdout or done.stderr, flush=True)
+        print(re.sub(r"\S*\.joined\.cpp:(\d+)", lambda line: places[int(line[1]) - 1], done.stdout or done.stderr),
+              flush=True)
         return False
     stamp.touch()
     return True
@@ -45,8 +65,8 @@ def main(build: str) -> int:
     tool = subprocess.check_output([TIDY, "--version"]).splitlines()[0] + (ROOT / ".clang-tidy").read_bytes()
     entries = json.loads((Path(build) / "compile_commands.json").read_text())
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda entry: passes(entry, build, tool), entries))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+        results = list(pool.map(lambda entry: passes(entry, tool), entries))
+    print(f"clang-tidy: {sum(results)} of {len(results)} units are clean")
     return 0 if all(results) else 1
 
 
