@@ -39,6 +39,9 @@ Status read_place(const Settings& settings, const Values& values, SinkConfig& si
     }
     DECANT_LET(remote, values.remote(settings, "to"));
     sink.remote = remote;
+    const size_t precision = remote.target.find("precision=");
+    if (precision != std::string::npos && !remote.target.substr(precision).starts_with("precision=n"))
+        return settings.at("to").error("times are sent in nanoseconds", "leave precision out");
     if (remote.text().ends_with("/write")) sink.encode.format = Format::line;
     return remote.protocol == Remote::Protocol::plain ? check_absent(settings, {"username"}, "HTTP and MQTT") : Ok{};
 }

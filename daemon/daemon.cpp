@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 
 #include <chrono>
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
@@ -68,9 +69,11 @@ Status Daemon::start(Setup setup) {
     }
     adopt(setup, true);
     network_.every(tick_interval, [this] {
-        runtime_.tick(network_.readings_waiting());
+        runtime_.tick(network_.readings_waiting() || brokers_.readings_waiting());
         if (checkpointer_) checkpointer_->tick();
     });
+    // The allocator would keep the most that it has ever needed.
+    network_.every(10 * second, [] { malloc_trim(0); });
     network_.every(second, [this] { network_.review_sessions(); });
     return Ok{};
 }

@@ -2,7 +2,7 @@
 services:
   mosquitto:
     image: eclipse-mosquitto:2
-    command: [mosquitto, -c, /mosquitto-no-auth.conf]
+    volumes: ["./mosquitto.conf:/mosquitto/config/mosquitto.conf:ro", "messages:/mosquitto/data"]
     ports: ["127.0.0.1:1883:1883"]
     restart: unless-stopped
 
@@ -19,4 +19,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  messages:
   state:

@@ -34,7 +34,7 @@ Result<Duration> bind_wait(const Syntax& node) {
 
 Result<int64_t> bind_count(const Syntax& node) {
     const auto count = node.kind == Syntax::Kind::number ? parse_integer(node.text, Comma::decimal) : std::nullopt;
-    if (count && *count >= 1 && *count <= static_cast<int64_t>(limits::window_rows)) return *count;
+    if (count && *count >= 1 && std::cmp_less_equal(*count, limits::window_rows)) return *count;
     return Error{"bad_number", fmt::format("a whole number from 1 to {} is needed here", limits::window_rows), "",
                  node.span};
 }

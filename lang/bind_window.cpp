@@ -62,7 +62,7 @@ Status bind_hop(const Syntax& every, WindowSpec& window, std::vector<Tunable>& t
                 return bad_window(every, "the sizes in the AUTO of a sliding window must be multiples of its EVERY");
     }
     const int64_t panes = size.largest / (size.tuned() && rows ? 1 : std::gcd(size.largest, hop));
-    if (panes > static_cast<int64_t>(limits::window_panes))
+    if (std::cmp_greater(panes, limits::window_panes))
         return Error{"limit", fmt::format("the window would be kept in more than {} parts", limits::window_panes),
                      "make EVERY larger, and a divisor of the size", every.span};
     window.hop = hop == size.largest && !size.tuned() ? 0 : hop;

@@ -67,7 +67,7 @@ void Forecast::combine(const Node& node, Rows& out) const {
 void Forecast::sample(const Node& node, double rate, Rows& out) {
     if (node.effect().kind == Kind::thin ? rate >= 1 : rate <= 1) return;
     const double block = 1 / rate;
-    out.age_s += rate < 1 ? (out.spacing_s * block - out.span_s) / 2 : out.spacing_s * (1 - block);
+    out.age_s += rate < 1 ? ((out.spacing_s * block) - out.span_s) / 2 : out.spacing_s * (1 - block);
     out.per_s *= rate;
     out.spacing_s *= block;
     out.weight *= block;

@@ -184,7 +184,7 @@ private:
         const bool is_far = distance > tolerance * (sensor.outvoted_run > 1 ? 0.5 : 1);
         if (is_trusted && view.count == 2) {
             // With no majority both stay, and each allows for the other being right.
-            if (sensor.freedom == 0 ? distance > options_.sigmas * guess_resolution(median) + witness.accuracy
+            if (sensor.freedom == 0 ? distance > (options_.sigmas * guess_resolution(median)) + witness.accuracy
                                     : 2 * distance > tolerance)
                 witness.disagreement = distance;
         } else {

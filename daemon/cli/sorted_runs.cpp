@@ -57,7 +57,7 @@ void SortedRuns::sort_rows() {
     for (const uint32_t row : order_)
         entries[row] =
             (Entry{rows_.times[row]} * (Entry{1} << 64U)) + ((uint64_t{ranks_[rows_.sensors[row]]} << 32U) | row);
-    std::sort(entries.begin(), entries.end());
+    std::ranges::sort(entries);
     std::ranges::transform(entries, order_.begin(), [](Entry entry) { return static_cast<uint32_t>(entry); });
 }
 

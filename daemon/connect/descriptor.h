@@ -31,6 +31,8 @@ public:
     }
 
     [[nodiscard]] bool is_open() const { return number_ >= 0; }
+    // Puts it on the disk.
+    [[nodiscard]] bool sync() const { return is_open() && fsync(number_) == 0; }
     [[nodiscard]] int number() const { return number_; }
 
 private:

@@ -18,6 +18,7 @@ Error socket_failure() {
 
 Result<Descriptor> open_socket(int type, const sockaddr* peer, socklen_t size, Duration patience) {
     Descriptor opened(socket(peer->sa_family, type | SOCK_CLOEXEC, 0));
+    if (!opened.is_open()) return socket_failure();
     const timeval wait{patience / second, patience % second / 1'000};
     for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
         setsockopt(opened.number(), SOL_SOCKET, option, &wait, sizeof wait);
@@ -53,7 +54,8 @@ Result<Dialed> Dialed::connect(const Address& address, const TlsConfig& tls, Dur
     Dialed dialed(std::move(socket));
     if (!tls.is_on) return dialed;
     DECANT_LET(context, tls_for_client(tls));
-    TlsChannel& channel = dialed.tls_.emplace(context, address.host);
+    dialed.tls_ = std::make_unique<TlsChannel>(context, address.host);
+    TlsChannel& channel = *dialed.tls_;
     DECANT_TRY(dialed.write(channel.take_for_peer()));
     while (!channel.is_established()) {
         DECANT_LET(goes_on, dialed.read_once(dialed.early_));
@@ -68,8 +70,9 @@ Status Dialed::write(std::string_view bytes) {
 
 Status Dialed::send(std::string_view bytes) {
     if (!tls_) return write(bytes);
-    tls_->say(bytes);
-    return write(tls_->take_for_peer());
+    TlsChannel& channel = *tls_;
+    channel.say(bytes);
+    return write(channel.take_for_peer());
 }
 
 void Dialed::stop_sending() {
@@ -89,9 +92,10 @@ Result<bool> Dialed::read_once(std::string& plain) {
         plain += bytes;
         return size > 0;
     }
-    DECANT_TRY(tls_->take_in(bytes, plain));
-    DECANT_TRY(write(tls_->take_for_peer()));
-    return size > 0 && !tls_->peer_has_ended();
+    TlsChannel& channel = *tls_;
+    DECANT_TRY(channel.take_in(bytes, plain));
+    DECANT_TRY(write(channel.take_for_peer()));
+    return size > 0 && !channel.peer_has_ended();
 }
 
 Status Dialed::receive(std::string& bytes) {

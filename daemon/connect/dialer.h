@@ -1,8 +1,6 @@
 // A connection that this program opens. Every call blocks.
 #pragma once
 
-#include <optional>
-
 #include "daemon/connect/descriptor.h"
 #include "daemon/connect/tls.h"
 
@@ -30,7 +28,7 @@ private:
     Result<bool> read_once(std::string& plain);
 
     Descriptor socket_;
-    std::optional<TlsChannel> tls_;
+    std::unique_ptr<TlsChannel> tls_;
     std::string early_;  // What came with the handshake.
 };
 

@@ -15,7 +15,8 @@ using Endpoint = boost::asio::generic::stream_protocol::endpoint;
 
 // Throws. Of a name's addresses IPv4 comes first, so that `localhost` means the same to the daemon and its clients.
 inline boost::asio::ip::address resolve_host(boost::asio::io_context& io, const std::string& host) {
-    const auto found = boost::asio::ip::tcp::resolver(io).resolve(host, "0", boost::asio::ip::resolver_base::flags());
+    const auto found =
+        boost::asio::ip::tcp::resolver(io).resolve(host, "0", boost::asio::ip::resolver_base::numeric_service);
     for (const auto& entry : found)
         if (entry.endpoint().address().is_v4()) return entry.endpoint().address();
     return found.begin()->endpoint().address();

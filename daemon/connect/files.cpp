@@ -94,7 +94,7 @@ std::map<uint64_t, fs::path> numbered_files(const fs::path& folder, std::string_
 
 void sync_folders_above(const fs::path& path) {
     for (fs::path inner = path; inner.has_relative_path(); inner = inner.parent_path())
-        fsync(Descriptor(inner.parent_path(), O_RDONLY | O_DIRECTORY).number());
+        std::ignore = Descriptor(inner.parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
 TableReader files_beside(fs::path folder) {
@@ -121,7 +121,7 @@ Status replace_file(const fs::path& path, std::string_view content) {
     if (write_all(file.number(), content) && fsync(file.number()) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
         // The new name is durable only once its folder is.
         const Descriptor folder(fs::absolute(path, ignored).parent_path(), O_RDONLY | O_DIRECTORY);
-        return folder.is_open() && fsync(folder.number()) == 0 ? Status(Ok{}) : cannot_write(path.string());
+        return folder.sync() ? Status(Ok{}) : cannot_write(path.string());
     }
     const Error failure = cannot_write(path.string());
     fs::remove(draft, ignored);

@@ -184,8 +184,12 @@ public:
         closing_ = true;
         for (const auto& [connection, port] : connections_) {
             connection->pause_reading(true);
-            connection->finish();
+            connection->end_input();
         }
+        // Answers that have waited for the log.
+        io_.restart();
+        io_.poll();
+        for (const auto& [connection, port] : connections_) connection->finish();
         io_.restart();
         const auto deadline = Clock::now() + longest_wait;
         while (!connections_.empty() && io_.run_one_until(deadline) > 0) continue;

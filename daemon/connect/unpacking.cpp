@@ -55,10 +55,10 @@ public:
                 DECANT_LET(bytes, source_());
                 if (bytes.empty())
                     return is_inside_ ? Error{"cannot_read", "its gzip data is cut short"} : Result(bytes);
-                stream_.next_in = std::bit_cast<const Bytef*>(bytes.data());
+                stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
                 stream_.avail_in = static_cast<uInt>(bytes.size());
             }
-            stream_.next_out = std::bit_cast<Bytef*>(text_.data());
+            stream_.next_out = reinterpret_cast<Bytef*>(text_.data());
             stream_.avail_out = piece_bytes;
             const int outcome = inflate(&stream_, Z_NO_FLUSH);
             if (outcome != Z_OK && outcome != Z_STREAM_END && outcome != Z_BUF_ERROR)
@@ -154,9 +154,9 @@ std::string gzipped(std::string_view bytes) {
                        Z_DEFAULT_STRATEGY) == Z_OK,
           "zlib starts");
     std::string packed(deflateBound(&stream, bytes.size()), '\0');
-    stream.next_in = std::bit_cast<const Bytef*>(bytes.data());
+    stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
     stream.avail_in = static_cast<uInt>(bytes.size());
-    stream.next_out = std::bit_cast<Bytef*>(packed.data());
+    stream.next_out = reinterpret_cast<Bytef*>(packed.data());
     stream.avail_out = static_cast<uInt>(packed.size());
     check(deflate(&stream, Z_FINISH) == Z_STREAM_END, "zlib's bound holds");
     packed.resize(stream.total_out);

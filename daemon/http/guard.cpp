@@ -34,8 +34,7 @@ Status check_origin(const HttpMessage& request, bool has_tokens, const std::vect
     const std::string origin = lower(request.header("Origin"));
     const size_t scheme_end = origin.find("://");
     const std::string authority = scheme_end == std::string::npos ? origin : origin.substr(scheme_end + 3);
-    // A proxy may have replaced the host.
-    if (!host.empty() && (authority == lower(host) || std::ranges::count(hosts, authority) > 0)) return Ok{};
+    if (!host.empty() && authority == lower(host)) return Ok{};
     return Error{"forbidden", "a page of another origin cannot use the daemon"};
 }
 

@@ -58,7 +58,7 @@ private:
 
     // False if it needs more bytes.
     bool read_request() {
-        Status read = reader_->read(unread_);
+        const Status read = reader_->read(unread_);
         if (!head_ && (reader_->has_header() || (!read && read.error().code == "limit"))) {
             head_ = reader_->take();
             if (read) return admit(*head_);

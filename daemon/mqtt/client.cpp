@@ -102,6 +102,10 @@ void MqttClient::subscribe(const std::string& filter, int qos) {
     if (code != MOSQ_ERR_SUCCESS) refusal_ = mosquitto_strerror(code);
 }
 
+void MqttClient::unsubscribe(const std::string& filter) {
+    mosquitto_unsubscribe(handle_, nullptr, filter.c_str());
+}
+
 bool MqttClient::publish(const std::string& topic, std::string_view payload, int qos, bool retain) {
     const bool is_queued = mosquitto_publish(handle_, nullptr, topic.c_str(), static_cast<int>(payload.size()),
                                              payload.data(), qos, retain) == MOSQ_ERR_SUCCESS;
@@ -123,10 +127,14 @@ Status MqttClient::exchange(Duration wait) {
     // What came with the start of the connection has not been handed out yet.
     if (messages_.empty()) DECANT_TRY(outcome(mosquitto_loop_write(handle_, 1)));
     wait = messages_.empty() && unconfirmed_ == was_unconfirmed ? wait : 0;
+    const size_t most_reads = is_connected_ ? limits::batch_rows : 1;
     for (size_t reads = 0;
-         reads < limits::batch_rows && message_bytes_ < limits::mqtt_batch_bytes && is_readable(std::exchange(wait, 0));
+         reads < most_reads && message_bytes_ < limits::mqtt_batch_bytes && is_readable(std::exchange(wait, 0));
          ++reads)
         DECANT_TRY(outcome(mosquitto_loop_read(handle_, 1)));
+    // The library does not notice this while it sets up TLS.
+    pollfd socket{mosquitto_socket(handle_), 0, 0};
+    if (!is_connected_ && poll(&socket, 1, 0) > 0) return Error{"mqtt", "it takes no connection"};
     return Ok{};
 }
 

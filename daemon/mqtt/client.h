@@ -28,6 +28,7 @@ public:
 
     [[nodiscard]] bool has_resumed_session() const { return has_resumed_; }
     void subscribe(const std::string& filter, int qos);
+    void unsubscribe(const std::string& filter);
     [[nodiscard]] bool is_subscribed() const { return is_subscribed_; }
     // False for one that MQTT cannot carry.
     bool publish(const std::string& topic, std::string_view payload, int qos, bool retain);

@@ -11,19 +11,26 @@ std::string MqttIntake::noted(const std::string& subject, const Notes& changes) 
     return runtime_.notes().contains(subject) ? runtime_.notes().at(subject) : "";
 }
 
+std::string MqttIntake::replace_filter() {
+    const std::string subject = "filter " + name_;
+    std::string before = noted(subject, {});
+    runtime_.note({{subject, subscription_of(topic_)}});
+    return before;
+}
+
 // It notes the last payload of each topic, and the ids of the last messages.
 bool MqttIntake::is_repeat(const MqttMessage& message, Notes& changes) {
     constexpr int kept_ids = 1'024;
     const std::string content = fmt::format("{:08x}{:08x}", crc_of(message.topic), crc_of(message.payload));
     if (message.id > 0) {
-        const std::string slot = fmt::format("{}#{}", name_, message.id % kept_ids);
+        const std::string slot = fmt::format("id {} {}", name_, message.id % kept_ids);
         const std::string identity = content + std::to_string(message.id);
         may_repeat_ = may_repeat_ && noted(slot, changes) == identity;
         if (may_repeat_) return true;
         changes[slot] = identity;
     }
-    const std::string topic = name_ + '/' + message.topic.substr(0, limits::key_bytes);
-    if (message.is_retained && noted(topic, changes) == content) return true;
+    const std::string topic = "topic " + name_ + ' ' + message.topic.substr(0, limits::key_bytes);
+    if (message.is_retained && (has_had_retained_ || noted(topic, changes) == content)) return true;
     changes[topic] = content;
     return false;
 }
@@ -35,13 +42,18 @@ void MqttIntake::take(const std::vector<MqttMessage>& messages) {
     for (const MqttMessage& message : messages) {
         ++counts_.messages;
         counts_.bytes += message.payload.size();
+        const std::string_view raw = std::string_view(message.payload).substr(0, limits::reject_text_bytes);
+        std::optional<Decoder::Labels> labels = labels_of(topic_, message.topic);
         if (is_repeat(message, changes)) {
             ++counts_.repeats;
+        } else if (!labels) {
+            runtime_.reject_line(stream_, {Reason::malformed, message.topic + ": the topic does not fit " + topic_},
+                                 raw);
         } else if (message.is_retained && needs_arrival) {
             runtime_.reject_line(stream_, {Reason::bad_time, message.topic + ": a retained message is of unknown age"},
-                                 message.payload.substr(0, limits::reject_text_bytes));
+                                 raw);
         } else {
-            decoder_->label(message.topic, labels_of(topic_, message.topic));
+            decoder_->label(message.topic, std::move(*labels));
             decoder_->feed(message.payload);
             decoder_->finish(Decoder::Ending::whole);
         }

@@ -22,8 +22,14 @@ public:
           runtime_(runtime),
           decoder_(Decoder::make(config.decode, runtime)) {}
 
-    // The broker starts with what it has no acknowledgement for.
-    void resume_session() { may_repeat_ = true; }
+    // What this name last subscribed to, which a kept session may still have. It is now the present filter.
+    std::string replace_filter();
+    // In a session that goes on, the broker starts with what it has no acknowledgement for. If that session had the
+    // same subscription, it has also had every retained message.
+    void start_session(bool goes_on, bool has_had_retained) {
+        may_repeat_ = goes_on;
+        has_had_retained_ = has_had_retained;
+    }
     void take(const std::vector<MqttMessage>& messages);
     [[nodiscard]] const Counts& counts() const { return counts_; }
 
@@ -37,6 +43,7 @@ private:
     Runtime& runtime_;
     std::unique_ptr<Decoder> decoder_;
     bool may_repeat_ = false;
+    bool has_had_retained_ = false;
     Counts counts_;
 };
 

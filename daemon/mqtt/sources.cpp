@@ -18,7 +18,8 @@ public:
           client_id_(keeps_session ? name : ""),
           network_(network),
           context_(context),
-          intake_(config, name, context.runtime) {}
+          intake_(config, name, context.runtime),
+          last_filter_(intake_.replace_filter()) {}
     MqttSource(const MqttSource&) = delete;
     MqttSource& operator=(const MqttSource&) = delete;
     ~MqttSource() { stop(); }
@@ -42,6 +43,14 @@ public:
                reads_alike(config_.decode, other.decode);
     }
 
+    // A broker that keeps the session may be holding some, but is not waited for without end.
+    [[nodiscard]] bool readings_waiting() const {
+        using namespace std::chrono_literals;
+        const std::scoped_lock lock(mutex_);
+        const Clock::duration behind = Clock::now() - caught_up_at_;
+        return is_up_ ? behind > 300ms : !client_id_.empty() && behind < 1min;
+    }
+
     [[nodiscard]] Json report() const {
         const std::scoped_lock lock(mutex_);
         const MqttIntake::Counts& counts = intake_.counts();
@@ -57,6 +66,7 @@ public:
     }
 
 private:
+    using Clock = std::chrono::steady_clock;
     using Self = std::weak_ptr<MqttSource>;
 
     void change(const std::function<void()>& action) {
@@ -86,13 +96,22 @@ private:
     // Until the connection fails, or the source is stopped.
     Status serve(const Self& self) {
         DECANT_LET(client, MqttClient::connect(config_.broker, client_id_, [this] { return goes_on(); }));
-        client->subscribe(subscription_of(config_.topic), config_.qos);
-        change([&] { has_resumed_ = client->has_resumed_session(); });
+        const std::string filter = subscription_of(config_.topic);
+        const bool has_resumed = client->has_resumed_session();
+        if (has_resumed && !last_filter_.empty() && last_filter_ != filter) client->unsubscribe(last_filter_);
+        client->subscribe(filter, config_.qos);
+        change([&] { new_session_ = {has_resumed, has_resumed && config_.qos > 0 && last_filter_ == filter}; });
         for (bool was_up = false; goes_on();) {
             const Status exchanged = client->exchange(100 * millisecond);
-            if (!hand_over(client->take_messages(), self)) break;
-            DECANT_TRY(exchanged);
-            if (!client->is_subscribed() || std::exchange(was_up, true)) continue;
+            std::vector<MqttMessage> messages = client->take_messages();
+            // A broker sends a backlog in parts of 20 or more.
+            const bool is_backlog = messages.size() >= 10;
+            if (!hand_over(std::move(messages), self)) break;
+            if (!exchanged) return exchanged.error();
+            if (!client->is_subscribed()) continue;
+            if (!is_backlog) change([&] { caught_up_at_ = Clock::now(); });
+            if (std::exchange(was_up, true)) continue;
+            last_filter_ = filter;
             change([&] { std::tie(is_up_, fault_) = std::pair(true, ""); });
             spdlog::info("subscribed to {} at {}", config_.topic, config_.broker.text());
         }
@@ -117,7 +136,8 @@ private:
         std::vector<MqttMessage> messages;
         change([&] {
             messages.swap(inbox_);
-            if (!messages.empty() && std::exchange(has_resumed_, false)) intake_.resume_session();
+            if (const auto session = messages.empty() ? std::nullopt : std::exchange(new_session_, std::nullopt))
+                intake_.start_session(session->first, session->second);
         });
         intake_.take(messages);
         return std::ranges::any_of(messages, &MqttMessage::id);
@@ -135,12 +155,14 @@ private:
     Network& network_;
     const ControlContext& context_;
     MqttIntake intake_;
+    std::string last_filter_;  // Its thread's.
 
     mutable std::mutex mutex_;
     std::condition_variable changed_;
     std::vector<MqttMessage> inbox_;
     bool is_handed_over_ = false;
-    bool has_resumed_ = false;
+    std::optional<std::pair<bool, bool>> new_session_;  // For `start_session`.
+    Clock::time_point caught_up_at_ = Clock::now();
     bool is_up_ = false;
     bool is_stopping_ = false;
     std::string fault_;
@@ -164,6 +186,10 @@ void MqttSources::follow(const Config& config, const std::string& identity) {
                                                         context_));
         sources_.back()->start();
     }
+}
+
+bool MqttSources::readings_waiting() const {
+    return std::ranges::any_of(sources_, &MqttSource::readings_waiting);
 }
 
 void MqttSources::close() {

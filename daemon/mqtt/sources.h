@@ -16,6 +16,7 @@ public:
     // Those that stay as they are keep their connection. `identity` tells this daemon from others, across restarts.
     void follow(const Config& config, const std::string& identity);
     void close();
+    [[nodiscard]] bool readings_waiting() const;
     // Their rows of SHOW SOURCES.
     [[nodiscard]] Json report() const;
 

@@ -39,7 +39,8 @@ Allowance::Span Allowance::own_time(Clock::time_point now) const {
 }
 
 void Allowance::push(const Batch& batch) {
-    if ((unwatched_rows_ += batch.size()) < limits::batch_rows || !started_) return;
+    unwatched_rows_ += batch.size();
+    if (unwatched_rows_ < limits::batch_rows || !started_) return;
     unwatched_rows_ = 0;
     if (own_time(Clock::now()) < std::max(credit(), Span(0)) + 1s) return;
     // It may only have waited, so it gets a second more of the processor's own time.
@@ -54,6 +55,7 @@ Allowance::Span Allowance::charge(size_t rows, const auto& work) {
     charged_before_ = household_->charged;
     cpu_when_overdue_.reset();
     started_ = Clock::now();
+    ++household_->steps_under_way;
     try {
         work();
     } catch (const Overdue&) {
@@ -63,11 +65,13 @@ Allowance::Span Allowance::charge(size_t rows, const auto& work) {
     const Clock::time_point end = Clock::now();
     Span own = own_time(end);
     started_.reset();
+    --household_->steps_under_way;
     household_->charged += own;
     // It may have waited, or the machine may have. That clock is too slow to read each time.
     if (own > 1ms) {
         const Span cpu = cpu_time_of_thread();
-        own = std::min(own, cpu - std::exchange(household_->cpu_seen, cpu));
+        own = std::min(own, cpu - household_->cpu_seen);
+        if (household_->steps_under_way == 0) household_->cpu_seen = cpu;
     }
     credit() -= own;
     credit_ = std::min(most_credit, credit_ + ((end - std::exchange(credited_at_, end)) / free_share_of_wall_time));

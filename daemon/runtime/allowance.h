@@ -11,6 +11,7 @@ namespace decant {
 struct Household {
     std::chrono::nanoseconds charged{0};  // To any query so far, so that none pays for those that read it.
     std::chrono::nanoseconds cpu_seen{0};
+    size_t steps_under_way = 0;
     size_t bytes = 0;
     size_t queries = 0;
     bool is_recovering = false;

@@ -295,8 +295,8 @@ void Runtime::reject_line(std::string_view stream, const Problem& problem, std::
 void Runtime::note(const Notes& changes) {
     if (changes.empty()) return;
     if (recorder_ != nullptr) recorder_->notes(changes, options_.wall());
-    if (notes_.size() >= limits::sensors) notes_.clear();
     for (const auto& [subject, text] : changes) notes_[subject] = text;
+    while (notes_.size() > limits::notes) notes_.erase(std::prev(notes_.end()));
 }
 
 // Rows that wait for a fit.

@@ -86,7 +86,7 @@ public:
     [[nodiscard]] Time arrival() const override { return options_.wall(); }
     // The batch has the columns of the stream, which must exist.
     void push(std::string_view stream, const Batch& batch);
-    // Call after the readings that they are about.
+    // Call after the readings that they are about. Beyond the limit, those that sort last are forgotten.
     void note(const Notes& changes);
     [[nodiscard]] const Notes& notes() const { return notes_; }
     // Call after feeding a decoder: the lines it rejected then show in sys.rejects. Swaps show in sys.tuning.

@@ -49,7 +49,7 @@ Status Runtime::revive(const SavedObject& saved) {
     reviving_ = &saved;
     const Status defined = is_built_in(name) ? Ok{} : define(saved.definition);
     reviving_ = nullptr;
-    DECANT_TRY(defined);
+    if (!defined) return defined.error();
     if (streams_.contains(name)) return streams_.at(name)->restore(saved);
     if (queries_.contains(name)) return queries_.at(name)->finish_restoring(saved);
     if (!trainings_.contains(name)) return Ok{};

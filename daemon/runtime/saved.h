@@ -37,7 +37,7 @@ struct SavedRuntime {
 // Both ways, for parts that have a `persist`.
 template <class... Parts>
 std::string snapshot_of(std::string_view owner, Parts&... parts) {
-    Archive archive;
+    Archive archive;  // NOLINT(misc-const-correctness): it misses the call with a pack.
     archive(parts...);
     return archive.seal(owner);
 }

@@ -31,7 +31,7 @@ void FileMark::secure(const std::filesystem::path& path) {
     const Descriptor file(path, O_RDONLY | O_NONBLOCK);
     const std::optional<uint32_t> crc = crc_before(file, size);
     end_crc = crc.value_or(0);
-    if (!crc || end_of(path).inode != inode || fsync(file.number()) != 0) inode = 0;
+    if (!crc || end_of(path).inode != inode || !file.sync()) inode = 0;
     sync_folders_above(path);
 }
 

@@ -22,7 +22,7 @@ Error file_failure() {
 }  // namespace
 
 // After a failure it goes on from where it stopped.
-Result<uint64_t> FileOutlet::deliver(const Chunk& chunk) {
+Result<Delivery> FileOutlet::deliver(const Chunk& chunk) {
     if (!is_at(file_, path_)) DECANT_TRY(open_file(chunk));
     if (lines_done_ == 0 && lseek(file_.number(), 0, SEEK_END) == 0) header_in_file_.clear();
     if (chunk.header != header_in_file_) {
@@ -31,7 +31,7 @@ Result<uint64_t> FileOutlet::deliver(const Chunk& chunk) {
     }
     DECANT_TRY(write_out(chunk.lines, lines_done_));
     header_done_ = lines_done_ = 0;
-    return 0;
+    return Delivery{};
 }
 
 Status FileOutlet::open_file(const Chunk& chunk) {

@@ -10,7 +10,7 @@ class FileOutlet final : public Outlet {
 public:
     explicit FileOutlet(std::filesystem::path path) : path_(std::move(path)) {}
 
-    Result<uint64_t> deliver(const Chunk& chunk) override;
+    Result<Delivery> deliver(const Chunk& chunk) override;
 
 private:
     Status open_file(const Chunk& chunk);

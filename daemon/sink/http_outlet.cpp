@@ -23,43 +23,39 @@ class HttpOutlet final : public Outlet {
 public:
     explicit HttpOutlet(SinkConfig config) : config_(std::move(config)) {}
 
-    Result<uint64_t> deliver(const Chunk& chunk) override {
+    // One request at a time.
+    Result<Delivery> deliver(const Chunk& chunk) override {
         if (Clock::now() < not_before_) return last_refusal_;
         const std::vector<std::string_view> rows = rows_of(chunk);
-        while (rows_done_ < rows.size()) {
-            const auto batch =
-                std::span(rows).subspan(rows_done_, std::min(config_.batch_rows, rows.size() - rows_done_));
-            int requests_left = 64;
-            DECANT_TRY(post_rows(chunk.header, batch, requests_left));
+        if (chunk.parts_done >= rows.size()) return Delivery{};
+        const auto batch =
+            std::span(rows).subspan(chunk.parts_done, std::min(batch_rows_, rows.size() - chunk.parts_done));
+        DECANT_LET(response, post(chunk.header + std::string(batch.front().begin(), batch.back().end())));
+        const bool is_last = chunk.parts_done + batch.size() == rows.size();
+        if (response.status / 100 == 2) {
+            batch_rows_ = std::min(config_.batch_rows, 2 * batch_rows_);
+            return Delivery{0, batch.size(), is_last};
         }
-        rows_done_ = 0;
-        return std::exchange(refused_, 0);
+        if (response.status != 400 && response.status != 413 && response.status != 422) return wait_after(response);
+        const uint64_t dropped = number_after(response.body, "dropped=");
+        if (dropped == 0 && batch.size() > 1) {
+            // So that a bad row costs only itself.
+            batch_rows_ = batch.size() / 2;
+            return Delivery{.is_whole = false};
+        }
+        if (!std::exchange(has_complained_, true))
+            spdlog::error("{} refuses rows, which SHOW SINKS counts as lost: {} {}", config_.place(), response.status,
+                          trim(response.body.substr(0, limits::reject_text_bytes)));
+        return Delivery{std::max<uint64_t>(dropped, 1), batch.size(), is_last};
     }
 
 private:
     using Clock = std::chrono::steady_clock;
 
-    // A batch that is refused as a whole is sent again in halves, so that a bad row costs only itself.
-    Status post_rows(const std::string& header, std::span<const std::string_view> rows, int& requests_left) {
-        DECANT_LET(response, post(header + std::string(rows.front().begin(), rows.back().end())));
-        const int status = response.status;
-        const bool is_refused = status == 400 || status == 413 || status == 422;
-        if (status / 100 != 2 && !is_refused) {
-            const uint64_t pause = std::min<uint64_t>(number_after("=" + response.header("Retry-After"), "="), 60);
-            not_before_ = Clock::now() + std::chrono::seconds(pause);
-            return last_refusal_ = Error{"refused", fmt::format("it answers {}", status)};
-        }
-        const uint64_t dropped = number_after(response.body, "dropped=");
-        if (is_refused && dropped == 0 && rows.size() > 1 && (status == 413 || --requests_left > 0)) {
-            DECANT_TRY(post_rows(header, rows.first(rows.size() / 2), requests_left));
-            return post_rows(header, rows.subspan(rows.size() / 2), requests_left);
-        }
-        if (is_refused && !std::exchange(has_complained_, true))
-            spdlog::error("{} refuses rows, which SHOW SINKS counts as lost: {} {}", config_.place(), status,
-                          trim(response.body.substr(0, limits::reject_text_bytes)));
-        if (is_refused) refused_ += dropped > 0 ? dropped : rows.size();
-        rows_done_ += rows.size();
-        return Ok{};
+    Error wait_after(const HttpMessage& response) {
+        const uint64_t pause = std::min<uint64_t>(number_after("=" + response.header("Retry-After"), "="), 60);
+        not_before_ = Clock::now() + std::chrono::seconds(pause);
+        return last_refusal_ = Error{"refused", fmt::format("it answers {}", response.status)};
     }
 
     [[nodiscard]] std::string request_for(const std::string& text) const {
@@ -113,8 +109,7 @@ private:
 
     SinkConfig config_;
     std::unique_ptr<Dialed> socket_;
-    size_t rows_done_ = 0;
-    uint64_t refused_ = 0;
+    size_t batch_rows_ = config_.batch_rows;
     bool has_complained_ = false;
     Clock::time_point not_before_;
     Error last_refusal_;

@@ -14,9 +14,17 @@ struct Chunk {
     uint64_t bytes = 0;  // Of its lines.
     bool is_on_disk = false;
     std::string header{};
-    std::string lines{};  // Empty while it is on the disk.
+    std::string lines{};      // Empty while it is on the disk.
+    uint64_t parts_done = 0;  // As its outlet counts them.
+    uint64_t refused = 0;
 
-    void persist(Archive& archive) { archive(number, rows, bytes, is_on_disk, header, lines); }
+    void persist(Archive& archive) { archive(number, rows, bytes, is_on_disk, header, lines, parts_done, refused); }
+};
+
+struct Delivery {
+    uint64_t refused = 0;  // Rows, for good.
+    uint64_t parts = 0;
+    bool is_whole = true;  // Or the outlet gets the chunk again, with those parts done.
 };
 
 class Outlet {
@@ -26,8 +34,8 @@ public:
     Outlet& operator=(const Outlet&) = delete;
     virtual ~Outlet() = default;
 
-    // Gives the rows that the other side refuses for good. After a failure it gets the same chunk again.
-    virtual Result<uint64_t> deliver(const Chunk& chunk) = 0;
+    // After a failure it gets the same chunk again.
+    virtual Result<Delivery> deliver(const Chunk& chunk) = 0;
     // Every few seconds while there is nothing to deliver.
     virtual void idle() {}
 };

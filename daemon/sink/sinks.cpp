@@ -31,7 +31,7 @@ void Sinks::keep_only(const std::vector<SinkConfig>& configs) {
     std::erase_if(sinks_, [&](const auto& named) {
         const auto is_it = [&](const SinkConfig& config) { return same_name(config.name, named.first); };
         if (std::ranges::any_of(configs, is_it)) return false;
-        named.second->stop(false);
+        named.second->stop(2 * second);
         report_loss(*named.second, false);
         named.second->files().remove_before(UINT64_MAX);
         return true;
@@ -43,7 +43,8 @@ void Sinks::start() const {
 }
 
 void Sinks::stop() const {
-    for (const auto& [name, sink] : sinks_) sink->stop(true);
+    // With no state folder, what stays behind is lost.
+    for (const auto& [name, sink] : sinks_) sink->stop((state_.empty() ? 30 : 2) * second);
 }
 
 void Sinks::report_losses(bool spools_are_kept) const {

@@ -10,7 +10,7 @@ class SocketOutlet final : public Outlet {
 public:
     explicit SocketOutlet(Remote remote) : remote_(std::move(remote)) {}
 
-    Result<uint64_t> deliver(const Chunk& chunk) override {
+    Result<Delivery> deliver(const Chunk& chunk) override {
         const bool is_udp = remote_.address.kind == Address::Kind::udp;
         if (socket_ && !is_udp && socket_->is_closed_by_peer()) socket_.reset();
         const bool is_new = !socket_;
@@ -18,13 +18,13 @@ public:
             DECANT_LET(socket, Dialed::connect(remote_.address, remote_.tls, outlet_patience));
             socket_ = std::make_unique<Dialed>(std::move(socket));
         }
-        const Result<uint64_t> refused = is_udp ? send_datagrams(chunk) : send_stream(chunk, is_new);
-        if (!refused) socket_.reset();
-        return refused;
+        Result<Delivery> delivery = is_udp ? send_datagrams(chunk) : send_stream(chunk, is_new);
+        if (!delivery) socket_.reset();
+        return delivery;
     }
 
 private:
-    Result<uint64_t> send_stream(const Chunk& chunk, bool is_new) {
+    Result<Delivery> send_stream(const Chunk& chunk, bool is_new) {
         if (is_new && !remote_.password.empty())
             DECANT_TRY(socket_->send("AUTH " + string_literal(remote_.password) + ";\n"));
         if (is_new || chunk.header != header_) DECANT_TRY(socket_->send(header_ = chunk.header));
@@ -33,10 +33,10 @@ private:
         // A daemon that turns a token away says so by closing.
         if (is_new && socket_->is_closed_by_peer(200 * millisecond))
             return Error{"connection_lost", "it closes the connection"};
-        return 0;
+        return Delivery{};
     }
 
-    Result<uint64_t> send_datagrams(const Chunk& chunk) {
+    Result<Delivery> send_datagrams(const Chunk& chunk) {
         constexpr size_t unfragmented_bytes = 1'400;
         constexpr size_t most_bytes = 65'507;
         uint64_t refused = 0;
@@ -50,7 +50,7 @@ private:
                 rows += row;
         }
         DECANT_TRY(send());
-        return refused;
+        return Delivery{refused};
     }
 
     Remote remote_;

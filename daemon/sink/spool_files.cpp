@@ -31,7 +31,7 @@ Status SpoolFiles::store(Chunk& chunk) const {
 Status SpoolFiles::sync(const Chunk& chunk) const {
     const Descriptor file(path_of(chunk), O_RDONLY);
     // One that is gone is counted when its turn comes.
-    return !file.is_open() || fsync(file.number()) == 0 ? Status(Ok{}) : cannot_write(path_of(chunk).string());
+    return !file.is_open() || file.sync() ? Status(Ok{}) : cannot_write(path_of(chunk).string());
 }
 
 Status SpoolFiles::load(Chunk& chunk) const {

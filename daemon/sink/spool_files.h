@@ -17,7 +17,7 @@ public:
 
     // Moves its lines to the disk, with no wait for that.
     Status store(Chunk& chunk) const;
-    Status sync(const Chunk& chunk) const;
+    [[nodiscard]] Status sync(const Chunk& chunk) const;
     Status load(Chunk& chunk) const;
     [[nodiscard]] bool has_any_before(uint64_t number) const;
     void remove_before(uint64_t number) const;

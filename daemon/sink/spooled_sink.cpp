@@ -17,11 +17,11 @@ void SpooledSink::start() {
     thread_ = std::thread(&SpooledSink::work, this);
 }
 
-void SpooledSink::stop(bool drains) {
+void SpooledSink::stop(Duration patience) {
     if (!thread_.joinable()) return;
     {
         const std::scoped_lock lock(mutex_);
-        stop_by_ = drains && !files_.exists() ? Clock::time_point::max() : Clock::now() + 2s;
+        stop_by_ = Clock::now() + std::chrono::nanoseconds(patience);
     }
     changed_.notify_all();
     thread_.join();
@@ -29,7 +29,7 @@ void SpooledSink::stop(bool drains) {
 
 void SpooledSink::follow(const SinkConfig& config) {
     if (config == config_) return;
-    stop(false);
+    stop(0);
     // A new outlet would start a chunk that is half written again.
     if (config.file.empty() || config.file != config_.file) {
         outlet_ = make_outlet(config);
@@ -95,41 +95,44 @@ void SpooledSink::work() {
             lock.lock();
             continue;
         }
-        if (queue_.empty() || (stop_by_ && Clock::now() > *stop_by_)) return;
+        if (queue_.empty() || (stop_by_ && Clock::now() >= *stop_by_)) return;
         if (!before_front_) before_front_ = FileMark::end_of(config_.file);
         const Chunk& chunk = queue_.front();
         const bool is_last_try = stop_by_.has_value();
         lock.unlock();
-        const Result<uint64_t> refused = deliver(chunk);
+        const Result<Delivery> delivery = deliver(chunk);
         lock.lock();
-        settle(refused);
-        if (refused) continue;
+        settle(delivery);
+        if (delivery) continue;
         if (is_last_try) return;
         changed_.wait_for(lock, 1s, [&] { return stop_by_.has_value(); });
     }
 }
 
-Result<uint64_t> SpooledSink::deliver(const Chunk& chunk) {
+Result<Delivery> SpooledSink::deliver(const Chunk& chunk) {
     if (!chunk.is_on_disk) return outlet_->deliver(chunk);
     Chunk whole = chunk;
     const Status loaded = files_.load(whole);
     if (loaded) return outlet_->deliver(whole);
     spdlog::error("{} rows are lost from the spool of {}: {}", chunk.rows, config_.name, loaded.error().text());
-    return chunk.rows;
+    return Delivery{chunk.rows};
 }
 
-void SpooledSink::settle(const Result<uint64_t>& refused) {
+void SpooledSink::settle(const Result<Delivery>& delivery) {
     changed_.notify_all();
-    const std::string fault = refused ? "" : refused.error().message;
+    const std::string fault = delivery ? "" : delivery.error().message;
     if (std::exchange(counts_.fault, fault) != fault) {
-        if (refused)
+        if (delivery)
             spdlog::info("{} can be written again", config_.place());
         else
             spdlog::error("cannot write {}: {}; rows wait for it", config_.place(), fault);
     }
-    if (!refused) return;
-    const Chunk& chunk = queue_.front();
-    const uint64_t lost = std::min(*refused, chunk.rows);
+    if (!delivery) return;
+    Chunk& chunk = queue_.front();
+    chunk.refused += delivery->refused;
+    chunk.parts_done += delivery->parts;
+    if (!delivery->is_whole) return;
+    const uint64_t lost = std::min(chunk.refused, chunk.rows);
     counts_.lost += lost;
     counts_.written += chunk.rows - lost;
     counts_.queued -= chunk.rows;

@@ -40,11 +40,11 @@ public:
     SpooledSink(const SinkConfig& config, const std::filesystem::path& state);
     SpooledSink(const SpooledSink&) = delete;
     SpooledSink& operator=(const SpooledSink&) = delete;
-    ~SpooledSink() override { stop(false); }
+    ~SpooledSink() override { stop(0); }
 
     void start();
-    // Delivers what waits, for a short time; or if it `drains` a spool that no disk keeps, while that succeeds.
-    void stop(bool drains);
+    // It goes on delivering for so long, and ends what is under way.
+    void stop(Duration patience);
     // What waits goes to the new place.
     void follow(const SinkConfig& config);
 
@@ -67,8 +67,8 @@ private:
     using Clock = std::chrono::steady_clock;
 
     void work();
-    Result<uint64_t> deliver(const Chunk& chunk);
-    void settle(const Result<uint64_t>& refused);
+    Result<Delivery> deliver(const Chunk& chunk);
+    void settle(const Result<Delivery>& delivery);
 
     SinkConfig config_;
     const SpoolFiles files_;

@@ -72,7 +72,7 @@ Status Journal::write_checkpoint(const std::string& bytes) {
     if (!written) {
         for (const std::string_view prefix : {checkpoint_prefix, log_prefix}) unlink(path_of(prefix).c_str());
         --newest_;
-        return written;
+        return written.error();
     }
     remove_before(in_use_ > 0 ? in_use_ : newest_);
     in_use_ = newest_;

@@ -242,13 +242,14 @@ void Keeper::note_tuning(const Runtime& runtime) {
 
 Status Keeper::store(const Runtime& runtime) {
     if (!folder_) return Ok{};
+    StateFolder& folder = *folder_;
     for (auto file = files_.begin(); file != files_.end(); file = files_.erase(file)) {
         if (!objects_.contains(file->first) || file->second.empty()) continue;
-        DECANT_LET(copy, folder_->keep_copy(file->second));
+        DECANT_LET(copy, folder.keep_copy(file->second));
         objects_.at(file->first).file = copy;
     }
     note_tuning(runtime);
-    return folder_->store(objects_);
+    return folder.store(objects_);
 }
 
 }  // namespace decant

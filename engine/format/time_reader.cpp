@@ -96,7 +96,7 @@ std::optional<Wide> read_number(std::string_view text, Duration unit) {
         point += ptrdiff_t{sign} * exponent;
     }
     if (digits.empty() || !cursor.rest.empty() || point < 0) return std::nullopt;
-    if (static_cast<size_t>(point) > most_whole_digits) return latest_time;
+    if (std::cmp_greater(point, most_whole_digits)) return latest_time;
 
     digits.resize(static_cast<size_t>(point) + fraction_digits, '0');
     Wide billionths = 0;

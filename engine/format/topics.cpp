@@ -76,15 +76,21 @@ std::string subscription_of(std::string_view pattern) {
     return join(levels, "/");
 }
 
-Decoder::Labels labels_of(std::string_view pattern, std::string_view topic) {
+std::optional<Decoder::Labels> labels_of(std::string_view pattern, std::string_view topic) {
     std::vector<std::string_view> wanted = split(pattern, '/');
     // A shared subscription starts with two levels that its topics do not have.
     if (wanted.size() > 2 && wanted.front() == "$share") wanted.erase(wanted.begin(), wanted.begin() + 2);
     const std::vector<std::string_view> found = split(topic, '/');
     Decoder::Labels labels{{"topic", std::string(topic)}};
-    for (size_t i = 0; i < std::min(wanted.size(), found.size()); ++i)
-        if (is_braced(wanted[i])) labels.emplace_back(wanted[i].substr(1, wanted[i].size() - 2), found[i]);
-    return labels;
+    for (size_t i = 0; i < wanted.size(); ++i) {
+        if (wanted[i] == "#") return labels;
+        if (i == found.size()) return std::nullopt;
+        if (is_braced(wanted[i]))
+            labels.emplace_back(wanted[i].substr(1, wanted[i].size() - 2), found[i]);
+        else if (wanted[i] != "+" && wanted[i] != found[i])
+            return std::nullopt;
+    }
+    return wanted.size() == found.size() ? std::optional(labels) : std::nullopt;
 }
 
 Status check_publication(std::string_view pattern, const Schema* schema) {

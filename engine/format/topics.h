@@ -10,8 +10,8 @@ namespace decant {
 Status check_subscription(std::string_view pattern);
 // With a + for each part in braces.
 std::string subscription_of(std::string_view pattern);
-// Those parts of a topic that fits, and the whole as `topic`.
-Decoder::Labels labels_of(std::string_view pattern, std::string_view topic);
+// Those parts of a topic, and the whole as `topic`. Nothing if it does not fit.
+std::optional<Decoder::Labels> labels_of(std::string_view pattern, std::string_view topic);
 
 // With no schema, any name will do. {query} is the measurement, unless a column has that name.
 Status check_publication(std::string_view pattern, const Schema* schema);

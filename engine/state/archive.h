@@ -37,7 +37,7 @@ public:
         Archive archive;
         archive.counted_ = 0;
         archive(const_cast<T&>(value));
-        return *archive.counted_;
+        return archive.counted_.value_or(0);
     }
 
     // For a count that has been read: 0 if so many items cannot follow.

@@ -86,7 +86,8 @@ def sort_time(decant: Path, folder: Path, copies: int) -> float:
     later = 'NR == 1 { print "ts,room,sensor,temp" } { for (n = 0; n < copies; n++) ' \
             'printf "%.0f,%s,%s,%s\\n", $1 + (n + NR) % copies * 5000000, $2, $3, $4 }'
     with (folder / "input.csv").open("w") as text:
-        subprocess.run(["awk", "-F,", "-v", f"copies={copies}", later, folder / "shuffled.csv"], stdout=text, check=True)
+        subprocess.run(["awk", "-F,", "-v", f"copies={copies}", later, folder / "shuffled.csv"], stdout=text,
+                       check=True)
     start = time.monotonic()
     with (folder / "out.json").open("w") as output:
         run = subprocess.Popen([*CAPPED, decant, "run", Path(__file__).with_name("standard.esp"),

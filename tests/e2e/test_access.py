@@ -32,8 +32,8 @@ class Tokens(Test):
                       "SCRIPT 'SHOW QUERIES; CREATE QUERY q AS FROM s;';": "admin", "DROP QUERY q;": "admin"}
         for statement, allowed in statements.items():
             for role in SECRETS:
-                reply = self.enter(daemon, role).ask(statement)
-                self.assertEqual(reply.get("error", {}).get("code"), None if role in allowed else "forbidden", statement)
+                error = self.enter(daemon, role).ask(statement).get("error", {})
+                self.assertEqual(error.get("code"), None if role in allowed else "forbidden", statement)
 
     def test_without_a_good_token_nothing_gets_in(self):
         daemon = self.start([source(), source(open=True)])
@@ -104,8 +104,8 @@ class Tls(Test):
         self.assertEqual([row["v"] for row in rows], [1, 7])
 
     def test_a_client_trusts_no_other_certificate_or_name(self):
-        for options, cause in (([], "self-signed"), (["--ca", certificate(self.folder, "other")["cert"]], "self-signed"),
-                               (["--ca", "none.pem"], "No such file")):
+        other = certificate(self.folder, "other")["cert"]
+        for options, cause in (([], "self-signed"), (["--ca", other], "self-signed"), (["--ca", "none"], "No such")):
             self.assertIn(cause, self.decant("submit", "-e", "SHOW STREAMS;", *self.options, *options, status=1).stderr)
         by_name = [self.options[0].replace("127.0.0.1", "localhost"), "--ca", self.files["cert"]]
         self.assertIn("mismatch", self.decant("submit", "-e", "SHOW STREAMS;", *by_name, status=1).stderr)

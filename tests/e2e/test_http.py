@@ -5,6 +5,8 @@ import json
 import select
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPException
 
 from harness import Test, certificate, eventually
 from servers import Prometheus, influx, program, request
@@ -63,10 +65,27 @@ class Writes(Http):
         done = influx(self.port, *login, "-import", "-path", dump)
         self.assertIn("Failed 0 inserts", done.stdout + done.stderr)
         self.assertIn("a good token", influx(self.port, "-execute", "INSERT s v=1 1").stdout)
-        subprocess.run([program("curl"), "-fsS", "--noproxy", "*", "-X", "POST", "-T", "-", "-H", "Expect: 100-continue",
+        subprocess.run([program("curl"), "-fsS", "--noproxy", "*", "-X", "POST", "-T-", "-H", "Expect: 100-continue",
                         f"http://127.0.0.1:{self.port}/write?precision=s&u=x&p=the-write-secret"],
                        input=b"s,id=a v=1 7000\n", check=True)
         self.assertEqual(self.daemon.show("STREAMS")["accepted"], 7000)
+
+    def test_a_stop_answers_every_write_that_it_has_taken(self):
+        def write(_):
+            for count in range(10**6):
+                try:
+                    self.assertEqual(self.post("/write", "s v=1 1")[0], 204)
+                except (OSError, HTTPException):
+                    return count
+
+        self.start(state="state")
+        with ThreadPoolExecutor(4) as pool:
+            counts = pool.map(write, range(4))
+            eventually(lambda: self.daemon.show("STREAMS")["received"] > 50)
+            self.daemon.stop()
+            answered = sum(counts)
+        self.start(state="state")
+        self.assertEqual(self.daemon.show("STREAMS")["received"], answered)
 
     def test_the_answer_waits_for_the_log_and_requests_may_follow_each_other(self):
         slow = self.folder / "slow"
@@ -113,6 +132,7 @@ class Statements(Http):
         for expected, headers in ((403, {"Origin": "http://other.example"}), (403, {"Origin": "null"}),
                                   (403, {"Origin": "http://127.0.0.1:1"}), (403, {"Origin": f"http://{own}.example"}),
                                   (403, {"Host": "other.example", "Origin": "http://other.example"}),
+                                  (403, {"Host": "gateway:7480", "Origin": "http://gateway"}),
                                   (403, {"Host": "127.0.0.1.example:80"}), (200, {"Origin": f"http://{own}"}),
                                   (200, {"Host": "Gateway:80", "Origin": "http://gateway:80"})):
             self.assertEqual(self.post("/statements", "SHOW STREAMS;", **headers)[0], expected, headers)

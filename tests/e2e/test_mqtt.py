@@ -2,9 +2,10 @@
 import json
 import signal
 import subprocess
+import time
 
 from harness import Test, certificate, eventually, json_rows
-from servers import Mosquitto, program
+from servers import Mosquitto, free_port, program
 
 STREAM = "CREATE STREAM s (ts TIME, room KEY, id KEY, v REAL) REPLAY;"
 
@@ -50,8 +51,8 @@ class Mqtt(Test):
         broker.publish("site/a/1", reading(1), retain=True)
         daemon = self.start(broker, state="state")
         rejects = daemon.tail("sys.rejects")
-        broker.publish("site/a/2", "offline", reading(2))
-        self.assertIn("site/a/2", rejects.read()["detail"])
+        broker.publish("site/a/1", "offline", reading(2))
+        self.assertIn("site/a/1", rejects.read()["detail"])
         eventually(lambda: daemon.show("STREAMS")["accepted"] == 2)
         broker.stop()
         eventually(lambda: daemon.show("SOURCES")["fault"])
@@ -100,6 +101,40 @@ class Mqtt(Test):
         slow.unlink()
         eventually(lambda: (broker.folder / "log").read_text().count("PUBACK from gateway") == 2)
 
+    def test_a_backlog_that_waits_at_the_broker_is_not_late(self):
+        script = ("CREATE STREAM s (ts TIME, id KEY, v REAL) LATENESS 0;"
+                  "CREATE QUERY q AS FROM s SMOOTH count(*) AS n OVER 100ms;")
+        broker = Mosquitto(self).start()
+        daemon, start = self.start(broker, script, state="state"), time.time()
+        broker.publish("site/a/1", reading(round(start, 3)))
+        eventually(lambda: daemon.show("STREAMS")["received"])
+        daemon.stop()
+        broker.publish("site/a/1", *(reading(round(time.time() + 0.5 + n / 1000, 3)) for n in range(50)))
+        broker.stop()
+        daemon = self.start(broker, script, state="state")
+        time.sleep(2)
+        broker.start()
+        eventually(lambda: daemon.show("STREAMS")["received"] == 51)
+        self.assertEqual(daemon.show("STREAMS")["reasons"], {})
+
+    def test_a_kept_session_loses_its_old_subscription(self):
+        broker = Mosquitto(self).start()
+        daemon = self.start(broker, source={"client_id": "gateway"})
+        daemon.reload(sources=[{**daemon.config["sources"][0], "topic": "new/{id}/{room}"}])
+        eventually(lambda: daemon.show("SOURCES")["connections"])
+        tail = daemon.tail("s")
+        broker.publish("site/lab/7", reading(1))
+        broker.publish("new/8/hall", reading(2))
+        self.assertEqual((tail.read()["room"], daemon.show("SOURCES")["messages"]), ("hall", 1))
+
+    def test_a_row_that_the_broker_refuses_costs_only_itself(self):
+        broker = Mosquitto(self, "allow_anonymous true", "max_packet_size 500").start()
+        daemon = self.serve(STREAM + "CREATE QUERY q AS FROM s INTO out;",
+                            sinks={"out": {"to": broker.url, "topic": "out"}})
+        daemon.feed("".join(f"s,id={'x' * size} v=1 1\n" for size in (1, 1, 600, 1, 1)))
+        eventually(lambda: daemon.show("SINKS")["queued"] == 0)
+        self.assertEqual((daemon.show("SINKS")["written"], daemon.show("SINKS")["lost"]), (4, 1))
+
     def test_a_sink_waits_for_its_broker(self):
         broker = Mosquitto(self).start()
         take = broker.subscribe("out")
@@ -125,6 +160,8 @@ class Mqtt(Test):
             self.assertIn(cause, daemon.show("SOURCES")["fault"])
             daemon.stop()
             self.assertNotIn("-word", daemon.log.read_text())
+        daemon = self.start(broker, source={"connect": f"mqtts://127.0.0.1:{free_port()}"})
+        self.assertRegex(daemon.show("SOURCES")["fault"], "no connection|refused")
         take = broker.subscribe("out")
         self.start(broker, STREAM + "CREATE QUERY q AS FROM s INTO out;", good,
                    sinks={"out": {"to": broker.url, "topic": "out", **good}})

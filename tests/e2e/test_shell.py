@@ -75,12 +75,14 @@ class Help(Test):
             self.assertIn(example, page.stdout)
 
     def test_completions(self):
-        scripts = {shell: self.write(shell, self.decant("completion", shell).stdout) for shell in ("bash", "zsh", "fish")}
+        scripts = {shell: self.write(shell, self.decant("completion", shell).stdout)
+                   for shell in ("bash", "zsh", "fish")}
         for words, expected in (("t", "tail tune test"), ("run --as", "--as-arrived"), ("tail --format c", "csv")):
             script = (f". {scripts['bash']}; COMP_WORDS=(decant {words}); COMP_CWORD={len(words.split())}; _decant;"
                       "echo ${COMPREPLY[*]}")
             self.assertEqual(subprocess.check_output(["bash", "-c", script], text=True).strip(), expected)
         subprocess.run([program("zsh"), "-n", scripts["zsh"]], check=True)
         offered = subprocess.check_output([program("fish"), "--no-config", "-c",
-                                           f"source {scripts['fish']}; complete -C 'decant tail --format c'"], text=True)
+                                           f"source {scripts['fish']}; complete -C 'decant tail --format c'"],
+                                          text=True)
         self.assertEqual(offered.split()[0], "csv")

@@ -105,6 +105,7 @@ class Sinks(Test):
     def test_a_key_in_the_wrong_place_is_named(self):
         for sink, cause in (({"to": "file:a", "topic": "a"}, "topic is for MQTT"), ({"to": "mqtt://a"}, "needs topic"),
                             ({"to": "mqtt://a", "topic": "a/#"}, "with + or #"), ({"to": "tcp://a"}, "and a port"),
-                            ({"to": "http://ann:hidden@a/"}, "give username"), ({"to": "ftp://a"}, "no address")):
+                            ({"to": "http://ann:hidden@a/"}, "give username"), ({"to": "ftp://a"}, "no address"),
+                            ({"to": "http://a/write?p=hidden&precision=s"}, "nanoseconds")):
             said = self.decant("check", self.write("a.yaml", json.dumps({"sinks": {"out": sink}})), status=1).stderr
             self.assertEqual((cause in said, "hidden" in said), (True, False), said)

@@ -22,7 +22,8 @@ def seeds() -> dict[str, list[bytes]]:
     tests = "".join(path.read_text() for path in sorted((ROOT / "tests/scripts").glob("*.test")))
     pages = "".join(path.read_text() for path in sorted((ROOT / "docs").glob("*.md")))
     texts = {
-        "language": re.findall(r"CREATE (?:QUERY|MODEL) \w+ (?:AS\s+FROM|ON) s\b[^;]*;|CREATE STREAM [^s][^;]*;", tests),
+        "language": re.findall(r"CREATE (?:QUERY|MODEL) \w+ (?:AS\s+FROM|ON) s\b[^;]*;|CREATE STREAM [^s][^;]*;",
+                               tests),
         "table": ["id,room,x\na,lab,1.5\nb,\"the hall\",\n"],
         "model": [(ROOT / "tests/scripts/model-v1.json").read_text()],
         "config": re.findall(r"(?ms)^```yaml\n(.*?)^```", pages),
@@ -50,7 +51,7 @@ def survives(build: Path, target: str, inputs: list[bytes], seconds: str) -> boo
         for number, content in enumerate(inputs):
             (Path(corpus) / str(number)).write_bytes(content)
         done = subprocess.run([build / "fuzz", corpus, *length, "-timeout=120", f"-artifact_prefix={build}/{target}-"],
-                              env={**os.environ, "FUZZ_TARGET": target}, capture_output=True, text=True, errors="replace")
+                              env={**os.environ, "FUZZ_TARGET": target}, capture_output=True, errors="replace")
     print(target, done.stderr.splitlines()[-1] if done.returncode == 0 else done.stderr[-6000:], flush=True)
     return done.returncode == 0
 
