@@ -18,17 +18,27 @@ std::string MqttIntake::replace_filter() {
     return before;
 }
 
-// It notes the last payload of each topic, and the ids of the last messages.
+// Ids have 16 bits, and come round again. A checksum is noted for each of the last half of them, in blocks.
+bool MqttIntake::is_sent_again(int id, std::string_view checksum, Notes& changes) {
+    constexpr size_t block_ids = 32;
+    constexpr size_t blocks = 65'536 / block_ids;
+    const size_t number = static_cast<size_t>(id) / block_ids;
+    const size_t place = static_cast<size_t>(id) % block_ids * checksum.size();
+    const std::string subject = fmt::format("id {} {}", name_, number);
+    std::string block = noted(subject, changes);
+    block.resize(block_ids * checksum.size());
+    may_repeat_ =
+        may_repeat_ && block.compare(place, checksum.size(), checksum) == 0 && repeated_ids_.insert(id).second;
+    if (may_repeat_) return true;
+    repeated_ids_.clear();
+    changes[subject] = block.replace(place, checksum.size(), checksum);
+    changes[fmt::format("id {} {}", name_, (number + (blocks / 2)) % blocks)].clear();
+    return false;
+}
+
 bool MqttIntake::is_repeat(const MqttMessage& message, Notes& changes) {
-    constexpr int kept_ids = 1'024;
-    const std::string content = fmt::format("{:08x}{:08x}", crc_of(message.topic), crc_of(message.payload));
-    if (message.id > 0) {
-        const std::string slot = fmt::format("id {} {}", name_, message.id % kept_ids);
-        const std::string identity = content + std::to_string(message.id);
-        may_repeat_ = may_repeat_ && noted(slot, changes) == identity;
-        if (may_repeat_) return true;
-        changes[slot] = identity;
-    }
+    const std::string content = fmt::format("{:08x}", crc_of(message.topic + '\0' + message.payload));
+    if (message.id > 0 && is_sent_again(message.id, content, changes)) return true;
     const std::string topic = "topic " + name_ + ' ' + message.topic.substr(0, limits::key_bytes);
     if (message.is_retained && (has_had_retained_ || noted(topic, changes) == content)) return true;
     changes[topic] = content;

@@ -28,6 +28,7 @@ public:
     // same subscription, it has also had every retained message.
     void start_session(bool goes_on, bool has_had_retained) {
         may_repeat_ = goes_on;
+        repeated_ids_.clear();
         has_had_retained_ = has_had_retained;
     }
     void take(const std::vector<MqttMessage>& messages);
@@ -35,6 +36,7 @@ public:
 
 private:
     [[nodiscard]] std::string noted(const std::string& subject, const Notes& changes) const;
+    bool is_sent_again(int id, std::string_view checksum, Notes& changes);
     bool is_repeat(const MqttMessage& message, Notes& changes);
 
     std::string topic_;
@@ -43,6 +45,7 @@ private:
     Runtime& runtime_;
     std::unique_ptr<Decoder> decoder_;
     bool may_repeat_ = false;
+    std::set<int> repeated_ids_;
     bool has_had_retained_ = false;
     Counts counts_;
 };

@@ -42,12 +42,12 @@ def csv_rows(text):
     return list(csv.DictReader(io.StringIO(text)))
 
 
-def eventually(condition):
+def eventually(condition, pause_s=0.02):
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise AssertionError("it never happened")
-        time.sleep(0.02)
+        time.sleep(pause_s)
     return result
 
 

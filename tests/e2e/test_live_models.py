@@ -36,7 +36,7 @@ class InADaemon(Test):
         daemon = self.serve(STREAM + MODEL)
         self.assertEqual(daemon.control.ask("SAVE MODEL m TO 'm.json';")["error"]["code"], "no_fit")
         self.decant("send", "s", self.write("s.csv", readings(200)), daemon.server)
-        for path, code in (("../m.json", "outside_data"), ("start.esp", "cannot_write"), ("no/m.json", "cannot_write")):
+        for path, code in (("../m.json", "outside_data"), ("s.csv", "cannot_write"), ("no/m.json", "cannot_write")):
             self.assertEqual(daemon.control.ask(f"SAVE MODEL m TO '{path}';")["error"]["code"], code)
         for statement in ("SAVE MODEL m TO 'm.json';", "SAVE MODEL m TO 'm.json';", "CREATE MODEL n FROM 'm.json';"):
             daemon.ask(statement)

@@ -80,13 +80,13 @@ class Mqtt(Test):
         broker.publish("site/a/1", *map(reading, range(count)))
         for goal in range(100, count, 200):
             daemon = self.start(broker, script, **settings)
-            while daemon.show("STREAMS")["received"] < goal:
-                pass
+            eventually(lambda: daemon.show("STREAMS")["received"] >= goal, pause_s=0)
             daemon.crash()
         daemon = self.start(broker, script, **settings)
         eventually(lambda: daemon.show("STREAMS")["received"] >= count)
         daemon.stop()
-        self.assertEqual([row["v"] for row in json_rows((self.folder / "out.json").read_text())], list(range(count)))
+        values = [-1, *(row["v"] for row in json_rows((self.folder / "out.json").read_text())), count]
+        self.assertEqual([pair for pair in zip(values, values[1:]) if pair[1] != pair[0] + 1], [])
 
     def test_nothing_is_acknowledged_before_it_is_logged(self):
         broker = Mosquitto(self, "allow_anonymous true", "log_type all").start()
