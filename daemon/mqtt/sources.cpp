@@ -139,7 +139,7 @@ private:
             if (const auto session = messages.empty() ? std::nullopt : std::exchange(new_session_, std::nullopt))
                 intake_.start_session(session->first, session->second);
         });
-        intake_.take(messages);
+        context_.runtime.together([&] { intake_.take(messages); });
         return std::ranges::any_of(messages, &MqttMessage::id);
     }
 

@@ -16,6 +16,8 @@ public:
     virtual void readings(std::string_view stream, const Batch& batch, Time wall) = 0;
     virtual void bad_line(std::string_view stream, const Problem& problem, std::string_view raw, Time wall) = 0;
     virtual void notes(const Notes& changes, Time wall) = 0;
+    // After a crash all the events that it causes are there, or none.
+    virtual void together(const std::function<void()>& action, Time wall) = 0;
     virtual void tick(Time wall, bool input_waiting) = 0;
     virtual void creation(const Definition& definition, Time wall) = 0;
     virtual void drop(std::string_view name, Time wall) = 0;

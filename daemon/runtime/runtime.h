@@ -86,8 +86,12 @@ public:
     [[nodiscard]] Time arrival() const override { return options_.wall(); }
     // The batch has the columns of the stream, which must exist.
     void push(std::string_view stream, const Batch& batch);
-    // Call after the readings that they are about. Beyond the limit, those that sort last are forgotten.
+    // Beyond the limit, those that sort last are forgotten.
     void note(const Notes& changes);
+    // So that no crash comes between readings and the notes about them.
+    void together(const std::function<void()>& action) {
+        return recorder_ != nullptr ? recorder_->together(action, options_.wall()) : action();
+    }
     [[nodiscard]] const Notes& notes() const { return notes_; }
     // Call after feeding a decoder: the lines it rejected then show in sys.rejects. Swaps show in sys.tuning.
     void publish_events();

@@ -6,10 +6,15 @@ namespace decant {
 namespace {
 
 // Stored: add to the end only.
-enum Event : uint8_t { rows_came, line_was_bad, created, dropped, flushed, swapped, noted };
+enum Event : uint8_t { rows_came, line_was_bad, created, dropped, flushed, swapped, noted, gathered };
 
 constexpr std::string_view record_mark = "DREC";
 using RecordSize = uint32_t;
+
+// Or the parts of a record that is torn would be found, and pass for records.
+std::string inner_seal(const std::string& seal) {
+    return seal + " inner";
+}
 
 bool is_possible(Time time) {
     return time >= earliest_time && time < latest_time;
@@ -60,7 +65,7 @@ Status replay_swap(Archive& archive, const std::string& name, Runtime& runtime) 
     return Ok{};
 }
 
-Status replay_record(Archive& archive, Runtime& runtime, Time& wall) {
+Status replay_record(Archive& archive, const std::string& seal, Runtime& runtime, Time& wall) {
     std::vector<std::tuple<Time, bool>> ticks;
     uint8_t kind = 0;
     std::string name;
@@ -77,6 +82,11 @@ Status replay_record(Archive& archive, Runtime& runtime, Time& wall) {
     if (kind == rows_came) return replay_readings(archive, name, runtime);
     if (kind == line_was_bad) return replay_bad_line(archive, name, runtime);
     if (kind == swapped) return replay_swap(archive, name, runtime);
+    if (kind == gathered) {
+        std::string inner;
+        archive(inner);
+        return replay_log(inner, inner_seal(seal), runtime, wall).damaged == 0 ? archive.finish() : misfit;
+    }
     if (kind == noted) {
         Notes changes;
         archive(changes);
@@ -105,11 +115,12 @@ template <class... Parts>
 void LogWriter::add(uint8_t kind, std::string_view name, Time wall, Parts&... parts) {
     constexpr size_t full_bytes = 1'048'576;
     std::string subject(name);
-    const std::string body = snapshot_of(seal_, ticks_, kind, subject, wall, parts...);
+    const std::string body =
+        snapshot_of(is_gathering_ ? inner_seal(seal_) : seal_, ticks_, kind, subject, wall, parts...);
     ticks_.clear();
     const auto size = std::bit_cast<std::array<char, sizeof(RecordSize)>>(static_cast<RecordSize>(body.size()));
     records_.append(record_mark).append(size.data(), size.size()).append(body);
-    if (records_.size() >= full_bytes) on_full_();
+    if (records_.size() >= full_bytes && !is_gathering_) on_full_();
 }
 
 void LogWriter::readings(std::string_view stream, const Batch& batch, Time wall) {
@@ -137,6 +148,16 @@ void LogWriter::bad_line(std::string_view stream, const Problem& problem, std::s
 void LogWriter::notes(const Notes& changes, Time wall) {
     Notes copy = changes;
     add(noted, "", wall, copy);
+}
+
+void LogWriter::together(const std::function<void()>& action, Time wall) {
+    const size_t start = records_.size();
+    is_gathering_ = true;
+    action();
+    is_gathering_ = false;
+    std::string inner = records_.substr(start);
+    records_.resize(start);
+    if (!inner.empty()) add(gathered, "", wall, inner);
 }
 
 void LogWriter::tick(Time wall, bool input_waiting) {
@@ -176,7 +197,7 @@ LogTally replay_log(std::string_view log, const std::string& seal, Runtime& runt
             continue;
         }
         replayed.damaged += std::exchange(is_astray, false) ? 1U : 0U;
-        ++(replay_record(*archive, runtime, wall) ? replayed.records : replayed.damaged);
+        ++(replay_record(*archive, seal, runtime, wall) ? replayed.records : replayed.damaged);
         log.remove_prefix(std::min(head_bytes + size, log.size()));
     }
     return replayed;

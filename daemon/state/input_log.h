@@ -13,6 +13,7 @@ public:
     void readings(std::string_view stream, const Batch& batch, Time wall) override;
     void bad_line(std::string_view stream, const Problem& problem, std::string_view raw, Time wall) override;
     void notes(const Notes& changes, Time wall) override;
+    void together(const std::function<void()>& action, Time wall) override;
     void tick(Time wall, bool input_waiting) override;
     void creation(const Definition& definition, Time wall) override;
     void drop(std::string_view name, Time wall) override;
@@ -30,6 +31,7 @@ private:
     std::string seal_;
     std::function<void()> on_full_;
     std::string records_;
+    bool is_gathering_ = false;
     // The last of each kind. They wait for another event, so that an idle daemon writes nothing.
     std::vector<std::tuple<Time, bool>> ticks_;
     Batch rows_;
