@@ -7,6 +7,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string hint_for_yaml(std::string_view yaml) {
+    if (yaml.find("\n\t") != std::string_view::npos) return "indent with spaces, not tabs";
+    if (yaml.find("\xC2\xA0") != std::string_view::npos) return "it has a no-break space; use a plain one";
+    return yaml.starts_with("```") ? "remove the lines with backticks" : "";
+}
+
 class Reader {
 public:
     Reader(const fs::path& folder, const Variables& variables) : values_(folder, variables) { config_.data = folder; }
@@ -178,7 +184,8 @@ bool may_hold_secrets(std::string_view yaml) {
                                [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 
-Result<Config> parse_config(const std::string& yaml, const fs::path& folder, const Variables& variables) {
+Result<Config> parse_config(std::string yaml, const fs::path& folder, const Variables& variables) {
+    if (yaml.find('\n') == std::string::npos) std::ranges::replace(yaml, '\r', '\n');
     try {
         DECANT_TRY(check_one_document(yaml));
         return Reader(folder, variables).read(YAML::Load(yaml));
@@ -186,7 +193,8 @@ Result<Config> parse_config(const std::string& yaml, const fs::path& folder, con
         // Some of its messages quote the text.
         return bad_config(exception.mark,
                           "this is not valid YAML: " +
-                              exception.msg.substr(0, may_hold_secrets(yaml) ? exception.msg.find(':') : SIZE_MAX));
+                              exception.msg.substr(0, may_hold_secrets(yaml) ? exception.msg.find(':') : SIZE_MAX),
+                          hint_for_yaml(yaml));
     }
 }
 

@@ -144,6 +144,6 @@ bool may_hold_secrets(std::string_view yaml);
 
 using Variables = std::function<std::optional<std::string>(const std::string& name)>;
 // Paths in `yaml` are relative to `folder`. The span of an error is in `yaml`.
-Result<Config> parse_config(const std::string& yaml, const std::filesystem::path& folder, const Variables& variables);
+Result<Config> parse_config(std::string yaml, const std::filesystem::path& folder, const Variables& variables);
 
 }  // namespace decant

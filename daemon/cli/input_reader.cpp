@@ -24,6 +24,7 @@ Status InputReader::read(const std::string& path) {
 
     last_time_ = dawn;
     first_problem_.clear();
+    fits_day_numbers_ = inlet_.spec()->time_spelling.unit == 0 && !inlet_.time_slots().empty();
     const std::unique_ptr<Decoder> decoder = Decoder::make(options_for(path, start), *this);
     decoder->feed(start);
     size_t read_bytes = start.size();
@@ -36,6 +37,7 @@ Status InputReader::read(const std::string& path) {
         ended = bytes.empty();
     }
     decoder->finish(Decoder::Ending::whole);
+    may_count_days_ = may_count_days_ || (fits_day_numbers_ && last_time_ != dawn);
     if (last_time_ == dawn && verdict_)
         verdict_ = Error{"no_rows", "no row of " + path + " could be read", first_problem_};
     return destination_.status();
@@ -60,6 +62,9 @@ Inlet* InputReader::inlet(std::string_view stream) {
 }
 
 void InputReader::take(const Inlet& /*inlet*/, const Batch& rows) {
+    // A spreadsheet's dates from 1982 to 2091, if they are taken for seconds.
+    const auto fits = [](Time time) { return time > 30'000 * second && time < 70'000 * second; };
+    fits_day_numbers_ = fits_day_numbers_ && std::ranges::all_of(rows.times, fits);
     last_time_ = rows.times.back();
     destination_.push(rows);
 }
@@ -79,6 +84,10 @@ std::string InputReader::notes() const {
         notes += "  not declared, so ignored: " + join(std::vector(ignored.begin(), ignored.end())) + "\n";
     if (other_measurements_ > 0)
         notes += fmt::format("  {} lines of other measurements were passed over\n", other_measurements_);
+    if (may_count_days_)
+        notes +=
+            "  warning: times were read as seconds into 1970, but look like a spreadsheet's day numbers; "
+            "save them as dates, or declare UNIT s\n";
     return notes;
 }
 

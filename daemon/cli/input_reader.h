@@ -42,7 +42,9 @@ private:
     Inlet inlet_;
     Status verdict_ = Ok{};
     uint64_t other_measurements_ = 0;
+    bool may_count_days_ = false;
     // Of the present file.
+    bool fits_day_numbers_ = false;
     Time last_time_ = dawn;
     std::string first_problem_;
 };

@@ -47,6 +47,18 @@ class Spellings(Test):
             for number in ("1,234.5", "1.234,5", "1 234,5", "1'234.5", "1\u00a0234.5"):
                 self.assertEqual(self.read(f"ts;id;v\n{time};é;{number}\n"), RECORDS[:1], (time, number))
 
+    def test_day_numbers_of_a_spreadsheet_get_a_warning(self):
+        for time, warns in (("45352.5", True), ("1700000000", False), ("10", False)):
+            done = self.decant("run", self.write("s.esp", SCRIPT), "--input=s=-", stdin=f"ts,id,v\n{time},a,1\n")
+            self.assertEqual("day numbers" in done.stderr, warns)
+
+    def test_a_config_as_editors_save_it(self):
+        config = "control: :7400\nsources:\n  - listen: :7401\n"
+        for content in (config.replace("\n", "\r"), config.replace("\n", "\r\n").encode("utf-16")):
+            self.decant("check", self.write("a.yaml", content))
+        tabbed = self.write("a.yaml", config.replace("  ", "\t"))
+        self.assertIn("not tabs", self.decant("check", tabbed, status=1).stderr)
+
     def test_json_in_other_shapes(self):
         for text in (json.dumps(RECORDS), json.dumps(RECORDS, indent=2), json.dumps(RECORDS, indent=0),
                      "".join(json.dumps(record, indent=2) + "\n" for record in RECORDS),
