@@ -9,12 +9,22 @@ Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const bar = (value, error = 0) => [value - error, value, value + error];
 
+// The moments just after which the points stop for far longer than is usual.
+function silences(points) {
+  const steps = points.slice(1).map((point, index) => point.time - points[index].time);
+  const sorted = steps.filter((step) => step > 0).sort((a, b) => a - b);
+  const usual = sorted[Math.floor(sorted.length / 2)];
+  return points.filter((point, index) => steps[index] > 10 * usual).map((point) => point.time + 1);
+}
+
 // In dygraphs a null is passed over, and a NaN breaks the line.
 function toTable({ cleaned, raw }) {
   const rows = [
     ...raw.map(({ time, value }) => [time, bar(value), null, null]),
     ...cleaned.map(({ time, value, error, repaired }) =>
       [time, null, bar(value ?? NaN, error ?? 0), repaired && value != null ? bar(value) : null]),
+    ...silences(raw).map((time) => [time, bar(NaN), null, null]),
+    ...silences(cleaned).map((time) => [time, null, bar(NaN), null]),
   ];
   return rows.sort((a, b) => a[0] - b[0]).map(([time, ...series]) => [new Date(time), ...series]);
 }
