@@ -70,7 +70,7 @@ public:
 
     HttpMessage take() override {
         auto& parsed = parser_.get();
-        HttpMessage message{.keeps_alive = parser_.keep_alive()};
+        HttpMessage message{.keeps_alive = has_header() && parser_.keep_alive()};
         for (const auto& field : parsed) message.headers[std::string(field.name_string())] = std::string(field.value());
         if (is_done()) message.body = std::move(parsed.body());
         if constexpr (is_request) {

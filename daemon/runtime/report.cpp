@@ -36,7 +36,7 @@ Json show_streams(const Runtime& runtime, const ConnectorReport& connectors) {
         add_rejects(row, stream->ledger);
         row["synced"] = state["synced"].value(name, Json());
         row["held"] = gate.held();
-        row["sensors"] = gate.sensors();
+        row["sensors"] = stream->health.known().size();
         row["clock"] = time_or_null(gate.clock());
         row["ignored"] = stream->inlet.ignored();
         reply["rows"].push_back(row);
