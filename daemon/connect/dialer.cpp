@@ -1,3 +1,4 @@
+// On plain sockets, since the blocking calls of Asio cannot time out.
 #include "daemon/connect/dialer.h"
 
 #include <linux/sockios.h>

@@ -29,7 +29,7 @@ void RecentRows::drop_oldest() {
     spare_ = std::move(pieces_.front());
     pieces_.pop_front();
     bytes_ -= spare_.bytes;
-    for (const Time time : spare_.rows.times) dropped_until_ = std::max(dropped_until_, time);
+    if (!spare_.rows.empty()) dropped_until_ = std::max(dropped_until_, std::ranges::max(spare_.rows.times));
 }
 
 void RecentRows::take_own_keys() {

@@ -1,5 +1,7 @@
 #include "daemon/runtime/sensor_report.h"
 
+#include "daemon/runtime/quality_report.h"
+
 namespace decant {
 namespace {
 
@@ -23,10 +25,6 @@ std::string_view state_of(const Runtime& runtime, const RunningStream& stream, S
     for (size_t number = 0; number < stream.health.fields().size(); ++number)
         if (const std::string_view state = state_of_column(runtime, stream, id, number); state != "ok") return state;
     return "ok";
-}
-
-Json number_or_null(double number) {
-    return std::isfinite(number) ? Json(number) : Json();
 }
 
 Json row_of(const Runtime& runtime, const Listed& listed) {

@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DECANT = os.environ.get("DECANT", str(ROOT / "build" / "decant"))
 DATA = Path(os.environ.get("DECANT_DATA", ROOT.parent / "shared" / "data"))
 SCIPY_PATH = ROOT / "build/scipy/usr/lib/python3/dist-packages"
-PATIENCE_S = int(os.environ.get("DECANT_PATIENCE", 120))
+PATIENCE_S = 120
 IS_SANITIZED = bool(os.environ.get("DECANT_SANITIZED"))
 LOG_NUMBERS = itertools.count()
 
