@@ -1,5 +1,6 @@
 // The time of a replay, the fronts, and batch against continuous.
 #include <cmath>
+#include <deque>
 #include <fmt/format.h>
 
 #include "optimizer/front.h"
@@ -9,20 +10,26 @@ namespace decant::bench {
 namespace {
 
 // With every rate at 1 and every group at 1, so that each stage has all the rows.
-double replay_ms(const Plant& plant) {
-    const Recorded recorded(plant);
-    const Partition partition = recorded.partitions(plant.seconds).front();
+double replay_ms(const Recorded& recorded, size_t seconds) {
+    const Partition partition = recorded.partitions(seconds).front();
     const Setting setting = recorded.genome.describe(recorded.brief.graph->plan().starting_parameters().values);
-    std::vector<double> times;
-    for (int turn = 0; turn < 15; ++turn) {
-        const double began = thread_cpu_s();
-        const Replayed outcome =
-            replay(*recorded.brief.graph, recorded.brief.goal, recorded.brief.head_shares, partition, setting);
-        check(outcome.rows > 0, "the replay gives rows");
-        times.push_back(1'000 * (thread_cpu_s() - began));
-    }
-    // Other work on the machine can only add to it.
-    return std::ranges::min(times);
+    const double began = thread_cpu_s();
+    const Replayed outcome =
+        replay(*recorded.brief.graph, recorded.brief.goal, recorded.brief.head_shares, partition, setting);
+    check(outcome.rows > 0, "the replay gives rows");
+    return 1'000 * (thread_cpu_s() - began);
+}
+
+// Other work on the machine can only add to a time, and comes in spells. So the plants take turns, and the least
+// counts.
+std::vector<double> replay_times_ms(const std::vector<Plant>& plants) {
+    constexpr int turns = 40;
+    const std::deque<Recorded> recordings(plants.begin(), plants.end());
+    std::vector<double> times(plants.size(), unknown);
+    for (int turn = 0; turn < turns; ++turn)
+        for (size_t i = 0; i < plants.size(); ++i)
+            times[i] = std::min(times[i], replay_ms(recordings[i], plants[i].seconds));
+    return times;
 }
 
 double r_squared(const std::vector<size_t>& sizes, const std::vector<double>& times) {
@@ -44,14 +51,11 @@ double r_squared(const std::vector<size_t>& sizes, const std::vector<double>& ti
 }
 
 void time_along(const char* name, size_t Plant::* part, const std::vector<size_t>& sizes) {
-    std::vector<double> times;
-    std::vector<std::string> cells;
-    for (const size_t size : sizes) {
-        Plant plant{.averages = 1};
-        plant.*part = size;
-        times.push_back(replay_ms(plant));
-        cells.push_back(fmt::format("{}: {:.1f}", size, times.back()));
-    }
+    std::vector<Plant> plants(sizes.size(), {.averages = 1});
+    for (size_t i = 0; i < sizes.size(); ++i) plants[i].*part = sizes[i];
+    const std::vector<double> times = replay_times_ms(plants);
+    std::vector<std::string> cells(sizes.size());
+    for (size_t i = 0; i < sizes.size(); ++i) cells[i] = fmt::format("{}: {:.1f}", sizes[i], times[i]);
     fmt::print("| {} | {} | {:.3f} |\n", name, fmt::join(cells, "; "), r_squared(sizes, times));
 }
 
@@ -99,7 +103,6 @@ void compare_fronts(const Options& options) {
     in_parallel(options, tuning_method_names.size(), [&](size_t method) {
         Judge judge = judge_as_in_paper(recorded, static_cast<TuningOptions::Method>(method));
         judge.references = {0.25, 10'000};
-        judge.goal.options.parents = judge.goal.options.children;
         std::vector<Trial> front;
         search_over(recorded, judge, {&partition}, replays, &front);
         std::string text;
