@@ -24,6 +24,7 @@ void MirrorKeys::forget() {
     table_ = std::make_shared<KeyTable>();
     is_shared_ = false;
     is_heard_.clear();
+    groups_.clear();
     std::ranges::fill(ids_, undecided);
 }
 
@@ -34,7 +35,7 @@ size_t MirrorKeys::heard() const {
 size_t MirrorKeys::count_groups(size_t most) const {
     std::set<uint32_t> found;
     for (SensorId id = 0; id < is_heard_.size() && found.size() < most; ++id)
-        if (is_heard_[id] != 0) found.insert(group_of(*table_, id));
+        if (is_heard_[id] != 0) found.insert(groups_[id]);
     return found.size();
 }
 
@@ -55,6 +56,8 @@ SensorId MirrorKeys::choose(SensorId sensor) {
     ++added_;
     const SensorId id = table_->intern(source_->key(sensor));
     is_heard_.resize(table_->id_bound());
+    groups_.resize(table_->id_bound());
+    groups_[id] = group_of(*table_, id);
     return id;
 }
 

@@ -53,6 +53,7 @@ private:
     uint64_t one_in_ = 1;
     std::vector<SensorId> ids_;  // By the source's id.
     std::shared_ptr<KeyTable> table_ = std::make_shared<KeyTable>();
+    std::vector<uint32_t> groups_;  // By the id in that.
     bool is_shared_ = false;
     std::vector<uint16_t> is_heard_;  // A byte might alias anything, which slows the loop that sets it.
     size_t heard_before_ = 0;         // In an earlier table of this piece.

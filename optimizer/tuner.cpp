@@ -94,6 +94,14 @@ double Tuner::longest_reach_s(const Genome& genome) const {
     return genome.describe(values).reach_s;
 }
 
+// Four partitions for the longest setting, so that an ALTER need not wait. But fresh memory costs ingest more than the
+// copying does, so in a hurry it is four for twice the present one. A front needs all settings at once.
+Duration Tuner::history_wanted(Duration needed, Duration longest) const {
+    if (recording_only_) return longest_duration;
+    const bool is_sparing = hurried_ && mirror_->one_in() > 1 && !goal_.objectives.pareto;
+    return 4 * (is_sparing ? std::min(2 * needed, longest) : longest);
+}
+
 void Tuner::step(size_t most_bytes) {
     if (!mirror_ || !mirror_->take_beat() || mirror_->length() == 0) return;
     const Genome genes = genome();
@@ -103,7 +111,7 @@ void Tuner::step(size_t most_bytes) {
     const Duration longest = std::min(length_for(longest_reach_s(genes)), longest_duration / 4);
     const Duration needed =
         recording_only_ ? longest : length_for(std::max(running.reach_s, experience_.wanted_reach_s));
-    mirror_->trim(2 * needed, recording_only_ ? longest_duration : 4 * longest, most_bytes);
+    mirror_->trim(2 * needed, history_wanted(needed, longest), most_bytes);
     const Duration near_term = std::min(length, std::max(mirror_->length(), duration_of(6 * running.reach_s)));
     mirror_->set_beat(recording_only_ ? std::max(mirror_->length() / 32, goal_.options.partition / 2) : near_term / 8);
     judge_probation();

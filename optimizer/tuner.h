@@ -52,6 +52,8 @@ public:
     // From now on it swaps nothing, and keeps as much as it can for `survey`.
     void record_only();
     void halve_mirror() { mirror_->halve(); }
+    // While rows come so fast that the mirror would fill in seconds, it keeps little in advance.
+    void set_hurried(bool hurried) { hurried_ = hurried; }
     // A round over all that it has. Nothing, if that is too little.
     std::optional<Brief> survey();
 
@@ -86,6 +88,7 @@ private:
     [[nodiscard]] bool can_tune() const;
     [[nodiscard]] Genome genome() const;
     [[nodiscard]] double longest_reach_s(const Genome& genome) const;
+    [[nodiscard]] Duration history_wanted(Duration needed, Duration longest) const;
     [[nodiscard]] std::vector<double> live_figures() const;
     [[nodiscard]] bool is_due(const Setting& running, Duration length) const;
     [[nodiscard]] Brief brief() const;
@@ -102,6 +105,7 @@ private:
     std::vector<std::optional<double>> pinned_;
     bool paused_ = false;
     bool recording_only_ = false;
+    bool hurried_ = false;
 
     std::vector<Budget> budgets_;  // By limit.
     uint64_t rows_counted_ = 0;

@@ -75,10 +75,16 @@ void RunningQuery::spare_ingest() {
     constexpr uint64_t most_rows = 100'000;
     constexpr std::chrono::milliseconds in_time{200};
     const Mirror* mirror = tuner.mirror();
-    if (mirror == nullptr || mirror->rows_copied() - rows_copied_ < most_rows) return;
-    rows_copied_ = mirror->rows_copied();
+    if (mirror == nullptr) return;
     const auto now = std::chrono::steady_clock::now();
-    if (now - std::exchange(copied_by_, now) < in_time) tuner.halve_mirror();
+    const bool is_fast = now - copied_by_ < in_time;
+    if (!is_fast) tuner.set_hurried(false);
+    if (mirror->rows_copied() - rows_copied_ < most_rows) return;
+    rows_copied_ = mirror->rows_copied();
+    copied_by_ = now;
+    if (!is_fast) return;
+    tuner.halve_mirror();
+    tuner.set_hurried(true);
 }
 
 void RunningQuery::drop_round() {

@@ -95,7 +95,7 @@ struct Bench {
     }
 
     void feed(int from_s, int to_s, size_t batch_rows = limits::batch_rows) {
-        const Batch all = readings(runtime.catalog().streams.at("s")->schema, from_s, to_s, 20, chance);
+        const Batch all = readings(runtime.catalog().streams.at("s")->schema, from_s, to_s, sensors, chance);
         Batch part = all;
         for (size_t row = 0; row < all.size(); row += batch_rows) {
             part.clear();
@@ -108,6 +108,7 @@ struct Bench {
 
     Runtime runtime{{}};
     Chance chance{1};
+    int sensors = 20;
     std::shared_ptr<Lines> rows = std::make_shared<Lines>();
     std::shared_ptr<Lines> changes = std::make_shared<Lines>();
 };
@@ -145,6 +146,29 @@ TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
 
     tuner.finish_round(verdict);
     CHECK(bench.window_s() == before_s);
+}
+
+TEST_CASE("a mirror in a hurry keeps little in advance, and grows when a longer window is needed", "[tuning]") {
+    for (const bool hurried : {false, true}) {
+        INFO(hurried);
+        Bench bench("SMOOTH avg(v) AS v OVER AUTO(2s TO 10m) REQUIRE confidence(v) <= 1;");
+        bench.sensors = 64;
+        bench.feed(0, 100);
+        Tuner& tuner = bench.query().tuner;
+        tuner.halve_mirror();
+        REQUIRE(tuner.mirror()->one_in() == 2);
+        tuner.set_hurried(hurried);
+        bench.feed(100, 3'000);
+        // (2.5758 / 1) squared is 6.6; eight partitions of ten windows of at most 10 s make 800 s.
+        CHECK((bench.window_s() >= 7 && bench.window_s() <= 10));
+        const double kept_s = to_seconds(tuner.mirror()->length());
+        CHECK((hurried ? kept_s < 1'000 : kept_s > 2'800));
+
+        REQUIRE(static_cast<bool>(bench.runtime.execute("ALTER QUERY q REQUIRE confidence(v) <= 0.2;")));
+        bench.feed(3'000, 9'000);
+        // (2.5758 / 0.2) squared is 166.
+        CHECK((bench.window_s() >= 166 && bench.window_s() <= 249));
+    }
 }
 
 TEST_CASE("a parameter that is pinned or paused stays, and moves again when it is let go", "[tuning]") {
