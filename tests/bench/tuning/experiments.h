@@ -22,8 +22,8 @@ void save(const Options& options, const std::string& name, const std::string& te
 // The fitness that the searches are compared on: the limits hold for means, and a broken one costs 16 times its excess.
 Judge judge_as_in_paper(const Recorded& recorded, TuningOptions::Method method);
 
-// False if the default search misses a target.
-bool compare_searches(const Options& options);
+// Each letter is a scenario. False if the default search misses a target.
+bool compare_searches(const Options& options, std::string_view scenarios);
 void time_replays(const Options& options);
 void compare_fronts(const Options& options);
 void compare_modes(const Options& options);

@@ -1,4 +1,4 @@
-// tuning FOLDER [searches|scaling|fronts|modes] [SEEDS [REPLAYS [THREADS]]]: the measurements of docs/optimizer.md.
+// tuning FOLDER [searches|A|C|scaling|fronts|modes] [SEEDS [REPLAYS [THREADS]]]: the measurements of docs/optimizer.md.
 #include <atomic>
 #include <fmt/format.h>
 #include <fstream>
@@ -54,7 +54,10 @@ int measure(const std::vector<std::string>& arguments) {
     if (wants("scaling")) time_replays(options);
     if (wants("fronts")) compare_fronts(options);
     if (wants("modes")) compare_modes(options);
-    return !wants("searches") || compare_searches(options) ? 0 : 1;
+    std::string scenarios;
+    for (const char* scenario : {"A", "C"})
+        if (wants("searches") || wants(scenario)) scenarios += scenario;
+    return scenarios.empty() || compare_searches(options, scenarios) ? 0 : 1;
 }
 
 }  // namespace

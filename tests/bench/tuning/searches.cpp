@@ -142,6 +142,8 @@ bool run_scenario(const Options& options, char scenario) {
         "CPU time ({:.2f}%)\n",
         scenario, 100 * median(replays), 100 * std::ranges::max(replays), 100 * median(cpu),
         100 * std::ranges::max(cpu));
+    // The next scenario takes an hour.
+    std::ignore = std::fflush(stdout);
     const double near =
         median(over_seeds(races, [](const Race& race) { return race[0].replays_to(1.05 * best_of(race)); }));
     return near <= promised_replays && median(replays) <= 0.1 && median(cpu) <= 0.1;
@@ -149,12 +151,13 @@ bool run_scenario(const Options& options, char scenario) {
 
 }  // namespace
 
-bool compare_searches(const Options& options) {
+bool compare_searches(const Options& options, std::string_view scenarios) {
     fmt::print(
         "| Scenario | Method | Replays to within 5% | Seeds there by 300 | Work after 300 (worst) | Work at the end | "
         "CPU time |\n|---|---|---|---|---|---|---|\n");
-    const bool holds = run_scenario(options, 'A');
-    return run_scenario(options, 'C') && holds;
+    bool holds = true;
+    for (const char scenario : scenarios) holds = run_scenario(options, scenario) && holds;
+    return holds;
 }
 
 }  // namespace decant::bench
