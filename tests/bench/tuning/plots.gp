@@ -25,6 +25,7 @@ set multiplot layout 1,2
 set autoscale
 set ytics autofreq
 set title 'Fronts after 1,000 replays'
+set key bottom left
 set xlabel 'confidence'
 set ylabel 'work, values a second'
 set xtics (0.05, 0.1, 0.2, 0.5, 1, 2)
@@ -33,8 +34,8 @@ unset logscale
 set xtics 0.1
 set title 'Batch and continuous'
 set xlabel 'unsteadiness'
-set ylabel 'later partitions that keep the limits, %'
+set ylabel 'later partitions in the limits, %'
 set yrange [0:100]
-set key bottom left
+set key top right
 plot data.'/modes.txt' skip 1 using 1:2 with linespoints title 'batch', '' skip 1 using 1:4 with linespoints title 'continuous'
 unset multiplot
