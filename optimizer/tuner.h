@@ -61,6 +61,7 @@ public:
     [[nodiscard]] const Graph& graph() const { return *graph_; }
     [[nodiscard]] const Mirror* mirror() const { return mirror_.get(); }
     [[nodiscard]] const std::vector<std::optional<double>>& pinned() const { return pinned_; }
+    [[nodiscard]] bool is_hurried() const { return hurried_; }
     [[nodiscard]] bool is_paused() const { return paused_; }
     // By node, lately; null where it is not known yet.
     [[nodiscard]] std::vector<double> rows_per_second() const;

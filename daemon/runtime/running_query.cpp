@@ -75,11 +75,12 @@ void RunningQuery::spare_ingest() {
     constexpr uint64_t most_rows = 100'000;
     constexpr std::chrono::milliseconds in_time{200};
     const Mirror* mirror = tuner.mirror();
-    if (mirror == nullptr) return;
+    const bool is_due = mirror != nullptr && mirror->rows_copied() - rows_copied_ >= most_rows;
+    if (!is_due && !tuner.is_hurried()) return;
     const auto now = std::chrono::steady_clock::now();
     const bool is_fast = now - copied_by_ < in_time;
     if (!is_fast) tuner.set_hurried(false);
-    if (mirror->rows_copied() - rows_copied_ < most_rows) return;
+    if (!is_due) return;
     rows_copied_ = mirror->rows_copied();
     copied_by_ = now;
     if (!is_fast) return;
