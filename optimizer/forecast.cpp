@@ -26,6 +26,7 @@ Forecast::Forecast(const Genome& genome, const Goal& goal)
       terms_(terms_of(goal)),
       limits_(goal.limits.size()),
       rows_(graph_.nodes().size()),
+      moved_(rows_.size()),
       rates_(rows_.size()),
       corrections_(rows_.size()),
       ratios_(terms_.size(), {1, 1, 1}),
@@ -220,6 +221,7 @@ void Forecast::overwrite(size_t index, const Edge& seen) {
 
 void Forecast::learn(const Setting& setting, const Replayed& outcome) {
     if (outcome.edges.empty()) return;
+    predicted_.reset();
     for (size_t index = 0; index < rows_.size(); ++index)
         if (graph_.nodes()[index].in_head()) overwrite(index, outcome.edges[index]);
     for (const size_t index : steps_) {
@@ -273,12 +275,28 @@ double Forecast::figure_of(size_t term, const ParameterValues& values) const {
     }
 }
 
+// A child differs from the last in a few parameters, so most of a plan's branches stay as they are.
+bool Forecast::has_moved(size_t index, const ParameterValues& values) const {
+    if (!predicted_) return true;
+    const Node& node = graph_.nodes()[index];
+    const Effect& effect = node.effect();
+    const auto differs = [&](size_t parameter) {
+        return parameter != Quantity::not_tuned && values[parameter] != (*predicted_)[parameter];
+    };
+    return moved_[same_as_[node.input]] != 0 || (node.other != no_node && moved_[same_as_[node.other]] != 0) ||
+           differs(effect.rate.parameter) || differs(effect.window.size.parameter) ||
+           std::ranges::any_of(effect.bands, differs, &Rate::parameter);
+}
+
 const std::vector<Figure>& Forecast::predict(const Setting& setting) {
     for (const size_t index : steps_) {
+        moved_[index] = has_moved(index, setting.values) ? 1 : 0;
+        if (moved_[index] == 0) continue;
         follow(index, setting.values);
         correct(index);
         rates_[index] = rows_[index].per_s;
     }
+    predicted_ = setting.values;
     rates_.back() = rows_[same_as_.back()].per_s;
     for (size_t term = 0; term < terms_.size(); ++term) {
         const double expected = figure_of(term, setting.values);

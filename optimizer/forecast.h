@@ -65,6 +65,7 @@ private:
     void overwrite(size_t index, const Edge& seen);
     void anchor_spread(size_t term, const Figure& figure);
     [[nodiscard]] double result_span_s() const;
+    [[nodiscard]] bool has_moved(size_t index, const ParameterValues& values) const;
     [[nodiscard]] bool is_idle(size_t index) const;
     [[nodiscard]] double wander_s(size_t index, size_t field) const;
     [[nodiscard]] double figure_of(size_t term, const ParameterValues& values) const;
@@ -75,6 +76,8 @@ private:
     std::vector<size_t> steps_;    // The nodes of the tail that change anything.
     std::vector<size_t> same_as_;  // By node: where its rows are.
     std::vector<Rows> rows_;
+    std::optional<ParameterValues> predicted_;  // What `rows_` are for; none after `learn`.
+    std::vector<uint8_t> moved_;                // By node: the last prediction worked it out anew.
     std::vector<double> rates_;
     std::vector<Correction> corrections_;
     std::vector<Figure> ratios_;

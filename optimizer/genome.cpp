@@ -47,6 +47,7 @@ Genome::Genome(const Graph& graph, std::vector<double> spacings_s, std::vector<s
       gene_at_(graph.nodes().size(), none) {
     for (size_t tap = 0; tap < spacings_s.size(); ++tap) tap_spacings_[graph.taps()[tap]] = spacings_s[tap];
     for (const Tunable& tunable : graph.plan().tunables) steps_.push_back(tunable.unit == Tunable::Unit::rows ? 1 : 0);
+    find_pacers();
     find_meetings();
     find_genes();
     find_grids();
@@ -56,6 +57,19 @@ Range Genome::range_of(size_t parameter) const {
     const Tunable& tunable = graph_.plan().tunables[parameter];
     const std::optional<double>& pin = pinned_[parameter];
     return pin ? Range{*pin, *pin} : Range{tunable.lowest, tunable.highest};
+}
+
+void Genome::find_pacers() {
+    for (const Node& node : graph_.nodes()) {
+        const size_t index = pace_of_.size();
+        const bool sets_pace = ends_sample(node.effect()) || has_windows(node.effect()) || node.other != no_node;
+        if (node.in_head() ? graph_.is_tap(index) : sets_pace) {
+            pace_of_.push_back(pacers_.size());
+            pacers_.push_back(index);
+        } else {
+            pace_of_.push_back(node.in_head() ? none : pace_of_[node.input]);
+        }
+    }
 }
 
 void Genome::find_meetings() {
@@ -80,8 +94,10 @@ void Genome::find_meetings() {
         if (is_sample(effect)) leads[index] = effect.rate.parameter;
         if (node.other == no_node || leads[index] == none || leads[node.other] == none) continue;
         // Rates that can never meet are left to themselves, and so is a side that has already met another.
-        const bool can_meet = slowest[node.input].spacing_s >= fastest[node.other].spacing_s &&
-                              slowest[node.other].spacing_s >= fastest[node.input].spacing_s;
+        const size_t own = pace_of_[node.input];
+        const size_t other = pace_of_[node.other];
+        const bool can_meet =
+            slowest[own].spacing_s >= fastest[other].spacing_s && slowest[other].spacing_s >= fastest[own].spacing_s;
         if (!can_meet || waits_for_meeting_[leads[node.other]]) continue;
         meetings_[index] = {leads[index], leads[node.other], waits_for_meeting_[leads[index]]};
         waits_for_meeting_[leads[index]] = waits_for_meeting_[leads[node.other]] = true;
@@ -150,7 +166,7 @@ Genome::Pace Genome::pace_after(size_t index, const std::vector<Pace>& paces, co
     const Node& node = graph_.nodes()[index];
     if (node.in_head()) return {tap_spacings_[index], tap_spacings_[index]};
     const Effect& effect = node.effect();
-    Pace pace = paces[node.input];
+    Pace pace = paces[pace_of_[node.input]];
     const double before_s = pace.reach_s - pace.spacing_s;
     if (ends_sample(effect)) {
         const double rate = rate_of(effect.rate, values);
@@ -165,7 +181,7 @@ Genome::Pace Genome::pace_after(size_t index, const std::vector<Pace>& paces, co
         pace.reach_s = std::max(pace.reach_s, before_s + (unit_s * size));
         pace.window_ns = by_rows || effect.window.hop > 0 ? 0 : size;
     } else if (node.other != no_node) {
-        const Pace& other = paces[node.other];
+        const Pace& other = paces[pace_of_[node.other]];
         pace.reach_s = std::max(pace.reach_s, other.reach_s);
         pace.lead_s = std::max(pace.lead_s, other.lead_s + other.spacing_s);
     }
@@ -173,8 +189,9 @@ Genome::Pace Genome::pace_after(size_t index, const std::vector<Pace>& paces, co
 }
 
 std::vector<Genome::Pace> Genome::paces_of(const ParameterValues& values) const {
-    std::vector<Pace> paces(graph_.nodes().size());
-    for (size_t index = 0; index < paces.size(); ++index) paces[index] = pace_after(index, paces, values);
+    std::vector<Pace> paces;
+    paces.reserve(pacers_.size());
+    for (const size_t index : pacers_) paces.push_back(pace_after(index, paces, values));
     return paces;
 }
 
@@ -188,8 +205,8 @@ std::vector<double> Genome::encode(const ParameterValues& values) const {
     std::vector<double> genes;
     genes.reserve(genes_.size());
     for (const Gene& gene : genes_)
-        genes.push_back(
-            std::log(gene.kind == Gene::Kind::rate ? 1 / paces[gene.node].spacing_s : values[gene.parameter]));
+        genes.push_back(std::log(gene.kind == Gene::Kind::rate ? 1 / paces[pace_of_[gene.node]].spacing_s
+                                                               : values[gene.parameter]));
     return genes;
 }
 
@@ -223,8 +240,8 @@ void Genome::meet(size_t index, const std::vector<double>& genes, std::vector<Pa
     const Node& node = graph_.nodes()[index];
     ParameterValues& values = setting.values;
     // The spacings at a rate of 1.
-    const double own_s = paces[node.input].spacing_s * values[meeting.own];
-    const double other_s = paces[node.other].spacing_s * values[meeting.other];
+    const double own_s = paces[pace_of_[node.input]].spacing_s * values[meeting.own];
+    const double other_s = paces[pace_of_[node.other]].spacing_s * values[meeting.other];
     if (!meeting.own_is_set) {
         const auto [lowest, highest] = range_of(meeting.other);
         Range allowed{lowest * own_s / other_s, highest * own_s / other_s};
@@ -232,7 +249,7 @@ void Genome::meet(size_t index, const std::vector<double>& genes, std::vector<Pa
         if (std::abs(theirs - 1) < near_one && lowest <= 1 && highest >= 1)
             allowed = {own_s / other_s, own_s / other_s};
         values[meeting.own] = choose_rate(index, meeting.own, own_s, allowed, genes);
-        paces[node.input].spacing_s = own_s / values[meeting.own];
+        paces[pace_of_[node.input]].spacing_s = own_s / values[meeting.own];
     }
     const double matching = values[meeting.own] * other_s / own_s;
     values[meeting.other] = fit_rate(meeting.other, std::abs(matching - 1) < 1e-5 ? 1 : matching);
@@ -244,6 +261,7 @@ Setting Genome::decode(const std::vector<double>& genes) const {
     const std::vector<Node>& nodes = graph_.nodes();
     Setting setting;
     ParameterValues& values = setting.values;
+    values.reserve(pinned_.size());
     for (const std::optional<double>& pin : pinned_) values.push_back(pin.value_or(1));
     for (size_t gene = 0; gene < genes.size(); ++gene) {
         const size_t parameter = genes_[gene].parameter;
@@ -253,14 +271,15 @@ Setting Genome::decode(const std::vector<double>& genes) const {
             values[parameter] = fit_rate(parameter, to_digits(fit_rate(parameter, wanted), 100));
     }
 
-    std::vector<Pace> paces(nodes.size());
-    for (size_t index = 0; index < nodes.size(); ++index) {
+    std::vector<Pace> paces;
+    paces.reserve(pacers_.size());
+    for (const size_t index : pacers_) {
         const Node& node = nodes[index];
         if (node.other != no_node && meetings_.contains(index)) {
             meet(index, genes, paces, setting);
         } else if (gene_at_[index] != none) {
             const size_t parameter = genes_[gene_at_[index]].parameter;
-            const Pace& input = paces[node.input];
+            const Pace& input = paces[pace_of_[node.input]];
             const WindowSpec& window = node.effect().window;
             // A window of windows holds a whole number of them.
             const bool nests = input.window_ns > 0 && window.kind == WindowSpec::Kind::duration && window.hop == 0;
@@ -269,7 +288,7 @@ Setting Genome::decode(const std::vector<double>& genes) const {
                     ? fit_size(parameter, std::exp(genes[gene_at_[index]]), nests ? input.window_ns : steps_[parameter])
                     : choose_rate(index, parameter, input.spacing_s, range_of(parameter), genes);
         }
-        paces[index] = pace_after(index, paces, values);
+        paces.push_back(pace_after(index, paces, values));
     }
     const Pace output = paces_of(values).back();
     setting.reach_s = output.reach_s;

@@ -76,6 +76,7 @@ private:
         bool own_is_set;  // By an earlier meeting.
     };
 
+    void find_pacers();
     void find_meetings();
     void find_genes();
     void find_grids();
@@ -91,6 +92,8 @@ private:
 
     const Graph& graph_;
     std::vector<double> tap_spacings_;  // By node.
+    std::vector<size_t> pacers_;        // The nodes that set a pace. The others pass theirs on.
+    std::vector<size_t> pace_of_;       // By node: its place in those, and so in a list of paces.
     std::vector<std::optional<double>> pinned_;
     std::vector<double> steps_;
     std::map<size_t, Meeting> meetings_;   // By node.
