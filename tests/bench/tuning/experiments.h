@@ -24,6 +24,7 @@ Judge judge_as_in_paper(const Recorded& recorded, TuningOptions::Method method);
 
 // Each letter is a scenario. False if the default search misses a target.
 bool compare_searches(const Options& options, std::string_view scenarios);
+void measure_luck(const Options& options);
 void time_replays(const Options& options);
 void compare_fronts(const Options& options);
 void compare_modes(const Options& options);

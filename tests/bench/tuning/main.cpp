@@ -1,4 +1,5 @@
-// tuning FOLDER [searches|A|C|scaling|fronts|modes] [SEEDS [REPLAYS [THREADS]]]: the measurements of docs/optimizer.md.
+// The measurements of docs/optimizer.md.
+// tuning FOLDER [searches|A|C|luck|scaling|fronts|modes] [SEEDS [REPLAYS [THREADS]]]
 #include <atomic>
 #include <fmt/format.h>
 #include <fstream>
@@ -51,6 +52,7 @@ int measure(const std::vector<std::string>& arguments) {
     size_t place = 3;
     for (size_t* number : {&options.seeds, &options.replays, &options.threads})
         if (place < arguments.size()) *number = std::stoul(arguments[place++]);
+    if (wants("luck")) measure_luck(options);
     if (wants("scaling")) time_replays(options);
     if (wants("fronts")) compare_fronts(options);
     if (wants("modes")) compare_modes(options);

@@ -94,6 +94,15 @@ private:
 
 }  // namespace
 
+Plant scenario_plant(char scenario, uint64_t seed) {
+    return {
+        .seconds = 9,
+        .correlated = scenario == 'C',
+        .goal = fmt::format("REQUIRE confidence(v) <= {}, completeness(v) >= 0.95, timeliness <= 60ms MINIMIZE work",
+                            scenario == 'A' ? 0.25 : 0.12),
+        .seed = seed};
+}
+
 Recorded::Recorded(const Plant& plant)
     : brief(Builder(plant).record()),
       genome(*brief.graph, brief.history.whole().spacings_s(), brief.pinned),

@@ -17,6 +17,9 @@ struct Plant {
     uint64_t seed = 1;
 };
 
+// Scenario A or C of docs/optimizer.md, with a second to search on and eight more.
+Plant scenario_plant(char scenario, uint64_t seed);
+
 // A plant's query, with its data in the mirror, a piece for each second.
 struct Recorded {
     explicit Recorded(const Plant& plant);

@@ -9,7 +9,6 @@ namespace {
 
 constexpr size_t methods = tuning_method_names.size();
 constexpr size_t promised_replays = 300;
-constexpr size_t fresh_partitions = 8;
 
 // After each replay: the least work of any setting so far that meets the limits, and the CPU time.
 struct Course {
@@ -105,11 +104,7 @@ std::string curves_of(const std::vector<Race>& races, size_t replays) {
 bool run_scenario(const Options& options, char scenario) {
     std::vector<Race> races(options.seeds);
     in_parallel(options, options.seeds, [&](size_t seed) {
-        const std::string goal =
-            fmt::format("REQUIRE confidence(v) <= {}, completeness(v) >= 0.95, timeliness <= 60ms MINIMIZE work",
-                        scenario == 'A' ? 0.25 : 0.12);
-        const Recorded recorded(
-            {.seconds = 1 + fresh_partitions, .correlated = scenario == 'C', .goal = goal, .seed = seed + 1});
+        const Recorded recorded(scenario_plant(scenario, seed + 1));
         for (size_t method = 0; method < methods; ++method)
             races[seed].at(method) = run_course(recorded, method, options.replays, seed);
         const Course& guided = races[seed][0];
