@@ -281,7 +281,7 @@ bool Forecast::has_moved(size_t index, const ParameterValues& values) const {
     const Node& node = graph_.nodes()[index];
     const Effect& effect = node.effect();
     const auto differs = [&](size_t parameter) {
-        return parameter != Quantity::not_tuned && values[parameter] != (*predicted_)[parameter];
+        return parameter < Quantity::tuned_upstream && values[parameter] != (*predicted_)[parameter];
     };
     return moved_[same_as_[node.input]] != 0 || (node.other != no_node && moved_[same_as_[node.other]] != 0) ||
            differs(effect.rate.parameter) || differs(effect.window.size.parameter) ||

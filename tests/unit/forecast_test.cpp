@@ -39,5 +39,18 @@ TEST_CASE("a forecast follows each parameter, whatever it was asked before", "[f
     CHECK(amount(10, 0.5) == 30 + 6);
 }
 
+TEST_CASE("a deadband that is twice as wide is forecast to pass half the rows", "[forecast]") {
+    const Compiled compiled =
+        compile("CREATE STREAM s (ts TIME, v REAL) EVERY 1s; CREATE QUERY q AS FROM s DEADBAND v AUTO(0.1 TO 10);");
+    const Graph graph(compiled.plan);
+    const Genome genome(graph, {1}, {std::nullopt});
+    Goal goal;
+    goal.limits.push_back({{Aspect::volume}});
+    Forecast forecast(genome, goal);
+    const double narrow = forecast.predict(genome.describe({1})).front().mean;
+    const double wide = forecast.predict(genome.describe({2})).front().mean;
+    CHECK(std::abs((narrow / wide) - 2) < 1e-9);
+}
+
 }  // namespace
 }  // namespace decant::testing

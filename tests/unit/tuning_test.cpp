@@ -125,6 +125,16 @@ TEST_CASE("tuning does not depend on the batches", "[tuning]") {
     CHECK((whole.rows->text == cut.rows->text));
 }
 
+TEST_CASE("a query is tuned while its MERGE follows windows that another query tunes", "[tuning]") {
+    Bench bench(
+        "SMOOTH avg(v) AS v OVER AUTO(2s TO 20s);"
+        "CREATE QUERY below AS FROM q JOIN (FROM s SMOOTH avg(v) AS w OVER AUTO(2s TO 1m)) USING (sensor) WITHIN 2m "
+        "MERGE avg(w) AS w REQUIRE amount(w) >= 200;");
+    bench.feed(0, 800);
+    // Twenty sensors give 200 readings in ten seconds.
+    CHECK(bench.runtime.queries().at("below")->pipeline->parameters().values.back() >= 10.0 * second);
+}
+
 TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
     Bench bench("SMOOTH avg(v) AS v OVER AUTO(2s TO 1m START 40s) REQUIRE confidence(v) <= 0.5 TUNE PARTITION 200s;");
     bench.feed(0, 1'000);

@@ -1,4 +1,4 @@
-// How much of the difference between the replays of near settings is real, and how much is luck with one partition.
+// How much confidence differs between settings whose rates are all a little higher or lower: for good, and by luck.
 #include <cmath>
 #include <fmt/format.h>
 
@@ -66,6 +66,7 @@ Figures confidence_of_neighbours(const Recorded& recorded, uint64_t seed) {
         for (const Partition& partition : std::span(partitions).subspan(1)) {
             const Replayed outcome = replay(*brief.graph, brief.goal, brief.head_shares, partition, setting);
             of_setting.push_back(std::log(outcome.figures.front().mean));
+            check(std::isfinite(of_setting.back()), "each replay has a confidence");
         }
     }
     return figures;
@@ -74,7 +75,7 @@ Figures confidence_of_neighbours(const Recorded& recorded, uint64_t seed) {
 }  // namespace
 
 void measure_luck(const Options& options) {
-    fmt::print("| Scenario | Scatter of confidence that is real | That is luck |\n|---|---|---|\n");
+    fmt::print("| Scenario | Scatter of confidence that lasts | That is luck |\n|---|---|---|\n");
     for (const char scenario : {'A', 'C'}) {
         std::vector<double> real(options.seeds);
         std::vector<double> luck(options.seeds);
