@@ -76,7 +76,8 @@ class Mosquitto(Server):
 
     def subscribe(self, topic):
         """Gives a function that takes so many messages, as topic and payload."""
-        command = [program("mosquitto_sub"), *self.options, "-t", topic, "-c", "-i", "tester"]
+        # Each call subscribes again. Without -R, retained copies would be counted in place of late messages.
+        command = [program("mosquitto_sub"), *self.options, "-t", topic, "-c", "-i", "tester", "-R"]
         subprocess.run([*command, "-E"], check=True, capture_output=True)
         return lambda count: [tuple(line.split("\t", 1)) for line in subprocess.check_output(
             [*command, "-F", "%t\t%p", "-C", str(count), "-W", str(PATIENCE_S)], text=True).splitlines()]
