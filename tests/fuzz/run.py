@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 HEADER_BYTES = 16
+MEMORY_MB = 2048
 CSV = 'Title\nts;id;v;n;on;label\ns;;°C;;;\n2024-10-27 02:30:00;a;21,5;7;true;"two\nlines"\n1700000000.25;b;MM;;0;x\n'
 RECORD = '{"_quality":{"column":"v","key":{"id":"a"},"from":"1970-01-01T00:00:01Z","to":"1970-01-01T00:00:02Z",' \
          '"rows":2,"accuracy":0.5,"confidence":0.1,"completeness":1,"amount":3}}\n'
@@ -47,12 +48,18 @@ def seeds() -> dict[str, list[bytes]]:
 def survives(build: Path, target: str, inputs: list[bytes], seconds: str) -> bool:
     assert inputs, target
     length = [f"-max_total_time={seconds}"] if seconds else ["-runs=1500", "-seed=1"]
+    # ASan watches the memory. libFuzzer would start a thread for it, and a leak check that catches a thread
+    # starting reports the sanitizer's own blocks (google/sanitizers#1836).
+    limits = ["-timeout=120", "-rss_limit_mb=0", f"-malloc_limit_mb={MEMORY_MB}"]
+    sanitizer = f"hard_rss_limit_mb={MEMORY_MB}:{os.environ.get('ASAN_OPTIONS', '')}"
     with tempfile.TemporaryDirectory() as corpus:
         for number, content in enumerate(inputs):
             (Path(corpus) / str(number)).write_bytes(content)
-        done = subprocess.run([build / "fuzz", corpus, *length, "-timeout=120", f"-artifact_prefix={build}/{target}-"],
-                              env={**os.environ, "FUZZ_TARGET": target}, capture_output=True, errors="replace")
-    print(target, done.stderr.splitlines()[-1] if done.returncode == 0 else done.stderr[-6000:], flush=True)
+        done = subprocess.run([build / "fuzz", corpus, *length, *limits, f"-artifact_prefix={build}/{target}-"],
+                              env={**os.environ, "FUZZ_TARGET": target, "ASAN_OPTIONS": sanitizer},
+                              capture_output=True, errors="replace")
+    report = re.sub(r"(?m)^\t0x.*\n", "", done.stderr)  # A memory map would push the cause out of sight.
+    print(target, report.splitlines()[-1] if done.returncode == 0 else report[-6000:], flush=True)
     return done.returncode == 0
 
 
