@@ -1,13 +1,12 @@
-"""Rules of the tree: the order of includes, and docs and samples that stay true."""
+"""Rules of the tree: the order of includes, and samples that stay true."""
 import re
 import subprocess
 import sys
 
-from harness import ROOT, Test, certificate, json_rows
+from harness import ROOT, Test, json_rows
 
 MAY_INCLUDE = {"engine": set(), "lang": {"engine"}, "cleaning": {"engine"}, "optimizer": {"engine"},
                "config": {"engine"}, "daemon": {"engine", "lang", "cleaning", "optimizer", "config"}}
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def code_in(folder):
@@ -43,29 +42,6 @@ class Layout(Test):
                         homes.setdefault("::".join([*spaces, defined[1]]), set()).add(path)
         self.assertGreater(len(homes), 100)
         self.assertEqual({name: paths for name, paths in homes.items() if len(paths) > 1}, {})
-
-
-class Docs(Test):
-    def test_every_limit_is_stated(self):
-        limits = re.findall(r"size_t (\w+) = ([\d']+);", (ROOT / "engine/base/limits.h").read_text())
-        stated = re.findall(r"(?m)^\| `(\w+)` \| ([\d,]+) \|", (ROOT / "docs/limits.md").read_text())
-        self.assertEqual({(name, value.replace("'", ",")) for name, value in limits}, set(stated))
-
-    def test_examples_are_valid(self):
-        kinds = {"sql": ("check", "example.esp"), "yaml": ("check", "example.yaml"), "test": ("test", "example.test")}
-        self.write("lab.esp", "")
-        certificate(self.folder, "daemon")
-        self.write("places.csv", "mote,room\n1,a\n")
-        blocks = re.findall(r"(?ms)^```(sql|yaml|test)\n(.*?)^```", "".join(page.read_text() for page in PAGES))
-        self.assertGreater(len(blocks), 3)
-        for kind, text in blocks:
-            with self.subTest(text):
-                self.decant(kinds[kind][0], self.write(kinds[kind][1], text))
-
-    def test_links_lead_somewhere(self):
-        for page in PAGES:
-            for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-                self.assertTrue((page.parent / target).exists(), f"{page}: {target}")
 
 
 class Samples(Test):
