@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/base/settable_limits.h"
-#include "engine/format/encoder.h"
+#include "engine/formats/encoder.h"
 
 namespace decant {
 

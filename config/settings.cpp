@@ -3,7 +3,7 @@
 #include <sstream>
 #include <yaml-cpp/eventhandler.h>
 
-#include "engine/format/scalars.h"
+#include "engine/ingest/scalars.h"
 
 namespace decant {
 namespace {

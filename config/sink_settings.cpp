@@ -1,5 +1,5 @@
 #include "config/settings.h"
-#include "engine/format/topics.h"
+#include "engine/formats/topics.h"
 
 namespace decant {
 namespace {

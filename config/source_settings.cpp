@@ -1,6 +1,6 @@
 #include "config/settings.h"
-#include "engine/format/time_reader.h"
-#include "engine/format/topics.h"
+#include "engine/data/time_reader.h"
+#include "engine/formats/topics.h"
 
 namespace decant {
 namespace {

@@ -5,7 +5,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
-#include "daemon/connect/files.h"
+#include "daemon/io/files.h"
 
 namespace decant {
 namespace {
@@ -50,7 +50,7 @@ Daemon::Daemon(const Config& config)
 RuntimeOptions Daemon::runtime_options() {
     return {
         .read_file = [this](const std::string& path) { return files_inside(config_.data, config_.own_paths())(path); },
-        .wall = [this] { return replayed_wall_ != dawn ? replayed_wall_ : time_of_day(); },
+        .wall = [this] { return replayed_wall_ != min_time ? replayed_wall_ : time_of_day(); },
         .sinks = ByName<Sink>(),
         .tuning_thread = &tuning_thread_,
         .mirror_bytes = config_.tuning.memory_bytes,
@@ -64,7 +64,7 @@ RuntimeOptions Daemon::runtime_options() {
 }
 
 Status Daemon::start(Setup setup) {
-    if (!config_.state.empty()) DECANT_TRY(keeper_.open(config_.state));
+    if (!config_.state.empty()) DECANT_TRY(catalog_store_.open(config_.state));
     allow_many_sockets();
     DECANT_TRY(listeners_.follow(config_));
     sinks_.add(config_.sinks);
@@ -72,7 +72,7 @@ Status Daemon::start(Setup setup) {
     if (!config_.state.empty()) {
         DECANT_LET(recovered, Checkpointer::recover(config_.state, runtime_, sinks_, replayed_wall_));
         checkpointer_ = std::move(recovered);
-        network_.every(store_interval, [this] { note_state(keeper_.store(runtime_)); });
+        network_.every(store_interval, [this] { note_state(catalog_store_.store(runtime_)); });
     }
     adopt(setup, true);
     network_.every(tick_interval, [this] {
@@ -109,7 +109,7 @@ void Daemon::adopt(Setup& setup, bool recovered) {
     sinks_.start();
     topics_.keep_only(config_.topics);
     sharing_.set_streams(config_.shared_streams());
-    note_state(keeper_.adopt(setup.scripts, *setup.draft, runtime_, recovered));
+    note_state(catalog_store_.adopt(setup.scripts, *setup.draft, runtime_, recovered));
     brokers_.follow(config_, checkpointer_ ? checkpointer_->identity() : "");
     topics_.add(config_.topics);
     sinks_.keep_only(config_.sinks);
@@ -127,7 +127,7 @@ void Daemon::serve() {
     watches_.follow({});
     network_.close_sources();
     // Before a flush, which would fit models on segments that are not full.
-    note_state(keeper_.store(runtime_));
+    note_state(catalog_store_.store(runtime_));
     if (!checkpoint()) runtime_.flush_all();
     network_.close_all();
     sinks_.stop();
@@ -135,7 +135,7 @@ void Daemon::serve() {
 }
 
 Status Daemon::keep(std::string_view script) {
-    DECANT_LET(has_changed, keeper_.keep(runtime_, script));
+    DECANT_LET(has_changed, catalog_store_.keep(runtime_, script));
     // The catalog has the statement, whether or not the log can be written.
     if (has_changed && checkpointer_) std::ignore = checkpointer_->sync();
     return Ok{};

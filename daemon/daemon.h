@@ -1,13 +1,13 @@
 // The daemon: a runtime, with its sockets, its sinks and its state folder.
 #pragma once
 
-#include "daemon/kafka/sources.h"
+#include "daemon/connectors/file/watches.h"
+#include "daemon/connectors/kafka/sources.h"
+#include "daemon/connectors/mqtt/sources.h"
 #include "daemon/listeners.h"
-#include "daemon/mqtt/sources.h"
 #include "daemon/setup.h"
+#include "daemon/state/catalog_store.h"
 #include "daemon/state/checkpointer.h"
-#include "daemon/state/keeper.h"
-#include "daemon/watch/watches.h"
 
 namespace decant {
 
@@ -42,9 +42,9 @@ private:
     Sinks sinks_;
     FittingThread fitting_thread_;
     TuningThread tuning_thread_;
-    Keeper keeper_;
+    CatalogStore catalog_store_;
     std::string state_fault_;
-    Time replayed_wall_ = dawn;
+    Time replayed_wall_ = min_time;
     Runtime runtime_;
     Sharing sharing_{runtime_};
     std::unique_ptr<Checkpointer> checkpointer_;

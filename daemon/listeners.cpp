@@ -2,9 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
-#include "daemon/connect/doorman.h"
-#include "daemon/connect/sources.h"
-#include "daemon/connect/tls_session.h"
+#include "daemon/connectors/socket/sources.h"
+#include "daemon/net/auth_session.h"
+#include "daemon/net/tls_session.h"
 
 namespace decant {
 
@@ -119,9 +119,9 @@ void Listeners::refit(Entrance& entrance, const Wish& wish) {
 std::shared_ptr<Session> Listeners::greet(Entrance& entrance, Link& link) {
     if (entrance.wish.purpose == Purpose::http) return make_http_session(http_, link, entrance.denied);
     if (entrance.wish.purpose == Purpose::control)
-        return make_doorman({tokens_, [this](std::string_view secret) { return tokens_.role_of(secret); },
-                             std::bind_front(make_control_session, std::cref(control_)), true},
-                            link, entrance.denied);
+        return make_auth_session({tokens_, [this](std::string_view secret) { return tokens_.role_of(secret); },
+                                  std::bind_front(make_control_session, std::cref(control_)), true},
+                                 link, entrance.denied);
     const auto writer = [this, &entrance](std::string_view secret) -> std::optional<Role> {
         if (entrance.wish.source.is_open || tokens_.role_of(secret) >= Role::write) return Role::write;
         return std::nullopt;
@@ -131,7 +131,7 @@ std::shared_ptr<Session> Listeners::greet(Entrance& entrance, Link& link) {
         if (decoding_threads_.empty()) return make_source_session(options, inner, control_.runtime);
         return decoding_threads_[connections_++ % decoding_threads_.size()]->make_session(options, inner);
     };
-    return make_doorman({tokens_, writer, let_in}, link, entrance.denied);
+    return make_auth_session({tokens_, writer, let_in}, link, entrance.denied);
 }
 
 Json Listeners::report() const {

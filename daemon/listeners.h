@@ -1,11 +1,11 @@
 // The ports that a config asks for. They change all together, or not at all.
 #pragma once
 
-#include "daemon/connect/decoding_thread.h"
-#include "daemon/connect/network.h"
-#include "daemon/connect/tls.h"
+#include "daemon/connectors/socket/decoding_thread.h"
 #include "daemon/control/control_session.h"
 #include "daemon/http/session.h"
+#include "daemon/net/network.h"
+#include "daemon/net/tls.h"
 
 namespace decant {
 

@@ -1,7 +1,7 @@
 #include "daemon/setup.h"
 
-#include "daemon/connect/files.h"
-#include "daemon/sink/sinks.h"
+#include "daemon/connectors/spool/sinks.h"
+#include "daemon/io/files.h"
 
 namespace decant {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "daemon/runtime/sharing.h"
+#include "daemon/partition/sharing.h"
 
 namespace decant {
 

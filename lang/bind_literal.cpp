@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "engine/format/scalars.h"
+#include "engine/ingest/scalars.h"
 #include "lang/binding.h"
 #include "lang/lexis.h"
 

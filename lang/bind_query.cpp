@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "engine/format/topics.h"
+#include "engine/formats/topics.h"
 #include "engine/ops/ops.h"
 #include "lang/binding.h"
 #include "lang/lexis.h"

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "engine/format/time_reader.h"
+#include "engine/data/time_reader.h"
 #include "lang/binding.h"
 
 namespace decant {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <numeric>
 
-#include "engine/format/scalars.h"
+#include "engine/ingest/scalars.h"
 #include "lang/binding.h"
 
 namespace decant {

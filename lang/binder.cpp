@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "engine/format/table_reader.h"
-#include "engine/format/time_reader.h"
+#include "engine/data/time_reader.h"
+#include "engine/formats/table_reader.h"
 #include "lang/binding.h"
 
 namespace decant {

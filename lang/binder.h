@@ -5,7 +5,7 @@
 #include <optional>
 #include <variant>
 
-#include "engine/format/encoder.h"
+#include "engine/formats/encoder.h"
 #include "engine/plan/registry.h"
 #include "lang/catalog.h"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "optimizer/playback.h"
+#include "optimizer/replay/replay/playback.h"
 
 namespace decant {
 namespace {
@@ -65,7 +65,7 @@ private:
 
     void look_at(const Batch& batch, size_t row) {
         span_s_.add(batch.span_ns[row] / second);
-        age_s_.add(batch.timeliness_s(row, dawn));
+        age_s_.add(batch.timeliness_s(row, min_time));
         for (size_t field = 0; field < columns_.size(); ++field) {
             if (!schema_->fields[field].measured || is_null(batch.columns[field].reals[row])) continue;
             const Measurement measurement = batch.columns[field].measurement(row);
@@ -85,11 +85,11 @@ private:
 
     const Schema* schema_;
     Time from_;
-    Time first_ = doomsday;
-    Time last_ = dawn;
-    Time start_ = dawn;
-    Time end_ = dawn;
-    Time watermark_ = dawn;
+    Time first_ = max_time;
+    Time last_ = min_time;
+    Time start_ = min_time;
+    Time end_ = min_time;
+    Time watermark_ = min_time;
     uint64_t all_rows_ = 0;
     uint64_t kept_rows_ = 0;
     uint64_t next_look_ = 0;
@@ -109,7 +109,7 @@ public:
             ++rows;
             for (size_t i = 0; i < terms_.size(); ++i) {
                 const double figure =
-                    terms_[i].is_of_rows() ? figure_of_row(terms_[i], batch, row, level_, dawn) : null_real;
+                    terms_[i].is_of_rows() ? figure_of_row(terms_[i], batch, row, level_, min_time) : null_real;
                 if (!is_null(figure)) figures_[i].push_back(figure);
             }
         }

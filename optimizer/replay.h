@@ -1,9 +1,9 @@
 // Runs a partition through a fresh copy of a plan's tail, and measures what comes of it.
 #pragma once
 
-#include "optimizer/figures.h"
-#include "optimizer/genome.h"
-#include "optimizer/partition.h"
+#include "optimizer/replay/replay/figures.h"
+#include "optimizer/replay/replay/genome.h"
+#include "optimizer/replay/replay/partition.h"
 
 namespace decant {
 

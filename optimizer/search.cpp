@@ -4,14 +4,14 @@
 
 namespace decant {
 
-Setting random_setting(const Genome& genome, Chance& chance) {
+Setting random_setting(const Genome& genome, Rng& chance) {
     ParameterValues values;
     for (const Tunable& tunable : genome.graph().plan().tunables)
         values.push_back(tunable.lowest * std::pow(tunable.highest / tunable.lowest, chance.uniform()));
     return genome.settle(values);
 }
 
-void search_montecarlo(Trials& trials, const Setting& start, Chance& chance) {
+void search_montecarlo(Trials& trials, const Setting& start, Rng& chance) {
     constexpr size_t generation = 20;
     trials.run(start);
     while (!trials.is_spent()) {
@@ -20,7 +20,7 @@ void search_montecarlo(Trials& trials, const Setting& start, Chance& chance) {
     }
 }
 
-void search(Trials& trials, const Setting& start, Chance& chance) {
+void search(Trials& trials, const Setting& start, Rng& chance) {
     using Method = TuningOptions::Method;
     const Method method = trials.task().judge.goal.options.method;
     if (trials.task().genome.genes().empty())

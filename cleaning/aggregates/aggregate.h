@@ -56,7 +56,7 @@ struct Tally {
 struct WindowFacts {
     SensorId owner = 0;  // The sensor, or the group.
     Window span{};
-    Time next_start = doomsday;
+    Time next_start = max_time;
     double period_ns = 0;
     double planned = 0;    // Rows that the period calls for; across sensors, the members of the group.
     double shortfall = 0;  // Rows that a window of ROWS was closed without.
@@ -74,7 +74,7 @@ struct WindowFacts {
 // What an aggregate remembers of a sensor or a group from one window to the next.
 struct Memory {
     double last = null_real;
-    Time last_time = dawn;
+    Time last_time = min_time;
     Excess signal;
     double bias = 0;      // Of a quantile; for a sum or a count, the share of rows that are lost.
     float estimates = 0;  // Of the bias.

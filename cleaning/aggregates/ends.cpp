@@ -117,8 +117,8 @@ public:
     void finish(std::span<const uint32_t> slots, const WindowFacts& /*facts*/, Outcome& outcome) override {
         State chosen;
         for (const uint32_t slot : slots)
-            if (states_[slot].time != dawn && beats(states_[slot].time, chosen)) chosen = states_[slot];
-        outcome = {{chosen.value, {}, {}}, chosen.time != dawn, !slots.empty()};
+            if (states_[slot].time != min_time && beats(states_[slot].time, chosen)) chosen = states_[slot];
+        outcome = {{chosen.value, {}, {}}, chosen.time != min_time, !slots.empty()};
     }
 
     void forget(SensorId /*owner*/) override {}
@@ -126,14 +126,14 @@ public:
 
 private:
     struct State {
-        Time time = dawn;
+        Time time = min_time;
         Value value;
 
         void persist(Archive& archive) { archive(time, value); }
     };
 
     [[nodiscard]] bool beats(Time time, const State& chosen) const {
-        return chosen.time == dawn || (last_ ? time >= chosen.time : time < chosen.time);
+        return chosen.time == min_time || (last_ ? time >= chosen.time : time < chosen.time);
     }
 
     size_t field_;

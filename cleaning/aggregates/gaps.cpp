@@ -46,8 +46,8 @@ void Steps::add_step(Duration gap, double change) {
 }
 
 void Steps::merge(const Steps& later) {
-    if (later.last_time_ == dawn) return;
-    if (last_time_ != dawn && later.first_time_ > last_time_)
+    if (later.last_time_ == min_time) return;
+    if (last_time_ != min_time && later.first_time_ > last_time_)
         add_step(later.first_time_ - last_time_, later.first_ - last_);
     count_ += later.count_;
     squares_ += later.squares_;
@@ -60,7 +60,7 @@ double Steps::squared_speed(const Evidence& evidence) const {
     Memory& memory = evidence.memory;
     if (evidence.facts.across_sensors) return 0;
     Steps steps = *this;
-    if (memory.last_time != dawn && first_time_ > memory.last_time)
+    if (memory.last_time != min_time && first_time_ > memory.last_time)
         steps.add_step(first_time_ - memory.last_time, first_ - memory.last);
     memory.last_time = last_time_;
     memory.last = last_;

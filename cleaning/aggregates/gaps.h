@@ -36,8 +36,8 @@ private:
     Steps(Time time, double value) : first_time_(time), last_time_(time), first_(value), last_(value) {}
     void add_step(Duration gap, double change);
 
-    Time first_time_ = doomsday;
-    Time last_time_ = dawn;
+    Time first_time_ = max_time;
+    Time last_time_ = min_time;
     double first_ = 0;
     double last_ = 0;
     double count_ = 0;

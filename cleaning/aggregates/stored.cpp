@@ -195,7 +195,7 @@ struct Increase : Stored {
     Estimate finish(const Evidence& evidence) {
         sort_by_time();
         Memory& memory = evidence.memory;
-        const Point before = memory.last_time == dawn ? points.front() : Point{memory.last_time, memory.last};
+        const Point before = memory.last_time == min_time ? points.front() : Point{memory.last_time, memory.last};
         double previous = before.value;
         double total = 0;
         double ends = 2;

@@ -5,8 +5,8 @@
 namespace decant {
 
 void WindowBank::Sums::merge(const Sums& other) {
-    if (other.origin == dawn) return;
-    if (origin == dawn) {
+    if (other.origin == min_time) return;
+    if (origin == min_time) {
         *this = other;
         return;
     }
@@ -76,7 +76,7 @@ void WindowBank::catch_up() {
         if (slot != no_slot) {
             const Time time = batch.times[row];
             Sums& sums = slots_[slot];
-            if (sums.origin == dawn) sums.origin = time;
+            if (sums.origin == min_time) sums.origin = time;
             sums.period_ns = periods_ns[row];
             sums.ready = std::max(sums.ready, time + static_cast<Duration>(waits_s[row] * second));
             if (batch.kept(row)) {
@@ -102,7 +102,7 @@ void WindowBank::add_ends_and_spans() {
         if (slot == no_slot) continue;
         const Time time = batch_->times[row];
         if (tracks_ends_)
-            ends_[slot] = {std::min(ends_[slot].first, batch_->kept(row) ? time : doomsday),
+            ends_[slot] = {std::min(ends_[slot].first, batch_->kept(row) ? time : max_time),
                            std::max(ends_[slot].last, time)};
         const RowTiming timing = batch_->timing(row);
         if (timing.span_ns == 0) continue;

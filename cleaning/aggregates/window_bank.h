@@ -33,8 +33,8 @@ public:
 
     // What the rows of a window were like, whatever their values. It is in parts, since most slots need only one.
     struct Sums {
-        Time origin = dawn;
-        Time ready = dawn;  // When the last of them could leave the stage above.
+        Time origin = min_time;
+        Time ready = min_time;  // When the last of them could leave the stage above.
         double readings = 0;
         double centre_sum_s = 0;  // Of the readings' times since `origin`.
         double period_ns = 0;
@@ -42,16 +42,16 @@ public:
         void merge(const Sums& other);
     };
     struct Ends {
-        Time first = doomsday;  // Of the kept rows.
-        Time last = dawn;
+        Time first = max_time;  // Of the kept rows.
+        Time last = min_time;
     };
     struct Spans {
         double longest_ns = 0;
         // If they stand for blocks of SAMPLE: the time of those, and that of each row in them.
-        Window covered{doomsday, dawn};
+        Window covered{max_time, min_time};
         double slot_ns = 0;
 
-        [[nodiscard]] bool is_sampled() const { return covered.end != dawn; }
+        [[nodiscard]] bool is_sampled() const { return covered.end != min_time; }
         void merge(const Spans& other);
     };
     struct Rows : Sums, Ends, Spans {

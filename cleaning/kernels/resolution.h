@@ -1,7 +1,7 @@
 // The smallest change that a sensor can show. However steady its readings are, such a change is no outlier.
 #pragma once
 
-#include "engine/quality/quality.h"
+#include "engine/data/quality.h"
 
 namespace decant {
 

@@ -191,14 +191,14 @@ Status load_model(Model& model, std::string_view json) {
             std::string key;
             require(its.at("sensor").size() == model.keys.size(), "a sensor does not fit the keys");
             for (const Json& part : its.at("sensor")) append_key_part(key, part.get<std::string>());
-            model.fits->add(key, dawn, 0, [fit = fit_of(its, model)] { return FitOrError(fit); });
+            model.fits->add(key, min_time, 0, [fit = fit_of(its, model)] { return FitOrError(fit); });
         }
     } catch (const std::exception& failure) {
         const std::string_view what = failure.what();
         return Error{"bad_model", fmt::format("the model is damaged: {}",
                                               what.substr(what.starts_with('[') ? what.find(' ') + 1 : 0))};
     }
-    model.fits->settle(doomsday);
+    model.fits->settle(max_time);
     return Ok{};
 }
 

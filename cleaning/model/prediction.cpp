@@ -5,7 +5,7 @@
 #include "cleaning/model/residual_rule.h"
 #include "cleaning/repair/marks.h"
 #include "cleaning/repair/method.h"
-#include "cleaning/stages.h"
+#include "cleaning/stages/stages.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/partners.h"
@@ -61,7 +61,7 @@ private:
     void tell() {
         Progress progress = told_;
         // At the end of all input, the model's own stream may end a moment later.
-        progress.flush = told_.flush && (!told_.last || !spec_.waits_for_training || fits_.settled() == doomsday);
+        progress.flush = told_.flush && (!told_.last || !spec_.waits_for_training || fits_.settled() == max_time);
         progress.last = told_.last && progress.flush;
         release(progress.flush);
         if (next_ < waiting_.size()) progress.watermark = std::min(progress.watermark, waiting_.times[next_]);
@@ -75,7 +75,7 @@ private:
     }
 
     void release(bool all, bool waits_for_fits = false) {
-        const Time settled = all || !spec_.waits_for_training ? doomsday : fits_.settled();
+        const Time settled = all || !spec_.waits_for_training ? max_time : fits_.settled();
         const size_t first = next_;
         for (; next_ < waiting_.size(); ++next_) {
             if (!waiting_.kept(next_)) continue;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <fmt/format.h>
 
-#include "engine/quality/quality.h"
+#include "engine/data/quality.h"
 
 namespace decant {
 namespace {

@@ -4,7 +4,7 @@
 #include "cleaning/model/fit.h"
 #include "cleaning/model/segment.h"
 #include "cleaning/model/term.h"
-#include "cleaning/stages.h"
+#include "cleaning/stages/stages.h"
 #include "engine/base/text.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/ops/ops.h"
@@ -65,14 +65,15 @@ public:
             });
         // While a JOIN holds its rows back, a sensor is not silent.
         Progress here = progress;
-        if (progress.watermark != dawn) here.stream_watermark = std::min(progress.stream_watermark, progress.watermark);
+        if (progress.watermark != min_time)
+            here.stream_watermark = std::min(progress.stream_watermark, progress.watermark);
         // A sensor that comes back still has its fit, and one that has gone gets the fit that was due.
         sensors_.sweep(here, [&](SensorId /*id*/, Window& window) {
-            if (window.is_done != 0 || window.due != doomsday) return false;
+            if (window.is_done != 0 || window.due != max_time) return false;
             rows_ -= window.size();
             return true;
         });
-        model_.fits->settle(progress.last || whole_.is_done != 0 ? doomsday : progress.watermark + spec_.lag);
+        model_.fits->settle(progress.last || whole_.is_done != 0 ? max_time : progress.watermark + spec_.lag);
         next().advance(progress);
     }
 
@@ -86,7 +87,7 @@ private:
         int64_t fresh = 0;   // Rows since the last fit.
         uint64_t fits = 0;
         uint64_t is_done = 0;
-        Time due = doomsday;
+        Time due = max_time;
 
         [[nodiscard]] size_t size() const { return times.size() - first; }
         void persist(Archive& archive) { archive(cells, times, first, fresh, fits, is_done, due); }
@@ -163,7 +164,7 @@ private:
         ++window.fresh;
         rows_to_search_ -= std::min<uint64_t>(rows_to_search_, 1);
         if (window.fits == 0 && spec_.size.time > 0) schedule(window, std::min(window.due, time + spec_.size.time));
-        if (window.fits > 0 && spec_.every.time > 0 && window.due == doomsday)
+        if (window.fits > 0 && spec_.every.time > 0 && window.due == max_time)
             schedule(window, floor_to(time, spec_.every.time) + spec_.every.time);
         if (window.fresh == (window.fits == 0 ? spec_.size.rows : spec_.every.rows)) hand_over(window, id, time + 1);
     }
@@ -172,9 +173,9 @@ private:
 
     void meet_deadlines(Time now) {
         if (now < soonest_) return;
-        soonest_ = doomsday;
+        soonest_ = max_time;
         for_each_window([&](Window& window, SensorId id) {
-            if (window.due <= now) hand_over(window, id, std::exchange(window.due, doomsday));
+            if (window.due <= now) hand_over(window, id, std::exchange(window.due, max_time));
             soonest_ = std::min(soonest_, window.due);
         });
     }
@@ -213,7 +214,7 @@ private:
     std::vector<std::vector<std::string>> levels_;
     uint64_t rows_ = 0;
     uint64_t rows_to_search_ = 0;
-    Time soonest_ = doomsday;
+    Time soonest_ = max_time;
 };
 
 Result<FitOptions> options_of(const MethodRequest& request) {

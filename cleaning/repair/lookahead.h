@@ -27,7 +27,7 @@ public:
     struct State {
         std::vector<HeldRow> held;
         Judge::State own;
-        Time last = dawn;
+        Time last = min_time;
         double gap_ns = 0;  // About the longest of the last few.
 
         void persist(Archive& archive) { archive(held, own, last, gap_ns); }
@@ -38,7 +38,7 @@ public:
     void take(State& state, const Batch& batch, size_t row, Batch& out) {
         const Time time = batch.times[row];
         if (time < state.last) state = {};
-        const auto gap_ns = static_cast<double>(state.last == dawn ? 0 : time - state.last);
+        const auto gap_ns = static_cast<double>(state.last == min_time ? 0 : time - state.last);
         state.gap_ns = state.gap_ns == 0 ? gap_ns : std::clamp(gap_ns, 0.9 * state.gap_ns, 2 * state.gap_ns);
         state.last = time;
         HeldRow& held = state.held.emplace_back(std::move(spare_));
@@ -49,14 +49,14 @@ public:
 
     // A sensor that has fallen silent keeps nothing waiting for more than ten periods.
     static Time deadline(const State& state) {
-        if (state.held.empty()) return doomsday;
+        if (state.held.empty()) return max_time;
         const double period_ns = state.held.back().timing.period_ns;
         const double unplanned_ns = state.gap_ns > 0 ? std::max<double>(10 * state.gap_ns, second) : minute;
         return state.last + 1 +
                static_cast<Duration>(std::min<double>(period_ns > 0 ? 10 * period_ns : unplanned_ns,
                                                       static_cast<double>(longest_duration)));
     }
-    static Time held_from(const State& state) { return state.held.empty() ? doomsday : state.held.front().time; }
+    static Time held_from(const State& state) { return state.held.empty() ? max_time : state.held.front().time; }
     void expire(State& state, SensorId id, Batch& out) { release(state, id, true, deadline(state), out); }
     void close(State& state, SensorId id, Batch& out) { release(state, id, true, state.last, out); }
 

@@ -1,6 +1,6 @@
 #include "cleaning/repair/marks.h"
 
-#include "cleaning/stages.h"
+#include "cleaning/stages/stages.h"
 #include "engine/base/text.h"
 
 namespace decant {

@@ -1,6 +1,7 @@
 // How every stage that repairs a value says so.
 #pragma once
 
+#include "engine/data/quality.h"
 #include "engine/plan/registry.h"
 
 namespace decant {

@@ -20,7 +20,7 @@ constexpr double longest_steps = 1e4;
 
 void Tracker::keep_time(Time time) {
     const Time before = std::exchange(last_row_, time);
-    if (before == dawn || time <= before) return;
+    if (before == min_time || time <= before) return;
     const auto gap_ns = static_cast<double>(time - before);
     if (usual_gap_ns_ == 0) usual_gap_ns_ = gap_ns;
     usual_gap_ns_ += (std::min(gap_ns, 4 * usual_gap_ns_) - usual_gap_ns_) / std::min(readings_ + 1, scale_memory);

@@ -69,8 +69,8 @@ private:
 
     std::array<Filter, filter_count> filters_{};
     size_t best_ = 0;
-    Reading last_{dawn, 0};
-    Time last_row_ = dawn;
+    Reading last_{min_time, 0};
+    Time last_row_ = min_time;
     double usual_gap_ns_ = 0;
     double readings_ = 0;
     double noise_ = 0;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/config.h"
-#include "engine/format/encoder.h"
+#include "engine/formats/encoder.h"
 
 namespace decant {
 

@@ -1,7 +1,7 @@
 #include "daemon/cli/console.h"
 
 #include "daemon/cli/commands.h"
-#include "daemon/connect/files.h"
+#include "daemon/io/files.h"
 #include "engine/base/limits.h"
 #include "lang/diagnostic.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "engine/base/result.h"
-#include "engine/format/decoder.h"
+#include "engine/ingest/decoder.h"
 
 namespace decant {
 

@@ -6,8 +6,8 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
-#include "daemon/connect/files.h"
 #include "daemon/daemon.h"
+#include "daemon/io/files.h"
 
 namespace decant {
 namespace {

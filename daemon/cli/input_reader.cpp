@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "daemon/cli/console.h"
-#include "daemon/connect/files.h"
+#include "daemon/io/files.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 
@@ -22,9 +22,9 @@ Status InputReader::read(const std::string& path) {
     }
     DECANT_TRY(check_is_text(start, path));
 
-    last_time_ = dawn;
+    last_time_ = min_time;
     first_problem_.clear();
-    fits_day_numbers_ = inlet_.spec()->time_spelling.unit == 0 && !inlet_.time_slots().empty();
+    fits_day_numbers_ = builder_.spec()->time_spelling.unit == 0 && !builder_.time_slots().empty();
     const std::unique_ptr<Decoder> decoder = Decoder::make(options_for(path, start), *this);
     decoder->feed(start);
     size_t read_bytes = start.size();
@@ -37,15 +37,15 @@ Status InputReader::read(const std::string& path) {
         ended = bytes.empty();
     }
     decoder->finish(Decoder::Ending::whole);
-    may_count_days_ = may_count_days_ || (fits_day_numbers_ && last_time_ != dawn);
-    if (last_time_ == dawn && verdict_)
+    may_count_days_ = may_count_days_ || (fits_day_numbers_ && last_time_ != min_time);
+    if (last_time_ == min_time && verdict_)
         verdict_ = Error{"no_rows", "no row of " + path + " could be read", first_problem_};
     return destination_.status();
 }
 
 DecodeOptions InputReader::options_for(const std::string& path, std::string_view start) const {
     const Format format = options_.format ? *options_.format : detect_format(start);
-    const std::string& stream = inlet_.spec()->name;
+    const std::string& stream = builder_.spec()->name;
     // A file that names the stream may hold other measurements too. One that does not is all for this stream.
     const bool by_measurement = format == Format::line && has_measurement(start, stream);
     return {.format = format,
@@ -57,11 +57,11 @@ DecodeOptions InputReader::options_for(const std::string& path, std::string_view
             .expects_records = start.find(R"({"_quality")") != std::string_view::npos};
 }
 
-Inlet* InputReader::inlet(std::string_view stream) {
-    return same_name(stream, inlet_.spec()->name) ? &inlet_ : nullptr;
+RowBuilder* InputReader::builder(std::string_view stream) {
+    return same_name(stream, builder_.spec()->name) ? &builder_ : nullptr;
 }
 
-void InputReader::take(const Inlet& /*inlet*/, const Batch& rows) {
+void InputReader::take(const RowBuilder& /*inlet*/, const Batch& rows) {
     // A spreadsheet's dates from 1982 to 2091, if they are taken for seconds.
     const auto fits = [](Time time) { return time > 30'000 * second && time < 70'000 * second; };
     fits_day_numbers_ = fits_day_numbers_ && std::ranges::all_of(rows.times, fits);
@@ -75,12 +75,12 @@ void InputReader::reject_line(std::string_view /*stream*/, const Problem& proble
         return;
     }
     if (first_problem_.empty()) first_problem_ = problem.detail;
-    destination_.reject(problem, raw, inlet_.batch().empty() ? last_time_ : inlet_.batch().times.back());
+    destination_.reject(problem, raw, builder_.batch().empty() ? last_time_ : builder_.batch().times.back());
 }
 
 std::string InputReader::notes() const {
     std::string notes;
-    if (const auto& ignored = inlet_.ignored(); !ignored.empty())
+    if (const auto& ignored = builder_.ignored(); !ignored.empty())
         notes += "  not declared, so ignored: " + join(std::vector(ignored.begin(), ignored.end())) + "\n";
     if (other_measurements_ > 0)
         notes += fmt::format("  {} lines of other measurements were passed over\n", other_measurements_);

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "daemon/cli/commands.h"
-#include "engine/format/decoder.h"
+#include "engine/ingest/decoder.h"
 
 namespace decant {
 
@@ -12,7 +12,7 @@ class Destination {
 public:
     virtual ~Destination() = default;
     virtual void push(const Batch& batch) = 0;
-    // `after` is the time of the last good row before it, or `dawn`.
+    // `after` is the time of the last good row before it, or `min_time`.
     virtual void reject(const Problem& problem, std::string_view raw, Time after) = 0;
     // Asked after each piece of input: an error ends the reading.
     [[nodiscard]] virtual Status status() = 0;
@@ -21,7 +21,7 @@ public:
 class InputReader final : private DecodeTarget {
 public:
     InputReader(std::shared_ptr<const StreamSpec> stream, InputOptions options, Destination& destination)
-        : options_(std::move(options)), destination_(destination), inlet_(std::move(stream)) {}
+        : options_(std::move(options)), destination_(destination), builder_(std::move(stream)) {}
 
     Status read(const std::string& path);
     // Fails if there was a file of which no row could be read.
@@ -30,22 +30,22 @@ public:
     [[nodiscard]] std::string notes() const;
 
 private:
-    Inlet* inlet(std::string_view stream) override;
-    void take(const Inlet& inlet, const Batch& rows) override;
+    RowBuilder* builder(std::string_view stream) override;
+    void take(const RowBuilder& builder, const Batch& rows) override;
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
-    [[nodiscard]] Time arrival() const override { return dawn; }
+    [[nodiscard]] Time arrival() const override { return min_time; }
 
     [[nodiscard]] DecodeOptions options_for(const std::string& path, std::string_view start) const;
 
     InputOptions options_;
     Destination& destination_;
-    Inlet inlet_;
+    RowBuilder builder_;
     Status verdict_ = Ok{};
     uint64_t other_measurements_ = 0;
     bool may_count_days_ = false;
     // Of the present file.
     bool fits_day_numbers_ = false;
-    Time last_time_ = dawn;
+    Time last_time_ = min_time;
     std::string first_problem_;
 };
 

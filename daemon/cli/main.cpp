@@ -9,7 +9,7 @@
 #include "daemon/cli/usage.h"
 #include "daemon/control/client.h"
 #include "engine/base/text.h"
-#include "engine/format/time_reader.h"
+#include "engine/data/time_reader.h"
 
 namespace decant {
 namespace {

@@ -14,7 +14,7 @@ void Recording::push(const Batch& batch) {
 void Recording::reject(const Problem& problem, std::string_view raw, Time after) {
     rejects_.push_back({after, problem, std::string(raw)});
     if (rejects_.size() < limits::sorted_rejects) return;
-    play_rejects_through(doomsday);
+    play_rejects_through(max_time);
     rejects_.clear();
     rejects_played_ = 0;
 }
@@ -39,7 +39,7 @@ Status Recording::look_ahead() {
 }
 
 Time Recording::upcoming(size_t ahead) const {
-    return played_ + ahead < ahead_.size() ? ahead_.times[played_ + ahead] : doomsday;
+    return played_ + ahead < ahead_.size() ? ahead_.times[played_ + ahead] : max_time;
 }
 
 Status Recording::play_through(Time time) {

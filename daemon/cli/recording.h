@@ -17,7 +17,7 @@ public:
 
     // Call once, when all has been read.
     Status sort();
-    // The time of the row that is `ahead` rows after the next to be played; `doomsday` if there is none.
+    // The time of the row that is `ahead` rows after the next to be played; `max_time` if there is none.
     // It sees a batch ahead.
     [[nodiscard]] Time upcoming(size_t ahead = 0) const;
     // Plays what is left, up to and including `time`.

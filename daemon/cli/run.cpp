@@ -4,9 +4,9 @@
 #include "daemon/cli/console.h"
 #include "daemon/cli/recording.h"
 #include "daemon/cli/survey.h"
-#include "daemon/connect/files.h"
-#include "daemon/runtime/model_report.h"
-#include "daemon/runtime/quality_report.h"
+#include "daemon/io/files.h"
+#include "daemon/reports/model_report.h"
+#include "daemon/reports/quality_report.h"
 #include "daemon/runtime/runtime.h"
 
 namespace decant {
@@ -84,10 +84,10 @@ private:
     const Outputs& outputs_;
 };
 
-std::string reasons_in(const Ledger& ledger) {
+std::string reasons_in(const RejectCounts& reject_counts) {
     std::string lines;
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
-        if (const Ledger::Account& account = ledger.accounts().at(reason); account.count > 0)
+        if (const RejectCounts::Account& account = reject_counts.accounts().at(reason); account.count > 0)
             lines += fmt::format("  {} {}: {}\n", account.count, reason_names.at(reason), account.example);
     return lines;
 }
@@ -170,10 +170,10 @@ private:
         for (const std::string& text : options_.inputs) {
             const Assignment input = split_assignment(text);
             if (input.file.empty()) return Error{"usage", "--input takes STREAM=FILE, not " + quote(text)};
-            const Inlet* inlet = runtime_.inlet(input.name);
-            if (inlet == nullptr) return runtime_.catalog().not_found(input.name, {"stream"});
+            const RowBuilder* builder = runtime_.builder(input.name);
+            if (builder == nullptr) return runtime_.catalog().not_found(input.name, {"stream"});
             DECANT_TRY(check_readable(input.file));
-            inputs_.try_emplace(input.name, inlet->spec(), options_, runtime_, outputs_);
+            inputs_.try_emplace(input.name, builder->spec(), options_, runtime_, outputs_);
             files_.push_back(input);
         }
         // The order of the arguments must not decide between readings of one sensor and time.
@@ -223,16 +223,16 @@ private:
         for (const Assignment& input : files_) DECANT_TRY(inputs_.at(input.name).reader.read(input.file));
         for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.sort());
         // The streams move on side by side, a batch at a time.
-        for (Time time = dawn; time != doomsday;) {
-            time = doomsday;
+        for (Time time = min_time; time != max_time;) {
+            time = max_time;
             for (const auto& [name, input] : inputs_)
                 time = std::min(time, input.recording.upcoming(limits::batch_rows - 1));
             // A swap must not find one stream of a JOIN far ahead of another.
-            Time next = doomsday;
+            Time next = max_time;
             for (const auto& [name, input] : inputs_) next = std::min(next, input.recording.upcoming());
             if (inputs_.size() > 1) time = std::min(time, std::max(next, runtime_.next_beat()));
             for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.play_through(time));
-            if (time != doomsday) show_progress([&] { return "cleaned up to " + time_text(time); });
+            if (time != max_time) show_progress([&] { return "cleaned up to " + time_text(time); });
         }
         return Ok{};
     }
@@ -241,10 +241,10 @@ private:
         std::string text;
         for (const auto& [name, input] : inputs_) {
             const RunningStream& stream = *runtime_.streams().at(name);
-            const uint64_t rejected = stream.ledger.total();
+            const uint64_t rejected = stream.reject_counts.total();
             text += fmt::format("stream {}: {} received, {} accepted, {} rejected\n", input.name,
                                 stream.gate.accepted() + rejected, stream.gate.accepted(), rejected);
-            text += reasons_in(stream.ledger) + input.reader.notes();
+            text += reasons_in(stream.reject_counts) + input.reader.notes();
         }
         return text;
     }
@@ -253,11 +253,11 @@ private:
         std::string text = streams_summary();
         for (const auto& [name, query] : runtime_.queries()) {
             text += fmt::format("query {}: {} emitted, {} rejected\n", name, query->publisher.rows(),
-                                query->ledger.total());
-            text += reasons_in(query->ledger) + tuning_notes_.at(name);
+                                query->reject_counts.total());
+            text += reasons_in(query->reject_counts) + tuning_notes_.at(name);
         }
         for (const auto& [name, training] : runtime_.trainings())
-            text += model_note(show_model(runtime_, name)) + reasons_in(training->ledger);
+            text += model_note(show_model(runtime_, name)) + reasons_in(training->reject_counts);
         for (const std::string& name : shown_models_)
             if (runtime_.catalog().models.contains(name)) text += line_of(show_model(runtime_, name));
         return text;

@@ -4,8 +4,8 @@
 
 #include "daemon/cli/console.h"
 #include "daemon/cli/recording.h"
-#include "daemon/connect/files.h"
 #include "daemon/control/client.h"
+#include "daemon/io/files.h"
 #include "lang/lexis.h"
 
 namespace decant {
@@ -16,7 +16,7 @@ public:
     Relay(const Schema& schema, Client& client)
         : client_(client), encoder_(Encoder::make(schema, Level(), {.as_it_came = true})) {}
 
-    void push(const Batch& batch) override { rows_ += encoder_->encode(batch, dawn, lines_); }
+    void push(const Batch& batch) override { rows_ += encoder_->encode(batch, min_time, lines_); }
 
     void reject(const Problem& problem, std::string_view raw, Time /*after*/) override {
         if (rejects_++ == 0) first_problem_ = problem.detail;
@@ -56,7 +56,7 @@ Status play_at_speed(Recording& recording, double speed) {
     using Seconds = std::chrono::duration<double>;
     const auto start = std::chrono::steady_clock::now();
     const Time first = recording.upcoming();
-    for (Time next = first; next != doomsday; next = recording.upcoming()) {
+    for (Time next = first; next != max_time; next = recording.upcoming()) {
         const Seconds due(std::min(to_seconds(next - first) / speed, to_seconds(longest_duration)));
         std::this_thread::sleep_until(start + std::chrono::duration_cast<std::chrono::nanoseconds>(due));
         DECANT_TRY(recording.play_through(next));
@@ -76,7 +76,7 @@ Status send_all(const Server& server, SendOptions options) {
 
     DECANT_TRY(recording.sort());
     if (options.speed > 0) DECANT_TRY(play_at_speed(recording, options.speed));
-    DECANT_TRY(recording.play_through(doomsday));
+    DECANT_TRY(recording.play_through(max_time));
     client.stop_sending();
     DECANT_TRY(client.ask(""));
     print_note(stream->name + ": " + relay.summary() + reader.notes());

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <numeric>
 
-#include "daemon/connect/files.h"
+#include "daemon/io/files.h"
 
 namespace decant {
 namespace {
@@ -112,7 +112,7 @@ Status SortedRuns::read_block(Run& run) const {
 Status SortedRuns::gather_from_runs() {
     for (Run& run : runs_) DECANT_TRY(read_block(run));
     std::erase_if(runs_, [](const Run& run) { return run.next == run.block.size(); });
-    std::pair<Place, size_t> bound{{doomsday, 0}, 0};
+    std::pair<Place, size_t> bound{{max_time, 0}, 0};
     for (size_t i = 0; i < runs_.size(); ++i)
         bound = std::min(bound, {place_of(runs_[i].block, runs_[i].block.size() - 1), i});
     rows_.clear();

@@ -1,7 +1,7 @@
 // Rows in order of time, then key, however many they are: what memory cannot hold waits in a temporary file.
 #pragma once
 
-#include "daemon/connect/descriptor.h"
+#include "daemon/io/descriptor.h"
 #include "engine/data/batch.h"
 
 namespace decant {

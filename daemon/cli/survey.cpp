@@ -1,6 +1,6 @@
 #include "daemon/cli/survey.h"
 
-#include "daemon/runtime/quality_report.h"
+#include "daemon/reports/quality_report.h"
 
 namespace decant {
 namespace {
@@ -20,7 +20,7 @@ Goal trade_off_in(const Goal& goal) {
     return free;
 }
 
-Json front_of(const Plan& plan, Brief brief, const Verdict& verdict) {
+Json front_of(const Plan& plan, RoundInput brief, const Verdict& verdict) {
     const bool is_asked = brief.goal.objectives.pareto;
     if (!is_asked) brief.goal = trade_off_in(brief.goal);
     Json points = Json::array();
@@ -51,7 +51,7 @@ Result<Json> survey(RunningQuery& query) {
     const Plan& plan = *query.spec->plan;
     const Error too_little{"too_little_data", "there is too little data to tune " + query.spec->name,
                            "it needs six of its windows or more, with rows in them"};
-    const std::optional<Brief> brief = query.tuner.survey();
+    const std::optional<RoundInput> brief = query.tuner.survey();
     if (!brief) return too_little;
     const Verdict verdict = run_round(*brief, [] { return true; });
     if (!verdict.best.score.is_judged()) return too_little;

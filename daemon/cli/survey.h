@@ -1,7 +1,7 @@
 // What decant tune says of a query whose mirror holds the recorded data.
 #pragma once
 
-#include "daemon/runtime/report.h"
+#include "daemon/reports/report.h"
 
 namespace decant {
 

@@ -3,8 +3,8 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
-#include "daemon/connect/files.h"
 #include "daemon/control/client.h"
+#include "daemon/io/files.h"
 #include "lang/lexis.h"
 
 namespace decant {

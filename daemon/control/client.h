@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "daemon/connect/dialer.h"
-#include "daemon/runtime/report.h"
+#include "daemon/net/dialer.h"
+#include "daemon/reports/report.h"
 #include "lang/diagnostic.h"
 
 namespace decant {

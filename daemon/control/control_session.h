@@ -1,8 +1,8 @@
 // One client of the control socket: statements in, a line of JSON out for each. docs/protocol.md has the details.
 #pragma once
 
-#include "daemon/connect/link.h"
 #include "daemon/control/statements.h"
+#include "daemon/net/link.h"
 
 namespace decant {
 

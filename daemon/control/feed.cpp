@@ -16,7 +16,7 @@ std::shared_ptr<const StreamSpec> as_decoded(const StreamSpec& stream) {
 Feed::Feed(Runtime& runtime, const std::string& stream)
     : runtime_(runtime),
       stream_(runtime.catalog().streams.at(stream)),
-      inlet_(as_decoded(*stream_)),
+      builder_(as_decoded(*stream_)),
       decoder_(Decoder::make({.format = Format::json, .stream = stream_->name, .relayed = true}, *this)) {}
 
 void Feed::receive(std::string_view bytes) {
@@ -27,13 +27,13 @@ void Feed::receive(std::string_view bytes) {
 Status Feed::finish() {
     decoder_->finish(Decoder::Ending::may_be_cut);
     runtime_.publish_events();
-    if (inlet(stream_->name) != nullptr) return Ok{};
+    if (builder(stream_->name) != nullptr) return Ok{};
     return Error{"unknown_stream", stream_->name + " was dropped while it was being fed"};
 }
 
-Inlet* Feed::inlet(std::string_view stream) {
-    const Inlet* running = runtime_.inlet(stream);
-    return running != nullptr && running->spec() == stream_ ? &inlet_ : nullptr;
+RowBuilder* Feed::builder(std::string_view stream) {
+    const RowBuilder* running = runtime_.builder(stream);
+    return running != nullptr && running->spec() == stream_ ? &builder_ : nullptr;
 }
 
 }  // namespace decant

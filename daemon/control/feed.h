@@ -15,8 +15,8 @@ public:
     Status finish();
 
 private:
-    Inlet* inlet(std::string_view stream) override;
-    void take(const Inlet& inlet, const Batch& rows) override { runtime_.take(inlet, rows); }
+    RowBuilder* builder(std::string_view stream) override;
+    void take(const RowBuilder& builder, const Batch& rows) override { runtime_.take(builder, rows); }
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override {
         runtime_.reject_line(stream, problem, raw);
     }
@@ -24,7 +24,7 @@ private:
 
     Runtime& runtime_;
     std::shared_ptr<const StreamSpec> stream_;
-    Inlet inlet_;
+    RowBuilder builder_;
     std::unique_ptr<Decoder> decoder_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "daemon/runtime/model_report.h"
+#include "daemon/reports/model_report.h"
 #include "lang/diagnostic.h"
 #include "lang/syntax.h"
 

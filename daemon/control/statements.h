@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "daemon/runtime/report.h"
+#include "daemon/reports/report.h"
 
 namespace decant {
 

@@ -1,7 +1,7 @@
 // Rows on their way to a client. One that cannot keep up is told how many it missed.
 #pragma once
 
-#include "daemon/connect/link.h"
+#include "daemon/net/link.h"
 #include "daemon/runtime/subscriber.h"
 #include "engine/base/limits.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/embed/description.h"
 
-#include "daemon/runtime/split.h"
+#include "daemon/partition/split.h"
 
 namespace decant {
 namespace {

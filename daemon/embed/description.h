@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "daemon/runtime/report.h"
+#include "daemon/reports/report.h"
 
 namespace decant {
 

@@ -26,7 +26,7 @@ void idle_until(RunningStream& stream, Time time) {
     const Time watermark = time - timing.lateness;
     if (watermark <= stream.readers.progress().watermark) return;
     // It has no clock yet, but a JOIN waits for its time all the same.
-    if (stream.gate.clock() == dawn)
+    if (stream.gate.clock() == min_time)
         return stream.readers.advance({.watermark = watermark, .stream_watermark = watermark});
 
     constexpr int64_t most_steps = 4'096;

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "daemon/connect/files.h"
 #include "daemon/embed/description.h"
 #include "daemon/embed/idle_clock.h"
 #include "daemon/embed/own_limits.h"
-#include "daemon/runtime/model_report.h"
+#include "daemon/io/files.h"
+#include "daemon/reports/model_report.h"
 #include "daemon/state/versioned.h"
 #include "lang/diagnostic.h"
 
@@ -35,9 +35,9 @@ RuntimeOptions options_for(const std::optional<std::filesystem::path>& folder) {
             .write_file = [refuse](const std::string& path, std::string_view /*content*/) { return refuse(path); }};
 }
 
-void add_reasons(Json& row, const Ledger& ledger) {
+void add_reasons(Json& row, const RejectCounts& reject_counts) {
     for (size_t reason = 0; reason < reason_names.size(); ++reason) {
-        const Ledger::Account& account = ledger.accounts().at(reason);
+        const RejectCounts::Account& account = reject_counts.accounts().at(reason);
         if (account.count == 0) continue;
         row["reasons"][std::string(reason_names.at(reason))] = account.count;
         row["examples"][std::string(reason_names.at(reason))] = account.example;
@@ -77,15 +77,15 @@ Status EmbeddedSession::compile(std::string_view script, bool sorts) {
             last_query_ = create->queries.front()->name;
     }
     sorts_ = sorts;
-    open_doorways();
-    if (doorways_.empty()) return Error{"usage", "the script creates no stream"};
-    for (auto& [name, doorway] : doorways_) prepare_to_idle(doorway.stream);
+    open_inputs();
+    if (inputs_.empty()) return Error{"usage", "the script creates no stream"};
+    for (auto& [name, input] : inputs_) prepare_to_idle(input.stream);
     return Ok{};
 }
 
-void EmbeddedSession::open_doorways() {
+void EmbeddedSession::open_inputs() {
     for (const auto& [name, stream] : runtime_.streams())
-        if (!is_built_in(name)) doorways_.try_emplace(name, runtime_, *stream, sorts_);
+        if (!is_built_in(name)) inputs_.try_emplace(name, runtime_, *stream, sorts_);
 }
 
 Result<std::string> EmbeddedSession::snapshot() {
@@ -93,10 +93,10 @@ Result<std::string> EmbeddedSession::snapshot() {
     if (!altered_.empty() || !saves_.empty())
         return Error{"no_snapshot", "a snapshot cannot keep an ALTER or a SAVE MODEL", "take it out of the script"};
     SavedSession saved{runtime_.save(), sorts_, last_query_};
-    for (auto& [name, doorway] : doorways_) {
-        if (doorway.stream.spec()->timing.stamped_on_arrival)
+    for (auto& [name, input] : inputs_) {
+        if (input.stream.spec()->timing.stamped_on_arrival)
             return Error{"no_snapshot", name + " has no TIME column, so its times would start again from 1970"};
-        saved.waiting[name] = snapshot_of(name, doorway.waiting);
+        saved.waiting[name] = snapshot_of(name, input.waiting);
     }
     for (const auto& [name, follower] : followers_)
         saved.untaken[name] = {format_name(follower->format), follower->lines};
@@ -109,8 +109,8 @@ Status EmbeddedSession::restore(std::string_view snapshot) {
         return Error{"bad_snapshot", join(faults, "; ")};
     sorts_ = saved.sorts;
     last_query_ = saved.last_query;
-    open_doorways();
-    for (auto& [name, doorway] : doorways_) DECANT_TRY(restore_from(saved.waiting[name], name, doorway.waiting));
+    open_inputs();
+    for (auto& [name, input] : inputs_) DECANT_TRY(restore_from(saved.waiting[name], name, input.waiting));
     for (auto& [name, untaken] : saved.untaken) {
         DECANT_TRY(follow(name, std::get<0>(untaken)));
         followers_.at(name)->lines = std::move(std::get<1>(untaken));
@@ -119,7 +119,7 @@ Status EmbeddedSession::restore(std::string_view snapshot) {
 }
 
 Result<std::string> EmbeddedSession::find_output(const std::string& output) const {
-    if (output.empty()) return last_query_.empty() ? doorways_.begin()->first : last_query_;
+    if (output.empty()) return last_query_.empty() ? inputs_.begin()->first : last_query_;
     if (const auto query = runtime_.queries().find(output); query != runtime_.queries().end()) return query->first;
     if (const auto stream = runtime_.streams().find(output); stream != runtime_.streams().end()) return stream->first;
     return runtime_.catalog().not_found(output, {"query", "stream"});
@@ -162,17 +162,17 @@ Status EmbeddedSession::push(const std::string& stream, std::string_view format,
                              bool has_plain_time) {
     DECANT_TRY(check_is_open());
     if (is_built_in(stream)) return Error{"usage", "only Decant writes to " + stream};
-    if (!doorways_.contains(stream)) return runtime_.catalog().not_found(stream, {"stream"});
+    if (!inputs_.contains(stream)) return runtime_.catalog().not_found(stream, {"stream"});
     const std::optional<Format> parsed = parse_input_format(format);
     if (!parsed || *parsed == Format::table)
         return Error{"usage", "readings cannot come as " + quote(format), "use json, csv, line or senml"};
-    doorways_.at(stream).push(*parsed, bytes, has_plain_time);
+    inputs_.at(stream).push(*parsed, bytes, has_plain_time);
     return check_nothing_missed();
 }
 
 Time EmbeddedSession::upcoming(size_t ahead) const {
-    Time time = doomsday;
-    for (const auto& [name, doorway] : doorways_) time = std::min(time, doorway.waiting.upcoming(ahead));
+    Time time = max_time;
+    for (const auto& [name, input] : inputs_) time = std::min(time, input.waiting.upcoming(ahead));
     return time;
 }
 
@@ -180,8 +180,8 @@ Time EmbeddedSession::upcoming(size_t ahead) const {
 void EmbeddedSession::play_through(Time end) {
     while (upcoming() <= end) {
         Time time = std::min(end, upcoming(limits::batch_rows - 1));
-        if (doorways_.size() > 1) time = std::min(time, std::max(upcoming(), runtime_.next_beat()));
-        for (auto& [name, doorway] : doorways_) doorway.play_through(time);
+        if (inputs_.size() > 1) time = std::min(time, std::max(upcoming(), runtime_.next_beat()));
+        for (auto& [name, input] : inputs_) input.play_through(time);
     }
 }
 
@@ -189,18 +189,18 @@ Status EmbeddedSession::advance(Time time) {
     DECANT_TRY(check_is_open());
     if (time < earliest_time || time > latest_time) return Error{"bad_time", "times run from 1900 to 2150"};
     Duration step = longest_duration;
-    for (auto& [name, doorway] : doorways_) {
-        doorway.waiting.sort();
-        step = std::min(step, idle_step(doorway.stream.spec()->timing));
+    for (auto& [name, input] : inputs_) {
+        input.waiting.sort();
+        step = std::min(step, idle_step(input.stream.spec()->timing));
     }
     // The caller vouches for all the time up to there, so the clocks also run through the gaps between readings.
     while (true) {
         const Time next = std::min(time, upcoming());
-        for (auto& [name, doorway] : doorways_) idle_until(doorway.stream, next);
+        for (auto& [name, input] : inputs_) idle_until(input.stream, next);
         if (next == time) break;
         play_through(std::min(time, next + step) - 1);
     }
-    for (auto& [name, doorway] : doorways_) doorway.waiting.drop_taken();
+    for (auto& [name, input] : inputs_) input.waiting.drop_taken();
     runtime_.tick(false);
     return check_nothing_missed();
 }
@@ -208,9 +208,9 @@ Status EmbeddedSession::advance(Time time) {
 Status EmbeddedSession::finish() {
     DECANT_TRY(check_is_open());
     has_ended_ = true;
-    for (auto& [name, doorway] : doorways_) doorway.waiting.sort();
-    play_through(doomsday - 1);
-    for (auto& [name, doorway] : doorways_) doorway.waiting.drop_taken();
+    for (auto& [name, input] : inputs_) input.waiting.sort();
+    play_through(max_time - 1);
+    for (auto& [name, input] : inputs_) input.waiting.drop_taken();
     runtime_.flush_all();
     for (const command::SaveModel& request : saves_) {
         if (!runtime_.catalog().models.contains(request.model))
@@ -229,15 +229,15 @@ Json EmbeddedSession::report() {
     const auto show = [&](const char* subject) -> Json { return answer(runtime_, command::Show{subject}, {})["rows"]; };
     Json streams = show("STREAMS");
     for (Json& row : streams) {
-        const Doorway& doorway = doorways_.at(row["name"].get<std::string>());
-        row["ignored"] = doorway.ignored();
-        row["waiting"] = doorway.waiting.size();
+        const PushInput& input = inputs_.at(row["name"].get<std::string>());
+        row["ignored"] = input.ignored();
+        row["waiting"] = input.waiting.size();
     }
     Json models = show("MODELS");
     for (Json& row : models)
         if (const auto found = runtime_.trainings().find(row["name"].get<std::string>());
             found != runtime_.trainings().end())
-            add_reasons(row, found->second->ledger);
+            add_reasons(row, found->second->reject_counts);
     return {{"streams", streams}, {"queries", show("QUERIES")}, {"models", models}};
 }
 

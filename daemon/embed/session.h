@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "daemon/embed/doorway.h"
-#include "daemon/runtime/report.h"
+#include "daemon/embed/push_input.h"
+#include "daemon/reports/report.h"
 
 namespace decant {
 
@@ -32,7 +32,7 @@ public:
 private:
     class Follower;
 
-    void open_doorways();
+    void open_inputs();
     [[nodiscard]] Result<std::string> find_output(const std::string& output) const;
     [[nodiscard]] Status check_is_open() const;
     [[nodiscard]] Status check_nothing_missed();
@@ -45,7 +45,7 @@ private:
     std::string last_query_;
     std::vector<command::SaveModel> saves_;
     std::set<std::string, NameOrder> altered_;
-    ByName<Doorway> doorways_;
+    ByName<PushInput> inputs_;
     ByName<std::shared_ptr<Follower>> followers_;
 };
 

@@ -16,9 +16,9 @@ public:
 
     // The three below belong between `sort` and `drop_taken`.
     void sort();
-    // The time of the row that is `ahead` rows after the next; `doomsday` if there is none.
+    // The time of the row that is `ahead` rows after the next; `max_time` if there is none.
     [[nodiscard]] Time upcoming(size_t ahead = 0) const {
-        return ahead < size() ? rows_.times[taken_ + ahead] : doomsday;
+        return ahead < size() ? rows_.times[taken_ + ahead] : max_time;
     }
     // A batch of the next rows, up to and including `time`. It lasts until the next call.
     const Batch& take_through(Time time);

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "daemon/connect/unpacking.h"
-#include "daemon/runtime/report.h"
-#include "engine/format/time_reader.h"
+#include "daemon/io/unpacking.h"
+#include "daemon/reports/report.h"
+#include "engine/data/time_reader.h"
 
 namespace decant {
 namespace {
@@ -46,12 +46,12 @@ Result<std::string> inflated(std::string_view body) {
 struct WriteTally final : DecodeTarget {
     explicit WriteTally(Runtime& target) : runtime(target) {}
 
-    Inlet* inlet(std::string_view stream) override { return runtime.inlet(stream); }
+    RowBuilder* builder(std::string_view stream) override { return runtime.builder(stream); }
     [[nodiscard]] Time arrival() const override { return runtime.arrival(); }
 
-    void take(const Inlet& inlet, const Batch& rows) override {
+    void take(const RowBuilder& builder, const Batch& rows) override {
         taken += rows.size();
-        runtime.take(inlet, rows);
+        runtime.take(builder, rows);
     }
 
     void pass_on(const std::string& sink, const Unmatched& messages) override {

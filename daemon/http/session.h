@@ -1,8 +1,8 @@
 // One client of the HTTP port.
 #pragma once
 
-#include "daemon/connect/doorman.h"
 #include "daemon/control/statements.h"
+#include "daemon/net/auth_session.h"
 
 namespace decant {
 

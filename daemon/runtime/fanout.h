@@ -47,13 +47,13 @@ public:
     }
 
     [[nodiscard]] Time oldest_usable() const override {
-        Time oldest = readers_.empty() ? dawn : doomsday;
+        Time oldest = readers_.empty() ? min_time : max_time;
         for (const Receiver* reader : readers_) oldest = std::min(oldest, reader->oldest_usable());
         return oldest;
     }
 
     [[nodiscard]] Time next_call() const override {
-        Time call = doomsday;
+        Time call = max_time;
         for (const Receiver* reader : readers_) call = std::min(call, reader->next_call());
         return call;
     }

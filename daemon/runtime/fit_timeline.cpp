@@ -62,7 +62,7 @@ void FitTimeline::add(const std::string& key, Time from, size_t cells, std::func
     drop_unneeded(entries);
     lock.unlock();
     // One that was read from a file takes no work.
-    if (thread_ != nullptr && from != dawn)
+    if (thread_ != nullptr && from != min_time)
         thread_->submit(cells, job);
     else
         job();
@@ -98,7 +98,7 @@ FitStore::Found FitTimeline::find(const std::string& key, Time time, bool waits)
 }
 
 FitStore::Reader FitTimeline::add_reader() {
-    const auto time = std::make_shared<std::atomic<Time>>(dawn);
+    const auto time = std::make_shared<std::atomic<Time>>(min_time);
     const std::scoped_lock lock(mutex_);
     std::erase_if(readers_, [](const auto& reader) { return reader.expired(); });
     readers_.push_back(time);

@@ -38,8 +38,8 @@ class FitTimeline final : public FitStore {
 public:
     struct State {
         std::shared_ptr<const Fit> fit;
-        Time from = dawn;     // Of that fit.
-        std::string failure;  // Of the newest, if the fit is an older one.
+        Time from = min_time;  // Of that fit.
+        std::string failure;   // Of the newest, if the fit is an older one.
         uint64_t fits = 0;
         uint64_t failures = 0;
     };
@@ -73,7 +73,7 @@ private:
     void drop_unneeded(std::deque<Entry>& entries);
 
     FittingThread* thread_;
-    std::atomic<Time> settled_ = dawn;
+    std::atomic<Time> settled_ = min_time;
     mutable std::mutex mutex_;
     std::map<std::string, std::deque<Entry>> entries_;
     size_t superseded_ = 0;

@@ -74,7 +74,7 @@ void HealthBoard::post_one(const RejectQueue::Notice& notice, Time wall, Batch& 
     for (const std::string& part : {notice.stream, sensor_name(notice.key), notice.column}) append_key_part(key, part);
     const SensorId id = rows.keys->intern(key);
     if (id == no_sensor) return;
-    newest_ = wall != dawn ? wall : std::max(newest_, notice.time);
+    newest_ = wall != min_time ? wall : std::max(newest_, notice.time);
     rows.start_row(newest_, id, RowState::kept, {});
     rows.columns[0].texts.push_back(health_event_names.at(static_cast<size_t>(notice.event)));
     rows.columns[1].texts.push_back(notice.detail);

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "daemon/runtime/ledger.h"
+#include "daemon/runtime/reject_counts.h"
 
 namespace decant {
 
@@ -19,7 +19,7 @@ std::string sensor_name(std::string_view key);
 
 class HealthBoard {
 public:
-    // `wall` is `dawn` if there is no wall clock.
+    // `wall` is `min_time` if there is no wall clock.
     void post(std::vector<RejectQueue::Notice> notices, Time wall, Batch& rows);
     // A query has stopped, or a stream has gone.
     void withdraw(const std::string& name);
@@ -47,7 +47,7 @@ private:
 
     std::map<Subject, Trouble> troubles_;
     std::map<Subject, Time> last_shifts_;
-    Time newest_ = dawn;
+    Time newest_ = min_time;
     uint64_t forgotten_ = 0;
 };
 

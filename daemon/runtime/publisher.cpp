@@ -103,15 +103,15 @@ void Publisher::encode(Audience& audience, const Batch& batch) {
     const Time time = now();
     const bool remembers_rows =
         audience.options.quality == QualityForm::windows || audience.options.format == Format::table;
-    if (crew_ == nullptr || batch.size() < crew_->least_rows() || remembers_rows) {
+    if (pool_ == nullptr || batch.size() < pool_->least_rows() || remembers_rows) {
         audience.encoder->encode(batch, time, lines_);
         return;
     }
-    const size_t lanes = crew_->size();
+    const size_t lanes = pool_->size();
     while (audience.lane_encoders.size() < lanes)
         audience.lane_encoders.push_back(Encoder::make(schema_, plan_->level, audience.options));
     std::vector<std::string> parts(lanes);
-    crew_->run(lanes, [&](size_t lane) {
+    pool_->run(lanes, [&](size_t lane) {
         std::string part;
         for (size_t row = batch.size() * lane / lanes; row < batch.size() * (lane + 1) / lanes; ++row)
             if (batch.kept(row)) audience.lane_encoders[lane]->encode_row(batch, row, time, part);

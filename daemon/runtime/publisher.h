@@ -8,12 +8,13 @@
 #include "daemon/runtime/subscriber.h"
 #include "engine/exec/flow.h"
 #include "engine/exec/gauge.h"
-#include "engine/format/encoder.h"
+#include "engine/exec/worker_pool.h"
+#include "engine/formats/encoder.h"
 #include "engine/plan/plan.h"
 
 namespace decant {
 
-// Gives `dawn` where there is no wall clock.
+// Gives `min_time` where there is no wall clock.
 using WallClock = std::function<Time()>;
 
 class Publisher final : public Receiver {
@@ -26,7 +27,7 @@ public:
     // The subscribers stay, and get the new plan's columns.
     void follow(std::shared_ptr<const Plan> plan);
     // They share the encoding of large batches.
-    void employ(Crew& crew) { crew_ = &crew; }
+    void use_workers(WorkerPool& pool) { pool_ = &pool; }
     // Their quality windows follow.
     void retune(const Parameters& parameters);
     void end();
@@ -37,7 +38,7 @@ public:
     void advance(const Progress& progress) override;
 
     [[nodiscard]] const Gauge& gauge() const { return gauge_; }
-    [[nodiscard]] Time now() const { return plan_->output.timing.replay ? dawn : wall_(); }
+    [[nodiscard]] Time now() const { return plan_->output.timing.replay ? min_time : wall_(); }
     [[nodiscard]] size_t subscribers() const;
     [[nodiscard]] uint64_t rows() const { return rows_; }
     // Rows that did not reach a subscriber, once for each that missed them.
@@ -64,7 +65,7 @@ private:
     uint64_t rows_ = 0;
     uint64_t missed_ = 0;
     std::string lines_;
-    Crew* crew_ = nullptr;
+    WorkerPool* pool_ = nullptr;
 };
 
 }  // namespace decant

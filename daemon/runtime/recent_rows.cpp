@@ -8,7 +8,7 @@ namespace decant {
 void RecentRows::add(const Batch& batch) {
     constexpr size_t piece_bytes = limits::recent_bytes / 16;
     if (batch.empty()) return;
-    if (dropped_until_ == doomsday) dropped_until_ = batch.times.front() - 1;
+    if (dropped_until_ == max_time) dropped_until_ = batch.times.front() - 1;
     if (pieces_.empty() || pieces_.back().rows.keys != batch.keys || pieces_.back().bytes >= piece_bytes) {
         spare_.rows = batch;
         pieces_.push_back({std::exchange(spare_.rows, {})});

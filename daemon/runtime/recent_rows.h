@@ -14,7 +14,7 @@ public:
     // Call before the keys of the rows' own table are swept.
     void take_own_keys();
     // There were rows before the first that is added.
-    void start_late() { dropped_until_ = doomsday; }
+    void start_late() { dropped_until_ = max_time; }
 
     // In the order in which they came.
     void replay(Time since, const std::function<void(const Batch&)>& take) const;
@@ -32,7 +32,7 @@ private:
     std::deque<Piece> pieces_;
     Piece spare_;
     size_t bytes_ = 0;
-    Time dropped_until_ = dawn;
+    Time dropped_until_ = min_time;
 };
 
 }  // namespace decant

@@ -3,18 +3,18 @@
 namespace decant {
 
 RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output,
-                           Ledger account, QueryContext& context, const SavedObject* saved)
+                           RejectCounts account, QueryContext& context, const SavedObject* saved)
     : spec(std::move(definition)),
-      ledger(std::move(account)),
+      reject_counts(std::move(account)),
       readers(context.is_daemon),
       publisher(std::move(output)),
       pipeline(make_pipeline(saved)),
       tuner(*pipeline, spec->goal, [this] { return publisher.now(); }),
       context_(context),
-      allowance_(spec->name, *pipeline, ledger, context.is_daemon ? &context.household : nullptr) {
+      quota_(spec->name, *pipeline, reject_counts, context.is_daemon ? &context.quota_pool : nullptr) {
     if (context.workers > 1) {
-        pipeline->employ(context.crew);
-        publisher.employ(context.crew);
+        pipeline->use_workers(context.pool);
+        publisher.use_workers(context.pool);
     }
     publisher.follow(spec->plan);
     publisher.retune(pipeline->parameters());
@@ -28,36 +28,37 @@ RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const So
 
 std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) {
     if (saved != nullptr) {
-        auto revived = Pipeline::instantiate(spec->plan, {0, saved->parameters}, saved->snapshot, readers, ledger);
+        auto revived =
+            Pipeline::instantiate(spec->plan, {0, saved->parameters}, saved->snapshot, readers, reject_counts);
         if (revived) return std::move(*revived);
         restored = revived.error();
     }
-    return std::move(*Pipeline::instantiate(spec->plan, spec->plan->starting_parameters(), {}, readers, ledger));
+    return std::move(*Pipeline::instantiate(spec->plan, spec->plan->starting_parameters(), {}, readers, reject_counts));
 }
 
 void RunningQuery::save(SavedObject& saved) {
     saved.parameters = pipeline->parameters().values;
     saved.snapshot = is_suspended() ? "" : pipeline->snapshot();
-    saved.surroundings = snapshot_of(spec->statement, ledger, readers, publisher);
+    saved.surroundings = snapshot_of(spec->statement, reject_counts, readers, publisher);
     saved.is_stopped = inputs_.empty();
 }
 
 Status RunningQuery::finish_restoring(const SavedObject& saved) {
     DECANT_TRY(restored);
-    return restore_from(saved.surroundings, spec->statement, ledger, readers, publisher);
+    return restore_from(saved.surroundings, spec->statement, reject_counts, readers, publisher);
 }
 
 void RunningQuery::stop() {
     if (inputs_.empty()) return;
     Progress last = inputs_.back().source.progress();
     last.flush = true;
-    allowance_.advance_to(*pipeline, last);
+    quota_.advance_to(*pipeline, last);
     for (Input& input : inputs_) input.source.remove(input);
     inputs_.clear();
 }
 
 void RunningQuery::Input::advance(const Progress& progress) {
-    query_.allowance_.advance_to(pipeline_, progress);
+    query_.quota_.advance_to(pipeline_, progress);
     if (&pipeline_ != query_.pipeline.get()) return;
     // Time goes on for those that read it.
     if (query_.is_suspended()) return query_.readers.advance(progress);
@@ -131,9 +132,9 @@ void RunningQuery::set_parameters(const std::vector<double>& values, const std::
 
 void RunningQuery::tune() {
     // In a replay the log says when to swap.
-    if (context_.household.is_recovering || is_suspended()) return;
+    if (context_.quota_pool.is_recovering || is_suspended()) return;
     if (job_ && job_->done) tuner.finish_round(std::move(std::exchange(job_, nullptr)->verdict));
-    if (std::optional<Brief> brief = tuner.start_round()) {
+    if (std::optional<RoundInput> brief = tuner.start_round()) {
         if (context_.thread != nullptr)
             context_.thread->submit(job_ = std::make_shared<TuningJob>(std::move(*brief)));
         else

@@ -1,15 +1,15 @@
 // A query while it runs. It holds references to its own parts, so it never moves.
 #pragma once
 
-#include "daemon/runtime/allowance.h"
 #include "daemon/runtime/fanout.h"
-#include "daemon/runtime/ledger.h"
 #include "daemon/runtime/publisher.h"
+#include "daemon/runtime/query_quota.h"
+#include "daemon/runtime/reject_counts.h"
 #include "daemon/runtime/saved.h"
+#include "daemon/runtime/thread_pool.h"
 #include "daemon/runtime/tuning_thread.h"
-#include "daemon/runtime/workers.h"
 #include "lang/binder.h"
-#include "optimizer/tuner.h"
+#include "optimizer/control/tuner.h"
 
 namespace decant {
 
@@ -20,8 +20,8 @@ struct QueryContext {
     std::vector<std::pair<std::shared_ptr<const QuerySpec>, Change>> changes{};  // On their way to sys.tuning.
     bool is_daemon = false;
     size_t workers = 1;
-    Household household{};
-    Workers crew{workers};
+    QuotaPool quota_pool{};
+    ThreadPool pool{workers};
 };
 
 class RunningQuery final {
@@ -29,8 +29,8 @@ public:
     using Sources = std::function<Fanout&(const std::string& name)>;
 
     // Its sources must outlive it, or it must be stopped first. So must `context`. `saved` may be null.
-    RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output, Ledger account,
-                 QueryContext& context, const SavedObject* saved);
+    RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output,
+                 RejectCounts account, QueryContext& context, const SavedObject* saved);
     RunningQuery(const RunningQuery&) = delete;
     RunningQuery& operator=(const RunningQuery&) = delete;
     ~RunningQuery() { drop_round(); }
@@ -40,7 +40,7 @@ public:
     void alter(const command::Alter& alter);
     // Its goal is that of its statement again, and nothing is pinned or paused.
     void forget_alterations();
-    [[nodiscard]] bool is_suspended() const { return allowance_.is_suspended(); }
+    [[nodiscard]] bool is_suspended() const { return quota_.is_suspended(); }
     // Work on another thread may have ended.
     void poll() const {
         if (!is_suspended()) pipeline->poll();
@@ -56,7 +56,7 @@ public:
 
     std::shared_ptr<const QuerySpec> spec;
     Status restored = Ok{};
-    Ledger ledger;
+    RejectCounts reject_counts;
     Fanout readers;
     Publisher publisher;
     std::unique_ptr<Pipeline> pipeline;
@@ -69,10 +69,10 @@ private:
     public:
         Input(RunningQuery& query, Fanout& from, Pipeline& to) : source(from), query_(query), pipeline_(to) {}
 
-        void push(const Batch& batch) override { query_.allowance_.push_to(pipeline_, batch); }
+        void push(const Batch& batch) override { query_.quota_.push_to(pipeline_, batch); }
         void advance(const Progress& progress) override;
         [[nodiscard]] Time oldest_usable() const override {
-            return query_.is_suspended() ? dawn : pipeline_.oldest_usable();
+            return query_.is_suspended() ? min_time : pipeline_.oldest_usable();
         }
         [[nodiscard]] Time next_call() const override {
             return query_.is_suspended() ? query_.readers.next_call() : pipeline_.next_call();
@@ -91,7 +91,7 @@ private:
     void drop_round();
 
     QueryContext& context_;
-    Allowance allowance_;
+    QueryQuota quota_;
     std::shared_ptr<TuningJob> job_;
     uint64_t rows_copied_ = 0;
     std::chrono::steady_clock::time_point copied_by_;

@@ -4,11 +4,11 @@ namespace decant {
 
 RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects,
                              bool keeps_recent_rows)
-    : inlet(spec),
-      ledger(spec->name, "", rejects),
+    : builder(spec),
+      reject_counts(spec->name, "", rejects),
       readers(keeps_recent_rows),
-      health(*spec, readers, ledger),
-      gate(*spec, health, ledger),
+      health(*spec, readers, reject_counts),
+      gate(*spec, health, reject_counts),
       publisher(plain_plan(*spec), wall) {
     health.follow(gate.keys());
 }
@@ -16,25 +16,25 @@ RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, cons
 void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
     publisher.add(subscriber, options);
     if (tail_) return;
-    tail_ = std::move(*Pipeline::instantiate(plain_plan(*spec()), {}, {}, publisher, tail_ledger_));
+    tail_ = std::move(*Pipeline::instantiate(plain_plan(*spec()), {}, {}, publisher, tail_reject_counts_));
     readers.set_observer(tail_.get());
 }
 
 void RunningStream::save(SavedObject& saved) {
     saved.snapshot = gate.snapshot();
-    saved.surroundings = snapshot_of(spec()->statement, ledger, readers, health);
+    saved.surroundings = snapshot_of(spec()->statement, reject_counts, readers, health);
 }
 
 Status RunningStream::restore(const SavedObject& saved) {
     DECANT_TRY(gate.restore(saved.snapshot));
-    return restore_from(saved.surroundings, spec()->statement, ledger, readers, health);
+    return restore_from(saved.surroundings, spec()->statement, reject_counts, readers, health);
 }
 
 void RunningStream::drop_idle_tail() {
     if (!tail_ || publisher.subscribers() > 0) return;
     readers.set_observer(nullptr);
     tail_.reset();
-    tail_ledger_ = {"", "", nullptr};
+    tail_reject_counts_ = {"", "", nullptr};
 }
 
 }  // namespace decant

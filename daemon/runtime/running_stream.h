@@ -4,12 +4,12 @@
 #include <memory>
 
 #include "daemon/runtime/fanout.h"
-#include "daemon/runtime/ledger.h"
 #include "daemon/runtime/publisher.h"
+#include "daemon/runtime/reject_counts.h"
 #include "daemon/runtime/saved.h"
-#include "engine/exec/gate.h"
-#include "engine/exec/health.h"
+#include "engine/clock/watermark_gate.h"
 #include "engine/exec/pipeline.h"
+#include "engine/health/health.h"
 #include "lang/catalog.h"
 
 namespace decant {
@@ -19,27 +19,27 @@ public:
     RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects,
                   bool keeps_recent_rows);
 
-    [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return inlet.spec(); }
+    [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return builder.spec(); }
     void subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options);
     // Stops giving readings their quality once nobody tails the stream itself.
     void drop_idle_tail();
     [[nodiscard]] bool is_read() const { return readers.has_readers() || tail_ != nullptr; }
 
-    [[nodiscard]] uint64_t received() const { return gate.accepted() + ledger.total(); }
+    [[nodiscard]] uint64_t received() const { return gate.accepted() + reject_counts.total(); }
 
     void save(SavedObject& saved);
     // Only for one that has seen nothing yet.
     Status restore(const SavedObject& saved);
 
-    Inlet inlet;
-    Ledger ledger;
+    RowBuilder builder;
+    RejectCounts reject_counts;
     Fanout readers;
     Health health;
-    Gate gate;
+    WatermarkGate gate;
     Publisher publisher;
 
 private:
-    Ledger tail_ledger_{"", "", nullptr};  // What a tail cannot show is no loss to the stream.
+    RejectCounts tail_reject_counts_{"", "", nullptr};  // What a tail cannot show is no loss to the stream.
     std::unique_ptr<Pipeline> tail_;
 };
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cleaning/stages.h"
-#include "daemon/runtime/sharing.h"
+#include "cleaning/registry.h"
+#include "daemon/partition/sharing.h"
 #include "engine/base/limits.h"
-#include "engine/format/topics.h"
-#include "optimizer/front.h"
-#include "optimizer/satisfiability.h"
+#include "engine/formats/topics.h"
+#include "optimizer/proof/satisfiability.h"
+#include "optimizer/search/front.h"
 
 namespace decant {
 namespace {
@@ -149,7 +149,7 @@ void Runtime::run(const command::CreateStream& create) {
     catalog_.streams[name] = create.stream;
     streams_[name] = std::make_unique<RunningStream>(create.stream, options_.wall,
                                                      is_built_in(name) ? nullptr : &rejects_, options_.is_daemon);
-    streams_[name]->health.employ(context_.crew);
+    streams_[name]->health.use_workers(context_.pool);
 }
 
 void Runtime::run(const command::CreateTable& create) {
@@ -173,16 +173,16 @@ void Runtime::run(const command::CreateModel& create) {
     catalog_.models[name] = create.model;
     const std::shared_ptr<const QuerySpec>& spec = create.model->training;
     if (!spec) return;
-    Ledger ledger(catalog_.stream_of(*spec), name,
-                  catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
-    trainings_[name] =
-        std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this),
-                                       Publisher(spec->plan, options_.wall), std::move(ledger), context_, reviving_);
+    RejectCounts reject_counts(catalog_.stream_of(*spec), name,
+                               catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
+    trainings_[name] = std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this),
+                                                      Publisher(spec->plan, options_.wall), std::move(reject_counts),
+                                                      context_, reviving_);
 }
 
 void Runtime::end_training(const std::string& model) {
     trainings_.at(model)->stop();
-    catalog_.models.at(model)->model->fits->settle(doomsday);
+    catalog_.models.at(model)->model->fits->settle(max_time);
 }
 
 void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
@@ -194,10 +194,10 @@ void Runtime::start_query(const std::shared_ptr<const QuerySpec>& spec) {
     catalog_.queries[spec->name] = spec;
 
     // What a query on sys.rejects rejects is only counted, or it would feed itself.
-    Ledger ledger(catalog_.stream_of(*spec), spec->name,
-                  catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
+    RejectCounts reject_counts(catalog_.stream_of(*spec), spec->name,
+                               catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &rejects_);
     query = std::make_unique<RunningQuery>(spec, std::bind_front(&Runtime::readers_of, this), std::move(publisher),
-                                           std::move(ledger), context_, reviving_);
+                                           std::move(reject_counts), context_, reviving_);
     add_sinks(*query);
 }
 
@@ -276,7 +276,7 @@ std::optional<Time> Runtime::start_of(const command::Tail& tail) const {
     const RunningStream& stream =
         *streams_.at(query != catalog_.queries.end() ? catalog_.stream_of(*query->second) : tail.name);
     const Time watermark = stream.gate.progress().watermark;
-    if (watermark == dawn) return dawn + 1;
+    if (watermark == min_time) return min_time + 1;
     return std::max(stream.gate.clock(), watermark + stream.spec()->timing.lateness) - *tail.since_ago;
 }
 
@@ -292,7 +292,7 @@ void Runtime::subscribe(const command::Tail& tail, const std::shared_ptr<Subscri
         const auto plan = is_query ? catalog_.queries.at(tail.name)->plan : plain_plan(*catalog_.streams.at(tail.name));
         Publisher publisher(plan, options_.wall);
         publisher.add(subscriber, named(tail.options, catalog_.definition_of(tail.name).name));
-        Ledger unheard("", "", nullptr);
+        RejectCounts unheard("", "", nullptr);
         // A stream's readings get their quality on the way out.
         const auto measuring = is_query ? nullptr : std::move(*Pipeline::instantiate(plan, {}, {}, publisher, unheard));
         Receiver& output = is_query ? static_cast<Receiver&>(publisher) : *measuring;
@@ -303,9 +303,9 @@ void Runtime::subscribe(const command::Tail& tail, const std::shared_ptr<Subscri
     if (sharing_ != nullptr) sharing_->subscribe(tail, subscriber);
 }
 
-Inlet* Runtime::inlet(std::string_view stream) {
+RowBuilder* Runtime::builder(std::string_view stream) {
     const auto found = streams_.find(stream);
-    return found == streams_.end() || is_built_in(stream) ? nullptr : &found->second->inlet;
+    return found == streams_.end() || is_built_in(stream) ? nullptr : &found->second->builder;
 }
 
 void Runtime::push(std::string_view stream, const Batch& batch) {
@@ -313,10 +313,10 @@ void Runtime::push(std::string_view stream, const Batch& batch) {
     if (sharing_ != nullptr && sharing_->is_shared(stream)) [[unlikely]] {
         const auto detail = [] { return "a Kafka group shares this stream, and is its only source"; };
         for (size_t row = 0; row < batch.size(); ++row)
-            running.ledger.reject(Reason::unknown_stream, detail, running.spec()->schema, batch, row);
+            running.reject_counts.reject(Reason::unknown_stream, detail, running.spec()->schema, batch, row);
         return publish_events();
     }
-    Gate& gate = running.gate;
+    WatermarkGate& gate = running.gate;
     const Time wall = options_.wall();
     if (recorder_ != nullptr) recorder_->readings(stream, batch, wall);
     gate.push(batch, wall);
@@ -328,8 +328,9 @@ void Runtime::reject_line(std::string_view stream, const Problem& problem, std::
     if (may_hold_token(raw))
         return reject_line(stream, {problem.reason, "AUTH belongs on the first line of a TCP connection"}, "AUTH");
     if (recorder_ != nullptr) recorder_->bad_line(stream, problem, raw, options_.wall());
-    Ledger& ledger = inlet(stream) != nullptr ? streams_.find(stream)->second->ledger : unclaimed_;
-    ledger.reject_line(stream, problem, raw);
+    RejectCounts& reject_counts =
+        builder(stream) != nullptr ? streams_.find(stream)->second->reject_counts : unclaimed_;
+    reject_counts.reject_line(stream, problem, raw);
     if (rejects_.entries.size() >= limits::batch_rows) publish_events();
 }
 
@@ -342,7 +343,7 @@ void Runtime::pass_on(const std::string& sink, const Unmatched& messages) {
     subscriber->write({}, as_messages(options.topic, messages), messages.rows);
 }
 
-void Runtime::note(const Notes& changes) {
+void Runtime::note(const SourceOffsets& changes) {
     if (changes.empty()) return;
     if (recorder_ != nullptr) recorder_->notes(changes, options_.wall());
     for (const auto& [subject, text] : changes) {
@@ -366,12 +367,12 @@ void Runtime::tick(bool input_waiting) {
     if (recorder_ != nullptr) recorder_->tick(wall, input_waiting);
     for (const auto& [name, stream] : streams_) {
         stream->gate.tick(wall, input_waiting);
-        stream->inlet.shrink_to(stream->gate.sensors());
+        stream->builder.shrink_to(stream->gate.sensors());
         stream->drop_idle_tail();
-        stream->ledger.age_examples();
+        stream->reject_counts.age_examples();
     }
     for (const auto& [name, query] : queries_) {
-        query->ledger.age_examples();
+        query->reject_counts.age_examples();
         query->tune();
     }
     unclaimed_.age_examples();
@@ -380,11 +381,11 @@ void Runtime::tick(bool input_waiting) {
 }
 
 Time Runtime::next_beat() const {
-    Time beat = doomsday;
+    Time beat = max_time;
     for (const auto& [name, query] : queries_) {
         const Time call = query->pipeline->next_call();
-        if (call != doomsday)
-            beat = std::min(beat, call == dawn ? dawn : call + query->spec->plan->input.timing.lateness);
+        if (call != max_time)
+            beat = std::min(beat, call == min_time ? min_time : call + query->spec->plan->input.timing.lateness);
     }
     return beat;
 }

@@ -9,7 +9,7 @@
 #include "daemon/runtime/recorder.h"
 #include "daemon/runtime/running_query.h"
 #include "daemon/runtime/running_stream.h"
-#include "engine/format/decoder.h"
+#include "engine/ingest/decoder.h"
 #include "lang/binder.h"
 
 namespace decant {
@@ -27,7 +27,7 @@ struct Sink {
 
 struct RuntimeOptions {
     std::function<Result<std::string>(const std::string& path)> read_file;
-    WallClock wall = [] { return dawn; };
+    WallClock wall = [] { return min_time; };
     std::optional<ByName<Sink>> sinks{};              // Not set: INTO is ignored.
     bool replay = false;                              // Every stream is a REPLAY.
     TuningThread* tuning_thread = nullptr;            // With none, rounds run in the caller's thread, on event time.
@@ -69,7 +69,7 @@ public:
     // Only for a runtime that has seen nothing yet. Gives a line for each object that is lost or starts afresh.
     std::vector<std::string> restore(const SavedRuntime& saved);
     // While a log is replayed, no query tunes itself.
-    void set_recovering(bool is_recovering) { context_.household.is_recovering = is_recovering; }
+    void set_recovering(bool is_recovering) { context_.quota_pool.is_recovering = is_recovering; }
     // Null: none.
     void record_to(Recorder* recorder) { recorder_ = recorder; }
 
@@ -89,20 +89,20 @@ public:
     [[nodiscard]] std::optional<Time> start_of(const command::Tail& tail) const;
     [[nodiscard]] bool has_rows_since(const std::string& name, Time time);
 
-    Inlet* inlet(std::string_view stream) override;
-    void take(const Inlet& inlet, const Batch& rows) override { push(inlet.spec()->name, rows); }
+    RowBuilder* builder(std::string_view stream) override;
+    void take(const RowBuilder& builder, const Batch& rows) override { push(builder.spec()->name, rows); }
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
     void pass_on(const std::string& sink, const Unmatched& messages) override;
     [[nodiscard]] Time arrival() const override { return options_.wall(); }
     // The batch has the columns of the stream, which must exist.
     void push(std::string_view stream, const Batch& batch);
     // An empty one is forgotten; and beyond the limit, those that sort last.
-    void note(const Notes& changes);
+    void note(const SourceOffsets& changes);
     // So that no crash comes between readings and the notes about them.
     void together(const std::function<void()>& action) {
         return recorder_ != nullptr ? recorder_->together(action, options_.wall()) : action();
     }
-    [[nodiscard]] const Notes& notes() const { return notes_; }
+    [[nodiscard]] const SourceOffsets& notes() const { return notes_; }
     // Call after feeding a decoder: the lines it rejected then show in sys.rejects. Swaps show in sys.tuning.
     void publish_events();
 
@@ -122,7 +122,7 @@ public:
     [[nodiscard]] const RuntimeOptions& options() const { return options_; }
     [[nodiscard]] const HealthBoard& health() const { return health_; }
     // Lines that no stream claimed.
-    [[nodiscard]] const Ledger& unclaimed() const { return unclaimed_; }
+    [[nodiscard]] const RejectCounts& unclaimed() const { return unclaimed_; }
 
 private:
     void run(const command::CreateStream& create);
@@ -155,19 +155,19 @@ private:
     RejectQueue rejects_;
     HealthBoard health_;
     QueryContext context_;
-    Ledger unclaimed_{"", "", &rejects_};
+    RejectCounts unclaimed_{"", "", &rejects_};
     ByName<std::unique_ptr<RunningStream>> streams_;
     ByName<std::unique_ptr<RunningQuery>> queries_;
     ByName<std::unique_ptr<RunningQuery>> trainings_;
-    Notes notes_;
+    SourceOffsets notes_;
     ByName<Publisher> retired_;
     const SavedObject* reviving_ = nullptr;
     Recorder* recorder_ = nullptr;
     Sharing* sharing_ = nullptr;
     Runtime* whole_ = nullptr;
     RunningStream* reject_stream_ = nullptr;
-    Time newest_change_ = dawn;
-    Time newest_reading_ = dawn;
+    Time newest_change_ = min_time;
+    Time newest_reading_ = min_time;
 };
 
 }  // namespace decant

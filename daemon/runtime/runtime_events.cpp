@@ -6,8 +6,8 @@ namespace decant {
 // With no wall clock, the readings say what time it is.
 Time Runtime::reject_time() const {
     const Time wall = options_.wall();
-    if (wall != dawn) return wall;
-    return newest_reading_ != dawn ? newest_reading_ : 0;
+    if (wall != min_time) return wall;
+    return newest_reading_ != min_time ? newest_reading_ : 0;
 }
 
 void Runtime::publish_changes() {
@@ -19,8 +19,9 @@ void Runtime::publish_changes() {
         if (recorder_ != nullptr && running != queries_.end())
             recorder_->swap_of(query->name, running->second->pipeline->parameters().values, wall);
         const Tunable& tunable = query->plan->tunables[change.parameter];
-        const Time on_stream = change.time != dawn ? change.time + query->plan->input.timing.lateness : reject_time();
-        newest_change_ = wall != dawn ? wall : std::max(newest_change_, on_stream);
+        const Time on_stream =
+            change.time != min_time ? change.time + query->plan->input.timing.lateness : reject_time();
+        newest_change_ = wall != min_time ? wall : std::max(newest_change_, on_stream);
         std::string key;
         append_key_part(key, query->name);
         append_key_part(key, tunable.name);

@@ -7,7 +7,7 @@ namespace decant {
 
 struct SavedFit {
     std::string key;
-    Time from = dawn;
+    Time from = min_time;
     std::string model;  // As SAVE MODEL writes it.
 
     void persist(Archive& archive) { archive(key, from, model); }
@@ -20,7 +20,7 @@ struct SavedObject {
     std::string surroundings{};  // A snapshot of its counts, and of what stands around that.
     bool is_stopped = false;
     std::vector<SavedFit> fits{};
-    Time fits_settled = dawn;
+    Time fits_settled = min_time;
 
     void persist(Archive& archive) {
         archive(definition, parameters, snapshot, surroundings, is_stopped, fits, fits_settled);

@@ -42,7 +42,7 @@ void TuningThread::work() {
         queue_.pop_front();
         lock.unlock();
         if (job) {
-            job->verdict = run_round(job->brief, [&] { return breathe(*job); });
+            job->verdict = run_round(job->brief, [&] { return yield(*job); });
             job->done = true;
             job.reset();
         }
@@ -50,7 +50,7 @@ void TuningThread::work() {
     }
 }
 
-bool TuningThread::breathe(const TuningJob& job) {
+bool TuningThread::yield(const TuningJob& job) {
     // Time that it has not used is saved up for so long only.
     constexpr std::chrono::milliseconds burst{200};
     const nanoseconds used = cpu_time_of_thread() - cpu_paid_;

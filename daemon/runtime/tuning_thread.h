@@ -7,14 +7,14 @@
 #include <mutex>
 #include <thread>
 
-#include "optimizer/round.h"
+#include "optimizer/search/round.h"
 
 namespace decant {
 
 struct TuningJob {
-    explicit TuningJob(Brief task) : brief(std::move(task)) {}
+    explicit TuningJob(RoundInput task) : brief(std::move(task)) {}
 
-    const Brief brief;
+    const RoundInput brief;
     Verdict verdict;  // The thread's, until `done`.
     std::atomic<bool> done = false;
     std::atomic<bool> cancelled = false;
@@ -34,7 +34,7 @@ public:
 private:
     void work();
     // Sleeps until the CPU time that it has used is within its share. False if the job is no longer wanted.
-    bool breathe(const TuningJob& job);
+    bool yield(const TuningJob& job);
 
     std::atomic<double> cpu_share_;
     std::mutex mutex_;

@@ -1,8 +1,8 @@
 // All that a daemon holds at one moment. docs/state.md has the format.
 #pragma once
 
+#include "daemon/connectors/spool/spooled_sink.h"
 #include "daemon/runtime/saved.h"
-#include "daemon/sink/spooled_sink.h"
 
 namespace decant {
 

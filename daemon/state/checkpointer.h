@@ -1,7 +1,7 @@
 // Keeps a runtime and its sinks recoverable: a checkpoint now and then, and a log of all that has happened since.
 #pragma once
 
-#include "daemon/sink/sinks.h"
+#include "daemon/connectors/spool/sinks.h"
 #include "daemon/state/checkpoint.h"
 #include "daemon/state/input_log.h"
 #include "daemon/state/journal.h"
@@ -11,7 +11,7 @@ namespace decant {
 class Checkpointer {
 public:
     // Brings a new runtime and its sinks to where they were. `wall` is what the runtime takes for the time of day,
-    // unless it is `dawn`. All must outlive it.
+    // unless it is `min_time`. All must outlive it.
     static Result<std::unique_ptr<Checkpointer>> recover(const std::filesystem::path& folder, Runtime& runtime,
                                                          const Sinks& sinks, Time& wall);
     Checkpointer(const Checkpointer&) = delete;

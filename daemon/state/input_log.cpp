@@ -26,8 +26,8 @@ Status replay_readings(Archive& archive, const std::string& stream, Runtime& run
     archive(keys, rows);
     DECANT_TRY(archive.finish());
     const Error misfit{"bad_state", "the readings do not fit " + stream};
-    if (runtime.inlet(stream) == nullptr) return misfit;
-    const Schema& schema = runtime.inlet(stream)->spec()->schema;
+    if (runtime.builder(stream) == nullptr) return misfit;
+    const Schema& schema = runtime.builder(stream)->spec()->schema;
     rows.keys = std::make_shared<KeyTable>(SIZE_MAX);
     if (schema.keys.empty()) rows.keys->intern("");
     size_t start = 0;
@@ -72,7 +72,7 @@ Status replay_record(Archive& archive, const std::string& seal, Runtime& runtime
     std::vector<std::tuple<Time, bool>> ticks;
     uint8_t kind = 0;
     std::string name;
-    Time time = dawn;
+    Time time = min_time;
     archive(ticks, kind, name, time);
     const Error misfit{"bad_state", "a record does not fit"};
     if (!is_possible(time)) return misfit;
@@ -98,7 +98,7 @@ Status replay_record(Archive& archive, const std::string& seal, Runtime& runtime
         return Ok{};
     }
     if (kind == noted) {
-        Notes changes;
+        SourceOffsets changes;
         archive(changes);
         runtime.note(changes);
         return archive.finish();
@@ -164,8 +164,8 @@ void LogWriter::passing_on(std::string_view sink, const Unmatched& messages, Tim
     add(passed_on, sink, wall, copy);
 }
 
-void LogWriter::notes(const Notes& changes, Time wall) {
-    Notes copy = changes;
+void LogWriter::notes(const SourceOffsets& changes, Time wall) {
+    SourceOffsets copy = changes;
     add(noted, "", wall, copy);
 }
 

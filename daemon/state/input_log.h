@@ -13,7 +13,7 @@ public:
     void readings(std::string_view stream, const Batch& batch, Time wall) override;
     void bad_line(std::string_view stream, const Problem& problem, std::string_view raw, Time wall) override;
     void passing_on(std::string_view sink, const Unmatched& messages, Time wall) override;
-    void notes(const Notes& changes, Time wall) override;
+    void notes(const SourceOffsets& changes, Time wall) override;
     void together(const std::function<void()>& action, Time wall) override;
     void tick(Time wall, bool input_waiting) override;
     void creation(const Definition& definition, Time wall) override;

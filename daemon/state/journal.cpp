@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "daemon/connect/files.h"
+#include "daemon/io/files.h"
 #include "engine/base/limits.h"
 
 namespace decant {

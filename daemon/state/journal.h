@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "daemon/connect/descriptor.h"
+#include "daemon/io/descriptor.h"
 #include "engine/base/result.h"
 
 namespace decant {

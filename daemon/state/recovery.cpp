@@ -4,7 +4,7 @@
 #include <ranges>
 #include <spdlog/spdlog.h>
 
-#include "daemon/connect/files.h"
+#include "daemon/io/files.h"
 #include "daemon/state/checkpoint.h"
 #include "daemon/state/input_log.h"
 #include "daemon/state/journal.h"
@@ -71,7 +71,7 @@ void replay_logs(const std::filesystem::path& folder, const Recovered& from, Run
         if (replayed.damaged > 0)
             spdlog::warn("{} is damaged in {} places, whose readings are lost", path.string(), replayed.damaged);
     }
-    wall = dawn;
+    wall = min_time;
     runtime.set_recovering(false);
 }
 

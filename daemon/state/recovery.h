@@ -1,7 +1,7 @@
 // From the files of the state folder back to a runtime and its sinks.
 #pragma once
 
-#include "daemon/sink/sinks.h"
+#include "daemon/connectors/spool/sinks.h"
 
 namespace decant {
 

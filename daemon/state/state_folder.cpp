@@ -5,7 +5,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
 
-#include "daemon/connect/files.h"
+#include "daemon/io/files.h"
 #include "daemon/state/versioned.h"
 #include "engine/base/limits.h"
 

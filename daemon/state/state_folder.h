@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "daemon/connect/descriptor.h"
+#include "daemon/io/descriptor.h"
 #include "engine/base/text.h"
 #include "engine/state/archive.h"
 

@@ -58,9 +58,9 @@ struct Batch {
         return {centre_s[row], wait_s[row], readings[row], period_ns[row], span_ns[row], weight[row], slots[row]};
     }
 
-    // The mean age of the row's readings. `now` is the wall time on a live stream, and `dawn` in a replay.
+    // The mean age of the row's readings. `now` is the wall time on a live stream, and `min_time` in a replay.
     [[nodiscard]] double timeliness_s(size_t row, Time now) const {
-        return std::max(0.0, (now == dawn ? wait_s[row] : to_seconds(now - times[row])) - centre_s[row]);
+        return std::max(0.0, (now == min_time ? wait_s[row] : to_seconds(now - times[row])) - centre_s[row]);
     }
 
     void set_timing(size_t row, const RowTiming& timing);
@@ -98,7 +98,7 @@ constexpr std::array<std::pair<Series Batch::*, double RowTiming::*>, 7> timing_
 
 // One row outside its batch, without its sensor and state.
 struct StoredRow {
-    Time time = dawn;
+    Time time = min_time;
     RowTiming timing;
     std::vector<Cell> cells;
 

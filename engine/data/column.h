@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/data/quality.h"
 #include "engine/data/value.h"
-#include "engine/quality/quality.h"
 
 namespace decant {
 

@@ -25,8 +25,8 @@ constexpr Time latest_time = 5'680'281'600 * second;     // 2150
 constexpr Duration longest_duration = 3'660 * day;
 
 // Before every reading, and after every reading. No arithmetic is done on these.
-constexpr Time dawn = std::numeric_limits<Time>::min();
-constexpr Time doomsday = std::numeric_limits<Time>::max();
+constexpr Time min_time = std::numeric_limits<Time>::min();
+constexpr Time max_time = std::numeric_limits<Time>::max();
 
 constexpr Time floor_to(Time time, Duration step) {
     const Duration rest = time % step;

@@ -9,11 +9,11 @@ namespace decant {
 // and at every sweep, so results never depend on how rows were cut into batches.
 struct Progress {
     // Rows before this are no longer waited for. It goes back only when the stream drops a wrong clock.
-    Time watermark = dawn;
+    Time watermark = min_time;
     // Windows that started by this time stay closed once they have closed, even if the watermark goes back.
-    Time sealed = dawn;
+    Time sealed = min_time;
     // The watermark of the stream itself, which stages do not hold back. Silence is measured against it.
-    Time stream_watermark = dawn;
+    Time stream_watermark = min_time;
     bool flush = false;  // Close everything now.
     bool last = false;   // With `flush`: all the other streams are ending too.
     bool sweep = false;  // Drop the state of forgotten sensors, and `keep` the keys of all others.
@@ -28,9 +28,9 @@ public:
     virtual void push(const Batch& batch) = 0;
     virtual void advance(const Progress& progress) = 0;
     // As of the last progress, a row before this is too late to be of any use here.
-    [[nodiscard]] virtual Time oldest_usable() const { return dawn; }
+    [[nodiscard]] virtual Time oldest_usable() const { return min_time; }
     // Progress must be told as soon as the stream's watermark reaches this, and not at the end of the batch.
-    [[nodiscard]] virtual Time next_call() const { return doomsday; }
+    [[nodiscard]] virtual Time next_call() const { return max_time; }
 };
 
 }  // namespace decant

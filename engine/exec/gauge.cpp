@@ -23,9 +23,9 @@ void Gauge::observe(const Batch& batch, Time now) {
     const auto kept = static_cast<uint64_t>(std::ranges::count(batch.states, RowState::kept));
     if (kept == 0) return;
     const size_t last = batch.size() - 1;
-    if (older_.time == dawn || batch.times[last] < older_.time) {
+    if (older_.time == min_time || batch.times[last] < older_.time) {
         older_ = newer_ = {batch.times.front(), rows_};
-        end_ = dawn;
+        end_ = min_time;
     } else if (rows_ - newer_.rows >= recent_rows && batch.times.front() - newer_.time >= minute) {
         older_ = std::exchange(newer_, {batch.times.front(), rows_});
     }
@@ -55,7 +55,7 @@ void Gauge::observe_row(const Batch& batch, size_t row, Time now) {
 }
 
 double Gauge::rows_per_second() const {
-    if (older_.time == dawn || end_ <= older_.time) return null_real;
+    if (older_.time == min_time || end_ <= older_.time) return null_real;
     return static_cast<double>(rows_ - older_.rows) / to_seconds(end_ - older_.time);
 }
 

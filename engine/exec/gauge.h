@@ -31,9 +31,9 @@ public:
     // Looks at `most_rows` of each batch. `schema` must outlive the gauge.
     Gauge(const Schema& schema, const Level& level, size_t most_rows);
 
-    // `now` is the wall time on a live stream, and `dawn` in a replay.
+    // `now` is the wall time on a live stream, and `min_time` in a replay.
     void observe(const Batch& batch, Time now);
-    void advance(Time watermark) { end_ = std::max(end_, older_.time == dawn ? dawn : watermark); }
+    void advance(Time watermark) { end_ = std::max(end_, older_.time == min_time ? min_time : watermark); }
 
     [[nodiscard]] const Schema& schema() const { return *schema_; }
     [[nodiscard]] uint64_t rows() const { return rows_; }
@@ -47,7 +47,7 @@ public:
 
 private:
     struct Mark {
-        Time time = dawn;
+        Time time = min_time;
         uint64_t rows = 0;
     };
 
@@ -62,7 +62,7 @@ private:
     uint64_t rows_ = 0;
     Mark older_;
     Mark newer_;
-    Time end_ = dawn;
+    Time end_ = min_time;
 };
 
 }  // namespace decant

@@ -3,9 +3,9 @@
 // Rows come in order of time, so a deadline is met at the same place among them whatever the batches. `Logic` has:
 //   Spec, State, quality_rule, and a constructor from the spec and the context;
 //   take(state, batch, row, out): for each row;
-//   deadline(state): when `expire(state, sensor, out)` is due, or `doomsday`;
+//   deadline(state): when `expire(state, sensor, out)` is due, or `max_time`;
 //   close(state, sensor, out): no more rows will follow on from these;
-//   held_from(state): no row that is yet to leave is older, or `doomsday`.
+//   held_from(state): no row that is yet to leave is older, or `max_time`.
 // With `can_be_shared`, it keeps all that it remembers in the states, rejects nothing, and gives no more rows than it
 // has taken. Workers then each take some of the sensors.
 #pragma once
@@ -41,7 +41,7 @@ public:
           out_(spec.output, context.keys) {}
 
     void push(Batch& batch) override {
-        if (crew_ != nullptr && batch.size() >= crew_->least_rows() &&
+        if (pool_ != nullptr && batch.size() >= pool_->least_rows() &&
             (!ordered_ || std::ranges::is_sorted(batch.times))) {
             share(batch);
             return emit(out_);
@@ -54,10 +54,10 @@ public:
         emit(out_);
     }
 
-    void employ(Crew& crew) override {
+    void use_workers(WorkerPool& pool) override {
         if constexpr (requires { Logic::can_be_shared; }) {
-            crew_ = &crew;
-            split_ = std::make_unique<LaneSplit>(crew);
+            pool_ = &pool;
+            split_ = std::make_unique<LaneSplit>(pool);
             while (lanes_.size() < split_->lanes()) {
                 Lane& lane = lanes_.emplace_back(out_.blank());
                 lane_logics_.emplace_back(spec_, OperatorContext{context_.parameters, context_.level,
@@ -93,7 +93,7 @@ public:
 
 private:
     struct Sensor {
-        Time last = dawn;
+        Time last = min_time;
         Logic::State state;
 
         void persist(Archive& archive) { archive(last, state); }
@@ -125,9 +125,9 @@ private:
         sensors_.make_room();
         split_->split(batch);
         std::vector<Time> soonest(lanes_.size());
-        crew_->run(lanes_.size(), [&](size_t number) { soonest[number] = work_in_lane(batch, number); });
+        pool_->run(lanes_.size(), [&](size_t number) { soonest[number] = work_in_lane(batch, number); });
         soonest_ = std::ranges::min(soonest);
-        Lane::merge(lanes_, *split_, batch, out_, context_.rejects, *crew_);
+        Lane::merge(lanes_, *split_, batch, out_, context_.rejects, *pool_);
     }
 
     // The rows of other lanes meet its deadlines too. Gives the soonest that is left.
@@ -174,7 +174,7 @@ private:
     Time meet_deadlines(Time now, const auto& is_meant, const auto& expire) {
         using Due = std::tuple<Time, std::string_view, SensorId>;
         std::priority_queue<Due, std::vector<Due>, std::greater<>> due;
-        Time soonest = doomsday;
+        Time soonest = max_time;
         const auto schedule = [&](SensorId id) {
             const Time deadline = logic_.deadline(sensors_[id].state);
             if (deadline <= now)
@@ -198,9 +198,9 @@ private:
     bool ordered_;
     Logic logic_;
     SensorStates<Sensor> sensors_;
-    Time soonest_ = doomsday;  // No deadline is before this.
+    Time soonest_ = max_time;  // No deadline is before this.
     Batch out_;
-    Crew* crew_ = nullptr;
+    WorkerPool* pool_ = nullptr;
     std::unique_ptr<LaneSplit> split_;
     std::deque<Lane> lanes_;
     std::deque<LaneLogic> lane_logics_;

@@ -72,7 +72,7 @@ struct Interleaving {
 
 }  // namespace
 
-void interleave(std::span<const Batch* const> batches, std::span<const RowRange> ranges, Batch& to, Crew& crew) {
+void interleave(std::span<const Batch* const> batches, std::span<const RowRange> ranges, Batch& to, WorkerPool& pool) {
     if (ranges.empty()) return;
     size_t rows = 0;
     for (const RowRange& range : ranges) rows += range.end - range.begin;
@@ -80,7 +80,7 @@ void interleave(std::span<const Batch* const> batches, std::span<const RowRange>
     Tasks tasks;
     work.plan_head(tasks);
     for (size_t field = 0; field < to.columns.size(); ++field) work.plan_column(field, tasks);
-    crew.run(tasks.size(), [&](size_t task) { tasks[task](); });
+    pool.run(tasks.size(), [&](size_t task) { tasks[task](); });
 }
 
 }  // namespace decant

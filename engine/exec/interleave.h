@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/data/batch.h"
-#include "engine/exec/crew.h"
+#include "engine/exec/worker_pool.h"
 
 namespace decant {
 
@@ -13,6 +13,6 @@ struct RowRange {
 };
 
 // Fills `to`, which is empty and has the same columns. No range is empty. The crew takes a few columns each.
-void interleave(std::span<const Batch* const> batches, std::span<const RowRange> ranges, Batch& to, Crew& crew);
+void interleave(std::span<const Batch* const> batches, std::span<const RowRange> ranges, Batch& to, WorkerPool& pool);
 
 }  // namespace decant

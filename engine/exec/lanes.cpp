@@ -53,10 +53,10 @@ std::vector<RowRange> Lane::in_order(const std::deque<Lane>& lanes, const LaneSp
 }
 
 void Lane::merge(std::deque<Lane>& lanes, const LaneSplit& split, const Batch& input, Batch& to, RowRejects& notices,
-                 Crew& crew) {
+                 WorkerPool& pool) {
     std::vector<const Batch*> outs(lanes.size());
     std::ranges::transform(lanes, outs.begin(), [](const Lane& lane) { return &lane.out; });
-    interleave(outs, in_order(lanes, split, input), to, crew);
+    interleave(outs, in_order(lanes, split, input), to, pool);
     for (Lane& lane : lanes) {
         lane.out.clear();
         lane.marked_ = 0;

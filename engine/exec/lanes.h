@@ -19,7 +19,7 @@ public:
     };
 
     // More than there are threads, so that a slow one holds nobody up for long.
-    explicit LaneSplit(const Crew& crew) : runs_(std::bit_ceil(16 * crew.size())) {}
+    explicit LaneSplit(const WorkerPool& pool) : runs_(std::bit_ceil(16 * pool.size())) {}
 
     void split(const Batch& batch);
 
@@ -52,7 +52,7 @@ public:
 
     // Empties the lanes into `to`, which is empty, and `notices`.
     static void merge(std::deque<Lane>& lanes, const LaneSplit& split, const Batch& input, Batch& to,
-                      RowRejects& notices, Crew& crew);
+                      RowRejects& notices, WorkerPool& pool);
 
     Batch out;
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "engine/data/reject.h"
-#include "engine/exec/crew.h"
 #include "engine/exec/flow.h"
+#include "engine/exec/worker_pool.h"
 #include "engine/plan/parameters.h"
 #include "engine/quality/level.h"
 
@@ -32,7 +32,7 @@ public:
     // New parameters take effect at the next window boundary.
     virtual void apply(const Parameters& /*parameters*/) {}
     // It may share its work among these, which outlive it.
-    virtual void employ(Crew& /*crew*/) {}
+    virtual void use_workers(WorkerPool& /*crew*/) {}
     // Work on another thread may have ended.
     virtual void poll() {}
     virtual void persist(Archive& archive) = 0;

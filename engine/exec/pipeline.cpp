@@ -9,7 +9,7 @@ public:
         : gauge_(gauge), watchers_(watchers), gauged_(gauged) {}
 
     void push(Batch& batch) override {
-        if (gauged_) gauge_.observe(batch, dawn);
+        if (gauged_) gauge_.observe(batch, min_time);
         for (Receiver* watcher : watchers_) watcher->push(batch);
         next().push(batch);
     }
@@ -89,7 +89,7 @@ void Pipeline::push(const Batch& batch) {
     // A late row is turned away before any stage sees it, just as if the stream's door had done it. So what one query
     // gives never depends on what other queries could still use.
     // The rows of a replay have passed such a door already.
-    const Time usable_from = plan_->is_replayed ? dawn : open_from();
+    const Time usable_from = plan_->is_replayed ? min_time : open_from();
     keys_.follow(batch.keys);
     input_.clear();
     if (std::ranges::all_of(batch.times, [&](Time time) { return time >= usable_from; })) [[likely]] {
@@ -130,9 +130,9 @@ void Pipeline::poll() {
     for (const auto& step : operators_) step->poll();
 }
 
-void Pipeline::employ(Crew& crew) {
-    for (const auto& [stage, branch] : branches_) branch->employ(crew);
-    for (const auto& step : operators_) step->employ(crew);
+void Pipeline::use_workers(WorkerPool& pool) {
+    for (const auto& [stage, branch] : branches_) branch->use_workers(pool);
+    for (const auto& step : operators_) step->use_workers(pool);
 }
 
 Status Pipeline::apply(const Parameters& proposal) {
@@ -163,7 +163,7 @@ std::vector<Pipeline::Input> Pipeline::branch_inputs() const {
 
 // With a clock per sensor nothing is late for the stream, so the query itself counts what it missed.
 Time Pipeline::oldest_usable() const {
-    return plan_->input.timing.clock_per_sensor ? dawn : open_from();
+    return plan_->input.timing.clock_per_sensor ? min_time : open_from();
 }
 
 Time Pipeline::next_call() const {
@@ -176,7 +176,7 @@ Time Pipeline::next_call() const {
 Time Pipeline::open_from() const {
     for (const auto& step : operators_)
         if (const auto time = step->oldest_usable()) return *time;
-    return dawn;
+    return min_time;
 }
 
 void Pipeline::persist(Archive& archive) {

@@ -25,7 +25,7 @@ public:
     void advance(const Progress& progress) override;
     void poll();
     // The crew must outlive it.
-    void employ(Crew& crew);
+    void use_workers(WorkerPool& pool);
     // Refused if the proposal was made for another epoch than the present one.
     Status apply(const Parameters& proposal);
     [[nodiscard]] std::string snapshot();

@@ -66,8 +66,8 @@ public:
     void persist(Archive& archive) { archive(entries_); }
 
 private:
-    static constexpr Time never = dawn;
-    static constexpr Time just_now = doomsday;  // The next sweep puts the time to it.
+    static constexpr Time never = min_time;
+    static constexpr Time just_now = max_time;  // The next sweep puts the time to it.
 
     struct Entry {
         Time heard = never;

@@ -22,7 +22,7 @@ Time start_of_month(int64_t month) {
 }  // namespace
 
 WindowGrid::WindowGrid(WindowSpec spec, const Parameters& parameters)
-    : spec_(std::move(spec)), sizes_{{dawn, spec_.size.in(parameters)}} {}
+    : spec_(std::move(spec)), sizes_{{min_time, spec_.size.in(parameters)}} {}
 
 Window WindowGrid::pane_at(Time time) const {
     if (spec_.hop == 0) return tumbling_at(time);
@@ -41,7 +41,7 @@ Window WindowGrid::first_ending_after(Time time) const {
 }
 
 Time WindowGrid::closed_end_after(const Progress& progress, Time closed_end_before) const {
-    if (progress.sealed == dawn) return progress.watermark;
+    if (progress.sealed == min_time) return progress.watermark;
     const Time sealed_end = spec_.hop == 0 ? tumbling_at(progress.sealed).end : last_sliding_end(progress.sealed);
     return std::max(progress.watermark, progress.flush ? sealed_end : std::min(sealed_end, closed_end_before));
 }
@@ -49,17 +49,17 @@ Time WindowGrid::closed_end_after(const Progress& progress, Time closed_end_befo
 void WindowGrid::resize(const Parameters& parameters, Time in_use) {
     const int64_t length = spec_.size.in(parameters);
     if (length == sizes_.back().length) return;
-    const Time from = in_use == dawn ? dawn : pane_at(in_use).end;
+    const Time from = in_use == min_time ? min_time : pane_at(in_use).end;
     last_found_ = {};
     std::erase_if(sizes_, [&](const Size& size) { return size.from >= from; });
     if (sizes_.empty() || sizes_.back().length != length) sizes_.push_back({from, length});
     if (sizes_.size() <= limits::size_changes) return;
     sizes_.erase(sizes_.begin());
-    sizes_.front().from = dawn;
+    sizes_.front().from = min_time;
 }
 
 Time WindowGrid::last_sliding_end(Time started_by) const {
-    Time end = dawn;
+    Time end = min_time;
     for (auto size = sizes_.begin(); size != sizes_.end() && size->from <= started_by; ++size) {
         const Time last_start = size + 1 == sizes_.end() ? started_by : std::min(started_by, size[1].from - 1);
         end = std::max(end, floor_to(last_start, spec_.hop) + size->length);
@@ -72,7 +72,7 @@ Window WindowGrid::find_tumbling(Time time) const {
     const auto later = std::ranges::upper_bound(sizes_, time, {}, &Size::from);
     const Size& size = later[-1];
     const Time start = floor_to(time, size.length);
-    return {std::max(start, size.from), std::min(start + size.length, later == sizes_.end() ? doomsday : later->from)};
+    return {std::max(start, size.from), std::min(start + size.length, later == sizes_.end() ? max_time : later->from)};
 }
 
 Window WindowGrid::local_edges(Time local) const {

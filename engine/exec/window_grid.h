@@ -10,8 +10,8 @@ namespace decant {
 
 // Half-open.
 struct Window {
-    Time start = dawn;
-    Time end = dawn;
+    Time start = min_time;
+    Time end = min_time;
 
     [[nodiscard]] bool contains(Time time) const { return time >= start && time < end; }
 };
@@ -26,7 +26,7 @@ public:
     [[nodiscard]] Window first_ending_after(Time time) const;
     // Where the first window starts that is open, if those that end by `closed_end` are closed.
     [[nodiscard]] Time open_from(Time closed_end) const {
-        return closed_end == dawn ? dawn : first_ending_after(closed_end).start;
+        return closed_end == min_time ? min_time : first_ending_after(closed_end).start;
     }
     // Windows that end by the result are closed after `progress`.
     [[nodiscard]] Time closed_end_after(const Progress& progress, Time closed_end_before) const;

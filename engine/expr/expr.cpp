@@ -4,9 +4,9 @@
 
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
+#include "engine/data/time_reader.h"
 #include "engine/expr/math_functions.h"
 #include "engine/expr/quality_functions.h"
-#include "engine/format/time_reader.h"
 
 namespace decant {
 namespace {

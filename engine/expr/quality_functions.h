@@ -1,9 +1,9 @@
 // The functions that look at error bars: accuracy(x) and its like, thresholds, and votes.
 #pragma once
 
+#include "engine/data/quality.h"
 #include "engine/expr/expr.h"
 #include "engine/quality/level.h"
-#include "engine/quality/quality.h"
 
 namespace decant {
 

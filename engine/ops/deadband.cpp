@@ -40,7 +40,7 @@ public:
 private:
     // Of the last row that passed.
     struct Told {
-        Time time = dawn;
+        Time time = min_time;
         std::vector<double> values;
 
         void persist(Archive& archive) { archive(time, values); }
@@ -65,7 +65,7 @@ private:
         Told& told = sensors_.hear(batch.sensors[row]);
         told.values.resize(widths_.size(), absent_real);
         const Time time = batch.times[row];
-        bool has_news = told.time == dawn || (spec_.heartbeat > 0 && std::abs(time - told.time) >= spec_.heartbeat);
+        bool has_news = told.time == min_time || (spec_.heartbeat > 0 && std::abs(time - told.time) >= spec_.heartbeat);
         for (size_t band = 0; !has_news && band < widths_.size(); ++band)
             has_news = has_moved(value_at(batch, row, band), told.values[band], widths_[band]);
         if (!has_news) return false;

@@ -35,8 +35,8 @@ public:
 
 private:
     struct Last {
-        Time passed = dawn;
-        Time counted = dawn;
+        Time passed = min_time;
+        Time counted = min_time;
         std::vector<Value> values;
 
         void persist(Archive& archive) { archive(passed, counted, values); }
@@ -52,7 +52,7 @@ private:
     bool passes(Batch& batch, size_t row) {
         Last& last = sensors_.hear(batch.sensors[row]);
         const Time time = batch.times[row];
-        bool repeats = last.passed != dawn && std::abs(time - last.passed) <= spec_.within;
+        bool repeats = last.passed != min_time && std::abs(time - last.passed) <= spec_.within;
         for (size_t i = 0; repeats && i < spec_.fields.size(); ++i)
             repeats = equals(batch.columns[spec_.fields[i]], row, last.values[i]);
         if (!repeats) {

@@ -13,10 +13,10 @@ struct Stretch {
     StoredRow to;
     std::vector<Pace> paces;
 
-    [[nodiscard]] bool has_end() const { return to.time != dawn; }
-    [[nodiscard]] bool has_start() const { return from.time != dawn; }
+    [[nodiscard]] bool has_end() const { return to.time != min_time; }
+    [[nodiscard]] bool has_start() const { return from.time != min_time; }
     // The next row will not be joined to these.
-    void cut() { from.time = to.time = dawn; }
+    void cut() { from.time = to.time = min_time; }
     void persist(Archive& archive) { archive(from, to, paces); }
 };
 

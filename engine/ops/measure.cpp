@@ -44,9 +44,9 @@ public:
         next().advance(progress);
     }
 
-    void employ(Crew& crew) override {
-        crew_ = &crew;
-        split_ = std::make_unique<LaneSplit>(crew);
+    void use_workers(WorkerPool& pool) override {
+        pool_ = &pool;
+        split_ = std::make_unique<LaneSplit>(pool);
     }
 
     void persist(Archive& archive) override {
@@ -55,7 +55,7 @@ public:
 
 private:
     struct Gaps {
-        Time last = dawn;
+        Time last = min_time;
         double skipped = 0;  // Readings that are missing between two that are not, on average.
     };
 
@@ -89,12 +89,12 @@ private:
                         {row, noise.is_young(), std::min(bias / (level_.z() * level_.z()), variance[row])});
             }
         };
-        const bool is_shared = crew_ != nullptr && batch.size() >= 8 * crew_->least_rows();
+        const bool is_shared = pool_ != nullptr && batch.size() >= 8 * pool_->least_rows();
         remarks_.resize(is_shared ? split_->lanes() : 1);
         if (is_shared) {
             sensors.make_room();
             split_->split(batch);
-            crew_->run(split_->lanes(), [&](size_t lane) {
+            pool_->run(split_->lanes(), [&](size_t lane) {
                 for (const auto [begin, end] : split_->runs_of(lane)) learn(begin, end, remarks_[lane]);
             });
         } else {
@@ -124,7 +124,7 @@ private:
                 Gaps& sensor = sensors.hear(batch.sensors[row]);
                 const Time last = std::exchange(sensor.last, batch.times[row]);
                 const double periods =
-                    last == dawn ? 1 : std::round(static_cast<double>(sensor.last - last) / batch.period_ns[row]);
+                    last == min_time ? 1 : std::round(static_cast<double>(sensor.last - last) / batch.period_ns[row]);
                 sensor.skipped += (std::clamp(periods - 1, 0.0, most_skipped) - sensor.skipped) / memory;
                 grade = static_cast<size_t>(sensor.skipped * grades);
             }
@@ -155,7 +155,7 @@ private:
     std::vector<SensorStates<Gaps>> gaps_;
     std::map<std::pair<double, size_t>, Colour> colours_;
     Column stated_;
-    Crew* crew_ = nullptr;
+    WorkerPool* pool_ = nullptr;
     std::unique_ptr<LaneSplit> split_;
     std::vector<std::vector<Remark>> remarks_;  // By lane.
 };

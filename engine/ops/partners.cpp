@@ -57,7 +57,7 @@ void Partners::catch_up(Time now) {
         Partner& partner = newest_[id];
         const Time before = partner.row.time;
         partner.row.take(waiting_, next_);
-        partner.gap = before == dawn ? 0 : partner.row.time - before;
+        partner.gap = before == min_time ? 0 : partner.row.time - before;
         partner.paces.resize(partner.row.cells.size());
         // A window of sampled rows has the time of a reading that chance has picked.
         const RowTiming& timing = partner.row.timing;
@@ -75,11 +75,11 @@ double Partners::find(const Batch& batch, size_t row, std::span<Column> columns)
     const Time time = batch.times[row];
     catch_up(time);
     const SensorId id = id_of(asking_ids_, spec_.asking_key, batch, row);
-    const Time since = id < newest_.size() ? newest_[id].row.time : dawn;
-    const bool found = since != dawn && since <= time && time - since <= spec_.within;
+    const Time since = id < newest_.size() ? newest_[id].row.time : min_time;
+    const bool found = since != min_time && since <= time && time - since <= spec_.within;
     if (found) {
         Partner& partner = newest_[id];
-        if (partner.asked != dawn && time > partner.asked) partner.asked_gap = time - partner.asked;
+        if (partner.asked != min_time && time > partner.asked) partner.asked_gap = time - partner.asked;
         partner.asked = time;
     }
     for (size_t i = 0; i < columns.size(); ++i) {
@@ -120,7 +120,7 @@ void Partners::sweep(Time now) {
     KeyTable& keys = *own_ids_.table();
     for (SensorId id = 0; id < newest_.size(); ++id) {
         const Time since = newest_[id].row.time;
-        if (since != dawn && (now == dawn || now - since <= spec_.within))
+        if (since != min_time && (now == min_time || now - since <= spec_.within))
             keys.keep(id);
         else
             newest_[id] = {};

@@ -50,7 +50,7 @@ private:
         StoredRow row;
         std::vector<Pace> paces;
         Duration gap = 0;  // From the row before it.
-        Time asked = dawn;
+        Time asked = min_time;
         Duration asked_gap = 0;
 
         void persist(Archive& archive) { archive(row, paces, gap, asked, asked_gap); }

@@ -1,4 +1,5 @@
 #include "engine/base/text.h"
+#include "engine/exec/operator.h"
 #include "engine/expr/derivation.h"
 #include "engine/ops/ops.h"
 

@@ -41,8 +41,8 @@ public:
 
 private:
     struct Past {
-        Cell last;          // That was not null.
-        Time since = dawn;  // Of that; for `held`, of the first in its run of trues.
+        Cell last;              // That was not null.
+        Time since = min_time;  // Of that; for `held`, of the first in its run of trues.
 
         void persist(Archive& archive) { archive(last, since); }
     };
@@ -63,10 +63,11 @@ private:
         }
         if (function == Function::held) {
             const bool holds = values_.ints[row] == 1;
-            if (!holds || past.since == dawn || time < past.since) past.since = holds ? time : dawn;
+            if (!holds || past.since == min_time || time < past.since) past.since = holds ? time : min_time;
             return out.ints.push_back(holds && time - past.since >= spec_.request.length ? 1 : 0);
         }
-        if (function == Function::changed) out.ints.push_back(past.since == dawn || !equals(past.last, row) ? 1 : 0);
+        if (function == Function::changed)
+            out.ints.push_back(past.since == min_time || !equals(past.last, row) ? 1 : 0);
         values_.copy_to(past.last, row);
         past.since = time;
     }

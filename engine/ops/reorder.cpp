@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/exec/own_clock.h"
+#include "engine/clock/own_clock.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/exec/window_grid.h"
 #include "engine/ops/ops.h"
@@ -50,7 +50,7 @@ public:
         progress_ = progress;
         if (spec_.own_clocks) return advance_own_clocks();
         closed_end_ = instants_.closed_end_after(progress, closed_end_);
-        release(queue_, progress.flush ? doomsday : closed_end_);
+        release(queue_, progress.flush ? max_time : closed_end_);
         sort_released_by_key();
         emit_released();
         if (progress.sweep)
@@ -75,9 +75,9 @@ private:
 
     void advance_own_clocks() {
         if (progress_.flush)
-            for (const SensorId id : sensors_.known()) release(sensors_[id].queue, doomsday);
+            for (const SensorId id : sensors_.known()) release(sensors_[id].queue, max_time);
         sensors_.sweep(progress_, [&](SensorId, Sensor& sensor) {
-            release(sensor.queue, doomsday);
+            release(sensor.queue, max_time);
             return true;
         });
         emit_released();
@@ -134,7 +134,7 @@ private:
     Batch stored_;
     Queue queue_;
     uint64_t waiting_rows_ = 0;
-    Time closed_end_ = dawn;
+    Time closed_end_ = min_time;
     Progress progress_;
 
     Batch out_;

@@ -61,10 +61,10 @@ public:
     }
 
     [[nodiscard]] Time deadline(const Stretch& stretch) const {
-        return stretch.has_end() ? stretch.to.time + spec_.max_gap(stretch.to.timing.period_ns) + 1 : doomsday;
+        return stretch.has_end() ? stretch.to.time + spec_.max_gap(stretch.to.timing.period_ns) + 1 : max_time;
     }
     [[nodiscard]] Time held_from(const Stretch& stretch) const {
-        return stretch.has_end() ? spec_.grid_from(stretch.to.time + 1) : doomsday;
+        return stretch.has_end() ? spec_.grid_from(stretch.to.time + 1) : max_time;
     }
     static void expire(Stretch& stretch, SensorId /*id*/, Batch& /*out*/) { stretch.cut(); }
     static void close(Stretch& stretch, SensorId /*id*/, Batch& /*out*/) { stretch.cut(); }
@@ -92,7 +92,7 @@ public:
     struct State {
         StoredRow last;
         std::vector<Time> since;  // By column: when its value came.
-        Time next = doomsday;
+        Time next = max_time;
         Duration gap = 0;  // Between the last two readings.
 
         void persist(Archive& archive) { archive(last, since, next, gap); }
@@ -103,8 +103,8 @@ public:
     void take(State& state, const Batch& batch, size_t row, Batch& /*out*/) const {
         if (!spec_.is_usable(batch, row)) return;
         const Time time = batch.times[row];
-        state.gap = state.next != doomsday ? time - state.last.time : static_cast<Duration>(batch.period_ns[row]);
-        if (state.next == doomsday) {
+        state.gap = state.next != max_time ? time - state.last.time : static_cast<Duration>(batch.period_ns[row]);
+        if (state.next == max_time) {
             state.last.take(batch, row);
             state.since.assign(batch.columns.size(), time);
         }
@@ -118,13 +118,13 @@ public:
         }
     }
 
-    static Time deadline(const State& state) { return state.next == doomsday ? doomsday : state.next + 1; }
+    static Time deadline(const State& state) { return state.next == max_time ? max_time : state.next + 1; }
     static Time held_from(const State& state) { return state.next; }
 
     void expire(State& state, SensorId id, Batch& out) {
         const Duration every = spec_.request.every;
         const Duration max_gap = spec_.max_gap(state.last.timing.period_ns);
-        const Time time = std::exchange(state.next, doomsday);
+        const Time time = std::exchange(state.next, max_time);
         const Duration age = time - state.last.time;
         if (age > max_gap) return;
         state.next = time + every;
@@ -147,7 +147,7 @@ public:
 
     void close(State& state, SensorId id, Batch& out) {
         if (state.next == state.last.time) expire(state, id, out);
-        state.next = doomsday;
+        state.next = max_time;
     }
 
 private:

@@ -21,7 +21,7 @@ public:
         Stretch stretch;
         Duration patience = 0;
         Duration step = 0;
-        Time last = dawn;
+        Time last = min_time;
         double owed = 0;  // A fraction of a row.
 
         void persist(Archive& archive) { archive(stretch, patience, step, last, owed); }
@@ -35,7 +35,7 @@ public:
     void take(State& state, const Batch& batch, size_t row, Batch& out) {
         const double period_ns = batch.period_ns[row];
         const Time time = batch.times[row];
-        if (state.last != dawn && time > state.last) state.step = time - state.last;
+        if (state.last != min_time && time > state.last) state.step = time - state.last;
         state.last = time;
         // A rejected or empty row is a gap like any other, and will be filled.
         const auto is_empty = [&](const Column& column) { return column.null_at(row); };
@@ -70,9 +70,9 @@ public:
     }
 
     static Time deadline(const State& state) {
-        return state.stretch.has_end() ? state.stretch.to.time + state.patience + 1 : doomsday;
+        return state.stretch.has_end() ? state.stretch.to.time + state.patience + 1 : max_time;
     }
-    static Time held_from(const State& state) { return state.stretch.has_end() ? state.stretch.to.time : doomsday; }
+    static Time held_from(const State& state) { return state.stretch.has_end() ? state.stretch.to.time : max_time; }
     static void expire(State& state, SensorId /*id*/, Batch& /*out*/) { state.stretch.cut(); }
     static void close(State& state, SensorId /*id*/, Batch& /*out*/) { state.stretch.cut(); }
 

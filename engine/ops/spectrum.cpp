@@ -36,9 +36,9 @@ public:
         std::vector<Slot> slots;
         uint64_t size = 0;
         uint64_t unused = 0;  // The slots at the end that have been in no window yet.
-        Slot last{dawn, {}, 0, 0};
-        Time middle = dawn;  // Of `last`.
-        uint64_t nulls = 0;  // Since `last`.
+        Slot last{min_time, {}, 0, 0};
+        Time middle = min_time;  // Of `last`.
+        uint64_t nulls = 0;      // Since `last`.
         Duration patience = 0;
         Colour colour;
         Pace pace;
@@ -70,7 +70,7 @@ public:
         const RowTiming timing = batch.timing(row);
         const Time time = batch.times[row];
         const Slot before = state.last;
-        const Duration gap = before.time == dawn ? 0 : time - before.time;
+        const Duration gap = before.time == min_time ? 0 : time - before.time;
         const double counted = gap > 0 ? static_cast<double>(state.nulls) + 1 : 1;
         const double steps =
             timing.period_ns > 0 && gap > 0
@@ -94,11 +94,11 @@ public:
     }
 
     static Time deadline(const State& state) {
-        return state.last.time == dawn ? doomsday : state.last.time + state.patience + 1;
+        return state.last.time == min_time ? max_time : state.last.time + state.patience + 1;
     }
     static Time held_from(const State& state) {
         if (!state.slots.empty()) return state.slots.front().time;
-        return state.last.time == dawn ? doomsday : state.last.time;
+        return state.last.time == min_time ? max_time : state.last.time;
     }
     void expire(State& state, SensorId id, Batch& out) { close(state, id, out); }
 

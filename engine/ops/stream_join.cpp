@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
+#include "engine/exec/operator.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/partners.h"
 
@@ -37,7 +38,7 @@ public:
     }
 
     void advance(const Progress& progress) override {
-        if (progress.watermark < own_.watermark) release(doomsday);
+        if (progress.watermark < own_.watermark) release(max_time);
         own_ = progress;
         // At the end of all input, the other side's last windows are worth waiting for.
         own_.flush = progress.flush && (!progress.last || other_.last);
@@ -73,13 +74,13 @@ private:
     }
 
     [[nodiscard]] Time other_is_known_before() const {
-        if (spec_.patience == 0 || own_.stream_watermark == dawn) return other_.watermark;
+        if (spec_.patience == 0 || own_.stream_watermark == min_time) return other_.watermark;
         const Time given_up = own_.stream_watermark - spec_.patience;
         return other_.stream_watermark < given_up ? std::max(given_up, other_.watermark) : other_.watermark;
     }
 
     void tell() {
-        release(own_.flush ? doomsday : other_is_known_before());
+        release(own_.flush ? max_time : other_is_known_before());
         Progress progress = own_;
         progress.last = own_.last && own_.flush;
         if (next_ < waiting_.size()) progress.watermark = std::min(progress.watermark, waiting_.times[next_]);

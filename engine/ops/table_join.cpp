@@ -2,6 +2,7 @@
 #include <map>
 
 #include "engine/base/text.h"
+#include "engine/exec/operator.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/partners.h"
 

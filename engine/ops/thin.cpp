@@ -60,7 +60,7 @@ uint64_t scramble(uint64_t bits) {
 Window extent_of(const Batch& batch, size_t row) {
     const bool slides = batch.slots[row] == 0 && batch.span_ns[row] >= 1.5 * batch.period_ns[row];
     const Duration length = std::llround(slides ? batch.period_ns[row] : batch.span_ns[row]);
-    if (batch.span_ns[row] == 0 || length == 0) return {batch.times[row], dawn};
+    if (batch.span_ns[row] == 0 || length == 0) return {batch.times[row], min_time};
     const Time start = batch.times[row] + std::llround(batch.centre_s[row] * second) - (length / 2);
     return {start, start + length};
 }
@@ -123,13 +123,13 @@ public:
         double kept = 0;
         double unwanted = 0;
         double weight = 0;
-        double inner_slots = 0;  // Of its rows, which may have been sampled before.
-        Time last_ends = dawn;   // If they are windows or blocks.
+        double inner_slots = 0;     // Of its rows, which may have been sampled before.
+        Time last_ends = min_time;  // If they are windows or blocks.
         int64_t end_slot = 0;
         Duration period = 0;
-        Time start = dawn;
-        Time first = dawn;
-        Time ready = dawn;                     // When the last of them could leave the stage above.
+        Time start = min_time;
+        Time first = min_time;
+        Time ready = min_time;                 // When the last of them could leave the stage above.
         uint64_t missing_values = UINT64_MAX;  // Of the chosen row. With its ticket, the lowest wins.
         uint64_t ticket = 0;
     };
@@ -140,8 +140,8 @@ public:
         std::vector<Sums> sums;
         uint64_t salt = 0;
         int64_t rows_seen = 0;
-        Time last = dawn;
-        Time last_end = dawn;
+        Time last = min_time;
+        Time last_end = min_time;
         Duration step = 0;
 
         void persist(Archive& archive) { archive(block, chosen, sums, salt, rows_seen, last, last_end, step); }
@@ -159,7 +159,7 @@ public:
         Block& block = state.block;
         if (block.rows == 0 && !open(state, batch, row)) return out.append(batch, row, row + 1);
         const Time time = batch.times[row];
-        if (state.last != dawn && time > state.last) state.step = std::min(time - state.last, longest_duration);
+        if (state.last != min_time && time > state.last) state.step = std::min(time - state.last, longest_duration);
         state.last = time;
         ++state.rows_seen;
         ++block.rows;
@@ -173,11 +173,11 @@ public:
 
     static Time deadline(const State& state) {
         const Block& block = state.block;
-        if (block.rows == 0) return doomsday;
+        if (block.rows == 0) return max_time;
         return block.period > 0 ? block.end_slot * block.period : state.last + std::max(minute, ten_times(state.step));
     }
 
-    static Time held_from(const State& state) { return state.block.rows > 0 ? state.chosen.time : doomsday; }
+    static Time held_from(const State& state) { return state.block.rows > 0 ? state.chosen.time : max_time; }
     void expire(State& state, SensorId id, Batch& out) const { close(state, id, out); }
 
     void close(State& state, SensorId id, Batch& out) const {
@@ -234,7 +234,7 @@ private:
         block.end_slot = end_slot;
         block.first = time;
         block.start = block.period > 0
-                          ? std::max(first_slot * block.period, state.last_end <= time ? state.last_end : dawn)
+                          ? std::max(first_slot * block.period, state.last_end <= time ? state.last_end : min_time)
                           : extent_of(batch, row).start;
         state.sums.assign(batch.columns.size(), {});
         return true;

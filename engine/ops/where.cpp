@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/exec/operator.h"
 #include "engine/expr/evaluator.h"
 #include "engine/ops/ops.h"
 

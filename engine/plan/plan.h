@@ -8,10 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "engine/data/reject.h"
 #include "engine/data/stream_spec.h"
-#include "engine/exec/operator.h"
 #include "engine/expr/expr.h"
 #include "engine/plan/effect.h"
+#include "engine/quality/level.h"
 
 namespace decant {
 
@@ -36,6 +37,8 @@ struct Shape {
     [[nodiscard]] Duration fixed_period() const;
 };
 
+class Operator;
+struct OperatorContext;
 struct Plan;
 
 // The second input of a stage.

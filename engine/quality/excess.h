@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/quality/quality.h"
+#include "engine/data/quality.h"
 
 namespace decant {
 

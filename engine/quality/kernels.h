@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "engine/quality/colour.h"
+#include "engine/data/colour.h"
 
 namespace decant {
 

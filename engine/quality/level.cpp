@@ -3,7 +3,7 @@
 #include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 
-#include "engine/quality/quality.h"
+#include "engine/data/quality.h"
 
 namespace decant {
 namespace {

@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/data/quality.h"
 #include "engine/data/time.h"
 #include "engine/quality/level.h"
-#include "engine/quality/quality.h"
 
 namespace decant {
 

@@ -13,7 +13,7 @@ constexpr double trend_ratio = 9;
 
 void Pace::observe(Time time, const Measurement& measurement, const Colour& colour, double period_s) {
     midway_ = 0;
-    if (time_ != dawn && time > time_) {
+    if (time_ != min_time && time > time_) {
         const double gap_s = to_seconds(time - time_);
         const double change = measurement.value - value_;
         const double unshared = 1 - colour.neighbour_correlation();

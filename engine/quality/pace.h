@@ -24,7 +24,7 @@ private:
     // The part of the squared slope that keeps one direction.
     [[nodiscard]] double steady_part() const;
 
-    Time time_ = dawn;
+    Time time_ = min_time;
     double value_ = 0;
     double variance_ = 0;
     double gap_s_ = 0;

@@ -82,10 +82,10 @@ std::vector<Result> run_query(const Trial& trial, const Conditions& conditions, 
         batch.columns[0].reals.push_back(truth + (noise_scale * world.noise[i]));
         if (uses_w) batch.columns[1].reals.push_back(truth + (noise_scale * world.other_noise[i]));
         if (batch.size() < limits::batch_rows) continue;
-        rig.gate.push(batch, dawn);
+        rig.gate.push(batch, min_time);
         batch.clear();
     }
-    rig.gate.push(batch, dawn);
+    rig.gate.push(batch, min_time);
     rig.gate.flush();
     std::ranges::sort(results.all, {}, &Result::place);
     return std::move(results.all);

@@ -2,8 +2,8 @@
 #include <cstring>
 
 #include "cleaning/model/model_file.h"
-#include "daemon/connect/unpacking.h"
-#include "daemon/sink/sinks.h"
+#include "daemon/connectors/spool/sinks.h"
+#include "daemon/io/unpacking.h"
 #include "daemon/state/checkpoint.h"
 #include "daemon/state/input_log.h"
 #include "daemon/state/state_folder.h"
@@ -21,7 +21,7 @@ constexpr std::string_view readings =
 
 // A runtime whose rows are all encoded.
 struct Bench {
-    Time wall = dawn;
+    Time wall = min_time;
     Runtime runtime;
     std::shared_ptr<NoSink> nowhere = std::make_shared<NoSink>();
 

@@ -1,4 +1,4 @@
-#include "optimizer/forecast.h"
+#include "optimizer/forecast/forecast.h"
 
 #include <cmath>
 

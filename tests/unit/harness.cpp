@@ -5,7 +5,7 @@
 
 #include "cleaning/model/fit.h"
 #include "cleaning/model/model_file.h"
-#include "cleaning/stages.h"
+#include "cleaning/registry.h"
 #include "daemon/runtime/fit_timeline.h"
 
 namespace decant::testing {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "daemon/runtime/fanout.h"
-#include "engine/exec/gate.h"
+#include "engine/clock/watermark_gate.h"
 #include "engine/exec/pipeline.h"
-#include "engine/format/encoder.h"
+#include "engine/formats/encoder.h"
 #include "lang/binder.h"
 
 namespace decant::testing {
@@ -30,7 +30,7 @@ class Transcript final : public Receiver, public RowRejects {
 public:
     explicit Transcript(const Plan& plan) : encoder_(Encoder::make(plan.output.schema, plan.level, {})) {}
 
-    void push(const Batch& batch) override { encoder_->encode(batch, dawn, rows); }
+    void push(const Batch& batch) override { encoder_->encode(batch, min_time, rows); }
     void advance(const Progress& /*progress*/) override {}
     void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema, const Batch& batch,
                 size_t row) override;
@@ -57,7 +57,7 @@ public:
     Snapshots snapshot() { return {gate.snapshot(), pipeline->snapshot()}; }
 
     Fanout readers{false};
-    Gate gate;
+    WatermarkGate gate;
     std::unique_ptr<Pipeline> pipeline;
 };
 

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <random>
 
-#include "engine/format/decoder.h"
+#include "engine/ingest/decoder.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/harness.h"
 
@@ -13,10 +13,10 @@ namespace {
 class Decoded final : public DecodeTarget {
 public:
     explicit Decoded(const std::shared_ptr<const StreamSpec>& stream)
-        : inlet_(stream), encoder_(Encoder::make(stream->schema, Level(), {.as_it_came = true})) {}
+        : builder_(stream), encoder_(Encoder::make(stream->schema, Level(), {.as_it_came = true})) {}
 
-    Inlet* inlet(std::string_view stream) override { return stream == "s" ? &inlet_ : nullptr; }
-    void take(const Inlet& /*inlet*/, const Batch& batch) override { encoder_->encode(batch, dawn, rows); }
+    RowBuilder* builder(std::string_view stream) override { return stream == "s" ? &builder_ : nullptr; }
+    void take(const RowBuilder& /*inlet*/, const Batch& batch) override { encoder_->encode(batch, min_time, rows); }
     void reject_line(std::string_view /*stream*/, const Problem& problem, std::string_view raw) override {
         rejects += fmt::format("{}: {}\n", problem.detail, raw);
     }
@@ -26,7 +26,7 @@ public:
     std::string rejects;
 
 private:
-    Inlet inlet_;
+    RowBuilder builder_;
     std::unique_ptr<Encoder> encoder_;
 };
 

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "config/config.h"
-#include "daemon/runtime/report.h"
+#include "daemon/reports/report.h"
 #include "lang/diagnostic.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/harness.h"

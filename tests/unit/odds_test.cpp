@@ -1,4 +1,4 @@
-#include "optimizer/odds.h"
+#include "optimizer/forecast/odds.h"
 
 #include <cmath>
 

@@ -3,10 +3,10 @@
 #include <random>
 #include <rapidcheck.h>
 
-#include "cleaning/stages.h"
-#include "daemon/runtime/workers.h"
-#include "optimizer/mirror.h"
-#include "optimizer/playback.h"
+#include "cleaning/registry.h"
+#include "daemon/runtime/thread_pool.h"
+#include "optimizer/control/mirror.h"
+#include "optimizer/replay/replay/playback.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/harness.h"
 
@@ -212,14 +212,14 @@ TEST_CASE("any split into batches gives the same output", "[properties]") {
 TEST_CASE("any number of workers gives the same output", "[properties]") {
     for_every_query([](const Compiled& compiled, Scenario& scenario) {
         // It takes even single rows, which the daemon's would not.
-        struct Eager : Workers {
-            using Workers::Workers;
+        struct Eager : ThreadPool {
+            using ThreadPool::ThreadPool;
             [[nodiscard]] size_t least_rows() const override { return 1; }
         } workers(2 + static_cast<size_t>(scenario.pick(3)));
         const Transcript expected = unbroken_run(compiled, scenario);
         Transcript actual(*compiled.plan);
         Rig rig(compiled, actual, actual);
-        rig.pipeline->employ(workers);
+        rig.pipeline->use_workers(workers);
         scenario.play(rig, 0, scenario.size(), whole);
         rig.gate.flush();
         assert_same_rows(actual.rows, expected.rows);

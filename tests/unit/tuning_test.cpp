@@ -14,7 +14,7 @@ constexpr double truth = 20;
 const std::string stream = "CREATE STREAM s (ts TIME, sensor KEY, v REAL) EVERY 1s LATENESS 3s REPLAY;";
 
 // Sensors with normal noise. Some readings come up to two seconds after later ones.
-Batch readings(const Schema& schema, int from_s, int to_s, int sensors, Chance& chance) {
+Batch readings(const Schema& schema, int from_s, int to_s, int sensors, Rng& chance) {
     Batch batch(schema, std::make_shared<KeyTable>());
     for (int at = from_s; at < to_s; ++at) {
         for (int sensor = 0; sensor < sensors; ++sensor) {
@@ -57,14 +57,14 @@ TEST_CASE("a thousand swaps lose no reading, count none twice, and leave the bar
         Totals totals;
         Transcript rejects(*compiled.plan);
         Rig rig(compiled, totals, rejects);
-        Chance chance(1);
+        Rng chance(1);
         double sent = 0;
         int now = 0;
         for (int swap = 0; swap < 1'000; ++swap) {
             const int until = now + 1 + static_cast<int>(chance.below(40));
             const Batch batch = readings(compiled.stream->schema, std::exchange(now, until), until, sensors, chance);
             for (const double value : batch.columns[0].reals) sent += value;
-            rig.gate.push(batch, dawn);
+            rig.gate.push(batch, min_time);
             Parameters proposal{rig.pipeline->parameters().epoch, {}};
             for (const Tunable& tunable : compiled.plan->tunables) {
                 const double step = tunable.unit == Tunable::Unit::rows ? 1 : second;
@@ -107,7 +107,7 @@ struct Bench {
     [[nodiscard]] double window_s() const { return query().pipeline->parameters().values.back() / second; }
 
     Runtime runtime{{}};
-    Chance chance{1};
+    Rng chance{1};
     int sensors = 20;
     std::shared_ptr<Lines> rows = std::make_shared<Lines>();
     std::shared_ptr<Lines> changes = std::make_shared<Lines>();
@@ -146,7 +146,8 @@ TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
 
     // A verdict that is wrong, as one is when the data changes under it.
     const double before_s = bench.window_s();
-    Verdict verdict{.experience = {}, .replays = 1, .partition = 200 * second, .expects = {true}, .despairs = {false}};
+    Verdict verdict{
+        .experience = {}, .replays = 1, .partition = 200 * second, .expects = {true}, .infeasible = {false}};
     verdict.proposal = Parameters{bench.query().pipeline->parameters().epoch, {2.0 * second}};
     tuner.finish_round(verdict);
     REQUIRE(bench.window_s() == 2);

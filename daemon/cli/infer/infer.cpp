@@ -4,7 +4,7 @@
 #include "cleaning/kernels/median.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/infer/times.h"
-#include "daemon/connect/files.h"
+#include "daemon/io/files.h"
 #include "daemon/runtime/runtime.h"
 
 namespace decant {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/format/csv_cells.h"
+#include "engine/formats/csv_cells.h"
 #include "lang/binder.h"
 
 namespace decant {
@@ -110,17 +110,17 @@ class Sampler final : public DecodeTarget {
 public:
     Sampler(const std::shared_ptr<const StreamSpec>& stream, std::function<void(const Batch&)> take,
             std::function<void(const Problem&)> reject)
-        : inlet_(stream), take_(std::move(take)), reject_(std::move(reject)) {}
+        : builder_(stream), take_(std::move(take)), reject_(std::move(reject)) {}
 
-    Inlet* inlet(std::string_view /*stream*/) override { return &inlet_; }
-    void take(const Inlet& /*inlet*/, const Batch& rows) override { take_(rows); }
+    RowBuilder* builder(std::string_view /*stream*/) override { return &builder_; }
+    void take(const RowBuilder& /*inlet*/, const Batch& rows) override { take_(rows); }
     void reject_line(std::string_view /*stream*/, const Problem& problem, std::string_view /*raw*/) override {
         reject_(problem);
     }
-    [[nodiscard]] Time arrival() const override { return dawn; }
+    [[nodiscard]] Time arrival() const override { return min_time; }
 
 private:
-    Inlet inlet_;
+    RowBuilder builder_;
     std::function<void(const Batch&)> take_;
     std::function<void(const Problem&)> reject_;
 };

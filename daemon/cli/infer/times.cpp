@@ -18,15 +18,15 @@ std::optional<double> travel_of(const std::vector<std::string>& texts, const std
     const TimeReader reader({format});
     size_t faults = 0;
     double travel = 0;
-    Time last = dawn;
+    Time last = min_time;
     for (const std::string& text : texts) {
         const auto instants = reader.read(text);
         if (!instants && 20 * ++faults > texts.size()) return std::nullopt;
         if (!instants) continue;
-        if (last != dawn) travel += std::abs(to_seconds(instants->first) - to_seconds(last));
+        if (last != min_time) travel += std::abs(to_seconds(instants->first) - to_seconds(last));
         last = instants->first;
     }
-    return last != dawn ? std::optional(travel) : std::nullopt;
+    return last != min_time ? std::optional(travel) : std::nullopt;
 }
 
 std::vector<std::string> formats_like(const std::string& example) {

@@ -1,7 +1,7 @@
 // Replies as a person reads them.
 #pragma once
 
-#include "daemon/runtime/report.h"
+#include "daemon/reports/report.h"
 
 namespace decant {
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
-#include "engine/format/csv_cells.h"
-#include "engine/format/scalars.h"
-#include "engine/format/time_reader.h"
+#include "engine/data/time_reader.h"
+#include "engine/formats/csv_cells.h"
+#include "engine/ingest/scalars.h"
 
 namespace decant {
 namespace {

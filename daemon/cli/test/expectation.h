@@ -1,7 +1,7 @@
 // Compares rows with the table that a test expects.
 #pragma once
 
-#include "daemon/runtime/report.h"
+#include "daemon/reports/report.h"
 
 namespace decant {
 

@@ -5,8 +5,8 @@
 #include "daemon/cli/console.h"
 #include "daemon/cli/test/expectation.h"
 #include "daemon/cli/test/test_file.h"
-#include "daemon/connect/files.h"
-#include "engine/format/time_reader.h"
+#include "daemon/io/files.h"
+#include "engine/data/time_reader.h"
 
 namespace decant {
 namespace {
@@ -95,7 +95,7 @@ private:
 
     Status feed(const TestStep& step) {
         const auto [stream, named_format] = split_word(step.argument);
-        if (runtime_.inlet(stream) == nullptr) return runtime_.catalog().not_found(stream, {"stream"});
+        if (runtime_.builder(stream) == nullptr) return runtime_.catalog().not_found(stream, {"stream"});
         const auto format = named_format.empty() ? detect_format(step.block) : parse_input_format(named_format);
         if (!format || format == Format::table) return Error{"syntax", "no such format", "choose from line, json, csv"};
         std::unique_ptr<Decoder>& decoder = decoders_[stream + ' ' + format_name(*format)];

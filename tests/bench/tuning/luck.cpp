@@ -45,13 +45,13 @@ Figures confidence_of_neighbours(const Recorded& recorded, uint64_t seed) {
     constexpr size_t short_search = 60;
     constexpr size_t neighbours = 40;
     constexpr double spread_of_rates = 0.02;
-    const Brief& brief = recorded.brief;
+    const RoundInput& brief = recorded.brief;
     const Genome& genome = recorded.genome;
     const Judge judge = judge_as_in_paper(recorded, TuningOptions::Method::guided);
     const std::vector<Partition> partitions = recorded.partitions(1);
     const Task task{genome, judge, brief.head_shares, [] { return true; }, partitions.front().seconds()};
     Trials trials(task, {&partitions.front()}, short_search);
-    Chance chance(seed);
+    Rng chance(seed);
     search(trials, recorded.start, chance);
     const std::vector<double> winner = genome.encode(trials.winner().setting.values);
 

@@ -11,11 +11,11 @@ constexpr Time origin = 1'700'000'000 * second;
 
 class Builder {
 public:
-    explicit Builder(const Plant& plant) : plant_(plant), chance_(plant.seed), extras_(2 * plant.sensors) {
+    explicit Builder(const Plant& plant) : plant_(plant), rng_(plant.seed), extras_(2 * plant.sensors) {
         // Edges are numbered as in a heap: the root is 1.
         std::vector<size_t> edges(extras_.size() - 2);
         std::iota(edges.begin(), edges.end(), 2);
-        for (size_t i = edges.size(); i > 1; --i) std::swap(edges[i - 1], edges[chance_.below(i)]);
+        for (size_t i = edges.size(); i > 1; --i) std::swap(edges[i - 1], edges[rng_.below(i)]);
         const std::string average = " SMOOTH avg(v) AS v OVER AUTO(1 TO 50) ROWS";
         extras_[1] = average;
         for (size_t i = 0; i + 1 < plant.averages; ++i) extras_[edges[i % edges.size()]] += average;
@@ -24,11 +24,11 @@ public:
             extras_[plant.sensors + i] += " SPECTRUM v OVER 16 ROWS EVERY 9 ROWS SELECT amplitude AS v";
     }
 
-    Brief record() {
+    RoundInput record() {
         std::string script;
         for (size_t sensor = 0; sensor < plant_.sensors; ++sensor) {
-            periods_.push_back(static_cast<Duration>(1e6 / (500 + (1'000 * chance_.uniform()))) * microsecond);
-            sizes_.push_back(plant_.correlated ? 0.2 * std::pow(5, chance_.uniform()) : 1);
+            periods_.push_back(static_cast<Duration>(1e6 / (500 + (1'000 * rng_.uniform()))) * microsecond);
+            sizes_.push_back(plant_.correlated ? 0.2 * std::pow(5, rng_.uniform()) : 1);
             script += fmt::format("CREATE STREAM s{} (ts TIME, v REAL) EVERY {} LATENESS 0 REPLAY;", sensor,
                                   duration_text(periods_.back()));
         }
@@ -46,12 +46,12 @@ public:
         states_.resize(plant_.sensors);
         // The first second is for learning the noise.
         for (size_t turn = 0; turn <= plant_.seconds; ++turn) {
-            const double swell = std::exp(plant_.unsteadiness * chance_.normal());
+            const double swell = std::exp(plant_.unsteadiness * rng_.normal());
             for (size_t sensor = plant_.sensors; sensor-- > 0;)
                 feed(runtime, sensor, origin + (static_cast<Time>(turn) * second), swell);
             std::ignore = tuner.survey();
         }
-        std::optional<Brief> brief = tuner.survey();
+        std::optional<RoundInput> brief = tuner.survey();
         if (!brief) throw std::invalid_argument("the mirror is empty");
         brief->pinned.assign(cheapest.size(), std::nullopt);
         return *brief;
@@ -76,8 +76,8 @@ private:
         Batch batch(runtime.catalog().streams.at(stream)->schema, std::make_shared<KeyTable>());
         for (Time time = floor_to(from - 1, period) + period; time < from + second; time += period) {
             states_[sensor] =
-                (correlation * states_[sensor]) + (std::sqrt(1 - (correlation * correlation)) * chance_.normal());
-            if (chance_.uniform() < loss) continue;
+                (correlation * states_[sensor]) + (std::sqrt(1 - (correlation * correlation)) * rng_.normal());
+            if (rng_.uniform() < loss) continue;
             batch.start_row(time, batch.keys->intern(""), RowState::kept, {});
             batch.columns[0].reals.push_back(swell * sizes_[sensor] * states_[sensor]);
         }
@@ -85,7 +85,7 @@ private:
     }
 
     const Plant& plant_;
-    Chance chance_;
+    Rng rng_;
     std::vector<std::string> extras_;  // By edge: what follows its SAMPLE.
     std::vector<Duration> periods_;
     std::vector<double> sizes_;

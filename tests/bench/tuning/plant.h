@@ -27,7 +27,7 @@ struct Recorded {
     // Side by side, oldest first.
     [[nodiscard]] std::vector<Partition> partitions(size_t seconds) const;
 
-    Brief brief;
+    RoundInput brief;
     Genome genome;
     Setting start;
 };

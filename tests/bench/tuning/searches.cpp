@@ -35,7 +35,7 @@ using Race = std::array<Course, methods>;
 
 double fresh_confidence(const Recorded& recorded, const Trial* trial) {
     if (trial == nullptr) return unknown;
-    const Brief& brief = recorded.brief;
+    const RoundInput& brief = recorded.brief;
     const std::vector<Partition> partitions = recorded.partitions(1);
     double sum = 0;
     for (const Partition& partition : std::span(partitions).subspan(1))
@@ -58,7 +58,7 @@ Course run_course(const Recorded& recorded, size_t method, size_t replays, uint6
         course.work.push_back(best != nullptr ? best->figures.back().mean : unknown);
         course.cpu_s.push_back(thread_cpu_s() - began);
     };
-    Chance chance(seed);
+    Rng chance(seed);
     search(trials, recorded.start, chance);
     course.fresh_when_promised = fresh_confidence(recorded, best_when_promised);
     course.fresh_at_end = fresh_confidence(recorded, best);

@@ -3,7 +3,7 @@
 #include <deque>
 #include <fmt/format.h>
 
-#include "optimizer/front.h"
+#include "optimizer/search/front.h"
 #include "tests/bench/tuning/experiments.h"
 
 namespace decant::bench {
@@ -63,7 +63,7 @@ Trial search_over(const Recorded& recorded, const Judge& judge, const std::vecto
                   size_t replays, std::vector<Trial>* front = nullptr) {
     const Task task{recorded.genome, judge, recorded.brief.head_shares, [] { return true; }, 1};
     Trials trials(task, parts, replays);
-    Chance chance(1);
+    Rng chance(1);
     search(trials, recorded.start, chance);
     if (front != nullptr) *front = front_of(trials.all(), judge);
     return trials.winner();

@@ -1,0 +1,386 @@
+// MERGE USING auto: learns how each sensor follows its neighbours, and outvotes one that no longer does.
+//
+// Only trusted sensors are witnesses. One that jumps while others go on calmly is no witness from that instant, so
+// even a majority that fails together cannot carry the vote.
+#include "cleaning/kernels/median.h"
+#include "cleaning/merge/group_detector.h"
+#include "cleaning/merge/sensor_stats.h"
+
+namespace decant {
+namespace {
+
+constexpr double trust_sigmas = 3;
+constexpr double windows_to_judge = 8;
+constexpr uint32_t longest_probation = 5;
+constexpr uint32_t windows_to_appeal = 10;
+constexpr uint32_t windows_between_changes = 256;
+constexpr uint32_t no_window = UINT32_MAX;
+
+struct Neighbour {
+    SensorId id;
+    uint32_t absences = 0;
+    Relation relation{};
+};
+
+struct Standing {
+    uint32_t outvoted_run = 0;
+    uint32_t agreeing_run = 0;
+    uint32_t appeal_run = 0;
+    uint32_t has_jumped = 0;  // Its fault began so.
+    double last_trusted = 0;  // The estimate then.
+    double repair_sigma = unknown;
+};
+
+struct Sensor {
+    StepStats step_stats;
+    Distances distances;
+    Standing standing;
+    std::vector<Neighbour> neighbours;
+    uint32_t rounds = 0;
+    uint32_t candidate = 0;
+
+    [[nodiscard]] bool is_trusted() const { return standing.outvoted_run == 0; }
+    void persist(Archive& archive) { archive(step_stats, distances, standing, neighbours, rounds, candidate); }
+};
+
+// What the neighbours say of one sensor.
+struct Testimony {
+    size_t voices = 0;
+    Guess median{};
+    Guess best{};
+    double signal_variance = 0;
+    double distance = 0;
+};
+
+// One sensor in one window.
+struct SensorWindow {
+    Observation* observation;
+    Sensor* sensor;
+    bool is_observed;
+    double jump = 0;
+    bool is_suspect = false;
+    bool is_rough = false;
+    bool teaches = true;  // A spike before it can be judged does not.
+    Testimony testimony{};
+
+    [[nodiscard]] bool has_value() const { return !is_null(observation->value); }
+};
+
+// By the relations that have been the closest. Where they quarrel now, it is less sure.
+Guess weigh(std::span<const Guess> guesses) {
+    const double smallest = std::ranges::min(guesses, {}, &Guess::variance).variance;
+    const auto weight_of = [&](const Guess& guess) { return std::pow(smallest / guess.variance, 2); };
+    double weights = 0;
+    Guess best{0, 0};
+    for (const Guess& guess : guesses) weights += weight_of(guess);
+    for (const Guess& guess : guesses) best.value += weight_of(guess) / weights * guess.value;
+    for (const Guess& guess : guesses)
+        best.variance += weight_of(guess) / weights * ((guess.variance / 2) + std::pow(guess.value - best.value, 2));
+    return best;
+}
+
+class Relations final : public GroupDetector {
+public:
+    explicit Relations(const Level& level) : level_(level) {}
+
+    void judge(std::span<Observation> group) override {
+        open_windows(group);
+        for (SensorWindow& window : windows_) check_start(window);
+        find_jumps();
+        hear_appeals();
+        for (bool has_changed = true; has_changed; has_changed = dismiss_worst())
+            for (SensorWindow& window : windows_) hear(window);
+        for (const SensorWindow& window : windows_) rule(window);
+        for (const SensorWindow& window : windows_) learn(window);
+        for (const Observation& observation : group) window_of_[observation.id] = no_window;
+    }
+
+    void forget(const std::vector<SensorId>& ids) override {
+        const std::set gone(ids.begin(), ids.end());
+        for (SensorId id = 0; id < sensors_.size(); ++id) {
+            if (gone.contains(id)) sensors_[id] = {};
+            std::erase_if(sensors_[id].neighbours,
+                          [&](const Neighbour& neighbour) { return gone.contains(neighbour.id); });
+        }
+    }
+
+    void persist(Archive& archive) override { archive(sensors_); }
+
+private:
+    void open_windows(std::span<Observation> group) {
+        sensors_.resize(std::max<size_t>(sensors_.size(), std::ranges::max(group, {}, &Observation::id).id + 1));
+        window_of_.resize(sensors_.size(), no_window);
+        windows_.clear();
+        for (Observation& observation : group) {
+            window_of_[observation.id] = static_cast<uint32_t>(windows_.size());
+            Sensor& sensor = sensors_[observation.id];
+            windows_.push_back({&observation, &sensor, !is_null(observation.value) && sensor.is_trusted()});
+            if (!is_null(observation.value))
+                sensor.step_stats.frozen_run =
+                    observation.value == sensor.step_stats.last ? sensor.step_stats.frozen_run + 1 : 0;
+        }
+        for (size_t own = 0; own < windows_.size(); ++own) choose_neighbours(own);
+    }
+
+    // The nearest by key at first. In a large group the least useful gives way to a new one now and then.
+    void choose_neighbours(size_t own) {
+        Sensor& sensor = *windows_[own].sensor;
+        std::vector<Neighbour>& neighbours = sensor.neighbours;
+        const size_t count = windows_.size();
+        for (Neighbour& neighbour : neighbours)
+            neighbour.absences = window_of_[neighbour.id] != no_window ? 0 : neighbour.absences + 1;
+        if (static_cast<size_t>(std::ranges::count(neighbours, 0U, &Neighbour::absences)) + 1 >= count) return;
+        if (neighbours.size() == limits::neighbours && ++sensor.rounds % windows_between_changes == 0 &&
+            sensor.is_trusted()) {
+            const auto worth = [](const Neighbour& neighbour) {
+                return std::pair(neighbour.absences < windows_between_changes, -neighbour.relation.scatter());
+            };
+            neighbours.erase(std::ranges::min_element(neighbours, {}, worth));
+            sensor.candidate = std::max<uint32_t>(sensor.candidate + 1, limits::neighbours) % count;
+        }
+        for (size_t turn = sensor.candidate; turn < sensor.candidate + count && neighbours.size() < limits::neighbours;
+             ++turn) {
+            const size_t away = ((turn / 2) + 1) % count;
+            const SensorId id = windows_[(turn % 2 == 0 ? own + away : own + count - away) % count].observation->id;
+            if (away != 0 && std::ranges::count(neighbours, id, &Neighbour::id) == 0) neighbours.push_back({id});
+        }
+    }
+
+    // The first readings are learned as healthy. If a sensor then leaves a level far from all the others, and joins
+    // them, it was those readings that were wrong.
+    void check_start(SensorWindow& window) {
+        constexpr double far = 5;
+        constexpr double settled_windows = 1'000;
+        Sensor& sensor = *window.sensor;
+        if (!window.is_observed || is_null(sensor.step_stats.last) || sensor.distances.windows > settled_windows)
+            return;
+        const double value = window.observation->value;
+        double lowest = unknown;
+        double highest = -unknown;
+        double widest_step = std::sqrt(sensor.step_stats.least_variance());
+        numbers_.clear();
+        for (const auto& [id, absences, relation] : sensor.neighbours) {
+            if (absences > 0 || relation.windows() == 0 || !windows_[window_of_[id]].is_observed) continue;
+            const double other = windows_[window_of_[id]].observation->value;
+            std::tie(lowest, highest) = std::pair(std::min(lowest, other), std::max(highest, other));
+            widest_step = std::max(widest_step, std::abs(other - sensors_[id].step_stats.last));
+            numbers_.push_back(relation.predict(other, sensor.step_stats.least_variance()).value);
+        }
+        if (numbers_.size() < 2) return;
+        const auto distance_of = [&](double its) { return std::max({0.0, lowest - its, its - highest}); };
+        const double learned = distance_of(median_of(numbers_));
+        window.teaches = sensor.step_stats.steps >= StepStats::steps_to_judge ||
+                         std::abs(value - sensor.step_stats.last) < 4 * far * widest_step;
+        if (learned <= far * std::max({highest - lowest, widest_step, distance_of(value)})) return;
+        for (Neighbour& neighbour : sensor.neighbours) {
+            neighbour.relation = {};
+            for (Neighbour& back : sensors_[neighbour.id].neighbours)
+                if (back.id == window.observation->id) back.relation = {};
+        }
+        std::tie(sensor.step_stats, sensor.distances, window.teaches) = std::tuple(StepStats(), Distances(), true);
+    }
+
+    // It takes two calm sensors that are not stuck to show that nothing real has happened.
+    void find_jumps() {
+        constexpr double stuck_run = 20;
+        numbers_.clear();
+        for (SensorWindow& window : windows_) {
+            const StepStats& step_stats = window.sensor->step_stats;
+            if (!window.has_value() || step_stats.steps < StepStats::steps_to_judge) continue;
+            window.jump = step_stats.jump_to(window.observation->value);
+            if (window.is_observed && step_stats.frozen_run < stuck_run) numbers_.push_back(window.jump);
+        }
+        if (numbers_.size() < 2) return;
+        const auto calm = numbers_.begin() + static_cast<ptrdiff_t>(std::max<size_t>(1, numbers_.size() / 8));
+        std::ranges::nth_element(numbers_, calm);
+        for (SensorWindow& window : windows_) {
+            Sensor& sensor = *window.sensor;
+            if (!window.has_value() || sensor.step_stats.steps < StepStats::steps_to_judge) continue;
+            const double jump = window.jump / std::max(1.0, 2 * *calm);
+            sensor.step_stats.feel(
+                jump, std::abs(window.observation->value - sensor.step_stats.last) / sensor.standing.repair_sigma);
+            window.is_rough = sensor.step_stats.is_rough(sensor.is_trusted() ? 1 : 0.5);
+            window.is_suspect = window.is_observed && (jump > StepStats::jump_sigmas || window.is_rough);
+            window.is_observed = window.is_observed && !window.is_suspect;
+        }
+    }
+
+    // Outvoted sensors that move together, and outnumber the trusted, have seen something real.
+    void hear_appeals() {
+        const auto appeals = [](const SensorWindow& window) {
+            return !window.sensor->is_trusted() && window.has_value() && window.sensor->step_stats.frozen_run < 3;
+        };
+        const bool may_win =
+            std::ranges::count_if(windows_, appeals) > std::ranges::count_if(windows_, &SensorWindow::is_observed);
+        for (const SensorWindow& window : windows_) {
+            int balance = 0;
+            const auto vote = [&](const SensorWindow& other, const Relation& /*relation*/, const Guess& guess) {
+                balance += appeals(other) && guess.sigmas_to(window.observation->value) < trust_sigmas ? 1 : 0;
+                balance -= other.is_observed ? 1 : 0;
+            };
+            if (may_win && appeals(window)) for_each_voice(window, vote);
+            uint32_t& run = window.sensor->standing.appeal_run;
+            run = balance > 0 ? run + 1 : 0;
+        }
+        for (SensorWindow& window : windows_) {
+            if (window.sensor->standing.appeal_run < windows_to_appeal) continue;
+            window.is_observed = true;
+            window.sensor->standing = {};
+            window.sensor->distances.drift = 0;
+        }
+    }
+
+    void for_each_voice(const SensorWindow& window, const auto& listen) const {
+        const double least = window.sensor->step_stats.least_variance();
+        for (const auto& [id, absences, relation] : window.sensor->neighbours) {
+            if (absences > 0 || relation.windows() < windows_to_judge) continue;
+            const SensorWindow& other = windows_[window_of_[id]];
+            if (other.has_value()) listen(other, relation, relation.predict(other.observation->value, least));
+        }
+    }
+
+    void hear(SensorWindow& window) const {
+        std::array<Guess, limits::neighbours> guesses;
+        Testimony& testimony = window.testimony = {};
+        for_each_voice(window, [&](const SensorWindow& other, const Relation& relation, const Guess& guess) {
+            if (!other.is_observed || !std::isfinite(guess.value + guess.variance)) return;
+            guesses.at(testimony.voices++) = guess;
+            testimony.signal_variance = std::max(testimony.signal_variance, relation.own_variance());
+        });
+        if (testimony.voices == 0) return;
+        const auto heard = std::span(guesses).first(testimony.voices);
+        const auto median = [&](double Guess::* part) {
+            std::array<double, limits::neighbours> parts{};
+            std::ranges::transform(heard, parts.begin(), part);
+            return median_of(std::span(parts).first(heard.size()));
+        };
+        testimony.best = weigh(heard);
+        testimony.median = {median(&Guess::value), median(&Guess::variance)};
+        if (window.has_value())
+            testimony.distance =
+                (window.observation->value - testimony.median.value) / std::sqrt(testimony.median.variance);
+    }
+
+    // When all the sensors stray further than usual, as at sunrise, one must stray further still.
+    [[nodiscard]] double unrest_around(const SensorWindow& window) const {
+        std::array<double, limits::neighbours> sigmas{};
+        size_t count = 0;
+        for (const Neighbour& neighbour : window.sensor->neighbours) {
+            if (neighbour.absences > 0) continue;
+            const SensorWindow& other = windows_[window_of_[neighbour.id]];
+            if (other.is_observed && other.testimony.voices > 0)
+                sigmas.at(count++) = other.sensor->distances.sigmas(other.testimony.distance);
+        }
+        // With two others, each is half way to the one that is wrong.
+        return count < 3 ? 1 : sigmas_per_median_distance * median_of(std::span(sigmas).first(count));
+    }
+
+    [[nodiscard]] double strain_of(const SensorWindow& window) const {
+        return window.sensor->distances.strain(window.testimony.distance, unrest_around(window));
+    }
+
+    // One at a time, since each verdict changes what is said of the others. A large group cannot wait for that.
+    bool dismiss_worst() {
+        numbers_.clear();
+        for (const SensorWindow& window : windows_)
+            numbers_.push_back(window.is_observed && window.testimony.voices >= 2 ? strain_of(window) : 0);
+        const double worst = std::ranges::max(numbers_);
+        if (std::isnan(worst) || worst <= outvote_sigmas) return false;
+        const bool is_large = windows_.size() > 2 * limits::neighbours;
+        const double least = is_large ? std::max(outvote_sigmas, 0.7 * worst) : worst;
+        for (size_t i = 0; i < windows_.size(); ++i) {
+            if (std::isnan(numbers_[i]) || numbers_[i] < least) continue;
+            windows_[i].is_observed = false;
+            windows_[i].observation->is_outvoted = true;
+            if (!is_large) break;
+        }
+        return true;
+    }
+
+    void rule(const SensorWindow& window) const {
+        if (window.testimony.voices == 0) return;
+        Observation& observation = *window.observation;
+        Standing& standing = window.sensor->standing;
+        Distances& distances = window.sensor->distances;
+        const double sigmas = distances.sigmas(window.testimony.distance) / distances.unrest;
+        if (window.sensor->is_trusted()) {
+            if (window.is_suspect)
+                observation.is_outvoted = sigmas > (window.is_rough ? trust_sigmas / 2 : trust_sigmas);
+            standing = {.has_jumped = window.is_suspect ? 1U : 0U, .last_trusted = window.testimony.best.value};
+        } else if (window.has_value()) {
+            const bool jumps = window.jump > StepStats::jump_sigmas;
+            const bool was_spike = standing.outvoted_run == 1;
+            if (sigmas < trust_sigmas && (jumps || was_spike)) distances.drift = 0;
+            // A fault that came with a jump ends with one, or near the neighbours. One that sticks is not over as they
+            // pass.
+            const bool agrees =
+                strain_of(window) < trust_sigmas && (standing.has_jumped == 0 || jumps || sigmas < trust_sigmas) &&
+                (!window.is_rough || was_spike) && 2 * window.sensor->step_stats.frozen_run <= standing.outvoted_run;
+            standing.agreeing_run = agrees ? standing.agreeing_run + 1 : 0;
+            observation.is_outvoted = standing.agreeing_run <
+                                      std::min(standing.outvoted_run - (standing.agreeing_run / 2), longest_probation);
+        }
+        standing.repair_sigma = std::sqrt(window.testimony.best.variance * distances.repair_scale);
+        observation.estimate = window.testimony.best.value;
+        observation.estimate_accuracy = observation.accuracy;
+        observation.estimate_variance = variance_of_repair(window);
+    }
+
+    [[nodiscard]] double variance_of_repair(const SensorWindow& window) const {
+        const Distances& distances = window.sensor->distances;
+        const Standing& standing = window.sensor->standing;
+        const Guess& best = window.testimony.best;
+        // Errors that last have long tails, and grow as the signal moves on from where the sensor was last trusted.
+        const double moved =
+            std::pow(best.value - standing.last_trusted, 2) / (window.testimony.signal_variance + best.variance);
+        const double variance = 1.3 * std::pow(standing.repair_sigma, 2) * (1 + (4 * distances.inexperience())) *
+                                (1 + (std::pow(distances.persistence(), 8) * (1 + (4 * moved))));
+        // On a narrow verdict the reading may be right after all.
+        const bool is_narrow =
+            window.observation->is_outvoted && standing.has_jumped == 0 && strain_of(window) < 1.5 * outvote_sigmas;
+        return or_unknown(
+            std::max(variance, is_narrow ? 1.1 * level_.variance(window.observation->value - best.value) : 0));
+    }
+
+    void learn(const SensorWindow& window) const {
+        if (!window.has_value()) return;
+        Sensor& sensor = *window.sensor;
+        const Observation& observation = *window.observation;
+        const Testimony& testimony = window.testimony;
+        if (testimony.voices > 0) {
+            sensor.standing.outvoted_run =
+                observation.is_outvoted ? std::min(sensor.standing.outvoted_run, UINT32_MAX - 1) + 1 : 0;
+            sensor.distances.follow(testimony.distance, unrest_around(window));
+        }
+        const bool teaches = sensor.is_trusted() && observation.is_measured && !window.is_suspect && window.teaches;
+        if (teaches) sensor.step_stats.learn(observation.value);
+        sensor.step_stats.last = observation.value;
+        if (!teaches) return;
+        const double weight = sensor.distances.weight();
+        if (testimony.voices > 0)
+            sensor.distances.learn(testimony.distance, std::pow(testimony.best.sigmas_to(observation.value), 2));
+        for (Neighbour& neighbour : sensor.neighbours) {
+            if (neighbour.absences > 0) continue;
+            const SensorWindow& other = windows_[window_of_[neighbour.id]];
+            if (other.is_observed && other.teaches && other.observation->is_measured)
+                neighbour.relation.learn(observation.value, other.observation->value, weight);
+        }
+    }
+
+    Level level_;
+    std::vector<Sensor> sensors_;
+    std::vector<SensorWindow> windows_;
+    std::vector<uint32_t> window_of_;
+    std::vector<double> numbers_;
+};
+
+}  // namespace
+
+Status add_merge_auto(Plan& plan, const MergeMethodRequest& request) {
+    DECANT_TRY(request.method.check_arguments({}));
+    DECANT_LET(columns, add_marks(plan, request.method));
+    return add_group_repair(plan, {text_of(request.method), columns, request.by, request.window,
+                                   [](const Level& level) { return std::make_unique<Relations>(level); }});
+}
+
+}  // namespace decant

@@ -1,0 +1,65 @@
+// Judges the sensors of a group by each other, window by window.
+#pragma once
+
+#include "cleaning/repair/marks.h"
+#include "engine/exec/operator.h"
+
+namespace decant {
+
+// One sensor's column in one window.
+struct Observation {
+    SensorId id;
+    double value = null_real;
+    double variance = unknown;
+    double accuracy = 0;
+    bool is_measured = false;  // Not repaired or filled.
+    std::array<double, 3> place{null_real, null_real, null_real};
+
+    // The verdict.
+    bool is_outvoted = false;
+    double estimate = null_real;  // From the others. Null if they cannot say.
+    double estimate_variance = unknown;
+    double estimate_accuracy = 0;
+
+    double disagreement = 0;  // Half the distance to the only other one, if that is too far.
+};
+
+class GroupDetector {
+public:
+    GroupDetector() = default;
+    GroupDetector(const GroupDetector&) = delete;
+    GroupDetector& operator=(const GroupDetector&) = delete;
+    virtual ~GroupDetector() = default;
+
+    // They come in the order of their keys.
+    virtual void judge(std::span<Observation> group) = 0;
+    virtual void forget(const std::vector<SensorId>& /*ids*/) {}
+    virtual void persist(Archive& /*archive*/) {}
+};
+
+// The columns that say where a sensor is.
+struct Position {
+    size_t first;
+    size_t second;
+    bool is_on_globe;  // Latitude and longitude, which become metres.
+};
+
+struct GroupRepairRequest {
+    std::string text;
+    std::vector<RepairedColumn> columns;  // Without marks if it rejects.
+    std::vector<NamedColumn> by;
+    std::optional<WindowSpec> window;
+    std::function<std::unique_ptr<GroupDetector>(const Level&)> make_detector;
+    bool rejects = false;  // An outvoted value is dropped, and not repaired.
+    bool tells_health = true;
+    std::optional<Position> position{};
+};
+
+Status add_group_repair(Plan& plan, GroupRepairRequest request);
+
+Status add_merge_auto(Plan& plan, const MergeMethodRequest& request);
+Status add_buddy(Plan& plan, const MergeMethodRequest& request);
+// For rows that are windows already. `sigmas` is 0 for REJECT OUTLIERS.
+Status add_rejection(Plan& plan, const std::set<size_t>& fields, const std::vector<NamedColumn>& by, double sigmas);
+
+}  // namespace decant

@@ -1,0 +1,107 @@
+// What MERGE USING auto has learned of one sensor. A *distance* is from the median of what its neighbours predict, in
+// the standard deviations that their relations state.
+#pragma once
+
+#include "cleaning/kernels/resolution.h"
+#include "cleaning/merge/relation.h"
+
+namespace decant {
+
+constexpr double outvote_sigmas = 6;
+
+// How its values move from one window to the next.
+struct StepStats {
+    static constexpr double steps_to_judge = 8;
+    static constexpr double jump_sigmas = 12;
+
+    double last = null_real;
+    double steps = 0;
+    double variance = 0;
+    Resolution resolution;
+    double roughness = 0;  // Its last few jumps.
+    double shaking = 0;    // The same steps, over the error that a repair would have.
+    double frozen_run = 0;
+
+    [[nodiscard]] double least_variance() const {
+        return std::max(std::pow(resolution.near(is_null(last) ? 1 : last), 2) / 2, 1e-300);
+    }
+    // In its usual steps.
+    [[nodiscard]] double jump_to(double value) const {
+        return steps < steps_to_judge ? 0 : std::abs(value - last) / std::sqrt(std::max(variance, least_variance()));
+    }
+
+    void feel(double jump, double in_repair_errors) {
+        constexpr double memory = 8;
+        roughness += (std::min(jump, 4 * jump_sigmas) - roughness) / memory;
+        shaking += (std::min(in_repair_errors, 4.0) - shaking) / memory;
+    }
+    // So noisy that a repair is the better value.
+    [[nodiscard]] bool is_rough(double share) const { return roughness > 8 * share && shaking > 1.5 * share; }
+
+    void learn(double value) {
+        constexpr double memory = 1'000;
+        if (is_null(last)) return;
+        resolution.observe(last, value);
+        steps = std::min(steps + 1, memory);
+        const double most =
+            steps > steps_to_judge ? 25 * std::max(variance, least_variance()) : std::numeric_limits<double>::max();
+        variance += (std::min(std::pow(value - last, 2), most) - variance) / steps;
+    }
+};
+
+// How far it keeps from its neighbours.
+struct Distances {
+    static constexpr double drift_memory = 16;
+
+    double windows = 0;
+    double last = 0;
+    double scale = 1;    // The mean square.
+    double renewal = 2;  // That of the change in a window.
+    double drift = 0;    // The mean of the last few.
+    double drift_scale = 1;
+    double unrest = 1;        // How many times further apart than usual its neighbours are.
+    double repair_scale = 1;  // The mean square error of estimates, over what they state.
+
+    [[nodiscard]] double sigmas(double distance) const { return std::abs(distance) / std::sqrt(scale); }
+    [[nodiscard]] double drift_with(double distance) const {
+        const double most = outvote_sigmas * std::sqrt(scale) * unrest;
+        return drift + ((std::clamp(distance, -most, most) - drift) / drift_memory);
+    }
+    // From 0 for noise, to 1 where a distance lasts for many windows.
+    [[nodiscard]] double persistence() const { return std::max(0.0, 1 - (renewal / scale)); }
+    // Where distances last, many windows have shown only a few of those that are normal.
+    [[nodiscard]] double inexperience() const { return 1 / (0.25 + (windows * std::min(1.0, renewal / scale / 2))); }
+
+    // In standard deviations: by this window, or by the last few together.
+    [[nodiscard]] double strain(double distance, double unrest_now) const {
+        const double worse = std::max(sigmas(distance), std::abs(drift_with(distance)) / std::sqrt(drift_scale));
+        return worse / std::max(unrest, unrest_now / 2) / std::sqrt(1 + (10 * inexperience()));
+    }
+
+    void follow(double distance, double unrest_now) {
+        drift = drift_with(distance);
+        unrest = std::max(1.0, unrest + ((unrest_now - unrest) / 8));
+    }
+    // A sensor that is beginning to drift must not teach that drifting is normal.
+    [[nodiscard]] double weight() const { return std::abs(drift) / std::sqrt(drift_scale) / unrest > 2.5 ? 0.05 : 1; }
+
+    void learn(double distance, double squared_repair_sigmas) {
+        constexpr double prior_windows = 20;
+        constexpr double clip = 9;
+        const double its_weight = weight();
+        windows = std::min(windows + its_weight, Relation::memory);
+        const double share = its_weight / (windows + prior_windows);
+        const auto update = [&](double& mean, double square, double most) {
+            mean += share * (std::min(square, most) - mean);
+        };
+        update(scale, distance * distance, clip * scale);
+        scale = std::max(scale, 0.25);
+        update(drift_scale, drift * drift, clip * drift_scale);
+        drift_scale = std::max(drift_scale, scale / (2 * drift_memory));
+        update(repair_scale, squared_repair_sigmas, 25 * repair_scale);
+        renewal += its_weight / windows * (std::min(std::pow(distance - last, 2), clip * scale) - renewal);
+        last = distance;
+    }
+};
+
+}  // namespace decant

@@ -1,0 +1,208 @@
+// FLAG: the QARTOD checks, which grade a reading and leave it as it is.
+#include <fmt/format.h>
+#include <numeric>
+
+#include "cleaning/repair/lookahead.h"
+#include "cleaning/repair/marks.h"
+#include "cleaning/repair/tracker.h"
+#include "cleaning/stages/stages.h"
+#include "engine/base/text.h"
+#include "engine/ops/ops.h"
+
+namespace decant {
+namespace {
+
+enum class Grade : uint8_t { good = 1, not_evaluated = 2, suspect = 3, fail = 4, missing = 9 };
+
+// The difference of two decimal numbers is seldom quite what it is on paper.
+constexpr double within_rounding = 1 - 1e-9;
+
+Grade worse_of(Grade one, Grade other) {
+    constexpr std::array worst_first{Grade::fail, Grade::suspect, Grade::good, Grade::not_evaluated};
+    const auto* found = std::ranges::find_if(worst_first, [&](Grade grade) { return grade == one || grade == other; });
+    return found != worst_first.end() ? *found : Grade::missing;
+}
+
+struct Check {
+    enum class Kind : uint8_t { range, spike, rate, flat };
+    struct Bounds {
+        double lowest = -unknown;
+        double highest = unknown;
+
+        [[nodiscard]] bool is_outside(double figure) const { return figure < lowest || figure > highest; }
+    };
+
+    Kind kind;
+    Bounds suspect{};
+    Bounds fail{};
+    bool differential = false;
+    double tolerance = 0;
+
+    [[nodiscard]] Grade grade(double figure) const {
+        if (is_null(figure)) return Grade::not_evaluated;
+        if (kind == Kind::spike || kind == Kind::rate) figure *= within_rounding;
+        if (fail.is_outside(figure)) return Grade::fail;
+        return suspect.is_outside(figure) ? Grade::suspect : Grade::good;
+    }
+};
+
+// The latest readings, for as long as their range is under a tolerance.
+struct FlatRun {
+    std::vector<Reading> highs;  // Falling.
+    std::vector<Reading> lows;   // Rising.
+    Time start = min_time;
+
+    // The run's length in seconds. Each entry has the time of the reading after it, which starts the run once it goes.
+    double extend(Reading reading, double tolerance) {
+        if (start == min_time) start = reading.time;
+        for (std::vector<Reading>* side : {&highs, &lows}) {
+            const double sign = side == &highs ? 1 : -1;
+            if (!side->empty()) side->back().time = reading.time;
+            const auto is_in = [&](const Reading& earlier) {
+                return sign * (earlier.value - reading.value) < tolerance;
+            };
+            // A steady creep would fill it. The run may then seem a little longer than it is.
+            if (side->size() > limits::repair_rows) side->erase(side->end() - 2);
+            const auto first_in = std::ranges::find_if(*side, is_in);
+            if (first_in != side->begin()) start = std::max(start, std::prev(first_in)->time);
+            side->erase(side->begin(), first_in);
+            while (!side->empty() && sign * (side->back().value - reading.value) <= 0) side->pop_back();
+            side->push_back(reading);
+        }
+        return to_seconds(reading.time - start);
+    }
+    void persist(Archive& archive) { archive(highs, lows, start); }
+};
+
+class Flag {
+public:
+    struct Spec {
+        size_t field;
+        Type type;
+        size_t mark;
+        std::vector<Check> checks;
+        bool needs_next;
+    };
+    static constexpr std::string_view quality_rule = "unchanged: a flag only grades the value";
+
+    struct State {
+        Reading before{min_time, null_real};
+        std::vector<FlatRun> runs;
+
+        void persist(Archive& archive) { archive(before, runs); }
+    };
+
+    Flag(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}
+
+    bool settle(State& state, std::span<HeldRow> rows, bool is_final, SensorId /*sensor*/) const {
+        HeldRow& row = rows.front();
+        if (!counts(row)) return true;
+        const Reading reading{row.time, value_of(row)};
+        const auto next = std::ranges::find_if(rows.subspan(1), [&](const HeldRow& later) { return counts(later); });
+        const bool waits = spec_.needs_next && !is_null(reading.value) && !is_null(state.before.value);
+        if (waits && next == rows.end() && !is_final && rows.size() <= limits::repair_rows) return false;
+        state.runs.resize(spec_.checks.size());
+        int64_t& mark = row.cells[spec_.mark].plain.integer;
+        Grade grade = mark >= 1 && mark <= 4 ? static_cast<Grade>(mark) : Grade::missing;
+        for (size_t i = 0; i < spec_.checks.size() && !is_null(reading.value); ++i)
+            grade = worse_of(grade, spec_.checks[i].grade(
+                                        figure(state, i, reading, next != rows.end() ? value_of(*next) : null_real)));
+        mark = static_cast<int64_t>(grade);
+        state.before = reading;
+        return true;
+    }
+
+private:
+    // A row that is not wanted, or has no such field, is nobody's neighbour.
+    [[nodiscard]] bool counts(const HeldRow& row) const {
+        return row.state != RowState::unwanted &&
+               (spec_.type != Type::real || !is_absent(row.cells[spec_.field].measurement.value));
+    }
+
+    [[nodiscard]] double value_of(const HeldRow& row) const {
+        const Cell& cell = row.cells[spec_.field];
+        if (row.state != RowState::kept) return null_real;
+        if (spec_.type == Type::real) return cell.measurement.value;
+        return is_null(cell.plain.integer) ? null_real : static_cast<double>(cell.plain.integer);
+    }
+
+    double figure(State& state, size_t number, Reading reading, double next) const {
+        const Check& check = spec_.checks[number];
+        const double rise = reading.value - state.before.value;
+        if (check.kind == Check::Kind::range) return reading.value;
+        if (check.kind == Check::Kind::flat) return state.runs[number].extend(reading, check.tolerance);
+        if (check.kind == Check::Kind::rate && is_null(rise)) return 0;
+        if (check.kind == Check::Kind::rate)
+            return reading.time > state.before.time ? std::abs(rise) / to_seconds(reading.time - state.before.time)
+                                                    : null_real;
+        const double fall = reading.value - next;
+        if (!check.differential || is_null(rise + fall))
+            return std::abs(reading.value - std::midpoint(state.before.value, next));
+        return (rise > 0) == (fall > 0) ? std::min(std::abs(rise), std::abs(fall)) : 0;
+    }
+
+    const Spec& spec_;
+};
+
+Result<Check::Bounds> bounds_of(const MethodRequest& request, Check::Kind kind, const std::string& name) {
+    const MethodArgument* given = request.find(name);
+    if (given == nullptr) return Check::Bounds{};
+    if (kind == Check::Kind::range) {
+        if (given->pair.size() == 2 && given->pair[0] <= given->pair[1])
+            return Check::Bounds{given->pair[0], given->pair[1]};
+        return Error{"wrong_arguments", name + " is the lowest and the highest, such as (0, 40)", "", given->span};
+    }
+    DECANT_LET(most, kind == Check::Kind::flat ? request.seconds(name)
+                                               : request.number(name, 0, 0, std::numeric_limits<float>::max()));
+    // To be flat for just that long is enough.
+    return Check::Bounds{.highest = kind == Check::Kind::flat ? most - (0.5 / second) : most};
+}
+
+Result<Check> check_of(const MethodRequest& request) {
+    const std::vector<std::string> names{"range", "spike", "rate", "flat"};
+    const std::array examples{"fail => (0, 40)", "suspect => 3, fail => 8", "suspect => 1, fail => 2",
+                              "fail => 1h, tolerance => 0.1"};
+    const auto number = static_cast<size_t>(std::ranges::find(names, request.name) - names.begin());
+    if (number == names.size())
+        return Error{"unknown_method", "no check " + quote(request.name), suggest(request.name, names), request.span};
+    const auto kind = static_cast<Check::Kind>(number);
+    std::vector<std::string> known{"suspect", "fail"};
+    if (kind == Check::Kind::spike) known.emplace_back("method");
+    if (kind == Check::Kind::flat) known.emplace_back("tolerance");
+    DECANT_TRY(request.check_arguments(known));
+    if (request.find("suspect") == nullptr && request.find("fail") == nullptr)
+        return request.lacks("suspect or fail", examples.at(number));
+    DECANT_LET(suspect, bounds_of(request, kind, "suspect"));
+    DECANT_LET(fail, bounds_of(request, kind, "fail"));
+    DECANT_LET(method, request.choice("method", {"average", "differential"}));
+    // With no tolerance, only the very same value is flat.
+    DECANT_LET(tolerance, request.number("tolerance", 0, 0, std::numeric_limits<float>::max()));
+    return Check{kind, suspect, fail, method == 1,
+                 std::max(tolerance * within_rounding, std::numeric_limits<double>::min())};
+}
+
+}  // namespace
+
+Status add_flag(Plan& plan, const std::vector<MethodRequest>& requests) {
+    const NamedColumn& column = requests.front().columns.front();
+    const Field field = plan.output.schema.fields[column.column.index];
+    Flag::Spec spec{column.column.index, field.type, 0, {}, false};
+    std::vector<std::string> texts;
+    for (const MethodRequest& request : requests) {
+        DECANT_LET(check, check_of(request));
+        spec.checks.push_back(check);
+        spec.needs_next = spec.needs_next || check.kind == Check::Kind::spike;
+        texts.push_back(request.text);
+    }
+    add_reorder(plan, Ordering::within_sensor);
+    DECANT_LET(mark,
+               add_mark(plan, field.name + "_flag", Type::integer, static_cast<int64_t>(Grade::missing), column.span));
+    spec.mark = mark;
+    add_lookahead<Flag>(
+        plan, "flag",
+        fmt::format("{} USING {} (delay: {})", column.name, join(texts), spec.needs_next ? "1 row" : "none"), spec,
+        spec.needs_next);
+    return Ok{};
+}
+
+}  // namespace decant

@@ -1,0 +1,329 @@
+#include "daemon/connectors/file/folder_watch.h"
+
+#include <glob.h>
+#include <queue>
+#include <ranges>
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
+
+#include "daemon/connectors/file/pattern.h"
+#include "daemon/connectors/socket/sources.h"
+
+namespace decant {
+namespace {
+
+// A logger may go on writing to a file for a while after it has been moved away.
+constexpr std::chrono::seconds quiet_before_closing{60};
+
+constexpr size_t number_digits = 18;
+
+// Rotation adds to a name.
+bool is_named_after(const Bookmark& mark, const std::string& path) {
+    return std::filesystem::path(path).filename().string().starts_with(
+        std::filesystem::path(mark.path).stem().string());
+}
+
+Descriptor open_to_read(const std::string& path) {
+    return {path, O_RDONLY | O_NONBLOCK};
+}
+
+Time modified_at(const struct stat& status) {
+    return (std::clamp<Time>(status.st_mtim.tv_sec, 0, latest_time / second) * second) + status.st_mtim.tv_nsec;
+}
+
+}  // namespace
+
+std::optional<FolderWatch::Found> FolderWatch::Found::at(const std::string& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+    return Found{path, {status.st_dev, status.st_ino}, static_cast<uint64_t>(status.st_size), modified_at(status)};
+}
+
+FolderWatch::Found FolderWatch::Found::of(const Descriptor& file) {
+    struct stat status{};
+    fstat(file.number(), &status);
+    return {"", {status.st_dev, status.st_ino}, static_cast<uint64_t>(status.st_size), modified_at(status)};
+}
+
+// It takes the notes of all the files that fit, so that a change to the config does not have them read again.
+FolderWatch::FolderWatch(WatchConfig config, Runtime& runtime)
+    : config_(std::move(config)),
+      runtime_(runtime),
+      prefix_(
+          fmt::format("file {} {:08x} ", lower(config_.decode.stream), crc_of(config_.decode.picking.where_text()))) {
+    const SourceOffsets& notes = runtime.notes();
+    for (auto note = notes.lower_bound(prefix_); note != notes.end() && note->first.starts_with(prefix_); ++note) {
+        const std::optional<Bookmark> bookmark = Bookmark::parse(note->second);
+        if (bookmark && fits_pattern(config_.pattern, bookmark->path)) closed_[note->first] = *bookmark;
+        const std::string number = note->first.substr(prefix_.size(), number_digits);
+        next_number_ = static_cast<uint64_t>(parse_integer(number, Comma::decimal).value_or(0)) + 1;
+    }
+}
+
+std::map<FolderWatch::Identity, FolderWatch::Found> FolderWatch::find_files() {
+    glob_t paths{};
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): only with GLOB_TILDE.
+    glob(glob_of(config_.pattern).c_str(), 0, nullptr, &paths);
+    std::map<Identity, Found> found;
+    for (const char* path : std::span(paths.gl_pathv, paths.gl_pathc))
+        if (const std::optional<Found> file = Found::at(path)) found.emplace(file->identity, *file);
+    globfree(&paths);
+    if (found.empty()) fault_ = "no file fits " + config_.pattern;
+    return found;
+}
+
+void FolderWatch::scan() {
+    fault_.clear();
+    // The files can wait for their stream.
+    if (!config_.decode.stream.empty() && runtime_.builder(config_.decode.stream) == nullptr) {
+        for (Open& open : open_) open.seen.modified = min_time;
+        return set_fault("there is no stream " + quote(config_.decode.stream));
+    }
+    runtime_.together([&] {
+        std::map<Identity, Found> found = find_files();
+        look_at_open_files(found);
+        look_at_resting_files(found);
+        make_room();
+        adopt(found);
+        find_successors();
+        hand_over();
+    });
+}
+
+// Leaves those that are not open.
+void FolderWatch::look_at_open_files(std::map<Identity, Found>& found) {
+    for (Open& open : open_) {
+        const Found now = Found::of(open.file->file());
+        open.fits_pattern = found.contains(now.identity);
+        if (now.size != open.seen.size || now.modified != open.seen.modified) {
+            open.seen = now;
+            open.has_more = true;
+            open.grew_at = Clock::now();
+        }
+        const bool has_left =
+            !open.fits_pattern && !open.has_more && Clock::now() - open.grew_at > quiet_before_closing;
+        if (!open.file->fault().empty()) set_fault(open.file->fault());
+        if (open.file->has_changed() || has_left)
+            close(open);
+        else
+            found.erase(now.identity);
+    }
+    std::erase_if(open_, [](const Open& open) { return !open.file; });
+}
+
+void FolderWatch::close(Open& open) {
+    open.file->finish();
+    gather(*open.file);
+    Bookmark bookmark = open.file->bookmark();
+    // Its last rows may be in a copy.
+    bookmark.is_open = open.file->has_changed();
+    open.file.reset();
+    changes_[open.subject] = bookmark.first_row.offset > 0 ? (closed_[open.subject] = bookmark).text() : "";
+    while (closed_.size() > limits::watched_files) changes_[closed_.extract(closed_.begin()).key()].clear();
+}
+
+// Two stations may write the very same bytes, so the surest signs go first.
+void FolderWatch::adopt(std::map<Identity, Found>& found) {
+    using Sign = bool (*)(const Bookmark&, const Found&);
+    for (const Sign sign : std::array<Sign, 3>{
+             [](const Bookmark& mark, const Found& file) { return mark.inode == file.identity.second; },
+             [](const Bookmark& mark, const Found& file) { return mark.path == file.path; },
+             [](const Bookmark& mark, const Found& file) { return mark.is_open && is_named_after(mark, file.path); }})
+        std::erase_if(found, [&](const auto& file) {
+            const Found& its = file.second;
+            return resume(its, [&](const Bookmark& mark) {
+                return sign(mark, its) &&
+                       labels_in_path(config_.pattern, mark.path) == labels_in_path(config_.pattern, its.path);
+            });
+        });
+
+    awaits_rewrite_ = false;
+    for (const auto& [identity, new_file] : found) {
+        if (open_.size() >= limits::watched_files)
+            return set_fault(fmt::format("more than {} files fit, so some wait", limits::watched_files));
+        Descriptor file = open_to_read(new_file.path);
+        if (!file.is_open())
+            set_fault(fmt::format("cannot read {}: {}", new_file.path, last_failure()));
+        else if (is_being_rewritten(new_file, file))
+            awaits_rewrite_ = true;
+        else
+            follow(fmt::format("{}{:0{}} {:08x}", prefix_, next_number_++, number_digits, crc_of(config_.pattern)),
+                   std::move(file), {.path = new_file.path, .header = last_header_at(new_file.path)});
+    }
+}
+
+std::string FolderWatch::last_header_at(const std::string& path) const {
+    for (const auto& [subject, bookmark] : std::views::reverse(closed_))
+        if (bookmark.path == path) return bookmark.header;
+    return {};
+}
+
+// If it holds what has been read of a file that has gone.
+bool FolderWatch::resume(const Found& found, const std::function<bool(const Bookmark&)>& may_be_it) {
+    Descriptor file;
+    const auto is_it = [&](const Bookmark& mark) {
+        if (mark.first_row.offset == 0 || mark.end.offset > found.size || !may_be_it(mark)) return false;
+        if (!file.is_open()) file = open_to_read(found.path);
+        return mark.first_row.is_in(file) && mark.end.is_in(file);
+    };
+    for (auto closed = closed_.rbegin(); closed != closed_.rend(); ++closed) {
+        if (!is_it(closed->second)) continue;
+        const auto taken = closed_.extract(closed->first);
+        follow(taken.key(), std::move(file), taken.mapped());
+        return true;
+    }
+    const auto replaced = std::ranges::find_if(
+        open_, [&](const Open& open) { return !open.fits_pattern && is_it(open.file->bookmark()); });
+    if (replaced == open_.end()) return false;
+    follow(replaced->subject, std::move(file), replaced->file->bookmark());
+    open_.erase(replaced);
+    return true;
+}
+
+// An upload may send the whole file again, over the old one.
+bool FolderWatch::is_being_rewritten(const Found& found, const Descriptor& file) const {
+    const Duration age = runtime_.arrival() - found.modified;
+    return std::ranges::any_of(closed_, [&](const auto& closed) {
+        const Bookmark& mark = closed.second;
+        if (mark.path != found.path || found.size >= mark.end.offset || age < -minute) return false;
+        return found.size < mark.first_row.offset ? age < second : age < minute && mark.first_row.is_in(file);
+    });
+}
+
+// For files that went while they were read: under a name that does not fit the pattern, they may have more.
+void FolderWatch::find_successors() {
+    std::set<std::filesystem::path> folders;
+    for (const auto& [subject, mark] : closed_)
+        if (mark.is_open) folders.insert(std::filesystem::path(mark.path).parent_path());
+    for (const std::filesystem::path& folder : folders) {
+        std::error_code failure;
+        for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
+             entry.increment(failure)) {
+            const std::optional<Found> found = Found::at(entry->path());
+            const auto is_it = [&](const Open& open) { return open.seen.identity == found->identity; };
+            if (!found || fits_pattern(config_.pattern, found->path) || std::ranges::any_of(open_, is_it)) continue;
+            const auto names_it = [&](const Open& open) { return is_named_after(open.file->bookmark(), found->path); };
+            // Another station's old file may hold the same bytes.
+            resume(*found, [&](const Bookmark& mark) {
+                return mark.is_open && (mark.inode == found->identity.second || is_named_after(mark, found->path) ||
+                                        std::ranges::none_of(open_, names_it));
+            });
+        }
+    }
+    std::set<std::string_view> paths_in_use;
+    for (const Open& open : open_) paths_in_use.insert(open.file->bookmark().path);
+    for (auto closed = closed_.begin(); closed != closed_.end();) {
+        auto& [subject, mark] = *closed;
+        // Or a file that comes to hold what it held long ago would not be read.
+        const bool is_outdated = paths_in_use.contains(mark.path);
+        if (std::exchange(mark.is_open, false) || is_outdated) changes_[subject] = is_outdated ? "" : mark.text();
+        closed = is_outdated ? closed_.erase(closed) : std::next(closed);
+    }
+}
+
+// At the limit, files that have been read to their end are closed until they change.
+void FolderWatch::make_room() {
+    if (open_.size() < limits::watched_files) return;
+    std::erase_if(open_, [&](const Open& open) {
+        const bool rests = open.fits_pattern && !open.has_more && resting_.size() < limits::notes / 2;
+        if (rests) resting_[open.seen.identity] = {open.subject, open.seen, open.file->bookmark()};
+        return rests;
+    });
+}
+
+void FolderWatch::look_at_resting_files(std::map<Identity, Found>& found) {
+    std::erase_if(resting_, [&](const auto& named) {
+        const auto& [identity, resting] = named;
+        const auto now = found.find(identity);
+        const bool is_unchanged = now != found.end() && now->second.size == resting.seen.size &&
+                                  now->second.modified == resting.seen.modified;
+        if (is_unchanged) found.erase(now);
+        if (!is_unchanged && resting.bookmark.first_row.offset > 0) closed_[resting.subject] = resting.bookmark;
+        return !is_unchanged;
+    });
+}
+
+void FolderWatch::follow(const std::string& subject, Descriptor file, Bookmark bookmark) {
+    const Found seen = Found::of(file);
+    bookmark.inode = seen.identity.second;
+    bookmark.is_open = true;
+    open_.push_back({subject, std::make_unique<FollowedFile>(std::move(file), bookmark, config_, runtime_), seen});
+}
+
+void FolderWatch::read() {
+    int64_t budget = 262'144;
+    if (!config_.decode.stream.empty() && runtime_.builder(config_.decode.stream) == nullptr) {
+        for (Open& open : open_) open.has_more = false;
+        return;
+    }
+    runtime_.together([&] {
+        using Turn = std::pair<Time, size_t>;
+        std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+        std::vector<std::pair<Open*, uint64_t>> busy;
+        const auto look_ahead = [&](size_t number) {
+            Open& open = *busy[number].first;
+            if (open.file->look_ahead(budget))
+                turns.emplace(open.file->next_time(), number);
+            else
+                open.has_more = budget <= 0;
+        };
+        for (Open& open : open_)
+            if (open.has_more) busy.emplace_back(&open, open.file->bookmark().end.offset);
+        for (size_t number = 0; number < busy.size(); ++number) look_ahead(number);
+        // Once the budget is spent, a file that has not looked ahead may have an earlier row.
+        while (!turns.empty() && budget > 0) {
+            const size_t number = turns.top().second;
+            turns.pop();
+            gather(*busy[number].first->file);
+            look_ahead(number);
+        }
+        for (const auto& [open, offset_before] : busy) {
+            const Bookmark& mark = open->file->bookmark();
+            bytes_ += mark.end.offset - offset_before;
+            if (mark.first_row.offset > 0) changes_[open->subject] = mark.text();
+        }
+        hand_over();
+    });
+}
+
+void FolderWatch::gather(FollowedFile& file) {
+    for (FollowedFile::Rows& rows : file.take_rows()) {
+        if (rows.stream == gathered_.stream && rows.batch.keys == gathered_.batch.keys &&
+            gathered_.batch.size() < limits::batch_rows) {
+            gathered_.batch.append(rows.batch, 0, rows.batch.size());
+            continue;
+        }
+        hand_over();
+        gathered_ = std::move(rows);
+    }
+}
+
+void FolderWatch::hand_over() {
+    if (const FollowedFile::Rows rows = std::exchange(gathered_, {}); rows.stream)
+        push_if_there(runtime_, rows.stream, rows.batch);
+    runtime_.note(std::exchange(changes_, {}));
+    runtime_.publish_events();
+}
+
+void FolderWatch::set_fault(const std::string& fault) {
+    if (!fault_.empty()) return;
+    fault_ = fault;
+    if (std::exchange(logged_fault_, fault) != fault) spdlog::warn("watching {}: {}", config_.pattern, fault);
+}
+
+Json FolderWatch::report() const {
+    uint64_t unread = 0;
+    for (const Open& open : open_)
+        unread += open.seen.size - std::min(open.seen.size, open.file->bookmark().end.offset);
+    const DecodeOptions& decode = config_.decode;
+    return {{"watch", config_.pattern},
+            {"format", config_.detects_format ? Json() : Json(format_name(decode.format))},
+            {"stream", decode.stream.empty() ? Json() : Json(decode.stream)},
+            {"files", open_.size() + resting_.size()},
+            {"bytes", bytes_},
+            {"unread", unread},
+            {"passed_over", *decode.picking.passed_over},
+            {"fault", fault_.empty() ? Json() : Json(fault_)}};
+}
+
+}  // namespace decant

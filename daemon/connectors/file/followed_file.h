@@ -1,0 +1,67 @@
+// One file that may grow. It decodes a line ahead, so that several can be read side by side in order of time.
+#pragma once
+
+#include "config/config.h"
+#include "daemon/connectors/file/bookmark.h"
+#include "daemon/runtime/runtime.h"
+
+namespace decant {
+
+class FollowedFile final : private DecodeTarget {
+public:
+    struct Rows {
+        std::shared_ptr<const StreamSpec> stream;
+        Batch batch;
+    };
+
+    // It goes on from the bookmark. `config` and `runtime` must outlive it.
+    FollowedFile(Descriptor file, Bookmark bookmark, const WatchConfig& config, Runtime& runtime);
+
+    [[nodiscard]] const Descriptor& file() const { return file_; }
+    [[nodiscard]] const Bookmark& bookmark() const { return bookmark_; }
+
+    // False if no whole line with a reading has come yet, or the budget of bytes has run out first.
+    bool look_ahead(int64_t& budget);
+    [[nodiscard]] Time next_time() const { return ahead_.front().batch.times.front(); }
+    // The bookmark moves past them.
+    std::vector<Rows> take_rows();
+
+    // What it holds is no longer what was read: it was cut back, or written anew.
+    [[nodiscard]] bool has_changed() const { return has_changed_; }
+    // If so, it cannot be read.
+    [[nodiscard]] const std::string& fault() const { return fault_; }
+    // No more is going to come, so a last line with no line break may have been cut.
+    void finish();
+
+private:
+    RowBuilder* builder(std::string_view stream) override { return runtime_.builder(stream); }
+    void take(const RowBuilder& builder, const Batch& rows) override;
+    void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
+    void pass_on(const std::string& sink, const Unmatched& messages) override;
+    [[nodiscard]] Time arrival() const override { return runtime_.arrival(); }
+
+    bool start_decoder();
+    bool has_header(const DecodeOptions& options, std::string_view start);
+    // With its line break; empty if there is none.
+    std::string_view next_line();
+    bool read_more();
+    void move_bookmark();
+
+    Descriptor file_;
+    Bookmark bookmark_;
+    const WatchConfig& config_;
+    Runtime& runtime_;
+    std::unique_ptr<Decoder> decoder_;
+    bool is_json_ = false;
+    bool is_reading_again_ = false;
+    bool has_changed_ = false;
+    std::string fault_;
+
+    // Some bytes before the bookmark, and all that have been read after it.
+    std::string window_;
+    size_t marked_ = 0;
+    size_t decoded_ = 0;
+    std::vector<Rows> ahead_;
+};
+
+}  // namespace decant

@@ -1,0 +1,158 @@
+#include "daemon/connectors/kafka/client.h"
+
+#include <fmt/format.h>
+
+#include "daemon/connectors/kafka/own_limits.h"
+
+namespace decant {
+namespace {
+
+constexpr int answer_patience_ms = 3'000;
+using ErrorText = std::array<char, 512>;
+
+KafkaSettings settings_to_reach(const Remote& brokers) {
+    std::string servers = brokers.text();
+    servers.erase(0, servers.find("://") + 3);
+    const std::string transport = brokers.tls.is_on ? "ssl" : "plaintext";
+    KafkaSettings settings{{"bootstrap.servers", servers},
+                           {"client.id", "decant"},
+                           {"security.protocol", brokers.username.empty() ? transport : "sasl_" + transport},
+                           {"socket.keepalive.enable", "true"},
+                           {"socket.nagle.disable", "true"},
+                           {"reconnect.backoff.max.ms", "1000"}};
+    if (brokers.tls.is_on) settings["ssl.endpoint.identification.algorithm"] = "https";
+    if (!brokers.tls.ca.empty()) settings["ssl.ca.location"] = brokers.tls.ca;
+    if (!brokers.tls.cert.empty())
+        settings.insert({{"ssl.certificate.location", brokers.tls.cert}, {"ssl.key.location", brokers.tls.key}});
+    std::string mechanism = brokers.sasl;
+    for (char& c : mechanism) c = static_cast<char>(std::toupper(c));
+    if (!brokers.username.empty())
+        settings.insert(
+            {{"sasl.mechanism", mechanism}, {"sasl.username", brokers.username}, {"sasl.password", brokers.password}});
+    return settings;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<KafkaClient>> KafkaClient::make(rd_kafka_type_t type, const Remote& brokers,
+                                                       const std::string& topic, const KafkaSettings& settings,
+                                                       Hooks hooks) {
+    auto client = std::make_unique<KafkaClient>();
+    client->topic_name_ = topic;
+    client->hooks_ = std::move(hooks);
+    ErrorText why{};
+    Kafka<rd_kafka_conf_t> all(rd_kafka_conf_new());
+    for (const KafkaSettings& some : {settings_to_reach(brokers), settings})
+        for (const auto& [name, value] : some)
+            if (rd_kafka_conf_set(all.get(), name.c_str(), value.c_str(), why.data(), why.size()) != RD_KAFKA_CONF_OK)
+                return Error{"kafka", why.data()};
+    client->listen(all.get());
+    client->handle_.reset(rd_kafka_new(type, all.get(), why.data(), why.size()));
+    if (!client->handle_) return Error{"kafka", why.data()};
+    std::ignore = all.release();  // The handle has taken it.
+    client->topic_.reset(rd_kafka_topic_new(client->handle(), topic.c_str(), nullptr));
+    if (!client->topic_) return client->explain(rd_kafka_last_error());
+    return client;
+}
+
+Result<std::unique_ptr<KafkaClient>> KafkaClient::make_reader(const Remote& brokers, const std::string& topic) {
+    return make(RD_KAFKA_CONSUMER, brokers, topic,
+                {{"enable.partition.eof", "true"},
+                 {"auto.offset.reset", "error"},
+                 {"enable.auto.commit", "false"},
+                 {"enable.auto.offset.store", "false"},
+                 {"check.crcs", "true"},
+                 {"fetch.wait.max.ms", "100"},
+                 {"queued.max.messages.kbytes", std::to_string(kafka_limits::fetched_bytes / 1'024)}},
+                {});
+}
+
+void KafkaClient::listen(rd_kafka_conf_t* settings) {
+    rd_kafka_conf_set_opaque(settings, this);
+    rd_kafka_conf_set_log_cb(settings, nullptr);
+    rd_kafka_conf_set_error_cb(settings, [](rd_kafka_t*, int code, const char* reason, void* self) {
+        if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
+        auto& client = *static_cast<KafkaClient*>(self);
+        const std::string_view text = reason;
+        const std::scoped_lock lock(client.mutex_);
+        client.complaint_ = text.substr(0, text.find(" (after "));
+        client.complained_at_ = KafkaClock::now();
+    });
+    if (hooks_.on_delivery)
+        rd_kafka_conf_set_dr_msg_cb(settings, [](rd_kafka_t*, const rd_kafka_message_t* message, void* self) {
+            static_cast<KafkaClient*>(self)->hooks_.on_delivery(message->err);
+        });
+    if (!hooks_.on_rebalance) return;
+    rd_kafka_conf_set_rebalance_cb(
+        settings, [](rd_kafka_t* handle, rd_kafka_resp_err_t event, rd_kafka_topic_partition_list_t* list, void* self) {
+            const bool is_assigned = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+            std::vector<int32_t> partitions;
+            for (int i = 0; list != nullptr && i < list->cnt; ++i) partitions.push_back(list->elems[i].partition);
+            static_cast<KafkaClient*>(self)->hooks_.on_rebalance(is_assigned, partitions);
+            // This handle fetches nothing, so a reader that has to wait never keeps it from answering the group.
+            const Kafka<rd_kafka_topic_partition_list_t> none(rd_kafka_topic_partition_list_new(0));
+            rd_kafka_assign(handle, is_assigned ? none.get() : nullptr);
+        });
+}
+
+Error KafkaClient::explain(rd_kafka_resp_err_t code) {
+    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC)
+        return {"no_topic", "there is no topic " + topic_name_};
+    const bool is_local = code < RD_KAFKA_RESP_ERR__END;
+    if (!is_local) return {"kafka", fmt::format("{}: {}", topic_name_, rd_kafka_err2str(code))};
+    rd_kafka_poll(handle(), 0);
+    const std::scoped_lock lock(mutex_);
+    const bool is_recent = !complaint_.empty() && KafkaClock::now() - complained_at_ < std::chrono::minutes(1);
+    return {"kafka", is_recent ? complaint_ : rd_kafka_err2str(code)};
+}
+
+Result<int32_t> KafkaClient::count_partitions() {
+    const rd_kafka_metadata_t* answer = nullptr;
+    if (const auto code = rd_kafka_metadata(handle(), 0, topic(), &answer, answer_patience_ms)) return explain(code);
+    const Kafka<const rd_kafka_metadata_t> metadata(answer);
+    if (metadata->topic_cnt == 0) return explain(RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC);
+    if (const auto code = metadata->topics->err) return explain(code);
+    return metadata->topics->partition_cnt;
+}
+
+Result<Offsets> KafkaClient::find_ends(int32_t partitions) {
+    const Kafka<rd_kafka_topic_partition_list_t> list(rd_kafka_topic_partition_list_new(partitions));
+    for (int32_t partition = 0; partition < partitions; ++partition)
+        rd_kafka_topic_partition_list_add(list.get(), topic_name_.c_str(), partition)->offset = RD_KAFKA_OFFSET_END;
+    if (const auto code = rd_kafka_offsets_for_times(handle(), list.get(), answer_patience_ms)) return explain(code);
+    Offsets ends;
+    for (int i = 0; i < list->cnt; ++i) {
+        const rd_kafka_topic_partition_t& found = list->elems[i];
+        if (found.err != RD_KAFKA_RESP_ERR_NO_ERROR) return explain(found.err);
+        if (found.offset < 0) return explain(RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE);
+        ends[found.partition] = found.offset;
+    }
+    return ends;
+}
+
+Status KafkaClient::create_compacted_topic(int32_t partitions) {
+    constexpr int default_replicas = -1;
+    ErrorText why{};
+    const Kafka<rd_kafka_NewTopic_t> wish(
+        rd_kafka_NewTopic_new(topic_name_.c_str(), partitions, default_replicas, why.data(), why.size()));
+    if (!wish) return Error{"kafka", why.data()};
+    // The newest segment is never compacted, and a new owner reads all of it.
+    for (const auto& [name, value] :
+         {std::pair{"cleanup.policy", "compact"}, {"segment.bytes", "33554432"}, {"delete.retention.ms", "3600000"}})
+        rd_kafka_NewTopic_set_config(wish.get(), name, value);
+    const Kafka<rd_kafka_queue_t> replies(rd_kafka_queue_new(handle()));
+    rd_kafka_NewTopic_t* wishes = wish.get();
+    rd_kafka_CreateTopics(handle(), &wishes, 1, nullptr, replies.get());
+    const Kafka<rd_kafka_event_t> reply(rd_kafka_queue_poll(replies.get(), answer_patience_ms));
+    rd_kafka_resp_err_t code = reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        size_t count = 0;
+        const auto* const* results =
+            rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(reply.get()), &count);
+        if (count > 0) code = rd_kafka_topic_result_error(*results);
+    }
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) return Ok{};
+    return Error{"kafka", fmt::format("cannot create the topic {}: {}", topic_name_, rd_kafka_err2str(code))};
+}
+
+}  // namespace decant

@@ -1,0 +1,155 @@
+// A source with no group. It merges all partitions into the daemon's own runtime, and notes its offsets in step with
+// the readings.
+#include <charconv>
+#include <fmt/format.h>
+
+#include "daemon/connectors/kafka/source.h"
+
+namespace decant {
+namespace {
+
+// Finds the time of a message's first reading, and changes nothing.
+class TimeProbe final : public DecodeTarget {
+public:
+    struct Finding {
+        Time time = min_time;
+        bool is_replay = false;
+    };
+
+    TimeProbe(DecodeOptions options, Runtime& runtime)
+        : runtime_(runtime), decoder_(uncounted(std::move(options)), *this) {}
+
+    Finding look_at(const rd_kafka_message_t& message) {
+        std::erase_if(builders_, [&](const auto& own) {
+            const RowBuilder* real = runtime_.builder(own.first);
+            return real == nullptr || real->spec() != own.second.spec();
+        });
+        for (auto& [name, own] : builders_) own.shrink_to(runtime_.streams().at(name)->gate.sensors());
+        decoder_.decode(message, {});
+        return std::exchange(found_, {});
+    }
+
+    RowBuilder* builder(std::string_view stream) override {
+        const RowBuilder* real = runtime_.builder(stream);
+        return real == nullptr ? nullptr : &builders_.try_emplace(real->spec()->name, real->spec()).first->second;
+    }
+    void take(const RowBuilder& builder, const Batch& rows) override {
+        if (found_.time == min_time) found_ = {rows.times.front(), builder.spec()->timing.replay};
+    }
+    void reject_line(std::string_view /*stream*/, const Problem& /*problem*/, std::string_view /*raw*/) override {}
+    [[nodiscard]] Time arrival() const override { return runtime_.arrival(); }
+
+private:
+    static DecodeOptions uncounted(DecodeOptions options) {
+        options.picking.passed_over = nullptr;
+        return options;
+    }
+
+    Runtime& runtime_;
+    ByName<RowBuilder> builders_;
+    Finding found_;
+    MessageDecoder decoder_;
+};
+
+class LoneSource final : public KafkaSource {
+public:
+    LoneSource(const KafkaSourceConfig& config, const KafkaContext& context)
+        : KafkaSource(config, context), decoder_(config.decode, whole()), probe_(config.decode, whole()) {}
+
+    // A broker that is away may be holding some, but all streams wait for this, so not without end.
+    [[nodiscard]] bool readings_waiting() const override {
+        if (!view().is_fresh()) return KafkaClock::now() - view().heard_at < std::chrono::minutes(1);
+        return has_stream() &&
+               !std::ranges::all_of(lanes_, [&](const Lane& lane) { return has_caught_up(*lane.reader); });
+    }
+
+private:
+    struct Lane {
+        std::unique_ptr<PartitionReader> reader;
+        std::optional<TimeProbe::Finding> head{};
+    };
+
+    [[nodiscard]] std::string subject_of(int32_t partition) const {
+        return fmt::format("kafka {} {} {} {:08x}", config().topic, partition, lower(config().decode.stream),
+                           crc_of(config().decode.picking.where_text()));
+    }
+
+    void step() override {
+        for (auto partition = static_cast<int32_t>(lanes_.size()); view().ends.contains(partition); ++partition) {
+            int64_t offset = PartitionReader::from_start;
+            if (const auto note = whole().notes().find(subject_of(partition)); note != whole().notes().end())
+                std::from_chars(note->second.data(), note->second.data() + note->second.size(), offset);
+            lanes_.push_back({open(partition, offset)});
+        }
+    }
+
+    bool read_some() override {
+        constexpr size_t most_messages = 256;
+        if (!has_stream() || !has_room() || next_lane() == nullptr) return false;
+        whole().together([&] {
+            std::set<const PartitionReader*> moved;
+            for (size_t taken = 0; taken < most_messages && has_room(); ++taken) {
+                Lane* lane = next_lane();
+                if (lane == nullptr) break;
+                use(*lane->reader, decoder_);
+                lane->head.reset();
+                moved.insert(lane->reader.get());
+            }
+            SourceOffsets offsets;
+            for (const auto* reader : moved)
+                offsets[subject_of(reader->partition())] = std::to_string(reader->offset());
+            whole().note(offsets);
+        });
+        whole().publish_events();
+        return true;
+    }
+
+    const TimeProbe::Finding& head_of(Lane& lane) {
+        if (!lane.head) lane.head = probe_.look_at(*lane.reader->peek());
+        return *lane.head;
+    }
+
+    // The order of sending counts first, so that a sensor with a wrong clock cannot hold its partition back for long.
+    bool precedes(Lane& one, Lane& other) {
+        constexpr int64_t at_once_ms = 1'000;
+        const int64_t sent = rd_kafka_message_timestamp(one.reader->peek(), nullptr);
+        const int64_t other_sent = rd_kafka_message_timestamp(other.reader->peek(), nullptr);
+        if (sent > 0 && other_sent > 0 && std::abs(sent - other_sent) > at_once_ms) return sent < other_sent;
+        return head_of(one).time < head_of(other).time;
+    }
+
+    // Null while a partition may still bring an earlier message, which would then be late.
+    Lane* next_lane() {
+        Lane* first = nullptr;
+        for (Lane& lane : lanes_) {
+            if (lane.reader->peek() != nullptr)
+                first = first == nullptr || precedes(lane, *first) ? &lane : first;
+            else if (!has_caught_up(*lane.reader))
+                return nullptr;
+        }
+        if (first == nullptr || lanes_.size() == 1) return first;
+        // History is sent so fast that one partition can be hours ahead of the next for a moment.
+        const auto end = view().earlier_ends.find(first->reader->partition());
+        const bool has_settled = end != view().earlier_ends.end() && first->reader->offset() < end->second;
+        return has_settled || !head_of(*first).is_replay ? first : nullptr;
+    }
+
+    [[nodiscard]] std::vector<PartitionReader*> readers() const override {
+        std::vector<PartitionReader*> all;
+        all.reserve(lanes_.size());
+        for (const Lane& lane : lanes_) all.push_back(lane.reader.get());
+        return all;
+    }
+
+    MessageDecoder decoder_;
+    TimeProbe probe_;
+    std::vector<Lane> lanes_;
+};
+
+}  // namespace
+
+std::shared_ptr<KafkaSource> make_lone_source(const KafkaSourceConfig& config, const KafkaContext& context) {
+    return std::make_shared<LoneSource>(config, context);
+}
+
+}  // namespace decant

@@ -1,0 +1,117 @@
+#include "daemon/connectors/kafka/member.h"
+
+#include <fmt/format.h>
+
+namespace decant {
+
+GroupMember::~GroupMember() {
+    change([&] { is_stopping_ = true; });
+    thread_.join();
+}
+
+void GroupMember::change(const std::function<void()>& action) {
+    const std::scoped_lock lock(mutex_);
+    action();
+    changed_.notify_all();
+}
+
+bool GroupMember::goes_on() const {
+    const std::scoped_lock lock(mutex_);
+    return !is_stopping_;
+}
+
+GroupMember::News GroupMember::take_news() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(news_, {{}, news_.is_revoked, news_.fault, news_.stored});
+}
+
+void GroupMember::store(int32_t partition, int64_t offset, std::string snapshot) {
+    change([&] { waiting_[partition] = {offset, std::move(snapshot)}; });
+}
+
+void GroupMember::release() {
+    change([&] { news_.is_revoked = false; });
+}
+
+void GroupMember::work() {
+    pthread_setname_np(pthread_self(), "kafka-group");
+    while (goes_on()) {
+        const Status served = serve();
+        std::unique_lock lock(mutex_);
+        news_.fault = served ? group_fault_ : served.error().message;
+        if (!served) changed_.wait_for(lock, std::chrono::milliseconds(500), [&] { return is_stopping_; });
+    }
+    std::ignore = store_waiting();
+    change([&] { waiting_.clear(); });
+    if (client_) rd_kafka_consumer_close(client_->handle());
+    client_.reset();
+}
+
+Status GroupMember::join() {
+    constexpr int64_t beats_per_session = 10;
+    const int64_t session_ms = config_.session / millisecond;
+    DECANT_LET(client, KafkaClient::make(RD_KAFKA_CONSUMER, config_.brokers, config_.topic,
+                                         {{"group.id", config_.group},
+                                          {"enable.auto.commit", "false"},
+                                          {"partition.assignment.strategy", "range"},
+                                          {"topic.metadata.refresh.interval.ms", "10000"},
+                                          {"session.timeout.ms", std::to_string(session_ms)},
+                                          {"heartbeat.interval.ms", std::to_string(session_ms / beats_per_session)}},
+                                         {.on_rebalance = std::bind_front(&GroupMember::rebalance, this)}));
+    const Kafka<rd_kafka_topic_partition_list_t> topics(rd_kafka_topic_partition_list_new(1));
+    rd_kafka_topic_partition_list_add(topics.get(), config_.topic.c_str(), RD_KAFKA_PARTITION_UA);
+    rd_kafka_poll_set_consumer(client->handle());
+    if (const auto code = rd_kafka_subscribe(client->handle(), topics.get()))
+        return Error{"kafka", rd_kafka_err2str(code)};
+    client_ = std::move(client);
+    return Ok{};
+}
+
+Status GroupMember::serve() {
+    if (!client_) DECANT_TRY(join());
+    while (const Kafka<rd_kafka_message_t> error{rd_kafka_consumer_poll(client_->handle(), to_fetch_.empty() ? 50 : 0)})
+        group_fault_ = fmt::format("group {}: {}", config_.group, rd_kafka_message_errstr(error.get()));
+    Status stored = store_waiting();
+    if (to_fetch_.empty()) {
+        store_.rest();
+        return stored;
+    }
+    // One that cannot be read holds up no other.
+    std::ranges::rotate(to_fetch_, to_fetch_.begin() + 1);
+    DECANT_LET(snapshot, store_.take_over(to_fetch_.back(), [this] { return goes_on(); }));
+    change([&] { news_.arrivals[to_fetch_.back()] = std::move(snapshot); });
+    to_fetch_.pop_back();
+    return stored;
+}
+
+void GroupMember::rebalance(bool is_assigned, const std::vector<int32_t>& partitions) {
+    group_fault_.clear();
+    to_fetch_ = is_assigned ? partitions : std::vector<int32_t>();
+    if (is_assigned) return;
+    {
+        std::unique_lock lock(mutex_);
+        news_ = {.is_revoked = true};
+        changed_.wait(lock, [&] { return !news_.is_revoked || is_stopping_; });
+    }
+    // If it fails, the next owner goes back to the snapshot before.
+    std::ignore = store_waiting();
+    change([&] {
+        waiting_.clear();
+        news_.stored.clear();
+    });
+}
+
+Status GroupMember::store_waiting() {
+    decltype(waiting_) batch;
+    change([&] { batch.swap(waiting_); });
+    for (auto next = batch.begin(); next != batch.end(); next = batch.erase(next)) {
+        if (const Status stored = store_.store(next->first, next->second.first, next->second.second); !stored) {
+            change([&] { waiting_.merge(batch); });
+            return Error{"kafka", "cannot store a snapshot: " + stored.error().message};
+        }
+        change([&] { news_.stored[next->first] = next->second.first; });
+    }
+    return Ok{};
+}
+
+}  // namespace decant

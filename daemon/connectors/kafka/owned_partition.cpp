@@ -1,0 +1,86 @@
+#include "daemon/connectors/kafka/owned_partition.h"
+
+#include "daemon/state/versioned.h"
+
+namespace decant {
+namespace {
+
+constexpr Versioned partition_format{"partition", 1};
+
+}  // namespace
+
+Result<SavedPartition> SavedPartition::decode(std::string_view bytes) {
+    return partition_format.decode<SavedPartition>(bytes);
+}
+
+std::string SavedPartition::encode() {
+    return partition_format.encode(*this);
+}
+
+OwnedPartition::OwnedPartition(std::unique_ptr<PartitionReader> messages, std::shared_ptr<Part> share,
+                               const KafkaSourceConfig& config, const KafkaContext& context, Placement& placement)
+    : reader(std::move(messages)),
+      part(std::move(share)),
+      decoder(config.decode, *this),
+      topic_(config.topic),
+      context_(context),
+      placement_(placement),
+      saved_(reader->offset(), 0) {}
+
+void OwnedPartition::take(const RowBuilder& builder, const Batch& rows) {
+    const rd_kafka_message_t& message = *reader->peek();
+    Runtime& runtime = part->runtime();
+    placement_.follow(builder.spec(), part->keys());
+    std::vector<uint32_t> in_place;
+    for (uint32_t row = 0; row < rows.size(); ++row) {
+        const Status placed = placement_.admit(rows.keys->key(rows.sensors[row]), message.partition, key_of(message));
+        if (placed) {
+            in_place.push_back(row);
+            continue;
+        }
+        misplacement = fmt::format("{}, partition {}, offset {}: {}", topic_, message.partition, message.offset,
+                                   placed.error().message);
+        runtime.streams()
+            .at(builder.spec()->name)
+            ->reject_counts.reject(Reason::malformed, [&] { return misplacement; }, builder.spec()->schema, rows, row);
+    }
+    if (in_place.size() == rows.size()) return runtime.take(builder, rows);
+    Batch rest = rows.blank();
+    rest.append(rows, in_place);
+    if (!rest.empty()) runtime.take(builder, rest);
+}
+
+void OwnedPartition::take_snapshot() {
+    using namespace std::chrono_literals;
+    const std::pair now(reader->offset(), part->changes());
+    if (std::exchange(saved_, now) == now) return;
+    part->runtime().publish_events();
+    waiting_ = SavedPartition{reader->offset(), part->save()}.encode();
+    // A large one is taken less often, to spare the brokers.
+    next_snapshot_ = KafkaClock::now() + std::max<KafkaClock::duration>(2s, 2us * waiting_->size());
+    for (const std::string& name : part->take_written_sinks())
+        if (const auto sink = context_.sinks.all().find(name); sink != context_.sinks.all().end())
+            owed_bytes_.emplace_back(sink->second, sink->second->bytes_taken());
+    is_logged_ = std::make_shared<bool>(false);
+    context_.control.when_logged([is_logged = is_logged_] { *is_logged = true; });
+}
+
+bool OwnedPartition::pass_snapshot_to(GroupMember& member) {
+    if (!waiting_) return true;
+    std::erase_if(owed_bytes_, [](const auto& owed) {
+        const auto sink = owed.first.lock();
+        return !sink || sink->counts().bytes >= owed.second;
+    });
+    if (!owed_bytes_.empty() || !*is_logged_) return false;
+    member.store(reader->partition(), saved_.first, std::move(*waiting_));
+    waiting_.reset();
+    return true;
+}
+
+Time OwnedPartition::arrival() const {
+    const rd_kafka_message_t* message = reader->peek();
+    const int64_t sent = message != nullptr ? rd_kafka_message_timestamp(message, nullptr) : -1;
+    return sent > 0 && sent < latest_time / millisecond ? sent * millisecond : min_time;
+}
+
+}  // namespace decant

@@ -1,0 +1,41 @@
+// A group's snapshots, in the same partition of a compacted topic as the readings have in theirs.
+//
+// A piece's key is OFFSET-OWNER-SERIAL/PIECE/PIECES, and the whole snapshot that sorts last counts. No key is written
+// twice, and an owner deletes only what it has gone beyond, so one that has lost its partition undoes nothing.
+#pragma once
+
+#include "daemon/connectors/kafka/writer.h"
+
+namespace decant {
+
+class SnapshotStore {
+public:
+    explicit SnapshotStore(const KafkaSourceConfig& config)
+        : config_(config), writer_(config.brokers, config.state_topic()) {}
+
+    // Gives the newest snapshot, or nothing. It gives up once `goes_on` is false.
+    Result<std::string> take_over(int32_t partition, const std::function<bool()>& goes_on);
+    // After that. What it replaces is deleted only once it is there.
+    Status store(int32_t partition, int64_t offset, std::string_view snapshot);
+    // Lets go of what only `take_over` needs.
+    void rest();
+
+private:
+    using Pieces = std::map<std::string, std::string>;  // By key.
+
+    struct Tenure {
+        uint32_t owner = 0;
+        uint64_t serial = 0;
+        std::vector<std::string> keys{};  // That the next snapshot replaces.
+    };
+
+    Status open();
+    Result<Pieces> read(int32_t partition, const std::function<bool()>& goes_on);
+
+    KafkaSourceConfig config_;
+    KafkaWriter writer_;
+    std::unique_ptr<KafkaClient> reader_;
+    std::map<int32_t, Tenure> tenures_;
+};
+
+}  // namespace decant

@@ -1,0 +1,136 @@
+#include "daemon/connectors/kafka/source.h"
+
+#include <spdlog/spdlog.h>
+
+namespace decant {
+namespace {
+
+constexpr std::chrono::milliseconds reading_turn{10};
+
+}  // namespace
+
+void MessageDecoder::decode(const rd_kafka_message_t& message, std::string origin) {
+    // One of CSV would remember a header, and one of SenML a base.
+    if (!decoder_ || options_.format == Format::csv || options_.format == Format::senml)
+        decoder_ = Decoder::make(options_, target_);
+    decoder_->label(std::move(origin), {});
+    decoder_->feed(payload_of(message));
+    decoder_->finish(Decoder::Ending::whole);
+}
+
+bool KafkaSource::is_as(const KafkaSourceConfig& other) const {
+    return std::tie(config_.brokers, config_.topic, config_.group, config_.session) ==
+               std::tie(other.brokers, other.topic, other.group, other.session) &&
+           reads_alike(config_.decode, other.decode);
+}
+
+Status KafkaSource::connect() {
+    DECANT_LET(client, KafkaClient::make_reader(config_.brokers, config_.topic));
+    client_ = std::move(client);
+    poller_ = std::make_unique<EndOffsetPoller>(*client_);
+    wake_ = [this, self = weak_from_this()] {
+        if (is_read_due_.exchange(true)) return;
+        context_.network.post([self] {
+            const auto source = self.lock();
+            if (!source) return;
+            source->is_read_due_ = false;
+            source->read(reading_turn);
+        });
+    };
+    return Ok{};
+}
+
+void KafkaSource::tick() {
+    if (!client_ && KafkaClock::now() >= next_try_) {
+        next_try_ = KafkaClock::now() + std::chrono::seconds(1);
+        if (const Status connected = connect(); !connected) view_.fault = connected.error().message;
+    }
+    if (client_) {
+        view_ = poller_->view();
+        find_sinks();
+        step();
+        read(reading_turn);
+        for (PartitionReader* reader : readers()) skipped_ += reader->take_skipped();
+    }
+    const std::string before = std::exchange(fault_, present_fault());
+    if (before.empty() && !fault_.empty()) spdlog::error("{}, {}: {}", config_.brokers.text(), config_.topic, fault_);
+    if (!before.empty() && fault_.empty())
+        spdlog::info("{}, {}: all is well again", config_.brokers.text(), config_.topic);
+}
+
+std::string KafkaSource::present_fault() const {
+    if (!view_.fault.empty()) return view_.fault;
+    for (const PartitionReader* reader : readers()) {
+        // With nothing to read, it would never learn that its trouble is over.
+        const auto end = view_.ends.find(reader->partition());
+        if (!reader->fault().empty() && (end == view_.ends.end() || reader->lag(end->second) > 0))
+            return reader->fault();
+    }
+    return has_stream() ? own_fault() : "it waits for the stream " + config_.decode.stream;
+}
+
+void KafkaSource::read(KafkaClock::duration longest) {
+    for (const auto end = KafkaClock::now() + longest; client_ && read_some();)
+        if (KafkaClock::now() >= end) return wake_();
+}
+
+void KafkaSource::find_sinks() {
+    const Catalog& catalog = whole().catalog();
+    const std::string& stream = config_.decode.stream;
+    Names names{config_.decode.picking.unmatched};
+    for (const auto& [name, query] : catalog.queries)
+        if (!query->sinks.empty() && (stream.empty() || catalog.upstream_of(*query).contains(stream)))
+            names.insert(query->sinks.begin(), query->sinks.end());
+    sinks_.clear();
+    for (const auto& [name, sink] : context_.sinks.all())
+        if (names.contains(name)) sinks_.push_back(sink);
+}
+
+bool KafkaSource::has_room() const {
+    return std::ranges::none_of(sinks_, [](const auto& sink) { return !sink.expired() && sink.lock()->is_crowded(); });
+}
+
+bool KafkaSource::has_caught_up(PartitionReader& reader) const {
+    const auto end = view_.ends.find(reader.partition());
+    return reader.peek() == nullptr && view_.is_fresh() && end != view_.ends.end() && reader.lag(end->second) == 0;
+}
+
+std::unique_ptr<PartitionReader> KafkaSource::open(int32_t partition, int64_t offset) {
+    return std::make_unique<PartitionReader>(*client_, partition, offset, wake_);
+}
+
+std::string KafkaSource::origin_of(const rd_kafka_message_t& message) const {
+    return fmt::format("{}, partition {}, offset {}", config_.topic, message.partition, message.offset);
+}
+
+void KafkaSource::use(PartitionReader& reader, MessageDecoder& decoder) {
+    const rd_kafka_message_t& message = *reader.peek();
+    ++messages_;
+    bytes_ += message.len;
+    decoder.decode(message, origin_of(message));
+    reader.pop();
+}
+
+Json KafkaSource::report() const {
+    Json partitions = Json::array();
+    int64_t lag = 0;
+    for (const PartitionReader* reader : readers()) {
+        partitions.push_back(reader->partition());
+        if (view_.ends.contains(reader->partition())) lag += reader->lag(view_.ends.at(reader->partition()));
+    }
+    return {{"connect", config_.brokers.text()},
+            {"topic", config_.topic},
+            {"group", config_.group.empty() ? Json() : Json(config_.group)},
+            {"format", format_name(config_.decode.format)},
+            {"stream", config_.decode.stream.empty() ? Json() : Json(config_.decode.stream)},
+            {"connections", view_.fault.empty() && !view_.ends.empty() ? 1 : 0},
+            {"bytes", bytes_},
+            {"messages", messages_},
+            {"partitions", partitions},
+            {"lag", lag},
+            {"skipped", skipped_},
+            {"passed_over", *config_.decode.picking.passed_over},
+            {"fault", fault_.empty() ? Json() : Json(fault_)}};
+}
+
+}  // namespace decant

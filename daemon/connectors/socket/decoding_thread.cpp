@@ -1,0 +1,158 @@
+#include "daemon/connectors/socket/decoding_thread.h"
+
+#include "daemon/connectors/socket/sources.h"
+
+namespace decant {
+
+// A session always gets the end of its input, and waits there for its jobs.
+class DecodingThread::Client final : public Session {
+public:
+    Client(std::shared_ptr<DecodingThread> thread, DecodeOptions options, Link& link)
+        : passed_over(std::exchange(options.picking.passed_over, own_passed_over)),
+          decoder(Decoder::make(std::move(options), *thread)),
+          thread_(std::move(thread)),
+          link_(link) {}
+
+    void receive(std::string_view bytes) override {
+        if (!bytes.empty()) thread_->submit(*this, bytes);
+    }
+    void end_of_input() override {
+        thread_->submit(*this, {});
+        link_.finish();
+    }
+
+    std::shared_ptr<uint64_t> own_passed_over = std::make_shared<uint64_t>(0);
+    std::shared_ptr<uint64_t> passed_over;
+    std::unique_ptr<Decoder> decoder;
+
+private:
+    std::shared_ptr<DecodingThread> thread_;
+    Link& link_;
+};
+
+DecodingThread::DecodingThread(Network& network, Runtime& runtime)
+    : network_(network), runtime_(runtime), thread_(&DecodingThread::work, this) {}
+
+DecodingThread::~DecodingThread() {
+    {
+        const std::scoped_lock lock(mutex_);
+        is_stopping_ = true;
+    }
+    changed_.notify_all();
+    thread_.join();
+}
+
+std::shared_ptr<Session> DecodingThread::make_session(DecodeOptions options, Link& link) {
+    options.origin = link.peer();
+    return std::make_shared<Client>(shared_from_this(), std::move(options), link);
+}
+
+void DecodingThread::submit(Client& client, std::string_view bytes) {
+    // So few bytes would take longer to hand over than to decode.
+    constexpr size_t least_bytes = 8'192;
+    Job job{&client, std::string(bytes), runtime_.catalog().streams, runtime_.arrival()};
+    if (bytes.empty()) catch_up();
+    const bool does_it_itself = jobs_.empty() && bytes.size() < least_bytes;
+    if (does_it_itself) decode(job);
+    {
+        const std::scoped_lock lock(mutex_);
+        jobs_.push_back(std::move(job));
+        decoded_ += does_it_itself ? 1 : 0;
+    }
+    if (!does_it_itself) changed_.notify_all();
+    catch_up(limits::undecoded_reads);
+}
+
+void DecodingThread::catch_up(size_t left) {
+    std::unique_lock lock(mutex_);
+    while (decoded_ > 0 || jobs_.size() > left) {
+        changed_.wait(lock, [&] { return decoded_ > 0; });
+        const Job job = std::move(jobs_.front());
+        jobs_.pop_front();
+        --decoded_;
+        lock.unlock();
+        for (const auto& result : job.results) result();
+        runtime_.publish_events();
+        lock.lock();
+    }
+}
+
+void DecodingThread::work() {
+    pthread_setname_np(pthread_self(), "decoding");
+    std::unique_lock lock(mutex_);
+    while (true) {
+        changed_.wait(lock, [&] { return is_stopping_ || decoded_ < jobs_.size(); });
+        if (is_stopping_) return;
+        Job& job = jobs_[decoded_];
+        lock.unlock();
+        decode(job);
+        lock.lock();
+        ++decoded_;
+        changed_.notify_all();
+        network_.post([self = weak_from_this()] {
+            if (const auto thread = self.lock()) thread->catch_up(SIZE_MAX);
+        });
+    }
+}
+
+void DecodingThread::decode(Job& job) {
+    job_ = &job;
+    std::erase_if(streams_, [&](const auto& stream) {
+        const auto present = job.streams.find(stream.first);
+        return present == job.streams.end() || present->second != stream.second.builder.spec();
+    });
+    Client& client = *job.client;
+    if (job.bytes.empty())
+        client.decoder->finish(Decoder::Ending::may_be_cut);
+    else
+        client.decoder->feed(job.bytes);
+    if (const uint64_t more = std::exchange(*client.own_passed_over, 0); more > 0 && client.passed_over)
+        job.results.emplace_back([count = client.passed_over, more] { *count += more; });
+    for (auto& [name, stream] : streams_) {
+        const auto& ignored = stream.builder.ignored();
+        if (std::exchange(stream.ignored_sent, ignored.size()) == ignored.size()) continue;
+        job.results.emplace_back([this, stream_name = name, ignored] {
+            for (const std::string& piece : ignored)
+                if (RowBuilder* its = runtime_.builder(stream_name)) its->note_ignored(piece);
+        });
+    }
+}
+
+RowBuilder* DecodingThread::builder(std::string_view stream) {
+    const auto spec = job_->streams.find(stream);
+    if (spec == job_->streams.end() || is_built_in(stream)) return nullptr;
+    return &streams_.try_emplace(spec->first, spec->second).first->second.builder;
+}
+
+void DecodingThread::take(const RowBuilder& builder, const Batch& rows) {
+    Stream& stream = streams_.at(builder.spec()->name);
+    if (stream.original != rows.keys) {
+        stream.original = rows.keys;
+        stream.copy = std::make_shared<KeyTable>(SIZE_MAX);
+        stream.keys_sent = 0;
+    }
+    // Rows that have waited for their quality records have a table of their own, in which ids are used again.
+    if (rows.keys != builder.batch().keys) stream.original.reset();
+    Batch batch = rows;
+    std::vector<std::string> new_keys;
+    if (!stream.original) batch.move_keys_to(stream.copy);
+    for (; stream.original && stream.keys_sent < rows.keys->id_bound(); ++stream.keys_sent)
+        new_keys.emplace_back(rows.keys->key(static_cast<SensorId>(stream.keys_sent)));
+    batch.keys = stream.copy;
+    job_->results.emplace_back([this, spec = builder.spec(), batch = std::move(batch), new_keys = std::move(new_keys)] {
+        for (const std::string& key : new_keys) batch.keys->intern(key);
+        push_if_there(runtime_, spec, batch);
+    });
+}
+
+void DecodingThread::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
+    job_->results.emplace_back([this, stream = std::string(stream), problem, raw = std::string(raw)] {
+        runtime_.reject_line(stream, problem, raw);
+    });
+}
+
+void DecodingThread::pass_on(const std::string& sink, const Unmatched& messages) {
+    job_->results.emplace_back([this, sink, messages] { runtime_.pass_on(sink, messages); });
+}
+
+}  // namespace decant

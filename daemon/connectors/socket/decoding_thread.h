@@ -1,0 +1,76 @@
+// Decodes the bytes of some connections, while the daemon's own thread cleans the rows that came before them. All its
+// functions are for the daemon's thread.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "daemon/net/network.h"
+#include "daemon/runtime/runtime.h"
+
+namespace decant {
+
+class DecodingThread final : private DecodeTarget, public std::enable_shared_from_this<DecodingThread> {
+public:
+    // Both must outlive it.
+    DecodingThread(Network& network, Runtime& runtime);
+    DecodingThread(const DecodingThread&) = delete;
+    DecodingThread& operator=(const DecodingThread&) = delete;
+    ~DecodingThread() override;
+
+    std::shared_ptr<Session> make_session(DecodeOptions options, Link& link);
+
+    [[nodiscard]] bool is_busy() const { return !jobs_.empty(); }
+    // Waits until no more than so many reads are left that the runtime has not had.
+    void catch_up(size_t left = 0);
+
+private:
+    class Client;
+
+    struct Job {
+        Client* client;
+        std::string bytes;
+        ByName<std::shared_ptr<const StreamSpec>> streams;
+        Time arrival;
+        std::vector<std::function<void()>> results{};  // For the daemon's thread.
+    };
+
+    // The two threads cannot share a table of keys, so the daemon's has a copy that follows the decoder's.
+    struct Stream {
+        explicit Stream(const std::shared_ptr<const StreamSpec>& spec) : builder(spec) {}
+
+        RowBuilder builder;
+        std::shared_ptr<KeyTable> original;
+        std::shared_ptr<KeyTable> copy;
+        size_t keys_sent = 0;
+        size_t ignored_sent = 0;
+    };
+
+    // No bytes are the end of the input.
+    void submit(Client& client, std::string_view bytes);
+    void work();
+    void decode(Job& job);
+
+    RowBuilder* builder(std::string_view stream) override;
+    void take(const RowBuilder& builder, const Batch& rows) override;
+    void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
+    void pass_on(const std::string& sink, const Unmatched& messages) override;
+    [[nodiscard]] Time arrival() const override { return job_->arrival; }
+
+    Network& network_;
+    Runtime& runtime_;
+    // Of whichever thread is decoding.
+    ByName<Stream> streams_;
+    Job* job_ = nullptr;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<Job> jobs_;  // Only the daemon's thread adds and removes them.
+    size_t decoded_ = 0;    // Of the first of those.
+    bool is_stopping_ = false;
+    std::thread thread_;
+};
+
+}  // namespace decant

@@ -1,0 +1,41 @@
+// The sinks that a config names.
+#pragma once
+
+#include "daemon/connectors/spool/spooled_sink.h"
+#include "daemon/reports/report.h"
+
+namespace decant {
+
+// Takes the rows for a sink that is not there.
+class NoSink final : public Subscriber {
+public:
+    void write(const std::string& /*header*/, std::string_view /*lines*/, size_t /*rows*/) override {}
+};
+
+// For a runtime that only checks statements.
+ByName<Sink> stand_ins_for(const std::vector<SinkConfig>& configs);
+
+class Sinks {
+public:
+    explicit Sinks(std::filesystem::path state) : state_(std::move(state)) {}
+
+    // Adds those that are new, without starting them, and has the others follow.
+    void add(const std::vector<SinkConfig>& configs);
+    // Once no query names the others.
+    void keep_only(const std::vector<SinkConfig>& configs);
+    void start() const;
+    void stop() const;
+    // Logs the rows that will never be delivered.
+    void report_losses(bool spools_are_kept) const;
+
+    [[nodiscard]] ByName<Sink> for_runtime() const;
+    [[nodiscard]] const ByName<std::shared_ptr<SpooledSink>>& all() const { return sinks_; }
+    // The rows of SHOW SINKS.
+    [[nodiscard]] Json report() const;
+
+private:
+    std::filesystem::path state_;
+    ByName<std::shared_ptr<SpooledSink>> sinks_;
+};
+
+}  // namespace decant

@@ -1,0 +1,190 @@
+#include "daemon/connectors/spool/spooled_sink.h"
+
+#include <spdlog/spdlog.h>
+
+#include "daemon/io/descriptor.h"
+
+namespace decant {
+
+using namespace std::chrono_literals;
+
+SpooledSink::SpooledSink(const SinkConfig& config, const std::filesystem::path& state)
+    : config_(config), files_(state, config.name), outlet_(make_outlet(config)) {}
+
+void SpooledSink::start() {
+    if (thread_.joinable()) return;
+    stop_by_.reset();
+    thread_ = std::thread(&SpooledSink::work, this);
+}
+
+void SpooledSink::stop(Duration patience) {
+    if (!thread_.joinable()) return;
+    {
+        const std::scoped_lock lock(mutex_);
+        stop_by_ = Clock::now() + std::chrono::nanoseconds(patience);
+    }
+    changed_.notify_all();
+    thread_.join();
+}
+
+void SpooledSink::follow(const SinkConfig& config) {
+    if (config == config_) return;
+    stop(0);
+    // A new outlet would start a chunk that is half written again.
+    if (config.file.empty() || config.file != config_.file) {
+        outlet_ = make_outlet(config);
+        before_front_.reset();
+    }
+    config_ = config;
+    start();
+}
+
+bool SpooledSink::has_room() const {
+    const auto is_roomy = [&] {
+        return queued_bytes_ < config_.spool_bytes && (!files_.exists() || bytes_in_memory_ < limits::sink_bytes);
+    };
+    std::unique_lock lock(mutex_);
+    // A plain file that is only slower than a burst of rows is waited for. One that hangs is, once.
+    if (!is_roomy() && counts_.fault.empty() && before_front_.value_or(FileMark::end_of(config_.file)).inode != 0 &&
+        !changed_.wait_for(lock, 5s, [&] { return is_roomy() || !counts_.fault.empty(); }))
+        counts_.fault = "it takes no rows";
+    return is_roomy();
+}
+
+void SpooledSink::write(const std::string& header, std::string_view lines, size_t rows) {
+    constexpr size_t chunk_bytes = 262'144;
+    constexpr size_t spills_above = 4 * chunk_bytes;
+    const std::scoped_lock lock(mutex_);
+    // The first chunk may be in the thread's hands.
+    if (queue_.size() < 2 || queue_.back().bytes >= chunk_bytes || queue_.back().is_on_disk ||
+        queue_.back().header != header) {
+        if (queue_.size() >= 2 && files_.exists() && bytes_in_memory_ > spills_above && !queue_.back().is_on_disk &&
+            files_.store(queue_.back()))
+            bytes_in_memory_ -= queue_.back().bytes;
+        queue_.push_back({.number = next_number_++, .header = header});
+    }
+    Chunk& chunk = queue_.back();
+    chunk.lines += lines;
+    chunk.rows += rows;
+    chunk.bytes += lines.size();
+    queued_bytes_ += lines.size();
+    bytes_in_memory_ += lines.size();
+    counts_.queued += rows;
+    if (queue_.size() == 1) changed_.notify_all();
+}
+
+void SpooledSink::miss(size_t rows) {
+    const std::scoped_lock lock(mutex_);
+    if (counts_.lost == 0)
+        spdlog::error("the spool of {} is full, so rows are lost; SHOW SINKS counts them", config_.name);
+    counts_.lost += rows;
+}
+
+SpooledSink::Counts SpooledSink::counts() const {
+    const std::scoped_lock lock(mutex_);
+    return counts_;
+}
+
+bool SpooledSink::is_crowded() const {
+    const std::scoped_lock lock(mutex_);
+    return queued_bytes_ >= config_.spool_bytes / 2 || (files_.exists() && bytes_in_memory_ >= limits::sink_bytes / 2);
+}
+
+uint64_t SpooledSink::bytes_taken() const {
+    const std::scoped_lock lock(mutex_);
+    return counts_.bytes + queued_bytes_;
+}
+
+void SpooledSink::work() {
+    pthread_setname_np(pthread_self(), "sink");
+    std::unique_lock lock(mutex_);
+    while (true) {
+        if (!changed_.wait_for(lock, 5s, [&] { return stop_by_ || !queue_.empty(); })) {
+            lock.unlock();
+            outlet_->idle();
+            lock.lock();
+            continue;
+        }
+        if (queue_.empty() || (stop_by_ && Clock::now() >= *stop_by_)) return;
+        if (!before_front_) before_front_ = FileMark::end_of(config_.file);
+        const Chunk& chunk = queue_.front();
+        const bool is_last_try = stop_by_.has_value();
+        lock.unlock();
+        const Result<Delivery> delivery = deliver(chunk);
+        lock.lock();
+        settle(delivery);
+        if (delivery) continue;
+        if (is_last_try) return;
+        changed_.wait_for(lock, 1s, [&] { return stop_by_.has_value(); });
+    }
+}
+
+Result<Delivery> SpooledSink::deliver(const Chunk& chunk) {
+    if (!chunk.is_on_disk) return outlet_->deliver(chunk);
+    Chunk whole = chunk;
+    const Status loaded = files_.load(whole);
+    if (loaded) return outlet_->deliver(whole);
+    spdlog::error("{} rows are lost from the spool of {}: {}", chunk.rows, config_.name, loaded.error().text());
+    return Delivery{chunk.rows};
+}
+
+void SpooledSink::settle(const Result<Delivery>& delivery) {
+    changed_.notify_all();
+    const std::string fault = delivery ? "" : delivery.error().message;
+    if (std::exchange(counts_.fault, fault) != fault) {
+        if (delivery)
+            spdlog::info("{} can be written again", config_.place());
+        else
+            spdlog::error("cannot write {}: {}; rows wait for it", config_.place(), fault);
+    }
+    if (!delivery) return;
+    Chunk& chunk = queue_.front();
+    chunk.refused += delivery->refused;
+    chunk.parts_done += delivery->parts;
+    if (!delivery->is_whole) return;
+    const uint64_t lost = std::min(chunk.refused, chunk.rows);
+    counts_.lost += lost;
+    counts_.written += chunk.rows - lost;
+    counts_.queued -= chunk.rows;
+    counts_.bytes += chunk.bytes;
+    queued_bytes_ -= chunk.bytes;
+    bytes_in_memory_ -= chunk.lines.size();
+    queue_.pop_front();
+    before_front_.reset();
+}
+
+SavedSink SpooledSink::save() {
+    const std::scoped_lock lock(mutex_);
+    // A file that did not exist could not be told from one that is put there later.
+    if (std::error_code ignored;
+        !config_.file.empty() && !queue_.empty() && !std::filesystem::exists(config_.file, ignored))
+        std::ignore = Descriptor(config_.file, O_WRONLY | O_CREAT).is_open();
+    saved_mark_ = FileMark::end_of(config_.file);
+    if (before_front_) saved_mark_.size = before_front_->inode == saved_mark_.inode ? before_front_->size : 0;
+    return {counts_.written,
+            counts_.lost,
+            counts_.bytes,
+            next_number_,
+            {queue_.begin(), queue_.end()},
+            saved_mark_,
+            stop_by_ && !before_front_};
+}
+
+void SpooledSink::restore(const SavedSink& saved) {
+    counts_ = {saved.written, 0, saved.lost, saved.bytes, ""};
+    next_number_ = saved.next_number;
+    queue_.assign(saved.waiting.begin(), saved.waiting.end());
+    for (const Chunk& chunk : queue_) {
+        counts_.queued += chunk.rows;
+        queued_bytes_ += chunk.bytes;
+        bytes_in_memory_ += chunk.lines.size();
+    }
+}
+
+bool SpooledSink::has_moved() const {
+    const FileMark now = FileMark::end_of(config_.file);
+    return now.inode != saved_mark_.inode || now.size < saved_mark_.size ||
+           (saved_mark_.size == 0 && now.size > 0 && counts().fault.empty());
+}
+
+}  // namespace decant

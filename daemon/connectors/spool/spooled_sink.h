@@ -1,0 +1,94 @@
+// A sink: rows wait in a bounded spool, and a thread of its own delivers them, so that it holds up nothing else.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "daemon/connectors/spool/file_mark.h"
+#include "daemon/connectors/spool/spool_files.h"
+#include "daemon/runtime/subscriber.h"
+
+namespace decant {
+
+// A sink at a checkpoint.
+struct SavedSink {
+    uint64_t written = 0;
+    uint64_t lost = 0;
+    uint64_t bytes = 0;
+    uint64_t next_number = 0;
+    std::vector<Chunk> waiting{};
+    FileMark mark{};         // Before the first of those.
+    bool is_closed = false;  // Nothing was written after it.
+
+    [[nodiscard]] uint64_t first_number() const { return waiting.empty() ? next_number : waiting.front().number; }
+    void persist(Archive& archive) { archive(written, lost, bytes, next_number, waiting, mark, is_closed); }
+};
+
+class SpooledSink final : public Subscriber {
+public:
+    struct Counts {
+        uint64_t written = 0;
+        uint64_t queued = 0;
+        uint64_t lost = 0;
+        uint64_t bytes = 0;  // Written.
+        std::string fault;   // Empty while it takes rows.
+    };
+
+    // With no state folder the spool is in memory. Nothing is delivered before `start`.
+    SpooledSink(const SinkConfig& config, const std::filesystem::path& state);
+    SpooledSink(const SpooledSink&) = delete;
+    SpooledSink& operator=(const SpooledSink&) = delete;
+    ~SpooledSink() override { stop(0); }
+
+    void start();
+    // It goes on delivering for so long, and ends what is under way.
+    void stop(Duration patience);
+    // What waits goes to the new place.
+    void follow(const SinkConfig& config);
+
+    [[nodiscard]] bool has_room() const override;
+    void write(const std::string& header, std::string_view lines, size_t rows) override;
+    void miss(size_t rows) override;
+
+    [[nodiscard]] Counts counts() const;
+    // Half full: a source that can wait should.
+    [[nodiscard]] bool is_crowded() const;
+    // The `bytes` of its counts, once all that it has been given is delivered.
+    [[nodiscard]] uint64_t bytes_taken() const;
+    [[nodiscard]] const SinkConfig& config() const { return config_; }
+    [[nodiscard]] const SpoolFiles& files() const { return files_; }
+
+    // Its mark is not secured yet.
+    SavedSink save();
+    // Before `start`.
+    void restore(const SavedSink& saved);
+    // Would a crash now find its file other than as it was last saved?
+    [[nodiscard]] bool has_moved() const;
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    void work();
+    Result<Delivery> deliver(const Chunk& chunk);
+    void settle(const Result<Delivery>& delivery);
+
+    SinkConfig config_;
+    const SpoolFiles files_;
+    std::unique_ptr<Outlet> outlet_;
+    FileMark saved_mark_;
+
+    mutable std::mutex mutex_;
+    mutable std::condition_variable changed_;
+    std::deque<Chunk> queue_;
+    uint64_t next_number_ = 0;
+    size_t queued_bytes_ = 0;
+    size_t bytes_in_memory_ = 0;
+    mutable Counts counts_;
+    std::optional<FileMark> before_front_;  // Set once the first chunk has been tried.
+    std::optional<Clock::time_point> stop_by_;
+    std::thread thread_;
+};
+
+}  // namespace decant

@@ -1,0 +1,56 @@
+#include "daemon/embed/push_input.h"
+
+#include <fmt/format.h>
+
+#include "daemon/embed/own_limits.h"
+
+namespace decant {
+namespace {
+
+std::shared_ptr<const StreamSpec> as_pushed(StreamSpec spec, bool has_plain_time) {
+    if (has_plain_time) spec.time_spelling.format.clear();
+    for (InputColumn& input : spec.inputs) {
+        // There is no file, so a KEY FROM FILE is a column like any other.
+        if (std::exchange(input.from_file, false) || (has_plain_time && input.column.kind == ColumnRef::Kind::time))
+            input.sources = {spec.schema.name_of(input.column)};
+    }
+    return std::make_shared<StreamSpec>(std::move(spec));
+}
+
+}  // namespace
+
+PushInput::PushInput(Runtime& runtime, RunningStream& running, bool sorts)
+    : stream(running),
+      waiting(running.spec()->schema),
+      runtime_(runtime),
+      sorts_(sorts),
+      declared_(as_pushed(*running.spec(), false)),
+      plain_(as_pushed(*running.spec(), true)) {}
+
+void PushInput::push(Format format, std::string_view bytes, bool has_plain_time) {
+    has_plain_time_ = has_plain_time;
+    const std::unique_ptr<Decoder> decoder = Decoder::make({.format = format, .stream = stream.spec()->name}, *this);
+    decoder->feed(bytes);
+    decoder->finish(Decoder::Ending::whole);
+    runtime_.publish_events();
+}
+
+void PushInput::take(const RowBuilder& /*inlet*/, const Batch& rows) {
+    if (!sorts_) return runtime_.push(stream.spec()->name, rows);
+    const auto detail = [] { return fmt::format("{} readings are waiting already", limits::waiting_readings); };
+    for (size_t row = waiting.add(rows); row < rows.size(); ++row)
+        stream.reject_counts.reject(Reason::limit, detail, stream.spec()->schema, rows, row);
+}
+
+void PushInput::play_through(Time time) {
+    while (waiting.size() > 0 && waiting.upcoming() <= time)
+        runtime_.push(stream.spec()->name, waiting.take_through(time));
+}
+
+std::set<std::string> PushInput::ignored() const {
+    std::set<std::string> names(declared_.ignored().begin(), declared_.ignored().end());
+    names.insert(plain_.ignored().begin(), plain_.ignored().end());
+    return names;
+}
+
+}  // namespace decant

@@ -1,0 +1,171 @@
+#include "daemon/io/files.h"
+
+#include <algorithm>
+#include <charconv>
+#include <fmt/format.h>
+#include <fstream>
+
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
+
+namespace decant {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t read_bytes = 262'144;
+
+Error cannot_read(const std::string& path, const std::string& why) {
+    return {"cannot_read", fmt::format("cannot read {}: {}", path, why)};
+}
+
+Result<fs::path> find_inside(const fs::path& folder, const Paths& barred, const std::string& path) {
+    std::error_code error;
+    const fs::path root = fs::canonical(folder, error);
+    if (error) return cannot_read(folder.string(), error.message());
+    fs::path file = fs::weakly_canonical(root / path, error);
+    if (error || path.find('\0') != std::string::npos || std::ranges::mismatch(root, file).in1 != root.end())
+        return Error{"outside_data", quote(path) + " is outside the data folder", "move it into " + root.string()};
+    for (const fs::path& own : barred)
+        for (fs::path part = file; part.has_relative_path(); part = part.parent_path())
+            if (fs::equivalent(own, part, error))
+                return Error{"outside_data", quote(path) + " is one of the daemon's own files"};
+    // Opening a pipe would stop the daemon.
+    if (fs::exists(file, error) && !fs::is_regular_file(file, error))
+        return cannot_read(path, "it is not a plain file");
+    return file;
+}
+
+}  // namespace
+
+Result<InputFile> InputFile::open(const std::string& path) {
+    const auto file =
+        std::make_shared<Descriptor>(path == "-" ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY));
+    if (!file->is_open()) return cannot_read(path, last_failure());
+    return InputFile(path,
+                     unpacked([file, buffer = std::string(read_bytes, '\0')]() mutable -> Result<std::string_view> {
+                         while (true) {
+                             const ssize_t size = ::read(file->number(), buffer.data(), buffer.size());
+                             if (size >= 0) return std::string_view(buffer).substr(0, static_cast<size_t>(size));
+                             if (errno != EINTR) return Error{"cannot_read", last_failure()};
+                         }
+                     }));
+}
+
+Result<std::string_view> InputFile::read() {
+    const Result<std::string_view> bytes = text_();
+    return bytes ? bytes : cannot_read(path_, bytes.error().message);
+}
+
+Result<std::string> read_whole_file(const std::string& path, size_t most_bytes) {
+    DECANT_LET(file, InputFile::open(path));
+    std::string content;
+    while (content.size() <= most_bytes) {
+        DECANT_LET(bytes, file.read());
+        if (bytes.empty()) return content;
+        content += bytes;
+    }
+    return cannot_read(path, fmt::format("it is longer than {} bytes", most_bytes));
+}
+
+Result<std::string> read_own_file(const fs::path& path) {
+    std::error_code error;
+    const uintmax_t size = fs::file_size(path, error);
+    if (error) return cannot_read(path.string(), error.message());
+    std::string content(size, '\0');
+    if (!std::ifstream(path, std::ios::binary).read(content.data(), std::ssize(content)))
+        return cannot_read(path.string(), last_failure());
+    return content;
+}
+
+std::map<uint64_t, fs::path> numbered_files(const fs::path& folder, std::string_view prefix) {
+    std::map<uint64_t, fs::path> files;
+    std::error_code ignored;
+    for (fs::directory_iterator entry(folder, ignored); entry != fs::directory_iterator(); entry.increment(ignored)) {
+        const std::string name = entry->path().filename();
+        if (!name.starts_with(prefix)) continue;
+        const std::string_view digits = std::string_view(name).substr(prefix.size());
+        uint64_t number = 0;
+        const auto [end, fault] = std::from_chars(digits.begin(), digits.end(), number);
+        if (fault == std::errc{} && end == digits.end()) files[number] = entry->path();
+    }
+    return files;
+}
+
+void sync_folders_above(const fs::path& path) {
+    for (fs::path inner = path; inner.has_relative_path(); inner = inner.parent_path())
+        std::ignore = Descriptor(inner.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+}
+
+TableReader files_beside(fs::path folder) {
+    return [folder = std::move(folder)](const std::string& path) {
+        return read_whole_file((folder / path).string(), limits::table_bytes);
+    };
+}
+
+TableReader files_inside(fs::path folder, Paths barred) {
+    return [folder = std::move(folder), barred = std::move(barred)](const std::string& path) -> Result<std::string> {
+        DECANT_LET(file, find_inside(folder, barred, path));
+        return read_whole_file(file.string(), limits::table_bytes);
+    };
+}
+
+Status replace_file(const fs::path& path, std::string_view content) {
+    std::error_code ignored;
+    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
+        return Error{"cannot_write", path.string() + " is not a plain file"};
+    const std::string draft = fmt::format("{}.{}.part", path.string(), getpid());
+    fs::remove(draft, ignored);
+    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
+    if (!file.is_open()) return cannot_write(path.string());
+    if (write_all(file.number(), content) && fsync(file.number()) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
+        // The new name is durable only once its folder is.
+        const Descriptor folder(fs::absolute(path, ignored).parent_path(), O_RDONLY | O_DIRECTORY);
+        return folder.sync() ? Status(Ok{}) : cannot_write(path.string());
+    }
+    const Error failure = cannot_write(path.string());
+    fs::remove(draft, ignored);
+    return failure;
+}
+
+FileWriter writer_beside(fs::path folder) {
+    return [folder = std::move(folder)](const std::string& path, std::string_view content) {
+        return replace_file(folder / path, content);
+    };
+}
+
+FileWriter writer_inside(fs::path folder, Paths barred) {
+    return [folder = std::move(folder), barred = std::move(barred)](const std::string& path,
+                                                                    std::string_view content) -> Status {
+        DECANT_LET(file, find_inside(folder, barred, path));
+        return replace_file(file, content);
+    };
+}
+
+Status check_readable(const std::string& path) {
+    if (path != "-" && access(path.c_str(), R_OK) != 0) return cannot_read(path, last_failure());
+    return Ok{};
+}
+
+Status check_is_text(std::string_view start, const std::string& path) {
+    for (const std::string_view mark : {"\x28\xB5\x2F\xFD", "\xFD\x37zXZ", "BZh9", "7z\xBC\xAF"})
+        if (start.starts_with(mark)) return cannot_read(path, "it is compressed, and not by gzip; unpack it first");
+    if (start.starts_with("\xD0\xCF\x11\xE0")) return cannot_read(path, "it is a workbook; save it as CSV");
+    if (start.starts_with("PK\x03\x04")) return cannot_read(path, "it is a zip archive or a workbook; save it as CSV");
+    return Ok{};
+}
+
+Error cannot_write(const std::string& name) {
+    return {errno == EPIPE ? "reader_left" : "cannot_write", fmt::format("cannot write {}: {}", name, last_failure())};
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) return false;
+        bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
+    }
+    return true;
+}
+
+}  // namespace decant

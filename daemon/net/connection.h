@@ -1,0 +1,170 @@
+// One accepted socket. Private to network.cpp.
+#pragma once
+
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/post.hpp>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "daemon/net/link.h"
+
+namespace decant {
+
+// What the connections of a network share. With one buffer for all, an idle connection costs no memory.
+struct Wires {
+    static constexpr size_t read_bytes = 262'144;
+    std::vector<char> buffer = std::vector<char>(read_bytes);
+    size_t unsent = 0;
+};
+
+class Connection final : public Link, public std::enable_shared_from_this<Connection> {
+public:
+    using Socket = boost::asio::generic::stream_protocol::socket;
+
+    // `received` counts bytes. `on_closed` is called from the event loop.
+    Connection(Socket socket, std::string peer, Wires& wires, uint64_t& received, std::function<void()> on_closed)
+        : socket_(std::move(socket)),
+          peer_(std::move(peer)),
+          wires_(wires),
+          received_(received),
+          on_closed_(std::move(on_closed)) {}
+
+    void start(std::shared_ptr<Session> session) {
+        session_ = std::move(session);
+        wait_for_input();
+    }
+
+    void send(std::string_view bytes) override {
+        if (!socket_.is_open()) return;
+        if (queue_.empty()) bytes.remove_prefix(write_some(bytes));
+        if (bytes.empty() || !socket_.is_open()) return;
+        if (queue_.empty()) wait_for_room();
+        if (queue_.empty() || queue_.back().size() >= chunk_bytes) queue_.emplace_back();
+        queue_.back() += bytes;
+        unsent_ += bytes.size();
+        wires_.unsent += bytes.size();
+    }
+
+    [[nodiscard]] size_t unsent() const override { return unsent_; }
+    [[nodiscard]] size_t unsent_by_all() const override { return wires_.unsent; }
+    [[nodiscard]] const std::string& peer() const override { return peer_; }
+    void carry_readings() override { carries_readings_ = true; }
+
+    void finish() override {
+        finishing_ = true;
+        if (queue_.empty()) close();
+    }
+
+    void abort() override { close(); }
+    void review() {
+        if (socket_.is_open()) session_->review();
+    }
+
+    void pause_reading(bool paused) override {
+        paused_ = paused;
+        wait_for_input();
+    }
+
+    [[nodiscard]] bool awaits_readings() const { return carries_readings_ && !input_ended_ && socket_.is_open(); }
+    [[nodiscard]] int descriptor() { return socket_.native_handle(); }
+
+    // False if there was nothing to read.
+    bool read_once() {
+        if (input_ended_ || !socket_.is_open()) return false;
+        ErrorCode error;
+        const size_t size = socket_.read_some(boost::asio::buffer(wires_.buffer), error);
+        if (error == boost::asio::error::would_block) return false;
+        if (error) {
+            end_input();
+            if (error == boost::asio::error::eof)
+                wait_for_hang_up();
+            else
+                close();
+            return false;
+        }
+        received_ += size;
+        session_->receive({wires_.buffer.data(), size});
+        return true;
+    }
+
+    void end_input() {
+        if (!std::exchange(input_ended_, true)) session_->end_of_input();
+    }
+
+private:
+    using ErrorCode = boost::system::error_code;
+    static constexpr size_t chunk_bytes = 65'536;
+
+    void wait_for_input() {
+        if (paused_ || input_ended_ || !socket_.is_open() || std::exchange(waiting_for_input_, true)) return;
+        socket_.async_wait(Socket::wait_read, [self = shared_from_this()](const ErrorCode& /*error*/) {
+            self->waiting_for_input_ = false;
+            if (!self->paused_) self->read_once();
+            self->wait_for_input();
+        });
+    }
+
+    void wait_for_hang_up() {
+        if (!socket_.is_open()) return;
+        socket_.async_wait(Socket::wait_error,
+                           [self = shared_from_this()](const ErrorCode& /*error*/) { self->close(); });
+    }
+
+    void wait_for_room() {
+        socket_.async_wait(Socket::wait_write,
+                           [self = shared_from_this()](const ErrorCode& /*error*/) { self->write_queue(); });
+    }
+
+    void write_queue() {
+        while (!queue_.empty()) {
+            const size_t written = write_some(std::string_view(queue_.front()).substr(front_sent_));
+            if (!socket_.is_open()) return;
+            unsent_ -= written;
+            wires_.unsent -= written;
+            front_sent_ += written;
+            if (front_sent_ < queue_.front().size()) return wait_for_room();
+            queue_.pop_front();
+            front_sent_ = 0;
+        }
+        if (socket_.is_open()) session_->caught_up();
+        if (finishing_) finish();
+    }
+
+    size_t write_some(std::string_view bytes) {
+        ErrorCode error;
+        const size_t written = socket_.write_some(boost::asio::buffer(bytes), error);
+        if (error && error != boost::asio::error::would_block) close();
+        return written;
+    }
+
+    void close() {
+        if (!socket_.is_open()) return;
+        ErrorCode ignored;
+        std::ignore = socket_.close(ignored);
+        wires_.unsent -= std::exchange(unsent_, 0);
+        queue_.clear();
+        boost::asio::post(socket_.get_executor(), [self = shared_from_this()] {
+            self->end_input();
+            self->on_closed_();
+        });
+    }
+
+    Socket socket_;
+    std::string peer_;
+    Wires& wires_;
+    uint64_t& received_;
+    std::function<void()> on_closed_;
+    std::shared_ptr<Session> session_;
+    std::deque<std::string> queue_;
+    size_t front_sent_ = 0;
+    size_t unsent_ = 0;
+    bool carries_readings_ = false;
+    bool paused_ = false;
+    bool waiting_for_input_ = false;
+    bool input_ended_ = false;
+    bool finishing_ = false;
+};
+
+}  // namespace decant

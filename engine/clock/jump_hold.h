@@ -1,0 +1,64 @@
+// Readings that jumped beyond MAX AHEAD wait here until it is clear whether the feed went with them.
+#pragma once
+
+#include <map>
+
+#include "engine/clock/stream_clock.h"
+#include "engine/data/batch.h"
+
+namespace decant {
+
+class JumpHold {
+public:
+    enum class Verdict : uint8_t { wait, accept, reject };
+
+    JumpHold(const StreamSpec& spec, std::shared_ptr<KeyTable> keys)
+        : timing_(spec.timing), rows_(spec.schema, std::move(keys)) {}
+
+    [[nodiscard]] bool empty() const { return rows_.empty(); }
+    [[nodiscard]] size_t size() const { return rows_.size(); }
+    [[nodiscard]] bool holds(SensorId sensor) const { return suspects_.contains(sensor); }
+    // Is this reading far behind those that its own sensor has here?
+    [[nodiscard]] bool contradicts(SensorId sensor, Time time) const;
+    // Does it follow them?
+    [[nodiscard]] bool precedes(SensorId sensor, Time time) const;
+    [[nodiscard]] bool goes_on(SensorId sensor) const;
+
+    // Each of these gives its verdict on everything that is held.
+    Verdict add(const Batch& batch, size_t row, const StreamClock& clock);
+    Verdict hear_at_old_time(SensorId sensor, const StreamClock& clock);
+    [[nodiscard]] Verdict judge(const StreamClock& clock) const;
+    [[nodiscard]] Verdict judge_at_end() const;
+
+    [[nodiscard]] Time earliest() const;
+    // The one sensor on whose word the new time would rest, or `no_sensor`.
+    [[nodiscard]] SensorId sole_sensor(const StreamClock& clock) const;
+
+    Batch take_all();
+    Batch take(SensorId sensor);
+
+    void keep_keys() const;
+    void persist(Archive& archive);
+
+private:
+    struct Suspect {
+        Time first = min_time;
+        Time last = min_time;
+        Duration step = 0;
+        Duration run = 0;  // How long it has gone on since anyone was heard at the old time.
+        uint64_t run_epoch = 0;
+    };
+
+    // The first to be held. Ids must not decide, since they differ from run to run.
+    [[nodiscard]] const auto& first_suspect() const { return *suspects_.find(rows_.sensors.front()); }
+
+    Timing timing_;
+    Batch rows_;
+    std::map<SensorId, Suspect> suspects_;
+    std::map<SensorId, uint32_t> old_voices_;  // Readings at the old time since the first was held.
+    uint64_t epoch_ = 0;
+    Duration longest_run_ = 0;
+    uint64_t unjudged_ = 0;
+};
+
+}  // namespace decant

@@ -1,0 +1,220 @@
+#include "engine/clock/watermark_gate.h"
+
+#include <fmt/format.h>
+
+namespace decant {
+namespace {
+
+constexpr int64_t sweeps_per_forgetting = 16;
+
+}  // namespace
+
+WatermarkGate::WatermarkGate(const StreamSpec& spec, Receiver& output, RowRejects& rejects)
+    : spec_(spec),
+      output_(output),
+      rejects_(rejects),
+      sweep_every_(std::max(second, spec.timing.forget_after_for(0) / sweeps_per_forgetting)),
+      clock_(spec.timing),
+      hold_(spec, keys_.table()),
+      mapped_(spec.schema, keys_.table()),
+      part_(spec.schema, keys_.table()) {}
+
+void WatermarkGate::push(const Batch& readings, Time wall) {
+    if (!spec_.timing.replay) clock_.set_wall(wall);
+    ask_readers();
+    keys_.follow(readings.keys);
+    mapped_.clear();
+    mapped_.append(readings, 0, readings.size());
+    if (!keys_.map_all(mapped_.sensors)) [[unlikely]] {
+        const auto detail = [] { return fmt::format("the stream already has {} sensors", limits::sensors); };
+        std::vector<uint32_t> taken;
+        for (uint32_t row = 0; row < readings.size(); ++row) {
+            if (mapped_.sensors[row] != no_sensor)
+                taken.push_back(row);
+            else
+                rejects_.reject(Reason::limit, detail, spec_.schema, readings, row);
+        }
+        mapped_.retain(taken);
+    }
+    mapped_.period_ns.fill(static_cast<double>(spec_.timing.every));
+    admit(mapped_);
+    finish_event();
+}
+
+void WatermarkGate::tick(Time wall, bool input_waiting) {
+    if (!spec_.timing.replay) follow_wall(wall, input_waiting);
+}
+
+void WatermarkGate::follow_wall(Time wall, bool input_waiting) {
+    clock_.set_wall(wall);
+    if (input_waiting) return clock_.stand_still();
+    clock_.run_on();
+    if (!hold_.empty()) {
+        ask_readers();
+        if (clock_.is_due(hold_.earliest()))
+            admit(hold_.take_all());
+        else
+            settle(hold_.judge(clock_));
+    }
+    finish_event();
+}
+
+void WatermarkGate::flush(bool last) {
+    if (!hold_.empty()) {
+        const bool accept = hold_.judge_at_end() == JumpHold::Verdict::accept;
+        const Batch held = hold_.take_all();
+        // They are used, but nothing confirms their time, so the clock stays where it is.
+        if (accept)
+            pass(held, 0, held.size());
+        else
+            reject_jumps(held);
+    }
+    flushed_at_ = clock_.now();
+    tell(watermark(), true, last);
+    finish_event();
+}
+
+// Passes rows on in runs that are as long as possible.
+void WatermarkGate::admit(const Batch& rows) {
+    size_t begin = 0;
+    const auto pass_until = [&](size_t end, size_t resume) { pass(rows, std::exchange(begin, resume), end); };
+    for (size_t row = 0; row < rows.size(); ++row) {
+        if (hold_.empty() && !spec_.timing.clock_per_sensor)
+            row = clock_.observe_in_step(rows.sensors, rows.times, row, usable_from_, next_stop_);
+        if (row == rows.size()) break;
+        const SensorId sensor = rows.sensors[row];
+        const Time time = rows.times[row];
+        if (clock_.is_jump(sensor, time)) [[unlikely]] {
+            pass_until(row, row + 1);
+            hold(rows, row);
+            continue;
+        }
+        if (!hold_.empty()) [[unlikely]] {
+            pass_until(row, row);
+            hear_within_reach(sensor, time);
+        }
+
+        const Time before = watermark();
+        clock_.observe(sensor, time);
+        if (watermark() < before) [[unlikely]] {
+            pass_until(row, row);
+            tell(before);
+            if (flushed_at_ > clock_.now()) flushed_at_ = min_time;
+            tell(watermark());
+        } else if (must_tell_before(time)) [[unlikely]] {
+            pass_until(row, row);
+            tell(watermark());
+        }
+        if (time < usable_from_) [[unlikely]] {
+            pass_until(row, row + 1);
+            const auto detail = [&] { return "every query has closed the time before " + time_text(usable_from_); };
+            rejects_.reject(Reason::late, detail, spec_.schema, rows, row);
+        }
+    }
+    pass(rows, begin, rows.size());
+}
+
+void WatermarkGate::pass(const Batch& rows, size_t begin, size_t end) {
+    if (begin >= end) return;
+    accepted_ += end - begin;
+    if (end - begin == rows.size()) return output_.push(rows);
+    part_.clear();
+    part_.append(rows, begin, end);
+    output_.push(part_);
+}
+
+void WatermarkGate::hold(const Batch& rows, size_t row) {
+    const SensorId sensor = rows.sensors[row];
+    if (hold_.contradicts(sensor, rows.times[row])) reject_jumps(hold_.take(sensor));
+    settle(hold_.add(rows, row, clock_));
+    if (spec_.timing.clock_per_sensor && hold_.goes_on(sensor)) release(sensor);
+}
+
+void WatermarkGate::release(SensorId sensor) {
+    const Batch its = hold_.take(sensor);
+    clock_.observe(sensor, std::ranges::min(its.times));
+    admit(its);
+}
+
+void WatermarkGate::hear_within_reach(SensorId sensor, Time time) {
+    if (hold_.precedes(sensor, time)) return release(sensor);
+    const bool straggler = time <= clock_.last_time_of(sensor);
+    if (straggler) return;
+    if (hold_.holds(sensor)) reject_jumps(hold_.take(sensor));
+    if (!hold_.empty() && time >= clock_.watermark()) settle(hold_.hear_at_old_time(sensor, clock_));
+}
+
+void WatermarkGate::settle(JumpHold::Verdict verdict) {
+    if (verdict == JumpHold::Verdict::reject) reject_jumps(hold_.take_all());
+    if (verdict != JumpHold::Verdict::accept) return;
+    // Only as far as the earliest: any that are beyond that too are held again.
+    clock_.leap(hold_.earliest(), hold_.sole_sensor(clock_));
+    admit(hold_.take_all());
+}
+
+void WatermarkGate::reject_jumps(const Batch& rows) {
+    const auto detail = [&] {
+        return fmt::format("more than MAX AHEAD {} past the stream's clock, which went on from {}",
+                           duration_text(spec_.timing.max_ahead), time_text(clock_.now()));
+    };
+    for (size_t row = 0; row < rows.size(); ++row) rejects_.reject(Reason::ahead, detail, spec_.schema, rows, row);
+}
+
+// With a clock per sensor any row can close an old window, so every move must be told. Whole seconds make that cheap.
+Time WatermarkGate::watermark() const {
+    const Time exact = clock_.watermark();
+    return spec_.timing.clock_per_sensor && exact != min_time ? floor_to(exact, second) : exact;
+}
+
+void WatermarkGate::ask_readers() {
+    usable_from_ = output_.oldest_usable();
+    next_stop_ = std::min(next_sweep_, output_.next_call());
+}
+
+bool WatermarkGate::must_tell_before(Time time) const {
+    const Time now = watermark();
+    return now != told_.watermark && (time < now || now >= next_stop_ || spec_.timing.clock_per_sensor);
+}
+
+void WatermarkGate::tell(Time watermark, bool flush, bool last) {
+    if (watermark == told_.watermark && !flush) return;
+    const bool sweep = watermark != min_time && watermark >= next_sweep_;
+    if (watermark != min_time) next_sweep_ = floor_to(watermark, sweep_every_) + sweep_every_;
+    told_ = {.watermark = watermark, .sealed = std::max(flushed_at_, clock_.sealed()), .stream_watermark = watermark};
+    Progress progress = told_;
+    progress.flush = flush;
+    progress.last = last;
+    progress.sweep = sweep;
+    output_.advance(progress);
+    ask_readers();
+    if (!sweep) return;
+    clock_.forget_silent(spec_.timing.forget_after_for(0));
+    keys_need_sweep_ = true;
+}
+
+void WatermarkGate::finish_event() {
+    tell(watermark());
+    // Not before now, because rows further on in the batch already had their ids.
+    if (!std::exchange(keys_need_sweep_, false)) return;
+    clock_.keep_keys(*keys_.table());
+    hold_.keep_keys();
+    keys_.sweep();
+}
+
+void WatermarkGate::persist(Archive& archive) {
+    archive(keys_, clock_, hold_, told_, flushed_at_, next_sweep_, accepted_);
+}
+
+std::string WatermarkGate::snapshot() {
+    Archive archive;
+    persist(archive);
+    return archive.seal(spec_.statement);
+}
+
+Status WatermarkGate::restore(std::string_view snapshot) {
+    DECANT_LET(archive, Archive::open(snapshot, spec_.statement));
+    persist(archive);
+    return archive.finish();
+}
+
+}  // namespace decant

@@ -1,0 +1,74 @@
+// The door of a stream. It admits decoded readings, keeps the stream's clock, and turns the two into one flow of
+// events. It reads no clock itself: the wall time is an argument, and is ignored under REPLAY.
+#pragma once
+
+#include "engine/clock/jump_hold.h"
+#include "engine/clock/stream_clock.h"
+#include "engine/data/reject.h"
+#include "engine/data/stream_spec.h"
+#include "engine/exec/flow.h"
+
+namespace decant {
+
+class WatermarkGate {
+public:
+    // All three must outlive the gate.
+    WatermarkGate(const StreamSpec& spec, Receiver& output, RowRejects& rejects);
+
+    void push(const Batch& readings, Time wall);
+    // The wall clock has moved on. While input is waiting to be read, the feed does not count as silent.
+    void tick(Time wall, bool input_waiting);
+    // The same also under REPLAY, for a host that knows that time has passed.
+    void follow_wall(Time wall, bool input_waiting);
+    // The input has ended, or FLUSH: settles what is held, and closes every window.
+    void flush(bool last = false);
+
+    // Where time stands, for a query that starts now.
+    [[nodiscard]] const Progress& progress() const { return told_; }
+    [[nodiscard]] Time clock() const { return clock_.now(); }
+    [[nodiscard]] uint64_t accepted() const { return accepted_; }
+    [[nodiscard]] const std::shared_ptr<KeyTable>& keys() const { return keys_.table(); }
+    [[nodiscard]] size_t held() const { return hold_.size(); }
+    [[nodiscard]] size_t sensors() const { return keys_.table()->size(); }
+
+    [[nodiscard]] std::string snapshot();
+    // Only for a gate that has seen nothing yet.
+    Status restore(std::string_view snapshot);
+
+private:
+    void admit(const Batch& rows);
+    void pass(const Batch& rows, size_t begin, size_t end);
+    void hold(const Batch& rows, size_t row);
+    void release(SensorId sensor);
+    void hear_within_reach(SensorId sensor, Time time);
+    void settle(JumpHold::Verdict verdict);
+    void reject_jumps(const Batch& rows);
+
+    [[nodiscard]] Time watermark() const;
+    void ask_readers();
+    [[nodiscard]] bool must_tell_before(Time time) const;
+    void tell(Time watermark, bool flush = false, bool last = false);
+    void finish_event();
+    void persist(Archive& archive);
+
+    const StreamSpec& spec_;
+    Receiver& output_;
+    RowRejects& rejects_;
+    Duration sweep_every_;
+
+    KeyMapper keys_;
+    StreamClock clock_;
+    JumpHold hold_;
+    Progress told_;
+    Time flushed_at_ = min_time;
+    Time next_sweep_ = min_time;
+    uint64_t accepted_ = 0;
+
+    Time usable_from_ = min_time;
+    Time next_stop_ = min_time;
+    bool keys_need_sweep_ = false;
+    Batch mapped_;
+    Batch part_;
+};
+
+}  // namespace decant

@@ -1,0 +1,75 @@
+// What a measured value carries beside itself. Variances stay inside; intervals are derived at the edge.
+#pragma once
+
+#include <limits>
+
+#include "engine/data/colour.h"
+#include "engine/data/series.h"
+#include "engine/data/value.h"
+
+namespace decant {
+
+// No valid bound exists. It absorbs whatever is added to it, and leaves the process as null.
+constexpr double unknown = std::numeric_limits<double>::infinity();
+
+inline double or_unknown(double error) {
+    return std::isfinite(error) ? error : unknown;
+}
+
+// Where a value's errors come from.
+enum class Basis : uint64_t {  // NOLINT(performance-enum-size): a smaller one would leave padding in snapshots.
+    settled,
+    young,  // Noise that has been learned from few readings: the estimate of a later row is better for this one too.
+    // These last only from the input to the step that measures it. The sender has stated:
+    accuracy_stated,
+    confidence_stated,
+    both_stated,
+};
+
+constexpr bool states_accuracy(Basis basis) {
+    return basis == Basis::accuracy_stated || basis == Basis::both_stated;
+}
+constexpr bool states_confidence(Basis basis) {
+    return basis >= Basis::confidence_stated;
+}
+
+struct Measurement {
+    double value = null_real;
+    double accuracy = 0;      // Bound on the systematic error.
+    double variance = 0;      // Of the random error that changes from row to row.
+    double lasting = 0;       // Of that which may stay the same, and so does not average out.
+    double completeness = 1;  // Share of the expected readings that were measured.
+    double amount = 1;        // Raw readings behind the value.
+    double weight = 1;        // The values that it stands for, after SAMPLE.
+    Basis basis = Basis::settled;
+
+    [[nodiscard]] double total_variance() const { return variance + lasting; }
+    [[nodiscard]] bool is_young() const { return basis == Basis::young; }
+};
+
+// The same for a column. Where the value is null, these mean nothing.
+struct Quality {
+    Series accuracy{0};
+    Series variance{0};
+    Series lasting{0};
+    Series completeness{1};
+    Series amount{1};
+    Series weight{1};
+    SeriesOf<Basis> basis{Basis::settled};
+    SeriesOf<Colour> colour{white};  // Of `variance`.
+
+    // Calls `action` with a pointer to each member.
+    static void for_each_series(const auto& action) {
+        for (const auto number : {&Quality::accuracy, &Quality::variance, &Quality::lasting, &Quality::completeness,
+                                  &Quality::amount, &Quality::weight})
+            action(number);
+        action(&Quality::basis);
+        action(&Quality::colour);
+    }
+
+    void persist(Archive& archive) {
+        for_each_series([&](auto series) { archive(this->*series); });
+    }
+};
+
+}  // namespace decant

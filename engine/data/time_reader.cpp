@@ -1,0 +1,305 @@
+#include "engine/data/time_reader.h"
+
+#include <array>
+#include <boost/endian/conversion.hpp>
+#include <chrono>
+#include <cstring>
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+
+namespace decant {
+namespace {
+
+__extension__ using Wide = __int128;
+
+Error bad_time(std::string_view text, const std::string& why, std::string hint = {}) {
+    return {"bad_time", "the time " + quote(text) + " " + why, std::move(hint)};
+}
+
+Error out_of_range(std::string_view text) {
+    return bad_time(text, "is not between the years 1900 and 2150");
+}
+
+constexpr bool in_range(Wide time) {
+    return time >= earliest_time && time < latest_time;
+}
+
+Result<Zone::Instants> instant(Wide time, std::string_view text) {
+    if (!in_range(time)) return out_of_range(text);
+    return Zone::Instants{static_cast<Time>(time), static_cast<Time>(time), false};
+}
+
+Duration unit_by_size(Wide number) {
+    const Wide size = number < 0 ? -number : number;
+    if (size < 100'000'000'000) return second;
+    if (size < 100'000'000'000'000) return millisecond;
+    return size < 100'000'000'000'000'000 ? microsecond : 1;
+}
+
+// The first eight characters, all at once: neighbours are joined into pairs, pairs into fours, and those into one.
+std::optional<uint64_t> eight_digits(std::string_view text) {
+    constexpr uint64_t each_byte = 0x0101'0101'0101'0101;
+    uint64_t digits = 0;
+    std::memcpy(&digits, text.data(), sizeof digits);
+    digits = boost::endian::little_to_native(digits) ^ ('0' * each_byte);
+    if (((digits | (digits + (6 * each_byte))) & (0xF0 * each_byte)) != 0) return std::nullopt;
+    digits = ((digits * 10) + (digits >> 8U)) & 0x00FF'00FF'00FF'00FFU;
+    digits = ((digits * 100) + (digits >> 16U)) & 0x0000'FFFF'0000'FFFFU;
+    return ((digits * 10'000) + (digits >> 32U)) & 0xFFFF'FFFFU;
+}
+
+struct Cursor {
+    std::string_view rest;
+
+    bool take_any(std::string_view choices) {
+        if (rest.empty() || choices.find(rest.front()) == std::string_view::npos) return false;
+        rest.remove_prefix(1);
+        return true;
+    }
+    std::string_view take_digits(size_t most = std::string_view::npos) {
+        const std::string_view front = rest.substr(0, most);
+        const std::string_view digits(front.begin(), std::ranges::find_if_not(front, is_digit));
+        rest.remove_prefix(digits.size());
+        return digits;
+    }
+    // -1 if there are too few digits.
+    int take_number(size_t fewest, size_t most) {
+        const std::string_view digits = take_digits(most);
+        int number = 0;
+        for (const char digit : digits) number = (number * 10) + (digit - '0');
+        return digits.size() < fewest ? -1 : number;
+    }
+    Duration take_fraction() {
+        Duration fraction = 0;
+        Duration place = second;
+        for (const char digit : take_digits()) fraction += (digit - '0') * (place /= 10);
+        return fraction;
+    }
+};
+
+// A decimal number, perhaps with an exponent, times its unit.
+std::optional<Wide> read_number(std::string_view text, Duration unit) {
+    constexpr size_t most_whole_digits = 20;
+    constexpr size_t fraction_digits = 9;
+    Cursor cursor{text};
+    const bool negative = text.starts_with('-');
+    cursor.take_any("+-");
+    std::string digits(cursor.take_digits());
+    auto point = std::ssize(digits);
+    if (cursor.take_any(".,")) digits += cursor.take_digits();
+    if (cursor.take_any("eE")) {
+        const int sign = cursor.rest.starts_with('-') ? -1 : 1;
+        cursor.take_any("+-");
+        const int exponent = cursor.take_number(1, 2);
+        if (exponent < 0) return std::nullopt;
+        point += ptrdiff_t{sign} * exponent;
+    }
+    if (digits.empty() || !cursor.rest.empty() || point < 0) return std::nullopt;
+    if (std::cmp_greater(point, most_whole_digits)) return latest_time;
+
+    digits.resize(static_cast<size_t>(point) + fraction_digits, '0');
+    Wide billionths = 0;
+    for (const char digit : digits) billionths = (billionths * 10) + (digit - '0');
+    const Wide time = billionths * (unit > 0 ? unit : unit_by_size(billionths / second)) / second;
+    return negative ? -time : time;
+}
+
+// From 1; or -1.
+int take_month_name(Cursor& cursor) {
+    constexpr std::array<std::string_view, 12> names{"january",   "february", "march",    "april",
+                                                     "may",       "june",     "july",     "august",
+                                                     "september", "october",  "november", "december"};
+    const std::string_view word(cursor.rest.begin(), std::ranges::find_if_not(cursor.rest, [](char c) {
+                                    return to_lower(c) >= 'a' && to_lower(c) <= 'z';
+                                }));
+    const auto* found = std::ranges::find_if(
+        names, [&](std::string_view name) { return word.size() >= 3 && same_name(name.substr(0, word.size()), word); });
+    if (found == names.end()) return -1;
+    cursor.rest.remove_prefix(word.size());
+    return static_cast<int>(found - names.begin()) + 1;
+}
+
+// Respells dates that can mean only one thing: 1 Mar 2024, Fri, March 1, 2024, 01.03.2024 and 20240301T120000.
+std::string with_iso_date(std::string_view text) {
+    Cursor cursor{text};
+    const auto skip_marks = [&] {
+        while (cursor.take_any(" ,-./")) continue;
+    };
+    if (const int date = cursor.take_number(8, 8); date >= 0 && cursor.take_any("T")) {
+        const std::string_view time = cursor.take_digits(6);
+        return fmt::format("{}-{}-{} {}:{}:{}{}", date / 10'000, date / 100 % 100, date % 100, time.substr(0, 2),
+                           time.substr(std::min<size_t>(2, time.size()), 2), time.size() == 6 ? time.substr(4) : "00",
+                           cursor.rest);
+    }
+    constexpr std::string_view weekdays = "Mon Tue Wed Thu Fri Sat Sun";
+    const bool has_weekday = text.size() > 3 && !is_digit(text[0]) && weekdays.find(text.substr(0, 3)) % 4 == 0;
+    cursor.rest = has_weekday ? text.substr(std::min(text.find_first_of(", "), text.size())) : text;
+    skip_marks();
+    int month = take_month_name(cursor);
+    skip_marks();
+    const int day_of_month = cursor.take_number(1, 2);
+    const bool has_point = cursor.rest.starts_with('.');
+    skip_marks();
+    if (month < 0) month = take_month_name(cursor);
+    if (month < 0 && has_point) month = cursor.take_number(1, 2);
+    skip_marks();
+    const int year = cursor.take_number(4, 4);
+    if (day_of_month < 0 || month < 0 || year < 0) return std::string(text);
+    cursor.take_any(",");
+    return fmt::format("{}-{:02}-{:02}{}", year, month, day_of_month, cursor.rest);
+}
+
+// 12:00, 12:00:00.5 or 1:00:00 PM.
+std::optional<Duration> take_time_of_day(Cursor& cursor) {
+    int hours = cursor.take_number(1, 2);
+    const int minutes = cursor.take_any(":") ? cursor.take_number(2, 2) : -1;
+    const bool has_seconds = cursor.take_any(":");
+    const int seconds = has_seconds ? cursor.take_number(2, 2) : 0;
+    const Duration fraction = has_seconds && cursor.take_any(".,") ? cursor.take_fraction() : 0;
+    cursor.rest = trim(cursor.rest);
+    const std::string_view half = cursor.rest.substr(0, 2);
+    const bool has_half = (same_name(half, "am") || same_name(half, "pm")) &&
+                          (cursor.rest.size() == 2 || std::isalpha(static_cast<unsigned char>(cursor.rest[2])) == 0);
+    if (has_half) {
+        if (hours < 1 || hours > 12) return std::nullopt;
+        hours = (hours % 12) + (same_name(half, "pm") ? 12 : 0);
+        cursor.rest.remove_prefix(2);
+    }
+    // Loggers write 24:00 for the end of a day, and :60 is a leap second.
+    const Duration time = (hours * hour) + (minutes * minute) + (seconds * second) + fraction;
+    if (hours < 0 || minutes < 0 || minutes > 59 || seconds < 0 || seconds > 60 || time > day) return std::nullopt;
+    return time;
+}
+
+}  // namespace
+
+std::optional<Duration> parse_time_unit(std::string_view name) {
+    const auto unit = parse_duration("1" + std::string(name));
+    return unit && *unit <= second && std::ranges::none_of(name, is_digit) && !name.starts_with('.') ? unit
+                                                                                                     : std::nullopt;
+}
+
+TimeReader::TimeReader(TimeSpelling spelling) : spelling_(std::move(spelling)) {
+    const std::string& format = spelling_.format;
+    for (size_t i = 0; i < format.size(); ++i) {
+        if (format[i] != '%' || i + 1 == format.size()) {
+            cctz_format_ += format[i];
+            continue;
+        }
+        const char code = format[++i];
+        format_has_offset_ = format_has_offset_ || code == 'z' || code == 's';
+        if (code == 'f')
+            cctz_format_ += "%E*f";
+        else if (code == 'Y' && format.compare(i + 1, 1, "%") == 0)
+            cctz_format_ += "%E4Y";  // Or it would take the month's digits too.
+        else if (code == 'z')
+            cctz_format_ += "%Ez";
+        else if (code == 'S' && format.find("%f") == std::string::npos && format.compare(i + 1, 1, ".") != 0)
+            cctz_format_ += "%E*S";
+        else
+            cctz_format_ += {'%', code};
+    }
+}
+
+Status TimeReader::validate_format(const std::string& format) {
+    constexpr std::string_view known = "YymdeHIMSpbBhaAfzsFTRD%";
+    bool has_year = false;
+    for (size_t i = format.find('%'); i != std::string::npos; i = format.find('%', i + 2)) {
+        const char code = format[i + 1];
+        has_year = has_year || std::string_view("YyFDs").find(code) != std::string_view::npos;
+        if (known.find(code) != std::string_view::npos) continue;
+        return Error{"bad_format", "a FORMAT cannot hold " + quote(format.substr(i, 2)),
+                     code == 'Z' ? "abbreviations are ambiguous: spell it out as text, and give ZONE"
+                                 : "use %Y %y %m %b %d %H %I %p %M %S %f %z"};
+    }
+    if (!has_year) return Error{"bad_format", "the FORMAT has no year", "write one like '%d/%m/%Y %H:%M:%S'"};
+    return Ok{};
+}
+
+Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_undeclared) const {
+    text = trim(text);
+    if (text.empty()) return Error{"bad_time", "the time is empty"};
+    if (!spelling_.format.empty()) return read_formatted(text);
+
+    const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
+
+    if (const auto number = read_number(text, unit)) return instant(*number, text);
+    // As rtl_433 gives the time into a recording.
+    if (text.starts_with('@') && text.ends_with('s'))
+        if (const auto number = read_number(text.substr(1, text.size() - 2), second)) return instant(*number, text);
+    const bool starts_with_year =
+        text.size() > 4 && std::ranges::all_of(text.substr(0, 4), is_digit) && !is_digit(text[4]);
+    return starts_with_year ? read_date_and_time(text) : read_date_and_time(with_iso_date(text));
+}
+
+Time TimeReader::read_epoch(std::string_view text, Duration unit_if_undeclared) const {
+    constexpr size_t most_digits = 19;
+    if (text.empty() || text.size() > most_digits || !spelling_.format.empty()) return min_time;
+    uint64_t number = 0;
+    for (; text.size() >= 8; text.remove_prefix(8)) {
+        const auto eight = eight_digits(text);
+        if (!eight) return min_time;
+        number = (number * 100'000'000) + *eight;
+    }
+    for (const char c : text) {
+        if (!is_digit(c)) return min_time;
+        number = (number * 10) + static_cast<uint64_t>(c - '0');
+    }
+    const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
+    Time time = 0;
+    const bool overflows = __builtin_mul_overflow(number, unit > 0 ? unit : unit_by_size(number), &time);
+    return overflows || time >= latest_time ? min_time : time;
+}
+
+Result<Zone::Instants> TimeReader::read_formatted(std::string_view text) const {
+    cctz::time_point<cctz::seconds> seconds;
+    cctz::detail::femtoseconds fraction{};
+    // The public overloads overflow on a far year.
+    if (!cctz::detail::parse(cctz_format_, std::string(text), cctz::utc_time_zone(), &seconds, &fraction))
+        return bad_time(text, "does not fit FORMAT " + quote(spelling_.format));
+    const Wide time = (Wide{seconds.time_since_epoch().count()} * second) + (fraction / std::chrono::nanoseconds(1));
+    return format_has_offset_ || !in_range(time) ? instant(time, text) : from_local(static_cast<Time>(time), text);
+}
+
+Result<Zone::Instants> TimeReader::read_date_and_time(std::string_view text) const {
+    const auto unreadable = [&] {
+        return bad_time(text, "is neither a number nor like 2024-03-01T12:00:00Z",
+                        "give the column a FORMAT, such as FORMAT '%d/%m/%Y %H:%M:%S'");
+    };
+    Cursor cursor{text};
+    const int year = cursor.take_number(4, 4);
+    const int month = cursor.take_any("-/.") ? cursor.take_number(1, 2) : -1;
+    const int day_of_month = cursor.take_any("-/.") ? cursor.take_number(1, 2) : -1;
+    if (year < 0 || month < 0 || day_of_month < 0) return unreadable();
+    const auto date = std::chrono::year{year} / month / day_of_month;
+    if (!date.ok()) return bad_time(text, "has a date that does not exist");
+
+    Wide local = Wide{std::chrono::sys_days{date}.time_since_epoch().count()} * day;
+    if (cursor.take_any("Tt _")) {
+        cursor.rest = trim(cursor.rest);
+        const auto time_of_day = take_time_of_day(cursor);
+        if (!time_of_day) return unreadable();
+        local += *time_of_day;
+    }
+    if (!in_range(local)) return out_of_range(text);
+
+    std::string_view zone = trim(cursor.rest);
+    if (zone.empty()) return from_local(static_cast<Time>(local), text);
+    if (same_name(zone, "Z") || same_name(zone, "UTC") || same_name(zone, "GMT")) return instant(local, text);
+    if (zone.starts_with("UTC") || zone.starts_with("GMT")) zone.remove_prefix(3);
+    // A name after the offset, as Go prints one, adds nothing to it.
+    if (const auto offset = parse_utc_offset(zone.substr(0, zone.find(' ')))) return instant(local - *offset, text);
+    if (std::ranges::any_of(zone, is_digit)) return unreadable();
+    return bad_time(text, "has the zone " + quote(zone) + ", which is ambiguous",
+                    "use an offset such as -07:00, or give the column a FORMAT and a ZONE");
+}
+
+Result<Zone::Instants> TimeReader::from_local(Time local, std::string_view text) const {
+    const Zone::Instants instants = spelling_.zone.from_local(local);
+    if (!instants.skipped) return instants;
+    return bad_time(text, "does not exist in " + spelling_.zone.name(),
+                    "if the logger ignores summer time, give a fixed offset, such as ZONE '+01:00'");
+}
+
+}  // namespace decant

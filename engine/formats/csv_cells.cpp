@@ -1,0 +1,52 @@
+#include "engine/formats/csv_cells.h"
+
+#include "engine/base/text.h"
+
+namespace decant {
+
+CsvCells::Outcome CsvCells::split(std::string_view row, char delimiter) {
+    cells_.clear();
+    unquoted_.clear();
+    if (unquoted_.capacity() < row.size()) unquoted_.reserve(row.size());
+    const bool spaces = delimiter == ' ';
+    const auto ends_cell = [&](char c) { return c == delimiter || (spaces && c == '\t'); };
+    for (std::string_view rest = spaces ? trim(row) : row;; rest.remove_prefix(1)) {
+        while (!rest.empty() && is_blank(rest.front()) && (spaces || rest.front() != delimiter)) rest.remove_prefix(1);
+        const bool quoted = rest.starts_with('"');
+        if (quoted && !take_quoted(rest)) return Outcome::open_quote;
+        const std::string_view plain(rest.begin(), std::ranges::find_if(rest, ends_cell));
+        if (!quoted)
+            cells_.push_back(trim(plain));
+        else if (!trim(plain).empty())
+            return Outcome::text_after_quote;
+        rest.remove_prefix(plain.size());
+        if (rest.empty()) return Outcome::whole;
+    }
+}
+
+bool CsvCells::take_quoted(std::string_view& rest) {
+    const size_t start = unquoted_.size();
+    for (rest.remove_prefix(1);; rest.remove_prefix(1)) {
+        const size_t end = rest.find('"');
+        if (end == std::string_view::npos) return false;
+        unquoted_ += rest.substr(0, end);
+        rest.remove_prefix(end + 1);
+        if (!rest.starts_with('"')) break;
+        unquoted_ += '"';
+    }
+    cells_.push_back(std::string_view(unquoted_).substr(start));
+    return true;
+}
+
+size_t CsvCells::filled() const {
+    size_t count = cells_.size();
+    while (count > 0 && cells_[count - 1].empty()) --count;
+    return count;
+}
+
+void CsvCells::join_with_next(size_t index) {
+    cells_[index] = {cells_[index].begin(), cells_[index + 1].end()};
+    cells_.erase(cells_.begin() + static_cast<ptrdiff_t>(index) + 1);
+}
+
+}  // namespace decant

@@ -1,0 +1,82 @@
+// Rows to bytes. Intervals and ages are derived here, at the edge.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/data/batch.h"
+#include "engine/ingest/decoder.h"
+#include "engine/quality/level.h"
+
+namespace decant {
+
+enum class QualityForm : uint8_t { inline_columns, windows, none };
+
+const std::vector<std::string>& quality_form_names();
+inline const std::string& quality_form_name(QualityForm form) {
+    return quality_form_names().at(static_cast<size_t>(form));
+}
+std::optional<QualityForm> parse_quality_form(std::string_view name);
+
+struct EncodeOptions {
+    Format format = Format::json;
+    QualityForm quality = QualityForm::inline_columns;
+    std::string measurement{};  // For line protocol.
+    bool as_it_came = false;    // For JSON that is read again: fields and parts of quality that never came stay away.
+    std::string topic{};        // If set, each row is a message: see topics.h.
+
+    bool operator==(const EncodeOptions&) const = default;
+};
+
+class Encoder {
+public:
+    static std::unique_ptr<Encoder> make(const Schema& schema, const Level& level, EncodeOptions options);
+    Encoder(Schema schema, const Level& level, EncodeOptions options)
+        : schema_(std::move(schema)), level_(level), options_(std::move(options)) {}
+    virtual ~Encoder() = default;
+
+    // What goes before the first row; often nothing.
+    [[nodiscard]] virtual std::string header() const { return {}; }
+
+    // Appends a line for each row that is kept, and returns how many. `now` is the wall time on a live stream, and
+    // `min_time` in a replay.
+    size_t encode(const Batch& batch, Time now, std::string& out);
+    // One row, whatever its state.
+    virtual void encode_row(const Batch& batch, size_t row, Time now, std::string& out) = 0;
+
+    // A row that was dropped on purpose, which shows that its sensor is not silent.
+    virtual void skip_row(const Batch& /*batch*/, size_t /*row*/, std::string& /*out*/) {}
+
+    // Time has moved on, which may end something that was begun.
+    virtual void advance(Time /*watermark*/, bool /*flush*/, std::string& /*out*/) {}
+
+    virtual void persist(Archive& /*archive*/) {}
+    // The same columns, with other quality windows.
+    void resize_windows(const Schema& schema) {
+        for (size_t i = 0; i < schema.fields.size(); ++i)
+            schema_.fields[i].quality_window = schema.fields[i].quality_window;
+    }
+
+protected:
+    // With the level, if it is not the usual one.
+    [[nodiscard]] std::vector<RowPart> row_parts() const;
+    [[nodiscard]] const Schema& schema() const { return schema_; }
+    [[nodiscard]] const Level& level() const { return level_; }
+    [[nodiscard]] const EncodeOptions& options() const { return options_; }
+    [[nodiscard]] bool with_quality() const { return options_.quality == QualityForm::inline_columns; }
+
+private:
+    Schema schema_;
+    Level level_;
+    EncodeOptions options_;
+};
+
+std::unique_ptr<Encoder> make_table_encoder(const Schema& schema, const Level& level, EncodeOptions options);
+
+std::unique_ptr<Encoder> make_run_encoder(const Schema& schema, const Level& level, EncodeOptions options);
+
+void append_json_string(std::string& out, std::string_view text);
+
+}  // namespace decant

@@ -1,0 +1,268 @@
+#include "engine/health/health.h"
+
+#include <bit>
+#include <fmt/format.h>
+
+#include "engine/base/limits.h"
+
+namespace decant {
+namespace {
+
+constexpr float fading = 1 - (1.0F / 200);
+constexpr uint32_t changes_to_judge = 10;
+constexpr uint32_t shortest_stuck_run = 20;
+constexpr uint64_t times_the_longest_run = 4;
+constexpr uint32_t changes_in_noise = 64;
+constexpr uint32_t changes_to_recover = 2;
+
+}  // namespace
+
+uint32_t Health::Sensor::readings_since_back() const {
+    return static_cast<uint32_t>(static_cast<uint64_t>(readings)) - excused_at;
+}
+
+double Health::Sensor::excused_now() const {
+    return double{excused} * std::pow(fading, readings_since_back());
+}
+
+double Health::Signal::noise() const {
+    // The mean size of a second difference of normal noise, in standard deviations: the root of 12 / pi.
+    constexpr double bend_of_noise = 1.954;
+    return changes >= changes_to_judge ? bend / bend_of_noise : null_real;
+}
+
+Health::Health(const StreamSpec& spec, Receiver& next, RowRejects& notices)
+    : spec_(spec),
+      next_(next),
+      notices_(notices),
+      patience_(spec.timing.silent_after > 0 ? spec.timing.silent_after : ten_times(spec.timing.every)),
+      periods_in_ns_(1 / static_cast<double>(std::max<Duration>(1, spec.timing.every))),
+      forget_after_(
+          spec.timing.forget_after_for(spec.timing.silent_after / 5)) {  // By default it is told silent first.
+    for (size_t field = 0; field < spec.schema.fields.size(); ++field)
+        if (spec.schema.fields[field].measured) fields_.push_back(field);
+}
+
+void Health::follow(const std::shared_ptr<KeyTable>& keys) {
+    keys_ = keys;
+    sensors_ = {keys, forget_after_};
+}
+
+void Health::push(const Batch& batch) {
+    signals_.resize(keys_->id_bound() * fields_.size());
+    if (pool_ != nullptr && batch.size() >= pool_->least_rows()) {
+        pool_->run_beside([&] { observe(batch); }, [&] { next_.push(batch); });
+    } else {
+        observe(batch);
+        next_.push(batch);
+    }
+    pass_notices();
+}
+
+void Health::pass_notices() {
+    if (untold_.empty()) return;
+    for (const HealthNotice& notice : std::exchange(untold_, {})) notices_.notice(notice);
+}
+
+[[gnu::flatten]] void Health::observe(const Batch& batch) {
+    for (size_t row = 0; row < batch.size(); ++row) {
+        const SensorId id = batch.sensors[row];
+        hear(id, batch.times[row]);
+        for (size_t number = 0; number < fields_.size(); ++number)
+            watch(id, number, batch.times[row], batch.columns[fields_[number]].reals[row]);
+    }
+}
+
+void Health::hear(SensorId id, Time time) {
+    constexpr double gaps_to_judge = 10;
+    Sensor& sensor = sensors_.hear(id);
+    const Time heard = spec_.timing.clock_per_sensor ? std::max(time, watermark_) : time;
+    if (heard - spec_.timing.lateness > sensor.silent_from) [[unlikely]]
+        fall_silent(id, heard - spec_.timing.lateness);
+    if (sensor.is_silent != 0 && heard > sensor.heard) [[unlikely]]
+        come_back(id, time);
+    const auto gap = static_cast<double>(sensor.last == min_time ? 0 : std::max<Duration>(time - sensor.last, 0));
+    const bool is_planned = spec_.timing.every > 0 && sensor.last != min_time;
+    sensor.expected = (sensor.expected * fading) + static_cast<float>(is_planned ? gap * periods_in_ns_ : 1);
+    sensor.came = (sensor.came * fading) + 1;
+    ++sensor.readings;
+    sensor.last = std::max(sensor.last, time);
+    // A clock that was wrong must not hide a later silence.
+    const bool was_wrong = sensor.heard != min_time && heard < sensor.heard - spec_.timing.max_ahead;
+    sensor.heard = was_wrong ? heard : std::max(sensor.heard, heard);
+    if (sensor.is_silent != 0) return;
+    Duration patience = patience_;
+    if (patience == 0) {
+        const double before = sensor.longest_gap_ns;
+        const double most = sensor.readings > gaps_to_judge ? 2 * before : unknown;
+        sensor.longest_gap_ns =
+            static_cast<float>(std::max(before * fading, std::min(gap, std::max(most, 1.0 * second))));
+        if (sensor.readings < gaps_to_judge) return;
+        patience = std::max(minute, ten_times(static_cast<Duration>(std::min<double>(
+                                        sensor.longest_gap_ns, static_cast<double>(longest_duration)))));
+    }
+    sensor.silent_from = sensor.heard + patience;
+    soonest_ = std::min(soonest_, sensor.silent_from);
+}
+
+// A sensor is stuck when it repeats itself for far longer than it ever has.
+void Health::watch(SensorId id, size_t number, Time time, double value) {
+    Signal& signal = signals_[(id * fields_.size()) + number];
+    signal.values *= fading;
+    // What has faded away is dropped before it becomes so small that it is slow.
+    if (signal.nulls > 0) signal.nulls = signal.nulls > 1e-6F ? signal.nulls * fading : 0;
+    if (is_null(value) || signal.null_run > 0) [[unlikely]]
+        count_nulls(id, number, time, value);
+    if (is_null(value)) return;
+    ++signal.values;
+    const double change = is_null(signal.last) ? 0 : value - signal.last;
+    const double bend = std::abs(change - std::exchange(signal.change, change));
+    const double most_bend = signal.changes < changes_to_judge ? std::numeric_limits<double>::max() : 4 * signal.bend;
+    if (signal.changes > 0 && signal.is_stuck == 0)
+        signal.bend += (std::min(most_bend, bend) - signal.bend) *
+                       (signal.changes == changes_in_noise ? 1.0 / changes_in_noise : 1.0 / signal.changes);
+    if (value == std::exchange(signal.last, value)) {
+        signal.run = std::min(signal.run + 1, UINT32_MAX - 1);
+        if (signal.is_stuck != 0 ||
+            signal.run < std::max<uint64_t>(shortest_stuck_run, times_the_longest_run * signal.longest_run) ||
+            (signal.changes < changes_to_judge &&
+             (!std::has_single_bit(signal.run) || !should_have_changed(id, number))))
+            return;
+        signal.is_stuck = changes_to_recover;
+        return tell_sticking(id, number, time);
+    }
+    if (signal.is_stuck != 0) [[unlikely]] {
+        // One reading away and straight back is a glitch.
+        const bool is_back = signal.is_stuck < changes_to_recover && bend == 2 * std::abs(change);
+        signal.is_stuck = is_back ? changes_to_recover : signal.is_stuck - 1;
+        if (signal.is_stuck != 0) return;
+        // A run that was called stuck may be this sensor's way, as darkness is at night. So it counts, but only in
+        // part.
+        signal.run = std::max(shortest_stuck_run / 2, 2 * signal.longest_run);
+        tell_sticking(id, number, time);
+    }
+    signal.longest_run = std::max(signal.longest_run, std::exchange(signal.run, 0));
+    signal.changes = std::min(signal.changes + 1, changes_in_noise);
+    signal.changed = time;
+}
+
+[[gnu::noinline]] void Health::tell_sticking(SensorId id, size_t number, Time time) {
+    const Signal& its = signal(id, number);
+    const std::string& column = spec_.schema.fields[fields_[number]].name;
+    if (its.is_stuck == 0) return tell(HealthEvent::recovered, time, id, column, "it changes again");
+    tell(HealthEvent::stuck, time, id, column,
+         fmt::format("{} since {}", number_text(its.last), time_text(its.changed)));
+}
+
+// One that has hardly ever changed may be a setting, or a dry rain gauge. The same column of other sensors tells.
+[[gnu::noinline]] bool Health::should_have_changed(SensorId id, size_t number) const {
+    constexpr uint32_t run_beside_others = 64;
+    constexpr uint32_t run_alone = 1'024;
+    constexpr SensorId furthest = 1'000;
+    const Signal& own = signal(id, number);
+    if (own.run < run_beside_others) return false;
+    size_t others = 0;
+    size_t lively = 0;
+    const auto ask = [&](SensorId other) {
+        if (!sensors_.has(other) || is_null(signal(other, number).last)) return;
+        const Signal& its = signal(other, number);
+        ++others;
+        if (its.changes >= changes_to_judge && times_the_longest_run * std::max(its.run, its.longest_run) <= own.run)
+            ++lively;
+    };
+    for (SensorId away = 1; away <= std::min(furthest, sensors_.id_bound()) && others < limits::neighbours; ++away) {
+        if (away <= id) ask(id - away);
+        ask(id + away);
+    }
+    if (others > 0) return 2 * lively >= others;
+    const ErrorSpec& errors = spec_.errors[fields_[number]];
+    return own.run >= run_alone && own.last != 0 && errors.accuracy + errors.relative_accuracy + errors.noise > 0;
+}
+
+// A column that is often null has to be so for longer each time.
+[[gnu::noinline]] void Health::count_nulls(SensorId id, size_t number, Time time, double value) {
+    constexpr uint32_t most_nulls = 1'000;
+    Signal& signal = signals_[(id * fields_.size()) + number];
+    const std::string& column = spec_.schema.fields[fields_[number]].name;
+    if (is_null(value) && !is_absent(value)) ++signal.nulls;
+    if (signal.values < 1e-6F) signal.values = 0;
+    // A value that has come with most readings is expected with the next. Line protocol has no other way to be null.
+    const bool is_missed = spec_.timing.every > 0 && (signal.null_run > 0 || signal.values > 2 * changes_to_judge);
+    if ((is_absent(value) && !is_missed) || is_null(signal.last) || (is_null(value) && signal.is_silent())) return;
+    if (is_null(value)) {
+        if (++signal.null_run == signal.nulls_to_tell)
+            tell(HealthEvent::silent, time, id, column, is_absent(value) ? "it is left out" : "it sends only nulls");
+        return;
+    }
+    if (signal.is_silent() && signal.is_stuck == 0)
+        tell(HealthEvent::recovered, time, id, column, "it has values again");
+    signal.nulls_to_tell = std::min(most_nulls, std::max(signal.nulls_to_tell, 2 * std::exchange(signal.null_run, 0)));
+}
+
+void Health::advance(const Progress& progress) {
+    watermark_ = progress.watermark;
+    if (watermark_ > soonest_) {
+        soonest_ = max_time;
+        for (SensorId id = 0; id < sensors_.id_bound(); ++id) {
+            if (watermark_ > sensors_[id].silent_from) fall_silent(id, watermark_);
+            soonest_ = std::min(soonest_, sensors_[id].silent_from);
+        }
+    }
+    sensors_.sweep(progress, [&](SensorId id, Sensor& sensor) {
+        tell(HealthEvent::forgotten, watermark_, id, "", "nothing since " + time_text(sensor.last));
+        std::ranges::fill(std::span(signals_).subspan(id * fields_.size(), fields_.size()), Signal());
+        return true;
+    });
+    pass_notices();
+    next_.advance(progress);
+}
+
+// A sensor that loses many readings is often away for ten periods, and no worse for it.
+Duration Health::patience_with(const Sensor& sensor) const {
+    constexpr double most_times = 12;
+    constexpr uint32_t readings_to_settle = 20;
+    if (!spec_.timing.excuses_loss || spec_.timing.every == 0) return patience_;
+    const double lost_for_each = ((sensor.expected - sensor.excused_now()) / sensor.came) - 1;
+    const bool is_just_back = sensor.excused_at != 0 && sensor.readings_since_back() < readings_to_settle;
+    const auto times =
+        static_cast<Duration>(std::min(std::max(1 + (10 * lost_for_each), 1.0) * (is_just_back ? 4 : 1), most_times));
+    return patience_ * std::max<Duration>(1, std::min(times, forget_after_ / 2 / patience_));
+}
+
+[[gnu::noinline]] void Health::come_back(SensorId id, Time time) {
+    Sensor& sensor = sensors_[id];
+    if (spec_.timing.every > 0 && sensor.last != min_time) {
+        const double away = std::max(0.0, to_seconds(time - sensor.last) - to_seconds(patience_with(sensor)));
+        sensor.excused = static_cast<float>((sensor.excused_now() * fading) + (away / to_seconds(spec_.timing.every)));
+        sensor.excused_at = static_cast<uint32_t>(static_cast<uint64_t>(sensor.readings) + 1);
+    }
+    sensor.is_silent = 0;
+    tell(HealthEvent::recovered, time, id, "", "it reports again");
+}
+
+[[gnu::noinline]] void Health::fall_silent(SensorId id, Time now) {
+    Sensor& sensor = sensors_[id];
+    sensor.silent_from = std::max(sensor.silent_from, sensor.heard + patience_with(sensor));
+    if (now <= sensor.silent_from) return;
+    sensor.is_silent = 1;
+    tell(HealthEvent::silent, std::exchange(sensor.silent_from, max_time), id, "",
+         "nothing since " + time_text(sensor.last));
+}
+
+double Health::completeness(SensorId id, size_t number) const {
+    const Sensor& its = sensors_[id];
+    const bool is_overdue = spec_.timing.every > 0 && watermark_ > its.heard;
+    const double overdue =
+        is_overdue ? std::floor(to_seconds(watermark_ - its.heard) / to_seconds(spec_.timing.every)) : 0;
+    const double planned = spec_.timing.every > 0 ? its.expected + overdue : 0;
+    if (number >= fields_.size()) return its.came / std::max<double>(planned, its.came);
+    const double values = signal(id, number).values;
+    const double expected = std::max(planned, values + signal(id, number).nulls);
+    return expected > 0 ? values / expected : null_real;
+}
+
+[[gnu::noinline]] void Health::tell(HealthEvent event, Time time, SensorId id, std::string column, std::string detail) {
+    untold_.push_back({event, time, std::string(keys_->key(id)), std::move(column), std::move(detail)});
+}
+
+}  // namespace decant

@@ -1,0 +1,105 @@
+// Watches a stream's own readings for sensors that fall silent or stick, and keeps what SHOW SENSORS tells.
+#pragma once
+
+#include "engine/data/stream_spec.h"
+#include "engine/exec/sensor_states.h"
+#include "engine/exec/worker_pool.h"
+
+namespace decant {
+
+class Health final : public Receiver {
+public:
+    struct Sensor {
+        Time last = min_time;   // Of its readings.
+        Time heard = min_time;  // The same, or the stream's time when it sent a backlog.
+        double readings = 0;
+        float expected = 0;  // Lately, like `came`.
+        float came = 0;
+        Time silent_from = max_time;  // `max_time` too while it is silent.
+        float longest_gap_ns = 0;
+        float excused = 0;        // The part of `expected` that fell while it was called silent,
+        uint32_t excused_at = 0;  // as it was after so many readings.
+        // So a first reading is told as a recovery. That is news only of a sensor that was forgotten in trouble.
+        uint32_t is_silent = 1;
+
+        [[nodiscard]] uint32_t readings_since_back() const;
+        [[nodiscard]] double excused_now() const;
+    };
+
+    // One measurement of one sensor.
+    struct Signal {
+        double last = null_real;
+        double change = 0;
+        double bend = 0;   // The mean size of its second differences.
+        float values = 0;  // Lately, like `Sensor::came`.
+        float nulls = 0;
+        Time changed = min_time;
+        uint32_t changes = 0;
+        uint32_t run = 0;  // Repeats of `last`.
+        uint32_t longest_run = 0;
+        uint32_t is_stuck = 0;  // The changes that it takes to recover.
+        uint32_t null_run = 0;
+        uint32_t nulls_to_tell = 10;
+
+        [[nodiscard]] bool is_silent() const { return null_run >= nulls_to_tell; }
+        // The standard deviation, roughly. Null at first.
+        [[nodiscard]] double noise() const;
+    };
+
+    // It hands everything on to `next`. All must outlive it.
+    Health(const StreamSpec& spec, Receiver& next, RowRejects& notices);
+
+    void push(const Batch& batch) override;
+    void advance(const Progress& progress) override;
+    [[nodiscard]] Time oldest_usable() const override { return next_.oldest_usable(); }
+    [[nodiscard]] Time next_call() const override { return next_.next_call(); }
+
+    // Before the first row.
+    void follow(const std::shared_ptr<KeyTable>& keys);
+    // No reader looks at what it learns, so a worker can do that while they run.
+    void use_workers(WorkerPool& pool) { pool_ = pool.size() > 1 ? &pool : nullptr; }
+
+    [[nodiscard]] const KeyTable& keys() const { return *keys_; }
+    [[nodiscard]] std::vector<SensorId> known() const { return sensors_.known(); }
+    [[nodiscard]] const Sensor& sensor(SensorId id) const { return sensors_[id]; }
+    // The fields that are measurements, and a sensor's signal for each.
+    [[nodiscard]] const std::vector<size_t>& fields() const { return fields_; }
+    [[nodiscard]] const Signal& signal(SensorId id, size_t number) const {
+        return signals_[(id * fields_.size()) + number];
+    }
+    // The share of its expected readings that had this value, lately. For a number past the last: that came at all.
+    // Null for a value that it has never sent, unless EVERY makes that expected.
+    [[nodiscard]] double completeness(SensorId id, size_t number) const;
+
+    void persist(Archive& archive) { archive(sensors_, signals_, watermark_, soonest_); }
+
+private:
+    void observe(const Batch& batch);
+    void pass_notices();
+    void hear(SensorId id, Time time);
+    void watch(SensorId id, size_t number, Time time, double value);
+    void tell_sticking(SensorId id, size_t number, Time time);
+    void count_nulls(SensorId id, size_t number, Time time, double value);
+    [[nodiscard]] bool should_have_changed(SensorId id, size_t number) const;
+    [[nodiscard]] Duration patience_with(const Sensor& sensor) const;
+    void fall_silent(SensorId id, Time now);
+    void come_back(SensorId id, Time time);
+    void tell(HealthEvent event, Time time, SensorId id, std::string column, std::string detail);
+
+    const StreamSpec& spec_;
+    Receiver& next_;
+    RowRejects& notices_;
+    Duration patience_;  // 0 if each sensor's own gaps set it.
+    double periods_in_ns_;
+    Duration forget_after_;
+    std::vector<size_t> fields_;
+    std::shared_ptr<KeyTable> keys_;
+    SensorStates<Sensor> sensors_{nullptr, 0};
+    std::vector<Signal> signals_;
+    Time watermark_ = min_time;
+    Time soonest_ = max_time;  // No sensor falls silent before this.
+    WorkerPool* pool_ = nullptr;
+    std::vector<HealthNotice> untold_;  // Of one push or advance.
+};
+
+}  // namespace decant

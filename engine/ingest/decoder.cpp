@@ -1,0 +1,375 @@
+#include "engine/ingest/decoder.h"
+
+#include <charconv>
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+#include "engine/ingest/json_frames.h"
+
+namespace decant {
+namespace {
+
+std::string_view measurement_of(std::string_view line) {
+    return line.substr(0, line.find_first_of(", "));
+}
+
+// Sinks send line protocol in nanoseconds.
+std::string in_nanoseconds(std::string_view line, Duration precision) {
+    const size_t start = line.rfind(' ') + 1;
+    Time time = 0;
+    const auto parsed = std::from_chars(line.begin() + start, line.end(), time);
+    if (parsed.ptr != line.end() || parsed.ec != std::errc{} || __builtin_mul_overflow(time, precision, &time))
+        return std::string(line);
+    return fmt::format("{}{}", line.substr(0, start), time);
+}
+
+// JSON that is an array, or is spread over lines.
+std::optional<Format> format_of_document(std::string_view text) {
+    std::string first;
+    for (const char c : text.substr(0, limits::key_bytes))
+        if (!is_blank(c) && c != '\n' && c != '\r') first += c;
+    if (!first.starts_with("[{") && !first.starts_with("{\"")) return std::nullopt;
+    if (first.starts_with('{'))
+        return trim(text.substr(0, text.find_first_of("\r\n"))).ends_with('}') ? std::nullopt
+                                                                               : std::optional(Format::json);
+    first.resize(std::min(first.size(), first.find('}')));
+    const auto has = [&](const std::string& label) { return first.find('"' + label + "\":") != std::string::npos; };
+    return has("bn") || has("bt") || (has("n") && (has("u") || has("vs") || has("vb"))) ? Format::senml : Format::json;
+}
+
+// measurement[,tag=value...] field=value[,...] [digits]
+bool looks_like_line_protocol(std::string_view line) {
+    size_t space = line.find(' ');
+    while (space != std::string_view::npos && space > 0 && line[space - 1] == '\\') space = line.find(' ', space + 1);
+    if (space == std::string_view::npos || line.starts_with('"')) return false;
+    const std::string_view series = line.substr(0, space);
+    const std::string_view fields = trim(line.substr(space));
+    const size_t equals = fields.find('=');
+    const size_t comma = series.find(',');
+    const bool tags_have_values =
+        comma == std::string_view::npos || series.find('=', comma) < series.find(',', comma + 1);
+    return tags_have_values && series.find_first_of(";\t") == std::string_view::npos &&
+           equals != std::string_view::npos && equals < fields.find(',');
+}
+
+}  // namespace
+
+std::string format_name(Format format) {
+    constexpr std::array names{"line", "json", "csv", "table", "senml"};
+    return names.at(static_cast<size_t>(format));
+}
+
+std::optional<Format> parse_format(std::string_view name) {
+    for (const Format format : {Format::line, Format::json, Format::csv, Format::table})
+        if (same_name(name, format_name(format))) return format;
+    return std::nullopt;
+}
+
+std::optional<Format> parse_input_format(std::string_view name) {
+    return same_name(name, "senml") ? Format::senml : parse_format(name);
+}
+
+// By a vote of the first lines, so that a bad or odd one cannot decide.
+Format detect_format(std::string_view start) {
+    if (const auto format = format_of_document(without_byte_order_mark(start))) return *format;
+    constexpr int most_lines = 100;
+    int json = 0;
+    int line_protocol = 0;
+    int csv = 0;
+    for (std::string_view line : split(without_byte_order_mark(start), '\n')) {
+        line = trim(line);
+        if (line.empty() || line.starts_with('#')) continue;
+        if (line.starts_with('{') || json_after_topic(line) > 0)
+            ++json;
+        else if (looks_like_line_protocol(line))
+            ++line_protocol;
+        else
+            ++csv;
+        if (json + line_protocol + csv == most_lines) break;
+    }
+    constexpr int bad_lines_per_good_one = 3;
+    if (std::max(json, line_protocol) * bad_lines_per_good_one < csv || json + line_protocol == 0) return Format::csv;
+    return json >= line_protocol ? Format::json : Format::line;
+}
+
+bool has_measurement(std::string_view lines, std::string_view name) {
+    return std::ranges::any_of(split(without_byte_order_mark(lines), '\n'),
+                               [&](std::string_view line) { return same_name(measurement_of(line), name); });
+}
+
+std::unique_ptr<Decoder> Decoder::make(DecodeOptions options, DecodeTarget& target) {
+    if (options.format == Format::json || options.format == Format::senml)
+        return make_json_decoder(std::move(options), target);
+    if (options.format == Format::csv) return make_csv_decoder(std::move(options), target);
+    return make_line_decoder(std::move(options), target);
+}
+
+Decoder::Decoder(DecodeOptions options, DecodeTarget& target)
+    : options_(std::move(options)), target_(target), labels_(options_.picking.constants) {
+    if (options_.picking.where) filter_.emplace(options_.picking.where);
+}
+
+void Decoder::feed(std::string_view bytes) {
+    read(bytes);
+    hand_over();
+}
+
+void Decoder::feed_message(std::string_view bytes) {
+    read(bytes);
+    end_input(Ending::whole);
+    if (runs_.empty()) return;
+    hand_over();
+    release_runs(true);
+}
+
+void Decoder::read(std::string_view bytes) {
+    // Messages that wait for one batch still get a time each, or they would pass for repeats.
+    context_.arrival =
+        builders_in_use_.empty() || context_.arrival == min_time ? target_.arrival() : context_.arrival + 1;
+    context_.file = options_.file;
+    const char* line_feed = nullptr;  // The next, or the end.
+    const size_t unended = bytes.size() - (bytes.rfind('\n') + 1);
+    while (!bytes.empty()) {
+        if (std::exchange(after_carriage_return_, false) && bytes.front() == '\n') {
+            bytes.remove_prefix(1);
+            continue;
+        }
+        if (!layouts_.empty() && bytes.size() > unended && partial_.empty() && !skipping_ && is_between_rows()) {
+            std::string_view lines = bytes.substr(0, bytes.size() - unended);
+            read_by_layouts(lines);
+            bytes = {lines.begin(), bytes.end()};
+            if (bytes.empty()) break;
+        }
+        if (line_feed == nullptr || line_feed < bytes.data())
+            line_feed = bytes.data() + std::min(bytes.find('\n'), bytes.size());
+        size_t end = std::string_view(bytes.begin(), line_feed).find('\r');
+        if (end == std::string_view::npos && line_feed != bytes.end())
+            end = static_cast<size_t>(line_feed - bytes.data());
+        take_piece(bytes.substr(0, end), end != std::string_view::npos);
+        if (end == std::string_view::npos) break;
+        after_carriage_return_ = bytes[end] == '\r';
+        bytes.remove_prefix(end + 1);
+    }
+}
+
+void Decoder::read_by_layouts(std::string_view& lines) {
+    for (auto layout = layouts_.begin(); layout != layouts_.end() && !lines.empty();) {
+        RowBuilder* builder = layout->may_fit(lines) ? builder_in_use(layout->stream()->name) : nullptr;
+        const size_t rows =
+            builder != nullptr && builder->spec() == layout->stream() ? layout->read(lines, *builder, context_) : 0;
+        if (rows == 0) {
+            ++layout;
+            continue;
+        }
+        line_number_ += rows;
+        std::iter_swap(layouts_.begin(), layout);
+        const bool is_full = builder->batch().size() >= limits::batch_rows;
+        layout = layouts_.begin() + (is_full ? 0 : 1);
+        if (!is_full) continue;
+        take_rows(*builder);
+        release_runs(false);
+    }
+}
+
+void Decoder::learn_layout(const RowBuilder& builder) {
+    constexpr size_t lines_between_lessons = 32;
+    lines_until_learning_ = lines_between_lessons;
+    std::optional<Layout> layout = Layout::learn(std::exchange(learned_line_, {}), places_, builder, context_);
+    if (!layout || std::ranges::any_of(layouts_, [&](const Layout& known) { return known.is_like(*layout); })) return;
+    if (layouts_.size() == limits::layouts) layouts_.pop_back();
+    layouts_.insert(layouts_.begin(), std::move(*layout));
+}
+
+void Decoder::label(std::string origin, Labels labels, uint64_t lines_before) {
+    options_.origin = std::move(origin);
+    labels_ = std::move(labels);
+    forget_layouts();
+    std::ranges::copy(options_.picking.constants, std::back_inserter(labels_));
+    line_number_ = lines_before;
+}
+
+void Decoder::finish(Ending ending) {
+    context_.arrival = target_.arrival();
+    end_input(ending);
+    hand_over();
+    release_runs(true);
+}
+
+void Decoder::end_input(Ending ending) {
+    if (ending == Ending::whole || trim(partial_).empty() || is_whole(trim(partial_))) {
+        if (!partial_.empty()) take_line(partial_);
+    } else {
+        reject_unread(Reason::truncated,
+                      "the connection closed in the middle of this line; end every line with a line break", partial_);
+    }
+    partial_.clear();
+    skipping_ = false;
+    end_of_input();
+}
+
+void Decoder::take_piece(std::string_view piece, bool ends_line) {
+    if (!skipping_ && partial_.size() + piece.size() > limits::line_bytes &&
+        take_long(partial_.empty() ? piece.substr(0, limits::line_bytes) : partial_)) [[unlikely]] {
+        piece.remove_prefix(partial_.empty() ? limits::line_bytes : 0);
+        partial_.clear();
+        return take_piece(piece, ends_line);
+    }
+    if (!skipping_ && partial_.size() + piece.size() > limits::line_bytes) [[unlikely]] {
+        partial_ += piece.substr(0, limits::reject_text_bytes);
+        reject_unread(Reason::too_long, fmt::format("the line is longer than {} bytes", limits::line_bytes), partial_);
+        partial_ = std::string();
+        skipping_ = true;
+    }
+    if (skipping_) {
+        skipping_ = !ends_line;
+    } else if (ends_line && partial_.empty()) [[likely]] {
+        take_line(piece);
+    } else {
+        partial_ += piece;
+        if (!ends_line) return;
+        take_line(partial_);
+        partial_.clear();
+    }
+}
+
+void Decoder::take_line(std::string_view line) {
+    ++line_number_;
+    line = without_byte_order_mark(line);
+    if (is_quality_record(line)) return take_record(line);
+    if (trim(line).empty()) return;
+    lines_until_learning_ -= std::min<size_t>(lines_until_learning_, 1);
+    if (lines_until_learning_ == 0 && is_plain() && is_between_rows() && line.size() <= 4 * limits::key_bytes)
+        learned_line_ = line;
+    decode(line);
+    learn_nothing();
+}
+
+void Decoder::reject_unread(Reason reason, std::string detail, std::string_view line) {
+    ++line_number_;
+    reject(options_.stream.empty() ? measurement_of(line) : options_.stream, {reason, std::move(detail)}, line);
+}
+
+RowBuilder* Decoder::builder_in_use(std::string_view stream) {
+    for (RowBuilder* builder : builders_in_use_)
+        if (same_bytes(builder->spec()->name, stream)) return builder;
+    RowBuilder* builder = target_.builder(stream);
+    if (builder != nullptr && std::ranges::count(builders_in_use_, builder) == 0) builders_in_use_.push_back(builder);
+    return builder;
+}
+
+RowBuilder* Decoder::builder_for(std::string_view stream, std::string_view line) {
+    if (RowBuilder* builder = builder_in_use(stream)) return builder;
+    if (options_.picking.unmatched.empty())
+        reject(stream, {Reason::unknown_stream, "there is no stream " + quote(stream)}, line);
+    else
+        pass_over(line);
+    return nullptr;
+}
+
+void Decoder::take_undeclared(RowBuilder& builder, std::string_view name, std::string_view text, Spelling spelling) {
+    if (builder.spec()->keeps_others)
+        builder.keep_other(name, text, spelling);
+    else
+        builder.note_ignored(name);
+    if (filter_) filter_->offer(name, text);
+    if (options_.on_undeclared) options_.on_undeclared(name, text, spelling == Spelling::tag);
+}
+
+bool Decoder::label_and_filter(RowBuilder& builder) {
+    for (const auto& [name, text] : labels_) {
+        RowBuilder::Slot slot = builder.find(name);
+        if (slot.index == RowBuilder::no_slot) slot = builder.slot_of_column(name);
+        // Every message of a broker has a topic, whether or not the user asked for it.
+        if (slot.index != RowBuilder::no_slot)
+            builder.set({slot.index, RowBuilder::Match::exact}, text);
+        else if (name != "topic")
+            take_undeclared(builder, name, text, Spelling::tag);
+        else if (filter_)
+            filter_->offer(name, text);
+    }
+    return !filter_ || filter_->picks(builder);
+}
+
+void Decoder::pass_over(std::string_view line) {
+    const Picking& picking = options_.picking;
+    if (picking.passed_over) ++*picking.passed_over;
+    if (picking.unmatched.empty()) return;
+    const bool is_coarse = options_.format == Format::line && options_.precision != 1;
+    unmatched_.lines.append(is_coarse ? in_nanoseconds(trim(line), options_.precision) : line) += '\n';
+    ++unmatched_.rows;
+}
+
+void Decoder::end_row(RowBuilder& builder, std::string_view stream, std::string_view line) {
+    if (!picks(builder)) return pass_over(line);
+    if (auto problem = finish_row(builder)) reject(stream, std::move(*problem), line);
+}
+
+std::optional<Problem> Decoder::finish_row(RowBuilder& builder) {
+    auto problem = builder.finish_row(context_);
+    if (is_learning() && !problem && !wants_undeclared(builder)) learn_layout(builder);
+    if (builder.batch().size() >= limits::batch_rows) {
+        take_rows(builder);
+        release_runs(false);
+    }
+    return problem;
+}
+
+void Decoder::reject(std::string_view stream, Problem problem, std::string_view line, uint64_t number) {
+    if (!options_.origin.empty())
+        problem.detail =
+            fmt::format("{}, line {}: {}", options_.origin, number > 0 ? number : line_number_, problem.detail);
+    target_.reject_line(stream, problem, line.substr(0, limits::reject_text_bytes));
+}
+
+void Decoder::take_record(std::string_view line) {
+    const std::optional<QualityRecord> record = parse_quality_record(line);
+    if (!record) return reject(options_.stream, {Reason::malformed, "the quality record is damaged"}, line);
+    RowBuilder* builder = builder_for(options_.stream.empty() ? record->stream : options_.stream, line);
+    if (builder == nullptr) return;
+    RunReader* runs = runs_of(*builder, true);
+    take_rows(*builder);
+    runs->apply(*record);
+}
+
+// Null if the stream's rows are not known to come with records.
+RunReader* Decoder::runs_of(const RowBuilder& builder, bool has_record) {
+    const auto known = std::ranges::find(runs_, builder.spec(), &RunReader::spec);
+    if (known != runs_.end()) return &*known;
+    return has_record || options_.expects_records ? &runs_.emplace_back(builder.spec()) : nullptr;
+}
+
+void Decoder::take_rows(RowBuilder& builder) {
+    if (builder.batch().empty()) return;
+    if (RunReader* runs = runs_of(builder, false))
+        runs->add(builder.batch());
+    else
+        target_.take(builder, builder.batch());
+    builder.clear();
+}
+
+void Decoder::release_runs(bool all) {
+    std::erase_if(runs_, [&](RunReader& runs) {
+        const std::string& name = runs.spec()->name;
+        const RowBuilder* builder = target_.builder(name);
+        const bool is_gone = builder == nullptr || builder->spec() != runs.spec();
+        // On a live stream a row that waited would be late, unless the user has allowed for that.
+        const Batch& rows = runs.release(all || is_gone || !(options_.expects_records || runs.spec()->timing.replay));
+        if (!is_gone && !rows.empty()) target_.take(*builder, rows);
+        for (size_t row = 0; is_gone && row < rows.size(); ++row)
+            target_.reject_line(
+                name, {Reason::unknown_stream, "the stream was dropped while a row waited for its record"}, {});
+        return is_gone;
+    });
+}
+
+void Decoder::hand_over() {
+    for (RowBuilder* builder : builders_in_use_) take_rows(*builder);
+    builders_in_use_.clear();
+    release_runs(false);
+    if (unmatched_.rows == 0) return;
+    unmatched_.header = header();
+    unmatched_.labels = labels_;
+    target_.pass_on(options_.picking.unmatched, std::exchange(unmatched_, {}));
+}
+
+}  // namespace decant

@@ -1,0 +1,192 @@
+// Bytes to rows. A decoder belongs to one connection or file, and takes its bytes cut anywhere.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/ingest/filter.h"
+#include "engine/ingest/layout.h"
+#include "engine/ingest/run_reader.h"
+
+namespace decant {
+
+enum class Format : uint8_t { line, json, csv, table, senml };
+
+// SenML is only read.
+std::optional<Format> parse_format(std::string_view name);
+std::optional<Format> parse_input_format(std::string_view name);
+std::string format_name(Format format);
+// Guesses from the first bytes of a file.
+Format detect_format(std::string_view start);
+// Does a line of this line protocol have `name` as its measurement?
+bool has_measurement(std::string_view lines, std::string_view name);
+
+// Columns that a message has without saying so.
+using Labels = std::vector<std::pair<std::string, std::string>>;
+
+// Which messages a source wants, and what it adds to them.
+struct Picking {
+    std::shared_ptr<const FilterSpec> where{};
+    Labels constants{};
+    std::string unmatched{};  // The sink for what is not picked, or names no stream.
+    // Counts those, for all the decoders of the source.
+    std::shared_ptr<uint64_t> passed_over{};
+
+    [[nodiscard]] std::string where_text() const { return where ? where->text : ""; }
+};
+
+// Messages on their way to such a sink, as they came.
+struct Unmatched {
+    std::string header;
+    std::string lines;
+    uint64_t rows = 0;
+    Labels labels;
+
+    void persist(Archive& archive) { archive(header, lines, rows, labels); }
+};
+
+struct DecodeOptions {
+    Format format = Format::line;
+    std::string stream{};                // Empty for line protocol whose measurement names the stream.
+    std::vector<std::string> columns{};  // Of CSV with no header. Empty: the stream's, in the order declared.
+    Duration precision = 1;              // Of line protocol's timestamps.
+    std::string origin{};                // For messages: a file or an address.
+    std::string file{};                  // For KEY FROM FILE.
+    bool expects_records = false;        // Rows are bare, and must wait for their quality records from the first on.
+    bool relayed = false;                // From `decant send`, which passes on its own rejects as {"_reject": ...}.
+    // Is shown each piece of JSON or line protocol that the stream does not declare, however deep it lies.
+    std::function<void(std::string_view name, std::string_view text, bool is_tag)> on_undeclared{};
+    Picking picking{};
+};
+
+// Where decoded rows go.
+class DecodeTarget {
+public:
+    virtual ~DecodeTarget() = default;
+    // Null if there is no such stream. The inlet is used only until the decoder's call returns.
+    virtual RowBuilder* builder(std::string_view stream) = 0;
+    virtual void take(const RowBuilder& builder, const Batch& rows) = 0;
+    virtual void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) = 0;
+    virtual void pass_on(const std::string& /*sink*/, const Unmatched& /*messages*/) {}
+    // `min_time` where there is no wall clock.
+    [[nodiscard]] virtual Time arrival() const = 0;
+};
+
+class Decoder {
+public:
+    // `target` must outlive the decoder.
+    static std::unique_ptr<Decoder> make(DecodeOptions options, DecodeTarget& target);
+    Decoder(DecodeOptions options, DecodeTarget& target);
+    virtual ~Decoder() = default;
+
+    // Every whole line has been handed on by the time this returns.
+    void feed(std::string_view bytes);
+
+    // For what is fed from now on: where it comes from, and how many lines came before it there.
+    void label(std::string origin, Labels labels, uint64_t lines_before = 0);
+    [[nodiscard]] uint64_t line_number() const { return line_number_; }
+
+    // The one that is in force, with its line break.
+    [[nodiscard]] virtual std::string header() const { return {}; }
+    // The next line starts a row, whatever came before it.
+    [[nodiscard]] virtual bool is_between_rows() const { return true; }
+    // Some lines have been read, of a row that goes on.
+    [[nodiscard]] virtual bool is_inside_row() const { return !is_between_rows(); }
+
+    enum class Ending : uint8_t {
+        whole,       // A file or a datagram: its last line needs no line break.
+        may_be_cut,  // A connection: a last line with no line break is not trusted.
+    };
+    // More may be fed afterwards, as with the next datagram.
+    void finish(Ending ending);
+
+    // As `feed` and `finish`, but the rows may wait in their inlet until `hand_over`, so that many make one batch.
+    void feed_message(std::string_view bytes);
+    void hand_over();
+
+protected:
+    // Never a blank line.
+    virtual void decode(std::string_view line) = 0;
+    virtual void end_of_input() {}
+    // Could this last line, which has no line break, be told from one that was cut?
+    [[nodiscard]] virtual bool is_whole(std::string_view /*line*/) const { return false; }
+
+    // The start of a line that is over the limit. True if it was taken: the rest then comes as a line.
+    virtual bool take_long(std::string_view /*start*/) { return false; }
+
+    // Is the layout of this line wanted? Then each value is to be noted, unless the line is of a kind to
+    // `learn_nothing` from.
+    [[nodiscard]] bool is_learning() const { return !learned_line_.empty(); }
+    void note_place(const Layout::Place& place) { places_.push_back(place); }
+    void learn_nothing() { learned_line_ = {}; }
+    void forget_layouts() { layouts_.clear(); }
+
+    void start_row(RowBuilder& builder) {
+        builder.start_row();
+        places_.clear();
+        if (filter_) filter_->start_message();
+    }
+    // For a piece that the stream has no slot for. Its text is needed only if `wants_undeclared`.
+    void take_undeclared(RowBuilder& builder, std::string_view name, std::string_view text, Spelling spelling);
+    [[nodiscard]] bool wants_undeclared(const RowBuilder& builder) const {
+        return filter_ || options_.on_undeclared || builder.spec()->keeps_others;
+    }
+    // Null if the source has no `where`.
+    MessageFilter* filter() { return filter_ ? &*filter_ : nullptr; }
+    [[nodiscard]] const DecodeOptions& options() const { return options_; }
+    // Nothing but the message's own pieces bears on its row.
+    [[nodiscard]] bool is_plain() const { return labels_.empty() && !filter_; }
+    RowContext& context() { return context_; }
+
+    // If there is no such stream, rejects the line or passes it on, and returns null.
+    RowBuilder* builder_for(std::string_view stream, std::string_view line);
+    // Once all its pieces are set: does the source want the row? Then `finish_row` follows, and else `pass_over`.
+    bool picks(RowBuilder& builder) { return is_plain() || label_and_filter(builder); }
+    std::optional<Problem> finish_row(RowBuilder& builder);
+    void pass_over(std::string_view line);
+    // All three.
+    void end_row(RowBuilder& builder, std::string_view stream, std::string_view line);
+    void reject(std::string_view stream, Problem problem, std::string_view line, uint64_t number = 0);
+    DecodeTarget& target() { return target_; }
+
+private:
+    bool label_and_filter(RowBuilder& builder);
+    void take_line(std::string_view line);
+    void take_piece(std::string_view piece, bool ends_line);
+    void reject_unread(Reason reason, std::string detail, std::string_view line);
+    void take_record(std::string_view line);
+    RunReader* runs_of(const RowBuilder& builder, bool has_record);
+    void take_rows(RowBuilder& builder);
+    void release_runs(bool all);
+    void read(std::string_view bytes);
+    void end_input(Ending ending);
+    void read_by_layouts(std::string_view& lines);
+    RowBuilder* builder_in_use(std::string_view stream);
+    void learn_layout(const RowBuilder& builder);
+
+    DecodeOptions options_;
+    DecodeTarget& target_;
+    RowContext context_;
+    Labels labels_;
+    std::optional<MessageFilter> filter_;
+    Unmatched unmatched_;
+    std::vector<Layout> layouts_;  // The last to be used comes first.
+    std::string_view learned_line_;
+    std::vector<Layout::Place> places_;
+    size_t lines_until_learning_ = 0;
+    std::vector<RowBuilder*> builders_in_use_;
+    std::list<RunReader> runs_;
+    std::string partial_;
+    bool skipping_ = false;  // The rest of a line that is too long.
+    bool after_carriage_return_ = false;
+    uint64_t line_number_ = 0;
+};
+
+std::unique_ptr<Decoder> make_line_decoder(DecodeOptions options, DecodeTarget& target);
+std::unique_ptr<Decoder> make_json_decoder(DecodeOptions options, DecodeTarget& target);
+std::unique_ptr<Decoder> make_csv_decoder(DecodeOptions options, DecodeTarget& target);
+
+}  // namespace decant

@@ -1,0 +1,60 @@
+#include "engine/ingest/probes.h"
+
+#include "engine/base/text.h"
+
+namespace decant {
+
+bool Probes::start_message(const std::shared_ptr<const StreamSpec>& stream) {
+    if (stream != stream_) {
+        stream_ = stream;
+        inputs_.clear();
+        for (const InputColumn& input : stream->inputs)
+            if (!input.path.empty()) inputs_.push_back(&input);
+    }
+    if (inputs_.empty()) return false;
+    names_.clear();
+    rows_.clear();
+    row_numbers_.clear();
+    return true;
+}
+
+bool Probes::is_on(const InputColumn& input) const {
+    const auto fits = [](const std::string& name, const PathLevel& level) {
+        return level.is_any || same_name(name, level.name);
+    };
+    return names_.size() <= input.path.size() && std::equal(names_.begin(), names_.end(), input.path.begin(), fits);
+}
+
+bool Probes::leads_on() const {
+    return std::ranges::any_of(inputs_,
+                               [&](const auto* input) { return names_.size() < input->path.size() && is_on(*input); });
+}
+
+bool Probes::ends_here() const {
+    return std::ranges::any_of(inputs_,
+                               [&](const auto* input) { return names_.size() == input->path.size() && is_on(*input); });
+}
+
+void Probes::take(std::string_view text) {
+    for (const InputColumn* input : inputs_) {
+        if (names_.size() != input->path.size() || !is_on(*input)) continue;
+        Names names;
+        for (size_t level = 0; level < names_.size(); ++level)
+            if (input->path[level].is_any) names[input->path[level].name] = names_[level];
+        const auto [number, is_new] = row_numbers_.try_emplace(names, rows_.size());
+        if (is_new) rows_.push_back({names, {}});
+        rows_[number->second].values.emplace_back(input, text);
+    }
+}
+
+void Probes::set_pieces(size_t row, RowBuilder& builder) const {
+    for (const InputColumn* input : inputs_) {
+        builder.unset(builder.find(input->sources.front()));
+        for (const PathLevel& level : input->path)
+            if (level.is_any) builder.unset(builder.slot_of_column(level.name));
+    }
+    for (const auto& [column, name] : rows_[row].names) builder.set(builder.slot_of_column(column), name);
+    for (const auto& [input, text] : rows_[row].values) builder.set(builder.find(input->sources.front()), text);
+}
+
+}  // namespace decant

@@ -1,0 +1,378 @@
+#include "engine/ingest/row_builder.h"
+
+#include <cstring>
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+
+namespace decant {
+namespace {
+
+// With room for one more batch, so that only the stream's own table ever refuses a sensor.
+std::shared_ptr<KeyTable> new_key_table() {
+    return std::make_shared<KeyTable>(limits::sensors + limits::batch_rows);
+}
+
+}  // namespace
+
+RowBuilder::RowBuilder(std::shared_ptr<const StreamSpec> spec)
+    : spec_(std::move(spec)),
+      time_reader_(spec_->time_spelling),
+      parsed_(spec_->schema.fields.size()),
+      batch_(spec_->schema, new_key_table()) {
+    for (const InputColumn& input : spec_->inputs) {
+        if (input.column.kind == ColumnRef::Kind::key) key_inputs_.push_back(slot_of_input_.size());
+        if (input.column.kind == ColumnRef::Kind::field) field_inputs_.push_back(slot_of_input_.size());
+        slot_of_input_.push_back(no_slot);
+        for (const std::string& source : input.sources) {
+            slot_of_input_.back() = slot_for(source);
+            uses_.resize(sources_.size());
+            Uses& uses = uses_[slot_of_input_.back()];
+            (input.column.kind == ColumnRef::Kind::key ? uses.key : uses.more) = true;
+            if (input.column.kind == ColumnRef::Kind::time) time_slots_.push_back(slot_of_input_.back());
+        }
+    }
+    for (const size_t input : key_inputs_) key_slots_.push_back(slot_of_input_[input]);
+    declared_.assign(sources_.begin(), sources_.end() - (spec_->keeps_others ? 2 : 0));
+    pieces_.resize(sources_.size());
+    followers_.resize(sources_.size() + 1, no_slot);
+}
+
+size_t RowBuilder::slot_for(const std::string& source) {
+    const auto index = static_cast<size_t>(std::ranges::find(sources_, source) - sources_.begin());
+    if (index == sources_.size()) sources_.push_back(source);
+    return index;
+}
+
+RowBuilder::Slot RowBuilder::slot_of_column(std::string_view name) const {
+    for (size_t input = 0; input < spec_->inputs.size(); ++input)
+        if (same_name(spec_->schema.name_of(spec_->inputs[input].column), name))
+            return {slot_of_input_[input], Match::exact};
+    return {};
+}
+
+std::optional<std::string_view> RowBuilder::piece(std::string_view name) const {
+    const auto source = std::ranges::find_if(sources_, [&](const std::string& own) { return same_name(own, name); });
+    const size_t slot =
+        source != sources_.end() ? static_cast<size_t>(source - sources_.begin()) : slot_of_column(name).index;
+    if (slot == no_slot || pieces_[slot].match == Match::none) return std::nullopt;
+    return pieces_[slot].text;
+}
+
+// Unless the message has the two columns themselves, as one from `decant send` does.
+void RowBuilder::set_others() {
+    const size_t inputs = slot_of_input_.size();
+    set({slot_of_input_[inputs - 2], Match::nested}, others_.tags());
+    set({slot_of_input_[inputs - 1], Match::nested}, others_.fields());
+}
+
+RowBuilder::Slot RowBuilder::search(std::string_view name) {
+    for (size_t index = 0; index < sources_.size(); ++index) {
+        if (!same_bytes(sources_[index], name)) continue;
+        followers_[std::exchange(last_slot_, index)] = index;
+        return {index, Match::exact};
+    }
+    for (size_t index = 0; index < sources_.size(); ++index)
+        if (same_name(sources_[index], name)) return {index, Match::other_case};
+    return add_quality_slot(name);
+}
+
+// Only once such a name turns up, so that plain readings pay nothing for it.
+RowBuilder::Slot RowBuilder::add_quality_slot(std::string_view name) {
+    const size_t slot = sources_.size();
+    const size_t known = quality_slots_.size();
+    for (size_t part = 0; part < row_part_names.size(); ++part)
+        if (same_name(name, row_part_names.at(part))) quality_slots_.push_back({slot, no_slot, part});
+    const size_t split = name.rfind('_');
+    for (size_t part = 0; split != std::string_view::npos && part < value_part_suffixes.size(); ++part) {
+        if (!same_name(name.substr(split), value_part_suffixes.at(part))) continue;
+        for (const size_t input : field_inputs_) {
+            const InputColumn& column = spec_->inputs[input];
+            if (spec_->schema.fields[column.column.index].measured &&
+                same_name(name.substr(0, split), column.sources.front()))
+                quality_slots_.push_back({slot, column.column.index, part});
+        }
+    }
+    if (quality_slots_.size() == known) return {};
+    sources_.emplace_back(name);
+    pieces_.emplace_back();
+    uses_.push_back({.more = true});
+    followers_.push_back(no_slot);
+    return {slot, Match::exact};
+}
+
+void RowBuilder::note_ignored(std::string_view name) {
+    name = name.substr(0, limits::key_bytes);
+    if (!name.empty() && ignored_.size() < limits::ignored_names && !ignored_.contains(name)) ignored_.emplace(name);
+}
+
+bool RowBuilder::read_plain_key() {
+    char* end = key_bytes_.data();
+    unsigned odd = 0;
+    for (const size_t input : key_inputs_) {
+        if (slot_of_input_[input] == no_slot) return false;
+        const std::string_view part = pieces_[slot_of_input_[input]].text;
+        if (part.size() >= limits::key_bytes - static_cast<size_t>(end - key_bytes_.data())) return false;
+        for (const char c : part) {
+            *end++ = c;
+            odd |= static_cast<unsigned char>(c) | (static_cast<unsigned char>(c) - 1U);  // NUL, or beyond ASCII.
+        }
+        *end++ = '\0';
+    }
+    key_ = {key_bytes_.data(), end};
+    return odd < 0x80;
+}
+
+Time RowBuilder::read_plain_time(const RowContext& context) const {
+    if (time_slots_.size() != 1) return min_time;
+    const Piece& piece = pieces_[time_slots_.front()];
+    return piece.match == Match::none ? time_reader_.read_epoch(context.timestamp, context.timestamp_unit)
+                                      : time_reader_.read_epoch(piece.text, 0);
+}
+
+bool RowBuilder::read_plain_real(size_t input) {
+    const InputColumn& column = spec_->inputs[input];
+    if (batch_.columns[column.column.index].type != Type::real || !column.missing_texts.empty()) return false;
+    const double real = parse_plain_real(pieces_[slot_of_input_[input]].text);
+    parsed_[column.column.index].real = real;
+    return std::isfinite(real) && std::ranges::count(column.missing_numbers, real) == 0;
+}
+
+std::optional<Problem> RowBuilder::finish_row(const RowContext& context) {
+    if (spec_->keeps_others) [[unlikely]]
+        set_others();
+    if (!read_plain_key()) [[unlikely]]
+        if (auto problem = read_key(context)) return problem;
+    Time time = read_plain_time(context);
+    if (time == min_time) {
+        const Result<Time> spelled = read_time(context);
+        if (!spelled) return Problem{Reason::bad_time, spelled.error().text()};
+        time = *spelled;
+    }
+    for (const size_t input : field_inputs_) {
+        if (read_plain_real(input)) continue;
+        if (auto problem = read_field(input, context)) return problem;
+    }
+
+    add_row(time, intern(key_), context);
+    return std::nullopt;
+}
+
+std::optional<size_t> RowBuilder::only_input_of(size_t slot) const {
+    const auto input = std::ranges::find(slot_of_input_, slot);
+    if (slot == no_slot || std::ranges::count(slot_of_input_, slot) != 1) return std::nullopt;
+    const auto number = static_cast<size_t>(input - slot_of_input_.begin());
+    const bool is_time = spec_->inputs[number].column.kind == ColumnRef::Kind::time;
+    return is_time || std::ranges::count(time_slots_, slot) == 0 ? std::optional(number) : std::nullopt;
+}
+
+bool RowBuilder::finish_plain_row(Time time, std::span<const size_t> unread_inputs, const RowContext& context) {
+    const bool key_waits = copy_plain_key();
+    if (!key_waits) [[unlikely]] {
+        end_plain_rows();
+        if (!read_plain_key() && read_key(context)) return false;
+    }
+    for (const size_t input : unread_inputs)
+        if (read_field(input, context)) return false;
+    if (time == min_time) {
+        const Result<Time> spelled = read_time(context);
+        if (!spelled) return false;
+        time = *spelled;
+    }
+    if (key_waits) {
+        ++waiting_rows_;
+        waiting_bytes_ += static_cast<uint32_t>(key_.size());
+    }
+    add_row(time, key_waits ? waiting_bytes_ : intern(key_), context);
+    return true;
+}
+
+// A layout has seen that its pieces are plain.
+bool RowBuilder::copy_plain_key() {
+    if (waiting_bytes_ + limits::key_bytes + wide > waiting_keys_.size()) [[unlikely]]
+        end_plain_rows();
+    char* const start = &waiting_keys_[waiting_bytes_];
+    char* end = start;
+    for (const size_t slot : key_slots_) {
+        if (slot == no_slot) return false;
+        const std::string_view part = pieces_[slot].text;
+        if (part.size() >= limits::key_bytes - static_cast<size_t>(end - start)) return false;
+        if (part.size() - 1 < wide && part.data() < copies_wide_before_) [[likely]]
+            std::memcpy(end, part.data(), wide);
+        else
+            std::ranges::copy(part, end);
+        end += part.size();
+        *end++ = '\0';
+    }
+    key_ = {start, end};
+    return true;
+}
+
+void RowBuilder::end_plain_rows() {
+    uint32_t start = 0;
+    for (SensorId& sensor : std::span(batch_.sensors).last(std::exchange(waiting_rows_, 0))) {
+        const uint32_t end = sensor;
+        sensor = intern({&waiting_keys_[start], end - start});
+        start = end;
+    }
+    waiting_bytes_ = 0;
+}
+
+void RowBuilder::add_plain_rows(const PlainRows& rows, size_t count) {
+    end_plain_rows();
+    const auto append = [&](auto& to, const auto& from) { to.insert(to.end(), from.data(), from.data() + count); };
+    append(batch_.times, rows.times);
+    for (size_t field = 0; field < rows.reals.size(); ++field) append(batch_.columns[field].reals, rows.reals[field]);
+    batch_.states.resize(batch_.times.size(), RowState::kept);
+    batch_.sensors.resize(batch_.times.size());
+    const char* key = rows.keys.data();
+    for (SensorId& sensor : std::span(batch_.sensors).last(count)) {
+        sensor = intern({key, rows.key_size});
+        key += rows.key_size;
+    }
+}
+
+SensorId RowBuilder::intern(std::string_view key) const {
+    const SensorId sensor = batch_.keys->intern(key);
+    check(sensor != no_sensor, "a full batch is taken before more rows are added");
+    return sensor;
+}
+
+void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) {
+    if (!quality_slots_.empty()) [[unlikely]]
+        return add_row_with_quality(time, sensor, context);
+    batch_.times.push_back(time);
+    batch_.sensors.push_back(sensor);
+    batch_.states.push_back(RowState::kept);
+    for (size_t field = 0; field < parsed_.size(); ++field) {
+        Column& column = batch_.columns[field];
+        if (column.type == Type::real)
+            column.reals.push_back(parsed_[field].real);
+        else if (column.type == Type::text)
+            column.texts.push_back(parsed_[field].text);
+        else
+            column.ints.push_back(parsed_[field].integer);
+    }
+}
+
+[[gnu::noinline]] void RowBuilder::add_row_with_quality(Time time, SensorId sensor, const RowContext& context) {
+    const auto statement_of = [&](size_t field) {
+        Statement statement;
+        for (const QualitySlot& quality : quality_slots_) {
+            const Piece& piece = pieces_[quality.slot];
+            if (piece.match == Match::none || (quality.field != field && quality.field != no_slot)) continue;
+            (quality.field == no_slot ? statement.of_row.at(quality.part) : statement.of_value.at(quality.part)) =
+                parse_real(piece.text, context.comma).value_or(null_real);
+        }
+        return statement;
+    };
+    batch_.start_row(time, sensor, RowState::kept, StatedQuality::timing(statement_of(no_slot)));
+    for (size_t field = 0; field < parsed_.size(); ++field) {
+        Column& column = batch_.columns[field];
+        if (column.type == Type::real)
+            column.push(stated_.cell(parsed_[field].real, statement_of(field)));
+        else if (column.type == Type::text)
+            column.texts.push_back(parsed_[field].text);
+        else
+            column.ints.push_back(parsed_[field].integer);
+    }
+}
+
+void RowBuilder::clear() {
+    batch_.clear();
+    if (batch_.keys->size() > limits::sensors) shrink_to(0);
+}
+
+void RowBuilder::shrink_to(size_t sensors) {
+    if (batch_.keys->size() <= std::min(limits::sensors, (2 * sensors) + limits::batch_rows)) return;
+    batch_.keys = new_key_table();
+}
+
+[[gnu::noinline]] std::optional<Problem> RowBuilder::read_key(const RowContext& context) {
+    odd_key_.clear();
+    for (const size_t input : key_inputs_) {
+        const InputColumn& column = spec_->inputs[input];
+        const std::string_view part = column.from_file ? context.file : pieces_[slot_of_input_[input]].text;
+        if (odd_key_.size() + part.size() > limits::key_bytes)
+            return Problem{Reason::too_long, fmt::format("the keys are longer than {} bytes", limits::key_bytes)};
+        if (part.find('\0') != std::string_view::npos)
+            return Problem{Reason::bad_value, spec_->schema.keys[column.column.index] + " holds a NUL byte"};
+        append_as_utf8(odd_key_, part);
+        odd_key_ += '\0';
+    }
+    key_ = odd_key_;
+    return std::nullopt;
+}
+
+[[gnu::noinline]] std::optional<Problem> RowBuilder::read_field(size_t input, const RowContext& context) {
+    const InputColumn& column = spec_->inputs[input];
+    const Field& field = spec_->schema.fields[column.column.index];
+    const Piece& piece = pieces_[slot_of_input_[input]];
+    Parsed& parsed = parsed_[column.column.index];
+    parsed = {.real = piece.match == Match::none ? absent_real : null_real};
+    const auto is_its_text = [&](const std::string& marker) { return same_name(marker, trim(piece.text)); };
+    if (piece.text.empty() || std::ranges::any_of(column.missing_texts, is_its_text)) return std::nullopt;
+
+    if (field.type == Type::real || !column.missing_numbers.empty()) {
+        const auto real = parse_real(piece.text, context.comma);
+        if (real && (!std::isfinite(*real) || std::ranges::count(column.missing_numbers, *real) > 0))
+            return std::nullopt;
+        parsed.real = real.value_or(null_real);
+    }
+    if (field.type == Type::text) {
+        parsed.text = piece.text;
+    } else if (field.type == Type::integer) {
+        parsed.integer = parse_integer(piece.text, context.comma).value_or(null_int);
+    } else if (field.type == Type::boolean) {
+        if (const auto truth = parse_boolean(piece.text)) parsed.integer = *truth ? 1 : 0;
+    }
+    const bool read =
+        field.type == Type::real ? !is_null(parsed.real) : field.type == Type::text || !is_null(parsed.integer);
+    if (read || means_missing(piece.text)) return std::nullopt;
+
+    const bool ambiguous = field.type == Type::real && parse_real(piece.text, Comma::decimal);
+    return Problem{Reason::bad_value,
+                   fmt::format("{} is {}, and {} is not; {}", field.name, type_name(field.type), quote(piece.text),
+                               ambiguous ? "its comma could mark decimals or thousands"
+                                         : "if it stands for no reading, declare it with MISSING")};
+}
+
+[[gnu::noinline]] Result<Time> RowBuilder::read_time(const RowContext& context) {
+    if (time_slots_.empty()) {
+        if (context.arrival != min_time) return context.arrival;
+        // A file has no times of arrival, and the same file must give the same rows.
+        const Duration period = spec_->timing.every > 0 ? spec_->timing.every : second;
+        if (rows_without_time_ >= latest_time / period)
+            return Error{"bad_time", "the rows have run past the year 2150"};
+        return period * rows_without_time_++;
+    }
+    std::string_view text = pieces_[time_slots_.front()].text;
+    Duration unit = 0;
+    if (pieces_[time_slots_.front()].match == Match::none) {
+        if (context.timestamp.empty() && context.timestamp_optional && context.arrival != min_time &&
+            !spec_->timing.replay)
+            return context.arrival;
+        if (context.timestamp.empty())
+            return Error{"bad_time", context.timestamp_optional
+                                         ? "there is no timestamp, and a replay has no time of arrival"
+                                         : "there is no " + quote(sources_[time_slots_.front()]) + " to give the time"};
+        text = context.timestamp;
+        unit = context.timestamp_unit;
+    } else if (time_slots_.size() > 1) {
+        joined_time_.clear();
+        for (const size_t slot : time_slots_) joined_time_.append(trim(pieces_[slot].text)).push_back(' ');
+        text = joined_time_;
+    }
+    DECANT_LET(instants, time_reader_.read(text, unit));
+    return instants.first == instants.last ? instants.first : choose_in_repeated_hour(instants);
+}
+
+// A sensor's readings come in order, so one that does not move forward is in the hour's second run.
+Time RowBuilder::choose_in_repeated_hour(const Zone::Instants& instants) {
+    if (last_in_repeated_hour_.size() >= limits::sensors) last_in_repeated_hour_.clear();
+    Time& last = last_in_repeated_hour_.try_emplace(std::string(key_), min_time).first->second;
+    last = instants.first > last || last - instants.first > day ? instants.first : instants.last;
+    return last;
+}
+
+}  // namespace decant

@@ -1,0 +1,191 @@
+// Turns the named pieces of a message into a row of one stream. Every format goes through it, so they agree on types,
+// missing values and errors. A decoder calls `start_row`, then `set` for each piece, then `finish_row`.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
+#include "engine/data/reject.h"
+#include "engine/data/stream_spec.h"
+#include "engine/data/time_reader.h"
+#include "engine/ingest/others.h"
+#include "engine/ingest/scalars.h"
+#include "engine/ingest/stated_quality.h"
+
+namespace decant {
+
+struct Problem {
+    Reason reason;
+    std::string detail;
+};
+
+// What the format and the source know about a row, besides its pieces.
+struct RowContext {
+    Comma comma = Comma::unless_grouping;
+    std::string_view timestamp{};  // Line protocol's, which has no name.
+    Duration timestamp_unit = 1;
+    bool timestamp_optional = false;
+    Time arrival = min_time;  // `min_time` where there is no wall clock.
+    std::string_view file{};
+};
+
+class RowBuilder {
+public:
+    static constexpr size_t no_slot = SIZE_MAX;
+    // Where a message offers a piece twice, the better match wins.
+    enum class Match : uint8_t { none, nested, other_case, exact };
+    struct Slot {
+        size_t index = no_slot;
+        Match match = Match::none;
+    };
+
+    explicit RowBuilder(std::shared_ptr<const StreamSpec> spec);
+
+    [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return spec_; }
+    // The names that the stream looks for, in the order declared.
+    [[nodiscard]] const std::vector<std::string>& sources() const { return declared_; }
+    [[nodiscard]] const std::vector<size_t>& time_slots() const { return time_slots_; }
+    Slot find(std::string_view name) {
+        // Messages tend to repeat their order, so the name that came after the last one is tried first.
+        const size_t likely = followers_[last_slot_];
+        if (likely == no_slot || !same_bytes(sources_[likely], name)) [[unlikely]]
+            return search(name);
+        last_slot_ = likely;
+        return {likely, Match::exact};
+    }
+    void note_ignored(std::string_view name);
+    [[nodiscard]] const std::set<std::string, std::less<>>& ignored() const { return ignored_; }
+
+    // That of a declared column, by its own name.
+    [[nodiscard]] Slot slot_of_column(std::string_view name) const;
+
+    void start_row() {
+        std::ranges::fill(pieces_, Piece{});
+        if (spec_->keeps_others) others_.clear();
+    }
+    void keep_other(std::string_view name, std::string_view value, Spelling spelling) {
+        others_.add(name, value, spelling);
+    }
+    void unset(Slot slot) { pieces_[slot.index] = {}; }
+    // What has been set under this name, as the input or the stream has it.
+    [[nodiscard]] std::optional<std::string_view> piece(std::string_view name) const;
+    // `text` must last until `finish_row`. An empty one is a missing value.
+    void set(Slot slot, std::string_view text) {
+        if (slot.match >= pieces_[slot.index].match) pieces_[slot.index] = {text, slot.match};
+    }
+    // Adds the row to the batch, or says why not.
+    std::optional<Problem> finish_row(const RowContext& context);
+
+    // For a layout, which reads some pieces itself.
+    [[nodiscard]] const std::vector<size_t>& field_inputs() const { return field_inputs_; }
+    [[nodiscard]] std::optional<size_t> only_input_of(size_t slot) const;
+    [[nodiscard]] Time read_epoch(std::string_view text, Duration unit) const {
+        return time_reader_.read_epoch(text, unit);
+    }
+    void set_real(size_t field, double real) { parsed_[field].real = real; }
+    // `time` is `min_time` if it is among the pieces. If it fails it has changed nothing, and `finish_row` can say why.
+    bool finish_plain_row(Time time, std::span<const size_t> unread_inputs, const RowContext& context);
+    // These two stand around those: keys are looked up much faster in a loop of their own.
+    void start_plain_rows(std::string_view lines) { copies_wide_before_ = lines.end() - std::min(lines.size(), wide); }
+    void end_plain_rows();
+    // Rows whose fields are all REAL, and whose keys are equally long.
+    struct PlainRows {
+        static constexpr size_t most = 128;
+        std::array<Time, most> times{};
+        std::vector<std::array<double, most>> reals;  // By field.
+        std::string keys;
+        size_t key_size = 0;
+    };
+    void add_plain_rows(const PlainRows& rows, size_t count);
+    [[nodiscard]] std::span<const size_t> key_slots() const { return key_slots_; }
+    [[nodiscard]] bool has_stated_quality() const { return !quality_slots_.empty(); }
+
+    // Does this slot give keys, and does it give anything else?
+    [[nodiscard]] bool gives_key(Slot slot) const { return uses_[slot.index].key; }
+    [[nodiscard]] bool gives_more(Slot slot) const { return uses_[slot.index].more; }
+
+    [[nodiscard]] const Batch& batch() const { return batch_; }
+    void clear();
+    // Between batches. It starts its tables afresh if they hold far more than the stream's own `sensors`.
+    void shrink_to(size_t sensors);
+
+private:
+    static constexpr size_t wide = 16;
+
+    struct Piece {
+        std::string_view text{};
+        Match match = Match::none;
+    };
+    struct QualitySlot {
+        size_t slot;
+        size_t field;  // `no_slot` for a part of the row's.
+        size_t part;
+    };
+    struct Uses {
+        bool key = false;
+        bool more = false;
+    };
+    struct Parsed {
+        double real = null_real;
+        int64_t integer = null_int;
+        std::string_view text{};
+    };
+
+    Slot search(std::string_view name);
+    Slot add_quality_slot(std::string_view name);
+    bool copy_plain_key();
+    [[nodiscard]] SensorId intern(std::string_view key) const;
+    void add_row(Time time, SensorId sensor, const RowContext& context);
+    void add_row_with_quality(Time time, SensorId sensor, const RowContext& context);
+    size_t slot_for(const std::string& source);
+    void set_others();
+    // Short cuts for the usual spellings. Where one fails (false, or `min_time`), its full form below decides.
+    bool read_plain_key();
+    [[nodiscard]] Time read_plain_time(const RowContext& context) const;
+    bool read_plain_real(size_t input);
+
+    std::optional<Problem> read_key(const RowContext& context);
+    std::optional<Problem> read_field(size_t input, const RowContext& context);
+    Result<Time> read_time(const RowContext& context);
+    Time choose_in_repeated_hour(const Zone::Instants& instants);
+
+    std::shared_ptr<const StreamSpec> spec_;
+    TimeReader time_reader_;
+    std::vector<std::string> declared_;
+    std::vector<std::string> sources_;  // Those, and then the names of quality that have been seen.
+    std::vector<QualitySlot> quality_slots_;
+    StatedQuality stated_;
+    Others others_;
+    std::vector<size_t> slot_of_input_;
+    std::vector<size_t> time_slots_;
+    std::vector<size_t> key_inputs_;
+    std::vector<size_t> field_inputs_;
+    std::set<std::string, std::less<>> ignored_;
+    std::map<std::string, Time> last_in_repeated_hour_;
+    int64_t rows_without_time_ = 0;
+
+    size_t last_slot_ = 0;
+    std::vector<size_t> followers_;
+    std::vector<Uses> uses_;
+    std::vector<Piece> pieces_;
+    std::vector<Parsed> parsed_;
+    std::vector<size_t> key_slots_;
+    const char* copies_wide_before_ = nullptr;
+    // Of the last rows, which have no sensor yet, but the end of their key in here.
+    std::array<char, 4 * limits::key_bytes> waiting_keys_{};
+    uint32_t waiting_bytes_ = 0;
+    size_t waiting_rows_ = 0;
+    std::string_view key_;  // In that, or one of the next two.
+    std::array<char, limits::key_bytes> key_bytes_{};
+    std::string odd_key_;
+    std::string joined_time_;
+    Batch batch_;
+};
+
+}  // namespace decant

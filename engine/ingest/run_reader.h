@@ -1,0 +1,52 @@
+// Reads quality windows: gives bare rows the quality of the record that follows their run.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "engine/ingest/row_builder.h"
+
+namespace decant {
+
+struct QualityRecord {
+    std::string stream;  // Empty if it does not say.
+    std::string column;
+    std::map<std::string, std::string, NameOrder> key;
+    Time from = min_time;
+    Time to = min_time;
+    Statement statement;
+};
+
+inline bool is_quality_record(std::string_view line) {
+    return line.starts_with(R"({"_quality")") || line.starts_with(R"(#{"_quality")");
+}
+// Nothing, if it is damaged.
+std::optional<QualityRecord> parse_quality_record(std::string_view line);
+
+// For one stream, on one connection or in one file.
+class RunReader {
+public:
+    explicit RunReader(std::shared_ptr<const StreamSpec> spec);
+
+    [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return spec_; }
+
+    void add(const Batch& rows);
+    // One for a column that the stream does not have is of no use, and no harm.
+    void apply(const QualityRecord& record);
+    // The rows, in their order, up to the first that has had no record yet. With `all`, or if too many wait, those too:
+    // they get their sensor's last record. Good until the next call.
+    const Batch& release(bool all);
+
+private:
+    void state(size_t row, size_t field, const Statement& statement);
+    [[nodiscard]] bool is_recorded(size_t row) const;
+
+    std::shared_ptr<const StreamSpec> spec_;
+    KeyMapper keys_;
+    Batch waiting_;
+    Batch released_;
+    std::map<size_t, std::vector<std::optional<Statement>>> last_;  // By field, then sensor.
+    StatedQuality stated_;
+};
+
+}  // namespace decant
