@@ -50,7 +50,7 @@ Status read_place(const Settings& settings, const ValueReader& values, SinkConfi
     const std::string_view scheme = target.starts_with("file:///") ? "file://" : "file:";
     if (target.starts_with(scheme) && target != scheme) {
         sink.file = values.resolve(target.substr(scheme.size()));
-        if (sink.file.extension() == ".csv") sink.encode.format = Format::csv;
+        sink.encode.format = format_of_output_file(sink.file.extension().string());
         return check_absent(settings, {"username", "password", "sasl", "tls"}, "a sink on the network");
     }
     DECANT_LET(remote, values.remote(settings, "to"));
@@ -72,7 +72,7 @@ Status read_sink(const std::string& name, const ConfigItem& setting, const Value
     if (!settings.contains("to")) return setting.error("a sink needs to", "write to: \"file:clean.csv\"");
     SinkConfig sink{name};
     DECANT_TRY(read_place(settings, values, sink));
-    DECANT_TRY(values.choice(settings, "format", {"json", "csv", "line"}, parse_format, sink.encode.format));
+    DECANT_TRY(values.choice(settings, "format", format_names(FormatUse::exchange), parse_format, sink.encode.format));
     DECANT_TRY(values.choice(settings, "quality", quality_form_names(), parse_quality_form, sink.encode.quality));
     DECANT_TRY(values.optional(settings, "measurement", sink.encode.measurement));
     DECANT_TRY(read_broker(setting, settings, values, sink));

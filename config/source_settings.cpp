@@ -6,7 +6,7 @@ namespace decant {
 namespace {
 
 Status read_columns(const ConfigItem& setting, const ValueReader& values, DecodeOptions& decode) {
-    if (decode.format != Format::csv) return setting.error("columns is for CSV");
+    if (!format_spec(decode.format).has_header) return setting.error("columns is for CSV");
     DECANT_LET(items, read_list(setting));
     for (const ConfigItem& item : items) {
         DECANT_LET(name, values.text(item));
@@ -18,15 +18,16 @@ Status read_columns(const ConfigItem& setting, const ValueReader& values, Decode
 Status read_decoding(const ConfigItem& item, const Settings& settings, const ValueReader& values, const Config& config,
                      DecodeOptions& decode) {
     DECANT_TRY(read_picking(settings, values, config, decode.picking));
-    DECANT_TRY(values.choice(settings, "format", {"line", "json", "csv", "senml"}, parse_input_format, decode.format));
+    DECANT_TRY(values.choice(settings, "format", format_names(FormatUse::input, Format::line), parse_input_format,
+                             decode.format));
     DECANT_TRY(values.choice(settings, "precision", {"s", "ms", "us", "ns"}, parse_time_unit, decode.precision));
     DECANT_TRY(values.optional(settings, "stream", decode.stream));
     QualityForm quality = QualityForm::inline_columns;
     DECANT_TRY(values.choice(settings, "quality", {"inline", "windows"}, parse_quality_form, quality));
     decode.expects_records = quality == QualityForm::windows;
-    if (decode.format != Format::line && decode.stream.empty())
+    if (!format_spec(decode.format).names_stream && decode.stream.empty())
         return item.error("a source of JSON or CSV needs stream", "only line protocol names its own");
-    if (settings.contains("precision") && decode.format != Format::line)
+    if (settings.contains("precision") && !format_spec(decode.format).has_timestamp)
         return settings.at("precision").error("precision is for line protocol", "give the TIME column a UNIT");
     return settings.contains("columns") ? read_columns(settings.at("columns"), values, decode) : Ok{};
 }

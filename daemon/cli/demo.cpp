@@ -8,6 +8,7 @@
 #include "daemon/cli/console.h"
 #include "daemon/daemon.h"
 #include "daemon/io/files.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 namespace {
@@ -58,7 +59,7 @@ public:
     Show(Daemon& daemon, int seconds)
         : daemon_(daemon),
           rows_left_(seconds > 0 ? seconds : INT64_MAX),
-          decoder_(Decoder::make({}, daemon.runtime())) {}
+          decoder_(make_decoder({}, daemon.runtime())) {}
 
     // Also makes up for the time that the process did not run.
     void simulate() {

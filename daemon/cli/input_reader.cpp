@@ -6,6 +6,7 @@
 #include "daemon/io/files.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 
@@ -25,7 +26,7 @@ Status InputReader::read(const std::string& path) {
     last_time_ = min_time;
     first_problem_.clear();
     fits_day_numbers_ = builder_.spec()->time_spelling.unit == 0 && !builder_.time_slots().empty();
-    const std::unique_ptr<Decoder> decoder = Decoder::make(options_for(path, start), *this);
+    const std::unique_ptr<Decoder> decoder = make_decoder(options_for(path, start), *this);
     decoder->feed(start);
     size_t read_bytes = start.size();
     while (!ended) {
@@ -47,7 +48,7 @@ DecodeOptions InputReader::options_for(const std::string& path, std::string_view
     const Format format = options_.format ? *options_.format : detect_format(start);
     const std::string& stream = builder_.spec()->name;
     // A file that names the stream may hold other measurements too. One that does not is all for this stream.
-    const bool by_measurement = format == Format::line && has_measurement(start, stream);
+    const bool by_measurement = format_spec(format).names_stream && has_measurement(start, stream);
     return {.format = format,
             .stream = by_measurement ? "" : stream,
             .columns = options_.columns,

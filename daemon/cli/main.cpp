@@ -81,14 +81,14 @@ private:
     }
 
     static void add_output_options(CLI::App& to, std::optional<Format>& format, QualityForm& quality) {
-        add_choice(to, "--format", {"table", "json", "csv", "line"}, "Default: table on a terminal, else json",
+        add_choice(to, "--format", format_names(FormatUse::output), "Default: table on a terminal, else json",
                    [&format](const std::string& name) { format = parse_format(name); });
         add_choice(to, "--quality", quality_form_names(), "Default: inline",
                    [&quality](const std::string& name) { quality = parse_quality_form(name).value_or(quality); });
     }
 
     static void add_input_options(CLI::App& to, InputOptions& input) {
-        add_choice(to, "--input-format", {"json", "csv", "line", "senml"}, "Default: detected in each file",
+        add_choice(to, "--input-format", format_names(FormatUse::input), "Default: detected in each file",
                    [&input](const std::string& name) { input.format = parse_input_format(name); });
         add_choice(to, "--precision", {"s", "ms", "us", "ns"}, "Of line protocol's timestamps. Default: ns",
                    [&input](const std::string& name) { input.precision = parse_time_unit(name).value_or(1); });

@@ -211,7 +211,7 @@ private:
         Descriptor file =
             to_file ? Descriptor(output.file, O_WRONLY | O_CREAT | O_TRUNC) : Descriptor(dup(STDOUT_FILENO));
         if (!file.is_open()) return cannot_write(name);
-        const Format by_name = output.file.ends_with(".csv") ? Format::csv : Format::json;
+        const Format by_name = format_of_output_file(output.file);
         outputs_.push_back(std::make_shared<Output>(std::move(file), name));
         runtime_.subscribe(
             output.name, outputs_.back(),

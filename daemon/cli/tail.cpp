@@ -14,21 +14,21 @@ namespace {
 class RowCounter {
 public:
     RowCounter(Format format, uint64_t limit)
-        : format_(format), left_(limit), header_due_(format == Format::csv || format == Format::table) {}
+        : format_(format_spec(format)), left_(limit), header_due_(format_.has_header) {}
 
     [[nodiscard]] bool done() const { return left_ == 0; }
 
     void take(std::string_view line, std::string& out) {
-        if (!in_quotes_ && line.starts_with(R"({"_gap":)") && format_ != Format::json) return print_note(line);
+        if (!in_quotes_ && line.starts_with(R"({"_gap":)") && !format_.is_json) return print_note(line);
         out += line;
-        if (format_ == Format::csv && !is_quality_record(line) && std::ranges::count(line, '"') % 2 == 1)
+        if (format_.quotes_newlines && !is_quality_record(line) && std::ranges::count(line, '"') % 2 == 1)
             in_quotes_ = !in_quotes_;
         const bool notice = line.starts_with(R"({"_gap":)") || is_quality_record(line);
         if (!in_quotes_ && !notice && !std::exchange(header_due_, false)) --left_;
     }
 
 private:
-    Format format_;
+    const FormatSpec& format_;
     uint64_t left_;
     bool header_due_;
     bool in_quotes_ = false;

@@ -1,5 +1,7 @@
 #include "daemon/control/feed.h"
 
+#include "engine/formats/format.h"
+
 namespace decant {
 namespace {
 
@@ -17,7 +19,7 @@ Feed::Feed(Runtime& runtime, const std::string& stream)
     : runtime_(runtime),
       stream_(runtime.catalog().streams.at(stream)),
       builder_(as_decoded(*stream_)),
-      decoder_(Decoder::make({.format = Format::json, .stream = stream_->name, .relayed = true}, *this)) {}
+      decoder_(make_decoder({.format = Format::json, .stream = stream_->name, .relayed = true}, *this)) {}
 
 void Feed::receive(std::string_view bytes) {
     decoder_->feed(bytes);

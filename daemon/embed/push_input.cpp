@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "daemon/embed/own_limits.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 namespace {
@@ -29,7 +30,7 @@ PushInput::PushInput(Runtime& runtime, RunningStream& running, bool sorts)
 
 void PushInput::push(Format format, std::string_view bytes, bool has_plain_time) {
     has_plain_time_ = has_plain_time;
-    const std::unique_ptr<Decoder> decoder = Decoder::make({.format = format, .stream = stream.spec()->name}, *this);
+    const std::unique_ptr<Decoder> decoder = make_decoder({.format = format, .stream = stream.spec()->name}, *this);
     decoder->feed(bytes);
     decoder->finish(Decoder::Ending::whole);
     runtime_.publish_events();

@@ -127,9 +127,8 @@ Result<std::string> EmbeddedSession::find_output(const std::string& output) cons
 
 Status EmbeddedSession::follow(const std::string& output, std::string_view format) {
     DECANT_LET(name, find_output(output));
-    const std::optional<Format> parsed = parse_format(format);
-    if (!parsed || *parsed == Format::table)
-        return Error{"usage", "rows cannot be given as " + quote(format), "use json, csv or line"};
+    const std::optional<Format> parsed = find_format(format, FormatUse::exchange);
+    if (!parsed) return Error{"usage", "rows cannot be given as " + quote(format), "use json, csv or line"};
     if (followers_.contains(name)) return Error{"usage", name + " is followed already"};
     runtime_.subscribe(name, followers_[name] = std::make_shared<Follower>(*parsed), {.format = *parsed});
     return Ok{};
@@ -164,8 +163,7 @@ Status EmbeddedSession::push(const std::string& stream, std::string_view format,
     if (is_built_in(stream)) return Error{"usage", "only Decant writes to " + stream};
     if (!inputs_.contains(stream)) return runtime_.catalog().not_found(stream, {"stream"});
     const std::optional<Format> parsed = parse_input_format(format);
-    if (!parsed || *parsed == Format::table)
-        return Error{"usage", "readings cannot come as " + quote(format), "use json, csv, line or senml"};
+    if (!parsed) return Error{"usage", "readings cannot come as " + quote(format), "use json, csv, line or senml"};
     inputs_.at(stream).push(*parsed, bytes, has_plain_time);
     return check_nothing_missed();
 }

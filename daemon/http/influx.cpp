@@ -5,6 +5,7 @@
 #include "daemon/io/unpacking.h"
 #include "daemon/reports/report.h"
 #include "engine/data/time_reader.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 namespace {
@@ -95,7 +96,7 @@ HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Runt
 
     WriteTally tally(runtime);
     options.precision = *precision;
-    const auto decoder = Decoder::make(std::move(options), tally);
+    const auto decoder = make_decoder(std::move(options), tally);
     decoder->feed(encoding == "gzip" ? *unzipped : request.body);
     decoder->finish(Decoder::Ending::whole);
     runtime.publish_events();

@@ -102,7 +102,7 @@ void Publisher::advance(const Progress& progress) {
 void Publisher::encode(Audience& audience, const Batch& batch) {
     const Time time = now();
     const bool remembers_rows =
-        audience.options.quality == QualityForm::windows || audience.options.format == Format::table;
+        audience.options.quality == QualityForm::windows || format_spec(audience.options.format).stateful_encoder;
     if (pool_ == nullptr || batch.size() < pool_->least_rows() || remembers_rows) {
         audience.encoder->encode(batch, time, lines_);
         return;

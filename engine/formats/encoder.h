@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/data/batch.h"
-#include "engine/ingest/decoder.h"
+#include "engine/formats/format.h"
 #include "engine/quality/level.h"
 
 namespace decant {
@@ -24,7 +24,7 @@ struct EncodeOptions {
     Format format = Format::json;
     QualityForm quality = QualityForm::inline_columns;
     std::string measurement{};  // For line protocol.
-    bool as_it_came = false;    // For JSON that is read again: fields and parts of quality that never came stay away.
+    bool as_it_came = false;    // For JSON that is read again: omits fields and quality that the input lacked.
     std::string topic{};        // If set, each row is a message: see topics.h.
 
     bool operator==(const EncodeOptions&) const = default;
@@ -43,24 +43,24 @@ public:
     // Appends a line for each row that is kept, and returns how many. `now` is the wall time on a live stream, and
     // `min_time` in a replay.
     size_t encode(const Batch& batch, Time now, std::string& out);
-    // One row, whatever its state.
+    // Appends one row, even if it is not kept.
     virtual void encode_row(const Batch& batch, size_t row, Time now, std::string& out) = 0;
 
-    // A row that was dropped on purpose, which shows that its sensor is not silent.
+    // Notes a row that was dropped on purpose, which shows that its sensor is not silent.
     virtual void skip_row(const Batch& /*batch*/, size_t /*row*/, std::string& /*out*/) {}
 
-    // Time has moved on, which may end something that was begun.
+    // Appends the quality records that are due at this watermark, or with `flush` all that are open.
     virtual void advance(Time /*watermark*/, bool /*flush*/, std::string& /*out*/) {}
 
     virtual void persist(Archive& /*archive*/) {}
-    // The same columns, with other quality windows.
+    // Takes the quality windows of a schema that has the same columns.
     void resize_windows(const Schema& schema) {
         for (size_t i = 0; i < schema.fields.size(); ++i)
             schema_.fields[i].quality_window = schema.fields[i].quality_window;
     }
 
 protected:
-    // With the level, if it is not the usual one.
+    // The row's own quality columns, with the confidence level if that is not the default.
     [[nodiscard]] std::vector<RowPart> row_parts() const;
     [[nodiscard]] const Schema& schema() const { return schema_; }
     [[nodiscard]] const Level& level() const { return level_; }
@@ -73,8 +73,7 @@ private:
     EncodeOptions options_;
 };
 
-std::unique_ptr<Encoder> make_table_encoder(const Schema& schema, const Level& level, EncodeOptions options);
-
+// For `QualityForm::windows`: bare rows, and a quality record after each run of them.
 std::unique_ptr<Encoder> make_run_encoder(const Schema& schema, const Level& level, EncodeOptions options);
 
 void append_json_string(std::string& out, std::string_view text);

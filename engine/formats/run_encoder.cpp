@@ -22,7 +22,7 @@ struct Run {
 struct Sensor {
     std::vector<Run> runs;  // By field.
     Time last = min_time;
-    Time stalls = max_time;
+    Time stalls = max_time;  // When its runs are closed, unless another row comes.
 
     void persist(Archive& archive) { archive(runs, last, stalls); }
 };
@@ -55,7 +55,7 @@ public:
             known = sensors_.emplace(key, Sensor{std::vector<Run>(schema().fields.size())}).first;
         }
         Sensor& sensor = known->second;
-        sensor.stalls = time + patience(batch, row, sensor.last);
+        sensor.stalls = time + stall_timeout(batch, row, sensor.last);
         sensor.last = time;
         first_stall_ = std::min(first_stall_, sensor.stalls);
         for (size_t field = 0; field < sensor.runs.size(); ++field) {
@@ -66,14 +66,15 @@ public:
         }
     }
 
-    // Or nearly every row that passes a DEADBAND would have a record of its own.
+    // Keeps the run open. Otherwise nearly every row that passes a DEADBAND would have a record of its own.
     void skip_row(const Batch& batch, size_t row, std::string& out) override {
         const Time time = batch.times[row];
         close_stalled(time, out);
         const auto known = sensors_.find(batch.keys->key(batch.sensors[row]));
         if (known == sensors_.end()) return;
         Sensor& sensor = known->second;
-        sensor.stalls = std::max(sensor.stalls, std::min(time + patience(batch, row, sensor.last), sensor.last + hour));
+        sensor.stalls =
+            std::max(sensor.stalls, std::min(time + stall_timeout(batch, row, sensor.last), sensor.last + hour));
     }
 
     void advance(Time watermark, bool flush, std::string& out) override {
@@ -83,7 +84,7 @@ public:
     void persist(Archive& archive) override { archive(sensors_, first_stall_); }
 
 private:
-    static Duration patience(const Batch& batch, size_t row, Time last) {
+    static Duration stall_timeout(const Batch& batch, size_t row, Time last) {
         if (batch.period_ns[row] > 0) return ten_times(static_cast<Duration>(batch.period_ns[row]));
         return last == min_time ? hour : std::max(minute, ten_times(batch.times[row] - last));
     }
@@ -123,8 +124,8 @@ private:
     void close(std::string_view key, Sensor& sensor, size_t field, std::string& out) const {
         if (sensor.runs[field].rows == 0) return;
         const Run run = std::exchange(sensor.runs[field], {});
-        // Readers of the other formats take it for a comment.
-        out += options().format == Format::json ? "" : "#";
+        // Outside JSON the record is a comment, so that other readers skip it.
+        out += format_spec(options().format).is_json ? "" : "#";
         append_json_string(out += R"({"_quality":{"column":)", schema().fields[field].name);
         out += R"(,"key":{)";
         for (size_t i = 0; i < schema().keys.size(); ++i) {
@@ -136,7 +137,8 @@ private:
         out += '"';
         append_member(out, "rows", run.rows);
         append_figures(run, schema().fields[field], out);
-        if (options().format == Format::line) append_json_string(out += R"(,"stream":)", options().measurement);
+        if (format_spec(options().format).names_stream)
+            append_json_string(out += R"(,"stream":)", options().measurement);
         out += "}}\n";
     }
 

@@ -1,108 +1,10 @@
 #include "engine/ingest/decoder.h"
 
-#include <charconv>
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
-#include "engine/ingest/json_frames.h"
 
 namespace decant {
-namespace {
-
-std::string_view measurement_of(std::string_view line) {
-    return line.substr(0, line.find_first_of(", "));
-}
-
-// Sinks send line protocol in nanoseconds.
-std::string in_nanoseconds(std::string_view line, Duration precision) {
-    const size_t start = line.rfind(' ') + 1;
-    Time time = 0;
-    const auto parsed = std::from_chars(line.begin() + start, line.end(), time);
-    if (parsed.ptr != line.end() || parsed.ec != std::errc{} || __builtin_mul_overflow(time, precision, &time))
-        return std::string(line);
-    return fmt::format("{}{}", line.substr(0, start), time);
-}
-
-// JSON that is an array, or is spread over lines.
-std::optional<Format> format_of_document(std::string_view text) {
-    std::string first;
-    for (const char c : text.substr(0, limits::key_bytes))
-        if (!is_blank(c) && c != '\n' && c != '\r') first += c;
-    if (!first.starts_with("[{") && !first.starts_with("{\"")) return std::nullopt;
-    if (first.starts_with('{'))
-        return trim(text.substr(0, text.find_first_of("\r\n"))).ends_with('}') ? std::nullopt
-                                                                               : std::optional(Format::json);
-    first.resize(std::min(first.size(), first.find('}')));
-    const auto has = [&](const std::string& label) { return first.find('"' + label + "\":") != std::string::npos; };
-    return has("bn") || has("bt") || (has("n") && (has("u") || has("vs") || has("vb"))) ? Format::senml : Format::json;
-}
-
-// measurement[,tag=value...] field=value[,...] [digits]
-bool looks_like_line_protocol(std::string_view line) {
-    size_t space = line.find(' ');
-    while (space != std::string_view::npos && space > 0 && line[space - 1] == '\\') space = line.find(' ', space + 1);
-    if (space == std::string_view::npos || line.starts_with('"')) return false;
-    const std::string_view series = line.substr(0, space);
-    const std::string_view fields = trim(line.substr(space));
-    const size_t equals = fields.find('=');
-    const size_t comma = series.find(',');
-    const bool tags_have_values =
-        comma == std::string_view::npos || series.find('=', comma) < series.find(',', comma + 1);
-    return tags_have_values && series.find_first_of(";\t") == std::string_view::npos &&
-           equals != std::string_view::npos && equals < fields.find(',');
-}
-
-}  // namespace
-
-std::string format_name(Format format) {
-    constexpr std::array names{"line", "json", "csv", "table", "senml"};
-    return names.at(static_cast<size_t>(format));
-}
-
-std::optional<Format> parse_format(std::string_view name) {
-    for (const Format format : {Format::line, Format::json, Format::csv, Format::table})
-        if (same_name(name, format_name(format))) return format;
-    return std::nullopt;
-}
-
-std::optional<Format> parse_input_format(std::string_view name) {
-    return same_name(name, "senml") ? Format::senml : parse_format(name);
-}
-
-// By a vote of the first lines, so that a bad or odd one cannot decide.
-Format detect_format(std::string_view start) {
-    if (const auto format = format_of_document(without_byte_order_mark(start))) return *format;
-    constexpr int most_lines = 100;
-    int json = 0;
-    int line_protocol = 0;
-    int csv = 0;
-    for (std::string_view line : split(without_byte_order_mark(start), '\n')) {
-        line = trim(line);
-        if (line.empty() || line.starts_with('#')) continue;
-        if (line.starts_with('{') || json_after_topic(line) > 0)
-            ++json;
-        else if (looks_like_line_protocol(line))
-            ++line_protocol;
-        else
-            ++csv;
-        if (json + line_protocol + csv == most_lines) break;
-    }
-    constexpr int bad_lines_per_good_one = 3;
-    if (std::max(json, line_protocol) * bad_lines_per_good_one < csv || json + line_protocol == 0) return Format::csv;
-    return json >= line_protocol ? Format::json : Format::line;
-}
-
-bool has_measurement(std::string_view lines, std::string_view name) {
-    return std::ranges::any_of(split(without_byte_order_mark(lines), '\n'),
-                               [&](std::string_view line) { return same_name(measurement_of(line), name); });
-}
-
-std::unique_ptr<Decoder> Decoder::make(DecodeOptions options, DecodeTarget& target) {
-    if (options.format == Format::json || options.format == Format::senml)
-        return make_json_decoder(std::move(options), target);
-    if (options.format == Format::csv) return make_csv_decoder(std::move(options), target);
-    return make_line_decoder(std::move(options), target);
-}
 
 Decoder::Decoder(DecodeOptions options, DecodeTarget& target)
     : options_(std::move(options)), target_(target), labels_(options_.picking.constants) {
@@ -172,8 +74,8 @@ void Decoder::read_by_layouts(std::string_view& lines) {
 }
 
 void Decoder::learn_layout(const RowBuilder& builder) {
-    constexpr size_t lines_between_lessons = 32;
-    lines_until_learning_ = lines_between_lessons;
+    constexpr size_t lines_between_attempts = 32;
+    lines_until_learning_ = lines_between_attempts;
     std::optional<Layout> layout = Layout::learn(std::exchange(learned_line_, {}), places_, builder, context_);
     if (!layout || std::ranges::any_of(layouts_, [&](const Layout& known) { return known.is_like(*layout); })) return;
     if (layouts_.size() == limits::layouts) layouts_.pop_back();
@@ -294,8 +196,7 @@ void Decoder::pass_over(std::string_view line) {
     const Picking& picking = options_.picking;
     if (picking.passed_over) ++*picking.passed_over;
     if (picking.unmatched.empty()) return;
-    const bool is_coarse = options_.format == Format::line && options_.precision != 1;
-    unmatched_.lines.append(is_coarse ? in_nanoseconds(trim(line), options_.precision) : line) += '\n';
+    unmatched_.lines.append(forwarded(line)) += '\n';
     ++unmatched_.rows;
 }
 

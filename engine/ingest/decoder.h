@@ -13,18 +13,15 @@
 
 namespace decant {
 
+// Stored as its number, so new ones go last. engine/formats/format.h says what each can do.
 enum class Format : uint8_t { line, json, csv, table, senml };
 
-// SenML is only read.
-std::optional<Format> parse_format(std::string_view name);
-std::optional<Format> parse_input_format(std::string_view name);
-std::string format_name(Format format);
-// Guesses from the first bytes of a file.
-Format detect_format(std::string_view start);
-// Does a line of this line protocol have `name` as its measurement?
-bool has_measurement(std::string_view lines, std::string_view name);
+// What a line of line protocol starts with.
+inline std::string_view measurement_of(std::string_view line) {
+    return line.substr(0, line.find_first_of(", "));
+}
 
-// Columns that a message has without saying so.
+// Columns that the source adds to a message, such as parts of its topic.
 using Labels = std::vector<std::pair<std::string, std::string>>;
 
 // Which messages a source wants, and what it adds to them.
@@ -32,13 +29,13 @@ struct Picking {
     std::shared_ptr<const FilterSpec> where{};
     Labels constants{};
     std::string unmatched{};  // The sink for what is not picked, or names no stream.
-    // Counts those, for all the decoders of the source.
+    // Counts the messages that were not picked, over all the decoders of the source.
     std::shared_ptr<uint64_t> passed_over{};
 
     [[nodiscard]] std::string where_text() const { return where ? where->text : ""; }
 };
 
-// Messages on their way to such a sink, as they came.
+// Messages on their way to the `unmatched` sink, as they came.
 struct Unmatched {
     std::string header;
     std::string lines;
@@ -57,7 +54,7 @@ struct DecodeOptions {
     std::string file{};                  // For KEY FROM FILE.
     bool expects_records = false;        // Rows are bare, and must wait for their quality records from the first on.
     bool relayed = false;                // From `decant send`, which passes on its own rejects as {"_reject": ...}.
-    // Is shown each piece of JSON or line protocol that the stream does not declare, however deep it lies.
+    // Called for each JSON member, tag or field that the stream does not declare, at any depth.
     std::function<void(std::string_view name, std::string_view text, bool is_tag)> on_undeclared{};
     Picking picking{};
 };
@@ -66,7 +63,7 @@ struct DecodeOptions {
 class DecodeTarget {
 public:
     virtual ~DecodeTarget() = default;
-    // Null if there is no such stream. The inlet is used only until the decoder's call returns.
+    // Null if there is no such stream. The builder is used only until the decoder's call returns.
     virtual RowBuilder* builder(std::string_view stream) = 0;
     virtual void take(const RowBuilder& builder, const Batch& rows) = 0;
     virtual void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) = 0;
@@ -78,7 +75,6 @@ public:
 class Decoder {
 public:
     // `target` must outlive the decoder.
-    static std::unique_ptr<Decoder> make(DecodeOptions options, DecodeTarget& target);
     Decoder(DecodeOptions options, DecodeTarget& target);
     virtual ~Decoder() = default;
 
@@ -89,11 +85,11 @@ public:
     void label(std::string origin, Labels labels, uint64_t lines_before = 0);
     [[nodiscard]] uint64_t line_number() const { return line_number_; }
 
-    // The one that is in force, with its line break.
+    // The header line in force, with its line break. Empty if there is none.
     [[nodiscard]] virtual std::string header() const { return {}; }
     // The next line starts a row, whatever came before it.
     [[nodiscard]] virtual bool is_between_rows() const { return true; }
-    // Some lines have been read, of a row that goes on.
+    // A row that spans several lines has begun and not ended.
     [[nodiscard]] virtual bool is_inside_row() const { return !is_between_rows(); }
 
     enum class Ending : uint8_t {
@@ -103,22 +99,24 @@ public:
     // More may be fed afterwards, as with the next datagram.
     void finish(Ending ending);
 
-    // As `feed` and `finish`, but the rows may wait in their inlet until `hand_over`, so that many make one batch.
+    // As `feed` and `finish`, but the rows may wait in their builder until `hand_over`, so that many make one batch.
     void feed_message(std::string_view bytes);
     void hand_over();
 
 protected:
-    // Never a blank line.
+    // Reads one line, which is never blank.
     virtual void decode(std::string_view line) = 0;
     virtual void end_of_input() {}
     // Could this last line, which has no line break, be told from one that was cut?
     [[nodiscard]] virtual bool is_whole(std::string_view /*line*/) const { return false; }
 
-    // The start of a line that is over the limit. True if it was taken: the rest then comes as a line.
+    // The line as the `unmatched` sink is to get it.
+    [[nodiscard]] virtual std::string forwarded(std::string_view line) const { return std::string(line); }
+    // Offers the start of a line that is over the limit. True if it was taken: the rest then comes as a line.
     virtual bool take_long(std::string_view /*start*/) { return false; }
 
-    // Is the layout of this line wanted? Then each value is to be noted, unless the line is of a kind to
-    // `learn_nothing` from.
+    // Is this line's layout being recorded for the cache? Then call `note_place` for each value, or `learn_nothing`
+    // if a layout cannot describe the line.
     [[nodiscard]] bool is_learning() const { return !learned_line_.empty(); }
     void note_place(const Layout::Place& place) { places_.push_back(place); }
     void learn_nothing() { learned_line_ = {}; }
@@ -137,7 +135,7 @@ protected:
     // Null if the source has no `where`.
     MessageFilter* filter() { return filter_ ? &*filter_ : nullptr; }
     [[nodiscard]] const DecodeOptions& options() const { return options_; }
-    // Nothing but the message's own pieces bears on its row.
+    // No labels and no filter: the row depends on the message alone.
     [[nodiscard]] bool is_plain() const { return labels_.empty() && !filter_; }
     RowContext& context() { return context_; }
 
@@ -147,7 +145,7 @@ protected:
     bool picks(RowBuilder& builder) { return is_plain() || label_and_filter(builder); }
     std::optional<Problem> finish_row(RowBuilder& builder);
     void pass_over(std::string_view line);
-    // All three.
+    // Calls `picks`, and then `finish_row` or `pass_over`. Rejects a row that is not valid.
     void end_row(RowBuilder& builder, std::string_view stream, std::string_view line);
     void reject(std::string_view stream, Problem problem, std::string_view line, uint64_t number = 0);
     DecodeTarget& target() { return target_; }
@@ -173,20 +171,16 @@ private:
     Labels labels_;
     std::optional<MessageFilter> filter_;
     Unmatched unmatched_;
-    std::vector<Layout> layouts_;  // The last to be used comes first.
+    std::vector<Layout> layouts_;  // The most recently used comes first.
     std::string_view learned_line_;
     std::vector<Layout::Place> places_;
     size_t lines_until_learning_ = 0;
     std::vector<RowBuilder*> builders_in_use_;
     std::list<RunReader> runs_;
     std::string partial_;
-    bool skipping_ = false;  // The rest of a line that is too long.
+    bool skipping_ = false;  // Discarding the rest of a line that is too long.
     bool after_carriage_return_ = false;
     uint64_t line_number_ = 0;
 };
-
-std::unique_ptr<Decoder> make_line_decoder(DecodeOptions options, DecodeTarget& target);
-std::unique_ptr<Decoder> make_json_decoder(DecodeOptions options, DecodeTarget& target);
-std::unique_ptr<Decoder> make_csv_decoder(DecodeOptions options, DecodeTarget& target);
 
 }  // namespace decant

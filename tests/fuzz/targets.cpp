@@ -7,6 +7,7 @@
 #include "daemon/state/checkpoint.h"
 #include "daemon/state/input_log.h"
 #include "daemon/state/state_folder.h"
+#include "engine/formats/format.h"
 #include "lang/diagnostic.h"
 
 namespace decant {
@@ -38,7 +39,7 @@ struct Bench {
     }
 
     void feed(Format format, std::string_view bytes) {
-        const auto decoder = Decoder::make({.format = format, .stream = "s"}, runtime);
+        const auto decoder = make_decoder({.format = format, .stream = "s"}, runtime);
         decoder->feed(bytes.substr(0, bytes.size() / 2));
         decoder->feed(bytes.substr(bytes.size() / 2));
         decoder->finish(Decoder::Ending::whole);

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <random>
 
+#include "engine/formats/format.h"
 #include "engine/ingest/decoder.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/harness.h"
@@ -81,8 +82,8 @@ void check_same_with_layouts(const std::shared_ptr<const StreamSpec>& stream, Fo
     Decoded actual(stream);
     // A decoder that has labels learns no layouts. This one fills no column.
     for (const bool is_plain : {true, false}) {
-        const auto decoder = Decoder::make({.format = format, .stream = format == Format::line ? "" : "s"},
-                                           is_plain ? actual : expected);
+        const auto decoder =
+            make_decoder({.format = format, .stream = format == Format::line ? "" : "s"}, is_plain ? actual : expected);
         decoder->label("here", is_plain ? Labels() : Labels{{"topic", "t"}});
         for (size_t start = 0; start < text.size(); start += piece) decoder->feed(std::string(text, start, piece));
         decoder->finish(Decoder::Ending::whole);

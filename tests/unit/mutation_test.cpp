@@ -5,6 +5,7 @@
 
 #include "config/config.h"
 #include "daemon/reports/report.h"
+#include "engine/formats/format.h"
 #include "lang/diagnostic.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/harness.h"
@@ -54,7 +55,7 @@ std::string outcome_of(const std::string& statements, Format format, std::string
     if (!runtime.execute(statements) || !runtime.queries().contains("q")) return "";
     const auto rows = std::make_shared<Lines>();
     runtime.subscribe("q", rows, {});
-    const auto decoder = Decoder::make({.format = format, .stream = "s"}, runtime);
+    const auto decoder = make_decoder({.format = format, .stream = "s"}, runtime);
     for (size_t at = 0; at < input.size(); at += packet) decoder->feed(input.substr(at, packet));
     decoder->finish(Decoder::Ending::whole);
     runtime.flush_all();

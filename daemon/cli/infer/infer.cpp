@@ -91,7 +91,7 @@ struct Contents {
 };
 
 std::string type_of(const SampledColumn& column, Format format) {
-    if (column.is_tag || (format == Format::senml && (column.name == "n" || column.name == "u"))) return "KEY";
+    if (column.is_tag || std::ranges::count(format_spec(format).key_names, column.name) > 0) return "KEY";
     const Contents contents(column);
     const auto& [numbers, words, word_count] = contents;
     if (contents.counts_rows() && (numbers.size() > 20 || column.name == "#" || same_name(column.name, "record")))
@@ -118,15 +118,17 @@ public:
         if (!sample_.doubled.empty())
             notes_.push_back("Only the last of the columns called " + join(sample_.doubled) +
                              " is read. Rename the others in the file.");
-        if (sample_.format == Format::line) time_.reset();
-        if (sample_.format == Format::line) lines_.emplace_back("ts TIME");
+        if (format_spec(sample_.format).has_timestamp) {
+            time_.reset();
+            lines_.emplace_back("ts TIME");
+        }
         for (size_t i = 0; i < sample_.columns.size(); ++i) add_column(i);
     }
 
     [[nodiscard]] bool is_empty() const { return sample_.columns.empty(); }
 
     Result<std::string> script() {
-        if (!time_ && sample_.format != Format::line)
+        if (!time_ && !format_spec(sample_.format).has_timestamp)
             notes_.emplace_back("No column reads as a time, so rows get the time of their arrival.");
         if (time_ && time_->formats.size() > 1) {
             std::vector<std::string> choices;
@@ -240,7 +242,7 @@ private:
         std::ranges::replace_if(example, [](char c) { return c == '\n' || c == '\r'; }, ' ');
         if (rejects > 0 && (!time_ || time_->formats.size() == 1))
             notes_.push_back(fmt::format("{} lines cannot be read so. The first: {}", rejects, example));
-        if (gaps.size() < 3 || (!time_ && sample_.format != Format::line)) return Duration{0};
+        if (gaps.size() < 3 || (!time_ && !format_spec(sample_.format).has_timestamp)) return Duration{0};
         const double usual = median_of(gaps);
         const auto kept = static_cast<size_t>(
             std::ranges::count_if(gaps, [&](double gap) { return std::abs(gap - usual) <= usual / 10; }));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/formats/csv_cells.h"
+#include "engine/formats/format.h"
 #include "lang/binder.h"
 
 namespace decant {
@@ -131,14 +132,15 @@ void decode_sample(std::string_view text, DecodeOptions options, const std::shar
                    const std::function<void(const Batch&)>& take, const std::function<void(const Problem&)>& reject) {
     Sampler sampler(stream, take, reject);
     options.stream = stream->name;
-    const std::unique_ptr<Decoder> decoder = Decoder::make(std::move(options), sampler);
+    const std::unique_ptr<Decoder> decoder = make_decoder(std::move(options), sampler);
     decoder->feed(text);
     decoder->finish(Decoder::Ending::whole);
 }
 
 FileSample sample_of(std::string_view text, const InputOptions& options) {
     FileSample sample{options.format.value_or(detect_format(text))};
-    if (sample.format == Format::csv) return sample_of_csv(text, options.columns);
+    const FormatSpec& format = format_spec(sample.format);
+    if (format.has_header) return sample_of_csv(text, options.columns);
     const auto note = [&](std::string_view name, std::string_view value, bool is_tag) {
         auto column = std::ranges::find(sample.columns, name, &SampledColumn::name);
         if (column == sample.columns.end() && sample.columns.size() >= limits::columns) return;
@@ -146,15 +148,14 @@ FileSample sample_of(std::string_view text, const InputOptions& options) {
         column->texts.emplace_back(value);
     };
     std::string lines;
-    for (const std::string_view line :
-         sample.format == Format::line ? split(text, '\n') : std::vector<std::string_view>()) {
-        const std::string_view measurement = line.substr(0, line.find_first_of(", "));
+    for (const std::string_view line : format.names_stream ? split(text, '\n') : std::vector<std::string_view>()) {
+        const std::string_view measurement = measurement_of(line);
         if (sample.measurement.empty() && !line.starts_with('#') && measurement != line)
             sample.measurement = measurement;
         if (measurement == sample.measurement) lines.append(line).push_back('\n');
     }
     decode_sample(
-        sample.format == Format::line ? lines : text, {.format = sample.format, .on_undeclared = note},
+        format.names_stream ? lines : text, {.format = sample.format, .on_undeclared = note},
         bind_built_in_stream("CREATE STREAM sample (\"no such column\" TEXT);"), [](const Batch& /*rows*/) {},
         [](const Problem& /*problem*/) {});
     return sample;

@@ -7,6 +7,7 @@
 #include "daemon/cli/test/test_file.h"
 #include "daemon/io/files.h"
 #include "engine/data/time_reader.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 namespace {
@@ -97,10 +98,11 @@ private:
         const auto [stream, named_format] = split_word(step.argument);
         if (runtime_.builder(stream) == nullptr) return runtime_.catalog().not_found(stream, {"stream"});
         const auto format = named_format.empty() ? detect_format(step.block) : parse_input_format(named_format);
-        if (!format || format == Format::table) return Error{"syntax", "no such format", "choose from line, json, csv"};
+        if (!format) return Error{"syntax", "no such format", "choose from line, json, csv"};
         std::unique_ptr<Decoder>& decoder = decoders_[stream + ' ' + format_name(*format)];
         if (!decoder)
-            decoder = Decoder::make({.format = *format, .stream = format == Format::line ? "" : stream}, runtime_);
+            decoder =
+                make_decoder({.format = *format, .stream = format_spec(*format).names_stream ? "" : stream}, runtime_);
         decoder->feed(step.block);
         runtime_.publish_events();
         return Ok{};

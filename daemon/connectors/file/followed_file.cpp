@@ -3,6 +3,7 @@
 #include "daemon/connectors/file/pattern.h"
 #include "daemon/io/files.h"
 #include "engine/base/text.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 namespace {
@@ -44,9 +45,9 @@ bool FollowedFile::start_decoder() {
     }
     DecodeOptions options = config_.decode;
     if (config_.detects_format) options.format = detect_format(start);
-    is_json_ = options.format == Format::json || options.format == Format::senml;
+    is_json_ = format_spec(options.format).is_json;
     options.file = std::filesystem::path(bookmark_.path).filename();
-    decoder_ = Decoder::make(options, *this);
+    decoder_ = make_decoder(options, *this);
     const Labels labels = labels_in_path(config_.pattern, bookmark_.path);
     decoder_->label(bookmark_.path, labels);
 
@@ -66,7 +67,7 @@ bool FollowedFile::start_decoder() {
 
 bool FollowedFile::has_header(const DecodeOptions& options, std::string_view start) {
     if (bookmark_.header.empty()) return false;
-    const std::unique_ptr<Decoder> trial = Decoder::make(options, *this);
+    const std::unique_ptr<Decoder> trial = make_decoder(options, *this);
     trial->feed(start);
     return !trial->header().empty();
 }

@@ -63,11 +63,12 @@ private:
         const Remote& remote = config_.remote;
         const std::string body = config_.gzip ? gzipped(text) : text;
         HttpFields headers(config_.headers.begin(), config_.headers.end());
-        const std::array types{"text/plain; charset=utf-8",
-                               config_.batch_rows == 1 ? "application/json" : "application/x-ndjson", "text/csv"};
-        headers.insert({{"Host", remote.address.text().substr(std::string_view("tcp://").size())},
-                        {"User-Agent", "decant"},
-                        {"Content-Type", types.at(static_cast<size_t>(config_.encode.format))}});
+        const FormatSpec& format = format_spec(config_.encode.format);
+        const bool is_single = config_.batch_rows == 1 && !format.single_row_content_type.empty();
+        headers.insert(
+            {{"Host", remote.address.text().substr(std::string_view("tcp://").size())},
+             {"User-Agent", "decant"},
+             {"Content-Type", std::string(is_single ? format.single_row_content_type : format.content_type)}});
         if (!remote.username.empty() || !remote.password.empty())
             headers.emplace("Authorization", remote.username.empty()
                                                  ? "Bearer " + remote.password

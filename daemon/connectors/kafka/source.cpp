@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "engine/formats/format.h"
+
 namespace decant {
 namespace {
 
@@ -11,8 +13,7 @@ constexpr std::chrono::milliseconds reading_turn{10};
 
 void MessageDecoder::decode(const rd_kafka_message_t& message, std::string origin) {
     // One of CSV would remember a header, and one of SenML a base.
-    if (!decoder_ || options_.format == Format::csv || options_.format == Format::senml)
-        decoder_ = Decoder::make(options_, target_);
+    if (!decoder_ || format_spec(options_.format).stateful_decoder) decoder_ = make_decoder(options_, target_);
     decoder_->label(std::move(origin), {});
     decoder_->feed(payload_of(message));
     decoder_->finish(Decoder::Ending::whole);

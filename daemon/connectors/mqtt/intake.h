@@ -3,6 +3,7 @@
 
 #include "daemon/connectors/mqtt/client.h"
 #include "daemon/runtime/runtime.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 
@@ -20,7 +21,7 @@ public:
           stream_(config.decode.stream),
           name_(std::move(name)),
           runtime_(runtime),
-          decoder_(Decoder::make(config.decode, runtime)) {}
+          decoder_(make_decoder(config.decode, runtime)) {}
 
     // What this name last subscribed to, which a kept session may still have. It is now the present filter.
     std::string replace_filter();

@@ -1,6 +1,7 @@
 #include "daemon/connectors/socket/decoding_thread.h"
 
 #include "daemon/connectors/socket/sources.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 
@@ -9,7 +10,7 @@ class DecodingThread::Client final : public Session {
 public:
     Client(std::shared_ptr<DecodingThread> thread, DecodeOptions options, Link& link)
         : passed_over(std::exchange(options.picking.passed_over, own_passed_over)),
-          decoder(Decoder::make(std::move(options), *thread)),
+          decoder(make_decoder(std::move(options), *thread)),
           thread_(std::move(thread)),
           link_(link) {}
 

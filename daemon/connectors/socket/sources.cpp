@@ -3,13 +3,14 @@
 #include <map>
 
 #include "engine/base/limits.h"
+#include "engine/formats/format.h"
 
 namespace decant {
 namespace {
 
 std::unique_ptr<Decoder> decoder_for(DecodeOptions options, const std::string& origin, Runtime& runtime) {
     options.origin = origin;
-    return Decoder::make(std::move(options), runtime);
+    return make_decoder(std::move(options), runtime);
 }
 
 class SourceSession final : public Session {
@@ -42,8 +43,7 @@ public:
         Decoder* last = nullptr;
         for (const Datagram& datagram : datagrams) {
             // One sender's CSV header or SenML base says nothing about another's rows.
-            const std::string_view name =
-                options_.format == Format::csv || options_.format == Format::senml ? datagram.sender : "";
+            const std::string_view name = format_spec(options_.format).stateful_decoder ? datagram.sender : "";
             if (last != nullptr && name != last_name_) std::exchange(last, nullptr)->hand_over();
             if (last == nullptr) last = &decoder_of(last_name_ = name);
             reading_ = &datagram;
@@ -66,7 +66,7 @@ private:
             });
         Sender& sender = senders_[name];
         sender.last_heard = ++turns_;
-        if (!sender.decoder) sender.decoder = Decoder::make(options_, *this);
+        if (!sender.decoder) sender.decoder = make_decoder(options_, *this);
         return *sender.decoder;
     }
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
+#include "engine/formats/cell_encoder.h"
 #include "engine/formats/csv_cells.h"
-#include "engine/ingest/decoder.h"
 
 namespace decant {
 namespace {
@@ -283,10 +283,43 @@ private:
     uint64_t open_since_ = 0;
 };
 
+struct CsvStyle {
+    static constexpr bool has_fixed_columns = true;
+    static constexpr std::string_view integer_suffix{};
+    static std::string header(const std::vector<std::string>& names) {
+        std::string line;
+        for (const std::string& name : names) key(line, line.empty() ? "" : ",", name);
+        return line + '\n';
+    }
+    static std::string label(const std::string& /*name*/, size_t /*position*/) { return ","; }
+    static void start(std::string& out, const std::string& /*label*/, Time time, const EncodeOptions& /*options*/) {
+        append_time(out, time);
+    }
+    static void key(std::string& out, const std::string& label, std::string_view part) { text(out += label, part); }
+    static void text(std::string& out, std::string_view content) {
+        if (content.find_first_of(",\"\r\n") == std::string_view::npos && trim(content).size() == content.size())
+            return append_as_utf8(out, content);
+        for (const std::string_view piece : split(content, '"')) {
+            append_as_utf8(out += '"', piece);
+            out += '"';
+        }
+    }
+    static void null(std::string& out, const std::string& label) { out += label; }
+    static void end(std::string& out, size_t /*fields_start*/, Time /*time*/) { out += '\n'; }
+};
+
 }  // namespace
 
-std::unique_ptr<Decoder> make_csv_decoder(DecodeOptions options, DecodeTarget& target) {
-    return std::make_unique<CsvDecoder>(std::move(options), target);
-}
+extern const FormatSpec csv_format{
+    .id = Format::csv,
+    .name = "csv",
+    .extension = ".csv",
+    .content_type = "text/csv",
+    .make_decoder = construct<Decoder, CsvDecoder>,
+    .make_encoder = construct<Encoder, CellEncoder<CsvStyle>>,
+    .has_header = true,
+    .quotes_newlines = true,
+    .stateful_decoder = true,
+};
 
 }  // namespace decant

@@ -3,8 +3,8 @@
 #include <simdjson.h>
 
 #include "engine/base/text.h"
+#include "engine/formats/cell_encoder.h"
 #include "engine/formats/senml.h"
-#include "engine/ingest/decoder.h"
 #include "engine/ingest/json_frames.h"
 #include "engine/ingest/probes.h"
 
@@ -331,10 +331,51 @@ private:
     JsonFrames frames_{listener("")};
 };
 
+struct JsonStyle {
+    static constexpr bool has_fixed_columns = false;
+    static constexpr std::string_view integer_suffix{};
+    static std::string header(const std::vector<std::string>& /*names*/) { return {}; }
+    static std::string label(const std::string& name, size_t position) {
+        std::string label = position == 0 ? "{" : ",";
+        append_json_string(label, name);
+        return label + ':';
+    }
+    static void start(std::string& out, const std::string& label, Time time, const EncodeOptions& /*options*/) {
+        append_time(out.append(label) += '"', time);
+        out += '"';
+    }
+    static void key(std::string& out, const std::string& label, std::string_view part) { text(out += label, part); }
+    static void text(std::string& out, std::string_view content) { append_json_string(out, content); }
+    static void null(std::string& out, const std::string& label) { out.append(label) += "null"; }
+    static void other(std::string& out, const std::string& label, const Other& field) {
+        if (field.spelling == Spelling::text) return text(out += label, field.value);
+        const std::string value = field.spelling == Spelling::json ? field.value : bare_in_json(field.value);
+        out.append(label) += value.empty() ? "null" : value;
+    }
+    static void end(std::string& out, size_t /*fields_start*/, Time /*time*/) { out += "}\n"; }
+};
+
+constexpr std::array<std::string_view, 2> senml_keys{"n", "u"};
+
 }  // namespace
 
-std::unique_ptr<Decoder> make_json_decoder(DecodeOptions options, DecodeTarget& target) {
-    return std::make_unique<JsonDecoder>(std::move(options), target);
-}
+extern const FormatSpec json_format{
+    .id = Format::json,
+    .name = "json",
+    .content_type = "application/x-ndjson",
+    .single_row_content_type = "application/json",
+    .make_decoder = construct<Decoder, JsonDecoder>,
+    .make_encoder = construct<Encoder, CellEncoder<JsonStyle>>,
+    .is_json = true,
+};
+
+extern const FormatSpec senml_format{
+    .id = Format::senml,
+    .name = "senml",
+    .make_decoder = construct<Decoder, JsonDecoder>,
+    .is_json = true,
+    .stateful_decoder = true,
+    .key_names = senml_keys,
+};
 
 }  // namespace decant

@@ -93,8 +93,12 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_table_encoder(const Schema& schema, const Level& level, EncodeOptions options) {
-    return std::make_unique<TableEncoder>(schema, level, std::move(options));
-}
+extern const FormatSpec table_format{
+    .id = Format::table,
+    .name = "table",
+    .make_encoder = construct<Encoder, TableEncoder>,
+    .has_header = true,
+    .stateful_encoder = true,
+};
 
 }  // namespace decant

@@ -1,8 +1,9 @@
 // InfluxDB's line protocol: measurement[,tag=value...] field=value[,field=value...] [timestamp]
-#include <array>
+#include <charconv>
+#include <fmt/format.h>
 
 #include "engine/base/text.h"
-#include "engine/ingest/decoder.h"
+#include "engine/formats/cell_encoder.h"
 
 namespace decant {
 namespace {
@@ -27,6 +28,18 @@ public:
     }
 
 private:
+    // Sinks send line protocol in nanoseconds.
+    [[nodiscard]] std::string forwarded(std::string_view line) const override {
+        if (options().precision == 1) return std::string(line);
+        line = trim(line);
+        const size_t start = line.rfind(' ') + 1;
+        Time time = 0;
+        const auto [end, error] = std::from_chars(line.begin() + start, line.end(), time);
+        if (end != line.end() || error != std::errc{} || __builtin_mul_overflow(time, options().precision, &time))
+            return std::string(line);
+        return fmt::format("{}{}", line.substr(0, start), time);
+    }
+
     void decode(std::string_view line) override {
         rest_ = trim(line);
         if (rest_.front() == '#') return;
@@ -129,10 +142,69 @@ private:
     std::string unescaped_;
 };
 
+struct LineStyle {
+    static constexpr bool has_fixed_columns = false;
+    static constexpr std::string_view integer_suffix = "i";
+    static std::string header(const std::vector<std::string>& /*names*/) { return {}; }
+    static void escape(std::string& out, std::string_view content, std::string_view special) {
+        std::string escaped;
+        for (size_t i = 0; i < content.size(); ++i) {
+            const char c = content[i];
+            // Outside a string, backslashes are ordinary unless they stand before what they could escape.
+            if (c == '\\' && !special.starts_with('"')) {
+                const size_t after = content.find_first_not_of('\\', i);
+                if (after != std::string_view::npos &&
+                    std::string_view(", =\r\n").find(content[after]) == std::string_view::npos) {
+                    escaped += content.substr(i, after - i);
+                    i = after - 1;
+                    continue;
+                }
+            }
+            // The protocol has no way to write a line break.
+            const bool breaks_line = c == '\n' || c == '\r';
+            if (breaks_line || special.find(c) != std::string_view::npos) escaped += '\\';
+            escaped += breaks_line ? 'n' : c;
+        }
+        append_as_utf8(out, escaped);
+    }
+    static std::string label(const std::string& name, size_t /*position*/) {
+        std::string label = ",";
+        escape(label, name, ", =\\");
+        return label + '=';
+    }
+    static void start(std::string& out, const std::string& /*label*/, Time /*time*/, const EncodeOptions& options) {
+        escape(out, options.measurement, ", \\");
+    }
+    static void key(std::string& out, const std::string& label, std::string_view part) {
+        if (!part.empty()) escape(out += label, part, ", =\\");
+    }
+    static void text(std::string& out, std::string_view content) {
+        escape(out += '"', content, "\"\\");
+        out += '"';
+    }
+    static void null(std::string& /*out*/, const std::string& /*label*/) {}
+    static void other(std::string& out, const std::string& label, const Other& field) {
+        if (field.spelling != Spelling::bare) return text(out += label, field.value);
+        if (field.value != "null") out.append(label) += field.value;
+    }
+    static void end(std::string& out, size_t fields_start, Time time) {
+        if (out.size() == fields_start) out += ",_empty=true";  // A line needs a field.
+        out[fields_start] = ' ';
+        append_number(out += ' ', time);
+        out += '\n';
+    }
+};
+
 }  // namespace
 
-std::unique_ptr<Decoder> make_line_decoder(DecodeOptions options, DecodeTarget& target) {
-    return std::make_unique<LineDecoder>(std::move(options), target);
-}
+extern const FormatSpec line_format{
+    .id = Format::line,
+    .name = "line",
+    .content_type = "text/plain; charset=utf-8",
+    .make_decoder = construct<Decoder, LineDecoder>,
+    .make_encoder = construct<Encoder, CellEncoder<LineStyle>>,
+    .names_stream = true,
+    .has_timestamp = true,
+};
 
 }  // namespace decant

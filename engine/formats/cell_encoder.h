@@ -1,0 +1,164 @@
+// The encoder that the text formats share. Each gives it a `Style`: see csv.cpp for the shortest.
+#pragma once
+
+#include <set>
+
+#include "engine/base/text.h"
+#include "engine/formats/encoder.h"
+#include "engine/ingest/others.h"
+#include "engine/ingest/stated_quality.h"
+
+namespace decant {
+
+// Always with a point or an exponent, so that a reader which guesses types sees one type in a column.
+inline void append_real(std::string& out, double number) {
+    const size_t start = out.size();
+    append_number(out, number);
+    const auto marks_real = [](char c) { return c == '.' || c == 'e'; };
+    if (std::ranges::none_of(std::string_view(out).substr(start), marks_real)) out += ".0";
+}
+
+inline Schema with_every_part(Schema schema, bool of_rows_too) {
+    schema.sampled = schema.sampled || of_rows_too;
+    for (Field& field : schema.fields) field.correlated = field.biased = true;
+    return schema;
+}
+
+inline bool was_stated(ValuePart part, double number, const Measurement& measurement) {
+    if (is_null(measurement.value)) return false;
+    if (part == ValuePart::accuracy) return states_accuracy(measurement.basis);
+    if (part == ValuePart::confidence) return states_confidence(measurement.basis);
+    return number != (part == ValuePart::lasting ? 0 : 1);
+}
+
+// Walks the cells of a row in the order of their names, and leaves the spelling to `Style`.
+template <class Style>
+class CellEncoder final : public Encoder {
+public:
+    CellEncoder(const Schema& schema, const Level& level, const EncodeOptions& options)
+        : Encoder(Style::has_fixed_columns ? schema : with_every_part(schema, options.as_it_came), level, options),
+          fixed_parts_(schema.fields.size()),
+          names_(with_quality() ? this->schema().names_with_quality() : schema.names()),
+          value_parts_(schema.fields.size()) {
+        if (with_quality()) {
+            for (size_t i = 0; i < value_parts_.size(); ++i) {
+                value_parts_[i] = this->schema().parts_of(this->schema().fields[i]);
+                fixed_parts_[i] = schema.parts_of(schema.fields[i]);
+            }
+            row_parts_ = row_parts();
+            if (row_parts_.back() == RowPart::level) names_.emplace_back(row_part_names.back());
+        }
+        for (size_t i = 0; i < names_.size(); ++i) labels_.push_back(Style::label(names_[i], i));
+        last_numbers_.resize(labels_.size());
+    }
+
+    [[nodiscard]] std::string header() const override { return Style::header(names_); }
+
+    void encode_row(const Batch& batch, size_t row, Time now, std::string& out) override {
+        label_ = labels_.begin();
+        Style::start(out, *label_++, batch.times[row], options());
+        for (size_t i = 0; i < schema().keys.size(); ++i) {
+            const std::string_view part = batch.keys->part(batch.sensors[row], i);
+            if (!spells_out(out, schema().keys[i] == other_tags, part, true)) Style::key(out, *label_, part);
+            ++label_;
+        }
+        const size_t fields_start = out.size();
+        for (size_t i = 0; i < schema().fields.size(); ++i) {
+            const Field& field = schema().fields[i];
+            write_value(out, field, batch.columns[i], row);
+            if (!value_parts_[i].empty()) write_quality(out, i, batch.columns[i], row);
+        }
+        for (const RowPart part : row_parts_) {
+            const double number =
+                part == RowPart::timeliness ? batch.timeliness_s(row, now) : row_part(part, batch.timing(row), level());
+            if (options().as_it_came && (part == RowPart::timeliness || number == row_part(part, {}, level())))
+                ++label_;
+            else
+                write_number(out, number, append_real);
+        }
+        Style::end(out, fields_start, batch.times[row]);
+    }
+
+private:
+    // Writes what KEEP OTHERS has kept, if the column holds that and the format can. A query's own columns win.
+    bool spells_out(std::string& out, bool holds_others, std::string_view column, bool are_tags) const {
+        if constexpr (Style::has_fixed_columns) {
+            return false;
+        } else {
+            if (!holds_others || options().as_it_came) return false;
+            std::set<std::string> written(names_.begin(), names_.end());
+            for (const Other& other : read_others(column)) {
+                if (!written.insert(other.name).second) continue;
+                const std::string label = Style::label(other.name, 1);
+                if (are_tags)
+                    Style::key(out, label, other.value);
+                else
+                    Style::other(out, label, other);
+            }
+            return true;
+        }
+    }
+
+    void write_number(std::string& out, double number, void (*append)(std::string&, double)) {
+        if (!std::isfinite(number)) return Style::null(out, *label_++);
+        // Quality is often the same from row to row.
+        Spelled& last = last_numbers_[static_cast<size_t>(label_ - labels_.begin())];
+        if (std::exchange(last.number, number) != number) append(last.text = *label_, number);
+        out += last.text;
+        ++label_;
+    }
+
+    void write_value(std::string& out, const Field& field, const Column& column, size_t row) {
+        const std::string& label = *label_++;
+        if (column.type == Type::text && spells_out(out, field.name == other_fields, column.texts[row], false)) return;
+        if (column.null_at(row)) {
+            const bool absent = column.type == Type::real && is_absent(column.reals[row]);
+            if (!absent || !options().as_it_came) Style::null(out, label);
+            return;
+        }
+        out += label;
+        constexpr double largest_integer = 9e18;
+        if (field.whole && std::abs(column.reals[row]) < largest_integer) {
+            append_number(out, int64_t{std::llround(column.reals[row])});
+            out += Style::integer_suffix;
+        } else if (column.type == Type::real) {
+            append_real(out, column.reals[row]);
+        } else if (column.type == Type::text) {
+            Style::text(out, column.texts[row]);
+        } else if (column.type == Type::time) {
+            Style::text(out, time_text(column.ints[row]));
+        } else {
+            column.append_text(out, row);
+            if (column.type == Type::integer) out += Style::integer_suffix;
+        }
+    }
+
+    void write_quality(std::string& out, size_t field, const Column& column, size_t row) {
+        const Measurement measurement = column.measurement(row);
+        for (const ValuePart part : value_parts_[field]) {
+            const double number = value_part(part, measurement, column.quality.colour[row], level());
+            const bool is_fixed = !options().as_it_came && std::ranges::count(fixed_parts_[field], part) > 0;
+            if (!is_fixed && !was_stated(part, number, measurement))
+                ++label_;
+            else if (part == ValuePart::amount)
+                write_number(out, number, append_number);
+            else
+                write_number(out, number, append_real);
+        }
+    }
+
+    struct Spelled {
+        double number = null_real;
+        std::string text;  // With its label.
+    };
+
+    std::vector<Spelled> last_numbers_;
+    std::vector<std::vector<ValuePart>> fixed_parts_;  // Those that are written even when they say nothing.
+    std::vector<std::string> names_;
+    std::vector<std::vector<ValuePart>> value_parts_;
+    std::vector<RowPart> row_parts_;
+    std::vector<std::string> labels_;
+    std::vector<std::string>::const_iterator label_;
+};
+
+}  // namespace decant

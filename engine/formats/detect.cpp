@@ -1,0 +1,68 @@
+// Guesses the format of a file from its first bytes.
+#include "engine/base/text.h"
+#include "engine/formats/format.h"
+#include "engine/ingest/json_frames.h"
+
+namespace decant {
+namespace {
+
+// JSON that is an array, or is spread over lines.
+std::optional<Format> format_of_document(std::string_view text) {
+    std::string first;
+    for (const char c : text.substr(0, limits::key_bytes))
+        if (!is_blank(c) && c != '\n' && c != '\r') first += c;
+    if (!first.starts_with("[{") && !first.starts_with("{\"")) return std::nullopt;
+    if (first.starts_with('{'))
+        return trim(text.substr(0, text.find_first_of("\r\n"))).ends_with('}') ? std::nullopt
+                                                                               : std::optional(Format::json);
+    first.resize(std::min(first.size(), first.find('}')));
+    const auto has = [&](const std::string& label) { return first.find('"' + label + "\":") != std::string::npos; };
+    return has("bn") || has("bt") || (has("n") && (has("u") || has("vs") || has("vb"))) ? Format::senml : Format::json;
+}
+
+// measurement[,tag=value...] field=value[,...] [digits]
+bool looks_like_line_protocol(std::string_view line) {
+    size_t space = line.find(' ');
+    while (space != std::string_view::npos && space > 0 && line[space - 1] == '\\') space = line.find(' ', space + 1);
+    if (space == std::string_view::npos || line.starts_with('"')) return false;
+    const std::string_view series = line.substr(0, space);
+    const std::string_view fields = trim(line.substr(space));
+    const size_t equals = fields.find('=');
+    const size_t comma = series.find(',');
+    const bool tags_have_values =
+        comma == std::string_view::npos || series.find('=', comma) < series.find(',', comma + 1);
+    return tags_have_values && series.find_first_of(";\t") == std::string_view::npos &&
+           equals != std::string_view::npos && equals < fields.find(',');
+}
+
+}  // namespace
+
+// By a vote of the first lines, so that a bad or odd one cannot decide.
+Format detect_format(std::string_view start) {
+    if (const auto format = format_of_document(without_byte_order_mark(start))) return *format;
+    constexpr int most_lines = 100;
+    int json = 0;
+    int line_protocol = 0;
+    int csv = 0;
+    for (std::string_view line : split(without_byte_order_mark(start), '\n')) {
+        line = trim(line);
+        if (line.empty() || line.starts_with('#')) continue;
+        if (line.starts_with('{') || json_after_topic(line) > 0)
+            ++json;
+        else if (looks_like_line_protocol(line))
+            ++line_protocol;
+        else
+            ++csv;
+        if (json + line_protocol + csv == most_lines) break;
+    }
+    constexpr int bad_lines_per_good_one = 3;
+    if (std::max(json, line_protocol) * bad_lines_per_good_one < csv || json + line_protocol == 0) return Format::csv;
+    return json >= line_protocol ? Format::json : Format::line;
+}
+
+bool has_measurement(std::string_view lines, std::string_view name) {
+    return std::ranges::any_of(split(without_byte_order_mark(lines), '\n'),
+                               [&](std::string_view line) { return same_name(measurement_of(line), name); });
+}
+
+}  // namespace decant
