@@ -109,7 +109,7 @@ decant_library(config decant_engine ${YAML_TARGET})
 decant_library(daemon decant_lang decant_cleaning decant_optimizer decant_config nlohmann_json::nlohmann_json
                spdlog::spdlog OpenSSL::SSL Threads::Threads ${MOSQUITTO_LIBRARY} ${KAFKA_LIBRARY} ${EDIT_LIBRARY})
 include(cmake/console.cmake)
-set_source_files_properties(lang/parser.cpp daemon/net/network.cpp daemon/http/messages.cpp daemon/http/console_files.cpp
+set_source_files_properties(lang/parse/parser.cpp daemon/net/network.cpp daemon/http/messages.cpp daemon/http/console_files.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(decant daemon/cli/main.cpp)

@@ -1,4 +1,4 @@
-// From text to commands that cannot fail. All checking happens here, before anything runs.
+// Turns a script into commands that cannot fail. All checking happens here, before anything runs.
 #pragma once
 
 #include <functional>
@@ -15,8 +15,8 @@ namespace decant {
 struct Environment {
     const Registry& registry;
     std::function<Result<std::string>(const std::string& path)> read_file;
-    std::optional<ByName<EncodeOptions>> sinks{};  // Not set: INTO is ignored.
-    bool replay = false;                           // Every stream is a REPLAY.
+    std::optional<ByName<EncodeOptions>> sinks{};  // Without them, INTO is ignored.
+    bool replay = false;                           // Treats every stream as a REPLAY.
     // Fails if no parameters can ever meet the limits.
     std::function<Status(const Plan&, const std::vector<Limit>&)> check_limits{};
     // The parameters of each point that SHOW FRONT has listed.
@@ -32,7 +32,7 @@ struct CreateStream {
 struct CreateTable {
     std::shared_ptr<const Table> table;
 };
-// If it replaces a query, those that read it follow, each after its source.
+// The new query comes first. If it replaces one, the queries that read it follow, each after its source.
 struct CreateQueries {
     std::vector<std::shared_ptr<const QuerySpec>> queries;
 };
@@ -46,17 +46,17 @@ struct SaveModel {
 struct Alter {
     std::string query;
     GoalClauses goal;
-    std::map<size_t, double> pinned{};  // By parameter.
-    bool picked = false;                // They are a point of the front.
-    std::vector<size_t> freed{};
+    std::map<size_t, double> pinned{};  // The values to fix, by the index of their parameter.
+    bool picked = false;                // `pinned` is a point of the Pareto front, from PICK.
+    std::vector<size_t> freed{};        // The parameters that RESET hands back to the tuner.
     std::optional<bool> paused{};
 };
 struct Drop {
     std::string name;
 };
 struct Show {
-    std::string subject;  // In capitals.
-    std::string name{};   // Of the query or stream that is asked about.
+    std::string subject;  // The keyword after SHOW, in capitals.
+    std::string name{};   // The query, stream or model that is asked about, if any.
 };
 struct Explain {
     std::string name;
@@ -66,12 +66,12 @@ struct Flush {
 };
 struct Checkpoint {};
 
-// These three belong to a connection, and must come alone.
+// TAIL, FEED and SCRIPT take over a connection, so they cannot be part of a script.
 struct Tail {
     std::string name;
     EncodeOptions options;
     std::optional<Time> since{};
-    std::optional<Duration> since_ago{};  // On the stream's clock.
+    std::optional<Duration> since_ago{};  // Counted back from now on the stream's clock.
 };
 struct Feed {
     std::string stream;
@@ -87,14 +87,14 @@ using Command = std::variant<command::CreateStream, command::CreateTable, comman
                              command::Flush, command::Checkpoint, command::Tail, command::Feed, command::Script>;
 
 enum class Sender : uint8_t { script, connection };
-// One command for each statement.
+// Gives one command for each statement, or the first error. The caller's catalog is not changed.
 Result<std::vector<Command>> bind_script(std::string_view script, Catalog catalog, const Environment& environment,
                                          Sender sender);
 
-// The `where` of a source.
+// Binds the `where` setting of a source.
 Result<std::shared_ptr<const FilterSpec>> bind_filter(const std::string& text);
 
-// A stream of the daemon's own, whose name users may not take.
+// Binds the CREATE STREAM of a sys. stream, whose name users may not take. The statement must be valid.
 std::shared_ptr<const StreamSpec> bind_built_in_stream(std::string_view statement);
 
 }  // namespace decant

@@ -21,22 +21,22 @@ struct QuerySpec {
     std::shared_ptr<const Plan> plan;
     std::vector<std::string> joined{};  // The tables, streams and queries of its JOINs.
     std::vector<std::string> sinks{};
-    std::vector<std::string> models{};  // That it predicts with.
+    std::vector<std::string> models{};  // The models that it predicts with.
     Goal goal{};                        // As it was created, before any ALTER.
 };
 
 struct ModelSpec {
     std::shared_ptr<const Model> model;
     std::string statement;
-    std::shared_ptr<const QuerySpec> training{};  // Null for one that was read from a file.
-    std::string file{};                           // What was in that.
+    std::shared_ptr<const QuerySpec> training{};  // The query of its training rows. Null if it came from a file.
+    std::string file{};                           // The content of the file that it came from, if any.
 };
 
 // All that it takes to create an object again.
 struct Definition {
     std::string name;
     std::string statement;
-    std::string file{};  // What was in the one that it read.
+    std::string file{};  // The content of the file that the statement read, if any.
 
     bool operator==(const Definition&) const = default;
     void persist(Archive& archive) { archive(name, statement, file); }
@@ -53,21 +53,21 @@ struct Catalog {
 
     // "stream", "table", "query", "model", or empty if the name is free. They share one set of names.
     [[nodiscard]] std::string kind_of(std::string_view name) const;
-    // Of the users' objects, in no order.
+    // The names of the users' objects, in no useful order.
     [[nodiscard]] std::vector<std::string> names() const;
-    // The same, each after those that it reads.
+    // The names of the users' objects, each after those that it reads.
     [[nodiscard]] std::vector<std::string> names_in_order() const;
     [[nodiscard]] Definition definition_of(const std::string& name) const;
-    // What it reads directly.
+    // The objects that `name` reads directly.
     [[nodiscard]] std::vector<std::string> sources_of(const std::string& name) const;
-    // The queries and models that read it directly.
+    // The queries and models that read `name` directly.
     [[nodiscard]] std::vector<std::string> readers_of(std::string_view name) const;
-    // All that a query reads, directly or not, each with the most steps that it is away.
+    // All that a query reads, directly or not, each with the length of the longest path to it.
     [[nodiscard]] ByName<size_t> upstream_of(const QuerySpec& query) const;
-    // The stream at the start of its FROM.
+    // The stream at the start of the query's chain of FROMs.
     [[nodiscard]] const std::string& stream_of(const QuerySpec& query) const;
     void erase(const std::string& name);
-    // For a name that is none of `kinds`.
+    // The error for a name that is none of `kinds`, with a suggestion.
     [[nodiscard]] Error not_found(const std::string& name, const std::vector<std::string>& kinds) const;
 };
 

@@ -1,7 +1,7 @@
 // The syntax tree: plain structs, with no trace of the parser that made them.
 #pragma once
 
-#include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,14 +27,22 @@ struct Syntax {
     [[nodiscard]] bool is(std::string_view label) const { return kind == Kind::branch && text == label; }
     const Syntax& operator[](size_t index) const { return children.at(index); }
     // The first child with this label, or null.
-    [[nodiscard]] const Syntax* find(std::string_view label) const {
-        const auto found = std::ranges::find_if(children, [&](const Syntax& child) { return child.is(label); });
-        return found == children.end() ? nullptr : &*found;
-    }
+    [[nodiscard]] const Syntax* find(std::string_view label) const;
+    // The first child, from index `first` on, that has the text of an earlier one.
+    [[nodiscard]] std::optional<Syntax> first_repeat(size_t first) const;
 };
 
-// One tree for each statement. The last statement needs no semicolon.
-Result<std::vector<Syntax>> parse_script(std::string_view script);
+// The script that a tree came from. It gives the text of nodes in normal form: on one line, with no comments.
+struct ScriptText {
+    std::string_view script;
+
+    [[nodiscard]] std::string text_of(const Syntax& node) const { return text_from(node, node); }
+    // From the start of `first` to the end of `last`.
+    [[nodiscard]] std::string text_from(const Syntax& first, const Syntax& last) const;
+};
+
+// The first half of `ast::parse_script`, which is what the rest of the program calls.
+Result<std::vector<Syntax>> parse_statement_trees(std::string_view script);
 Result<Syntax> parse_expression(std::string_view text);
 
 }  // namespace decant

@@ -4,15 +4,15 @@
 
 #include "daemon/reports/model_report.h"
 #include "lang/diagnostic.h"
-#include "lang/syntax.h"
+#include "lang/statement.h"
 
 namespace decant {
 namespace {
 
-bool allows(Role role, const Syntax& statement) {
+bool allows(Role role, const ast::Statement& statement) {
     // `decant send` must learn the stream's columns. What is inside a SCRIPT is judged in its turn.
-    if (statement.is("EXPLAIN") || statement.is("SCRIPT")) return true;
-    return role == Role::write ? statement.is("FEED") : statement.is("SHOW") || statement.is("TAIL");
+    if (statement.is<ast::Explain, ast::Script>()) return true;
+    return role == Role::write ? statement.is<ast::Feed>() : statement.is<ast::Show, ast::Tail>();
 }
 
 Json perform(const ControlContext& context, const Command& command) {
@@ -42,12 +42,12 @@ Json failure(const Error& error, std::string_view source) {
 Result<std::vector<Command>> bind_as(Role role, const Runtime& runtime, std::string_view script, Sender sender) {
     // Before binding, which reads files.
     if (role != Role::admin) {
-        DECANT_LET(statements, parse_script(script));
-        for (const Syntax& statement : statements)
+        DECANT_LET(statements, ast::parse_script(script));
+        for (const ast::Statement& statement : statements)
             if (!allows(role, statement))
                 return Error{"forbidden",
                              fmt::format("a {} token does not allow {}", role_names.at(static_cast<size_t>(role)),
-                                         statement.text),
+                                         statement.keywords),
                              "", statement.span};
     }
     return runtime.bind(script, sender);

@@ -9,29 +9,25 @@
 namespace decant {
 namespace {
 
-std::string text_of(const Syntax& node, std::string_view script) {
-    return normal_form(script.substr(node.span.offset, node.span.length));
+// The name that a CREATE, an ALTER or a DROP is about, in small letters; else empty.
+std::string subject_of(const ast::Statement& statement) {
+    if (const auto* create = statement.as<ast::Create>()) return lower(create->name.text);
+    if (const auto* alter = statement.as<ast::AlterQuery>()) return lower(alter->name.text);
+    const auto* drop = statement.as<ast::Drop>();
+    return drop != nullptr ? lower(drop->name.text) : "";
 }
 
-// The name that a CREATE, an ALTER or a DROP is about; else empty.
-std::string subject_of(const Syntax& statement) {
-    if (statement.is("CREATE")) return lower(statement[0][0].text);
-    if (statement.is("ALTER QUERY")) return lower(statement[0].text);
-    return statement.is("DROP") ? lower(statement[1].text) : "";
+// A model with one fit and no refits has nothing left to learn once it is fitted.
+bool has_final_fit(const KeptObject& object) {
+    const auto statements = ast::parse_script(object.statement);
+    if (object.fits.empty() || !statements || statements->empty()) return false;
+    const auto* model = statements->front().as<ast::CreateModel>();
+    return model != nullptr && model->train_over && model->train_over->find("EVERY") == nullptr && !model->per_sensor;
 }
 
-// With no refits there is nothing left to learn.
-bool is_fitted_for_good(const KeptObject& object) {
-    const auto statements = parse_script(object.statement);
-    if (object.fits.empty() || !statements) return false;
-    const Syntax& model = statements->front()[0];
-    const Syntax* training = model.find("TRAIN OVER");
-    return training != nullptr && training->find("EVERY") == nullptr && model.find("PER SENSOR") == nullptr;
-}
-
-// Goes on while any succeeds, since one may need another. Gives the faults of those that are left.
-std::map<std::string, std::string> in_any_order(const std::vector<std::string>& names,
-                                                const std::function<Status(const std::string&)>& attempt) {
+// Retries the names for as long as any succeeds, since one may depend on another. Gives the errors of those left.
+std::map<std::string, std::string> retry_until_stuck(const std::vector<std::string>& names,
+                                                     const std::function<Status(const std::string&)>& attempt) {
     std::map<std::string, std::string> left;
     for (const std::string& name : names) left[name];
     for (size_t before = SIZE_MAX; left.size() < before;) {
@@ -54,7 +50,7 @@ Status resume_fits(Runtime& runtime, const std::string& name, const KeptObject& 
     if (!runtime.trainings().contains(name) || object.fits.empty()) return Ok{};
     Model stored{name, {}, {}, {}, runtime.catalog().models.at(name)->model->fits};
     DECANT_TRY(load_model(stored, object.fits));
-    if (is_fitted_for_good(object))
+    if (has_final_fit(object))
         runtime.end_training(name);
     else
         stored.fits->settle(min_time);
@@ -74,14 +70,15 @@ Status CatalogStore::open(const std::filesystem::path& folder) {
 void CatalogStore::read_scripts(const std::vector<std::string>& scripts) {
     scripts_.clear();
     for (const std::string& script : scripts) {
-        const auto statements = parse_script(script);
-        for (const Syntax& statement : *statements) {
+        const auto statements = ast::parse_script(script);
+        for (const ast::Statement& statement : *statements) {
             const std::string name = subject_of(statement);
             if (name.empty()) continue;
-            Scripted& scripted = scripts_[name];
-            scripted.text += text_of(statement, script) + ';';
-            if (statement.is("ALTER QUERY"))
-                scripted.alterations.push_back(text_of(statement, script));
+            ScriptedObject& scripted = scripts_[name];
+            const std::string text = normal_form(script.substr(statement.span.offset, statement.span.length));
+            scripted.text += text + ';';
+            if (statement.is<ast::AlterQuery>())
+                scripted.alterations.push_back(text);
             else
                 scripted.alterations.clear();
         }
@@ -96,8 +93,8 @@ void CatalogStore::drop_redefined(Runtime& draft) const {
     const auto drop = [&](const std::string& name) {
         return run(draft, fmt::format("DROP {} {};", draft.catalog().kind_of(name), quoted_name(name)));
     };
-    for (const auto& [name, fault] : in_any_order(names, drop))
-        if (objects_.at(name).statement.empty()) spdlog::warn("{} was dropped, and is back: {}", name, fault);
+    for (const auto& [name, error] : retry_until_stuck(names, drop))
+        if (objects_.at(name).statement.empty()) spdlog::warn("{} was dropped, and is back: {}", name, error);
 }
 
 void CatalogStore::create_redefined(Runtime& draft) {
@@ -109,10 +106,10 @@ void CatalogStore::create_redefined(Runtime& draft) {
         DECANT_LET(file, folder_ && !object.file.empty() ? folder_->read_copy(object.file) : files_[name]);
         return draft.define({name, object.statement, file});
     };
-    dormant_.clear();
-    for (const auto& [name, fault] : in_any_order(names, create)) {
-        spdlog::warn("cannot bring back {}: {}; it is kept until it is created anew", name, fault);
-        dormant_.insert(name);
+    unrestored_.clear();
+    for (const auto& [name, error] : retry_until_stuck(names, create)) {
+        spdlog::warn("cannot bring back {}: {}; it is kept until it is created anew", name, error);
+        unrestored_.insert(name);
     }
 }
 
@@ -124,15 +121,15 @@ Status CatalogStore::resume(Runtime& runtime, const std::string& name, bool is_f
     std::vector<double> values = query.pipeline->parameters().values;
     if (!object.is_redefined && scripts_.contains(name))
         for (const std::string& alteration : scripts_.at(name).alterations) {
-            // What is kept of the parameters is newer.
-            const bool sets = (*parse_script(alteration)).front().find("SET") != nullptr;
+            // Stored parameters are newer than a script's SET.
+            const bool sets = std::get<ast::AlterQuery>(ast::parse_script(alteration)->front().body).set.has_value();
             if (!sets || object.parameters.empty()) DECANT_TRY(run(runtime, alteration));
         }
     for (const auto& [keyword, clause] : object.clauses)
         DECANT_TRY(run(runtime, fmt::format("ALTER QUERY {} {};", quoted_name(name), clause)));
     if (object.parameters.empty()) return Ok{};
     DECANT_TRY(query.spec->plan->validate({0, object.parameters}));
-    // The log knows better than the catalog what the tuner did last.
+    // After a recovery the log has the tuner's newest values, so only the pinned ones come from the catalog.
     for (size_t i = 0; i < values.size(); ++i)
         if (is_fresh || (i < object.pinned.size() && object.pinned[i] != 0)) values[i] = object.parameters[i];
     query.set_parameters(values, object.pinned);
@@ -141,9 +138,9 @@ Status CatalogStore::resume(Runtime& runtime, const std::string& name, bool is_f
 }
 
 Status CatalogStore::adopt(const std::vector<std::string>& scripts, Runtime& draft, Runtime& live, bool recovered) {
-    if (!recovered) note_tuning(live);
+    if (!recovered) record_tuning(live);
     read_scripts(scripts);
-    // What the scripts now say otherwise, or no longer say, loses what was kept of it.
+    // An object that the scripts now define differently, or no longer define, loses what was stored of it.
     Names stale;
     std::erase_if(objects_, [&](const auto& object) {
         const auto& [name, kept] = object;
@@ -153,7 +150,7 @@ Status CatalogStore::adopt(const std::vector<std::string>& scripts, Runtime& dra
     });
     drop_redefined(draft);
     create_redefined(draft);
-    // A fit means nothing once the rows that it was made from are defined otherwise.
+    // A stored fit is void once anything upstream of its training rows is redefined.
     const auto is_new = [&](const auto& source) {
         return !is_built_in(source.first) && !objects_.contains(lower(source.first));
     };
@@ -170,33 +167,29 @@ Status CatalogStore::adopt(const std::vector<std::string>& scripts, Runtime& dra
     for (const std::string& name : stale)
         if (live.queries().contains(name)) live.queries().at(name)->forget_alterations();
     for (const auto& [name, object] : objects_) {
-        if (dormant_.contains(name) || !(recovered || fresh.contains(name) || stale.contains(name))) continue;
+        if (unrestored_.contains(name) || !(recovered || fresh.contains(name) || stale.contains(name))) continue;
         if (const Status resumed = resume(live, name, fresh.contains(name)); !resumed)
             spdlog::warn("{} runs as it was created: {}", name, resumed.error().text());
     }
     return store(live);
 }
 
-bool CatalogStore::note(const Runtime& runtime, const Syntax& statement, std::string_view script) {
+bool CatalogStore::record_statement(const Runtime& runtime, const ast::Statement& statement, std::string_view script) {
     const std::string name = subject_of(statement);
     if (name.empty()) return false;
     KeptObject& object = objects_[name];
-    if (statement.is("ALTER QUERY")) {
-        for (const char* keyword : {"REQUIRE", "MINIMIZE", "TUNE"})
-            if (const Syntax* clause = statement.find(keyword)) object.clauses[keyword] = text_of(*clause, script);
+    if (const auto* alter = statement.as<ast::AlterQuery>()) {
+        for (const ast::Clause& clause : {alter->goal.require, alter->goal.minimize, alter->goal.tune})
+            if (clause) object.clauses[clause->text] = ScriptText{script}.text_of(*clause);
         return true;
     }
-    dormant_.erase(name);
+    unrestored_.erase(name);
     std::string text;
-    if (statement.is("CREATE")) {
-        const Syntax& creation = statement[0];
-        const size_t start = creation[0].span.offset;
-        const std::string rest =
-            normal_form(script.substr(start, creation.span.offset + creation.span.length - start)) + ';';
-        text = (creation.text.ends_with("QUERY") ? "CREATE OR REPLACE QUERY " : "CREATE " + creation.text + ' ') + rest;
+    if (const auto* create = statement.as<ast::Create>()) {
+        const bool is_query = statement.is<ast::CreateQuery>();
+        text = fmt::format("CREATE {}{} {}", is_query ? "OR REPLACE " : "", create->kind, create->from_name);
         // An unchanged query goes on undisturbed.
-        if (creation.text.ends_with("QUERY") &&
-            (object.statement == text || object.statement == "CREATE QUERY " + rest))
+        if (is_query && (object.statement == text || object.statement == "CREATE QUERY " + create->from_name))
             return false;
     }
     object = {.statement = text, .script = object.script, .is_redefined = true};
@@ -209,14 +202,14 @@ bool CatalogStore::note(const Runtime& runtime, const Syntax& statement, std::st
 }
 
 Result<bool> CatalogStore::keep(const Runtime& runtime, std::string_view script) {
-    DECANT_LET(statements, parse_script(script));
+    DECANT_LET(statements, ast::parse_script(script));
     bool has_changed = false;
-    for (const Syntax& statement : statements) {
-        const bool changes = note(runtime, statement, script);
+    for (const ast::Statement& statement : statements) {
+        const bool changes = record_statement(runtime, statement, script);
         has_changed = has_changed || changes;
-        // Those that read a replaced query have started afresh too.
+        // The readers of a replaced query start afresh too, so their ALTERs lapse.
         for (const auto& [name, query] : runtime.catalog().queries)
-            if (changes && statement.is("CREATE") &&
+            if (changes && statement.as<ast::Create>() != nullptr &&
                 runtime.catalog().upstream_of(*query).contains(subject_of(statement)))
                 objects_[lower(name)].clauses.clear();
     }
@@ -224,7 +217,7 @@ Result<bool> CatalogStore::keep(const Runtime& runtime, std::string_view script)
     return has_changed;
 }
 
-void CatalogStore::note_tuning(const Runtime& runtime) {
+void CatalogStore::record_tuning(const Runtime& runtime) {
     for (const auto& [name, query] : runtime.queries()) {
         KeptObject& object = objects_[lower(name)];
         object.parameters = query->pipeline->parameters().values;
@@ -248,7 +241,7 @@ Status CatalogStore::store(const Runtime& runtime) {
         DECANT_LET(copy, folder.keep_copy(file->second));
         objects_.at(file->first).file = copy;
     }
-    note_tuning(runtime);
+    record_tuning(runtime);
     return folder.store(objects_);
 }
 

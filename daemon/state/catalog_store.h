@@ -1,10 +1,10 @@
-// Knows what is to run: what the config's scripts say, and what clients have said since. With a state folder it keeps
-// that across restarts, with requirements, tuned parameters and fits.
+// Merges what the config's scripts define with what clients have changed since. With a state folder it keeps the result
+// across restarts, with requirements, tuned parameters and fits.
 #pragma once
 
 #include "daemon/runtime/reshape.h"
 #include "daemon/state/state_folder.h"
-#include "lang/syntax.h"
+#include "lang/statement.h"
 
 namespace decant {
 
@@ -13,34 +13,35 @@ public:
     Status open(const std::filesystem::path& folder);
 
     // At the start, and at a reload. `draft` is a runtime of its own that has just run the config's `scripts`.
-    // `recovered` says that `live` came from a checkpoint. What cannot be brought back is logged, and stays kept.
+    // `recovered` says that `live` came from a checkpoint. An object that cannot be restored is logged and kept.
     Status adopt(const std::vector<std::string>& scripts, Runtime& draft, Runtime& live, bool recovered);
 
-    // A client's, which the runtime has just applied. It is on the disk when this returns. False if it changed nothing.
+    // Stores a client's script that the runtime has just applied. False if it changed nothing. After an error the
+    // script is still in force, but may not survive a restart.
     Result<bool> keep(const Runtime& runtime, std::string_view script);
-    // With the parameters and fits as they are now.
+    // Writes the catalog to the state folder, with the parameters and fits as they are now.
     Status store(const Runtime& runtime);
 
 private:
-    // What the scripts say of one object.
-    struct Scripted {
-        std::string text;
-        std::vector<std::string> alterations;
+    // What the config's scripts say about one object.
+    struct ScriptedObject {
+        std::string text;  // Its statements, in normal form. A change here discards what is stored of it.
+        std::vector<std::string> alterations;  // The ALTERs since its last CREATE.
     };
 
     void read_scripts(const std::vector<std::string>& scripts);
-    // False if it changes nothing.
-    bool note(const Runtime& runtime, const Syntax& statement, std::string_view script);
-    void note_tuning(const Runtime& runtime);
+    // Applies one statement to `objects_`. False if it changes nothing.
+    bool record_statement(const Runtime& runtime, const ast::Statement& statement, std::string_view script);
+    void record_tuning(const Runtime& runtime);
     void drop_redefined(Runtime& draft) const;
     void create_redefined(Runtime& draft);
     Status resume(Runtime& runtime, const std::string& name, bool is_fresh) const;
 
     std::optional<StateFolder> folder_;
     KeptObjects objects_;
-    std::map<std::string, Scripted> scripts_;
-    std::map<std::string, std::string> files_;  // What each object read, until the folder has a copy.
-    std::set<std::string> dormant_;             // Kept, and not running.
+    std::map<std::string, ScriptedObject> scripts_;
+    std::map<std::string, std::string> files_;  // The content of each object's file, until the folder has a copy.
+    std::set<std::string> unrestored_;          // Stored objects that could not be created, and so do not run.
 };
 
 }  // namespace decant

@@ -9,7 +9,7 @@
 #include "daemon/cli/shell/tables.h"
 #include "daemon/control/client.h"
 #include "lang/lexis.h"
-#include "lang/syntax.h"
+#include "lang/statement.h"
 
 namespace decant {
 namespace {
@@ -52,9 +52,9 @@ private:
 
     void run_statement(const std::string& statement) {
         prompt_.remember(normal_form(statement));
-        const auto parsed = parse_script(statement);
-        const bool is_tail = parsed && !parsed->empty() && parsed->front().is("TAIL");
-        const Status done = is_tail ? follow(statement, parsed->front()) : submit(statement);
+        const auto parsed = ast::parse_script(statement);
+        const ast::Tail* tail = parsed && !parsed->empty() ? parsed->front().as<ast::Tail>() : nullptr;
+        const Status done = tail != nullptr ? follow(statement, *tail) : submit(statement);
         has_failed_ = exit_status(done) != exit_done || has_failed_;
     }
 
@@ -69,10 +69,9 @@ private:
     }
 
     // In a process of its own, which Ctrl-C ends.
-    [[nodiscard]] Status follow(const std::string& statement, const Syntax& tail) const {
+    [[nodiscard]] Status follow(const std::string& statement, const ast::Tail& tail) const {
         DECANT_LET(client, Client::connect(server_));
-        DECANT_TRY(client.ask(
-            tail.find("FORMAT") != nullptr ? statement : statement.substr(0, statement.size() - 1) + " FORMAT table;"));
+        DECANT_TRY(client.ask(tail.format ? statement : statement.substr(0, statement.size() - 1) + " FORMAT table;"));
         const pid_t child = fork();
         if (child == 0) {
             std::signal(SIGINT, SIG_DFL);

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
@@ -13,7 +13,7 @@ Result<Expr> as_number_or_text(Expr expr) {
     return expr.type == Type::text ? Result<Expr>(std::move(expr)) : make_real(std::move(expr));
 }
 
-Result<std::pair<Variable, NamedExpr>> bind_variable(const Syntax& item, const Source& source, const Scope& scope) {
+Result<std::pair<Variable, NamedExpr>> bind_variable(const Syntax& item, const ScriptText& source, const Scope& scope) {
     DECANT_LET(bound, bind_expression(item[0], scope));
     DECANT_LET(expr, as_number_or_text(bound).at(item.span));
     const std::string text = source.text_of(item[0]);
@@ -36,16 +36,17 @@ Result<std::optional<NamedExpr>> bind_condition(const Syntax* clause, const Scop
     return std::optional(NamedExpr{condition, ""});
 }
 
-Status bind_variables(const Syntax& predict, const Source& source, const Scope& scope, Model& model,
+Status bind_variables(const ast::CreateModel& create, const ScriptText& source, const Scope& scope, Model& model,
                       TrainingRequest& request) {
-    if (predict[0].children.size() > 1) return Error{"syntax", "a model predicts one column", "", predict[0][1].span};
-    if (predict[1].children.size() > limits::predictors)
+    if (create.targets.children.size() > 1)
+        return Error{"syntax", "a model predicts one column", "", create.targets[1].span};
+    if (create.predictors.children.size() > limits::predictors)
         return Error{"limit", fmt::format("a model has at most {} predictors", limits::predictors), "",
-                     predict[1].span};
-    DECANT_LET(target, bind_variable(predict[0][0], source, scope));
+                     create.predictors.span};
+    DECANT_LET(target, bind_variable(create.targets[0], source, scope));
     std::tie(model.target, request.target) = target;
-    if (model.target.is_text) return Error{"type_mismatch", "a model predicts a number", "", predict[0].span};
-    for (const Syntax& item : predict[1].children) {
+    if (model.target.is_text) return Error{"type_mismatch", "a model predicts a number", "", create.targets.span};
+    for (const Syntax& item : create.predictors.children) {
         DECANT_LET(predictor, bind_variable(item, source, scope));
         const auto is_namesake = [&](const Variable& other) { return same_name(other.name, predictor.first.name); };
         if (is_namesake(model.target) || std::ranges::any_of(model.predictors, is_namesake))
@@ -56,16 +57,16 @@ Status bind_variables(const Syntax& predict, const Source& source, const Scope& 
     return Ok{};
 }
 
-Status bind_segment(const Syntax& create, const Scope& scope, TrainingRequest& request) {
-    const Syntax* train = create.find("TRAIN OVER");
-    if (train == nullptr)
+Status bind_segment(const ast::CreateModel& create, const Scope& scope, TrainingRequest& request) {
+    const ast::Clause& train = create.train_over;
+    if (!train)
         return Error{"syntax", "a model needs to know how many rows to train on",
                      "add TRAIN OVER 1000 ROWS EVERY 100 ROWS"};
     DECANT_LET(size, bind_extent(*train));
     const Syntax* refit = train->find("EVERY");
     DECANT_LET(every, refit != nullptr ? bind_extent(*refit) : Extent());
     DECANT_LET(trains, bind_condition(train->find("WHERE"), scope));
-    DECANT_LET(validates, bind_condition(create.find("VALIDATE WHERE"), scope));
+    DECANT_LET(validates, bind_condition(create.validate_where ? &*create.validate_where : nullptr, scope));
     std::tie(request.size, request.every, request.trains, request.validates) = std::tie(size, every, trains, validates);
     return Ok{};
 }
@@ -81,32 +82,23 @@ Result<NamedExpr> bind_predictor(const Variable& predictor, const Scope& scope) 
 
 }  // namespace
 
-Result<ModelSpec> bind_model(const Syntax& create, const Source& source, const Catalog& catalog,
+Result<ModelSpec> bind_model(const ast::CreateModel& create, const ScriptText& source, const Catalog& catalog,
                              const Environment& environment) {
-    auto model = std::make_shared<Model>(Model{create[0].text, {}, {}, {}, environment.make_fit_store()});
-    ModelSpec spec{model, "CREATE " + source.text_of(create) + ";"};
-    if (const Syntax* from = create.find("FROM")) {
-        DECANT_LET(json, environment.read_file((*from)[0].text).at((*from)[0].span));
-        DECANT_TRY(environment.registry.load_model(*model, json).at((*from)[0].span));
-        spec.file = json;
-        return spec;
-    }
-    DECANT_TRY(check_no_repeats(create, 1));
-    DECANT_LET(rows, bind_training_rows(create[1][0], source, catalog, environment));
+    auto model = std::make_shared<Model>(Model{create.name.text, {}, {}, {}, environment.make_fit_store()});
+    DECANT_TRY(reject_repeat(create.repeated));
+    DECANT_LET(rows, bind_training_rows(create.source, source, catalog, environment));
     auto& [query, plan] = rows;
     const Scope scope{plan->output.schema, query.source, environment.registry.aggregate_names};
-    const Syntax* method = create.find("USING");
     const MethodRequest best{"best", "best", {}, {}};
-    DECANT_LET(family, method != nullptr ? bind_method(*method, source) : best);
+    DECANT_LET(family, create.method ? bind_method(*create.method, source) : best);
     TrainingRequest request{model, {}, {}, family, {}, {}, {}, {}};
-    DECANT_TRY(bind_variables(*create.find("PREDICT"), source, scope, *model, request));
+    DECANT_TRY(bind_variables(create, source, scope, *model, request));
     DECANT_TRY(bind_segment(create, scope, request));
-    if (create.find("PER SENSOR") != nullptr) model->keys = plan->output.schema.keys;
+    if (create.per_sensor) model->keys = plan->output.schema.keys;
     DECANT_TRY(environment.registry.train(*plan, request));
     query.name = model->name;
-    query.statement = spec.statement;
-    spec.training = std::make_shared<QuerySpec>(query);
-    return spec;
+    query.statement = create.text;
+    return ModelSpec{model, create.text, std::make_shared<QuerySpec>(query)};
 }
 
 std::string prediction_column(const std::string& model) {

@@ -4,7 +4,7 @@
 
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
@@ -110,7 +110,7 @@ Result<Objectives> bind_objectives(const Syntax& clause, const Schema& output) {
     return objectives;
 }
 
-Status bind_search(const Syntax& method, const Source& source, TuningOptions& options) {
+Status bind_search(const Syntax& method, const ScriptText& source, TuningOptions& options) {
     constexpr int most_individuals = 1'000;
     DECANT_LET(choice, bind_choice(method[0], tuning_method_names, "unknown_method", "method"));
     options.method = static_cast<TuningOptions::Method>(choice);
@@ -129,8 +129,8 @@ Status bind_search(const Syntax& method, const Source& source, TuningOptions& op
     return Ok{};
 }
 
-Result<TuningOptions> bind_tuning(const Syntax& clause, const Source& source) {
-    DECANT_TRY(check_no_repeats(clause, 0));
+Result<TuningOptions> bind_tuning(const Syntax& clause, const ScriptText& source) {
+    DECANT_TRY(reject_repeat(clause.first_repeat(0)));
     TuningOptions options;
     if (const Syntax* method = clause.find("USING")) DECANT_TRY(bind_search(*method, source, options));
     if (const Syntax* mode = clause.find("MODE")) {
@@ -146,20 +146,20 @@ Result<TuningOptions> bind_tuning(const Syntax& clause, const Source& source) {
 
 }  // namespace
 
-Result<GoalClauses> bind_goal(const Syntax& parent, const Source& source, const Plan& plan,
+Result<GoalClauses> bind_goal(const ast::Goal& goal, const ScriptText& source, const Plan& plan,
                               const Environment& environment) {
     GoalClauses clauses;
-    if (const Syntax* clause = parent.find("REQUIRE")) {
-        DECANT_LET(limits, bind_limits(*clause, plan.output.schema));
+    if (goal.require) {
+        DECANT_LET(limits, bind_limits(*goal.require, plan.output.schema));
         if (environment.check_limits) DECANT_TRY(environment.check_limits(plan, limits));
         clauses.limits = limits;
     }
-    if (const Syntax* clause = parent.find("MINIMIZE")) {
-        DECANT_LET(objectives, bind_objectives(*clause, plan.output.schema));
+    if (goal.minimize) {
+        DECANT_LET(objectives, bind_objectives(*goal.minimize, plan.output.schema));
         clauses.objectives = objectives;
     }
-    if (const Syntax* clause = parent.find("TUNE")) {
-        DECANT_LET(options, bind_tuning(*clause, source));
+    if (goal.tune) {
+        DECANT_LET(options, bind_tuning(*goal.tune, source));
         clauses.options = options;
     }
     return clauses;

@@ -1,18 +1,10 @@
-// The parts of the binder. Private to lang/.
+// The parts of the binder. Private to lang/bind/.
 #pragma once
 
 #include "lang/binder.h"
-#include "lang/syntax.h"
+#include "lang/statement.h"
 
 namespace decant {
-
-// The script that a tree came from.
-struct Source {
-    std::string_view script;
-
-    // On one line, with no comments.
-    [[nodiscard]] std::string text_of(const Syntax& node) const;
-};
 
 // A number, perhaps negative.
 Result<double> bind_number(const Syntax& node);
@@ -21,8 +13,8 @@ Result<Duration> bind_duration(const Syntax& node);
 // May be zero.
 Result<Duration> bind_wait(const Syntax& node);
 Result<int64_t> bind_count(const Syntax& node);
-// Fails on the second child from `first` on that has the label of an earlier one.
-Status check_no_repeats(const Syntax& parent, size_t first);
+// Fails if there is a repeated clause or name.
+Status reject_repeat(const ast::Clause& repeated);
 
 // The columns that an expression can name.
 struct Scope {
@@ -33,7 +25,7 @@ struct Scope {
 };
 
 // Adds a column to the plan, and to the scope, for each such call in `node`. `scope` has the plan's schema.
-Status bind_recalls(const Syntax& node, const Source& source, Scope& scope, Plan& plan);
+Status bind_recalls(const Syntax& node, const ScriptText& source, Scope& scope, Plan& plan);
 bool is_recall(const Syntax& node);
 bool has_recall(const Syntax& node);
 Result<NamedColumn> bind_column(const Syntax& name, const Scope& scope);
@@ -47,26 +39,29 @@ Result<WindowSpec> bind_window(const Syntax& over, const std::string& name, std:
 Result<Quantity> bind_size(const Syntax& node, Tunable tunable, std::vector<Tunable>& tunables);
 Result<Rate> bind_rate(const Syntax& node, const Tunable& tunable, std::vector<Tunable>& tunables);
 // Without its columns.
-Result<MethodRequest> bind_method(const Syntax& method, const Source& source);
+Result<MethodRequest> bind_method(const Syntax& method, const ScriptText& source);
 // With the columns of the stage.
-Result<MethodRequest> bind_stage_method(const Syntax& stage, const Source& source, const Scope& scope);
+Result<MethodRequest> bind_stage_method(const Syntax& stage, const ScriptText& source, const Scope& scope);
 // SMOOTH, MERGE and FLAG with USING. `window` is that of a MERGE.
-Status bind_method_stage(const Syntax& stage, const Source& source, const Scope& scope, const Registry& registry,
+Status bind_method_stage(const Syntax& stage, const ScriptText& source, const Scope& scope, const Registry& registry,
                          const std::optional<WindowSpec>& window, Plan& plan);
-// SAMPLE, RESAMPLE, DEDUPLICATE, DEADBAND and SPECTRUM. `name` is what the stage's parameters start with.
-Status bind_spacing(const Syntax& stage, const Scope& scope, const std::string& name, Plan& plan);
+// `prefix` is what the names of the stage's parameters start with.
+Status bind_sample(const Syntax& stage, const std::string& prefix, Plan& plan);
+Status bind_resample(const Syntax& stage, Plan& plan);
+Status bind_deduplicate(const Syntax& stage, const Scope& scope, Plan& plan);
+Status bind_deadband(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan);
+Status bind_spectrum(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan);
 
-// The clauses among the children of `parent`.
-Result<GoalClauses> bind_goal(const Syntax& parent, const Source& source, const Plan& plan,
+Result<GoalClauses> bind_goal(const ast::Goal& goal, const ScriptText& source, const Plan& plan,
                               const Environment& environment);
-Result<command::Alter> bind_alter(const Syntax& statement, const Source& source, const QuerySpec& query,
+Result<command::Alter> bind_alter(const ast::AlterQuery& statement, const ScriptText& source, const QuerySpec& query,
                                   const Environment& environment);
 
 // The rows that a model is trained on, as a query whose plan is not finished.
-Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const Source& source,
+Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const ScriptText& source,
                                                                        const Catalog& catalog,
                                                                        const Environment& environment);
-Result<ModelSpec> bind_model(const Syntax& create, const Source& source, const Catalog& catalog,
+Result<ModelSpec> bind_model(const ast::CreateModel& create, const ScriptText& source, const Catalog& catalog,
                              const Environment& environment);
 
 // The column that holds `predict(model)` for as long as one stage needs it.
@@ -77,8 +72,8 @@ std::vector<const Syntax*> find_predictions(const Syntax& stage);
 Result<PredictionRequest> bind_model_use(const std::string& name, const Scope& scope, const std::string& stream,
                                          const Catalog& catalog, const Environment& environment);
 
-Result<StreamSpec> bind_stream(const Syntax& create, const Source& source, bool replay);
-Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,
+Result<StreamSpec> bind_stream(const ast::CreateStream& create, bool replay);
+Result<QuerySpec> bind_query(const ast::CreateQuery& create, const ScriptText& source, const Catalog& catalog,
                              const Environment& environment);
 
 }  // namespace decant

@@ -1,5 +1,6 @@
-#include "lang/parse_state.h"
+#include "lang/parse/parse_state.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 #include <utility>
 

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/limits.h"
-#include "lang/tokens.h"
+#include "lang/parse/tokens.h"
 
 namespace decant {
 namespace grammar {
@@ -166,7 +166,7 @@ Result<Syntax> parse_expression(std::string_view text) {
     return trees.front();
 }
 
-Result<std::vector<Syntax>> parse_script(std::string_view script) {
+Result<std::vector<Syntax>> parse_statement_trees(std::string_view script) {
     if (script.size() > limits::statement_bytes)
         return Error{"limit", fmt::format("the script is longer than {} bytes", limits::statement_bytes)};
     ParseState state(script);

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "engine/ingest/scalars.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {

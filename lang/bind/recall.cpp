@@ -3,7 +3,7 @@
 
 #include "engine/base/text.h"
 #include "engine/ops/ops.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
@@ -37,7 +37,7 @@ bool has_recall(const Syntax& node) {
     return is_recall(node) || std::ranges::any_of(node.children, has_recall);
 }
 
-Status bind_recalls(const Syntax& node, const Source& source, Scope& scope, Plan& plan) {
+Status bind_recalls(const Syntax& node, const ScriptText& source, Scope& scope, Plan& plan) {
     for (const Syntax& child : node.children) DECANT_TRY(bind_recalls(child, source, scope, plan));
     if (!is_recall(node)) return Ok{};
     if (plan.stages.size() > limits::stages)

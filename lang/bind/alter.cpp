@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
@@ -56,16 +56,15 @@ Status bind_pick(const Syntax& number, const QuerySpec& query, const Environment
 
 }  // namespace
 
-Result<command::Alter> bind_alter(const Syntax& statement, const Source& source, const QuerySpec& query,
+Result<command::Alter> bind_alter(const ast::AlterQuery& statement, const ScriptText& source, const QuerySpec& query,
                                   const Environment& environment) {
-    DECANT_TRY(check_no_repeats(statement, 1));
-    DECANT_LET(clauses, bind_goal(statement, source, *query.plan, environment));
+    DECANT_TRY(reject_repeat(statement.repeated));
+    DECANT_LET(clauses, bind_goal(statement.goal, source, *query.plan, environment));
     command::Alter alter{query.name, clauses};
-    const Syntax& clause = statement[1];
-    if (clause.is("SET")) DECANT_TRY(bind_set(clause, *query.plan, alter));
-    if (clause.is("RESET")) DECANT_TRY(bind_reset(clause, *query.plan, alter));
-    if (clause.is("PICK")) DECANT_TRY(bind_pick(clause[0], query, environment, alter));
-    if (clause.is("PAUSE") || clause.is("RESUME")) alter.paused = clause.is("PAUSE");
+    if (statement.set) DECANT_TRY(bind_set(*statement.set, *query.plan, alter));
+    if (statement.reset) DECANT_TRY(bind_reset(*statement.reset, *query.plan, alter));
+    if (statement.pick) DECANT_TRY(bind_pick((*statement.pick)[0], query, environment, alter));
+    if (statement.pause || statement.resume) alter.paused = statement.pause.has_value();
     return alter;
 }
 

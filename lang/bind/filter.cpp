@@ -1,6 +1,6 @@
 // A source's `where`, whose names no stream need declare.
 #include "engine/base/text.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {

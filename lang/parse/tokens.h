@@ -6,7 +6,7 @@
 
 #include <boost/spirit/home/x3.hpp>
 
-#include "lang/parse_state.h"
+#include "lang/parse/parse_state.h"
 
 namespace decant::tokens {
 

@@ -1,14 +1,9 @@
 #include <fmt/format.h>
 
 #include "engine/ingest/scalars.h"
-#include "lang/binding.h"
-#include "lang/lexis.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
-
-std::string Source::text_of(const Syntax& node) const {
-    return normal_form(script.substr(node.span.offset, node.span.length));
-}
 
 Result<double> bind_number(const Syntax& node) {
     const bool negative = node.is("negative");
@@ -39,12 +34,9 @@ Result<int64_t> bind_count(const Syntax& node) {
                  node.span};
 }
 
-Status check_no_repeats(const Syntax& parent, size_t first) {
-    std::set<std::string> seen;
-    for (size_t i = first; i < parent.children.size(); ++i)
-        if (!seen.insert(parent[i].text).second)
-            return Error{"bad_option", parent[i].text + " is given twice", "remove one", parent[i].span};
-    return Ok{};
+Status reject_repeat(const ast::Clause& repeated) {
+    if (!repeated) return Ok{};
+    return Error{"bad_option", repeated->text + " is given twice", "remove one", repeated->span};
 }
 
 }  // namespace decant

@@ -2,7 +2,7 @@
 #include "engine/base/text.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/sample.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
@@ -18,6 +18,8 @@ Result<bool> uses_second(const Syntax& stage, const std::vector<std::string>& na
         return Error{"wrong_arguments", name + " takes no arguments", "", (*method)[1].span};
     return name == names[1];
 }
+
+}  // namespace
 
 Status bind_resample(const Syntax& stage, Plan& plan) {
     const Syntax* limit = stage.find("MAX GAP");
@@ -39,31 +41,27 @@ Status bind_deduplicate(const Syntax& stage, const Scope& scope, Plan& plan) {
     return Ok{};
 }
 
-Status bind_deadband(const Syntax& stage, const Scope& scope, const std::string& name, Plan& plan) {
+Status bind_deadband(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan) {
     const Syntax* limit = stage.find("HEARTBEAT");
     DECANT_LET(heartbeat, limit != nullptr ? bind_duration((*limit)[0]) : Result<Duration>(0));
     std::vector<Band> bands;
     for (const Syntax& band : std::span(stage.children).first(stage.children.size() - (limit != nullptr ? 1 : 0))) {
         DECANT_LET(column, bind_column(band[0], scope));
-        const std::string parameter = name + "width" + (bands.empty() ? "" : std::to_string(bands.size() + 1));
+        const std::string parameter = prefix + "width" + (bands.empty() ? "" : std::to_string(bands.size() + 1));
         DECANT_LET(width, bind_rate(band[1], {parameter, Tunable::Unit::value}, plan.tunables));
         bands.push_back({column, width});
     }
     return add_deadband(plan, bands, heartbeat);
 }
 
-}  // namespace
+Status bind_spectrum(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan) {
+    DECANT_LET(column, bind_column(stage[0], scope));
+    DECANT_LET(window, bind_window(stage[1], prefix + "window", plan.tunables));
+    return add_spectrum(plan, column, window);
+}
 
-Status bind_spacing(const Syntax& stage, const Scope& scope, const std::string& name, Plan& plan) {
-    if (stage.is("RESAMPLE")) return bind_resample(stage, plan);
-    if (stage.is("DEDUPLICATE")) return bind_deduplicate(stage, scope, plan);
-    if (stage.is("DEADBAND")) return bind_deadband(stage, scope, name, plan);
-    if (stage.is("SPECTRUM")) {
-        DECANT_LET(column, bind_column(stage[0], scope));
-        DECANT_LET(window, bind_window(stage[1], name + "window", plan.tunables));
-        return add_spectrum(plan, column, window);
-    }
-    DECANT_LET(rate, bind_rate(stage[0], {name + "rate", Tunable::Unit::share}, plan.tunables));
+Status bind_sample(const Syntax& stage, const std::string& prefix, Plan& plan) {
+    DECANT_LET(rate, bind_rate(stage[0], {prefix + "rate", Tunable::Unit::share}, plan.tunables));
     DECANT_LET(keeps_mean, uses_second(stage, {"random", "mean"}));
     add_sample(plan, {rate, keeps_mean});
     return Ok{};

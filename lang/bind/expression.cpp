@@ -1,7 +1,7 @@
 #include <charconv>
 #include <fmt/format.h>
 
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
@@ -169,7 +169,7 @@ Result<std::vector<NamedColumn>> bind_columns(const Syntax& names, const Scope& 
         DECANT_LET(column, bind_column(name, scope));
         columns.push_back(column);
     }
-    DECANT_TRY(check_no_repeats(names, 0));
+    DECANT_TRY(reject_repeat(names.first_repeat(0)));
     return columns;
 }
 

@@ -1,6 +1,6 @@
 // Methods, their arguments, and the stages that name one.
 #include "engine/base/text.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
@@ -57,7 +57,7 @@ Result<Add> find_method(const std::map<std::string, Add>& methods, const Syntax&
     return Error{"unknown_method", "no method " + quote(wanted), suggest(wanted, names), name.span};
 }
 
-Status bind_flag(const Syntax& stage, const Source& source, const NamedColumn& column, const Registry& registry,
+Status bind_flag(const Syntax& stage, const ScriptText& source, const NamedColumn& column, const Registry& registry,
                  Plan& plan) {
     std::vector<MethodRequest> checks;
     for (const Syntax& check : std::span(stage.children).subspan(1)) {
@@ -70,10 +70,10 @@ Status bind_flag(const Syntax& stage, const Source& source, const NamedColumn& c
 
 }  // namespace
 
-Result<MethodRequest> bind_method(const Syntax& method, const Source& source) {
-    Syntax from_name = method[0];
-    from_name.span.length = method.span.offset + method.span.length - from_name.span.offset;
-    MethodRequest request{lower(method[0].text), source.text_of(from_name), {}, {}, from_name.span};
+Result<MethodRequest> bind_method(const Syntax& method, const ScriptText& source) {
+    const Syntax& name = method[0];
+    const Span from_name{name.span.offset, method.span.offset + method.span.length - name.span.offset};
+    MethodRequest request{lower(name.text), source.text_from(name, method), {}, {}, from_name};
     for (const Syntax& argument : std::span(method.children).subspan(1)) {
         DECANT_LET(bound, bind_argument(argument));
         request.arguments.push_back(bound);
@@ -81,14 +81,14 @@ Result<MethodRequest> bind_method(const Syntax& method, const Source& source) {
     return request;
 }
 
-Result<MethodRequest> bind_stage_method(const Syntax& stage, const Source& source, const Scope& scope) {
+Result<MethodRequest> bind_stage_method(const Syntax& stage, const ScriptText& source, const Scope& scope) {
     DECANT_LET(columns, bind_targets(stage, scope));
     DECANT_LET(request, bind_method(*stage.find("USING"), source));
     request.columns = columns;
     return request;
 }
 
-Status bind_method_stage(const Syntax& stage, const Source& source, const Scope& scope, const Registry& registry,
+Status bind_method_stage(const Syntax& stage, const ScriptText& source, const Scope& scope, const Registry& registry,
                          const std::optional<WindowSpec>& window, Plan& plan) {
     const Syntax* method = stage.find("USING");
     if (method == nullptr) {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "engine/data/time_reader.h"
-#include "lang/binding.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
@@ -23,7 +23,7 @@ Status check_options_fit(const Syntax& column) {
         return bad_option(option, fmt::format("{} does not go with {}", option.text, column[1].text),
                           "it is for " + join(types->second));
     }
-    return check_no_repeats(column, 2);
+    return reject_repeat(column.first_repeat(2));
 }
 
 Result<InputColumn> bind_input(const Syntax& column, ColumnRef place) {
@@ -164,44 +164,46 @@ Status keep_others(StreamSpec& stream) {
     return schema.validate();
 }
 
-Status bind_timing(const Syntax& create, Timing& timing) {
-    static const std::map<std::string, Duration Timing::*> durations{{"EVERY", &Timing::every},
-                                                                     {"LATENESS", &Timing::lateness},
-                                                                     {"FORGET AFTER", &Timing::forget_after},
-                                                                     {"MAX AHEAD", &Timing::max_ahead},
-                                                                     {"SILENT AFTER", &Timing::silent_after}};
-    DECANT_TRY(check_no_repeats(create, 2));
-    for (const auto& [label, member] : durations) {
-        const Syntax* option = create.find(label);
-        if (option == nullptr) continue;
-        DECANT_LET(duration, label == "LATENESS" ? bind_wait((*option)[0]) : bind_duration((*option)[0]));
-        timing.*member = duration;
+Status bind_timing(const ast::CreateStream& create, Timing& timing) {
+    DECANT_TRY(reject_repeat(create.repeated));
+    const auto set = [](Duration& setting, const ast::Clause& option, auto* bind) -> Status {
+        if (!option) return Ok{};
+        DECANT_LET(duration, bind((*option)[0]));
+        setting = duration;
+        return Ok{};
+    };
+    DECANT_TRY(set(timing.every, create.every, bind_duration));
+    DECANT_TRY(set(timing.forget_after, create.forget_after, bind_duration));
+    DECANT_TRY(set(timing.lateness, create.lateness, bind_wait));
+    timing.max_ahead = std::max(hour, ten_times(timing.every));
+    DECANT_TRY(set(timing.max_ahead, create.max_ahead, bind_duration));
+    DECANT_TRY(set(timing.silent_after, create.silent_after, bind_duration));
+    if (create.silent_after && create.silent_after->find("OR MORE") != nullptr) {
+        if (timing.every == 0)
+            return bad_option(*create.silent_after, "OR MORE needs EVERY, from which loss is counted");
+        timing.excuses_loss = true;
     }
-    if (create.find("MAX AHEAD") == nullptr) timing.max_ahead = std::max(hour, ten_times(timing.every));
-    if (const Syntax* silence = create.find("SILENT AFTER")) timing.excuses_loss = silence->find("OR MORE") != nullptr;
-    if (timing.excuses_loss && timing.every == 0)
-        return bad_option(*create.find("SILENT AFTER"), "OR MORE needs EVERY, from which loss is counted");
-    timing.replay = timing.replay || create.find("REPLAY") != nullptr;
-    timing.clock_per_sensor = create.find("CLOCK PER SENSOR") != nullptr;
+    timing.replay = timing.replay || create.replay.has_value();
+    timing.clock_per_sensor = create.clock_per_sensor.has_value();
     return Ok{};
 }
 
 }  // namespace
 
-Result<StreamSpec> bind_stream(const Syntax& create, const Source& source, bool replay) {
+Result<StreamSpec> bind_stream(const ast::CreateStream& create, bool replay) {
     StreamSpec stream;
-    stream.name = create[0].text;
-    stream.statement = "CREATE " + source.text_of(create) + ";";
+    stream.name = create.name.text;
+    stream.statement = create.text;
     stream.timing.replay = replay;
     stream.timing.stamped_on_arrival = true;
     // The time's name comes first, so that `ts` is free for another column if the time is called something else.
-    for (const Syntax& column : create[1].children)
+    for (const Syntax& column : create.columns)
         if (column[1].is("TIME")) stream.schema.time = column[0].text;
-    for (const Syntax& column : create[1].children) DECANT_TRY(add_column(column, stream));
+    for (const Syntax& column : create.columns) DECANT_TRY(add_column(column, stream));
     for (size_t i = 0; i < stream.inputs.size(); ++i)
-        DECANT_TRY(bind_path(create[1][i], stream.schema, stream.inputs[i]));
+        DECANT_TRY(bind_path(create.columns[i], stream.schema, stream.inputs[i]));
     DECANT_TRY(bind_timing(create, stream.timing));
-    if (const Syntax* option = create.find("KEEP OTHERS")) DECANT_TRY(keep_others(stream).at(option->span));
+    if (create.keep_others) DECANT_TRY(keep_others(stream).at(create.keep_others->span));
     return stream;
 }
 

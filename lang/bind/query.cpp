@@ -2,15 +2,14 @@
 
 #include "engine/formats/topics.h"
 #include "engine/ops/ops.h"
-#include "lang/binding.h"
-#include "lang/lexis.h"
+#include "lang/bind/binding.h"
 
 namespace decant {
 namespace {
 
 // What all the pipelines of one query share.
 struct QueryContext {
-    const Source& source;
+    const ScriptText& source;
     const Catalog& catalog;
     const Environment& environment;
     Level level{};
@@ -164,20 +163,30 @@ private:
     }
 
     Status bind_stage(const Syntax& stage) {
-        if (stage.is("POINT")) return bind_point(stage);
-        if (stage.is("JOIN")) return bind_join(stage);
-        if (!stage.is("DEDUPLICATE")) measure();
-        if (stage.is("SAMPLE") || stage.is("RESAMPLE") || stage.is("DEDUPLICATE") || stage.is("SPECTRUM") ||
-            stage.is("DEADBAND"))
-            return bind_spacing(stage, scope(), parameter_name(query_, stage, ""), *plan_);
-        if (stage.is("SMOOTH") && stage.find("OVER") != nullptr) return bind_smooth(stage);
-        if (stage.is("SMOOTH") && same_name(stage.children.back()[0].text, "model")) return bind_repair_by_model(stage);
-        if (stage.is("SMOOTH") || stage.is("FLAG"))
-            return bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
-        if (stage.is("MERGE")) return bind_merge(stage);
-        if (stage.is("ARBITRATE")) return bind_arbitrate(stage);
-        if (stage.is("VIRTUALIZE")) return bind_virtualize(stage[0]);
-        if (stage.is("SELECT")) return bind_select(stage[0]);
+        using enum ast::StageKind;
+        const ast::StageKind kind = ast::kind_of_stage(stage);
+        if (kind != point && kind != join && kind != deduplicate) measure();
+        const std::string prefix = parameter_name(query_, stage, "");
+        switch (kind) {
+            case point: return bind_point(stage);
+            case smooth: return bind_smooth(stage);
+            case merge: return bind_merge(stage);
+            case flag: return bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
+            case arbitrate: return bind_arbitrate(stage);
+            case virtualize: return bind_virtualize(stage[0]);
+            case join: return bind_join(stage);
+            case sample: return bind_sample(stage, prefix, *plan_);
+            case resample: return bind_resample(stage, *plan_);
+            case deduplicate: return bind_deduplicate(stage, scope(), *plan_);
+            case spectrum: return bind_spectrum(stage, scope(), prefix, *plan_);
+            case deadband: return bind_deadband(stage, scope(), prefix, *plan_);
+            case where: return bind_where(stage);
+            case select: return bind_select(stage[0]);
+        }
+        __builtin_unreachable();
+    }
+
+    Status bind_where(const Syntax& stage) {
         DECANT_LET(condition, bind_value(stage[0]));
         return add_where(*plan_, condition);
     }
@@ -217,13 +226,17 @@ private:
     }
 
     Status bind_smooth(const Syntax& stage) {
+        if (const Syntax* method = stage.find("USING"))
+            return same_name((*method)[0].text, "model")
+                       ? bind_repair_by_model(stage)
+                       : bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
         DECANT_LET(aggregates, bind_aggregates(stage[0]));
         DECANT_LET(window, bind_window(stage[1], parameter_name(query_, stage, "window"), plan_->tunables));
         return registry_.smooth(*plan_, {aggregates, window});
     }
 
     Status bind_merge(const Syntax& stage) {
-        DECANT_TRY(check_no_repeats(stage, 1));
+        DECANT_TRY(reject_repeat(stage.first_repeat(1)));
         MergeRequest request;
         if (const Syntax* over = stage.find("OVER")) {
             DECANT_LET(window, bind_window(*over, parameter_name(query_, stage, "window"), plan_->tunables));
@@ -324,7 +337,7 @@ private:
     }
 
     QueryContext& query_;
-    const Source& source_;
+    const ScriptText& source_;
     const Catalog& catalog_;
     const Registry& registry_;
     const Plan* trunk_;
@@ -340,7 +353,7 @@ private:
 Result<Level> bind_level(const Syntax* quality) {
     constexpr double lowest = 50;
     constexpr double highest = 99.9999;
-    if (quality != nullptr) DECANT_TRY(check_no_repeats(*quality, 0));
+    if (quality != nullptr) DECANT_TRY(reject_repeat(quality->first_repeat(0)));
     const Syntax* option = quality != nullptr ? quality->find("LEVEL") : nullptr;
     if (option == nullptr) return Level();
     DECANT_LET(percent, bind_number((*option)[0][0]));
@@ -373,7 +386,7 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
 
 }  // namespace
 
-Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const Source& source,
+Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const ScriptText& source,
                                                                        const Catalog& catalog,
                                                                        const Environment& environment) {
     QueryContext context{source, catalog, environment};
@@ -383,24 +396,21 @@ Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syn
     return std::pair(QuerySpec{"", "", binder.source_name(), plan, context.joined, {}, context.models}, plan);
 }
 
-Result<QuerySpec> bind_query(const Syntax& create, const Source& source, const Catalog& catalog,
+Result<QuerySpec> bind_query(const ast::CreateQuery& create, const ScriptText& source, const Catalog& catalog,
                              const Environment& environment) {
-    DECANT_TRY(check_no_repeats(create, 2));
-    DECANT_LET(level, bind_level(create.find("QUALITY")));
+    DECANT_TRY(reject_repeat(create.repeated));
+    const Syntax* quality = create.quality ? &*create.quality : nullptr;
+    DECANT_LET(level, bind_level(quality));
     QueryContext context{source, catalog, environment, level};
     PipelineBinder binder(context, nullptr);
-    DECANT_LET(plan, binder.bind(create[1]));
-    DECANT_TRY(set_quality_window(context, create.find("QUALITY"), *plan));
-    DECANT_LET(goal, bind_goal(create, source, *plan, environment));
-    const size_t start = create[0].span.offset;
-    const std::string_view from_name = source.script.substr(start, create.span.offset + create.span.length - start);
-    QuerySpec query{create[0].text, "CREATE QUERY " + normal_form(from_name) + ";", binder.source_name(), plan,
-                    context.joined};
+    DECANT_LET(plan, binder.bind(create.pipeline));
+    DECANT_TRY(set_quality_window(context, quality, *plan));
+    DECANT_LET(goal, bind_goal(create.goal, source, *plan, environment));
+    QuerySpec query{create.name.text, "CREATE QUERY " + create.from_name, binder.source_name(), plan, context.joined};
     query.goal = goal.applied_to({});
     query.models = context.models;
-    const Syntax* into = create.find("INTO");
-    if (into == nullptr || !environment.sinks) return query;
-    for (const Syntax& name : into->children) {
+    if (!create.into || !environment.sinks) return query;
+    for (const Syntax& name : create.into->children) {
         DECANT_TRY(check_sink(name, query, catalog, *environment.sinks).at(name.span));
         const std::string& sink = environment.sinks->find(name.text)->first;
         if (std::ranges::count(query.sinks, sink) == 0) query.sinks.push_back(sink);

@@ -1,0 +1,230 @@
+#include "lang/binder.h"
+
+#include <fmt/format.h>
+
+#include "engine/data/time_reader.h"
+#include "engine/formats/table_reader.h"
+#include "lang/bind/binding.h"
+
+namespace decant {
+namespace {
+
+// For the text of a statement that has been bound before, and so is known to parse.
+template <class Kind>
+Kind parse_own(std::string_view statement) {
+    return std::get<Kind>(ast::parse_script(statement)->front().body);
+}
+
+Result<command::Tail> bind_tail(const ast::Tail& statement) {
+    DECANT_TRY(reject_repeat(statement.repeated));
+    command::Tail tail{statement.name.text, {}};
+    if (const ast::Clause& option = statement.format) {
+        const auto format = parse_format((*option)[0].text);
+        if (!format)
+            return Error{"bad_option", "no such format", "choose from json, csv, line, table", (*option)[0].span};
+        tail.options.format = *format;
+    }
+    if (const ast::Clause& option = statement.quality) {
+        const auto form = parse_quality_form((*option)[0].text);
+        if (!form)
+            return Error{"bad_option", "no such form of quality", "choose from " + join(quality_form_names()),
+                         (*option)[0].span};
+        tail.options.quality = *form;
+    }
+    if (!statement.since) return tail;
+    const Syntax& since = (*statement.since)[0];
+    if (since.kind == Syntax::Kind::duration) {
+        DECANT_LET(length, bind_duration(since));
+        tail.since_ago = length;
+    } else {
+        DECANT_LET(time, TimeReader({}).read(since.text).at(since.span));
+        tail.since = time.first;
+    }
+    return tail;
+}
+
+class Binder {
+public:
+    Binder(std::string_view script, Catalog& catalog, const Environment& environment)
+        : source_{script}, catalog_(catalog), environment_(environment) {}
+
+    // There is a handler for each kind of statement and no catch-all, so a kind without one does not compile.
+    Result<Command> bind(const ast::Statement& statement) {
+        return std::visit([this](const auto& body) { return this->handle(body); }, statement.body).at(statement.span);
+    }
+
+private:
+    Result<Command> handle(const ast::CreateStream& create) {
+        DECANT_TRY(check_is_free(create.name));
+        DECANT_LET(stream, bind_stream(create, environment_.replay));
+        return Command(
+            command::CreateStream{catalog_.streams[create.name.text] = std::make_shared<StreamSpec>(stream)});
+    }
+
+    Result<Command> handle(const ast::CreateTable& create) {
+        DECANT_TRY(check_is_free(create.name));
+        DECANT_LET(csv, environment_.read_file(create.file.text).at(create.file.span));
+        DECANT_LET(table, read_table(create.name.text, csv, create.file.text).at(create.file.span));
+        table.statement = create.text;
+        table.file = csv;
+        return Command(
+            command::CreateTable{catalog_.tables[create.name.text] = std::make_shared<Table>(std::move(table))});
+    }
+
+    Result<Command> handle(const ast::CreateModelFromFile& create) {
+        DECANT_TRY(check_is_free(create.name));
+        auto model = std::make_shared<Model>(Model{create.name.text, {}, {}, {}, environment_.make_fit_store()});
+        DECANT_LET(json, environment_.read_file(create.file.text).at(create.file.span));
+        DECANT_TRY(environment_.registry.load_model(*model, json).at(create.file.span));
+        const ModelSpec spec{model, create.text, nullptr, json};
+        return Command(command::CreateModel{catalog_.models[create.name.text] = std::make_shared<ModelSpec>(spec)});
+    }
+
+    Result<Command> handle(const ast::CreateModel& create) {
+        DECANT_TRY(check_is_free(create.name));
+        DECANT_LET(spec, bind_model(create, source_, catalog_, environment_));
+        return Command(command::CreateModel{catalog_.models[create.name.text] = std::make_shared<ModelSpec>(spec)});
+    }
+
+    Result<Command> handle(const ast::CreateQuery& create) {
+        const Syntax& name = create.name;
+        const bool exists = catalog_.queries.contains(name.text);
+        if (!exists || !create.or_replace)
+            DECANT_TRY(check_is_free(name, exists ? "write CREATE OR REPLACE QUERY" : "DROP it first"));
+        const std::string replaced = exists ? catalog_.queries.at(name.text)->statement : "";
+        command::CreateQueries created;
+        DECANT_TRY(create_query(create, source_, created));
+        for (const auto& query : created.queries)
+            for (const std::string& reader : catalog_.readers_of(query->name))
+                if (catalog_.models.contains(reader) && created.queries.front()->statement != replaced)
+                    return Error{"in_use", fmt::format("the model {} is trained on {}", reader, query->name),
+                                 "DROP it first", name.span};
+        return Command(created);
+    }
+
+    [[nodiscard]] Result<Command> handle(const ast::AlterQuery& alter) const {
+        DECANT_TRY(check_is(alter.name, {"query"}));
+        DECANT_LET(altered, bind_alter(alter, source_, *catalog_.queries.at(alter.name.text), environment_));
+        return Command(altered);
+    }
+
+    Result<Command> handle(const ast::Drop& drop) {
+        const Syntax& name = drop.name;
+        DECANT_TRY(check_is(name, {lower(drop.kind)}));
+        DECANT_TRY(check_not_built_in(name));
+        if (const auto readers = catalog_.readers_of(name.text); !readers.empty())
+            return Error{"in_use", fmt::format("{} is read by {}", name.text, join(readers)), "DROP those first",
+                         name.span};
+        catalog_.erase(name.text);
+        return Command(command::Drop{name.text});
+    }
+
+    [[nodiscard]] Result<Command> handle(const ast::Show& show) const {
+        if (!show.name) return Command(command::Show{show.subject});
+        const std::string kind = show.subject == "MODEL" ? "model" : "query";
+        DECANT_TRY(check_is(*show.name, {show.subject == "SENSORS" ? "stream" : kind}));
+        return Command(command::Show{show.subject, show.name->text});
+    }
+
+    [[nodiscard]] Result<Command> handle(const ast::Explain& explain) const {
+        DECANT_TRY(check_is(explain.name, {"query", "stream"}));
+        return Command(command::Explain{explain.name.text});
+    }
+
+    [[nodiscard]] Result<Command> handle(const ast::SaveModel& save) const {
+        DECANT_TRY(check_is(save.name, {"model"}));
+        return Command(command::SaveModel{save.name.text, save.file.text});
+    }
+
+    [[nodiscard]] Result<Command> handle(const ast::Tail& tail) const {
+        DECANT_TRY(check_is(tail.name, {"query", "stream"}));
+        DECANT_LET(bound, bind_tail(tail));
+        return Command(bound);
+    }
+
+    [[nodiscard]] Result<Command> handle(const ast::Flush& flush) const {
+        DECANT_TRY(check_is(flush.stream, {"stream"}));
+        return Command(command::Flush{flush.stream.text});
+    }
+
+    [[nodiscard]] Result<Command> handle(const ast::Feed& feed) const {
+        DECANT_TRY(check_is(feed.stream, {"stream"}));
+        DECANT_TRY(check_not_built_in(feed.stream));
+        return Command(command::Feed{feed.stream.text});
+    }
+
+    static Result<Command> handle(const ast::Checkpoint& /*checkpoint*/) { return Command(command::Checkpoint{}); }
+    static Result<Command> handle(const ast::Script& script) { return Command(command::Script{script.text}); }
+
+    [[nodiscard]] Status check_is(const Syntax& name, const std::vector<std::string>& kinds) const {
+        if (std::ranges::count(kinds, catalog_.kind_of(name.text)) > 0) return Ok{};
+        return catalog_.not_found(name.text, kinds).at(name.span);
+    }
+
+    static Status check_not_built_in(const Syntax& name) {
+        if (!is_built_in(name.text)) return Ok{};
+        return Error{"built_in", "names that start with sys. belong to the daemon", "", name.span};
+    }
+
+    [[nodiscard]] Status check_is_free(const Syntax& name, const std::string& hint = "DROP it first") const {
+        DECANT_TRY(check_not_built_in(name));
+        if (const std::string kind = catalog_.kind_of(name.text); !kind.empty())
+            return Error{"already_exists", fmt::format("there is already a {} {}", kind, quote(name.text)), hint,
+                         name.span};
+        if (catalog_.names().size() < limits::objects) return Ok{};
+        return Error{"limit", fmt::format("there are already {} streams, tables, queries and models", limits::objects)};
+    }
+
+    Status create_query(const ast::CreateQuery& create, const ScriptText& source, command::CreateQueries& created) {
+        DECANT_LET(query, bind_query(create, source, catalog_, environment_));
+        const ByName<size_t> upstream = catalog_.upstream_of(query);
+        if (upstream.contains(query.name))
+            return Error{"cycle", query.name + " would read its own output", "", create.pipeline[0].span};
+        if (std::ranges::any_of(upstream, [](const auto& source) { return source.second > limits::query_depth; }))
+            return Error{"limit", fmt::format("queries may stand on each other {} deep", limits::query_depth)};
+        // A query that reads two replaced queries is bound twice, and belongs after both.
+        std::erase_if(created.queries, [&](const auto& earlier) { return same_name(earlier->name, query.name); });
+        created.queries.push_back(catalog_.queries[query.name] = std::make_shared<QuerySpec>(query));
+
+        // The queries that read this one were bound to its old columns, so they are bound again.
+        for (const std::string& reader : catalog_.readers_of(query.name)) {
+            if (!catalog_.queries.contains(reader)) continue;
+            const std::string statement = catalog_.queries.at(reader)->statement;
+            const auto rebound = create_query(parse_own<ast::CreateQuery>(statement), {statement}, created);
+            if (!rebound)
+                return Error{"in_use", fmt::format("this would break {}: {}", reader, rebound.error().message),
+                             "DROP it first", create.name.span};
+        }
+        return Ok{};
+    }
+
+    ScriptText source_;
+    Catalog& catalog_;
+    const Environment& environment_;
+};
+
+}  // namespace
+
+Result<std::vector<Command>> bind_script(std::string_view script, Catalog catalog, const Environment& environment,
+                                         Sender sender) {
+    DECANT_LET(statements, ast::parse_script(script));
+    Binder binder(script, catalog, environment);
+    std::vector<Command> commands;
+    for (const ast::Statement& statement : statements) {
+        if (sender == Sender::script && statement.is<ast::Tail, ast::Feed, ast::Script>())
+            return Error{"needs_connection", statement.keywords + " cannot be part of a script",
+                         statement.is<ast::Tail>() ? "use decant tail" : "", statement.span};
+        DECANT_LET(command, binder.bind(statement));
+        commands.push_back(std::move(command));
+    }
+    return commands;
+}
+
+std::shared_ptr<const StreamSpec> bind_built_in_stream(std::string_view statement) {
+    auto stream = std::make_shared<StreamSpec>(*bind_stream(parse_own<ast::CreateStream>(statement), false));
+    // The daemon's own figures are exact, so its fields carry no quality.
+    for (Field& field : stream->schema.fields) field = {.name = field.name, .type = field.type};
+    return stream;
+}
+
+}  // namespace decant

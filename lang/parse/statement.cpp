@@ -1,0 +1,92 @@
+// Turns the grammar's trees into typed statements. Only this file knows where the grammar puts a statement's parts.
+#include "lang/statement.h"
+
+#include <array>
+#include <functional>
+
+namespace decant::ast {
+namespace {
+
+using Body = decltype(Statement::body);
+
+// In the order of StageKind.
+constexpr auto stage_keywords =
+    std::to_array<std::string_view>({"POINT", "SMOOTH", "MERGE", "FLAG", "ARBITRATE", "VIRTUALIZE", "JOIN", "SAMPLE",
+                                     "RESAMPLE", "DEDUPLICATE", "SPECTRUM", "DEADBAND", "WHERE", "SELECT"});
+
+Clause clause_of(const Syntax& node, std::string_view keywords) {
+    const Syntax* found = node.find(keywords);
+    return found != nullptr ? *found : Clause();
+}
+
+Goal goal_of(const Syntax& node) {
+    return {clause_of(node, "REQUIRE"), clause_of(node, "MINIMIZE"), clause_of(node, "TUNE")};
+}
+
+Body create_body(const Syntax& node, const ScriptText& script) {
+    const auto clause = std::bind_front(clause_of, std::cref(node));
+    const bool or_replace = node.is("OR REPLACE QUERY");
+    const Create create{or_replace ? "QUERY" : node.text, node[0], "CREATE " + script.text_of(node) + ";",
+                        script.text_from(node[0], node) + ";", node.first_repeat(1)};
+    if (create.kind == "STREAM")
+        return CreateStream{create,
+                            node[1].children,
+                            clause("EVERY"),
+                            clause("LATENESS"),
+                            clause("FORGET AFTER"),
+                            clause("MAX AHEAD"),
+                            clause("SILENT AFTER"),
+                            clause("CLOCK PER SENSOR"),
+                            clause("REPLAY"),
+                            clause("KEEP OTHERS")};
+    if (create.kind == "TABLE") return CreateTable{create, node[1]};
+    if (create.kind == "QUERY")
+        return CreateQuery{create, or_replace, node[1], goal_of(node), clause("QUALITY"), clause("INTO")};
+    check(create.kind == "MODEL", "each CREATE of the grammar has a type");
+    const Syntax* predict = node.find("PREDICT");
+    if (predict == nullptr) return CreateModelFromFile{create, node[1][0]};
+    return CreateModel{create,
+                       node[1][0],
+                       (*predict)[0],
+                       (*predict)[1],
+                       clause("USING"),
+                       clause("TRAIN OVER"),
+                       clause("VALIDATE WHERE"),
+                       clause("PER SENSOR")};
+}
+
+Body body_of(const Syntax& node, const ScriptText& script) {
+    const auto clause = std::bind_front(clause_of, std::cref(node));
+    if (node.is("CREATE")) return create_body(node[0], script);
+    if (node.is("ALTER QUERY"))
+        return AlterQuery{node[0],        goal_of(node),   clause("SET"),    clause("RESET"),
+                          clause("PICK"), clause("PAUSE"), clause("RESUME"), node.first_repeat(1)};
+    if (node.is("DROP")) return Drop{node[0].text, node[1]};
+    if (node.is("SHOW")) return Show{node[0].text, node[0].children.empty() ? Clause() : node[0][0]};
+    if (node.is("EXPLAIN")) return Explain{node[0]};
+    if (node.is("SAVE MODEL")) return SaveModel{node[0], node[1]};
+    if (node.is("TAIL"))
+        return Tail{node[0], clause("FORMAT"), clause("QUALITY"), clause("SINCE"), node.first_repeat(1)};
+    if (node.is("FLUSH")) return Flush{node[0]};
+    if (node.is("FEED")) return Feed{node[0]};
+    if (node.is("SCRIPT")) return Script{node[0].text};
+    check(node.is("CHECKPOINT"), "each statement of the grammar has a type");
+    return Checkpoint{};
+}
+
+}  // namespace
+
+StageKind kind_of_stage(const Syntax& stage) {
+    const auto* found = std::ranges::find(stage_keywords, stage.text);
+    check(found != stage_keywords.end(), "each stage of the grammar has a kind");
+    return static_cast<StageKind>(found - stage_keywords.begin());
+}
+
+Result<std::vector<Statement>> parse_script(std::string_view script) {
+    DECANT_LET(trees, parse_statement_trees(script));
+    std::vector<Statement> statements;
+    for (const Syntax& tree : trees) statements.push_back({tree.text, tree.span, body_of(tree, {script})});
+    return statements;
+}
+
+}  // namespace decant::ast
