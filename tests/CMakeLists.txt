@@ -13,11 +13,12 @@ endif()
 add_library(harness STATIC unit/harness.cpp)
 target_link_libraries(harness PUBLIC decant_daemon)
 
-file(GLOB calibration_sources CONFIGURE_DEPENDS calibration/*.cpp)
+file(GLOB calibration_sources CONFIGURE_DEPENDS accuracy/calibration/*.cpp)
 add_executable(calibrate ${calibration_sources})
 target_link_libraries(calibrate PRIVATE harness)
 compile_by_folder(calibrate)
-add_test(NAME calibration COMMAND calibrate --quick ${calibration_part})
+add_test(NAME accuracy/calibration COMMAND calibrate --quick ${calibration_part})
+set_tests_properties(accuracy/calibration PROPERTIES LABELS all)
 
 file(GLOB unit_files CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit_tests ${unit_files})
@@ -32,9 +33,9 @@ add_executable(embed_test embed/embed_test.c)
 target_link_libraries(embed_test PRIVATE libdecant)
 # A sanitized library needs the sanitizers' runtime for C++.
 set_target_properties(embed_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
-add_test(NAME embed COMMAND embed_test read ${CMAKE_CURRENT_SOURCE_DIR}/embed/snapshot-v1)
+add_test(NAME embed COMMAND embed_test ${CMAKE_CURRENT_SOURCE_DIR}/compat/v1/first-libdecant-snapshot)
 
-add_library(forgetful_disk MODULE e2e/forgetful_disk.cpp)
+add_library(forgetful_disk MODULE support/forgetful_disk.cpp)
 set_target_properties(forgetful_disk PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "" CXX_VISIBILITY_PRESET default)
 
 # Other builds only compile it, so that it is linted and cannot rot.
@@ -60,36 +61,48 @@ foreach(file ${scripts})
   add_test(NAME scripts/${name} COMMAND decant test ${file})
 endforeach()
 
-file(GLOB e2e_files CONFIGURE_DEPENDS e2e/test_*.py)
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 if(DECANT_SANITIZE)
   # These measure errors on long files, with code that the other tests run too.
-  list(FILTER e2e_files EXCLUDE REGEX "test_targets")
+  list(FILTER python_tests EXCLUDE REGEX "test_targets")
 endif()
 if(DECANT_SANITIZE OR DECANT_RACES)
   set(slow 1)
   # A sanitized library cannot be loaded into other programs.
-  list(FILTER e2e_files EXCLUDE REGEX "/test_(library|pandas|spark|split)\\.py")
+  list(FILTER python_tests EXCLUDE REGEX "e2e/embedding/|compat/test_library")
 endif()
-foreach(file ${e2e_files})
-  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${file})
+# These need a server, a tool or real data beyond the build's packages and Python, or take long. They have the label
+# `all`, and only `./dev test --all` runs them.
+set(beyond_quick "^accuracy/" "^e2e/(jobs|embedding)/" "^e2e/connectors/(http|kafka|mqtt|picking|sinks)"
+    "^e2e/cli/(files|line_protocol|shell)" "^e2e/daemon/(access|daemon|options)" "^e2e/state/crashes"
+    "^e2e/cleaning/(live_models|sampling)" "^e2e/tuning/tuning" "^compat/(brokers|library)" "(docs|tutorial)$")
+list(JOIN beyond_quick "|" beyond_quick)
+foreach(file ${python_tests})
+  string(REGEX REPLACE "(.*)/test_(.*)\\.py" "\\1/\\2" name ${file})
+  cmake_path(GET file PARENT_PATH folder)
+  cmake_path(GET file STEM module)
   set(python Python3::Interpreter)
-  if(name MATCHES "^(pandas|spark|split)$")
+  if(name MATCHES "/(pandas|spark|split)$|^compat/library")
     set(python ${PROJECT_SOURCE_DIR}/python/in_conda.sh python3)
   endif()
-  add_test(NAME e2e/${name} COMMAND ${python} -B -m unittest -v test_${name}
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "DECANT=$<TARGET_FILE:decant>;DECANT_SANITIZED=${slow}" TIMEOUT 900
-                       SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
+  add_test(NAME ${name} COMMAND ${python} -B -m unittest -v ${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  set(environment DECANT=$<TARGET_FILE:decant> DECANT_SANITIZED=${slow} PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support)
+  if(name MATCHES "${beyond_quick}")
+    set_tests_properties(${name} PROPERTIES LABELS all)
+  else()
+    list(APPEND environment DECANT_QUICK=1)
+  endif()
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900 SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
 endforeach()
 
 if(NOT slow)
   add_test(NAME console COMMAND node --test tests/console/console.test.js WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(console PROPERTIES ENVIRONMENT DECANT=$<TARGET_FILE:decant> TIMEOUT 900)
+  set_tests_properties(console PROPERTIES ENVIRONMENT DECANT=$<TARGET_FILE:decant> TIMEOUT 900 LABELS all)
 endif()
 
 # The long tests start first, so that no core waits at the end.
-foreach(name fuzz calibration unit/mutation e2e/tuning e2e/job_air e2e/job_gateway e2e/live_models e2e/crashes e2e/targets
-             e2e/spark e2e/kafka)
+foreach(name fuzz accuracy/calibration accuracy/targets unit/mutation e2e/tuning/tuning e2e/jobs/job_air e2e/jobs/job_gateway
+             e2e/cleaning/live_models e2e/state/crashes e2e/embedding/spark e2e/connectors/kafka)
   if(TEST ${name})
     set_tests_properties(${name} PROPERTIES COST 1000)
   endif()

@@ -1,4 +1,4 @@
-/* libdecant from C: embed_test read FILE. With `write`, it first makes the FILE, which is a kept snapshot. */
+/* libdecant from C: embed_test FILE, where the FILE is a kept snapshot of `half_way`. */
 #include <decant.h>
 #include <stdio.h>
 #include <string.h>
@@ -153,14 +153,6 @@ static void any_bytes_and_any_time_are_survived(unsigned flags) {
     decant_close(session);
 }
 
-static void keep(const char* path, decant_bytes snapshot) {
-    FILE* file = fopen(path, "wb");
-    EXPECT(file != NULL);
-    if (file == NULL) return;
-    EXPECT(fwrite(snapshot.data, 1, snapshot.size, file) == snapshot.size);
-    EXPECT(fclose(file) == 0);
-}
-
 static void the_kept_snapshot_still_opens(const char* path) {
     static char kept[1 << 16];
     FILE* file = fopen(path, "rb");
@@ -171,7 +163,7 @@ static void the_kept_snapshot_still_opens(const char* path) {
 }
 
 int main(int count, char** arguments) {
-    if (count != 3) return 2;
+    if (count != 2) return 2;
     EXPECT(decant_abi() == DECANT_ABI);
     for (unsigned flags = 0; flags <= DECANT_SORT; ++flags) {
         silence_closes_a_window_at_its_end_plus_the_lateness(flags);
@@ -185,8 +177,7 @@ int main(int count, char** arguments) {
     EXPECT(decant_snapshot(session, &bytes) == 0);
     goes_on_from(bytes.data, bytes.size);
     damaged_snapshots_are_refused(bytes);
-    if (strcmp(arguments[1], "write") == 0) keep(arguments[2], bytes);
     decant_close(session);
-    the_kept_snapshot_still_opens(arguments[2]);
+    the_kept_snapshot_still_opens(arguments[1]);
     return failures == 0 ? 0 : 1;
 }

@@ -36,7 +36,7 @@ def seeds() -> dict[str, list[bytes]]:
     }
     found = {name: [text.encode() for text in its] for name, its in texts.items()}
     found["packed"] = [gzip.compress(CSV.encode(), mtime=0), CSV.encode("utf-16"), CSV.encode("utf-16-be")]
-    with tarfile.open(ROOT / "tests/e2e/state-v1.tar.xz") as tar:
+    with tarfile.open(ROOT / "tests/compat/v1/first-folder.tar.xz") as tar:
         files = {member.name: content.read() for member in tar if (content := tar.extractfile(member))}
     for kind in ("catalog", "checkpoint"):
         found[kind] = [content[HEADER_BYTES:] for name, content in files.items() if kind in name and len(content) < 1e5]

@@ -1,4 +1,4 @@
-#include "tests/calibration/world.h"
+#include "tests/accuracy/calibration/world.h"
 
 #include <array>
 #include <boost/random/exponential_distribution.hpp>

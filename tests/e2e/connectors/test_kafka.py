@@ -17,7 +17,7 @@ from servers import free_port, request
 STREAM = "CREATE STREAM s (ts TIME, room KEY, id KEY, v REAL ACCURACY 0.5) EVERY 1s LATENESS 2s REPLAY;"
 QUERY = "CREATE QUERY q AS FROM s SMOOTH sum(v) AS v OVER 10s MERGE sum(v) AS v BY room INTO out;"
 ROOMS = [f"room{number}" for number in range(12)]
-KEPT_SNAPSHOT = ROOT / "tests/e2e/kafka-snapshot-v1.xz"
+KEPT_SNAPSHOT = ROOT / "tests/compat/v1/first-kafka-snapshot.xz"
 
 
 class SideBySide(unittest.TestSuite):
@@ -267,11 +267,6 @@ class Groups(Kafka):
     def test_a_snapshot_in_pieces_and_one_that_is_kept(self):
         stored = self.cluster.follow(self.state_topic)
         rooms = ROOMS[:2]
-        if os.environ.get("DECANT_WRITE_KAFKA_SNAPSHOT"):
-            self.send(readings(0, 5, rooms), partition=0)
-            self.await_saved(20, self.start())
-            KEPT_SNAPSHOT.write_bytes(lzma.compress([text for number, _, text in stored() if text and number == 0][-1]))
-            return
         self.send([("x", "covered by the snapshot")] * 20 + readings(5, 15, rooms), partition=0)
         self.send([("x", json.dumps({"ts": 1, "room": "hall", "id": mote, "v": 1})) for mote in range(5000)],
                   partition=1)

@@ -8,10 +8,11 @@ import socket
 import subprocess
 import urllib.parse
 
-from harness import PATIENCE_S, eventually, unavailable
+from harness import PATIENCE_S, beyond_quick, eventually, unavailable
 
 
 def program(name):
+    beyond_quick(name)
     return shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin") or unavailable(f"{name} is not installed")
 
 

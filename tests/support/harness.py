@@ -26,7 +26,13 @@ def unavailable(message):
     raise (AssertionError if os.environ.get("DECANT_NO_SKIPS") else unittest.SkipTest)(message)
 
 
+def beyond_quick(need):
+    """Keeps `./dev test` to the build's packages and Python, also on a machine that has more."""
+    assert not os.environ.get("DECANT_QUICK"), f"this test needs {need}: add it to beyond_quick in tests/CMakeLists.txt"
+
+
 def real_data(name):
+    beyond_quick("real data")
     if not (DATA / name).exists():
         unavailable(f"the real data is not at {DATA / name}; set DECANT_DATA")
     return DATA / name
@@ -151,6 +157,7 @@ class Daemon:
 
 
 def certificate(folder, name):
+    beyond_quick("openssl")
     files = {"cert": str(folder / f"{name}.pem"), "key": str(folder / f"{name}.key")}
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
                     "-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-out", files["cert"],

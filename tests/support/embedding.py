@@ -16,7 +16,7 @@ def use_package(*needed):
     """Lets this process, and those that it starts, import the package from the checkout."""
     for name in needed:
         if importlib.util.find_spec(name) is None:
-            unavailable(f"there is no {name}; ./dev test installs it if it finds micromamba, mamba or conda")
+            unavailable(f"there is no {name}; ./dev test --all installs it if it finds micromamba, mamba or conda")
     os.environ.update(DECANT_LIBRARY=str(LIBRARY), PYTHONPATH=str(ROOT / "python"), PYTHONDONTWRITEBYTECODE="1")
     sys.path.insert(0, str(ROOT / "python"))
     return importlib.import_module("decant")

@@ -8,7 +8,7 @@
 #include <map>
 #include <span>
 
-#include "tests/calibration/trials.h"
+#include "tests/accuracy/calibration/trials.h"
 
 namespace decant::calibration {
 namespace {

@@ -1,15 +1,11 @@
-"""Fault 20: a stop, a crash or a reload in the middle of a window changes no row.
-
-`python3 test_restarts.py FILE` writes the state folder of the present formats, for a test to keep.
-"""
+"""Fault 20: a stop, a crash or a reload in the middle of a window changes no row."""
 import random
 import socket
-import sys
 import tarfile
 
 from harness import ROOT, Test, eventually, json_rows, source
 
-EVERY_STAGE = (ROOT / "tests/e2e/every_stage.esp").read_text()
+EVERY_STAGE = (ROOT / "tests/support/every_stage.esp").read_text()
 SINKS = {"rows": {"to": "file:out/rows.json"}, "runs": {"to": "file:out/runs.json", "quality": "windows"}}
 STREAM = "CREATE STREAM s (ts TIME, id KEY, v REAL) EVERY 1s LATENESS 0 REPLAY;"
 COUNT = "CREATE QUERY {} AS FROM s SMOOTH count(*) AS n OVER {};"
@@ -74,34 +70,15 @@ class Restarts(Test):
             for row, other in zip(rows, others):
                 self.assertEqual(row, other)
 
-    def write_folder(self, archive):
-        """With a checkpoint, a log and a spool, since the sinks cannot be written."""
-        self.write("out", "")
-        daemon = self.start(state="state")
-        self.feed(daemon, 0, 523)
-        daemon.ask("CHECKPOINT;")
-        self.feed(daemon, 523, 560)
-        daemon.feed("no reading\n")
-        daemon.ask("CREATE QUERY passing AS FROM s SAMPLE AUTO(0.1 TO 1);")
-        daemon.ask("ALTER QUERY passing SET sample.rate = 0.5;")
-        daemon.ask("DROP QUERY passing;")
-        daemon.crash()
-        with tarfile.open(archive, "w:xz") as tar:
-            for path in sorted((self.folder / "state").iterdir()):
-                tar.add(path, f"state/{path.name}")
-
-    def test_a_folder_of_each_version_goes_on(self):
-        def places(rows):
-            return [(row["q"], row["ts"], row.get("id")) for row in rows]
-
-        expected = places(self.unbroken()[0])
-        with tarfile.open(ROOT / "tests/e2e/state-v1.tar.xz") as tar:
+    def test_the_first_folder_that_was_kept_goes_on(self):
+        expected = self.unbroken()
+        with tarfile.open(ROOT / "tests/compat/v1/first-folder.tar.xz") as tar:
             self.assertLessEqual({"catalog", "checkpoint", "log", "spool"},
                                  {name.split("/")[1].split("-")[0] for name in tar.getnames()})
             tar.extractall(self.folder)
         daemon = self.start(state="state")
         self.feed(daemon, 560, len(LINES))
-        self.assertEqual(places(self.finish(daemon)[0]), expected)
+        self.assertEqual(self.finish(daemon), expected)
 
     def test_a_live_window_goes_on(self):
         script = "CREATE STREAM s (v REAL); CREATE QUERY q AS FROM s SMOOTH sum(v) AS v OVER 3650d;"
@@ -166,10 +143,3 @@ class Reloads(Test):
         self.assertEqual([row["format"] for row in daemon.ask("SHOW SOURCES;")["rows"]], ["line", "json", "control"])
         daemon.stop()
         self.assertEqual(len(json_rows((self.folder / "out.json").read_text())), 6)
-
-
-if __name__ == "__main__":
-    writer = Restarts()
-    writer.setUp()
-    writer.write_folder(sys.argv[1])
-    writer.doCleanups()

@@ -1,4 +1,4 @@
-#include "tests/calibration/trials.h"
+#include "tests/accuracy/calibration/trials.h"
 
 #include <array>
 #include <fmt/format.h>

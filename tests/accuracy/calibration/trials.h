@@ -1,7 +1,7 @@
 // What is put on trial.
 #pragma once
 
-#include "tests/calibration/trial.h"
+#include "tests/accuracy/calibration/trial.h"
 
 namespace decant::calibration {
 

@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "tests/calibration/world.h"
+#include "tests/accuracy/calibration/world.h"
 
 namespace decant::calibration {
 

@@ -49,7 +49,7 @@ class State(Test):
         self.check_everything(self.restart(self.restart(daemon)))
 
     def test_a_folder_of_the_first_version_opens(self):
-        shutil.copytree(ROOT / "tests/e2e/state-v1", self.folder / "state")
+        shutil.copytree(ROOT / "tests/compat/v1/first-catalog", self.folder / "state")
         self.check_everything(self.start())
 
     def test_a_tuned_parameter_survives_and_stays_free(self):

@@ -1,4 +1,4 @@
-#include "tests/calibration/trial.h"
+#include "tests/accuracy/calibration/trial.h"
 
 #include <algorithm>
 #include <fmt/format.h>
