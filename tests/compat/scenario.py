@@ -64,9 +64,9 @@ def present_scenario():
             ("ask", "CREATE QUERY q27 AS FROM s SMOOTH avg(v) AS v OVER 40s VIRTUALIZE 27 AS q INTO rows;"),
             ("ask", "CREATE QUERY passing AS FROM s;"),
             ("ask", "ALTER QUERY q19 SET smooth.window = 30s;"),
-            ("feed", readings(113, 116)),
+            ("ask", "FLUSH loggers;"),
             ("ask", "DROP QUERY passing;"),
-            ("ask", "FLUSH loggers;")],
+            ("feed", readings(113, 116))],
         "after": [
             ("feed", readings(116, 170) + jumps(("b", 90_000), ("c", 90_001), ("a", 90_001))),
             ("write", logger(8, 10), 10)]}
@@ -114,7 +114,7 @@ class Scenario(Test):
         for stream in self.streams(daemon):
             daemon.ask(f"FLUSH {stream};")
         for subject in ("STREAMS", "QUERIES"):
-            seen[subject] = [{name: row.get(name) for name in ("name", "received", "rows", "reasons")}
+            seen[subject] = [{name: row.get(name) for name in ("name", "received", "emitted", "reasons")}
                              for row in daemon.ask(f"SHOW {subject};")["rows"]]
         eventually(lambda: all(sink["queued"] == 0 for sink in daemon.ask("SHOW SINKS;")["rows"]))
         daemon.stop()

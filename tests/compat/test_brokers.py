@@ -15,8 +15,8 @@ class KeptMqttPositions(Test):
               "CREATE QUERY q AS FROM s SMOOTH sum(v) AS v, count(*) AS n OVER 1d;")
 
     def start(self, broker):
-        subscription = {"connect": broker.url, "topic": "lab/{id}", "format": "json", "stream": "s", "client_id": "kept"}
-        daemon = self.serve(self.SCRIPT, [subscription], state="state")
+        source = {"connect": broker.url, "topic": "lab/{id}", "format": "json", "stream": "s", "client_id": "kept"}
+        daemon = self.serve(self.SCRIPT, [source], state="state")
         eventually(lambda: daemon.show("SOURCES")["connections"] == 1)
         return daemon
 
