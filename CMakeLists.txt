@@ -48,7 +48,8 @@ if(DECANT_RACES)
   add_link_options(-fsanitize=thread)
 endif()
 
-find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS iostreams url)
+find_package(CURL 7.87 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
@@ -57,7 +58,6 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
@@ -96,7 +96,7 @@ function(decant_library folder)
   compile_by_folder(decant_${folder})
 endfunction()
 
-decant_library(engine Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt simdjson::simdjson ZLIB::ZLIB
+decant_library(engine Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt simdjson::simdjson
                ${CCTZ_LIBRARY} ${DEFLATE_LIBRARY})
 if(NOT DECANT_SANITIZE AND NOT DECANT_RACES)
   # For the vector instructions in its loops over columns.
@@ -107,8 +107,11 @@ decant_library(cleaning decant_engine nlohmann_json::nlohmann_json)
 decant_library(optimizer decant_engine)
 decant_library(config decant_engine ${YAML_TARGET})
 decant_library(daemon decant_lang decant_cleaning decant_optimizer decant_config nlohmann_json::nlohmann_json
-               spdlog::spdlog OpenSSL::SSL Threads::Threads ${MOSQUITTO_LIBRARY} ${KAFKA_LIBRARY} ${EDIT_LIBRARY})
+               spdlog::spdlog Boost::iostreams Boost::url CURL::libcurl OpenSSL::SSL Threads::Threads
+               ${MOSQUITTO_LIBRARY} ${KAFKA_LIBRARY} ${EDIT_LIBRARY})
 include(cmake/console.cmake)
+# Apart from its folder, so that libdecant does not have to load libcurl.
+set_source_files_properties(daemon/net/http_client.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(lang/parse/parser.cpp daemon/net/network.cpp daemon/http/messages.cpp daemon/http/console_files.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -12,7 +12,7 @@ Error connection_lost(const std::string& why) {
 }  // namespace
 
 Result<Client> Client::connect(const Server& server) {
-    Result<Dialed> socket = Dialed::connect(server.address, server.tls);
+    auto socket = ClientSocket::connect(server.address, server.tls);
     if (!socket && socket.error().code == "bad_tls") return socket.error();
     if (!socket)
         return Error{"cannot_connect", "no daemon answers at " + server.address.text() + ": " + socket.error().message,
@@ -23,7 +23,7 @@ Result<Client> Client::connect(const Server& server) {
 }
 
 Status Client::send(std::string_view bytes) {
-    const Status sent = socket_.send(bytes);
+    const Status sent = socket_->send(bytes);
     return sent ? sent : connection_lost(sent.error().message);
 }
 
@@ -33,7 +33,7 @@ Result<std::string_view> Client::read(bool one_line) {
     for (size_t searched = 0; buffer_.find('\n', searched) == std::string::npos;) {
         searched = buffer_.size();
         if (searched > longest_line) return connection_lost("what answers is not a daemon");
-        if (const Status read = socket_.receive(buffer_); !read) return connection_lost(read.error().message);
+        if (const Status read = socket_->receive(buffer_); !read) return connection_lost(read.error().message);
         if (buffer_.size() == searched) return std::string_view();
     }
     handed_out_ = (one_line ? buffer_.find('\n') : buffer_.rfind('\n')) + 1;

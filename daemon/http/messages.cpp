@@ -2,7 +2,9 @@
 
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <charconv>
+#include <boost/url/grammar/hexdig_chars.hpp>
+#include <boost/url/parse_query.hpp>
+#include <boost/url/rfc/pchars.hpp>
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
@@ -12,33 +14,31 @@ namespace decant {
 namespace {
 
 namespace http = boost::beast::http;
+namespace urls = boost::urls;
 
-std::string unescaped(std::string_view text, char plus) {
-    std::string plain;
+// Clients send bytes that RFC 3986 would have them escape, such as a lone % in a password. Boost.URL refuses those.
+std::string with_strays_escaped(std::string_view text) {
+    constexpr auto allowed = urls::pchars + '/' + '?';
+    std::string escaped;
     for (; !text.empty(); text.remove_prefix(1)) {
-        uint8_t byte = 0;
-        if (text.size() > 2 && text[0] == '%' &&
-            std::from_chars(&text[1], &text[1] + 2, byte, 16).ptr == &text[1] + 2) {
-            plain += static_cast<char>(byte);
-            text.remove_prefix(2);
-        } else {
-            plain += text[0] == '+' ? plus : text[0];
-        }
+        const bool is_escape = text.size() > 2 && text[0] == '%' && urls::grammar::hexdig_chars(text[1]) &&
+                               urls::grammar::hexdig_chars(text[2]);
+        escaped += is_escape || allowed(text[0]) ? std::string{text[0]}
+                                                 : fmt::format("%{:02X}", static_cast<uint8_t>(text[0]));
     }
-    return plain;
+    return escaped;
 }
 
 void read_target(std::string_view target, HttpMessage& message) {
-    const size_t mark = std::min(target.find('?'), target.size());
-    message.path = unescaped(target.substr(0, mark), '+');
-    for (const std::string_view pair : split(target.substr(std::min(mark + 1, target.size())), '&')) {
-        const size_t equals = std::min(pair.find('='), pair.size());
-        message.query[unescaped(pair.substr(0, equals), ' ')] =
-            unescaped(pair.substr(std::min(equals + 1, pair.size())), ' ');
-    }
+    const std::string escaped = with_strays_escaped(target);
+    const size_t mark = std::min(escaped.find('?'), escaped.size());
+    message.path = urls::pct_string_view(escaped.data(), mark).decode();
+    const urls::encoding_opts plus_is_space(true);
+    const auto query = urls::parse_query(std::string_view(escaped).substr(std::min(mark + 1, escaped.size())));
+    for (const urls::param_pct_view parameter : query.value())
+        message.query[parameter.key.decode(plus_is_space)] = parameter.value.decode(plus_is_space);
 }
 
-template <bool is_request>
 class BeastReader final : public HttpReader {
 public:
     BeastReader() {
@@ -60,11 +60,6 @@ public:
         return Ok{};
     }
 
-    void end() override {
-        boost::system::error_code ignored;
-        if (has_header() && !is_done()) parser_.put_eof(ignored);
-    }
-
     [[nodiscard]] bool has_header() const override { return parser_.is_header_done(); }
     [[nodiscard]] bool is_done() const override { return parser_.is_done(); }
 
@@ -73,17 +68,13 @@ public:
         HttpMessage message{.keeps_alive = has_header() && parser_.keep_alive()};
         for (const auto& field : parsed) message.headers[std::string(field.name_string())] = std::string(field.value());
         if (is_done()) message.body = std::move(parsed.body());
-        if constexpr (is_request) {
-            message.method = std::string(parsed.method_string());
-            read_target(std::string(parsed.target()), message);
-        } else {
-            message.status = static_cast<int>(parsed.result_int());
-        }
+        message.method = std::string(parsed.method_string());
+        read_target(parsed.target(), message);
         return message;
     }
 
 private:
-    http::parser<is_request, http::string_body> parser_;
+    http::request_parser<http::string_body> parser_;
 };
 
 std::string value_in(const HttpFields& fields, std::string_view name) {
@@ -102,11 +93,7 @@ std::string HttpMessage::parameter(std::string_view name) const {
 }
 
 std::unique_ptr<HttpReader> HttpReader::of_request() {
-    return std::make_unique<BeastReader<true>>();
-}
-
-std::unique_ptr<HttpReader> HttpReader::of_response() {
-    return std::make_unique<BeastReader<false>>();
+    return std::make_unique<BeastReader>();
 }
 
 std::string head_of_response(const HttpMessage& response, bool has_length) {
@@ -116,13 +103,6 @@ std::string head_of_response(const HttpMessage& response, bool has_length) {
     if (has_length && status != http::status::no_content)
         head += fmt::format("Content-Length: {}\r\n", response.body.size());
     return head + (response.keeps_alive && has_length ? "Connection: keep-alive\r\n\r\n" : "Connection: close\r\n\r\n");
-}
-
-std::string to_base64(std::string_view bytes) {
-    std::vector<unsigned char> text((2 * bytes.size()) + 5);
-    const int size = EVP_EncodeBlock(text.data(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                                     static_cast<int>(bytes.size()));
-    return {text.begin(), text.begin() + size};
 }
 
 std::string from_base64(std::string_view text) {

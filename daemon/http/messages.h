@@ -26,27 +26,23 @@ struct HttpMessage {
     [[nodiscard]] std::string parameter(std::string_view name) const;
 };
 
-// Reads one message.
+// Reads one request.
 class HttpReader {
 public:
     static std::unique_ptr<HttpReader> of_request();
-    static std::unique_ptr<HttpReader> of_response();
     virtual ~HttpReader() = default;
 
     // Takes what it can from the front of `bytes`, and pauses after the header. The code is `limit` if it is too long.
     virtual Status read(std::string& bytes) = 0;
-    // The peer has closed, which ends a body of no stated length.
-    virtual void end() = 0;
     [[nodiscard]] virtual bool has_header() const = 0;
     [[nodiscard]] virtual bool is_done() const = 0;
-    // With its body, once it is done.
+    // The request so far. It has its body once `is_done`.
     virtual HttpMessage take() = 0;
 };
 
 // Without a length, the body goes on until the connection closes.
 std::string head_of_response(const HttpMessage& response, bool has_length);
 
-std::string to_base64(std::string_view bytes);
 // Empty if it is not base 64.
 std::string from_base64(std::string_view text);
 

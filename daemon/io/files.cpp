@@ -13,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t read_bytes = 262'144;
-
 Error cannot_read(const std::string& path, const std::string& why) {
     return {"cannot_read", fmt::format("cannot read {}: {}", path, why)};
 }
@@ -42,14 +40,14 @@ Result<InputFile> InputFile::open(const std::string& path) {
     const auto file =
         std::make_shared<Descriptor>(path == "-" ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY));
     if (!file->is_open()) return cannot_read(path, last_failure());
-    return InputFile(path,
-                     unpacked([file, buffer = std::string(read_bytes, '\0')]() mutable -> Result<std::string_view> {
-                         while (true) {
-                             const ssize_t size = ::read(file->number(), buffer.data(), buffer.size());
-                             if (size >= 0) return std::string_view(buffer).substr(0, static_cast<size_t>(size));
-                             if (errno != EINTR) return Error{"cannot_read", last_failure()};
-                         }
-                     }));
+    return InputFile(
+        path, unpacked([file, buffer = std::string(read_buffer_bytes, '\0')]() mutable -> Result<std::string_view> {
+            while (true) {
+                const ssize_t size = ::read(file->number(), buffer.data(), buffer.size());
+                if (size >= 0) return std::string_view(buffer).substr(0, static_cast<size_t>(size));
+                if (errno != EINTR) return Error{"cannot_read", last_failure()};
+            }
+        }));
 }
 
 Result<std::string_view> InputFile::read() {

@@ -7,10 +7,12 @@
 
 namespace decant {
 
-// Gives the next bytes, good until the next call; none at the end.
+constexpr size_t read_buffer_bytes = 262'144;
+
+// Gives the next bytes, valid until the next call; none at the end.
 using ByteSource = std::function<Result<std::string_view>()>;
 
-// Undoes gzip and UTF-16, if the first bytes show either.
+// Decompresses gzip and converts UTF-16 to UTF-8, if the first bytes show either.
 ByteSource unpacked(ByteSource source);
 
 std::string gzipped(std::string_view bytes);

@@ -13,13 +13,19 @@ namespace decant {
 
 using Endpoint = boost::asio::generic::stream_protocol::endpoint;
 
-// Throws. Of a name's addresses IPv4 comes first, so that `localhost` means the same to the daemon and its clients.
+// Throws. IPv4 comes first, so that `localhost` means the same to the daemon and its clients.
+inline std::vector<boost::asio::ip::address> resolve_all(boost::asio::io_context& io, const std::string& host) {
+    std::vector<boost::asio::ip::address> found;
+    boost::asio::ip::tcp::resolver resolver(io);
+    for (const auto& entry : resolver.resolve(host, "0", boost::asio::ip::resolver_base::numeric_service))
+        found.push_back(entry.endpoint().address());
+    std::ranges::stable_partition(found, &boost::asio::ip::address::is_v4);
+    return found;
+}
+
+// Throws.
 inline boost::asio::ip::address resolve_host(boost::asio::io_context& io, const std::string& host) {
-    const auto found =
-        boost::asio::ip::tcp::resolver(io).resolve(host, "0", boost::asio::ip::resolver_base::numeric_service);
-    for (const auto& entry : found)
-        if (entry.endpoint().address().is_v4()) return entry.endpoint().address();
-    return found.begin()->endpoint().address();
+    return resolve_all(io, host).front();
 }
 
 // Throws.

@@ -68,7 +68,7 @@ TlsChannel::TlsChannel(const TlsContext& context, const std::string& host) : Tls
     SSL_do_handshake(ssl_.get());
 }
 
-Status TlsChannel::take_in(std::string_view from_peer, std::string& plain) {
+Status TlsChannel::decrypt(std::string_view from_peer, std::string& plain) {
     size_t size = 0;
     BIO_write_ex(SSL_get_rbio(ssl_.get()), from_peer.data(), from_peer.size(), &size);
     ERR_clear_error();
@@ -76,21 +76,21 @@ Status TlsChannel::take_in(std::string_view from_peer, std::string& plain) {
     while (SSL_read_ex(ssl_.get(), record.data(), record.size(), &size) == 1) plain.append(record.data(), size);
     const int outcome = SSL_get_error(ssl_.get(), 0);
     if (outcome == SSL_ERROR_WANT_READ || outcome == SSL_ERROR_ZERO_RETURN) return Ok{};
-    const auto verdict = SSL_get_verify_result(ssl_.get());
-    return Error{"bad_tls",
-                 "TLS failed: " + (verdict != X509_V_OK ? X509_verify_cert_error_string(verdict) : openssl_failure())};
+    const auto verification = SSL_get_verify_result(ssl_.get());
+    return Error{"bad_tls", "TLS failed: " + (verification != X509_V_OK ? X509_verify_cert_error_string(verification)
+                                                                        : openssl_failure())};
 }
 
-void TlsChannel::say(std::string_view plain) {
+void TlsChannel::encrypt(std::string_view plain) {
     size_t size = 0;
     if (!plain.empty()) SSL_write_ex(ssl_.get(), plain.data(), plain.size(), &size);
 }
 
-void TlsChannel::say_goodbye() {
+void TlsChannel::shutdown() {
     if (is_established()) SSL_shutdown(ssl_.get());
 }
 
-std::string TlsChannel::take_for_peer() {
+std::string TlsChannel::take_output() {
     BIO* const output = SSL_get_wbio(ssl_.get());
     std::string bytes(BIO_ctrl_pending(output), '\0');
     size_t size = 0;

@@ -17,18 +17,18 @@ Result<TlsContext> tls_for_client(const TlsConfig& config);
 
 class TlsChannel {
 public:
-    // A server's side.
+    // The server's end.
     explicit TlsChannel(const TlsContext& context);
-    // A client's, which takes no certificate but one for `host`.
+    // The client's end, which accepts only a certificate for `host`.
     TlsChannel(const TlsContext& context, const std::string& host);
 
-    // Adds to `plain` what the peer has said, also if it then fails.
-    Status take_in(std::string_view from_peer, std::string& plain);
-    // Once it is established.
-    void say(std::string_view plain);
-    void say_goodbye();
-    // After any of those three.
-    std::string take_for_peer();
+    // Advances the handshake, and appends the decrypted bytes to `plain`, also if it then fails.
+    Status decrypt(std::string_view from_peer, std::string& plain);
+    // Only once the channel is established.
+    void encrypt(std::string_view plain);
+    void shutdown();
+    // The bytes to send to the peer. `decrypt`, `encrypt` and `shutdown` can each add some.
+    std::string take_output();
 
     [[nodiscard]] bool is_established() const;
     [[nodiscard]] bool peer_has_ended() const;

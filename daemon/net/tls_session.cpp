@@ -14,8 +14,8 @@ public:
     void receive(std::string_view bytes) override {
         if (has_ended_) return;
         std::string plain;
-        const Status taken = channel_.take_in(bytes, plain);
-        link_.send(channel_.take_for_peer());
+        const Status taken = channel_.decrypt(bytes, plain);
+        link_.send(channel_.take_output());
         if (!plain.empty()) inner_->receive(plain);
         if (!taken) fail(taken.error().message);
         if (channel_.peer_has_ended()) end_of_input();
@@ -44,13 +44,13 @@ private:
 
     void send(std::string_view bytes) override {
         if (!channel_.is_established()) return;
-        channel_.say(bytes);
-        link_.send(channel_.take_for_peer());
+        channel_.encrypt(bytes);
+        link_.send(channel_.take_output());
     }
 
     void finish() override {
-        channel_.say_goodbye();
-        link_.send(channel_.take_for_peer());
+        channel_.shutdown();
+        link_.send(channel_.take_output());
         link_.finish();
     }
 

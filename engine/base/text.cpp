@@ -1,9 +1,12 @@
 #include "engine/base/text.h"
 
+#include <boost/locale/utf.hpp>
 #include <numeric>
 
 namespace decant {
 namespace {
+
+using Utf8 = boost::locale::utf::utf_traits<char>;
 
 constexpr size_t longest_quote = 60;
 constexpr size_t most_listed_choices = 24;
@@ -76,17 +79,10 @@ std::string suggest(std::string_view typed, std::span<const std::string> choices
 }
 
 size_t utf8_length(std::string_view text) {
-    const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-    const unsigned lead = byte(0);
-    if (lead < 0x80) return 1;
-    if (lead < 0xC2 || lead > 0xF4) return 0;
-    const size_t length = 2 + static_cast<size_t>(lead >= 0xE0) + static_cast<size_t>(lead >= 0xF0);
-    if (text.size() < length) return 0;
-    for (size_t i = 1; i < length; ++i)
-        if ((byte(i) & 0xC0U) != 0x80) return 0;
-    const bool overlong = (lead == 0xE0 && byte(1) < 0xA0) || (lead == 0xF0 && byte(1) < 0x90);
-    const bool no_character = (lead == 0xED && byte(1) > 0x9F) || (lead == 0xF4 && byte(1) > 0x8F);
-    return overlong || no_character ? 0 : length;
+    const char* end = text.begin();
+    return boost::locale::utf::is_valid_codepoint(Utf8::decode(end, text.end()))
+               ? static_cast<size_t>(end - text.begin())
+               : 0;
 }
 
 void append_as_utf8(std::string& out, std::string_view text) {
@@ -96,13 +92,8 @@ void append_as_utf8(std::string& out, std::string_view text) {
     }
     while (!text.empty()) {
         const size_t length = utf8_length(text);
-        if (length > 0) {
-            out += text.substr(0, length);
-        } else {
-            const auto code = static_cast<unsigned char>(text.front());
-            out += static_cast<char>(0xC0U | (code >> 6U));
-            out += static_cast<char>(0x80U | (code & 0x3FU));
-        }
+        out += text.substr(0, length);
+        if (length == 0) Utf8::encode(static_cast<unsigned char>(text.front()), std::back_inserter(out));
         text.remove_prefix(std::max<size_t>(length, 1));
     }
 }

@@ -5,19 +5,27 @@
 #include <chrono>
 #include <spdlog/spdlog.h>
 
-#include "daemon/http/messages.h"
 #include "daemon/io/unpacking.h"
-#include "daemon/net/dialer.h"
+#include "daemon/net/http_client.h"
 
 namespace decant {
 namespace {
 
-// 0 if there is none.
+// The number after the last `label` in the text, or 0.
 uint64_t number_after(std::string_view text, std::string_view label) {
     const size_t place = text.rfind(label);
     uint64_t number = 0;
     if (place != std::string_view::npos) std::from_chars(text.substr(place + label.size()).begin(), text.end(), number);
     return number;
+}
+
+HttpClient::Headers headers_of(const SinkConfig& config) {
+    HttpClient::Headers headers(config.headers.begin(), config.headers.end());
+    const FormatSpec& format = format_spec(config.encode.format);
+    const bool is_single = config.batch_rows == 1 && !format.single_row_content_type.empty();
+    headers.emplace("Content-Type", is_single ? format.single_row_content_type : format.content_type);
+    if (config.gzip) headers["Content-Encoding"] = "gzip";
+    return headers;
 }
 
 class HttpOutlet final : public Outlet {
@@ -31,7 +39,8 @@ public:
         if (chunk.parts_done >= rows.size()) return Delivery{};
         const auto batch =
             std::span(rows).subspan(chunk.parts_done, std::min(batch_rows_, rows.size() - chunk.parts_done));
-        DECANT_LET(response, post(chunk.header + std::string(batch.front().begin(), batch.back().end())));
+        const std::string text = chunk.header + std::string(batch.front().begin(), batch.back().end());
+        DECANT_LET(response, client_.post(config_.gzip ? gzipped(text) : text));
         const bool is_last = chunk.parts_done + batch.size() == rows.size();
         if (response.status / 100 == 2) {
             batch_rows_ = std::min(config_.batch_rows, 2 * batch_rows_);
@@ -53,64 +62,13 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
-    Error wait_after(const HttpMessage& response) {
-        const uint64_t pause = std::min<uint64_t>(number_after("=" + response.header("Retry-After"), "="), 60);
-        not_before_ = Clock::now() + std::chrono::seconds(pause);
+    Error wait_after(const HttpReply& response) {
+        not_before_ = Clock::now() + std::chrono::seconds(std::clamp<int64_t>(response.retry_after_s, 0, 60));
         return last_refusal_ = Error{"refused", fmt::format("it answers {}", response.status)};
     }
 
-    [[nodiscard]] std::string request_for(const std::string& text) const {
-        const Remote& remote = config_.remote;
-        const std::string body = config_.gzip ? gzipped(text) : text;
-        HttpFields headers(config_.headers.begin(), config_.headers.end());
-        const FormatSpec& format = format_spec(config_.encode.format);
-        const bool is_single = config_.batch_rows == 1 && !format.single_row_content_type.empty();
-        headers.insert(
-            {{"Host", remote.address.text().substr(std::string_view("tcp://").size())},
-             {"User-Agent", "decant"},
-             {"Content-Type", std::string(is_single ? format.single_row_content_type : format.content_type)}});
-        if (!remote.username.empty() || !remote.password.empty())
-            headers.emplace("Authorization", remote.username.empty()
-                                                 ? "Bearer " + remote.password
-                                                 : "Basic " + to_base64(remote.username + ':' + remote.password));
-        if (config_.gzip) headers["Content-Encoding"] = "gzip";
-        headers["Content-Length"] = std::to_string(body.size());
-        std::string request = "POST " + remote.target + " HTTP/1.1\r\n";
-        for (const auto& [name, value] : headers) request += fmt::format("{}: {}\r\n", name, value);
-        return request + "\r\n" + body;
-    }
-
-    Result<HttpMessage> post(const std::string& text) {
-        if (!socket_ || socket_->is_closed_by_peer()) {
-            DECANT_LET(socket, Dialed::connect(config_.remote.address, config_.remote.tls, outlet_patience));
-            socket_ = std::make_unique<Dialed>(std::move(socket));
-        }
-        // A server may answer before it has read all, and close.
-        const Status sent = socket_->send(request_for(text));
-        Result<HttpMessage> response = read_response();
-        if (!sent || !response || !response->keeps_alive) socket_.reset();
-        return sent || response ? response : sent.error();
-    }
-
-    Result<HttpMessage> read_response() {
-        std::string bytes;
-        for (auto reader = HttpReader::of_response();;) {
-            const size_t unread = bytes.size();
-            DECANT_TRY(reader->read(bytes));
-            if (reader->is_done()) {
-                HttpMessage response = std::exchange(reader, HttpReader::of_response())->take();
-                if (response.status >= 200) return response;
-            }
-            if (bytes.size() < unread) continue;
-            DECANT_TRY(socket_->receive(bytes));
-            if (bytes.size() == unread) reader->end();
-            if (bytes.size() == unread && !reader->is_done())
-                return Error{"connection_lost", "it closes with no answer"};
-        }
-    }
-
     SinkConfig config_;
-    std::unique_ptr<Dialed> socket_;
+    HttpClient client_{config_.remote, headers_of(config_), outlet_patience};
     size_t batch_rows_ = config_.batch_rows;
     bool has_complained_ = false;
     Clock::time_point not_before_;

@@ -1,7 +1,7 @@
 // Rows over TCP and UDP.
 #include "daemon/connectors/outlet.h"
 
-#include "daemon/net/dialer.h"
+#include "daemon/net/client_socket.h"
 #include "lang/lexis.h"
 
 namespace decant {
@@ -13,11 +13,11 @@ public:
 
     Result<Delivery> deliver(const Chunk& chunk) override {
         const bool is_udp = remote_.address.kind == Address::Kind::udp;
-        if (socket_ && !is_udp && socket_->is_closed_by_peer()) socket_.reset();
+        if (socket_ && !is_udp && socket_->is_closed_by_peer(0)) socket_.reset();
         const bool is_new = !socket_;
         if (is_new) {
-            DECANT_LET(socket, Dialed::connect(remote_.address, remote_.tls, outlet_patience));
-            socket_ = std::make_unique<Dialed>(std::move(socket));
+            DECANT_LET(socket, ClientSocket::connect(remote_.address, remote_.tls, outlet_patience));
+            socket_ = std::move(socket);
         }
         Result<Delivery> delivery = is_udp ? send_datagrams(chunk) : send_stream(chunk, is_new);
         if (!delivery) socket_.reset();
@@ -30,7 +30,7 @@ private:
             DECANT_TRY(socket_->send("AUTH " + string_literal(remote_.password) + ";\n"));
         if (is_new || chunk.header != header_) DECANT_TRY(socket_->send(header_ = chunk.header));
         DECANT_TRY(socket_->send(chunk.lines));
-        DECANT_TRY(socket_->await_receipt(outlet_patience));
+        DECANT_TRY(socket_->await_acknowledgement());
         // A daemon that turns a token away says so by closing.
         if (is_new && socket_->is_closed_by_peer(200 * millisecond))
             return Error{"connection_lost", "it closes the connection"};
@@ -55,7 +55,7 @@ private:
     }
 
     Remote remote_;
-    std::unique_ptr<Dialed> socket_;
+    std::unique_ptr<ClientSocket> socket_;
     std::string header_;
 };
 

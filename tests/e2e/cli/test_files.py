@@ -35,6 +35,22 @@ class Spellings(Test):
                            *[f"--input=s={self.write('s.gz', gzip.compress(PLAIN.encode())[:-9])}"])
         self.assertIn("s.gz: its gzip data is cut short", done.stderr)
 
+    def test_gzip_that_is_damaged_says_so(self):
+        whole = gzip.compress(PLAIN.encode())
+        for content in (whole[:-8] + bytes(4) + whole[-4:], whole[:-4] + bytes(4), whole + b"rubbish"):
+            done = self.decant("run", self.write("s.esp", SCRIPT), f"--input=s={self.write('s.gz', content)}", status=1)
+            self.assertIn("s.gz: its gzip data is damaged", done.stderr)
+
+    def test_gzip_with_empty_members_and_members_that_just_fill_a_buffer(self):
+        members = (b"", PLAIN.encode().ljust(2 ** 18, b"\n"), b"", b"\n" * 2 ** 19)
+        self.assertEqual(self.read(b"".join(map(gzip.compress, members))), RECORDS)
+
+    def test_a_byte_that_is_no_part_of_utf_8_is_latin_1(self):
+        overlong, surrogate, too_high, cut = b"\xc0\xaf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82"
+        for odd in (b"\x80\xff", overlong, b"\xe0\x9f\xbf", surrogate, too_high, cut):
+            rows = self.read("ts,id,v\n1,é€😀".encode() + odd + b",1\n")
+            self.assertEqual(rows[0]["id"], "é€😀" + odd.decode("latin-1"))
+
     def test_titles_and_units_are_no_readings(self):
         header, rows = PLAIN.split("\n", 1)
         self.assertEqual(self.read(f"Logger 7, March\n\n{header}\nUTC,,°C\n,,Avg\n{rows}"), RECORDS)

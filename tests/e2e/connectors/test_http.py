@@ -38,6 +38,13 @@ class Writes(Http):
                 self.assertEqual(self.post(f"{path}&precision={unit}", body, Content_Encoding="gzip"), (204, None))
                 self.assertEqual(tail.read()["ts"], "2023-11-14T23:00:00Z")
 
+    def test_a_query_may_hold_what_a_client_has_not_escaped(self):
+        self.start()
+        for sent, meant in (("%61%2b+b", "a+ b"), ("100%", "100%"), ("%4", "%4"), ("%zz%%41", "%zz%A"),
+                            ("{a|b}#[c]", "{a|b}#[c]"), ("a=b?/&&", "a=b?/"), ("%C3%A9", "é")):
+            self.assertEqual(self.post(f"/wr%69te?&db&%70recision={sent}", "s v=1 1"),
+                             (400, {"error": f"no precision '{meant}'"}))
+
     def test_status_codes(self):
         self.start()
         status, body = self.post("/write", "s v=1 1\nrubbish\ns v=2 2\nother v=1 3")
