@@ -5,7 +5,6 @@
 #include "engine/ops/ops.h"
 
 namespace decant {
-
 namespace {
 
 std::vector<std::string> read_by(const QuerySpec& query) {

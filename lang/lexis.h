@@ -8,20 +8,20 @@ namespace decant {
 
 // Blanks and comments.
 size_t gap_length(std::string_view text);
-// May have dots inside, as in sys.rejects.
+// A word may have dots inside, as in sys.rejects.
 size_t word_length(std::string_view text);
 size_t number_length(std::string_view text);
 // Digits and letters that are not a number. Whether they are a duration is for the binder to say.
 size_t duration_length(std::string_view text);
-// A doubled quote stands for one.
+// Inside, a doubled quote stands for one.
 size_t quoted_length(std::string_view text, char quote);
 std::string unquote(std::string_view token);
-// 'text', as the language reads it back.
+// Quotes text as 'text', so that the language reads it back.
 std::string string_literal(std::string_view text);
-// "name"
+// Quotes a name as "name".
 std::string quoted_name(std::string_view name);
 
-// For a duration or a time, with a blank before it; nothing for nothing.
+// " SINCE ..." for a duration or a time; empty if `since` is.
 std::string since_clause(std::string_view since);
 
 // The same tokens on one line, with no comments.

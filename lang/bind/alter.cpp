@@ -8,11 +8,9 @@ namespace decant {
 namespace {
 
 Result<size_t> bind_parameter(const Syntax& name, const Plan& plan) {
-    std::vector<std::string> names;
-    for (const Tunable& tunable : plan.tunables) {
-        if (same_name(tunable.name, name.text)) return names.size();
-        names.push_back(tunable.name);
-    }
+    const std::vector<std::string> names = collect(plan.tunables, &Tunable::name);
+    for (size_t parameter = 0; parameter < names.size(); ++parameter)
+        if (same_name(names[parameter], name.text)) return parameter;
     return Error{"bad_parameter", "no parameter " + quote(name.text),
                  names.empty() ? "only an AUTO can be set" : suggest(name.text, names), name.span};
 }
@@ -31,14 +29,8 @@ Status bind_set(const Syntax& clause, const Plan& plan, command::Alter& alter) {
 }
 
 Status bind_reset(const Syntax& clause, const Plan& plan, command::Alter& alter) {
-    if (clause[0].is("ALL")) {
-        for (size_t parameter = 0; parameter < plan.tunables.size(); ++parameter) alter.freed.push_back(parameter);
-        return Ok{};
-    }
-    for (const Syntax& name : clause.children) {
-        DECANT_LET(parameter, bind_parameter(name, plan));
-        alter.freed.push_back(parameter);
-    }
+    if (!clause[0].is("ALL")) return assign(alter.freed, bind_each<size_t>(clause.children, bind_parameter, plan));
+    for (size_t parameter = 0; parameter < plan.tunables.size(); ++parameter) alter.freed.push_back(parameter);
     return Ok{};
 }
 
@@ -56,14 +48,14 @@ Status bind_pick(const Syntax& number, const QuerySpec& query, const Environment
 
 }  // namespace
 
-Result<command::Alter> bind_alter(const ast::AlterQuery& statement, const ScriptText& source, const QuerySpec& query,
-                                  const Environment& environment) {
+Result<command::Alter> bind_alter(const ast::AlterQuery& statement, const BindContext& context) {
+    const QuerySpec& query = *context.catalog.queries.at(statement.name.text);
     DECANT_TRY(reject_repeat(statement.repeated));
-    DECANT_LET(clauses, bind_goal(statement.goal, source, *query.plan, environment));
+    DECANT_LET(clauses, bind_goal(statement.goal, *query.plan, context));
     command::Alter alter{query.name, clauses};
     if (statement.set) DECANT_TRY(bind_set(*statement.set, *query.plan, alter));
     if (statement.reset) DECANT_TRY(bind_reset(*statement.reset, *query.plan, alter));
-    if (statement.pick) DECANT_TRY(bind_pick((*statement.pick)[0], query, environment, alter));
+    if (statement.pick) DECANT_TRY(bind_pick((*statement.pick)[0], query, context.environment, alter));
     if (statement.pause || statement.resume) alter.paused = statement.pause.has_value();
     return alter;
 }

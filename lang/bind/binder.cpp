@@ -34,8 +34,7 @@ Result<command::Tail> bind_tail(const ast::Tail& statement) {
     if (!statement.since) return tail;
     const Syntax& since = (*statement.since)[0];
     if (since.kind == Syntax::Kind::duration) {
-        DECANT_LET(length, bind_duration(since));
-        tail.since_ago = length;
+        DECANT_TRY(assign(tail.since_ago, bind_duration(since)));
     } else {
         DECANT_LET(time, TimeReader({}).read(since.text).at(since.span));
         tail.since = time.first;
@@ -82,7 +81,7 @@ private:
 
     Result<Command> handle(const ast::CreateModel& create) {
         DECANT_TRY(check_is_free(create.name));
-        DECANT_LET(spec, bind_model(create, source_, catalog_, environment_));
+        DECANT_LET(spec, bind_model(create, {source_, catalog_, environment_}));
         return Command(command::CreateModel{catalog_.models[create.name.text] = std::make_shared<ModelSpec>(spec)});
     }
 
@@ -104,7 +103,7 @@ private:
 
     [[nodiscard]] Result<Command> handle(const ast::AlterQuery& alter) const {
         DECANT_TRY(check_is(alter.name, {"query"}));
-        DECANT_LET(altered, bind_alter(alter, source_, *catalog_.queries.at(alter.name.text), environment_));
+        DECANT_LET(altered, bind_alter(alter, {source_, catalog_, environment_}));
         return Command(altered);
     }
 
@@ -176,7 +175,7 @@ private:
     }
 
     Status create_query(const ast::CreateQuery& create, const ScriptText& source, command::CreateQueries& created) {
-        DECANT_LET(query, bind_query(create, source, catalog_, environment_));
+        DECANT_LET(query, bind_query(create, {source, catalog_, environment_}));
         const ByName<size_t> upstream = catalog_.upstream_of(query);
         if (upstream.contains(query.name))
             return Error{"cycle", query.name + " would read its own output", "", create.pipeline[0].span};

@@ -1,17 +1,44 @@
 // The parts of the binder. Private to lang/bind/.
 #pragma once
 
+#include "engine/base/collect.h"
 #include "lang/binder.h"
 #include "lang/statement.h"
 
 namespace decant {
 
+// What a statement is bound against.
+struct BindContext {
+    ScriptText source;
+    const Catalog& catalog;
+    const Environment& environment;
+};
+
+// Stores the value of `result`, or passes its error on and leaves `target` alone.
+template <class T>
+Status assign(auto& target, Result<T> result) {
+    if (!result) return result.error();
+    target = std::move(*result);
+    return Ok{};
+}
+
+// Calls `bind(node, arguments...)` for each node in turn, up to the first error.
+template <class T>
+Result<std::vector<T>> bind_each(std::span<const Syntax> nodes, const auto& bind, const auto&... arguments) {
+    std::vector<T> all;
+    for (const Syntax& node : nodes) {
+        DECANT_LET(bound, bind(node, arguments...));
+        all.push_back(std::move(bound));
+    }
+    return all;
+}
+
 // A number, perhaps negative.
 Result<double> bind_number(const Syntax& node);
-// Longer than zero.
+// A duration that is longer than zero.
 Result<Duration> bind_duration(const Syntax& node);
-// May be zero.
-Result<Duration> bind_wait(const Syntax& node);
+// A duration that may be zero.
+Result<Duration> bind_duration_or_zero(const Syntax& node);
 Result<int64_t> bind_count(const Syntax& node);
 // Fails if there is a repeated clause or name.
 Status reject_repeat(const ast::Clause& repeated);
@@ -20,11 +47,12 @@ Status reject_repeat(const ast::Clause& repeated);
 struct Scope {
     const Schema& schema;
     std::string description;  // For errors: "no column x in ...".
-    const std::vector<std::string>& aggregate_names;
+    std::span<const std::string> aggregate_names{};
     std::map<const Syntax*, std::string> recalled{};  // The columns that hold calls of lag, changed and held.
 };
 
-// Adds a column to the plan, and to the scope, for each such call in `node`. `scope` has the plan's schema.
+// Adds a column to the plan, and to the scope, for each call of lag, changed or held in `node`. `scope` has the plan's
+// schema.
 Status bind_recalls(const Syntax& node, const ScriptText& source, Scope& scope, Plan& plan);
 bool is_recall(const Syntax& node);
 bool has_recall(const Syntax& node);
@@ -33,14 +61,14 @@ Result<std::vector<NamedColumn>> bind_columns(const Syntax& names, const Scope& 
 Result<Expr> bind_expression(const Syntax& node, const Scope& scope);
 
 Result<double> bind_setting(const Syntax& node, Tunable::Unit unit);
-// `name` is what a parameter would be called.
+// `name` is that of the parameter, if the size is an AUTO.
 Result<WindowSpec> bind_window(const Syntax& over, const std::string& name, std::vector<Tunable>& tunables);
 
 Result<Quantity> bind_size(const Syntax& node, Tunable tunable, std::vector<Tunable>& tunables);
 Result<Rate> bind_rate(const Syntax& node, const Tunable& tunable, std::vector<Tunable>& tunables);
-// Without its columns.
+// The request has no columns yet.
 Result<MethodRequest> bind_method(const Syntax& method, const ScriptText& source);
-// With the columns of the stage.
+// The request of the stage's USING, with the stage's columns.
 Result<MethodRequest> bind_stage_method(const Syntax& stage, const ScriptText& source, const Scope& scope);
 // SMOOTH, MERGE and FLAG with USING. `window` is that of a MERGE.
 Status bind_method_stage(const Syntax& stage, const ScriptText& source, const Scope& scope, const Registry& registry,
@@ -52,17 +80,13 @@ Status bind_deduplicate(const Syntax& stage, const Scope& scope, Plan& plan);
 Status bind_deadband(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan);
 Status bind_spectrum(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan);
 
-Result<GoalClauses> bind_goal(const ast::Goal& goal, const ScriptText& source, const Plan& plan,
-                              const Environment& environment);
-Result<command::Alter> bind_alter(const ast::AlterQuery& statement, const ScriptText& source, const QuerySpec& query,
-                                  const Environment& environment);
+Result<GoalClauses> bind_goal(const ast::Goal& goal, const Plan& plan, const BindContext& context);
+// The query must exist.
+Result<command::Alter> bind_alter(const ast::AlterQuery& statement, const BindContext& context);
 
 // The rows that a model is trained on, as a query whose plan is not finished.
-Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const ScriptText& source,
-                                                                       const Catalog& catalog,
-                                                                       const Environment& environment);
-Result<ModelSpec> bind_model(const ast::CreateModel& create, const ScriptText& source, const Catalog& catalog,
-                             const Environment& environment);
+Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const BindContext& context);
+Result<ModelSpec> bind_model(const ast::CreateModel& create, const BindContext& context);
 
 // The column that holds `predict(model)` for as long as one stage needs it.
 std::string prediction_column(const std::string& model);
@@ -70,10 +94,9 @@ std::string prediction_column(const std::string& model);
 std::vector<const Syntax*> find_predictions(const Syntax& stage);
 // For a query whose first stream is `stream`. The model's predictors are bound anew, to the columns of the scope.
 Result<PredictionRequest> bind_model_use(const std::string& name, const Scope& scope, const std::string& stream,
-                                         const Catalog& catalog, const Environment& environment);
+                                         const BindContext& context);
 
 Result<StreamSpec> bind_stream(const ast::CreateStream& create, bool replay);
-Result<QuerySpec> bind_query(const ast::CreateQuery& create, const ScriptText& source, const Catalog& catalog,
-                             const Environment& environment);
+Result<QuerySpec> bind_query(const ast::CreateQuery& create, const BindContext& context);
 
 }  // namespace decant

@@ -28,12 +28,7 @@ Op operator_of(const std::string& symbol) {
 Result<std::vector<Expr>> bind_all(std::span<const Syntax> nodes, const Scope& scope) {
     if (nodes.size() > limits::expression_terms)
         return Error{"limit", fmt::format("an expression has more than {} terms", limits::expression_terms)};
-    std::vector<Expr> all;
-    for (const Syntax& node : nodes) {
-        DECANT_LET(expr, bind_expression(node, scope));
-        all.push_back(std::move(expr));
-    }
-    return all;
+    return bind_each<Expr>(nodes, bind_expression, scope);
 }
 
 Result<Expr> bind_leaf(const Syntax& node, const Scope& scope) {
@@ -79,9 +74,8 @@ Result<Expr> bind_membership(const Expr& subject, const Syntax& test, const Scop
     DECANT_LET(values, bind_all(test.children, scope));
     for (size_t i = 0; i < values.size(); ++i) {
         const Op bound = i == 0 ? Op::greater_equal : Op::less_equal;
-        DECANT_LET(comparison,
-                   make_comparison(between ? bound : Op::equal, subject, std::move(values[i])).at(test[i].span));
-        values[i] = std::move(comparison);
+        DECANT_TRY(
+            assign(values[i], make_comparison(between ? bound : Op::equal, subject, values[i]).at(test[i].span)));
     }
     return make_logic(between ? Op::all : Op::any, std::move(values));
 }
@@ -107,10 +101,8 @@ Result<Expr> bind_case(const Syntax& node, const Scope& scope) {
     std::vector<Expr> arguments;
     for (const Syntax& arm : std::span(node.children).subspan(has_subject ? 1 : 0)) {
         DECANT_LET(parts, bind_all(arm.children, scope));
-        if (has_subject && arm.is("WHEN")) {
-            DECANT_LET(matches, make_comparison(Op::equal, subject, std::move(parts[0])).at(arm[0].span));
-            parts[0] = std::move(matches);
-        }
+        if (has_subject && arm.is("WHEN"))
+            DECANT_TRY(assign(parts[0], make_comparison(Op::equal, subject, parts[0]).at(arm[0].span)));
         std::ranges::move(parts, std::back_inserter(arguments));
         if (arguments.size() > limits::expression_terms) break;  // `make_choice` gives the error.
     }
@@ -164,11 +156,7 @@ Result<NamedColumn> bind_column(const Syntax& name, const Scope& scope) {
 }
 
 Result<std::vector<NamedColumn>> bind_columns(const Syntax& names, const Scope& scope) {
-    std::vector<NamedColumn> columns;
-    for (const Syntax& name : names.children) {
-        DECANT_LET(column, bind_column(name, scope));
-        columns.push_back(column);
-    }
+    DECANT_LET(columns, bind_each<NamedColumn>(names.children, bind_column, scope));
     DECANT_TRY(reject_repeat(names.first_repeat(0)));
     return columns;
 }

@@ -5,7 +5,7 @@
 namespace decant {
 namespace {
 
-// That of the constants and the sums in a comparison.
+// The type that the constants and the arithmetic in a comparison imply for its names.
 std::optional<Type> type_shown_by(const Syntax& node) {
     if (node.kind == Syntax::Kind::string) return Type::text;
     if (node.kind == Syntax::Kind::number || node.is("arithmetic")) return Type::real;
@@ -38,8 +38,7 @@ Result<std::shared_ptr<const FilterSpec>> bind_filter(const std::string& text) {
     find_types(tree, Type::boolean, types);
     Schema names{"", {}, {}};
     for (const auto& [name, type] : types) names.fields.push_back({.name = name, .type = type.value_or(Type::text)});
-    const std::vector<std::string> no_aggregates;
-    DECANT_LET(expr, bind_expression(tree, {names, "the message", no_aggregates}));
+    DECANT_LET(expr, bind_expression(tree, {names, "the message"}));
     DECANT_LET(condition, make_condition(std::move(expr)));
     return std::make_shared<const FilterSpec>(FilterSpec{text, names, condition});
 }

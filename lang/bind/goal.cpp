@@ -13,7 +13,7 @@ Error bad_goal(const Syntax& place, std::string message, std::string hint = {}) 
     return {"bad_requirement", std::move(message), std::move(hint), place.span};
 }
 
-// The number of the name that `node` has.
+// The index in `names` of the name that `node` has.
 Result<size_t> bind_choice(const Syntax& node, std::span<const std::string_view> names, const std::string& code,
                            const std::string& what) {
     const auto found = std::ranges::find(names, lower(node.text));
@@ -37,8 +37,7 @@ Result<Term> bind_term(const Syntax& node, const Schema& output) {
     }
     if (term.aspect > Aspect::quality_window)
         return bad_goal(node, term.text + " is of the whole query", "leave out the column");
-    const std::vector<std::string> no_aggregates;
-    DECANT_LET(column, bind_column(node[1], {output, "the query's output", no_aggregates}));
+    DECANT_LET(column, bind_column(node[1], {output, "the query's output"}));
     if (column.column.kind != ColumnRef::Kind::field || !output.fields[column.column.index].measured)
         return Error{"type_mismatch", quote(column.name) + " carries no quality", "name a REAL column", node[1].span};
     term.field = column.column.index;
@@ -46,11 +45,11 @@ Result<Term> bind_term(const Syntax& node, const Schema& output) {
     return term;
 }
 
-Result<double> bind_figure(const Syntax& node, const Term& term) {
+Result<double> bind_limit_value(const Syntax& node, const Term& term) {
     if (term.is_time()) {
         if (node.kind != Syntax::Kind::duration && node.text != "0")
             return bad_goal(node, term.text + " is a duration", "write one like 30s");
-        DECANT_LET(duration, bind_wait(node));
+        DECANT_LET(duration, bind_duration_or_zero(node));
         return to_seconds(duration);
     }
     if (node.is("percent") && term.aspect != Aspect::completeness)
@@ -65,7 +64,7 @@ Result<Limit> bind_limit(const Syntax& node, const Schema& output) {
     const char* comparator = term.more_is_better() ? ">=" : "<=";
     if (!node[1].is(comparator))
         return bad_goal(node[1], fmt::format("a limit on {} is written with {}", term.name(), comparator));
-    DECANT_LET(figure, bind_figure(node[2], term));
+    DECANT_LET(figure, bind_limit_value(node[2], term));
     const Syntax* unit = node.find("/");
     if (unit != nullptr && !term.is_flow()) return bad_goal(*unit, term.text + " is not a rate");
     if (!term.is_flow()) return Limit{term, figure, second, node.span};
@@ -80,16 +79,6 @@ Result<Limit> bind_limit(const Syntax& node, const Schema& output) {
 Status check_count(const Syntax& clause) {
     if (clause.children.size() <= limits::goal_terms) return Ok{};
     return Error{"limit", fmt::format("{} takes {} terms at most", clause.text, limits::goal_terms), "", clause.span};
-}
-
-Result<std::vector<Limit>> bind_limits(const Syntax& clause, const Schema& output) {
-    DECANT_TRY(check_count(clause));
-    std::vector<Limit> limits;
-    for (const Syntax& node : clause.children) {
-        DECANT_LET(limit, bind_limit(node, output));
-        limits.push_back(limit);
-    }
-    return limits;
 }
 
 Result<Objectives> bind_objectives(const Syntax& clause, const Schema& output) {
@@ -137,31 +126,23 @@ Result<TuningOptions> bind_tuning(const Syntax& clause, const ScriptText& source
         DECANT_LET(choice, bind_choice((*mode)[0], tuning_mode_names, "bad_option", "mode"));
         options.mode = static_cast<TuningOptions::Mode>(choice);
     }
-    if (const Syntax* partition = clause.find("PARTITION")) {
-        DECANT_LET(length, bind_duration((*partition)[0]));
-        options.partition = length;
-    }
+    if (const Syntax* partition = clause.find("PARTITION"))
+        DECANT_TRY(assign(options.partition, bind_duration((*partition)[0])));
     return options;
 }
 
 }  // namespace
 
-Result<GoalClauses> bind_goal(const ast::Goal& goal, const ScriptText& source, const Plan& plan,
-                              const Environment& environment) {
+Result<GoalClauses> bind_goal(const ast::Goal& goal, const Plan& plan, const BindContext& context) {
     GoalClauses clauses;
     if (goal.require) {
-        DECANT_LET(limits, bind_limits(*goal.require, plan.output.schema));
-        if (environment.check_limits) DECANT_TRY(environment.check_limits(plan, limits));
+        DECANT_TRY(check_count(*goal.require));
+        DECANT_LET(limits, bind_each<Limit>(goal.require->children, bind_limit, plan.output.schema));
+        if (context.environment.check_limits) DECANT_TRY(context.environment.check_limits(plan, limits));
         clauses.limits = limits;
     }
-    if (goal.minimize) {
-        DECANT_LET(objectives, bind_objectives(*goal.minimize, plan.output.schema));
-        clauses.objectives = objectives;
-    }
-    if (goal.tune) {
-        DECANT_LET(options, bind_tuning(*goal.tune, source));
-        clauses.options = options;
-    }
+    if (goal.minimize) DECANT_TRY(assign(clauses.objectives, bind_objectives(*goal.minimize, plan.output.schema)));
+    if (goal.tune) DECANT_TRY(assign(clauses.options, bind_tuning(*goal.tune, context.source)));
     return clauses;
 }
 

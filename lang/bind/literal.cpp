@@ -23,7 +23,7 @@ Result<Duration> bind_duration(const Syntax& node) {
     return *duration;
 }
 
-Result<Duration> bind_wait(const Syntax& node) {
+Result<Duration> bind_duration_or_zero(const Syntax& node) {
     return node.text == "0" || parse_duration(node.text) == 0 ? Result<Duration>(0) : bind_duration(node);
 }
 

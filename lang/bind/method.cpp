@@ -51,21 +51,8 @@ template <class Add>
 Result<Add> find_method(const std::map<std::string, Add>& methods, const Syntax& name) {
     const std::string wanted = lower(name.text);
     if (const auto known = methods.find(wanted); known != methods.end()) return known->second;
-    std::vector<std::string> names;
-    names.reserve(methods.size());
-    for (const auto& other : methods) names.push_back(other.first);
+    const auto names = collect(methods, [](const auto& method) { return method.first; });
     return Error{"unknown_method", "no method " + quote(wanted), suggest(wanted, names), name.span};
-}
-
-Status bind_flag(const Syntax& stage, const ScriptText& source, const NamedColumn& column, const Registry& registry,
-                 Plan& plan) {
-    std::vector<MethodRequest> checks;
-    for (const Syntax& check : std::span(stage.children).subspan(1)) {
-        DECANT_LET(request, bind_method(check, source));
-        request.columns = {column};
-        checks.push_back(request);
-    }
-    return registry.flag(plan, checks);
 }
 
 }  // namespace
@@ -73,12 +60,10 @@ Status bind_flag(const Syntax& stage, const ScriptText& source, const NamedColum
 Result<MethodRequest> bind_method(const Syntax& method, const ScriptText& source) {
     const Syntax& name = method[0];
     const Span from_name{name.span.offset, method.span.offset + method.span.length - name.span.offset};
-    MethodRequest request{lower(name.text), source.text_from(name, method), {}, {}, from_name};
-    for (const Syntax& argument : std::span(method.children).subspan(1)) {
-        DECANT_LET(bound, bind_argument(argument));
-        request.arguments.push_back(bound);
-    }
-    return request;
+    DECANT_LET(arguments, bind_each<MethodArgument>(std::span(method.children).subspan(1), bind_argument));
+    return MethodRequest {
+        lower(name.text), source.text_from(name, method), {}, arguments, from_name
+    };
 }
 
 Result<MethodRequest> bind_stage_method(const Syntax& stage, const ScriptText& source, const Scope& scope) {
@@ -93,7 +78,11 @@ Status bind_method_stage(const Syntax& stage, const ScriptText& source, const Sc
     const Syntax* method = stage.find("USING");
     if (method == nullptr) {
         DECANT_LET(columns, bind_targets(stage, scope));
-        for (const NamedColumn& column : columns) DECANT_TRY(bind_flag(stage, source, column, registry, plan));
+        DECANT_LET(checks, bind_each<MethodRequest>(std::span(stage.children).subspan(1), bind_method, source));
+        for (const NamedColumn& column : columns) {
+            for (MethodRequest& request : checks) request.columns = {column};
+            DECANT_TRY(registry.flag(plan, checks));
+        }
         return Ok{};
     }
     DECANT_LET(request, bind_stage_method(stage, source, scope));

@@ -29,11 +29,10 @@ Result<Extent> bind_extent(const Syntax& clause) {
     return size.kind == Syntax::Kind::number ? Extent{length, 0} : Extent{0, length};
 }
 
-Result<std::optional<NamedExpr>> bind_condition(const Syntax* clause, const Scope& scope) {
-    if (clause == nullptr) return std::optional<NamedExpr>();
-    DECANT_LET(expr, bind_expression((*clause)[0], scope));
-    DECANT_LET(condition, make_condition(expr).at((*clause)[0].span));
-    return std::optional(NamedExpr{condition, ""});
+Result<NamedExpr> bind_condition(const Syntax& clause, const Scope& scope) {
+    DECANT_LET(expr, bind_expression(clause[0], scope));
+    DECANT_LET(condition, make_condition(expr).at(clause[0].span));
+    return NamedExpr{condition, ""};
 }
 
 Status bind_variables(const ast::CreateModel& create, const ScriptText& source, const Scope& scope, Model& model,
@@ -48,8 +47,8 @@ Status bind_variables(const ast::CreateModel& create, const ScriptText& source, 
     if (model.target.is_text) return Error{"type_mismatch", "a model predicts a number", "", create.targets.span};
     for (const Syntax& item : create.predictors.children) {
         DECANT_LET(predictor, bind_variable(item, source, scope));
-        const auto is_namesake = [&](const Variable& other) { return same_name(other.name, predictor.first.name); };
-        if (is_namesake(model.target) || std::ranges::any_of(model.predictors, is_namesake))
+        const auto has_same_name = [&](const Variable& other) { return same_name(other.name, predictor.first.name); };
+        if (has_same_name(model.target) || std::ranges::any_of(model.predictors, has_same_name))
             return Error{"duplicate_column", quote(predictor.first.name) + " is given twice", "remove one", item.span};
         model.predictors.push_back(predictor.first);
         request.predictors.push_back(predictor.second);
@@ -62,12 +61,10 @@ Status bind_segment(const ast::CreateModel& create, const Scope& scope, Training
     if (!train)
         return Error{"syntax", "a model needs to know how many rows to train on",
                      "add TRAIN OVER 1000 ROWS EVERY 100 ROWS"};
-    DECANT_LET(size, bind_extent(*train));
-    const Syntax* refit = train->find("EVERY");
-    DECANT_LET(every, refit != nullptr ? bind_extent(*refit) : Extent());
-    DECANT_LET(trains, bind_condition(train->find("WHERE"), scope));
-    DECANT_LET(validates, bind_condition(create.validate_where ? &*create.validate_where : nullptr, scope));
-    std::tie(request.size, request.every, request.trains, request.validates) = std::tie(size, every, trains, validates);
+    DECANT_TRY(assign(request.size, bind_extent(*train)));
+    if (const Syntax* refit = train->find("EVERY")) DECANT_TRY(assign(request.every, bind_extent(*refit)));
+    if (const Syntax* where = train->find("WHERE")) DECANT_TRY(assign(request.trains, bind_condition(*where, scope)));
+    if (create.validate_where) DECANT_TRY(assign(request.validates, bind_condition(*create.validate_where, scope)));
     return Ok{};
 }
 
@@ -82,11 +79,11 @@ Result<NamedExpr> bind_predictor(const Variable& predictor, const Scope& scope) 
 
 }  // namespace
 
-Result<ModelSpec> bind_model(const ast::CreateModel& create, const ScriptText& source, const Catalog& catalog,
-                             const Environment& environment) {
+Result<ModelSpec> bind_model(const ast::CreateModel& create, const BindContext& context) {
+    const auto& [source, catalog, environment] = context;
     auto model = std::make_shared<Model>(Model{create.name.text, {}, {}, {}, environment.make_fit_store()});
     DECANT_TRY(reject_repeat(create.repeated));
-    DECANT_LET(rows, bind_training_rows(create.source, source, catalog, environment));
+    DECANT_LET(rows, bind_training_rows(create.source, context));
     auto& [query, plan] = rows;
     const Scope scope{plan->output.schema, query.source, environment.registry.aggregate_names};
     const MethodRequest best{"best", "best", {}, {}};
@@ -116,12 +113,13 @@ std::vector<const Syntax*> find_predictions(const Syntax& stage) {
 }
 
 Result<PredictionRequest> bind_model_use(const std::string& name, const Scope& scope, const std::string& stream,
-                                         const Catalog& catalog, const Environment& environment) {
+                                         const BindContext& context) {
+    const Catalog& catalog = context.catalog;
     const auto known = catalog.models.find(name);
     if (known == catalog.models.end()) return catalog.not_found(name, {"model"});
     const auto& [model, statement, training, file] = *known->second;
-    // Another live stream may never come, but a recording always ends.
-    const bool waits = training && (environment.replay || same_name(catalog.stream_of(*training), stream));
+    // Rows wait for a fit only if it is sure to come: another live stream may stall, but a recording always ends.
+    const bool waits = training && (context.environment.replay || same_name(catalog.stream_of(*training), stream));
     PredictionRequest request{model, {}, {}, waits, prediction_column(name)};
     for (const Variable& predictor : model->predictors) {
         const auto bound = bind_predictor(predictor, scope);

@@ -8,17 +8,14 @@ namespace decant {
 namespace {
 
 // What all the pipelines of one query share.
-struct QueryContext {
-    const ScriptText& source;
-    const Catalog& catalog;
-    const Environment& environment;
+struct QueryContext : BindContext {
     Level level{};
     std::vector<std::string> joined{};
     std::map<std::string, int> stage_counts{};
     std::vector<std::string> models{};
 };
 
-// smooth.window, and for a second SMOOTH smooth2.window.
+// A parameter's name: smooth.window, and for a second SMOOTH smooth2.window.
 std::string parameter_name(QueryContext& query, const Syntax& stage, const std::string& what) {
     const int count = query.stage_counts[stage.text];
     return lower(stage.text) + (count > 1 ? std::to_string(count) : "") + "." + what;
@@ -43,7 +40,7 @@ Status set_quality_window(QueryContext& query, const Syntax* quality, Plan& plan
 // Binds the query's own FROM, or the other side of a JOIN.
 class PipelineBinder {
 public:
-    // A branch is merged with other rows by time, and goes on with the parameters of those.
+    // `trunk` is null, or the plan that this one is joined to by time, and whose list of parameters it continues.
     PipelineBinder(QueryContext& query, const Plan* trunk)
         : query_(query),
           source_(query.source),
@@ -55,7 +52,7 @@ public:
     // `node` is a name, a FROM, or one in brackets.
     Result<std::shared_ptr<Plan>> bind(const Syntax& node) {
         look_ahead(node);
-        if (trunk_ != nullptr) last_to_close_time_ = SIZE_MAX;
+        if (trunk_ != nullptr) last_watermark_stage_ = SIZE_MAX;
         DECANT_TRY(bind_rows(node));
         measure();
         return plan_;
@@ -76,7 +73,7 @@ private:
             // A method with no column makes windows of time.
             if (crosses || (over != nullptr && over->find("ROWS") == nullptr) ||
                 (stage.is("SMOOTH") && stage[0].is("USING")))
-                last_to_close_time_ = stage.span.offset;
+                last_watermark_stage_ = stage.span.offset;
         }
     }
 
@@ -86,7 +83,7 @@ private:
         if (node.is("brackets")) return set_quality_window(query_, node.find("QUALITY"), *plan_);
         for (const Syntax& stage : std::span(node.children).subspan(1)) {
             ++query_.stage_counts[stage.text];
-            plan_->output.awaited = stage.span.offset < last_to_close_time_;
+            plan_->output.awaited = stage.span.offset < last_watermark_stage_;
             DECANT_TRY(bind_with_predictions(stage).at(stage.span));
             DECANT_TRY(check_length().at(stage.span));
             if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT") || stage.is("SPECTRUM") ||
@@ -120,7 +117,8 @@ private:
         }
         columns_from_ = source_name_;
         if (trunk_ != nullptr) plan_->tunables = trunk_->tunables;
-        // What a sensor's own clock held back would reach such a stage too late, though it had come on time.
+        // Rows that a sensor's own clock held back would reach a stage across sensors too late, though they were on
+        // time.
         if (crosses_sensors_) plan_->output.timing.clock_per_sensor = false;
         return Ok{};
     }
@@ -134,20 +132,19 @@ private:
         measure();
         const auto query = catalog_.queries.find(source_name_);
         query_.models.push_back(name);
-        return bind_model_use(name, scope(),
-                              query != catalog_.queries.end() ? catalog_.stream_of(*query->second) : source_name_,
-                              catalog_, query_.environment);
+        return bind_model_use(
+            name, scope(), query != catalog_.queries.end() ? catalog_.stream_of(*query->second) : source_name_, query_);
     }
 
     Status bind_with_predictions(const Syntax& stage) {
         for (const Syntax* name : find_predictions(stage)) {
-            if (!passing_columns_.insert(prediction_column(name->text)).second) continue;
+            if (!temporary_columns_.insert(prediction_column(name->text)).second) continue;
             DECANT_LET(request, use_model(name->text).at(name->span));
             DECANT_TRY(registry_.predict(*plan_, request));
         }
         DECANT_TRY(bind_stage(stage));
         std::vector<NamedExpr> fields = present_fields(*plan_);
-        const auto columns = std::exchange(passing_columns_, {});
+        const auto columns = std::exchange(temporary_columns_, {});
         if (std::erase_if(fields, [&](const NamedExpr& field) { return columns.contains(field.name); }) > 0)
             add_projection(*plan_, "compute", "without the columns for the stage above", fields);
         return Ok{};
@@ -217,7 +214,7 @@ private:
         measure();
         if (query_.joined.size() >= limits::joins)
             return Error{"limit", fmt::format("the query has more than {} JOINs", limits::joins)};
-        DECANT_LET(limit, bind_wait(within));
+        DECANT_LET(limit, bind_duration_or_zero(within));
         PipelineBinder binder(query_, plan_.get());
         DECANT_LET(branch, binder.bind(other));
         plan_->tunables = std::exchange(branch->tunables, {});
@@ -247,12 +244,8 @@ private:
         }
         if (stage.find("USING") != nullptr)
             return bind_method_stage(stage, source_, scope(), registry_, request.window, *plan_);
-        DECANT_LET(aggregates, bind_aggregates(stage[0]));
-        request.aggregates = aggregates;
-        if (const Syntax* by = stage.find("BY")) {
-            DECANT_LET(columns, bind_columns(*by, scope()));
-            request.by = columns;
-        }
+        DECANT_TRY(assign(request.aggregates, bind_aggregates(stage[0])));
+        if (const Syntax* by = stage.find("BY")) DECANT_TRY(assign(request.by, bind_columns(*by, scope())));
         const Syntax* rejection = stage.find("REJECT");
         request.rejects = rejection != nullptr;
         if (rejection != nullptr && !(*rejection)[0].is("OUTLIERS")) {
@@ -280,11 +273,7 @@ private:
     }
 
     Status bind_select(const Syntax& items) {
-        std::vector<NamedExpr> outputs;
-        for (const Syntax& item : items.children) {
-            DECANT_LET(output, bind_item(item));
-            outputs.push_back(std::move(output));
-        }
+        DECANT_LET(outputs, bind_each<NamedExpr>(items.children, [&](const Syntax& item) { return bind_item(item); }));
         return add_select(*plan_, outputs);
     }
 
@@ -294,7 +283,7 @@ private:
         if (has_recall(node)) measure();
         Scope columns = scope();
         DECANT_TRY(bind_recalls(node, source_, columns, *plan_));
-        for (const auto& [call, name] : columns.recalled) passing_columns_.insert(name);
+        for (const auto& [call, name] : columns.recalled) temporary_columns_.insert(name);
         DECANT_LET(expr, bind_expression(node, columns));
         return NamedExpr{std::move(expr), "", source_.text_of(node), node.span};
     }
@@ -310,12 +299,7 @@ private:
     Result<std::vector<AggregateCall>> bind_aggregates(const Syntax& items) {
         if (items.children.size() > limits::columns)
             return Error{"limit", fmt::format("more than {} columns", limits::columns)};
-        std::vector<AggregateCall> calls;
-        for (const Syntax& item : items.children) {
-            DECANT_LET(call, bind_aggregate(item));
-            calls.push_back(std::move(call));
-        }
-        return calls;
+        return bind_each<AggregateCall>(items.children, [&](const Syntax& item) { return bind_aggregate(item); });
     }
 
     Result<AggregateCall> bind_aggregate(const Syntax& item) {
@@ -342,12 +326,12 @@ private:
     const Registry& registry_;
     const Plan* trunk_;
     bool crosses_sensors_;
-    size_t last_to_close_time_ = 0;  // Its place in the script.
+    size_t last_watermark_stage_ = 0;  // The offset in the script of the last stage that waits for the watermark.
     std::string source_name_;
     std::shared_ptr<Plan> plan_;
     std::shared_ptr<const StreamSpec> unmeasured_;
     std::string columns_from_;
-    std::set<std::string, NameOrder> passing_columns_;  // They hold calls for the present stage alone.
+    std::set<std::string, NameOrder> temporary_columns_;  // Hold predict(), lag() and the like, until this stage ends.
 };
 
 Result<Level> bind_level(const Syntax* quality) {
@@ -365,8 +349,7 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
                   const ByName<EncodeOptions>& sinks) {
     const auto sink = sinks.find(name.text);
     if (sink == sinks.end()) {
-        std::vector<std::string> known;
-        for (const auto& declared : sinks) known.push_back(declared.first);
+        const auto known = collect(sinks, [](const auto& declared) { return declared.first; });
         return Error{"unknown_sink", "no sink " + quote(name.text),
                      known.empty() ? "declare it under sinks: in the config file" : suggest(name.text, known)};
     }
@@ -386,33 +369,31 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
 
 }  // namespace
 
-Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const ScriptText& source,
-                                                                       const Catalog& catalog,
-                                                                       const Environment& environment) {
-    QueryContext context{source, catalog, environment};
-    PipelineBinder binder(context, nullptr);
+Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const BindContext& context) {
+    QueryContext shared{context};
+    PipelineBinder binder(shared, nullptr);
     binder.cross_sensors();
     DECANT_LET(plan, binder.bind(rows));
-    return std::pair(QuerySpec{"", "", binder.source_name(), plan, context.joined, {}, context.models}, plan);
+    return std::pair(QuerySpec{"", "", binder.source_name(), plan, shared.joined, {}, shared.models}, plan);
 }
 
-Result<QuerySpec> bind_query(const ast::CreateQuery& create, const ScriptText& source, const Catalog& catalog,
-                             const Environment& environment) {
+Result<QuerySpec> bind_query(const ast::CreateQuery& create, const BindContext& context) {
     DECANT_TRY(reject_repeat(create.repeated));
     const Syntax* quality = create.quality ? &*create.quality : nullptr;
     DECANT_LET(level, bind_level(quality));
-    QueryContext context{source, catalog, environment, level};
-    PipelineBinder binder(context, nullptr);
+    QueryContext shared{context, level};
+    PipelineBinder binder(shared, nullptr);
     DECANT_LET(plan, binder.bind(create.pipeline));
-    DECANT_TRY(set_quality_window(context, quality, *plan));
-    DECANT_LET(goal, bind_goal(create.goal, source, *plan, environment));
-    QuerySpec query{create.name.text, "CREATE QUERY " + create.from_name, binder.source_name(), plan, context.joined};
+    DECANT_TRY(set_quality_window(shared, quality, *plan));
+    DECANT_LET(goal, bind_goal(create.goal, *plan, context));
+    QuerySpec query{create.name.text, "CREATE QUERY " + create.from_name, binder.source_name(), plan, shared.joined};
     query.goal = goal.applied_to({});
-    query.models = context.models;
-    if (!create.into || !environment.sinks) return query;
+    query.models = shared.models;
+    const auto& sinks = context.environment.sinks;
+    if (!create.into || !sinks) return query;
     for (const Syntax& name : create.into->children) {
-        DECANT_TRY(check_sink(name, query, catalog, *environment.sinks).at(name.span));
-        const std::string& sink = environment.sinks->find(name.text)->first;
+        DECANT_TRY(check_sink(name, query, context.catalog, *sinks).at(name.span));
+        const std::string& sink = sinks->find(name.text)->first;
         if (std::ranges::count(query.sinks, sink) == 0) query.sinks.push_back(sink);
     }
     return query;

@@ -23,7 +23,7 @@ Result<RecallRequest> bind_recall(const Syntax& call, const Scope& scope) {
         return Error{"wrong_arguments", "held takes a condition and a time", "write held(temp > 30, 10m)"};
     DECANT_LET(argument, bind_expression(call[1], scope));
     DECANT_LET(condition, make_condition(argument).at(call[1].span));
-    DECANT_LET(length, bind_wait(call[2]));
+    DECANT_LET(length, bind_duration_or_zero(call[2]));
     return RecallRequest{function, condition, length, ""};
 }
 

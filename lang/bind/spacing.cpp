@@ -7,7 +7,7 @@
 namespace decant {
 namespace {
 
-// Is the stage's method the second of these two? The first is the default.
+// Does the stage's USING name the second of two methods? The first is the default.
 Result<bool> uses_second(const Syntax& stage, const std::vector<std::string>& names) {
     const Syntax* method = stage.find("USING");
     if (method == nullptr) return false;
@@ -31,12 +31,9 @@ Status bind_resample(const Syntax& stage, Plan& plan) {
 
 Status bind_deduplicate(const Syntax& stage, const Scope& scope, Plan& plan) {
     const Syntax* limit = stage.find("WITHIN");
-    DECANT_LET(within, limit != nullptr ? bind_wait((*limit)[0]) : Result<Duration>(0));
+    DECANT_LET(within, limit != nullptr ? bind_duration_or_zero((*limit)[0]) : Result<Duration>(0));
     std::optional<std::vector<NamedColumn>> on;
-    if (const Syntax* names = stage.find("ON")) {
-        DECANT_LET(columns, bind_columns(*names, scope));
-        on = columns;
-    }
+    if (const Syntax* names = stage.find("ON")) DECANT_TRY(assign(on, bind_columns(*names, scope)));
     add_deduplicate(plan, on, within);
     return Ok{};
 }

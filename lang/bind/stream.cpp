@@ -40,12 +40,10 @@ Result<InputColumn> bind_input(const Syntax& column, ColumnRef place) {
     const Syntax* missing = column.find("MISSING");
     if (missing == nullptr) return input;
     for (const Syntax& marker : missing->children) {
-        if (marker.kind == Syntax::Kind::string) {
+        if (marker.kind == Syntax::Kind::string)
             input.missing_texts.push_back(marker.text);
-            continue;
-        }
-        DECANT_LET(number, bind_number(marker));
-        input.missing_numbers.push_back(number);
+        else
+            DECANT_TRY(assign(input.missing_numbers.emplace_back(), bind_number(marker)));
     }
     return input;
 }
@@ -62,10 +60,8 @@ Status bind_time(const Syntax& column, StreamSpec& stream) {
         spelling.format = (*format)[0].text;
         DECANT_TRY(TimeReader::validate_format(spelling.format).at((*format)[0].span));
     }
-    if (const Syntax* name = column.find("ZONE")) {
-        DECANT_LET(zone, Zone::load((*name)[0].text).at((*name)[0].span));
-        spelling.zone = zone;
-    }
+    if (const Syntax* name = column.find("ZONE"))
+        DECANT_TRY(assign(spelling.zone, Zone::load((*name)[0].text).at((*name)[0].span)));
     if (const Syntax* name = column.find("UNIT")) {
         spelling.unit = parse_time_unit((*name)[0].text).value_or(0);
         if (spelling.unit == 0)
@@ -75,7 +71,7 @@ Status bind_time(const Syntax& column, StreamSpec& stream) {
     return Ok{};
 }
 
-Result<double> bind_size_of_error(const Syntax& node) {
+Result<double> bind_error_size(const Syntax& node) {
     DECANT_LET(size, bind_number(node));
     if (size < 0) return bad_option(node, "an error cannot be less than 0");
     return size;
@@ -85,13 +81,12 @@ Result<ErrorSpec> bind_errors(const Syntax& column) {
     ErrorSpec errors;
     if (const Syntax* accuracy = column.find("ACCURACY")) {
         const Syntax* percent = accuracy->find("percent");
-        DECANT_LET(size, bind_size_of_error(percent != nullptr ? (*percent)[0] : (*accuracy)[0]));
+        DECANT_LET(size, bind_error_size(percent != nullptr ? (*percent)[0] : (*accuracy)[0]));
         errors.accuracy = percent != nullptr ? 0 : size;
         errors.relative_accuracy = percent != nullptr ? size / 100 : 0;
     }
     if (const Syntax* noise = column.find("NOISE")) {
-        DECANT_LET(size, bind_size_of_error((*noise)[0]));
-        errors.noise = size;
+        DECANT_TRY(assign(errors.noise, bind_error_size((*noise)[0])));
         errors.learn_noise = false;
     }
     if (const Syntax* correlation = column.find("CORRELATION")) {
@@ -166,18 +161,12 @@ Status keep_others(StreamSpec& stream) {
 
 Status bind_timing(const ast::CreateStream& create, Timing& timing) {
     DECANT_TRY(reject_repeat(create.repeated));
-    const auto set = [](Duration& setting, const ast::Clause& option, auto* bind) -> Status {
-        if (!option) return Ok{};
-        DECANT_LET(duration, bind((*option)[0]));
-        setting = duration;
-        return Ok{};
-    };
-    DECANT_TRY(set(timing.every, create.every, bind_duration));
-    DECANT_TRY(set(timing.forget_after, create.forget_after, bind_duration));
-    DECANT_TRY(set(timing.lateness, create.lateness, bind_wait));
+    if (create.every) DECANT_TRY(assign(timing.every, bind_duration((*create.every)[0])));
+    if (create.forget_after) DECANT_TRY(assign(timing.forget_after, bind_duration((*create.forget_after)[0])));
+    if (create.lateness) DECANT_TRY(assign(timing.lateness, bind_duration_or_zero((*create.lateness)[0])));
     timing.max_ahead = std::max(hour, ten_times(timing.every));
-    DECANT_TRY(set(timing.max_ahead, create.max_ahead, bind_duration));
-    DECANT_TRY(set(timing.silent_after, create.silent_after, bind_duration));
+    if (create.max_ahead) DECANT_TRY(assign(timing.max_ahead, bind_duration((*create.max_ahead)[0])));
+    if (create.silent_after) DECANT_TRY(assign(timing.silent_after, bind_duration((*create.silent_after)[0])));
     if (create.silent_after && create.silent_after->find("OR MORE") != nullptr) {
         if (timing.every == 0)
             return bad_option(*create.silent_after, "OR MORE needs EVERY, from which loss is counted");

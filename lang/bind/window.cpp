@@ -20,7 +20,7 @@ Result<int64_t> bind_length(const Syntax& node, bool rows) {
     return rows ? bind_count(node) : bind_duration(node);
 }
 
-// Returns its text. It starts at the finest: the highest rate, or the smallest window.
+// Gives the text of the AUTO. With no START it starts at the finest: the highest rate, or the smallest window.
 Result<std::string> add_tunable(const Syntax& node, Tunable tunable, std::vector<Tunable>& tunables) {
     const size_t finest = tunable.unit == Tunable::Unit::share ? 1 : 0;
     DECANT_LET(lowest, bind_setting(node[0], tunable.unit));
@@ -28,7 +28,7 @@ Result<std::string> add_tunable(const Syntax& node, Tunable tunable, std::vector
     DECANT_LET(start, bind_setting(node[node.children.size() > 2 ? 2 : finest], tunable.unit));
     if (lowest > start || start > highest) return bad_window(node, "AUTO needs its lowest <= its START <= its highest");
     if (highest == 0) return bad_window(node, "AUTO needs a highest that is more than 0");
-    // Searches move by factors, and so would never leave 0.
+    // Searches move by factors, and so would never leave 0. A range from 0 starts at a thousandth of its top.
     tunable.lowest = lowest > 0 ? lowest : std::min(highest / 1'000, start > 0 ? start : highest);
     tunable.highest = highest;
     tunable.start = std::max(start, tunable.lowest);

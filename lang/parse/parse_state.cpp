@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <utility>
 
+#include "engine/base/collect.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 #include "lang/lexis.h"
@@ -41,7 +42,7 @@ std::string_view ParseState::rest_from(const char* first) const {
     return rest.substr(gap_length(rest));
 }
 
-// X3 backtracks without a word. But what a failed attempt left behind lies at or after the place of the next match.
+// X3 gives no notice when it backtracks. But the nodes of a failed attempt lie at or after the next match.
 void ParseState::drop_from(size_t offset) {
     while (!nodes_.empty() && nodes_.back().span.offset >= offset) nodes_.pop_back();
 }
@@ -93,12 +94,12 @@ void ParseState::close_branch(Mark mark, const char* end, std::string_view label
     nodes_.push_back(std::move(branch));
 }
 
-const char* ParseState::hush(const char* first) {
-    return std::exchange(hushed_at_, rest_from(first).data());
+const char* ParseState::begin_unlisted(const char* first) {
+    return std::exchange(unlisted_at_, rest_from(first).data());
 }
 
-void ParseState::unhush(const char* outer, const char* first, std::string_view what) {
-    hushed_at_ = outer;
+void ParseState::end_unlisted(const char* outer, const char* first, std::string_view what) {
+    unlisted_at_ = outer;
     if (!what.empty()) expect(rest_from(first).begin(), what, false);
 }
 
@@ -114,7 +115,7 @@ void ParseState::expect(const char* place, std::string_view what, bool is_litera
         keywords_.clear();
     }
     if (is_literal) add_once(keywords_, what);
-    if (place != hushed_at_) add_once(listed_, what);
+    if (place != unlisted_at_) add_once(listed_, what);
 }
 
 std::vector<Syntax> ParseState::take_tree(const char* end) {
@@ -129,10 +130,8 @@ Error ParseState::error() const {
     const std::string_view found = rest.substr(0, token_length(rest));
     if (found == "'" || found == "\"") return {"syntax", "this quote is never closed", "", {furthest_, 1}};
 
-    std::vector<std::string> choices;
-    choices.reserve(listed_.size());
-    for (const std::string_view what : listed_)
-        choices.push_back(word_length(what) > 0 ? std::string(what) : quote(what));
+    const auto choices =
+        collect(listed_, [](std::string_view what) { return word_length(what) > 0 ? std::string(what) : quote(what); });
     std::string expected = choices.empty() ? "the end of the statement" : choices.back();
     if (choices.size() > 1) expected = join(std::span(choices).first(choices.size() - 1)) + " or " + expected;
     // At the end, the caret goes just after the last token, not on a line of its own.

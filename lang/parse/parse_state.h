@@ -11,7 +11,7 @@ class ParseState {
 public:
     explicit ParseState(std::string_view script) : script_(script) {}
 
-    // These skip blanks and comments, and move `first` only if they match.
+    // `literal` and `leaf` skip blanks and comments, and move `first` only if they match.
     bool literal(const char*& first, std::string_view text);
     bool leaf(const char*& first, Syntax::Kind kind, std::string_view what);
     [[nodiscard]] bool at_end(const char* first) const { return rest_from(first).empty(); }
@@ -23,10 +23,11 @@ public:
     Mark open_branch(const char* first);
     void close_branch(Mark mark, const char* end, std::string_view label, bool only_if_several);
 
-    // Between these two, what is looked for at `first` may be suggested, but is not listed.
-    const char* hush(const char* first);
-    void unhush(const char* outer, const char* first, std::string_view what);
+    // Until `end_unlisted`, tokens that are looked for at `first` may be suggested, but are not listed as expected.
+    const char* begin_unlisted(const char* first);
+    void end_unlisted(const char* outer, const char* first, std::string_view what);
 
+    // False once the text is nested too deep, which fails the whole parse.
     bool descend(const char* first);
     void ascend() { --depth_; }
 
@@ -45,10 +46,10 @@ private:
     size_t depth_ = 0;
     std::optional<size_t> too_deep_at_;
 
-    size_t furthest_ = 0;
-    const char* hushed_at_ = nullptr;
-    std::vector<std::string_view> listed_;
-    std::vector<std::string_view> keywords_;
+    size_t furthest_ = 0;  // The furthest offset at which a token was looked for in vain. Errors point there.
+    const char* unlisted_at_ = nullptr;
+    std::vector<std::string_view> listed_;    // What the error lists as expected there.
+    std::vector<std::string_view> keywords_;  // All keywords and symbols that would have done there, for hints.
 };
 
 }  // namespace decant

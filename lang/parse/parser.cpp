@@ -9,10 +9,10 @@ namespace grammar {
 
 using namespace tokens;  // NOLINT(google-build-using-namespace): they are the grammar's vocabulary.
 
-constexpr Leaf name{Syntax::Kind::name, "a name"};
-constexpr Leaf number{Syntax::Kind::number, "a number"};
-constexpr Leaf duration{Syntax::Kind::duration, "a duration such as 5m"};
-constexpr Leaf string{Syntax::Kind::string, "text in 'quotes'"};
+constexpr auto name = leaf(Syntax::Kind::name, "a name");
+constexpr auto number = leaf(Syntax::Kind::number, "a number");
+constexpr auto duration = leaf(Syntax::Kind::duration, "a duration such as 5m");
+constexpr auto string = leaf(Syntax::Kind::string, "text in 'quotes'");
 constexpr auto signed_number =
     number | branch("negative", unlisted(lit("-")) >> number) | (unlisted(lit("+")) >> number);
 constexpr auto percentage = branch("percent", number >> lit("%"));
@@ -162,8 +162,7 @@ Result<Syntax> parse_expression(std::string_view text) {
     const bool parsed =
         tokens::x3::parse(first, first + text.size(), tokens::x3::with<tokens::StateTag>(state)[grammar::expression]);
     if (!parsed || !state.at_end(first)) return state.error();
-    DECANT_LET(trees, Result<std::vector<Syntax>>(state.take_tree(first)));
-    return trees.front();
+    return state.take_tree(first).front();
 }
 
 Result<std::vector<Syntax>> parse_statement_trees(std::string_view script) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <functional>
 
+#include "engine/base/collect.h"
+
 namespace decant::ast {
 namespace {
 
@@ -84,9 +86,7 @@ StageKind kind_of_stage(const Syntax& stage) {
 
 Result<std::vector<Statement>> parse_script(std::string_view script) {
     DECANT_LET(trees, parse_statement_trees(script));
-    std::vector<Statement> statements;
-    for (const Syntax& tree : trees) statements.push_back({tree.text, tree.span, body_of(tree, {script})});
-    return statements;
+    return collect(trees, [&](const Syntax& tree) { return Statement{tree.text, tree.span, body_of(tree, {script})}; });
 }
 
 }  // namespace decant::ast
