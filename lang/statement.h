@@ -1,5 +1,5 @@
 // Statements as the parser hands them to the binder: a struct for each kind. Nothing in them is checked yet.
-// Expressions, columns and the insides of clauses stay trees, whose spans give errors their place.
+// Stages, expressions, columns and the insides of clauses stay trees, whose spans give errors their place.
 #pragma once
 
 #include <optional>
@@ -99,25 +99,6 @@ struct Statement {
         return (std::holds_alternative<Kinds>(body) || ...);
     }
 };
-
-// The stages of a pipeline stay trees. The binder switches over their kind, so the compiler finds a missing case.
-enum class StageKind : uint8_t {
-    point,
-    smooth,
-    merge,
-    flag,
-    arbitrate,
-    virtualize,
-    join,
-    sample,
-    resample,
-    deduplicate,
-    spectrum,
-    deadband,
-    where,
-    select
-};
-StageKind kind_of_stage(const Syntax& stage);
 
 // The last statement needs no semicolon.
 Result<std::vector<Statement>> parse_script(std::string_view script);

@@ -61,9 +61,7 @@ Result<MethodRequest> bind_method(const Syntax& method, const ScriptText& source
     const Syntax& name = method[0];
     const Span from_name{name.span.offset, method.span.offset + method.span.length - name.span.offset};
     DECANT_LET(arguments, bind_each<MethodArgument>(std::span(method.children).subspan(1), bind_argument));
-    return MethodRequest {
-        lower(name.text), source.text_from(name, method), {}, arguments, from_name
-    };
+    return MethodRequest{lower(name.text), source.text_from(name, method), {}, arguments, from_name};
 }
 
 Result<MethodRequest> bind_stage_method(const Syntax& stage, const ScriptText& source, const Scope& scope) {

@@ -160,30 +160,22 @@ private:
     }
 
     Status bind_stage(const Syntax& stage) {
-        using enum ast::StageKind;
-        const ast::StageKind kind = ast::kind_of_stage(stage);
-        if (kind != point && kind != join && kind != deduplicate) measure();
         const std::string prefix = parameter_name(query_, stage, "");
-        switch (kind) {
-            case point: return bind_point(stage);
-            case smooth: return bind_smooth(stage);
-            case merge: return bind_merge(stage);
-            case flag: return bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
-            case arbitrate: return bind_arbitrate(stage);
-            case virtualize: return bind_virtualize(stage[0]);
-            case join: return bind_join(stage);
-            case sample: return bind_sample(stage, prefix, *plan_);
-            case resample: return bind_resample(stage, *plan_);
-            case deduplicate: return bind_deduplicate(stage, scope(), *plan_);
-            case spectrum: return bind_spectrum(stage, scope(), prefix, *plan_);
-            case deadband: return bind_deadband(stage, scope(), prefix, *plan_);
-            case where: return bind_where(stage);
-            case select: return bind_select(stage[0]);
-        }
-        __builtin_unreachable();
-    }
-
-    Status bind_where(const Syntax& stage) {
+        if (stage.is("POINT")) return bind_point(stage);
+        if (stage.is("JOIN")) return bind_join(stage);
+        if (stage.is("DEDUPLICATE")) return bind_deduplicate(stage, scope(), *plan_);
+        measure();
+        if (stage.is("SMOOTH")) return bind_smooth(stage);
+        if (stage.is("MERGE")) return bind_merge(stage);
+        if (stage.is("FLAG")) return bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
+        if (stage.is("ARBITRATE")) return bind_arbitrate(stage);
+        if (stage.is("VIRTUALIZE")) return bind_virtualize(stage[0]);
+        if (stage.is("SAMPLE")) return bind_sample(stage, prefix, *plan_);
+        if (stage.is("RESAMPLE")) return bind_resample(stage, *plan_);
+        if (stage.is("SPECTRUM")) return bind_spectrum(stage, scope(), prefix, *plan_);
+        if (stage.is("DEADBAND")) return bind_deadband(stage, scope(), prefix, *plan_);
+        if (stage.is("SELECT")) return bind_select(stage[0]);
+        check(stage.is("WHERE"), "each stage of the grammar has a handler");
         DECANT_LET(condition, bind_value(stage[0]));
         return add_where(*plan_, condition);
     }
@@ -311,10 +303,9 @@ private:
                          call.span};
         AggregateCall bound{.function = lower(call[0].text), .text = source_.text_of(item), .span = call.span};
         bound.of_all_rows = call.find("*") != nullptr;
-        for (size_t i = 1; !bound.of_all_rows && i < call.children.size(); ++i) {
-            DECANT_LET(argument, bind_value(call[i]));
-            bound.arguments.push_back(std::move(argument));
-        }
+        const auto value = [&](const Syntax& argument) { return bind_value(argument); };
+        if (!bound.of_all_rows)
+            DECANT_TRY(assign(bound.arguments, bind_each<NamedExpr>(std::span(call.children).subspan(1), value)));
         const bool of_column = call.children.size() > 1 && call[1].kind == Syntax::Kind::name;
         bound.name = item.children.size() > 1 ? item[1].text : bound.function + (of_column ? "_" + call[1].text : "");
         return bound;

@@ -1,7 +1,6 @@
 // Turns the grammar's trees into typed statements. Only this file knows where the grammar puts a statement's parts.
 #include "lang/statement.h"
 
-#include <array>
 #include <functional>
 
 #include "engine/base/collect.h"
@@ -10,11 +9,6 @@ namespace decant::ast {
 namespace {
 
 using Body = decltype(Statement::body);
-
-// In the order of StageKind.
-constexpr auto stage_keywords =
-    std::to_array<std::string_view>({"POINT", "SMOOTH", "MERGE", "FLAG", "ARBITRATE", "VIRTUALIZE", "JOIN", "SAMPLE",
-                                     "RESAMPLE", "DEDUPLICATE", "SPECTRUM", "DEADBAND", "WHERE", "SELECT"});
 
 Clause clause_of(const Syntax& node, std::string_view keywords) {
     const Syntax* found = node.find(keywords);
@@ -77,12 +71,6 @@ Body body_of(const Syntax& node, const ScriptText& script) {
 }
 
 }  // namespace
-
-StageKind kind_of_stage(const Syntax& stage) {
-    const auto* found = std::ranges::find(stage_keywords, stage.text);
-    check(found != stage_keywords.end(), "each stage of the grammar has a kind");
-    return static_cast<StageKind>(found - stage_keywords.begin());
-}
 
 Result<std::vector<Statement>> parse_script(std::string_view script) {
     DECANT_LET(trees, parse_statement_trees(script));

@@ -5,10 +5,9 @@
 
 namespace decant {
 
-void Budget::note(const Limit& limit, Time now, double values, double sensors) {
-    // For what comes too late in the day to be made up for.
-    constexpr double reserve = 0.03;
-    constexpr double least_share = 0.25;
+void Budget::update(const Limit& limit, Time now, double values, double sensors) {
+    constexpr double reserve = 0.03;      // The share held back for what comes too late to be made up for.
+    constexpr double least_share = 0.25;  // Saving never asks for less than this share of the limit's rate.
     if (limit.term.aspect != Aspect::volume || limit.per < hour || limit.value <= 0) return;
     const Time start = floor_to(now, limit.per);
     if (start_ == min_time || floor_to(start_, limit.per) != start) {

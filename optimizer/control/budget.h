@@ -7,13 +7,13 @@ namespace decant {
 
 class Budget {
 public:
-    // `values` have left the query so far. `sensors` report now, if those that do not may send a backlog.
-    void note(const Limit& limit, Time now, double values, double sensors);
+    // `values` have left the query so far. `sensors` report now; 0 unless silent ones may send a backlog.
+    void update(const Limit& limit, Time now, double values, double sensors);
     // How far under the limit the rate must stay, as a logarithm of their ratio.
     [[nodiscard]] double saving() const { return saving_; }
 
 private:
-    Time start_ = min_time;  // Of the hour or the day, or of as much of it as has been seen.
+    Time start_ = min_time;  // When the hour or the day began, or was first seen.
     double values_before_ = 0;
     double most_sensors_ = 0;
     double saving_ = 0;

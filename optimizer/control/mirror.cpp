@@ -7,7 +7,7 @@
 namespace decant {
 namespace {
 
-// With fewer groups than this, a share of them would not speak for the rest.
+// With fewer groups than this, a sample of them would not represent the rest.
 constexpr size_t fewest_groups = 16;
 
 }  // namespace
@@ -21,17 +21,17 @@ public:
     }
 
     void push(const Batch& batch) override {
-        // Time stands still, so no piece can be cut.
+        // Time stands still, so no slice can be cut.
         if (open_bytes() > mirror_.most_bytes_) clear();
         keys_.follow(*batch.keys, mirror_.one_in_);
         open_.rows_seen += static_cast<double>(batch.size());
         const std::span<const SensorId> sensors = batch.sensors;
         for (uint32_t row = 0; row < sensors.size(); ++row) {
-            if (!keys_.hear(sensors[row], [&] { append_picked(batch); })) continue;
+            if (!keys_.admit(sensors[row], [&] { append_picked(batch); })) continue;
             // Progress is kept only where a row needs it, since a replay is much faster in long batches.
-            if (batch.times[row] < untold_.watermark) [[unlikely]] {
+            if (batch.times[row] < pending_progress_.watermark) [[unlikely]] {
                 append_picked(batch);
-                tell();
+                record_progress();
             }
             picked_.push_back(row);
         }
@@ -39,12 +39,12 @@ public:
     }
 
     void advance(const Progress& progress) override {
-        if (progress.watermark < latest_.watermark) tell();
+        if (progress.watermark < latest_.watermark) record_progress();
         // The stream has dropped a wrong clock.
-        if (!pieces.empty() && progress.stream_watermark < cut_at_) clear();
-        untold_ = latest_ = progress;
-        if (progress.flush || progress.sweep) tell();
-        if (open_.rows == 0 && tellings_ > limits::batch_rows) reopen();
+        if (!slices.empty() && progress.stream_watermark < cut_at_) clear();
+        pending_progress_ = latest_ = progress;
+        if (progress.flush || progress.sweep) record_progress();
+        if (open_.rows == 0 && progress_events_ > limits::batch_rows) reopen();
         const bool is_on_beat = progress.stream_watermark != min_time && progress.stream_watermark >= next_cut_;
         if (is_on_beat || open_bytes() > mirror_.most_bytes_ / 8) cut();
     }
@@ -56,30 +56,30 @@ public:
         step_ = std::max(mirror_.beat_, next_cut_ != min_time && next_cut_ > cut_at_ ? next_cut_ - cut_at_ : 0);
         cut_at_ = latest_.stream_watermark;
         next_cut_ = floor_to(cut_at_, mirror_.beat_) + mirror_.beat_;
-        const Time start = pieces.empty() ? oldest_ : pieces.back()->end;
+        const Time start = slices.empty() ? oldest_ : slices.back()->end;
         if (open_.rows_seen == 0 || latest_.watermark <= start) return;
-        tell();
+        record_progress();
         open_.start = start;
         open_.end = latest_.watermark;
-        open_.busy = std::min(open_.end - start, longest_piece());
+        open_.busy = std::min(open_.end - start, longest_slice());
         busy += open_.busy;
-        open_.sensors = static_cast<double>(keys_.heard());
+        open_.sensors = static_cast<double>(keys_.active());
         open_.bytes = open_bytes();
         bytes += open_.bytes;
         groups = keys_.count_groups(2 * fewest_groups);
-        pieces.push_back(std::make_shared<Piece>(std::move(open_)));
+        slices.push_back(std::make_shared<Slice>(std::move(open_)));
         reopen();
         mirror_.beaten_ = mirror_.beaten_ || this == mirror_.taps_.front().get();
     }
 
     void drop_oldest() {
-        bytes -= pieces.front()->bytes;
-        busy -= pieces.front()->busy;
-        pieces.pop_front();
+        bytes -= slices.front()->bytes;
+        busy -= slices.front()->busy;
+        slices.pop_front();
     }
 
     void clear() {
-        while (!pieces.empty()) drop_oldest();
+        while (!slices.empty()) drop_oldest();
         reopen();
         keys_.forget();
         next_cut_ = min_time;
@@ -87,19 +87,19 @@ public:
 
     [[nodiscard]] size_t group_parts() const { return keys_.group_parts.size(); }
 
-    std::deque<std::shared_ptr<const Piece>> pieces;
+    std::deque<std::shared_ptr<const Slice>> slices;
     size_t bytes = 0;
     Duration busy = 0;
-    size_t groups = 0;  // In the last piece.
+    size_t groups = 0;  // The groups of sensors in the last slice.
 
 private:
-    static constexpr size_t bytes_per_key = 128;
+    static constexpr size_t bytes_per_key = 128;  // A key's text and its entries in the tables.
 
-    // Any more is an outage.
-    [[nodiscard]] Duration longest_piece() const {
-        if (pieces.empty() && open_.period_ns == 0) return longest_duration;
+    // What a slice lasts beyond this counts as an outage.
+    [[nodiscard]] Duration longest_slice() const {
+        if (slices.empty() && open_.period_ns == 0) return longest_duration;
         const Duration planned = step_ + (2 * static_cast<Duration>(open_.period_ns));
-        return std::max(planned, open_.period_ns == 0 ? ten_times(pieces.back()->busy) : 0);
+        return std::max(planned, open_.period_ns == 0 ? ten_times(slices.back()->busy) : 0);
     }
 
     [[nodiscard]] size_t row_bytes() const {
@@ -115,7 +115,7 @@ private:
     // An estimate, since the true size depends on the batches.
     [[nodiscard]] size_t open_bytes() const {
         const size_t batch_bytes = sizeof(Batch) + (node_.schema->fields.size() * sizeof(Column));
-        return ((1 + tellings_) * batch_bytes) + (keys_.added() * bytes_per_key) +
+        return ((1 + progress_events_) * batch_bytes) + (keys_.added() * bytes_per_key) +
                (static_cast<size_t>(open_.rows) * row_bytes_) + text_bytes_;
     }
 
@@ -145,30 +145,30 @@ private:
         picked_.clear();
     }
 
-    void tell() {
-        if (untold_.watermark == min_time && !untold_.flush) return;
-        open_.events.emplace_back(std::exchange(untold_, {}));
-        ++tellings_;
+    void record_progress() {
+        if (pending_progress_.watermark == min_time && !pending_progress_.flush) return;
+        open_.events.emplace_back(std::exchange(pending_progress_, {}));
+        ++progress_events_;
     }
 
     void reopen() {
         open_ = {};
-        keys_.start_piece();
+        keys_.start_slice();
         oldest_ = max_time;
-        text_bytes_ = tellings_ = 0;
+        text_bytes_ = progress_events_ = 0;
     }
 
     Mirror& mirror_;
     const Node& node_;
     size_t row_bytes_;
-    size_t tellings_ = 0;  // Times that progress was kept, each of which ends a batch.
-    Piece open_;
+    size_t progress_events_ = 0;  // Times that progress was kept, each of which ends a batch.
+    Slice open_;
     MirrorKeys keys_;
     Time oldest_ = max_time;
     size_t text_bytes_ = 0;
     Progress latest_;
-    Progress untold_;
-    Duration step_ = 0;  // The beat that the open piece was cut on.
+    Progress pending_progress_;
+    Duration step_ = 0;  // The beat that the open slice was cut on.
     Time cut_at_ = min_time;
     Time next_cut_ = min_time;
 
@@ -208,7 +208,7 @@ void Mirror::change_share(uint64_t one_in) {
 
 bool Mirror::halve() {
     const Tap& trunk = *taps_.front();
-    if (!splits_ || trunk.pieces.empty() || trunk.groups < 2 * fewest_groups) return false;
+    if (!splits_ || trunk.slices.empty() || trunk.groups < 2 * fewest_groups) return false;
     change_share(2 * one_in_);
     return true;
 }
@@ -216,27 +216,27 @@ bool Mirror::halve() {
 void Mirror::trim(Duration needed, Duration wanted, size_t most_bytes) {
     most_bytes_ = most_bytes;
     Tap& trunk = *taps_.front();
-    if (trunk.pieces.empty()) return;
+    if (trunk.slices.empty()) return;
     if (one_in_ > 1 && trunk.groups < fewest_groups / 4) return change_share(one_in_ / 2);
     const double needed_bytes = static_cast<double>(bytes()) * to_seconds(needed) / to_seconds(length());
     if (needed_bytes > static_cast<double>(most_bytes) && halve()) return;
 
-    while (trunk.busy - trunk.pieces.front()->busy > wanted) trunk.drop_oldest();
-    const Time from = trunk.pieces.front()->start;
+    while (trunk.busy - trunk.slices.front()->busy > wanted) trunk.drop_oldest();
+    const Time from = trunk.slices.front()->start;
     for (const auto& tap : taps_)
-        while (!tap->pieces.empty() && (tap->pieces.front()->end < from || tap->pieces.size() > limits::mirror_pieces))
+        while (!tap->slices.empty() && (tap->slices.front()->end < from || tap->slices.size() > limits::mirror_pieces))
             tap->drop_oldest();
     full_ = full_ && length() < needed;
     while (bytes() > most_bytes) {
-        const auto age = [](const auto& tap) { return tap->pieces.empty() ? max_time : tap->pieces.front()->start; };
+        const auto age = [](const auto& tap) { return tap->slices.empty() ? max_time : tap->slices.front()->start; };
         (*std::ranges::min_element(taps_, {}, age))->drop_oldest();
         full_ = true;
     }
 }
 
 Time Mirror::end() const {
-    const auto& pieces = taps_.front()->pieces;
-    return pieces.empty() ? min_time : pieces.back()->end;
+    const auto& slices = taps_.front()->slices;
+    return slices.empty() ? min_time : slices.back()->end;
 }
 
 Duration Mirror::length() const {
@@ -252,8 +252,8 @@ size_t Mirror::bytes() const {
 History Mirror::history(size_t newest) const {
     History history;
     for (size_t i = 0; i < taps_.size(); ++i) {
-        const auto& pieces = taps_[i]->pieces;
-        history.taps.emplace_back(pieces.end() - static_cast<ptrdiff_t>(std::min(newest, pieces.size())), pieces.end());
+        const auto& slices = taps_[i]->slices;
+        history.taps.emplace_back(slices.end() - static_cast<ptrdiff_t>(std::min(newest, slices.size())), slices.end());
         history.lateness.push_back(graph_.nodes()[graph_.taps()[i]].source->timing.lateness);
     }
     return history;

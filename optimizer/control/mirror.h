@@ -4,42 +4,42 @@
 
 #include <deque>
 
-#include "optimizer/replay/replay/graph.h"
-#include "optimizer/replay/replay/partition.h"
+#include "optimizer/replay/graph.h"
+#include "optimizer/replay/partition.h"
 
 namespace decant {
 
 class Mirror {
 public:
-    // Both must outlive the mirror.
+    // Both arguments must outlive the mirror.
     Mirror(const Graph& graph, Pipeline& live);
     Mirror(const Mirror&) = delete;
     Mirror& operator=(const Mirror&) = delete;
     ~Mirror();
 
-    // Pieces are cut on a grid of about this step, at the same rows whatever the batches.
+    // Slices are cut on a grid of about this step, at the same rows whatever the batches.
     void set_beat(Duration beat);
-    // Cuts now.
+    // Ends the open slice of every tap now.
     void cut();
-    // Has a piece of the query's own FROM been cut since the last call?
+    // Has a slice of the query's own FROM been cut since the last call?
     bool take_beat() { return std::exchange(beaten_, false); }
-    // Drops the oldest pieces, down to `wanted` and to `most_bytes`. If `needed` does not fit, it mirrors fewer
+    // Drops the oldest slices, down to `wanted` and to `most_bytes`. If `needed` does not fit, it mirrors fewer
     // sensors.
     void trim(Duration needed, Duration wanted, size_t most_bytes);
 
-    // The time of the pieces that have been cut, without outages.
+    // The time of the slices that have been cut, without outages.
     [[nodiscard]] Duration length() const;
     [[nodiscard]] Time end() const;
-    // The last trim had to drop pieces that were wanted.
+    // The last trim had to drop slices that were wanted.
     [[nodiscard]] bool is_full() const { return full_; }
     [[nodiscard]] size_t bytes() const;
     [[nodiscard]] uint64_t rows_copied() const { return rows_copied_; }
-    // Starts again with half the sensors. False if too few would be left to speak for the rest.
+    // Starts again with half the sensors. False if too few would be left to be a fair sample.
     bool halve();
 
-    // So many groups of sensors there are for each that is mirrored.
+    // One group of sensors in so many is mirrored.
     [[nodiscard]] uint64_t one_in() const { return one_in_; }
-    // With at most so many pieces of each tap.
+    // Has at most the `newest` slices of each tap.
     [[nodiscard]] History history(size_t newest = SIZE_MAX) const;
 
 private:
@@ -54,7 +54,7 @@ private:
     size_t most_bytes_ = limits::mirror_bytes;
     uint64_t one_in_ = 1;
     uint64_t rows_copied_ = 0;
-    bool splits_ = true;
+    bool splits_ = true;  // Every tap has the keys by which sensors can be sampled.
     bool beaten_ = false;
     bool full_ = false;
 };

@@ -13,29 +13,29 @@ void MirrorKeys::follow(const KeyTable& source, uint64_t one_in) {
     ids_.resize(source.id_bound(), undecided);
 }
 
-void MirrorKeys::start_piece() {
+void MirrorKeys::start_slice() {
     is_shared_ = true;
-    std::ranges::fill(is_heard_, 0);
-    heard_before_ = added_ = 0;
+    std::ranges::fill(is_active_, 0);
+    active_before_ = added_ = 0;
 }
 
 void MirrorKeys::forget() {
-    heard_before_ = heard();
+    active_before_ = active();
     table_ = std::make_shared<KeyTable>();
     is_shared_ = false;
-    is_heard_.clear();
+    is_active_.clear();
     groups_.clear();
     std::ranges::fill(ids_, undecided);
 }
 
-size_t MirrorKeys::heard() const {
-    return std::max(heard_before_, static_cast<size_t>(std::ranges::count(is_heard_, 1)));
+size_t MirrorKeys::active() const {
+    return std::max(active_before_, static_cast<size_t>(std::ranges::count(is_active_, 1)));
 }
 
 size_t MirrorKeys::count_groups(size_t most) const {
     std::set<uint32_t> found;
-    for (SensorId id = 0; id < is_heard_.size() && found.size() < most; ++id)
-        if (is_heard_[id] != 0) found.insert(groups_[id]);
+    for (SensorId id = 0; id < is_active_.size() && found.size() < most; ++id)
+        if (is_active_[id] != 0) found.insert(groups_[id]);
     return found.size();
 }
 
@@ -55,7 +55,7 @@ SensorId MirrorKeys::choose(SensorId sensor) {
     if (const SensorId known = table_->find(source_->key(sensor)); known != no_sensor) return known;
     ++added_;
     const SensorId id = table_->intern(source_->key(sensor));
-    is_heard_.resize(table_->id_bound());
+    is_active_.resize(table_->id_bound());
     groups_.resize(table_->id_bound());
     groups_[id] = group_of(*table_, id);
     return id;

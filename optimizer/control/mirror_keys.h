@@ -1,6 +1,6 @@
 // Which sensors a tap of the mirror keeps, and their ids there.
 //
-// A table that a finished piece has must never change, since another thread may be replaying it. Pieces share one for
+// A table that a finished slice has must never change, since another thread may be replaying it. Slices share one for
 // as long as no new sensor comes.
 #pragma once
 
@@ -14,7 +14,7 @@ public:
     void follow(const KeyTable& source, uint64_t one_in);
 
     // False if the sensor is not kept. `before_new_table` is called while the ids given so far still hold.
-    bool hear(SensorId sensor, const auto& before_new_table) {
+    bool admit(SensorId sensor, const auto& before_new_table) {
         if (ids_[sensor] == undecided) [[unlikely]] {
             if (needs_new_table(sensor)) {
                 before_new_table();
@@ -23,18 +23,18 @@ public:
             ids_[sensor] = choose(sensor);
         }
         if (ids_[sensor] == no_sensor) return false;
-        is_heard_[ids_[sensor]] = 1;
+        is_active_[ids_[sensor]] = 1;
         return true;
     }
 
     [[nodiscard]] SensorId id_of(SensorId sensor) const { return ids_[sensor]; }
     [[nodiscard]] const std::shared_ptr<KeyTable>& table() const { return table_; }
 
-    void start_piece();
+    void start_slice();
     void forget();
 
-    // In this piece:
-    [[nodiscard]] size_t heard() const;
+    // The sensors, the new keys and the groups (up to `most`) of the open slice.
+    [[nodiscard]] size_t active() const;
     [[nodiscard]] size_t added() const { return added_; }
     [[nodiscard]] size_t count_groups(size_t most) const;
 
@@ -53,10 +53,10 @@ private:
     uint64_t one_in_ = 1;
     std::vector<SensorId> ids_;  // By the source's id.
     std::shared_ptr<KeyTable> table_ = std::make_shared<KeyTable>();
-    std::vector<uint32_t> groups_;  // By the id in that.
+    std::vector<uint32_t> groups_;  // The hash of each group, by the id in `table_`.
     bool is_shared_ = false;
-    std::vector<uint16_t> is_heard_;  // A byte might alias anything, which slows the loop that sets it.
-    size_t heard_before_ = 0;         // In an earlier table of this piece.
+    std::vector<uint16_t> is_active_;  // A byte might alias anything, which slows the loop that sets it.
+    size_t active_before_ = 0;         // The sensors that an earlier table of this slice had.
     size_t added_ = 0;
 };
 

@@ -3,6 +3,7 @@
 namespace decant {
 namespace {
 
+// After so many distinct times of output, a young noise estimate no longer excuses a broken limit.
 constexpr uint64_t early_times = 70;
 
 }  // namespace

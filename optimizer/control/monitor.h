@@ -5,14 +5,14 @@
 #include <functional>
 #include <map>
 
-#include "optimizer/replay/replay/figures.h"
+#include "optimizer/replay/figures.h"
 
 namespace decant {
 
 struct Standing {
-    double figure = null_real;  // What the limit is held against.
+    double figure = null_real;  // The quantile that the limit is held against.
     double rows = 0;
-    double kept = 0;  // Of those.
+    double kept = 0;  // The rows that kept the limit.
 };
 
 class Monitor final : public Receiver {
@@ -20,7 +20,7 @@ public:
     // `now` is as for `Batch::timeliness_s`.
     Monitor(const Level& level, std::function<Time()> now) : level_(level), now_(std::move(now)) {}
 
-    // What it knows of terms that stay is kept.
+    // Sets the limits to watch. The rows of terms that stay are kept.
     void follow(const std::vector<Limit>& limits);
     void push(const Batch& batch) override;
     void advance(const Progress& progress) override { clock_ = progress.stream_watermark; }
@@ -43,7 +43,7 @@ private:
     std::map<std::string, Watch> watches_;
     Time clock_ = min_time;
     Time newest_ = min_time;
-    uint64_t times_ = 0;
+    uint64_t times_ = 0;  // The distinct times of output so far, up to `early_times`.
     bool young_ = false;
 };
 

@@ -6,9 +6,9 @@
 namespace decant {
 namespace {
 
-// Fewer say nothing of a share.
+// With fewer rows, the share that keeps a limit means nothing.
 constexpr double fewest_rows = 10;
-constexpr size_t pieces_for_spacing = 8;
+constexpr size_t slices_for_spacing = 8;  // About one partition's worth.
 
 Duration duration_of(double seconds) {
     return static_cast<Duration>(std::min(seconds, to_seconds(longest_duration)) * second);
@@ -30,28 +30,25 @@ Tuner::~Tuner() {
 }
 
 void Tuner::set_goal(Goal goal) {
-    std::vector<Budget> budgets;
-    for (const Limit& limit : goal.limits) {
+    budgets_ = collect(goal.limits, [&](const Limit& limit) {
         const auto same = std::ranges::find(goal_.limits, limit.text(), &Limit::text);
-        budgets.push_back(same == goal_.limits.end() ? Budget()
-                                                     : budgets_[static_cast<size_t>(same - goal_.limits.begin())]);
-    }
-    budgets_ = std::move(budgets);
+        return same == goal_.limits.end() ? Budget() : budgets_[static_cast<size_t>(same - goal_.limits.begin())];
+    });
     goal_ = std::move(goal);
     monitor_.follow(goal_.limits);
     if (goal_.empty() || pinned_.empty())
         mirror_.reset();
     else if (!mirror_)
         mirror_ = std::make_unique<Mirror>(*graph_, live_);
-    experience_ = {.rows_per_reach = experience_.rows_per_reach};
+    calibration_ = {.rows_per_reach = calibration_.rows_per_reach};
     front_.clear();
-    start_afresh();
+    reset_rounds();
 }
 
-void Tuner::start_afresh() {
+void Tuner::reset_rounds() {
     last_ = {};
-    probation_.reset();
-    caution_ = 1;
+    rollback_guard_.reset();
+    margin_factor_ = 1;
     under_way_ = false;
     due_ = wants_search_ = true;
     dwell_until_ = min_time;
@@ -61,17 +58,17 @@ void Tuner::pin(const std::map<size_t, double>& values, const std::string& cause
     ParameterValues wanted = live_.parameters().values;
     for (const auto& [parameter, value] : values) pinned_[parameter] = wanted[parameter] = value;
     swap(wanted, cause, "pinned until RESET");
-    start_afresh();
+    reset_rounds();
 }
 
 void Tuner::free(const std::vector<size_t>& parameters) {
     for (const size_t parameter : parameters) pinned_[parameter].reset();
-    start_afresh();
+    reset_rounds();
 }
 
 void Tuner::pause(bool paused) {
     paused_ = paused;
-    start_afresh();
+    reset_rounds();
 }
 
 void Tuner::record_only() {
@@ -84,7 +81,7 @@ bool Tuner::can_tune() const {
 }
 
 Genome Tuner::genome() const {
-    return {*graph_, mirror_->history(pieces_for_spacing).whole().spacings_s(), pinned_};
+    return {*graph_, mirror_->history(slices_for_spacing).whole().spacings_s(), pinned_};
 }
 
 double Tuner::longest_reach_s(const Genome& genome) const {
@@ -106,46 +103,44 @@ void Tuner::step(size_t most_bytes) {
     if (!mirror_ || !mirror_->take_beat() || mirror_->length() == 0) return;
     const Genome genes = genome();
     const Setting running = genes.describe(live_.parameters().values);
-    const auto length_for = [&](double reach_s) { return partition_length(goal_.options, reach_s, experience_); };
+    const auto length_for = [&](double reach_s) { return partition_length(goal_.options, reach_s, calibration_); };
     const Duration length = length_for(running.reach_s);
     const Duration longest = std::min(length_for(longest_reach_s(genes)), longest_duration / 4);
     const Duration needed =
-        recording_only_ ? longest : length_for(std::max(running.reach_s, experience_.wanted_reach_s));
+        recording_only_ ? longest : length_for(std::max(running.reach_s, calibration_.wanted_reach_s));
     mirror_->trim(2 * needed, history_wanted(needed, longest), most_bytes);
     const Duration near_term = std::min(length, std::max(mirror_->length(), duration_of(6 * running.reach_s)));
     mirror_->set_beat(recording_only_ ? std::max(mirror_->length() / 32, goal_.options.partition / 2) : near_term / 8);
-    judge_probation();
-    keep_budgets();
+    check_rollback();
+    update_budgets();
     due_ = due_ || is_due(running, near_term);
 }
 
-void Tuner::keep_budgets() {
-    constexpr size_t pieces_for_sensors = 4;
+void Tuner::update_budgets() {
+    constexpr size_t slices_for_sensors = 4;
     if (mirror_->length() == 0) return;
     const uint64_t rows = live_.gauges().back().rows();
     values_sent_ += static_cast<double>(rows - std::exchange(rows_counted_, rows)) *
                     graph_->plan().output.schema.values_per_row(live_.parameters().values);
     double sensors = 0;
     if (graph_->plan().input.timing.clock_per_sensor) {
-        const History recent = mirror_->history(pieces_for_sensors);
-        for (const auto& piece : recent.taps.front())
-            sensors = std::max(sensors, piece->sensors * static_cast<double>(mirror_->one_in()));
+        const History recent = mirror_->history(slices_for_sensors);
+        for (const auto& slice : recent.taps.front())
+            sensors = std::max(sensors, slice->sensors * static_cast<double>(mirror_->one_in()));
     }
     for (size_t i = 0; i < budgets_.size(); ++i)
-        budgets_[i].note(goal_.limits[i], mirror_->end(), values_sent_, sensors);
+        budgets_[i].update(goal_.limits[i], mirror_->end(), values_sent_, sensors);
 }
 
 std::vector<double> Tuner::live_figures() const {
-    std::vector<double> figures;
-    for (const Limit& limit : goal_.limits) {
+    return collect(goal_.limits, [&](const Limit& limit) {
         const Standing standing = limit.term.is_of_rows() ? monitor_.standing(limit, settled_from_) : Standing();
         const bool is_clear = standing.rows >= 2 * fewest_rows || (standing.rows > 0 && standing.kept == 0);
-        figures.push_back(is_clear ? standing.figure : null_real);
-    }
-    return figures;
+        return is_clear ? standing.figure : null_real;
+    });
 }
 
-// Twice in a partition's time; and sooner while a limit is broken that may yet be kept.
+// A round is due twice in a partition's time, and sooner while a limit is broken that may yet be kept.
 bool Tuner::is_due(const Setting& running, Duration length) const {
     if (last_round_ == min_time || mirror_->end() < last_round_) return true;
     const std::vector<double> live = live_figures();
@@ -155,25 +150,22 @@ bool Tuner::is_due(const Setting& running, Duration length) const {
     return mirror_->end() - last_round_ >= std::max(duration_of(running.reach_s), urgent ? 0 : length / 2);
 }
 
-RoundInput Tuner::brief() const {
+RoundInput Tuner::round_input() const {
     std::vector<double> shares;
-    const auto rows_at = [&](size_t node) {
-        const Graph::Place place = graph_->in_whole(live_, node);
-        return static_cast<double>(place.pipeline.gauges()[place.gauge].rows());
-    };
+    const auto rows_at = [&](size_t node) { return static_cast<double>(gauge_at(node).rows()); };
     for (const Node& node : graph_->nodes())
         shares.push_back(node.in_head() ? rows_at(shares.size()) / std::max(1.0, rows_at(node.tap)) : 0);
-    return {graph_, goal_,       live_.parameters(), pinned_,       mirror_->history(),
-            shares, experience_, live_figures(),     tally_.rounds, caution_};
+    return {graph_, goal_,        live_.parameters(), pinned_,       mirror_->history(),
+            shares, calibration_, live_figures(),     tally_.rounds, margin_factor_};
 }
 
 std::optional<RoundInput> Tuner::start_round() {
-    constexpr uint64_t rounds_to_a_search = 16;
+    constexpr uint64_t rounds_to_a_search = 16;  // It searches this often even if the forecast promises nothing.
     if (!due_ || under_way_ || !can_tune() || mirror_->length() == 0) return std::nullopt;
     due_ = false;
     under_way_ = true;
     last_round_ = mirror_->end();
-    RoundInput next = brief();
+    RoundInput next = round_input();
     next.thorough = wants_search_ || rounds_since_search_ >= rounds_to_a_search ||
                     goal_.options.method != TuningOptions::Method::guided;
     for (const Budget& budget : budgets_) next.savings.push_back(budget.saving());
@@ -186,36 +178,36 @@ std::optional<RoundInput> Tuner::start_round() {
 std::optional<RoundInput> Tuner::survey() {
     if (mirror_) mirror_->cut();
     if (!mirror_ || mirror_->length() == 0) return std::nullopt;
-    RoundInput whole = brief();
+    RoundInput whole = round_input();
     whole.uses_all = true;
     return whole;
 }
 
-void Tuner::finish_round(Verdict verdict) {
+void Tuner::finish_round(Verdict result) {
     under_way_ = false;
-    tally_.replays += verdict.replays;
-    if (verdict.replays == 0) return;
+    tally_.replays += result.replays;
+    if (result.replays == 0) return;
     ++tally_.rounds;
-    tally_.partition = verdict.partition;
-    tally_.mode = verdict.mode.value_or(tally_.mode);
-    rounds_since_search_ = verdict.mode ? 0 : rounds_since_search_ + 1;
-    wants_search_ = wants_search_ && !verdict.mode;
+    tally_.partition = result.partition;
+    tally_.mode = result.mode.value_or(tally_.mode);
+    rounds_since_search_ = result.mode ? 0 : rounds_since_search_ + 1;
+    wants_search_ = wants_search_ && !result.mode;
     // A front that was found on little data lacks the long settings.
-    if (goal_.objectives.pareto && !mirror_->is_full() && mirror_->length() < 3 * verdict.partition)
+    if (goal_.objectives.pareto && !mirror_->is_full() && mirror_->length() < 3 * result.partition)
         wants_search_ = true;
-    experience_ = verdict.experience;
-    if (verdict.mode) front_ = std::move(verdict.front);
-    last_ = std::move(verdict);
+    calibration_ = result.calibration;
+    if (result.mode) front_ = std::move(result.front);
+    last_ = std::move(result);
     if (!last_.proposal || last_.proposal->epoch != live_.parameters().epoch) return;
 
-    Probation probation{live_.parameters().values, {}, min_time};
+    RollbackGuard guard{live_.parameters().values, {}, min_time};
     const std::vector<double> live = live_figures();
     for (size_t i = 0; i < live.size(); ++i)
-        if (last_.expects[i] && !is_null(live[i]) && goal_.limits[i].is_kept_by(live[i])) probation.limits.push_back(i);
+        if (last_.expects[i] && !is_null(live[i]) && goal_.limits[i].is_kept_by(live[i])) guard.limits.push_back(i);
     swap(last_.proposal->values, last_.cause, last_.detail);
     dwell_until_ = std::max(settled_from_, last_round_) + (last_.partition / 2);
-    probation.until = dwell_until_ + (last_.partition / 2);
-    probation_ = std::move(probation);
+    guard.until = dwell_until_ + (last_.partition / 2);
+    rollback_guard_ = std::move(guard);
 }
 
 void Tuner::swap(const ParameterValues& values, const std::string& cause, const std::string& detail) {
@@ -234,10 +226,10 @@ void Tuner::swap(const ParameterValues& values, const std::string& cause, const 
                     duration_of(genes.describe(before.values).reach_s + after.reach_s + after.lead_s);
 }
 
-void Tuner::judge_probation() {
-    constexpr double most_caution = 8;
-    if (!probation_) return;
-    const Probation trial = *probation_;
+void Tuner::check_rollback() {
+    constexpr double largest_margin_factor = 8;  // Each rollback doubles the margins, up to this factor.
+    if (!rollback_guard_) return;
+    const RollbackGuard trial = *rollback_guard_;
     for (const size_t i : trial.limits) {
         const Limit& limit = goal_.limits[i];
         const Standing standing = monitor_.standing(limit, settled_from_);
@@ -247,25 +239,26 @@ void Tuner::judge_probation() {
         swap(trial.before, "rollback",
              fmt::format("{} was kept before the swap, and is at {} after it", limit.text(),
                          limit.figure_text(standing.figure)));
-        probation_.reset();
-        caution_ = std::min(2 * caution_, most_caution);
+        rollback_guard_.reset();
+        margin_factor_ = std::min(2 * margin_factor_, largest_margin_factor);
         // The mirror now has the rows that told against it, so one more try may follow at once.
-        dwell_until_ = mirror_->end() + duration_of((caution_ - 2) * to_seconds(tally_.partition) / 2);
+        dwell_until_ = mirror_->end() + duration_of((margin_factor_ - 2) * to_seconds(tally_.partition) / 2);
         due_ = true;
         return;
     }
     if (mirror_->end() < trial.until) return;
-    probation_.reset();
-    caution_ = std::max(1.0, caution_ / 2);
+    rollback_guard_.reset();
+    margin_factor_ = std::max(1.0, margin_factor_ / 2);
+}
+
+const Gauge& Tuner::gauge_at(size_t node) const {
+    const Graph::Place place = graph_->in_whole(live_, node);
+    return place.pipeline.gauges()[place.gauge];
 }
 
 std::vector<double> Tuner::rows_per_second() const {
-    std::vector<double> rates;
-    rates.reserve(graph_->nodes().size());
-    for (size_t node = 0; node < graph_->nodes().size(); ++node) {
-        const Graph::Place place = graph_->in_whole(live_, node);
-        rates.push_back(place.pipeline.gauges()[place.gauge].rows_per_second());
-    }
+    std::vector<double> rates(graph_->nodes().size());
+    for (size_t node = 0; node < rates.size(); ++node) rates[node] = gauge_at(node).rows_per_second();
     return rates;
 }
 

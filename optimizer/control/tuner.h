@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, 4> tuning_status_names{"met", "warming", 
 struct LimitReport {
     Standing standing;
     TuningStatus status;
-    std::string reason{};  // If it is unmet.
+    std::string reason{};  // Why the limit is unmet, if it is.
 };
 
 class Tuner {
@@ -36,7 +36,7 @@ public:
     Tuner& operator=(const Tuner&) = delete;
     ~Tuner();
 
-    // After any of these four, a round that is under way must not be finished.
+    // After `set_goal`, `pin`, `free` or `pause`, a round that is under way must not be finished.
     void set_goal(Goal goal);
     void pin(const std::map<size_t, double>& values, const std::string& cause);
     void free(const std::vector<size_t>& parameters);
@@ -44,9 +44,9 @@ public:
 
     // Call after each progress that the pipeline was given.
     void step(size_t most_bytes);
-    // If one is due, and none is under way.
+    // Gives a round's input if one is due, and none is under way.
     std::optional<RoundInput> start_round();
-    void finish_round(Verdict verdict);
+    void finish_round(Verdict result);
     std::vector<Change> take_changes() { return std::exchange(changes_, {}); }
 
     // From now on it swaps nothing, and keeps as much as it can for `survey`.
@@ -54,7 +54,7 @@ public:
     void halve_mirror() { mirror_->halve(); }
     // While rows come so fast that the mirror would fill in seconds, it keeps little in advance.
     void set_hurried(bool hurried) { hurried_ = hurried; }
-    // A round over all that it has. Nothing, if that is too little.
+    // The input of a round over the whole mirror. Nothing, if the mirror has too little.
     std::optional<RoundInput> survey();
 
     [[nodiscard]] const Goal& goal() const { return goal_; }
@@ -63,7 +63,7 @@ public:
     [[nodiscard]] const std::vector<std::optional<double>>& pinned() const { return pinned_; }
     [[nodiscard]] bool is_hurried() const { return hurried_; }
     [[nodiscard]] bool is_paused() const { return paused_; }
-    // By node, lately; null where it is not known yet.
+    // The recent rate at each node; null where it is not known yet.
     [[nodiscard]] std::vector<double> rows_per_second() const;
     [[nodiscard]] LimitReport report(size_t limit) const;
     [[nodiscard]] const std::vector<Trial>& front() const { return front_; }
@@ -72,30 +72,31 @@ public:
         uint64_t rounds = 0;
         uint64_t replays = 0;
         uint64_t swaps = 0;
-        TuningOptions::Mode mode = TuningOptions::Mode::automatic;  // Of the last search.
+        TuningOptions::Mode mode = TuningOptions::Mode::automatic;  // The mode of the last search.
         Duration partition = 0;
     };
     [[nodiscard]] const Tally& tally() const { return tally_; }
 
 private:
     // A swap that is taken back if the live rows get worse.
-    struct Probation {
+    struct RollbackGuard {
         ParameterValues before;
-        std::vector<size_t> limits;  // That were kept before it, and should be after.
+        std::vector<size_t> limits;  // The limits that were kept before the swap, and should be after it.
         Time until;
     };
 
-    void start_afresh();
+    void reset_rounds();
     [[nodiscard]] bool can_tune() const;
+    [[nodiscard]] const Gauge& gauge_at(size_t node) const;
     [[nodiscard]] Genome genome() const;
     [[nodiscard]] double longest_reach_s(const Genome& genome) const;
     [[nodiscard]] Duration history_wanted(Duration needed, Duration longest) const;
     [[nodiscard]] std::vector<double> live_figures() const;
     [[nodiscard]] bool is_due(const Setting& running, Duration length) const;
-    [[nodiscard]] RoundInput brief() const;
+    [[nodiscard]] RoundInput round_input() const;
     void swap(const ParameterValues& values, const std::string& cause, const std::string& detail);
-    void judge_probation();
-    void keep_budgets();
+    void check_rollback();
+    void update_budgets();
     [[nodiscard]] std::string reason_for(size_t limit) const;
 
     Pipeline& live_;
@@ -112,18 +113,18 @@ private:
     uint64_t rows_counted_ = 0;
     double values_sent_ = 0;
 
-    Experience experience_;
+    Calibration calibration_;
     Verdict last_;
     std::vector<Trial> front_;
-    std::optional<Probation> probation_;
-    double caution_ = 1;
+    std::optional<RollbackGuard> rollback_guard_;
+    double margin_factor_ = 1;
     bool due_ = false;
     bool under_way_ = false;
     uint64_t rounds_since_search_ = 0;
     bool wants_search_ = true;
     Time last_round_ = min_time;
     Time settled_from_ = min_time;  // Rows from here on owe nothing to earlier parameters.
-    Time dwell_until_ = min_time;
+    Time dwell_until_ = min_time;   // Until then, only a large saving is worth another swap.
     Tally tally_;
     std::vector<Change> changes_;
 };

@@ -14,11 +14,11 @@ double gain_of_mean(double rows, double overlap) {
 
 }  // namespace
 
-void Forecast::Learned::add(double sighting) {
-    constexpr double memory = 40;
-    if (!std::isfinite(sighting)) return;
+void Forecast::RunningMean::add(double observation) {
+    constexpr double memory = 40;  // Replays. Older ones fade, since a search moves on to other settings.
+    if (!std::isfinite(observation)) return;
     count = std::min(count + 1, memory);
-    value += (sighting - value) / count;
+    value += (observation - value) / count;
 }
 
 Forecast::Forecast(const Genome& genome, const Goal& goal)
@@ -146,7 +146,7 @@ void Forecast::follow(size_t index, const ParameterValues& values) {
 }
 
 // The time in which the signal's movement adds to a column's error at this node.
-double Forecast::wander_s(size_t index, size_t field) const {
+double Forecast::drift_s(size_t index, size_t field) const {
     const Node& node = graph_.nodes()[index];
     if (node.other != no_node)
         return field < rows_[node.input].columns.size() ? 0 : rows_[same_as_[node.other]].spacing_s;
@@ -155,7 +155,7 @@ double Forecast::wander_s(size_t index, size_t field) const {
     return rows_[index].spacing_s - (squared(spacing_s) / rows_[index].spacing_s);
 }
 
-// A half of SAMPLE that passes all rows on.
+// Is the node a step of SAMPLE that passes all rows on?
 bool Forecast::is_idle(size_t index) const {
     const Node& node = graph_.nodes()[index];
     const bool samples = node.effect().kind == Kind::thin || node.effect().kind == Kind::thicken;
@@ -174,15 +174,15 @@ void Forecast::correct(size_t index) {
         Column& column = rows.columns[field];
         const ColumnCorrection& factors = correction.columns[field];
         column.accuracy *= factors.accuracy.value;
-        const double time_s = wander_s(index, field);
-        column.variance = (column.variance * factors.variance.value) + (time_s * factors.wander.value);
-        column.lasting = (column.lasting * factors.lasting.value) + (std::sqrt(time_s) * factors.lasting_wander.value);
+        const double time_s = drift_s(index, field);
+        column.variance = (column.variance * factors.variance.value) + (time_s * factors.drift.value);
+        column.lasting = (column.lasting * factors.lasting.value) + (std::sqrt(time_s) * factors.lasting_drift.value);
         column.completeness = std::min(1.0, column.completeness * factors.completeness.value);
         column.amount *= factors.amount.value;
     }
 }
 
-void Forecast::compare(size_t index, const Edge& seen) {
+void Forecast::compare(size_t index, const EdgeStats& seen) {
     const Rows& rows = rows_[index];
     Correction& correction = corrections_[index];
     const Node& node = graph_.nodes()[index];
@@ -192,34 +192,35 @@ void Forecast::compare(size_t index, const Edge& seen) {
     correction.added_age.add((seen.age_s - rows.age_s) / rows.spacing_s);
     for (const auto& [field, lineage] : node.lineages) {
         const Column& column = rows.columns[field];
-        const Edge::Column& real = seen.columns[field];
+        const EdgeStats::Column& real = seen.columns[field];
         ColumnCorrection& factors = correction.columns[field];
         factors.accuracy.add(real.accuracy / column.accuracy);
         factors.completeness.add(real.completeness / column.completeness);
         factors.amount.add(real.amount / column.amount);
-        const double time_s = wander_s(index, field);
-        const double wander = time_s > 0 ? std::max(0.0, real.variance - column.variance) : 0;
-        const double lasting_wander = time_s > 0 ? std::max(0.0, real.lasting - column.lasting) : 0;
-        factors.lasting_wander.add(lasting_wander / std::sqrt(time_s));
-        factors.lasting.add((real.lasting - lasting_wander) / column.lasting);
-        factors.wander.add(wander / time_s);
-        factors.variance.add((real.variance - wander) / column.variance);
+        const double time_s = drift_s(index, field);
+        const double drift = time_s > 0 ? std::max(0.0, real.variance - column.variance) : 0;
+        const double lasting_drift = time_s > 0 ? std::max(0.0, real.lasting - column.lasting) : 0;
+        factors.lasting_drift.add(lasting_drift / std::sqrt(time_s));
+        factors.lasting.add((real.lasting - lasting_drift) / column.lasting);
+        factors.drift.add(drift / time_s);
+        factors.variance.add((real.variance - drift) / column.variance);
     }
 }
 
-void Forecast::overwrite(size_t index, const Edge& seen) {
+void Forecast::overwrite(size_t index, const EdgeStats& seen) {
     const auto take = [](double& own, double real) { own = is_null(real) ? own : real; };
     Rows& rows = rows_[index];
     if (seen.rows_per_s > 0) rates_[index] = rows.per_s = seen.rows_per_s;
     take(rows.span_s, seen.span_s);
     take(rows.age_s, seen.age_s);
     for (size_t field = 0; field < rows.columns.size(); ++field)
-        for (const auto part : {&Edge::Column::accuracy, &Edge::Column::variance, &Edge::Column::completeness,
-                                &Edge::Column::amount, &Edge::Column::lasting})
+        for (const auto part :
+             {&EdgeStats::Column::accuracy, &EdgeStats::Column::variance, &EdgeStats::Column::completeness,
+              &EdgeStats::Column::amount, &EdgeStats::Column::lasting})
             take(rows.columns[field].*part, seen.columns[field].*part);
 }
 
-void Forecast::learn(const Setting& setting, const Replayed& outcome) {
+void Forecast::learn(const Setting& setting, const ReplayResult& outcome) {
     if (outcome.edges.empty()) return;
     predicted_.reset();
     for (size_t index = 0; index < rows_.size(); ++index)

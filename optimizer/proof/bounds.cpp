@@ -2,14 +2,15 @@
 
 #include <cmath>
 
-#include "optimizer/replay/replay/figures.h"
+#include "optimizer/replay/figures.h"
 
 namespace decant {
 namespace {
 
 using Kind = Effect::Kind;
 
-struct Best {
+// Optimistic bounds on the rows that leave a node.
+struct NodeBounds {
     struct Column {
         double accuracy = 0;
         double variance = 0;
@@ -18,21 +19,21 @@ struct Best {
     };
 
     Range spacing_s{0, unknown};
-    double real_spacing_s = 0;  // The least, without the rows that are filled in.
+    double real_spacing_s = 0;  // The least spacing, without the rows that are filled in.
     double span_s = 0;
     double age_s = 0;
     std::vector<Column> columns{};
 };
 
-class Bounder {
+class BoundPropagator {
 public:
-    Bounder(const Graph& graph, const std::vector<Range>& ranges) : graph_(graph), ranges_(ranges) {
+    BoundPropagator(const Graph& graph, const std::vector<Range>& ranges) : graph_(graph), ranges_(ranges) {
         for (const Node& node : graph.nodes())
             best_.push_back(node.stage == nullptr ? of_source(node) : of_stage(node));
     }
 
     [[nodiscard]] double figure(const Term& term) const {
-        const Best& output = best_.back();
+        const NodeBounds& output = best_.back();
         switch (term.aspect) {
             case Aspect::accuracy: return output.columns[term.field].accuracy;
             case Aspect::confidence: return graph_.plan().level.confidence(output.columns[term.field].variance);
@@ -43,16 +44,14 @@ public:
             default: break;
         }
         // There is one sensor at least.
-        std::vector<double> rates(best_.size());
-        std::vector<double> parameters(ranges_.size());
-        std::ranges::transform(best_, rates.begin(), [](const Best& best) { return 1 / best.spacing_s.highest; });
-        std::ranges::transform(ranges_, parameters.begin(), term.is_flow() ? &Range::highest : &Range::lowest);
+        const auto rates = collect(best_, [](const NodeBounds& best) { return 1 / best.spacing_s.highest; });
+        const auto parameters = collect(ranges_, term.is_flow() ? &Range::highest : &Range::lowest);
         return figure_of_plan(term, graph_, rates, parameters);
     }
 
 private:
-    static Best of_source(const Node& node) {
-        Best best{.columns = std::vector<Best::Column>(node.schema->fields.size())};
+    static NodeBounds of_source(const Node& node) {
+        NodeBounds best{.columns = std::vector<NodeBounds::Column>(node.schema->fields.size())};
         if (const double period_s = to_seconds(node.source->fixed_period()); period_s > 0) {
             // A query's WHERE may have thinned its rows.
             best.spacing_s = {period_s, node.source->is_stream ? period_s : unknown};
@@ -61,9 +60,9 @@ private:
         return best;
     }
 
-    [[nodiscard]] Best of_stage(const Node& node) const {
+    [[nodiscard]] NodeBounds of_stage(const Node& node) const {
         const Effect& effect = node.effect();
-        Best best = best_[node.input];
+        NodeBounds best = best_[node.input];
         best.columns.assign(node.schema->fields.size(), {});
         for (const auto& [field, lineage] : node.lineages)
             if (effect.kind != Kind::other && !lineage.terms.empty()) best.columns[field] = combine(node, lineage);
@@ -81,20 +80,20 @@ private:
             case Kind::windows: summarise(node, best); break;
             case Kind::merge: merge(node, best); break;
             case Kind::resample:
-            case Kind::spectrum: best = {.columns = std::vector<Best::Column>(best.columns.size())}; break;
+            case Kind::spectrum: best = {.columns = std::vector<NodeBounds::Column>(best.columns.size())}; break;
             default: break;
         }
         return best;
     }
 
-    [[nodiscard]] Best::Column combine(const Node& node, const Lineage& lineage) const {
-        const std::vector<Best::Column>& own = best_[node.input].columns;
+    [[nodiscard]] NodeBounds::Column combine(const Node& node, const Lineage& lineage) const {
+        const std::vector<NodeBounds::Column>& own = best_[node.input].columns;
         const std::vector<Field>& fields = graph_.nodes()[node.input].schema->fields;
-        Best::Column sum{0, 0, 0, 0};
+        NodeBounds::Column sum{0, 0, 0, 0};
         std::set<std::string> ancestors;
         bool errors_add = lineage.kind != Lineage::Kind::other && lineage.kind != Lineage::Kind::slope;
         for (const auto& [source, factor] : lineage.terms) {
-            const Best::Column& part =
+            const NodeBounds::Column& part =
                 source < own.size() ? own[source] : best_[node.other].columns[source - own.size()];
             sum.accuracy += std::abs(factor) * part.accuracy;
             sum.variance += factor * factor * part.variance;
@@ -104,7 +103,7 @@ private:
             for (const std::string& name : fields[source].ancestors)
                 errors_add = ancestors.insert(name).second && errors_add;
         }
-        return errors_add ? sum : Best::Column{0, 0, 1, sum.amount};
+        return errors_add ? sum : NodeBounds::Column{0, 0, 1, sum.amount};
     }
 
     [[nodiscard]] Range range_of(const Rate& rate) const {
@@ -112,13 +111,13 @@ private:
     }
 
     // POINT drops only readings that are not as declared.
-    static void select(const Node& node, Best& best) {
+    static void select(const Node& node, NodeBounds& best) {
         if (node.stage->name == "point") return;
         best.spacing_s.highest = unknown;
-        for (Best::Column& column : best.columns) column.completeness = 1;
+        for (NodeBounds::Column& column : best.columns) column.completeness = 1;
     }
 
-    void thin(const Node& node, Best& best) const {
+    void thin(const Node& node, NodeBounds& best) const {
         const Range rate = range_of(node.effect().rate);
         const Range block{1 / std::min(1.0, rate.highest), 1 / std::min(1.0, rate.lowest)};
         if (block.lowest > 1) best.span_s = std::floor(block.lowest) * best.spacing_s.lowest;
@@ -128,22 +127,22 @@ private:
             if (lineage.kind == Lineage::Kind::mean) average(best.columns[field], std::ceil(block.highest));
     }
 
-    static void thicken(Range rate, Best& best) {
+    static void thicken(Range rate, NodeBounds& best) {
         if (rate.highest <= 1) return;
         best.spacing_s = {best.spacing_s.lowest / rate.highest, best.spacing_s.highest / std::max(1.0, rate.lowest)};
         best.span_s = 0;
-        for (Best::Column& column : best.columns) {
-            column.variance /= 2;  // That of a row midway between two.
+        for (NodeBounds::Column& column : best.columns) {
+            column.variance /= 2;  // The variance of a row midway between two.
             if (rate.lowest * required_share > 1) column.completeness /= rate.lowest;
         }
     }
 
-    static void average(Best::Column& column, double rows) {
+    static void average(NodeBounds::Column& column, double rows) {
         column.variance /= rows;
         if (column.amount > 0) column.amount *= rows;
     }
 
-    void summarise(const Node& node, Best& best) const {
+    void summarise(const Node& node, NodeBounds& best) const {
         const WindowSpec& window = node.effect().window;
         const auto fixed =
             static_cast<double>(window.kind == WindowSpec::Kind::rows ? window.size.largest : window.longest());
@@ -170,7 +169,7 @@ private:
         }
         best.real_spacing_s = best.spacing_s.lowest;
         for (const auto& [field, lineage] : node.lineages) {
-            Best::Column& column = best.columns[field];
+            NodeBounds::Column& column = best.columns[field];
             const double variance = column.variance;
             average(column, rows);
             if (lineage.kind == Lineage::Kind::pick || lineage.kind == Lineage::Kind::sum) column.variance = variance;
@@ -178,25 +177,22 @@ private:
     }
 
     // Nothing says how many sensors there are.
-    void merge(const Node& node, Best& best) const {
+    void merge(const Node& node, NodeBounds& best) const {
         if (node.schema->keys.size() == graph_.nodes()[node.input].schema->keys.size()) return;
-        for (Best::Column& column : best.columns) average(column, unknown);
+        for (NodeBounds::Column& column : best.columns) average(column, unknown);
     }
 
     const Graph& graph_;
     const std::vector<Range>& ranges_;
-    std::vector<Best> best_;
+    std::vector<NodeBounds> best_;
 };
 
 }  // namespace
 
-std::vector<double> best_figures(const Graph& graph, const std::vector<Range>& ranges,
-                                 const std::vector<Limit>& limits) {
-    const Bounder bounder(graph, ranges);
-    std::vector<double> figures;
-    figures.reserve(limits.size());
-    for (const Limit& limit : limits) figures.push_back(bounder.figure(limit.term));
-    return figures;
+std::vector<double> optimistic_figures(const Graph& graph, const std::vector<Range>& ranges,
+                                       const std::vector<Limit>& limits) {
+    const BoundPropagator propagator(graph, ranges);
+    return collect(limits, [&](const Limit& limit) { return propagator.figure(limit.term); });
 }
 
 }  // namespace decant

@@ -6,7 +6,7 @@
 
 #include "engine/base/text.h"
 #include "optimizer/proof/bounds.h"
-#include "optimizer/replay/replay/genome.h"
+#include "optimizer/replay/genome.h"
 
 namespace decant {
 namespace {
@@ -29,12 +29,12 @@ public:
     [[nodiscard]] std::optional<double> refute(const std::vector<Limit>& limits) const {
         const Limit& last = limits.back();
         const double sign = last.term.more_is_better() ? 1 : -1;
-        // The most hopeful first, and of equals the newest, which is the smallest.
+        // NodeBounds first: the box with the best bound, and of equals the newest, which is the smallest.
         using Entry = std::tuple<double, size_t>;
         std::priority_queue<Entry> open;
         std::vector<Box> boxes;
         const auto offer = [&](Box box) {
-            const std::vector<double> figures = best_figures(graph_, box, limits);
+            const std::vector<double> figures = optimistic_figures(graph_, box, limits);
             for (size_t i = 0; i + 1 < limits.size(); ++i)
                 if (!limits[i].is_kept_by(figures[i])) return;
             open.emplace(sign * figures.back(), boxes.size());
@@ -55,7 +55,7 @@ public:
     }
 
 private:
-    // Along the widest range. Nothing, if all are as good as points.
+    // Splits a box along its widest range. Nothing, if all ranges are as good as points.
     [[nodiscard]] std::optional<std::pair<Box, Box>> halve(const Box& box) const {
         constexpr double narrow = 1 + 1e-5;
         const auto widest =
@@ -75,7 +75,7 @@ private:
     std::vector<double> steps_;
 };
 
-// To three digits, away from what is impossible.
+// The limit at `bound`, rounded to three digits towards what is feasible.
 Limit nearest_to(Limit limit, double bound) {
     const double shown = bound * to_seconds(limit.per);
     const double unit = std::pow(10, std::floor(std::log10(shown)) - 2);

@@ -8,13 +8,13 @@ namespace {
 struct Point {
     size_t number;
     std::vector<double> losses;
-    double room = 0;  // Between its neighbours on its front.
+    double crowding_distance = 0;  // The gap between its neighbours on its front.
 };
 
-std::vector<Point> points_of(const std::vector<const Trial*>& trials, const Judge& judge) {
+std::vector<Point> points_of(const std::vector<const Trial*>& trials, const Scorer& scorer) {
     std::vector<Point> points;
     for (size_t number = 0; number < trials.size(); ++number)
-        if (trials[number]->score.meets) points.push_back({number, judge.losses(trials[number]->figures)});
+        if (trials[number]->score.meets) points.push_back({number, scorer.losses(trials[number]->figures)});
     std::ranges::stable_sort(points, {}, &Point::losses);
     return points;
 }
@@ -31,57 +31,51 @@ std::vector<Point> take_front(std::vector<Point>& points) {
     return front;
 }
 
-// Losses can span decades, so room is measured in ratios.
-void sort_by_room(std::vector<Point>& front) {
-    for (Point& point : front) point.room = 0;
+// Losses can span decades, so gaps are measured in ratios.
+void sort_by_crowding(std::vector<Point>& front) {
+    for (Point& point : front) point.crowding_distance = 0;
     for (size_t i = 0; !front.empty() && i < front.front().losses.size(); ++i) {
         std::ranges::stable_sort(front, {}, [&](const Point& point) { return point.losses[i]; });
         const double floor = 1e-6 * front.back().losses[i];
         const auto place = [&](size_t at) { return std::log(front[at].losses[i] + floor); };
         const double range = place(front.size() - 1) - place(0);
         for (size_t at = 1; at + 1 < front.size() && range > 0; ++at)
-            front[at].room += (place(at + 1) - place(at - 1)) / range;
-        front.front().room = front.back().room = unknown;
+            front[at].crowding_distance += (place(at + 1) - place(at - 1)) / range;
+        front.front().crowding_distance = front.back().crowding_distance = unknown;
     }
-    std::ranges::stable_sort(front, std::greater(), &Point::room);
+    std::ranges::stable_sort(front, std::greater(), &Point::crowding_distance);
 }
 
 }  // namespace
 
-std::vector<size_t> pareto_order(const std::vector<const Trial*>& trials, const Judge& judge) {
+std::vector<size_t> pareto_order(const std::vector<const Trial*>& trials, const Scorer& scorer) {
     std::vector<size_t> order;
-    for (std::vector<Point> rest = points_of(trials, judge); !rest.empty();) {
+    for (std::vector<Point> rest = points_of(trials, scorer); !rest.empty();) {
         std::vector<Point> front = take_front(rest);
-        sort_by_room(front);
+        sort_by_crowding(front);
         for (const Point& point : front) order.push_back(point.number);
     }
-    const auto meeting = static_cast<ptrdiff_t>(order.size());
+    const auto feasible = static_cast<ptrdiff_t>(order.size());
     for (size_t number = 0; number < trials.size(); ++number)
         if (!trials[number]->score.meets) order.push_back(number);
-    std::ranges::stable_sort(order.begin() + meeting, order.end(), {},
+    std::ranges::stable_sort(order.begin() + feasible, order.end(), {},
                              [&](size_t number) { return trials[number]->score.total; });
     return order;
 }
 
-std::vector<Trial> front_of(const std::vector<const Trial*>& trials, const Judge& judge) {
-    std::vector<Point> rest = points_of(trials, judge);
+std::vector<Trial> front_of(const std::vector<const Trial*>& trials, const Scorer& scorer) {
+    std::vector<Point> rest = points_of(trials, scorer);
     std::vector<Point> front = take_front(rest);
     while (front.size() > limits::front_points) {
-        sort_by_room(front);
+        sort_by_crowding(front);
         front.resize(std::max(limits::front_points, front.size() - 1 - (front.size() / 16)));
     }
     std::ranges::sort(front, {}, &Point::losses);
-    std::vector<Trial> chosen;
-    chosen.reserve(front.size());
-    for (const Point& point : front) chosen.push_back(*trials[point.number]);
-    return chosen;
+    return collect(front, [&](const Point& point) { return *trials[point.number]; });
 }
 
 std::vector<ParameterValues> values_of(const std::vector<Trial>& front) {
-    std::vector<ParameterValues> values;
-    values.reserve(front.size());
-    for (const Trial& point : front) values.push_back(point.setting.values);
-    return values;
+    return collect(front, [](const Trial& point) { return point.setting.values; });
 }
 
 }  // namespace decant

@@ -30,9 +30,9 @@ TEST_CASE("a forecast follows each parameter, whatever it was asked before", "[f
     CHECK(amount(10, 0.5) == 10 + 2);
 
     // A replay of another setting shows that each row stands for three readings.
-    Replayed outcome;
+    ReplayResult outcome;
     for (const Node& node : graph.nodes()) {
-        Edge& edge = outcome.edges.emplace_back();
+        EdgeStats& edge = outcome.edges.emplace_back();
         edge.columns.assign(node.schema->fields.size(), {.amount = node.in_head() ? 3 : null_real});
     }
     forecast.learn(genome.describe({20, 0.25}), outcome);

@@ -6,7 +6,7 @@
 #include "cleaning/registry.h"
 #include "daemon/runtime/thread_pool.h"
 #include "optimizer/control/mirror.h"
-#include "optimizer/replay/replay/playback.h"
+#include "optimizer/replay/replay.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/harness.h"
 

@@ -14,13 +14,13 @@ constexpr double truth = 20;
 const std::string stream = "CREATE STREAM s (ts TIME, sensor KEY, v REAL) EVERY 1s LATENESS 3s REPLAY;";
 
 // Sensors with normal noise. Some readings come up to two seconds after later ones.
-Batch readings(const Schema& schema, int from_s, int to_s, int sensors, Rng& chance) {
+Batch readings(const Schema& schema, int from_s, int to_s, int sensors, Rng& rng) {
     Batch batch(schema, std::make_shared<KeyTable>());
     for (int at = from_s; at < to_s; ++at) {
         for (int sensor = 0; sensor < sensors; ++sensor) {
             const Time time = origin + ((at - (sensor % 3)) * second);
             batch.start_row(time, batch.keys->intern(fmt::format("m{}{}", sensor, '\0')), RowState::kept, {});
-            batch.columns[0].reals.push_back(truth + chance.normal());
+            batch.columns[0].reals.push_back(truth + rng.normal());
         }
     }
     return batch;
@@ -57,19 +57,19 @@ TEST_CASE("a thousand swaps lose no reading, count none twice, and leave the bar
         Totals totals;
         Transcript rejects(*compiled.plan);
         Rig rig(compiled, totals, rejects);
-        Rng chance(1);
+        Rng rng(1);
         double sent = 0;
         int now = 0;
         for (int swap = 0; swap < 1'000; ++swap) {
-            const int until = now + 1 + static_cast<int>(chance.below(40));
-            const Batch batch = readings(compiled.stream->schema, std::exchange(now, until), until, sensors, chance);
+            const int until = now + 1 + static_cast<int>(rng.below(40));
+            const Batch batch = readings(compiled.stream->schema, std::exchange(now, until), until, sensors, rng);
             for (const double value : batch.columns[0].reals) sent += value;
             rig.gate.push(batch, min_time);
             Parameters proposal{rig.pipeline->parameters().epoch, {}};
             for (const Tunable& tunable : compiled.plan->tunables) {
                 const double step = tunable.unit == Tunable::Unit::rows ? 1 : second;
-                proposal.values.push_back(
-                    step * std::round(std::lerp(tunable.lowest, tunable.highest, chance.uniform()) / step));
+                proposal.values.push_back(step *
+                                          std::round(std::lerp(tunable.lowest, tunable.highest, rng.uniform()) / step));
             }
             REQUIRE(static_cast<bool>(rig.pipeline->apply(proposal)));
         }
@@ -95,7 +95,7 @@ struct Bench {
     }
 
     void feed(int from_s, int to_s, size_t batch_rows = limits::batch_rows) {
-        const Batch all = readings(runtime.catalog().streams.at("s")->schema, from_s, to_s, sensors, chance);
+        const Batch all = readings(runtime.catalog().streams.at("s")->schema, from_s, to_s, sensors, rng);
         Batch part = all;
         for (size_t row = 0; row < all.size(); row += batch_rows) {
             part.clear();
@@ -107,7 +107,7 @@ struct Bench {
     [[nodiscard]] double window_s() const { return query().pipeline->parameters().values.back() / second; }
 
     Runtime runtime{{}};
-    Rng chance{1};
+    Rng rng{1};
     int sensors = 20;
     std::shared_ptr<Lines> rows = std::make_shared<Lines>();
     std::shared_ptr<Lines> changes = std::make_shared<Lines>();
@@ -146,16 +146,16 @@ TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
 
     // A verdict that is wrong, as one is when the data changes under it.
     const double before_s = bench.window_s();
-    Verdict verdict{
-        .experience = {}, .replays = 1, .partition = 200 * second, .expects = {true}, .infeasible = {false}};
-    verdict.proposal = Parameters{bench.query().pipeline->parameters().epoch, {2.0 * second}};
-    tuner.finish_round(verdict);
+    Verdict result{
+        .calibration = {}, .replays = 1, .partition = 200 * second, .expects = {true}, .infeasible = {false}};
+    result.proposal = Parameters{bench.query().pipeline->parameters().epoch, {2.0 * second}};
+    tuner.finish_round(result);
     REQUIRE(bench.window_s() == 2);
     bench.feed(now, now + 100);
     CHECK(bench.window_s() == before_s);
     CHECK(bench.changes->text.find(R"("cause":"rollback")") != std::string::npos);
 
-    tuner.finish_round(verdict);
+    tuner.finish_round(result);
     CHECK(bench.window_s() == before_s);
 }
 

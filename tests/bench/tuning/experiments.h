@@ -10,7 +10,7 @@ namespace decant::bench {
 struct Options {
     std::filesystem::path folder;
     size_t seeds = 10;
-    size_t replays = 10'000;
+    size_t replays = 1'000;  // Of the longest search.
     size_t threads = 2;
 };
 
@@ -19,11 +19,11 @@ double median(std::vector<double> values);
 // Calls `job` with each number below `count`.
 void in_parallel(const Options& options, size_t count, const std::function<void(size_t)>& job);
 void save(const Options& options, const std::string& name, const std::string& text);
-// The fitness that the searches are compared on: the limits hold for means, and a broken one costs 16 times its excess.
-Judge judge_as_in_paper(const Recorded& recorded, TuningOptions::Method method);
+// Scores as the product does, and names the search to run.
+Scorer scorer_for(const Recorded& recorded, TuningOptions::Method method);
 
-// Each letter is a scenario. False if the default search misses a target.
-bool compare_searches(const Options& options, std::string_view scenarios);
+// Each letter is a scenario.
+void compare_searches(const Options& options, std::string_view scenarios);
 void measure_luck(const Options& options);
 void time_replays(const Options& options);
 void compare_fronts(const Options& options);

@@ -45,26 +45,26 @@ Figures confidence_of_neighbours(const Recorded& recorded, uint64_t seed) {
     constexpr size_t short_search = 60;
     constexpr size_t neighbours = 40;
     constexpr double spread_of_rates = 0.02;
-    const RoundInput& brief = recorded.brief;
+    const RoundInput& input = recorded.input;
     const Genome& genome = recorded.genome;
-    const Judge judge = judge_as_in_paper(recorded, TuningOptions::Method::guided);
+    const Scorer scorer = scorer_for(recorded, TuningOptions::Method::guided);
     const std::vector<Partition> partitions = recorded.partitions(1);
-    const Task task{genome, judge, brief.head_shares, [] { return true; }, partitions.front().seconds()};
-    Trials trials(task, {&partitions.front()}, short_search);
-    Rng chance(seed);
-    search(trials, recorded.start, chance);
+    const SearchContext context{genome, scorer, input.head_shares, [] { return true; }, partitions.front().seconds()};
+    Trials trials(context, {&partitions.front()}, short_search);
+    Rng rng(seed);
+    search(trials, recorded.start, rng);
     const std::vector<double> winner = genome.encode(trials.winner().setting.values);
 
     Figures figures(neighbours);
     for (std::vector<double>& of_setting : figures) {
-        const double change = spread_of_rates * chance.normal();
+        const double change = spread_of_rates * rng.normal();
         std::vector<double> genes = winner;
         for (size_t gene = 0; gene < genes.size(); ++gene)
             if (genome.genes()[gene].kind == Gene::Kind::rate) genes[gene] += change;
         const Setting setting = genome.decode(genes);
         // The winner was picked for its luck with the first.
         for (const Partition& partition : std::span(partitions).subspan(1)) {
-            const Replayed outcome = replay(*brief.graph, brief.goal, brief.head_shares, partition, setting);
+            const ReplayResult outcome = replay(*input.graph, input.goal, input.head_shares, partition, setting);
             of_setting.push_back(std::log(outcome.figures.front().mean));
             check(std::isfinite(of_setting.back()), "each replay has a confidence");
         }

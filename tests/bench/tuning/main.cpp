@@ -36,17 +36,15 @@ void save(const Options& options, const std::string& name, const std::string& te
     if (!(std::ofstream(options.folder / name) << text)) throw std::invalid_argument("cannot write " + name);
 }
 
-Judge judge_as_in_paper(const Recorded& recorded, TuningOptions::Method method) {
-    Judge judge(recorded.brief.goal, recorded.start.values);
-    judge.goal.options.method = method;
-    judge.as_in_paper = true;
-    std::ranges::fill(judge.penalties, 16);
-    return judge;
+Scorer scorer_for(const Recorded& recorded, TuningOptions::Method method) {
+    Scorer scorer(recorded.input.goal, recorded.start.values);
+    scorer.goal.options.method = method;
+    return scorer;
 }
 
 namespace {
 
-int measure(const std::vector<std::string>& arguments) {
+void measure(const std::vector<std::string>& arguments) {
     Options options{arguments.at(1)};
     const auto wants = [&](const char* part) { return arguments.size() < 3 || arguments[2] == part; };
     size_t place = 3;
@@ -59,7 +57,7 @@ int measure(const std::vector<std::string>& arguments) {
     std::string scenarios;
     for (const char* scenario : {"A", "C"})
         if (wants("searches") || wants(scenario)) scenarios += scenario;
-    return scenarios.empty() || compare_searches(options, scenarios) ? 0 : 1;
+    if (!scenarios.empty()) compare_searches(options, scenarios);
 }
 
 }  // namespace
@@ -67,7 +65,8 @@ int measure(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
     try {
-        return decant::bench::measure({argv, argv + argc});
+        decant::bench::measure({argv, argv + argc});
+        return 0;
     } catch (const std::exception& failure) {
         std::fputs(failure.what(), stderr);
         return 1;

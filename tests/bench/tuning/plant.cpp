@@ -51,10 +51,10 @@ public:
                 feed(runtime, sensor, origin + (static_cast<Time>(turn) * second), swell);
             std::ignore = tuner.survey();
         }
-        std::optional<RoundInput> brief = tuner.survey();
-        if (!brief) throw std::invalid_argument("the mirror is empty");
-        brief->pinned.assign(cheapest.size(), std::nullopt);
-        return *brief;
+        std::optional<RoundInput> input = tuner.survey();
+        if (!input) throw std::invalid_argument("the mirror is empty");
+        input->pinned.assign(cheapest.size(), std::nullopt);
+        return *input;
     }
 
 private:
@@ -104,23 +104,22 @@ Plant scenario_plant(char scenario, uint64_t seed) {
 }
 
 Recorded::Recorded(const Plant& plant)
-    : brief(Builder(plant).record()),
-      genome(*brief.graph, brief.history.whole().spacings_s(), brief.pinned),
-      start(genome.settle(brief.graph->plan().starting_parameters().values)) {}
+    : input(Builder(plant).record()),
+      genome(*input.graph, input.history.whole().spacings_s(), input.pinned),
+      start(genome.settle(input.graph->plan().starting_parameters().values)) {}
 
 std::vector<Partition> Recorded::partitions(size_t seconds) const {
     const Duration length = static_cast<Duration>(seconds) * second;
     std::vector<Partition> found;
-    for (Time from = origin + second; from + length < brief.history.whole().end + (second / 2); from += length) {
-        // The pieces of one turn of feeding, whose ends are just before a whole second.
+    for (Time from = origin + second; from + length < input.history.whole().end + (second / 2); from += length) {
+        // The slices of one turn of feeding, whose ends are just before a whole second.
         constexpr Duration slack = 10 * millisecond;
-        constexpr Duration run_up = 200 * millisecond;
-        Partition& partition = found.emplace_back(Partition{from, from + length, {}, run_up});
-        for (const Pieces& pieces : brief.history.taps) {
-            const auto is_in = [&](const auto& piece) {
-                return piece->end > from - run_up && piece->start < from + length - slack;
+        Partition& partition = found.emplace_back(Partition{from, from + length});
+        for (const Slices& slices : input.history.taps) {
+            const auto is_in = [&](const auto& slice) {
+                return slice->end > from + slack && slice->start < from + length - slack;
             };
-            std::ranges::copy_if(pieces, std::back_inserter(partition.taps.emplace_back()), is_in);
+            std::ranges::copy_if(slices, std::back_inserter(partition.taps.emplace_back()), is_in);
         }
     }
     return found;

@@ -20,14 +20,14 @@ struct Plant {
 // Scenario A or C of docs/optimizer.md, with a second to search on and eight more.
 Plant scenario_plant(char scenario, uint64_t seed);
 
-// A plant's query, with its data in the mirror, a piece for each second.
+// A plant's query, with its data in the mirror, a slice for each second.
 struct Recorded {
     explicit Recorded(const Plant& plant);
 
     // Side by side, oldest first.
     [[nodiscard]] std::vector<Partition> partitions(size_t seconds) const;
 
-    RoundInput brief;
+    RoundInput input;
     Genome genome;
     Setting start;
 };

@@ -11,19 +11,15 @@ set output 'docs/plots/searches.svg'
 set multiplot layout 1,2
 set logscale xy
 set xlabel 'replays'
-set ylabel 'work, over the best known'
-set yrange [0.95:20]
-set ytics (1, 1.5, 2, 3, 5, 10, 20)
+set ylabel 'work on fresh partitions, values a second'
 do for [scenario in 'A C'] {
     set title 'Scenario '.scenario
-    plot for [i=1:3] data.'/searches-'.scenario.'.txt' skip 1 using 1:i+1 with steps title word(methods, i)
+    plot for [i=1:3] data.'/searches-'.scenario.'.txt' skip 1 using 1:i+1 with linespoints title word(methods, i)
 }
 unset multiplot
 
 set output 'docs/plots/trade-offs.svg'
 set multiplot layout 1,2
-set autoscale
-set ytics autofreq
 set title 'Fronts after 1,000 replays'
 set key bottom left
 set xlabel 'confidence'

@@ -12,10 +12,10 @@ namespace {
 // With every rate at 1 and every group at 1, so that each stage has all the rows.
 double replay_ms(const Recorded& recorded, size_t seconds) {
     const Partition partition = recorded.partitions(seconds).front();
-    const Setting setting = recorded.genome.describe(recorded.brief.graph->plan().starting_parameters().values);
+    const Setting setting = recorded.genome.describe(recorded.input.graph->plan().starting_parameters().values);
     const double began = thread_cpu_s();
-    const Replayed outcome =
-        replay(*recorded.brief.graph, recorded.brief.goal, recorded.brief.head_shares, partition, setting);
+    const ReplayResult outcome =
+        replay(*recorded.input.graph, recorded.input.goal, recorded.input.head_shares, partition, setting);
     check(outcome.rows > 0, "the replay gives rows");
     return 1'000 * (thread_cpu_s() - began);
 }
@@ -59,13 +59,13 @@ void time_along(const char* name, size_t Plant::* part, const std::vector<size_t
     fmt::print("| {} | {} | {:.3f} |\n", name, fmt::join(cells, "; "), r_squared(sizes, times));
 }
 
-Trial search_over(const Recorded& recorded, const Judge& judge, const std::vector<const Partition*>& parts,
+Trial search_over(const Recorded& recorded, const Scorer& scorer, const std::vector<const Partition*>& parts,
                   size_t replays, std::vector<Trial>* front = nullptr) {
-    const Task task{recorded.genome, judge, recorded.brief.head_shares, [] { return true; }, 1};
-    Trials trials(task, parts, replays);
-    Rng chance(1);
-    search(trials, recorded.start, chance);
-    if (front != nullptr) *front = front_of(trials.all(), judge);
+    const SearchContext context{recorded.genome, scorer, recorded.input.head_shares, [] { return true; }, 1};
+    Trials trials(context, parts, replays);
+    Rng rng(1);
+    search(trials, recorded.start, rng);
+    if (front != nullptr) *front = front_of(trials.all(), scorer);
     return trials.winner();
 }
 
@@ -75,13 +75,13 @@ std::pair<double, double> try_mode(const Recorded& recorded, size_t searched) {
     const std::vector<Partition> all = recorded.partitions(1);
     std::vector<const Partition*> parts(searched);
     for (size_t i = 0; i < searched; ++i) parts[i] = &all[recent - 1 - i];
-    const Judge judge(recorded.brief.goal, recorded.start.values);
-    const Trial winner = search_over(recorded, judge, parts, 300);
+    const Scorer scorer(recorded.input.goal, recorded.start.values);
+    const Trial winner = search_over(recorded, scorer, parts, 300);
     double held = 0;
     for (const Partition& later : std::span(all).subspan(recent)) {
-        const Replayed outcome =
-            replay(*recorded.brief.graph, judge.goal, recorded.brief.head_shares, later, winner.setting);
-        held += outcome.rows > 0 && judge.score(winner.setting, outcome.figures).meets ? 1 : 0;
+        const ReplayResult outcome =
+            replay(*recorded.input.graph, scorer.goal, recorded.input.head_shares, later, winner.setting);
+        held += outcome.rows > 0 && scorer.score(winner.setting, outcome.figures).meets ? 1 : 0;
     }
     return {held / static_cast<double>(all.size() - recent), winner.figures.back().mean};
 }
@@ -101,12 +101,12 @@ void compare_fronts(const Options& options) {
     const Recorded recorded({.goal = "REQUIRE timeliness <= 100ms MINIMIZE PARETO (confidence(v), work)"});
     const Partition partition = recorded.partitions(1).front();
     in_parallel(options, tuning_method_names.size(), [&](size_t method) {
-        Judge judge = judge_as_in_paper(recorded, static_cast<TuningOptions::Method>(method));
-        judge.references = {0.25, 10'000};
+        Scorer scorer = scorer_for(recorded, static_cast<TuningOptions::Method>(method));
+        scorer.references = {0.25, 10'000};
         std::vector<Trial> front;
-        search_over(recorded, judge, {&partition}, replays, &front);
+        search_over(recorded, scorer, {&partition}, replays, &front);
         std::string text;
-        for (const Trial& point : front) text += fmt::format("{}\n", fmt::join(judge.losses(point.figures), " "));
+        for (const Trial& point : front) text += fmt::format("{}\n", fmt::join(scorer.losses(point.figures), " "));
         save(options, fmt::format("front-{}.txt", tuning_method_names.at(method)), text);
     });
 }

@@ -1,13 +1,14 @@
-#include "optimizer/replay/replay/playback.h"
+// Feeds a partition to the inputs of a plan's tail, in the order in which the live query got them.
+#include "optimizer/replay/replay.h"
 
 namespace decant {
 namespace {
 
 class Track {
 public:
-    Track(const Pieces& pieces, Pipeline& input) : input_(&input) {
-        for (const auto& piece : pieces)
-            for (const auto& event : piece->events) events_.push_back(&event);
+    Track(const Slices& slices, Pipeline& input) : input_(&input) {
+        for (const auto& slice : slices)
+            for (const auto& event : slice->events) events_.push_back(&event);
     }
 
     // Null at the end.
@@ -17,23 +18,23 @@ public:
         return nullptr;
     }
 
-    // Up to and with the next progress.
+    // Plays the events up to and including the next progress.
     void step() {
         while (next_ < events_.size()) {
             const Event& event = *events_[next_++];
-            if (const auto* progress = std::get_if<Progress>(&event)) return input_->advance(told_ = *progress);
+            if (const auto* progress = std::get_if<Progress>(&event)) return input_->advance(progress_ = *progress);
             input_->push(std::get<Batch>(event));
         }
     }
 
     void catch_up_with(const Progress& trunk) {
-        told_.flush = false;
+        progress_.flush = false;
         while (const Progress* next = next_progress()) {
             // A branch hears of a FLUSH from its own stream, and then at once from the trunk.
             const bool flushes_again = next->flush && std::holds_alternative<Progress>(*events_[next_]);
             const bool awaits_flush =
-                trunk.flush && (!told_.flush || flushes_again) && next->stream_watermark <= trunk.stream_watermark;
-            if (told_.stream_watermark >= trunk.stream_watermark && !awaits_flush) return;
+                trunk.flush && (!progress_.flush || flushes_again) && next->stream_watermark <= trunk.stream_watermark;
+            if (progress_.stream_watermark >= trunk.stream_watermark && !awaits_flush) return;
             step();
         }
         step();
@@ -45,7 +46,7 @@ private:
     Pipeline* input_;
     std::vector<const Event*> events_;
     size_t next_ = 0;
-    Progress told_;
+    Progress progress_;
 };
 
 }  // namespace

@@ -1,13 +1,13 @@
-#include "optimizer/search/search/judge.h"
+#include "optimizer/search/scorer.h"
 
 #include <cmath>
 
 namespace decant {
 namespace {
 
-constexpr double tiny = 1e-300;
-constexpr double worst_excess = 50;
-constexpr double mild_penalty = 4;
+constexpr double tiny = 1e-300;      // Keeps logarithms finite.
+constexpr double worst_excess = 50;  // A logarithm. Capped, so that a null or endless figure still has a rank.
+constexpr double mild_penalty = 4;   // For each unit of excess over a margin. The limits cost multiples of it.
 
 // A winner sits on its limits, and without a margin would break them on most fresh data.
 double margin_for(Aspect aspect) {
@@ -45,7 +45,7 @@ double excess_over(const Limit& limit, double figure) {
     return std::clamp(excess, -worst_excess, limit.is_kept_by(figure) ? 0 : worst_excess);
 }
 
-Judge::Judge(Goal wanted, ParameterValues starting_values)
+Scorer::Scorer(Goal wanted, ParameterValues starting_values)
     : goal(std::move(wanted)),
       start(std::move(starting_values)),
       biases(goal.limits.size()),
@@ -61,25 +61,23 @@ Judge::Judge(Goal wanted, ParameterValues starting_values)
     for (size_t i = penalties.size(); i-- > 0;) penalties[i] = penalty *= step;
 }
 
-double Judge::excess(size_t limit, const std::vector<Figure>& figures) const {
+double Scorer::excess(size_t limit, const std::vector<Figure>& figures) const {
     // Too many rows have no bound, as those of a stuck sensor. The others can still keep the limit.
     if (const Figure& figure = figures[limit]; figure.usual == unknown && !is_null(figure.bounded))
         return 1 + std::max(0.0, excess_over(goal.limits[limit], figure.bounded) +
                                      margin_for(goal.limits[limit].term.aspect));
-    return std::max(
-        0.0, excess_over(goal.limits[limit], as_in_paper ? figures[limit].mean : figures[limit].usual) + biases[limit]);
+    return std::max(0.0, excess_over(goal.limits[limit], figures[limit].usual) + biases[limit]);
 }
 
-double Judge::strain(size_t limit, const std::vector<Figure>& figures) const {
+double Scorer::excess_with_margin(size_t limit, const std::vector<Figure>& figures) const {
     const Limit& wanted = goal.limits[limit];
-    if (as_in_paper) return excess_over(wanted, figures[limit].mean);
     // Nothing is safer than complete.
     const bool is_complete = wanted.term.aspect == Aspect::completeness && figures[limit].cautious >= 1;
     return excess_over(wanted, figures[limit].cautious) + biases[limit] +
-           (is_complete ? 0 : caution * margin_for(wanted.term.aspect));
+           (is_complete ? 0 : margin_factor * margin_for(wanted.term.aspect));
 }
 
-std::vector<double> Judge::losses(const std::vector<Figure>& figures) const {
+std::vector<double> Scorer::losses(const std::vector<Figure>& figures) const {
     std::vector<double> all;
     all.reserve(references.size());
     for (const Objective& objective : goal.objectives.terms)
@@ -87,9 +85,9 @@ std::vector<double> Judge::losses(const std::vector<Figure>& figures) const {
     return all;
 }
 
-Score Judge::score(const Setting& setting, const std::vector<Figure>& figures) const {
-    constexpr double pull_of_start = 1e-3;
-    constexpr double least_shortfall = 0.01;
+Score Scorer::score(const Setting& setting, const std::vector<Figure>& figures) const {
+    constexpr double pull_of_start = 1e-3;    // Breaks ties towards the starting setting.
+    constexpr double least_shortfall = 0.01;  // Keeps the logarithm finite when nothing is missing.
     const std::vector<Objective>& objectives = goal.objectives.terms;
     Score score{.meets = setting.mismatch == 0};
     double sum = 0;
@@ -102,17 +100,16 @@ Score Judge::score(const Setting& setting, const std::vector<Figure>& figures) c
         else
             sum += objectives[i].weight * (is_scaled ? loss / (loss + loss_of(term, references[i])) : loss);
     }
-    const double away = as_in_paper ? 0 : distance(setting.values, start);
+    const double away = distance(setting.values, start);
     score.cost = objectives.empty() ? away : std::log(sum + tiny) + (pull_of_start * away);
 
     double unsafe = 0;
-    score.total =
-        score.cost + (setting.mismatch * (penalties.empty() || as_in_paper ? mild_penalty : 8 * penalties.front()));
+    score.total = score.cost + (setting.mismatch * (penalties.empty() ? mild_penalty : 8 * penalties.front()));
     for (size_t i = 0; i < goal.limits.size(); ++i) {
         const double over = excess(i, figures);
         score.meets = score.meets && over == 0;
-        score.total += penalties[i] * (over > 0 && !as_in_paper ? 1 + over : over);
-        if (!as_in_paper) unsafe += std::max(0.0, strain(i, figures));
+        score.total += penalties[i] * (over > 0 ? 1 + over : 0);
+        unsafe += std::max(0.0, excess_with_margin(i, figures));
     }
     score.total += mild_penalty * std::min(unsafe, 1.0);
     score.meets_safely = score.meets && unsafe == 0;

@@ -1,4 +1,4 @@
-#include "optimizer/replay/replay/figures.h"
+#include "optimizer/replay/figures.h"
 
 #include <cmath>
 
@@ -48,9 +48,7 @@ double figure_of_plan(const Term& term, const Graph& graph, std::span<const doub
 }
 
 std::vector<Term> terms_of(const Goal& goal) {
-    std::vector<Term> terms;
-    terms.reserve(goal.limits.size() + goal.objectives.terms.size());
-    for (const Limit& limit : goal.limits) terms.push_back(limit.term);
+    std::vector<Term> terms = collect(goal.limits, &Limit::term);
     for (const Objective& objective : goal.objectives.terms) terms.push_back(objective.term);
     return terms;
 }

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "optimizer/search.h"
 #include "optimizer/search/front.h"
+#include "optimizer/search/search.h"
 
 namespace decant {
 namespace {
@@ -28,11 +28,11 @@ Individual recombine(const Individual& one, const Individual& other, const Genom
     return child;
 }
 
-void mutate(Individual& child, const Genome& genome, Rng& chance) {
+void mutate(Individual& child, const Genome& genome, Rng& rng) {
     const std::vector<Gene>& genes = genome.genes();
-    const size_t index = chance.below(genes.size() + child.steps.size());
+    const size_t index = rng.below(genes.size() + child.steps.size());
     if (index >= genes.size()) {
-        child.steps.at(index - genes.size()) *= 1 + (0.1 * chance.sign());
+        child.steps.at(index - genes.size()) *= 1 + (0.1 * rng.sign());
         return;
     }
     const Gene& gene = genes[index];
@@ -43,52 +43,47 @@ void mutate(Individual& child, const Genome& genome, Rng& chance) {
                             ? child.steps.front() * tunable.highest
                             : child.steps.at(static_cast<size_t>(gene.kind)) * (unit > 0 ? unit : 1);
     double& value = child.values[gene.parameter];
-    value = std::clamp(rounded_up(value + (chance.sign() * step), unit), tunable.lowest, tunable.highest);
+    value = std::clamp(rounded_up(value + (rng.sign() * step), unit), tunable.lowest, tunable.highest);
 }
 
-void select(std::vector<Individual>& population, const Judge& judge) {
-    std::vector<const Trial*> trials;
-    trials.reserve(population.size());
-    for (const Individual& individual : population) trials.push_back(individual.trial);
+void select(std::vector<Individual>& population, const Scorer& scorer) {
+    const std::vector<const Trial*> trials = collect(population, &Individual::trial);
     std::vector<size_t> order(trials.size());
     std::iota(order.begin(), order.end(), 0);
-    if (judge.goal.objectives.pareto)
-        order = pareto_order(trials, judge);
+    if (scorer.goal.objectives.pareto)
+        order = pareto_order(trials, scorer);
     else
         std::ranges::stable_sort(order, {}, [&](size_t number) { return trials[number]->score.total; });
-    order.resize(std::min(order.size(), judge.goal.options.parents));
-    std::vector<Individual> survivors;
-    survivors.reserve(order.size());
-    for (const size_t number : order) survivors.push_back(std::move(population[number]));
-    population = std::move(survivors);
+    order.resize(std::min(order.size(), scorer.goal.options.parents));
+    population = collect(order, [&](size_t number) { return population[number]; });
 }
 
 }  // namespace
 
-void search_qes(Trials& trials, const Setting& start, Rng& chance) {
-    const Genome& genome = trials.task().genome;
-    const Judge& judge = trials.task().judge;
-    const auto born = [&](Individual individual) {
+void search_qes(Trials& trials, const Setting& start, Rng& rng) {
+    const Genome& genome = trials.context().genome;
+    const Scorer& scorer = trials.context().scorer;
+    const auto evaluate = [&](Individual individual) {
         individual.trial = &trials.run(genome.settle(individual.values));
         individual.values = individual.trial->setting.values;
         return individual;
     };
     // The running setting is one of the first parents, which the paper draws all at random.
-    std::vector population{born({start.values})};
-    while (population.size() < judge.goal.options.parents && !trials.is_spent())
-        population.push_back(born({random_setting(genome, chance).values}));
+    std::vector population{evaluate({start.values})};
+    while (population.size() < scorer.goal.options.parents && !trials.is_spent())
+        population.push_back(evaluate({random_setting(genome, rng).values}));
 
     while (!trials.is_spent()) {
         if (trials.next_generation())
-            for (Individual& parent : population) parent = born(parent);
+            for (Individual& parent : population) parent = evaluate(parent);
         const size_t parents = population.size();
-        for (size_t i = 0; i < judge.goal.options.children && !trials.is_spent(); ++i) {
-            const size_t one = chance.below(parents);
-            Individual child = recombine(population[one], population[chance.below(parents)], genome);
-            mutate(child, genome, chance);
-            population.push_back(born(std::move(child)));
+        for (size_t i = 0; i < scorer.goal.options.children && !trials.is_spent(); ++i) {
+            const size_t one = rng.below(parents);
+            Individual child = recombine(population[one], population[rng.below(parents)], genome);
+            mutate(child, genome, rng);
+            population.push_back(evaluate(std::move(child)));
         }
-        select(population, judge);
+        select(population, scorer);
     }
 }
 

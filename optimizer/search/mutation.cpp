@@ -1,14 +1,15 @@
-#include "optimizer/search/moves.h"
-
+// The mutations of the guided search. The best settings lie along the edges of limits, where genes must move together.
 #include <cmath>
+
+#include "optimizer/search/search.h"
 
 namespace decant {
 namespace {
 
-class Mover {
+class Mutator {
 public:
-    Mover(std::vector<double>& values, const Genome& genome, Rng& chance)
-        : values_(values), genome_(genome), genes_(genome.genes()), nodes_(genome.graph().nodes()), rng_(chance) {}
+    Mutator(std::vector<double>& values, const Genome& genome, Rng& rng)
+        : values_(values), genome_(genome), genes_(genome.genes()), nodes_(genome.graph().nodes()), rng_(rng) {}
 
     void move(double change) {
         const size_t picked = rng_.below(genes_.size());
@@ -38,7 +39,7 @@ private:
             if (genes_[i].kind == kind && is_picked(genes_[i].node)) values_[i] += change;
     }
 
-    // By one step at least.
+    // Changes a size by one step at least.
     void move_size(size_t gene, double change) {
         const double step = genome_.step_of(genes_[gene].parameter);
         const double size = std::exp(values_[gene]);
@@ -71,10 +72,10 @@ private:
 
 }  // namespace
 
-void mutate_genes(std::vector<double>& genes, const Genome& genome, double widest, Rng& chance) {
-    Mover mover(genes, genome, chance);
-    const double scale = widest * std::pow(0.01, chance.uniform());
-    for (bool again = true; again; again = chance.below(2) == 0) mover.move(scale * chance.normal());
+void mutate_genes(std::vector<double>& genes, const Genome& genome, double widest, Rng& rng) {
+    Mutator mutator(genes, genome, rng);
+    const double scale = widest * std::pow(0.01, rng.uniform());
+    for (bool again = true; again; again = rng.below(2) == 0) mutator.move(scale * rng.normal());
 }
 
 }  // namespace decant

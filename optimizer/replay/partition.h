@@ -10,28 +10,27 @@
 namespace decant {
 
 // What one tap saw between two cuts.
-struct Piece {
+struct Slice {
     Time start = min_time;
     Time end = min_time;     // The watermark at the cut.
-    Time newest = min_time;  // Of its rows.
+    Time newest = min_time;  // The time of its newest row.
     std::vector<std::variant<Batch, Progress>> events{};
-    Duration busy = 0;     // Its time, but for an outage in it.
-    double rows_seen = 0;  // With those of sensors that are not mirrored.
+    Duration busy = 0;     // Its length, without any outage in it.
+    double rows_seen = 0;  // With the rows of sensors that are not mirrored.
     double rows = 0;
     double sensors = 0;
     double period_ns = 0;
     size_t bytes = 0;
 };
 
-using Pieces = std::vector<std::shared_ptr<const Piece>>;
+using Slices = std::vector<std::shared_ptr<const Slice>>;
 
 struct Partition {
-    Time start = min_time;  // Pieces may reach back further, for the sake of rows that came early.
+    Time start = min_time;  // Slices may reach back further, for the sake of rows that came early.
     Time end = min_time;
-    std::vector<Pieces> taps{};
-    Duration run_up = 0;  // Before the start: rows that every tap has, and that bring the stages up to speed.
+    std::vector<Slices> taps{};
 
-    // Without outages.
+    // The time that it covers, without outages.
     [[nodiscard]] Duration length() const;
     [[nodiscard]] double seconds() const { return to_seconds(length()); }
     // The rows of the query for each that was mirrored.
@@ -40,13 +39,13 @@ struct Partition {
     [[nodiscard]] std::vector<double> spacings_s() const;
 };
 
-// All the pieces that a mirror has.
+// All the slices that a mirror has.
 struct History {
-    std::vector<Pieces> taps;
+    std::vector<Slices> taps;
     std::vector<Duration> lateness;  // By tap.
 
     [[nodiscard]] Partition whole() const;
-    // Side by side and newest first: up to `count`, each at least `length` long, but for the oldest.
+    // Up to `count` adjacent partitions, newest first. All but the oldest are at least `length` long.
     [[nodiscard]] std::vector<Partition> partitions(Duration length, size_t count) const;
 
 private:

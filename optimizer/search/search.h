@@ -5,7 +5,7 @@
 #include <boost/random/uniform_01.hpp>
 #include <random>
 
-#include "optimizer/search/search/trials.h"
+#include "optimizer/search/trials.h"
 
 namespace decant {
 
@@ -24,18 +24,20 @@ private:
 };
 
 // A (1+1) evolution strategy on logarithms, with moves that follow the plan, and a forecast that picks the children.
-void search_guided(Trials& trials, const Setting& start, Rng& chance);
+void search_guided(Trials& trials, const Setting& start, Rng& rng);
 // The best setting by the forecast alone, however long it is, after the outcome of one replay.
-Trial guess_best(const Task& task, const Trial& known, const Replayed& outcome, Rng& chance);
+Trial best_by_forecast(const SearchContext& context, const Trial& known, const ReplayResult& outcome, Rng& rng);
 
-// Klein and Lehner's: SO-QES, and for PARETO their MO-QES.
-void search_qes(Trials& trials, const Setting& start, Rng& chance);
+// Klein and Lehner's SO-QES, and for PARETO their MO-QES.
+void search_qes(Trials& trials, const Setting& start, Rng& rng);
 
-void search_montecarlo(Trials& trials, const Setting& start, Rng& chance);
-// Each parameter from anywhere in its range, on a logarithmic scale.
-Setting random_setting(const Genome& genome, Rng& chance);
+// Draws each parameter log-uniformly from its range.
+Setting random_setting(const Genome& genome, Rng& rng);
+// Makes one move of the guided search, and then another with a probability of a half, and so on. Steps range from
+// `widest` to a hundredth of it.
+void mutate_genes(std::vector<double>& genes, const Genome& genome, double widest, Rng& rng);
 
-// The one that the goal names.
-void search(Trials& trials, const Setting& start, Rng& chance);
+// Runs the search that the goal names.
+void search(Trials& trials, const Setting& start, Rng& rng);
 
 }  // namespace decant

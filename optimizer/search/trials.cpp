@@ -1,16 +1,16 @@
-#include "optimizer/search/search/trials.h"
+#include "optimizer/search/trials.h"
 
 #include <cmath>
 
 namespace decant {
 
-// One result to get in step, one whole one, and room for it to close.
+// A setting needs the time of three results: one to get in step, one whole one, and one for that to close.
 double overreach(const Setting& setting, double room_s) {
     return std::max(0.0, std::log(std::max(3 * setting.reach_s, setting.lead_s + (2 * setting.reach_s)) / room_s));
 }
 
-Trials::Trials(const Task& task, std::vector<const Partition*> partitions, size_t budget)
-    : task_(task),
+Trials::Trials(const SearchContext& context, std::vector<const Partition*> partitions, size_t budget)
+    : context_(context),
       partitions_(std::move(partitions)),
       known_(partitions_.size()),
       best_(partitions_.size()),
@@ -22,20 +22,20 @@ const Trial& Trials::run(const Setting& setting) {
     const auto [place, is_new] = known_[current_].try_emplace(setting.values, Trial{setting});
     Trial& trial = place->second;
     if (is_new) {
-        const double beyond = overreach(setting, task_.room_s);
-        trial.score.total = Score::hopeless * (1 + beyond);
+        const double beyond = overreach(setting, context_.room_s);
+        trial.score.total = Score::unscored * (1 + beyond);
         if (beyond == 0 && yield()) {
             ++replays_;
-            outcome_ = replay(task_.genome.graph(), task_.judge.goal, task_.head_shares, partition(), setting);
+            outcome_ = replay(context_.genome.graph(), context_.scorer.goal, context_.head_shares,
+                              *partitions_[current_], setting);
         }
         if (outcome_.rows > 0) {
             trial.figures = outcome_.figures;
             trial.rows_per_s = outcome_.all_rows_per_s;
-            trial.score = task_.judge.score(setting, trial.figures);
+            trial.score = context_.scorer.score(setting, trial.figures);
         }
         if (best_[current_] == nullptr || trial.score.total < best_[current_]->score.total) best_[current_] = &trial;
     }
-    if (on_trial) on_trial(trial);
     return trial;
 }
 
@@ -64,10 +64,7 @@ const Trial& Trials::winner() {
 }
 
 std::vector<const Trial*> Trials::all() const {
-    std::vector<const Trial*> trials;
-    trials.reserve(known_.front().size());
-    for (const auto& [values, trial] : known_.front()) trials.push_back(&trial);
-    return trials;
+    return collect(known_.front(), [](const auto& known) { return &known.second; });
 }
 
 }  // namespace decant

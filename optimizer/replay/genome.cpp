@@ -1,7 +1,9 @@
-#include "optimizer/replay/replay/genome.h"
+#include "optimizer/replay/genome.h"
 
 #include <cmath>
 #include <numeric>
+
+#include "engine/base/collect.h"
 
 namespace decant {
 namespace {
@@ -15,7 +17,7 @@ bool is_sample(const Effect& effect) {
     return effect.kind == Kind::thin || effect.kind == Kind::thicken;
 }
 
-// Of a SAMPLE that may go either way, the second half counts.
+// A SAMPLE whose rate may be above or below 1 is two steps, of which the second sets the pace.
 bool ends_sample(const Effect& effect) {
     return effect.kind == Kind::thin || (effect.kind == Kind::thicken && effect.rate.lowest >= 1);
 }
@@ -43,12 +45,12 @@ Genome::Genome(const Graph& graph, std::vector<double> spacings_s, std::vector<s
     : graph_(graph),
       tap_spacings_(graph.nodes().size()),
       pinned_(std::move(pinned)),
-      waits_for_meeting_(pinned_.size()),
+      is_coupled_(pinned_.size()),
       gene_at_(graph.nodes().size(), none) {
     for (size_t tap = 0; tap < spacings_s.size(); ++tap) tap_spacings_[graph.taps()[tap]] = spacings_s[tap];
     for (const Tunable& tunable : graph.plan().tunables) steps_.push_back(tunable.unit == Tunable::Unit::rows ? 1 : 0);
     find_pacers();
-    find_meetings();
+    find_couplings();
     find_genes();
     find_grids();
 }
@@ -72,7 +74,7 @@ void Genome::find_pacers() {
     }
 }
 
-void Genome::find_meetings() {
+void Genome::find_couplings() {
     const std::vector<Node>& nodes = graph_.nodes();
     ParameterValues lowest;
     ParameterValues highest;
@@ -98,20 +100,20 @@ void Genome::find_meetings() {
         const size_t other = pace_of_[node.other];
         const bool can_meet =
             slowest[own].spacing_s >= fastest[other].spacing_s && slowest[other].spacing_s >= fastest[own].spacing_s;
-        if (!can_meet || waits_for_meeting_[leads[node.other]]) continue;
-        meetings_[index] = {leads[index], leads[node.other], waits_for_meeting_[leads[index]]};
-        waits_for_meeting_[leads[index]] = waits_for_meeting_[leads[node.other]] = true;
+        if (!can_meet || is_coupled_[leads[node.other]]) continue;
+        couplings_[index] = {leads[index], leads[node.other], is_coupled_[leads[index]]};
+        is_coupled_[leads[index]] = is_coupled_[leads[node.other]] = true;
     }
 }
 
 void Genome::find_genes() {
     const std::vector<Node>& nodes = graph_.nodes();
-    std::vector<bool> placed = waits_for_meeting_;
+    std::vector<bool> placed = is_coupled_;
     for (size_t index = 0; index < nodes.size(); ++index) {
         const Effect& effect = nodes[index].effect();
         Gene gene{Gene::Kind::rate, none, index};
-        if (const auto meeting = meetings_.find(index); meeting != meetings_.end()) {
-            if (!meeting->second.own_is_set && !pinned_[meeting->second.other]) gene.parameter = meeting->second.own;
+        if (const auto coupling = couplings_.find(index); coupling != couplings_.end()) {
+            if (!coupling->second.own_is_set && !pinned_[coupling->second.other]) gene.parameter = coupling->second.own;
         } else if (ends_sample(effect) && effect.rate.parameter != none && !placed[effect.rate.parameter]) {
             gene.parameter = effect.rate.parameter;
         } else if (has_windows(effect) && effect.window.size.tuned()) {
@@ -202,12 +204,10 @@ Setting Genome::describe(const ParameterValues& values) const {
 
 std::vector<double> Genome::encode(const ParameterValues& values) const {
     const std::vector<Pace> paces = paces_of(values);
-    std::vector<double> genes;
-    genes.reserve(genes_.size());
-    for (const Gene& gene : genes_)
-        genes.push_back(std::log(gene.kind == Gene::Kind::rate ? 1 / paces[pace_of_[gene.node]].spacing_s
-                                                               : values[gene.parameter]));
-    return genes;
+    return collect(genes_, [&](const Gene& gene) {
+        return std::log(gene.kind == Gene::Kind::rate ? 1 / paces[pace_of_[gene.node]].spacing_s
+                                                      : values[gene.parameter]);
+    });
 }
 
 double Genome::fit_size(size_t parameter, double wanted, double step) const {
@@ -235,34 +235,33 @@ double Genome::choose_rate(size_t index, size_t parameter, double spacing_s, Ran
                                                    {allowed.lowest / spacing_s, allowed.highest / spacing_s}, genes));
 }
 
-void Genome::meet(size_t index, const std::vector<double>& genes, std::vector<Pace>& paces, Setting& setting) const {
-    const Meeting& meeting = meetings_.at(index);
+void Genome::couple_rates(size_t index, const std::vector<double>& genes, std::vector<Pace>& paces,
+                          Setting& setting) const {
+    const RateCoupling& coupling = couplings_.at(index);
     const Node& node = graph_.nodes()[index];
     ParameterValues& values = setting.values;
     // The spacings at a rate of 1.
-    const double own_s = paces[pace_of_[node.input]].spacing_s * values[meeting.own];
-    const double other_s = paces[pace_of_[node.other]].spacing_s * values[meeting.other];
-    if (!meeting.own_is_set) {
-        const auto [lowest, highest] = range_of(meeting.other);
+    const double own_s = paces[pace_of_[node.input]].spacing_s * values[coupling.own];
+    const double other_s = paces[pace_of_[node.other]].spacing_s * values[coupling.other];
+    if (!coupling.own_is_set) {
+        const auto [lowest, highest] = range_of(coupling.other);
         Range allowed{lowest * own_s / other_s, highest * own_s / other_s};
         const double theirs = gene_at_[index] != none ? std::exp(genes[gene_at_[index]]) * other_s : 0;
         if (std::abs(theirs - 1) < near_one && lowest <= 1 && highest >= 1)
             allowed = {own_s / other_s, own_s / other_s};
-        values[meeting.own] = choose_rate(index, meeting.own, own_s, allowed, genes);
-        paces[pace_of_[node.input]].spacing_s = own_s / values[meeting.own];
+        values[coupling.own] = choose_rate(index, coupling.own, own_s, allowed, genes);
+        paces[pace_of_[node.input]].spacing_s = own_s / values[coupling.own];
     }
-    const double matching = values[meeting.own] * other_s / own_s;
-    values[meeting.other] = fit_rate(meeting.other, std::abs(matching - 1) < 1e-5 ? 1 : matching);
-    if (const double ratio = values[meeting.other] / matching; std::abs(ratio - 1) > 1e-3)
+    const double matching = values[coupling.own] * other_s / own_s;
+    values[coupling.other] = fit_rate(coupling.other, std::abs(matching - 1) < 1e-5 ? 1 : matching);
+    if (const double ratio = values[coupling.other] / matching; std::abs(ratio - 1) > 1e-3)
         setting.mismatch += std::abs(std::log(ratio));
 }
 
 Setting Genome::decode(const std::vector<double>& genes) const {
     const std::vector<Node>& nodes = graph_.nodes();
-    Setting setting;
+    Setting setting{collect(pinned_, [](const std::optional<double>& pin) { return pin.value_or(1); })};
     ParameterValues& values = setting.values;
-    values.reserve(pinned_.size());
-    for (const std::optional<double>& pin : pinned_) values.push_back(pin.value_or(1));
     for (size_t gene = 0; gene < genes.size(); ++gene) {
         const size_t parameter = genes_[gene].parameter;
         const double wanted = std::exp(genes[gene]);
@@ -275,8 +274,8 @@ Setting Genome::decode(const std::vector<double>& genes) const {
     paces.reserve(pacers_.size());
     for (const size_t index : pacers_) {
         const Node& node = nodes[index];
-        if (node.other != no_node && meetings_.contains(index)) {
-            meet(index, genes, paces, setting);
+        if (node.other != no_node && couplings_.contains(index)) {
+            couple_rates(index, genes, paces, setting);
         } else if (gene_at_[index] != none) {
             const size_t parameter = genes_[gene_at_[index]].parameter;
             const Pace& input = paces[pace_of_[node.input]];

@@ -1,4 +1,4 @@
-#include "optimizer/replay/replay/graph.h"
+#include "optimizer/replay/graph.h"
 
 #include <set>
 

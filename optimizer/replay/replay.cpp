@@ -1,12 +1,11 @@
-#include "optimizer/replay.h"
+#include "optimizer/replay/replay.h"
 
 #include <cmath>
-
-#include "optimizer/replay/replay/playback.h"
 
 namespace decant {
 namespace {
 
+// The share of rows that a search wants within a limit: one point more than the limit itself asks.
 constexpr double cautious_share = 0.96;
 
 struct Mean {
@@ -21,7 +20,15 @@ struct Mean {
     [[nodiscard]] double value() const { return count > 0 ? sum / count : null_real; }
 };
 
-// Takes the rows from `from` on.
+struct ColumnMeans {
+    Mean accuracy, variance, completeness, amount, lasting;
+
+    [[nodiscard]] EdgeStats::Column value() const {
+        return {accuracy.value(), variance.value(), completeness.value(), amount.value(), lasting.value()};
+    }
+};
+
+// Averages the rows that leave one node, from the time `from` on.
 class Probe final : public Receiver {
 public:
     Probe(const Schema& schema, Time from) : schema_(&schema), from_(from), columns_(schema.fields.size()) {}
@@ -32,7 +39,7 @@ public:
             if (batch.times[row] < first_ || batch.times[row] >= last_) widen(batch, row);
             ++all_rows_;
             if (!batch.kept(row) || kept_rows_++ != next_look_) continue;
-            // Means settle quickly, so ever fewer rows are looked at. An odd stride does not fall in with the sensors.
+            // Means settle quickly, so ever fewer rows are looked at. An odd stride does not lock on to one sensor.
             next_look_ += (kept_rows_ / 32) | 1U;
             look_at(batch, row);
         }
@@ -42,13 +49,9 @@ public:
 
     [[nodiscard]] double all_rows() const { return static_cast<double>(all_rows_); }
 
-    [[nodiscard]] Edge edge(double scale) const {
-        Edge edge{scale * per_second(kept_rows_), span_s_.value(), age_s_.value()};
-        edge.columns.reserve(columns_.size());
-        for (const auto& means : columns_)
-            edge.columns.push_back(
-                {means[0].value(), means[1].value(), means[2].value(), means[3].value(), means[4].value()});
-        return edge;
+    [[nodiscard]] EdgeStats edge(double scale) const {
+        return {scale * per_second(kept_rows_), span_s_.value(), age_s_.value(),
+                collect(columns_, &ColumnMeans::value)};
     }
 
 private:
@@ -69,11 +72,11 @@ private:
         for (size_t field = 0; field < columns_.size(); ++field) {
             if (!schema_->fields[field].measured || is_null(batch.columns[field].reals[row])) continue;
             const Measurement measurement = batch.columns[field].measurement(row);
-            columns_[field][0].add(measurement.accuracy);
-            columns_[field][1].add(measurement.variance);
-            columns_[field][4].add(std::sqrt(measurement.lasting));
-            columns_[field][2].add(measurement.completeness);
-            columns_[field][3].add(measurement.amount);
+            columns_[field].accuracy.add(measurement.accuracy);
+            columns_[field].variance.add(measurement.variance);
+            columns_[field].lasting.add(std::sqrt(measurement.lasting));
+            columns_[field].completeness.add(measurement.completeness);
+            columns_[field].amount.add(measurement.amount);
         }
     }
 
@@ -95,9 +98,10 @@ private:
     uint64_t next_look_ = 0;
     Mean span_s_;
     Mean age_s_;
-    std::vector<std::array<Mean, 5>> columns_;
+    std::vector<ColumnMeans> columns_;
 };
 
+// Collects the figures of the output rows, from the time `from` on.
 class Results final : public Receiver, public RowRejects {
 public:
     Results(const std::vector<Term>& terms, const Level& level, Time from)
@@ -121,12 +125,12 @@ public:
     [[nodiscard]] Figure figure(size_t term) {
         std::vector<double>& figures = figures_[term];
         // Rows with no bound must not make the mean look better.
-        constexpr double worth_of_unknown = 10;
+        constexpr double penalty_of_unbounded = 10;
         Mean mean;
         for (const double each : figures) mean.add(each);
         const double unknown_share = 1 - (mean.count / static_cast<double>(figures.size()));
         const double usual = figure_kept_by(required_share, terms_[term], figures);
-        Figure figure{mean.count > 0 ? mean.value() * std::lerp(1, worth_of_unknown, unknown_share) : usual, usual,
+        Figure figure{mean.count > 0 ? mean.value() * std::lerp(1, penalty_of_unbounded, unknown_share) : usual, usual,
                       figure_kept_by(cautious_share, terms_[term], figures)};
         // Counts move in steps, so that a quantile can be far from a limit and still be one unlucky row from it.
         if (terms_[term].more_is_better() && mean.count > 0) {
@@ -159,13 +163,12 @@ bool is_worth_probing(const Graph& graph, size_t index, const Setting& setting) 
 
 }  // namespace
 
-Replayed replay(const Graph& graph, const Goal& goal, std::span<const double> head_shares, const Partition& partition,
-                const Setting& setting) {
+ReplayResult replay(const Graph& graph, const Goal& goal, std::span<const double> head_shares,
+                    const Partition& partition, const Setting& setting) {
     const std::vector<Node>& nodes = graph.nodes();
     const std::vector<Term> terms = terms_of(goal);
-    const Time from = partition.start +
-                      static_cast<Duration>(
-                          std::clamp(setting.lead_s - to_seconds(partition.run_up), 0.0, partition.seconds()) * second);
+    const Time from =
+        partition.start + static_cast<Duration>(std::clamp(setting.lead_s, 0.0, partition.seconds()) * second);
     Results results(terms, graph.plan().level, from);
     auto tail = Pipeline::instantiate(graph.tail(), {0, setting.values}, {}, results, results);
     std::vector<Probe> probes;
@@ -178,21 +181,14 @@ Replayed replay(const Graph& graph, const Goal& goal, std::span<const double> he
     }
     play(graph, partition, **tail);
 
-    Replayed outcome{{},
-                     {},
-                     results.rows,
-                     probes.back().all_rows() /
-                         std::max(partition.seconds() - setting.lead_s - (setting.reach_s / 2), setting.reach_s)};
     const double scale = partition.scale();
-    outcome.edges.reserve(nodes.size());
-    for (const Probe& probe : probes) outcome.edges.push_back(probe.edge(scale));
-    std::vector<double> rates;
-    rates.reserve(nodes.size());
-    for (size_t index = 0; index < nodes.size(); ++index) {
+    const double measured_s = std::max(partition.seconds() - setting.lead_s - (setting.reach_s / 2), setting.reach_s);
+    ReplayResult outcome{{}, {}, results.rows, probes.back().all_rows() / measured_s};
+    outcome.edges = collect(probes, [&](const Probe& probe) { return probe.edge(scale); });
+    for (size_t index = 0; index < nodes.size(); ++index)
         if (nodes[index].in_head() && !graph.is_tap(index))
             outcome.edges[index].rows_per_s = head_shares[index] * outcome.edges[nodes[index].tap].rows_per_s;
-        rates.push_back(outcome.edges[index].rows_per_s);
-    }
+    const std::vector<double> rates = collect(outcome.edges, &EdgeStats::rows_per_s);
     for (size_t i = 0; i < terms.size(); ++i) {
         const double flow =
             terms[i].is_of_rows() ? 0 : figure_of_plan(terms[i], graph, rates, setting.values, i < goal.limits.size());

@@ -13,7 +13,7 @@ inline const Effect no_effect;
 
 // A source or a stage, and the rows that leave it.
 struct Node {
-    const Shape* source = nullptr;  // That of its pipeline.
+    const Shape* source = nullptr;  // The input of the pipeline that the node is in.
     const Stage* stage = nullptr;   // Null for a source.
     const Schema* schema = nullptr;
     size_t input = no_node;
@@ -22,9 +22,9 @@ struct Node {
     size_t tap = no_node;    // In the head: where its rows reach the tail.
     bool is_work = true;     // Steps that users did not write, such as ordering, are no edges of their query.
 
-    std::vector<size_t> joins{};           // The way to its pipeline: the stages whose branches lead there.
-    size_t gauge = 0;                      // In that pipeline.
-    std::map<size_t, Lineage> lineages{};  // For every measurement. After a JOIN, the other's fields follow the own.
+    std::vector<size_t> joins{};           // The path to its pipeline: the stages whose branches lead there.
+    size_t gauge = 0;                      // The index of its gauge in that pipeline.
+    std::map<size_t, Lineage> lineages{};  // By measured field. A JOIN numbers its second input's fields last.
 
     [[nodiscard]] const Effect& effect() const { return stage != nullptr ? stage->effect : no_effect; }
     [[nodiscard]] bool in_head() const { return tap != no_node; }
@@ -35,14 +35,15 @@ public:
     explicit Graph(std::shared_ptr<const Plan> plan);
 
     [[nodiscard]] const Plan& plan() const { return *plan_; }
-    // Each comes after its inputs, and the last is the output.
+    // Each node comes after its inputs, and the last is the output.
     [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
     [[nodiscard]] bool is_tap(size_t node) const { return nodes_[node].tap == node; }
     // The last nodes of the head. The first is on the way from the query's own FROM.
     [[nodiscard]] const std::vector<size_t>& taps() const { return taps_; }
-    // It takes the rows of the taps.
+    // The plan of the stages after the taps, whose rows it takes.
     [[nodiscard]] const std::shared_ptr<const Plan>& tail() const { return tail_; }
 
+    // Where a node's rows can be watched.
     struct Place {
         Pipeline& pipeline;
         size_t gauge;
@@ -52,14 +53,14 @@ public:
     [[nodiscard]] Place in_tail(Pipeline& tail, size_t node) const;
 
 private:
-    // Returns the plan's tail. Within the head of another, it has none.
+    // Returns the plan's tail. A branch within another plan's head has none.
     std::shared_ptr<Plan> add(const Plan& plan, const std::vector<size_t>& joins, bool may_have_tail);
     void add_stage(const Plan& plan, size_t index, Plan* tail);
 
     std::shared_ptr<const Plan> plan_;
     std::vector<Node> nodes_;
     std::vector<size_t> taps_;
-    std::map<std::vector<size_t>, size_t> head_lengths_;  // In stages, by the way to the pipeline.
+    std::map<std::vector<size_t>, size_t> head_lengths_;  // In stages, by the path to the pipeline.
     std::shared_ptr<const Plan> tail_;
 };
 
