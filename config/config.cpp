@@ -169,10 +169,10 @@ std::vector<fs::path> Config::own_paths() const {
     return paths;
 }
 
-std::vector<std::string> Config::shared_streams() const {
-    std::vector<std::string> names;
+std::map<std::string, std::string, NameOrder> Config::shared_streams() const {
+    std::map<std::string, std::string, NameOrder> names;
     for (const KafkaSourceConfig& source : topics)
-        if (!source.group.empty()) names.push_back(source.decode.stream);
+        if (!source.group.empty()) names[source.decode.stream] = "a Kafka group";
     return names;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/base/settable_limits.h"
+#include "engine/base/text.h"
 #include "engine/formats/encoder.h"
 
 namespace decant {
@@ -157,7 +158,7 @@ struct Config {
     // What no statement may read or write, even inside `data`.
     [[nodiscard]] std::vector<std::filesystem::path> own_paths() const;
     // Those that a Kafka group shares out.
-    [[nodiscard]] std::vector<std::string> shared_streams() const;
+    [[nodiscard]] std::map<std::string, std::string, NameOrder> shared_streams() const;
 };
 
 // What `decant serve` uses with no file.

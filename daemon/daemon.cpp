@@ -33,25 +33,15 @@ Daemon::Daemon(const Config& config)
       sinks_(config.state),
       tuning_thread_(config.tuning.cpu_share),
       runtime_(runtime_options()),
-      control_{runtime_,
-               std::bind_front(&Daemon::report, this),
-               [this] {
-                   network_.catch_up();
-                   topics_.catch_up();
-               },
-               std::bind_front(&Daemon::keep, this),
-               [this] { return checkpoint(); },
-               std::bind_front(&Daemon::when_logged, this)},
       listeners_(network_, control_),
       brokers_(network_, control_),
       topics_({network_, control_, sharing_, sinks_}),
-      watches_(network_, runtime_) {}
+      watches_(network_, runtime_.dataflow) {}
 
 RuntimeOptions Daemon::runtime_options() {
     return {
         .read_file = [this](const std::string& path) { return files_inside(config_.data, config_.own_paths())(path); },
         .wall = [this] { return replayed_wall_ != min_time ? replayed_wall_ : time_of_day(); },
-        .sinks = ByName<Sink>(),
         .tuning_thread = &tuning_thread_,
         .mirror_bytes = config_.tuning.memory_bytes,
         .fitting_thread = &fitting_thread_,
@@ -68,17 +58,17 @@ Status Daemon::start(Setup setup) {
     allow_many_sockets();
     DECANT_TRY(listeners_.follow(config_));
     sinks_.add(config_.sinks);
-    runtime_.set_sinks(sinks_.for_runtime());
+    sharing_.set_sinks(sinks_.for_runtime());
     if (!config_.state.empty()) {
         DECANT_LET(recovered, Checkpointer::recover(config_.state, runtime_, sinks_, replayed_wall_));
         checkpointer_ = std::move(recovered);
-        network_.every(store_interval, [this] { note_state(catalog_store_.store(runtime_)); });
+        network_.every(store_interval, [this] { note_state(catalog_store_.store(runtime_.dataflow)); });
     }
     adopt(setup, true);
     network_.every(tick_interval, [this] {
         topics_.tick();
-        runtime_.tick(network_.readings_waiting() || brokers_.readings_waiting() || topics_.readings_waiting() ||
-                      watches_.readings_waiting());
+        runtime_.dataflow.tick(network_.readings_waiting() || brokers_.readings_waiting() ||
+                               topics_.readings_waiting() || watches_.readings_waiting());
         if (checkpointer_) checkpointer_->tick();
     });
     network_.every(scan_interval, [this] { watches_.scan(); });
@@ -96,9 +86,9 @@ Status Daemon::reload(Setup setup) {
     DECANT_TRY(listeners_.follow(setup.config));
     config_ = setup.config;
     tuning_thread_.set_share(config_.tuning.cpu_share);
-    runtime_.set_mirror_bytes(config_.tuning.memory_bytes);
+    runtime_.dataflow.share_mirror_bytes(config_.tuning.memory_bytes);
     sinks_.add(config_.sinks);
-    runtime_.set_sinks(sinks_.for_runtime());
+    sharing_.set_sinks(sinks_.for_runtime());
     // A new sink needs its mark before any row is written to it.
     if (checkpointer_) std::ignore = checkpointer_->checkpoint();
     adopt(setup, false);
@@ -113,7 +103,7 @@ void Daemon::adopt(Setup& setup, bool recovered) {
     brokers_.follow(config_, checkpointer_ ? checkpointer_->identity() : "");
     topics_.add(config_.topics);
     sinks_.keep_only(config_.sinks);
-    runtime_.set_sinks(sinks_.for_runtime());
+    sharing_.set_sinks(sinks_.for_runtime());
     if (checkpointer_) std::ignore = checkpointer_->checkpoint();
     watches_.follow(config_.watches);
 }
@@ -127,26 +117,25 @@ void Daemon::serve() {
     watches_.follow({});
     network_.close_sources();
     // Before a flush, which would fit models on segments that are not full.
-    note_state(catalog_store_.store(runtime_));
-    if (!checkpoint()) runtime_.flush_all();
+    note_state(catalog_store_.store(runtime_.dataflow));
+    if (!checkpoint()) runtime_.dataflow.flush_all();
     network_.close_all();
     sinks_.stop();
     sinks_.report_losses(static_cast<bool>(checkpoint()));
 }
 
 Status Daemon::keep(std::string_view script) {
-    DECANT_LET(has_changed, catalog_store_.keep(runtime_, script));
+    DECANT_LET(has_changed, catalog_store_.keep(runtime_.dataflow, script));
     // The catalog has the statement, whether or not the log can be written.
     if (has_changed && checkpointer_) std::ignore = checkpointer_->sync();
     return Ok{};
 }
 
 Status Daemon::checkpoint() {
-    if (!checkpointer_) return Error{"no_state", "there is no state folder", "name one in the config, with state"};
-    return checkpointer_->checkpoint();
+    return checkpointer_ ? checkpointer_->checkpoint() : ControlHost::checkpoint();
 }
 
-void Daemon::when_logged(std::function<void()> then) {
+void Daemon::when_durable(std::function<void()> then) {
     if (!checkpointer_) return network_.post(std::move(then));
     checkpointer_->when_synced([this, then = std::move(then)]() mutable { network_.post(std::move(then)); });
 }
@@ -156,15 +145,20 @@ void Daemon::note_state(const Status& stored) {
     if (std::exchange(state_fault_, fault) != fault && !stored) spdlog::error("{}; the daemon goes on", fault);
 }
 
-Json Daemon::report(const std::string& subject) const {
-    if (subject == "SINKS") return sinks_.report();
-    if (subject == "SOURCES") {
-        Json rows = brokers_.report();
-        for (const Json& more : {topics_.report(), watches_.report(), listeners_.report()})
-            rows.insert(rows.end(), more.begin(), more.end());
-        return rows;
-    }
-    return checkpointer_ ? checkpointer_->report() : Json{{"synced", Json::object()}};
+void Daemon::catch_up() {
+    network_.catch_up();
+    topics_.catch_up();
+}
+
+Json Daemon::source_rows() const {
+    Json rows = brokers_.report();
+    for (const Json& more : {topics_.report(), watches_.report(), listeners_.report()})
+        rows.insert(rows.end(), more.begin(), more.end());
+    return rows;
+}
+
+Json Daemon::durability() const {
+    return checkpointer_ ? checkpointer_->report() : ControlHost::durability();
 }
 
 }  // namespace decant

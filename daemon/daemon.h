@@ -13,7 +13,7 @@ namespace decant {
 
 Time time_of_day();
 
-class Daemon {
+class Daemon final : private ControlHost {
 public:
     explicit Daemon(const Config& config);
 
@@ -32,11 +32,18 @@ public:
 private:
     RuntimeOptions runtime_options();
     void adopt(Setup& setup, bool recovered);
-    Status keep(std::string_view script);
-    Status checkpoint();
-    void when_logged(std::function<void()> then);
     void note_state(const Status& stored);
-    [[nodiscard]] Json report(const std::string& subject) const;
+
+    Status keep(std::string_view script) override;
+    Status checkpoint() override;
+    void when_durable(std::function<void()> then) override;
+    void catch_up() override;
+    [[nodiscard]] std::vector<const Dataflow*> parts_with(const std::string& name) const override {
+        return sharing_.parts_with(name);
+    }
+    [[nodiscard]] Json source_rows() const override;
+    [[nodiscard]] Json sink_rows() const override { return sinks_.report(); }
+    [[nodiscard]] Json durability() const override;
 
     Config config_;
     Sinks sinks_;
@@ -48,7 +55,7 @@ private:
     Runtime runtime_;
     Sharing sharing_{runtime_};
     std::unique_ptr<Checkpointer> checkpointer_;
-    ControlContext control_;
+    ControlContext control_{runtime_, sharing_, *this};
     Network network_;
     Listeners listeners_;
     MqttSources brokers_;

@@ -80,7 +80,7 @@ Status Listeners::follow(const Config& config) {
 Result<std::shared_ptr<Listeners::Entrance>> Listeners::open(const Wish& wish) {
     const auto entrance = std::make_shared<Entrance>(Entrance{wish});
     const Address& address = wish.source.listen;
-    entrance->take_datagram = make_datagram_source(wish.source.decode, control_.runtime);
+    entrance->take_datagram = make_datagram_source(wish.source.decode, control_.runtime.dataflow);
     const auto take = [entrance](std::span<const Datagram> datagrams) { entrance->take_datagram(datagrams); };
     const auto make_session = [this, entrance](Link& link) {
         const SessionMaker inner = std::bind_front(&Listeners::greet, this, std::ref(*entrance));
@@ -95,7 +95,7 @@ Result<std::shared_ptr<Listeners::Entrance>> Listeners::open(const Wish& wish) {
 
 void Listeners::start_decoding_threads(size_t count) {
     while (decoding_threads_.size() < count)
-        decoding_threads_.push_back(std::make_shared<DecodingThread>(network_, control_.runtime));
+        decoding_threads_.push_back(std::make_shared<DecodingThread>(network_, control_.runtime.dataflow));
     network_.set_backlog({[this] { return std::ranges::any_of(decoding_threads_, &DecodingThread::is_busy); },
                           [this] {
                               for (const auto& thread : decoding_threads_) thread->catch_up();
@@ -106,7 +106,7 @@ void Listeners::refit(Entrance& entrance, const Wish& wish) {
     if (!reads_alike(entrance.wish.source.decode, wish.source.decode) ||
         entrance.wish.source.tls.is_on != wish.source.tls.is_on) {
         network_.hang_up(*entrance.port);
-        entrance.take_datagram = make_datagram_source(wish.source.decode, control_.runtime);
+        entrance.take_datagram = make_datagram_source(wish.source.decode, control_.runtime.dataflow);
         entrance.wish = wish;
     }
     // Its decoders hold the count that goes with these.
@@ -128,7 +128,7 @@ std::shared_ptr<Session> Listeners::greet(Entrance& entrance, Link& link) {
     };
     const auto let_in = [this, &entrance](Link& inner, Role /*role*/) {
         const DecodeOptions& options = entrance.wish.source.decode;
-        if (decoding_threads_.empty()) return make_source_session(options, inner, control_.runtime);
+        if (decoding_threads_.empty()) return make_source_session(options, inner, control_.runtime.dataflow);
         return decoding_threads_[connections_++ % decoding_threads_.size()]->make_session(options, inner);
     };
     return make_auth_session({tokens_, writer, let_in}, link, entrance.denied);

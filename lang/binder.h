@@ -1,6 +1,7 @@
 // Turns a script into commands that cannot fail. All checking happens here, before anything runs.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <variant>
@@ -55,8 +56,13 @@ struct Drop {
     std::string name;
 };
 struct Show {
-    std::string subject;  // The keyword after SHOW, in capitals.
-    std::string name{};   // The query, stream or model that is asked about, if any.
+    enum class Subject : uint8_t { streams, queries, tables, sources, sinks, models, model, sensors, quality, front };
+    // In the order of Subject.
+    static constexpr std::array<std::string_view, 10> keywords{"STREAMS", "QUERIES", "TABLES",  "SOURCES", "SINKS",
+                                                               "MODELS",  "MODEL",   "SENSORS", "QUALITY", "FRONT"};
+
+    Subject subject;
+    std::string name{};  // The query, stream or model that is asked about, if any.
 };
 struct Explain {
     std::string name;

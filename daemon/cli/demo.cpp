@@ -59,7 +59,7 @@ public:
     Show(Daemon& daemon, int seconds)
         : daemon_(daemon),
           rows_left_(seconds > 0 ? seconds : INT64_MAX),
-          decoder_(make_decoder({}, daemon.runtime())) {}
+          decoder_(make_decoder({}, daemon.runtime().dataflow)) {}
 
     // Also makes up for the time that the process did not run.
     void simulate() {
@@ -122,11 +122,11 @@ Status run_demo(int seconds, uint16_t port) {
     Daemon daemon(config);
     if (const Status listening = daemon.start(Setup(config)); !listening)
         return port != 0 ? run_demo(seconds, 0) : listening;
-    DECANT_TRY(daemon.runtime().execute(script));
-    DECANT_TRY(daemon.runtime().execute(further_queries));
+    DECANT_TRY(daemon.runtime().executor.execute(script));
+    DECANT_TRY(daemon.runtime().executor.execute(further_queries));
     introduce(daemon.control_address(), daemon.http_address().value_or(Address()));
     const auto show = std::make_shared<Show>(daemon, seconds);
-    daemon.runtime().subscribe("room", show, {.format = Format::table});
+    daemon.runtime().subscriptions.subscribe("room", show, {.format = Format::table});
     daemon.network().every(period / 4, [&show] { show->simulate(); });
     show->simulate();
     daemon.serve();

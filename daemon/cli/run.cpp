@@ -5,9 +5,9 @@
 #include "daemon/cli/recording.h"
 #include "daemon/cli/survey.h"
 #include "daemon/io/files.h"
-#include "daemon/reports/model_report.h"
-#include "daemon/reports/quality_report.h"
+#include "daemon/reports/report.h"
 #include "daemon/runtime/runtime.h"
+#include "daemon/statements/handler.h"
 
 namespace decant {
 namespace {
@@ -58,20 +58,20 @@ Status flush(const Outputs& outputs) {
 // One stream's files, on their way into the runtime.
 class Input final : public Destination {
 public:
-    Input(const std::shared_ptr<const StreamSpec>& stream, const RunOptions& options, Runtime& runtime,
+    Input(const std::shared_ptr<const StreamSpec>& stream, const RunOptions& options, Dataflow& dataflow,
           const Outputs& outputs)
         : name(stream->name),
           recording(stream->schema, *this),
           reader(stream, options.input, options.as_arrived ? static_cast<Destination&>(*this) : recording),
-          runtime_(runtime),
+          dataflow_(dataflow),
           outputs_(outputs) {}
 
-    void push(const Batch& batch) override { runtime_.push(name, batch); }
+    void push(const Batch& batch) override { dataflow_.push(name, batch); }
     void reject(const Problem& problem, std::string_view raw, Time /*after*/) override {
-        runtime_.reject_line(name, problem, raw);
+        dataflow_.reject_line(name, problem, raw);
     }
     Status status() override {
-        runtime_.publish_events();
+        dataflow_.publish_events();
         return flush(outputs_);
     }
 
@@ -80,15 +80,15 @@ public:
     InputReader reader;
 
 private:
-    Runtime& runtime_;
+    Dataflow& dataflow_;
     const Outputs& outputs_;
 };
 
 std::string reasons_in(const RejectCounts& reject_counts) {
     std::string lines;
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
-        if (const RejectCounts::Account& account = reject_counts.accounts().at(reason); account.count > 0)
-            lines += fmt::format("  {} {}: {}\n", account.count, reason_names.at(reason), account.example);
+        if (const RejectCounts::Tally& tally = reject_counts.by_reason().at(reason); tally.count > 0)
+            lines += fmt::format("  {} {}: {}\n", tally.count, reason_names.at(reason), tally.example);
     return lines;
 }
 
@@ -124,19 +124,19 @@ public:
         DECANT_TRY(open_outputs());
         DECANT_TRY(read_inputs());
         // The windows that the end of the input cuts short say nothing of the tuning.
-        for (const auto& [name, query] : runtime_.queries()) tuning_notes_[name] = tuning_note(*query);
-        runtime_.flush_all();
+        for (const auto& [name, query] : dataflow_.queries()) tuning_notes_[name] = tuning_note(*query);
+        dataflow_.flush_all();
         DECANT_TRY(flush(outputs_));
         print_note(summary());
         for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
-        for (const command::SaveModel& request : saves_) DECANT_TRY(save(runtime_, request));
+        for (const command::SaveModel& request : saves_) DECANT_TRY(save_model_file(dataflow_, request));
         return Ok{};
     }
 
     Status tune() {
         DECANT_TRY(apply_script());
         DECANT_TRY(find_inputs());
-        DECANT_LET(queries, queries_to_tune(runtime_, options_.outputs));
+        DECANT_LET(queries, queries_to_tune(dataflow_, options_.outputs));
         for (RunningQuery* query : queries) query->tuner.record_only();
         DECANT_TRY(read_inputs());
         for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
@@ -153,14 +153,15 @@ public:
 private:
     Status apply_script() {
         DECANT_LET(script, read_text_file(options_.script));
-        const auto commands = runtime_.execute(script);
+        const auto commands = runtime_.executor.execute(script);
         if (!commands) return located(commands.error(), script, options_.script);
         for (const Command& command : *commands) {
             if (const auto* request = std::get_if<command::SaveModel>(&command)) saves_.push_back(*request);
-            if (const auto* show = std::get_if<command::Show>(&command); show != nullptr && show->subject == "MODEL")
+            if (const auto* show = std::get_if<command::Show>(&command);
+                show != nullptr && show->subject == command::Show::Subject::model)
                 shown_models_.insert(show->name);
             const auto* create = std::get_if<command::CreateQueries>(&command);
-            if (create != nullptr && runtime_.queries().contains(create->queries.front()->name))
+            if (create != nullptr && dataflow_.queries().contains(create->queries.front()->name))
                 last_query_ = create->queries.front()->name;
         }
         return Ok{};
@@ -170,10 +171,10 @@ private:
         for (const std::string& text : options_.inputs) {
             const Assignment input = split_assignment(text);
             if (input.file.empty()) return Error{"usage", "--input takes STREAM=FILE, not " + quote(text)};
-            const RowBuilder* builder = runtime_.builder(input.name);
-            if (builder == nullptr) return runtime_.catalog().not_found(input.name, {"stream"});
+            const RowBuilder* builder = dataflow_.builder(input.name);
+            if (builder == nullptr) return dataflow_.catalog().not_found(input.name, {"stream"});
             DECANT_TRY(check_readable(input.file));
-            inputs_.try_emplace(input.name, builder->spec(), options_, runtime_, outputs_);
+            inputs_.try_emplace(input.name, builder->spec(), options_, dataflow_, outputs_);
             files_.push_back(input);
         }
         // The order of the arguments must not decide between readings of one sensor and time.
@@ -187,9 +188,9 @@ private:
         if (wanted.empty()) wanted.push_back({last_query_.empty() ? inputs_.begin()->second.name : last_query_, ""});
         for (Assignment& output : wanted) {
             if (output.file == "-") output.file.clear();
-            const std::string kind = runtime_.catalog().kind_of(output.name);
+            const std::string kind = dataflow_.catalog().kind_of(output.name);
             if (kind != "query" && kind != "stream")
-                return runtime_.catalog().not_found(output.name, {"query", "stream"});
+                return dataflow_.catalog().not_found(output.name, {"query", "stream"});
             if (std::ranges::count(wanted, output.file, &Assignment::file) > 1)
                 return Error{"usage", "two outputs would go to one place",
                              "write --output NAME=FILE, with a file for each"};
@@ -213,7 +214,7 @@ private:
         if (!file.is_open()) return cannot_write(name);
         const Format by_name = format_of_output_file(output.file);
         outputs_.push_back(std::make_shared<Output>(std::move(file), name));
-        runtime_.subscribe(
+        runtime_.subscriptions.subscribe(
             output.name, outputs_.back(),
             {to_file ? options_.format.value_or(by_name) : output_format(options_.format), options_.quality});
         return Ok{};
@@ -230,7 +231,7 @@ private:
             // A swap must not find one stream of a JOIN far ahead of another.
             Time next = max_time;
             for (const auto& [name, input] : inputs_) next = std::min(next, input.recording.upcoming());
-            if (inputs_.size() > 1) time = std::min(time, std::max(next, runtime_.next_beat()));
+            if (inputs_.size() > 1) time = std::min(time, std::max(next, dataflow_.next_tuner_call()));
             for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.play_through(time));
             if (time != max_time) show_progress([&] { return "cleaned up to " + time_text(time); });
         }
@@ -240,7 +241,7 @@ private:
     [[nodiscard]] std::string streams_summary() const {
         std::string text;
         for (const auto& [name, input] : inputs_) {
-            const RunningStream& stream = *runtime_.streams().at(name);
+            const RunningStream& stream = *dataflow_.streams().at(name);
             const uint64_t rejected = stream.reject_counts.total();
             text += fmt::format("stream {}: {} received, {} accepted, {} rejected\n", input.name,
                                 stream.gate.accepted() + rejected, stream.gate.accepted(), rejected);
@@ -251,20 +252,21 @@ private:
 
     [[nodiscard]] std::string summary() const {
         std::string text = streams_summary();
-        for (const auto& [name, query] : runtime_.queries()) {
+        for (const auto& [name, query] : dataflow_.queries()) {
             text += fmt::format("query {}: {} emitted, {} rejected\n", name, query->publisher.rows(),
                                 query->reject_counts.total());
             text += reasons_in(query->reject_counts) + tuning_notes_.at(name);
         }
-        for (const auto& [name, training] : runtime_.trainings())
-            text += model_note(show_model(runtime_, name)) + reasons_in(training->reject_counts);
+        for (const auto& [name, training] : dataflow_.trainings())
+            text += model_note(show_model(dataflow_, name)) + reasons_in(training->reject_counts);
         for (const std::string& name : shown_models_)
-            if (runtime_.catalog().models.contains(name)) text += line_of(show_model(runtime_, name));
+            if (dataflow_.catalog().models.contains(name)) text += line_of(show_model(dataflow_, name));
         return text;
     }
 
     const RunOptions& options_;
     Runtime runtime_;
+    Dataflow& dataflow_ = runtime_.dataflow;
     std::string last_query_;
     std::vector<command::SaveModel> saves_;
     std::set<std::string> shown_models_;

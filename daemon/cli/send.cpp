@@ -6,6 +6,7 @@
 #include "daemon/cli/recording.h"
 #include "daemon/control/client.h"
 #include "daemon/io/files.h"
+#include "daemon/runtime/runtime.h"
 #include "lang/lexis.h"
 
 namespace decant {
@@ -45,7 +46,7 @@ private:
 Result<std::shared_ptr<const StreamSpec>> fetch_stream(Client& client, const std::string& name) {
     DECANT_LET(reply, client.ask("EXPLAIN " + quoted_name(name) + ";"));
     const std::string statement = reply.value("statement", "");
-    const auto commands = Runtime({files_beside({})}).bind(statement);
+    const auto commands = Runtime({files_beside({})}).executor.bind(statement);
     const auto* create =
         commands && !commands->empty() ? std::get_if<command::CreateStream>(commands->data()) : nullptr;
     if (create != nullptr) return create->stream;

@@ -51,7 +51,7 @@ Status check_file(const std::string& path) {
         DECANT_TRY(set_up(config));
         return Listeners::check(config);
     }
-    const auto commands = Runtime({files_beside(folder_of(path))}).bind(text);
+    const auto commands = Runtime({files_beside(folder_of(path))}).executor.bind(text);
     if (!commands) return located(commands.error(), text, path);
     return Ok{};
 }  // NOLINT(*NewDeleteLeaks): it loses track of a std::function in an aggregate.

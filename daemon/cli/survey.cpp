@@ -1,6 +1,6 @@
 #include "daemon/cli/survey.h"
 
-#include "daemon/reports/quality_report.h"
+#include "daemon/reports/report.h"
 
 namespace decant {
 namespace {
@@ -20,28 +20,28 @@ Goal trade_off_in(const Goal& goal) {
     return free;
 }
 
-Json front_of(const Plan& plan, RoundInput brief, const Verdict& verdict) {
-    const bool is_asked = brief.goal.objectives.pareto;
-    if (!is_asked) brief.goal = trade_off_in(brief.goal);
+Json front_of(const Plan& plan, RoundInput input, const Verdict& verdict) {
+    const bool is_asked = input.goal.objectives.pareto;
+    if (!is_asked) input.goal = trade_off_in(input.goal);
     Json points = Json::array();
-    for (const Trial& trial : is_asked ? verdict.front : run_round(brief, [] { return true; }).front)
-        points.push_back(point_of(plan, brief.goal, trial));
+    for (const Trial& trial : is_asked ? verdict.front : run_round(input, [] { return true; }).front)
+        points.push_back(point_of(plan, input.goal, trial));
     return points;
 }
 
 }  // namespace
 
-Result<std::vector<RunningQuery*>> queries_to_tune(const Runtime& runtime, const std::vector<std::string>& names) {
+Result<std::vector<RunningQuery*>> queries_to_tune(const Dataflow& dataflow, const std::vector<std::string>& names) {
     const char* const hint = "it needs an AUTO, and REQUIRE or MINIMIZE";
     std::vector<RunningQuery*> queries;
     for (const std::string& name : names) {
-        const auto query = runtime.queries().find(name);
-        if (query == runtime.queries().end()) return runtime.catalog().not_found(name, {"query"});
+        const auto query = dataflow.queries().find(name);
+        if (query == dataflow.queries().end()) return dataflow.catalog().not_found(name, {"query"});
         if (query->second->tuner.mirror() == nullptr)
             return Error{"nothing_to_tune", name + " has nothing to tune", hint};
         queries.push_back(query->second.get());
     }
-    for (const auto& [name, query] : runtime.queries())
+    for (const auto& [name, query] : dataflow.queries())
         if (names.empty() && query->tuner.mirror() != nullptr) queries.push_back(query.get());
     if (queries.empty()) return Error{"nothing_to_tune", "no query has anything to tune", hint};
     return queries;
@@ -51,18 +51,18 @@ Result<Json> survey(RunningQuery& query) {
     const Plan& plan = *query.spec->plan;
     const Error too_little{"too_little_data", "there is too little data to tune " + query.spec->name,
                            "it needs six of its windows or more, with rows in them"};
-    const std::optional<RoundInput> brief = query.tuner.survey();
-    if (!brief) return too_little;
-    const Verdict verdict = run_round(*brief, [] { return true; });
+    const std::optional<RoundInput> input = query.tuner.survey();
+    if (!input) return too_little;
+    const Verdict verdict = run_round(*input, [] { return true; });
     if (!verdict.best.score.is_judged()) return too_little;
 
-    const Partition data = brief->history.whole();
+    const Partition data = input->history.whole();
     const bool meets = verdict.best.score.meets && verdict.checked.score.meets;
     Json report{{"query", query.spec->name}, {"status", meets ? "met" : "unmet"}, {"from", time_text(data.start)},
                 {"to", time_text(data.end)}, {"share", 1 / data.scale()},         {"replays", verdict.replays}};
     if (verdict.cramped) report["reason"] = "longer settings look better, but the data is too short to try them";
-    report.update(point_of(plan, brief->goal, verdict.checked.score.is_judged() ? verdict.checked : verdict.best));
-    report["front"] = front_of(plan, *brief, verdict);
+    report.update(point_of(plan, input->goal, verdict.checked.score.is_judged() ? verdict.checked : verdict.best));
+    report["front"] = front_of(plan, *input, verdict);
     return report;
 }
 

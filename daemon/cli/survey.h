@@ -6,7 +6,7 @@
 namespace decant {
 
 // With no names: all that have something to tune.
-Result<std::vector<RunningQuery*>> queries_to_tune(const Runtime& runtime, const std::vector<std::string>& names);
+Result<std::vector<RunningQuery*>> queries_to_tune(const Dataflow& dataflow, const std::vector<std::string>& names);
 Result<Json> survey(RunningQuery& query);
 
 }  // namespace decant

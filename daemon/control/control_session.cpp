@@ -74,7 +74,7 @@ private:
     }
 
     void run(std::string_view statement) {
-        const auto commands = bind_as(role_, context_.runtime, statement, Sender::connection);
+        const auto commands = bind_as(role_, context_.runtime.executor, statement, Sender::connection);
         if (!commands) return reply(failure(commands.error(), statement));
         if (commands->empty()) return reply({{"ok", true}});
         const Command& command = commands->front();
@@ -83,19 +83,19 @@ private:
         if (const auto* tail = std::get_if<command::Tail>(&command)) return start_tail(*tail);
         reply(run_command(context_, command, statement));
         if (const auto* feed = std::get_if<command::Feed>(&command)) {
-            feed_ = std::make_unique<Feed>(context_.runtime, feed->stream);
+            feed_ = std::make_unique<Feed>(context_.runtime.dataflow, feed->stream);
             link_.carry_readings();
         }
     }
 
     void start_tail(const command::Tail& tail) {
-        Runtime& runtime = context_.runtime;
+        Sharing& sharing = context_.sharing;
         Json answer{{"ok", true}};
-        if (const auto since = runtime.start_of(tail))
-            answer["complete"] = !same_name(tail.name, rejects_stream) && runtime.has_rows_since(tail.name, *since);
+        if (const auto since = sharing.start_of(tail))
+            answer["complete"] = !same_name(tail.name, rejects_stream) && sharing.has_rows_since(tail.name, *since);
         reply(answer);
         tail_ = std::make_shared<Tail>(link_);
-        runtime.subscribe(tail, tail_);
+        sharing.subscribe(tail, tail_);
     }
 
     void say_goodbye() {

@@ -15,26 +15,26 @@ std::shared_ptr<const StreamSpec> as_decoded(const StreamSpec& stream) {
 
 }  // namespace
 
-Feed::Feed(Runtime& runtime, const std::string& stream)
-    : runtime_(runtime),
-      stream_(runtime.catalog().streams.at(stream)),
+Feed::Feed(Dataflow& dataflow, const std::string& stream)
+    : DataflowProxy(dataflow),
+      stream_(dataflow.catalog().streams.at(stream)),
       builder_(as_decoded(*stream_)),
       decoder_(make_decoder({.format = Format::json, .stream = stream_->name, .relayed = true}, *this)) {}
 
 void Feed::receive(std::string_view bytes) {
     decoder_->feed(bytes);
-    runtime_.publish_events();
+    dataflow().publish_events();
 }
 
 Status Feed::finish() {
     decoder_->finish(Decoder::Ending::may_be_cut);
-    runtime_.publish_events();
+    dataflow().publish_events();
     if (builder(stream_->name) != nullptr) return Ok{};
     return Error{"unknown_stream", stream_->name + " was dropped while it was being fed"};
 }
 
 RowBuilder* Feed::builder(std::string_view stream) {
-    const RowBuilder* running = runtime_.builder(stream);
+    const RowBuilder* running = dataflow().builder(stream);
     return running != nullptr && running->spec() == stream_ ? &builder_ : nullptr;
 }
 

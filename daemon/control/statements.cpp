@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "daemon/reports/model_report.h"
 #include "lang/diagnostic.h"
 #include "lang/statement.h"
 
@@ -16,15 +15,15 @@ bool allows(Role role, const ast::Statement& statement) {
 }
 
 Json perform(const ControlContext& context, const Command& command) {
-    const bool is_checkpoint = std::holds_alternative<command::Checkpoint>(command);
-    if (is_checkpoint || std::holds_alternative<command::Flush>(command)) context.catch_up();
-    Status done = is_checkpoint ? context.checkpoint() : Ok{};
-    if (const auto* request = std::get_if<command::SaveModel>(&command)) done = save(context.runtime, *request);
-    return done ? answer(context.runtime, command, context.connectors) : failure(done.error());
+    const Result<Json> members = std::visit(StatementHandler{context.runtime, context.host}, command);
+    if (!members) return failure(members.error());
+    Json reply{{"ok", true}};
+    reply.update(*members);
+    return reply;
 }
 
 Json kept(const ControlContext& context, const Json& outcome, std::string_view script) {
-    const Status stored = context.keep(script);
+    const Status stored = context.host.keep(script);
     if (stored) return outcome;
     return failure({"not_stored", "it is in force, but may not survive a restart: " + stored.error().text()});
 }
@@ -39,7 +38,7 @@ Json failure(const Error& error, std::string_view source) {
     return {{"ok", false}, {"error", body}};
 }
 
-Result<std::vector<Command>> bind_as(Role role, const Runtime& runtime, std::string_view script, Sender sender) {
+Result<std::vector<Command>> bind_as(Role role, const Executor& executor, std::string_view script, Sender sender) {
     // Before binding, which reads files.
     if (role != Role::admin) {
         DECANT_LET(statements, ast::parse_script(script));
@@ -50,7 +49,7 @@ Result<std::vector<Command>> bind_as(Role role, const Runtime& runtime, std::str
                                          statement.keywords),
                              "", statement.span};
     }
-    return runtime.bind(script, sender);
+    return executor.bind(script, sender);
 }
 
 Json run_command(const ControlContext& context, const Command& command, std::string_view statement) {
@@ -58,7 +57,7 @@ Json run_command(const ControlContext& context, const Command& command, std::str
 }
 
 Json run_script(const ControlContext& context, Role role, std::string_view script) {
-    const auto commands = bind_as(role, context.runtime, script, Sender::script);
+    const auto commands = bind_as(role, context.runtime.executor, script, Sender::script);
     if (!commands) return failure(commands.error(), script);
     Json results = Json::array();
     // Only a write to the disk can fail this late, and the rest stands.

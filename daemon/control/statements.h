@@ -2,30 +2,35 @@
 #pragma once
 
 #include "config/config.h"
-#include "daemon/reports/report.h"
+#include "daemon/partition/sharing.h"
+#include "daemon/statements/handler.h"
 
 namespace decant {
 
+class ControlHost : public StatementHost {
+public:
+    // Makes statements that have been applied durable.
+    virtual Status keep(std::string_view script) = 0;
+    // Calls back, later and on this thread, once the readings that have been taken in are on the disk, or cannot be put
+    // there.
+    virtual void when_durable(std::function<void()> then) = 0;
+};
+
+// What the sessions of the control port and the HTTP port work on. All of it outlives them.
 struct ControlContext {
     Runtime& runtime;
-    ConnectorReport connectors;
-    // Takes in the readings that have been sent already, so that a FLUSH covers them.
-    std::function<void()> catch_up;
-    // Makes statements that have been applied durable.
-    std::function<Status(std::string_view script)> keep;
-    std::function<Status()> checkpoint;
-    // Calls back, later and on this thread, once the readings that have been taken in are logged.
-    std::function<void(std::function<void()>)> when_logged;
+    Sharing& sharing;
+    ControlHost& host;
 };
 
 // The reply that says no. `source` is the text that the error's place is in.
 Json failure(const Error& error, std::string_view source = {});
 
 // Fails too for a statement that is beyond the role.
-Result<std::vector<Command>> bind_as(Role role, const Runtime& runtime, std::string_view script, Sender sender);
+Result<std::vector<Command>> bind_as(Role role, const Executor& executor, std::string_view script, Sender sender);
 // For a command that has just been bound from `statement`.
 Json run_command(const ControlContext& context, const Command& command, std::string_view statement);
-// All of it or none.
+// Runs all of the script, or none.
 Json run_script(const ControlContext& context, Role role, std::string_view script);
 
 }  // namespace decant

@@ -18,7 +18,7 @@ using decant::Ok;
 using decant::Result;
 using decant::Status;
 
-// Of a fixed size, so that a lack of memory can be told too.
+// The last error is kept in buffers of a fixed size, so that a lack of memory can be told too.
 thread_local std::array<char, 64> last_code;
 thread_local std::array<char, 4'096> last_message;
 

@@ -3,7 +3,7 @@
 namespace decant {
 namespace {
 
-// So far from every reading that it takes no side in a dispute about the time.
+// A wall time so far from every reading that the gate cannot use it to judge a sensor's clock.
 constexpr Time resting_wall = earliest_time - (3 * longest_duration);
 
 void idle_once(RunningStream& stream, Time time) {
@@ -25,7 +25,7 @@ void idle_until(RunningStream& stream, Time time) {
     const Timing& timing = stream.spec()->timing;
     const Time watermark = time - timing.lateness;
     if (watermark <= stream.readers.progress().watermark) return;
-    // It has no clock yet, but a JOIN waits for its time all the same.
+    // The stream has no clock yet, but a JOIN waits for its time all the same.
     if (stream.gate.clock() == min_time)
         return stream.readers.advance({.watermark = watermark, .stream_watermark = watermark});
 

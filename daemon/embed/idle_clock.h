@@ -5,11 +5,12 @@
 
 namespace decant {
 
-// Before the stream's first reading.
+// Call before the stream's first reading.
 void prepare_to_idle(RunningStream& stream);
 // An earlier time than the clock's does nothing.
 void idle_until(RunningStream& stream, Time time);
-// Within so long, no reading is a jump, and no more than one search for forgotten sensors is due.
+// The longest step of the clock in which no reading counts as a jump, and no more than one search for forgotten sensors
+// is due.
 Duration idle_step(const Timing& timing);
 
 }  // namespace decant

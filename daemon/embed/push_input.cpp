@@ -20,10 +20,10 @@ std::shared_ptr<const StreamSpec> as_pushed(StreamSpec spec, bool has_plain_time
 
 }  // namespace
 
-PushInput::PushInput(Runtime& runtime, RunningStream& running, bool sorts)
-    : stream(running),
+PushInput::PushInput(Dataflow& dataflow, RunningStream& running, bool sorts)
+    : DataflowProxy(dataflow),
+      stream(running),
       waiting(running.spec()->schema),
-      runtime_(runtime),
       sorts_(sorts),
       declared_(as_pushed(*running.spec(), false)),
       plain_(as_pushed(*running.spec(), true)) {}
@@ -33,11 +33,11 @@ void PushInput::push(Format format, std::string_view bytes, bool has_plain_time)
     const std::unique_ptr<Decoder> decoder = make_decoder({.format = format, .stream = stream.spec()->name}, *this);
     decoder->feed(bytes);
     decoder->finish(Decoder::Ending::whole);
-    runtime_.publish_events();
+    dataflow().publish_events();
 }
 
-void PushInput::take(const RowBuilder& /*inlet*/, const Batch& rows) {
-    if (!sorts_) return runtime_.push(stream.spec()->name, rows);
+void PushInput::take(const RowBuilder& /*builder*/, const Batch& rows) {
+    if (!sorts_) return dataflow().push(stream.spec()->name, rows);
     const auto detail = [] { return fmt::format("{} readings are waiting already", limits::waiting_readings); };
     for (size_t row = waiting.add(rows); row < rows.size(); ++row)
         stream.reject_counts.reject(Reason::limit, detail, stream.spec()->schema, rows, row);
@@ -45,7 +45,7 @@ void PushInput::take(const RowBuilder& /*inlet*/, const Batch& rows) {
 
 void PushInput::play_through(Time time) {
     while (waiting.size() > 0 && waiting.upcoming() <= time)
-        runtime_.push(stream.spec()->name, waiting.take_through(time));
+        dataflow().push(stream.spec()->name, waiting.take_through(time));
 }
 
 std::set<std::string> PushInput::ignored() const {

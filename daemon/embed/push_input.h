@@ -2,14 +2,14 @@
 #pragma once
 
 #include "daemon/embed/waiting_rows.h"
-#include "daemon/runtime/runtime.h"
+#include "daemon/runtime/dataflow.h"
 
 namespace decant {
 
-class PushInput final : private DecodeTarget {
+class PushInput final : private DataflowProxy {
 public:
     // Both must outlive it.
-    PushInput(Runtime& runtime, RunningStream& running, bool sorts);
+    PushInput(Dataflow& dataflow, RunningStream& running, bool sorts);
 
     void push(Format format, std::string_view bytes, bool has_plain_time);
     // Lets the waiting readings go on, up to and including `time`.
@@ -23,12 +23,7 @@ public:
 private:
     RowBuilder* builder(std::string_view /*stream*/) override { return has_plain_time_ ? &plain_ : &declared_; }
     void take(const RowBuilder& builder, const Batch& rows) override;
-    void reject_line(std::string_view name, const Problem& problem, std::string_view raw) override {
-        runtime_.reject_line(name, problem, raw);
-    }
-    [[nodiscard]] Time arrival() const override { return min_time; }
 
-    Runtime& runtime_;
     bool sorts_;
     RowBuilder declared_;
     RowBuilder plain_;

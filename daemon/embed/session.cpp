@@ -6,8 +6,9 @@
 #include "daemon/embed/idle_clock.h"
 #include "daemon/embed/own_limits.h"
 #include "daemon/io/files.h"
-#include "daemon/reports/model_report.h"
-#include "daemon/state/versioned.h"
+#include "daemon/reports/report.h"
+#include "daemon/runtime/versioned.h"
+#include "daemon/statements/handler.h"
 #include "lang/diagnostic.h"
 
 namespace decant {
@@ -37,18 +38,18 @@ RuntimeOptions options_for(const std::optional<std::filesystem::path>& folder) {
 
 void add_reasons(Json& row, const RejectCounts& reject_counts) {
     for (size_t reason = 0; reason < reason_names.size(); ++reason) {
-        const RejectCounts::Account& account = reject_counts.accounts().at(reason);
-        if (account.count == 0) continue;
-        row["reasons"][std::string(reason_names.at(reason))] = account.count;
-        row["examples"][std::string(reason_names.at(reason))] = account.example;
+        const RejectCounts::Tally& tally = reject_counts.by_reason().at(reason);
+        if (tally.count == 0) continue;
+        row["reasons"][std::string(reason_names.at(reason))] = tally.count;
+        row["examples"][std::string(reason_names.at(reason))] = tally.example;
     }
 }
 
 }  // namespace
 
-class EmbeddedSession::Follower final : public Subscriber {
+class EmbeddedSession::OutputBuffer final : public Subscriber {
 public:
-    explicit Follower(Format its_format) : format(its_format) {}
+    explicit OutputBuffer(Format its_format) : format(its_format) {}
 
     [[nodiscard]] bool has_room() const override { return lines.size() < limits::untaken_bytes; }
     void write(const std::string& its_header, std::string_view more, size_t /*rows*/) override {
@@ -66,14 +67,14 @@ public:
 EmbeddedSession::EmbeddedSession(const std::optional<std::filesystem::path>& folder) : runtime_(options_for(folder)) {}
 
 Status EmbeddedSession::compile(std::string_view script, bool sorts) {
-    const auto commands = runtime_.execute(script);
+    const auto commands = runtime_.executor.execute(script);
     if (!commands)
         return Error{commands.error().code, std::string(trim(diagnose(commands.error(), script).text("script")))};
     for (const Command& command : *commands) {
         if (const auto* request = std::get_if<command::SaveModel>(&command)) saves_.push_back(*request);
         if (const auto* alter = std::get_if<command::Alter>(&command)) altered_.insert(alter->query);
         const auto* create = std::get_if<command::CreateQueries>(&command);
-        if (create != nullptr && runtime_.queries().contains(create->queries.front()->name))
+        if (create != nullptr && dataflow_.queries().contains(create->queries.front()->name))
             last_query_ = create->queries.front()->name;
     }
     sorts_ = sorts;
@@ -84,8 +85,8 @@ Status EmbeddedSession::compile(std::string_view script, bool sorts) {
 }
 
 void EmbeddedSession::open_inputs() {
-    for (const auto& [name, stream] : runtime_.streams())
-        if (!is_built_in(name)) inputs_.try_emplace(name, runtime_, *stream, sorts_);
+    for (const auto& [name, stream] : dataflow_.streams())
+        if (!is_built_in(name)) inputs_.try_emplace(name, dataflow_, *stream, sorts_);
 }
 
 Result<std::string> EmbeddedSession::snapshot() {
@@ -98,8 +99,7 @@ Result<std::string> EmbeddedSession::snapshot() {
             return Error{"no_snapshot", name + " has no TIME column, so its times would start again from 1970"};
         saved.waiting[name] = snapshot_of(name, input.waiting);
     }
-    for (const auto& [name, follower] : followers_)
-        saved.untaken[name] = {format_name(follower->format), follower->lines};
+    for (const auto& [name, buffer] : outputs_) saved.untaken[name] = {format_name(buffer->format), buffer->lines};
     return session_format.encode(saved);
 }
 
@@ -113,33 +113,34 @@ Status EmbeddedSession::restore(std::string_view snapshot) {
     for (auto& [name, input] : inputs_) DECANT_TRY(restore_from(saved.waiting[name], name, input.waiting));
     for (auto& [name, untaken] : saved.untaken) {
         DECANT_TRY(follow(name, std::get<0>(untaken)));
-        followers_.at(name)->lines = std::move(std::get<1>(untaken));
+        outputs_.at(name)->lines = std::move(std::get<1>(untaken));
     }
     return Ok{};
 }
 
 Result<std::string> EmbeddedSession::find_output(const std::string& output) const {
     if (output.empty()) return last_query_.empty() ? inputs_.begin()->first : last_query_;
-    if (const auto query = runtime_.queries().find(output); query != runtime_.queries().end()) return query->first;
-    if (const auto stream = runtime_.streams().find(output); stream != runtime_.streams().end()) return stream->first;
-    return runtime_.catalog().not_found(output, {"query", "stream"});
+    if (const auto query = dataflow_.queries().find(output); query != dataflow_.queries().end()) return query->first;
+    if (const auto stream = dataflow_.streams().find(output); stream != dataflow_.streams().end()) return stream->first;
+    return dataflow_.catalog().not_found(output, {"query", "stream"});
 }
 
 Status EmbeddedSession::follow(const std::string& output, std::string_view format) {
     DECANT_LET(name, find_output(output));
     const std::optional<Format> parsed = find_format(format, FormatUse::exchange);
     if (!parsed) return Error{"usage", "rows cannot be given as " + quote(format), "use json, csv or line"};
-    if (followers_.contains(name)) return Error{"usage", name + " is followed already"};
-    runtime_.subscribe(name, followers_[name] = std::make_shared<Follower>(*parsed), {.format = *parsed});
+    if (outputs_.contains(name)) return Error{"usage", name + " is followed already"};
+    runtime_.subscriptions.subscribe(name, outputs_[name] = std::make_shared<OutputBuffer>(*parsed),
+                                     {.format = *parsed});
     return Ok{};
 }
 
 Result<std::string> EmbeddedSession::take(const std::string& output) {
     DECANT_LET(name, find_output(output));
-    if (!followers_.contains(name)) return Error{"usage", name + " is not followed", "follow it before the first push"};
-    Follower& follower = *followers_.at(name);
-    follower.lines.insert(0, follower.header);
-    return std::exchange(follower.lines, {});
+    if (!outputs_.contains(name)) return Error{"usage", name + " is not followed", "follow it before the first push"};
+    OutputBuffer& buffer = *outputs_.at(name);
+    buffer.lines.insert(0, buffer.header);
+    return std::exchange(buffer.lines, {});
 }
 
 Status EmbeddedSession::check_is_open() const {
@@ -148,8 +149,8 @@ Status EmbeddedSession::check_is_open() const {
 }
 
 Status EmbeddedSession::check_nothing_missed() {
-    for (const auto& [name, follower] : followers_)
-        if (const size_t rows = std::exchange(follower->missed, 0); rows > 0)
+    for (const auto& [name, buffer] : outputs_)
+        if (const size_t rows = std::exchange(buffer->missed, 0); rows > 0)
             return Error{"limit",
                          fmt::format("{} rows of {} are lost, since {} bytes were waiting to be taken", rows, name,
                                      limits::untaken_bytes),
@@ -161,7 +162,7 @@ Status EmbeddedSession::push(const std::string& stream, std::string_view format,
                              bool has_plain_time) {
     DECANT_TRY(check_is_open());
     if (is_built_in(stream)) return Error{"usage", "only Decant writes to " + stream};
-    if (!inputs_.contains(stream)) return runtime_.catalog().not_found(stream, {"stream"});
+    if (!inputs_.contains(stream)) return dataflow_.catalog().not_found(stream, {"stream"});
     const std::optional<Format> parsed = parse_input_format(format);
     if (!parsed) return Error{"usage", "readings cannot come as " + quote(format), "use json, csv, line or senml"};
     inputs_.at(stream).push(*parsed, bytes, has_plain_time);
@@ -178,7 +179,7 @@ Time EmbeddedSession::upcoming(size_t ahead) const {
 void EmbeddedSession::play_through(Time end) {
     while (upcoming() <= end) {
         Time time = std::min(end, upcoming(limits::batch_rows - 1));
-        if (inputs_.size() > 1) time = std::min(time, std::max(upcoming(), runtime_.next_beat()));
+        if (inputs_.size() > 1) time = std::min(time, std::max(upcoming(), dataflow_.next_tuner_call()));
         for (auto& [name, input] : inputs_) input.play_through(time);
     }
 }
@@ -199,7 +200,7 @@ Status EmbeddedSession::advance(Time time) {
         play_through(std::min(time, next + step) - 1);
     }
     for (auto& [name, input] : inputs_) input.waiting.drop_taken();
-    runtime_.tick(false);
+    dataflow_.tick(false);
     return check_nothing_missed();
 }
 
@@ -209,34 +210,29 @@ Status EmbeddedSession::finish() {
     for (auto& [name, input] : inputs_) input.waiting.sort();
     play_through(max_time - 1);
     for (auto& [name, input] : inputs_) input.waiting.drop_taken();
-    runtime_.flush_all();
-    for (const command::SaveModel& request : saves_) {
-        if (!runtime_.catalog().models.contains(request.model))
-            return runtime_.catalog().not_found(request.model, {"model"});
-        DECANT_TRY(save(runtime_, request));
-    }
+    dataflow_.flush_all();
+    for (const command::SaveModel& request : saves_) DECANT_TRY(save_model_file(dataflow_, request));
     return check_nothing_missed();
 }
 
 Result<Json> EmbeddedSession::describe(const std::string& output) const {
     DECANT_LET(name, find_output(output));
-    return describe_output(runtime_.catalog(), name, altered_);
+    return describe_output(dataflow_.catalog(), name, altered_);
 }
 
 Json EmbeddedSession::report() {
-    const auto show = [&](const char* subject) -> Json { return answer(runtime_, command::Show{subject}, {})["rows"]; };
-    Json streams = show("STREAMS");
+    Json streams = show_streams(dataflow_)["rows"];
     for (Json& row : streams) {
         const PushInput& input = inputs_.at(row["name"].get<std::string>());
         row["ignored"] = input.ignored();
         row["waiting"] = input.waiting.size();
     }
-    Json models = show("MODELS");
+    Json models = show_models(dataflow_)["rows"];
     for (Json& row : models)
-        if (const auto found = runtime_.trainings().find(row["name"].get<std::string>());
-            found != runtime_.trainings().end())
+        if (const auto found = dataflow_.trainings().find(row["name"].get<std::string>());
+            found != dataflow_.trainings().end())
             add_reasons(row, found->second->reject_counts);
-    return {{"streams", streams}, {"queries", show("QUERIES")}, {"models", models}};
+    return {{"streams", streams}, {"queries", show_queries(dataflow_)["rows"]}, {"models", models}};
 }
 
 }  // namespace decant

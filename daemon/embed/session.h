@@ -5,6 +5,7 @@
 
 #include "daemon/embed/push_input.h"
 #include "daemon/reports/report.h"
+#include "daemon/runtime/runtime.h"
 
 namespace decant {
 
@@ -13,7 +14,7 @@ public:
     // With no folder, a script may use no file.
     explicit EmbeddedSession(const std::optional<std::filesystem::path>& folder);
 
-    // One of these two comes first, once.
+    // Call either `compile` or `restore`, once, before anything else.
     Status compile(std::string_view script, bool sorts);
     Status restore(std::string_view snapshot);
 
@@ -30,7 +31,7 @@ public:
     Result<std::string> snapshot();
 
 private:
-    class Follower;
+    class OutputBuffer;
 
     void open_inputs();
     [[nodiscard]] Result<std::string> find_output(const std::string& output) const;
@@ -40,13 +41,14 @@ private:
     void play_through(Time end);
 
     Runtime runtime_;
+    Dataflow& dataflow_ = runtime_.dataflow;
     bool sorts_ = false;
     bool has_ended_ = false;
     std::string last_query_;
     std::vector<command::SaveModel> saves_;
     std::set<std::string, NameOrder> altered_;
     ByName<PushInput> inputs_;
-    ByName<std::shared_ptr<Follower>> followers_;
+    ByName<std::shared_ptr<OutputBuffer>> outputs_;
 };
 
 }  // namespace decant

@@ -10,11 +10,11 @@ class WaitingRows {
 public:
     explicit WaitingRows(const Schema& schema);
 
-    // Gives how many of them there was room for.
+    // Gives how many rows there was room for.
     size_t add(const Batch& batch);
     [[nodiscard]] size_t size() const { return rows_.size() - taken_; }
 
-    // The three below belong between `sort` and `drop_taken`.
+    // Call `upcoming` and `take_through` only between `sort` and `drop_taken`.
     void sort();
     // The time of the row that is `ahead` rows after the next; `max_time` if there is none.
     [[nodiscard]] Time upcoming(size_t ahead = 0) const {

@@ -44,27 +44,23 @@ Result<std::string> inflated(std::string_view body) {
 }
 
 // Counts what one request's lines come to.
-struct WriteTally final : DecodeTarget {
-    explicit WriteTally(Runtime& target) : runtime(target) {}
-
-    RowBuilder* builder(std::string_view stream) override { return runtime.builder(stream); }
-    [[nodiscard]] Time arrival() const override { return runtime.arrival(); }
+struct WriteTally final : DataflowProxy {
+    using DataflowProxy::DataflowProxy;
 
     void take(const RowBuilder& builder, const Batch& rows) override {
         taken += rows.size();
-        runtime.take(builder, rows);
+        dataflow().take(builder, rows);
     }
 
     void pass_on(const std::string& sink, const Unmatched& messages) override {
         taken += messages.rows;
-        runtime.pass_on(sink, messages);
+        dataflow().pass_on(sink, messages);
     }
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override {
         if (dropped++ == 0) first_problem = problem.detail;
-        runtime.reject_line(stream, problem, raw);
+        dataflow().reject_line(stream, problem, raw);
     }
 
-    Runtime& runtime;
     size_t taken = 0;
     size_t dropped = 0;
     std::string first_problem;
@@ -85,7 +81,7 @@ HttpMessage influx_error(const HttpMessage& request, int status, const std::stri
                                                            : Json{{"error", message}});
 }
 
-HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Runtime& runtime) {
+HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Dataflow& dataflow) {
     const std::optional<Duration> precision = precision_of(request);
     if (!precision) return influx_error(request, 400, "no precision " + quote(request.parameter("precision")));
     const std::string encoding = lower(request.header("Content-Encoding"));
@@ -94,12 +90,12 @@ HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Runt
     const Result<std::string> unzipped = encoding == "gzip" ? inflated(request.body) : std::string();
     if (!unzipped) return influx_error(request, unzipped.error().code == "limit" ? 413 : 400, unzipped.error().message);
 
-    WriteTally tally(runtime);
+    WriteTally tally(dataflow);
     options.precision = *precision;
     const auto decoder = make_decoder(std::move(options), tally);
     decoder->feed(encoding == "gzip" ? *unzipped : request.body);
     decoder->finish(Decoder::Ending::whole);
-    runtime.publish_events();
+    dataflow.publish_events();
     if (tally.dropped == 0) return influx_reply(204, {});
     // By these words Telegraf knows that to send it again would not help.
     return influx_error(request, is_second_version(request) && tally.taken > 0 ? 422 : 400,

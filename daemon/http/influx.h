@@ -2,14 +2,14 @@
 #pragma once
 
 #include "daemon/http/messages.h"
-#include "daemon/runtime/runtime.h"
+#include "daemon/runtime/dataflow.h"
 
 namespace decant {
 
 // In the form of the version that the request is for.
 HttpMessage influx_error(const HttpMessage& request, int status, const std::string& message);
 
-HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Runtime& runtime);
+HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Dataflow& dataflow);
 HttpMessage influx_query(const HttpMessage& request);
 HttpMessage influx_ping();
 

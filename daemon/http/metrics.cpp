@@ -4,6 +4,8 @@
 #include <fstream>
 #include <unistd.h>
 
+#include "daemon/reports/report.h"
+
 namespace decant {
 namespace {
 
@@ -53,12 +55,8 @@ private:
     std::map<std::string, Family> families_;
 };
 
-Json asked(const ControlContext& context, const char* subject, const std::string& name = {}) {
-    return answer(context.runtime, command::Show{subject, name}, context.connectors);
-}
-
 void add_streams(const ControlContext& context, Exposition& out) {
-    Json reply = asked(context, "STREAMS");
+    Json reply = show_streams(context.runtime.dataflow, context.host);
     for (const Json& row : reply["rows"]) {
         const Json& name = row["name"];
         out.add("decant_readings_received_total", "Readings that came for a stream.", {{"stream", name}},
@@ -77,7 +75,7 @@ void add_streams(const ControlContext& context, Exposition& out) {
     out.add("decant_state_fault", "1 while the state folder cannot be written.", {},
             reply.contains("state_fault") ? 1 : 0);
 
-    const Json sensors = asked(context, "SENSORS");
+    const Json sensors = show_sensors(context.runtime.dataflow, context.runtime.system.health, context.host, "");
     for (const Json& row : sensors["rows"])
         if (row["state"] != "ok")
             out.add("decant_sensor_trouble", "1 for a sensor that is silent, stuck or outvoted.",
@@ -85,7 +83,7 @@ void add_streams(const ControlContext& context, Exposition& out) {
 }
 
 void add_quality(const ControlContext& context, const std::string& query, Exposition& out) {
-    const Json quality = asked(context, "QUALITY", query);
+    const Json quality = show_quality(worst_part_of(context.runtime.dataflow, context.host, query));
     out.add("decant_query_swaps_total", "Changes of a query's parameters.", {{"query", query}},
             quality["tuning"]["swaps"]);
     for (const Json& row : quality["rows"])
@@ -97,7 +95,7 @@ void add_quality(const ControlContext& context, const std::string& query, Exposi
 }
 
 void add_queries(const ControlContext& context, Exposition& out) {
-    const Json reply = asked(context, "QUERIES");
+    const Json reply = show_queries(context.runtime.dataflow, context.host);
     for (const Json& row : reply["rows"]) {
         const Json& name = row["name"];
         out.add("decant_rows_emitted_total", "Rows that left a query.", {{"query", name}}, row["emitted"]);
@@ -110,7 +108,7 @@ void add_queries(const ControlContext& context, Exposition& out) {
 }
 
 void add_connectors(const ControlContext& context, Exposition& out) {
-    for (const Json& row : context.connectors("SINKS")) {
+    for (const Json& row : context.host.sink_rows()) {
         const MetricLabels sink{{"sink", row["name"]}};
         out.add("decant_sink_rows_written_total", "Rows that reached a sink.", sink, row["written"]);
         out.add("decant_sink_bytes_total", "Bytes of the rows that were sent to a sink.", sink, row["bytes"]);
@@ -118,7 +116,7 @@ void add_connectors(const ControlContext& context, Exposition& out) {
         out.add("decant_sink_rows_queued", "Rows that wait for a sink.", sink, row["queued"]);
         out.add("decant_sink_up", "0 while a sink cannot be written.", sink, row["fault"].is_null() ? 1 : 0);
     }
-    for (Json& row : context.connectors("SOURCES")) {
+    for (Json& row : context.host.source_rows()) {
         const MetricLabels source{{"source", row.value("listen", row.value("connect", row.value("watch", "")))},
                                   {"topic", row["topic"]},
                                   {"stream", row["stream"]}};

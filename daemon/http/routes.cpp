@@ -66,12 +66,12 @@ HttpMessage respond(const ControlContext& context, const HttpMessage& request, R
         case Route::health: return json_reply(200, {{"name", "decant"}, {"status", "pass"}});
         case Route::ping: return influx_ping();
         case Route::query: return influx_query(request);
-        case Route::write: return influx_write(request, writes, context.runtime);
+        case Route::write: return influx_write(request, writes, context.runtime.dataflow);
         case Route::metrics:
             return {200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, metrics_of(context)};
         case Route::statements: return reply_to_statements(run_script(context, role, request.body));
         case Route::check: {
-            const auto commands = bind_as(role, context.runtime, request.body, Sender::script);
+            const auto commands = bind_as(role, context.runtime.executor, request.body, Sender::script);
             return reply_to_statements(commands ? Json{{"ok", true}} : failure(commands.error(), request.body));
         }
         default:
@@ -80,11 +80,11 @@ HttpMessage respond(const ControlContext& context, const HttpMessage& request, R
     }
 }
 
-Result<command::Tail> tail_of(const HttpMessage& request, const Runtime& runtime) {
+Result<command::Tail> tail_of(const HttpMessage& request, const Executor& executor) {
     std::string statement = "TAIL " + quoted_name(request.path.substr(tail_path.size()));
     if (const std::string quality = request.parameter("quality"); !quality.empty())
         statement += " QUALITY " + quoted_name(quality);
-    DECANT_LET(commands, runtime.bind(statement + since_clause(request.parameter("since")), Sender::connection));
+    DECANT_LET(commands, executor.bind(statement + since_clause(request.parameter("since")), Sender::connection));
     return std::get<command::Tail>(commands.front());
 }
 

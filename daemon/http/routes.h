@@ -16,6 +16,6 @@ HttpMessage http_error(const HttpMessage& request, int status, const Error& erro
 
 // For any route but a tail.
 HttpMessage respond(const ControlContext& context, const HttpMessage& request, Role role, const DecodeOptions& writes);
-Result<command::Tail> tail_of(const HttpMessage& request, const Runtime& runtime);
+Result<command::Tail> tail_of(const HttpMessage& request, const Executor& executor);
 
 }  // namespace decant

@@ -119,7 +119,7 @@ private:
         response.keeps_alive = request.keeps_alive;
         if (route_of(request) != Route::write) return answer(std::move(response), request.method != "HEAD");
         awaits_log_ = true;
-        context_.control.when_logged([alive = weak_from_this(), response] {
+        context_.control.host.when_durable([alive = weak_from_this(), response] {
             const auto session = alive.lock();
             if (!session) return;
             session->awaits_log_ = false;
@@ -141,13 +141,12 @@ private:
     }
 
     void start_tail(const HttpMessage& request) {
-        Runtime& runtime = context_.control.runtime;
-        const Result<command::Tail> tail = tail_of(request, runtime);
+        const Result<command::Tail> tail = tail_of(request, context_.control.runtime.executor);
         if (!tail)
             return answer(http_error(request, tail.error().code == "unknown_query" ? 404 : 400, tail.error()), true);
         send({200, {{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}}, ":\n\n"}, true, false);
         tail_ = std::make_shared<EventTail>(link_);
-        runtime.subscribe(*tail, tail_);
+        context_.control.sharing.subscribe(*tail, tail_);
         wait(limits::greeting_seconds);
     }
 

@@ -29,7 +29,6 @@ Status check_needs_no_other_readings(const Catalog& catalog, const std::string& 
 }
 
 RuntimeOptions options_of_part(RuntimeOptions options) {
-    options.sinks.emplace();
     options.workers = 1;
     return options;
 }
@@ -51,7 +50,7 @@ Result<std::vector<std::string>> keys_of_parts(const Catalog& catalog, const std
     return keys;
 }
 
-// To the sink that has this name in the whole, if there is one.
+// Passes rows on to the sink that has this name in the whole, if there is one.
 class Part::SinkRelay final : public Subscriber {
 public:
     SinkRelay(Part& part, std::string name) : part_(part), name_(std::move(name)) {}
@@ -64,7 +63,7 @@ public:
         part_.written_sinks_.insert(name_);
         if (!sink()->options.topic.empty()) return sink()->subscriber->write(header, lines, rows);
         // By way of the input log, since after a crash a file is cut back and written anew from that.
-        part_.whole_.pass_on(name_, {header, std::string(lines), rows, {}});
+        part_.whole_.dataflow.pass_on(name_, {header, std::string(lines), rows, {}});
     }
 
     void miss(size_t rows) override {
@@ -73,49 +72,56 @@ public:
     }
 
 private:
-    [[nodiscard]] const Sink* sink() const {
-        const std::optional<ByName<Sink>>& sinks = part_.whole_.options().sinks;
-        return sinks && sinks->contains(name_) ? &sinks->at(name_) : nullptr;
-    }
+    [[nodiscard]] const Sink* sink() const { return part_.whole_.subscriptions.find_sink(name_); }
 
     Part& part_;
     std::string name_;
 };
 
-// It does not pass on the end, which is for the whole to say.
+// Passes rows on to a tail of the whole. It does not pass on the end, which is for the whole to say.
 class Part::TailRelay final : public Subscriber {
 public:
-    explicit TailRelay(Follower target) : follower(std::move(target)) {}
+    explicit TailRelay(SharedTail target) : shared(std::move(target)) {}
 
     [[nodiscard]] bool has_room() const override {
-        const auto tail = follower.subscriber.lock();
+        const auto tail = shared.subscriber.lock();
         return !tail || tail->has_room();
     }
     void write(const std::string& header, std::string_view lines, size_t rows) override {
-        if (const auto tail = follower.subscriber.lock()) tail->write(header, lines, rows);
+        if (const auto tail = shared.subscriber.lock()) tail->write(header, lines, rows);
     }
     void miss(size_t rows) override {
-        if (const auto tail = follower.subscriber.lock()) tail->miss(rows);
+        if (const auto tail = shared.subscriber.lock()) tail->miss(rows);
     }
 
-    Follower follower;
+    SharedTail shared;
 };
 
 Part::Part(Runtime& whole, std::string stream, const SavedPart* saved)
-    : whole_(whole), stream_(std::move(stream)), runtime_(options_of_part(whole.options())) {
-    runtime_.report_to(whole);
-    runtime_.set_sinks(relays_for(saved != nullptr ? saved->sinks : std::vector<std::string>()));
+    : whole_(whole), stream_(std::move(stream)), runtime_(options_of_part(whole.dataflow.options())) {
+    // Its events go to the system streams of the whole, in place of its own.
+    std::ranges::replace(dataflow().observers, &runtime_.system, static_cast<DataflowObserver*>(this));
+    runtime_.subscriptions.set_sinks(relays_for(saved != nullptr ? saved->sinks : std::vector<std::string>()));
     if (saved == nullptr) return;
     for (const std::string& fault : runtime_.restore(saved->runtime))
         spdlog::warn("a partition starts afresh with {}", fault);
-    // The time for which nobody had it is no silence of the feed.
-    runtime_.tick(true);
+    // The time for which no daemon ran this partition is no silence of the feed.
+    dataflow().tick(true);
+}
+
+void Part::on_publish() {
+    EventQueue& own = dataflow().events();
+    EventQueue& all = whole_.dataflow.events();
+    std::ranges::move(std::exchange(own.rejects, {}), std::back_inserter(all.rejects));
+    std::ranges::move(std::exchange(own.notices, {}), std::back_inserter(all.notices));
+    whole_.dataflow.publish_events();
+    own.wants_rejects = all.wants_rejects;
 }
 
 // A relay stays for as long as its form does, so that an encoder's state does too.
 ByName<Sink> Part::relays_for(const std::vector<std::string>& more_names) {
-    const ByName<Sink> before = runtime_.options().sinks.value_or(ByName<Sink>());
-    ByName<Sink> sinks = whole_.options().sinks.value_or(ByName<Sink>());
+    const ByName<Sink> before = runtime_.subscriptions.sinks().value_or(ByName<Sink>());
+    ByName<Sink> sinks = whole_.subscriptions.sinks().value_or(ByName<Sink>());
     for (const std::string& name : more_names) sinks.try_emplace(name);
     for (auto& [name, sink] : sinks)
         sink.subscriber = before.contains(name) ? before.at(name).subscriber : std::make_shared<SinkRelay>(*this, name);
@@ -123,49 +129,49 @@ ByName<Sink> Part::relays_for(const std::vector<std::string>& more_names) {
 }
 
 void Part::follow_sinks() {
-    runtime_.set_sinks(relays_for({}));
+    runtime_.subscriptions.set_sinks(relays_for({}));
 }
 
-void Part::follow_definitions(const std::vector<Follower>& followers) {
-    Catalog wanted = whole_.catalog();
+void Part::follow_definitions(const std::vector<SharedTail>& tails) {
+    Catalog wanted = whole_.dataflow.catalog();
     Names needed;
     for (const std::string& name : objects_after(wanted, stream_))
         for (const std::string& source : objects_behind(wanted, name)) needed.insert(source);
     for (const std::string& name : wanted.names())
         if (!needed.contains(name)) wanted.erase(name);
 
-    const size_t objects = runtime_.catalog().names().size();
-    const Names fresh = reshape(runtime_, wanted);
+    const size_t objects = dataflow().catalog().names().size();
+    const Names fresh = runtime_.executor.reshape(wanted);
     if (!fresh.empty() || objects != needed.size()) ++changes_;
     keys_.clear();
     if (has(stream_))
         if (const auto keys = keys_of_parts(wanted, stream_)) keys_ = *keys;
 
-    std::erase_if(tails_, [&](const auto& tail) { return fresh.contains(tail->follower.name); });
-    for (const Follower& follower : followers)
-        if (is_new_ || fresh.contains(follower.name)) add_tail(follower, std::nullopt);
+    std::erase_if(tail_relays_, [&](const auto& tail) { return fresh.contains(tail->shared.name); });
+    for (const SharedTail& shared : tails)
+        if (is_new_ || fresh.contains(shared.name)) add_tail(shared, std::nullopt);
     is_new_ = false;
 }
 
-void Part::add_tail(const Follower& follower, std::optional<Time> since) {
-    if (!has(follower.name)) return;
-    tails_.push_back(std::make_shared<TailRelay>(follower));
-    runtime_.subscribe(command::Tail{follower.name, follower.options, since}, tails_.back());
+void Part::add_tail(const SharedTail& shared, std::optional<Time> since) {
+    if (!has(shared.name)) return;
+    tail_relays_.push_back(std::make_shared<TailRelay>(shared));
+    runtime_.subscriptions.subscribe(command::Tail{shared.name, shared.options, since}, tail_relays_.back());
 }
 
 void Part::apply(const Command& command) {
     ++changes_;
-    runtime_.apply(command);
+    runtime_.executor.apply(command);
 }
 
 void Part::tick(bool input_waiting) {
-    std::erase_if(tails_, [](const auto& tail) { return tail->follower.subscriber.expired(); });
-    runtime_.tick(input_waiting);
+    std::erase_if(tail_relays_, [](const auto& tail) { return tail->shared.subscriber.expired(); });
+    dataflow().tick(input_waiting);
 }
 
 SavedPart Part::save() {
     SavedPart saved{{}, runtime_.save()};
-    for (const auto& [name, query] : runtime_.queries())
+    for (const auto& [name, query] : dataflow().queries())
         std::ranges::copy(query->spec->sinks, std::back_inserter(saved.sinks));
     return saved;
 }

@@ -5,7 +5,7 @@
 namespace decant {
 namespace {
 
-// False if it creates nothing.
+// Adds what the command creates to the catalog. False if it creates nothing.
 bool add_creation(const Command& command, Catalog& catalog) {
     if (const auto* stream = std::get_if<command::CreateStream>(&command))
         catalog.streams[stream->stream->name] = stream->stream;
@@ -20,25 +20,25 @@ bool add_creation(const Command& command, Catalog& catalog) {
     return true;
 }
 
-Error cannot_share(const std::string& stream, const Error& why) {
-    return {"cannot_split", fmt::format("a Kafka group shares {}, and {}", stream, why.message), why.hint};
-}
-
 }  // namespace
 
-void Sharing::set_streams(const std::vector<std::string>& names) {
-    ByName<KeyCheck> before = std::exchange(streams_, {});
-    for (const std::string& name : names) streams_[name] = before[name];
+void Sharing::set_streams(const ByName<std::string>& sharers) {
+    ByName<SharedStream> before = std::exchange(streams_, {});
+    whole_.dataflow.closed_streams.clear();
+    for (const auto& [name, sharer] : sharers) {
+        streams_[name] = {sharer, before[name].check};
+        whole_.dataflow.closed_streams[name] = sharer + " shares this stream, and is its only source";
+    }
 }
 
-bool Sharing::runs_in_parts(const std::string& name) const {
-    const Catalog& catalog = whole_.catalog();
-    return is_shared(catalog.queries.contains(name) ? catalog.stream_of(*catalog.queries.at(name)) : name);
+Error Sharing::refusal(const std::string& stream, const Error& why) const {
+    return {"cannot_split", fmt::format("{} shares {}, and {}", streams_.at(stream).sharer, stream, why.message),
+            why.hint};
 }
 
 std::shared_ptr<Part> Sharing::make_part(const std::string& stream, const SavedPart* saved) {
     auto part = std::make_shared<Part>(whole_, stream, saved);
-    part->follow_definitions(followers_);
+    part->follow_definitions(tails_);
     std::erase_if(parts_, [](const auto& other) { return other.expired(); });
     parts_.push_back(part);
     return part;
@@ -51,33 +51,35 @@ std::vector<std::shared_ptr<Part>> Sharing::parts() const {
     return alive;
 }
 
-std::vector<const Runtime*> Sharing::runtimes_with(const std::string& name) const {
-    std::vector<const Runtime*> runtimes;
+std::vector<const Dataflow*> Sharing::parts_with(const std::string& name) const {
+    std::vector<const Dataflow*> dataflows;
     for (const auto& part : parts())
-        if (part->has(name)) runtimes.push_back(&part->runtime());
-    return runtimes;
+        if (part->has(name)) dataflows.push_back(&part->dataflow());
+    return dataflows;
 }
 
-Status Sharing::allows(const std::vector<Command>& commands) const {
+Status Sharing::check(const std::vector<Command>& commands) const {
     if (streams_.empty()) return Ok{};
-    Catalog catalog = whole_.catalog();
+    Catalog catalog = whole_.dataflow.catalog();
     for (const Command& command : commands) {
         if (const auto* drop = std::get_if<command::Drop>(&command)) catalog.erase(drop->name);
         if (const auto* alter = std::get_if<command::Alter>(&command))
-            if (const std::string& stream = catalog.stream_of(*catalog.queries.at(alter->query)); is_shared(stream))
-                return cannot_share(stream, {"", "an ALTER would not move with a partition", "say it in CREATE QUERY"});
+            if (const std::string& stream = catalog.stream_of(*catalog.queries.at(alter->query));
+                streams_.contains(stream))
+                return refusal(stream, {"", "an ALTER would not move with a partition", "say it in CREATE QUERY"});
         if (!add_creation(command, catalog)) continue;
-        for (const auto& [stream, check] : streams_) {
+        for (const auto& [stream, shared] : streams_) {
             if (!catalog.streams.contains(stream)) continue;
             const auto keys = keys_of_parts(catalog, stream);
-            if (!keys) return cannot_share(stream, keys.error());
-            if (const Status fits = check ? check(*keys) : Ok{}; !fits) return cannot_share(stream, fits.error());
+            if (!keys) return refusal(stream, keys.error());
+            if (const Status fits = shared.check ? shared.check(*keys) : Ok{}; !fits)
+                return refusal(stream, fits.error());
         }
     }
     return Ok{};
 }
 
-// So that a tail gets the last rows of the parts before it is closed.
+// The parts go first, so that a tail gets the last rows of the parts before it is closed.
 void Sharing::before(const Command& command) {
     const auto* drop = is_reshaping_ ? nullptr : std::get_if<command::Drop>(&command);
     const auto* flush = std::get_if<command::Flush>(&command);
@@ -92,27 +94,43 @@ void Sharing::after(const Command& command) {
         follow_definitions();
 }
 
-void Sharing::end_reshaping() {
+void Sharing::on_reshape_end() {
     is_reshaping_ = false;
     follow_definitions();
 }
 
 void Sharing::follow_definitions() {
     if (is_reshaping_) return;
-    std::erase_if(followers_,
-                  [&](const Follower& follower) { return whole_.catalog().kind_of(follower.name).empty(); });
-    for (const auto& part : parts()) part->follow_definitions(followers_);
+    std::erase_if(tails_,
+                  [&](const SharedTail& shared) { return whole_.dataflow.catalog().kind_of(shared.name).empty(); });
+    for (const auto& part : parts()) part->follow_definitions(tails_);
 }
 
-void Sharing::follow_sinks() {
+void Sharing::set_sinks(ByName<Sink> sinks) {
+    whole_.subscriptions.set_sinks(std::move(sinks));
     for (const auto& part : parts()) part->follow_sinks();
 }
 
+std::optional<Time> Sharing::start_of(const command::Tail& tail) const {
+    std::optional<Time> latest;
+    for (const auto& part : parts())
+        if (part->has(tail.name)) latest = std::max(latest, part->subscriptions().start_of(tail));
+    return latest ? latest : whole_.subscriptions.start_of(tail);
+}
+
+bool Sharing::has_rows_since(const std::string& name, Time time) const {
+    const Catalog& catalog = whole_.dataflow.catalog();
+    // Other daemons may have some rows of a shared stream.
+    return !streams_.contains(catalog.queries.contains(name) ? catalog.stream_of(*catalog.queries.at(name)) : name) &&
+           whole_.dataflow.readers_of(name).recent().has_all_since(time);
+}
+
 void Sharing::subscribe(const command::Tail& tail, const std::shared_ptr<Subscriber>& subscriber) {
-    std::erase_if(followers_, [](const Follower& follower) { return follower.subscriber.expired(); });
-    followers_.push_back({tail.name, tail.options, subscriber});
-    const std::optional<Time> since = whole_.start_of(tail);
-    for (const auto& part : parts()) part->add_tail(followers_.back(), since);
+    const std::optional<Time> since = start_of(tail);
+    whole_.subscriptions.subscribe({tail.name, tail.options, since}, subscriber);
+    std::erase_if(tails_, [](const SharedTail& shared) { return shared.subscriber.expired(); });
+    tails_.push_back({tail.name, tail.options, subscriber});
+    for (const auto& part : parts()) part->add_tail(tails_.back(), since);
 }
 
 }  // namespace decant

@@ -15,7 +15,7 @@ bool has_stage(const Plan& plan, bool (*is_it)(const Stage&)) {
     });
 }
 
-// It gives a 0 for a group with no rows, and takes the timing of that from the rows of other groups.
+// Such a merge gives a 0 for a group with no rows, and takes the timing of that from the rows of other groups.
 bool merges_a_count(const Stage& stage) {
     return stage.effect.kind == Effect::Kind::merge && std::ranges::any_of(stage.output.fields, &Field::whole);
 }
@@ -43,7 +43,7 @@ std::string crossing_stages(const Plan& plan) {
     return join(texts, "; ");
 }
 
-// Each of the three gives the keys that one object does not cross.
+// Each `keys_of` gives the keys that one stream, query or model does not cross.
 Result<std::vector<std::string>> keys_of(const StreamSpec& stream) {
     if (stream.timing.stamped_on_arrival)
         return cannot_split(stream.name + " has no TIME column, so its readings are timed by their order");

@@ -1,8 +1,7 @@
-#include "daemon/reports/explain.h"
-
+// EXPLAIN: what a query does, and what each stage adds to its error bars.
 #include <fmt/format.h>
 
-#include "daemon/reports/quality_report.h"
+#include "daemon/reports/report.h"
 
 namespace decant {
 namespace {
@@ -11,7 +10,7 @@ double bar_of(const Gauge& gauge, size_t field) {
     return gauge.figures(field).accuracy.value() + gauge.figures(field).confidence.value();
 }
 
-// That of the column with the same name, else the widest of those that it comes from, else 0.
+// The error bar of the input's column with the same name, else the widest of the field's ancestors, else 0.
 double bar_before(const Field& field, const std::vector<const Gauge*>& inputs) {
     double widest = 0;
     for (const Gauge* gauge : inputs) {

@@ -1,7 +1,7 @@
-#include "daemon/reports/quality_report.h"
-
+// SHOW QUALITY and SHOW FRONT: how well a query does, and what else it could do.
 #include <cmath>
 
+#include "daemon/reports/report.h"
 #include "optimizer/search/front.h"
 
 namespace decant {
@@ -45,7 +45,7 @@ Json row_of(const Limit& limit, const LimitReport& report, const Schema& output)
             {"value", number_or_null(standing.figure)},
             {"kept", number_or_null(standing.kept / standing.rows)},
             {"status", name_of(report.status)},
-            {"reason", report.reason.empty() ? Json() : Json(report.reason)}};
+            {"reason", text_or_null(report.reason)}};
 }
 
 Json tuning_of(const Tuner& tuner) {
@@ -67,6 +67,13 @@ Json tuning_of(const Tuner& tuner) {
             {"pinned", pinned},
             {"mirror_bytes", mirror != nullptr ? mirror->bytes() : 0},
             {"mirror_share", mirror != nullptr ? 1 / static_cast<double>(mirror->one_in()) : 0}};
+}
+
+// The worst status of the tuner's limits.
+TuningStatus status_of(const Tuner& tuner) {
+    TuningStatus worst = TuningStatus::met;
+    for (size_t i = 0; i < tuner.goal().limits.size(); ++i) worst = std::max(worst, tuner.report(i).status);
+    return worst;
 }
 
 }  // namespace
@@ -91,10 +98,14 @@ Json point_of(const Plan& plan, const Goal& goal, const Trial& trial) {
     return point;
 }
 
-TuningStatus status_of(const Tuner& tuner) {
-    TuningStatus worst = TuningStatus::met;
-    for (size_t i = 0; i < tuner.goal().limits.size(); ++i) worst = std::max(worst, tuner.report(i).status);
-    return worst;
+const RunningQuery& worst_part_of(const Dataflow& dataflow, const DaemonStatus& daemon, const std::string& name) {
+    const std::vector<const Dataflow*> parts = daemon.parts_with(name);
+    const auto weight = [&](const Dataflow* part) {
+        const RunningQuery& query = *part->queries().at(name);
+        const uint64_t rows = query.publisher.gauge().rows();
+        return std::tuple(rows > 0, status_of(query.tuner), rows);
+    };
+    return *(parts.empty() ? &dataflow : std::ranges::max(parts, {}, weight))->queries().at(name);
 }
 
 Json show_quality(const RunningQuery& query) {
@@ -115,7 +126,7 @@ Json show_quality(const RunningQuery& query) {
     return reply;
 }
 
-Json show_front(RunningQuery& query) {
+Json show_front(const RunningQuery& query) {
     Json rows = Json::array();
     for (const Trial& trial : query.tuner.front()) {
         Json row{{"point", rows.size() + 1}};
@@ -123,7 +134,6 @@ Json show_front(RunningQuery& query) {
         row["running"] = trial.setting.values == query.pipeline->parameters().values;
         rows.push_back(row);
     }
-    query.shown_front = values_of(query.tuner.front());
     return {{"rows", rows}};
 }
 

@@ -5,8 +5,8 @@
 
 namespace decant {
 
-// Call before there are threads. Left to itself it would put such tables among memory that has been used, where their
-// spare room counts as resident too.
+// Call before there are threads. Left to itself the allocator would put such tables among memory that has been used,
+// where their spare room counts as resident too.
 inline void map_large_tables_apart() {
     // NOLINTBEGIN(concurrency-mt-unsafe)
     mallopt(M_MMAP_THRESHOLD, 786'432);

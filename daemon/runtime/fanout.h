@@ -19,7 +19,7 @@ public:
         if (is_new) reader.advance(progress_);
     }
     void remove(Receiver& reader) { std::erase(readers_, &reader); }
-    // Gets everything too, but has no say in what is late.
+    // The observer gets everything too, but has no say in what is late.
     void set_observer(Receiver* observer) { observer_ = observer; }
 
     [[nodiscard]] bool has_readers() const { return !readers_.empty(); }

@@ -7,30 +7,19 @@
 
 namespace decant {
 
-FittingThread::~FittingThread() {
-    {
-        const std::scoped_lock lock(mutex_);
-        stopping_ = true;
-    }
-    changed_.notify_all();
-    if (thread_.joinable()) thread_.join();
-}
-
 void FittingThread::submit(size_t cells, std::function<void()> job) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return cells_ <= limits::training_cells && jobs_.size() < limits::kept_fits / 2; });
     cells_ += cells;
     jobs_.emplace_back(cells, std::move(job));
-    if (!thread_.joinable()) thread_ = std::thread(&FittingThread::work, this);
+    if (!thread_.joinable()) thread_ = std::jthread(std::bind_front(&FittingThread::work, this));
     changed_.notify_all();
 }
 
-void FittingThread::work() {
+void FittingThread::work(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "models");
     std::unique_lock lock(mutex_);
-    while (true) {
-        changed_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
-        if (stopping_) return;
+    while (changed_.wait(lock, stop, [&] { return !jobs_.empty(); }) && !stop.stop_requested()) {
         auto [cells, job] = std::move(jobs_.front());
         jobs_.pop_front();
         lock.unlock();
@@ -45,7 +34,7 @@ void FitTimeline::add(const std::string& key, Time from, size_t cells, std::func
     std::unique_lock lock(mutex_);
     if (entries_.size() >= limits::sensors && !entries_.contains(key)) return;
     std::deque<Entry>& entries = entries_[key];
-    // They are in the past after all, if the stream has dropped a wrong clock.
+    // Fits that start later were dated by a wrong clock, which the stream has since dropped.
     for (auto entry = entries.rbegin(); entry != entries.rend() && entry->from > from; ++entry) entry->from = from;
     const auto promise = std::make_shared<std::promise<State>>();
     const auto job = [promise, before = entries.empty() ? std::shared_future<State>() : entries.back().state, from,
@@ -61,7 +50,7 @@ void FitTimeline::add(const std::string& key, Time from, size_t cells, std::func
     entries.push_back({from, promise->get_future().share()});
     drop_unneeded(entries);
     lock.unlock();
-    // One that was read from a file takes no work.
+    // A fit that was read from a file takes no work.
     if (thread_ != nullptr && from != min_time)
         thread_->submit(cells, job);
     else
@@ -91,7 +80,7 @@ FitStore::Found FitTimeline::find(const std::string& key, Time time, bool waits)
     const Entry entry = later == entries.begin() ? *later : *std::prev(later);
     const bool is_early = later == entries.begin();
     lock.unlock();
-    // A row from before the oldest that is kept gets that one, unless that is the very first.
+    // A row from before the oldest kept fit gets that fit, unless it is the model's very first.
     if (is_early && (!entry.is_ready() || entry.state.get().fits + entry.state.get().failures == 1)) return {};
     if (!waits && !entry.is_ready()) return {.is_ready = false};
     return {true, entry.state.get().fit};

@@ -15,31 +15,25 @@ namespace decant {
 // Runs jobs one after another, on a thread that starts with the first.
 class FittingThread {
 public:
-    FittingThread() = default;
-    FittingThread(const FittingThread&) = delete;
-    FittingThread& operator=(const FittingThread&) = delete;
-    ~FittingThread();
-
     // Waits while the jobs before it hold too many cells.
     void submit(size_t cells, std::function<void()> job);
 
 private:
-    void work();
+    void work(const std::stop_token& stop);
 
     std::mutex mutex_;
-    std::condition_variable changed_;
+    std::condition_variable_any changed_;
     std::deque<std::pair<size_t, std::function<void()>>> jobs_;
     size_t cells_ = 0;
-    bool stopping_ = false;
-    std::thread thread_;
+    std::jthread thread_;
 };
 
 class FitTimeline final : public FitStore {
 public:
     struct State {
         std::shared_ptr<const Fit> fit;
-        Time from = min_time;  // Of that fit.
-        std::string failure;   // Of the newest, if the fit is an older one.
+        Time from = min_time;  // The time from which `fit` is in force.
+        std::string failure;   // Why the newest attempt failed, in which case `fit` is an older one.
         uint64_t fits = 0;
         uint64_t failures = 0;
     };
@@ -53,8 +47,9 @@ public:
     [[nodiscard]] Time settled() const override { return settled_; }
     Reader add_reader() override;
 
-    // By key: the newest that has been made.
+    // The newest state of each key. Unless it `waits`, fits that are under way are left out.
     [[nodiscard]] std::map<std::string, State> newest(bool waits) const;
+    // How many fits are under way.
     [[nodiscard]] size_t waiting() const;
     // Every fit that is kept, a key's in order of time. It waits for those that are under way.
     void for_each_fit(

@@ -8,7 +8,7 @@ namespace decant {
 namespace {
 
 // All the subjects of one sensor.
-auto subjects_of(auto& by_subject, const RejectQueue::Notice& notice) {
+auto subjects_of(auto& by_subject, const SensorNotice& notice) {
     return std::ranges::subrange(by_subject.lower_bound({notice.stream, notice.key, ""}),
                                  by_subject.lower_bound({notice.stream, notice.key + '\0', ""}));
 }
@@ -21,8 +21,8 @@ std::string sensor_name(std::string_view key) {
     return name;
 }
 
-// Its troubles stay, so that it can still recover from them.
-void HealthBoard::forget(const RejectQueue::Notice& notice) {
+// The sensor's troubles stay, so that it can still recover from them.
+void HealthBoard::forget(const SensorNotice& notice) {
     constexpr uint64_t remembered = 10'000;
     const auto shifts = subjects_of(last_shifts_, notice);
     last_shifts_.erase(shifts.begin(), shifts.end());
@@ -36,14 +36,14 @@ void HealthBoard::forget(const RejectQueue::Notice& notice) {
     });
 }
 
-std::vector<std::string> HealthBoard::welcome_back(const RejectQueue::Notice& notice) {
+std::vector<std::string> HealthBoard::reinstate(const SensorNotice& notice) {
     std::vector<std::string> columns;
     for (auto& [subject, trouble] : subjects_of(troubles_, notice))
         if (std::exchange(trouble.forgotten, 0) != 0) columns.push_back(std::get<2>(subject));
     return columns;
 }
 
-bool HealthBoard::take(const RejectQueue::Notice& notice) {
+bool HealthBoard::take(const SensorNotice& notice) {
     const Subject subject{notice.stream, notice.key, notice.column};
     if (notice.event == HealthEvent::forgotten) {
         forget(notice);
@@ -67,7 +67,7 @@ bool HealthBoard::take(const RejectQueue::Notice& notice) {
     return trouble.told.insert(notice.event).second;
 }
 
-void HealthBoard::post_one(const RejectQueue::Notice& notice, Time wall, Batch& rows) {
+void HealthBoard::post_one(const SensorNotice& notice, Time wall, Batch& rows) {
     const bool was_in_trouble = troubles_.contains({notice.stream, notice.key, notice.column});
     if (!take(notice)) return;
     std::string key;
@@ -83,26 +83,26 @@ void HealthBoard::post_one(const RejectQueue::Notice& notice, Time wall, Batch& 
     rows.columns[4].ints.push_back(notice.time);
 }
 
-void HealthBoard::post(std::vector<RejectQueue::Notice> notices, Time wall, Batch& rows) {
+void HealthBoard::post(std::vector<SensorNotice> notices, Time wall, Batch& rows) {
     // Each new sensor sends a recovery, so there may be many, and they are seldom news.
-    const auto is_recovery = [](const RejectQueue::Notice& notice) { return notice.event == HealthEvent::recovered; };
+    const auto is_recovery = [](const SensorNotice& notice) { return notice.event == HealthEvent::recovered; };
     if (troubles_.empty() && std::ranges::all_of(notices, is_recovery)) return;
-    std::ranges::stable_sort(notices, {}, [](const RejectQueue::Notice& notice) {
+    std::ranges::stable_sort(notices, {}, [](const SensorNotice& notice) {
         return std::tuple(notice.time, std::string_view(notice.stream), std::string_view(notice.key),
                           !notice.query.empty());
     });
-    for (RejectQueue::Notice& notice : notices) {
+    for (SensorNotice& notice : notices) {
         post_one(notice, wall, rows);
         if (!is_recovery(notice) || !notice.column.empty()) continue;
-        // The stream judges its columns afresh. A query that had outvoted one has its own say.
-        for (const std::string& column : welcome_back(notice)) {
+        // The stream judges its columns afresh. A query that had outvoted one reports its recovery itself.
+        for (const std::string& column : reinstate(notice)) {
             notice.column = column;
             post_one(notice, wall, rows);
         }
     }
 }
 
-// What a query has told stays told, so that the one that replaces it does not repeat it, and can end it.
+// A trouble stays reported, so that the query that replaces this one does not repeat it, and can end it.
 void HealthBoard::withdraw(const std::string& name) {
     for (auto& [subject, trouble] : troubles_)
         std::erase_if(trouble.finders, [&](const std::string& query) { return same_name(query, name); });

@@ -5,23 +5,18 @@
 #include <map>
 #include <set>
 
-#include "daemon/runtime/reject_counts.h"
+#include "daemon/runtime/event_queue.h"
 
 namespace decant {
 
-constexpr std::string_view health_stream = "sys.health";
-constexpr std::string_view health_statement =
-    "CREATE STREAM sys.health (stream KEY, sensor KEY, column KEY, event TEXT, detail TEXT, query TEXT, "
-    "ongoing BOOL, seen INT) LATENESS 0;";
-
-// Its keys, with commas between them.
+// The sensor's keys, with commas between them.
 std::string sensor_name(std::string_view key);
 
 class HealthBoard {
 public:
     // `wall` is `min_time` if there is no wall clock.
-    void post(std::vector<RejectQueue::Notice> notices, Time wall, Batch& rows);
-    // A query has stopped, or a stream has gone.
+    void post(std::vector<SensorNotice> notices, Time wall, Batch& rows);
+    // Forgets what a query that has stopped, or a stream that has gone, has found.
     void withdraw(const std::string& name);
     [[nodiscard]] bool is_outvoted(const std::string& stream, std::string_view key, const std::string& column) const;
     void persist(Archive& archive) { archive(troubles_, last_shifts_, newest_, forgotten_); }
@@ -29,21 +24,21 @@ public:
 private:
     using Subject = std::tuple<std::string, std::string, std::string>;  // Stream, key and column.
 
-    // From when it is first told, until `recovered` is.
+    // Lasts from the first row about a subject until its `recovered` row.
     struct Trouble {
         std::set<std::string> finders;  // Who still sees it: queries, or no name for the stream.
         std::set<HealthEvent> told;
-        uint64_t forgotten = 0;  // Its place among the forgotten, while the sensor is away.
+        uint64_t forgotten = 0;  // While the sensor is forgotten: the count of forgotten sensors when it went.
 
         void persist(Archive& archive) { archive(finders, told, forgotten); }
     };
 
-    // False if it is no news.
-    bool take(const RejectQueue::Notice& notice);
-    void forget(const RejectQueue::Notice& notice);
-    void post_one(const RejectQueue::Notice& notice, Time wall, Batch& rows);
+    // Returns whether the notice is news, and so makes a row.
+    bool take(const SensorNotice& notice);
+    void forget(const SensorNotice& notice);
+    void post_one(const SensorNotice& notice, Time wall, Batch& rows);
     // The columns that were in trouble when this sensor was forgotten.
-    std::vector<std::string> welcome_back(const RejectQueue::Notice& notice);
+    std::vector<std::string> reinstate(const SensorNotice& notice);
 
     std::map<Subject, Trouble> troubles_;
     std::map<Subject, Time> last_shifts_;

@@ -24,43 +24,43 @@ Publisher::Publisher(std::shared_ptr<const Plan> plan, WallClock wall)
 
 void Publisher::add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
     remove(nullptr);
-    auto audience = std::ranges::find(audiences_, options, &Audience::options);
-    if (audience == audiences_.end()) {
-        audience = audiences_.insert(audience, {options});
-        start(*audience);
+    auto group = std::ranges::find(groups_, options, &SubscriberGroup::options);
+    if (group == groups_.end()) {
+        group = groups_.insert(group, {options});
+        start(*group);
     }
-    audience->members.push_back(subscriber);
-    subscriber->write(audience->header, {}, 0);
+    group->members.push_back(subscriber);
+    subscriber->write(group->header, {}, 0);
 }
 
-// With null, those that have left.
+// With null, it removes the subscribers that have been destroyed.
 void Publisher::remove(const std::shared_ptr<Subscriber>& subscriber) {
-    for (Audience& audience : audiences_)
-        std::erase_if(audience.members, [&](const auto& member) { return member.lock() == subscriber; });
-    std::erase_if(audiences_, [](const Audience& audience) { return audience.members.empty(); });
+    for (SubscriberGroup& group : groups_)
+        std::erase_if(group.members, [&](const auto& member) { return member.lock() == subscriber; });
+    std::erase_if(groups_, [](const SubscriberGroup& group) { return group.members.empty(); });
 }
 
 void Publisher::follow(std::shared_ptr<const Plan> plan) {
     plan_ = std::move(plan);
     schema_ = starting_schema(*plan_);
     gauge_ = gauge_for(*plan_);
-    for (Audience& audience : audiences_) start(audience);
+    for (SubscriberGroup& group : groups_) start(group);
 }
 
 void Publisher::retune(const Parameters& parameters) {
     schema_ = plan_->output.schema.with_windows(parameters.values);
-    for (const Audience& audience : audiences_) audience.encoder->resize_windows(schema_);
+    for (const SubscriberGroup& group : groups_) group.encoder->resize_windows(schema_);
 }
 
-void Publisher::start(Audience& audience) const {
-    audience.encoder = Encoder::make(schema_, plan_->level, audience.options);
-    audience.lane_encoders.clear();
-    audience.header = audience.encoder->header();
+void Publisher::start(SubscriberGroup& group) const {
+    group.encoder = Encoder::make(schema_, plan_->level, group.options);
+    group.lane_encoders.clear();
+    group.header = group.encoder->header();
 }
 
 void Publisher::end() {
-    for (const Audience& audience : std::exchange(audiences_, {}))
-        for (const auto& member : audience.members)
+    for (const SubscriberGroup& group : std::exchange(groups_, {}))
+        for (const auto& member : group.members)
             if (const auto subscriber = member.lock()) subscriber->end();
 }
 
@@ -70,59 +70,58 @@ void Publisher::persist(Archive& archive) {
         return Form(options.format, options.quality, options.measurement);
     };
     std::map<Form, std::string> encoders;
-    for (const Audience& audience : audiences_)
-        if (!archive.reading()) encoders[form_of(audience.options)] = snapshot_of("encoder", *audience.encoder);
+    for (const SubscriberGroup& group : groups_)
+        if (!archive.reading()) encoders[form_of(group.options)] = snapshot_of("encoder", *group.encoder);
     archive(rows_, missed_, encoders);
-    for (const Audience& audience : audiences_)
-        if (archive.reading())
-            std::ignore = restore_from(encoders[form_of(audience.options)], "encoder", *audience.encoder);
+    for (const SubscriberGroup& group : groups_)
+        if (archive.reading()) std::ignore = restore_from(encoders[form_of(group.options)], "encoder", *group.encoder);
 }
 
 void Publisher::push(const Batch& batch) {
     const auto rows = static_cast<size_t>(std::ranges::count(batch.states, RowState::kept));
     rows_ += rows;
     gauge_.observe(batch, now());
-    for (Audience& audience : audiences_)
-        if (rows > 0 || audience.options.quality == QualityForm::windows) deliver(audience, batch, rows);
+    for (SubscriberGroup& group : groups_)
+        if (rows > 0 || group.options.quality == QualityForm::windows) deliver(group, batch, rows);
 }
 
 void Publisher::advance(const Progress& progress) {
     gauge_.advance(progress.watermark);
-    for (const Audience& audience : audiences_) {
+    for (const SubscriberGroup& group : groups_) {
         lines_.clear();
-        audience.encoder->advance(progress.watermark, progress.flush, lines_);
+        group.encoder->advance(progress.watermark, progress.flush, lines_);
         if (lines_.empty()) continue;
-        for (const auto& member : audience.members)
+        for (const auto& member : group.members)
             if (const auto subscriber = member.lock(); subscriber && subscriber->has_room())
-                subscriber->write(audience.header, lines_, 0);
+                subscriber->write(group.header, lines_, 0);
     }
     if (progress.sweep) remove(nullptr);
 }
 
-void Publisher::encode(Audience& audience, const Batch& batch) {
+void Publisher::encode(SubscriberGroup& group, const Batch& batch) {
     const Time time = now();
     const bool remembers_rows =
-        audience.options.quality == QualityForm::windows || format_spec(audience.options.format).stateful_encoder;
+        group.options.quality == QualityForm::windows || format_spec(group.options.format).stateful_encoder;
     if (pool_ == nullptr || batch.size() < pool_->least_rows() || remembers_rows) {
-        audience.encoder->encode(batch, time, lines_);
+        group.encoder->encode(batch, time, lines_);
         return;
     }
     const size_t lanes = pool_->size();
-    while (audience.lane_encoders.size() < lanes)
-        audience.lane_encoders.push_back(Encoder::make(schema_, plan_->level, audience.options));
+    while (group.lane_encoders.size() < lanes)
+        group.lane_encoders.push_back(Encoder::make(schema_, plan_->level, group.options));
     std::vector<std::string> parts(lanes);
     pool_->run(lanes, [&](size_t lane) {
         std::string part;
         for (size_t row = batch.size() * lane / lanes; row < batch.size() * (lane + 1) / lanes; ++row)
-            if (batch.kept(row)) audience.lane_encoders[lane]->encode_row(batch, row, time, part);
+            if (batch.kept(row)) group.lane_encoders[lane]->encode_row(batch, row, time, part);
         parts[lane] = std::move(part);
     });
     for (const std::string& part : parts) lines_ += part;
 }
 
-void Publisher::deliver(Audience& audience, const Batch& batch, size_t rows) {
+void Publisher::deliver(SubscriberGroup& group, const Batch& batch, size_t rows) {
     lines_.clear();
-    for (const auto& member : audience.members) {
+    for (const auto& member : group.members) {
         const auto subscriber = member.lock();
         if (!subscriber) continue;
         if (!subscriber->has_room()) {
@@ -131,15 +130,15 @@ void Publisher::deliver(Audience& audience, const Batch& batch, size_t rows) {
             continue;
         }
         // Only now, so that a subscriber which never reads costs nothing.
-        if (lines_.empty()) encode(audience, batch);
-        if (!lines_.empty()) subscriber->write(audience.header, lines_, rows);
+        if (lines_.empty()) encode(group, batch);
+        if (!lines_.empty()) subscriber->write(group.header, lines_, rows);
     }
 }
 
 size_t Publisher::subscribers() const {
     size_t count = 0;
-    for (const Audience& audience : audiences_)
-        for (const auto& member : audience.members) count += member.expired() ? 0U : 1U;
+    for (const SubscriberGroup& group : groups_)
+        for (const auto& member : group.members) count += member.expired() ? 0U : 1U;
     return count;
 }
 

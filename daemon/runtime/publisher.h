@@ -26,12 +26,12 @@ public:
     void remove(const std::shared_ptr<Subscriber>& subscriber);
     // The subscribers stay, and get the new plan's columns.
     void follow(std::shared_ptr<const Plan> plan);
-    // They share the encoding of large batches.
+    // The workers share the encoding of large batches.
     void use_workers(WorkerPool& pool) { pool_ = &pool; }
-    // Their quality windows follow.
+    // Has the encoders' quality windows follow new parameters.
     void retune(const Parameters& parameters);
     void end();
-    // To be read once the sinks have been added.
+    // Restore it once the sinks are attached, so that their encoders get their state.
     void persist(Archive& archive);
 
     void push(const Batch& batch) override;
@@ -45,7 +45,8 @@ public:
     [[nodiscard]] uint64_t missed() const { return missed_; }
 
 private:
-    struct Audience {
+    // The subscribers that want the same form.
+    struct SubscriberGroup {
         EncodeOptions options;
         std::unique_ptr<Encoder> encoder{};
         std::vector<std::unique_ptr<Encoder>> lane_encoders{};
@@ -53,15 +54,15 @@ private:
         std::vector<std::weak_ptr<Subscriber>> members{};
     };
 
-    void start(Audience& audience) const;
-    void encode(Audience& audience, const Batch& batch);
-    void deliver(Audience& audience, const Batch& batch, size_t rows);
+    void start(SubscriberGroup& group) const;
+    void encode(SubscriberGroup& group, const Batch& batch);
+    void deliver(SubscriberGroup& group, const Batch& batch, size_t rows);
 
     std::shared_ptr<const Plan> plan_;
     Schema schema_;  // With the quality windows that are in force.
     WallClock wall_;
     Gauge gauge_;
-    std::vector<Audience> audiences_;
+    std::vector<SubscriberGroup> groups_;
     uint64_t rows_ = 0;
     uint64_t missed_ = 0;
     std::string lines_;

@@ -43,7 +43,7 @@ void QueryQuota::push(const Batch& batch) {
     if (unwatched_rows_ < limits::batch_rows || !started_) return;
     unwatched_rows_ = 0;
     if (own_time(Clock::now()) < std::max(credit(), Span(0)) + 1s) return;
-    // It may only have waited, so it gets a second more of the processor's own time.
+    // The thread may only have been descheduled, so the query gets a second more of CPU time.
     if (!cpu_when_overdue_) cpu_when_overdue_ = cpu_time_of_thread();
     if (cpu_time_of_thread() - *cpu_when_overdue_ > 1s) throw Overdue();
 }
@@ -67,7 +67,7 @@ QueryQuota::Span QueryQuota::charge(size_t rows, const auto& work) {
     started_.reset();
     --quota_pool_->steps_under_way;
     quota_pool_->charged += own;
-    // It may have waited, or the machine may have. That clock is too slow to read each time.
+    // Wall time includes waiting, so a long step is checked against the CPU clock, which is too slow to read always.
     if (own > 1ms) {
         const Span cpu = cpu_time_of_thread();
         own = std::min(own, cpu - quota_pool_->cpu_seen);
@@ -75,23 +75,23 @@ QueryQuota::Span QueryQuota::charge(size_t rows, const auto& work) {
     }
     credit() -= own;
     credit_ = std::min(most_credit, credit_ + ((end - std::exchange(credited_at_, end)) / free_share_of_wall_time));
-    work_before_look_ -= own;
-    if (!is_suspended_ && (is_full_ ? end >= next_look_ : work_before_look_ < 0ns)) look_at_memory();
+    work_before_check_ -= own;
+    if (!is_suspended_ && (is_full_ ? end >= next_check_ : work_before_check_ < 0ns)) check_memory();
     return own;
 }
 
-void QueryQuota::look_at_memory() {
+void QueryQuota::check_memory() {
     const Clock::time_point start = Clock::now();
     quota_pool_->bytes -= std::exchange(bytes_, pipeline_.state_bytes());
     quota_pool_->bytes += bytes_;
     const Span pause = 10 * (Clock::now() - start);
-    // It is seen to be full a little late, and a replay must not see it sooner.
+    // A full query is noticed a little late, and a replay of the log must not refuse rows sooner.
     const size_t for_one = limits::query_bytes * (quota_pool_->is_recovering ? 2 : 1);
     const size_t for_all = 2 * for_one;
     is_full_ = bytes_ > (quota_pool_->bytes > for_all ? std::min(for_one, for_all / quota_pool_->queries) : for_one);
     // No stage fills more than a byte in a nanosecond.
-    work_before_look_ = std::max(pause, Span(is_full_ ? 0 : for_one - bytes_));
-    next_look_ = start + pause;
+    work_before_check_ = std::max(pause, Span(is_full_ ? 0 : for_one - bytes_));
+    next_check_ = start + pause;
 }
 
 void QueryQuota::push_to(Pipeline& input, const Batch& batch) {

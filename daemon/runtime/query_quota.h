@@ -7,9 +7,9 @@
 
 namespace decant {
 
-// What the allowances of a runtime share.
+// What the quotas of all queries share.
 struct QuotaPool {
-    std::chrono::nanoseconds charged{0};  // To any query so far, so that none pays for those that read it.
+    std::chrono::nanoseconds charged{0};  // To all queries so far, so that none pays for the queries that read it.
     std::chrono::nanoseconds cpu_seen{0};
     size_t steps_under_way = 0;
     size_t bytes = 0;
@@ -19,7 +19,7 @@ struct QuotaPool {
 
 class QueryQuota final : private Receiver {
 public:
-    // With no household it allows everything.
+    // With no pool it allows everything.
     QueryQuota(std::string query, Pipeline& pipeline, RowRejects& rejects, QuotaPool* quota_pool);
     QueryQuota(const QueryQuota&) = delete;
     QueryQuota& operator=(const QueryQuota&) = delete;
@@ -29,7 +29,7 @@ public:
     void push_to(Pipeline& input, const Batch& batch);
     void advance_to(Pipeline& input, const Progress& progress);
 
-    // It was broken off in the middle of a step, so its pipeline must never run or be saved again.
+    // The query was broken off in the middle of a step, so its pipeline must never run or be saved again.
     [[nodiscard]] bool is_suspended() const { return is_suspended_; }
 
 private:
@@ -41,11 +41,11 @@ private:
     void advance(const Progress& /*progress*/) override {}
     void watch(Pipeline& pipeline);
 
-    // Gives the time that was the query's own.
+    // Runs `work`, and gives the time that it took, less that of the queries that read this one.
     Span charge(size_t rows, const auto& work);
     [[nodiscard]] Span own_time(Clock::time_point now) const;
     [[nodiscard]] Span& credit() { return quota_pool_->is_recovering ? recovery_credit_ : credit_; }
-    void look_at_memory();
+    void check_memory();
     [[nodiscard]] bool refuses() { return is_suspended_ || is_full_ || credit() < Span(0); }
     void refuse(const Batch& batch, size_t begin, const Schema& schema);
 
@@ -62,7 +62,7 @@ private:
     size_t slice_rows_ = 16;
     Batch slice_;
 
-    // Of the step that is under way.
+    // These describe the step that is under way.
     std::optional<Clock::time_point> started_;
     Span charged_before_{0};
     std::optional<Span> cpu_when_overdue_;
@@ -71,8 +71,8 @@ private:
 
     size_t bytes_ = 0;
     bool is_full_ = false;
-    Span work_before_look_{0};
-    Clock::time_point next_look_;  // While it is full, and so does no work.
+    Span work_before_check_{0};
+    Clock::time_point next_check_;  // Used while the query is full, and so does no work.
 };
 
 }  // namespace decant

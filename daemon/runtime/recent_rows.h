@@ -13,10 +13,10 @@ public:
     void add(const Batch& batch);
     // Call before the keys of the rows' own table are swept.
     void take_own_keys();
-    // There were rows before the first that is added.
+    // Says that rows came before the first that is added, as after a restart.
     void start_late() { dropped_until_ = max_time; }
 
-    // In the order in which they came.
+    // Gives the rows in the order in which they came.
     void replay(Time since, const std::function<void(const Batch&)>& take) const;
     [[nodiscard]] bool has_all_since(Time since) const { return dropped_until_ < since; }
 

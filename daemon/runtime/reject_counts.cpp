@@ -20,39 +20,39 @@ void RejectCounts::reject_line(std::string_view stream, const Problem& problem, 
 }
 
 bool RejectCounts::count(Reason reason) {
-    Account& account = accounts_.at(static_cast<size_t>(reason));
-    ++account.count;
-    return !account.example_is_fresh || (queue_ != nullptr && queue_->wanted);
+    Tally& tally = tallies_.at(static_cast<size_t>(reason));
+    ++tally.count;
+    return !tally.example_is_fresh || (queue_ != nullptr && queue_->wants_rejects);
 }
 
 void RejectCounts::record(std::string_view stream, Reason reason, std::string detail, std::string_view raw) {
     if (detail.size() > limits::reject_text_bytes) detail.resize(limits::reject_text_bytes);
-    if (Account& account = accounts_.at(static_cast<size_t>(reason)); !std::exchange(account.example_is_fresh, true))
-        account.example = detail;
-    if (queue_ == nullptr || !queue_->wanted) return;
-    queue_->entries.push_back({std::string(stream), reason, query_, std::move(detail),
+    if (Tally& tally = tallies_.at(static_cast<size_t>(reason)); !std::exchange(tally.example_is_fresh, true))
+        tally.example = detail;
+    if (queue_ == nullptr || !queue_->wants_rejects) return;
+    queue_->rejects.push_back({std::string(stream), reason, query_, std::move(detail),
                                std::string(raw.substr(0, limits::reject_text_bytes))});
 }
 
 void RejectCounts::age_examples() {
-    for (Account& account : accounts_) account.example_is_fresh = false;
+    for (Tally& tally : tallies_) tally.example_is_fresh = false;
 }
 
 // By name, since a later version may know more reasons.
 void RejectCounts::persist(Archive& archive) {
     std::map<std::string, std::tuple<uint64_t, std::string>> by_name;
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
-        if (const Account& account = accounts_.at(reason); account.count > 0)
-            by_name[std::string(reason_names.at(reason))] = {account.count, account.example};
+        if (const Tally& tally = tallies_.at(reason); tally.count > 0)
+            by_name[std::string(reason_names.at(reason))] = {tally.count, tally.example};
     archive(by_name);
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
-        std::tie(accounts_.at(reason).count, accounts_.at(reason).example) =
+        std::tie(tallies_.at(reason).count, tallies_.at(reason).example) =
             by_name[std::string(reason_names.at(reason))];
 }
 
 uint64_t RejectCounts::total() const {
     uint64_t total = 0;
-    for (const Account& account : accounts_) total += account.count;
+    for (const Tally& tally : tallies_) total += tally.count;
     return total;
 }
 

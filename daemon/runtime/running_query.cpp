@@ -3,9 +3,9 @@
 namespace decant {
 
 RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output,
-                           RejectCounts account, QueryContext& context, const SavedObject* saved)
+                           RejectCounts counts, QueryContext& context, const SavedObject* saved)
     : spec(std::move(definition)),
-      reject_counts(std::move(account)),
+      reject_counts(std::move(counts)),
       readers(context.is_daemon),
       publisher(std::move(output)),
       pipeline(make_pipeline(saved)),
@@ -28,10 +28,10 @@ RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const So
 
 std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) {
     if (saved != nullptr) {
-        auto revived =
+        auto resumed =
             Pipeline::instantiate(spec->plan, {0, saved->parameters}, saved->snapshot, readers, reject_counts);
-        if (revived) return std::move(*revived);
-        restored = revived.error();
+        if (resumed) return std::move(*resumed);
+        restored = resumed.error();
     }
     return std::move(*Pipeline::instantiate(spec->plan, spec->plan->starting_parameters(), {}, readers, reject_counts));
 }
@@ -66,13 +66,13 @@ void RunningQuery::Input::advance(const Progress& progress) {
 }
 
 void RunningQuery::step_tuner() {
-    if (context_.thread != nullptr) spare_ingest();
+    if (context_.thread != nullptr) throttle_mirror();
     tuner.step(context_.mirror_bytes);
     tune();
 }
 
 // Copying rows is the one part of tuning that the ingest thread does itself.
-void RunningQuery::spare_ingest() {
+void RunningQuery::throttle_mirror() {
     constexpr uint64_t most_rows = 100'000;
     constexpr std::chrono::milliseconds in_time{200};
     const Mirror* mirror = tuner.mirror();
@@ -134,15 +134,15 @@ void RunningQuery::tune() {
     // In a replay the log says when to swap.
     if (context_.quota_pool.is_recovering || is_suspended()) return;
     if (job_ && job_->done) tuner.finish_round(std::move(std::exchange(job_, nullptr)->verdict));
-    if (std::optional<RoundInput> brief = tuner.start_round()) {
+    if (std::optional<RoundInput> input = tuner.start_round()) {
         if (context_.thread != nullptr)
-            context_.thread->submit(job_ = std::make_shared<TuningJob>(std::move(*brief)));
+            context_.thread->submit(job_ = std::make_shared<TuningJob>(std::move(*input)));
         else
-            tuner.finish_round(run_round(*brief, [] { return true; }));
+            tuner.finish_round(run_round(*input, [] { return true; }));
     }
     const std::vector<Change> changes = tuner.take_changes();
     if (!changes.empty()) publisher.retune(pipeline->parameters());
-    for (const Change& change : changes) context_.changes.emplace_back(spec, change);
+    for (const Change& change : changes) context_.events.changes.emplace_back(spec, change);
 }
 
 }  // namespace decant

@@ -17,7 +17,7 @@ namespace decant {
 struct QueryContext {
     TuningThread* thread = nullptr;              // With none, a round runs at once, inside the event that made it due.
     size_t mirror_bytes = limits::mirror_bytes;  // For each query.
-    std::vector<std::pair<std::shared_ptr<const QuerySpec>, Change>> changes{};  // On their way to sys.tuning.
+    EventQueue events{};
     bool is_daemon = false;
     size_t workers = 1;
     QuotaPool quota_pool{};
@@ -30,7 +30,7 @@ public:
 
     // Its sources must outlive it, or it must be stopped first. So must `context`. `saved` may be null.
     RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output,
-                 RejectCounts account, QueryContext& context, const SavedObject* saved);
+                 RejectCounts counts, QueryContext& context, const SavedObject* saved);
     RunningQuery(const RunningQuery&) = delete;
     RunningQuery& operator=(const RunningQuery&) = delete;
     ~RunningQuery() { drop_round(); }
@@ -41,21 +41,21 @@ public:
     // Its goal is that of its statement again, and nothing is pinned or paused.
     void forget_alterations();
     [[nodiscard]] bool is_suspended() const { return quota_.is_suspended(); }
-    // Work on another thread may have ended.
+    // Takes in the fits that another thread has finished.
     void poll() const {
         if (!is_suspended()) pipeline->poll();
     }
-    // As they were before a restart. They must be valid.
+    // Sets the parameters as they were before a restart. They must be valid.
     void set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned);
     // Takes the verdict of a round that has ended, and starts one that is due.
     void tune();
 
     void save(SavedObject& saved);
-    // Of what it was made from, once its sinks have been added. Fails if its pipeline had to start afresh.
+    // Call once its sinks are attached, with what it was made from. Fails if its pipeline had to start afresh.
     Status finish_restoring(const SavedObject& saved);
 
     std::shared_ptr<const QuerySpec> spec;
-    Status restored = Ok{};
+    Status restored = Ok{};  // Why its pipeline could not be restored, if so.
     RejectCounts reject_counts;
     Fanout readers;
     Publisher publisher;
@@ -87,7 +87,7 @@ private:
 
     std::unique_ptr<Pipeline> make_pipeline(const SavedObject* saved);
     void step_tuner();
-    void spare_ingest();
+    void throttle_mirror();
     void drop_round();
 
     QueryContext& context_;
@@ -95,7 +95,7 @@ private:
     std::shared_ptr<TuningJob> job_;
     uint64_t rows_copied_ = 0;
     std::chrono::steady_clock::time_point copied_by_;
-    std::deque<Input> inputs_;  // That of its FROM is the last. None once it is stopped.
+    std::deque<Input> inputs_;  // The input of its FROM comes last. Empty once it is stopped.
 };
 
 }  // namespace decant

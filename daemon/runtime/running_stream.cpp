@@ -2,7 +2,7 @@
 
 namespace decant {
 
-RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects,
+RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, EventQueue* rejects,
                              bool keeps_recent_rows)
     : builder(spec),
       reject_counts(spec->name, "", rejects),

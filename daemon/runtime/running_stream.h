@@ -16,7 +16,7 @@ namespace decant {
 
 class RunningStream {
 public:
-    RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, RejectQueue* rejects,
+    RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, EventQueue* rejects,
                   bool keeps_recent_rows);
 
     [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return builder.spec(); }
@@ -28,7 +28,7 @@ public:
     [[nodiscard]] uint64_t received() const { return gate.accepted() + reject_counts.total(); }
 
     void save(SavedObject& saved);
-    // Only for one that has seen nothing yet.
+    // Only for a stream that has seen nothing yet.
     Status restore(const SavedObject& saved);
 
     RowBuilder builder;

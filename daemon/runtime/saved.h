@@ -16,8 +16,8 @@ struct SavedFit {
 struct SavedObject {
     Definition definition;
     std::vector<double> parameters{};
-    std::string snapshot{};      // Of its gate or its pipeline.
-    std::string surroundings{};  // A snapshot of its counts, and of what stands around that.
+    std::string snapshot{};      // The state of a stream's gate, or of a query's pipeline.
+    std::string surroundings{};  // The state of its reject counts, its fanout, and its health or publisher.
     bool is_stopped = false;
     std::vector<SavedFit> fits{};
     Time fits_settled = min_time;
@@ -29,12 +29,12 @@ struct SavedObject {
 
 struct SavedRuntime {
     std::vector<SavedObject> objects;  // Each after those that it reads.
-    std::string own;
+    std::string own;  // The state that belongs to no object: sys.health, unclaimed lines and source offsets.
 
     void persist(Archive& archive) { archive(objects, own); }
 };
 
-// Both ways, for parts that have a `persist`.
+// To bytes and back, for parts that have a `persist`.
 template <class... Parts>
 std::string snapshot_of(std::string_view owner, Parts&... parts) {
     Archive archive;  // NOLINT(misc-const-correctness): it misses the call with a pack.

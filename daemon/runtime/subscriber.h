@@ -16,7 +16,7 @@ public:
     // `header` belongs before the lines, unless it has been written already.
     virtual void write(const std::string& header, std::string_view lines, size_t rows) = 0;
     virtual void miss(size_t /*rows*/) {}
-    // What it follows has been dropped.
+    // The query or stream that it follows has been dropped.
     virtual void end() {}
 };
 

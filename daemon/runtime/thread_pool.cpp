@@ -24,7 +24,8 @@ ThreadPool::~ThreadPool() {
     calls_.notify_all();
 }
 
-// Each starts on its own share, whose state is in its cache, and then helps the others from the far end of theirs.
+// Each thread starts on its own share, whose state is in its cache, and then helps the others from the far end of
+// theirs.
 void ThreadPool::take_tasks(size_t number) {
     const size_t tasks = taken_.size();
     const size_t first = tasks * number / size_;

@@ -1,4 +1,4 @@
-// The threads behind a crew. They start when they are first needed, and sleep between calls.
+// The threads behind a WorkerPool. They start when they are first needed, and sleep between calls.
 #pragma once
 
 #include <atomic>
@@ -27,11 +27,11 @@ private:
     void finish_aside();
 
     size_t size_;
-    const std::function<void(size_t)>* work_ = nullptr;  // Null: they are to end.
+    const std::function<void(size_t)>* work_ = nullptr;  // Null tells the threads to end.
     std::vector<std::atomic_flag> taken_;                // By task.
     std::atomic<uint32_t> calls_ = 0;
     std::atomic<uint32_t> busy_ = 0;
-    std::atomic<const std::function<void()>*> aside_ = nullptr;  // Until a thread has taken it.
+    std::atomic<const std::function<void()>*> aside_ = nullptr;  // The task of `run_beside`, until a thread takes it.
     std::atomic<uint32_t> unfinished_asides_ = 0;
     std::vector<std::jthread> threads_;
 };

@@ -42,16 +42,16 @@ std::map<std::string, std::string> retry_until_stuck(const std::vector<std::stri
 }
 
 Status run(Runtime& runtime, const std::string& script) {
-    DECANT_TRY(runtime.execute(script));
+    DECANT_TRY(runtime.executor.execute(script));
     return Ok{};
 }
 
-Status resume_fits(Runtime& runtime, const std::string& name, const KeptObject& object) {
-    if (!runtime.trainings().contains(name) || object.fits.empty()) return Ok{};
-    Model stored{name, {}, {}, {}, runtime.catalog().models.at(name)->model->fits};
+Status resume_fits(Dataflow& dataflow, const std::string& name, const KeptObject& object) {
+    if (!dataflow.trainings().contains(name) || object.fits.empty()) return Ok{};
+    Model stored{name, {}, {}, {}, dataflow.catalog().models.at(name)->model->fits};
     DECANT_TRY(load_model(stored, object.fits));
     if (has_final_fit(object))
-        runtime.end_training(name);
+        dataflow.end_training(name);
     else
         stored.fits->settle(min_time);
     return Ok{};
@@ -88,10 +88,10 @@ void CatalogStore::read_scripts(const std::vector<std::string>& scripts) {
 void CatalogStore::drop_redefined(Runtime& draft) const {
     std::vector<std::string> names;
     for (const auto& [name, object] : objects_)
-        if (object.is_redefined && !draft.catalog().kind_of(name).empty()) names.push_back(name);
+        if (object.is_redefined && !draft.dataflow.catalog().kind_of(name).empty()) names.push_back(name);
     // A query that others read stays, and is replaced.
     const auto drop = [&](const std::string& name) {
-        return run(draft, fmt::format("DROP {} {};", draft.catalog().kind_of(name), quoted_name(name)));
+        return run(draft, fmt::format("DROP {} {};", draft.dataflow.catalog().kind_of(name), quoted_name(name)));
     };
     for (const auto& [name, error] : retry_until_stuck(names, drop))
         if (objects_.at(name).statement.empty()) spdlog::warn("{} was dropped, and is back: {}", name, error);
@@ -104,7 +104,7 @@ void CatalogStore::create_redefined(Runtime& draft) {
     const auto create = [&](const std::string& name) -> Status {
         const KeptObject& object = objects_.at(name);
         DECANT_LET(file, folder_ && !object.file.empty() ? folder_->read_copy(object.file) : files_[name]);
-        return draft.define({name, object.statement, file});
+        return draft.executor.define({name, object.statement, file});
     };
     unrestored_.clear();
     for (const auto& [name, error] : retry_until_stuck(names, create)) {
@@ -115,9 +115,9 @@ void CatalogStore::create_redefined(Runtime& draft) {
 
 Status CatalogStore::resume(Runtime& runtime, const std::string& name, bool is_fresh) const {
     const KeptObject& object = objects_.at(name);
-    if (is_fresh) DECANT_TRY(resume_fits(runtime, name, object));
-    if (!runtime.queries().contains(name)) return Ok{};
-    RunningQuery& query = *runtime.queries().at(name);
+    if (is_fresh) DECANT_TRY(resume_fits(runtime.dataflow, name, object));
+    if (!runtime.dataflow.queries().contains(name)) return Ok{};
+    RunningQuery& query = *runtime.dataflow.queries().at(name);
     std::vector<double> values = query.pipeline->parameters().values;
     if (!object.is_redefined && scripts_.contains(name))
         for (const std::string& alteration : scripts_.at(name).alterations) {
@@ -138,7 +138,7 @@ Status CatalogStore::resume(Runtime& runtime, const std::string& name, bool is_f
 }
 
 Status CatalogStore::adopt(const std::vector<std::string>& scripts, Runtime& draft, Runtime& live, bool recovered) {
-    if (!recovered) record_tuning(live);
+    if (!recovered) record_tuning(live.dataflow);
     read_scripts(scripts);
     // An object that the scripts now define differently, or no longer define, loses what was stored of it.
     Names stale;
@@ -154,7 +154,7 @@ Status CatalogStore::adopt(const std::vector<std::string>& scripts, Runtime& dra
     const auto is_new = [&](const auto& source) {
         return !is_built_in(source.first) && !objects_.contains(lower(source.first));
     };
-    const Catalog& wanted = draft.catalog();
+    const Catalog& wanted = draft.dataflow.catalog();
     for (const auto& [name, model] : wanted.models)
         if (model->training && objects_.contains(lower(name)) &&
             std::ranges::any_of(wanted.upstream_of(*model->training), is_new))
@@ -163,18 +163,19 @@ Status CatalogStore::adopt(const std::vector<std::string>& scripts, Runtime& dra
         if (!objects_.contains(name))
             objects_[name] = {wanted.kind_of(name).empty() ? "" : wanted.definition_of(name).statement, scripted.text};
 
-    const Names fresh = reshape(live, wanted);
+    const Names fresh = live.executor.reshape(wanted);
     for (const std::string& name : stale)
-        if (live.queries().contains(name)) live.queries().at(name)->forget_alterations();
+        if (live.dataflow.queries().contains(name)) live.dataflow.queries().at(name)->forget_alterations();
     for (const auto& [name, object] : objects_) {
         if (unrestored_.contains(name) || !(recovered || fresh.contains(name) || stale.contains(name))) continue;
         if (const Status resumed = resume(live, name, fresh.contains(name)); !resumed)
             spdlog::warn("{} runs as it was created: {}", name, resumed.error().text());
     }
-    return store(live);
+    return store(live.dataflow);
 }
 
-bool CatalogStore::record_statement(const Runtime& runtime, const ast::Statement& statement, std::string_view script) {
+bool CatalogStore::record_statement(const Dataflow& dataflow, const ast::Statement& statement,
+                                    std::string_view script) {
     const std::string name = subject_of(statement);
     if (name.empty()) return false;
     KeptObject& object = objects_[name];
@@ -195,37 +196,37 @@ bool CatalogStore::record_statement(const Runtime& runtime, const ast::Statement
     object = {.statement = text, .script = object.script, .is_redefined = true};
     files_.erase(name);
     if (text.empty() && object.script.empty()) objects_.erase(name);
-    if (text.empty() || runtime.catalog().kind_of(name).empty()) return true;
-    if (std::string content = runtime.catalog().definition_of(name).file; !content.empty())
+    if (text.empty() || dataflow.catalog().kind_of(name).empty()) return true;
+    if (std::string content = dataflow.catalog().definition_of(name).file; !content.empty())
         files_[name] = std::move(content);
     return true;
 }
 
-Result<bool> CatalogStore::keep(const Runtime& runtime, std::string_view script) {
+Result<bool> CatalogStore::keep(const Dataflow& dataflow, std::string_view script) {
     DECANT_LET(statements, ast::parse_script(script));
     bool has_changed = false;
     for (const ast::Statement& statement : statements) {
-        const bool changes = record_statement(runtime, statement, script);
+        const bool changes = record_statement(dataflow, statement, script);
         has_changed = has_changed || changes;
         // The readers of a replaced query start afresh too, so their ALTERs lapse.
-        for (const auto& [name, query] : runtime.catalog().queries)
+        for (const auto& [name, query] : dataflow.catalog().queries)
             if (changes && statement.as<ast::Create>() != nullptr &&
-                runtime.catalog().upstream_of(*query).contains(subject_of(statement)))
+                dataflow.catalog().upstream_of(*query).contains(subject_of(statement)))
                 objects_[lower(name)].clauses.clear();
     }
-    if (has_changed) DECANT_TRY(store(runtime));
+    if (has_changed) DECANT_TRY(store(dataflow));
     return has_changed;
 }
 
-void CatalogStore::record_tuning(const Runtime& runtime) {
-    for (const auto& [name, query] : runtime.queries()) {
+void CatalogStore::record_tuning(const Dataflow& dataflow) {
+    for (const auto& [name, query] : dataflow.queries()) {
         KeptObject& object = objects_[lower(name)];
         object.parameters = query->pipeline->parameters().values;
         object.pinned.clear();
         for (const auto& pin : query->tuner.pinned()) object.pinned.push_back(pin ? 1 : 0);
         object.is_paused = query->tuner.is_paused();
     }
-    for (const auto& [name, spec] : runtime.catalog().models) {
+    for (const auto& [name, spec] : dataflow.catalog().models) {
         FitsByKey fits;
         for (const auto& [key, state] : timeline_of(*spec).newest(false))
             if (state.fit && spec->training) fits[key] = state.fit;
@@ -233,7 +234,7 @@ void CatalogStore::record_tuning(const Runtime& runtime) {
     }
 }
 
-Status CatalogStore::store(const Runtime& runtime) {
+Status CatalogStore::store(const Dataflow& dataflow) {
     if (!folder_) return Ok{};
     StateFolder& folder = *folder_;
     for (auto file = files_.begin(); file != files_.end(); file = files_.erase(file)) {
@@ -241,7 +242,7 @@ Status CatalogStore::store(const Runtime& runtime) {
         DECANT_LET(copy, folder.keep_copy(file->second));
         objects_.at(file->first).file = copy;
     }
-    record_tuning(runtime);
+    record_tuning(dataflow);
     return folder.store(objects_);
 }
 

@@ -2,7 +2,7 @@
 // across restarts, with requirements, tuned parameters and fits.
 #pragma once
 
-#include "daemon/runtime/reshape.h"
+#include "daemon/runtime/runtime.h"
 #include "daemon/state/state_folder.h"
 #include "lang/statement.h"
 
@@ -18,9 +18,9 @@ public:
 
     // Stores a client's script that the runtime has just applied. False if it changed nothing. After an error the
     // script is still in force, but may not survive a restart.
-    Result<bool> keep(const Runtime& runtime, std::string_view script);
+    Result<bool> keep(const Dataflow& dataflow, std::string_view script);
     // Writes the catalog to the state folder, with the parameters and fits as they are now.
-    Status store(const Runtime& runtime);
+    Status store(const Dataflow& dataflow);
 
 private:
     // What the config's scripts say about one object.
@@ -31,8 +31,8 @@ private:
 
     void read_scripts(const std::vector<std::string>& scripts);
     // Applies one statement to `objects_`. False if it changes nothing.
-    bool record_statement(const Runtime& runtime, const ast::Statement& statement, std::string_view script);
-    void record_tuning(const Runtime& runtime);
+    bool record_statement(const Dataflow& dataflow, const ast::Statement& statement, std::string_view script);
+    void record_tuning(const Dataflow& dataflow);
     void drop_redefined(Runtime& draft) const;
     void create_redefined(Runtime& draft);
     Status resume(Runtime& runtime, const std::string& name, bool is_fresh) const;

@@ -1,6 +1,6 @@
 #include "daemon/state/checkpoint.h"
 
-#include "daemon/state/versioned.h"
+#include "daemon/runtime/versioned.h"
 
 namespace decant {
 namespace {

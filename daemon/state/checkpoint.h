@@ -7,7 +7,7 @@
 namespace decant {
 
 struct Checkpoint {
-    std::string seal;  // Of the records in its log.
+    std::string seal;  // The secret that the records of its log are sealed with.
     SavedRuntime runtime{};
     ByName<SavedSink> sinks{};
 

@@ -10,16 +10,18 @@ Result<std::unique_ptr<Checkpointer>> Checkpointer::recover(const std::filesyste
                                                             const Sinks& sinks, Time& wall) {
     DECANT_LET(recovered, recover_from(folder, runtime, sinks, wall));
     std::unique_ptr<Checkpointer> made(new Checkpointer(folder, recovered.checkpoint, recovered.seal, runtime, sinks));
-    // A failure has been logged, and it tries again.
+    // A failure has been logged, and `tick` tries again.
     std::ignore = made->checkpoint();
     return made;
 }
 
 Checkpointer::Checkpointer(const std::filesystem::path& folder, uint64_t in_use, const std::string& seal,
                            Runtime& runtime, const Sinks& sinks)
-    : seal_(seal), runtime_(runtime), sinks_(sinks), log_(seal, [this] { hand_over_log(); }), journal_(folder, in_use) {
-    runtime.record_to(&log_);
-}
+    : seal_(seal),
+      runtime_(runtime),
+      sinks_(sinks),
+      log_(runtime, seal, [this] { hand_over_log(); }),
+      journal_(folder, in_use) {}
 
 void Checkpointer::hand_over_log() {
     std::string records = log_.take();
@@ -34,7 +36,7 @@ void Checkpointer::tick() {
     // A sink's file that is much newer than the log is taken to hold rows that the log has missed.
     if (const uint64_t delivered = rows_delivered();
         std::exchange(delivered_, delivered) != delivered && unsynced_bytes_ == 0)
-        log_.notes({}, runtime_.arrival());
+        log_.touch();
     start_sync();
     if (is_checkpoint_due()) start_checkpoint();
 }
@@ -47,8 +49,8 @@ bool Checkpointer::is_checkpoint_due() const {
     const size_t most_logged = std::max(limits::log_bytes, checkpoint_bytes_);
     const auto period = std::max<Clock::duration>(60s, 10us * checkpoint_bytes_);
     if (logged_bytes_ >= 2 * most_logged) return true;
-    // It would have to wait for the fit.
-    for (const auto& [name, model] : runtime_.catalog().models)
+    // A checkpoint would have to wait for a fit that is under way.
+    for (const auto& [name, model] : runtime_.dataflow.catalog().models)
         if (timeline_of(*model).waiting() > 0) return false;
     if (logged_bytes_ >= most_logged) return true;
     if (age > period && (logged_bytes_ > 0 || holds_spool_files_)) return true;
@@ -61,9 +63,9 @@ uint64_t Checkpointer::rows_delivered() const {
     return rows;
 }
 
-std::function<void()> Checkpointer::publisher_of_counts() {
+std::function<void()> Checkpointer::synced_counts_setter() {
     Counts counts;
-    for (const auto& [name, stream] : runtime_.streams()) counts[stream->spec()] = stream->received();
+    for (const auto& [name, stream] : runtime_.dataflow.streams()) counts[stream->spec()] = stream->received();
     return [this, counts = std::move(counts)] {
         const std::scoped_lock lock(mutex_);
         synced_ = counts;
@@ -73,7 +75,7 @@ std::function<void()> Checkpointer::publisher_of_counts() {
 void Checkpointer::start_sync() {
     hand_over_log();
     synced_at_ = Clock::now();
-    if (std::exchange(unsynced_bytes_, 0) > 0) journal_.sync(publisher_of_counts());
+    if (std::exchange(unsynced_bytes_, 0) > 0) journal_.sync(synced_counts_setter());
 }
 
 void Checkpointer::when_synced(std::function<void()> then) {
@@ -87,13 +89,13 @@ Status Checkpointer::sync() {
 }
 
 void Checkpointer::start_checkpoint() {
-    runtime_.publish_events();
+    runtime_.dataflow.publish_events();
     hand_over_log();
     log_.forget_ticks();
     const auto saved = std::make_shared<Checkpoint>(Checkpoint{seal_, runtime_.save()});
     const bool needs_room = !journal_.status();
     std::vector<std::function<Status()>> securing;
-    std::vector<std::function<void()>> tidying{publisher_of_counts()};
+    std::vector<std::function<void()>> tidying{synced_counts_setter()};
     holds_spool_files_ = false;
     for (const auto& [name, sink] : sinks_.all()) {
         SavedSink& its = saved->sinks[name] = sink->save();
@@ -116,7 +118,7 @@ void Checkpointer::start_checkpoint() {
         for (const auto& secure : securing) DECANT_TRY(secure());
         return saved->encode();
     };
-    journal_.start_anew(make, [tidying] {
+    journal_.start_checkpoint(make, [tidying] {
         for (const auto& tidy : tidying) tidy();
     });
 }
@@ -130,7 +132,7 @@ Json Checkpointer::report() const {
     Json report{{"synced", Json::object()}};
     if (const Status status = journal_.status(); !status) report["fault"] = status.error().text();
     const std::scoped_lock lock(mutex_);
-    for (const auto& [name, stream] : runtime_.streams())
+    for (const auto& [name, stream] : runtime_.dataflow.streams())
         report["synced"][name] = synced_.contains(stream->spec()) ? synced_.at(stream->spec()) : 0;
     return report;
 }

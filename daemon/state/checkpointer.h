@@ -16,7 +16,7 @@ public:
                                                          const Sinks& sinks, Time& wall);
     Checkpointer(const Checkpointer&) = delete;
     Checkpointer& operator=(const Checkpointer&) = delete;
-    ~Checkpointer() { runtime_.record_to(nullptr); }
+    ~Checkpointer() = default;
 
     // Call often.
     void tick();
@@ -24,10 +24,10 @@ public:
     Status sync();
     Status checkpoint();
 
-    // On another thread, once all that has happened is on the disk, or cannot be put there.
+    // Calls `then` on another thread, once all that has happened is on the disk, or cannot be put there.
     void when_synced(std::function<void()> then);
 
-    // Of this state folder, and no other.
+    // Tells this state folder from any other, across restarts.
     [[nodiscard]] std::string identity() const { return seal_.substr(0, 8); }
     // What is `synced` of each stream, and any `fault`.
     [[nodiscard]] Json report() const;
@@ -43,8 +43,8 @@ private:
     void start_sync();
     void start_checkpoint();
     [[nodiscard]] bool is_checkpoint_due() const;
-    // What makes the present counts the synced ones.
-    std::function<void()> publisher_of_counts();
+    // Gives a function that reports the present counts as synced.
+    std::function<void()> synced_counts_setter();
     [[nodiscard]] uint64_t rows_delivered() const;
 
     std::string seal_;
@@ -56,8 +56,8 @@ private:
     size_t logged_bytes_ = 0;
     size_t checkpoint_bytes_ = 0;
     uint64_t delivered_ = 0;
-    bool holds_spool_files_ = false;  // Of chunks that have been delivered.
-    ByName<uint64_t> first_chunks_;   // That waited at the last checkpoint.
+    bool holds_spool_files_ = false;  // Files of delivered chunks are still on the disk.
+    ByName<uint64_t> first_chunks_;   // By sink: the first chunk that waited at the last checkpoint.
     Clock::time_point synced_at_;
     Clock::time_point checkpoint_at_;
 

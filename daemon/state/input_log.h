@@ -5,39 +5,47 @@
 
 namespace decant {
 
-class LogWriter final : public Recorder {
+// Hears of all that changes a runtime, from its construction to its destruction.
+class LogWriter final : private DataflowObserver, private ExecutorObserver {
 public:
     // `seal` is known only to the state folder, so no text in a reading can pass for a record.
-    LogWriter(std::string seal, std::function<void()> on_full) : seal_(std::move(seal)), on_full_(std::move(on_full)) {}
+    LogWriter(Runtime& runtime, std::string seal, std::function<void()> on_full);
+    LogWriter(const LogWriter&) = delete;
+    LogWriter& operator=(const LogWriter&) = delete;
+    ~LogWriter() override;
 
-    void readings(std::string_view stream, const Batch& batch, Time wall) override;
-    void bad_line(std::string_view stream, const Problem& problem, std::string_view raw, Time wall) override;
-    void passing_on(std::string_view sink, const Unmatched& messages, Time wall) override;
-    void notes(const SourceOffsets& changes, Time wall) override;
-    void together(const std::function<void()>& action, Time wall) override;
-    void tick(Time wall, bool input_waiting) override;
-    void creation(const Definition& definition, Time wall) override;
-    void drop(std::string_view name, Time wall) override;
-    void flush(std::string_view stream, Time wall) override;
-    void swap_of(std::string_view query, const std::vector<double>& parameters, Time wall) override;
-
-    // Whole records.
+    // Gives the whole records that have been made since the last call.
     std::string take() { return std::exchange(records_, {}); }
     void forget_ticks() { ticks_.clear(); }
+    // Adds a record that changes nothing, so that the log's file gets a new time.
+    void touch() { on_offsets({}); }
 
 private:
+    void on_readings(std::string_view stream, const Batch& batch, Time wall) override;
+    void on_bad_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
+    void on_unmatched(const std::string& sink, const Unmatched& messages) override;
+    void on_offsets(const SourceOffsets& changes) override;
+    void on_tick(Time wall, bool input_waiting) override;
+    void on_swap(std::string_view query, const std::vector<double>& parameters) override;
+    void on_transaction_begin() override { transaction_start_ = records_.size(); }
+    void on_transaction_end() override;
+    void after(const Command& command) override;
+
+    [[nodiscard]] Time now() const { return runtime_.dataflow.arrival(); }
     template <class... Parts>
     void add(uint8_t kind, std::string_view name, Time wall, Parts&... parts);
 
+    Runtime& runtime_;
     std::string seal_;
     std::function<void()> on_full_;
     std::string records_;
-    bool is_gathering_ = false;
-    // The last of each kind. They wait for another event, so that an idle daemon writes nothing.
+    std::optional<size_t> transaction_start_;  // Its place in `records_`, while a transaction is open.
+    // The last tick with input waiting, and the last without. They wait for another event, so that an idle daemon
+    // writes nothing.
     std::vector<std::tuple<Time, bool>> ticks_;
     Batch rows_;
-    std::string keys_;              // Theirs, end to end.
-    std::vector<SensorId> places_;  // In the record's list of keys, by id.
+    std::string keys_;              // The keys of `rows_`, end to end.
+    std::vector<SensorId> places_;  // By sensor id: its place among `keys_`.
 };
 
 struct LogTally {

@@ -10,16 +10,7 @@ namespace decant {
 Journal::Journal(std::filesystem::path folder, uint64_t in_use) : folder_(std::move(folder)), in_use_(in_use) {
     for (const std::string_view prefix : {checkpoint_prefix, log_prefix})
         for (const auto& [number, path] : numbered_files(folder_, prefix)) newest_ = std::max(newest_, number);
-    thread_ = std::thread(&Journal::work, this);
-}
-
-Journal::~Journal() {
-    {
-        const std::scoped_lock lock(mutex_);
-        stopping_ = true;
-    }
-    changed_.notify_all();
-    thread_.join();
+    thread_ = std::jthread(std::bind_front(&Journal::work, this));
 }
 
 std::filesystem::path Journal::path_of(std::string_view prefix) const {
@@ -47,7 +38,7 @@ void Journal::sync(std::function<void()> then) {
     }});
 }
 
-void Journal::start_anew(std::function<Result<std::string>()> make_checkpoint, std::function<void()> then) {
+void Journal::start_checkpoint(std::function<Result<std::string>()> make_checkpoint, std::function<void()> then) {
     ++checkpoints_due_;
     submit({[this, make = std::move(make_checkpoint), then = std::move(then)]() -> Status {
                 // The checkpoint before, with its log, must stand in if this one is damaged.
@@ -61,7 +52,7 @@ void Journal::start_anew(std::function<Result<std::string>()> make_checkpoint, s
 }
 
 void Journal::afterwards(std::function<void()> then) {
-    submit({.run = [] { return Ok{}; }, .anyhow = std::move(then)});
+    submit({.run = [] { return Ok{}; }, .finally = std::move(then)});
 }
 
 Status Journal::write_checkpoint(const std::string& bytes) {
@@ -106,25 +97,24 @@ Status Journal::status() const {
     return status_;
 }
 
-void Journal::work() {
+void Journal::work(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "journal");
     std::unique_lock lock(mutex_);
-    while (true) {
-        changed_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
-        if (jobs_.empty()) return;
+    // When it is stopped, it first does the jobs that are left.
+    while (changed_.wait(lock, stop, [&] { return !jobs_.empty(); })) {
         const Job& job = jobs_.front();
         const Status before = status_;
         lock.unlock();
         const Status done = before || job.is_checkpoint ? job.run() : before;
         if (!done) {
             log_ = {};
-            // With a gap in its log, it cannot stand in for the next.
+            // With a gap in its log, the checkpoint in use cannot stand in for the next.
             in_use_ = 0;
         }
         if (before && !done)
             spdlog::error("{}; the daemon goes on, but a crash would take it back to here", done.error().text());
         if (done && !before) spdlog::info("{} can be written again", folder_.string());
-        if (job.anyhow) job.anyhow();
+        if (job.finally) job.finally();
         lock.lock();
         status_ = done;
         unwritten_bytes_ -= job.bytes;

@@ -47,19 +47,19 @@ void restore_sinks(const Checkpoint& checkpoint, bool is_newest, const std::file
             restore_sink(*sinks.all().at(name), saved, is_newest, folder);
             continue;
         }
-        // Its queries run until the present definitions are applied.
+        // The queries of a sink that has gone run until the present definitions are applied.
         all[name] = {{}, std::make_shared<NoSink>()};
         uint64_t rows = 0;
         for (const Chunk& chunk : saved.waiting) rows += chunk.rows;
         if (rows > 0) spdlog::error("{} rows waited for the sink {}, which is gone", rows, name);
         SpoolFiles(folder, name).remove_before(UINT64_MAX);
     }
-    runtime.set_sinks(all);
+    runtime.subscriptions.set_sinks(all);
 }
 
 void replay_logs(const std::filesystem::path& folder, const Recovered& from, Runtime& runtime, const Sinks& sinks,
                  Time& wall) {
-    runtime.set_recovering(true);
+    runtime.dataflow.set_recovering(true);
     for (const auto& [number, path] : numbered_files(folder, log_prefix)) {
         if (number < from.checkpoint) continue;
         const Result<std::string> log = read_own_file(path);
@@ -72,7 +72,7 @@ void replay_logs(const std::filesystem::path& folder, const Recovered& from, Run
             spdlog::warn("{} is damaged in {} places, whose readings are lost", path.string(), replayed.damaged);
     }
     wall = min_time;
-    runtime.set_recovering(false);
+    runtime.dataflow.set_recovering(false);
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& run
         const Recovered recovered{number, checkpoint->seal};
         replay_logs(folder, recovered, runtime, sinks, wall);
         // The time for which the daemon was down is no silence of the feed.
-        runtime.tick(true);
+        runtime.dataflow.tick(true);
         return recovered;
     }
     return Recovered{0, fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())};

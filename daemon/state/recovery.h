@@ -2,15 +2,16 @@
 #pragma once
 
 #include "daemon/connectors/spool/sinks.h"
+#include "daemon/runtime/runtime.h"
 
 namespace decant {
 
 struct Recovered {
-    uint64_t checkpoint = 0;  // Its number; 0 if there was none.
+    uint64_t checkpoint = 0;  // The number of the checkpoint that was used; 0 if there was none.
     std::string seal;
 };
 
-// The sinks have not been started, and are so only if there is a log to replay.
+// The sinks must not have been started. It starts them only if there is a log to replay.
 Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& runtime, const Sinks& sinks, Time& wall);
 
 }  // namespace decant

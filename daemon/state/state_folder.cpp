@@ -6,7 +6,7 @@
 #include <sys/file.h>
 
 #include "daemon/io/files.h"
-#include "daemon/state/versioned.h"
+#include "daemon/runtime/versioned.h"
 #include "engine/base/limits.h"
 
 namespace decant {

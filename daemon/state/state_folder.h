@@ -13,9 +13,9 @@ namespace decant {
 struct KeptObject {
     std::string statement;                         // Empty if it has been dropped.
     std::string script;                            // What the config's scripts said of it at the last start.
-    bool is_redefined = false;                     // Over the socket, since then.
+    bool is_redefined = false;                     // A client has created or dropped it since that start.
     std::string file{};                            // The copy of what its statement read.
-    std::map<std::string, std::string> clauses{};  // Of its ALTERs, by their keyword.
+    std::map<std::string, std::string> clauses{};  // The clauses of its ALTERs, by keyword.
     std::vector<double> parameters{};
     std::vector<uint8_t> pinned{};
     bool is_paused = false;
@@ -53,7 +53,7 @@ private:
     std::filesystem::path path_;
     Descriptor lock_;
     std::string stored_;
-    bool is_sound_ = true;  // The newest file holds that.
+    bool is_sound_ = true;  // The newest catalog file holds `stored_`.
 };
 
 }  // namespace decant

@@ -119,10 +119,13 @@ private:
     }
 
     [[nodiscard]] Result<Command> handle(const ast::Show& show) const {
-        if (!show.name) return Command(command::Show{show.subject});
+        const auto& keywords = command::Show::keywords;
+        const auto subject =
+            static_cast<command::Show::Subject>(std::ranges::find(keywords, show.subject) - keywords.begin());
+        if (!show.name) return Command(command::Show{subject});
         const std::string kind = show.subject == "MODEL" ? "model" : "query";
         DECANT_TRY(check_is(*show.name, {show.subject == "SENSORS" ? "stream" : kind}));
-        return Command(command::Show{show.subject, show.name->text});
+        return Command(command::Show{subject, show.name->text});
     }
 
     [[nodiscard]] Result<Command> handle(const ast::Explain& explain) const {

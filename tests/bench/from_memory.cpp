@@ -57,7 +57,7 @@ public:
     Workload(size_t sensors, size_t seconds) : sensors_(sensors), count_(static_cast<double>(sensors * seconds)) {
         Runtime runtime({});
         start(runtime, "");
-        batches_ = make_readings(runtime.builder("env")->spec()->schema, sensors, seconds);
+        batches_ = make_readings(runtime.dataflow.builder("env")->spec()->schema, sensors, seconds);
     }
 
     [[nodiscard]] Cost run(std::string_view stages, size_t workers = 1) const {
@@ -65,16 +65,16 @@ public:
         Runtime runtime({.read_file = {}, .is_daemon = true, .workers = workers});
         start(runtime, stages);
         // A daemon has the keys once more, where it decodes.
-        KeyMapper builder(runtime.builder("env")->batch().keys);
+        KeyMapper builder(runtime.dataflow.builder("env")->batch().keys);
         builder.follow(batches_.front().keys);
         for (SensorId id = 0; id < sensors_; ++id) builder.map(id);
         const auto began = std::chrono::steady_clock::now();
         const std::clock_t cpu_began = std::clock();
-        for (const Batch& batch : batches_) runtime.push("env", batch);
+        for (const Batch& batch : batches_) runtime.dataflow.push("env", batch);
         const double cpu_ns = 1e9 * static_cast<double>(std::clock() - cpu_began) / CLOCKS_PER_SEC;
         const std::chrono::duration<double, std::nano> wall = std::chrono::steady_clock::now() - began;
-        const RunningQuery& query = *runtime.queries().at("q");
-        const uint64_t refused = query.reject_counts.accounts().at(static_cast<size_t>(Reason::limit)).count;
+        const RunningQuery& query = *runtime.dataflow.queries().at("q");
+        const uint64_t refused = query.reject_counts.by_reason().at(static_cast<size_t>(Reason::limit)).count;
         check(refused == 0 && query.publisher.rows() > 0, "the query takes every reading");
         return {wall.count() / count_, cpu_ns / count_,
                 (resident_bytes() - bytes_before) / static_cast<double>(sensors_), query.publisher.rows()};
@@ -82,7 +82,7 @@ public:
 
 private:
     static void start(Runtime& runtime, std::string_view stages) {
-        const auto started = runtime.execute(fmt::format(
+        const auto started = runtime.executor.execute(fmt::format(
             "CREATE STREAM env (ts TIME, room KEY, sensor KEY, temp REAL ACCURACY 0.5) EVERY 1s LATENESS 2s REPLAY;"
             "{} CREATE QUERY q AS FROM env {};",
             stages.find("model") == std::string_view::npos

@@ -32,18 +32,19 @@ struct Bench {
                    .replay = true}) {}
 
     bool run(std::string_view script) {
-        const auto ran = runtime.execute(script);
+        const auto ran = runtime.executor.execute(script);
         if (!ran) check(!diagnose(ran.error(), script).message.empty(), "an error says what is wrong");
-        for (const auto& [name, running] : runtime.queries()) runtime.subscribe(name, nowhere, {});
+        for (const auto& [name, running] : runtime.dataflow.queries())
+            runtime.subscriptions.subscribe(name, nowhere, {});
         return static_cast<bool>(ran);
     }
 
     void feed(Format format, std::string_view bytes) {
-        const auto decoder = make_decoder({.format = format, .stream = "s"}, runtime);
+        const auto decoder = make_decoder({.format = format, .stream = "s"}, runtime.dataflow);
         decoder->feed(bytes.substr(0, bytes.size() / 2));
         decoder->feed(bytes.substr(bytes.size() / 2));
         decoder->finish(Decoder::Ending::whole);
-        runtime.flush_all();
+        runtime.dataflow.flush_all();
     }
 };
 
@@ -57,8 +58,8 @@ void decode(std::string_view bytes) {
     Bench bench;
     bench.run(std::string(stream).append(query));
     for (const Format output : {Format::json, Format::csv, Format::line, Format::table})
-        bench.runtime.subscribe("s", bench.nowhere, {output, QualityForm::windows});
-    bench.runtime.subscribe("sys.rejects", bench.nowhere, {});
+        bench.runtime.subscriptions.subscribe("s", bench.nowhere, {output, QualityForm::windows});
+    bench.runtime.subscriptions.subscribe("sys.rejects", bench.nowhere, {});
     std::ignore = detect_format(bytes);
     bench.feed(format, bytes);
 }
@@ -91,7 +92,7 @@ void replay(std::string_view bytes) {
     const auto size = std::bit_cast<std::array<char, 4>>(static_cast<uint32_t>(record.size()));
     const std::string log = std::string("DREC").append(size.data(), size.size()).append(record).append(bytes);
     replay_log(log, "seal", bench.runtime, bench.wall);
-    bench.runtime.flush_all();
+    bench.runtime.dataflow.flush_all();
 }
 
 const std::map<std::string_view, void (*)(std::string_view)> targets{

@@ -5,6 +5,7 @@
 
 #include "config/config.h"
 #include "daemon/reports/report.h"
+#include "daemon/runtime/runtime.h"
 #include "engine/formats/format.h"
 #include "lang/diagnostic.h"
 #include "tests/unit/catch.h"
@@ -52,14 +53,14 @@ struct Lines final : Subscriber {
 // The query's rows, and the counts at the door.
 std::string outcome_of(const std::string& statements, Format format, std::string_view input, size_t packet) {
     Runtime runtime({.read_file = nullptr, .replay = true});
-    if (!runtime.execute(statements) || !runtime.queries().contains("q")) return "";
+    if (!runtime.executor.execute(statements) || !runtime.dataflow.queries().contains("q")) return "";
     const auto rows = std::make_shared<Lines>();
-    runtime.subscribe("q", rows, {});
-    const auto decoder = make_decoder({.format = format, .stream = "s"}, runtime);
+    runtime.subscriptions.subscribe("q", rows, {});
+    const auto decoder = make_decoder({.format = format, .stream = "s"}, runtime.dataflow);
     for (size_t at = 0; at < input.size(); at += packet) decoder->feed(input.substr(at, packet));
     decoder->finish(Decoder::Ending::whole);
-    runtime.flush_all();
-    Json counts = answer(runtime, command::Show{"STREAMS"}, nullptr);
+    runtime.dataflow.flush_all();
+    Json counts = show_streams(runtime.dataflow);
     for (Json& row : counts["rows"]) row.erase("examples");
     return rows->text + line_of(counts);
 }

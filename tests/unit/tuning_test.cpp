@@ -89,21 +89,21 @@ struct Lines final : Subscriber {
 // A runtime with a query q, whose rows and changes are kept.
 struct Bench {
     explicit Bench(const std::string& query) {
-        REQUIRE(static_cast<bool>(runtime.execute(stream + "CREATE QUERY q AS FROM s " + query)));
-        runtime.subscribe("q", rows, {});
-        runtime.subscribe("sys.tuning", changes, {});
+        REQUIRE(static_cast<bool>(runtime.executor.execute(stream + "CREATE QUERY q AS FROM s " + query)));
+        runtime.subscriptions.subscribe("q", rows, {});
+        runtime.subscriptions.subscribe("sys.tuning", changes, {});
     }
 
     void feed(int from_s, int to_s, size_t batch_rows = limits::batch_rows) {
-        const Batch all = readings(runtime.catalog().streams.at("s")->schema, from_s, to_s, sensors, rng);
+        const Batch all = readings(runtime.dataflow.catalog().streams.at("s")->schema, from_s, to_s, sensors, rng);
         Batch part = all;
         for (size_t row = 0; row < all.size(); row += batch_rows) {
             part.clear();
             part.append(all, row, std::min(all.size(), row + batch_rows));
-            runtime.push("s", part);
+            runtime.dataflow.push("s", part);
         }
     }
-    [[nodiscard]] RunningQuery& query() const { return *runtime.queries().at("q"); }
+    [[nodiscard]] RunningQuery& query() const { return *runtime.dataflow.queries().at("q"); }
     [[nodiscard]] double window_s() const { return query().pipeline->parameters().values.back() / second; }
 
     Runtime runtime{{}};
@@ -132,7 +132,7 @@ TEST_CASE("a query is tuned while its MERGE follows windows that another query t
         "MERGE avg(w) AS w REQUIRE amount(w) >= 200;");
     bench.feed(0, 800);
     // Twenty sensors give 200 readings in ten seconds.
-    CHECK(bench.runtime.queries().at("below")->pipeline->parameters().values.back() >= 10.0 * second);
+    CHECK(bench.runtime.dataflow.queries().at("below")->pipeline->parameters().values.back() >= 10.0 * second);
 }
 
 TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
@@ -175,7 +175,7 @@ TEST_CASE("a mirror in a hurry keeps little in advance, and grows when a longer 
         const double kept_s = to_seconds(tuner.mirror()->length());
         CHECK((hurried ? kept_s < 1'000 : kept_s > 2'800));
 
-        REQUIRE(static_cast<bool>(bench.runtime.execute("ALTER QUERY q REQUIRE confidence(v) <= 0.2;")));
+        REQUIRE(static_cast<bool>(bench.runtime.executor.execute("ALTER QUERY q REQUIRE confidence(v) <= 0.2;")));
         bench.feed(3'000, 9'000);
         // (2.5758 / 0.2) squared is 166.
         CHECK((bench.window_s() >= 166 && bench.window_s() <= 249));
@@ -186,11 +186,11 @@ TEST_CASE("a parameter that is pinned or paused stays, and moves again when it i
     for (const auto& [hold, release] :
          {std::pair("SET smooth.window = 2s", "RESET smooth.window"), std::pair("PAUSE", "RESUME")}) {
         Bench bench("SMOOTH avg(v) AS v OVER AUTO(2s TO 1m) REQUIRE confidence(v) <= 0.5;");
-        REQUIRE(static_cast<bool>(bench.runtime.execute(fmt::format("ALTER QUERY q {};", hold))));
+        REQUIRE(static_cast<bool>(bench.runtime.executor.execute(fmt::format("ALTER QUERY q {};", hold))));
         bench.feed(0, 1'000);
         CHECK(bench.window_s() == 2);
         CHECK(bench.query().tuner.report(0).status == TuningStatus::unmet);
-        REQUIRE(static_cast<bool>(bench.runtime.execute(fmt::format("ALTER QUERY q {};", release))));
+        REQUIRE(static_cast<bool>(bench.runtime.executor.execute(fmt::format("ALTER QUERY q {};", release))));
         // (2.5758 / 0.5) squared is 26.5.
         CHECK((bench.window_s() >= 27 && bench.window_s() <= 40));
     }

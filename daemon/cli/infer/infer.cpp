@@ -219,7 +219,7 @@ private:
     // Reads the sample with the stream as it stands. Gives the period that most readings keep to, or 0.
     Result<Duration> try_out() {
         Runtime runtime({.read_file = nullptr, .replay = true});
-        DECANT_TRY(runtime.execute(stream("")));
+        DECANT_TRY(runtime.executor.execute(stream("")));
         std::map<std::string, Time> last;
         std::vector<double> gaps;
         const auto take = [&](const Batch& rows) {
@@ -238,7 +238,7 @@ private:
         decode_sample(
             text_,
             {.format = sample_.format, .columns = options_.columns, .precision = options_.precision, .file = "sample"},
-            runtime.catalog().streams.at(name_), take, reject);
+            runtime.dataflow.catalog().streams.at(name_), take, reject);
         std::ranges::replace_if(example, [](char c) { return c == '\n' || c == '\r'; }, ' ');
         if (rejects > 0 && (!time_ || time_->formats.size() == 1))
             notes_.push_back(fmt::format("{} lines cannot be read so. The first: {}", rejects, example));

@@ -6,6 +6,7 @@
 #include "daemon/cli/test/expectation.h"
 #include "daemon/cli/test/test_file.h"
 #include "daemon/io/files.h"
+#include "daemon/statements/handler.h"
 #include "engine/data/time_reader.h"
 #include "engine/formats/format.h"
 
@@ -58,12 +59,12 @@ private:
     void watch_expected_names() {
         for (const TestStep& step : test_.steps) {
             const std::string name = split_word(step.argument).first;
-            const std::string kind = runtime_.catalog().kind_of(name);
+            const std::string kind = runtime_.dataflow.catalog().kind_of(name);
             if (step.kind != Kind::expect || kind.empty() || kind == "table") continue;
             std::shared_ptr<Collector>& collector = collectors_[name];
             if (collector && !std::exchange(collector->ended, false)) continue;
             if (!collector) collector = std::make_shared<Collector>();
-            runtime_.subscribe(name, collector, {});
+            runtime_.subscriptions.subscribe(name, collector, {});
         }
     }
 
@@ -80,7 +81,7 @@ private:
     }
 
     Status execute(const TestStep& step) {
-        const auto done = runtime_.execute(step.argument);
+        const auto done = runtime_.executor.execute(step.argument);
         if (done) return Ok{};
         Error error = done.error();
         if (error.span.offset != Span::nowhere) error.span.offset += step.span.offset;
@@ -89,22 +90,23 @@ private:
 
     Status load(const std::string& path) {
         DECANT_LET(script, read_text_file(path));
-        const auto done = runtime_.execute(script);
+        const auto done = runtime_.executor.execute(script);
         if (done) return Ok{};
         return Error{done.error().code, located(done.error(), script, path).message};
     }
 
     Status feed(const TestStep& step) {
         const auto [stream, named_format] = split_word(step.argument);
-        if (runtime_.builder(stream) == nullptr) return runtime_.catalog().not_found(stream, {"stream"});
+        if (runtime_.dataflow.builder(stream) == nullptr)
+            return runtime_.dataflow.catalog().not_found(stream, {"stream"});
         const auto format = named_format.empty() ? detect_format(step.block) : parse_input_format(named_format);
         if (!format) return Error{"syntax", "no such format", "choose from line, json, csv"};
         std::unique_ptr<Decoder>& decoder = decoders_[stream + ' ' + format_name(*format)];
         if (!decoder)
-            decoder =
-                make_decoder({.format = *format, .stream = format_spec(*format).names_stream ? "" : stream}, runtime_);
+            decoder = make_decoder({.format = *format, .stream = format_spec(*format).names_stream ? "" : stream},
+                                   runtime_.dataflow);
         decoder->feed(step.block);
-        runtime_.publish_events();
+        runtime_.dataflow.publish_events();
         return Ok{};
     }
 
@@ -112,33 +114,34 @@ private:
         const auto duration = parse_duration(text);
         if (!duration || *duration >= latest_time - wall_) return Error{"syntax", "wait takes a duration such as 10s"};
         wall_ += *duration;
-        runtime_.tick(false);
+        runtime_.dataflow.tick(false);
         return Ok{};
     }
 
     Status set_clock(const std::string& text) {
         DECANT_LET(time, TimeReader({}).read(text));
         wall_ = time.first;
-        runtime_.tick(false);
+        runtime_.dataflow.tick(false);
         return Ok{};
     }
 
     Status expect(const TestStep& step) {
         const auto [name, rest] = split_word(step.argument);
         if (is_question(name)) {
-            const auto commands = runtime_.bind(step.argument);
+            const auto commands = runtime_.executor.bind(step.argument);
             if (!commands) return Error{commands.error().code, commands.error().text()};
-            const Json reply = answer(runtime_, commands->front(), nullptr);
+            StatementHost no_daemon;
+            DECANT_LET(reply, std::visit(StatementHandler{runtime_, no_daemon}, commands->front()));
             const Json rows = reply.value("rows", Json::array());
             return compare_rows(rows.empty() ? reply.value("measures", rows) : rows, step.block);
         }
-        if (!collectors_.contains(name)) return runtime_.catalog().not_found(name, {"query", "stream"});
+        if (!collectors_.contains(name)) return runtime_.dataflow.catalog().not_found(name, {"query", "stream"});
         return compare_rows(std::exchange(collectors_[name]->rows, Json::array()), rest + step.block);
     }
 
     Status expect_error(const TestStep& step) {
         const auto [code, words] = split_word(step.argument);
-        const auto done = runtime_.execute(step.block);
+        const auto done = runtime_.executor.execute(step.block);
         if (done) return Error{"unexpected", "there was no error"};
         const Error& error = done.error();
         if (error.code == code && error.text().find(words) != std::string::npos) return Ok{};

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "daemon/connectors/file/pattern.h"
-#include "daemon/connectors/socket/sources.h"
 
 namespace decant {
 namespace {
@@ -46,12 +45,12 @@ FolderWatch::Found FolderWatch::Found::of(const Descriptor& file) {
 }
 
 // It takes the notes of all the files that fit, so that a change to the config does not have them read again.
-FolderWatch::FolderWatch(WatchConfig config, Runtime& runtime)
+FolderWatch::FolderWatch(WatchConfig config, Dataflow& dataflow)
     : config_(std::move(config)),
-      runtime_(runtime),
+      dataflow_(dataflow),
       prefix_(
           fmt::format("file {} {:08x} ", lower(config_.decode.stream), crc_of(config_.decode.picking.where_text()))) {
-    const SourceOffsets& notes = runtime.notes();
+    const SourceOffsets& notes = dataflow.offsets();
     for (auto note = notes.lower_bound(prefix_); note != notes.end() && note->first.starts_with(prefix_); ++note) {
         const std::optional<Bookmark> bookmark = Bookmark::parse(note->second);
         if (bookmark && fits_pattern(config_.pattern, bookmark->path)) closed_[note->first] = *bookmark;
@@ -75,11 +74,11 @@ std::map<FolderWatch::Identity, FolderWatch::Found> FolderWatch::find_files() {
 void FolderWatch::scan() {
     fault_.clear();
     // The files can wait for their stream.
-    if (!config_.decode.stream.empty() && runtime_.builder(config_.decode.stream) == nullptr) {
+    if (!config_.decode.stream.empty() && dataflow_.builder(config_.decode.stream) == nullptr) {
         for (Open& open : open_) open.seen.modified = min_time;
         return set_fault("there is no stream " + quote(config_.decode.stream));
     }
-    runtime_.together([&] {
+    dataflow_.transaction([&] {
         std::map<Identity, Found> found = find_files();
         look_at_open_files(found);
         look_at_resting_files(found);
@@ -182,7 +181,7 @@ bool FolderWatch::resume(const Found& found, const std::function<bool(const Book
 
 // An upload may send the whole file again, over the old one.
 bool FolderWatch::is_being_rewritten(const Found& found, const Descriptor& file) const {
-    const Duration age = runtime_.arrival() - found.modified;
+    const Duration age = dataflow_.arrival() - found.modified;
     return std::ranges::any_of(closed_, [&](const auto& closed) {
         const Bookmark& mark = closed.second;
         if (mark.path != found.path || found.size >= mark.end.offset || age < -minute) return false;
@@ -247,16 +246,16 @@ void FolderWatch::follow(const std::string& subject, Descriptor file, Bookmark b
     const Found seen = Found::of(file);
     bookmark.inode = seen.identity.second;
     bookmark.is_open = true;
-    open_.push_back({subject, std::make_unique<FollowedFile>(std::move(file), bookmark, config_, runtime_), seen});
+    open_.push_back({subject, std::make_unique<FollowedFile>(std::move(file), bookmark, config_, dataflow_), seen});
 }
 
 void FolderWatch::read() {
     int64_t budget = 262'144;
-    if (!config_.decode.stream.empty() && runtime_.builder(config_.decode.stream) == nullptr) {
+    if (!config_.decode.stream.empty() && dataflow_.builder(config_.decode.stream) == nullptr) {
         for (Open& open : open_) open.has_more = false;
         return;
     }
-    runtime_.together([&] {
+    dataflow_.transaction([&] {
         using Turn = std::pair<Time, size_t>;
         std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
         std::vector<std::pair<Open*, uint64_t>> busy;
@@ -300,9 +299,9 @@ void FolderWatch::gather(FollowedFile& file) {
 
 void FolderWatch::hand_over() {
     if (const FollowedFile::Rows rows = std::exchange(gathered_, {}); rows.stream)
-        push_if_there(runtime_, rows.stream, rows.batch);
-    runtime_.note(std::exchange(changes_, {}));
-    runtime_.publish_events();
+        dataflow_.push_if_current(rows.stream, rows.batch);
+    dataflow_.commit_offsets(std::exchange(changes_, {}));
+    dataflow_.publish_events();
 }
 
 void FolderWatch::set_fault(const std::string& fault) {

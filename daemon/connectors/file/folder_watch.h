@@ -12,8 +12,8 @@ namespace decant {
 
 class FolderWatch {
 public:
-    // It goes on from the bookmarks in the runtime's notes.
-    FolderWatch(WatchConfig config, Runtime& runtime);
+    // It goes on from the bookmarks in the dataflow's notes.
+    FolderWatch(WatchConfig config, Dataflow& dataflow);
     FolderWatch(const FolderWatch&) = delete;
     FolderWatch& operator=(const FolderWatch&) = delete;
     ~FolderWatch() = default;
@@ -74,7 +74,7 @@ private:
     void set_fault(const std::string& fault);
 
     WatchConfig config_;
-    Runtime& runtime_;
+    Dataflow& dataflow_;
     std::string prefix_;  // Of its notes.
     uint64_t next_number_ = 0;
     std::list<Open> open_;

@@ -24,8 +24,8 @@ bool closes_json(std::string_view line) {
 
 }  // namespace
 
-FollowedFile::FollowedFile(Descriptor file, Bookmark bookmark, const WatchConfig& config, Runtime& runtime)
-    : file_(std::move(file)), bookmark_(std::move(bookmark)), config_(config), runtime_(runtime) {
+FollowedFile::FollowedFile(Descriptor file, Bookmark bookmark, const WatchConfig& config, Dataflow& dataflow)
+    : DataflowProxy(dataflow), file_(std::move(file)), bookmark_(std::move(bookmark)), config_(config) {
     const size_t before = std::min(bookmark_.end.offset, ContentMark::span);
     window_ = read_at(file_, bookmark_.end.offset - before, before);
     marked_ = decoded_ = window_.size();
@@ -150,11 +150,11 @@ void FollowedFile::take(const RowBuilder& builder, const Batch& rows) {
 }
 
 void FollowedFile::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
-    if (!is_reading_again_) runtime_.reject_line(stream, problem, raw);
+    if (!is_reading_again_) dataflow().reject_line(stream, problem, raw);
 }
 
 void FollowedFile::pass_on(const std::string& sink, const Unmatched& messages) {
-    if (!is_reading_again_) runtime_.pass_on(sink, messages);
+    if (!is_reading_again_) dataflow().pass_on(sink, messages);
 }
 
 }  // namespace decant

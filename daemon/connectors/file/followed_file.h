@@ -3,19 +3,19 @@
 
 #include "config/config.h"
 #include "daemon/connectors/file/bookmark.h"
-#include "daemon/runtime/runtime.h"
+#include "daemon/runtime/dataflow.h"
 
 namespace decant {
 
-class FollowedFile final : private DecodeTarget {
+class FollowedFile final : private DataflowProxy {
 public:
     struct Rows {
         std::shared_ptr<const StreamSpec> stream;
         Batch batch;
     };
 
-    // It goes on from the bookmark. `config` and `runtime` must outlive it.
-    FollowedFile(Descriptor file, Bookmark bookmark, const WatchConfig& config, Runtime& runtime);
+    // It goes on from the bookmark. `config` and `dataflow` must outlive it.
+    FollowedFile(Descriptor file, Bookmark bookmark, const WatchConfig& config, Dataflow& dataflow);
 
     [[nodiscard]] const Descriptor& file() const { return file_; }
     [[nodiscard]] const Bookmark& bookmark() const { return bookmark_; }
@@ -34,11 +34,9 @@ public:
     void finish();
 
 private:
-    RowBuilder* builder(std::string_view stream) override { return runtime_.builder(stream); }
     void take(const RowBuilder& builder, const Batch& rows) override;
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
     void pass_on(const std::string& sink, const Unmatched& messages) override;
-    [[nodiscard]] Time arrival() const override { return runtime_.arrival(); }
 
     bool start_decoder();
     bool has_header(const DecodeOptions& options, std::string_view start);
@@ -50,7 +48,6 @@ private:
     Descriptor file_;
     Bookmark bookmark_;
     const WatchConfig& config_;
-    Runtime& runtime_;
     std::unique_ptr<Decoder> decoder_;
     bool is_json_ = false;
     bool is_reading_again_ = false;

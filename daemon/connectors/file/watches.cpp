@@ -12,7 +12,7 @@ void Watches::follow(const std::vector<WatchConfig>& configs) {
     });
     for (const WatchConfig& config : configs)
         if (std::ranges::none_of(watches_, std::bind_front(are_alike, config), &FolderWatch::config))
-            watches_.emplace_back(config, runtime_);
+            watches_.emplace_back(config, dataflow_);
     scan();
 }
 

@@ -9,7 +9,7 @@ namespace decant {
 class Watches {
 public:
     // Both must outlive it.
-    Watches(Network& network, Runtime& runtime) : network_(network), runtime_(runtime) {}
+    Watches(Network& network, Dataflow& dataflow) : network_(network), dataflow_(dataflow) {}
 
     // Those that stay as they are keep their files open.
     void follow(const std::vector<WatchConfig>& configs);
@@ -26,7 +26,7 @@ private:
     void read();
 
     Network& network_;
-    Runtime& runtime_;
+    Dataflow& dataflow_;
     std::list<FolderWatch> watches_;
     bool is_turn_due_ = false;
 };

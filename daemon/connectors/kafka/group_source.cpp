@@ -20,7 +20,7 @@ public:
         context().sharing.check_keys_with(config().decode.stream, nullptr);
         start_handover();
         // The daemon's thread is in here, so it cannot be told when the log is on the disk.
-        if (!owned_.empty()) std::ignore = context().control.checkpoint();
+        if (!owned_.empty()) std::ignore = context().control.host.checkpoint();
         for (const auto& [number, partition] : owned_) partition->note_logged();
         while (!is_handed_over()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
@@ -103,10 +103,10 @@ private:
         bool has_read = false;
         for (const auto& [number, partition] : owned_) {
             size_t taken = 0;
-            partition->part->runtime().publish_events();
+            partition->dataflow().publish_events();
             for (; taken < most_messages && partition->reader->peek() != nullptr && has_room(); ++taken)
                 use(*partition->reader, partition->decoder);
-            partition->part->runtime().publish_events();
+            partition->dataflow().publish_events();
             has_read = has_read || taken > 0;
         }
         return has_read;

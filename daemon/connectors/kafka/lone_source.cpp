@@ -1,4 +1,4 @@
-// A source with no group. It merges all partitions into the daemon's own runtime, and notes its offsets in step with
+// A source with no group. It merges all partitions into the daemon's own dataflow, and notes its offsets in step with
 // the readings.
 #include <charconv>
 #include <fmt/format.h>
@@ -16,28 +16,28 @@ public:
         bool is_replay = false;
     };
 
-    TimeProbe(DecodeOptions options, Runtime& runtime)
-        : runtime_(runtime), decoder_(uncounted(std::move(options)), *this) {}
+    TimeProbe(DecodeOptions options, Dataflow& dataflow)
+        : dataflow_(dataflow), decoder_(uncounted(std::move(options)), *this) {}
 
     Finding look_at(const rd_kafka_message_t& message) {
         std::erase_if(builders_, [&](const auto& own) {
-            const RowBuilder* real = runtime_.builder(own.first);
+            const RowBuilder* real = dataflow_.builder(own.first);
             return real == nullptr || real->spec() != own.second.spec();
         });
-        for (auto& [name, own] : builders_) own.shrink_to(runtime_.streams().at(name)->gate.sensors());
+        for (auto& [name, own] : builders_) own.shrink_to(dataflow_.streams().at(name)->gate.sensors());
         decoder_.decode(message, {});
         return std::exchange(found_, {});
     }
 
     RowBuilder* builder(std::string_view stream) override {
-        const RowBuilder* real = runtime_.builder(stream);
+        const RowBuilder* real = dataflow_.builder(stream);
         return real == nullptr ? nullptr : &builders_.try_emplace(real->spec()->name, real->spec()).first->second;
     }
     void take(const RowBuilder& builder, const Batch& rows) override {
         if (found_.time == min_time) found_ = {rows.times.front(), builder.spec()->timing.replay};
     }
     void reject_line(std::string_view /*stream*/, const Problem& /*problem*/, std::string_view /*raw*/) override {}
-    [[nodiscard]] Time arrival() const override { return runtime_.arrival(); }
+    [[nodiscard]] Time arrival() const override { return dataflow_.arrival(); }
 
 private:
     static DecodeOptions uncounted(DecodeOptions options) {
@@ -45,7 +45,7 @@ private:
         return options;
     }
 
-    Runtime& runtime_;
+    Dataflow& dataflow_;
     ByName<RowBuilder> builders_;
     Finding found_;
     MessageDecoder decoder_;
@@ -77,7 +77,7 @@ private:
     void step() override {
         for (auto partition = static_cast<int32_t>(lanes_.size()); view().ends.contains(partition); ++partition) {
             int64_t offset = PartitionReader::from_start;
-            if (const auto note = whole().notes().find(subject_of(partition)); note != whole().notes().end())
+            if (const auto note = whole().offsets().find(subject_of(partition)); note != whole().offsets().end())
                 std::from_chars(note->second.data(), note->second.data() + note->second.size(), offset);
             lanes_.push_back({open(partition, offset)});
         }
@@ -86,7 +86,7 @@ private:
     bool read_some() override {
         constexpr size_t most_messages = 256;
         if (!has_stream() || !has_room() || next_lane() == nullptr) return false;
-        whole().together([&] {
+        whole().transaction([&] {
             std::set<const PartitionReader*> moved;
             for (size_t taken = 0; taken < most_messages && has_room(); ++taken) {
                 Lane* lane = next_lane();
@@ -98,7 +98,7 @@ private:
             SourceOffsets offsets;
             for (const auto* reader : moved)
                 offsets[subject_of(reader->partition())] = std::to_string(reader->offset());
-            whole().note(offsets);
+            whole().commit_offsets(offsets);
         });
         whole().publish_events();
         return true;

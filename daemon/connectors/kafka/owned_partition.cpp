@@ -1,6 +1,6 @@
 #include "daemon/connectors/kafka/owned_partition.h"
 
-#include "daemon/state/versioned.h"
+#include "daemon/runtime/versioned.h"
 
 namespace decant {
 namespace {
@@ -19,7 +19,8 @@ std::string SavedPartition::encode() {
 
 OwnedPartition::OwnedPartition(std::unique_ptr<PartitionReader> messages, std::shared_ptr<Part> share,
                                const KafkaSourceConfig& config, const KafkaContext& context, Placement& placement)
-    : reader(std::move(messages)),
+    : DataflowProxy(share->dataflow()),
+      reader(std::move(messages)),
       part(std::move(share)),
       decoder(config.decode, *this),
       topic_(config.topic),
@@ -29,7 +30,6 @@ OwnedPartition::OwnedPartition(std::unique_ptr<PartitionReader> messages, std::s
 
 void OwnedPartition::take(const RowBuilder& builder, const Batch& rows) {
     const rd_kafka_message_t& message = *reader->peek();
-    Runtime& runtime = part->runtime();
     placement_.follow(builder.spec(), part->keys());
     std::vector<uint32_t> in_place;
     for (uint32_t row = 0; row < rows.size(); ++row) {
@@ -40,21 +40,22 @@ void OwnedPartition::take(const RowBuilder& builder, const Batch& rows) {
         }
         misplacement = fmt::format("{}, partition {}, offset {}: {}", topic_, message.partition, message.offset,
                                    placed.error().message);
-        runtime.streams()
+        dataflow()
+            .streams()
             .at(builder.spec()->name)
             ->reject_counts.reject(Reason::malformed, [&] { return misplacement; }, builder.spec()->schema, rows, row);
     }
-    if (in_place.size() == rows.size()) return runtime.take(builder, rows);
+    if (in_place.size() == rows.size()) return dataflow().take(builder, rows);
     Batch rest = rows.blank();
     rest.append(rows, in_place);
-    if (!rest.empty()) runtime.take(builder, rest);
+    if (!rest.empty()) dataflow().take(builder, rest);
 }
 
 void OwnedPartition::take_snapshot() {
     using namespace std::chrono_literals;
     const std::pair now(reader->offset(), part->changes());
     if (std::exchange(saved_, now) == now) return;
-    part->runtime().publish_events();
+    dataflow().publish_events();
     waiting_ = SavedPartition{reader->offset(), part->save()}.encode();
     // A large one is taken less often, to spare the brokers.
     next_snapshot_ = KafkaClock::now() + std::max<KafkaClock::duration>(2s, 2us * waiting_->size());
@@ -62,7 +63,7 @@ void OwnedPartition::take_snapshot() {
         if (const auto sink = context_.sinks.all().find(name); sink != context_.sinks.all().end())
             owed_bytes_.emplace_back(sink->second, sink->second->bytes_taken());
     is_logged_ = std::make_shared<bool>(false);
-    context_.control.when_logged([is_logged = is_logged_] { *is_logged = true; });
+    context_.control.host.when_durable([is_logged = is_logged_] { *is_logged = true; });
 }
 
 bool OwnedPartition::pass_snapshot_to(GroupMember& member) {

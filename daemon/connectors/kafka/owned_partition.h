@@ -16,7 +16,7 @@ struct SavedPartition {
     void persist(Archive& archive) { archive(offset, part); }
 };
 
-class OwnedPartition final : public DecodeTarget {
+class OwnedPartition final : public DataflowProxy {
 public:
     // The last two must outlive it.
     OwnedPartition(std::unique_ptr<PartitionReader> messages, std::shared_ptr<Part> share,
@@ -30,14 +30,7 @@ public:
     // For a caller that has put the input log on the disk itself.
     void note_logged() { *is_logged_ = true; }
 
-    RowBuilder* builder(std::string_view stream) override { return part->runtime().builder(stream); }
     void take(const RowBuilder& builder, const Batch& rows) override;
-    void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override {
-        part->runtime().reject_line(stream, problem, raw);
-    }
-    void pass_on(const std::string& sink, const Unmatched& messages) override {
-        part->runtime().pass_on(sink, messages);
-    }
     // That of the message at the broker, which is the same for every owner.
     [[nodiscard]] Time arrival() const override;
 

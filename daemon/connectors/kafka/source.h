@@ -59,7 +59,7 @@ protected:
 
     [[nodiscard]] const KafkaSourceConfig& config() const { return config_; }
     [[nodiscard]] const KafkaContext& context() const { return context_; }
-    [[nodiscard]] Runtime& whole() const { return context_.control.runtime; }
+    [[nodiscard]] Dataflow& whole() const { return context_.control.runtime.dataflow; }
     [[nodiscard]] const EndOffsetPoller::View& view() const { return view_; }
 
 private:

@@ -8,13 +8,13 @@ namespace decant {
 
 std::string MqttIntake::noted(const std::string& subject, const SourceOffsets& changes) const {
     if (changes.contains(subject)) return changes.at(subject);
-    return runtime_.notes().contains(subject) ? runtime_.notes().at(subject) : "";
+    return dataflow_.offsets().contains(subject) ? dataflow_.offsets().at(subject) : "";
 }
 
 std::string MqttIntake::replace_filter() {
     const std::string subject = "filter " + name_;
     std::string before = noted(subject, {});
-    runtime_.note({{subject, subscription_of(topic_)}});
+    dataflow_.commit_offsets({{subject, subscription_of(topic_)}});
     return before;
 }
 
@@ -46,7 +46,7 @@ bool MqttIntake::is_repeat(const MqttMessage& message, SourceOffsets& changes) {
 }
 
 void MqttIntake::take(const std::vector<MqttMessage>& messages) {
-    const RowBuilder* builder = runtime_.builder(stream_);
+    const RowBuilder* builder = dataflow_.builder(stream_);
     const bool needs_arrival = builder != nullptr && builder->spec()->timing.stamped_on_arrival;
     SourceOffsets changes;
     for (const MqttMessage& message : messages) {
@@ -57,19 +57,19 @@ void MqttIntake::take(const std::vector<MqttMessage>& messages) {
         if (is_repeat(message, changes)) {
             ++counts_.repeats;
         } else if (!labels) {
-            runtime_.reject_line(stream_, {Reason::malformed, message.topic + ": the topic does not fit " + topic_},
-                                 raw);
+            dataflow_.reject_line(stream_, {Reason::malformed, message.topic + ": the topic does not fit " + topic_},
+                                  raw);
         } else if (message.is_retained && needs_arrival) {
-            runtime_.reject_line(stream_, {Reason::bad_time, message.topic + ": a retained message is of unknown age"},
-                                 raw);
+            dataflow_.reject_line(stream_, {Reason::bad_time, message.topic + ": a retained message is of unknown age"},
+                                  raw);
         } else {
             decoder_->label(message.topic, std::move(*labels));
             decoder_->feed(message.payload);
             decoder_->finish(Decoder::Ending::whole);
         }
     }
-    runtime_.note(changes);
-    runtime_.publish_events();
+    dataflow_.commit_offsets(changes);
+    dataflow_.publish_events();
 }
 
 }  // namespace decant

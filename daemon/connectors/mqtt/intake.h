@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/connectors/mqtt/client.h"
-#include "daemon/runtime/runtime.h"
+#include "daemon/runtime/dataflow.h"
 #include "engine/formats/format.h"
 
 namespace decant {
@@ -16,12 +16,12 @@ public:
     };
 
     // `name` is the same after a restart.
-    MqttIntake(const MqttSourceConfig& config, std::string name, Runtime& runtime)
+    MqttIntake(const MqttSourceConfig& config, std::string name, Dataflow& dataflow)
         : topic_(config.topic),
           stream_(config.decode.stream),
           name_(std::move(name)),
-          runtime_(runtime),
-          decoder_(make_decoder(config.decode, runtime)) {}
+          dataflow_(dataflow),
+          decoder_(make_decoder(config.decode, dataflow)) {}
 
     // What this name last subscribed to, which a kept session may still have. It is now the present filter.
     std::string replace_filter();
@@ -43,7 +43,7 @@ private:
     std::string topic_;
     std::string stream_;
     std::string name_;
-    Runtime& runtime_;
+    Dataflow& dataflow_;
     std::unique_ptr<Decoder> decoder_;
     bool may_repeat_ = false;
     std::set<int> repeated_ids_;

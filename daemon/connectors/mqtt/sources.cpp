@@ -18,7 +18,7 @@ public:
           client_id_(keeps_session ? name : ""),
           network_(network),
           context_(context),
-          intake_(config, name, context.runtime),
+          intake_(config, name, context.runtime.dataflow),
           last_filter_(intake_.replace_filter()) {}
     MqttSource(const MqttSource&) = delete;
     MqttSource& operator=(const MqttSource&) = delete;
@@ -140,7 +140,7 @@ private:
             if (const auto session = messages.empty() ? std::nullopt : std::exchange(new_session_, std::nullopt))
                 intake_.start_session(session->first, session->second);
         });
-        context_.runtime.together([&] { intake_.take(messages); });
+        context_.runtime.dataflow.transaction([&] { intake_.take(messages); });
         return std::ranges::any_of(messages, &MqttMessage::id);
     }
 
@@ -148,7 +148,7 @@ private:
         const auto release = [self = weak_from_this()] {
             if (const auto source = self.lock()) source->change([&] { source->is_handed_over_ = true; });
         };
-        return take_inbox() ? context_.when_logged(release) : release();
+        return take_inbox() ? context_.host.when_durable(release) : release();
     }
 
     const MqttSourceConfig config_;

@@ -1,6 +1,5 @@
 #include "daemon/connectors/socket/decoding_thread.h"
 
-#include "daemon/connectors/socket/sources.h"
 #include "engine/formats/format.h"
 
 namespace decant {
@@ -31,8 +30,8 @@ private:
     Link& link_;
 };
 
-DecodingThread::DecodingThread(Network& network, Runtime& runtime)
-    : network_(network), runtime_(runtime), thread_(&DecodingThread::work, this) {}
+DecodingThread::DecodingThread(Network& network, Dataflow& dataflow)
+    : network_(network), dataflow_(dataflow), thread_(&DecodingThread::work, this) {}
 
 DecodingThread::~DecodingThread() {
     {
@@ -51,7 +50,7 @@ std::shared_ptr<Session> DecodingThread::make_session(DecodeOptions options, Lin
 void DecodingThread::submit(Client& client, std::string_view bytes) {
     // So few bytes would take longer to hand over than to decode.
     constexpr size_t least_bytes = 8'192;
-    Job job{&client, std::string(bytes), runtime_.catalog().streams, runtime_.arrival()};
+    Job job{&client, std::string(bytes), dataflow_.catalog().streams, dataflow_.arrival()};
     if (bytes.empty()) catch_up();
     const bool does_it_itself = jobs_.empty() && bytes.size() < least_bytes;
     if (does_it_itself) decode(job);
@@ -73,7 +72,7 @@ void DecodingThread::catch_up(size_t left) {
         --decoded_;
         lock.unlock();
         for (const auto& result : job.results) result();
-        runtime_.publish_events();
+        dataflow_.publish_events();
         lock.lock();
     }
 }
@@ -114,7 +113,7 @@ void DecodingThread::decode(Job& job) {
         if (std::exchange(stream.ignored_sent, ignored.size()) == ignored.size()) continue;
         job.results.emplace_back([this, stream_name = name, ignored] {
             for (const std::string& piece : ignored)
-                if (RowBuilder* its = runtime_.builder(stream_name)) its->note_ignored(piece);
+                if (RowBuilder* its = dataflow_.builder(stream_name)) its->note_ignored(piece);
         });
     }
 }
@@ -142,18 +141,18 @@ void DecodingThread::take(const RowBuilder& builder, const Batch& rows) {
     batch.keys = stream.copy;
     job_->results.emplace_back([this, spec = builder.spec(), batch = std::move(batch), new_keys = std::move(new_keys)] {
         for (const std::string& key : new_keys) batch.keys->intern(key);
-        push_if_there(runtime_, spec, batch);
+        dataflow_.push_if_current(spec, batch);
     });
 }
 
 void DecodingThread::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
     job_->results.emplace_back([this, stream = std::string(stream), problem, raw = std::string(raw)] {
-        runtime_.reject_line(stream, problem, raw);
+        dataflow_.reject_line(stream, problem, raw);
     });
 }
 
 void DecodingThread::pass_on(const std::string& sink, const Unmatched& messages) {
-    job_->results.emplace_back([this, sink, messages] { runtime_.pass_on(sink, messages); });
+    job_->results.emplace_back([this, sink, messages] { dataflow_.pass_on(sink, messages); });
 }
 
 }  // namespace decant

@@ -8,14 +8,14 @@
 #include <thread>
 
 #include "daemon/net/network.h"
-#include "daemon/runtime/runtime.h"
+#include "daemon/runtime/dataflow.h"
 
 namespace decant {
 
 class DecodingThread final : private DecodeTarget, public std::enable_shared_from_this<DecodingThread> {
 public:
     // Both must outlive it.
-    DecodingThread(Network& network, Runtime& runtime);
+    DecodingThread(Network& network, Dataflow& dataflow);
     DecodingThread(const DecodingThread&) = delete;
     DecodingThread& operator=(const DecodingThread&) = delete;
     ~DecodingThread() override;
@@ -23,7 +23,7 @@ public:
     std::shared_ptr<Session> make_session(DecodeOptions options, Link& link);
 
     [[nodiscard]] bool is_busy() const { return !jobs_.empty(); }
-    // Waits until no more than so many reads are left that the runtime has not had.
+    // Waits until no more than so many reads are left that the dataflow has not had.
     void catch_up(size_t left = 0);
 
 private:
@@ -60,7 +60,7 @@ private:
     [[nodiscard]] Time arrival() const override { return job_->arrival; }
 
     Network& network_;
-    Runtime& runtime_;
+    Dataflow& dataflow_;
     // Of whichever thread is decoding.
     ByName<Stream> streams_;
     Job* job_ = nullptr;

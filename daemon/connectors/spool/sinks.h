@@ -3,6 +3,7 @@
 
 #include "daemon/connectors/spool/spooled_sink.h"
 #include "daemon/reports/report.h"
+#include "daemon/runtime/subscriptions.h"
 
 namespace decant {
 

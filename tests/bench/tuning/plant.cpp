@@ -33,10 +33,10 @@ public:
                                   duration_text(periods_.back()));
         }
         Runtime runtime({});
-        const auto done = runtime.execute(fmt::format("{} CREATE QUERY q AS {}{} {} TUNE PARTITION 1s;", script,
-                                                      pipeline(1), extras_[1], plant_.goal));
+        const auto done = runtime.executor.execute(fmt::format("{} CREATE QUERY q AS {}{} {} TUNE PARTITION 1s;",
+                                                               script, pipeline(1), extras_[1], plant_.goal));
         if (!done) throw std::invalid_argument(done.error().text());
-        Tuner& tuner = runtime.queries().at("q")->tuner;
+        Tuner& tuner = runtime.dataflow.queries().at("q")->tuner;
         tuner.record_only();
         // Rows that the mirror holds still go through the query, so it is made cheap.
         std::map<size_t, double> cheapest;
@@ -73,7 +73,7 @@ private:
         const double correlation = plant_.correlated ? 0.9 : 0;
         const std::string stream = fmt::format("s{}", sensor);
         const Duration period = periods_[sensor];
-        Batch batch(runtime.catalog().streams.at(stream)->schema, std::make_shared<KeyTable>());
+        Batch batch(runtime.dataflow.catalog().streams.at(stream)->schema, std::make_shared<KeyTable>());
         for (Time time = floor_to(from - 1, period) + period; time < from + second; time += period) {
             states_[sensor] =
                 (correlation * states_[sensor]) + (std::sqrt(1 - (correlation * correlation)) * rng_.normal());
@@ -81,7 +81,7 @@ private:
             batch.start_row(time, batch.keys->intern(""), RowState::kept, {});
             batch.columns[0].reals.push_back(swell * sizes_[sensor] * states_[sensor]);
         }
-        runtime.push(stream, batch);
+        runtime.dataflow.push(stream, batch);
     }
 
     const Plant& plant_;

@@ -1,0 +1,106 @@
+#include "daemon/runtime/system_streams.h"
+
+namespace decant {
+namespace {
+
+RunningStream& add_system_stream(Dataflow& dataflow, const StreamSpec& spec) {
+    dataflow.add_stream(std::make_shared<StreamSpec>(spec));
+    return *dataflow.streams().at(spec.name);
+}
+
+StreamSpec health_spec() {
+    StreamSpec spec = *bind_built_in_stream(
+        "CREATE STREAM sys.health (stream KEY, sensor KEY, column KEY, event TEXT, detail TEXT, query TEXT, "
+        "ongoing BOOL, seen INT) LATENESS 0;");
+    spec.schema.fields.back().type = Type::time;  // CREATE STREAM has no words for a second time.
+    return spec;
+}
+
+constexpr std::string_view tuning_statement =
+    "CREATE STREAM sys.tuning (query KEY, parameter KEY, old TEXT, new TEXT, value REAL, cause TEXT, detail TEXT) "
+    "LATENESS 0;";
+constexpr std::string_view rejects_statement =
+    "CREATE STREAM sys.rejects (stream KEY, reason KEY, query TEXT, detail TEXT, raw TEXT) LATENESS 0;";
+
+}  // namespace
+
+SystemStreams::SystemStreams(Dataflow& dataflow)
+    : dataflow_(dataflow),
+      health_(add_system_stream(dataflow, health_spec())),
+      tuning_(add_system_stream(dataflow, *bind_built_in_stream(tuning_statement))),
+      rejects_(add_system_stream(dataflow, *bind_built_in_stream(rejects_statement))) {
+    dataflow.observers.push_back(this);
+}
+
+void SystemStreams::on_publish() {
+    EventQueue& events = dataflow_.events();
+    if (!events.notices.empty()) publish_health();
+    if (!events.changes.empty()) publish_tuning();
+    events.wants_rejects = rejects_.is_read();
+    if (!events.rejects.empty()) publish_rejects();
+}
+
+// With no wall clock, the readings say what time it is.
+Time SystemStreams::now() const {
+    const Time wall = dataflow_.arrival();
+    if (wall != min_time) return wall;
+    return dataflow_.newest_reading() != min_time ? dataflow_.newest_reading() : 0;
+}
+
+void SystemStreams::publish_tuning() {
+    Batch batch(tuning_.spec()->schema, std::make_shared<KeyTable>());
+    const Time wall = dataflow_.arrival();
+    for (const auto& [query, change] : std::exchange(dataflow_.events().changes, {})) {
+        if (const auto running = dataflow_.queries().find(query->name); running != dataflow_.queries().end())
+            dataflow_.observers.notify(&DataflowObserver::on_swap, query->name,
+                                       running->second->pipeline->parameters().values);
+        const Tunable& tunable = query->plan->tunables[change.parameter];
+        const Time on_stream = change.time != min_time ? change.time + query->plan->input.timing.lateness : now();
+        newest_change_ = wall != min_time ? wall : std::max(newest_change_, on_stream);
+        std::string key;
+        append_key_part(key, query->name);
+        append_key_part(key, tunable.name);
+        batch.start_row(newest_change_, batch.keys->intern(key), RowState::kept, {});
+        batch.columns[0].texts.push_back(tunable.text(change.from));
+        batch.columns[1].texts.push_back(tunable.text(change.to));
+        batch.columns[2].reals.push_back(tunable.unit == Tunable::Unit::nanoseconds ? change.to / second : change.to);
+        batch.columns[3].texts.push_back(change.cause);
+        batch.columns[4].texts.push_back(change.detail);
+    }
+    tuning_.gate.push(batch, wall);
+}
+
+void SystemStreams::publish_health() {
+    Batch batch(health_.spec()->schema, std::make_shared<KeyTable>());
+    std::vector<SensorNotice> notices = std::exchange(dataflow_.events().notices, {});
+    std::erase_if(notices, [](const SensorNotice& notice) { return is_built_in(notice.stream); });
+    health.post(std::move(notices), dataflow_.arrival(), batch);
+    if (batch.empty()) return;
+    // With no reader it is only kept among the recent rows.
+    if (health_.is_read())
+        health_.gate.push(batch, dataflow_.arrival());
+    else
+        health_.readers.push(batch);
+}
+
+void SystemStreams::publish_rejects() {
+    const Time time = now();
+    Batch batch(rejects_.spec()->schema, std::make_shared<KeyTable>());
+    // Names of streams that do not exist come from outside, and must not fill the table of keys.
+    const bool crowded = rejects_.gate.sensors() >= limits::sensors / 2;
+    for (const RejectEvent& entry : std::exchange(dataflow_.events().rejects, {})) {
+        constexpr size_t longest_name = 100;
+        std::string key;
+        if (!crowded || dataflow_.streams().contains(entry.stream))
+            append_as_utf8(key, entry.stream.substr(0, longest_name));
+        std::ranges::replace(key, '\0', ' ');
+        append_key_part(key += '\0', reason_name(entry.reason));
+        batch.start_row(time, batch.keys->intern(key), RowState::kept, {});
+        batch.columns[0].texts.push_back(entry.query.empty() ? std::string_view() : entry.query);
+        batch.columns[1].texts.push_back(entry.detail);
+        batch.columns[2].texts.push_back(entry.raw);
+    }
+    rejects_.gate.push(batch, dataflow_.arrival());
+}
+
+}  // namespace decant

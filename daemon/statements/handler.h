@@ -1,0 +1,44 @@
+// Carries out a client's command, and gives the members of its reply.
+#pragma once
+
+#include "daemon/reports/report.h"
+#include "daemon/runtime/runtime.h"
+
+namespace decant {
+
+// What statements ask of the daemon around a runtime. The defaults are for a runtime with no daemon.
+class StatementHost : public DaemonStatus {
+public:
+    // Takes in the readings that have been sent already, so that a FLUSH or a CHECKPOINT covers them.
+    virtual void catch_up() {}
+    virtual Status checkpoint() {
+        return Error{"no_state", "there is no state folder", "name one in the config, with state"};
+    }
+};
+
+// SAVE MODEL. It waits for fits that are under way. A failure leaves the file as it was.
+Status save_model_file(const Dataflow& dataflow, const command::SaveModel& request);
+
+// For std::visit. It has no handler for commands in general, so a new one does not compile until it is added here.
+// Only a write to the disk can fail.
+struct StatementHandler {
+    Runtime& runtime;
+    StatementHost& host;
+
+    Result<Json> operator()(const OneOf<command::CreateStream, command::CreateTable, command::CreateModel,
+                                        command::CreateQueries, command::Alter, command::Drop> auto& change) const {
+        runtime.executor.apply(change);
+        return Json::object();
+    }
+    Result<Json> operator()(const command::Flush& flush) const;
+    Result<Json> operator()(const command::Checkpoint& checkpoint) const;
+    Result<Json> operator()(const command::SaveModel& request) const;
+    Result<Json> operator()(const command::Show& question) const;
+    Result<Json> operator()(const command::Explain& question) const;
+    // These take over a connection, so its session carries them out.
+    Result<Json> operator()(const OneOf<command::Tail, command::Feed, command::Script> auto& /*request*/) const {
+        return Json::object();
+    }
+};
+
+}  // namespace decant
