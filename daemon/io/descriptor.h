@@ -31,7 +31,7 @@ public:
     }
 
     [[nodiscard]] bool is_open() const { return number_ >= 0; }
-    // Puts it on the disk.
+    // Waits until what was written is on the disk. False, with `errno`, if that fails.
     [[nodiscard]] bool sync() const { return is_open() && fsync(number_) == 0; }
     [[nodiscard]] int number() const { return number_; }
 

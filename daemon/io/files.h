@@ -13,10 +13,10 @@ namespace decant {
 
 class InputFile {
 public:
-    // `-` is standard input. Gzip and UTF-16 are undone.
+    // `-` is standard input. Gzip is decompressed, and UTF-16 converted to UTF-8.
     static Result<InputFile> open(const std::string& path);
 
-    // The next bytes, good until the next call; none at the end. From a pipe, as many as have come.
+    // The next bytes, valid until the next call; none at the end. From a pipe, as many as have come.
     Result<std::string_view> read();
 
 private:
@@ -28,11 +28,11 @@ private:
 
 Result<std::string> read_whole_file(const std::string& path, size_t most_bytes);
 
-// One that the daemon has written: nothing is undone.
+// Reads a file that the daemon wrote, byte for byte.
 Result<std::string> read_own_file(const std::filesystem::path& path);
-// Those whose name is the prefix and a number, by that number.
+// The files whose name is the prefix and a number, by that number.
 std::map<uint64_t, std::filesystem::path> numbered_files(const std::filesystem::path& folder, std::string_view prefix);
-// Makes the names on the way to it durable.
+// Syncs each folder on the way to `path`, so that new names in them survive a power cut.
 void sync_folders_above(const std::filesystem::path& path);
 
 using TableReader = std::function<Result<std::string>(const std::string& path)>;
@@ -43,19 +43,19 @@ TableReader files_beside(std::filesystem::path folder);
 using Paths = std::vector<std::filesystem::path>;
 TableReader files_inside(std::filesystem::path folder, Paths barred);
 
-// Whole or not at all, and on the disk when it returns.
+// Writes atomically: a crash leaves the old content or the new. The file is on the disk when this returns.
 Status replace_file(const std::filesystem::path& path, std::string_view content);
-// As the two readers above.
+// Writers with the same rules for paths as `files_beside` and `files_inside`.
 using FileWriter = std::function<Status(const std::string& path, std::string_view content)>;
 FileWriter writer_beside(std::filesystem::path folder);
 FileWriter writer_inside(std::filesystem::path folder, Paths barred);
 
-// Without opening it, which a pipe would notice.
+// Does not open the file, which a pipe's writer would notice.
 Status check_readable(const std::string& path);
 // Fails for a file that starts like an archive.
 Status check_is_text(std::string_view start, const std::string& path);
 
-// From `errno`.
+// The error for a failed write, with its cause from `errno`.
 Error cannot_write(const std::string& name);
 // Blocks until all is written. False, with `errno`, if it cannot be.
 bool write_all(int descriptor, std::string_view bytes);

@@ -10,7 +10,7 @@
 
 namespace decant {
 
-// Always with a point or an exponent, so that a reader which guesses types sees one type in a column.
+// Writes a number always with a point or an exponent, so that a reader which guesses types sees one type in a column.
 inline void append_real(std::string& out, double number) {
     const size_t start = out.size();
     append_number(out, number);
@@ -59,7 +59,7 @@ public:
         Style::start(out, *label_++, batch.times[row], options());
         for (size_t i = 0; i < schema().keys.size(); ++i) {
             const std::string_view part = batch.keys->part(batch.sensors[row], i);
-            if (!spells_out(out, schema().keys[i] == other_tags, part, true)) Style::key(out, *label_, part);
+            if (!write_others(out, schema().keys[i] == other_tags, part, true)) Style::key(out, *label_, part);
             ++label_;
         }
         const size_t fields_start = out.size();
@@ -81,7 +81,7 @@ public:
 
 private:
     // Writes what KEEP OTHERS has kept, if the column holds that and the format can. A query's own columns win.
-    bool spells_out(std::string& out, bool holds_others, std::string_view column, bool are_tags) const {
+    bool write_others(std::string& out, bool holds_others, std::string_view column, bool are_tags) const {
         if constexpr (Style::has_fixed_columns) {
             return false;
         } else {
@@ -102,7 +102,7 @@ private:
     void write_number(std::string& out, double number, void (*append)(std::string&, double)) {
         if (!std::isfinite(number)) return Style::null(out, *label_++);
         // Quality is often the same from row to row.
-        Spelled& last = last_numbers_[static_cast<size_t>(label_ - labels_.begin())];
+        CachedNumber& last = last_numbers_[static_cast<size_t>(label_ - labels_.begin())];
         if (std::exchange(last.number, number) != number) append(last.text = *label_, number);
         out += last.text;
         ++label_;
@@ -110,7 +110,8 @@ private:
 
     void write_value(std::string& out, const Field& field, const Column& column, size_t row) {
         const std::string& label = *label_++;
-        if (column.type == Type::text && spells_out(out, field.name == other_fields, column.texts[row], false)) return;
+        if (column.type == Type::text && write_others(out, field.name == other_fields, column.texts[row], false))
+            return;
         if (column.null_at(row)) {
             const bool absent = column.type == Type::real && is_absent(column.reals[row]);
             if (!absent || !options().as_it_came) Style::null(out, label);
@@ -147,13 +148,13 @@ private:
         }
     }
 
-    struct Spelled {
+    struct CachedNumber {
         double number = null_real;
-        std::string text;  // With its label.
+        std::string text;  // The label and the number.
     };
 
-    std::vector<Spelled> last_numbers_;
-    std::vector<std::vector<ValuePart>> fixed_parts_;  // Those that are written even when they say nothing.
+    std::vector<CachedNumber> last_numbers_;
+    std::vector<std::vector<ValuePart>> fixed_parts_;  // By field: the parts written even if not stated.
     std::vector<std::string> names_;
     std::vector<std::vector<ValuePart>> value_parts_;
     std::vector<RowPart> row_parts_;

@@ -40,7 +40,7 @@ private:
         if (header_line_.empty() && options().columns.empty() && delimiter_ == 0)
             problem->detail +=
                 fmt::format(" (with no header that names them, the cells are taken as {})", join(names_));
-        // In a file it may be a title, which only a header after it can show.
+        // In a file a bad line may be a title, which only a header after it can show.
         if (delimiter_ == 0 && !options().file.empty() && !looks_like_readings(line) &&
             titles_.size() < limits::lines_per_csv_row)
             titles_.push_back({std::move(*problem), std::string(line), line_number()});
@@ -57,7 +57,7 @@ private:
                std::ranges::count_if(line, is_digit) > std::ranges::count_if(line, is_letter);
     }
 
-    // Loggers put a few under the header. They have no number, and nothing like a date.
+    // Loggers put a few rows of units under the header. Those have no number, and nothing like a date.
     bool is_row_of_units(std::string_view line) {
         constexpr uint64_t most_rows = 3;
         if (header_line_.empty() || has_rows_ || line_number() > header_number_ + most_rows ||
@@ -76,7 +76,7 @@ private:
 
     void end_of_input() override {
         reject_titles();
-        if (!open_row_.empty()) give_up_open_row();
+        if (!open_row_.empty()) reject_open_row();
     }
 
     void start_stream(RowBuilder& builder) {
@@ -88,11 +88,11 @@ private:
     void map_names(RowBuilder& builder) {
         forget_layouts();
         slots_.clear();
-        needed_ = 0;
+        needed_cells_ = 0;
         for (const std::string& name : names_) {
             slots_.push_back(builder.find(name));
             if (slots_.back().index != RowBuilder::no_slot)
-                needed_ = slots_.size();
+                needed_cells_ = slots_.size();
             else if (!spec_->keeps_others)
                 builder.note_ignored(name);
         }
@@ -159,7 +159,7 @@ private:
         return other != delimiter_ && !read_row(cells_.split(line, other), line, other, builder);
     }
 
-    // The one that gives as many cells as there are names, or else the most.
+    // The delimiter that gives as many cells as there are names, or else the most.
     char guess_delimiter(std::string_view line, const RowBuilder& builder) {
         char best = ',';
         size_t most = 1;
@@ -190,11 +190,11 @@ private:
         if (outcome != CsvCells::Outcome::whole) return Problem{Reason::malformed, "a quote is out of place"};
         if (cells_.filled() == 0) return std::nullopt;
         rejoin_time(line, delimiter, builder);
-        if (cells_.size() < needed_ || cells_.filled() > names_.size())
+        if (cells_.size() < needed_cells_ || cells_.filled() > names_.size())
             return Problem{Reason::malformed,
                            fmt::format("the line has {} cells, not {}", cells_.size(), names_.size())};
         start_row(builder);
-        for (size_t i = 0; i < needed_; ++i)
+        for (size_t i = 0; i < needed_cells_; ++i)
             if (slots_[i].index != RowBuilder::no_slot) builder.set(slots_[i], cells_[i]);
         if (wants_undeclared(builder)) [[unlikely]]
             take_undeclared_cells(builder);
@@ -243,7 +243,7 @@ private:
                                   cells_.size() >= names_.size() && !closes_open_row(line);
         if (stands_alone || line_number() - open_since_ >= limits::lines_per_csv_row ||
             open_row_.size() + line.size() > limits::line_bytes) {
-            give_up_open_row();
+            reject_open_row();
             return decode(line);
         }
         open_row_.append("\n").append(line);
@@ -256,7 +256,7 @@ private:
 
     static bool closes_open_row(std::string_view line) { return std::ranges::count(line, '"') % 2 == 1; }
 
-    void give_up_open_row() {
+    void reject_open_row() {
         uint64_t number = open_since_;
         for (const std::string_view line : split(open_row_, '\n'))
             reject(options().stream, {Reason::malformed, "a quote is never closed"}, line, number++);
@@ -278,7 +278,7 @@ private:
     std::string header_line_;
     std::vector<std::string> names_;
     std::vector<RowBuilder::Slot> slots_;
-    size_t needed_ = 0;  // Cells up to the last that the stream wants.
+    size_t needed_cells_ = 0;  // Cells up to the last that the stream wants.
     std::string open_row_;
     uint64_t open_since_ = 0;
 };

@@ -21,7 +21,7 @@ public:
     [[nodiscard]] size_t size() const { return cells_.size(); }
     std::string_view operator[](size_t index) const { return cells_[index]; }
     [[nodiscard]] const std::vector<std::string_view>& all() const { return cells_; }
-    // Without the empty cells at the end.
+    // The number of cells, without the empty ones at the end.
     [[nodiscard]] size_t filled() const;
     // Makes one cell of two that stand side by side in the row, with no quotes.
     void join_with_next(size_t index);

@@ -1,7 +1,7 @@
 // Guesses the format of a file from its first bytes.
 #include "engine/base/text.h"
 #include "engine/formats/format.h"
-#include "engine/ingest/json_frames.h"
+#include "engine/ingest/json_framer.h"
 
 namespace decant {
 namespace {

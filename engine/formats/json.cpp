@@ -5,8 +5,8 @@
 #include "engine/base/text.h"
 #include "engine/formats/cell_encoder.h"
 #include "engine/formats/senml.h"
-#include "engine/ingest/json_frames.h"
-#include "engine/ingest/probes.h"
+#include "engine/ingest/json_framer.h"
+#include "engine/ingest/wildcard_paths.h"
 
 namespace decant {
 namespace {
@@ -22,38 +22,38 @@ private:
         return line.ends_with('}') || line.ends_with(']');
     }
 
-    [[nodiscard]] bool is_between_rows() const override { return frames_.is_idle(); }
+    [[nodiscard]] bool is_between_rows() const override { return framer_.is_idle(); }
 
-    [[nodiscard]] bool is_inside_row() const override { return frames_.in_object(); }
+    [[nodiscard]] bool is_inside_row() const override { return framer_.in_object(); }
 
     void decode(std::string_view line) override {
         const std::string_view text = trim(line);
         const size_t start = text.starts_with('{') ? 0 : json_after_topic(text);
-        const bool is_one_object = frames_.is_idle() && text[start] == '{' && text.ends_with('}');
+        const bool is_one_object = framer_.is_idle() && text[start] == '{' && text.ends_with('}');
         const auto is_odd = [](unsigned char c) { return c > '~' || c == '\\' || c == '['; };
         if (is_learning() && (!is_one_object || line.front() != '{' || options().format == Format::senml ||
                               std::ranges::any_of(line, is_odd)))
             learn_nothing();
-        if (!is_one_object) return frames_.scan(line, true);
+        if (!is_one_object) return framer_.scan(line, true);
         const char* fault = take_object(text.substr(start), trim(text.substr(0, start)));
         if (fault == nullptr) return;
         learn_nothing();
-        // It may be the start of a longer one, or several. But a bad line must cost no more than itself.
+        // The line may start a longer object, or hold several. But a bad line must cost no more than itself.
         if (start == 0 && (std::ranges::count(text, '{') > 1 || std::string_view(fault) == more_follows))
-            frames_.scan(line, true);
+            framer_.scan(line, true);
         else
             reject(options().stream, {Reason::malformed, fault}, line);
     }
 
     bool take_long(std::string_view start) override {
-        if (!frames_.in_array() && !trim(without_byte_order_mark(start)).starts_with('[')) return false;
-        frames_.scan(without_byte_order_mark(start), false);
+        if (!framer_.in_array() && !trim(without_byte_order_mark(start)).starts_with('[')) return false;
+        framer_.scan(without_byte_order_mark(start), false);
         return true;
     }
 
-    void end_of_input() override { frames_.finish(); }
+    void end_of_input() override { framer_.finish(); }
 
-    // Gives the fault, if it is no JSON.
+    // Returns what is wrong if the text is not JSON, and else null.
     const char* take_object(std::string_view text, std::string_view topic = {}) {
         RowBuilder* builder = builder_for(options().stream, text);
         if (builder == nullptr) return nullptr;
@@ -66,20 +66,21 @@ private:
         }
         if (options().format == Format::senml) return take_senml(object, *builder, text);
         start_row(*builder);
-        has_probes_ = probes_.start_message(builder->spec());
-        if (has_probes_) learn_nothing();
+        has_wildcards_ = wildcards_.start_message(builder->spec());
+        if (has_wildcards_) learn_nothing();
         if (!topic.empty()) set(*builder, "topic", topic, Spelling::tag);
         path_.clear();
         list_ = {};
-        is_reading_ = false;
+        is_row_itself_ = false;
         if (!read_object(object, *builder)) return not_valid;
         if (!failed(document.current_location().error())) return more_follows;
-        if (has_probes_ && probes_.rows() > 0)
-            take_probes(*builder, text);
-        else if (!list_.empty() && !is_reading_ && !in_list_)
+        if (has_wildcards_ && wildcards_.rows() > 0)
+            take_wildcard_rows(*builder, text);
+        else if (!list_.empty() && !is_row_itself_ && !in_list_)
             take_list();
-        else if (has_probes_ && !has_own_values(*builder) && picks(*builder))
-            reject(options().stream, {Reason::bad_value, "there is nothing at " + quote(probes_.first_path())}, text);
+        else if (has_wildcards_ && !has_own_values(*builder) && picks(*builder))
+            reject(options().stream, {Reason::bad_value, "there is nothing at " + quote(wildcards_.first_path())},
+                   text);
         else
             end_row(*builder, options().stream, text);
         return nullptr;
@@ -90,10 +91,10 @@ private:
                                    [&](const Field& field) { return field.measured && builder.piece(field.name); });
     }
 
-    void take_probes(RowBuilder& builder, std::string_view text) {
+    void take_wildcard_rows(RowBuilder& builder, std::string_view text) {
         bool any_picked = false;
-        for (size_t row = 0; row < probes_.rows(); ++row) {
-            probes_.set_pieces(row, builder);
+        for (size_t row = 0; row < wildcards_.rows(); ++row) {
+            wildcards_.set_pieces(row, builder);
             if (!picks(builder)) continue;
             any_picked = true;
             if (auto problem = finish_row(builder)) reject(options().stream, std::move(*problem), text);
@@ -117,12 +118,12 @@ private:
         const std::string outer = padded_.substr(0, static_cast<size_t>(list_.data() - padded_.data())) + "[]" +
                                   std::string(trim(std::string_view(list_.end(), padded_.data() + padded_.size())));
         in_list_ = true;
-        JsonFrames(listener(outer.substr(0, outer.size() - 1))).scan(list, true);
+        JsonFramer(listener(outer.substr(0, outer.size() - 1))).scan(list, true);
         in_list_ = false;
     }
 
     // `outer` is the start of an object, whose members each one gets before its own.
-    JsonFrames::Listener listener(const std::string& outer) {
+    JsonFramer::Listener listener(const std::string& outer) {
         const auto refuse = [this](const std::string& why, std::string_view text) {
             reject(options().stream, {Reason::malformed, why}, text);
         };
@@ -213,11 +214,11 @@ private:
     }
 
     bool read_member(size_t prefix, std::string_view name, json::value& value, RowBuilder& builder) {
-        if (has_probes_) probes_.enter(name);
+        if (has_wildcards_) wildcards_.enter(name);
         path_.resize(prefix);
         if (prefix > 0) name = path_.append(name);
         const bool is_read = read_value(name, value, builder, prefix > 0);
-        if (has_probes_) probes_.leave();
+        if (has_wildcards_) wildcards_.leave();
         return is_read;
     }
 
@@ -235,14 +236,15 @@ private:
         if (text.empty() || std::string_view(",:]}").find(text.front()) != std::string_view::npos) return false;
         const bool is_object = text.front() == '{';
         const bool is_array = text.front() == '[';
-        if ((is_object && leads_on(name, builder)) || ((is_object || is_array) && has_probes_ && probes_.leads_on()))
+        if ((is_object && continues_below(name, builder)) ||
+            ((is_object || is_array) && has_wildcards_ && wildcards_.continues_below()))
             return descend(name, value, builder, is_object);
 
         RowBuilder::Slot slot = builder.find(name);
         if (nested) slot.match = RowBuilder::Match::nested;
         if (is_learning() && (!is_object || slot.index != RowBuilder::no_slot)) note_value(text, slot);
-        const bool is_probe = has_probes_ && probes_.ends_here();
-        const bool is_declared = is_probe || slot.index != RowBuilder::no_slot;
+        const bool is_wildcard = has_wildcards_ && wildcards_.ends_here();
+        const bool is_declared = is_wildcard || slot.index != RowBuilder::no_slot;
         if (!is_declared && is_array) return read_array(name, value, builder);
         if (!is_declared && !wants_undeclared(builder)) {
             builder.note_ignored(name);
@@ -251,7 +253,7 @@ private:
         Spelling spelling = Spelling::bare;
         if (!read_text(value, text, spelling)) return false;
         if (spelling == Spelling::bare && text == "null" && (is_declared || !builder.spec()->keeps_others)) text = {};
-        if (is_probe) probes_.take(text);
+        if (is_wildcard) wildcards_.take(text);
         if (!is_declared) take_undeclared(builder, name, text, spelling);
         if (slot.index != RowBuilder::no_slot) take_declared(builder, slot, text);
         return true;
@@ -260,7 +262,7 @@ private:
     void take_declared(RowBuilder& builder, RowBuilder::Slot slot, std::string_view text) {
         builder.set(slot, text);
         const std::vector<size_t>& times = builder.time_slots();
-        is_reading_ = is_reading_ || (times.empty() ? builder.gives_more(slot) : slot.index == times.front());
+        is_row_itself_ = is_row_itself_ || (times.empty() ? builder.gives_more(slot) : slot.index == times.front());
     }
 
     void note_value(std::string_view token, RowBuilder::Slot slot) {
@@ -291,13 +293,13 @@ private:
         if (is_list && text.size() > list_.size()) list_ = text;
         if (builder.spec()->keeps_others && (!in_list_ || text != "[]"))
             builder.keep_other(name, text, Spelling::json);
-        else if (is_list ? is_reading_ : !in_list_)
+        else if (is_list ? is_row_itself_ : !in_list_)
             builder.note_ignored(name);
         return true;
     }
 
     // Is anything inside the object of this name wanted by its own name?
-    bool leads_on(std::string_view name, const RowBuilder& builder) {
+    bool continues_below(std::string_view name, const RowBuilder& builder) {
         const auto is_inside = [&](std::string_view path) {
             return path.size() > name.size() && path[name.size()] == '.' &&
                    same_name(path.substr(0, name.size()), name);
@@ -322,13 +324,13 @@ private:
     json::parser parser_;
     std::string padded_;
     std::string path_;
-    std::string_view list_;  // The longest array of objects that the stream does not declare.
-    bool is_reading_ = false;
+    std::string_view list_;       // The longest array of objects that the stream does not declare.
+    bool is_row_itself_ = false;  // The object has a time of its own, so `list_` holds no rows.
     bool in_list_ = false;
-    Probes probes_;
-    bool has_probes_ = false;
+    WildcardPaths wildcards_;
+    bool has_wildcards_ = false;
     SenmlPack pack_;
-    JsonFrames frames_{listener("")};
+    JsonFramer framer_{listener("")};
 };
 
 struct JsonStyle {

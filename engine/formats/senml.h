@@ -12,8 +12,8 @@ class SenmlPack {
 public:
     using Record = std::map<std::string, std::string, std::less<>>;
 
-    // Gives it its whole name, unit, value, sum and time in seconds, and its base name. A time that is relative and has
-    // no `now` is left out. The result is empty for a record with no value.
+    // Applies the bases to a record's name, unit, value, sum and time (in seconds), and adds `bn`. A relative time is
+    // left out if there is no `now`. The result is empty for a record with no value.
     Result<Record> resolve(Record record, Time now);
 
 private:

@@ -11,7 +11,7 @@ constexpr size_t time_width = 20;
 constexpr size_t key_width = 8;
 constexpr size_t measurement_width = 20;
 
-// With as many decimals as give the bar two digits.
+// The value and its error bar, with as many decimals as give the bar two digits.
 std::string with_bar(const Measurement& measurement, const Level& level) {
     constexpr int most_decimals = 9;
     constexpr double largest_plain = 1e12;

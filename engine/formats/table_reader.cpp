@@ -10,7 +10,7 @@
 namespace decant {
 namespace {
 
-// Up to the first line break outside quotes.
+// Consumes a row, which ends at the first line break outside quotes.
 std::string_view take_row(std::string_view& rest, size_t& line_number) {
     bool quoted = false;
     size_t end = 0;
@@ -52,7 +52,7 @@ void infer_type(Table::Column& column, Comma comma) {
     }
 }
 
-// These two return what is wrong, or nothing.
+// This and `add_row` return what is wrong, or an empty string.
 std::string add_header(Table& table, const CsvCells& cells) {
     if (cells.filled() > limits::columns) return "the header has too many columns";
     for (size_t i = 0; i < cells.filled(); ++i)

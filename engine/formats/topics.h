@@ -6,16 +6,16 @@
 
 namespace decant {
 
-// A part in braces must be a whole level.
+// Fails unless each wildcard and each name in braces is a whole level.
 Status check_subscription(std::string_view pattern);
-// With a + for each part in braces.
+// The MQTT filter, which has a + for each name in braces.
 std::string subscription_of(std::string_view pattern);
-// Those parts of a topic, and the whole as `topic`. Nothing if it does not fit.
+// The levels that stand for the names in braces, and the whole as `topic`. Nothing if the topic does not match.
 std::optional<Labels> labels_of(std::string_view pattern, std::string_view topic);
 
-// With no schema, any name will do. {query} is the measurement, unless a column has that name.
+// Checks a sink's topic, and with a schema its names too. {query} is the measurement, unless a column has that name.
 Status check_publication(std::string_view pattern, const Schema* schema);
-// Each line as such a message. The labels fill the braces.
+// Each line as a message in the form of `make_message_encoder`. The labels fill the braces.
 std::string as_messages(std::string_view pattern, const Unmatched& unmatched);
 
 // Writes each row as a NUL, its topic, a NUL and its text.

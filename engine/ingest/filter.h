@@ -1,5 +1,5 @@
-// A source's `where`. It judges a message before that is read as a row, so it may name what the stream does not
-// declare, and a message of another kind need not fit the stream at all.
+// A source's `where`. It tests a message before the row is built, so it may name what the stream does not
+// declare, and a message that it filters out need not fit the stream at all.
 #pragma once
 
 #include "engine/expr/evaluator.h"
@@ -9,7 +9,7 @@ namespace decant {
 
 struct FilterSpec {
     std::string text;
-    Schema names;  // Each has the type of what it is compared with.
+    Schema names;  // Those in the condition, each with the type of what it is compared with.
     Expr condition;
 };
 
@@ -20,9 +20,9 @@ public:
     [[nodiscard]] const std::vector<Field>& names() const { return spec_->names.fields; }
 
     void start_message() { std::ranges::fill(offered_, std::string_view()); }
-    // A piece that the stream has no slot for. `text` must last until `picks`.
+    // Gives it a value that the stream does not declare. `text` must last until `picks`.
     void offer(std::string_view name, std::string_view text);
-    // A value that is not of its type is null.
+    // Is the condition true? A value that cannot be read as its type counts as null.
     bool picks(const RowBuilder& builder);
 
 private:

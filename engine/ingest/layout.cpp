@@ -9,7 +9,7 @@
 namespace decant {
 namespace {
 
-// Empty unless a decoder would take it just as it stands.
+// The value at `start`. Empty if a decoder would trim it or take it for null.
 std::string_view plain_value_at(const char* start, const Stops& stops) {
     const char* end = start;
     while (!stops[static_cast<unsigned char>(*end)]) ++end;
@@ -19,7 +19,7 @@ std::string_view plain_value_at(const char* start, const Stops& stops) {
 }
 
 // With so few digits both parts of the fraction are exact, and so its quotient is the nearest double.
-bool takes_short_real(const char*& at, const Stops& stops, double& real) {
+bool take_short_real(const char*& at, const Stops& stops, double& real) {
     static constexpr std::array tens{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     const char* const first = *at == '-' ? at + 1 : at;
@@ -37,8 +37,8 @@ bool takes_short_real(const char*& at, const Stops& stops, double& real) {
     return true;
 }
 
-bool takes_real(const char*& at, const Stops& stops, Comma comma, double& real) {
-    if (takes_short_real(at, stops, real)) [[likely]]
+bool take_real(const char*& at, const Stops& stops, Comma comma, double& real) {
+    if (take_short_real(at, stops, real)) [[likely]]
         return true;
     const std::string_view text = plain_value_at(at, stops);
     at += text.size();
@@ -100,7 +100,7 @@ std::optional<Layout> Layout::learn(std::string_view line, std::span<const Place
     }
     layout.add_step(line.substr(done));
     layout.find_key_steps(builder);
-    // So that a header can never fit.
+    // A layout needs a number, so that a header can never fit it.
     const auto is_number = [](const Step& step) { return step.kind == Kind::epoch || step.kind == Kind::real; };
     return std::ranges::any_of(layout.steps_, is_number) ? std::optional(layout) : std::nullopt;
 }
@@ -110,19 +110,19 @@ void Layout::find_key_steps(const RowBuilder& builder) {
     const auto count = [&](Kind kind) { return static_cast<size_t>(std::ranges::count(steps_, kind, &Step::kind)); };
     if (count(Kind::epoch) != 1 || count(Kind::real) != stream_->schema.fields.size() || !other_inputs_.empty()) return;
     for (const size_t slot : builder.key_slots()) {
-        const auto gives_it = [&](const Step& step) {
+        const auto reads_slot = [&](const Step& step) {
             return step.kind == Kind::piece && step.place.slot.index == slot;
         };
-        const auto step = std::ranges::find_if(steps_, gives_it);
+        const auto step = std::ranges::find_if(steps_, reads_slot);
         if (step == steps_.end()) return;
         key_steps_.push_back(static_cast<size_t>(step - steps_.begin()));
     }
     can_read_runs_ = true;
 }
 
-[[gnu::noinline]] void Layout::cut_stencil(std::string_view line) {
-    if (line.size() > Stencil::longest_line) return;
-    stencil_ = Stencil(line);
+[[gnu::noinline]] void Layout::learn_pattern(std::string_view line) {
+    if (line.size() > LinePattern::longest_line) return;
+    pattern_ = LinePattern(line);
     size_t place = 0;
     run_.key_size = 0;
     for (Step& step : std::span(steps_).first(steps_.size() - 1)) {
@@ -137,7 +137,7 @@ void Layout::find_key_steps(const RowBuilder& builder) {
                 std::span(stops).subspan(static_cast<size_t>(lowest), static_cast<size_t>(highest - lowest) + 1);
             if (could_be_null || std::ranges::count(range, true) > 0) continue;
             for (size_t i = 0; i < value.size(); ++i)
-                if (value[i] >= lowest && value[i] <= highest) stencil_.allow(step.value_start + i, lowest, highest);
+                if (value[i] >= lowest && value[i] <= highest) pattern_.allow(step.value_start + i, lowest, highest);
         }
     }
     for (const size_t step : key_steps_) run_.key_size += steps_[step].value_size + 1;
@@ -145,7 +145,7 @@ void Layout::find_key_steps(const RowBuilder& builder) {
 
 size_t Layout::read_column(const Step& step, const char* at, size_t count, const RowBuilder& builder,
                            const RowContext& context) {
-    const size_t length = stencil_.length();
+    const size_t length = pattern_.length();
     at += step.value_start;
     if (step.kind == Kind::epoch) {
         const Duration unit = step.place.is_timestamp ? context.timestamp_unit : 0;
@@ -160,26 +160,26 @@ size_t Layout::read_column(const Step& step, const char* at, size_t count, const
         const std::span<const double> missing = *step.missing;
         for (size_t line = 0; line < count; ++line) {
             const char* value = at + (line * length);
-            if (!takes_real(value, stops, context.comma, reals[line]) || std::ranges::count(missing, reals[line]) > 0)
+            if (!take_real(value, stops, context.comma, reals[line]) || std::ranges::count(missing, reals[line]) > 0)
                 return line;
         }
     }
     return count;
 }
 
-[[gnu::noinline, gnu::flatten]] bool Layout::reads_run(const char*& at, const char* end, RowBuilder& builder,
-                                                       const RowContext& context) {
+[[gnu::noinline, gnu::flatten]] bool Layout::read_run(const char*& at, const char* end, RowBuilder& builder,
+                                                      const RowContext& context) {
     constexpr size_t shortest_run = 4;
     constexpr size_t wide = 16;
     const size_t room = std::min(RowBuilder::PlainRows::most, limits::batch_rows - builder.batch().size());
     // Keys are copied in whole words.
-    size_t count = stencil_.count({at, end - std::min<ptrdiff_t>(wide, end - at)}, room);
+    size_t count = pattern_.count({at, end - std::min<ptrdiff_t>(wide, end - at)}, room);
     if (count < shortest_run || run_.key_size >= limits::key_bytes || builder.has_stated_quality()) return false;
     run_.reals.resize(stream_->schema.fields.size());
     for (const Step& step : steps_) count = read_column(step, at, count, builder, context);
     if (count == 0) return false;
 
-    const size_t length = stencil_.length();
+    const size_t length = pattern_.length();
     const size_t key_size = run_.key_size;
     run_.keys.resize((RowBuilder::PlainRows::most * key_size) + wide);
     char* key = run_.keys.data();
@@ -196,7 +196,7 @@ size_t Layout::read_column(const Step& step, const char* at, size_t count, const
     return true;
 }
 
-bool Layout::skips_literal(const Step& step, const char*& at, const char* end) const {
+bool Layout::skip_literal(const Step& step, const char*& at, const char* end) const {
     uint64_t word = 0;
     const auto left = static_cast<size_t>(end - at);
     if (step.size <= sizeof word && left >= sizeof word) [[likely]] {
@@ -214,9 +214,9 @@ bool Layout::skips_literal(const Step& step, const char*& at, const char* end) c
     return true;
 }
 
-bool Layout::reads_real(const Step& step, const char*& at, RowBuilder& builder, const RowContext& context) {
+bool Layout::read_real(const Step& step, const char*& at, RowBuilder& builder, const RowContext& context) {
     double real = 0;
-    if (!takes_real(at, *step.place.stops, context.comma, real) ||
+    if (!take_real(at, *step.place.stops, context.comma, real) ||
         (!step.missing->empty() && std::ranges::count(*step.missing, real) > 0))
         return false;
     builder.set_real(step.field, real);
@@ -226,7 +226,7 @@ bool Layout::reads_real(const Step& step, const char*& at, RowBuilder& builder, 
 Time Layout::read_epoch(Place& place, const char*& at, const char* end, RowBuilder& builder,
                         const RowContext& context) {
     const auto unit = place.is_timestamp ? context.timestamp_unit : 0;
-    // It is nearly always as long as the last.
+    // A timestamp is nearly always as long as the one before.
     const bool may_be_as_long =
         std::cmp_less(place.size, end - at) && (*place.stops)[static_cast<unsigned char>(at[place.size])];
     Time time = may_be_as_long ? builder.read_epoch({at, place.size}, unit) : min_time;
@@ -238,7 +238,7 @@ Time Layout::read_epoch(Place& place, const char*& at, const char* end, RowBuild
     return time;
 }
 
-bool Layout::reads_text(const Step& step, const char*& at, RowBuilder& builder, RowContext& context) {
+bool Layout::read_text(const Step& step, const char*& at, RowBuilder& builder, RowContext& context) {
     const std::string_view text = plain_value_at(at, *step.place.stops);
     if (text.empty()) return false;
     at += text.size();
@@ -252,13 +252,13 @@ const char* Layout::read_line(const char* at, const char* end, RowBuilder& build
     const char* const start = at;
     Time time = min_time;
     for (Step& step : steps_) {
-        if (!skips_literal(step, at, end)) return nullptr;
+        if (!skip_literal(step, at, end)) return nullptr;
         if (step.kind == Kind::real) {
-            if (!reads_real(step, at, builder, context)) return nullptr;
+            if (!read_real(step, at, builder, context)) return nullptr;
         } else if (step.kind == Kind::epoch) {
             time = read_epoch(step.place, at, end, builder, context);
             if (time == min_time) return nullptr;
-        } else if (step.kind != Kind::end && !reads_text(step, at, builder, context)) {
+        } else if (step.kind != Kind::end && !read_text(step, at, builder, context)) {
             return nullptr;
         }
     }
@@ -274,19 +274,19 @@ const char* Layout::read_line(const char* at, const char* end, RowBuilder& build
     const size_t before = builder.batch().size();
     const char* at = lines.data();
     const char* const end = at + lines.size();
-    // Ever more seldom, where values differ in length.
+    // Backs off exponentially where values differ in length, so that runs fail.
     const auto is_time_for_run = [&] {
         const size_t since = lines_since_run_;
         return can_read_runs_ && (since % 256 == 0 || std::has_single_bit(since));
     };
     while (at != end && builder.batch().size() < limits::batch_rows) {
-        if (is_time_for_run() && reads_run(at, end, builder, context)) {
+        if (is_time_for_run() && read_run(at, end, builder, context)) {
             lines_since_run_ = 0;
             continue;
         }
         const char* const next = read_line(at, end, builder, context);
         if (next == nullptr) break;
-        if (++lines_since_run_ > 1 && is_time_for_run()) cut_stencil({at, next});
+        if (++lines_since_run_ > 1 && is_time_for_run()) learn_pattern({at, next});
         at = next;
     }
     builder.end_plain_rows();

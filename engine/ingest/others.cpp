@@ -17,7 +17,7 @@ void append_escaped(std::string& out, std::string_view text, std::string_view sp
     }
 }
 
-// Takes `stop` too.
+// Returns the unescaped text before `stop`, and consumes both.
 std::string take_until(std::string_view& rest, char stop) {
     std::string text;
     while (!rest.empty()) {
@@ -44,13 +44,13 @@ std::string_view marked_integer(std::string_view value) {
     return !digits.empty() && std::ranges::all_of(digits, is_digit) ? value : std::string_view();
 }
 
-bool is_truth(std::string_view value) {
+bool is_boolean_word(std::string_view value) {
     return std::ranges::count(std::array{"t", "T", "true", "True", "TRUE", "f", "F", "false", "False", "FALSE"},
                               value) > 0;
 }
 
 bool is_bare(std::string_view value) {
-    return value == "null" || is_truth(value) || !marked_integer(value).empty() ||
+    return value == "null" || is_boolean_word(value) || !marked_integer(value).empty() ||
            std::isfinite(parse_plain_real(value));
 }
 
@@ -91,7 +91,7 @@ std::vector<Other> read_others(std::string_view column) {
 
 std::string bare_in_json(std::string_view value) {
     if (value == "null") return {};
-    if (is_truth(value)) return to_lower(value.front()) == 't' ? "true" : "false";
+    if (is_boolean_word(value)) return to_lower(value.front()) == 't' ? "true" : "false";
     const std::string number(marked_integer(value).empty() ? value : marked_integer(value));
     const std::string shortest = number_text(parse_plain_real(number));
     return number == shortest || is_json(number) ? number : shortest;

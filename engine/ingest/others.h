@@ -12,7 +12,7 @@ namespace decant {
 enum class Spelling : uint8_t {
     tag,
     text,
-    bare,  // A number, a truth value or null.
+    bare,  // A number, a boolean or null.
     json,  // An object or an array.
 };
 
@@ -24,7 +24,7 @@ public:
     }
     void add(std::string_view name, std::string_view value, Spelling spelling);
 
-    // In order of their names, so that the order in a message cannot make two sensors of one.
+    // The tags, sorted by name, so that the order in a message cannot make two sensors of one.
     std::string_view tags();
     [[nodiscard]] std::string_view fields() const { return fields_; }
 
@@ -37,12 +37,12 @@ private:
 struct Other {
     std::string name;
     std::string value;
-    Spelling spelling;  // Text, for whatever is not what it claims to be.
+    Spelling spelling;  // `text` if the value is not valid as it was marked.
 };
-// Either column, whatever is in it.
+// Parses the column of tags or that of fields. Any text is accepted.
 std::vector<Other> read_others(std::string_view column);
 
-// Of a value that is bare. Empty for null.
+// The JSON spelling of a `bare` value. Empty for null.
 std::string bare_in_json(std::string_view value);
 
 }  // namespace decant

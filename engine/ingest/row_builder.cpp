@@ -35,7 +35,7 @@ RowBuilder::RowBuilder(std::shared_ptr<const StreamSpec> spec)
     for (const size_t input : key_inputs_) key_slots_.push_back(slot_of_input_[input]);
     declared_.assign(sources_.begin(), sources_.end() - (spec_->keeps_others ? 2 : 0));
     pieces_.resize(sources_.size());
-    followers_.resize(sources_.size() + 1, no_slot);
+    next_slots_.resize(sources_.size() + 1, no_slot);
 }
 
 size_t RowBuilder::slot_for(const std::string& source) {
@@ -59,7 +59,7 @@ std::optional<std::string_view> RowBuilder::piece(std::string_view name) const {
     return pieces_[slot].text;
 }
 
-// Unless the message has the two columns themselves, as one from `decant send` does.
+// With the weakest match, so that a message which has the two columns itself, as from `decant send`, wins.
 void RowBuilder::set_others() {
     const size_t inputs = slot_of_input_.size();
     set({slot_of_input_[inputs - 2], Match::nested}, others_.tags());
@@ -69,7 +69,7 @@ void RowBuilder::set_others() {
 RowBuilder::Slot RowBuilder::search(std::string_view name) {
     for (size_t index = 0; index < sources_.size(); ++index) {
         if (!same_bytes(sources_[index], name)) continue;
-        followers_[std::exchange(last_slot_, index)] = index;
+        next_slots_[std::exchange(last_slot_, index)] = index;
         return {index, Match::exact};
     }
     for (size_t index = 0; index < sources_.size(); ++index)
@@ -77,7 +77,7 @@ RowBuilder::Slot RowBuilder::search(std::string_view name) {
     return add_quality_slot(name);
 }
 
-// Only once such a name turns up, so that plain readings pay nothing for it.
+// A quality column gets its slot only when it first turns up, so that plain readings pay nothing for it.
 RowBuilder::Slot RowBuilder::add_quality_slot(std::string_view name) {
     const size_t slot = sources_.size();
     const size_t known = quality_slots_.size();
@@ -97,7 +97,7 @@ RowBuilder::Slot RowBuilder::add_quality_slot(std::string_view name) {
     sources_.emplace_back(name);
     pieces_.emplace_back();
     uses_.push_back({.more = true});
-    followers_.push_back(no_slot);
+    next_slots_.push_back(no_slot);
     return {slot, Match::exact};
 }
 
@@ -187,7 +187,7 @@ bool RowBuilder::finish_plain_row(Time time, std::span<const size_t> unread_inpu
     return true;
 }
 
-// A layout has seen that its pieces are plain.
+// Needs no check of the bytes, since a layout passes only plain ASCII.
 bool RowBuilder::copy_plain_key() {
     if (waiting_bytes_ + limits::key_bytes + wide > waiting_keys_.size()) [[unlikely]]
         end_plain_rows();
@@ -197,7 +197,7 @@ bool RowBuilder::copy_plain_key() {
         if (slot == no_slot) return false;
         const std::string_view part = pieces_[slot].text;
         if (part.size() >= limits::key_bytes - static_cast<size_t>(end - start)) return false;
-        if (part.size() - 1 < wide && part.data() < copies_wide_before_) [[likely]]
+        if (part.size() - 1 < wide && part.data() < wide_copy_limit_) [[likely]]
             std::memcpy(end, part.data(), wide);
         else
             std::ranges::copy(part, end);
@@ -256,8 +256,8 @@ void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) 
 }
 
 [[gnu::noinline]] void RowBuilder::add_row_with_quality(Time time, SensorId sensor, const RowContext& context) {
-    const auto statement_of = [&](size_t field) {
-        Statement statement;
+    const auto stated_parts_of = [&](size_t field) {
+        StatedParts statement;
         for (const QualitySlot& quality : quality_slots_) {
             const Piece& piece = pieces_[quality.slot];
             if (piece.match == Match::none || (quality.field != field && quality.field != no_slot)) continue;
@@ -266,11 +266,11 @@ void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) 
         }
         return statement;
     };
-    batch_.start_row(time, sensor, RowState::kept, StatedQuality::timing(statement_of(no_slot)));
+    batch_.start_row(time, sensor, RowState::kept, StatedQuality::timing(stated_parts_of(no_slot)));
     for (size_t field = 0; field < parsed_.size(); ++field) {
         Column& column = batch_.columns[field];
         if (column.type == Type::real)
-            column.push(stated_.cell(parsed_[field].real, statement_of(field)));
+            column.push(stated_.cell(parsed_[field].real, stated_parts_of(field)));
         else if (column.type == Type::text)
             column.texts.push_back(parsed_[field].text);
         else
@@ -289,18 +289,18 @@ void RowBuilder::shrink_to(size_t sensors) {
 }
 
 [[gnu::noinline]] std::optional<Problem> RowBuilder::read_key(const RowContext& context) {
-    odd_key_.clear();
+    recoded_key_.clear();
     for (const size_t input : key_inputs_) {
         const InputColumn& column = spec_->inputs[input];
         const std::string_view part = column.from_file ? context.file : pieces_[slot_of_input_[input]].text;
-        if (odd_key_.size() + part.size() > limits::key_bytes)
+        if (recoded_key_.size() + part.size() > limits::key_bytes)
             return Problem{Reason::too_long, fmt::format("the keys are longer than {} bytes", limits::key_bytes)};
         if (part.find('\0') != std::string_view::npos)
             return Problem{Reason::bad_value, spec_->schema.keys[column.column.index] + " holds a NUL byte"};
-        append_as_utf8(odd_key_, part);
-        odd_key_ += '\0';
+        append_as_utf8(recoded_key_, part);
+        recoded_key_ += '\0';
     }
-    key_ = odd_key_;
+    key_ = recoded_key_;
     return std::nullopt;
 }
 

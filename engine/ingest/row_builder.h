@@ -53,7 +53,7 @@ public:
     [[nodiscard]] const std::vector<size_t>& time_slots() const { return time_slots_; }
     Slot find(std::string_view name) {
         // Messages tend to repeat their order, so the name that came after the last one is tried first.
-        const size_t likely = followers_[last_slot_];
+        const size_t likely = next_slots_[last_slot_];
         if (likely == no_slot || !same_bytes(sources_[likely], name)) [[unlikely]]
             return search(name);
         last_slot_ = likely;
@@ -62,7 +62,7 @@ public:
     void note_ignored(std::string_view name);
     [[nodiscard]] const std::set<std::string, std::less<>>& ignored() const { return ignored_; }
 
-    // That of a declared column, by its own name.
+    // The slot of a declared column, by the column's name and not its source's.
     [[nodiscard]] Slot slot_of_column(std::string_view name) const;
 
     void start_row() {
@@ -73,7 +73,7 @@ public:
         others_.add(name, value, spelling);
     }
     void unset(Slot slot) { pieces_[slot.index] = {}; }
-    // What has been set under this name, as the input or the stream has it.
+    // The text set for this row under a source's or a column's name.
     [[nodiscard]] std::optional<std::string_view> piece(std::string_view name) const;
     // `text` must last until `finish_row`. An empty one is a missing value.
     void set(Slot slot, std::string_view text) {
@@ -82,17 +82,18 @@ public:
     // Adds the row to the batch, or says why not.
     std::optional<Problem> finish_row(const RowContext& context);
 
-    // For a layout, which reads some pieces itself.
+    // The fast path, for a `Layout`, which parses some pieces itself.
     [[nodiscard]] const std::vector<size_t>& field_inputs() const { return field_inputs_; }
     [[nodiscard]] std::optional<size_t> only_input_of(size_t slot) const;
     [[nodiscard]] Time read_epoch(std::string_view text, Duration unit) const {
         return time_reader_.read_epoch(text, unit);
     }
     void set_real(size_t field, double real) { parsed_[field].real = real; }
-    // `time` is `min_time` if it is among the pieces. If it fails it has changed nothing, and `finish_row` can say why.
+    // `time` is `min_time` if it is among the pieces. A failure adds no row, and `finish_row` can say why.
     bool finish_plain_row(Time time, std::span<const size_t> unread_inputs, const RowContext& context);
-    // These two stand around those: keys are looked up much faster in a loop of their own.
-    void start_plain_rows(std::string_view lines) { copies_wide_before_ = lines.end() - std::min(lines.size(), wide); }
+    // Call these before and after a series of `finish_plain_row`. The second looks up all their keys, which is much
+    // faster in a loop of its own.
+    void start_plain_rows(std::string_view lines) { wide_copy_limit_ = lines.end() - std::min(lines.size(), wide); }
     void end_plain_rows();
     // Rows whose fields are all REAL, and whose keys are equally long.
     struct PlainRows {
@@ -106,17 +107,17 @@ public:
     [[nodiscard]] std::span<const size_t> key_slots() const { return key_slots_; }
     [[nodiscard]] bool has_stated_quality() const { return !quality_slots_.empty(); }
 
-    // Does this slot give keys, and does it give anything else?
+    // Does this slot feed a key column, and does it feed any other?
     [[nodiscard]] bool gives_key(Slot slot) const { return uses_[slot.index].key; }
     [[nodiscard]] bool gives_more(Slot slot) const { return uses_[slot.index].more; }
 
     [[nodiscard]] const Batch& batch() const { return batch_; }
     void clear();
-    // Between batches. It starts its tables afresh if they hold far more than the stream's own `sensors`.
+    // Call it between batches. Starts a new key table if this one holds far more than the stream's own `sensors`.
     void shrink_to(size_t sensors);
 
 private:
-    static constexpr size_t wide = 16;
+    static constexpr size_t wide = 16;  // Bytes that one instruction copies.
 
     struct Piece {
         std::string_view text{};
@@ -124,7 +125,7 @@ private:
     };
     struct QualitySlot {
         size_t slot;
-        size_t field;  // `no_slot` for a part of the row's.
+        size_t field;  // `no_slot` for quality of the whole row.
         size_t part;
     };
     struct Uses {
@@ -158,7 +159,7 @@ private:
     std::shared_ptr<const StreamSpec> spec_;
     TimeReader time_reader_;
     std::vector<std::string> declared_;
-    std::vector<std::string> sources_;  // Those, and then the names of quality that have been seen.
+    std::vector<std::string> sources_;  // By slot: `declared_`, then the quality columns seen so far.
     std::vector<QualitySlot> quality_slots_;
     StatedQuality stated_;
     Others others_;
@@ -171,19 +172,19 @@ private:
     int64_t rows_without_time_ = 0;
 
     size_t last_slot_ = 0;
-    std::vector<size_t> followers_;
+    std::vector<size_t> next_slots_;  // By slot: the one that followed it in the last message.
     std::vector<Uses> uses_;
     std::vector<Piece> pieces_;
     std::vector<Parsed> parsed_;
     std::vector<size_t> key_slots_;
-    const char* copies_wide_before_ = nullptr;
-    // Of the last rows, which have no sensor yet, but the end of their key in here.
+    const char* wide_copy_limit_ = nullptr;  // Input before this has `wide` readable bytes.
+    // The keys of the last `waiting_rows_`. Until `end_plain_rows`, such a row's sensor id is where its key ends here.
     std::array<char, 4 * limits::key_bytes> waiting_keys_{};
     uint32_t waiting_bytes_ = 0;
     size_t waiting_rows_ = 0;
-    std::string_view key_;  // In that, or one of the next two.
+    std::string_view key_;  // Points into `waiting_keys_`, `key_bytes_` or `recoded_key_`.
     std::array<char, limits::key_bytes> key_bytes_{};
-    std::string odd_key_;
+    std::string recoded_key_;
     std::string joined_time_;
     Batch batch_;
 };

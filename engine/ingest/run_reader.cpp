@@ -79,7 +79,7 @@ void RunReader::apply(const QualityRecord& record) {
     }
     if (!field) return;
     const SensorId sensor = names_sensor ? keys_.table()->find(key) : no_sensor;
-    std::vector<std::optional<Statement>>& by_sensor = last_[*field];
+    std::vector<std::optional<StatedParts>>& by_sensor = last_[*field];
     by_sensor.resize(keys_.table()->id_bound());
     for (size_t row = waiting_.size(); row-- > 0;) {
         // With a key FROM FILE, one file is one sensor.
@@ -90,7 +90,7 @@ void RunReader::apply(const QualityRecord& record) {
     if (sensor != no_sensor) by_sensor[sensor] = record.statement;
 }
 
-void RunReader::state(size_t row, size_t field, const Statement& statement) {
+void RunReader::state(size_t row, size_t field, const StatedParts& statement) {
     Column& column = waiting_.columns[field];
     if (states_confidence(column.quality.basis[row])) return;
     const Cell cell = stated_.cell(column.reals[row], statement);
@@ -112,7 +112,7 @@ const Batch& RunReader::release(bool all) {
         for (const auto& [field, by_sensor] : last_) {
             const SensorId sensor = waiting_.sensors[count];
             if (sensor >= by_sensor.size()) continue;
-            if (const std::optional<Statement>& statement = by_sensor[sensor]) state(count, field, *statement);
+            if (const std::optional<StatedParts>& statement = by_sensor[sensor]) state(count, field, *statement);
         }
     }
     released_.clear();

@@ -9,21 +9,21 @@
 namespace decant {
 
 struct QualityRecord {
-    std::string stream;  // Empty if it does not say.
+    std::string stream;  // Empty if the record names none.
     std::string column;
     std::map<std::string, std::string, NameOrder> key;
     Time from = min_time;
     Time to = min_time;
-    Statement statement;
+    StatedParts statement;
 };
 
 inline bool is_quality_record(std::string_view line) {
     return line.starts_with(R"({"_quality")") || line.starts_with(R"(#{"_quality")");
 }
-// Nothing, if it is damaged.
+// Nothing if the record is damaged.
 std::optional<QualityRecord> parse_quality_record(std::string_view line);
 
-// For one stream, on one connection or in one file.
+// Holds the rows of one stream, from one connection or file, until their records come.
 class RunReader {
 public:
     explicit RunReader(std::shared_ptr<const StreamSpec> spec);
@@ -31,21 +31,21 @@ public:
     [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return spec_; }
 
     void add(const Batch& rows);
-    // One for a column that the stream does not have is of no use, and no harm.
+    // A record for a column that the stream does not have is ignored.
     void apply(const QualityRecord& record);
     // The rows, in their order, up to the first that has had no record yet. With `all`, or if too many wait, those too:
-    // they get their sensor's last record. Good until the next call.
+    // they get their sensor's last record. Valid until the next call.
     const Batch& release(bool all);
 
 private:
-    void state(size_t row, size_t field, const Statement& statement);
+    void state(size_t row, size_t field, const StatedParts& statement);
     [[nodiscard]] bool is_recorded(size_t row) const;
 
     std::shared_ptr<const StreamSpec> spec_;
     KeyMapper keys_;
     Batch waiting_;
     Batch released_;
-    std::map<size_t, std::vector<std::optional<Statement>>> last_;  // By field, then sensor.
+    std::map<size_t, std::vector<std::optional<StatedParts>>> last_;  // Latest record, by field and sensor.
     StatedQuality stated_;
 };
 

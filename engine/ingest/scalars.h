@@ -15,9 +15,9 @@ enum class Comma : uint8_t {
 // Empty, null, NA, NaN and the like.
 bool means_missing(std::string_view text);
 
-// NaN unless it is spelled as a program would print it.
+// NaN unless the number is spelled as a program would print it.
 double parse_plain_real(std::string_view text);
-// May give infinity or NaN.
+// Also reads grouped digits and decimal commas. The result may be infinite or NaN.
 std::optional<double> parse_real(std::string_view text, Comma comma);
 std::optional<int64_t> parse_integer(std::string_view text, Comma comma);
 std::optional<bool> parse_boolean(std::string_view text);

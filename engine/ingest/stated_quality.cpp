@@ -13,7 +13,7 @@ constexpr double largest_count = 1e15;
 
 }  // namespace
 
-Cell StatedQuality::cell(double value, Statement statement) {
+Cell StatedQuality::cell(double value, StatedParts statement) {
     if (const double level = within(statement[RowPart::level], 0.5, 0.999999, Level().probability());
         level != level_.probability())
         level_ = Level(level);
@@ -50,7 +50,7 @@ Colour StatedQuality::colour_of(double overlap) {
     return mix(white, 1 - share, colour_of_windows(Kernel::box, size, size, white), share);
 }
 
-RowTiming StatedQuality::timing(Statement statement) {
+RowTiming StatedQuality::timing(StatedParts statement) {
     constexpr double longest_s = to_seconds(longest_duration);
     const double span_s = within(statement[RowPart::span], 0, longest_s, 0);
     const double slots = span_s > 0 ? within(statement[RowPart::slots], 1, largest_count, 0) : 0;

@@ -9,12 +9,12 @@
 
 namespace decant {
 
-// Each is `absent_real` if it was not there, and null if it was there and had no value.
-struct Statement {
+// The quality columns of one reading. A part is `absent_real` if it did not come, and null if it came with no value.
+struct StatedParts {
     std::array<double, value_part_suffixes.size()> of_value{};
     std::array<double, row_part_names.size()> of_row{};
 
-    Statement() {
+    StatedParts() {
         of_value.fill(absent_real);
         of_row.fill(absent_real);
     }
@@ -25,8 +25,8 @@ struct Statement {
 // What is stated and makes no sense, such as a negative accuracy, counts as not stated.
 class StatedQuality {
 public:
-    Cell cell(double value, Statement statement);
-    static RowTiming timing(Statement statement);
+    Cell cell(double value, StatedParts statement);
+    static RowTiming timing(StatedParts statement);
 
 private:
     static Colour colour_of(double overlap);
@@ -34,9 +34,9 @@ private:
     Level level_;
 };
 
-// The other way round. Null where there is no bound.
+// The number to write in a value's quality column. Null where there is no bound.
 double value_part(ValuePart part, const Measurement& measurement, const Colour& colour, const Level& level);
-// Not for the timeliness.
+// The number to write in a row's quality column, other than timeliness, which needs the clock.
 double row_part(RowPart part, const RowTiming& timing, const Level& level);
 
 }  // namespace decant

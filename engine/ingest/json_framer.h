@@ -9,7 +9,7 @@ namespace decant {
 // Where the object starts in a line such as `mosquitto_sub -v` prints; else 0.
 size_t json_after_topic(std::string_view line);
 
-class JsonFrames {
+class JsonFramer {
 public:
     struct Listener {
         std::function<void(std::string_view object)> take;
@@ -17,7 +17,7 @@ public:
         std::function<void()> start_array;
     };
 
-    explicit JsonFrames(Listener listener) : listener_(std::move(listener)) {}
+    explicit JsonFramer(Listener listener) : listener_(std::move(listener)) {}
 
     void scan(std::string_view text, bool ends_line);
     void finish();
@@ -26,16 +26,16 @@ public:
     [[nodiscard]] bool in_array() const { return in_array_; }
 
 private:
-    // False if it cannot be part of the open object.
+    // Adds a character to the open object. False if it cannot belong there.
     bool extend(char c, bool starts_record);
-    // Outside any object. Gives the bytes that it has taken.
-    size_t pass_between(std::string_view text);
-    void give_up(const std::string& why);
+    // Consumes text outside any object, and returns how many bytes.
+    size_t skip_between(std::string_view text);
+    void refuse_object(const std::string& why);
 
     Listener listener_;
     std::string object_;
-    std::string open_;  // Its brackets.
-    char last_ = 0;     // Outside strings, and no blank.
+    std::string open_;  // The brackets of `object_` that are not yet closed.
+    char last_ = 0;     // The last character outside strings that was not blank.
     bool in_string_ = false;
     bool is_escaped_ = false;
     bool is_too_long_ = false;

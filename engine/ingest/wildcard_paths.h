@@ -5,22 +5,22 @@
 
 namespace decant {
 
-class Probes {
+class WildcardPaths {
 public:
     // False if the stream has no such path.
     bool start_message(const std::shared_ptr<const StreamSpec>& stream);
 
-    // The reader goes down into a member of the message, and comes up again.
+    // The decoder calls these around each member of the message.
     void enter(std::string_view name) { names_.emplace_back(name); }
     void leave() { names_.pop_back(); }
-    // Does a path go on below where the reader is, or end there?
-    [[nodiscard]] bool leads_on() const;
+    // Does a path continue below the current member, or end at it?
+    [[nodiscard]] bool continues_below() const;
     [[nodiscard]] bool ends_here() const;
-    // The value where the reader is. It must last for the message.
+    // Records the current member's value. `text` must last until the next message.
     void take(std::string_view text);
 
     [[nodiscard]] size_t rows() const { return rows_.size(); }
-    // In place of those of the row before.
+    // Sets this row's names and values in the builder, and unsets those of the row before.
     void set_pieces(size_t row, RowBuilder& builder) const;
     [[nodiscard]] const std::string& first_path() const { return inputs_.front()->sources.front(); }
 
@@ -31,7 +31,7 @@ private:
         std::vector<std::pair<const InputColumn*, std::string_view>> values;
     };
 
-    [[nodiscard]] bool is_on(const InputColumn& input) const;
+    [[nodiscard]] bool matches_so_far(const InputColumn& input) const;
 
     std::shared_ptr<const StreamSpec> stream_;
     std::vector<const InputColumn*> inputs_;

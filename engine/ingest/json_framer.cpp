@@ -1,4 +1,4 @@
-#include "engine/ingest/json_frames.h"
+#include "engine/ingest/json_framer.h"
 
 #include <fmt/format.h>
 #include <utility>
@@ -15,14 +15,14 @@ size_t json_after_topic(std::string_view line) {
     return has_topic ? start + 1 : 0;
 }
 
-void JsonFrames::give_up(const std::string& why) {
+void JsonFramer::refuse_object(const std::string& why) {
     listener_.refuse(why, object_);
     object_.clear();
     open_.clear();
     in_string_ = is_escaped_ = is_too_long_ = false;
 }
 
-bool JsonFrames::extend(char c, bool starts_record) {
+bool JsonFramer::extend(char c, bool starts_record) {
     if (in_string_) {
         in_string_ = c != '"' || is_escaped_;
         is_escaped_ = c == '\\' && !is_escaped_;
@@ -41,7 +41,7 @@ bool JsonFrames::extend(char c, bool starts_record) {
     return true;
 }
 
-size_t JsonFrames::pass_between(std::string_view text) {
+size_t JsonFramer::skip_between(std::string_view text) {
     const char c = text.front();
     if (c == '{') {
         extend(c, false);
@@ -56,28 +56,28 @@ size_t JsonFrames::pass_between(std::string_view text) {
     return 1;
 }
 
-void JsonFrames::scan(std::string_view text, bool ends_line) {
+void JsonFramer::scan(std::string_view text, bool ends_line) {
     const bool is_record = !std::exchange(in_line_, !ends_line) && text.starts_with('{') && trim(text).ends_with('}');
     for (size_t place = 0; place < text.size();) {
         if (open_.empty()) {
-            place += pass_between(text.substr(place));
+            place += skip_between(text.substr(place));
         } else if (!extend(text[place], is_record && place == 0)) {
-            give_up("the JSON object is never closed");
+            refuse_object("the JSON object is never closed");
         } else {
             ++place;
             if (!open_.empty()) continue;
             if (is_too_long_)
-                give_up(fmt::format("the JSON object is longer than {} bytes", limits::line_bytes));
+                refuse_object(fmt::format("the JSON object is longer than {} bytes", limits::line_bytes));
             else
                 listener_.take(std::exchange(object_, {}));
         }
     }
-    if (ends_line && in_string_) give_up("a JSON string is never closed");
+    if (ends_line && in_string_) refuse_object("a JSON string is never closed");
     if (ends_line && !open_.empty()) extend(' ', false);
 }
 
-void JsonFrames::finish() {
-    if (!open_.empty()) give_up("the JSON object is never closed");
+void JsonFramer::finish() {
+    if (!open_.empty()) refuse_object("the JSON object is never closed");
     in_array_ = in_line_ = false;
 }
 

@@ -1,10 +1,10 @@
-#include "engine/ingest/probes.h"
+#include "engine/ingest/wildcard_paths.h"
 
 #include "engine/base/text.h"
 
 namespace decant {
 
-bool Probes::start_message(const std::shared_ptr<const StreamSpec>& stream) {
+bool WildcardPaths::start_message(const std::shared_ptr<const StreamSpec>& stream) {
     if (stream != stream_) {
         stream_ = stream;
         inputs_.clear();
@@ -18,26 +18,26 @@ bool Probes::start_message(const std::shared_ptr<const StreamSpec>& stream) {
     return true;
 }
 
-bool Probes::is_on(const InputColumn& input) const {
+bool WildcardPaths::matches_so_far(const InputColumn& input) const {
     const auto fits = [](const std::string& name, const PathLevel& level) {
         return level.is_any || same_name(name, level.name);
     };
     return names_.size() <= input.path.size() && std::equal(names_.begin(), names_.end(), input.path.begin(), fits);
 }
 
-bool Probes::leads_on() const {
-    return std::ranges::any_of(inputs_,
-                               [&](const auto* input) { return names_.size() < input->path.size() && is_on(*input); });
+bool WildcardPaths::continues_below() const {
+    return std::ranges::any_of(
+        inputs_, [&](const auto* input) { return names_.size() < input->path.size() && matches_so_far(*input); });
 }
 
-bool Probes::ends_here() const {
-    return std::ranges::any_of(inputs_,
-                               [&](const auto* input) { return names_.size() == input->path.size() && is_on(*input); });
+bool WildcardPaths::ends_here() const {
+    return std::ranges::any_of(
+        inputs_, [&](const auto* input) { return names_.size() == input->path.size() && matches_so_far(*input); });
 }
 
-void Probes::take(std::string_view text) {
+void WildcardPaths::take(std::string_view text) {
     for (const InputColumn* input : inputs_) {
-        if (names_.size() != input->path.size() || !is_on(*input)) continue;
+        if (names_.size() != input->path.size() || !matches_so_far(*input)) continue;
         Names names;
         for (size_t level = 0; level < names_.size(); ++level)
             if (input->path[level].is_any) names[input->path[level].name] = names_[level];
@@ -47,7 +47,7 @@ void Probes::take(std::string_view text) {
     }
 }
 
-void Probes::set_pieces(size_t row, RowBuilder& builder) const {
+void WildcardPaths::set_pieces(size_t row, RowBuilder& builder) const {
     for (const InputColumn* input : inputs_) {
         builder.unset(builder.find(input->sources.front()));
         for (const PathLevel& level : input->path)

@@ -1,4 +1,4 @@
-// Tells which lines are just like one: as long, and with the same kind of character in each place.
+// Matches lines of one length, with a range of characters allowed in each place, 16 bytes at a time.
 #pragma once
 
 #include <array>
@@ -8,13 +8,13 @@
 
 namespace decant {
 
-class Stencil {
+class LinePattern {
 public:
     static constexpr size_t longest_line = 256;
 
-    Stencil() = default;
-    // At first only that very line fits. It has its line break.
-    explicit Stencil(std::string_view line) : length_(line.size()) {
+    LinePattern() = default;
+    // Until `allow` widens it, only this line matches. `line` includes its line break.
+    explicit LinePattern(std::string_view line) : length_(line.size()) {
         line.copy(lowest_.data(), longest_line);
         std::memset(ranges_.data() + length_, UINT8_MAX, longest_line - length_);
     }
@@ -26,7 +26,7 @@ public:
 
     [[nodiscard]] size_t length() const { return length_; }
 
-    // How many fit, from the first on. The very last may be left out.
+    // How many lines in a row match. One too near the end for a whole vector to be loaded is not counted.
     [[nodiscard]] size_t count(std::string_view lines, size_t most) const {
         const size_t looked_at = (length_ + sizeof(Bytes) - 1) / sizeof(Bytes) * sizeof(Bytes);
         size_t found = 0;
