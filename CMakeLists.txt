@@ -86,10 +86,12 @@ function(compile_by_folder target)
   endforeach()
 endfunction()
 
+set(runtime_folders "/daemon/(io|runtime|reports|statements|partition)/[^/]*$")
+
 # Each code folder is one static library.
 function(decant_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/daemon/embed/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/daemon/embed/[^/]*$|${runtime_folders}")
   add_library(decant_${folder} STATIC ${sources})
   target_include_directories(decant_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(decant_${folder} PUBLIC ${ARGN})
@@ -106,17 +108,24 @@ decant_library(lang decant_engine)
 decant_library(cleaning decant_engine nlohmann_json::nlohmann_json)
 decant_library(optimizer decant_engine)
 decant_library(config decant_engine ${YAML_TARGET})
-decant_library(daemon decant_lang decant_cleaning decant_optimizer decant_config nlohmann_json::nlohmann_json
-               spdlog::spdlog Boost::iostreams Boost::url CURL::libcurl OpenSSL::SSL Threads::Threads
+# The part of daemon/ that libdecant needs is a library of its own, so that libdecant loads nothing for the network.
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS daemon/*.cpp)
+list(FILTER runtime_sources INCLUDE REGEX ${runtime_folders})
+add_library(decant_runtime STATIC ${runtime_sources})
+target_link_libraries(decant_runtime PUBLIC decant_lang decant_cleaning decant_optimizer nlohmann_json::nlohmann_json
+                                            spdlog::spdlog Boost::iostreams Threads::Threads)
+compile_by_folder(decant_runtime)
+decant_library(daemon decant_runtime decant_config Boost::url CURL::libcurl OpenSSL::SSL
                ${MOSQUITTO_LIBRARY} ${KAFKA_LIBRARY} ${EDIT_LIBRARY})
 include(cmake/console.cmake)
-# Apart from its folder, so that libdecant does not have to load libcurl.
-set_source_files_properties(daemon/net/http_client.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(lang/parse/parser.cpp daemon/net/network.cpp daemon/http/messages.cpp daemon/http/console_files.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(decant daemon/cli/main.cpp)
 target_link_libraries(decant PRIVATE decant_daemon CLI11::CLI11)
+if(DECANT_RACES)
+  target_sources(decant PRIVATE tests/support/c11_threads.cpp)
+endif()
 target_compile_definitions(decant PRIVATE DECANT_VERSION="${PROJECT_VERSION}")
 
 include(cmake/embed.cmake)

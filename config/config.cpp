@@ -15,12 +15,10 @@ std::string hint_for_yaml(std::string_view yaml) {
 
 class Reader {
 public:
-    Reader(const fs::path& folder, const Variables& variables, FilterBinder bind_filter)
-        : values_(folder, variables, bind_filter) {
-        config_.data = folder;
-    }
+    Reader(const ValueReader& values, const ConnectorReaders& connectors, Config& config)
+        : values_(values), connectors_(connectors), config_(config) {}
 
-    Result<Config> read(const YAML::Node& root) {
+    Status read(const YAML::Node& root) {
         DECANT_LET(settings, read_map({root, root}, "the config",
                                       {"control", "http", "state", "data", "sources", "sinks", "scripts", "tuning",
                                        "tokens", "limits", "workers"}));
@@ -39,7 +37,7 @@ public:
                                           {"sources", &Reader::read_sources},
                                           {"scripts", &Reader::read_scripts}})
             if (settings.contains(key)) DECANT_TRY((this->*reader)(settings.at(key)));
-        return config_;
+        return Ok{};
     }
 
 private:
@@ -79,8 +77,8 @@ private:
         return Ok{};
     }
 
-    // An address, or {listen, tls}.
-    Status read_door(const ConfigItem& setting, Address& listen, TlsConfig& tls, const std::vector<std::string>& keys) {
+    // The control port or the HTTP port: an address, or {listen, tls}.
+    Status read_port(const ConfigItem& setting, Address& listen, TlsConfig& tls, const std::vector<std::string>& keys) {
         const std::string what = setting.key.Scalar();
         DECANT_LET(parts, (setting.value.IsMap() ? read_map(setting, what, keys) : Settings{{"listen", setting}}));
         if (!parts.contains("listen")) return setting.error(what + " needs listen");
@@ -97,14 +95,14 @@ private:
     }
 
     Status read_control(const ConfigItem& setting) {
-        return read_door(setting, config_.control, config_.control_tls, {"listen", "tls"});
+        return read_port(setting, config_.control, config_.control_tls, {"listen", "tls"});
     }
 
     Status read_http(const ConfigItem& setting) {
         HttpConfig& http = config_.http.emplace();
-        DECANT_TRY(read_door(setting, http.listen, http.tls, {"listen", "tls", "hosts", "where", "set", "unmatched"}));
+        DECANT_TRY(read_port(setting, http.listen, http.tls, {"listen", "tls", "hosts", "where", "set", "unmatched"}));
         DECANT_LET(settings, setting.value.IsMap() ? read_map(setting, "http", {}) : Settings());
-        DECANT_TRY(read_picking(settings, values_, config_, http.writes.picking));
+        DECANT_TRY(values_.picking(settings, http.writes.picking));
         if (!settings.contains("hosts")) return Ok{};
         DECANT_LET(hosts, read_list(settings.at("hosts")));
         for (const ConfigItem& host : hosts) {
@@ -130,13 +128,16 @@ private:
 
     Status read_sinks(const ConfigItem& setting) {
         DECANT_LET(sinks, read_map(setting, "sinks", {}));
-        for (const auto& [name, sink] : sinks) DECANT_TRY(read_sink(name, sink, values_, config_));
+        for (const auto& [name, sink] : sinks) {
+            DECANT_TRY(connectors_.read_sink(name, sink));
+            config_.sink_names.push_back(name);
+        }
         return Ok{};
     }
 
     Status read_sources(const ConfigItem& setting) {
         DECANT_LET(items, read_list(setting));
-        for (const ConfigItem& item : items) DECANT_TRY(read_source(item, values_, config_));
+        for (const ConfigItem& item : items) DECANT_TRY(connectors_.read_source(item));
         return Ok{};
     }
 
@@ -149,8 +150,9 @@ private:
         return Ok{};
     }
 
-    ValueReader values_;
-    Config config_;
+    const ValueReader& values_;
+    const ConnectorReaders& connectors_;
+    Config& config_;
 };
 
 }  // namespace
@@ -158,31 +160,9 @@ private:
 std::vector<fs::path> Config::own_paths() const {
     std::vector<fs::path> paths = scripts;
     paths.insert(paths.end(), {file, state});
-    const auto add = [&](const TlsConfig& tls) { paths.insert(paths.end(), {tls.cert, tls.key, tls.ca}); };
-    add(control_tls);
-    if (http) add(http->tls);
-    for (const SourceConfig& source : sources) add(source.tls);
-    for (const MqttSourceConfig& source : subscriptions) add(source.broker.tls);
-    for (const KafkaSourceConfig& source : topics) add(source.brokers.tls);
-    for (const SinkConfig& sink : sinks) add(sink.remote.tls);
+    paths.insert(paths.end(), tls_files.begin(), tls_files.end());
     std::erase(paths, fs::path());
     return paths;
-}
-
-std::map<std::string, std::string, NameOrder> Config::shared_streams() const {
-    std::map<std::string, std::string, NameOrder> names;
-    for (const KafkaSourceConfig& source : topics)
-        if (!source.group.empty()) names[source.decode.stream] = "a Kafka group";
-    return names;
-}
-
-Config default_config(const fs::path& folder) {
-    Config config;
-    config.data = folder;
-    config.http.emplace();
-    for (const Address::Kind kind : {Address::Kind::tcp, Address::Kind::udp})
-        config.sources.push_back({{.kind = kind, .port = default_line_port}});
-    return config;
 }
 
 bool looks_like_config(std::string_view text) {
@@ -200,14 +180,14 @@ bool may_hold_secrets(std::string_view yaml) {
                                [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 
-Result<Config> parse_config(std::string yaml, const fs::path& folder, const Variables& variables,
-                            FilterBinder bind_filter) {
+Status parse_config(std::string yaml, const ValueReader& values, const ConnectorReaders& connectors, Config& config) {
+    config.data = values.folder();
     if (yaml.find('\n') == std::string::npos) std::ranges::replace(yaml, '\r', '\n');
     try {
         DECANT_TRY(check_one_document(yaml));
-        return Reader(folder, variables, bind_filter).read(YAML::Load(yaml));
+        return Reader(values, connectors, config).read(YAML::Load(yaml));
     } catch (const YAML::Exception& exception) {
-        // Some of its messages quote the text.
+        // Some of the library's messages quote the text.
         return bad_config(exception.mark,
                           "this is not valid YAML: " +
                               exception.msg.substr(0, may_hold_secrets(yaml) ? exception.msg.find(':') : SIZE_MAX),

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,7 +28,6 @@ struct Address {
 
 constexpr size_t most_workers = 64;
 constexpr uint16_t default_control_port = 7400;
-constexpr uint16_t default_line_port = 7401;
 constexpr uint16_t default_http_port = 7480;
 
 struct TlsConfig {
@@ -60,82 +58,29 @@ struct Remote {
     TlsConfig tls{};
     std::string username{};
     std::string password{};
-    std::vector<Address> others{};  // More brokers of the same Kafka cluster.
-    std::string sasl = "plain";     // How Kafka is given the password.
+    std::vector<Address> others{};  // More servers of the same cluster.
+    std::string sasl = "plain";     // The SASL mechanism, for a protocol that has one.
 
-    // No error quotes it, since it may hold a secret.
+    // No error quotes the URL, since it may hold a secret.
     static Result<Remote> parse(std::string_view url);
-    // Without the query, for the same reason.
+    // The URL without its query, which may hold a secret too.
     [[nodiscard]] std::string text() const;
     bool operator==(const Remote&) const = default;
-};
-
-struct MqttSourceConfig {
-    Remote broker;
-    std::string topic{};
-    int qos = 1;
-    std::string client_id{};
-    DecodeOptions decode{};
-};
-
-struct KafkaSourceConfig {
-    Remote brokers;
-    std::string topic{};
-    std::string group{};  // Empty: it reads every partition itself.
-    Duration session = 10 * second;
-    DecodeOptions decode{};
-
-    // Where the group keeps its snapshots.
-    [[nodiscard]] std::string state_topic() const { return "decant." + group + '.' + topic; }
-};
-
-struct WatchConfig {
-    std::string pattern;
-    DecodeOptions decode{};
-    bool detects_format = false;
 };
 
 struct HttpConfig {
     Address listen{.port = default_http_port};
     TlsConfig tls{};
-    std::vector<std::string> hosts{};  // By which it may be called, beside localhost and addresses.
+    std::vector<std::string> hosts{};  // The names by which it may be called, beside localhost and addresses.
     DecodeOptions writes{};
 };
 
-struct SourceConfig {
-    Address listen;
-    DecodeOptions decode{};
-    TlsConfig tls{};
-    bool is_open = false;  // It asks for no token.
-};
-
-struct SinkConfig {
-    std::string name;
-    std::filesystem::path file{};
-    EncodeOptions encode{};
-    size_t spool_bytes = 0;
-    Remote remote{};  // Unless it is a file.
-    std::string kafka_topic{};
-    int qos = 1;
-    bool retain = false;
-    std::map<std::string, std::string> headers{};
-    size_t batch_rows = 5'000;
-    bool gzip = false;
-
-    // For messages: it holds no secret.
-    [[nodiscard]] std::string place() const { return file.empty() ? remote.text() : file.string(); }
-    bool operator==(const SinkConfig&) const = default;
-};
-
 struct TuningConfig {
-    double cpu_share = 0.25;  // Of one core.
+    double cpu_share = 0.25;  // A share of one core.
     size_t memory_bytes = limits::all_mirrors_bytes;
 };
 
-// Do they read the same bytes alike?
-bool reads_alike(const DecodeOptions& one, const DecodeOptions& other);
-
-// All paths are absolute.
+// All but the sources and the sinks, which their connectors read. All paths are absolute.
 struct Config {
     Address control{.port = default_control_port};
     TlsConfig control_tls;
@@ -144,37 +89,22 @@ struct Config {
     LimitValues limits;
     std::filesystem::path data;
     std::filesystem::path state;  // Empty: nothing is kept.
-    std::vector<SourceConfig> sources;
-    std::vector<MqttSourceConfig> subscriptions;
-    std::vector<KafkaSourceConfig> topics;
-    std::vector<WatchConfig> watches;
-    std::vector<SinkConfig> sinks;
+    std::vector<std::string> sink_names;
     std::vector<std::filesystem::path> scripts;
     TuningConfig tuning;
     size_t workers = 1;
     std::vector<std::string> warnings;
-    std::filesystem::path file;  // That it was read from, if any.
+    std::filesystem::path file;                    // The file that it was read from, if any.
+    std::vector<std::filesystem::path> tls_files;  // Every certificate and key that it names.
 
-    // What no statement may read or write, even inside `data`.
+    // The files that no statement may read or write, even inside `data`.
     [[nodiscard]] std::vector<std::filesystem::path> own_paths() const;
-    // Those that a Kafka group shares out.
-    [[nodiscard]] std::map<std::string, std::string, NameOrder> shared_streams() const;
 };
 
-// What `decant serve` uses with no file.
-Config default_config(const std::filesystem::path& folder);
-
-// Does it start with `key:`, as no script can?
+// Does the text start with `key:`, as no script can?
 bool looks_like_config(std::string_view text);
 
-// If so, no message may show a line of it.
+// If it may, no message may show a line of it.
 bool may_hold_secrets(std::string_view yaml);
-
-using Variables = std::function<std::optional<std::string>(const std::string& name)>;
-using FilterBinder = Result<std::shared_ptr<const FilterSpec>> (*)(const std::string& text);
-
-// Paths in `yaml` are relative to `folder`. The span of an error is in `yaml`.
-Result<Config> parse_config(std::string yaml, const std::filesystem::path& folder, const Variables& variables,
-                            FilterBinder bind_filter);
 
 }  // namespace decant

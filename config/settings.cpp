@@ -82,10 +82,26 @@ Result<std::string> ValueReader::text(const ConfigItem& setting) const {
     return text;
 }
 
-Result<std::shared_ptr<const FilterSpec>> ValueReader::filter(const ConfigItem& setting) const {
-    DECANT_LET(written, text(setting));
-    auto bound = bind_filter_(written);
-    return bound ? bound : setting.error("in where: " + bound.error().message, bound.error().hint);
+Status ValueReader::picking(const Settings& settings, Picking& target) const {
+    target.passed_over = std::make_shared<uint64_t>(0);
+    if (settings.contains("where")) {
+        DECANT_LET(written, text(settings.at("where")));
+        const auto filter = bind_filter_(written);
+        if (!filter) return settings.at("where").error("in where: " + filter.error().message, filter.error().hint);
+        target.where = *filter;
+    }
+    DECANT_LET(constants, settings.contains("set") ? read_map(settings.at("set"), "set", {}) : Settings());
+    for (const auto& [name, constant] : constants) {
+        DECANT_LET(value, text(constant));
+        target.constants.emplace_back(name, value);
+    }
+    DECANT_TRY(optional(settings, "unmatched", target.unmatched));
+    const std::vector<std::string>& sinks = config_.sink_names;
+    const auto is_it = [&](const std::string& sink) { return same_name(sink, target.unmatched); };
+    if (!settings.contains("unmatched") || std::ranges::any_of(sinks, is_it)) return Ok{};
+    return settings.at("unmatched")
+        .error("no sink " + quote(target.unmatched),
+               sinks.empty() ? "declare it under sinks" : suggest(target.unmatched, sinks));
 }
 
 Result<Address> ValueReader::address(const ConfigItem& setting) const {
@@ -108,15 +124,6 @@ Result<Remote> ValueReader::remote(const Settings& settings, const std::string& 
     if (!found) return settings.at(key).error(found.error().message, found.error().hint);
     DECANT_TRY(optional(settings, "username", found->username));
     DECANT_TRY(optional(settings, "password", found->password));
-    const bool is_kafka = found->protocol == Remote::Protocol::kafka;
-    if (!is_kafka) DECANT_TRY(check_absent(settings, {"sasl"}, "Kafka"));
-    const bool logs_in = settings.contains("username") || settings.contains("password") || settings.contains("sasl");
-    if (is_kafka && logs_in && (found->username.empty() || found->password.empty()))
-        return settings.at(key).error("to log in, Kafka needs both username and password");
-    DECANT_TRY(choice(
-        settings, "sasl", {"plain", "scram-sha-256", "scram-sha-512"},
-        [](const std::string& name) { return lower(name); }, found->sasl));
-    if (found->address.kind == Address::Kind::udp) DECANT_TRY(check_absent(settings, {"tls", "password"}, "TCP"));
     if (!settings.contains("tls")) return found;
     TlsConfig& tls = found->tls;
     if (!settings.at("tls").value.IsMap()) {
@@ -127,25 +134,17 @@ Result<Remote> ValueReader::remote(const Settings& settings, const std::string& 
     }
     DECANT_LET(files, read_map(settings.at("tls"), "tls", {"ca", "cert", "key"}));
     if (files.contains("cert") != files.contains("key")) return settings.at("tls").error("cert and key go together");
-    tls.is_on = true;
-    DECANT_TRY(optional(files, "ca", tls.ca));
-    DECANT_TRY(optional(files, "cert", tls.cert));
-    DECANT_TRY(optional(files, "key", tls.key));
+    DECANT_TRY(read_tls_files(files, tls));
     return found;
 }
 
-Result<std::string> ValueReader::kafka_name(const Settings& settings, const std::string& key) const {
-    constexpr size_t longest = 249;
-    DECANT_LET(name, text(settings.at(key)));
-    if (name.empty() || name.size() > longest ||
-        lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != std::string::npos)
-        return settings.at(key).error(
-            fmt::format("a Kafka {} has up to {} letters, digits, dots, _ and -", key, longest));
-    return name;
-}
-
-Status ValueReader::qos(const Settings& settings, int& target) const {
-    return choice(settings, "qos", {"0", "1"}, [](const std::string& digit) { return digit == "1" ? 1 : 0; }, target);
+Status ValueReader::read_tls_files(const Settings& files, TlsConfig& target) const {
+    target.is_on = true;
+    DECANT_TRY(optional(files, "ca", target.ca));
+    DECANT_TRY(optional(files, "cert", target.cert));
+    DECANT_TRY(optional(files, "key", target.key));
+    config_.tls_files.insert(config_.tls_files.end(), {target.ca, target.cert, target.key});
+    return Ok{};
 }
 
 Result<double> ValueReader::amount(const ConfigItem& setting, std::string_view unit, double least, double most) const {
@@ -182,9 +181,7 @@ Status ValueReader::optional(const Settings& settings, const std::string& key, T
     if (!settings.contains(key)) return Ok{};
     DECANT_LET(files, read_map(settings.at(key), key, {"cert", "key"}));
     if (files.size() < 2) return settings.at(key).error("tls needs cert and key", "write {cert: a.pem, key: a.key}");
-    target.is_on = true;
-    DECANT_TRY(optional(files, "cert", target.cert));
-    return optional(files, "key", target.key);
+    return read_tls_files(files, target);
 }
 
 }  // namespace decant

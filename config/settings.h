@@ -1,8 +1,9 @@
-// Strict reading of YAML. Private to config/.
+// Strict reading of YAML, for config/ and for the connectors.
 #pragma once
 
 #include <algorithm>
 #include <fmt/format.h>
+#include <functional>
 #include <map>
 #include <yaml-cpp/yaml.h>
 
@@ -29,25 +30,27 @@ Result<Settings> read_map(const ConfigItem& map, const std::string& what, const 
 Result<std::vector<ConfigItem>> read_list(const ConfigItem& list);
 // Fails for the first of `keys` that is there.
 Status check_absent(const Settings& settings, const std::vector<std::string>& keys, const std::string& belongs_to);
-// Throws.
+// Throws for YAML that is not valid.
 Status check_one_document(const std::string& yaml);
+
+using Variables = std::function<std::optional<std::string>(const std::string& name)>;
+using FilterBinder = Result<std::shared_ptr<const FilterSpec>> (*)(const std::string& text);
 
 // Reads the values of one file.
 class ValueReader {
 public:
-    ValueReader(std::filesystem::path folder, const Variables& variables, FilterBinder bind_filter)
-        : folder_(std::move(folder)), variables_(variables), bind_filter_(bind_filter) {}
+    // Paths are relative to `folder`. `config` is the one being read, which learns of every TLS file.
+    ValueReader(std::filesystem::path folder, const Variables& variables, FilterBinder bind_filter, Config& config)
+        : folder_(std::move(folder)), variables_(variables), bind_filter_(bind_filter), config_(config) {}
 
+    [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
     [[nodiscard]] std::filesystem::path resolve(const std::string& path) const {
         return (folder_ / path).lexically_normal();
     }
     [[nodiscard]] Result<std::string> text(const ConfigItem& setting) const;
-    [[nodiscard]] Result<std::shared_ptr<const FilterSpec>> filter(const ConfigItem& setting) const;
     [[nodiscard]] Result<Address> address(const ConfigItem& setting) const;
-    // With its username, password and tls.
+    // The address under `key`, with its username, password and tls.
     [[nodiscard]] Result<Remote> remote(const Settings& settings, const std::string& key) const;
-    // Of a topic or a group. The key must be there.
-    [[nodiscard]] Result<std::string> kafka_name(const Settings& settings, const std::string& key) const;
     // A number from `least` to `most`, and then `unit`.
     [[nodiscard]] Result<double> amount(const ConfigItem& setting, std::string_view unit, double least,
                                         double most) const;
@@ -68,19 +71,27 @@ public:
     Status optional(const Settings& settings, const std::string& key, std::filesystem::path& target) const;
     Status optional(const Settings& settings, const std::string& key, bool& target) const;
     Status optional(const Settings& settings, const std::string& key, size_t& target) const;
-    Status qos(const Settings& settings, int& target) const;
-    // That of a listener.
+    // The certificate and key of a listener.
     Status optional(const Settings& settings, const std::string& key, TlsConfig& target) const;
+    // Reads `where`, `set` and `unmatched`.
+    Status picking(const Settings& settings, Picking& target) const;
 
 private:
+    Status read_tls_files(const Settings& files, TlsConfig& target) const;
+
     std::filesystem::path folder_;
     const Variables& variables_;
     FilterBinder bind_filter_;
+    Config& config_;
 };
 
-// `where`, `set` and `unmatched`.
-Status read_picking(const Settings& settings, const ValueReader& values, const Config& config, Picking& picking);
-Status read_source(const ConfigItem& item, const ValueReader& values, Config& config);
-Status read_sink(const std::string& name, const ConfigItem& setting, const ValueReader& values, Config& config);
+// Each is called with one item of `sources` or of `sinks`.
+struct ConnectorReaders {
+    std::function<Status(const ConfigItem& item)> read_source;
+    std::function<Status(const std::string& name, const ConfigItem& item)> read_sink;
+};
+
+// The span of an error is in `yaml`. A failure leaves `config` half filled.
+Status parse_config(std::string yaml, const ValueReader& values, const ConnectorReaders& connectors, Config& config);
 
 }  // namespace decant

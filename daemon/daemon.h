@@ -1,10 +1,7 @@
-// The daemon: a runtime, with its sockets, its sinks and its state folder.
+// The daemon: a runtime, with its sources, its sinks and its state folder.
 #pragma once
 
-#include "daemon/connectors/file/watches.h"
-#include "daemon/connectors/kafka/sources.h"
-#include "daemon/connectors/mqtt/sources.h"
-#include "daemon/listeners.h"
+#include "daemon/connectors/source_set.h"
 #include "daemon/setup.h"
 #include "daemon/state/catalog_store.h"
 #include "daemon/state/checkpointer.h"
@@ -15,37 +12,35 @@ Time time_of_day();
 
 class Daemon final : private ControlHost {
 public:
-    explicit Daemon(const Config& config);
+    explicit Daemon(DaemonConfig config);
 
     // Listens, and recovers. Nothing is read before `serve`.
     Status start(Setup setup);
-    // Whole or not at all.
+    // A failure changes nothing.
     Status reload(Setup setup);
     // Until SIGTERM or SIGINT. Then it reads what has arrived, keeps or closes every window, and sends what is queued.
     void serve();
 
     Runtime& runtime() { return runtime_; }
-    Network& network() { return network_; }
-    [[nodiscard]] const Address& control_address() const { return listeners_.control_address(); }
-    [[nodiscard]] std::optional<Address> http_address() const { return listeners_.http_address(); }
+    Network& network() { return *network_; }
+    [[nodiscard]] Json source_rows() const override { return sources_.report(); }
 
 private:
     RuntimeOptions runtime_options();
     void adopt(Setup& setup, bool recovered);
-    void note_state(const Status& stored);
+    void log_state_fault(const Status& stored);
 
     Status keep(std::string_view script) override;
     Status checkpoint() override;
     void when_durable(std::function<void()> then) override;
-    void catch_up() override;
+    void catch_up() override { sources_.catch_up(); }
     [[nodiscard]] std::vector<const Dataflow*> parts_with(const std::string& name) const override {
         return sharing_.parts_with(name);
     }
-    [[nodiscard]] Json source_rows() const override;
     [[nodiscard]] Json sink_rows() const override { return sinks_.report(); }
     [[nodiscard]] Json durability() const override;
 
-    Config config_;
+    DaemonConfig config_;
     Sinks sinks_;
     FittingThread fitting_thread_;
     TuningThread tuning_thread_;
@@ -56,11 +51,10 @@ private:
     Sharing sharing_{runtime_};
     std::unique_ptr<Checkpointer> checkpointer_;
     ControlContext control_{runtime_, sharing_, *this};
-    Network network_;
-    Listeners listeners_;
-    MqttSources brokers_;
-    KafkaSources topics_;
-    Watches watches_;
+    std::unique_ptr<Network> network_ = Network::make();
+    SourceHost source_host_{
+        runtime_.dataflow, *network_, control_, sinks_, {config_.workers / 2, *network_, runtime_.dataflow}};
+    SourceSet sources_{source_host_};
 };
 
 }  // namespace decant

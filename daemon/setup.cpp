@@ -1,16 +1,15 @@
 #include "daemon/setup.h"
 
-#include "daemon/connectors/spool/sinks.h"
 #include "daemon/io/files.h"
 
 namespace decant {
 
-Setup::Setup(Config settings)
+Setup::Setup(DaemonConfig settings)
     : config(std::move(settings)),
       draft(std::make_unique<Runtime>(RuntimeOptions{.read_file = files_inside(config.data, config.own_paths())})),
       sharing(std::make_unique<Sharing>(*draft)) {
     sharing->set_sinks(stand_ins_for(config.sinks));
-    sharing->set_streams(config.shared_streams());
+    sharing->set_streams(config.shared_streams);
 }  // NOLINT(*NewDeleteLeaks): it loses track of a std::function in an aggregate.
 
 Status Setup::add_script(const std::string& script) {

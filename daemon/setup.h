@@ -1,18 +1,18 @@
 // A config with its scripts, checked as far as can be done without touching a port or a file.
 #pragma once
 
-#include "config/config.h"
+#include "daemon/connectors/registry.h"
 #include "daemon/partition/sharing.h"
 
 namespace decant {
 
 struct Setup {
-    Config config;
+    DaemonConfig config;
     std::vector<std::string> scripts;
-    std::unique_ptr<Runtime> draft;    // It has run them, and will see no reading.
-    std::unique_ptr<Sharing> sharing;  // The draft's.
+    std::unique_ptr<Runtime> draft;    // It has run the scripts, and will see no reading.
+    std::unique_ptr<Sharing> sharing;  // Checks the draft's statements against the shared streams.
 
-    explicit Setup(Config settings);
+    explicit Setup(DaemonConfig settings);
 
     Status add_script(const std::string& script);
 };

@@ -103,28 +103,27 @@ private:
     std::map<Time, Worst> worst_;
 };
 
-void introduce(const Address& control, const Address& http) {
+void introduce(const std::string& control, const std::string& http) {
     std::string heading = fmt::format("{:9}", "time");
     for (const std::string_view mote : motes) heading += fmt::format("{:>8}", mote);
     print(fmt::format(
         "{}\nFive thermometers share a room. Left: each one's worst reading of the second. Right: the query's answer,\n"
         "its error bar and its completeness. Ctrl-C stops. Meanwhile, try: decant tail sys.rejects --server {}\n"
-        "The console is at http://{}:{}/\n\n"
+        "The console is at http://{}/\n\n"
         "{}  |{:>22}  |{:>7}\n",
-        script, control.text(), http.host, http.port, heading, "cleaned", "truth"));
+        script, control, http.substr(http.find("//") + 2), heading, "cleaned", "truth"));
 }
 
 Status run_demo(int seconds, uint16_t port) {
-    Config config;
-    config.control.port = port;
-    config.http = {{.port = static_cast<uint16_t>(port == 0 ? 0 : port + default_http_port - default_control_port)}};
-    config.data = folder_of(".");
+    const auto http_port = static_cast<uint16_t>(port == 0 ? 0 : port + default_http_port - default_control_port);
+    DECANT_LET(config, read_config(fmt::format("{{control: {}, http: {}}}", port, http_port), folder_of("."), {}));
     Daemon daemon(config);
     if (const Status listening = daemon.start(Setup(config)); !listening)
         return port != 0 ? run_demo(seconds, 0) : listening;
     DECANT_TRY(daemon.runtime().executor.execute(script));
     DECANT_TRY(daemon.runtime().executor.execute(further_queries));
-    introduce(daemon.control_address(), daemon.http_address().value_or(Address()));
+    const Json ports = daemon.source_rows();
+    introduce(ports.back()["listen"], ports.front()["listen"]);
     const auto show = std::make_shared<Show>(daemon, seconds);
     daemon.runtime().subscriptions.subscribe("room", show, {.format = Format::table});
     daemon.network().every(period / 4, [&show] { show->simulate(); });

@@ -12,15 +12,17 @@
 namespace decant {
 namespace {
 
+constexpr const char* default_config = "{http: 7480, sources: [{listen: 7401}, {listen: 'udp://7401'}]}";
+
 std::optional<std::string> environment_variable(const std::string& name) {
     const char* value = secure_getenv(name.c_str());
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-Result<Config> load_config(const std::string& path) {
-    if (path.empty()) return default_config(folder_of("."));
+Result<DaemonConfig> load_config(const std::string& path) {
+    if (path.empty()) return read_config(default_config, folder_of("."), environment_variable);
     DECANT_LET(yaml, read_text_file(path));
-    auto config = parse_config(yaml, folder_of(path), environment_variable, bind_filter);
+    auto config = read_config(yaml, folder_of(path), environment_variable);
     if (!config) {
         Diagnostic diagnostic = diagnose(config.error(), yaml);
         if (may_hold_secrets(yaml)) diagnostic.excerpt.clear();
@@ -31,7 +33,7 @@ Result<Config> load_config(const std::string& path) {
     return config;
 }
 
-Result<Setup> set_up(const Config& config) {
+Result<Setup> set_up(const DaemonConfig& config) {
     Setup setup(config);
     for (const std::filesystem::path& path : config.scripts) {
         DECANT_LET(script, read_text_file(path));
@@ -49,7 +51,7 @@ Status check_file(const std::string& path) {
         DECANT_LET(config, load_config(path));
         set_limits(config.limits);
         DECANT_TRY(set_up(config));
-        return Listeners::check(config);
+        return config.load();
     }
     const auto commands = Runtime({files_beside(folder_of(path))}).executor.bind(text);
     if (!commands) return located(commands.error(), text, path);

@@ -1,18 +1,6 @@
 #include "daemon/connectors/outlet.h"
 
-#include "daemon/connectors/file/outlet.h"
-
 namespace decant {
-
-std::unique_ptr<Outlet> make_outlet(const SinkConfig& config) {
-    switch (config.remote.protocol) {
-        case Remote::Protocol::plain: return make_socket_outlet(config);
-        case Remote::Protocol::http: return make_http_outlet(config);
-        case Remote::Protocol::mqtt: return make_mqtt_outlet(config);
-        case Remote::Protocol::kafka: return make_kafka_outlet(config);
-        default: return std::make_unique<FileOutlet>(config.file);
-    }
-}
 
 std::vector<std::string_view> rows_of(const Chunk& chunk) {
     std::vector<std::string_view> rows;

@@ -1,6 +1,7 @@
 // Where a sink's rows end up. It belongs to the sink's thread, and may block for a few seconds.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "config/config.h"
@@ -11,20 +12,21 @@ namespace decant {
 struct Chunk {
     uint64_t number = 0;
     uint64_t rows = 0;
-    uint64_t bytes = 0;  // Of its lines.
+    uint64_t bytes = 0;  // The size of its lines, wherever they are.
     bool is_on_disk = false;
     std::string header{};
     std::string lines{};      // Empty while it is on the disk.
-    uint64_t parts_done = 0;  // As its outlet counts them.
-    uint64_t refused = 0;
+    uint64_t parts_done = 0;  // How much of it has been delivered, in the unit that its outlet counts by.
+    uint64_t refused = 0;     // Rows among those parts that the destination has refused.
 
     void persist(Archive& archive) { archive(number, rows, bytes, is_on_disk, header, lines, parts_done, refused); }
 };
 
+// What one call of `deliver` has done.
 struct Delivery {
-    uint64_t refused = 0;  // Rows, for good.
+    uint64_t refused = 0;  // Rows that the destination will never take.
     uint64_t parts = 0;
-    bool is_whole = true;  // Or the outlet gets the chunk again, with those parts done.
+    bool is_whole = true;  // If not, the outlet gets the chunk again, with `parts` more of it done.
 };
 
 class Outlet {
@@ -36,19 +38,35 @@ public:
 
     // After a failure it gets the same chunk again.
     virtual Result<Delivery> deliver(const Chunk& chunk) = 0;
-    // Every few seconds while there is nothing to deliver.
+    // Is called every few seconds while there is nothing to deliver.
     virtual void idle() {}
 };
 
+// An outlet gives up on a destination that has done nothing for so long.
 constexpr Duration outlet_patience = 10 * second;
 
-std::unique_ptr<Outlet> make_outlet(const SinkConfig& config);
-std::unique_ptr<Outlet> make_socket_outlet(const SinkConfig& config);
-std::unique_ptr<Outlet> make_http_outlet(const SinkConfig& config);
-std::unique_ptr<Outlet> make_mqtt_outlet(const SinkConfig& config);
-std::unique_ptr<Outlet> make_kafka_outlet(const SinkConfig& config);
+// One item of `sinks` in the config.
+struct SinkConfig {
+    std::string name;
+    std::filesystem::path file{};  // Set for a sink whose file is cut back after a crash, so that no row comes twice.
+    std::string address{};         // Of any other sink, for messages. It holds no secret.
+    Remote remote{};
+    EncodeOptions encode{};
+    bool is_keyed = false;  // In place of its topic, each message has the keys of its query.
+    size_t spool_bytes = 0;
+    std::string own_settings{};  // Those of its connector, as text: a reload makes a new outlet if they differ.
+    std::function<std::unique_ptr<Outlet>(const SinkConfig& config)> make_outlet{};
 
-// Each with its line break. One of CSV may have more, in quotes.
+    [[nodiscard]] std::string place() const { return file.empty() ? address : file.string(); }
+    bool operator==(const SinkConfig& other) const {
+        const auto parts = [](const SinkConfig& its) {
+            return std::tie(its.name, its.file, its.address, its.remote, its.encode, its.spool_bytes, its.own_settings);
+        };
+        return parts(*this) == parts(other);
+    }
+};
+
+// The chunk's rows, each with its line break. A row of CSV may have more line breaks, in quotes.
 std::vector<std::string_view> rows_of(const Chunk& chunk);
 
 }  // namespace decant

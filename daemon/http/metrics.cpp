@@ -117,9 +117,7 @@ void add_connectors(const ControlContext& context, Exposition& out) {
         out.add("decant_sink_up", "0 while a sink cannot be written.", sink, row["fault"].is_null() ? 1 : 0);
     }
     for (Json& row : context.host.source_rows()) {
-        const MetricLabels source{{"source", row.value("listen", row.value("connect", row.value("watch", "")))},
-                                  {"topic", row["topic"]},
-                                  {"stream", row["stream"]}};
+        const MetricLabels source{{"source", row.front()}, {"topic", row["topic"]}, {"stream", row["stream"]}};
         out.add("decant_source_bytes_total", "Bytes that came from a source.", source, row["bytes"]);
         out.add("decant_source_connections", "Open connections; for a broker, 1 while it is there.", source,
                 row["connections"]);

@@ -11,8 +11,10 @@ namespace {
 
 class HttpSession final : public Session, public std::enable_shared_from_this<HttpSession> {
 public:
-    HttpSession(const HttpContext& context, Link& link, uint64_t& denied)
-        : context_(context), link_(link), denied_(denied), all_held_(context.held_bytes) {}
+    HttpSession(const HttpContext& context, DecodeOptions writes, Link& link, uint64_t& denied)
+        : context_(context), writes_(std::move(writes)), link_(link), denied_(denied), all_held_(context.held_bytes) {
+        writes_.origin = link.peer();
+    }
     HttpSession(const HttpSession&) = delete;
     HttpSession& operator=(const HttpSession&) = delete;
     ~HttpSession() override { *all_held_ -= held_; }
@@ -77,7 +79,7 @@ private:
         return true;
     }
 
-    // Before its body is read.
+    // Judges a request by its head, before its body is read.
     bool admit(const HttpMessage& head) {
         secret_ = secret_of(head);
         role_ = context_.tokens.role_of(secret_);
@@ -90,7 +92,7 @@ private:
             denied_ += refusal->status == 401 || refusal->status == 403 ? 1U : 0U;
             return refuse(*refusal);
         }
-        // Only those with a token may make the daemon hold a body.
+        // Only clients with a token may make the daemon hold a body.
         if (route_of(head) <= Route::tail && !reader_->is_done())
             return refuse(http_error(head, 400, {"bad_http", "this takes no body"}));
         if (same_name(head.header("Expect"), "100-continue")) link_.send("HTTP/1.1 100 Continue\r\n\r\n");
@@ -113,9 +115,7 @@ private:
 
     void serve(const HttpMessage& request) {
         if (route_of(request) == Route::tail) return start_tail(request);
-        DecodeOptions writes = context_.writes;
-        writes.origin = link_.peer();
-        HttpMessage response = respond(context_.control, request, role_.value_or(Role::read), writes);
+        HttpMessage response = respond(context_.control, request, role_.value_or(Role::read), writes_);
         response.keeps_alive = request.keeps_alive;
         if (route_of(request) != Route::write) return answer(std::move(response), request.method != "HEAD");
         awaits_log_ = true;
@@ -151,6 +151,7 @@ private:
     }
 
     const HttpContext& context_;
+    DecodeOptions writes_;
     Link& link_;
     uint64_t& denied_;
     std::shared_ptr<size_t> all_held_;
@@ -169,8 +170,9 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Session> make_http_session(const HttpContext& context, Link& link, uint64_t& denied) {
-    return std::make_shared<HttpSession>(context, link, denied);
+std::shared_ptr<Session> make_http_session(const HttpContext& context, DecodeOptions writes, Link& link,
+                                           uint64_t& denied) {
+    return std::make_shared<HttpSession>(context, std::move(writes), link, denied);
 }
 
 }  // namespace decant

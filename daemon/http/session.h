@@ -10,12 +10,13 @@ struct HttpContext {
     const ControlContext& control;
     const Tokens& tokens;
     std::vector<std::string> hosts{};
-    DecodeOptions writes{};
-    // Of the requests that all clients are still sending. Sessions may outlive the context.
+    // The size of the requests that all clients are still sending. Sessions may outlive the context.
     std::shared_ptr<size_t> held_bytes = std::make_shared<size_t>(0);
 };
 
-// `denied` counts the requests that are turned away for their token or origin.
-std::shared_ptr<Session> make_http_session(const HttpContext& context, Link& link, uint64_t& denied);
+// `writes` says how to read the bodies of writes. `denied` counts the requests that are turned away for their token or
+// origin.
+std::shared_ptr<Session> make_http_session(const HttpContext& context, DecodeOptions writes, Link& link,
+                                           uint64_t& denied);
 
 }  // namespace decant

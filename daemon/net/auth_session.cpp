@@ -26,26 +26,26 @@ public:
     void receive(std::string_view bytes) override {
         if (inner_) return inner_->receive(bytes);
         if (is_denied_) return;
-        heard_ += bytes;
-        const size_t blanks = std::min(heard_.find_first_not_of(" \t\r\n"), heard_.size());
-        const std::string_view start = std::string_view(heard_).substr(blanks, limits::greeting_bytes);
+        received_ += bytes;
+        const size_t blanks = std::min(received_.find_first_not_of(" \t\r\n"), received_.size());
+        const std::string_view start = std::string_view(received_).substr(blanks, limits::greeting_bytes);
         const size_t known = std::min(start.size(), greeting.size());
-        if (!same_name(start.substr(0, known), greeting.substr(0, known))) return let_in(0);
+        if (!same_name(start.substr(0, known), greeting.substr(0, known))) return admit(0);
         if (const size_t end = StatementSplitter().scan(start); end > 0) {
             const std::string_view quoted = start.substr(greeting.size() - 1);
             secret_ = unquote(quoted.substr(0, quoted_length(quoted, '\'')));
-            return let_in(blanks + end);
+            return admit(blanks + end);
         }
-        if (heard_.size() >= limits::greeting_bytes && start.size() < greeting.size()) return let_in(0);
+        if (received_.size() >= limits::greeting_bytes && start.size() < greeting.size()) return admit(0);
         if (start.size() == limits::greeting_bytes) deny("AUTH has no end");
     }
 
     void end_of_input() override {
         if (inner_) return inner_->end_of_input();
-        if (trim(heard_).size() >= greeting.size())
+        if (trim(received_).size() >= greeting.size())
             deny("AUTH has no end");
-        else if (!heard_.empty() && !is_denied_)
-            let_in(0);
+        else if (!received_.empty() && !is_denied_)
+            admit(0);
         return inner_ ? inner_->end_of_input() : link_.finish();
     }
 
@@ -54,19 +54,19 @@ public:
     }
 
     void review() override {
-        if (std::exchange(edition_, policy_.tokens.edition()) == policy_.tokens.edition() && inner_) return;
+        if (std::exchange(version_, policy_.tokens.version()) == policy_.tokens.version() && inner_) return;
         const bool is_overdue = std::chrono::steady_clock::now() > deadline_;
         if (inner_ ? policy_.role_of(secret_) != role_ : is_overdue && !policy_.role_of({})) link_.abort();
     }
 
 private:
-    void let_in(size_t greeting_length) {
+    void admit(size_t greeting_length) {
         role_ = policy_.role_of(secret_);
         if (!role_) return deny(greeting_length > 0 ? "this token is not accepted here" : "a token is needed here");
         if (greeting_length > 0 && policy_.confirms) link_.send("{\"ok\":true}\n");
-        inner_ = policy_.let_in(link_, *role_);
-        const std::string heard = std::exchange(heard_, {});
-        inner_->receive(std::string_view(heard).substr(greeting_length));
+        inner_ = policy_.admit(link_, *role_);
+        const std::string received = std::exchange(received_, {});
+        inner_->receive(std::string_view(received).substr(greeting_length));
     }
 
     void deny(const std::string& why) {
@@ -83,10 +83,10 @@ private:
     uint64_t& denied_;
     std::chrono::steady_clock::time_point deadline_ =
         std::chrono::steady_clock::now() + std::chrono::seconds(limits::greeting_seconds);
-    std::string heard_;
+    std::string received_;
     std::string secret_;
     std::optional<Role> role_;
-    uint64_t edition_ = 0;
+    uint64_t version_ = 0;
     bool is_denied_ = false;
     std::shared_ptr<Session> inner_;
 };
@@ -96,7 +96,7 @@ private:
 void Tokens::replace(const std::vector<Token>& tokens) {
     roles_.clear();
     for (const Token& token : tokens) roles_[digest_of(token.secret)] = token.role;
-    ++edition_;
+    ++version_;
 }
 
 std::optional<Role> Tokens::role_of(std::string_view secret) const {

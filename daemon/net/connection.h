@@ -13,7 +13,7 @@
 namespace decant {
 
 // What the connections of a network share. With one buffer for all, an idle connection costs no memory.
-struct Wires {
+struct SharedBuffers {
     static constexpr size_t read_bytes = 262'144;
     std::vector<char> buffer = std::vector<char>(read_bytes);
     size_t unsent = 0;
@@ -24,10 +24,11 @@ public:
     using Socket = boost::asio::generic::stream_protocol::socket;
 
     // `received` counts bytes. `on_closed` is called from the event loop.
-    Connection(Socket socket, std::string peer, Wires& wires, uint64_t& received, std::function<void()> on_closed)
+    Connection(Socket socket, std::string peer, SharedBuffers& shared, uint64_t& received,
+               std::function<void()> on_closed)
         : socket_(std::move(socket)),
           peer_(std::move(peer)),
-          wires_(wires),
+          shared_(shared),
           received_(received),
           on_closed_(std::move(on_closed)) {}
 
@@ -44,11 +45,11 @@ public:
         if (queue_.empty() || queue_.back().size() >= chunk_bytes) queue_.emplace_back();
         queue_.back() += bytes;
         unsent_ += bytes.size();
-        wires_.unsent += bytes.size();
+        shared_.unsent += bytes.size();
     }
 
     [[nodiscard]] size_t unsent() const override { return unsent_; }
-    [[nodiscard]] size_t unsent_by_all() const override { return wires_.unsent; }
+    [[nodiscard]] size_t unsent_by_all() const override { return shared_.unsent; }
     [[nodiscard]] const std::string& peer() const override { return peer_; }
     void carry_readings() override { carries_readings_ = true; }
 
@@ -74,7 +75,7 @@ public:
     bool read_once() {
         if (input_ended_ || !socket_.is_open()) return false;
         ErrorCode error;
-        const size_t size = socket_.read_some(boost::asio::buffer(wires_.buffer), error);
+        const size_t size = socket_.read_some(boost::asio::buffer(shared_.buffer), error);
         if (error == boost::asio::error::would_block) return false;
         if (error) {
             end_input();
@@ -85,7 +86,7 @@ public:
             return false;
         }
         received_ += size;
-        session_->receive({wires_.buffer.data(), size});
+        session_->receive({shared_.buffer.data(), size});
         return true;
     }
 
@@ -122,7 +123,7 @@ private:
             const size_t written = write_some(std::string_view(queue_.front()).substr(front_sent_));
             if (!socket_.is_open()) return;
             unsent_ -= written;
-            wires_.unsent -= written;
+            shared_.unsent -= written;
             front_sent_ += written;
             if (front_sent_ < queue_.front().size()) return wait_for_room();
             queue_.pop_front();
@@ -143,7 +144,7 @@ private:
         if (!socket_.is_open()) return;
         ErrorCode ignored;
         std::ignore = socket_.close(ignored);
-        wires_.unsent -= std::exchange(unsent_, 0);
+        shared_.unsent -= std::exchange(unsent_, 0);
         queue_.clear();
         boost::asio::post(socket_.get_executor(), [self = shared_from_this()] {
             self->end_input();
@@ -153,7 +154,7 @@ private:
 
     Socket socket_;
     std::string peer_;
-    Wires& wires_;
+    SharedBuffers& shared_;
     uint64_t& received_;
     std::function<void()> on_closed_;
     std::shared_ptr<Session> session_;

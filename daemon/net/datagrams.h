@@ -11,7 +11,7 @@
 namespace decant {
 
 struct Datagram {
-    std::string_view sender;  // As the system has it. It tells senders apart.
+    std::string_view sender;  // The raw socket address, which tells senders apart.
     std::string_view lines;   // With a line break at the end, whether or not it came with one.
     size_t size = 0;
 
@@ -22,7 +22,7 @@ class DatagramReader {
 public:
     static constexpr size_t most = 128;
 
-    // Those that are waiting. They are good until the next call.
+    // Gives the datagrams that are waiting. They are good until the next call.
     std::span<const Datagram> read(int socket);
 
 private:

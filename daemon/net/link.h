@@ -37,7 +37,7 @@ public:
     virtual void end_of_input() = 0;
     // The queue, which had backed up, is empty again.
     virtual void caught_up() {}
-    // Every second, and after a reload: it may have run out of time, or of rights.
+    // Is called every second, and after a reload: the session may have run out of time, or of rights.
     virtual void review() {}
 };
 

@@ -24,11 +24,11 @@ using Acceptor = asio::basic_socket_acceptor<asio::generic::stream_protocol>;
 
 constexpr auto longest_wait = 2s;
 constexpr auto pause_after_failed_accept = 100ms;
-// Waking costs far more than a reading. So while datagrams come closer together than this, it rests this long.
+// Waking costs far more than a reading. So while datagrams come closer together than this, the port pauses this long.
 constexpr auto datagram_pause = 400us;
 constexpr int keep_alive_after_s = 60;
 
-struct Listener {
+struct StreamPort {
     Network::Port port;
     Acceptor acceptor;
     Network::Traffic traffic;
@@ -41,7 +41,7 @@ struct Listener {
     }
 };
 
-struct Mailbox {
+struct DatagramPort {
     Network::Port port;
     asio::ip::udp::socket socket;
     Network::DatagramHandler handle;
@@ -84,59 +84,59 @@ uint64_t datagrams_dropped(asio::ip::udp::socket& socket) {
     return counters[SK_MEMINFO_DROPS];
 }
 
-}  // namespace
-
-class Network::Loop {
+class AsioNetwork final : public Network {
 public:
-    Loop() {
+    AsioNetwork() {
         signals_.async_wait([this](const ErrorCode& error, int /*signal*/) {
             if (!error) io_.stop();
         });
     }
 
-    // Throws.
-    const Port* accept(const Address& address, Traffic traffic, SessionMaker make_session) {
+    Result<const Port*> accept(const Address& address, Traffic traffic, SessionMaker make_session) override try {
         remove_dead_socket(io_, address);
         Acceptor acceptor(io_, endpoint_of(io_, address));
         acceptor.non_blocking(true);
         const Port port{address.kind == Address::Kind::local ? address : address_of(acceptor.local_endpoint())};
         listeners_.push_back(
-            std::make_shared<Listener>(Listener{port, std::move(acceptor), traffic, std::move(make_session)}));
+            std::make_shared<StreamPort>(StreamPort{port, std::move(acceptor), traffic, std::move(make_session)}));
         wait_for_connections(listeners_.back());
         return &listeners_.back()->port;
+    } catch (const boost::system::system_error& failure) {
+        return cannot_listen(address, failure);
     }
 
-    // Throws.
-    const Port* receive(Address address, DatagramHandler handle) {
+    Result<const Port*> receive(const Address& address, DatagramHandler handle) override try {
         asio::ip::udp::socket socket(io_, {resolve_host(io_, address.host), address.port});
         socket.non_blocking(true);
         socket.set_option(asio::socket_base::receive_buffer_size(limits::datagram_queue_bytes));
-        address.port = socket.local_endpoint().port();
-        mailboxes_.push_back(std::make_shared<Mailbox>(Mailbox{{address}, std::move(socket), std::move(handle)}));
-        wait_for_datagrams(mailboxes_.back());
-        return &mailboxes_.back()->port;
+        const Port port{{address.kind, address.host, socket.local_endpoint().port()}};
+        receivers_.push_back(std::make_shared<DatagramPort>(DatagramPort{port, std::move(socket), std::move(handle)}));
+        wait_for_datagrams(receivers_.back());
+        return &receivers_.back()->port;
+    } catch (const boost::system::system_error& failure) {
+        return cannot_listen(address, failure);
     }
 
-    void close(const Port& port) {
+    void close(const Port& port) override {
         hang_up(port);
         const auto closes = [&](const auto& socket) {
             if (&socket->port == &port) socket->close();
             return &socket->port == &port;
         };
         listeners_.remove_if(closes);
-        mailboxes_.remove_if(closes);
+        receivers_.remove_if(closes);
     }
 
-    void hang_up(const Port& port) {
+    void hang_up(const Port& port) override {
         for (const auto& [connection, its_port] : connections_)
             if (its_port == &port) connection->abort();
     }
 
-    void review_sessions() {
+    void review_sessions() override {
         for (const auto& [connection, port] : connections_) connection->review();
     }
 
-    void on_sighup(std::function<void()> action) {
+    void on_sighup(std::function<void()> action) override {
         sighup_.async_wait([this, action = std::move(action)](const ErrorCode& error, int /*signal*/) {
             if (error || closing_) return;
             action();
@@ -144,46 +144,46 @@ public:
         });
     }
 
-    void every(Duration interval, std::function<void()> action) {
+    void every(Duration interval, std::function<void()> action) override {
         repeat(timers_.emplace_back(io_), std::chrono::nanoseconds(interval), std::move(action));
     }
 
-    void post(std::function<void()> action) { asio::post(io_, std::move(action)); }
-    void run() { io_.run(); }
-    void stop() { io_.stop(); }
+    void post(std::function<void()> action) override { asio::post(io_, std::move(action)); }
+    void run() override { io_.run(); }
+    void stop() override { io_.stop(); }
 
-    bool readings_waiting() {
+    bool readings_waiting() override {
         std::vector<pollfd> sockets;
         for (const auto& listener : listeners_)
             if (listener->traffic == Traffic::readings)
                 sockets.push_back({listener->acceptor.native_handle(), POLLIN, 0});
-        for (const auto& mailbox : mailboxes_) sockets.push_back({mailbox->socket.native_handle(), POLLIN, 0});
+        for (const auto& receiver : receivers_) sockets.push_back({receiver->socket.native_handle(), POLLIN, 0});
         for (const auto& [connection, port] : connections_)
             if (connection->awaits_readings()) sockets.push_back({connection->descriptor(), POLLIN, 0});
         return poll(sockets.data(), sockets.size(), 0) > 0;
     }
 
-    void catch_up() {
+    void catch_up() override {
         const auto deadline = Clock::now() + longest_wait;
         for (const auto& listener : listeners_)
             if (listener->traffic == Traffic::readings) accept_waiting(listener);
         for (bool more = true; more && Clock::now() < deadline;) {
             more = false;
-            for (const auto& mailbox : mailboxes_) more = read_datagrams(mailbox) || more;
+            for (const auto& receiver : receivers_) more = read_datagrams(receiver) || more;
             for (const auto& [connection, port] : connections_)
                 more = (connection->awaits_readings() && connection->read_once()) || more;
         }
     }
 
-    void close_sources() {
+    void close_sources() override {
         catch_up();
         for (const auto& listener : listeners_) listener->close();
-        for (const auto& mailbox : mailboxes_) mailbox->close();
+        for (const auto& receiver : receivers_) receiver->close();
         for (const auto& [connection, port] : connections_)
             if (connection->awaits_readings()) connection->end_input();
     }
 
-    void close_all() {
+    void close_all() override {
         closing_ = true;
         for (const auto& [connection, port] : connections_) {
             connection->pause_reading(true);
@@ -199,7 +199,7 @@ public:
     }
 
 private:
-    void wait_for_connections(const std::shared_ptr<Listener>& listener) {
+    void wait_for_connections(const std::shared_ptr<StreamPort>& listener) {
         listener->acceptor.async_wait(Acceptor::wait_read, [this, listener](const ErrorCode& error) {
             if (error || !listener->acceptor.is_open()) return;
             if (accept_waiting(listener)) return wait_for_connections(listener);
@@ -210,7 +210,7 @@ private:
     }
 
     // False if accepting failed.
-    bool accept_waiting(const std::shared_ptr<Listener>& listener) {
+    bool accept_waiting(const std::shared_ptr<StreamPort>& listener) {
         for (size_t accepted = 0; accepted < limits::connections; ++accepted) {
             ErrorCode error;
             Endpoint peer;
@@ -225,7 +225,7 @@ private:
         return true;
     }
 
-    void start(const std::shared_ptr<Listener>& listener, Connection::Socket socket, const Endpoint& peer) {
+    void start(const std::shared_ptr<StreamPort>& listener, Connection::Socket socket, const Endpoint& peer) {
         Port& port = listener->port;
         const bool local = port.address.kind == Address::Kind::local;
         if (!local) watch_for_dead_peer(socket);
@@ -235,44 +235,44 @@ private:
             connections_.erase(place);
         };
         const auto connection = std::make_shared<Connection>(
-            std::move(socket), (local ? port.address : address_of(peer)).text(), wires_, port.bytes, forget);
+            std::move(socket), (local ? port.address : address_of(peer)).text(), shared_, port.bytes, forget);
         *place = {connection, &port};
         ++port.connections;
         if (listener->traffic == Traffic::readings) connection->carry_readings();
         connection->start(listener->make_session(*connection));
     }
 
-    void wait_for_datagrams(const std::shared_ptr<Mailbox>& mailbox) {
-        mailbox->socket.async_wait(asio::socket_base::wait_read, [this, mailbox](const ErrorCode& error) {
-            if (error || !mailbox->socket.is_open()) return;
-            const bool has_more = read_datagrams(mailbox);
+    void wait_for_datagrams(const std::shared_ptr<DatagramPort>& receiver) {
+        receiver->socket.async_wait(asio::socket_base::wait_read, [this, receiver](const ErrorCode& error) {
+            if (error || !receiver->socket.is_open()) return;
+            const bool has_more = read_datagrams(receiver);
             const Clock::time_point now = Clock::now();
-            if (now - std::exchange(mailbox->read_at, now) > datagram_pause || has_more)
-                return wait_for_datagrams(mailbox);
-            rest_before_datagrams(mailbox);
+            if (now - std::exchange(receiver->read_at, now) > datagram_pause || has_more)
+                return wait_for_datagrams(receiver);
+            pause_before_datagrams(receiver);
         });
     }
 
-    void rest_before_datagrams(const std::shared_ptr<Mailbox>& mailbox) {
-        mailbox->pause.expires_after(datagram_pause);
-        mailbox->pause.async_wait([this, mailbox](const ErrorCode& /*error*/) {
-            if (!mailbox->socket.is_open() || closing_) return;
-            const uint64_t before = mailbox->port.bytes;
-            if (read_datagrams(mailbox) || mailbox->port.bytes == before) return wait_for_datagrams(mailbox);
-            rest_before_datagrams(mailbox);
+    void pause_before_datagrams(const std::shared_ptr<DatagramPort>& receiver) {
+        receiver->pause.expires_after(datagram_pause);
+        receiver->pause.async_wait([this, receiver](const ErrorCode& /*error*/) {
+            if (!receiver->socket.is_open() || closing_) return;
+            const uint64_t before = receiver->port.bytes;
+            if (read_datagrams(receiver) || receiver->port.bytes == before) return wait_for_datagrams(receiver);
+            pause_before_datagrams(receiver);
         });
     }
 
     // True if more may be waiting.
-    bool read_datagrams(const std::shared_ptr<Mailbox>& mailbox) {
-        const std::span<const Datagram> datagrams = datagram_reader_.read(mailbox->socket.native_handle());
-        for (const Datagram& datagram : datagrams) mailbox->port.bytes += datagram.size;
-        if (!datagrams.empty()) mailbox->handle(datagrams);
+    bool read_datagrams(const std::shared_ptr<DatagramPort>& receiver) {
+        const std::span<const Datagram> datagrams = datagram_reader_.read(receiver->socket.native_handle());
+        for (const Datagram& datagram : datagrams) receiver->port.bytes += datagram.size;
+        if (!datagrams.empty()) receiver->handle(datagrams);
         // A queue that has overflowed is not this short.
         if (datagrams.size() < 2) return false;
-        const uint64_t dropped = datagrams_dropped(mailbox->socket);
-        if (std::exchange(mailbox->port.dropped, dropped) == 0 && dropped > 0)
-            spdlog::warn("{} is losing datagrams; SHOW SOURCES counts them", mailbox->port.address.text());
+        const uint64_t dropped = datagrams_dropped(receiver->socket);
+        if (std::exchange(receiver->port.dropped, dropped) == 0 && dropped > 0)
+            spdlog::warn("{} is losing datagrams; SHOW SOURCES counts them", receiver->port.address.text());
         return datagrams.size() == DatagramReader::most;
     }
 
@@ -285,73 +285,22 @@ private:
         });
     }
 
-    Wires wires_;
+    SharedBuffers shared_;
     DatagramReader datagram_reader_;
     asio::io_context io_{1};
     asio::signal_set signals_{io_, SIGTERM, SIGINT};
     asio::signal_set sighup_{io_, SIGHUP};
-    std::list<std::shared_ptr<Listener>> listeners_;
-    std::list<std::shared_ptr<Mailbox>> mailboxes_;
+    std::list<std::shared_ptr<StreamPort>> listeners_;
+    std::list<std::shared_ptr<DatagramPort>> receivers_;
     std::list<asio::steady_timer> timers_;
     std::list<std::pair<std::shared_ptr<Connection>, const Port*>> connections_;
     bool closing_ = false;
 };
 
-Network::Network() : loop_(std::make_unique<Loop>()) {}
-Network::~Network() = default;
+}  // namespace
 
-Result<const Network::Port*> Network::accept(const Address& address, Traffic traffic, SessionMaker make_session) {
-    try {
-        return loop_->accept(address, traffic, std::move(make_session));
-    } catch (const boost::system::system_error& failure) {
-        return cannot_listen(address, failure);
-    }
-}
-
-Result<const Network::Port*> Network::receive(const Address& address, DatagramHandler handle) {
-    try {
-        return loop_->receive(address, std::move(handle));
-    } catch (const boost::system::system_error& failure) {
-        return cannot_listen(address, failure);
-    }
-}
-
-void Network::close(const Port& port) {
-    loop_->close(port);
-}
-void Network::hang_up(const Port& port) {
-    loop_->hang_up(port);
-}
-void Network::review_sessions() {
-    loop_->review_sessions();
-}
-void Network::on_sighup(std::function<void()> action) {
-    loop_->on_sighup(std::move(action));
-}
-void Network::post(std::function<void()> action) {
-    loop_->post(std::move(action));
-}
-void Network::every(Duration interval, std::function<void()> action) {
-    loop_->every(interval, std::move(action));
-}
-void Network::run() {
-    loop_->run();
-}
-void Network::stop() {
-    loop_->stop();
-}
-bool Network::readings_waiting() const {
-    return backlog_.exists() || loop_->readings_waiting();
-}
-void Network::catch_up() {
-    loop_->catch_up();
-    backlog_.clear();
-}
-void Network::close_sources() {
-    loop_->close_sources();
-}
-void Network::close_all() {
-    loop_->close_all();
+std::unique_ptr<Network> Network::make() {
+    return std::make_unique<AsioNetwork>();
 }
 
 }  // namespace decant

@@ -25,46 +25,32 @@ public:
 
     using DatagramHandler = std::function<void(std::span<const Datagram> datagrams)>;
 
-    // Readings that have been read from their sockets, and are not yet in the runtime.
-    struct Backlog {
-        std::function<bool()> exists = [] { return false; };
-        std::function<void()> clear = [] {};
-    };
-
-    Network();
-    Network(const Network&) = delete;
-    Network& operator=(const Network&) = delete;
-    ~Network();
+    static std::unique_ptr<Network> make();
+    virtual ~Network() = default;
 
     // The port lives until it is closed.
-    Result<const Port*> accept(const Address& address, Traffic traffic, SessionMaker make_session);
-    Result<const Port*> receive(const Address& address, DatagramHandler handle);
-    void close(const Port& port);
-    // Ends the connections that it has now.
-    void hang_up(const Port& port);
-    void review_sessions();
-    void set_backlog(Backlog backlog) { backlog_ = std::move(backlog); }
-    void on_sighup(std::function<void()> action);
-    // From any thread. What is posted after `close_all` may never run.
-    void post(std::function<void()> action);
-    void every(Duration interval, std::function<void()> action);
+    virtual Result<const Port*> accept(const Address& address, Traffic traffic, SessionMaker make_session) = 0;
+    virtual Result<const Port*> receive(const Address& address, DatagramHandler handle) = 0;
+    virtual void close(const Port& port) = 0;
+    // Ends the connections that the port has now.
+    virtual void hang_up(const Port& port) = 0;
+    virtual void review_sessions() = 0;
+    virtual void on_sighup(std::function<void()> action) = 0;
+    // Any thread may call it. What is posted after `close_all` may never run.
+    virtual void post(std::function<void()> action) = 0;
+    virtual void every(Duration interval, std::function<void()> action) = 0;
 
     // Returns after SIGTERM, SIGINT or `stop`.
-    void run();
-    void stop();
+    virtual void run() = 0;
+    virtual void stop() = 0;
 
-    [[nodiscard]] bool readings_waiting() const;
+    [[nodiscard]] virtual bool readings_waiting() = 0;
     // Takes in the readings that have reached the machine, for a short time at most.
-    void catch_up();
+    virtual void catch_up() = 0;
     // Stops listening, and ends the input of every connection that carries readings.
-    void close_sources();
+    virtual void close_sources() = 0;
     // Sends what is queued, for a short time at most, and closes every connection.
-    void close_all();
-
-private:
-    class Loop;
-    std::unique_ptr<Loop> loop_;
-    Backlog backlog_;
+    virtual void close_all() = 0;
 };
 
 }  // namespace decant

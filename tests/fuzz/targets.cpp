@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "cleaning/model/model_file.h"
-#include "daemon/connectors/spool/sinks.h"
+#include "daemon/connectors/registry.h"
 #include "daemon/io/unpacking.h"
 #include "daemon/state/checkpoint.h"
 #include "daemon/state/input_log.h"
@@ -108,7 +108,7 @@ const std::map<std::string_view, void (*)(std::string_view)> targets{
      }},
     {"config",
      [](std::string_view yaml) {
-         std::ignore = parse_config(std::string(yaml), "/", [](const std::string& name) { return name; }, bind_filter);
+         std::ignore = read_config(std::string(yaml), "/", [](const std::string& name) { return name; });
      }},
     {"line", decode<Format::line>},
     {"json", decode<Format::json>},

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <random>
 
-#include "config/config.h"
+#include "daemon/connectors/registry.h"
+#include "daemon/connectors/socket/listener.h"
 #include "daemon/reports/report.h"
 #include "daemon/runtime/runtime.h"
 #include "engine/formats/format.h"
@@ -112,14 +113,13 @@ TEST_CASE("a damaged config is read, or gives an error", "[mutation]") {
         "control: 127.0.0.1:7400\nsources:\n  - listen: udp://127.0.0.1:${PORT}\n    format: csv\n    stream: s\n"
         "    columns: [ts, v]\nsinks:\n  out: {to: \"file:out.csv\", quality: none}\nscripts: [a.esp]\n";
     const Variables variables = [](const std::string& /*name*/) { return "7402"; };
-    REQUIRE(parse_config(config, "/etc", variables, bind_filter)->sources.at(0).listen.port == 7402);
+    REQUIRE(dynamic_cast<ListenerSpec&>(*read_config(config, "/etc", variables)->sources.back()).address.port == 7402);
     const unsigned seed = GENERATE(1U, 2U);
     std::mt19937 random(seed);
     for (int round = 0; round < 2'000; ++round) {
         const std::string text = mutate(config, random);
         INFO(text);
-        if (const auto read = parse_config(text, "/etc", variables, bind_filter); !read)
-            REQUIRE(read.error().code == "bad_config");
+        if (const auto read = read_config(text, "/etc", variables); !read) REQUIRE(read.error().code == "bad_config");
     }
 }
 

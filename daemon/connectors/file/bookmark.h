@@ -20,19 +20,19 @@ struct ContentMark {
 };
 
 struct Bookmark {
-    std::string path;  // By which it was first found.
+    std::string path;  // The path by which the file was first found.
     uint64_t inode = 0;
-    ContentMark first_row{};  // Its end. 0 until there has been one.
-    ContentMark end{};
+    ContentMark first_row{};  // The end of the first row. Its offset is 0 until there has been one.
+    ContentMark end{};        // The end of what has been read.
     uint64_t lines = 0;
-    bool is_open = true;
-    std::string header{};  // The last that it has had.
+    bool is_open = true;   // More of the file may still turn up, under another name.
+    std::string header{};  // The file's last header line.
 
     [[nodiscard]] std::string text() const;
     static std::optional<Bookmark> parse(const std::string& text);
 };
 
-// Fewer at the end of the file, or if it cannot be read.
+// Gives fewer bytes at the end of the file, or if it cannot be read.
 std::string read_at(const Descriptor& file, uint64_t offset, size_t bytes);
 
 }  // namespace decant

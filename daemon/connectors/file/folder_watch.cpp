@@ -44,19 +44,49 @@ FolderWatch::Found FolderWatch::Found::of(const Descriptor& file) {
     return {"", {status.st_dev, status.st_ino}, static_cast<uint64_t>(status.st_size), modified_at(status)};
 }
 
-// It takes the notes of all the files that fit, so that a change to the config does not have them read again.
-FolderWatch::FolderWatch(WatchConfig config, Dataflow& dataflow)
+Result<std::shared_ptr<Source>> WatchSpec::open(SourceHost& host) const {
+    return {std::make_shared<FolderWatch>(*this, host)};
+}
+
+bool WatchSpec::is_like(const SourceSpec& running) const {
+    const auto* other = dynamic_cast<const WatchSpec*>(&running);
+    return other != nullptr && pattern == other->pattern && detects_format == other->detects_format &&
+           reads_alike(decode, other->decode);
+}
+
+FolderWatch::FolderWatch(WatchSpec config, SourceHost& host)
     : config_(std::move(config)),
-      dataflow_(dataflow),
+      dataflow_(host.dataflow),
+      network_(host.network),
       prefix_(
-          fmt::format("file {} {:08x} ", lower(config_.decode.stream), crc_of(config_.decode.picking.where_text()))) {
-    const SourceOffsets& notes = dataflow.offsets();
-    for (auto note = notes.lower_bound(prefix_); note != notes.end() && note->first.starts_with(prefix_); ++note) {
-        const std::optional<Bookmark> bookmark = Bookmark::parse(note->second);
-        if (bookmark && fits_pattern(config_.pattern, bookmark->path)) closed_[note->first] = *bookmark;
-        const std::string number = note->first.substr(prefix_.size(), number_digits);
+          fmt::format("file {} {:08x} ", lower(config_.decode.stream), crc_of(config_.decode.picking.where_text()))) {}
+
+// It takes the bookmarks of all the files that fit, so that a change to the config does not have them read again.
+void FolderWatch::start() {
+    const SourceOffsets& offsets = dataflow_.offsets();
+    for (auto entry = offsets.lower_bound(prefix_); entry != offsets.end() && entry->first.starts_with(prefix_);
+         ++entry) {
+        const std::optional<Bookmark> bookmark = Bookmark::parse(entry->second);
+        if (bookmark && fits_pattern(config_.pattern, bookmark->path)) closed_[entry->first] = *bookmark;
+        const std::string number = entry->first.substr(prefix_.size(), number_digits);
         next_number_ = static_cast<uint64_t>(parse_integer(number, Comma::decimal).value_or(0)) + 1;
     }
+    scan();
+}
+
+void FolderWatch::tick() {
+    constexpr uint64_t ticks_per_scan = 4;
+    if (++ticks_ % ticks_per_scan == 0) scan();
+}
+
+// A backlog takes turns with the sockets.
+void FolderWatch::take_turn() {
+    if (has_more()) read();
+    is_turn_due_ = has_more();
+    if (is_turn_due_)
+        network_.post([self = weak_from_this()] {
+            if (const auto watch = self.lock()) watch->take_turn();
+        });
 }
 
 std::map<FolderWatch::Identity, FolderWatch::Found> FolderWatch::find_files() {
@@ -75,22 +105,23 @@ void FolderWatch::scan() {
     fault_.clear();
     // The files can wait for their stream.
     if (!config_.decode.stream.empty() && dataflow_.builder(config_.decode.stream) == nullptr) {
-        for (Open& open : open_) open.seen.modified = min_time;
+        for (Open& open : open_) std::tie(open.seen.modified, open.has_more) = std::pair(min_time, false);
         return set_fault("there is no stream " + quote(config_.decode.stream));
     }
     dataflow_.transaction([&] {
         std::map<Identity, Found> found = find_files();
-        look_at_open_files(found);
-        look_at_resting_files(found);
+        check_open_files(found);
+        check_idle_files(found);
         make_room();
         adopt(found);
         find_successors();
         hand_over();
     });
+    if (!is_turn_due_) take_turn();
 }
 
-// Leaves those that are not open.
-void FolderWatch::look_at_open_files(std::map<Identity, Found>& found) {
+// Leaves in `found` the files that are not open.
+void FolderWatch::check_open_files(std::map<Identity, Found>& found) {
     for (Open& open : open_) {
         const Found now = Found::of(open.file->file());
         open.fits_pattern = found.contains(now.identity);
@@ -103,35 +134,35 @@ void FolderWatch::look_at_open_files(std::map<Identity, Found>& found) {
             !open.fits_pattern && !open.has_more && Clock::now() - open.grew_at > quiet_before_closing;
         if (!open.file->fault().empty()) set_fault(open.file->fault());
         if (open.file->has_changed() || has_left)
-            close(open);
+            close_file(open);
         else
             found.erase(now.identity);
     }
     std::erase_if(open_, [](const Open& open) { return !open.file; });
 }
 
-void FolderWatch::close(Open& open) {
+void FolderWatch::close_file(Open& open) {
     open.file->finish();
     gather(*open.file);
     Bookmark bookmark = open.file->bookmark();
     // Its last rows may be in a copy.
     bookmark.is_open = open.file->has_changed();
     open.file.reset();
-    changes_[open.subject] = bookmark.first_row.offset > 0 ? (closed_[open.subject] = bookmark).text() : "";
+    changes_[open.key] = bookmark.first_row.offset > 0 ? (closed_[open.key] = bookmark).text() : "";
     while (closed_.size() > limits::watched_files) changes_[closed_.extract(closed_.begin()).key()].clear();
 }
 
-// Two stations may write the very same bytes, so the surest signs go first.
+// Two stations may write the very same bytes, so the surest matches go first.
 void FolderWatch::adopt(std::map<Identity, Found>& found) {
-    using Sign = bool (*)(const Bookmark&, const Found&);
-    for (const Sign sign : std::array<Sign, 3>{
+    using Match = bool (*)(const Bookmark&, const Found&);
+    for (const Match match : std::array<Match, 3>{
              [](const Bookmark& mark, const Found& file) { return mark.inode == file.identity.second; },
              [](const Bookmark& mark, const Found& file) { return mark.path == file.path; },
              [](const Bookmark& mark, const Found& file) { return mark.is_open && is_named_after(mark, file.path); }})
         std::erase_if(found, [&](const auto& file) {
             const Found& its = file.second;
             return resume(its, [&](const Bookmark& mark) {
-                return sign(mark, its) &&
+                return match(mark, its) &&
                        labels_in_path(config_.pattern, mark.path) == labels_in_path(config_.pattern, its.path);
             });
         });
@@ -152,12 +183,12 @@ void FolderWatch::adopt(std::map<Identity, Found>& found) {
 }
 
 std::string FolderWatch::last_header_at(const std::string& path) const {
-    for (const auto& [subject, bookmark] : std::views::reverse(closed_))
+    for (const auto& [key, bookmark] : std::views::reverse(closed_))
         if (bookmark.path == path) return bookmark.header;
     return {};
 }
 
-// If it holds what has been read of a file that has gone.
+// Goes on with the found file, if it holds what has been read of a file that has gone.
 bool FolderWatch::resume(const Found& found, const std::function<bool(const Bookmark&)>& may_be_it) {
     Descriptor file;
     const auto is_it = [&](const Bookmark& mark) {
@@ -174,7 +205,7 @@ bool FolderWatch::resume(const Found& found, const std::function<bool(const Book
     const auto replaced = std::ranges::find_if(
         open_, [&](const Open& open) { return !open.fits_pattern && is_it(open.file->bookmark()); });
     if (replaced == open_.end()) return false;
-    follow(replaced->subject, std::move(file), replaced->file->bookmark());
+    follow(replaced->key, std::move(file), replaced->file->bookmark());
     open_.erase(replaced);
     return true;
 }
@@ -192,7 +223,7 @@ bool FolderWatch::is_being_rewritten(const Found& found, const Descriptor& file)
 // For files that went while they were read: under a name that does not fit the pattern, they may have more.
 void FolderWatch::find_successors() {
     std::set<std::filesystem::path> folders;
-    for (const auto& [subject, mark] : closed_)
+    for (const auto& [key, mark] : closed_)
         if (mark.is_open) folders.insert(std::filesystem::path(mark.path).parent_path());
     for (const std::filesystem::path& folder : folders) {
         std::error_code failure;
@@ -212,10 +243,10 @@ void FolderWatch::find_successors() {
     std::set<std::string_view> paths_in_use;
     for (const Open& open : open_) paths_in_use.insert(open.file->bookmark().path);
     for (auto closed = closed_.begin(); closed != closed_.end();) {
-        auto& [subject, mark] = *closed;
+        auto& [key, mark] = *closed;
         // Or a file that comes to hold what it held long ago would not be read.
         const bool is_outdated = paths_in_use.contains(mark.path);
-        if (std::exchange(mark.is_open, false) || is_outdated) changes_[subject] = is_outdated ? "" : mark.text();
+        if (std::exchange(mark.is_open, false) || is_outdated) changes_[key] = is_outdated ? "" : mark.text();
         closed = is_outdated ? closed_.erase(closed) : std::next(closed);
     }
 }
@@ -224,29 +255,29 @@ void FolderWatch::find_successors() {
 void FolderWatch::make_room() {
     if (open_.size() < limits::watched_files) return;
     std::erase_if(open_, [&](const Open& open) {
-        const bool rests = open.fits_pattern && !open.has_more && resting_.size() < limits::notes / 2;
-        if (rests) resting_[open.seen.identity] = {open.subject, open.seen, open.file->bookmark()};
-        return rests;
+        const bool is_idle = open.fits_pattern && !open.has_more && idle_.size() < limits::notes / 2;
+        if (is_idle) idle_[open.seen.identity] = {open.key, open.seen, open.file->bookmark()};
+        return is_idle;
     });
 }
 
-void FolderWatch::look_at_resting_files(std::map<Identity, Found>& found) {
-    std::erase_if(resting_, [&](const auto& named) {
-        const auto& [identity, resting] = named;
+void FolderWatch::check_idle_files(std::map<Identity, Found>& found) {
+    std::erase_if(idle_, [&](const auto& named) {
+        const auto& [identity, idle] = named;
         const auto now = found.find(identity);
-        const bool is_unchanged = now != found.end() && now->second.size == resting.seen.size &&
-                                  now->second.modified == resting.seen.modified;
+        const bool is_unchanged =
+            now != found.end() && now->second.size == idle.seen.size && now->second.modified == idle.seen.modified;
         if (is_unchanged) found.erase(now);
-        if (!is_unchanged && resting.bookmark.first_row.offset > 0) closed_[resting.subject] = resting.bookmark;
+        if (!is_unchanged && idle.bookmark.first_row.offset > 0) closed_[idle.key] = idle.bookmark;
         return !is_unchanged;
     });
 }
 
-void FolderWatch::follow(const std::string& subject, Descriptor file, Bookmark bookmark) {
+void FolderWatch::follow(const std::string& key, Descriptor file, Bookmark bookmark) {
     const Found seen = Found::of(file);
     bookmark.inode = seen.identity.second;
     bookmark.is_open = true;
-    open_.push_back({subject, std::make_unique<FollowedFile>(std::move(file), bookmark, config_, dataflow_), seen});
+    open_.push_back({key, std::make_unique<FollowedFile>(std::move(file), bookmark, config_, dataflow_), seen});
 }
 
 void FolderWatch::read() {
@@ -279,7 +310,7 @@ void FolderWatch::read() {
         for (const auto& [open, offset_before] : busy) {
             const Bookmark& mark = open->file->bookmark();
             bytes_ += mark.end.offset - offset_before;
-            if (mark.first_row.offset > 0) changes_[open->subject] = mark.text();
+            if (mark.first_row.offset > 0) changes_[open->key] = mark.text();
         }
         hand_over();
     });
@@ -317,12 +348,12 @@ Json FolderWatch::report() const {
     const DecodeOptions& decode = config_.decode;
     return {{"watch", config_.pattern},
             {"format", config_.detects_format ? Json() : Json(format_name(decode.format))},
-            {"stream", decode.stream.empty() ? Json() : Json(decode.stream)},
-            {"files", open_.size() + resting_.size()},
+            {"stream", text_or_null(decode.stream)},
+            {"files", open_.size() + idle_.size()},
             {"bytes", bytes_},
             {"unread", unread},
             {"passed_over", *decode.picking.passed_over},
-            {"fault", fault_.empty() ? Json() : Json(fault_)}};
+            {"fault", text_or_null(fault_)}};
 }
 
 }  // namespace decant

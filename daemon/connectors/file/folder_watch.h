@@ -6,29 +6,20 @@
 #include <list>
 
 #include "daemon/connectors/file/followed_file.h"
-#include "daemon/reports/report.h"
 
 namespace decant {
 
-class FolderWatch {
+class FolderWatch final : public Source, public std::enable_shared_from_this<FolderWatch> {
 public:
-    // It goes on from the bookmarks in the dataflow's notes.
-    FolderWatch(WatchConfig config, Dataflow& dataflow);
-    FolderWatch(const FolderWatch&) = delete;
-    FolderWatch& operator=(const FolderWatch&) = delete;
-    ~FolderWatch() = default;
+    FolderWatch(WatchSpec config, SourceHost& host);
 
-    // Finds the files that are new, have grown or have gone.
-    void scan();
-    // For a short time.
-    void read();
-
-    [[nodiscard]] bool has_more() const { return std::ranges::any_of(open_, &Open::has_more); }
+    // Goes on from the bookmarks among the source offsets.
+    void start() override;
+    void tick() override;
+    void stop() override { scan(); }
     // Also while a file that is being written anew is waited for.
-    [[nodiscard]] bool readings_waiting() const { return has_more() || awaits_rewrite_; }
-    [[nodiscard]] const WatchConfig& config() const { return config_; }
-    // Its row of SHOW SOURCES.
-    [[nodiscard]] Json report() const;
+    [[nodiscard]] bool has_backlog() const override { return has_more() || awaits_rewrite_; }
+    [[nodiscard]] Json report() const override;
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -44,7 +35,7 @@ private:
         static Found of(const Descriptor& file);
     };
     struct Open {
-        std::string subject;  // Of its note.
+        std::string key;  // The key of its bookmark among the source offsets.
         std::unique_ptr<FollowedFile> file;
         Found seen;
         Clock::time_point grew_at = Clock::now();
@@ -52,35 +43,45 @@ private:
         bool fits_pattern = true;
     };
 
-    struct Resting {
-        std::string subject;
+    // A file that was read to its end, and closed to stay within the limit.
+    struct Idle {
+        std::string key;
         Found seen;
         Bookmark bookmark;
     };
 
+    // Finds the files that are new, have grown or have gone, and starts to read them.
+    void scan();
+    void take_turn();
+    // Reads for a short time.
+    void read();
+    [[nodiscard]] bool has_more() const { return std::ranges::any_of(open_, &Open::has_more); }
     [[nodiscard]] std::map<Identity, Found> find_files();
-    void look_at_resting_files(std::map<Identity, Found>& found);
+    void check_idle_files(std::map<Identity, Found>& found);
     void make_room();
     [[nodiscard]] std::string last_header_at(const std::string& path) const;
-    void look_at_open_files(std::map<Identity, Found>& found);
+    void check_open_files(std::map<Identity, Found>& found);
     void adopt(std::map<Identity, Found>& found);
     bool resume(const Found& found, const std::function<bool(const Bookmark&)>& may_be_it);
     [[nodiscard]] bool is_being_rewritten(const Found& found, const Descriptor& file) const;
     void find_successors();
-    void follow(const std::string& subject, Descriptor file, Bookmark bookmark);
-    void close(Open& open);
+    void follow(const std::string& key, Descriptor file, Bookmark bookmark);
+    void close_file(Open& open);
     void gather(FollowedFile& file);
     void hand_over();
     void set_fault(const std::string& fault);
 
-    WatchConfig config_;
+    WatchSpec config_;
     Dataflow& dataflow_;
-    std::string prefix_;  // Of its notes.
+    Network& network_;
+    std::string prefix_;  // The start of its bookmarks' keys.
     uint64_t next_number_ = 0;
     std::list<Open> open_;
-    std::map<Identity, Resting> resting_;
-    std::map<std::string, Bookmark> closed_;  // By subject, so the oldest comes first.
+    std::map<Identity, Idle> idle_;
+    std::map<std::string, Bookmark> closed_;  // By key, so the oldest comes first.
     bool awaits_rewrite_ = false;
+    bool is_turn_due_ = false;  // A call of `take_turn` has been posted.
+    uint64_t ticks_ = 0;
 
     FollowedFile::Rows gathered_;
     SourceOffsets changes_;

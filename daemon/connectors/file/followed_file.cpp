@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t piece_of_file = 16'384;
 
-// Of a last line. Programs that write JSON often end the file with no line break.
+// Is this last line whole JSON? Programs that write JSON often end the file with no line break.
 bool closes_json(std::string_view line) {
     int depth = 0;
     bool in_string = false;
@@ -24,7 +24,7 @@ bool closes_json(std::string_view line) {
 
 }  // namespace
 
-FollowedFile::FollowedFile(Descriptor file, Bookmark bookmark, const WatchConfig& config, Dataflow& dataflow)
+FollowedFile::FollowedFile(Descriptor file, Bookmark bookmark, const WatchSpec& config, Dataflow& dataflow)
     : DataflowProxy(dataflow), file_(std::move(file)), bookmark_(std::move(bookmark)), config_(config) {
     const size_t before = std::min(bookmark_.end.offset, ContentMark::span);
     window_ = read_at(file_, bookmark_.end.offset - before, before);
@@ -51,13 +51,13 @@ bool FollowedFile::start_decoder() {
     const Labels labels = labels_in_path(config_.pattern, bookmark_.path);
     decoder_->label(bookmark_.path, labels);
 
-    // For its header.
+    // The start of the file is read again, so that the decoder learns its header.
     is_reading_again_ = true;
     const uint64_t passed_over = *options.picking.passed_over;
     for (uint64_t offset = 0; offset < bookmark_.first_row.offset; offset += piece_of_file)
         decoder_->feed(read_at(file_, offset, std::min(piece_of_file, bookmark_.first_row.offset - offset)));
     if (is_json_) decoder_->feed("\n");
-    // A file that has been cut back may go on without one.
+    // A file that has been cut back may go on without a header.
     if (bookmark_.first_row.offset > 0 || !has_header(options, start)) decoder_->feed(bookmark_.header);
     *options.picking.passed_over = passed_over;
     is_reading_again_ = false;

@@ -1,11 +1,18 @@
 // One file that may grow. It decodes a line ahead, so that several can be read side by side in order of time.
 #pragma once
 
-#include "config/config.h"
 #include "daemon/connectors/file/bookmark.h"
-#include "daemon/runtime/dataflow.h"
+#include "daemon/connectors/source.h"
 
 namespace decant {
+
+struct WatchSpec final : SourceSpec {
+    [[nodiscard]] Result<std::shared_ptr<Source>> open(SourceHost& host) const override;
+    [[nodiscard]] bool is_like(const SourceSpec& running) const override;
+
+    std::string pattern;
+    bool detects_format = false;  // Each file's first bytes say what format it has.
+};
 
 class FollowedFile final : private DataflowProxy {
 public:
@@ -15,7 +22,7 @@ public:
     };
 
     // It goes on from the bookmark. `config` and `dataflow` must outlive it.
-    FollowedFile(Descriptor file, Bookmark bookmark, const WatchConfig& config, Dataflow& dataflow);
+    FollowedFile(Descriptor file, Bookmark bookmark, const WatchSpec& config, Dataflow& dataflow);
 
     [[nodiscard]] const Descriptor& file() const { return file_; }
     [[nodiscard]] const Bookmark& bookmark() const { return bookmark_; }
@@ -23,12 +30,12 @@ public:
     // False if no whole line with a reading has come yet, or the budget of bytes has run out first.
     bool look_ahead(int64_t& budget);
     [[nodiscard]] Time next_time() const { return ahead_.front().batch.times.front(); }
-    // The bookmark moves past them.
+    // Gives the rows that it has decoded ahead, and moves the bookmark past them.
     std::vector<Rows> take_rows();
 
     // What it holds is no longer what was read: it was cut back, or written anew.
     [[nodiscard]] bool has_changed() const { return has_changed_; }
-    // If so, it cannot be read.
+    // Why the file cannot be read; empty if it can.
     [[nodiscard]] const std::string& fault() const { return fault_; }
     // No more is going to come, so a last line with no line break may have been cut.
     void finish();
@@ -40,14 +47,14 @@ private:
 
     bool start_decoder();
     bool has_header(const DecodeOptions& options, std::string_view start);
-    // With its line break; empty if there is none.
+    // The next whole line, with its line break; empty if there is none.
     std::string_view next_line();
     bool read_more();
     void move_bookmark();
 
     Descriptor file_;
     Bookmark bookmark_;
-    const WatchConfig& config_;
+    const WatchSpec& config_;
     std::unique_ptr<Decoder> decoder_;
     bool is_json_ = false;
     bool is_reading_again_ = false;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "daemon/connectors/kafka/own_limits.h"
+#include "daemon/connectors/kafka/limits.h"
 
 namespace decant {
 namespace {
@@ -46,7 +46,7 @@ Result<std::unique_ptr<KafkaClient>> KafkaClient::make(rd_kafka_type_t type, con
         for (const auto& [name, value] : some)
             if (rd_kafka_conf_set(all.get(), name.c_str(), value.c_str(), why.data(), why.size()) != RD_KAFKA_CONF_OK)
                 return Error{"kafka", why.data()};
-    client->listen(all.get());
+    client->set_callbacks(all.get());
     client->handle_.reset(rd_kafka_new(type, all.get(), why.data(), why.size()));
     if (!client->handle_) return Error{"kafka", why.data()};
     std::ignore = all.release();  // The handle has taken it.
@@ -67,7 +67,7 @@ Result<std::unique_ptr<KafkaClient>> KafkaClient::make_reader(const Remote& brok
                 {});
 }
 
-void KafkaClient::listen(rd_kafka_conf_t* settings) {
+void KafkaClient::set_callbacks(rd_kafka_conf_t* settings) {
     rd_kafka_conf_set_opaque(settings, this);
     rd_kafka_conf_set_log_cb(settings, nullptr);
     rd_kafka_conf_set_error_cb(settings, [](rd_kafka_t*, int code, const char* reason, void* self) {
@@ -75,8 +75,8 @@ void KafkaClient::listen(rd_kafka_conf_t* settings) {
         auto& client = *static_cast<KafkaClient*>(self);
         const std::string_view text = reason;
         const std::scoped_lock lock(client.mutex_);
-        client.complaint_ = text.substr(0, text.find(" (after "));
-        client.complained_at_ = KafkaClock::now();
+        client.last_error_ = text.substr(0, text.find(" (after "));
+        client.last_error_at_ = KafkaClock::now();
     });
     if (hooks_.on_delivery)
         rd_kafka_conf_set_dr_msg_cb(settings, [](rd_kafka_t*, const rd_kafka_message_t* message, void* self) {
@@ -102,8 +102,8 @@ Error KafkaClient::explain(rd_kafka_resp_err_t code) {
     if (!is_local) return {"kafka", fmt::format("{}: {}", topic_name_, rd_kafka_err2str(code))};
     rd_kafka_poll(handle(), 0);
     const std::scoped_lock lock(mutex_);
-    const bool is_recent = !complaint_.empty() && KafkaClock::now() - complained_at_ < std::chrono::minutes(1);
-    return {"kafka", is_recent ? complaint_ : rd_kafka_err2str(code)};
+    const bool is_recent = !last_error_.empty() && KafkaClock::now() - last_error_at_ < std::chrono::minutes(1);
+    return {"kafka", is_recent ? last_error_ : rd_kafka_err2str(code)};
 }
 
 Result<int32_t> KafkaClient::count_partitions() {
@@ -133,16 +133,16 @@ Result<Offsets> KafkaClient::find_ends(int32_t partitions) {
 Status KafkaClient::create_compacted_topic(int32_t partitions) {
     constexpr int default_replicas = -1;
     ErrorText why{};
-    const Kafka<rd_kafka_NewTopic_t> wish(
+    const Kafka<rd_kafka_NewTopic_t> new_topic(
         rd_kafka_NewTopic_new(topic_name_.c_str(), partitions, default_replicas, why.data(), why.size()));
-    if (!wish) return Error{"kafka", why.data()};
+    if (!new_topic) return Error{"kafka", why.data()};
     // The newest segment is never compacted, and a new owner reads all of it.
     for (const auto& [name, value] :
          {std::pair{"cleanup.policy", "compact"}, {"segment.bytes", "33554432"}, {"delete.retention.ms", "3600000"}})
-        rd_kafka_NewTopic_set_config(wish.get(), name, value);
+        rd_kafka_NewTopic_set_config(new_topic.get(), name, value);
     const Kafka<rd_kafka_queue_t> replies(rd_kafka_queue_new(handle()));
-    rd_kafka_NewTopic_t* wishes = wish.get();
-    rd_kafka_CreateTopics(handle(), &wishes, 1, nullptr, replies.get());
+    rd_kafka_NewTopic_t* new_topics = new_topic.get();
+    rd_kafka_CreateTopics(handle(), &new_topics, 1, nullptr, replies.get());
     const Kafka<rd_kafka_event_t> reply(rd_kafka_queue_poll(replies.get(), answer_patience_ms));
     rd_kafka_resp_err_t code = reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {

@@ -44,11 +44,11 @@ public:
     static Result<std::unique_ptr<KafkaClient>> make_reader(const Remote& brokers, const std::string& topic);
 
     Result<int32_t> count_partitions();
-    // The offset that the next message of each will have.
+    // The offset that the next message of each partition will have.
     Result<Offsets> find_ends(int32_t partitions);
-    // It is no failure if it exists.
+    // It is no failure if the topic exists.
     Status create_compacted_topic(int32_t partitions);
-    // With what the library has said of its connections, which tells more than a timeout does.
+    // The error for a code, with what the library has said of its connections, which tells more than a timeout does.
     Error explain(rd_kafka_resp_err_t code);
 
     [[nodiscard]] rd_kafka_t* handle() const { return handle_.get(); }
@@ -56,13 +56,13 @@ public:
     [[nodiscard]] const std::string& topic_name() const { return topic_name_; }
 
 private:
-    void listen(rd_kafka_conf_t* settings);
+    void set_callbacks(rd_kafka_conf_t* settings);
 
     std::string topic_name_;
     Hooks hooks_;
     std::mutex mutex_;
-    std::string complaint_;
-    KafkaClock::time_point complained_at_;
+    std::string last_error_;
+    KafkaClock::time_point last_error_at_;
     Kafka<rd_kafka_t> handle_;
     Kafka<rd_kafka_topic_t> topic_;
 };

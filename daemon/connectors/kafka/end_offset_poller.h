@@ -2,7 +2,6 @@
 // that is away.
 #pragma once
 
-#include <condition_variable>
 #include <thread>
 
 #include "daemon/connectors/kafka/client.h"
@@ -23,27 +22,23 @@ public:
     };
 
     // The client must outlive it.
-    explicit EndOffsetPoller(KafkaClient& client) : client_(client), thread_(&EndOffsetPoller::work, this) {}
-    EndOffsetPoller(const EndOffsetPoller&) = delete;
-    EndOffsetPoller& operator=(const EndOffsetPoller&) = delete;
-    ~EndOffsetPoller();
+    explicit EndOffsetPoller(KafkaClient& client)
+        : client_(client), thread_(std::bind_front(&EndOffsetPoller::work, this)) {}
 
     [[nodiscard]] View view() const;
 
 private:
-    void work();
-    Result<Offsets> look();
+    void work(const std::stop_token& stop);
+    Result<Offsets> poll_ends();
 
     KafkaClient& client_;
-    // The thread's own.
+    // Only the poller's thread uses these two.
     int32_t partitions_ = 0;
     KafkaClock::time_point counted_at_;
 
     mutable std::mutex mutex_;
-    std::condition_variable stopped_;
-    bool is_stopping_ = false;
     View view_;
-    std::thread thread_;
+    std::jthread thread_;
 };
 
 }  // namespace decant

@@ -6,22 +6,24 @@
 namespace decant {
 namespace {
 
-// For the sinks to deliver. After that the next owner goes back to the snapshot before.
+// How long a handover waits for the sinks to deliver. After that the next owner goes back to the snapshot before.
 constexpr std::chrono::seconds handover_patience{3};
 
 class GroupSource final : public KafkaSource {
 public:
-    GroupSource(const KafkaSourceConfig& config, const KafkaContext& context)
-        : KafkaSource(config, context), member_(config) {
-        context.sharing.check_keys_with(config.decode.stream, std::bind_front(&Placement::fits, &placement_));
+    using KafkaSource::KafkaSource;
+
+    void start() override {
+        member_ = std::make_unique<GroupMember>(config());
+        host().control.sharing.check_keys_with(config().decode.stream, std::bind_front(&Placement::fits, &placement_));
     }
 
-    void close() override {
-        context().sharing.check_keys_with(config().decode.stream, nullptr);
+    void stop() override {
+        host().control.sharing.check_keys_with(config().decode.stream, nullptr);
         start_handover();
         // The daemon's thread is in here, so it cannot be told when the log is on the disk.
-        if (!owned_.empty()) std::ignore = context().control.host.checkpoint();
-        for (const auto& [number, partition] : owned_) partition->note_logged();
+        if (!owned_.empty()) std::ignore = host().control.host.checkpoint();
+        for (const auto& [number, partition] : owned_) partition->mark_logged();
         while (!is_handed_over()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
 
@@ -36,22 +38,22 @@ public:
 
 private:
     void step() override {
-        GroupMember::News news = member_.take_news();
-        member_fault_ = news.fault;
-        for (const auto& [number, offset] : news.stored) stored_[number] = offset;
-        if (news.is_revoked) {
+        GroupMember::Update update = member_->take_update();
+        member_fault_ = update.fault;
+        for (const auto& [number, offset] : update.stored) stored_[number] = offset;
+        if (update.is_revoked) {
             if (!handover_by_) start_handover();
-            if (is_handed_over()) let_go();
+            if (is_handed_over()) give_up_partitions();
             return;
         }
-        arrivals_.merge(news.arrivals);
+        arrivals_.merge(update.arrivals);
         // Until there is a stream, a snapshot's definitions would all be taken for dropped.
         if (has_stream())
             for (const auto& [number, snapshot] : std::exchange(arrivals_, {})) adopt(number, snapshot);
         for (const auto& [number, partition] : owned_) {
             partition->part->tick(!has_caught_up(*partition->reader));
             if (partition->is_snapshot_due()) partition->take_snapshot();
-            partition->pass_snapshot_to(member_);
+            partition->pass_snapshot_to(*member_);
             if (!partition->misplacement.empty()) {
                 misplacement_ = std::exchange(partition->misplacement, {});
                 misplaced_at_ = KafkaClock::now();
@@ -61,15 +63,15 @@ private:
 
     void adopt(int32_t number, const std::string& snapshot) {
         const Result<SavedPartition> saved = snapshot.empty() ? SavedPartition() : SavedPartition::decode(snapshot);
-        // To go on without it would delete it.
+        // To go on without the snapshot would delete it.
         if (!saved) {
             refusal_ = fmt::format("partition {} is not read, since its snapshot in {} cannot be used: {}", number,
                                    config().state_topic(), saved.error().message);
             return;
         }
-        auto part = context().sharing.make_part(config().decode.stream, snapshot.empty() ? nullptr : &saved->part);
+        auto part = host().control.sharing.make_part(config().decode.stream, snapshot.empty() ? nullptr : &saved->part);
         owned_[number] = std::make_unique<OwnedPartition>(open(number, saved->offset), std::move(part), config(),
-                                                          context(), placement_);
+                                                          host(), placement_);
         stored_[number] = saved->offset;
         spdlog::info("took partition {} of {} at {}", number, config().topic,
                      saved->offset < 0 ? "its start" : fmt::format("offset {}", saved->offset));
@@ -83,18 +85,18 @@ private:
     bool is_handed_over() {
         bool all_have_gone = true;
         for (const auto& [number, partition] : owned_)
-            all_have_gone = partition->pass_snapshot_to(member_) && all_have_gone;
+            all_have_gone = partition->pass_snapshot_to(*member_) && all_have_gone;
         return all_have_gone || KafkaClock::now() >= handover_by_;
     }
 
-    void let_go() {
+    void give_up_partitions() {
         if (!owned_.empty()) spdlog::info("gave up {} partitions of {}", owned_.size(), config().topic);
         owned_.clear();
         arrivals_.clear();
         refusal_.clear();
         placement_.forget();
         handover_by_.reset();
-        member_.release();
+        member_->release();
     }
 
     bool read_some() override {
@@ -125,7 +127,7 @@ private:
         return all;
     }
 
-    GroupMember member_;
+    std::unique_ptr<GroupMember> member_;
     Placement placement_;
     std::map<int32_t, std::string> arrivals_;
     std::map<int32_t, std::unique_ptr<OwnedPartition>> owned_;
@@ -139,8 +141,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<KafkaSource> make_group_source(const KafkaSourceConfig& config, const KafkaContext& context) {
-    return std::make_shared<GroupSource>(config, context);
+std::shared_ptr<Source> make_group_source(const KafkaSourceSpec& config, SourceHost& host) {
+    return std::make_shared<GroupSource>(config, host);
 }
 
 }  // namespace decant

@@ -1,4 +1,4 @@
-// A source with no group. It merges all partitions into the daemon's own dataflow, and notes its offsets in step with
+// A source with no group. It merges all partitions into the daemon's own dataflow, and commits its offsets in step with
 // the readings.
 #include <charconv>
 #include <fmt/format.h>
@@ -9,7 +9,7 @@ namespace decant {
 namespace {
 
 // Finds the time of a message's first reading, and changes nothing.
-class TimeProbe final : public DecodeTarget {
+class TimeProbe final : public DataflowProxy {
 public:
     struct Finding {
         Time time = min_time;
@@ -17,27 +17,27 @@ public:
     };
 
     TimeProbe(DecodeOptions options, Dataflow& dataflow)
-        : dataflow_(dataflow), decoder_(uncounted(std::move(options)), *this) {}
+        : DataflowProxy(dataflow), decoder_(uncounted(std::move(options)), *this) {}
 
     Finding look_at(const rd_kafka_message_t& message) {
         std::erase_if(builders_, [&](const auto& own) {
-            const RowBuilder* real = dataflow_.builder(own.first);
+            const RowBuilder* real = dataflow().builder(own.first);
             return real == nullptr || real->spec() != own.second.spec();
         });
-        for (auto& [name, own] : builders_) own.shrink_to(dataflow_.streams().at(name)->gate.sensors());
+        for (auto& [name, own] : builders_) own.shrink_to(dataflow().streams().at(name)->gate.sensors());
         decoder_.decode(message, {});
         return std::exchange(found_, {});
     }
 
     RowBuilder* builder(std::string_view stream) override {
-        const RowBuilder* real = dataflow_.builder(stream);
+        const RowBuilder* real = dataflow().builder(stream);
         return real == nullptr ? nullptr : &builders_.try_emplace(real->spec()->name, real->spec()).first->second;
     }
     void take(const RowBuilder& builder, const Batch& rows) override {
         if (found_.time == min_time) found_ = {rows.times.front(), builder.spec()->timing.replay};
     }
     void reject_line(std::string_view /*stream*/, const Problem& /*problem*/, std::string_view /*raw*/) override {}
-    [[nodiscard]] Time arrival() const override { return dataflow_.arrival(); }
+    void pass_on(const std::string& /*sink*/, const Unmatched& /*messages*/) override {}
 
 private:
     static DecodeOptions uncounted(DecodeOptions options) {
@@ -45,7 +45,6 @@ private:
         return options;
     }
 
-    Dataflow& dataflow_;
     ByName<RowBuilder> builders_;
     Finding found_;
     MessageDecoder decoder_;
@@ -53,11 +52,11 @@ private:
 
 class LoneSource final : public KafkaSource {
 public:
-    LoneSource(const KafkaSourceConfig& config, const KafkaContext& context)
-        : KafkaSource(config, context), decoder_(config.decode, whole()), probe_(config.decode, whole()) {}
+    LoneSource(const KafkaSourceSpec& config, SourceHost& host)
+        : KafkaSource(config, host), decoder_(config.decode, dataflow()), probe_(config.decode, dataflow()) {}
 
-    // A broker that is away may be holding some, but all streams wait for this, so not without end.
-    [[nodiscard]] bool readings_waiting() const override {
+    // A broker that is away may be holding messages, but all streams wait for this, so not without end.
+    [[nodiscard]] bool has_backlog() const override {
         if (!view().is_fresh()) return KafkaClock::now() - view().heard_at < std::chrono::minutes(1);
         return has_stream() &&
                !std::ranges::all_of(lanes_, [&](const Lane& lane) { return has_caught_up(*lane.reader); });
@@ -69,7 +68,7 @@ private:
         std::optional<TimeProbe::Finding> head{};
     };
 
-    [[nodiscard]] std::string subject_of(int32_t partition) const {
+    [[nodiscard]] std::string offset_key(int32_t partition) const {
         return fmt::format("kafka {} {} {} {:08x}", config().topic, partition, lower(config().decode.stream),
                            crc_of(config().decode.picking.where_text()));
     }
@@ -77,8 +76,8 @@ private:
     void step() override {
         for (auto partition = static_cast<int32_t>(lanes_.size()); view().ends.contains(partition); ++partition) {
             int64_t offset = PartitionReader::from_start;
-            if (const auto note = whole().offsets().find(subject_of(partition)); note != whole().offsets().end())
-                std::from_chars(note->second.data(), note->second.data() + note->second.size(), offset);
+            const std::string stored = host().offset(offset_key(partition));
+            std::from_chars(stored.data(), stored.data() + stored.size(), offset);
             lanes_.push_back({open(partition, offset)});
         }
     }
@@ -86,7 +85,7 @@ private:
     bool read_some() override {
         constexpr size_t most_messages = 256;
         if (!has_stream() || !has_room() || next_lane() == nullptr) return false;
-        whole().transaction([&] {
+        dataflow().transaction([&] {
             std::set<const PartitionReader*> moved;
             for (size_t taken = 0; taken < most_messages && has_room(); ++taken) {
                 Lane* lane = next_lane();
@@ -97,10 +96,10 @@ private:
             }
             SourceOffsets offsets;
             for (const auto* reader : moved)
-                offsets[subject_of(reader->partition())] = std::to_string(reader->offset());
-            whole().commit_offsets(offsets);
+                offsets[offset_key(reader->partition())] = std::to_string(reader->offset());
+            dataflow().commit_offsets(offsets);
         });
-        whole().publish_events();
+        dataflow().publish_events();
         return true;
     }
 
@@ -148,8 +147,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<KafkaSource> make_lone_source(const KafkaSourceConfig& config, const KafkaContext& context) {
-    return std::make_shared<LoneSource>(config, context);
+std::shared_ptr<Source> make_lone_source(const KafkaSourceSpec& config, SourceHost& host) {
+    return std::make_shared<LoneSource>(config, host);
 }
 
 }  // namespace decant

@@ -4,25 +4,15 @@
 
 namespace decant {
 
-GroupMember::~GroupMember() {
-    change([&] { is_stopping_ = true; });
-    thread_.join();
-}
-
 void GroupMember::change(const std::function<void()>& action) {
     const std::scoped_lock lock(mutex_);
     action();
     changed_.notify_all();
 }
 
-bool GroupMember::goes_on() const {
+GroupMember::Update GroupMember::take_update() {
     const std::scoped_lock lock(mutex_);
-    return !is_stopping_;
-}
-
-GroupMember::News GroupMember::take_news() {
-    const std::scoped_lock lock(mutex_);
-    return std::exchange(news_, {{}, news_.is_revoked, news_.fault, news_.stored});
+    return std::exchange(update_, {{}, update_.is_revoked, update_.fault, update_.stored});
 }
 
 void GroupMember::store(int32_t partition, int64_t offset, std::string snapshot) {
@@ -30,16 +20,17 @@ void GroupMember::store(int32_t partition, int64_t offset, std::string snapshot)
 }
 
 void GroupMember::release() {
-    change([&] { news_.is_revoked = false; });
+    change([&] { update_.is_revoked = false; });
 }
 
-void GroupMember::work() {
+void GroupMember::work(const std::stop_token& stop) {
+    stop_ = stop;
     pthread_setname_np(pthread_self(), "kafka-group");
-    while (goes_on()) {
+    while (!stop_.stop_requested()) {
         const Status served = serve();
         std::unique_lock lock(mutex_);
-        news_.fault = served ? group_fault_ : served.error().message;
-        if (!served) changed_.wait_for(lock, std::chrono::milliseconds(500), [&] { return is_stopping_; });
+        update_.fault = served ? group_fault_ : served.error().message;
+        if (!served) changed_.wait_for(lock, stop, std::chrono::milliseconds(500), [] { return false; });
     }
     std::ignore = store_waiting();
     change([&] { waiting_.clear(); });
@@ -73,13 +64,13 @@ Status GroupMember::serve() {
         group_fault_ = fmt::format("group {}: {}", config_.group, rd_kafka_message_errstr(error.get()));
     Status stored = store_waiting();
     if (to_fetch_.empty()) {
-        store_.rest();
+        store_.close_reader();
         return stored;
     }
-    // One that cannot be read holds up no other.
+    // A snapshot that cannot be read holds up no other.
     std::ranges::rotate(to_fetch_, to_fetch_.begin() + 1);
-    DECANT_LET(snapshot, store_.take_over(to_fetch_.back(), [this] { return goes_on(); }));
-    change([&] { news_.arrivals[to_fetch_.back()] = std::move(snapshot); });
+    DECANT_LET(snapshot, store_.take_over(to_fetch_.back(), [this] { return !stop_.stop_requested(); }));
+    change([&] { update_.arrivals[to_fetch_.back()] = std::move(snapshot); });
     to_fetch_.pop_back();
     return stored;
 }
@@ -90,14 +81,14 @@ void GroupMember::rebalance(bool is_assigned, const std::vector<int32_t>& partit
     if (is_assigned) return;
     {
         std::unique_lock lock(mutex_);
-        news_ = {.is_revoked = true};
-        changed_.wait(lock, [&] { return !news_.is_revoked || is_stopping_; });
+        update_ = {.is_revoked = true};
+        changed_.wait(lock, stop_, [&] { return !update_.is_revoked; });
     }
     // If it fails, the next owner goes back to the snapshot before.
     std::ignore = store_waiting();
     change([&] {
         waiting_.clear();
-        news_.stored.clear();
+        update_.stored.clear();
     });
 }
 
@@ -109,7 +100,7 @@ Status GroupMember::store_waiting() {
             change([&] { waiting_.merge(batch); });
             return Error{"kafka", "cannot store a snapshot: " + stored.error().message};
         }
-        change([&] { news_.stored[next->first] = next->second.first; });
+        change([&] { update_.stored[next->first] = next->second.first; });
     }
     return Ok{};
 }

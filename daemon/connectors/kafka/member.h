@@ -11,48 +11,44 @@ namespace decant {
 
 class GroupMember {
 public:
-    struct News {
+    struct Update {
         std::map<int32_t, std::string> arrivals{};  // Partitions with their snapshots, which are empty at first.
-        bool is_revoked = false;                    // All partitions. The group waits for `release`.
+        bool is_revoked = false;                    // All partitions are to be given up. The group waits for `release`.
         std::string fault{};
-        Offsets stored{};  // As `store` was told them.
+        Offsets stored{};  // The offsets of the snapshots that the brokers have.
     };
 
-    explicit GroupMember(const KafkaSourceConfig& config)
-        : config_(config), store_(config), thread_(&GroupMember::work, this) {}
-    GroupMember(const GroupMember&) = delete;
-    GroupMember& operator=(const GroupMember&) = delete;
-    // It tries once to store what waits, and leaves the group.
-    ~GroupMember();
+    // When it is destroyed, it tries once to store the snapshots that wait, and leaves the group.
+    explicit GroupMember(const KafkaSourceSpec& config)
+        : config_(config), store_(config), thread_(std::bind_front(&GroupMember::work, this)) {}
 
-    News take_news();
-    // It replaces one that still waits.
+    Update take_update();
+    // The snapshot replaces one of the same partition that still waits.
     void store(int32_t partition, int64_t offset, std::string snapshot);
     void release();
 
 private:
     void change(const std::function<void()>& action);
-    [[nodiscard]] bool goes_on() const;
 
-    void work();
+    void work(const std::stop_token& stop);
     Status join();
     Status serve();
     void rebalance(bool is_assigned, const std::vector<int32_t>& partitions);
     Status store_waiting();
 
-    // The thread's own.
-    const KafkaSourceConfig config_;
+    // Only the member's thread uses these.
+    std::stop_token stop_;
+    const KafkaSourceSpec config_;
     SnapshotStore store_;
     std::unique_ptr<KafkaClient> client_;
     std::vector<int32_t> to_fetch_;
     std::string group_fault_;
 
     mutable std::mutex mutex_;
-    std::condition_variable changed_;
-    News news_;
+    std::condition_variable_any changed_;
+    Update update_;
     std::map<int32_t, std::pair<int64_t, std::string>> waiting_;
-    bool is_stopping_ = false;
-    std::thread thread_;
+    std::jthread thread_;
 };
 
 }  // namespace decant

@@ -18,13 +18,13 @@ std::string SavedPartition::encode() {
 }
 
 OwnedPartition::OwnedPartition(std::unique_ptr<PartitionReader> messages, std::shared_ptr<Part> share,
-                               const KafkaSourceConfig& config, const KafkaContext& context, Placement& placement)
+                               const KafkaSourceSpec& config, SourceHost& host, Placement& placement)
     : DataflowProxy(share->dataflow()),
       reader(std::move(messages)),
       part(std::move(share)),
       decoder(config.decode, *this),
       topic_(config.topic),
-      context_(context),
+      host_(host),
       placement_(placement),
       saved_(reader->offset(), 0) {}
 
@@ -57,13 +57,13 @@ void OwnedPartition::take_snapshot() {
     if (std::exchange(saved_, now) == now) return;
     dataflow().publish_events();
     waiting_ = SavedPartition{reader->offset(), part->save()}.encode();
-    // A large one is taken less often, to spare the brokers.
+    // A large snapshot is taken less often, to spare the brokers.
     next_snapshot_ = KafkaClock::now() + std::max<KafkaClock::duration>(2s, 2us * waiting_->size());
     for (const std::string& name : part->take_written_sinks())
-        if (const auto sink = context_.sinks.all().find(name); sink != context_.sinks.all().end())
+        if (const auto sink = host_.sinks.all().find(name); sink != host_.sinks.all().end())
             owed_bytes_.emplace_back(sink->second, sink->second->bytes_taken());
     is_logged_ = std::make_shared<bool>(false);
-    context_.control.host.when_durable([is_logged = is_logged_] { *is_logged = true; });
+    host_.when_durable([is_logged = is_logged_] { *is_logged = true; });
 }
 
 bool OwnedPartition::pass_snapshot_to(GroupMember& member) {

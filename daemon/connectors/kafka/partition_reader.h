@@ -15,15 +15,15 @@ public:
     PartitionReader& operator=(const PartitionReader&) = delete;
     ~PartitionReader();
 
-    // Null if there is none yet. It stays until `pop`.
+    // The next message, or null if there is none yet. It stays until `pop`.
     const rd_kafka_message_t* peek(int patience_ms = 0);
     void pop();
 
     [[nodiscard]] int32_t partition() const { return partition_; }
-    // Of the next message, or `from_start`.
+    // The offset of the next message, or `from_start`.
     [[nodiscard]] int64_t offset() const { return offset_; }
     [[nodiscard]] int64_t lag(int64_t end) const { return std::max<int64_t>(0, end - std::max<int64_t>(0, offset_)); }
-    // When it last looked, there was no more.
+    // The last `peek` found the end of the partition.
     [[nodiscard]] bool is_at_end() const { return is_at_end_; }
     // Messages that the broker deleted before they were read, since the last call.
     uint64_t take_skipped() { return std::exchange(skipped_, 0); }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "daemon/connectors/kafka/own_limits.h"
+#include "daemon/connectors/kafka/limits.h"
 #include "engine/base/text.h"
 
 namespace decant {

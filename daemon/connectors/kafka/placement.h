@@ -19,7 +19,7 @@ public:
     void forget();
 
 private:
-    using Place = std::pair<int32_t, std::string>;  // With the message's key.
+    using Place = std::pair<int32_t, std::string>;  // A partition, and a message's key.
     struct TextHash : std::hash<std::string_view> {
         using is_transparent = void;
     };

@@ -5,7 +5,7 @@
 #include <random>
 #include <ranges>
 
-#include "daemon/connectors/kafka/own_limits.h"
+#include "daemon/connectors/kafka/limits.h"
 #include "daemon/connectors/kafka/partition_reader.h"
 
 namespace decant {
@@ -77,36 +77,36 @@ Result<SnapshotStore::Pieces> SnapshotStore::read(int32_t partition, const std::
 
 Result<std::string> SnapshotStore::take_over(int32_t partition, const std::function<bool()>& goes_on) {
     DECANT_LET(pieces, read(partition, goes_on));
-    Tenure& tenure = tenures_[partition] = {std::random_device()()};
-    for (const auto& [key, piece] : pieces) tenure.keys.push_back(key);
+    Ownership& ownership = ownerships_[partition] = {std::random_device()()};
+    for (const auto& [key, piece] : pieces) ownership.keys.push_back(key);
     return newest_whole(pieces);
 }
 
 Status SnapshotStore::store(int32_t partition, int64_t offset, std::string_view snapshot) {
     constexpr size_t piece_bytes = kafka_limits::snapshot_piece_bytes;
-    Tenure& tenure = tenures_.at(partition);
+    Ownership& ownership = ownerships_.at(partition);
     const std::string name =
-        fmt::format("{:020}-{:08x}-{:010}", std::max<int64_t>(0, offset), tenure.owner, ++tenure.serial);
+        fmt::format("{:020}-{:08x}-{:010}", std::max<int64_t>(0, offset), ownership.owner, ++ownership.serial);
     const size_t count = (snapshot.size() + piece_bytes - 1) / piece_bytes;
-    const size_t replaced = tenure.keys.size();
+    const size_t replaced = ownership.keys.size();
     for (size_t piece = 0; piece < count; ++piece) {
-        tenure.keys.push_back(key_of_piece(name, piece, count));
+        ownership.keys.push_back(key_of_piece(name, piece, count));
         DECANT_LET(refused,
-                   writer_.send({{tenure.keys.back(), snapshot.substr(piece * piece_bytes, piece_bytes), partition}},
+                   writer_.send({{ownership.keys.back(), snapshot.substr(piece * piece_bytes, piece_bytes), partition}},
                                 store_patience));
         if (refused > 0)
             return Error{"kafka", fmt::format("{} takes no message of {} bytes", config_.state_topic(), piece_bytes)};
     }
     std::vector<KafkaWriter::Message> deletions;
     deletions.reserve(replaced);
-    for (size_t i = 0; i < replaced; ++i) deletions.push_back({tenure.keys[i], std::nullopt, partition});
-    // If this fails, they go with the next.
+    for (size_t i = 0; i < replaced; ++i) deletions.push_back({ownership.keys[i], std::nullopt, partition});
+    // If this fails, the old pieces are deleted with the next snapshot.
     if (writer_.send(deletions, store_patience))
-        tenure.keys.erase(tenure.keys.begin(), tenure.keys.begin() + static_cast<ptrdiff_t>(replaced));
+        ownership.keys.erase(ownership.keys.begin(), ownership.keys.begin() + static_cast<ptrdiff_t>(replaced));
     return Ok{};
 }
 
-void SnapshotStore::rest() {
+void SnapshotStore::close_reader() {
     reader_.reset();
     writer_.idle();
 }

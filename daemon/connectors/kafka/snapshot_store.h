@@ -4,38 +4,39 @@
 // twice, and an owner deletes only what it has gone beyond, so one that has lost its partition undoes nothing.
 #pragma once
 
+#include "daemon/connectors/kafka/settings.h"
 #include "daemon/connectors/kafka/writer.h"
 
 namespace decant {
 
 class SnapshotStore {
 public:
-    explicit SnapshotStore(const KafkaSourceConfig& config)
+    explicit SnapshotStore(const KafkaSourceSpec& config)
         : config_(config), writer_(config.brokers, config.state_topic()) {}
 
     // Gives the newest snapshot, or nothing. It gives up once `goes_on` is false.
     Result<std::string> take_over(int32_t partition, const std::function<bool()>& goes_on);
-    // After that. What it replaces is deleted only once it is there.
+    // Only for a partition that was taken over. The old snapshot is deleted only once the new one is stored.
     Status store(int32_t partition, int64_t offset, std::string_view snapshot);
-    // Lets go of what only `take_over` needs.
-    void rest();
+    // Closes the client that only `take_over` needs.
+    void close_reader();
 
 private:
     using Pieces = std::map<std::string, std::string>;  // By key.
 
-    struct Tenure {
+    struct Ownership {
         uint32_t owner = 0;
         uint64_t serial = 0;
-        std::vector<std::string> keys{};  // That the next snapshot replaces.
+        std::vector<std::string> keys{};  // The pieces that the next snapshot replaces.
     };
 
     Status open();
     Result<Pieces> read(int32_t partition, const std::function<bool()>& goes_on);
 
-    KafkaSourceConfig config_;
+    KafkaSourceSpec config_;
     KafkaWriter writer_;
     std::unique_ptr<KafkaClient> reader_;
-    std::map<int32_t, Tenure> tenures_;
+    std::map<int32_t, Ownership> ownerships_;
 };
 
 }  // namespace decant

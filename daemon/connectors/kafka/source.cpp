@@ -19,10 +19,15 @@ void MessageDecoder::decode(const rd_kafka_message_t& message, std::string origi
     decoder_->finish(Decoder::Ending::whole);
 }
 
-bool KafkaSource::is_as(const KafkaSourceConfig& other) const {
-    return std::tie(config_.brokers, config_.topic, config_.group, config_.session) ==
-               std::tie(other.brokers, other.topic, other.group, other.session) &&
-           reads_alike(config_.decode, other.decode);
+Result<std::shared_ptr<Source>> KafkaSourceSpec::open(SourceHost& host) const {
+    return group.empty() ? make_lone_source(*this, host) : make_group_source(*this, host);
+}
+
+bool KafkaSourceSpec::is_like(const SourceSpec& running) const {
+    const auto* other = dynamic_cast<const KafkaSourceSpec*>(&running);
+    return other != nullptr && reads_alike(decode, other->decode) &&
+           std::tie(brokers, topic, group, session) ==
+               std::tie(other->brokers, other->topic, other->group, other->session);
 }
 
 Status KafkaSource::connect() {
@@ -31,7 +36,7 @@ Status KafkaSource::connect() {
     poller_ = std::make_unique<EndOffsetPoller>(*client_);
     wake_ = [this, self = weak_from_this()] {
         if (is_read_due_.exchange(true)) return;
-        context_.network.post([self] {
+        host_.network.post([self] {
             const auto source = self.lock();
             if (!source) return;
             source->is_read_due_ = false;
@@ -76,14 +81,14 @@ void KafkaSource::read(KafkaClock::duration longest) {
 }
 
 void KafkaSource::find_sinks() {
-    const Catalog& catalog = whole().catalog();
+    const Catalog& catalog = dataflow().catalog();
     const std::string& stream = config_.decode.stream;
     Names names{config_.decode.picking.unmatched};
     for (const auto& [name, query] : catalog.queries)
         if (!query->sinks.empty() && (stream.empty() || catalog.upstream_of(*query).contains(stream)))
             names.insert(query->sinks.begin(), query->sinks.end());
     sinks_.clear();
-    for (const auto& [name, sink] : context_.sinks.all())
+    for (const auto& [name, sink] : host_.sinks.all())
         if (names.contains(name)) sinks_.push_back(sink);
 }
 
@@ -100,15 +105,12 @@ std::unique_ptr<PartitionReader> KafkaSource::open(int32_t partition, int64_t of
     return std::make_unique<PartitionReader>(*client_, partition, offset, wake_);
 }
 
-std::string KafkaSource::origin_of(const rd_kafka_message_t& message) const {
-    return fmt::format("{}, partition {}, offset {}", config_.topic, message.partition, message.offset);
-}
-
 void KafkaSource::use(PartitionReader& reader, MessageDecoder& decoder) {
     const rd_kafka_message_t& message = *reader.peek();
     ++messages_;
     bytes_ += message.len;
-    decoder.decode(message, origin_of(message));
+    decoder.decode(message,
+                   fmt::format("{}, partition {}, offset {}", config_.topic, message.partition, message.offset));
     reader.pop();
 }
 
@@ -121,9 +123,9 @@ Json KafkaSource::report() const {
     }
     return {{"connect", config_.brokers.text()},
             {"topic", config_.topic},
-            {"group", config_.group.empty() ? Json() : Json(config_.group)},
+            {"group", text_or_null(config_.group)},
             {"format", format_name(config_.decode.format)},
-            {"stream", config_.decode.stream.empty() ? Json() : Json(config_.decode.stream)},
+            {"stream", text_or_null(config_.decode.stream)},
             {"connections", view_.fault.empty() && !view_.ends.empty() ? 1 : 0},
             {"bytes", bytes_},
             {"messages", messages_},
@@ -131,7 +133,7 @@ Json KafkaSource::report() const {
             {"lag", lag},
             {"skipped", skipped_},
             {"passed_over", *config_.decode.picking.passed_over},
-            {"fault", fault_.empty() ? Json() : Json(fault_)}};
+            {"fault", text_or_null(fault_)}};
 }
 
 }  // namespace decant

@@ -5,7 +5,7 @@
 
 #include "daemon/connectors/kafka/end_offset_poller.h"
 #include "daemon/connectors/kafka/partition_reader.h"
-#include "daemon/connectors/kafka/sources.h"
+#include "daemon/connectors/kafka/settings.h"
 
 namespace decant {
 
@@ -21,26 +21,18 @@ private:
     std::unique_ptr<Decoder> decoder_;
 };
 
-class KafkaSource : public std::enable_shared_from_this<KafkaSource> {
+class KafkaSource : public Source, public std::enable_shared_from_this<KafkaSource> {
 public:
-    KafkaSource(KafkaSourceConfig config, const KafkaContext& context)
-        : config_(std::move(config)), context_(context) {}
-    KafkaSource(const KafkaSource&) = delete;
-    KafkaSource& operator=(const KafkaSource&) = delete;
-    virtual ~KafkaSource() = default;
+    KafkaSource(KafkaSourceSpec config, SourceHost& host) : config_(std::move(config)), host_(host) {}
 
-    [[nodiscard]] bool is_as(const KafkaSourceConfig& other) const;
-    void tick();
-    // If there is more after so long, it goes on once the daemon has seen to its other work.
-    void read(KafkaClock::duration longest);
-    virtual void close() {}
-    [[nodiscard]] virtual bool readings_waiting() const { return false; }
-    [[nodiscard]] virtual Json report() const;
+    void tick() override;
+    void catch_up() override { read(std::chrono::seconds(1)); }
+    [[nodiscard]] Json report() const override;
 
 protected:
-    // Once there is a client.
+    // Is called at each tick, once there is a client.
     virtual void step() = 0;
-    // A few hundred messages at most. False if there was none.
+    // Uses a few hundred messages at most. False if there was none.
     virtual bool read_some() = 0;
     [[nodiscard]] virtual std::vector<PartitionReader*> readers() const = 0;
     [[nodiscard]] virtual std::string own_fault() const { return {}; }
@@ -48,32 +40,33 @@ protected:
     std::unique_ptr<PartitionReader> open(int32_t partition, int64_t offset);
     // Uses the reader's next message, which is there.
     void use(PartitionReader& reader, MessageDecoder& decoder);
-    [[nodiscard]] std::string origin_of(const rd_kafka_message_t& message) const;
     // Messages wait at the broker, rather than have their rows lost for want of room in a spool.
     [[nodiscard]] bool has_room() const;
     [[nodiscard]] bool has_stream() const {
-        return config_.decode.stream.empty() || whole().builder(config_.decode.stream) != nullptr;
+        return config_.decode.stream.empty() || dataflow().builder(config_.decode.stream) != nullptr;
     }
     // Is it known that the broker has no more?
     [[nodiscard]] bool has_caught_up(PartitionReader& reader) const;
 
-    [[nodiscard]] const KafkaSourceConfig& config() const { return config_; }
-    [[nodiscard]] const KafkaContext& context() const { return context_; }
-    [[nodiscard]] Dataflow& whole() const { return context_.control.runtime.dataflow; }
+    [[nodiscard]] const KafkaSourceSpec& config() const { return config_; }
+    [[nodiscard]] SourceHost& host() const { return host_; }
+    [[nodiscard]] Dataflow& dataflow() const { return host_.dataflow; }
     [[nodiscard]] const EndOffsetPoller::View& view() const { return view_; }
 
 private:
     Status connect();
+    // If there is more after so long, it goes on once the daemon has seen to its other work.
+    void read(KafkaClock::duration longest);
     void find_sinks();
     [[nodiscard]] std::string present_fault() const;
 
-    KafkaSourceConfig config_;
-    const KafkaContext& context_;
+    KafkaSourceSpec config_;
+    SourceHost& host_;
     std::unique_ptr<KafkaClient> client_;
     std::unique_ptr<EndOffsetPoller> poller_;
     EndOffsetPoller::View view_;
     KafkaClock::time_point next_try_;
-    std::function<void()> wake_;  // From any thread.
+    std::function<void()> wake_;  // Has the daemon's thread read soon. Any thread may call it.
     std::atomic<bool> is_read_due_ = false;
     std::vector<std::weak_ptr<SpooledSink>> sinks_;
     std::string fault_;
@@ -82,7 +75,7 @@ private:
     uint64_t skipped_ = 0;
 };
 
-std::shared_ptr<KafkaSource> make_lone_source(const KafkaSourceConfig& config, const KafkaContext& context);
-std::shared_ptr<KafkaSource> make_group_source(const KafkaSourceConfig& config, const KafkaContext& context);
+std::shared_ptr<Source> make_lone_source(const KafkaSourceSpec& config, SourceHost& host);
+std::shared_ptr<Source> make_group_source(const KafkaSourceSpec& config, SourceHost& host);
 
 }  // namespace decant

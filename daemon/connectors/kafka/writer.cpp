@@ -1,10 +1,10 @@
 #include "daemon/connectors/kafka/writer.h"
 
-#include "daemon/connectors/kafka/own_limits.h"
+#include "daemon/connectors/kafka/limits.h"
 
 namespace decant {
 
-void KafkaWriter::note(rd_kafka_resp_err_t outcome) {
+void KafkaWriter::record_outcome(rd_kafka_resp_err_t outcome) {
     if (outcome == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
         ++refused_;
     else if (failure_ == RD_KAFKA_RESP_ERR_NO_ERROR)
@@ -20,7 +20,7 @@ Result<size_t> KafkaWriter::send(const std::vector<Message>& messages, Duration 
                                               {"compression.type", "lz4"},
                                               {"topic.metadata.propagation.max.ms", "2000"},
                                               {"message.max.bytes", std::to_string(kafka_limits::message_bytes)}},
-                                             {.on_delivery = std::bind_front(&KafkaWriter::note, this)}));
+                                             {.on_delivery = std::bind_front(&KafkaWriter::record_outcome, this)}));
         client_ = std::move(client);
     }
     refused_ = 0;
@@ -29,12 +29,12 @@ Result<size_t> KafkaWriter::send(const std::vector<Message>& messages, Duration 
         if (rd_kafka_produce(client_->topic(), partition, RD_KAFKA_MSG_F_COPY,
                              value ? const_cast<char*>(value->data()) : nullptr, value ? value->size() : 0, key.data(),
                              key.size(), nullptr) != 0)
-            note(rd_kafka_last_error());
-    // Its patience starts anew whenever some have arrived.
+            record_outcome(rd_kafka_last_error());
+    // The timeout starts anew whenever some messages have arrived.
     for (int waiting = rd_kafka_outq_len(client_->handle()); waiting > 0;) {
         const rd_kafka_resp_err_t flushed = rd_kafka_flush(client_->handle(), static_cast<int>(patience / millisecond));
         const int before = std::exchange(waiting, rd_kafka_outq_len(client_->handle()));
-        if (waiting >= before) note(flushed);
+        if (waiting >= before) record_outcome(flushed);
         if (failure_ != RD_KAFKA_RESP_ERR_NO_ERROR) break;
     }
     if (failure_ == RD_KAFKA_RESP_ERR_NO_ERROR) return refused_;

@@ -23,7 +23,7 @@ public:
     void idle();
 
 private:
-    void note(rd_kafka_resp_err_t outcome);
+    void record_outcome(rd_kafka_resp_err_t outcome);
 
     Remote brokers_;
     std::string topic_;

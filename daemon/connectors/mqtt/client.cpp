@@ -14,7 +14,7 @@ mosquitto* new_handle(const std::string& id, void* owner) {
     static const int started = mosquitto_lib_init();
     mosquitto* handle = mosquitto_new(id.empty() ? nullptr : id.c_str(), id.empty(), owner);
     check(started == MOSQ_ERR_SUCCESS && handle != nullptr, "libmosquitto starts");
-    // It then writes only when it is told to, which is the one way to hold an acknowledgement back.
+    // The library then writes only when it is told to, which is the one way to hold an acknowledgement back.
     mosquitto_threaded_set(handle, true);
     mosquitto_int_option(handle, MOSQ_OPT_TCP_NODELAY, 1);
     return handle;

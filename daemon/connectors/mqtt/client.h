@@ -30,9 +30,9 @@ public:
     void subscribe(const std::string& filter, int qos);
     void unsubscribe(const std::string& filter);
     [[nodiscard]] bool is_subscribed() const { return is_subscribed_; }
-    // False for one that MQTT cannot carry.
+    // False for a message that MQTT cannot carry.
     bool publish(const std::string& topic, std::string_view payload, int qos, bool retain);
-    // Not yet sent, or under QoS 1 not yet acknowledged.
+    // How many messages are not yet sent, or under QoS 1 not yet acknowledged.
     [[nodiscard]] size_t unconfirmed() const { return unconfirmed_; }
 
     // Sends what is due, the acknowledgements of earlier messages included, and then reads. So a message is not

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/connectors/mqtt/client.h"
-#include "daemon/runtime/dataflow.h"
+#include "daemon/connectors/mqtt/source.h"
 #include "engine/formats/format.h"
 
 namespace decant {
@@ -15,16 +15,16 @@ public:
         uint64_t repeats = 0;
     };
 
-    // `name` is the same after a restart.
-    MqttIntake(const MqttSourceConfig& config, std::string name, Dataflow& dataflow)
+    // Both must outlive it.
+    MqttIntake(const MqttSourceSpec& config, SourceHost& host)
         : topic_(config.topic),
           stream_(config.decode.stream),
-          name_(std::move(name)),
-          dataflow_(dataflow),
-          decoder_(make_decoder(config.decode, dataflow)) {}
+          host_(host),
+          decoder_(make_decoder(config.decode, host.dataflow)) {}
 
-    // What this name last subscribed to, which a kept session may still have. It is now the present filter.
-    std::string replace_filter();
+    // `name` is the same after a restart. Gives the filter that this name last subscribed to, which a kept session may
+    // still have, and records the present one.
+    std::string start(const std::string& name);
     // In a session that goes on, the broker starts with what it has no acknowledgement for. If that session had the
     // same subscription, it has also had every retained message.
     void start_session(bool goes_on, bool has_had_retained) {
@@ -36,14 +36,14 @@ public:
     [[nodiscard]] const Counts& counts() const { return counts_; }
 
 private:
-    [[nodiscard]] std::string noted(const std::string& subject, const SourceOffsets& changes) const;
+    [[nodiscard]] std::string offset_of(const std::string& key, const SourceOffsets& changes) const;
     bool is_sent_again(int id, std::string_view checksum, SourceOffsets& changes);
     bool is_repeat(const MqttMessage& message, SourceOffsets& changes);
 
     std::string topic_;
     std::string stream_;
     std::string name_;
-    Dataflow& dataflow_;
+    SourceHost& host_;
     std::unique_ptr<Decoder> decoder_;
     bool may_repeat_ = false;
     std::set<int> repeated_ids_;

@@ -10,14 +10,14 @@ namespace decant {
 struct FileMark {
     uint64_t inode = 0;  // 0: there is no plain file.
     uint64_t size = 0;
-    uint32_t end_crc = 0;  // Of the last bytes before it. Some file systems change a file's inode.
+    uint32_t end_crc = 0;  // Of the last bytes before the mark. It identifies the file, whose inode may change.
 
     // The end of the file as it is now, without `end_crc`.
     static FileMark end_of(const std::filesystem::path& path);
 
     // Sets `end_crc`, and puts all before the mark on the disk. If that fails it is no mark any more.
     void secure(const std::filesystem::path& path);
-    // Does nothing to another file. `copy` gets what is cut off.
+    // Cuts the file back to the mark, and puts what is cut off in `copy`. If it is another file, that is left alone.
     [[nodiscard]] Status cut_back(const std::filesystem::path& path, const std::filesystem::path& copy) const;
 
     void persist(Archive& archive) { archive(inode, size, end_crc); }

@@ -53,8 +53,7 @@ void Sinks::report_losses(bool spools_are_kept) const {
 
 ByName<Sink> Sinks::for_runtime() const {
     ByName<Sink> sinks;
-    for (const auto& [name, sink] : sinks_)
-        sinks[name] = {sink->config().encode, sink, !sink->config().kafka_topic.empty()};
+    for (const auto& [name, sink] : sinks_) sinks[name] = {sink->config().encode, sink, sink->config().is_keyed};
     return sinks;
 }
 
@@ -68,7 +67,7 @@ Json Sinks::report() const {
                         {"bytes", counts.bytes},
                         {"queued", counts.queued},
                         {"lost", counts.lost},
-                        {"fault", counts.fault.empty() ? Json() : Json(counts.fault)}});
+                        {"fault", text_or_null(counts.fault)}});
     }
     return rows;
 }

@@ -13,16 +13,16 @@ public:
     void write(const std::string& /*header*/, std::string_view /*lines*/, size_t /*rows*/) override {}
 };
 
-// For a runtime that only checks statements.
+// Sinks that discard their rows, for a runtime that only checks statements.
 ByName<Sink> stand_ins_for(const std::vector<SinkConfig>& configs);
 
 class Sinks {
 public:
     explicit Sinks(std::filesystem::path state) : state_(std::move(state)) {}
 
-    // Adds those that are new, without starting them, and has the others follow.
+    // Adds the sinks that are new, without starting them, and gives the others their new settings.
     void add(const std::vector<SinkConfig>& configs);
-    // Once no query names the others.
+    // Stops the other sinks, and drops their spools. No query may name them any more.
     void keep_only(const std::vector<SinkConfig>& configs);
     void start() const;
     void stop() const;

@@ -30,7 +30,7 @@ Status SpoolFiles::store(Chunk& chunk) const {
 
 Status SpoolFiles::sync(const Chunk& chunk) const {
     const Descriptor file(path_of(chunk), O_RDONLY);
-    // One that is gone is counted when its turn comes.
+    // A chunk whose file is gone is counted as lost when its turn comes.
     return !file.is_open() || file.sync() ? Status(Ok{}) : cannot_write(path_of(chunk).string());
 }
 

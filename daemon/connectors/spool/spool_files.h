@@ -12,10 +12,10 @@ public:
     SpoolFiles(std::filesystem::path folder, const std::string& sink);
 
     [[nodiscard]] bool exists() const { return !folder_.empty(); }
-    // For what is cut off the sink's file.
+    // Where recovery keeps what it cuts off the sink's file.
     [[nodiscard]] std::filesystem::path copy_path() const { return folder_ / ("cut-" + tag_); }
 
-    // Moves its lines to the disk, with no wait for that.
+    // Moves the chunk's lines to a file, without syncing it. After a failure they are still in memory.
     Status store(Chunk& chunk) const;
     [[nodiscard]] Status sync(const Chunk& chunk) const;
     Status load(Chunk& chunk) const;

@@ -9,7 +9,7 @@ namespace decant {
 using namespace std::chrono_literals;
 
 SpooledSink::SpooledSink(const SinkConfig& config, const std::filesystem::path& state)
-    : config_(config), files_(state, config.name), outlet_(make_outlet(config)) {}
+    : config_(config), files_(state, config.name), outlet_(config.make_outlet(config)) {}
 
 void SpooledSink::start() {
     if (thread_.joinable()) return;
@@ -32,7 +32,7 @@ void SpooledSink::follow(const SinkConfig& config) {
     stop(0);
     // A new outlet would start a chunk that is half written again.
     if (config.file.empty() || config.file != config_.file) {
-        outlet_ = make_outlet(config);
+        outlet_ = config.make_outlet(config);
         before_front_.reset();
     }
     config_ = config;
@@ -44,7 +44,7 @@ bool SpooledSink::has_room() const {
         return queued_bytes_ < config_.spool_bytes && (!files_.exists() || bytes_in_memory_ < limits::sink_bytes);
     };
     std::unique_lock lock(mutex_);
-    // A plain file that is only slower than a burst of rows is waited for. One that hangs is, once.
+    // A plain file that is only slower than a burst of rows is waited for. A file that hangs is waited for once.
     if (!is_roomy() && counts_.fault.empty() && before_front_.value_or(FileMark::end_of(config_.file)).inode != 0 &&
         !changed_.wait_for(lock, 5s, [&] { return is_roomy() || !counts_.fault.empty(); }))
         counts_.fault = "it takes no rows";

@@ -19,8 +19,8 @@ struct SavedSink {
     uint64_t bytes = 0;
     uint64_t next_number = 0;
     std::vector<Chunk> waiting{};
-    FileMark mark{};         // Before the first of those.
-    bool is_closed = false;  // Nothing was written after it.
+    FileMark mark{};         // The end of its file before the first waiting chunk.
+    bool is_closed = false;  // The sink had stopped, so nothing was written after the mark.
 
     [[nodiscard]] uint64_t first_number() const { return waiting.empty() ? next_number : waiting.front().number; }
     void persist(Archive& archive) { archive(written, lost, bytes, next_number, waiting, mark, is_closed); }
@@ -32,7 +32,7 @@ public:
         uint64_t written = 0;
         uint64_t queued = 0;
         uint64_t lost = 0;
-        uint64_t bytes = 0;  // Written.
+        uint64_t bytes = 0;  // The size of the written rows.
         std::string fault;   // Empty while it takes rows.
     };
 
@@ -43,9 +43,9 @@ public:
     ~SpooledSink() override { stop(0); }
 
     void start();
-    // It goes on delivering for so long, and ends what is under way.
+    // Goes on delivering for so long, and then lets the delivery that is under way finish.
     void stop(Duration patience);
-    // What waits goes to the new place.
+    // Takes new settings. Rows that wait go to the new destination.
     void follow(const SinkConfig& config);
 
     [[nodiscard]] bool has_room() const override;
@@ -53,16 +53,16 @@ public:
     void miss(size_t rows) override;
 
     [[nodiscard]] Counts counts() const;
-    // Half full: a source that can wait should.
+    // The spool is half full, so a source that can wait should.
     [[nodiscard]] bool is_crowded() const;
     // The `bytes` of its counts, once all that it has been given is delivered.
     [[nodiscard]] uint64_t bytes_taken() const;
     [[nodiscard]] const SinkConfig& config() const { return config_; }
     [[nodiscard]] const SpoolFiles& files() const { return files_; }
 
-    // Its mark is not secured yet.
+    // The caller must still secure the mark.
     SavedSink save();
-    // Before `start`.
+    // Call before `start`.
     void restore(const SavedSink& saved);
     // Would a crash now find its file other than as it was last saved?
     [[nodiscard]] bool has_moved() const;
@@ -86,7 +86,7 @@ private:
     size_t queued_bytes_ = 0;
     size_t bytes_in_memory_ = 0;
     mutable Counts counts_;
-    std::optional<FileMark> before_front_;  // Set once the first chunk has been tried.
+    std::optional<FileMark> before_front_;  // The end of the file before the first chunk, once that has been tried.
     std::optional<Clock::time_point> stop_by_;
     std::thread thread_;
 };

@@ -1,8 +1,34 @@
-#include "daemon/connectors/socket/decoding_thread.h"
+#include "daemon/connectors/decoding_thread.h"
 
 #include "engine/formats/format.h"
 
 namespace decant {
+namespace {
+
+// Decodes a connection on the daemon's own thread.
+class InlineSession final : public Session {
+public:
+    InlineSession(const DecodeOptions& options, Link& link, Dataflow& dataflow)
+        : link_(link), dataflow_(dataflow), decoder_(make_decoder(options, dataflow)) {}
+
+    void receive(std::string_view bytes) override {
+        decoder_->feed(bytes);
+        dataflow_.publish_events();
+    }
+
+    void end_of_input() override {
+        decoder_->finish(Decoder::Ending::may_be_cut);
+        dataflow_.publish_events();
+        link_.finish();
+    }
+
+private:
+    Link& link_;
+    Dataflow& dataflow_;
+    std::unique_ptr<Decoder> decoder_;
+};
+
+}  // namespace
 
 // A session always gets the end of its input, and waits there for its jobs.
 class DecodingThread::Client final : public Session {
@@ -31,21 +57,7 @@ private:
 };
 
 DecodingThread::DecodingThread(Network& network, Dataflow& dataflow)
-    : network_(network), dataflow_(dataflow), thread_(&DecodingThread::work, this) {}
-
-DecodingThread::~DecodingThread() {
-    {
-        const std::scoped_lock lock(mutex_);
-        is_stopping_ = true;
-    }
-    changed_.notify_all();
-    thread_.join();
-}
-
-std::shared_ptr<Session> DecodingThread::make_session(DecodeOptions options, Link& link) {
-    options.origin = link.peer();
-    return std::make_shared<Client>(shared_from_this(), std::move(options), link);
-}
+    : network_(network), dataflow_(dataflow), thread_(std::bind_front(&DecodingThread::work, this)) {}
 
 void DecodingThread::submit(Client& client, std::string_view bytes) {
     // So few bytes would take longer to hand over than to decode.
@@ -77,12 +89,10 @@ void DecodingThread::catch_up(size_t left) {
     }
 }
 
-void DecodingThread::work() {
+void DecodingThread::work(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "decoding");
     std::unique_lock lock(mutex_);
-    while (true) {
-        changed_.wait(lock, [&] { return is_stopping_ || decoded_ < jobs_.size(); });
-        if (is_stopping_) return;
+    while (changed_.wait(lock, stop, [&] { return decoded_ < jobs_.size(); }) && !stop.stop_requested()) {
         Job& job = jobs_[decoded_];
         lock.unlock();
         decode(job);
@@ -153,6 +163,17 @@ void DecodingThread::reject_line(std::string_view stream, const Problem& problem
 
 void DecodingThread::pass_on(const std::string& sink, const Unmatched& messages) {
     job_->results.emplace_back([this, sink, messages] { dataflow_.pass_on(sink, messages); });
+}
+
+DecodingThreads::DecodingThreads(size_t count, Network& network, Dataflow& dataflow) : dataflow_(dataflow) {
+    while (threads_.size() < count) threads_.push_back(std::make_shared<DecodingThread>(network, dataflow));
+}
+
+std::shared_ptr<Session> DecodingThreads::make_session(DecodeOptions options, Link& link) {
+    options.origin = link.peer();
+    if (threads_.empty()) return std::make_shared<InlineSession>(options, link, dataflow_);
+    return std::make_shared<DecodingThread::Client>(threads_[connections_++ % threads_.size()], std::move(options),
+                                                    link);
 }
 
 }  // namespace decant

@@ -16,25 +16,20 @@ class DecodingThread final : private DecodeTarget, public std::enable_shared_fro
 public:
     // Both must outlive it.
     DecodingThread(Network& network, Dataflow& dataflow);
-    DecodingThread(const DecodingThread&) = delete;
-    DecodingThread& operator=(const DecodingThread&) = delete;
-    ~DecodingThread() override;
 
-    std::shared_ptr<Session> make_session(DecodeOptions options, Link& link);
+    class Client;
 
     [[nodiscard]] bool is_busy() const { return !jobs_.empty(); }
     // Waits until no more than so many reads are left that the dataflow has not had.
     void catch_up(size_t left = 0);
 
 private:
-    class Client;
-
     struct Job {
         Client* client;
         std::string bytes;
         ByName<std::shared_ptr<const StreamSpec>> streams;
         Time arrival;
-        std::vector<std::function<void()>> results{};  // For the daemon's thread.
+        std::vector<std::function<void()>> results{};  // What the daemon's thread is to do with the rows.
     };
 
     // The two threads cannot share a table of keys, so the daemon's has a copy that follows the decoder's.
@@ -48,9 +43,9 @@ private:
         size_t ignored_sent = 0;
     };
 
-    // No bytes are the end of the input.
+    // Empty `bytes` mean the end of the input.
     void submit(Client& client, std::string_view bytes);
-    void work();
+    void work(const std::stop_token& stop);
     void decode(Job& job);
 
     RowBuilder* builder(std::string_view stream) override;
@@ -61,16 +56,32 @@ private:
 
     Network& network_;
     Dataflow& dataflow_;
-    // Of whichever thread is decoding.
+    // These two belong to whichever thread is decoding.
     ByName<Stream> streams_;
     Job* job_ = nullptr;
 
     std::mutex mutex_;
-    std::condition_variable changed_;
+    std::condition_variable_any changed_;
     std::deque<Job> jobs_;  // Only the daemon's thread adds and removes them.
-    size_t decoded_ = 0;    // Of the first of those.
-    bool is_stopping_ = false;
-    std::thread thread_;
+    size_t decoded_ = 0;    // How many jobs at the front have been decoded.
+    std::jthread thread_;
+};
+
+// Gives each connection a decoder: on the threads in turn, or with none on the daemon's own.
+class DecodingThreads {
+public:
+    DecodingThreads(size_t count, Network& network, Dataflow& dataflow);
+
+    std::shared_ptr<Session> make_session(DecodeOptions options, Link& link);
+    [[nodiscard]] bool is_busy() const { return std::ranges::any_of(threads_, &DecodingThread::is_busy); }
+    void catch_up() const {
+        for (const auto& thread : threads_) thread->catch_up();
+    }
+
+private:
+    Dataflow& dataflow_;
+    std::vector<std::shared_ptr<DecodingThread>> threads_;
+    size_t connections_ = 0;
 };
 
 }  // namespace decant

@@ -1,10 +1,9 @@
 // Rows by POST: to InfluxDB, or to a webhook.
-#include "daemon/connectors/outlet.h"
-
 #include <charconv>
 #include <chrono>
 #include <spdlog/spdlog.h>
 
+#include "daemon/connectors/registry.h"
 #include "daemon/io/unpacking.h"
 #include "daemon/net/http_client.h"
 
@@ -19,18 +18,24 @@ uint64_t number_after(std::string_view text, std::string_view label) {
     return number;
 }
 
-HttpClient::Headers headers_of(const SinkConfig& config) {
-    HttpClient::Headers headers(config.headers.begin(), config.headers.end());
+struct PostOptions {
+    HttpClient::Headers headers{};
+    size_t batch_rows = 5'000;
+    bool gzip = false;
+};
+
+HttpClient::Headers headers_of(const SinkConfig& config, const PostOptions& options) {
+    HttpClient::Headers headers = options.headers;
     const FormatSpec& format = format_spec(config.encode.format);
-    const bool is_single = config.batch_rows == 1 && !format.single_row_content_type.empty();
+    const bool is_single = options.batch_rows == 1 && !format.single_row_content_type.empty();
     headers.emplace("Content-Type", is_single ? format.single_row_content_type : format.content_type);
-    if (config.gzip) headers["Content-Encoding"] = "gzip";
+    if (options.gzip) headers["Content-Encoding"] = "gzip";
     return headers;
 }
 
 class HttpOutlet final : public Outlet {
 public:
-    explicit HttpOutlet(SinkConfig config) : config_(std::move(config)) {}
+    HttpOutlet(SinkConfig config, PostOptions options) : config_(std::move(config)), options_(std::move(options)) {}
 
     // One request at a time.
     Result<Delivery> deliver(const Chunk& chunk) override {
@@ -40,10 +45,10 @@ public:
         const auto batch =
             std::span(rows).subspan(chunk.parts_done, std::min(batch_rows_, rows.size() - chunk.parts_done));
         const std::string text = chunk.header + std::string(batch.front().begin(), batch.back().end());
-        DECANT_LET(response, client_.post(config_.gzip ? gzipped(text) : text));
+        DECANT_LET(response, client_.post(options_.gzip ? gzipped(text) : text));
         const bool is_last = chunk.parts_done + batch.size() == rows.size();
         if (response.status / 100 == 2) {
-            batch_rows_ = std::min(config_.batch_rows, 2 * batch_rows_);
+            batch_rows_ = std::min(options_.batch_rows, 2 * batch_rows_);
             return Delivery{0, batch.size(), is_last};
         }
         if (response.status != 400 && response.status != 413 && response.status != 422) return wait_after(response);
@@ -68,17 +73,45 @@ private:
     }
 
     SinkConfig config_;
-    HttpClient client_{config_.remote, headers_of(config_), outlet_patience};
-    size_t batch_rows_ = config_.batch_rows;
+    PostOptions options_;
+    HttpClient client_{config_.remote, headers_of(config_, options_), outlet_patience};
+    size_t batch_rows_ = options_.batch_rows;
     bool has_complained_ = false;
     Clock::time_point not_before_;
     Error last_refusal_;
 };
 
+Status read_http_sink(const ConnectorSettings& from, SinkConfig& sink) {
+    const auto& [item, settings, values, config] = from;
+    DECANT_TRY(from.read_remote(sink));
+    const size_t precision = sink.remote.target.find("precision=");
+    if (precision != std::string::npos && !sink.remote.target.substr(precision).starts_with("precision=n"))
+        return settings.at("to").error("times are sent in nanoseconds", "leave precision out");
+    if (sink.address.ends_with("/write")) sink.encode.format = Format::line;
+    PostOptions options;
+    DECANT_TRY(values.optional(settings, "gzip", options.gzip));
+    DECANT_TRY(values.optional(settings, "batch", options.batch_rows));
+    if (options.batch_rows == 0) return settings.at("batch").error("a batch has a row at least");
+    sink.own_settings = fmt::format("{} {}", options.batch_rows, options.gzip);
+    DECANT_LET(headers, settings.contains("headers") ? read_map(settings.at("headers"), "headers", {}) : Settings());
+    for (const auto& [name, header] : headers) {
+        DECANT_LET(value, values.text(header));
+        if (name.find_first_of(": \r\n") != std::string::npos || value.find_first_of("\r\n") != std::string::npos)
+            return header.error("this cannot be sent as a header");
+        options.headers.emplace(name, value);
+        sink.own_settings += fmt::format("\n{}: {}", name, value);
+    }
+    sink.make_outlet = [options](const SinkConfig& its) { return std::make_unique<HttpOutlet>(its, options); };
+    return Ok{};
+}
+
 }  // namespace
 
-std::unique_ptr<Outlet> make_http_outlet(const SinkConfig& config) {
-    return std::make_unique<HttpOutlet>(config);
+Connector http_connector() {
+    return {.title = "HTTP",
+            .schemes = {"http", "https"},
+            .sink_keys = {"headers", "batch", "gzip", "username", "password", "tls"},
+            .read_sink = read_http_sink};
 }
 
 }  // namespace decant

@@ -1,4 +1,4 @@
-#include "daemon/connectors/socket/sources.h"
+#include "daemon/connectors/socket/datagram_input.h"
 
 #include <map>
 
@@ -8,36 +8,9 @@
 namespace decant {
 namespace {
 
-std::unique_ptr<Decoder> decoder_for(DecodeOptions options, const std::string& origin, Dataflow& dataflow) {
-    options.origin = origin;
-    return make_decoder(std::move(options), dataflow);
-}
-
-class SourceSession final : public Session {
+class DatagramInput final : private DataflowProxy {
 public:
-    SourceSession(const DecodeOptions& options, Link& link, Dataflow& dataflow)
-        : link_(link), dataflow_(dataflow), decoder_(decoder_for(options, link.peer(), dataflow)) {}
-
-    void receive(std::string_view bytes) override {
-        decoder_->feed(bytes);
-        dataflow_.publish_events();
-    }
-
-    void end_of_input() override {
-        decoder_->finish(Decoder::Ending::may_be_cut);
-        dataflow_.publish_events();
-        link_.finish();
-    }
-
-private:
-    Link& link_;
-    Dataflow& dataflow_;
-    std::unique_ptr<Decoder> decoder_;
-};
-
-class DatagramSource final : private DataflowProxy {
-public:
-    DatagramSource(DecodeOptions options, Dataflow& dataflow) : DataflowProxy(dataflow), options_(std::move(options)) {}
+    DatagramInput(DecodeOptions options, Dataflow& dataflow) : DataflowProxy(dataflow), options_(std::move(options)) {}
 
     void receive(std::span<const Datagram> datagrams) {
         Decoder* last = nullptr;
@@ -70,7 +43,7 @@ private:
         return *sender.decoder;
     }
 
-    // Only now is the sender spelled out.
+    // The sender's address is formatted only for a reject.
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override {
         dataflow().reject_line(stream, {problem.reason, reading_->sender_text() + ": " + problem.detail}, raw);
     }
@@ -84,12 +57,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Session> make_source_session(const DecodeOptions& options, Link& link, Dataflow& dataflow) {
-    return std::make_shared<SourceSession>(options, link, dataflow);
-}
-
-Network::DatagramHandler make_datagram_source(const DecodeOptions& options, Dataflow& dataflow) {
-    return std::bind_front(&DatagramSource::receive, std::make_shared<DatagramSource>(options, dataflow));
+Network::DatagramHandler make_datagram_input(const DecodeOptions& options, Dataflow& dataflow) {
+    return std::bind_front(&DatagramInput::receive, std::make_shared<DatagramInput>(options, dataflow));
 }
 
 }  // namespace decant

@@ -1,0 +1,131 @@
+// The settings of watched files, and the sink that appends rows to a file, each once.
+#include <fstream>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include "daemon/connectors/file/folder_watch.h"
+#include "daemon/connectors/registry.h"
+
+namespace decant {
+namespace {
+
+// False once the file has been rotated away or deleted.
+bool is_at(const Descriptor& file, const std::filesystem::path& path) {
+    struct stat open_one{};
+    struct stat named{};
+    return file.is_open() && fstat(file.number(), &open_one) == 0 && stat(path.c_str(), &named) == 0 &&
+           open_one.st_ino == named.st_ino && open_one.st_dev == named.st_dev;
+}
+
+Error file_failure() {
+    return {"cannot_write", errno == EAGAIN ? "nothing reads it" : last_failure()};
+}
+
+class FileOutlet final : public Outlet {
+public:
+    explicit FileOutlet(std::filesystem::path path) : path_(std::move(path)) {}
+
+    Result<Delivery> deliver(const Chunk& chunk) override;
+
+private:
+    Status open_file(const Chunk& chunk);
+    Status write_out(std::string_view bytes, size_t& done);
+
+    std::filesystem::path path_;
+    Descriptor file_;
+    std::string header_in_file_;
+    size_t header_done_ = 0;
+    size_t lines_done_ = 0;
+};
+
+// After a failure it goes on from where it stopped.
+Result<Delivery> FileOutlet::deliver(const Chunk& chunk) {
+    if (!is_at(file_, path_)) DECANT_TRY(open_file(chunk));
+    if (lines_done_ == 0 && lseek(file_.number(), 0, SEEK_END) == 0) header_in_file_.clear();
+    if (chunk.header != header_in_file_) {
+        DECANT_TRY(write_out(chunk.header, header_done_));
+        header_in_file_ = chunk.header;
+    }
+    DECANT_TRY(write_out(chunk.lines, lines_done_));
+    header_done_ = lines_done_ = 0;
+    return Delivery{};
+}
+
+Status FileOutlet::open_file(const Chunk& chunk) {
+    std::error_code ignored;
+    std::filesystem::create_directories(path_.parent_path(), ignored);
+    file_ = Descriptor(path_, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK);
+    if (!file_.is_open()) return file_failure();
+    header_in_file_.clear();
+    header_done_ = 0;
+    // The row that was cut short in the old file starts again.
+    if (lines_done_ > 0) lines_done_ = chunk.lines.rfind('\n', lines_done_ - 1) + 1;
+    if (!std::filesystem::is_regular_file(path_, ignored)) return Ok{};
+
+    std::ifstream old(path_, std::ios::binary);
+    std::string start(chunk.header.size(), '\0');
+    if (old.peek() == EOF) return Ok{};
+    if (old.read(start.data(), std::ssize(start))) header_in_file_ = start;
+    old.clear();
+    size_t done = 0;
+    return old.seekg(-1, std::ios::end).get() == '\n' ? Ok{} : write_out("\n", done);
+}
+
+Status FileOutlet::write_out(std::string_view bytes, size_t& done) {
+    constexpr int patience_ms = 1'000;
+    while (done < bytes.size()) {
+        const ssize_t written = ::write(file_.number(), bytes.data() + done, bytes.size() - done);
+        if (written >= 0) {
+            done += static_cast<size_t>(written);
+            continue;
+        }
+        pollfd room{file_.number(), POLLOUT, 0};
+        if (errno != EINTR && (errno != EAGAIN || poll(&room, 1, patience_ms) == 0)) return file_failure();
+    }
+    return Ok{};
+}
+
+Status read_file_sink(const ConnectorSettings& from, SinkConfig& sink) {
+    DECANT_LET(target, from.values.text(from.settings.at("to")));
+    const std::string_view scheme = target.starts_with("file:///") ? "file://" : "file:";
+    // With no path it fails as any other bad address does.
+    if (target.size() <= scheme.size()) return from.read_remote(sink);
+    sink.file = from.values.resolve(target.substr(scheme.size()));
+    sink.encode.format = format_of_output_file(sink.file.extension().string());
+    sink.make_outlet = [](const SinkConfig& config) { return std::make_unique<FileOutlet>(config.file); };
+    return check_absent(from.settings, {"username", "password", "sasl", "tls"}, "a sink on the network");
+}
+
+Status read_watch(const ConnectorSettings& from) {
+    const auto& [item, settings, values, config] = from;
+    DECANT_LET(pattern, values.text(settings.at("watch")));
+    if (pattern.empty() || pattern.ends_with('/'))
+        return settings.at("watch").error("watch takes files, and not their folder", "write watch: loggers/*.dat");
+    // The config's own folder is no pattern.
+    std::string folder;
+    for (const char c : values.resolve("").string())
+        folder += std::string_view("*?[{\\").find(c) != std::string_view::npos ? std::string{'\\', c} : std::string{c};
+    WatchSpec watch;
+    watch.pattern = (std::filesystem::path(folder) / pattern).lexically_normal();
+    if (!settings.contains("format") && settings.contains("columns")) watch.decode.format = Format::csv;
+    DECANT_TRY(from.read_decoding(watch.decode));
+    watch.detects_format =
+        !watch.decode.stream.empty() && !settings.contains("format") && !settings.contains("columns");
+    config.sources.push_back(std::make_shared<WatchSpec>(watch));
+    return Ok{};
+}
+
+}  // namespace
+
+Connector file_connector() {
+    return {.title = "files",
+            .schemes = {"file"},
+            .source_keys = {"watch"},
+            .source_example = "loggers/*.dat",
+            .refused_keys = {{"listen", "open", "connect", "topic", "qos", "client_id", "username", "password", "tls"},
+                             "a source on the network"},
+            .read_source = read_watch,
+            .read_sink = read_file_sink};
+}
+
+}  // namespace decant

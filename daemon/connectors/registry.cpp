@@ -1,0 +1,176 @@
+#include "daemon/connectors/registry.h"
+
+#include <ranges>
+
+#include "daemon/net/tls.h"
+#include "engine/data/time_reader.h"
+#include "engine/formats/format.h"
+
+namespace decant {
+namespace {
+
+using Connectors = std::vector<Connector>;
+using Keys = std::vector<std::string>;
+
+bool is_among(const std::string& word, const Keys& words) {
+    return std::ranges::count(words, word) > 0;
+}
+
+// Such as "a, b or c".
+std::string listed(const Keys& words, const std::string& conjunction) {
+    if (words.size() < 2) return join(words);
+    return fmt::format("{} {} {}", join(std::span(words).first(words.size() - 1)), conjunction, words.back());
+}
+
+// `keys` are in the order in which hints list them. Those of the connectors that are not among them follow.
+Keys with_keys_of(const Connectors& connectors, Keys Connector::* own, Keys keys) {
+    for (const Connector& connector : connectors)
+        for (const std::string& key : connector.*own)
+            if (!is_among(key, keys)) keys.push_back(key);
+    return keys;
+}
+
+// The titles of the connectors that take the key.
+Keys owners_of(const std::string& key, const Connectors& connectors, Keys Connector::* own) {
+    Keys titles;
+    for (const Connector& connector : connectors)
+        if (is_among(key, connector.*own)) titles.push_back(connector.title);
+    return titles;
+}
+
+Status check_own_keys(const Settings& settings, const Connector& chosen, const Connectors& all, Keys Connector::* own) {
+    for (const std::string& key : with_keys_of(all, own, {}))
+        if (!is_among(key, chosen.*own))
+            DECANT_TRY(check_absent(settings, {key}, listed(owners_of(key, all, own), "and")));
+    return Ok{};
+}
+
+// The connector that takes `key`, and the scheme of the address under it.
+Result<const Connector*> find_by_scheme(const ConnectorSettings& from, const std::string& key, const Connectors& all) {
+    DECANT_LET(address, from.values.text(from.settings.at(key)));
+    const auto takes_key = [&](const Connector& one) {
+        return key == "to" ? one.read_sink != nullptr : is_among(key, one.source_keys);
+    };
+    for (const Connector& connector : all)
+        if (takes_key(connector) && is_among(address.substr(0, address.find(':')), connector.schemes))
+            return &connector;
+    DECANT_TRY(from.values.remote(from.settings, key));
+    return from.settings.at(key).error(
+        "a source connects to " + listed(owners_of(key, all, &Connector::source_keys), "or"),
+        "write " + std::ranges::find_if(all, takes_key)->source_example);
+}
+
+// If a source has the first keys of several connectors, the last of those counts.
+Result<const Connector*> find_source_connector(const ConnectorSettings& from, const Connectors& all) {
+    Keys first_keys;
+    for (const Connector& connector : std::views::reverse(all)) {
+        if (connector.read_source == nullptr) continue;
+        const std::string& key = connector.source_keys.front();
+        if (from.settings.contains(key)) return key == "connect" ? find_by_scheme(from, key, all) : &connector;
+        std::erase(first_keys, key);
+        first_keys.insert(first_keys.begin(), key);
+    }
+    return from.item.error("a source needs " + listed(first_keys, "or"),
+                           fmt::format("write {}: {}", first_keys.front(), all.front().source_example));
+}
+
+Status read_source(const Connectors& all, const ValueReader& values, DaemonConfig& config, const ConfigItem& item) {
+    const Keys keys{"listen", "format", "stream",    "columns",  "precision", "quality", "tls",   "open", "connect",
+                    "topic",  "qos",    "client_id", "username", "password",  "watch",   "where", "set",  "unmatched"};
+    DECANT_LET(settings, read_map(item, "a source", with_keys_of(all, &Connector::source_keys, keys)));
+    const ConnectorSettings from{item, settings, values, config};
+    DECANT_LET(connector, find_source_connector(from, all));
+    DECANT_TRY(check_absent(settings, connector->refused_keys.first, connector->refused_keys.second));
+    DECANT_TRY(check_own_keys(settings, *connector, all, &Connector::source_keys));
+    DECANT_TRY(connector->read_source(from));
+    config.sources.back()->rank = static_cast<size_t>(connector - all.data());
+    return Ok{};
+}
+
+Status read_sink(const Connectors& all, const ValueReader& values, DaemonConfig& config, const std::string& name,
+                 const ConfigItem& item) {
+    const Keys keys{"to",     "format",  "quality", "measurement", "spool",    "topic",    "qos",
+                    "retain", "headers", "batch",   "gzip",        "username", "password", "sasl"};
+    DECANT_LET(settings, read_map(item, "a sink", with_keys_of(all, &Connector::sink_keys, keys)));
+    if (!settings.contains("to")) return item.error("a sink needs to", "write to: \"file:clean.csv\"");
+    const ConnectorSettings from{item, settings, values, config};
+    DECANT_LET(connector, find_by_scheme(from, "to", all));
+    SinkConfig sink{name};
+    DECANT_TRY(values.choice(settings, "quality", quality_form_names(), parse_quality_form, sink.encode.quality));
+    DECANT_TRY(values.optional(settings, "measurement", sink.encode.measurement));
+    DECANT_TRY(connector->read_sink(from, sink));
+    DECANT_TRY(check_own_keys(settings, *connector, all, &Connector::sink_keys));
+    DECANT_TRY(values.choice(settings, "format", format_names(FormatUse::exchange), parse_format, sink.encode.format));
+    sink.spool_bytes = config.state.empty() ? limits::sink_bytes : limits::spool_bytes;
+    DECANT_TRY(values.optional(settings, "spool", sink.spool_bytes));
+    if (sink.spool_bytes < limits::key_bytes) return settings.at("spool").error("a spool has 1KB at least");
+    for (const SinkConfig& other : config.sinks)
+        if ((other.file == sink.file && !sink.file.empty()) || same_name(other.name, name))
+            return settings.at("to").error(
+                fmt::format("the sinks {} and {} have the same file or name", other.name, name));
+    config.sinks.push_back(sink);
+    return Ok{};
+}
+
+Status read_columns(const ConfigItem& setting, const ValueReader& values, DecodeOptions& decode) {
+    if (!format_spec(decode.format).has_header) return setting.error("columns is for CSV");
+    DECANT_LET(items, read_list(setting));
+    for (const ConfigItem& item : items) {
+        DECANT_LET(name, values.text(item));
+        decode.columns.push_back(name);
+    }
+    return Ok{};
+}
+
+}  // namespace
+
+Status ConnectorSettings::read_decoding(DecodeOptions& decode) const {
+    DECANT_TRY(values.picking(settings, decode.picking));
+    DECANT_TRY(values.choice(settings, "format", format_names(FormatUse::input, Format::line), parse_input_format,
+                             decode.format));
+    DECANT_TRY(values.choice(settings, "precision", {"s", "ms", "us", "ns"}, parse_time_unit, decode.precision));
+    DECANT_TRY(values.optional(settings, "stream", decode.stream));
+    QualityForm quality = QualityForm::inline_columns;
+    DECANT_TRY(values.choice(settings, "quality", {"inline", "windows"}, parse_quality_form, quality));
+    decode.expects_records = quality == QualityForm::windows;
+    if (!format_spec(decode.format).names_stream && decode.stream.empty())
+        return item.error("a source of JSON or CSV needs stream", "only line protocol names its own");
+    if (settings.contains("precision") && !format_spec(decode.format).has_timestamp)
+        return settings.at("precision").error("precision is for line protocol", "give the TIME column a UNIT");
+    return settings.contains("columns") ? read_columns(settings.at("columns"), values, decode) : Ok{};
+}
+
+Status ConnectorSettings::read_remote(SinkConfig& sink) const {
+    DECANT_LET(remote, values.remote(settings, "to"));
+    sink.remote = remote;
+    sink.address = remote.text();
+    return Ok{};
+}
+
+Status DaemonConfig::load() const {
+    // A client reads its files at each connection, so these contexts are not kept.
+    for (const SinkConfig& sink : sinks)
+        if (sink.remote.tls.is_on) DECANT_TRY(tls_for_client(sink.remote.tls));
+    for (const auto& source : sources) DECANT_TRY(source->load());
+    return Ok{};
+}
+
+#define DECANT_MAKE_CONNECTOR(name) name##_connector(),
+std::vector<Connector> built_in_connectors() {
+    return {DECANT_CONNECTORS(DECANT_MAKE_CONNECTOR)};
+}
+
+Result<DaemonConfig> read_config(std::string yaml, const std::filesystem::path& folder, const Variables& variables,
+                                 const std::vector<Connector>& connectors) {
+    DaemonConfig config;
+    const ValueReader values(folder, variables, bind_filter, config);
+    DECANT_TRY(parse_config(std::move(yaml), values,
+                            {std::bind_front(read_source, connectors, values, std::ref(config)),
+                             std::bind_front(read_sink, connectors, values, std::ref(config))},
+                            config));
+    for (const Connector& connector : connectors)
+        if (connector.finish != nullptr) connector.finish(config);
+    return config;
+}
+
+}  // namespace decant
