@@ -1,20 +1,14 @@
-// The commands of the program. Each returns the exit status.
+// The commands of the program.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "config/config.h"
+#include "daemon/control/client.h"
 #include "engine/formats/encoder.h"
 
 namespace decant {
-
-struct Server;
-
-constexpr int exit_done = 0;
-constexpr int exit_failed = 1;
-constexpr int exit_usage = 2;
 
 struct InputOptions {
     std::optional<Format> format;  // Not set: detected.
@@ -49,19 +43,21 @@ struct TailOptions {
 };
 
 // With an empty path: the default config.
-int serve(const std::string& config_path);
-int check_files(const std::vector<std::string>& paths);
+Status serve(const std::string& config_path);
+Status check_files(const std::vector<std::string>& paths);
 // One of `path` and `text` is empty.
-int submit(const Server& server, const std::string& path, const std::string& text);
-int shell(const Server& server);
-int tail(const Server& server, const TailOptions& options);
-int send_files(const Server& server, const SendOptions& options);
-int run_script(const RunOptions& options);
+Status submit(const Server& server, const std::string& path, const std::string& text);
+// Gives the reply to each statement. An error names `path` as its place.
+Result<Json> send_script(const Server& server, const std::string& script, const std::string& path);
+Status shell(const Server& server);
+Status tail(const Server& server, const TailOptions& options);
+Status send_files(const Server& server, SendOptions options);
+Status run_script(const RunOptions& options);
 // Its `outputs` name the queries.
-int tune_script(const RunOptions& options);
-int infer(const std::string& path, const InputOptions& options);
-int run_tests(const std::vector<std::string>& paths);
+Status tune_script(const RunOptions& options);
+Status infer(const std::string& path, const InputOptions& options);
+Status run_tests(const std::vector<std::string>& paths);
 // With 0 seconds: until it is stopped.
-int demo(int seconds, uint16_t port);
+Status demo(int seconds, uint16_t port);
 
 }  // namespace decant

@@ -1,6 +1,5 @@
 #include "daemon/cli/console.h"
 
-#include "daemon/cli/commands.h"
 #include "daemon/io/files.h"
 #include "engine/base/limits.h"
 #include "lang/diagnostic.h"

@@ -10,14 +10,22 @@
 
 namespace decant {
 
+constexpr int exit_done = 0;
+constexpr int exit_failed = 1;
+constexpr int exit_usage = 2;
+
 // False, with `errno`, if standard output takes no more.
 bool print(std::string_view text);
 void print_note(std::string_view text);
-// At most once a second, on one line of a terminal that shows no rows. The next note takes its place.
+// Shows the text at most once a second, on one line of a terminal that shows no rows. The next note takes its place.
 void show_progress(const std::function<std::string()>& text);
 
 // The error with its place in `source`, which came from `file`, as the whole message.
 Error located(const Error& error, std::string_view source, const std::string& file);
+// For a command that has printed its failures itself.
+inline Error already_reported() {
+    return {"located", ""};
+}
 // Prints the error, if there is one, and gives the exit status.
 int exit_status(const Status& status);
 
@@ -26,7 +34,7 @@ inline Format output_format(std::optional<Format> chosen) {
     return chosen.value_or(output_is_terminal() ? Format::table : Format::json);
 }
 
-// A script or a config.
+// Reads a script or a config.
 Result<std::string> read_text_file(const std::string& path);
 // Where the relative paths in a file start.
 std::filesystem::path folder_of(const std::string& path);

@@ -54,9 +54,10 @@ private:
     double stuck_at_ = 0;
 };
 
-class Show final : public Subscriber {
+// Feeds the simulated readings, and prints each cleaned row beside them.
+class Simulation final : public Subscriber {
 public:
-    Show(Daemon& daemon, int seconds)
+    Simulation(Daemon& daemon, int seconds)
         : daemon_(daemon),
           rows_left_(seconds > 0 ? seconds : INT64_MAX),
           decoder_(make_decoder({}, daemon.runtime().dataflow)) {}
@@ -114,29 +115,25 @@ void introduce(const std::string& control, const std::string& http) {
         script, control, http.substr(http.find("//") + 2), heading, "cleaned", "truth"));
 }
 
-Status run_demo(int seconds, uint16_t port) {
+}  // namespace
+
+Status demo(int seconds, uint16_t port) {
+    spdlog::set_level(spdlog::level::warn);
     const auto http_port = static_cast<uint16_t>(port == 0 ? 0 : port + default_http_port - default_control_port);
     DECANT_LET(config, read_config(fmt::format("{{control: {}, http: {}}}", port, http_port), folder_of("."), {}));
     Daemon daemon(config);
     if (const Status listening = daemon.start(Setup(config)); !listening)
-        return port != 0 ? run_demo(seconds, 0) : listening;
+        return port != 0 ? demo(seconds, 0) : listening;
     DECANT_TRY(daemon.runtime().executor.execute(script));
     DECANT_TRY(daemon.runtime().executor.execute(further_queries));
     const Json ports = daemon.source_rows();
     introduce(ports.back()["listen"], ports.front()["listen"]);
-    const auto show = std::make_shared<Show>(daemon, seconds);
-    daemon.runtime().subscriptions.subscribe("room", show, {.format = Format::table});
-    daemon.network().every(period / 4, [&show] { show->simulate(); });
-    show->simulate();
+    const auto simulation = std::make_shared<Simulation>(daemon, seconds);
+    daemon.runtime().subscriptions.subscribe("room", simulation, {.format = Format::table});
+    daemon.network().every(period / 4, [&simulation] { simulation->simulate(); });
+    simulation->simulate();
     daemon.serve();
     return Ok{};
-}
-
-}  // namespace
-
-int demo(int seconds, uint16_t port) {
-    spdlog::set_level(spdlog::level::warn);
-    return exit_status(run_demo(seconds, port));
 }
 
 }  // namespace decant

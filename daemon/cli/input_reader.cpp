@@ -62,7 +62,7 @@ RowBuilder* InputReader::builder(std::string_view stream) {
     return same_name(stream, builder_.spec()->name) ? &builder_ : nullptr;
 }
 
-void InputReader::take(const RowBuilder& /*inlet*/, const Batch& rows) {
+void InputReader::take(const RowBuilder& /*builder*/, const Batch& rows) {
     // A spreadsheet's dates from 1982 to 2091, if they are taken for seconds.
     const auto fits = [](Time time) { return time > 30'000 * second && time < 70'000 * second; };
     fits_day_numbers_ = fits_day_numbers_ && std::ranges::all_of(rows.times, fits);

@@ -43,7 +43,7 @@ private:
     Status verdict_ = Ok{};
     uint64_t other_measurements_ = 0;
     bool may_count_days_ = false;
-    // Of the present file.
+    // These describe the file that is being read.
     bool fits_day_numbers_ = false;
     Time last_time_ = min_time;
     std::string first_problem_;

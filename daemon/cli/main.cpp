@@ -7,7 +7,6 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/usage.h"
-#include "daemon/control/client.h"
 #include "engine/base/text.h"
 #include "engine/data/time_reader.h"
 
@@ -33,7 +32,7 @@ public:
             if (app_.get_subcommands().empty() && error.get_exit_code() != 0) return no_command();
             return app_.exit(error) == 0 ? exit_done : exit_usage;
         }
-        return actions_.at(app_.get_subcommands().front())();
+        return exit_status(actions_.at(app_.get_subcommands().front())());
     }
 
 private:
@@ -47,7 +46,7 @@ private:
         return exit_usage;
     }
 
-    CLI::App& command(const std::string& name, const std::string& job, std::function<int()> action) {
+    CLI::App& command(const std::string& name, const std::string& job, std::function<Status()> action) {
         CLI::App* added = app_.add_subcommand(name, job);
         std::string footer = "Examples:";
         for (const std::string_view line : split(examples_of(name), '\n')) footer.append("\n  ").append(line);
@@ -57,13 +56,13 @@ private:
     }
 
     CLI::App& client_command(const std::string& name, const std::string& job,
-                             const std::function<int(const Server&)>& action) {
+                             const std::function<Status(const Server&)>& action) {
         CLI::App& added = command(name, job, [this, action] {
             constexpr std::string_view secure = "tls://";
             const bool has_tls = server_.starts_with(secure);
             const auto address = Address::parse(server_.substr(has_tls ? secure.size() : 0));
             return address ? action({*address, {.is_on = has_tls, .ca = ca_}, token_})
-                           : exit_status(Error{"usage", address.error().text()});
+                           : Error{"usage", address.error().text()};
         });
         added.add_option("--server", server_, "The daemon's control address: HOST:PORT, tls://HOST:PORT or unix:PATH")
             ->envname("DECANT_SERVER")
@@ -111,12 +110,12 @@ private:
     }
 
     void add_client_commands() {
-        CLI::App& submitting = client_command(
-            "submit", "Send statements, which take effect whole or not at all", [this](const Server& server) {
-                if (path_.empty() == text_.empty())
-                    return exit_status(Error{"usage", "submit takes a FILE or -e 'TEXT'"});
-                return submit(server, path_, text_);
-            });
+        CLI::App& submitting = client_command("submit", "Send statements, which take effect whole or not at all",
+                                              [this](const Server& server) {
+                                                  if (path_.empty() == text_.empty())
+                                                      return Status(Error{"usage", "submit takes a FILE or -e 'TEXT'"});
+                                                  return submit(server, path_, text_);
+                                              });
         submitting.add_option("FILE", path_, "A script; - is standard input");
         submitting.add_option("-e", text_, "The statements themselves");
 
@@ -148,10 +147,10 @@ private:
         return Ok{};
     }
 
-    CLI::App& command_on_files(const std::string& name, const std::string& job, int (*action)(const RunOptions&)) {
+    CLI::App& command_on_files(const std::string& name, const std::string& job, Status (*action)(const RunOptions&)) {
         CLI::App& added = command(name, job, [this, action] {
             const Status limited = apply_limits();
-            return limited ? action(run_) : exit_status(limited);
+            return limited ? action(run_) : limited;
         });
         added.add_option("--limit", limits_, "NAME=VALUE, such as sensors=1000000; may repeat")
             ->allow_extra_args(false);
@@ -208,7 +207,7 @@ private:
     }
 
     void add_help_commands() {
-        const auto printed = [](const std::string& text) { return print(text) ? exit_done : exit_failed; };
+        const auto printed = [](const std::string& text) { return print(text) ? Status(Ok{}) : already_reported(); };
         command("completion", "Print a shell's completions",
                 [=, this] { return printed(completion_script(usage(), text_)); })
             .add_option("SHELL", text_, "The shell")
@@ -218,7 +217,7 @@ private:
     }
 
     CLI::App app_{"Decant cleans live sensor streams, and puts an error bar on every value.", "decant"};
-    std::map<const CLI::App*, std::function<int()>> actions_;
+    std::map<const CLI::App*, std::function<Status()>> actions_;
     std::string server_ = "127.0.0.1:" + std::to_string(default_control_port);
     std::string token_;
     std::string ca_;

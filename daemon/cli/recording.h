@@ -37,7 +37,7 @@ private:
     SortedRuns sorted_;
     Batch ahead_;
     Batch part_;
-    size_t played_ = 0;  // Of those ahead.
+    size_t played_ = 0;  // How many rows of `ahead_` have been played.
     std::vector<Reject> rejects_;
     size_t rejects_played_ = 0;
     Status status_ = Ok{};

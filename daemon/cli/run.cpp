@@ -278,12 +278,12 @@ private:
 
 }  // namespace
 
-int tune_script(const RunOptions& options) {
-    return exit_status(Run(options).tune());
+Status tune_script(const RunOptions& options) {
+    return Run(options).tune();
 }
 
-int run_script(const RunOptions& options) {
-    return exit_status(Run(options).run());
+Status run_script(const RunOptions& options) {
+    return Run(options).run();
 }
 
 }  // namespace decant

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 #include <thread>
 
+#include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/recording.h"
-#include "daemon/control/client.h"
 #include "daemon/io/files.h"
 #include "daemon/runtime/runtime.h"
 #include "lang/lexis.h"
@@ -65,7 +65,9 @@ Status play_at_speed(Recording& recording, double speed) {
     return Ok{};
 }
 
-Status send_all(const Server& server, SendOptions options) {
+}  // namespace
+
+Status send_files(const Server& server, SendOptions options) {
     DECANT_LET(client, Client::connect(server));
     DECANT_LET(stream, fetch_stream(client, options.stream));
     DECANT_TRY(client.ask("FEED " + quoted_name(stream->name) + ";"));
@@ -82,12 +84,6 @@ Status send_all(const Server& server, SendOptions options) {
     DECANT_TRY(client.ask(""));
     print_note(stream->name + ": " + relay.summary() + reader.notes());
     return reader.verdict();
-}
-
-}  // namespace
-
-int send_files(const Server& server, const SendOptions& options) {
-    return exit_status(send_all(server, options));
 }
 
 }  // namespace decant

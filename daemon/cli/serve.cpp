@@ -64,7 +64,9 @@ Status reload(Daemon& daemon, const std::string& config_path) {
     return daemon.reload(std::move(setup));
 }
 
-Status serve_with(const std::string& config_path) {
+}  // namespace
+
+Status serve(const std::string& config_path) {
     DECANT_LET(config, load_config(config_path));
     set_limits(config.limits);
     map_large_tables_apart();
@@ -82,20 +84,14 @@ Status serve_with(const std::string& config_path) {
     return Ok{};
 }
 
-}  // namespace
-
-int serve(const std::string& config_path) {
-    return exit_status(serve_with(config_path));
-}
-
-int check_files(const std::vector<std::string>& paths) {
-    int worst = exit_done;
+Status check_files(const std::vector<std::string>& paths) {
+    Status all = Ok{};
     for (const std::string& path : paths) {
         const Status status = check_file(path);
         if (status) print(path + ": ok\n");
-        worst = std::max(worst, exit_status(status));
+        if (exit_status(status) != exit_done) all = already_reported();
     }
-    return worst;
+    return all;
 }
 
 }  // namespace decant

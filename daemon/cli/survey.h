@@ -5,7 +5,7 @@
 
 namespace decant {
 
-// With no names: all that have something to tune.
+// With no names: all queries that have something to tune.
 Result<std::vector<RunningQuery*>> queries_to_tune(const Dataflow& dataflow, const std::vector<std::string>& names);
 Result<Json> survey(RunningQuery& query);
 

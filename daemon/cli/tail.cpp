@@ -3,7 +3,6 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
-#include "daemon/control/client.h"
 #include "daemon/io/files.h"
 #include "lang/lexis.h"
 
@@ -34,7 +33,9 @@ private:
     bool in_quotes_ = false;
 };
 
-Status follow(const Server& server, const TailOptions& options) {
+}  // namespace
+
+Status tail(const Server& server, const TailOptions& options) {
     const Format format = output_format(options.format);
     DECANT_LET(client, Client::connect(server));
     DECANT_LET(reply,
@@ -54,12 +55,6 @@ Status follow(const Server& server, const TailOptions& options) {
         if (!print(out)) return cannot_write("standard output");
     }
     return Ok{};
-}
-
-}  // namespace
-
-int tail(const Server& server, const TailOptions& options) {
-    return exit_status(follow(server, options));
 }
 
 }  // namespace decant

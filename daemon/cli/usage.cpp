@@ -45,7 +45,7 @@ complete -o default -F _decant decant
                        cases, join(names, " "));
 }
 
-// With no character that a shell's quotes or brackets would mind.
+// The start of a help text, with no character that a shell's quotes or brackets would mind.
 std::string first_words(const std::string& help) {
     std::string words = help.substr(0, help.find_first_of(":;["));
     std::erase(words, '\'');

@@ -16,13 +16,13 @@ struct OptionUsage {
 struct CommandUsage {
     std::string name;
     std::string job;
-    std::string examples;  // A line for each.
+    std::string examples;  // One example on each line.
     std::vector<OptionUsage> options{};
 };
 
 using Usage = std::vector<CommandUsage>;
 
-// For each command.
+// The examples for the help of a command, which must exist.
 const std::string& examples_of(const std::string& command);
 
 std::string man_page(const Usage& usage, const std::string& version);

@@ -42,17 +42,17 @@ private:
             const size_t end = splitter_.scan(rest);
             const std::string_view piece = end > 0 ? rest.substr(0, end) : rest;
             rest.remove_prefix(piece.size());
-            gather(piece);
+            append_to_statement(piece);
             if (end > 0) end_statement();
         }
         if (feed_) feed_->receive(rest);
         unread_ = takes_statements() ? std::string(rest) : std::string();
         // A client that does not read its replies is not read either.
         link_.pause_reading(!unread_.empty());
-        if (input_ended_ && unread_.empty() && !tail_) say_goodbye();
+        if (input_ended_ && unread_.empty() && !tail_) finish_input();
     }
 
-    void gather(std::string_view piece) {
+    void append_to_statement(std::string_view piece) {
         if (too_long_) return;
         statement_ += piece;
         // A web page can make a browser post text to a port on loopback.
@@ -98,12 +98,12 @@ private:
         sharing.subscribe(tail, tail_);
     }
 
-    void say_goodbye() {
+    void finish_input() {
         if (const auto feed = std::exchange(feed_, nullptr)) {
             const Status fed = feed->finish();
             reply(fed ? Json{{"ok", true}} : failure(fed.error()));
         } else if (const std::string cut = std::exchange(statement_, {}); gap_length(cut) < cut.size()) {
-            // It may have been cut anywhere, so it is not run.
+            // The statement may have been cut anywhere, so it is not run.
             reply(failure({"syntax", "the input ended inside a statement", "end every statement with ';'"}));
         }
         link_.finish();

@@ -22,7 +22,8 @@ Json perform(const ControlContext& context, const Command& command) {
     return reply;
 }
 
-Json kept(const ControlContext& context, const Json& outcome, std::string_view script) {
+// The outcome, once the statements are durable.
+Json make_durable(const ControlContext& context, const Json& outcome, std::string_view script) {
     const Status stored = context.host.keep(script);
     if (stored) return outcome;
     return failure({"not_stored", "it is in force, but may not survive a restart: " + stored.error().text()});
@@ -39,7 +40,7 @@ Json failure(const Error& error, std::string_view source) {
 }
 
 Result<std::vector<Command>> bind_as(Role role, const Executor& executor, std::string_view script, Sender sender) {
-    // Before binding, which reads files.
+    // The role is checked before binding, which reads files.
     if (role != Role::admin) {
         DECANT_LET(statements, ast::parse_script(script));
         for (const ast::Statement& statement : statements)
@@ -53,7 +54,7 @@ Result<std::vector<Command>> bind_as(Role role, const Executor& executor, std::s
 }
 
 Json run_command(const ControlContext& context, const Command& command, std::string_view statement) {
-    return kept(context, perform(context, command), statement);
+    return make_durable(context, perform(context, command), statement);
 }
 
 Json run_script(const ControlContext& context, Role role, std::string_view script) {
@@ -66,7 +67,7 @@ Json run_script(const ControlContext& context, Role role, std::string_view scrip
         results.push_back(perform(context, command));
         if (results.back()["ok"] == false) failed = results.back();
     }
-    return kept(context, failed.is_null() ? Json{{"ok", true}, {"results", results}} : failed, script);
+    return make_durable(context, failed.is_null() ? Json{{"ok", true}, {"results", results}} : failed, script);
 }
 
 }  // namespace decant

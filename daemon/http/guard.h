@@ -6,7 +6,7 @@
 
 namespace decant {
 
-// From Authorization (Bearer, Token, or Basic's password), or from InfluxDB's `p`.
+// The token, from Authorization (Bearer, Token, or Basic's password), or from InfluxDB's `p`.
 std::string secret_of(const HttpMessage& request);
 
 // A page of another origin is refused. So is one of another host name, which only a token could not tell from ours.

@@ -31,7 +31,7 @@ std::optional<Duration> precision_of(const HttpMessage& request) {
     return first_version.contains(name) && !is_second_version(request) ? first_version.at(name) : parse_time_unit(name);
 }
 
-// Whole, so that a body which is damaged or too long writes nothing.
+// Unpacks the whole body first, so that one which is damaged or too long writes nothing.
 Result<std::string> inflated(std::string_view body) {
     if (!body.starts_with("\x1F\x8B")) return Error{"bad_http", "the body is not gzip"};
     const ByteSource source = unpacked([&] { return std::exchange(body, {}); });

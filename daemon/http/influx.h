@@ -6,7 +6,7 @@
 
 namespace decant {
 
-// In the form of the version that the request is for.
+// An error in the form of the InfluxDB version that the request is for.
 HttpMessage influx_error(const HttpMessage& request, int status, const std::string& message);
 
 HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Dataflow& dataflow);

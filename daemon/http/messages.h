@@ -13,11 +13,11 @@ namespace decant {
 using HttpFields = std::map<std::string, std::string, NameOrder>;
 
 struct HttpMessage {
-    int status = 200;  // Of a response.
+    int status = 200;  // Only a response has one.
     HttpFields headers{};
     std::string body{};
     bool keeps_alive = true;
-    std::string method{};  // Of a request, as are the next two.
+    std::string method{};  // Only a request has this and the next two.
     std::string path{};
     HttpFields query{};
 

@@ -11,10 +11,10 @@ enum class Route : uint8_t { unknown, console, health, ping, metrics, tail, stat
 Route route_of(const HttpMessage& request);
 // Why a request with this header may not go on, if so. `role` is that of its token.
 std::optional<HttpMessage> refusal_of(const HttpMessage& request, std::optional<Role> role);
-// In the form that the route's clients read.
+// An error in the form that the route's clients read.
 HttpMessage http_error(const HttpMessage& request, int status, const Error& error);
 
-// For any route but a tail.
+// Answers any route but a tail.
 HttpMessage respond(const ControlContext& context, const HttpMessage& request, Role role, const DecodeOptions& writes);
 Result<command::Tail> tail_of(const HttpMessage& request, const Executor& executor);
 

@@ -2,12 +2,26 @@
 
 #include <chrono>
 
-#include "daemon/http/event_tail.h"
+#include "daemon/control/tail.h"
 #include "daemon/http/guard.h"
 #include "daemon/http/routes.h"
 
 namespace decant {
 namespace {
+
+// A tail as server-sent events. Its rows are JSON, so each is one line.
+class EventTail final : public Tail {
+public:
+    using Tail::Tail;
+
+private:
+    void send(std::string_view lines) override {
+        std::string events;
+        for (const std::string_view line : split(trim(lines), '\n'))
+            events.append(line.starts_with(R"({"_gap":)") ? "event: gap\ndata: " : "data: ").append(line) += "\n\n";
+        Tail::send(events);
+    }
+};
 
 class HttpSession final : public Session, public std::enable_shared_from_this<HttpSession> {
 public:

@@ -6,23 +6,14 @@
 #include "daemon/cli/infer/times.h"
 #include "daemon/io/files.h"
 #include "daemon/runtime/runtime.h"
+#include "lang/lexis.h"
 
 namespace decant {
 namespace {
 
 constexpr size_t sample_bytes = 4'194'304;
 
-std::string in_marks(std::string_view text, char mark) {
-    std::string quoted(1, mark);
-    for (const char c : text) quoted.append(c == mark ? 2 : 1, c);
-    return quoted + mark;
-}
-
-std::string literal(std::string_view text) {
-    return in_marks(text, '\'');
-}
-
-// Small letters, digits and underscores, without what follows a comma.
+// The text as small letters, digits and underscores, without what follows a comma.
 std::string plain_name(std::string_view text) {
     std::string name;
     for (const char c : lower(text.substr(0, text.find(", ")))) {
@@ -102,7 +93,7 @@ std::string type_of(const SampledColumn& column, Format format) {
     // A stray word is a bad line.
     if (!contents.has_markers() && (numbers.empty() || 20 * word_count > numbers.size())) return "TEXT";
     std::vector<std::string> markers;
-    if (contents.has_markers()) std::ranges::transform(words, std::back_inserter(markers), literal);
+    if (contents.has_markers()) std::ranges::transform(words, std::back_inserter(markers), string_literal);
     if (const auto sentinel = find_sentinel(numbers)) markers.push_back(number_text(*sentinel));
     return markers.empty() ? "REAL" : "REAL MISSING (" + join(markers) + ")";
 }
@@ -132,10 +123,10 @@ public:
             notes_.emplace_back("No column reads as a time, so rows get the time of their arrival.");
         if (time_ && time_->formats.size() > 1) {
             std::vector<std::string> choices;
-            for (const std::string& format : time_->formats) choices.push_back("FORMAT " + literal(format));
+            for (const std::string& format : time_->formats) choices.push_back("FORMAT " + string_literal(format));
             notes_.push_back("The dates are ambiguous. After TIME, add " + join(choices, " or ") + ".");
         }
-        DECANT_LET(period, try_out());
+        DECANT_LET(period, trial_decode());
         std::string text;
         for (const std::string& note : notes_) text += "-- " + note + "\n";
         text += stream(period > 0 ? " EVERY " + duration_text(period) : "");
@@ -149,13 +140,13 @@ public:
     }
 
 private:
-    [[nodiscard]] std::string spelled_name() const { return plain_name(name_) == name_ ? name_ : in_marks(name_, '"'); }
+    [[nodiscard]] std::string spelled_name() const { return plain_name(name_) == name_ ? name_ : quoted_name(name_); }
 
     [[nodiscard]] std::string stream(const std::string& options) const {
         return fmt::format("CREATE STREAM {} (\n  {}\n){};\n", spelled_name(), join(lines_, ",\n  "), options);
     }
 
-    std::string free_name(const std::string& source) {
+    std::string unique_name(const std::string& source) {
         const std::string wanted = plain_name(source);
         std::string name = wanted;
         const auto is_quality = [&] {
@@ -175,11 +166,11 @@ private:
             return;
         }
 
-        const std::string name = free_name(column.name);
+        const std::string name = unique_name(column.name);
         const std::string type = type_of(column, sample_.format);
         if (type.starts_with("REAL")) measurements_.push_back(name);
-        lines_.push_back(fmt::format("{} {}{}", name, type,
-                                     is_spelled_alike(name, column.name) ? "" : " FROM " + literal(column.name)));
+        lines_.push_back(fmt::format(
+            "{} {}{}", name, type, is_spelled_alike(name, column.name) ? "" : " FROM " + string_literal(column.name)));
     }
 
     // Case counts where two columns differ in nothing else.
@@ -193,17 +184,17 @@ private:
     void add_time(const TimeGuess& time) {
         std::vector<std::string> sources;
         sources.reserve(time.columns.size());
-        for (const size_t column : time.columns) sources.push_back(literal(sample_.columns[column].name));
+        for (const size_t column : time.columns) sources.push_back(string_literal(sample_.columns[column].name));
         std::string line = "ts TIME";
         if (sources != std::vector<std::string>{"'ts'"})
             line += " FROM " + (sources.size() > 1 ? "(" + join(sources) + ")" : sources.front());
         if (time.formats.size() == 1 && !time.formats.front().empty())
-            line += " FORMAT " + literal(time.formats.front());
+            line += " FORMAT " + string_literal(time.formats.front());
         for (const std::string unit : {"ms", "us", "ns"})
             if (time.formats == std::vector<std::string>{""} &&
                 lower(sample_.columns[time.columns.front()].name).ends_with('_' + unit))
                 line.append(" UNIT ").append(unit);
-        if (!time.zone.empty()) line += " ZONE " + literal(time.zone);
+        if (!time.zone.empty()) line += " ZONE " + string_literal(time.zone);
         lines_.push_back(line + (sample_.marks_end ? " MARKS END" : ""));
         const std::string& example = sample_.columns[time.columns.back()].texts.back();
         const bool may_be_local = time.zone.empty() && !example.empty() && !example.starts_with('@') &&
@@ -217,7 +208,7 @@ private:
     }
 
     // Reads the sample with the stream as it stands. Gives the period that most readings keep to, or 0.
-    Result<Duration> try_out() {
+    Result<Duration> trial_decode() {
         Runtime runtime({.read_file = nullptr, .replay = true});
         DECANT_TRY(runtime.executor.execute(stream("")));
         std::map<std::string, Time> last;
@@ -262,7 +253,9 @@ private:
     std::vector<std::string> notes_;
 };
 
-Status infer_file(const std::string& path, const InputOptions& options) {
+}  // namespace
+
+Status infer(const std::string& path, const InputOptions& options) {
     DECANT_LET(file, InputFile::open(path));
     std::string text;
     while (text.size() < sample_bytes) {
@@ -276,12 +269,6 @@ Status infer_file(const std::string& path, const InputOptions& options) {
     if (draft.is_empty()) return Error{"no_rows", "no column could be found in " + path};
     DECANT_LET(script, draft.script());
     return print(script) ? Status(Ok{}) : cannot_write("standard output");
-}
-
-}  // namespace
-
-int infer(const std::string& path, const InputOptions& options) {
-    return exit_status(infer_file(path, options));
 }
 
 }  // namespace decant

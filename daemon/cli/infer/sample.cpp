@@ -40,7 +40,7 @@ std::pair<size_t, size_t> usual_width(const std::vector<Cells>& rows) {
     return usual;
 }
 
-// By the first delimiter that splits most rows alike.
+// The rows, split by the first delimiter that splits most rows alike.
 std::vector<Cells> table_of(std::string_view text) {
     for (const char delimiter : csv_delimiters) {
         std::vector<Cells> rows = rows_of(text, delimiter);
@@ -66,7 +66,8 @@ size_t first_reading(const std::vector<Cells>& rows, size_t width) {
     return first < rows.size() ? first : 1;
 }
 
-// Among the rows above the first reading. A title is shorter than the header, and units repeat themselves.
+// The header is among the rows above the first reading. A title is shorter than the header, and units repeat
+// themselves.
 Cells find_header(const std::vector<Cells>& rows, size_t first, size_t width) {
     const auto names_in = [&](const Cells& row) {
         std::set<std::string> names(row.begin(), row.end());
@@ -114,7 +115,7 @@ public:
         : builder_(stream), take_(std::move(take)), reject_(std::move(reject)) {}
 
     RowBuilder* builder(std::string_view /*stream*/) override { return &builder_; }
-    void take(const RowBuilder& /*inlet*/, const Batch& rows) override { take_(rows); }
+    void take(const RowBuilder& /*builder*/, const Batch& rows) override { take_(rows); }
     void reject_line(std::string_view /*stream*/, const Problem& problem, std::string_view /*raw*/) override {
         reject_(problem);
     }

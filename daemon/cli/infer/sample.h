@@ -14,7 +14,7 @@ struct SampledColumn {
 struct FileSample {
     Format format;
     std::vector<SampledColumn> columns{};
-    std::string measurement{};           // The first, of line protocol.
+    std::string measurement{};           // The first measurement, in line protocol.
     std::vector<std::string> doubled{};  // Names that its header has twice.
     bool has_header = true;
     bool marks_end = false;  // It is from a logger that stamps the end of each interval.

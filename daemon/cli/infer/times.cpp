@@ -53,7 +53,7 @@ std::vector<std::string> formats_like(const std::string& example) {
     return formats;
 }
 
-// Of several that fit, one wins if its times move far less: with day and month swapped, each day is a jump. But
+// Of several formats that fit, one wins if its times move far less: with day and month swapped, each day is a jump. But
 // daily rows look just like monthly ones.
 std::vector<std::string> formats_for(const std::vector<std::string>& texts, bool takes_numbers) {
     constexpr double clearly = 5;
@@ -93,7 +93,7 @@ std::optional<TimeGuess> try_columns(const FileSample& sample, size_t first, siz
     const std::string& name = columns.front().name;
     TimeGuess guess{{}, formats_for(texts, is_named_like_time(name) || (!sample.has_header && first == 0))};
     for (size_t i = 0; i < count; ++i) guess.columns.push_back(first + i);
-    // As HOBO loggers name it.
+    // HOBO loggers name the zone in the header.
     if (const size_t zone = std::min(name.find("GMT"), name.find("UTC"));
         zone != std::string::npos && parse_utc_offset(name.substr(zone + 3, 6)))
         guess.zone = name.substr(zone + 3, 6);
@@ -104,7 +104,7 @@ bool is_year(const SampledColumn& column) {
     return std::set<std::string>{"yy", "yyyy", "year"}.contains(lower(column.name));
 }
 
-// With as many of the columns from this one on as belong to it.
+// The guess takes as many columns, from this one on, as belong to the time.
 std::optional<TimeGuess> try_from(const FileSample& sample, size_t first) {
     const auto rest = std::span(sample.columns).subspan(first);
     std::vector<size_t> counts{1};

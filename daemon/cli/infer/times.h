@@ -7,7 +7,7 @@ namespace decant {
 
 struct TimeGuess {
     std::vector<size_t> columns;
-    std::vector<std::string> formats;  // An empty one needs no FORMAT. Several: the file does not settle it.
+    std::vector<std::string> formats;  // Empty text needs no FORMAT. If several, the file is ambiguous.
     std::string zone{};
 };
 

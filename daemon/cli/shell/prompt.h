@@ -12,10 +12,10 @@ class Prompt {
 public:
     Prompt();
 
-    // Nothing at the end of input. Ctrl-C sets `is_cancelled`.
+    // Gives nothing at the end of input. Ctrl-C sets `is_cancelled`.
     std::optional<std::string> read(const char* prompt, bool& is_cancelled) const;
     void remember(const std::string& statement) const;
-    // Beside the keywords.
+    // Names to complete, beside the keywords.
     static void offer(const std::vector<std::string>& names);
 
 private:

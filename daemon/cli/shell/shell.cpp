@@ -7,7 +7,6 @@
 #include "daemon/cli/console.h"
 #include "daemon/cli/shell/prompt.h"
 #include "daemon/cli/shell/tables.h"
-#include "daemon/control/client.h"
 #include "lang/lexis.h"
 #include "lang/statement.h"
 
@@ -22,8 +21,8 @@ class Shell {
 public:
     explicit Shell(Server server) : server_(std::move(server)) {}
 
-    int run() {
-        if (const Status learned = learn_names(); !learned) return exit_status(learned);
+    Status run() {
+        DECANT_TRY(learn_names());
         if (isatty(STDIN_FILENO) != 0) print(shell_help);
         bool is_cancelled = false;
         while (const auto line = prompt_.read(is_idle() ? "decant> " : "   ...> ", is_cancelled)) {
@@ -36,7 +35,7 @@ public:
                 take(*line + '\n');
         }
         if (!is_idle()) run_statement(typed_ + "\n;");
-        return has_failed_ && isatty(STDIN_FILENO) == 0 ? exit_failed : exit_done;
+        return has_failed_ && isatty(STDIN_FILENO) == 0 ? already_reported() : Status(Ok{});
     }
 
 private:
@@ -58,17 +57,14 @@ private:
         has_failed_ = exit_status(done) != exit_done || has_failed_;
     }
 
-    // On a connection of its own, so that the shell outlasts a restart of the daemon.
+    // Each statement has a connection of its own, so that the shell outlasts a restart of the daemon.
     Status submit(const std::string& statement) {
-        DECANT_LET(client, Client::connect(server_));
-        DECANT_TRY(client.send("SCRIPT " + string_literal(statement) + ";"));
-        DECANT_LET(reply, client.read_reply());
-        if (reply["ok"] == false) return Error{"located", diagnostic_of(reply).text("")};
-        for (const Json& result : reply["results"]) print(text_of_reply(result));
+        DECANT_LET(results, send_script(server_, statement, ""));
+        for (const Json& result : results) print(text_of_reply(result));
         return learn_names();
     }
 
-    // In a process of its own, which Ctrl-C ends.
+    // A tail runs in a process of its own, which Ctrl-C ends.
     [[nodiscard]] Status follow(const std::string& statement, const ast::Tail& tail) const {
         DECANT_LET(client, Client::connect(server_));
         DECANT_TRY(client.ask(tail.format ? statement : statement.substr(0, statement.size() - 1) + " FORMAT table;"));
@@ -83,7 +79,7 @@ private:
         return Ok{};
     }
 
-    // What a token does not allow is not offered.
+    // Fetches the names for completion. What the token does not allow is not offered.
     Status learn_names() {
         DECANT_LET(client, Client::connect(server_));
         std::vector<std::string> names{"sys.rejects", "sys.health", "sys.tuning"};
@@ -108,7 +104,7 @@ private:
 
 }  // namespace
 
-int shell(const Server& server) {
+Status shell(const Server& server) {
     return Shell(server).run();
 }
 

@@ -156,18 +156,18 @@ private:
     ByName<std::unique_ptr<Decoder>> decoders_;
 };
 
-struct Passes {
+struct TestCounts {
     size_t passed = 0;
     size_t failed = 0;
 };
 
-Status run_file(const std::string& path, Passes& passes) {
+Status run_file(const std::string& path, TestCounts& counts) {
     DECANT_LET(text, read_text_file(path));
     const auto tests = parse_test_file(text);
     if (!tests) return located(tests.error(), text, path);
     for (const TestCase& test : *tests) {
         const Status status = TestRun(test, path).run();
-        ++(status ? passes.passed : passes.failed);
+        ++(status ? counts.passed : counts.failed);
         if (!status) print(fmt::format("FAILED: {}\n{}\n", test.title, located(status.error(), text, path).message));
     }
     return Ok{};
@@ -175,12 +175,12 @@ Status run_file(const std::string& path, Passes& passes) {
 
 }  // namespace
 
-int run_tests(const std::vector<std::string>& paths) {
-    Passes passes;
+Status run_tests(const std::vector<std::string>& paths) {
+    TestCounts counts;
     for (const std::string& path : paths)
-        if (exit_status(run_file(path, passes)) != exit_done) ++passes.failed;
-    print(fmt::format("{} passed, {} failed\n", passes.passed, passes.failed));
-    return passes.failed == 0 ? exit_done : exit_failed;
+        if (exit_status(run_file(path, counts)) != exit_done) ++counts.failed;
+    print(fmt::format("{} passed, {} failed\n", counts.passed, counts.failed));
+    return counts.failed == 0 ? Status(Ok{}) : already_reported();
 }
 
 }  // namespace decant

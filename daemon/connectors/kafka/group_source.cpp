@@ -31,7 +31,7 @@ public:
         Json row = KafkaSource::report();
         int64_t unsaved = 0;
         for (const auto& [number, partition] : owned_)
-            unsaved += std::max<int64_t>(0, partition->reader->offset() - std::max<int64_t>(0, stored_.at(number)));
+            unsaved += std::max<int64_t>(0, partition->reader.offset() - std::max<int64_t>(0, stored_.at(number)));
         row["unsaved"] = unsaved;
         return row;
     }
@@ -51,7 +51,7 @@ private:
         if (has_stream())
             for (const auto& [number, snapshot] : std::exchange(arrivals_, {})) adopt(number, snapshot);
         for (const auto& [number, partition] : owned_) {
-            partition->part->tick(!has_caught_up(*partition->reader));
+            partition->part->tick(!has_caught_up(partition->reader));
             if (partition->is_snapshot_due()) partition->take_snapshot();
             partition->pass_snapshot_to(*member_);
             if (!partition->misplacement.empty()) {
@@ -92,6 +92,7 @@ private:
     void give_up_partitions() {
         if (!owned_.empty()) spdlog::info("gave up {} partitions of {}", owned_.size(), config().topic);
         owned_.clear();
+        close_readers();
         arrivals_.clear();
         refusal_.clear();
         placement_.forget();
@@ -106,8 +107,8 @@ private:
         for (const auto& [number, partition] : owned_) {
             size_t taken = 0;
             partition->dataflow().publish_events();
-            for (; taken < most_messages && partition->reader->peek() != nullptr && has_room(); ++taken)
-                use(*partition->reader, partition->decoder);
+            for (; taken < most_messages && partition->reader.peek() != nullptr && has_room(); ++taken)
+                use(partition->reader, partition->decoder);
             partition->dataflow().publish_events();
             has_read = has_read || taken > 0;
         }
@@ -118,13 +119,6 @@ private:
         if (!refusal_.empty()) return refusal_;
         const bool is_recent = KafkaClock::now() - misplaced_at_ < std::chrono::minutes(1);
         return member_fault_.empty() && is_recent ? misplacement_ : member_fault_;
-    }
-
-    [[nodiscard]] std::vector<PartitionReader*> readers() const override {
-        std::vector<PartitionReader*> all;
-        all.reserve(owned_.size());
-        for (const auto& [number, partition] : owned_) all.push_back(partition->reader.get());
-        return all;
     }
 
     std::unique_ptr<GroupMember> member_;

@@ -64,7 +64,7 @@ public:
 
 private:
     struct Lane {
-        std::unique_ptr<PartitionReader> reader;
+        PartitionReader* reader;
         std::optional<TimeProbe::Finding> head{};
     };
 
@@ -78,7 +78,7 @@ private:
             int64_t offset = PartitionReader::from_start;
             const std::string stored = host().offset(offset_key(partition));
             std::from_chars(stored.data(), stored.data() + stored.size(), offset);
-            lanes_.push_back({open(partition, offset)});
+            lanes_.push_back({&open(partition, offset)});
         }
     }
 
@@ -92,7 +92,7 @@ private:
                 if (lane == nullptr) break;
                 use(*lane->reader, decoder_);
                 lane->head.reset();
-                moved.insert(lane->reader.get());
+                moved.insert(lane->reader);
             }
             SourceOffsets offsets;
             for (const auto* reader : moved)
@@ -131,13 +131,6 @@ private:
         const auto end = view().earlier_ends.find(first->reader->partition());
         const bool has_settled = end != view().earlier_ends.end() && first->reader->offset() < end->second;
         return has_settled || !head_of(*first).is_replay ? first : nullptr;
-    }
-
-    [[nodiscard]] std::vector<PartitionReader*> readers() const override {
-        std::vector<PartitionReader*> all;
-        all.reserve(lanes_.size());
-        for (const Lane& lane : lanes_) all.push_back(lane.reader.get());
-        return all;
     }
 
     MessageDecoder decoder_;

@@ -17,19 +17,19 @@ std::string SavedPartition::encode() {
     return partition_format.encode(*this);
 }
 
-OwnedPartition::OwnedPartition(std::unique_ptr<PartitionReader> messages, std::shared_ptr<Part> share,
-                               const KafkaSourceSpec& config, SourceHost& host, Placement& placement)
+OwnedPartition::OwnedPartition(PartitionReader& messages, std::shared_ptr<Part> share, const KafkaSourceSpec& config,
+                               SourceHost& host, Placement& placement)
     : DataflowProxy(share->dataflow()),
-      reader(std::move(messages)),
+      reader(messages),
       part(std::move(share)),
       decoder(config.decode, *this),
       topic_(config.topic),
       host_(host),
       placement_(placement),
-      saved_(reader->offset(), 0) {}
+      saved_(reader.offset(), 0) {}
 
 void OwnedPartition::take(const RowBuilder& builder, const Batch& rows) {
-    const rd_kafka_message_t& message = *reader->peek();
+    const rd_kafka_message_t& message = *reader.peek();
     placement_.follow(builder.spec(), part->keys());
     std::vector<uint32_t> in_place;
     for (uint32_t row = 0; row < rows.size(); ++row) {
@@ -53,10 +53,10 @@ void OwnedPartition::take(const RowBuilder& builder, const Batch& rows) {
 
 void OwnedPartition::take_snapshot() {
     using namespace std::chrono_literals;
-    const std::pair now(reader->offset(), part->changes());
+    const std::pair now(reader.offset(), part->changes());
     if (std::exchange(saved_, now) == now) return;
     dataflow().publish_events();
-    waiting_ = SavedPartition{reader->offset(), part->save()}.encode();
+    waiting_ = SavedPartition{reader.offset(), part->save()}.encode();
     // A large snapshot is taken less often, to spare the brokers.
     next_snapshot_ = KafkaClock::now() + std::max<KafkaClock::duration>(2s, 2us * waiting_->size());
     for (const std::string& name : part->take_written_sinks())
@@ -73,13 +73,13 @@ bool OwnedPartition::pass_snapshot_to(GroupMember& member) {
         return !sink || sink->counts().bytes >= owed.second;
     });
     if (!owed_bytes_.empty() || !*is_logged_) return false;
-    member.store(reader->partition(), saved_.first, std::move(*waiting_));
+    member.store(reader.partition(), saved_.first, std::move(*waiting_));
     waiting_.reset();
     return true;
 }
 
 Time OwnedPartition::arrival() const {
-    const rd_kafka_message_t* message = reader->peek();
+    const rd_kafka_message_t* message = reader.peek();
     const int64_t sent = message != nullptr ? rd_kafka_message_timestamp(message, nullptr) : -1;
     return sent > 0 && sent < latest_time / millisecond ? sent * millisecond : min_time;
 }

@@ -19,8 +19,8 @@ struct SavedPartition {
 class OwnedPartition final : public DataflowProxy {
 public:
     // The host and the placement must outlive it.
-    OwnedPartition(std::unique_ptr<PartitionReader> messages, std::shared_ptr<Part> share,
-                   const KafkaSourceSpec& config, SourceHost& host, Placement& placement);
+    OwnedPartition(PartitionReader& messages, std::shared_ptr<Part> share, const KafkaSourceSpec& config,
+                   SourceHost& host, Placement& placement);
 
     // Does nothing if nothing has changed since the last snapshot. The new one replaces one that still waits.
     void take_snapshot();
@@ -34,7 +34,7 @@ public:
     // The time of the message at the broker, which is the same for every owner.
     [[nodiscard]] Time arrival() const override;
 
-    const std::unique_ptr<PartitionReader> reader;
+    PartitionReader& reader;
     const std::shared_ptr<Part> part;
     MessageDecoder decoder;
     std::string misplacement;  // Why the last misplaced reading was rejected.

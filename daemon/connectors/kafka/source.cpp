@@ -56,7 +56,7 @@ void KafkaSource::tick() {
         find_sinks();
         step();
         read(reading_turn);
-        for (PartitionReader* reader : readers()) skipped_ += reader->take_skipped();
+        for (const auto& [number, reader] : readers_) skipped_ += reader->take_skipped();
     }
     const std::string before = std::exchange(fault_, present_fault());
     if (before.empty() && !fault_.empty()) spdlog::error("{}, {}: {}", config_.brokers.text(), config_.topic, fault_);
@@ -66,7 +66,7 @@ void KafkaSource::tick() {
 
 std::string KafkaSource::present_fault() const {
     if (!view_.fault.empty()) return view_.fault;
-    for (const PartitionReader* reader : readers()) {
+    for (const auto& [number, reader] : readers_) {
         // With nothing to read, it would never learn that its trouble is over.
         const auto end = view_.ends.find(reader->partition());
         if (!reader->fault().empty() && (end == view_.ends.end() || reader->lag(end->second) > 0))
@@ -101,8 +101,8 @@ bool KafkaSource::has_caught_up(PartitionReader& reader) const {
     return reader.peek() == nullptr && view_.is_fresh() && end != view_.ends.end() && reader.lag(end->second) == 0;
 }
 
-std::unique_ptr<PartitionReader> KafkaSource::open(int32_t partition, int64_t offset) {
-    return std::make_unique<PartitionReader>(*client_, partition, offset, wake_);
+PartitionReader& KafkaSource::open(int32_t partition, int64_t offset) {
+    return *(readers_[partition] = std::make_unique<PartitionReader>(*client_, partition, offset, wake_));
 }
 
 void KafkaSource::use(PartitionReader& reader, MessageDecoder& decoder) {
@@ -117,7 +117,7 @@ void KafkaSource::use(PartitionReader& reader, MessageDecoder& decoder) {
 Json KafkaSource::report() const {
     Json partitions = Json::array();
     int64_t lag = 0;
-    for (const PartitionReader* reader : readers()) {
+    for (const auto& [number, reader] : readers_) {
         partitions.push_back(reader->partition());
         if (view_.ends.contains(reader->partition())) lag += reader->lag(view_.ends.at(reader->partition()));
     }

@@ -34,10 +34,11 @@ protected:
     virtual void step() = 0;
     // Uses a few hundred messages at most. False if there was none.
     virtual bool read_some() = 0;
-    [[nodiscard]] virtual std::vector<PartitionReader*> readers() const = 0;
     [[nodiscard]] virtual std::string own_fault() const { return {}; }
 
-    std::unique_ptr<PartitionReader> open(int32_t partition, int64_t offset);
+    // The reader lasts until `close_readers`.
+    PartitionReader& open(int32_t partition, int64_t offset);
+    void close_readers() { readers_.clear(); }
     // Uses the reader's next message, which is there.
     void use(PartitionReader& reader, MessageDecoder& decoder);
     // Messages wait at the broker, rather than have their rows lost for want of room in a spool.
@@ -68,6 +69,7 @@ private:
     KafkaClock::time_point next_try_;
     std::function<void()> wake_;  // Has the daemon's thread read soon. Any thread may call it.
     std::atomic<bool> is_read_due_ = false;
+    std::map<int32_t, std::unique_ptr<PartitionReader>> readers_;
     std::vector<std::weak_ptr<SpooledSink>> sinks_;
     std::string fault_;
     uint64_t messages_ = 0;
