@@ -60,6 +60,7 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
+find_path(PROTOZERO_INCLUDE protozero/varint.hpp REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_library(MOSQUITTO_LIBRARY mosquitto REQUIRED)
@@ -86,7 +87,7 @@ function(compile_by_folder target)
   endforeach()
 endfunction()
 
-set(runtime_folders "/daemon/(io|runtime|reports|statements|partition)/[^/]*$")
+set(runtime_folders "/daemon/(io|runtime|compat|reports|statements|partition)/[^/]*$")
 
 # Each code folder is one static library.
 function(decant_library folder)
@@ -100,6 +101,7 @@ endfunction()
 
 decant_library(engine Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt simdjson::simdjson
                ${CCTZ_LIBRARY} ${DEFLATE_LIBRARY})
+target_include_directories(decant_engine SYSTEM PUBLIC ${PROTOZERO_INCLUDE})
 if(NOT DECANT_SANITIZE AND NOT DECANT_RACES)
   # For the vector instructions in its loops over columns.
   target_compile_options(decant_engine PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-fvect-cost-model=dynamic>)

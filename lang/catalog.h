@@ -39,7 +39,7 @@ struct Definition {
     std::string file{};  // The content of the file that the statement read, if any.
 
     bool operator==(const Definition&) const = default;
-    void persist(Archive& archive) { archive(name, statement, file); }
+    void persist(Archive& archive) { archive(1, name, 2, statement, 3, file); }
 };
 
 template <class T>

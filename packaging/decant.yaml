@@ -1,4 +1,4 @@
-# See /usr/share/doc/decant/docs/commands.md. After a change: systemctl reload decant
+# See /usr/share/doc/decant/docs/reference/config.md. After a change: systemctl reload decant
 control: 127.0.0.1:7400
 http: 127.0.0.1:7480
 state: /var/lib/decant/state

@@ -19,7 +19,7 @@ struct PlainTally {
     uint64_t young = 0;
     double accuracy = 0;
     double variance = 0;
-    double young_variance = 0;  // Of the newest, plain or not.
+    double young_variance = 0;  // The variance of the newest young row, plain or weighted.
 
     [[nodiscard]] Tally with(Tally others) const {
         others.received += received;
@@ -34,6 +34,9 @@ struct PlainTally {
         others.young_squares += static_cast<double>(young);
         others.young_variance = young_variance;
         return others;
+    }
+    void persist(Archive& archive) {
+        archive(1, received, 2, used, 3, young, 4, accuracy, 5, variance, 6, young_variance);
     }
 };
 
@@ -82,8 +85,7 @@ public:
                                 missing_values(tally, facts),
                                 gain,
                                 colour.is_white() ? 1 : 1 - colour.neighbour_correlation()};
-        constexpr bool counts = requires { Kind::defined_when_empty; };
-        const Estimate estimate = counts || tally.used > 0 ? whole.finish(evidence) : Estimate{};
+        const Estimate estimate = spec_.kind->counts || tally.used > 0 ? whole.finish(evidence) : Estimate{};
         outcome.cell.measurement = conclude(estimate, tally, facts);
         outcome.had_values = tally.used > 0;
         outcome.had_rows = tally.received > 0;
@@ -94,14 +96,17 @@ public:
         if (owner < memories_.size()) memories_[owner] = {};
     }
 
-    void persist(Archive& archive) override { archive(states_, weighted_, colours_, memories_); }
+    void persist(Archive& archive) override {
+        archive.framed({spec_.kind->name, spec_.kind->state_version},
+                       [&] { archive(1, states_, 2, weighted_, 3, colours_, 4, memories_); });
+    }
 
 private:
     struct State {
         PlainTally tally;
         Kind kind{};
 
-        void persist(Archive& archive) { archive(tally, kind); }
+        void persist(Archive& archive) { archive(1, tally, 2, kind); }
     };
 
     // So small that the colour of young rows counts only where there are no others.
@@ -245,8 +250,8 @@ private:
     AggregateSpec spec_;
     Level level_;
     std::vector<State> states_;
-    std::vector<Tally> weighted_;  // By slot, once a row has come that is not plain.
-    std::vector<Colour> colours_;  // By slot, once a row has come that is not white.
+    std::vector<Tally> weighted_;  // Tallies by slot, made when a row comes that is not plain.
+    std::vector<Colour> colours_;  // Colours by slot, made when a row comes that is not white.
     std::vector<Memory> memories_;
     Colour colour_in_;
 };

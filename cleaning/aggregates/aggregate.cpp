@@ -9,6 +9,13 @@ double expected_rows(const Tally& tally, const WindowFacts& facts) {
 
 }  // namespace
 
+uint32_t aggregates_fingerprint(const std::vector<AggregateSpec>& specs) {
+    uint32_t all = 0;
+    for (const AggregateSpec& spec : specs)
+        all = fingerprint_of(all, spec.kind->name, spec.field, spec.second_field, spec.plain_field, spec.parameter);
+    return all;
+}
+
 void Tally::merge(const Tally& later) {
     for (const auto sum :
          {&Tally::received, &Tally::unwanted, &Tally::present, &Tally::completeness, &Tally::used, &Tally::amount,

@@ -1,5 +1,5 @@
 // What an aggregate is given, and what it gives back. Completeness and amount follow one rule for all of them; each
-// works out its own value and errors in `finish`. docs/quality.md explains the rules.
+// works out its own value and errors in `finish`. docs/reference/quality.md explains the rules.
 #pragma once
 
 #include <memory>
@@ -9,6 +9,7 @@
 
 #include "engine/data/batch.h"
 #include "engine/exec/window_grid.h"
+#include "engine/plan/effect.h"
 #include "engine/quality/excess.h"
 #include "engine/quality/kernels.h"
 #include "engine/quality/level.h"
@@ -23,26 +24,28 @@ struct Sample {
     Time time = 0;
     Measurement measurement;
     double second = 1;  // The aggregate's second column, if it has one.
+
+    void persist(Archive& archive) { archive(1, time, 2, measurement, 3, second); }
 };
 
 // Sums over the rows of a window, for one column.
 struct Tally {
-    // In the rows that there were before any SAMPLE:
-    double received = 0;  // Those that had the column, usable or not.
+    // These four count the rows as they were before any SAMPLE.
+    double received = 0;  // Rows that had the column, usable or not.
     double unwanted = 0;
     double present = 0;  // Usable.
     double completeness = 0;
 
     double used = 0;  // Rows.
     double amount = 0;
-    // Each row counts with its weight:
+    // In the sums below, each row counts with its weight.
     double weights = 0;
     double squares = 0;
     double accuracy = 0;
-    double lasting = 0;         // Of the square roots.
-    double variance = 0;        // Without the young rows.
-    double young_squares = 0;   // Of their weights.
-    double young_variance = 0;  // No sum: that of the newest.
+    double lasting = 0;         // The sum of the lasting errors' standard deviations.
+    double variance = 0;        // The sum of variances, young rows left out.
+    double young_squares = 0;   // The sum of the young rows' squared weights.
+    double young_variance = 0;  // Not a sum: the variance of the newest young row.
 
     void merge(const Tally& later);
     [[nodiscard]] bool is_young() const { return young_squares == squares; }
@@ -50,6 +53,10 @@ struct Tally {
         return is_young() ? young_variance : variance / (squares - young_squares);
     }
     [[nodiscard]] bool is_thinned() const { return present > used; }
+    void persist(Archive& archive) {
+        archive(1, received, 2, unwanted, 3, present, 4, completeness, 5, used, 6, amount, 7, weights, 8, squares, 9,
+                accuracy, 10, lasting, 11, variance, 12, young_squares, 13, young_variance);
+    }
 };
 
 // What the stage knows about a window that is closing.
@@ -75,10 +82,12 @@ struct WindowFacts {
 struct Memory {
     double last = null_real;
     Time last_time = min_time;
-    Excess signal;
-    double bias = 0;      // Of a quantile; for a sum or a count, the share of rows that are lost.
-    float estimates = 0;  // Of the bias.
+    ExcessVariance signal;
+    double bias = 0;      // A quantile's usual bias; for a sum or a count, the share of lost rows.
+    float estimates = 0;  // The windows that `bias` is a mean of.
     float spreads = 0;    // Windows that had several values.
+
+    void persist(Archive& archive) { archive(1, last, 2, last_time, 3, signal, 4, bias, 5, estimates, 6, spreads); }
 };
 
 struct Evidence {
@@ -96,9 +105,9 @@ struct Evidence {
 struct Estimate {
     double value = null_real;
     double accuracy = 0;
-    double variance = 0;  // From the noise of the values.
+    double variance = 0;  // The variance that the noise of the values causes.
     double lasting = 0;
-    double from_gaps = 0;  // More variance, which has nothing to do with that noise.
+    double from_gaps = 0;  // The variance that missing values cause.
 };
 
 // The rule for any weighted sum of the window's values, given the sums of the weights' sizes and of their squares.
@@ -110,7 +119,7 @@ struct AggregateSpec {
     const AggregateKind* kind = nullptr;
     size_t field = no_field;  // None: every row counts.
     size_t second_field = no_field;
-    size_t quality_field = no_field;  // Without `field`: the one that tells how complete a row is.
+    size_t quality_field = no_field;  // For count(*): the column that tells how complete a row is.
     size_t plain_field = no_field;    // For `first` and `last`: the column, not REAL, whose value is wanted.
     double parameter = 0;
     bool across_sensors = false;
@@ -134,28 +143,37 @@ public:
     virtual void add(const Batch& batch, size_t first_row, std::span<const uint32_t> slots) = 0;
     virtual void finish(std::span<const uint32_t> slots, const WindowFacts& facts, Outcome& outcome) = 0;
     virtual void forget(SensorId owner) = 0;
+    // Writes or reads a frame of its own.
     virtual void persist(Archive& archive) = 0;
 };
 
+// An aggregate and its traits. The rest of Decant asks these, and never the name.
 struct AggregateKind {
-    enum class Second : uint8_t { none, share, optional_weight };
+    enum class Second : uint8_t { none, share, optional_weight };  // What its second argument is.
 
-    std::string name;
+    std::string name;  // Its name in queries, which also names its frame in a snapshot.
+    uint32_t state_version = 1;
     Second second = Second::none;
-    double parameter = 0;
+    double parameter = 0;  // The share of a quantile; 1 for the last of the values, and 0 for the first.
     bool stores_values = false;
-    bool biased = false;  // Noise tends to move it one way.
+    bool biased = false;          // Noise tends to move it one way.
+    bool counts = false;          // It takes * or any type, gives a whole number, and is 0 in an empty window.
+    bool keeps_integers = false;  // Whole numbers give a whole number.
+    bool is_circular = false;     // Its values are directions, which have no median to be compared with.
     // In a MERGE: the aggregate that first makes one value of each sensor's rows. Empty if it needs a single sensor.
     std::string within_sensor{};
-    std::string quality_rule{};
+    Lineage::Kind lineage = Lineage::Kind::other;  // For the optimizer's forecast.
     Kernel kernel = Kernel::box;
+    std::string quality_rule{};
     std::unique_ptr<Accumulators> (*make)(const AggregateSpec&, const Level&) = nullptr;
 };
+
+uint32_t aggregates_fingerprint(const std::vector<AggregateSpec>& specs);
 
 std::vector<AggregateKind> sums_and_means();
 std::vector<AggregateKind> extremes_and_ends();
 std::vector<AggregateKind> stored_aggregates();
-// For a spec that has a `plain_field`.
+// `first` or `last`, for a spec that has a `plain_field`.
 std::unique_ptr<Accumulators> make_plain_end(const AggregateSpec& spec);
 
 }  // namespace decant

@@ -69,7 +69,7 @@ Result<AggregateSpec> bind_one(const AggregateCall& call, Arguments& arguments) 
         spec.plain_field = arguments.plain_field_of(call.arguments[0]);
         return spec;
     }
-    DECANT_LET(field, arguments.field_of(call.arguments[0], kind->name == "count"));
+    DECANT_LET(field, arguments.field_of(call.arguments[0], kind->counts));
     spec.field = field;
     if (kind->second == Second::share) {
         DECANT_LET(share, share_of(call.arguments[1]));
@@ -83,7 +83,7 @@ Result<AggregateSpec> bind_one(const AggregateCall& call, Arguments& arguments) 
 
 Field output_field(const AggregateCall& call, const AggregateSpec& spec, const Schema& input) {
     if (spec.plain_field != no_field) return {.name = call.name, .type = input.fields[spec.plain_field].type};
-    Field field{.name = call.name, .measured = true, .whole = call.function == "count"};
+    Field field{.name = call.name, .measured = true, .whole = spec.kind->counts};
     if (field.whole) return field;
     const Field& source = input.fields[spec.field];
     field.ancestors = source.ancestors;
@@ -91,24 +91,17 @@ Field output_field(const AggregateCall& call, const AggregateSpec& spec, const S
     field.biased = source.biased || spec.kind->biased;
     field.shared = source.shared;
     field.quality_window = source.quality_window;
-    const std::set<std::string> keep_integers{"sum", "min", "max", "first", "last"};
-    field.whole =
-        keep_integers.contains(call.function) && (source.whole || call.arguments[0].expr.type == Type::integer);
+    field.whole = spec.kind->keeps_integers && (source.whole || call.arguments[0].expr.type == Type::integer);
     return field;
 }
 
 }  // namespace
 
 Effect BoundAggregates::effect(Effect::Kind kind, const WindowSpec& window, size_t first_field) const {
-    using Kind = Lineage::Kind;
-    static const std::map<std::string, Kind> by_name{
-        {"avg", Kind::mean},    {"time_avg", Kind::mean}, {"circular_avg", Kind::mean}, {"sum", Kind::sum},
-        {"slope", Kind::slope}, {"first", Kind::pick},    {"last", Kind::pick},         {"min", Kind::pick},
-        {"max", Kind::pick},    {"median", Kind::rank},   {"quantile", Kind::rank}};
     Effect effect{kind, {}, window};
     for (const AggregateSpec& spec : specs) {
         Lineage& lineage = effect.lineages[first_field++];
-        if (const auto known = by_name.find(spec.kind->name); known != by_name.end()) lineage.kind = known->second;
+        lineage.kind = spec.kind->lineage;
         if (spec.field != no_field) lineage.terms[spec.field] = 1;
     }
     return effect;
@@ -135,7 +128,7 @@ Result<const AggregateKind*> kind_of(const AggregateCall& call) {
     const size_t fewest = kind->second == Second::share ? 2 : 1;
     const size_t most = kind->second == Second::none ? 1 : 2;
     const size_t given = call.arguments.size();
-    if (call.of_all_rows ? kind->name == "count" : given >= fewest && given <= most) return &*kind;
+    if (call.of_all_rows ? kind->counts : given >= fewest && given <= most) return &*kind;
     constexpr std::array usage{"(x)", "(x, 0.9)", "(degrees [, weight])"};
     return Error{"wrong_arguments", "wrong arguments for " + kind->name,
                  "write " + kind->name + usage.at(static_cast<size_t>(kind->second)), call.span};

@@ -12,7 +12,7 @@ struct BoundAggregates {
     std::string text;
     std::string quality_rule;
 
-    // Of a stage whose columns from `first_field` on are these.
+    // The effect of a stage whose columns from `first_field` on are these aggregates.
     [[nodiscard]] Effect effect(Effect::Kind kind, const WindowSpec& window, size_t first_field) const;
 };
 

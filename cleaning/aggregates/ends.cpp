@@ -46,7 +46,7 @@ struct Extreme {
         const double bias = tally.used > 1 ? noise * (evidence.level.simultaneous_factor(tally.used) - 1) : 0;
         Estimate estimate{Sign * best, accuracy, noise, std::pow(std::sqrt(bias) + std::sqrt(lasting), 2)};
         const double missed = from_missing(evidence);
-        // And what is missed is always beyond it.
+        // A missed extreme always lies beyond the one seen, so part of that error does not average out.
         if (missed > 0) estimate.lasting += missed / 4;
         add_gaps(estimate, missed, evidence);
         return estimate;
@@ -61,6 +61,7 @@ struct Extreme {
         const double inside_s = evidence.missing > 0 ? evidence.facts.period_ns / second / 2 : 0;
         return over(speed, std::max({steps.missed_before_s(evidence), steps.missed_after_s(evidence), inside_s})) / 2;
     }
+    void persist(Archive& archive) { archive(1, best, 2, accuracy, 3, variance, 4, lasting, 5, steps, 6, moments); }
 };
 
 template <bool Last>
@@ -94,12 +95,13 @@ struct End {
         return {own.value, own.accuracy, noise, own.lasting,
                 from_sampling + over(steps.squared_speed(evidence), missed_s)};
     }
+    void persist(Archive& archive) { archive(1, chosen, 2, steps); }
 };
 
-// The same for values that carry no quality.
+// `first` and `last` of values that carry no quality.
 class PlainEnd final : public Accumulators {
 public:
-    explicit PlainEnd(const AggregateSpec& spec) : field_(spec.plain_field), last_(spec.kind->name == "last") {}
+    explicit PlainEnd(const AggregateSpec& spec) : field_(spec.plain_field), last_(spec.parameter == 1) {}
 
     void reset(uint32_t slot) override {
         if (slot == states_.size()) states_.emplace_back();
@@ -122,14 +124,16 @@ public:
     }
 
     void forget(SensorId /*owner*/) override {}
-    void persist(Archive& archive) override { archive(states_); }
+    void persist(Archive& archive) override {
+        archive.framed({"plain_end"}, [&] { archive(1, states_); });
+    }
 
 private:
     struct State {
         Time time = min_time;
         Value value;
 
-        void persist(Archive& archive) { archive(time, value); }
+        void persist(Archive& archive) { archive(1, time, 2, value); }
     };
 
     [[nodiscard]] bool beats(Time time, const State& chosen) const {
@@ -144,12 +148,18 @@ private:
 }  // namespace
 
 std::vector<AggregateKind> extremes_and_ends() {
-    return {
-        aggregate_of<Extreme<-1>>({.name = "min", .biased = true, .within_sensor = "min"}),
-        aggregate_of<Extreme<1>>({.name = "max", .biased = true, .within_sensor = "max"}),
-        aggregate_of<End<false>>({.name = "first", .within_sensor = "first", .kernel = Kernel::pick}),
-        aggregate_of<End<true>>({.name = "last", .within_sensor = "last", .kernel = Kernel::pick}),
+    std::vector kinds{
+        aggregate_of<Extreme<-1>>({.name = "min", .biased = true}),
+        aggregate_of<Extreme<1>>({.name = "max", .biased = true}),
+        aggregate_of<End<false>>({.name = "first", .kernel = Kernel::pick}),
+        aggregate_of<End<true>>({.name = "last", .parameter = 1, .kernel = Kernel::pick}),
     };
+    for (AggregateKind& kind : kinds) {
+        kind.keeps_integers = true;
+        kind.within_sensor = kind.name;
+        kind.lineage = Lineage::Kind::pick;
+    }
+    return kinds;
 }
 
 std::unique_ptr<Accumulators> make_plain_end(const AggregateSpec& spec) {

@@ -11,9 +11,9 @@ double signal_spread(const Moments& moments, const Evidence& evidence) {
     if (tally.used > 1) {
         // Errors that are alike spread less.
         const double rows = tally.used;
-        const Sighting own{moments.value_squares() / tally.weights * rows / (rows - 1),
-                           noise * std::max(0.0, rows - evidence.gain) / (rows - 1),
-                           (rows - 1) / std::max(1.0, evidence.gain)};
+        const MeanSquare own{moments.value_squares() / tally.weights * rows / (rows - 1),
+                             noise * std::max(0.0, rows - evidence.gain) / (rows - 1),
+                             (rows - 1) / std::max(1.0, evidence.gain)};
         memory.signal.learn(own);
         memory.spreads += 1;
         return std::max(memory.signal.pooled(), own.clear_excess());
@@ -65,7 +65,7 @@ double Steps::squared_speed(const Evidence& evidence) const {
     memory.last_time = last_time_;
     memory.last = last_;
     const double noise = 2 * evidence.tally.mean_variance() * evidence.step_gain;
-    const Sighting own{steps.squares_ / steps.gap_squares_, steps.count_ * noise / steps.gap_squares_, steps.count_};
+    const MeanSquare own{steps.squares_ / steps.gap_squares_, steps.count_ * noise / steps.gap_squares_, steps.count_};
     memory.signal.learn(own);
     return memory.signal.is_known() ? std::max(memory.signal.pooled(), own.clear_excess()) : unknown;
 }

@@ -31,6 +31,9 @@ public:
     [[nodiscard]] double missed_after_s(const Evidence& evidence) const;
 
     Steps() = default;
+    void persist(Archive& archive) {
+        archive(1, first_time_, 2, last_time_, 3, first_, 4, last_, 5, count_, 6, squares_, 7, gap_squares_);
+    }
 
 private:
     Steps(Time time, double value) : first_time_(time), last_time_(time), first_(value), last_(value) {}

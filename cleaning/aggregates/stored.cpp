@@ -11,12 +11,14 @@ struct Stored {
     struct Point {
         Time time;
         double value;
+
+        void persist(Archive& archive) { archive(1, time, 2, value); }
     };
     std::vector<Point> points;
 
     void add(const Sample& sample) { points.push_back({sample.time, sample.measurement.value}); }
     void merge(const Stored& other) { points.insert(points.end(), other.points.begin(), other.points.end()); }
-    void persist(Archive& archive) { archive(points); }
+    void persist(Archive& archive) { archive(1, points); }
 
     void sort_by_time() {
         if (!std::ranges::is_sorted(points, {}, &Point::time)) std::ranges::stable_sort(points, {}, &Point::time);
@@ -230,15 +232,21 @@ struct Increase : Stored {
 }  // namespace
 
 std::vector<AggregateKind> stored_aggregates() {
+    using enum Lineage::Kind;
     return {
-        aggregate_of<Quantile>(
-            {.name = "median", .parameter = 0.5, .stores_values = true, .biased = true, .within_sensor = "median"}),
+        aggregate_of<Quantile>({.name = "median",
+                                .parameter = 0.5,
+                                .stores_values = true,
+                                .biased = true,
+                                .within_sensor = "median",
+                                .lineage = rank}),
         aggregate_of<Quantile>({.name = "quantile",
                                 .second = AggregateKind::Second::share,
                                 .stores_values = true,
                                 .biased = true,
-                                .within_sensor = "median"}),
-        aggregate_of<TimeAverage>({.name = "time_avg", .stores_values = true}),
+                                .within_sensor = "median",
+                                .lineage = rank}),
+        aggregate_of<TimeAverage>({.name = "time_avg", .stores_values = true, .lineage = mean}),
         aggregate_of<Increase>({.name = "increase", .stores_values = true, .kernel = Kernel::ends}),
     };
 }

@@ -24,6 +24,7 @@ struct WithMoments {
 
     void add(const Sample& sample) { moments.add(sample.time, sample.measurement.value, sample.measurement.weight); }
     void merge(const WithMoments& other) { moments.merge(other.moments); }
+    void persist(Archive& archive) { archive(1, moments); }
 };
 
 // The ends of a trend are further from its mean than the average value is.
@@ -95,11 +96,11 @@ struct Sum : WithMoments {
                              (squared(moments.mean()) * variance_of_count(evidence));
         return estimate;
     }
+    void persist(Archive& archive) { archive(1, moments, 2, total); }
 };
 
 struct Count {
     static constexpr std::string_view quality_rule = "exact for the rows that came";
-    static constexpr bool defined_when_empty = true;
 
     static void add(const Sample& /*sample*/) {}
     static void merge(const Count& /*other*/) {}
@@ -107,6 +108,7 @@ struct Count {
         return {.value = std::round(evidence.facts.stretch * evidence.tally.weights),
                 .from_gaps = variance_of_count(evidence)};
     }
+    void persist(Archive& /*archive*/) {}
 };
 
 struct Deviation : WithMoments {
@@ -142,7 +144,7 @@ struct Slope {
     Moments values;
     Moments accuracies;
     Moments biases;
-    Moments noises;  // Only the times, weighted by the variances.
+    Moments noises;  // Moments of the times alone, weighted by the variances.
 
     void add(const Sample& sample) {
         const Measurement& measurement = sample.measurement;
@@ -174,8 +176,8 @@ struct Slope {
         const double rows = evidence.tally.used;
         const double time_squares = values.time_squares();
         const double residual = std::max(0.0, values.value_squares() - (squared(values.slope()) * time_squares));
-        const Sighting own{residual / (rows - 2),
-                           evidence.tally.mean_variance() * std::min(1.0, rows * evidence.step_gain), rows - 2};
+        const MeanSquare own{residual / (rows - 2),
+                             evidence.tally.mean_variance() * std::min(1.0, rows * evidence.step_gain), rows - 2};
         evidence.memory.signal.learn(own);
         const double bend = std::max(evidence.memory.signal.pooled(), own.clear_excess());
         const double lost = evidence.missing / (evidence.tally.present + evidence.missing);
@@ -183,6 +185,7 @@ struct Slope {
         // That matters less in a long window, which has room for many curves.
         return (rows < 200 ? 3 : 1.8) * bend * (lost + (rows * evidence.facts.misfit)) / time_squares;
     }
+    void persist(Archive& archive) { archive(1, values, 2, accuracies, 3, biases, 4, noises); }
 };
 
 struct CircularAverage {
@@ -226,20 +229,24 @@ struct CircularAverage {
         estimate.from_gaps += from_misfit(spread, evidence);
         return estimate;
     }
+    void persist(Archive& archive) { archive(1, east, 2, north, 3, weights, 4, squared_weights); }
 };
 
 }  // namespace
 
 std::vector<AggregateKind> sums_and_means() {
+    using enum Lineage::Kind;
     return {
-        aggregate_of<Average>({.name = "avg", .within_sensor = "avg"}),
-        aggregate_of<Sum>({.name = "sum", .within_sensor = "avg"}),
-        aggregate_of<Count>({.name = "count", .within_sensor = "count"}),
+        aggregate_of<Average>({.name = "avg", .within_sensor = "avg", .lineage = mean}),
+        aggregate_of<Sum>({.name = "sum", .keeps_integers = true, .within_sensor = "avg", .lineage = sum}),
+        aggregate_of<Count>({.name = "count", .counts = true, .within_sensor = "count"}),
         aggregate_of<Deviation>({.name = "stddev", .biased = true, .within_sensor = "avg"}),
-        aggregate_of<Slope>({.name = "slope", .kernel = Kernel::ramp}),
+        aggregate_of<Slope>({.name = "slope", .lineage = slope, .kernel = Kernel::ramp}),
         aggregate_of<CircularAverage>({.name = "circular_avg",
                                        .second = AggregateKind::Second::optional_weight,
-                                       .within_sensor = "circular_avg"}),
+                                       .is_circular = true,
+                                       .within_sensor = "circular_avg",
+                                       .lineage = mean}),
     };
 }
 

@@ -168,7 +168,7 @@ void WindowBank::forget(SensorId owner) {
 }
 
 void WindowBank::persist(Archive& archive) {
-    archive(slots_, any_unwanted_, stored_, ends_, spans_, free_, stored_rows_);
+    archive(1, slots_, 2, any_unwanted_, 3, stored_, 4, ends_, 5, spans_, 6, free_, 7, stored_rows_);
     for (const auto& aggregate : aggregates_) aggregate->persist(archive);
 }
 

@@ -8,7 +8,7 @@ namespace decant {
 
 class WindowBank {
 public:
-    // Only with `tracks_ends` do its rows have their `first` and `last`.
+    // `Rows::first` and `Rows::last` are kept only with `tracks_ends`.
     WindowBank(const std::vector<AggregateSpec>& specs, const Level& level, bool tracks_ends = false);
 
     uint32_t open_slot();
@@ -36,14 +36,17 @@ public:
         Time origin = min_time;
         Time ready = min_time;  // When the last of them could leave the stage above.
         double readings = 0;
-        double centre_sum_s = 0;  // Of the readings' times since `origin`.
+        double centre_sum_s = 0;  // The sum of the readings' times since `origin`.
         double period_ns = 0;
 
         void merge(const Sums& other);
+        void persist(Archive& archive) { archive(1, origin, 2, ready, 3, readings, 4, centre_sum_s, 5, period_ns); }
     };
     struct Ends {
-        Time first = max_time;  // Of the kept rows.
+        Time first = max_time;  // The time of the first kept row.
         Time last = min_time;
+
+        void persist(Archive& archive) { archive(1, first, 2, last); }
     };
     struct Spans {
         double longest_ns = 0;
@@ -53,6 +56,7 @@ public:
 
         [[nodiscard]] bool is_sampled() const { return covered.end != min_time; }
         void merge(const Spans& other);
+        void persist(Archive& archive) { archive(1, longest_ns, 2, covered, 3, slot_ns); }
     };
     struct Rows : Sums, Ends, Spans {
         bool any_unwanted = false;
@@ -83,7 +87,7 @@ private:
     bool tracks_ends_;
     std::vector<Sums> slots_;
     std::vector<uint8_t> any_unwanted_;
-    std::vector<uint32_t> stored_;  // If it stores values.
+    std::vector<uint32_t> stored_;  // The values stored in each slot, if an aggregate stores any.
     std::vector<Ends> ends_;
     std::vector<Spans> spans_;
     std::vector<uint32_t> free_;

@@ -12,7 +12,7 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-// Of a column's own sum of squares.
+// A share of a column's own sum of squares.
 constexpr double least_pivot = 1e-10;
 constexpr double never = std::numeric_limits<double>::infinity();
 
@@ -51,7 +51,7 @@ private:
             sums.bottomRightCorner(rest, rest) = sums_[size].bottomRightCorner(rest, rest);
             for (Index column = block.first; column < block.first + block.width; ++column) sweep(sums, column);
             taken_.push_back(next);
-            // Of equals the first stays, whatever the rounding.
+            // Among equal subsets the first stays, whatever the rounding.
             const double squares = sums(sums.rows() - 1, sums.rows() - 1);
             if (squares < squares_[size] - (1e-12 * equations_.sums(sums.rows() - 1, sums.rows() - 1)))
                 std::tie(squares_[size], best_[size]) = std::pair(squares, taken_);
@@ -61,7 +61,7 @@ private:
     }
 
     const NormalEquations& equations_;
-    std::vector<MatrixXd> sums_;  // By the size of the subset.
+    std::vector<MatrixXd> sums_;  // The sums of products, by the size of the subset.
     std::vector<double> squares_;
     std::vector<BlockSet> best_;
     BlockSet taken_;

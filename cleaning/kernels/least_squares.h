@@ -10,14 +10,14 @@ namespace decant {
 struct ColumnBlock {
     Eigen::Index first;
     Eigen::Index width;
-    bool is_penalised;  // All but the first.
+    bool is_penalised;  // The penalty spares its first column.
 };
 
 // The target is the last column.
 struct NormalEquations {
     Eigen::MatrixXd sums;
     double rows = 0;
-    bool has_intercept = true;  // It is the first column.
+    bool has_intercept = true;  // The intercept is the first column.
     std::vector<ColumnBlock> blocks;
     Eigen::VectorXd penalties;
 

@@ -8,7 +8,7 @@
 
 namespace decant {
 
-// These reorder or overwrite the values, of which there must be some.
+// Both functions reorder or overwrite the values, of which there must be some.
 inline double median_of(std::span<double> values) {
     const auto middle = values.begin() + static_cast<ptrdiff_t>(values.size() / 2);
     std::ranges::nth_element(values, middle);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/data/time.h"
+#include "engine/state/archive.h"
 
 namespace decant {
 
@@ -51,8 +52,11 @@ public:
         const double offset_s = count_ > 0 ? mean_time_s(origin_time_) - other.mean_time_s(origin_time_) : 0;
         return count_ > 0 ? time_squares() + (count_ * offset_s * offset_s) : 0;
     }
-    // Per second. Needs `time_squares() > 0`.
+    // The slope per second. Needs `time_squares() > 0`.
     [[nodiscard]] double slope() const { return (tx_ - (t_ * x_ / count_)) / time_squares(); }
+    void persist(Archive& archive) {
+        archive(1, origin_time_, 2, origin_value_, 3, count_, 4, t_, 5, x_, 6, tt_, 7, tx_, 8, xx_);
+    }
 
 private:
     static constexpr double seconds_per_nanosecond = 1e-9;

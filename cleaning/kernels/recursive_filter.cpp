@@ -41,7 +41,7 @@ std::vector<double> RecursiveFilter::settled_state(double input) const {
     return state;
 }
 
-// In the transposed direct form II.
+// One step of the filter, in the transposed direct form II.
 void RecursiveFilter::step(std::span<double> state, double input) const {
     for (const Section& section : sections_) {
         const double output = (section.b0 * input) + state[0];

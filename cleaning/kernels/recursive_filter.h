@@ -23,7 +23,7 @@ public:
     explicit RecursiveFilter(std::vector<Section> sections);
 
     [[nodiscard]] size_t state_size() const { return (2 * sections_.size()) + 1; }
-    // As if the input had always been `input`.
+    // The state as if the input had always been `input`.
     [[nodiscard]] std::vector<double> settled_state(double input) const;
     void step(std::span<double> state, double input) const;
 
@@ -55,7 +55,7 @@ public:
     void revise(double variance);
 
     [[nodiscard]] double of_output() const;
-    void persist(Archive& archive) { archive(older_, newest_, variance_); }
+    void persist(Archive& archive) { archive(1, older_, 2, newest_, 3, variance_); }
 
 private:
     void add_to_older(std::span<const double> effect, double variance);

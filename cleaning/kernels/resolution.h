@@ -26,6 +26,7 @@ public:
     [[nodiscard]] double near(double value) const {
         return changes_ >= changes_to_trust ? smallest_ : std::min(smallest_, guess_resolution(value));
     }
+    void persist(Archive& archive) { archive(1, smallest_, 2, changes_); }
 
 private:
     static constexpr double rounding_of_doubles = 1e-12;

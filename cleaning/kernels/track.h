@@ -3,12 +3,14 @@
 
 #include <algorithm>
 
+#include "engine/state/archive.h"
+
 namespace decant {
 
 struct Motion {
     double noise;
-    double walk;  // Of the level, in a step.
-    double bend;  // Of the slope, in a step.
+    double walk;  // The variance that the level gains in a step.
+    double bend;  // The variance that the slope gains in a step.
 };
 
 struct Track {
@@ -31,7 +33,7 @@ struct Track {
                 covariance + (steps * (slope_variance + (bent / 2))), slope_variance + bent};
     }
 
-    // Of the next reading about `level`.
+    // The variance of the next reading about `level`.
     [[nodiscard]] double spread(const Motion& motion) const { return level_variance + motion.noise; }
 
     void correct(double value, const Motion& motion) {
@@ -50,6 +52,7 @@ struct Track {
         level_variance = motion.noise;
         covariance = 0;
     }
+    void persist(Archive& archive) { archive(1, level, 2, slope, 3, level_variance, 4, covariance, 5, slope_variance); }
 };
 
 }  // namespace decant

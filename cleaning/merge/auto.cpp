@@ -1,7 +1,7 @@
 // MERGE USING auto: learns how each sensor follows its neighbours, and outvotes one that no longer does.
 //
-// Only trusted sensors are witnesses. One that jumps while others go on calmly is no witness from that instant, so
-// even a majority that fails together cannot carry the vote.
+// Only trusted sensors serve as references. One that jumps while others go on calmly stops being one at that instant,
+// so even a majority that fails together cannot carry the vote.
 #include "cleaning/kernels/median.h"
 #include "cleaning/merge/group_detector.h"
 #include "cleaning/merge/sensor_stats.h"
@@ -20,32 +20,40 @@ struct Neighbour {
     SensorId id;
     uint32_t absences = 0;
     Relation relation{};
+
+    void persist(Archive& archive) { archive(1, id, 2, absences, 3, relation); }
 };
 
-struct Standing {
+struct Trust {
     uint32_t outvoted_run = 0;
     uint32_t agreeing_run = 0;
     uint32_t appeal_run = 0;
-    uint32_t has_jumped = 0;  // Its fault began so.
+    uint32_t has_jumped = 0;  // The sensor's fault began with a jump.
     double last_trusted = 0;  // The estimate then.
     double repair_sigma = unknown;
+
+    void persist(Archive& archive) {
+        archive(1, outvoted_run, 2, agreeing_run, 3, appeal_run, 4, has_jumped, 5, last_trusted, 6, repair_sigma);
+    }
 };
 
 struct Sensor {
     StepStats step_stats;
     Distances distances;
-    Standing standing;
+    Trust trust;
     std::vector<Neighbour> neighbours;
     uint32_t rounds = 0;
     uint32_t candidate = 0;
 
-    [[nodiscard]] bool is_trusted() const { return standing.outvoted_run == 0; }
-    void persist(Archive& archive) { archive(step_stats, distances, standing, neighbours, rounds, candidate); }
+    [[nodiscard]] bool is_trusted() const { return trust.outvoted_run == 0; }
+    void persist(Archive& archive) {
+        archive(1, step_stats, 2, distances, 3, trust, 4, neighbours, 5, rounds, 6, candidate);
+    }
 };
 
 // What the neighbours say of one sensor.
-struct Testimony {
-    size_t voices = 0;
+struct NeighbourEstimate {
+    size_t votes = 0;
     Guess median{};
     Guess best{};
     double signal_variance = 0;
@@ -56,18 +64,18 @@ struct Testimony {
 struct SensorWindow {
     Observation* observation;
     Sensor* sensor;
-    bool is_observed;
+    bool is_reference;
     double jump = 0;
     bool is_suspect = false;
     bool is_rough = false;
-    bool teaches = true;  // A spike before it can be judged does not.
-    Testimony testimony{};
+    bool may_learn = true;  // A spike before it can be judged does not.
+    NeighbourEstimate estimate{};
 
     [[nodiscard]] bool has_value() const { return !is_null(observation->value); }
 };
 
-// By the relations that have been the closest. Where they quarrel now, it is less sure.
-Guess weigh(std::span<const Guess> guesses) {
+// A weighted mean of the predictions that favours the tightest relations. Disagreement widens its variance.
+Guess weighted_mean(std::span<const Guess> guesses) {
     const double smallest = std::ranges::min(guesses, {}, &Guess::variance).variance;
     const auto weight_of = [&](const Guess& guess) { return std::pow(smallest / guess.variance, 2); };
     double weights = 0;
@@ -79,18 +87,18 @@ Guess weigh(std::span<const Guess> guesses) {
     return best;
 }
 
-class Relations final : public GroupDetector {
+class RelationDetector final : public GroupDetector {
 public:
-    explicit Relations(const Level& level) : level_(level) {}
+    explicit RelationDetector(const Level& level) : level_(level) {}
 
     void judge(std::span<Observation> group) override {
         open_windows(group);
         for (SensorWindow& window : windows_) check_start(window);
         find_jumps();
-        hear_appeals();
-        for (bool has_changed = true; has_changed; has_changed = dismiss_worst())
-            for (SensorWindow& window : windows_) hear(window);
-        for (const SensorWindow& window : windows_) rule(window);
+        readmit_majority();
+        for (bool has_changed = true; has_changed; has_changed = outvote_worst())
+            for (SensorWindow& window : windows_) estimate_from_neighbours(window);
+        for (const SensorWindow& window : windows_) decide(window);
         for (const SensorWindow& window : windows_) learn(window);
         for (const Observation& observation : group) window_of_[observation.id] = no_window;
     }
@@ -104,7 +112,9 @@ public:
         }
     }
 
-    void persist(Archive& archive) override { archive(sensors_); }
+    void persist(Archive& archive) override {
+        archive.framed({"relations"}, [&] { archive(1, sensors_); });
+    }
 
 private:
     void open_windows(std::span<Observation> group) {
@@ -152,7 +162,7 @@ private:
         constexpr double far = 5;
         constexpr double settled_windows = 1'000;
         Sensor& sensor = *window.sensor;
-        if (!window.is_observed || is_null(sensor.step_stats.last) || sensor.distances.windows > settled_windows)
+        if (!window.is_reference || is_null(sensor.step_stats.last) || sensor.distances.windows > settled_windows)
             return;
         const double value = window.observation->value;
         double lowest = unknown;
@@ -160,7 +170,7 @@ private:
         double widest_step = std::sqrt(sensor.step_stats.least_variance());
         numbers_.clear();
         for (const auto& [id, absences, relation] : sensor.neighbours) {
-            if (absences > 0 || relation.windows() == 0 || !windows_[window_of_[id]].is_observed) continue;
+            if (absences > 0 || relation.windows() == 0 || !windows_[window_of_[id]].is_reference) continue;
             const double other = windows_[window_of_[id]].observation->value;
             std::tie(lowest, highest) = std::pair(std::min(lowest, other), std::max(highest, other));
             widest_step = std::max(widest_step, std::abs(other - sensors_[id].step_stats.last));
@@ -169,15 +179,15 @@ private:
         if (numbers_.size() < 2) return;
         const auto distance_of = [&](double its) { return std::max({0.0, lowest - its, its - highest}); };
         const double learned = distance_of(median_of(numbers_));
-        window.teaches = sensor.step_stats.steps >= StepStats::steps_to_judge ||
-                         std::abs(value - sensor.step_stats.last) < 4 * far * widest_step;
+        window.may_learn = sensor.step_stats.steps >= StepStats::steps_to_judge ||
+                           std::abs(value - sensor.step_stats.last) < 4 * far * widest_step;
         if (learned <= far * std::max({highest - lowest, widest_step, distance_of(value)})) return;
         for (Neighbour& neighbour : sensor.neighbours) {
             neighbour.relation = {};
             for (Neighbour& back : sensors_[neighbour.id].neighbours)
                 if (back.id == window.observation->id) back.relation = {};
         }
-        std::tie(sensor.step_stats, sensor.distances, window.teaches) = std::tuple(StepStats(), Distances(), true);
+        std::tie(sensor.step_stats, sensor.distances, window.may_learn) = std::tuple(StepStats(), Distances(), true);
     }
 
     // It takes two calm sensors that are not stuck to show that nothing real has happened.
@@ -188,7 +198,7 @@ private:
             const StepStats& step_stats = window.sensor->step_stats;
             if (!window.has_value() || step_stats.steps < StepStats::steps_to_judge) continue;
             window.jump = step_stats.jump_to(window.observation->value);
-            if (window.is_observed && step_stats.frozen_run < stuck_run) numbers_.push_back(window.jump);
+            if (window.is_reference && step_stats.frozen_run < stuck_run) numbers_.push_back(window.jump);
         }
         if (numbers_.size() < 2) return;
         const auto calm = numbers_.begin() + static_cast<ptrdiff_t>(std::max<size_t>(1, numbers_.size() / 8));
@@ -197,68 +207,68 @@ private:
             Sensor& sensor = *window.sensor;
             if (!window.has_value() || sensor.step_stats.steps < StepStats::steps_to_judge) continue;
             const double jump = window.jump / std::max(1.0, 2 * *calm);
-            sensor.step_stats.feel(
-                jump, std::abs(window.observation->value - sensor.step_stats.last) / sensor.standing.repair_sigma);
+            sensor.step_stats.track_roughness(
+                jump, std::abs(window.observation->value - sensor.step_stats.last) / sensor.trust.repair_sigma);
             window.is_rough = sensor.step_stats.is_rough(sensor.is_trusted() ? 1 : 0.5);
-            window.is_suspect = window.is_observed && (jump > StepStats::jump_sigmas || window.is_rough);
-            window.is_observed = window.is_observed && !window.is_suspect;
+            window.is_suspect = window.is_reference && (jump > StepStats::jump_sigmas || window.is_rough);
+            window.is_reference = window.is_reference && !window.is_suspect;
         }
     }
 
     // Outvoted sensors that move together, and outnumber the trusted, have seen something real.
-    void hear_appeals() {
+    void readmit_majority() {
         const auto appeals = [](const SensorWindow& window) {
             return !window.sensor->is_trusted() && window.has_value() && window.sensor->step_stats.frozen_run < 3;
         };
         const bool may_win =
-            std::ranges::count_if(windows_, appeals) > std::ranges::count_if(windows_, &SensorWindow::is_observed);
+            std::ranges::count_if(windows_, appeals) > std::ranges::count_if(windows_, &SensorWindow::is_reference);
         for (const SensorWindow& window : windows_) {
             int balance = 0;
             const auto vote = [&](const SensorWindow& other, const Relation& /*relation*/, const Guess& guess) {
                 balance += appeals(other) && guess.sigmas_to(window.observation->value) < trust_sigmas ? 1 : 0;
-                balance -= other.is_observed ? 1 : 0;
+                balance -= other.is_reference ? 1 : 0;
             };
-            if (may_win && appeals(window)) for_each_voice(window, vote);
-            uint32_t& run = window.sensor->standing.appeal_run;
+            if (may_win && appeals(window)) for_each_prediction(window, vote);
+            uint32_t& run = window.sensor->trust.appeal_run;
             run = balance > 0 ? run + 1 : 0;
         }
         for (SensorWindow& window : windows_) {
-            if (window.sensor->standing.appeal_run < windows_to_appeal) continue;
-            window.is_observed = true;
-            window.sensor->standing = {};
+            if (window.sensor->trust.appeal_run < windows_to_appeal) continue;
+            window.is_reference = true;
+            window.sensor->trust = {};
             window.sensor->distances.drift = 0;
         }
     }
 
-    void for_each_voice(const SensorWindow& window, const auto& listen) const {
+    void for_each_prediction(const SensorWindow& window, const auto& take) const {
         const double least = window.sensor->step_stats.least_variance();
         for (const auto& [id, absences, relation] : window.sensor->neighbours) {
             if (absences > 0 || relation.windows() < windows_to_judge) continue;
             const SensorWindow& other = windows_[window_of_[id]];
-            if (other.has_value()) listen(other, relation, relation.predict(other.observation->value, least));
+            if (other.has_value()) take(other, relation, relation.predict(other.observation->value, least));
         }
     }
 
-    void hear(SensorWindow& window) const {
+    void estimate_from_neighbours(SensorWindow& window) const {
         std::array<Guess, limits::neighbours> guesses;
-        Testimony& testimony = window.testimony = {};
-        for_each_voice(window, [&](const SensorWindow& other, const Relation& relation, const Guess& guess) {
-            if (!other.is_observed || !std::isfinite(guess.value + guess.variance)) return;
-            guesses.at(testimony.voices++) = guess;
-            testimony.signal_variance = std::max(testimony.signal_variance, relation.own_variance());
+        NeighbourEstimate& estimate = window.estimate = {};
+        for_each_prediction(window, [&](const SensorWindow& other, const Relation& relation, const Guess& guess) {
+            if (!other.is_reference || !std::isfinite(guess.value + guess.variance)) return;
+            guesses.at(estimate.votes++) = guess;
+            estimate.signal_variance = std::max(estimate.signal_variance, relation.own_variance());
         });
-        if (testimony.voices == 0) return;
-        const auto heard = std::span(guesses).first(testimony.voices);
+        if (estimate.votes == 0) return;
+        const auto heard = std::span(guesses).first(estimate.votes);
         const auto median = [&](double Guess::* part) {
             std::array<double, limits::neighbours> parts{};
             std::ranges::transform(heard, parts.begin(), part);
             return median_of(std::span(parts).first(heard.size()));
         };
-        testimony.best = weigh(heard);
-        testimony.median = {median(&Guess::value), median(&Guess::variance)};
+        estimate.best = weighted_mean(heard);
+        estimate.median = {median(&Guess::value), median(&Guess::variance)};
         if (window.has_value())
-            testimony.distance =
-                (window.observation->value - testimony.median.value) / std::sqrt(testimony.median.variance);
+            estimate.distance =
+                (window.observation->value - estimate.median.value) / std::sqrt(estimate.median.variance);
     }
 
     // When all the sensors stray further than usual, as at sunrise, one must stray further still.
@@ -268,76 +278,76 @@ private:
         for (const Neighbour& neighbour : window.sensor->neighbours) {
             if (neighbour.absences > 0) continue;
             const SensorWindow& other = windows_[window_of_[neighbour.id]];
-            if (other.is_observed && other.testimony.voices > 0)
-                sigmas.at(count++) = other.sensor->distances.sigmas(other.testimony.distance);
+            if (other.is_reference && other.estimate.votes > 0)
+                sigmas.at(count++) = other.sensor->distances.sigmas(other.estimate.distance);
         }
         // With two others, each is half way to the one that is wrong.
         return count < 3 ? 1 : sigmas_per_median_distance * median_of(std::span(sigmas).first(count));
     }
 
-    [[nodiscard]] double strain_of(const SensorWindow& window) const {
-        return window.sensor->distances.strain(window.testimony.distance, unrest_around(window));
+    [[nodiscard]] double score_of(const SensorWindow& window) const {
+        return window.sensor->distances.score(window.estimate.distance, unrest_around(window));
     }
 
     // One at a time, since each verdict changes what is said of the others. A large group cannot wait for that.
-    bool dismiss_worst() {
+    bool outvote_worst() {
         numbers_.clear();
         for (const SensorWindow& window : windows_)
-            numbers_.push_back(window.is_observed && window.testimony.voices >= 2 ? strain_of(window) : 0);
+            numbers_.push_back(window.is_reference && window.estimate.votes >= 2 ? score_of(window) : 0);
         const double worst = std::ranges::max(numbers_);
         if (std::isnan(worst) || worst <= outvote_sigmas) return false;
         const bool is_large = windows_.size() > 2 * limits::neighbours;
         const double least = is_large ? std::max(outvote_sigmas, 0.7 * worst) : worst;
         for (size_t i = 0; i < windows_.size(); ++i) {
             if (std::isnan(numbers_[i]) || numbers_[i] < least) continue;
-            windows_[i].is_observed = false;
+            windows_[i].is_reference = false;
             windows_[i].observation->is_outvoted = true;
             if (!is_large) break;
         }
         return true;
     }
 
-    void rule(const SensorWindow& window) const {
-        if (window.testimony.voices == 0) return;
+    void decide(const SensorWindow& window) const {
+        if (window.estimate.votes == 0) return;
         Observation& observation = *window.observation;
-        Standing& standing = window.sensor->standing;
+        Trust& trust = window.sensor->trust;
         Distances& distances = window.sensor->distances;
-        const double sigmas = distances.sigmas(window.testimony.distance) / distances.unrest;
+        const double sigmas = distances.sigmas(window.estimate.distance) / distances.unrest;
         if (window.sensor->is_trusted()) {
             if (window.is_suspect)
                 observation.is_outvoted = sigmas > (window.is_rough ? trust_sigmas / 2 : trust_sigmas);
-            standing = {.has_jumped = window.is_suspect ? 1U : 0U, .last_trusted = window.testimony.best.value};
+            trust = {.has_jumped = window.is_suspect ? 1U : 0U, .last_trusted = window.estimate.best.value};
         } else if (window.has_value()) {
             const bool jumps = window.jump > StepStats::jump_sigmas;
-            const bool was_spike = standing.outvoted_run == 1;
+            const bool was_spike = trust.outvoted_run == 1;
             if (sigmas < trust_sigmas && (jumps || was_spike)) distances.drift = 0;
             // A fault that came with a jump ends with one, or near the neighbours. One that sticks is not over as they
             // pass.
             const bool agrees =
-                strain_of(window) < trust_sigmas && (standing.has_jumped == 0 || jumps || sigmas < trust_sigmas) &&
-                (!window.is_rough || was_spike) && 2 * window.sensor->step_stats.frozen_run <= standing.outvoted_run;
-            standing.agreeing_run = agrees ? standing.agreeing_run + 1 : 0;
-            observation.is_outvoted = standing.agreeing_run <
-                                      std::min(standing.outvoted_run - (standing.agreeing_run / 2), longest_probation);
+                score_of(window) < trust_sigmas && (trust.has_jumped == 0 || jumps || sigmas < trust_sigmas) &&
+                (!window.is_rough || was_spike) && 2 * window.sensor->step_stats.frozen_run <= trust.outvoted_run;
+            trust.agreeing_run = agrees ? trust.agreeing_run + 1 : 0;
+            observation.is_outvoted =
+                trust.agreeing_run < std::min(trust.outvoted_run - (trust.agreeing_run / 2), longest_probation);
         }
-        standing.repair_sigma = std::sqrt(window.testimony.best.variance * distances.repair_scale);
-        observation.estimate = window.testimony.best.value;
+        trust.repair_sigma = std::sqrt(window.estimate.best.variance * distances.repair_scale);
+        observation.estimate = window.estimate.best.value;
         observation.estimate_accuracy = observation.accuracy;
         observation.estimate_variance = variance_of_repair(window);
     }
 
     [[nodiscard]] double variance_of_repair(const SensorWindow& window) const {
         const Distances& distances = window.sensor->distances;
-        const Standing& standing = window.sensor->standing;
-        const Guess& best = window.testimony.best;
+        const Trust& trust = window.sensor->trust;
+        const Guess& best = window.estimate.best;
         // Errors that last have long tails, and grow as the signal moves on from where the sensor was last trusted.
         const double moved =
-            std::pow(best.value - standing.last_trusted, 2) / (window.testimony.signal_variance + best.variance);
-        const double variance = 1.3 * std::pow(standing.repair_sigma, 2) * (1 + (4 * distances.inexperience())) *
+            std::pow(best.value - trust.last_trusted, 2) / (window.estimate.signal_variance + best.variance);
+        const double variance = 1.3 * std::pow(trust.repair_sigma, 2) * (1 + (4 * distances.inexperience())) *
                                 (1 + (std::pow(distances.persistence(), 8) * (1 + (4 * moved))));
         // On a narrow verdict the reading may be right after all.
         const bool is_narrow =
-            window.observation->is_outvoted && standing.has_jumped == 0 && strain_of(window) < 1.5 * outvote_sigmas;
+            window.observation->is_outvoted && trust.has_jumped == 0 && score_of(window) < 1.5 * outvote_sigmas;
         return or_unknown(
             std::max(variance, is_narrow ? 1.1 * level_.variance(window.observation->value - best.value) : 0));
     }
@@ -346,23 +356,23 @@ private:
         if (!window.has_value()) return;
         Sensor& sensor = *window.sensor;
         const Observation& observation = *window.observation;
-        const Testimony& testimony = window.testimony;
-        if (testimony.voices > 0) {
-            sensor.standing.outvoted_run =
-                observation.is_outvoted ? std::min(sensor.standing.outvoted_run, UINT32_MAX - 1) + 1 : 0;
-            sensor.distances.follow(testimony.distance, unrest_around(window));
+        const NeighbourEstimate& estimate = window.estimate;
+        if (estimate.votes > 0) {
+            sensor.trust.outvoted_run =
+                observation.is_outvoted ? std::min(sensor.trust.outvoted_run, UINT32_MAX - 1) + 1 : 0;
+            sensor.distances.follow(estimate.distance, unrest_around(window));
         }
-        const bool teaches = sensor.is_trusted() && observation.is_measured && !window.is_suspect && window.teaches;
-        if (teaches) sensor.step_stats.learn(observation.value);
+        const bool may_learn = sensor.is_trusted() && observation.is_measured && !window.is_suspect && window.may_learn;
+        if (may_learn) sensor.step_stats.learn(observation.value);
         sensor.step_stats.last = observation.value;
-        if (!teaches) return;
+        if (!may_learn) return;
         const double weight = sensor.distances.weight();
-        if (testimony.voices > 0)
-            sensor.distances.learn(testimony.distance, std::pow(testimony.best.sigmas_to(observation.value), 2));
+        if (estimate.votes > 0)
+            sensor.distances.learn(estimate.distance, std::pow(estimate.best.sigmas_to(observation.value), 2));
         for (Neighbour& neighbour : sensor.neighbours) {
             if (neighbour.absences > 0) continue;
             const SensorWindow& other = windows_[window_of_[neighbour.id]];
-            if (other.is_observed && other.teaches && other.observation->is_measured)
+            if (other.is_reference && other.may_learn && other.observation->is_measured)
                 neighbour.relation.learn(observation.value, other.observation->value, weight);
         }
     }
@@ -380,7 +390,7 @@ Status add_merge_auto(Plan& plan, const MergeMethodRequest& request) {
     DECANT_TRY(request.method.check_arguments({}));
     DECANT_LET(columns, add_marks(plan, request.method));
     return add_group_repair(plan, {text_of(request.method), columns, request.by, request.window,
-                                   [](const Level& level) { return std::make_unique<Relations>(level); }});
+                                   [](const Level& level) { return std::make_unique<RelationDetector>(level); }});
 }
 
 }  // namespace decant

@@ -63,14 +63,16 @@ public:
             std::iota(everyone_.begin(), everyone_.end(), 0);
             views_.assign(1, view_of(group, everyone_));
         }
-        for (size_t i = 0; i < group.size(); ++i) rule(group[i], views_[options_.by_distance ? i : 0]);
+        for (size_t i = 0; i < group.size(); ++i) decide(group[i], views_[options_.by_distance ? i : 0]);
     }
 
     void forget(const std::vector<SensorId>& ids) override {
         for (const SensorId id : ids)
             if (id < sensors_.size()) sensors_[id] = {};
     }
-    void persist(Archive& archive) override { archive(sensors_); }
+    void persist(Archive& archive) override {
+        archive.framed({"consensus"}, [&] { archive(1, sensors_); });
+    }
 
 private:
     static constexpr double memory = 200;
@@ -79,25 +81,30 @@ private:
     struct Sensor {
         double spread = 0;  // The usual variance among those around it.
         double freedom = 0;
-        double miss = 0;  // Its own mean square distance from their median.
+        double miss = 0;  // This sensor's mean square distance from the group's median.
         double windows = 0;
         uint64_t outvoted_run = 0;
         uint64_t appeal_run = 0;
         double last = null_real;
         Resolution resolution;
+
+        void persist(Archive& archive) {
+            archive(1, spread, 2, freedom, 3, miss, 4, windows, 5, outvoted_run, 6, appeal_run, 7, last, 8, resolution);
+        }
     };
 
-    // Of the trusted sensors.
+    // Statistics of the trusted sensors around one sensor.
     struct View {
         double count = 0;
         Centre centre{null_real, 0};
-        double variance = 0;  // Without those that are far out.
+        double variance = 0;  // Their variance, far values left out.
         double noise = 0;
         double accuracy = 0;
-        Centre rivals{null_real, 0};  // Of the outvoted ones that are not stuck, if they are more.
+        // The centre of the outvoted sensors that are not stuck, if they are the majority.
+        Centre rivals{null_real, 0};
     };
 
-    // Those within the radius, itself among them; the nearest if they are many.
+    // Finds each sensor's buddies: those within the radius, itself among them; the nearest if they are many.
     void find_buddies(std::span<const Observation> group) {
         const auto same = [](double a, double b) { return a == b || (is_null(a) && is_null(b)); };
         const auto stands_still = [&](const Observation& observation, const std::array<double, 3>& place) {
@@ -155,7 +162,7 @@ private:
         return view;
     }
 
-    void rule(Observation& observation, const View& view) {
+    void decide(Observation& observation, const View& view) {
         Sensor& sensor = sensors_[observation.id];
         const bool is_trusted = sensor.outvoted_run == 0 && !is_null(observation.value);
         const double others = view.count - (is_trusted ? 1 : 0);
@@ -166,7 +173,7 @@ private:
         const double median = view.centre.median;
         const double least = std::max(sensor.resolution.near(median) / 2,
                                       std::isfinite(view.noise) && sensor.windows > 10 ? std::sqrt(view.noise) : 0);
-        // Two can show no spread but their quarrel, and a few may all spread out at once.
+        // The spread of two sensors is only their disagreement, so it counts from three sensors on.
         const double present = view.count > 2 ? view.centre.sigma : 0;
         const double usual = std::max(std::sqrt(sensor.spread), least);
         const double sigma = std::max(usual, present) * (1 + (1.5 / (sensor.freedom + view.count - 1 + 1e-9)));
@@ -204,7 +211,7 @@ private:
         sensor.appeal_run =
             is_with_majority ? sensor.appeal_run + 1 : sensor.appeal_run - std::min<uint64_t>(sensor.appeal_run, 1);
         if (sensor.appeal_run < windows_to_appeal) return false;
-        // It stays trusted for long enough to move the median.
+        // The sensor stays trusted for long enough to move the median.
         if (sensor.outvoted_run > 0) sensor.appeal_run += windows_to_appeal;
         return true;
     }
@@ -219,9 +226,9 @@ private:
     }
 
     Options options_;
-    std::array<double, 31> factors_{};  // By degrees of freedom.
+    std::array<double, 31> factors_{};  // Student's factors, by degrees of freedom.
     std::vector<Sensor> sensors_;
-    std::vector<std::array<double, 3>> places_;  // For which `buddies_` holds.
+    std::vector<std::array<double, 3>> places_;  // The places from which `buddies_` was worked out.
     std::vector<std::vector<size_t>> buddies_;
     std::vector<size_t> everyone_;
     std::vector<View> views_;

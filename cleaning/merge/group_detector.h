@@ -12,12 +12,12 @@ struct Observation {
     double value = null_real;
     double variance = unknown;
     double accuracy = 0;
-    bool is_measured = false;  // Not repaired or filled.
+    bool is_measured = false;  // The value was neither repaired nor filled.
     std::array<double, 3> place{null_real, null_real, null_real};
 
     // The verdict.
     bool is_outvoted = false;
-    double estimate = null_real;  // From the others. Null if they cannot say.
+    double estimate = null_real;  // The other sensors' estimate. Null if they cannot give one.
     double estimate_variance = unknown;
     double estimate_accuracy = 0;
 
@@ -31,9 +31,10 @@ public:
     GroupDetector& operator=(const GroupDetector&) = delete;
     virtual ~GroupDetector() = default;
 
-    // They come in the order of their keys.
+    // Fills in the verdicts. The sensors come in the order of their keys.
     virtual void judge(std::span<Observation> group) = 0;
     virtual void forget(const std::vector<SensorId>& /*ids*/) {}
+    // A detector that remembers anything gives it a frame of its own.
     virtual void persist(Archive& /*archive*/) {}
 };
 
@@ -46,12 +47,12 @@ struct Position {
 
 struct GroupRepairRequest {
     std::string text;
-    std::vector<RepairedColumn> columns;  // Without marks if it rejects.
+    std::vector<RepairedColumn> columns;  // They have no marks if the stage rejects.
     std::vector<NamedColumn> by;
     std::optional<WindowSpec> window;
     std::function<std::unique_ptr<GroupDetector>(const Level&)> make_detector;
     bool rejects = false;  // An outvoted value is dropped, and not repaired.
-    bool tells_health = true;
+    bool reports_health = true;
     std::optional<Position> position{};
 };
 
@@ -59,7 +60,7 @@ Status add_group_repair(Plan& plan, GroupRepairRequest request);
 
 Status add_merge_auto(Plan& plan, const MergeMethodRequest& request);
 Status add_buddy(Plan& plan, const MergeMethodRequest& request);
-// For rows that are windows already. `sigmas` is 0 for REJECT OUTLIERS.
+// Adds REJECT, for rows that are windows already. `sigmas` is 0 for REJECT OUTLIERS.
 Status add_rejection(Plan& plan, const std::set<size_t>& fields, const std::vector<NamedColumn>& by, double sigmas);
 
 }  // namespace decant

@@ -1,11 +1,11 @@
-// Holds the rows of a window, has a jury judge each group's sensors, and repairs or rejects what it outvotes.
+// Holds the rows of a window, has a detector judge each group's sensors, and repairs or rejects what it outvotes.
 #include <fmt/format.h>
 #include <map>
 #include <numbers>
 
 #include "cleaning/kernels/median.h"
+#include "cleaning/merge/alert_state.h"
 #include "cleaning/merge/group_detector.h"
-#include "cleaning/merge/reputation.h"
 #include "cleaning/repair/tracker.h"
 #include "engine/base/text.h"
 #include "engine/exec/sensor_states.h"
@@ -28,6 +28,10 @@ public:
     static constexpr std::string_view quality_rule =
         "a value that stands keeps its quality; one that is outvoted has completeness 0, and its repair the error that "
         "such estimates have had";
+    static FrameId state_id(const Spec& spec) {
+        return {"group_repair", 1,
+                fingerprint_of(spec.schema.fingerprint(), spec.grid.fingerprint(), spec.columns.size())};
+    }
 
     GroupRepair(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -69,12 +73,12 @@ public:
     }
 
     void persist(Archive& archive) override {
-        archive(sensors_, held_, window_);
+        archive(1, sensors_, 2, held_, 3, window_);
         for (const auto& detector : detectors_) detector->persist(archive);
     }
 
 private:
-    using Sensor = std::vector<Reputation>;  // For each column.
+    using Sensor = std::vector<AlertState>;  // One state for each column.
 
     struct Member {
         std::string group;
@@ -92,10 +96,10 @@ private:
         for (auto begin = members_.begin(); begin != members_.end();) {
             const auto end =
                 std::find_if(begin, members_.end(), [&](const Member& member) { return member.group != begin->group; });
-            for (size_t column = 0; column < detectors_.size(); ++column) try_group({begin, end}, column);
+            for (size_t column = 0; column < detectors_.size(); ++column) judge_group({begin, end}, column);
             begin = end;
         }
-        if (spec_.tells_health) tell_of_rejected();
+        if (spec_.reports_health) report_rejected();
         drop_outvoted();
         for (size_t row = 0; row < held_.size() && spec_.grid.kind != WindowSpec::Kind::instant; ++row)
             held_.wait_s.set(row, held_.size(), held_.wait_s[row] + to_seconds(window_.end - held_.times[row]));
@@ -155,19 +159,19 @@ private:
                 earth_radius_m * std::sin(first * degree)};
     }
 
-    void try_group(std::span<const Member> group, size_t number) {
+    void judge_group(std::span<const Member> group, size_t number) {
         const RepairedColumn& target = spec_.columns[number];
         observations_.clear();
         for (const Member& member : group) observations_.push_back(observation_of(member, held_.columns[target.field]));
         detectors_[number]->judge(observations_);
         for (size_t i = 0; i < group.size(); ++i) {
-            if (spec_.tells_health) tell_of(observations_[i], number, held_.times[group[i].rows.front()]);
-            for (const uint32_t row : group[i].rows) carry_out(group, i, number, row);
+            if (spec_.reports_health) report(observations_[i], number, held_.times[group[i].rows.front()]);
+            for (const uint32_t row : group[i].rows) apply_verdict(group, i, number, row);
         }
     }
 
     // How far the trusted sensors are from their own medians at this moment of the window.
-    Guess sway_at(std::span<const Member> group, const Column& column, Time time) {
+    Guess group_offset_at(std::span<const Member> group, const Column& column, Time time) {
         values_.clear();
         double widest = 0;
         for (size_t i = 0; i < group.size() && values_.size() < limits::neighbours; ++i) {
@@ -187,7 +191,7 @@ private:
         return {centre.median, (centre.sigma * centre.sigma) + level_.variance(widest)};
     }
 
-    void carry_out(std::span<const Member> group, size_t member, size_t number, uint32_t row) {
+    void apply_verdict(std::span<const Member> group, size_t member, size_t number, uint32_t row) {
         const Observation& observation = observations_[member];
         const RepairedColumn& target = spec_.columns[number];
         Column& column = held_.columns[target.field];
@@ -202,10 +206,11 @@ private:
         } else if ((is_bad || is_null(own.value)) && std::isfinite(observation.estimate)) {
             // An estimate is off in the same way for many windows running.
             constexpr double shared = 0.9;
-            const Guess sway = rows_.size() > members_.size() ? sway_at(group, column, held_.times[row]) : Guess{0, 0};
+            const Guess offset =
+                rows_.size() > members_.size() ? group_offset_at(group, column, held_.times[row]) : Guess{0, 0};
             column.set(row,
-                       repaired(observation.estimate + sway.value, observation.estimate_accuracy,
-                                or_unknown(observation.estimate_variance + sway.variance), shared, held_.weight[row]),
+                       repaired(observation.estimate + offset.value, observation.estimate_accuracy,
+                                or_unknown(observation.estimate_variance + offset.variance), shared, held_.weight[row]),
                        white);
             held_.columns[target.mark].ints[row] = 1;
         }
@@ -230,8 +235,8 @@ private:
         outvoted_.clear();
     }
 
-    void tell_of(const Observation& observation, size_t number, Time time) {
-        using enum Reputation::Verdict;
+    void report(const Observation& observation, size_t number, Time time) {
+        using enum AlertState::Verdict;
         if (is_null(observation.value)) return;
         const auto verdict = observation.is_outvoted ? outvoted : agrees;
         const auto event = sensors_[observation.id][number].take(is_null(observation.estimate) ? unjudged : verdict);
@@ -239,11 +244,11 @@ private:
         std::string detail = fmt::format("it reads {:.6g}", observation.value);
         if (!is_null(observation.estimate))
             detail += fmt::format(", and its neighbours say {:.6g}", observation.estimate);
-        tell_health(*event, time, observation.id, number, detail);
+        report_health(*event, time, observation.id, number, detail);
     }
 
     // A range check before the vote must not hide a failure, and the last sensor of a group has no other judge.
-    void tell_of_rejected() {
+    void report_rejected() {
         std::map<SensorId, size_t> first_rows;
         for (size_t row = 0; row < held_.size(); ++row)
             if (held_.states[row] == RowState::rejected) first_rows.try_emplace(held_.sensors[row], row);
@@ -254,14 +259,14 @@ private:
                 if (is_null(value)) continue;
                 Sensor& sensor = sensors_.hear(id);
                 sensor.resize(detectors_.size());
-                if (const auto event = sensor[number].take(Reputation::Verdict::rejected))
-                    tell_health(*event, held_.times[row], id, number,
-                                fmt::format("it reads {:.6g}, and all its readings are rejected", value));
+                if (const auto event = sensor[number].take(AlertState::Verdict::rejected))
+                    report_health(*event, held_.times[row], id, number,
+                                  fmt::format("it reads {:.6g}, and all its readings are rejected", value));
             }
         }
     }
 
-    void tell_health(HealthEvent event, Time time, SensorId id, size_t number, const std::string& detail) {
+    void report_health(HealthEvent event, Time time, SensorId id, size_t number, const std::string& detail) {
         // MERGE may have made keys of other columns, after the sensor's own.
         std::string key;
         for (size_t part = 0; part < spec_.own_keys; ++part) append_key_part(key, held_.keys->part(id, part));

@@ -14,17 +14,15 @@ void Membership::hear(SensorId sensor, SensorId group, Time time, RowState state
     if (state == RowState::kept) {
         member.has_reported = 1;
         member.kept = time;
-        ++kept_;
     }
     count(member, 1);
     oldest_ = std::min(oldest_, time);
 }
 
-void Membership::call_the_roll(Time now, Duration period) {
+void Membership::count_absences(Time now, Duration period) {
     constexpr Duration windows_to_be_long_absent = 4;
     constexpr uint64_t most_members_for_each_row = 1'024;
     const uint64_t heard = std::exchange(heard_, 0);
-    kept_ = 0;
     // With nearly all missing the search would cost too much.
     const bool searches = period > 0 && known_ <= heard * most_members_for_each_row;
     if (std::exchange(searched_, searches))

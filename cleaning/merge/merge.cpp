@@ -26,6 +26,10 @@ public:
     };
     static constexpr std::string_view quality_rule =
         "completeness is the mean over the group's known sensors, where a silent one counts 0";
+    static FrameId state_id(const Spec& spec) {
+        return {"merge", 1,
+                fingerprint_of(spec.window.fingerprint(), aggregates_fingerprint(spec.aggregates), spec.key_parts)};
+    }
 
     Merge(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -72,7 +76,7 @@ public:
     }
 
     void persist(Archive& archive) override {
-        archive(groups_, bank_, members_, next_window_, last_heard_, last_timing_);
+        archive(1, groups_, 2, bank_, 3, members_, 4, next_window_, 5, last_heard_, 6, last_timing_);
     }
     [[nodiscard]] std::shared_ptr<KeyTable> new_keys() const override { return groups_.table(); }
 
@@ -97,7 +101,7 @@ private:
                 if (slots_[group] == no_slot) present_.push_back(group);
             next_window_ = window_after(time);
         }
-        members_.call_the_roll(time, static_cast<Duration>(last_timing_.period_ns));
+        members_.count_absences(time, static_cast<Duration>(last_timing_.period_ns));
         groups_.table()->sort(present_);
         for (const SensorId group : present_) close_group(group, time);
         present_.clear();
@@ -192,7 +196,7 @@ Result<std::vector<AggregateCall>> reduce_each_sensor(Plan& plan, std::vector<Ag
         first.function = kind->within_sensor;
         if (kind->second == AggregateKind::Second::share) first.arguments.pop_back();
         // A sensor with no value must give a null here, not a count of 0, which would be counted.
-        if (kind->name == "count" && !call.of_all_rows) {
+        if (kind->counts && !call.of_all_rows) {
             DECANT_LET(presence, presence_of(call.arguments[0].expr));
             first.function = "avg";
             if (call.arguments[0].expr.type != Type::real) first.arguments[0].expr = presence;
@@ -213,7 +217,7 @@ Result<std::vector<AggregateCall>> reduce_each_sensor(Plan& plan, std::vector<Ag
 std::set<size_t> compared_fields(const std::vector<AggregateCall>& calls, const Schema& schema) {
     std::set<size_t> fields;
     for (const AggregateCall& call : calls)
-        if (call.function != "count" && call.function != "circular_avg" && !call.arguments.empty())
+        if (const AggregateKind& kind = **kind_of(call); !kind.counts && !kind.is_circular)
             fields.merge(call.arguments[0].expr.fields());
     std::erase_if(fields, [&](size_t field) { return !schema.fields[field].measured; });
     return fields;
@@ -253,7 +257,7 @@ Status add_merge(Plan& plan, const MergeRequest& request) {
     Schema output{shape.schema.time, {}, aggregates.fields};
     for (const size_t part : key_parts) output.keys.push_back(shape.schema.keys[part]);
     DECANT_TRY(output.validate());
-    const bool counts = std::ranges::count(*calls, "count", &AggregateCall::function) > 0;
+    const bool counts = std::ranges::any_of(aggregates.specs, [](const auto& spec) { return spec.kind->counts; });
     shape.schema = output;
     plan.add<Merge>("merge", aggregates.text + (output.keys.empty() ? "" : " BY " + join(output.keys)),
                     {output, key_parts, aggregates.specs, window, counts},

@@ -45,6 +45,9 @@ public:
         return {own_mean_ + (slope * offset),
                 (std::max(about_line, least_variance) * (1 + leverage) * (1 + (20 / windows_))) + (beyond * beyond)};
     }
+    void persist(Archive& archive) {
+        archive(1, windows_, 2, own_mean_, 3, other_mean_, 4, own_variance_, 5, other_variance_, 6, covariance_);
+    }
 
 private:
     double windows_ = 0;

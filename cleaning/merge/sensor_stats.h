@@ -18,24 +18,24 @@ struct StepStats {
     double steps = 0;
     double variance = 0;
     Resolution resolution;
-    double roughness = 0;  // Its last few jumps.
-    double shaking = 0;    // The same steps, over the error that a repair would have.
+    double roughness = 0;  // The mean of its last few steps, in usual steps.
+    double shaking = 0;    // The mean of the same steps, over the error that a repair would have.
     double frozen_run = 0;
 
     [[nodiscard]] double least_variance() const {
         return std::max(std::pow(resolution.near(is_null(last) ? 1 : last), 2) / 2, 1e-300);
     }
-    // In its usual steps.
+    // The size of a step to `value`, in the sensor's usual steps.
     [[nodiscard]] double jump_to(double value) const {
         return steps < steps_to_judge ? 0 : std::abs(value - last) / std::sqrt(std::max(variance, least_variance()));
     }
 
-    void feel(double jump, double in_repair_errors) {
+    void track_roughness(double jump, double in_repair_errors) {
         constexpr double memory = 8;
         roughness += (std::min(jump, 4 * jump_sigmas) - roughness) / memory;
         shaking += (std::min(in_repair_errors, 4.0) - shaking) / memory;
     }
-    // So noisy that a repair is the better value.
+    // Is the sensor so noisy that a repair is the better value?
     [[nodiscard]] bool is_rough(double share) const { return roughness > 8 * share && shaking > 1.5 * share; }
 
     void learn(double value) {
@@ -47,6 +47,9 @@ struct StepStats {
             steps > steps_to_judge ? 25 * std::max(variance, least_variance()) : std::numeric_limits<double>::max();
         variance += (std::min(std::pow(value - last, 2), most) - variance) / steps;
     }
+    void persist(Archive& archive) {
+        archive(1, last, 2, steps, 3, variance, 4, resolution, 5, roughness, 6, shaking, 7, frozen_run);
+    }
 };
 
 // How far it keeps from its neighbours.
@@ -56,7 +59,7 @@ struct Distances {
     double windows = 0;
     double last = 0;
     double scale = 1;    // The mean square.
-    double renewal = 2;  // That of the change in a window.
+    double renewal = 2;  // The mean square of the distance's change in a window.
     double drift = 0;    // The mean of the last few.
     double drift_scale = 1;
     double unrest = 1;        // How many times further apart than usual its neighbours are.
@@ -72,8 +75,8 @@ struct Distances {
     // Where distances last, many windows have shown only a few of those that are normal.
     [[nodiscard]] double inexperience() const { return 1 / (0.25 + (windows * std::min(1.0, renewal / scale / 2))); }
 
-    // In standard deviations: by this window, or by the last few together.
-    [[nodiscard]] double strain(double distance, double unrest_now) const {
+    // The distance in standard deviations: in this window or over the last few, whichever is worse.
+    [[nodiscard]] double score(double distance, double unrest_now) const {
         const double worse = std::max(sigmas(distance), std::abs(drift_with(distance)) / std::sqrt(drift_scale));
         return worse / std::max(unrest, unrest_now / 2) / std::sqrt(1 + (10 * inexperience()));
     }
@@ -101,6 +104,9 @@ struct Distances {
         update(repair_scale, squared_repair_sigmas, 25 * repair_scale);
         renewal += its_weight / windows * (std::min(std::pow(distance - last, 2), clip * scale) - renewal);
         last = distance;
+    }
+    void persist(Archive& archive) {
+        archive(1, windows, 2, last, 3, scale, 4, renewal, 5, drift, 6, drift_scale, 7, unrest, 8, repair_scale);
     }
 };
 

@@ -6,7 +6,7 @@
 namespace decant {
 namespace {
 
-// In lengths of the trained range.
+// A share of the trained range.
 constexpr double slack = 0.1;
 constexpr double reach_of_curve = 1;
 constexpr double reach_of_line = 3;

@@ -10,7 +10,7 @@ namespace decant {
 // One subset of the predictors in one family, as it did on the validation rows.
 struct Candidate {
     std::string family;
-    size_t degree = 0;  // Of a polynomial.
+    size_t degree = 0;  // The degree, if it is a polynomial.
     std::vector<size_t> predictors{};
     double error = 0;
     bool is_chosen = false;
@@ -29,9 +29,9 @@ struct Fit {
     std::vector<double> covariance;    // Theirs, over the variance of a row: the lower triangle, row by row.
     double error = 0;                  // Root mean square: on the validation rows, or the fitted ones if that is more.
     double tail = 1;                   // The factor on its square that long tails call for.
-    double freedom = 0;                // Of that error.
-    double correlation = 0;            // Of one row's error with the next.
-    double accuracy = 0;               // Of the target.
+    double freedom = 0;                // The degrees of freedom of `error`.
+    double correlation = 0;            // The correlation of one row's error with the next.
+    double accuracy = 0;               // The accuracy of the target column.
     size_t rows = 0;
     std::vector<Candidate> candidates{};
     std::vector<std::string> notes{};  // What was left out, and why.

@@ -34,7 +34,7 @@ std::vector<Form> forms_for(const FitOptions& options) {
     return forms;
 }
 
-// Of each with the next.
+// The correlation of each miss with the next.
 double correlation_of(const VectorXd& misses) {
     const double squares = misses.squaredNorm();
     const Index pairs = misses.size() - 1;
@@ -146,7 +146,7 @@ private:
         return matrix;
     }
 
-    // So many rows are worth one that is independent.
+    // How many rows are worth one that is independent.
     [[nodiscard]] double overlap() const { return (1 + correlation_) / (1 - correlation_); }
 
     static VectorXd misses_of(const MatrixXd& design, const VectorXd& coefficients) {
@@ -169,7 +169,7 @@ private:
         const double limit =
             std::max(sigmas * centre.sigma, 1e-6 * matrix.col(matrix.cols() - 1).cwiseAbs().maxCoeff());
         const Eigen::ArrayXd away = (misses.array() - centre.median).abs();
-        // So many are no outliers, but what the family cannot follow.
+        // So many far rows are not outliers, but a shape that this family cannot follow.
         if (5 * (away > limit).count() > away.size() ||
             (away > limit).select(away.square(), 0).sum() <= telling_share * away.square().sum())
             return false;

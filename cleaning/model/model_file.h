@@ -1,4 +1,4 @@
-// Models as JSON: for SHOW MODEL, and the versioned files of SAVE MODEL. docs/models.md has the format.
+// Models as JSON: for SHOW MODEL, and the versioned files of SAVE MODEL. docs/reference/models.md has the format.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 
 namespace decant {
 
-// By the sensor's key.
+// Fits by the sensor's key.
 using FitsByKey = std::map<std::string, std::shared_ptr<const Fit>>;
 
 nlohmann::ordered_json describe_fit(const Model& model, const Fit& fit);

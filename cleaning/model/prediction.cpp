@@ -28,6 +28,9 @@ public:
     static constexpr std::string_view quality_rule =
         "a prediction has the error that the fit had on rows it had not seen, and more far from them; a repair has "
         "completeness 0";
+    static FrameId state_id(const Spec& spec) {
+        return {"predict", 1, fingerprint_of(spec.schema.fingerprint(), spec.result)};
+    }
 
     Predict(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -46,31 +49,33 @@ public:
 
     void advance(const Progress& progress) override {
         // What a sweep forgets, and where time goes back, must not depend on how long a fit takes.
-        if (progress.sweep || progress.watermark < told_.watermark) release(progress.watermark < told_.watermark, true);
-        told_ = progress;
-        tell();
+        if (progress.sweep || progress.watermark < announced_.watermark)
+            release(progress.watermark < announced_.watermark, true);
+        announced_ = progress;
+        announce();
     }
 
     void poll() override {
-        if (next_ < waiting_.size() || told_.flush) tell();
+        if (next_ < waiting_.size() || announced_.flush) announce();
     }
 
-    void persist(Archive& archive) override { archive(sensors_, waiting_, next_, told_); }
+    void persist(Archive& archive) override { archive(1, sensors_, 2, waiting_, 3, next_, 4, announced_); }
 
 private:
-    void tell() {
-        Progress progress = told_;
+    void announce() {
+        Progress progress = announced_;
         // At the end of all input, the model's own stream may end a moment later.
-        progress.flush = told_.flush && (!told_.last || !spec_.waits_for_training || fits_.settled() == max_time);
-        progress.last = told_.last && progress.flush;
+        progress.flush =
+            announced_.flush && (!announced_.last || !spec_.waits_for_training || fits_.settled() == max_time);
+        progress.last = announced_.last && progress.flush;
         release(progress.flush);
         if (next_ < waiting_.size()) progress.watermark = std::min(progress.watermark, waiting_.times[next_]);
         reader_(progress.watermark);
         sensors_.sweep(progress);
         for (size_t row = next_; progress.sweep && row < waiting_.size(); ++row)
             waiting_.keys->keep(waiting_.sensors[row]);
-        told_.sweep = false;
-        if (progress.flush) told_.flush = told_.last = false;
+        announced_.sweep = false;
+        if (progress.flush) announced_.flush = announced_.last = false;
         next().advance(progress);
     }
 
@@ -137,7 +142,7 @@ private:
     SensorStates<ResidualRule> sensors_;
     Batch waiting_;
     uint64_t next_ = 0;
-    Progress told_;
+    Progress announced_;
     Batch out_;
     std::string key_;
     double freedom_ = 0;

@@ -56,11 +56,15 @@ public:
     [[nodiscard]] double offset() const { return offset_; }
     // The part of it that may yet turn out to be a fault.
     [[nodiscard]] double doubtful_offset() const { return since_shift_ < 2 * residuals_.size() ? offset_ : 0; }
-    // Null before the first reading.
+    // The variance of the residuals. Null before the first reading.
     [[nodiscard]] double variance() const { return variance_; }
+    void persist(Archive& archive) {
+        archive(1, error_, 2, before_, 3, predicted_, 4, since_shift_, 5, variance_, 6, offset_, 7, last_, 8,
+                resolution_, 9, residuals_, 10, run_);
+    }
 
 private:
-    // It may have taken in some of a shift, and then misses on both sides of it.
+    // A new fit may have absorbed part of a shift, and then misses on both sides of it.
     void meet_new_fit(double residual, double error) {
         if (is_null(variance_) || offset_ != 0) variance_ = std::fmax(variance_, error * error);
         offset_ = std::clamp(residual, std::min(offset_, 0.0), std::max(offset_, 0.0));

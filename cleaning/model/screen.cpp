@@ -54,7 +54,7 @@ Screened screen(const Segment& segment, bool drops_outliers) {
         screened.notes.push_back(fmt::format("{} is left out: it is {}", segment.predictors[predictor].name, why));
     };
 
-    // Those with the fewest gaps first, for as long as half the rows are left.
+    // Takes the predictors with the fewest gaps first, for as long as half the rows are left.
     std::vector<std::pair<ptrdiff_t, size_t>> by_gaps;
     by_gaps.reserve(segment.predictors.size());
     const auto gaps_in = [&](size_t predictor) {

@@ -15,9 +15,9 @@ struct Segment {
     static constexpr size_t first_predictor = 3;
 
     std::vector<Variable> predictors;
-    std::vector<std::vector<std::string>> levels;  // By predictor.
+    std::vector<std::vector<std::string>> levels;  // The texts seen, by predictor.
     std::vector<double> cells;
-    bool has_roles = false;  // If not, the newest quarter validates.
+    bool has_roles = false;  // The query gives the roles. If not, the newest quarter validates.
     bool is_refit = false;
 
     [[nodiscard]] size_t width() const { return first_predictor + predictors.size(); }

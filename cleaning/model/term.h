@@ -14,7 +14,7 @@ struct ModelTerm {
     size_t predictor = 0;
     Kind kind = Kind::powers;
     size_t degree = 1;
-    double lowest = 0;  // In training.
+    double lowest = 0;  // The predictor's range in training.
     double highest = 0;
     bool is_centred = true;
     std::vector<std::string> levels{};  // The first has no column. A value is a place among them.
@@ -26,7 +26,7 @@ struct ModelTerm {
     // How far a value is outside the trained range, in lengths of that range.
     [[nodiscard]] double overshoot(double value) const;
     void expand(double value, std::span<double> columns) const;
-    // Those of 1, x, x^2 ... that give the same as these of its columns.
+    // Converts the coefficients of this term's columns to those of 1, x, x^2 and so on.
     [[nodiscard]] std::vector<double> plain_coefficients(std::span<const double> coefficients) const;
 
 private:

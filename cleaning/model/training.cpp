@@ -23,9 +23,12 @@ public:
         Extent size;
         Extent every;
         bool has_roles;
-        Duration lag;  // From the time of a row that is a window, to its last instant.
+        Duration lag;  // The time from a window's label to its last instant, if rows are windows.
     };
     static constexpr std::string_view quality_rule = "values that were repaired or filled count as missing";
+    static FrameId state_id(const Spec& spec) {
+        return {"train", 1, fingerprint_of(spec.schema.fingerprint(), spec.model->predictors.size())};
+    }
 
     Training(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -77,7 +80,9 @@ public:
         next().advance(progress);
     }
 
-    void persist(Archive& archive) override { archive(whole_, sensors_, levels_, rows_, rows_to_search_, soonest_); }
+    void persist(Archive& archive) override {
+        archive(1, whole_, 2, sensors_, 3, levels_, 4, rows_, 5, rows_to_search_, 6, soonest_);
+    }
 
 private:
     struct Window {
@@ -90,7 +95,7 @@ private:
         Time due = max_time;
 
         [[nodiscard]] size_t size() const { return times.size() - first; }
-        void persist(Archive& archive) { archive(cells, times, first, fresh, fits, is_done, due); }
+        void persist(Archive& archive) { archive(1, cells, 2, times, 3, first, 4, fresh, 5, fits, 6, is_done, 7, due); }
     };
 
     [[nodiscard]] bool is_per_sensor() const { return !model_.keys.empty(); }

@@ -71,7 +71,7 @@ struct FlatRun {
         }
         return to_seconds(reading.time - start);
     }
-    void persist(Archive& archive) { archive(highs, lows, start); }
+    void persist(Archive& archive) { archive(1, highs, 2, lows, 3, start); }
 };
 
 class Flag {
@@ -84,12 +84,13 @@ public:
         bool needs_next;
     };
     static constexpr std::string_view quality_rule = "unchanged: a flag only grades the value";
+    static FrameId state_id(const Spec& spec) { return {"flag", 1, fingerprint_of(spec.field, spec.checks.size())}; }
 
     struct State {
         Reading before{min_time, null_real};
         std::vector<FlatRun> runs;
 
-        void persist(Archive& archive) { archive(before, runs); }
+        void persist(Archive& archive) { archive(1, before, 2, runs); }
     };
 
     Flag(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}
@@ -154,7 +155,7 @@ Result<Check::Bounds> bounds_of(const MethodRequest& request, Check::Kind kind, 
     }
     DECANT_LET(most, kind == Check::Kind::flat ? request.seconds(name)
                                                : request.number(name, 0, 0, std::numeric_limits<float>::max()));
-    // To be flat for just that long is enough.
+    // A run of exactly the limit counts as flat.
     return Check::Bounds{.highest = kind == Check::Kind::flat ? most - (0.5 / second) : most};
 }
 

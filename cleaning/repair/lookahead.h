@@ -1,6 +1,6 @@
 // The logic of a holding operator that gives one row for each row, as soon as it has seen enough of those that follow.
 //
-// `Judge` has Spec, State, quality_rule, a constructor from the spec and the context, and
+// `Rule` has Spec, State, quality_rule, state_id, a constructor from the spec and the context, and
 //   settle(state, rows, is_final, sensor): finishes the first of the rows, or returns false to wait for more.
 #pragma once
 
@@ -12,28 +12,29 @@ struct HeldRow : StoredRow {
     RowState state = RowState::kept;
 
     [[nodiscard]] Time moment() const { return timing.middle(time); }
-    void persist(Archive& archive) { archive(time, timing, cells, state); }
+    void persist(Archive& archive) { archive(1, static_cast<StoredRow&>(*this), 2, state); }
 };
 
-template <class Judge>
+template <class Rule>
 class Lookahead {
 public:
     struct Spec : HoldingSpec {
-        Judge::Spec judge;
+        Rule::Spec rule_spec;
     };
-    static constexpr std::string_view quality_rule = Judge::quality_rule;
+    static constexpr std::string_view quality_rule = Rule::quality_rule;
+    static FrameId state_id(const Spec& spec) { return Rule::state_id(spec.rule_spec); }
     static constexpr bool can_be_shared = true;
 
     struct State {
         std::vector<HeldRow> held;
-        Judge::State own;
+        Rule::State own;
         Time last = min_time;
         double gap_ns = 0;  // About the longest of the last few.
 
-        void persist(Archive& archive) { archive(held, own, last, gap_ns); }
+        void persist(Archive& archive) { archive(1, held, 2, own, 3, last, 4, gap_ns); }
     };
 
-    Lookahead(const Spec& spec, const OperatorContext& context) : judge_(spec.judge, context) {}
+    Lookahead(const Spec& spec, const OperatorContext& context) : rule_(spec.rule_spec, context) {}
 
     void take(State& state, const Batch& batch, size_t row, Batch& out) {
         const Time time = batch.times[row];
@@ -62,7 +63,7 @@ public:
 
 private:
     void release(State& state, SensorId id, bool is_final, Time now, Batch& out) {
-        while (!state.held.empty() && judge_.settle(state.own, state.held, is_final, id)) {
+        while (!state.held.empty() && rule_.settle(state.own, state.held, is_final, id)) {
             HeldRow& row = state.held.front();
             row.timing.wait_s += to_seconds(now - row.time);
             row.write(out, id, row.state);
@@ -71,15 +72,15 @@ private:
         }
     }
 
-    Judge judge_;
+    Rule rule_;
     HeldRow spare_;  // Spares an allocation for each row.
 };
 
 // The rows keep their times, so they are the windows that they were.
-template <class Judge>
-void add_lookahead(Plan& plan, std::string name, std::string text, typename Judge::Spec spec, bool ever_waits = true) {
+template <class Rule>
+void add_lookahead(Plan& plan, std::string name, std::string text, typename Rule::Spec spec, bool ever_waits = true) {
     const Shape before = plan.output;
-    add_holding<Lookahead<Judge>>(plan, std::move(name), std::move(text), {holding_spec(plan), std::move(spec)}, {});
+    add_holding<Lookahead<Rule>>(plan, std::move(name), std::move(text), {holding_spec(plan), std::move(spec)}, {});
     plan.output.window = before.window;
     plan.output.respaced = before.respaced;
     if (!ever_waits) plan.output = before;

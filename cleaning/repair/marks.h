@@ -16,7 +16,7 @@ struct RepairedColumn {
 Result<size_t> add_mark(Plan& plan, const std::string& name, Type type, int64_t value, Span span);
 // The marks for the method's columns.
 Result<std::vector<RepairedColumn>> add_marks(Plan& plan, const MethodRequest& request);
-// For EXPLAIN.
+// The method and its columns, as EXPLAIN shows them.
 std::string text_of(const MethodRequest& request);
 
 // `shared` is the part of the variance that the repairs around this one have too.

@@ -6,15 +6,15 @@
 
 namespace decant {
 
-size_t first_near_median(const Past& past, std::span<const Reading> readings, double sigmas) {
+size_t first_near_median(const SignalHistory& history, std::span<const Reading> readings, double sigmas) {
     std::vector<double> values;
-    values.reserve(past.recent.size() + readings.size());
-    for (const Reading& reading : past.recent) values.push_back(reading.value);
+    values.reserve(history.recent.size() + readings.size());
+    for (const Reading& reading : history.recent) values.push_back(reading.value);
     for (const Reading& reading : readings) values.push_back(reading.value);
     // Two cannot outvote each other.
     if (values.size() < 3) return 0;
     const Centre centre = centre_of(values);
-    const Tracker& tracker = past.tracker;
+    const Tracker& tracker = history.tracker;
     const double usual =
         tracker.readings() >= readings_to_predict ? std::sqrt(tracker.expect(tracker.last().time + 1).variance) : 0;
     const auto is_near = [&](const Reading& reading) {
@@ -25,17 +25,18 @@ size_t first_near_median(const Past& past, std::span<const Reading> readings, do
     return static_cast<size_t>(std::ranges::find_if(readings, is_near) - readings.begin());
 }
 
-bool needs_start(const Past& past, Time time) {
+bool needs_start(const SignalHistory& history, Time time) {
     constexpr double longest_gap = 20;
-    return past.tracker.readings() < readings_to_predict ||
-           past.tracker.steps(past.tracker.last().time, time) > longest_gap;
+    return history.tracker.readings() < readings_to_predict ||
+           history.tracker.steps(history.tracker.last().time, time) > longest_gap;
 }
 
-size_t first_at_start(const Past& past, std::span<const Reading> readings) {
+size_t first_at_start(const SignalHistory& history, std::span<const Reading> readings) {
     // The spread of so few readings is itself unsure.
     constexpr double sigmas = 8;
-    return first_near_median(past.tracker.readings() < readings_to_predict ? past : Past{past.tracker, {}}, readings,
-                             sigmas);
+    return first_near_median(
+        history.tracker.readings() < readings_to_predict ? history : SignalHistory{history.tracker, {}}, readings,
+        sigmas);
 }
 
 size_t first_expected_or_step(std::span<const Reading> readings, const std::function<Guess(Time)>& expect,
@@ -54,11 +55,12 @@ size_t first_expected_or_step(std::span<const Reading> readings, const std::func
     return readings.size();
 }
 
-Result<Reach> window_of(const MethodRequest& request, int otherwise, int least) {
+Result<Horizon> window_of(const MethodRequest& request, int otherwise, int least) {
     const MethodArgument* given = request.find("window");
-    if (given != nullptr && given->is_duration) return Reach{limits::repair_rows, std::llround(given->value * second)};
+    if (given != nullptr && given->is_duration)
+        return Horizon{limits::repair_rows, std::llround(given->value * second)};
     const auto rows = request.count("window", otherwise, limits::repair_rows);
-    if (rows && *rows >= least) return Reach{static_cast<size_t>(*rows)};
+    if (rows && *rows >= least) return Horizon{static_cast<size_t>(*rows)};
     return Error{"wrong_arguments",
                  fmt::format("window is a duration, or a whole number from {} to {}", least, limits::repair_rows), "",
                  given != nullptr ? given->span : request.span};

@@ -9,51 +9,51 @@
 namespace decant {
 
 // What is known of one sensor's column.
-struct Past {
+struct SignalHistory {
     Tracker tracker;
     std::vector<Reading> recent;  // Good ones, as far back as the method asks.
     double outlier_share = 0;
     double surprise = 0;  // The greatest of the last few good ones, in standard deviations.
 
-    void persist(Archive& archive) { archive(tracker, recent, outlier_share, surprise); }
+    void persist(Archive& archive) { archive(1, tracker, 2, recent, 3, outlier_share, 4, surprise); }
 };
 
-// So many rows, and if it is set, no more than this time.
-struct Reach {
+// How far a method looks: `rows`, and no more than `time` if that is set.
+struct Horizon {
     size_t rows = 0;
     Duration time = 0;
 };
 
 class RepairMethod {
 public:
-    RepairMethod(Reach back, Reach ahead) : back(back), ahead(ahead) {}
+    RepairMethod(Horizon back, Horizon ahead) : back(back), ahead(ahead) {}
     RepairMethod(const RepairMethod&) = delete;
     RepairMethod& operator=(const RepairMethod&) = delete;
     virtual ~RepairMethod() = default;
 
     // True if the reading is good whatever follows, and so need not wait.
-    [[nodiscard]] virtual bool is_plainly_good(const Past& past, Reading reading) const = 0;
+    [[nodiscard]] virtual bool is_plainly_good(const SignalHistory& history, Reading reading) const = 0;
     // Of a reading and those that follow it: the place of the first that is good, or their count.
-    [[nodiscard]] virtual size_t first_good(const Past& past, std::span<const Reading> readings) const = 0;
+    [[nodiscard]] virtual size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const = 0;
     // What stands in for a bad reading or a null, if not the tracker's `guess`.
-    [[nodiscard]] virtual double mend(const Past& /*past*/, Reading /*bad*/, std::optional<Reading> /*next*/,
-                                      double guess) const {
+    [[nodiscard]] virtual double replacement(const SignalHistory& /*past*/, Reading /*bad*/,
+                                             std::optional<Reading> /*next*/, double guess) const {
         return guess;
     }
-    // Before a good reading is added to the past.
-    virtual void accept(Past& /*past*/, Reading /*reading*/) const {}
+    // Called before a good reading is added to the history.
+    virtual void accept(SignalHistory& /*past*/, Reading /*reading*/) const {}
 
-    Reach back;
-    Reach ahead;
+    Horizon back;
+    Horizon ahead;
 };
 
 // The first that is near the median of them and the recent ones.
-size_t first_near_median(const Past& past, std::span<const Reading> readings, double sigmas);
+size_t first_near_median(const SignalHistory& history, std::span<const Reading> readings, double sigmas);
 
 constexpr size_t readings_to_predict = 6;
 // There is too little past to predict from, or it is too long ago.
-bool needs_start(const Past& past, Time time);
-size_t first_at_start(const Past& past, std::span<const Reading> readings);
+bool needs_start(const SignalHistory& history, Time time);
+size_t first_at_start(const SignalHistory& history, std::span<const Reading> readings);
 
 // The first that is within `sigmas` of its guess, or that starts a step: the few after it all stay on its side.
 size_t first_expected_or_step(std::span<const Reading> readings, const std::function<Guess(Time)>& expect,
@@ -61,7 +61,7 @@ size_t first_expected_or_step(std::span<const Reading> readings, const std::func
 constexpr size_t readings_to_confirm = 4;
 
 // The argument `window`, as a count or a time.
-Result<Reach> window_of(const MethodRequest& request, int otherwise, int least);
+Result<Horizon> window_of(const MethodRequest& request, int otherwise, int least);
 Result<double> sigmas_of(const MethodRequest& request, double otherwise);
 
 Status add_repair(Plan& plan, const MethodRequest& request, const std::shared_ptr<const RepairMethod>& method);

@@ -20,31 +20,33 @@ constexpr double outlier_memory = 200;
 class Repair {
 public:
     struct Target : RepairedColumn {
-        bool noise_is_learned;  // From the readings as they came, outliers and all.
+        bool noise_is_learned;  // Its noise was learned from the raw readings, outliers and all.
     };
     struct Spec {
         std::vector<Target> targets;
         std::shared_ptr<const RepairMethod> method;
         NoiseEstimate::Factors factors;
+        uint32_t fingerprint;
     };
     static constexpr std::string_view quality_rule =
         "a good reading keeps its quality; a repair has completeness 0, and the error that predictions of the good "
         "ones have had";
+    static FrameId state_id(const Spec& spec) { return {"repair", 1, spec.fingerprint}; }
 
     struct Signal {
-        Past past;
+        SignalHistory history;
         NoiseEstimate noise;
         double accuracy = 0;
-        double slow_variance = 0;  // Of the errors that the good readings share, and so pass on.
+        double slow_variance = 0;  // The variance that good readings share, and so pass on to a repair.
         uint32_t outlier_run = 0;
         uint32_t filled_run = 0;
         uint32_t since_outlier = NoiseEstimate::memory;
         uint32_t since_shift = UINT32_MAX;
-        uint32_t to_believe = 0;  // Readings that pass whatever they are.
+        uint32_t forced_good = 0;  // Readings that pass whatever they are.
 
         void persist(Archive& archive) {
-            archive(past, noise, accuracy, slow_variance, outlier_run, filled_run, since_outlier, since_shift,
-                    to_believe);
+            archive(1, history, 2, noise, 3, accuracy, 4, slow_variance, 5, outlier_run, 6, filled_run, 7,
+                    since_outlier, 8, since_shift, 9, forced_good);
         }
     };
     using State = std::vector<Signal>;
@@ -55,30 +57,30 @@ public:
           level_(context.level),
           keys_(context.keys),
           notices_(context.rejects),
-          rulings_(spec.targets.size()) {}
+          decisions_(spec.targets.size()) {}
 
     bool settle(State& state, std::span<HeldRow> rows, bool is_final, SensorId sensor) {
         HeldRow& row = rows.front();
         if (row.state != RowState::kept) return true;
         state.resize(spec_.targets.size());
-        const Reach& reach = method_.ahead;
+        const Horizon& reach = method_.ahead;
         is_final =
             is_final || rows.size() > reach.rows || (reach.time > 0 && rows.back().time - row.time >= reach.time);
         for (size_t i = 0; i < state.size(); ++i)
-            if (!rule(state[i], spec_.targets[i].field, rows, is_final, rulings_[i])) return false;
+            if (!decide(state[i], spec_.targets[i].field, rows, is_final, decisions_[i])) return false;
         for (size_t i = 0; i < state.size(); ++i) {
             if (is_absent(row.cells[spec_.targets[i].field].measurement.value)) continue;
-            state[i].past.tracker.keep_time(row.moment());
-            if (rulings_[i].is_good)
+            state[i].history.tracker.keep_time(row.moment());
+            if (decisions_[i].is_good)
                 pass(state[i], spec_.targets[i], rows, sensor);
             else
-                replace(state[i], spec_.targets[i], row, rulings_[i]);
+                replace(state[i], spec_.targets[i], row, decisions_[i]);
         }
         return true;
     }
 
 private:
-    struct Ruling {
+    struct Decision {
         bool is_good = false;
         std::optional<Reading> next;  // The first good one after it.
         size_t bad_ahead = 0;
@@ -92,47 +94,48 @@ private:
                 readings_.push_back({row.moment(), value});
     }
 
-    bool rule(const Signal& signal, size_t field, std::span<const HeldRow> rows, bool is_final, Ruling& ruling) {
+    bool decide(const Signal& signal, size_t field, std::span<const HeldRow> rows, bool is_final, Decision& decision) {
         const double value = rows.front().cells[field].measurement.value;
-        ruling = {};
+        decision = {};
         if (is_absent(value)) return true;
         // The readings are of no use before the last has come, unless the very first is plainly good.
         gather(rows, field);
         size_t first = 0;
-        const bool is_plain =
-            !readings_.empty() && (signal.to_believe > 0 || method_.is_plainly_good(signal.past, readings_.front()));
+        const bool is_plain = !readings_.empty() &&
+                              (signal.forced_good > 0 || method_.is_plainly_good(signal.history, readings_.front()));
         if (!is_plain && !is_final) return false;
         if (!is_plain && !readings_.empty() && signal.outlier_run < longest_outlier_run)
-            first = method_.first_good(signal.past, readings_);
-        ruling.is_good = first == 0 && !is_null(value);
-        ruling.bad_ahead = first;
-        const double step = signal.past.tracker.readings() > 0 ? std::abs(value - signal.past.tracker.last().value) : 0;
+            first = method_.first_good(signal.history, readings_);
+        decision.is_good = first == 0 && !is_null(value);
+        decision.bad_ahead = first;
+        const double step =
+            signal.history.tracker.readings() > 0 ? std::abs(value - signal.history.tracker.last().value) : 0;
         const auto is_near = [&](const Reading& reading) { return std::abs(reading.value - value) < step / 4; };
-        ruling.may_be_step = first > 0 && readings_.size() > 1 &&
-                             2 * static_cast<size_t>(std::ranges::count_if(readings_, is_near)) > readings_.size();
-        if (first < readings_.size()) ruling.next = readings_[first];
+        decision.may_be_step = first > 0 && readings_.size() > 1 &&
+                               2 * static_cast<size_t>(std::ranges::count_if(readings_, is_near)) > readings_.size();
+        if (first < readings_.size()) decision.next = readings_[first];
         return true;
     }
 
     void pass(Signal& signal, const Target& target, std::span<HeldRow> rows, SensorId sensor) {
         Measurement& measurement = rows.front().cells[target.field].measurement;
         const Reading reading{rows.front().moment(), measurement.value};
-        Past& past = signal.past;
+        SignalHistory& history = signal.history;
         watch_for_shift(signal, target, rows, sensor);
-        method_.accept(past, reading);
-        past.tracker.learn(
+        method_.accept(history, reading);
+        history.tracker.learn(
             reading, target.noise_is_learned || !std::isfinite(measurement.variance) || measurement.completeness == 0
                          ? 0
                          : measurement.variance);
-        past.outlier_share -= past.outlier_share / outlier_memory;
-        past.recent.push_back(reading);
-        const Reach& back = method_.back;
-        const auto is_old = [&] { return back.time > 0 && reading.time - past.recent.front().time > back.time; };
-        while (!past.recent.empty() && (past.recent.size() > back.rows || is_old()))
-            past.recent.erase(past.recent.begin());
+        history.outlier_share -= history.outlier_share / outlier_memory;
+        history.recent.push_back(reading);
+        const Horizon& back = method_.back;
+        const auto is_old = [&] { return back.time > 0 && reading.time - history.recent.front().time > back.time; };
+        while (!history.recent.empty() && (history.recent.size() > back.rows || is_old()))
+            history.recent.erase(history.recent.begin());
         signal.accuracy = measurement.accuracy;
         signal.outlier_run = signal.filled_run = 0;
-        signal.to_believe -= std::min(signal.to_believe, 1U);
+        signal.forced_good -= std::min(signal.forced_good, 1U);
         if (target.noise_is_learned) relearn_noise(signal, reading, measurement);
         const Colour& colour = rows.front().cells[target.field].colour;
         signal.slow_variance =
@@ -153,7 +156,7 @@ private:
     void watch_for_shift(Signal& signal, const Target& target, std::span<const HeldRow> rows, SensorId sensor) {
         constexpr double sigmas = 8;
         constexpr uint32_t quiet_readings = 100;
-        const Tracker& tracker = signal.past.tracker;
+        const Tracker& tracker = signal.history.tracker;
         signal.since_shift = std::min(signal.since_shift, quiet_readings) + 1;
         if (rows.size() <= readings_to_confirm / 2 || tracker.readings() < 2 * readings_to_predict) return;
         gather(rows, target.field);
@@ -170,28 +173,28 @@ private:
                          fmt::format("from {:.6g} to {:.6g}", guess.value, readings_.front().value)});
     }
 
-    void replace(Signal& signal, const Target& target, HeldRow& row, const Ruling& ruling) const {
+    void replace(Signal& signal, const Target& target, HeldRow& row, const Decision& decision) const {
         Cell& cell = row.cells[target.field];
         const Reading bad{row.moment(), cell.measurement.value};
-        Past& past = signal.past;
+        SignalHistory& history = signal.history;
         if (!is_null(bad.value)) {
-            past.outlier_share += (1 - past.outlier_share) / outlier_memory;
+            history.outlier_share += (1 - history.outlier_share) / outlier_memory;
             ++signal.outlier_run;
-            if (past.outlier_share > highest_outlier_share)
-                signal.to_believe = 2 * static_cast<uint32_t>(outlier_memory);
+            if (history.outlier_share > highest_outlier_share)
+                signal.forced_good = 2 * static_cast<uint32_t>(outlier_memory);
             signal.since_outlier = 0;
         }
         signal.filled_run = std::min(signal.filled_run, longest_fill) + 1;
-        if (is_null(bad.value) && signal.filled_run > longest_fill && !ruling.next) return;
-        const Guess guess = past.tracker.fill(bad.time, ruling.next, level_);
+        if (is_null(bad.value) && signal.filled_run > longest_fill && !decision.next) return;
+        const Guess guess = history.tracker.fill(bad.time, decision.next, level_);
         if (is_null(guess.value)) return;
-        double value = method_.mend(past, bad, ruling.next, guess.value);
+        double value = method_.replacement(history, bad, decision.next, guess.value);
         if (!std::isfinite(value)) value = guess.value;
-        const auto run = static_cast<double>(signal.filled_run + std::max<size_t>(ruling.bad_ahead, 1) - 1);
-        const double accuracy = past.tracker.readings() > 0 ? signal.accuracy : 0;
+        const auto run = static_cast<double>(signal.filled_run + std::max<size_t>(decision.bad_ahead, 1) - 1);
+        const double accuracy = history.tracker.readings() > 0 ? signal.accuracy : 0;
         // If most of the next readings side with this one, it may be right after all.
         const double variance = level_.shifted(guess.variance + std::pow(value - guess.value, 2),
-                                               ruling.may_be_step ? bad.value - value : 0);
+                                               decision.may_be_step ? bad.value - value : 0);
         cell.measurement = repaired(value, accuracy, or_unknown(variance), (run - 1) / (run + 3), row.timing.weight);
         (signal.slow_variance == unknown ? cell.measurement.variance : cell.measurement.lasting) +=
             signal.slow_variance;
@@ -204,7 +207,7 @@ private:
     Level level_;
     std::shared_ptr<KeyTable> keys_;
     RowRejects& notices_;
-    std::vector<Ruling> rulings_;
+    std::vector<Decision> decisions_;
     std::vector<Reading> readings_;
 };
 
@@ -220,7 +223,8 @@ bool is_noise_learned(const Plan& plan, size_t field) {
             const auto& [kind, terms] = lineage->second;
             if (kind != Lineage::Kind::linear || terms.size() != 1 || terms.begin()->second != 1) return false;
             field = terms.begin()->first;
-        } else if (effect.kind != Effect::Kind::order && effect.kind != Effect::Kind::select && stage.name != "flag") {
+        } else if (effect.kind != Effect::Kind::order && effect.kind != Effect::Kind::select &&
+                   stage.state_id.name != "flag") {
             return false;
         }
     }
@@ -232,12 +236,12 @@ bool is_noise_learned(const Plan& plan, size_t field) {
 Status add_repair(Plan& plan, const MethodRequest& request, const std::shared_ptr<const RepairMethod>& method) {
     add_reorder(plan, Ordering::within_sensor);
     DECANT_LET(columns, add_marks(plan, request));
-    Repair::Spec spec{{}, method, NoiseEstimate::factors_for(plan.level)};
+    Repair::Spec spec{{}, method, NoiseEstimate::factors_for(plan.level), request.fingerprint()};
     for (const RepairedColumn& column : columns) {
         spec.targets.push_back({column, is_noise_learned(plan, column.field)});
         plan.output.schema.fields[column.field].biased = true;
     }
-    const Reach& ahead = method->ahead;
+    const Horizon& ahead = method->ahead;
     const std::string delay = ahead.time > 0 ? duration_text(ahead.time) : fmt::format("{} rows", ahead.rows);
     add_lookahead<Repair>(plan, "repair", fmt::format("{} (delay: up to {})", text_of(request), delay), spec);
     return Ok{};

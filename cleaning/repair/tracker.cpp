@@ -5,7 +5,7 @@ namespace {
 
 constexpr std::array<Motion, 5> motions{{
     {0.02, 1, 0},      // A random walk.
-    {1, 0.4, 1e-3},    // One under noise.
+    {1, 0.4, 1e-3},    // A random walk under noise.
     {1, 0.003, 1e-5},  // Noise on a level that hardly moves.
     {1, 0, 0.02},      // Noise on a curve.
     {0.3, 0.1, 1},     // A curve.

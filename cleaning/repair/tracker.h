@@ -17,9 +17,11 @@ namespace decant {
 struct Reading {
     Time time;
     double value;
+
+    void persist(Archive& archive) { archive(1, time, 2, value); }
 };
 
-// Of a reading that has not been seen.
+// A prediction of a reading that has not been seen.
 struct Guess {
     double value = null_real;
     double variance = unknown;
@@ -34,18 +36,18 @@ public:
 
     // `noise` is the variance that the reading is known to have, or 0.
     void learn(Reading reading, double noise);
-    // For every row, good or not.
+    // Learns the usual gap between rows. Call it for every row, good or not.
     void keep_time(Time time);
 
     [[nodiscard]] double readings() const { return readings_; }
     [[nodiscard]] Reading last() const { return last_; }
     [[nodiscard]] double steps(Time from, Time to) const;
-    // No long gap lies before that time.
+    // True if no long gap lies between the last good reading and `time`.
     [[nodiscard]] bool is_fresh_at(Time time) const;
-    // Of a change that is never an outlier.
+    // The floor on a standard deviation, so that a change of one digit is never an outlier.
     [[nodiscard]] double least_sigma(double near) const;
 
-    // These need two readings.
+    // `expect`, `track`, `motion` and `scale` need two readings.
     [[nodiscard]] Guess expect(Time time) const;
     [[nodiscard]] const Track& track() const { return filters_.at(best_).track; }
     [[nodiscard]] const Motion& motion() const;
@@ -56,12 +58,18 @@ public:
 
     // For a time before the next good reading, if there is one. The variance allows for long tails and few readings.
     [[nodiscard]] Guess fill(Time time, std::optional<Reading> next, const Level& level) const;
+    void persist(Archive& archive) {
+        archive(1, filters_, 2, best_, 3, last_, 4, last_row_, 5, usual_gap_ns_, 6, readings_, 7, noise_, 8, kurtosis_,
+                9, quiet_run_, 10, resolution_);
+    }
 
 private:
     struct Filter {
         Track track;
         double scale = 0;
-        double miss = 0;  // Its mean error.
+        double miss = 0;  // The filter's mean absolute error.
+
+        void persist(Archive& archive) { archive(1, track, 2, scale, 3, miss); }
     };
     static constexpr size_t filter_count = 5;
 

@@ -1,6 +1,6 @@
-// auto: a doubtful reading is judged by the likeliest story of it and the next few.
+// auto: a doubtful reading is judged by the likeliest path through it and the next few.
 //
-// In a story each reading follows on from the last good one, or is a step, or is an outlier; and the signal may have
+// On a path each reading follows on from the last good one, or is a step, or is an outlier; and the signal may have
 // grown rougher. How far readings stray, and how often they are outliers, is learned. Costs are minus logarithms of
 // probability.
 #include "cleaning/repair/method.h"
@@ -29,13 +29,13 @@ struct Path {
 
 class ViterbiSearch {
 public:
-    ViterbiSearch(const Past& past, std::span<const Reading> readings)
-        : tracker_(past.tracker),
+    ViterbiSearch(const SignalHistory& history, std::span<const Reading> readings)
+        : tracker_(history.tracker),
           readings_(readings),
           freedom_(tracker_.tail_freedom()),
           sigma_(std::sqrt(tracker_.expect(tracker_.last().time + 1).variance)),
-          first_outlier_(-std::log(std::max(past.outlier_share, least_outlier_share))),
-          next_outlier_(-std::log(std::max(past.outlier_share, outlier_after_outlier))) {
+          first_outlier_(-std::log(std::max(history.outlier_share, least_outlier_share))),
+          next_outlier_(-std::log(std::max(history.outlier_share, outlier_after_outlier))) {
         for (size_t i = 0; i < readings.size(); ++i)
             wild_.at(i) = cost_of_wild(readings[i].value - tracker_.expect(readings[i].time).value);
         // The outliers of a burst are often alike. But so are the readings after a stride of a random walk.
@@ -50,23 +50,23 @@ public:
     [[nodiscard]] Path best(double roughness) const {
         const size_t count = readings_.size();
         const double scale = tracker_.scale() * roughness * roughness;
-        // By their last good reading. The first has none of these.
-        std::array<Path, delay + 2> stories{{{0, count, tracker_.track()}}};
+        // The best path for each choice of last good reading. In the first path none of these readings is good.
+        std::array<Path, delay + 2> paths{{{0, count, tracker_.track()}}};
         Path best;
         for (size_t from = 0; from <= count; ++from) {
-            const Path& story = stories.at(from);
+            const Path& path = paths.at(from);
             const Time time = from == 0 ? tracker_.last().time : readings_[from - 1].time;
             double skipped = 0;
             for (size_t to = from; to < count; ++to) {
-                Path next = follow(story, tracker_.steps(time, readings_[to].time), readings_[to].value, scale);
+                Path next = follow(path, tracker_.steps(time, readings_[to].time), readings_[to].value, scale);
                 next.cost += skipped;
-                next.first_good = std::min(story.first_good, to);
-                if (next.cost < stories.at(to + 1).cost) stories.at(to + 1) = next;
+                next.first_good = std::min(path.first_good, to);
+                if (next.cost < paths.at(to + 1).cost) paths.at(to + 1) = next;
                 const double its_cost =
                     to > from && to - from < longest_burst ? std::min(wild_.at(to), in_burst_.at(to)) : wild_.at(to);
                 skipped += its_cost + (to == from ? first_outlier_ : next_outlier_);
             }
-            if (story.cost + skipped < best.cost) best = {story.cost + skipped, story.first_good};
+            if (path.cost + skipped < best.cost) best = {path.cost + skipped, path.first_good};
         }
         return best;
     }
@@ -79,9 +79,9 @@ private:
         return std::log(breadth * std::max(std::abs(distance) / sigma_, least_sigmas));
     }
 
-    [[nodiscard]] Path follow(const Path& story, double steps, double value, double scale) const {
+    [[nodiscard]] Path follow(const Path& path, double steps, double value, double scale) const {
         const Motion& motion = tracker_.motion();
-        Track track = story.track.after(steps, motion);
+        Track track = path.track.after(steps, motion);
         const double sigma = std::sqrt(scale * track.spread(motion));
         const double surprise = value - track.level;
         const double sigmas = std::abs(surprise) / sigma;
@@ -92,7 +92,7 @@ private:
         else
             track.correct(value, motion);
         // A step counts as three wild readings, so that a burst is no step up and down.
-        return {story.cost + std::min(usual, step_cost + (3 * cost_of_wild(surprise))), story.first_good, track};
+        return {path.cost + std::min(usual, step_cost + (3 * cost_of_wild(surprise))), path.first_good, track};
     }
 
     const Tracker& tracker_;
@@ -105,36 +105,37 @@ private:
     std::array<double, delay + 1> in_burst_{};
 };
 
-class Automatic final : public RepairMethod {
+class AutoRepair final : public RepairMethod {
 public:
-    Automatic() : RepairMethod({readings_to_predict}, {delay}) {}
+    AutoRepair() : RepairMethod({readings_to_predict}, {delay}) {}
 
-    [[nodiscard]] bool is_plainly_good(const Past& past, Reading reading) const override {
-        return past.tracker.readings() >= readings_to_predict && past.tracker.is_fresh_at(reading.time) &&
-               past.tracker.expect(reading.time).sigmas_to(reading.value) <= plain_sigmas;
+    [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
+        return history.tracker.readings() >= readings_to_predict && history.tracker.is_fresh_at(reading.time) &&
+               history.tracker.expect(reading.time).sigmas_to(reading.value) <= plain_sigmas;
     }
 
-    [[nodiscard]] size_t first_good(const Past& past, std::span<const Reading> readings) const override {
-        if (past.tracker.readings() < readings_to_predict) return first_at_start(past, readings);
-        const ViterbiSearch teller(past, readings);
+    [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
+        if (history.tracker.readings() < readings_to_predict) return first_at_start(history, readings);
+        const ViterbiSearch search(history, readings);
         Path best;
         double prior = -grade_cost;
         for (int grade = 0; grade < grades; ++grade) {
             const double roughness = std::pow(3, grade);
-            prior += roughness > std::max(calm_roughness, 2 * past.surprise) ? sudden_grade_cost : grade_cost;
+            prior += roughness > std::max(calm_roughness, 2 * history.surprise) ? sudden_grade_cost : grade_cost;
             // No reading costs less than its spread does.
             const double least = prior + (static_cast<double>(readings.size()) * std::min(std::log(roughness), 4.0));
             if (least > best.cost) break;
-            Path story = teller.best(roughness);
-            story.cost += prior;
-            if (story.cost < best.cost) best = story;
+            Path path = search.best(roughness);
+            path.cost += prior;
+            if (path.cost < best.cost) best = path;
         }
         return best.first_good;
     }
 
-    void accept(Past& past, Reading reading) const override {
-        if (past.tracker.readings() < readings_to_predict) return;
-        past.surprise = std::max(past.surprise / 2, past.tracker.expect(reading.time).sigmas_to(reading.value));
+    void accept(SignalHistory& history, Reading reading) const override {
+        if (history.tracker.readings() < readings_to_predict) return;
+        history.surprise =
+            std::max(history.surprise / 2, history.tracker.expect(reading.time).sigmas_to(reading.value));
     }
 };
 
@@ -142,7 +143,7 @@ public:
 
 Status add_auto(Plan& plan, const MethodRequest& request) {
     DECANT_TRY(request.check_arguments({}));
-    return add_repair(plan, request, std::make_shared<Automatic>());
+    return add_repair(plan, request, std::make_shared<AutoRepair>());
 }
 
 }  // namespace decant

@@ -14,7 +14,7 @@ using std::numbers::pi;
 constexpr double usual_cutoff = 0.1;
 constexpr double fastest_cutoff = 0.499;
 
-// By the bilinear transform. `cutoff` is in cycles for each row.
+// Designs the filter by the bilinear transform. `cutoff` is in cycles for each row.
 std::vector<Section> butterworth(int order, double cutoff, bool high) {
     const double warped = std::tan(pi * cutoff);
     const double sign = high ? -1 : 1;

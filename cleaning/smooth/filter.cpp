@@ -5,7 +5,7 @@
 #include "cleaning/repair/marks.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/ops/ops.h"
-#include "engine/quality/pace.h"
+#include "engine/quality/signal_motion.h"
 
 namespace decant {
 namespace {
@@ -15,11 +15,13 @@ public:
     struct Spec {
         size_t field;
         FilterDesign design;
-        bool sets_age;  // The first of a stage's columns speaks for the row.
+        bool sets_age;    // The first of a stage's columns speaks for the row.
+        uint32_t method;  // The fingerprint of the method and its arguments.
     };
     static constexpr std::string_view quality_rule =
         "the noise that the filter lets through, exactly; missing readings are filled first, and lower the "
         "completeness";
+    static FrameId state_id(const Spec& spec) { return {"filter", 1, fingerprint_of(spec.field, spec.method)}; }
 
     Filter(const Spec& spec, const OperatorContext& context) : spec_(spec), sensors_(context) {}
 
@@ -38,7 +40,7 @@ public:
         next().advance(progress);
     }
 
-    void persist(Archive& archive) override { archive(sensors_); }
+    void persist(Archive& archive) override { archive(1, sensors_); }
 
 private:
     struct Design {
@@ -60,10 +62,11 @@ private:
         std::vector<double> values;
         std::vector<double> biases;
         StateCovariance covariance;
-        Pace pace;
+        SignalMotion motion;
 
         void persist(Archive& archive) {
-            archive(time, period_ns, unwanted, skipped, last, smoothed, unbounded, values, biases, covariance, pace);
+            archive(1, time, 2, period_ns, 3, unwanted, 4, skipped, 5, last, 6, smoothed, 7, unbounded, 8, values, 9,
+                    biases, 10, covariance, 11, motion);
         }
     };
 
@@ -84,7 +87,7 @@ private:
 
         const auto gap_ns = static_cast<double>(sensor.time == min_time ? 0 : time - sensor.time);
         const double steps = timing.period_ns > 0 ? std::round(gap_ns / timing.period_ns) - sensor.unwanted : 1;
-        sensor.pace.observe(time, input, colour);
+        sensor.motion.observe(time, input, colour);
         const bool goes_on = sensor.time != min_time && gap_ns >= 0 && steps <= limits::filled_rows &&
                              std::isfinite(sensor.values.back());
         if (goes_on && sensor.values.size() == filter.state_size() && sensor.period_ns == timing.period_ns)
@@ -139,7 +142,7 @@ private:
         }
         if (!std::isfinite(smoothed.accuracy)) smoothed.accuracy = input.accuracy;
         sensor.unbounded = input.variance == unknown ? std::max(sensor.unbounded, 0.5) : sensor.unbounded * (1 - rate);
-        sensor.covariance.advance(filter, steps, or_one(input.variance), sensor.pace.between(0.5));
+        sensor.covariance.advance(filter, steps, or_one(input.variance), sensor.motion.between(0.5));
     }
 
     static Measurement result_of(const Sensor& sensor, const RecursiveFilter& filter, double gain) {
@@ -179,7 +182,7 @@ Status add_filter(Plan& plan, const MethodRequest& request, const FilterDesign& 
         field.correlated = true;
         field.whole = false;
         plan.add<Filter>("filter", column.name + " USING " + request.text,
-                         {column.column.index, design, &column == request.columns.data()});
+                         {column.column.index, design, &column == request.columns.data(), request.fingerprint()});
     }
     // A filter changes every value, and repairs none.
     DECANT_TRY(add_marks(plan, request));

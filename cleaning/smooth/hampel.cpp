@@ -6,15 +6,15 @@ namespace {
 
 class Hampel final : public RepairMethod {
 public:
-    Hampel(Reach half, double sigmas) : RepairMethod(half, half), sigmas_(sigmas) {}
+    Hampel(Horizon half, double sigmas) : RepairMethod(half, half), sigmas_(sigmas) {}
 
-    [[nodiscard]] bool is_plainly_good(const Past& past, Reading reading) const override {
-        return past.tracker.readings() >= readings_to_predict && past.tracker.is_fresh_at(reading.time) &&
-               past.tracker.expect(reading.time).sigmas_to(reading.value) <= sigmas_ / 2;
+    [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
+        return history.tracker.readings() >= readings_to_predict && history.tracker.is_fresh_at(reading.time) &&
+               history.tracker.expect(reading.time).sigmas_to(reading.value) <= sigmas_ / 2;
     }
 
-    [[nodiscard]] size_t first_good(const Past& past, std::span<const Reading> readings) const override {
-        return first_near_median(past, readings, sigmas_);
+    [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
+        return first_near_median(history, readings, sigmas_);
     }
 
 private:
@@ -27,7 +27,7 @@ Status add_hampel(Plan& plan, const MethodRequest& request) {
     DECANT_TRY(request.check_arguments({"window", "sigmas"}));
     DECANT_LET(window, window_of(request, 7, 3));
     DECANT_LET(sigmas, sigmas_of(request, 3));
-    return add_repair(plan, request, std::make_shared<Hampel>(Reach{window.rows / 2, (window.time + 1) / 2}, sigmas));
+    return add_repair(plan, request, std::make_shared<Hampel>(Horizon{window.rows / 2, (window.time + 1) / 2}, sigmas));
 }
 
 }  // namespace decant

@@ -8,14 +8,14 @@ class Kalman final : public RepairMethod {
 public:
     explicit Kalman(double sigmas) : RepairMethod({readings_to_predict}, {readings_to_confirm}), sigmas_(sigmas) {}
 
-    [[nodiscard]] bool is_plainly_good(const Past& past, Reading reading) const override {
-        return past.tracker.readings() >= readings_to_predict && past.tracker.is_fresh_at(reading.time) &&
-               past.tracker.expect(reading.time).sigmas_to(reading.value) <= sigmas_;
+    [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
+        return history.tracker.readings() >= readings_to_predict && history.tracker.is_fresh_at(reading.time) &&
+               history.tracker.expect(reading.time).sigmas_to(reading.value) <= sigmas_;
     }
 
-    [[nodiscard]] size_t first_good(const Past& past, std::span<const Reading> readings) const override {
-        if (needs_start(past, readings.front().time)) return first_at_start(past, readings);
-        return first_expected_or_step(readings, [&](Time time) { return past.tracker.expect(time); }, sigmas_);
+    [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
+        if (needs_start(history, readings.front().time)) return first_at_start(history, readings);
+        return first_expected_or_step(readings, [&](Time time) { return history.tracker.expect(time); }, sigmas_);
     }
 
 private:

@@ -80,6 +80,14 @@ struct ReadWindow {
             chance *= std::max(0.0, 1 - (hits / (earlier + static_cast<double>(miss))));
         return chance;
     }
+    void persist(Archive& archive) {
+        constexpr size_t word_bits = 64;
+        std::array<uint64_t, limits::presence_epochs / word_bits> words{};
+        for (size_t i = 0; i < words.size(); ++i)
+            words.at(i) = (reads >> (i * word_bits) & Epochs(UINT64_MAX)).to_ullong();
+        archive(1, words, 2, size, 3, misses, 4, stay, 5, is_present);
+        for (size_t i = 0; i < words.size(); ++i) reads |= Epochs(words.at(i)) << (i * word_bits);
+    }
 };
 
 class Presence {
@@ -89,12 +97,13 @@ public:
         double miss;  // 0 if it follows from how long tags stay.
     };
     static constexpr std::string_view quality_rule = "the read rate has the error of a share of its window's epochs";
+    static FrameId state_id(const Spec& spec) { return {"presence", 1, fingerprint_of(spec.epoch)}; }
 
     struct State {
         ReadWindow window;
-        StoredRow row;  // Of the last epoch, if the tag is present.
+        StoredRow row;  // The row of the last epoch, if the tag is present.
 
-        void persist(Archive& archive) { archive(window, row); }
+        void persist(Archive& archive) { archive(1, window, 2, row); }
     };
 
     Presence(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}
@@ -137,7 +146,7 @@ public:
         while (spec_.ordered && held_from(state) <= newest_) expire(state, id, out);
     }
 
-    void persist(Archive& archive) { archive(newest_); }
+    void persist(Archive& archive) { archive(1, newest_); }
 
 private:
     static void write(State& state, SensorId id, RowState row_state, Batch& out) {
@@ -177,7 +186,7 @@ Status add_presence(Plan& plan, const MethodRequest& request) {
     spec.output.fields.back().biased = true;
     add_holding<Presence>(plan, "presence", request.text, spec, {});
     plan.output.window = window;
-    // It gives the epochs with no read one epoch later than the others.
+    // Epochs with no read leave one epoch later than the others.
     plan.output.ordered_per_sensor = !spec.ordered;
     add_reorder(plan, Ordering::within_sensor);
     return Ok{};

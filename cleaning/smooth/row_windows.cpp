@@ -12,6 +12,10 @@ public:
     using Spec = SmoothSpec;
     static constexpr std::string_view quality_rule =
         "completeness is the readings used over those expected between the first row and the last";
+    static FrameId state_id(const Spec& spec) {
+        return {"row_windows", 1,
+                fingerprint_of(spec.window.fingerprint(), aggregates_fingerprint(spec.aggregates), spec.carried)};
+    }
 
     RowWindows(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -29,10 +33,11 @@ public:
     }
 
     void advance(const Progress& progress) override {
-        if (progress.watermark < input_watermark_) told_.watermark = min_time;
+        if (progress.watermark < input_watermark_) announced_.watermark = min_time;
         input_watermark_ = progress.watermark;
         // Whether a silent sensor's short window is late must not depend on when time was last told.
-        if (progress.flush || progress.sweep) tell({progress.watermark, told_.sealed, progress.stream_watermark});
+        if (progress.flush || progress.sweep)
+            announce({progress.watermark, announced_.sealed, progress.stream_watermark});
         if (progress.flush)
             for (const SensorId id : sensors_.known()) close_short(id);
         sensors_.sweep(progress, [&](SensorId id, const Sensor& /*sensor*/) {
@@ -40,28 +45,32 @@ public:
             bank_.forget(id);
             return true;
         });
-        tell(progress);
+        announce(progress);
     }
 
     void apply(const Parameters& parameters) override { size_ = spec_.window.size.in(parameters); }
-    void persist(Archive& archive) override { archive(size_, bank_, sensors_, input_watermark_, told_); }
+    void persist(Archive& archive) override {
+        archive(1, size_, 2, bank_, 3, sensors_, 4, input_watermark_, 5, announced_);
+    }
     [[nodiscard]] std::optional<Time> oldest_usable() const override { return min_time; }
 
 private:
     struct Pane {
         uint64_t slot;
-        int64_t window_size;  // Of the window that starts here, if one does.
+        int64_t window_size;  // The size of the window that starts at this pane, if one does.
         int64_t rows = 0;
         Time first = max_time;
+
+        void persist(Archive& archive) { archive(1, slot, 2, window_size, 3, rows, 4, first); }
     };
     struct Sensor {
         std::vector<Pane> panes;  // A window starts at the first.
         int64_t rows = 0;
-        int64_t unused_rows = 0;  // Those that have been in no window yet.
+        int64_t unused_rows = 0;  // Rows that have been in no window yet.
         Time last = min_time;
         Duration patience = 0;
         Carried carried;
-        void persist(Archive& archive) { archive(panes, rows, unused_rows, last, patience, carried); }
+        void persist(Archive& archive) { archive(1, panes, 2, rows, 3, unused_rows, 4, last, 5, patience, 6, carried); }
     };
 
     [[nodiscard]] int64_t hop_of(const Pane& pane) const {
@@ -83,9 +92,9 @@ private:
         if (spec_.input.awaited && !sensor.panes.empty() && is_silent(sensor, time)) close_short(id);
         // A later query stopped waiting for this sensor. Tell it now, so that it does not depend on the batches.
         if (spec_.input.ordered && !sensor.panes.empty() && is_silent(sensor, time)) {
-            Progress progress = told_;
+            Progress progress = announced_;
             progress.watermark = time;
-            tell(progress);
+            announce(progress);
         }
         const bool needs_pane = sensor.panes.empty() || is_full(sensor.panes.back());
         if (const char* full = bank_.full(needs_pane)) {
@@ -166,19 +175,19 @@ private:
     }
 
     // A window is labelled by its first row, so later stages wait for the open ones: but not for a silent sensor's.
-    void tell(Progress progress) {
+    void announce(Progress progress) {
         const Time now = progress.watermark;
         for (SensorId id = 0; spec_.input.awaited && now != min_time && id < sensors_.id_bound(); ++id)
             if (!sensors_[id].panes.empty() && is_silent(sensors_[id], now)) close_short(id);
         emit(out_);
-        for (SensorId id = 0; now != min_time && id < sensors_.id_bound() && progress.watermark > told_.watermark;
+        for (SensorId id = 0; now != min_time && id < sensors_.id_bound() && progress.watermark > announced_.watermark;
              ++id) {
             const Sensor& sensor = sensors_[id];
             if (!sensor.panes.empty() && !is_silent(sensor, now))
                 progress.watermark = std::min(progress.watermark, sensor.panes.front().first);
         }
-        progress.watermark = std::max(progress.watermark, told_.watermark);
-        told_ = {progress.watermark, progress.sealed, progress.stream_watermark};
+        progress.watermark = std::max(progress.watermark, announced_.watermark);
+        announced_ = {progress.watermark, progress.sealed, progress.stream_watermark};
         next().advance(progress);
     }
 
@@ -188,7 +197,7 @@ private:
     WindowBank bank_;
     SensorStates<Sensor> sensors_;
     Time input_watermark_ = min_time;
-    Progress told_;
+    Progress announced_;
 
     Batch out_;
     std::vector<uint32_t> slots_;

@@ -25,7 +25,7 @@ public:
     void write(Batch& out) const {
         for (size_t i = 0; i < values_.size(); ++i) out.columns[i].push(values_[i]);
     }
-    void persist(Archive& archive) { archive(values_); }
+    void persist(Archive& archive) { archive(1, values_); }
 
 private:
     std::vector<Value> values_;
@@ -33,7 +33,7 @@ private:
 
 enum class SmoothRole : uint8_t {
     stage,
-    inside_merge,  // It carries nothing, and its columns are not seen.
+    inside_merge,  // The step carries no fields along, and its columns are hidden.
 };
 Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role);
 

@@ -9,17 +9,17 @@ namespace {
 
 class Speed final : public RepairMethod {
 public:
-    Speed(Reach window, double most) : RepairMethod({0}, window), most_(most) {}
+    Speed(Horizon window, double most) : RepairMethod({0}, window), most_(most) {}
 
-    [[nodiscard]] bool is_plainly_good(const Past& past, Reading reading) const override {
+    [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
         // An outlier that is just within the limit could put the good ones after it beyond it.
         constexpr double plain_sigmas = 2.5;
-        return past.tracker.is_fresh_at(reading.time) && keeps_limit(past.tracker.last(), reading) &&
-               past.tracker.expect(reading.time).sigmas_to(reading.value) <= plain_sigmas;
+        return history.tracker.is_fresh_at(reading.time) && keeps_limit(history.tracker.last(), reading) &&
+               history.tracker.expect(reading.time).sigmas_to(reading.value) <= plain_sigmas;
     }
 
-    [[nodiscard]] size_t first_good(const Past& past, std::span<const Reading> readings) const override {
-        // By where it starts: the length of the best chain.
+    [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
+        // The length of the best chain that starts at each reading.
         std::vector<double> chains(readings.size(), 1);
         for (size_t from = readings.size(); from-- > 0;)
             for (size_t to = from + 1; to < readings.size(); ++to)
@@ -30,15 +30,16 @@ public:
         for (size_t start = 0; start < readings.size(); ++start) {
             const double length =
                 chains[start] -
-                (past.tracker.readings() > 0 ? cost(past.tracker.last(), readings[start], readings.size()) : 0);
+                (history.tracker.readings() > 0 ? cost(history.tracker.last(), readings[start], readings.size()) : 0);
             if (length > longest) std::tie(first, longest) = std::pair(start, length);
         }
         return first;
     }
 
-    [[nodiscard]] double mend(const Past& past, Reading bad, std::optional<Reading> next, double guess) const override {
-        if (past.tracker.readings() == 0) return guess;
-        const Reading last = past.tracker.last();
+    [[nodiscard]] double replacement(const SignalHistory& history, Reading bad, std::optional<Reading> next,
+                                     double guess) const override {
+        if (history.tracker.readings() == 0) return guess;
+        const Reading last = history.tracker.last();
         double lowest = last.value - reach(last, bad);
         double highest = last.value + reach(last, bad);
         if (next && keeps_limit(last, *next)) {

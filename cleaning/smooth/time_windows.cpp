@@ -35,6 +35,11 @@ class TimeWindows final : public Operator {
 public:
     using Spec = SmoothSpec;
     static constexpr std::string_view quality_rule = "completeness is the readings used over those expected";
+    static FrameId state_id(const Spec& spec) {
+        return {"time_windows", 1,
+                fingerprint_of(spec.window.fingerprint(), aggregates_fingerprint(spec.aggregates), spec.carried,
+                               spec.own_clocks)};
+    }
 
     TimeWindows(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -94,7 +99,7 @@ public:
     }
 
     void persist(Archive& archive) override {
-        archive(grid_, bank_, sensors_, extras_, due_, closed_end_, open_from_, progress_);
+        archive(1, grid_, 2, bank_, 3, sensors_, 4, extras_, 5, due_, 6, closed_end_, 7, open_from_, 8, progress_);
     }
 
     [[nodiscard]] std::optional<Time> oldest_usable() const override {
@@ -105,17 +110,15 @@ private:
     struct Pane {
         Window span;
         uint64_t slot;
+
+        void persist(Archive& archive) { archive(1, span, 2, slot); }
     };
     struct Sensor {
-        // In order. There are two while a window waits for its stragglers.
+        // The open panes, in order of time. There are two while a window waits for its stragglers.
         boost::container::small_vector<Pane, 2> panes;
         Window due;  // The next window to close, while there are panes.
 
-        void persist(Archive& archive) {
-            std::vector<Pane> listed(panes.begin(), panes.end());
-            archive(listed, due);
-            if (archive.reading()) panes.assign(listed.begin(), listed.end());
-        }
+        void persist(Archive& archive) { archive(1, panes, 2, due); }
     };
 
     // What only some queries need of a sensor.
@@ -124,7 +127,7 @@ private:
         Time own_closed_end = min_time;
         Carried carried;
 
-        void persist(Archive& archive) { archive(clock, own_closed_end, carried); }
+        void persist(Archive& archive) { archive(1, clock, 2, own_closed_end, 3, carried); }
     };
 
     Extra& extra_of(SensorId id) {
@@ -252,7 +255,7 @@ private:
     WindowBank bank_;
     SensorStates<Sensor> sensors_;
     std::vector<Extra> extras_;
-    std::map<Time, std::vector<SensorId>> due_;  // By the end of the window. An entry may be out of date.
+    std::map<Time, std::vector<SensorId>> due_;  // Sensors by the end of their next window. An entry may be stale.
     Time closed_end_ = min_time;
     Time open_from_ = min_time;
     Progress progress_;

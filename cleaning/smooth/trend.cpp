@@ -12,16 +12,16 @@ constexpr int highest_degree = 3;
 class Curve {
 public:
     // Times run from -1 to 0 over the readings.
-    Curve(const Past& past, int degree)
-        : tracker_(past.tracker),
-          end_(past.recent.back()),
-          length_ns_(std::max(1.0, static_cast<double>(end_.time - past.recent.front().time))),
-          terms_(std::min(degree + 1, static_cast<int>(past.recent.size() / 3) + 1)) {
+    Curve(const SignalHistory& history, int degree)
+        : tracker_(history.tracker),
+          end_(history.recent.back()),
+          length_ns_(std::max(1.0, static_cast<double>(end_.time - history.recent.front().time))),
+          terms_(std::min(degree + 1, static_cast<int>(history.recent.size() / 3) + 1)) {
         // The ridge keeps the sums solvable when terms are unused, or all the times are the same.
         Eigen::Matrix4d sums = 1e-9 * Eigen::Matrix4d::Identity();
         Eigen::Vector4d products = Eigen::Vector4d::Zero();
         double squares = 0;
-        for (const Reading& reading : past.recent) {
+        for (const Reading& reading : history.recent) {
             const Eigen::Vector4d powers = powers_at(reading.time);
             sums += powers * powers.transpose();
             products += powers * (reading.value - end_.value);
@@ -29,7 +29,7 @@ public:
         }
         solver_.compute(sums);
         coefficients_ = solver_.solve(products);
-        const double freedom = std::max(1.0, static_cast<double>(past.recent.size()) - terms_);
+        const double freedom = std::max(1.0, static_cast<double>(history.recent.size()) - terms_);
         // With the widening that Student's distribution has at 3 sigma.
         variance_ = std::max(0.0, squares - coefficients_.dot(products)) / freedom * (1 + (6 / freedom));
     }
@@ -59,37 +59,40 @@ private:
 
 class Trend final : public RepairMethod {
 public:
-    Trend(Reach window, int degree, double sigmas)
+    Trend(Horizon window, int degree, double sigmas)
         : RepairMethod(window, {readings_to_confirm}), degree_(degree), sigmas_(sigmas) {}
 
-    [[nodiscard]] bool is_plainly_good(const Past& past, Reading reading) const override {
-        return has_curve(past, reading.time) && past.tracker.is_fresh_at(reading.time) &&
-               Curve(past, degree_).at(reading.time).sigmas_to(reading.value) <= sigmas_;
+    [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
+        return has_curve(history, reading.time) && history.tracker.is_fresh_at(reading.time) &&
+               Curve(history, degree_).at(reading.time).sigmas_to(reading.value) <= sigmas_;
     }
 
-    [[nodiscard]] size_t first_good(const Past& past, std::span<const Reading> readings) const override {
-        if (!has_curve(past, readings.front().time)) return first_at_start(past, readings);
-        const Curve curve(past, degree_);
+    [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
+        if (!has_curve(history, readings.front().time)) return first_at_start(history, readings);
+        const Curve curve(history, degree_);
         return first_expected_or_step(readings, [&](Time time) { return curve.at(time); }, sigmas_);
     }
 
     // Far past the window the curve is a worse guess than the tracker's.
-    [[nodiscard]] double mend(const Past& past, Reading bad, std::optional<Reading> /*next*/,
-                              double guess) const override {
-        return has_curve(past, bad.time) && past.tracker.is_fresh_at(bad.time) ? Curve(past, degree_).at(bad.time).value
-                                                                               : guess;
+    [[nodiscard]] double replacement(const SignalHistory& history, Reading bad, std::optional<Reading> /*next*/,
+                                     double guess) const override {
+        return has_curve(history, bad.time) && history.tracker.is_fresh_at(bad.time)
+                   ? Curve(history, degree_).at(bad.time).value
+                   : guess;
     }
 
     // The window is moved along with a step, so that the curve goes on from there.
-    void accept(Past& past, Reading reading) const override {
-        if (!has_curve(past, reading.time)) return;
-        const Guess guess = Curve(past, degree_).at(reading.time);
+    void accept(SignalHistory& history, Reading reading) const override {
+        if (!has_curve(history, reading.time)) return;
+        const Guess guess = Curve(history, degree_).at(reading.time);
         if (guess.sigmas_to(reading.value) <= 2 * sigmas_) return;
-        for (Reading& earlier : past.recent) earlier.value += reading.value - guess.value;
+        for (Reading& earlier : history.recent) earlier.value += reading.value - guess.value;
     }
 
 private:
-    static bool has_curve(const Past& past, Time time) { return past.recent.size() >= 3 && !needs_start(past, time); }
+    static bool has_curve(const SignalHistory& history, Time time) {
+        return history.recent.size() >= 3 && !needs_start(history, time);
+    }
 
     int degree_;
     double sigmas_;

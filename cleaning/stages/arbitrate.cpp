@@ -21,6 +21,7 @@ public:
     };
     static constexpr std::string_view quality_rule =
         "the winner keeps its quality; neither a loser nor a thing that has moved is missed";
+    static FrameId state_id(const Spec& spec) { return {"arbitrate", 1, fingerprint_of(spec.place, spec.thing)}; }
 
     Arbitrate(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -49,14 +50,16 @@ public:
         if (progress.sweep) thing_keys_.sweep();
     }
 
-    void persist(Archive& archive) override { archive(thing_keys_, things_); }
+    void persist(Archive& archive) override { archive(1, thing_keys_, 2, things_); }
 
 private:
     static constexpr uint32_t no_row = UINT32_MAX;
     struct Thing {
         SensorId owner = no_sensor;
-        uint32_t leader = no_row;  // While a timestamp is being judged.
+        uint32_t leader = no_row;  // The best claim so far, while a timestamp is being judged.
         uint32_t owner_claims = 0;
+
+        void persist(Archive& archive) { archive(1, owner, 2, leader, 3, owner_claims); }
     };
 
     void claim(Batch& batch, const std::vector<double>& scores, size_t row) {

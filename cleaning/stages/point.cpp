@@ -32,7 +32,6 @@ public:
         }
         next().push(batch);
     }
-    void persist(Archive& /*archive*/) override {}
 
 private:
     const Spec& spec_;

@@ -75,9 +75,7 @@ Status SortedRuns::spill() {
     for (size_t first = 0; first < order_.size(); first += block_rows) {
         block.clear();
         block.append(rows_, std::span(order_).subspan(first, std::min(block_rows, order_.size() - first)));
-        Archive archive;
-        archive(block);
-        const std::string bytes = archive.take();
+        const std::string bytes = snapshot_of({"block"}, block);
         if (!write_all(file_.number(), bytes)) return cannot_sort();
         run.block_bytes.push_back(bytes.size());
         file_bytes_ += std::ssize(bytes);
@@ -101,7 +99,7 @@ Status SortedRuns::read_block(Run& run) const {
     if (run.next < run.block.size() || run.block_bytes.empty()) return Ok{};
     std::string bytes(run.block_bytes.front(), '\0');
     if (pread(file_.number(), bytes.data(), bytes.size(), run.offset) != std::ssize(bytes)) return cannot_sort();
-    Archive::of(bytes)(run.block);
+    DECANT_TRY(restore_from(bytes, {"block"}, run.block));
     run.offset += std::ssize(bytes);
     run.block_bytes.pop_front();
     run.next = 0;

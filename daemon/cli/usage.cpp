@@ -141,7 +141,7 @@ SIGHUP reloads the config, whole or not at all. SIGTERM and SIGINT stop the daem
 .SH EXIT STATUS
 0 when done, 1 after a failure, and 2 for wrong usage. Rejected rows are no failure.
 .SH SEE ALSO
-The manual, which is installed in share/doc/decant. Start with docs/tutorial.md.
+The manual, which is installed in share/doc/decant. Start with docs/guide/tutorial.md.
 )";
 }
 

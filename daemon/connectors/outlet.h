@@ -19,7 +19,9 @@ struct Chunk {
     uint64_t parts_done = 0;  // How much of it has been delivered, in the unit that its outlet counts by.
     uint64_t refused = 0;     // Rows among those parts that the destination has refused.
 
-    void persist(Archive& archive) { archive(number, rows, bytes, is_on_disk, header, lines, parts_done, refused); }
+    void persist(Archive& archive) {
+        archive(1, number, 2, rows, 3, bytes, 4, is_on_disk, 5, header, 6, lines, 7, parts_done, 8, refused);
+    }
 };
 
 // What one call of `deliver` has done.

@@ -1,4 +1,4 @@
-// One client of the control socket: statements in, a line of JSON out for each. docs/protocol.md has the details.
+// One client of the control socket: statements in, a line of JSON out for each. See docs/reference/protocol.md.
 #pragma once
 
 #include "daemon/control/statements.h"

@@ -1,4 +1,4 @@
-/* libdecant: Decant's engine inside a program of yours. docs/embedding.md is its manual.
+/* libdecant: Decant's engine inside a program of yours. docs/reference/embedding.md is its manual.
  *
  * A session belongs to one thread at a time. It starts no thread, and reads no clock: every stream is a REPLAY.
  * A function that gives an int gives 0, or -1 if it failed. Bad readings are no failure: they are counted.

@@ -1,4 +1,4 @@
-// The limits that only libdecant has. docs/embedding.md says what happens at each.
+// The limits that only libdecant has. docs/reference/embedding.md says what happens at each.
 #pragma once
 
 #include <cstddef>

@@ -2,19 +2,17 @@
 
 #include <fmt/format.h>
 
+#include "daemon/compat/v1.h"
 #include "daemon/embed/description.h"
 #include "daemon/embed/idle_clock.h"
 #include "daemon/embed/own_limits.h"
 #include "daemon/io/files.h"
 #include "daemon/reports/report.h"
-#include "daemon/runtime/versioned.h"
 #include "daemon/statements/handler.h"
 #include "lang/diagnostic.h"
 
 namespace decant {
 namespace {
-
-constexpr Versioned session_format{"libdecant", 1};
 
 struct SavedSession {
     SavedRuntime runtime;
@@ -23,7 +21,7 @@ struct SavedSession {
     ByName<std::string> waiting{};                           // By stream.
     ByName<std::tuple<std::string, std::string>> untaken{};  // By output: the format, and the rows.
 
-    void persist(Archive& archive) { archive(runtime, sorts, last_query, waiting, untaken); }
+    void persist(Archive& archive) { archive(1, runtime, 2, sorts, 3, last_query, 4, waiting, 5, untaken); }
 };
 
 RuntimeOptions options_for(const std::optional<std::filesystem::path>& folder) {
@@ -97,20 +95,21 @@ Result<std::string> EmbeddedSession::snapshot() {
     for (auto& [name, input] : inputs_) {
         if (input.stream.spec()->timing.stamped_on_arrival)
             return Error{"no_snapshot", name + " has no TIME column, so its times would start again from 1970"};
-        saved.waiting[name] = snapshot_of(name, input.waiting);
+        saved.waiting[name] = snapshot_of({"waiting"}, input.waiting);
     }
     for (const auto& [name, buffer] : outputs_) saved.untaken[name] = {format_name(buffer->format), buffer->lines};
-    return session_format.encode(saved);
+    return snapshot_of({"libdecant"}, saved);
 }
 
 Status EmbeddedSession::restore(std::string_view snapshot) {
-    DECANT_LET(saved, session_format.decode<SavedSession>(snapshot));
-    if (const std::vector<std::string> faults = runtime_.restore(saved.runtime); !faults.empty())
-        return Error{"bad_snapshot", join(faults, "; ")};
+    SavedSession saved;
+    DECANT_TRY(restore_stored(snapshot, {"libdecant"}, saved));
+    DECANT_LET(faults, runtime_.restore(saved.runtime));
+    if (!faults.empty()) return Error{"bad_snapshot", join(faults, "; ")};
     sorts_ = saved.sorts;
     last_query_ = saved.last_query;
     open_inputs();
-    for (auto& [name, input] : inputs_) DECANT_TRY(restore_from(saved.waiting[name], name, input.waiting));
+    for (auto& [name, input] : inputs_) DECANT_TRY(restore_from(saved.waiting[name], {"waiting"}, input.waiting));
     for (auto& [name, untaken] : saved.untaken) {
         DECANT_TRY(follow(name, std::get<0>(untaken)));
         outputs_.at(name)->lines = std::move(std::get<1>(untaken));

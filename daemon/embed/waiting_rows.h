@@ -24,7 +24,7 @@ public:
     const Batch& take_through(Time time);
     void drop_taken();
 
-    void persist(Archive& archive) { archive(keys_, rows_); }
+    void persist(Archive& archive) { archive(1, keys_, 2, rows_); }
 
 private:
     KeyMapper keys_;

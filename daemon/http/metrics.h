@@ -1,4 +1,4 @@
-// The daemon's counts in Prometheus's text format. docs/http.md lists them.
+// The daemon's counts in Prometheus's text format. docs/reference/http.md lists them.
 #pragma once
 
 #include "daemon/control/statements.h"

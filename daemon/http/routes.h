@@ -1,4 +1,4 @@
-// What each path of the HTTP port does. docs/http.md has the details.
+// What each path of the HTTP port does. docs/reference/http.md has the details.
 #pragma once
 
 #include "daemon/control/statements.h"

@@ -97,16 +97,20 @@ public:
     SharedTail shared;
 };
 
-Part::Part(Runtime& whole, std::string stream, const SavedPart* saved)
+Part::Part(Runtime& whole, std::string stream)
     : whole_(whole), stream_(std::move(stream)), runtime_(options_of_part(whole.dataflow.options())) {
     // Its events go to the system streams of the whole, in place of its own.
     std::ranges::replace(dataflow().observers, &runtime_.system, static_cast<DataflowObserver*>(this));
-    runtime_.subscriptions.set_sinks(relays_for(saved != nullptr ? saved->sinks : std::vector<std::string>()));
-    if (saved == nullptr) return;
-    for (const std::string& fault : runtime_.restore(saved->runtime))
-        spdlog::warn("a partition starts afresh with {}", fault);
+    runtime_.subscriptions.set_sinks(relays_for({}));
+}
+
+Status Part::restore(const SavedPart& saved) {
+    runtime_.subscriptions.set_sinks(relays_for(saved.sinks));
+    DECANT_LET(faults, runtime_.restore(saved.runtime));
+    for (const std::string& fault : faults) spdlog::warn("a partition starts afresh with {}", fault);
     // The time for which no daemon ran this partition is no silence of the feed.
     dataflow().tick(true);
+    return Ok{};
 }
 
 void Part::on_publish() {

@@ -13,7 +13,7 @@ struct SavedPart {
     std::vector<std::string> sinks;  // The sinks that its definitions may name.
     SavedRuntime runtime;
 
-    void persist(Archive& archive) { archive(sinks, runtime); }
+    void persist(Archive& archive) { archive(1, sinks, 2, runtime); }
 };
 
 // A tail of the whole, which each part feeds.
@@ -25,8 +25,8 @@ struct SharedTail {
 
 class Part final : private DataflowObserver {
 public:
-    // `whole` must outlive it. `saved` may be null.
-    Part(Runtime& whole, std::string stream, const SavedPart* saved);
+    // `whole` must outlive it.
+    Part(Runtime& whole, std::string stream);
     Part(const Part&) = delete;
     Part& operator=(const Part&) = delete;
     ~Part() override = default;
@@ -38,6 +38,8 @@ public:
     void apply(const Command& command);
     void tick(bool input_waiting);
     [[nodiscard]] SavedPart save();
+    // Only for a new part. Fails like `Runtime::restore`.
+    Status restore(const SavedPart& saved);
 
     [[nodiscard]] Dataflow& dataflow() { return runtime_.dataflow; }
     [[nodiscard]] const Subscriptions& subscriptions() const { return runtime_.subscriptions; }

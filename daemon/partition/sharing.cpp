@@ -36,8 +36,9 @@ Error Sharing::refusal(const std::string& stream, const Error& why) const {
             why.hint};
 }
 
-std::shared_ptr<Part> Sharing::make_part(const std::string& stream, const SavedPart* saved) {
-    auto part = std::make_shared<Part>(whole_, stream, saved);
+Result<std::shared_ptr<Part>> Sharing::make_part(const std::string& stream, const SavedPart* saved) {
+    auto part = std::make_shared<Part>(whole_, stream);
+    if (saved != nullptr) DECANT_TRY(part->restore(*saved));
     part->follow_definitions(tails_);
     std::erase_if(parts_, [](const auto& other) { return other.expired(); });
     parts_.push_back(part);

@@ -22,7 +22,7 @@ public:
     void check_keys_with(const std::string& stream, KeyCheck check) { streams_.at(stream).check = std::move(check); }
 
     // The stream must exist. `saved` may be null. The part leaves by being destroyed.
-    std::shared_ptr<Part> make_part(const std::string& stream, const SavedPart* saved);
+    Result<std::shared_ptr<Part>> make_part(const std::string& stream, const SavedPart* saved);
     // The dataflows of the parts that run this stream or query.
     [[nodiscard]] std::vector<const Dataflow*> parts_with(const std::string& name) const;
 

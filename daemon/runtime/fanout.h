@@ -28,7 +28,7 @@ public:
     [[nodiscard]] const RecentRows& recent() const { return recent_; }
 
     void persist(Archive& archive) {
-        archive(progress_);
+        archive(1, progress_);
         if (archive.reading()) recent_.start_late();
     }
 

@@ -19,7 +19,7 @@ public:
     // Forgets what a query that has stopped, or a stream that has gone, has found.
     void withdraw(const std::string& name);
     [[nodiscard]] bool is_outvoted(const std::string& stream, std::string_view key, const std::string& column) const;
-    void persist(Archive& archive) { archive(troubles_, last_shifts_, newest_, forgotten_); }
+    void persist(Archive& archive) { archive(1, troubles_, 2, last_shifts_, 3, newest_, 4, forgotten_); }
 
 private:
     using Subject = std::tuple<std::string, std::string, std::string>;  // Stream, key and column.
@@ -30,7 +30,7 @@ private:
         std::set<HealthEvent> told;
         uint64_t forgotten = 0;  // While the sensor is forgotten: the count of forgotten sensors when it went.
 
-        void persist(Archive& archive) { archive(finders, told, forgotten); }
+        void persist(Archive& archive) { archive(1, finders, 2, told, 3, forgotten); }
     };
 
     // Returns whether the notice is news, and so makes a row.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "daemon/runtime/saved.h"
-
 namespace decant {
 
 namespace {
@@ -71,10 +69,11 @@ void Publisher::persist(Archive& archive) {
     };
     std::map<Form, std::string> encoders;
     for (const SubscriberGroup& group : groups_)
-        if (!archive.reading()) encoders[form_of(group.options)] = snapshot_of("encoder", *group.encoder);
-    archive(rows_, missed_, encoders);
+        if (!archive.reading()) encoders[form_of(group.options)] = snapshot_of({"encoder"}, *group.encoder);
+    archive(1, rows_, 2, missed_, 3, encoders);
     for (const SubscriberGroup& group : groups_)
-        if (archive.reading()) std::ignore = restore_from(encoders[form_of(group.options)], "encoder", *group.encoder);
+        if (archive.reading())
+            std::ignore = restore_from(encoders[form_of(group.options)], {"encoder"}, *group.encoder);
 }
 
 void Publisher::push(const Batch& batch) {

@@ -1,4 +1,4 @@
-// Keeps one query to its share of the daemon's memory and time. docs/limits.md has the rules.
+// Keeps one query to its share of the daemon's memory and time. docs/reference/limits.md has the rules.
 #pragma once
 
 #include <chrono>

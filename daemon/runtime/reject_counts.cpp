@@ -44,7 +44,7 @@ void RejectCounts::persist(Archive& archive) {
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
         if (const Tally& tally = tallies_.at(reason); tally.count > 0)
             by_name[std::string(reason_names.at(reason))] = {tally.count, tally.example};
-    archive(by_name);
+    archive(1, by_name);
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
         std::tie(tallies_.at(reason).count, tallies_.at(reason).example) =
             by_name[std::string(reason_names.at(reason))];

@@ -39,13 +39,13 @@ std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) 
 void RunningQuery::save(SavedObject& saved) {
     saved.parameters = pipeline->parameters().values;
     saved.snapshot = is_suspended() ? "" : pipeline->snapshot();
-    saved.surroundings = snapshot_of(spec->statement, reject_counts, readers, publisher);
+    saved.surroundings = snapshot_of({"query"}, 1, reject_counts, 2, readers, 3, publisher);
     saved.is_stopped = inputs_.empty();
 }
 
 Status RunningQuery::finish_restoring(const SavedObject& saved) {
     DECANT_TRY(restored);
-    return restore_from(saved.surroundings, spec->statement, reject_counts, readers, publisher);
+    return restore_from(saved.surroundings, {"query"}, 1, reject_counts, 2, readers, 3, publisher);
 }
 
 void RunningQuery::stop() {

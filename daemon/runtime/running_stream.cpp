@@ -22,12 +22,12 @@ void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, con
 
 void RunningStream::save(SavedObject& saved) {
     saved.snapshot = gate.snapshot();
-    saved.surroundings = snapshot_of(spec()->statement, reject_counts, readers, health);
+    saved.surroundings = snapshot_of({"stream"}, 1, reject_counts, 2, readers, 3, health);
 }
 
 Status RunningStream::restore(const SavedObject& saved) {
     DECANT_TRY(gate.restore(saved.snapshot));
-    return restore_from(saved.surroundings, spec()->statement, reject_counts, readers, health);
+    return restore_from(saved.surroundings, {"stream"}, 1, reject_counts, 2, readers, 3, health);
 }
 
 void RunningStream::drop_idle_tail() {

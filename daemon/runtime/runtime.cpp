@@ -52,20 +52,26 @@ SavedRuntime Runtime::save() {
         dataflow.trainings().at(name)->save(object);
         save_fits(*catalog.models.at(name), object);
     }
-    saved.own = snapshot_of("runtime", system.health, dataflow.unclaimed_, dataflow.offsets_, system.newest_change_,
-                            dataflow.newest_reading_);
+    saved.own = snapshot_of({"runtime"}, *this);
     return saved;
 }
 
-std::vector<std::string> Runtime::restore(const SavedRuntime& saved) {
+Result<std::vector<std::string>> Runtime::restore(const SavedRuntime& saved) {
     std::vector<std::string> faults;
+    const auto tolerate = [&](const std::string& name, const Status& restored) -> Status {
+        if (!restored) faults.push_back(fmt::format("{}: {}", name, restored.error().text()));
+        return restored || restored.error().code != "later_version" ? Status(Ok{})
+                                                                    : Error{"later_version", faults.back()};
+    };
     for (const SavedObject& object : saved.objects)
-        if (const Status restored = restore_object(object, executor, dataflow); !restored)
-            faults.push_back(fmt::format("{}: {}", object.definition.name, restored.error().text()));
-    const Status own = restore_from(saved.own, "runtime", system.health, dataflow.unclaimed_, dataflow.offsets_,
-                                    system.newest_change_, dataflow.newest_reading_);
-    if (!own) faults.push_back("sys.health: " + own.error().text());
+        DECANT_TRY(tolerate(object.definition.name, restore_object(object, executor, dataflow)));
+    DECANT_TRY(tolerate("sys.health", restore_from(saved.own, {"runtime"}, *this)));
     return faults;
+}
+
+void Runtime::persist(Archive& archive) {
+    archive(1, system.health, 2, dataflow.unclaimed_, 3, dataflow.offsets_, 4, system.newest_change_, 5,
+            dataflow.newest_reading_);
 }
 
 }  // namespace decant

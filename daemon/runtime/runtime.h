@@ -13,7 +13,10 @@ struct Runtime {
     // Only between inputs. It waits for fits that are under way.
     [[nodiscard]] SavedRuntime save();
     // Only for a runtime that has seen nothing yet. Gives a line for each object that is lost or starts afresh.
-    std::vector<std::string> restore(const SavedRuntime& saved);
+    // Fails if a later Decant wrote any of it, since to go on would overwrite that.
+    Result<std::vector<std::string>> restore(const SavedRuntime& saved);
+    // The state that belongs to no object.
+    void persist(Archive& archive);
 
     Dataflow dataflow;
     SystemStreams system{dataflow};

@@ -10,7 +10,7 @@ struct SavedFit {
     Time from = min_time;
     std::string model;  // As SAVE MODEL writes it.
 
-    void persist(Archive& archive) { archive(key, from, model); }
+    void persist(Archive& archive) { archive(1, key, 2, from, 3, model); }
 };
 
 struct SavedObject {
@@ -23,30 +23,15 @@ struct SavedObject {
     Time fits_settled = min_time;
 
     void persist(Archive& archive) {
-        archive(definition, parameters, snapshot, surroundings, is_stopped, fits, fits_settled);
+        archive(1, definition, 2, parameters, 3, snapshot, 4, surroundings, 5, is_stopped, 6, fits, 7, fits_settled);
     }
 };
 
 struct SavedRuntime {
     std::vector<SavedObject> objects;  // Each after those that it reads.
-    std::string own;  // The state that belongs to no object: sys.health, unclaimed lines and source offsets.
+    std::string own;  // What `Runtime::persist` writes: sys.health, unclaimed lines and source offsets.
 
-    void persist(Archive& archive) { archive(objects, own); }
+    void persist(Archive& archive) { archive(1, objects, 2, own); }
 };
-
-// To bytes and back, for parts that have a `persist`.
-template <class... Parts>
-std::string snapshot_of(std::string_view owner, Parts&... parts) {
-    Archive archive;  // NOLINT(misc-const-correctness): it misses the call with a pack.
-    archive(parts...);
-    return archive.seal(owner);
-}
-
-template <class... Parts>
-Status restore_from(std::string_view snapshot, std::string_view owner, Parts&... parts) {
-    DECANT_LET(archive, Archive::open(snapshot, owner));
-    archive(parts...);
-    return archive.finish();
-}
 
 }  // namespace decant

@@ -1,4 +1,4 @@
-// All that a daemon holds at one moment. docs/state.md has the format.
+// All that a daemon holds at one moment. See docs/internals/stored-formats.md.
 #pragma once
 
 #include "daemon/connectors/spool/spooled_sink.h"
@@ -7,15 +7,13 @@
 namespace decant {
 
 struct Checkpoint {
+    static constexpr FrameId id{"checkpoint"};
+
     std::string seal;  // The secret that the records of its log are sealed with.
     SavedRuntime runtime{};
     ByName<SavedSink> sinks{};
 
-    // The code is `later_version` for one that a later Decant wrote.
-    static Result<Checkpoint> decode(std::string_view bytes);
-    std::string encode();
-
-    void persist(Archive& archive) { archive(seal, runtime, sinks); }
+    void persist(Archive& archive) { archive(1, seal, 2, runtime, 3, sinks); }
 };
 
 }  // namespace decant

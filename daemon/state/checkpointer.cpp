@@ -116,7 +116,7 @@ void Checkpointer::start_checkpoint() {
     logged_bytes_ = unsynced_bytes_ = 0;
     const auto make = [saved, securing]() -> Result<std::string> {
         for (const auto& secure : securing) DECANT_TRY(secure());
-        return saved->encode();
+        return snapshot_of(Checkpoint::id, *saved);
     };
     journal_.start_checkpoint(make, [tidying] {
         for (const auto& tidy : tidying) tidy();

@@ -2,21 +2,12 @@
 
 #include <cstring>
 
+#include "daemon/compat/v1.h"
+
 namespace decant {
 namespace {
 
-// The kinds of record. Their numbers are stored, so add to the end only.
-enum RecordKind : uint8_t {
-    log_readings,
-    log_bad_line,
-    log_create,
-    log_drop,
-    log_flush,
-    log_swap,
-    log_offsets,
-    log_transaction,
-    log_unmatched
-};
+using Kind = LogRecord::Kind;
 
 constexpr std::string_view record_mark = "DREC";
 using RecordSize = uint32_t;
@@ -30,11 +21,7 @@ bool is_possible(Time time) {
     return time >= earliest_time && time < latest_time;
 }
 
-Status replay_readings(Archive& archive, const std::string& stream, Dataflow& dataflow) {
-    std::string keys;
-    Batch rows;
-    archive(keys, rows);
-    DECANT_TRY(archive.finish());
+Status replay_readings(const std::string& stream, const std::string& keys, Batch& rows, Dataflow& dataflow) {
     const Error misfit{"bad_state", "the readings do not fit " + stream};
     if (dataflow.builder(stream) == nullptr) return misfit;
     const Schema& schema = dataflow.builder(stream)->spec()->schema;
@@ -54,75 +41,46 @@ Status replay_readings(Archive& archive, const std::string& stream, Dataflow& da
     return Ok{};
 }
 
-Status replay_bad_line(Archive& archive, const std::string& stream, Dataflow& dataflow) {
-    std::string reason;
-    std::string detail;
-    std::string raw;
-    archive(reason, detail, raw);
-    DECANT_TRY(archive.finish());
-    const auto* const known = std::ranges::find(reason_names, reason);
+Status replay_bad_line(const LogRecord& record, Dataflow& dataflow) {
+    const auto* const known = std::ranges::find(reason_names, record.reason);
     if (known == reason_names.end()) return Error{"bad_state", "a reason is unknown"};
-    dataflow.reject_line(stream, {static_cast<Reason>(known - reason_names.begin()), detail}, raw);
+    dataflow.reject_line(record.name, {static_cast<Reason>(known - reason_names.begin()), record.detail}, record.raw);
     dataflow.publish_events();
     return Ok{};
 }
 
-Status replay_swap(Archive& archive, const std::string& name, Dataflow& dataflow) {
-    std::vector<double> values;
-    archive(values);
-    DECANT_TRY(archive.finish());
-    if (!dataflow.queries().contains(name)) return Ok{};
-    RunningQuery& query = *dataflow.queries().at(name);
-    DECANT_TRY(query.spec->plan->validate({0, values}));
-    query.set_parameters(values, {});
+Status replay_swap(const LogRecord& record, Dataflow& dataflow) {
+    if (!dataflow.queries().contains(record.name)) return Ok{};
+    RunningQuery& query = *dataflow.queries().at(record.name);
+    DECANT_TRY(query.spec->plan->validate({0, record.parameters}));
+    query.set_parameters(record.parameters, {});
     return Ok{};
 }
 
-Status replay_record(Archive& archive, const std::string& seal, Runtime& runtime, Time& wall) {
-    std::vector<std::tuple<Time, bool>> ticks;
-    uint8_t kind = 0;
-    std::string name;
-    Time time = min_time;
-    archive(ticks, kind, name, time);
+Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtime, Time& wall) {
     const Error misfit{"bad_state", "a record does not fit"};
-    if (!is_possible(time)) return misfit;
-    for (const auto& [ticked, input_waiting] : ticks) {
+    Dataflow& dataflow = runtime.dataflow;
+    const std::string& name = record.name;
+    if (!is_possible(record.time)) return misfit;
+    for (const auto& [ticked, input_waiting] : record.ticks) {
         if (!is_possible(ticked)) return misfit;
         wall = ticked;
-        runtime.dataflow.tick(input_waiting);
+        dataflow.tick(input_waiting);
     }
-    wall = time;
-    if (kind == log_readings) return replay_readings(archive, name, runtime.dataflow);
-    if (kind == log_bad_line) return replay_bad_line(archive, name, runtime.dataflow);
-    if (kind == log_swap) return replay_swap(archive, name, runtime.dataflow);
-    if (kind == log_transaction) {
-        std::string inner;
-        archive(inner);
-        return replay_log(inner, inner_seal(seal), runtime, wall).damaged == 0 ? archive.finish() : misfit;
-    }
-    if (kind == log_unmatched) {
-        Unmatched messages;
-        archive(messages);
-        DECANT_TRY(archive.finish());
-        runtime.dataflow.pass_on(name, messages);
-        return Ok{};
-    }
-    if (kind == log_offsets) {
-        SourceOffsets changes;
-        archive(changes);
-        runtime.dataflow.commit_offsets(changes);
-        return archive.finish();
-    }
-    if (kind == log_create) {
-        Definition definition;
-        archive(definition);
-        DECANT_TRY(archive.finish());
-        return runtime.executor.define(definition);
-    }
-    const Catalog& catalog = runtime.dataflow.catalog();
-    if (kind == log_flush && catalog.streams.contains(name))
+    wall = record.time;
+    if (record.kind == Kind::readings) return replay_readings(name, record.keys, record.rows, dataflow);
+    if (record.kind == Kind::bad_line) return replay_bad_line(record, dataflow);
+    if (record.kind == Kind::swap) return replay_swap(record, dataflow);
+    if (record.kind == Kind::create) return runtime.executor.define(record.definition);
+    if (record.kind == Kind::transaction)
+        return replay_log(record.inner, inner_seal(seal), runtime, wall).damaged == 0 ? Status(Ok{}) : misfit;
+    if (record.kind == Kind::unmatched)
+        dataflow.pass_on(name, record.messages);
+    else if (record.kind == Kind::offsets)
+        dataflow.commit_offsets(record.offsets);
+    else if (record.kind == Kind::flush && dataflow.catalog().streams.contains(name))
         runtime.executor.apply(command::Flush{name});
-    else if (kind == log_drop && !is_built_in(name) && catalog.readers_of(name).empty())
+    else if (record.kind == Kind::drop && !is_built_in(name) && dataflow.catalog().readers_of(name).empty())
         runtime.executor.apply(command::Drop{name});
     else
         return misfit;
@@ -131,8 +89,19 @@ Status replay_record(Archive& archive, const std::string& seal, Runtime& runtime
 
 }  // namespace
 
-LogWriter::LogWriter(Runtime& runtime, std::string seal, std::function<void()> on_full)
-    : runtime_(runtime), seal_(std::move(seal)), on_full_(std::move(on_full)) {
+void LogRecord::persist(Archive& archive) {
+    archive(1, ticks, 2, kind, 3, name, 4, time);
+    if (kind == Kind::readings) archive(5, keys, 6, rows);
+    if (kind == Kind::bad_line) archive(7, reason, 8, detail, 9, raw);
+    if (kind == Kind::create) archive(10, definition);
+    if (kind == Kind::swap) archive(11, parameters);
+    if (kind == Kind::offsets) archive(12, offsets);
+    if (kind == Kind::transaction) archive(13, inner);
+    if (kind == Kind::unmatched) archive(14, messages);
+}
+
+LogWriter::LogWriter(Runtime& runtime, const std::string& seal, std::function<void()> on_full)
+    : runtime_(runtime), archive_({seal}), inner_archive_({inner_seal(seal)}), on_full_(std::move(on_full)) {
     runtime.dataflow.observers.push_back(this);
     runtime.executor.observers.push_back(this);
 }
@@ -142,14 +111,16 @@ LogWriter::~LogWriter() {
     std::erase(runtime_.executor.observers, static_cast<ExecutorObserver*>(this));
 }
 
-template <class... Parts>
-void LogWriter::add(uint8_t kind, std::string_view name, Time wall, Parts&... parts) {
+void LogWriter::add(Kind kind, std::string_view name, Time wall) {
     constexpr size_t full_bytes = 524'288;
-    std::string subject(name);
+    next_.kind = kind;
+    next_.name = name;
+    next_.time = wall;
     const size_t start = records_.append(record_mark).append(sizeof(RecordSize), '\0').size();
-    Archive::append_sealed(records_, transaction_start_ ? inner_seal(seal_) : seal_, ticks_, kind, subject, wall,
-                           parts...);
-    ticks_.clear();
+    Archive& archive = transaction_start_ ? inner_archive_ : archive_;
+    archive(next_);
+    archive.seal_into(records_);
+    next_.ticks.clear();
     const auto size = static_cast<RecordSize>(records_.size() - start);
     std::memcpy(&records_[start - sizeof size], &size, sizeof size);
     if (records_.size() >= full_bytes && !transaction_start_) on_full_();
@@ -159,66 +130,67 @@ void LogWriter::on_readings(std::string_view stream, const Batch& batch, Time wa
     constexpr size_t room_for_many = 720'000;
     // Growing would copy the records again and again.
     if (batch.size() >= limits::batch_rows / 16) records_.reserve(std::max(room_for_many, records_.capacity()));
-    rows_ = batch;
+    next_.rows = batch;
     places_.resize(std::max(places_.size(), batch.keys->id_bound()), no_sensor);
     SensorId count = 0;
-    keys_.clear();
-    for (SensorId& sensor : rows_.sensors) {
+    next_.keys.clear();
+    for (SensorId& sensor : next_.rows.sensors) {
         if (places_[sensor] == no_sensor) {
             places_[sensor] = count++;
-            keys_ += batch.keys->key(sensor);
+            next_.keys += batch.keys->key(sensor);
         }
         sensor = places_[sensor];
     }
     for (const SensorId sensor : batch.sensors) places_[sensor] = no_sensor;
-    rows_.keys.reset();
-    add(log_readings, stream, wall, keys_, rows_);
+    next_.rows.keys.reset();
+    add(Kind::readings, stream, wall);
 }
 
 void LogWriter::on_bad_line(std::string_view stream, const Problem& problem, std::string_view raw) {
-    std::tuple parts{std::string(reason_name(problem.reason)), problem.detail.substr(0, limits::reject_text_bytes),
-                     std::string(raw)};
-    add(log_bad_line, stream.substr(0, limits::key_bytes), now(), parts);
+    next_.reason = reason_name(problem.reason);
+    next_.detail = problem.detail.substr(0, limits::reject_text_bytes);
+    next_.raw = raw;
+    add(Kind::bad_line, stream.substr(0, limits::key_bytes), now());
 }
 
 void LogWriter::on_unmatched(const std::string& sink, const Unmatched& messages) {
-    Unmatched copy = messages;
-    add(log_unmatched, sink, now(), copy);
+    next_.messages = messages;
+    add(Kind::unmatched, sink, now());
 }
 
 void LogWriter::on_offsets(const SourceOffsets& changes) {
-    SourceOffsets copy = changes;
-    add(log_offsets, "", now(), copy);
+    next_.offsets = changes;
+    add(Kind::offsets, "", now());
 }
 
 void LogWriter::on_transaction_end() {
     const size_t start = std::exchange(transaction_start_, std::nullopt).value_or(0);
-    std::string inner = records_.substr(start);
+    next_.inner = records_.substr(start);
     records_.resize(start);
-    if (!inner.empty()) add(log_transaction, "", now(), inner);
+    if (!next_.inner.empty()) add(Kind::transaction, "", now());
 }
 
 void LogWriter::on_tick(Time wall, bool input_waiting) {
-    std::erase_if(ticks_, [&](const auto& earlier) { return std::get<bool>(earlier) == input_waiting; });
-    ticks_.emplace_back(wall, input_waiting);
+    std::erase_if(next_.ticks, [&](const auto& earlier) { return std::get<bool>(earlier) == input_waiting; });
+    next_.ticks.emplace_back(wall, input_waiting);
 }
 
 void LogWriter::after(const Command& command) {
     const auto add_definition = [&](const std::string& name) {
-        Definition definition = runtime_.dataflow.catalog().definition_of(name);
-        add(log_create, definition.name, now(), definition);
+        next_.definition = runtime_.dataflow.catalog().definition_of(name);
+        add(Kind::create, next_.definition.name, now());
     };
     if (const auto* create = std::get_if<command::CreateStream>(&command)) add_definition(create->stream->name);
     if (const auto* create = std::get_if<command::CreateTable>(&command)) add_definition(create->table->name);
     if (const auto* create = std::get_if<command::CreateModel>(&command)) add_definition(create->model->model->name);
     if (const auto* create = std::get_if<command::CreateQueries>(&command)) add_definition(create->queries[0]->name);
-    if (const auto* drop = std::get_if<command::Drop>(&command)) add(log_drop, drop->name, now());
-    if (const auto* flush = std::get_if<command::Flush>(&command)) add(log_flush, flush->stream, now());
+    if (const auto* drop = std::get_if<command::Drop>(&command)) add(Kind::drop, drop->name, now());
+    if (const auto* flush = std::get_if<command::Flush>(&command)) add(Kind::flush, flush->stream, now());
 }
 
 void LogWriter::on_swap(std::string_view query, const std::vector<double>& parameters) {
-    std::vector<double> copy = parameters;
-    add(log_swap, query, now(), copy);
+    next_.parameters = parameters;
+    add(Kind::swap, query, now());
 }
 
 LogTally replay_log(std::string_view log, const std::string& seal, Runtime& runtime, Time& wall) {
@@ -228,14 +200,14 @@ LogTally replay_log(std::string_view log, const std::string& seal, Runtime& runt
     while (log.size() > head_bytes) {
         RecordSize size = 0;
         std::memcpy(&size, &log[record_mark.size()], sizeof size);
-        auto archive = Archive::open(log.starts_with(record_mark) ? log.substr(head_bytes, size) : "", seal);
-        if (!archive) {
+        LogRecord record;
+        if (!log.starts_with(record_mark) || !restore_stored(log.substr(head_bytes, size), {seal}, record)) {
             is_skipping = true;
             log.remove_prefix(std::min(log.find(record_mark, 1), log.size()));
             continue;
         }
         replayed.damaged += std::exchange(is_skipping, false) ? 1U : 0U;
-        ++(replay_record(*archive, seal, runtime, wall) ? replayed.records : replayed.damaged);
+        ++(replay_record(record, seal, runtime, wall) ? replayed.records : replayed.damaged);
         log.remove_prefix(std::min(head_bytes + size, log.size()));
     }
     return replayed;

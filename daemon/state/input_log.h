@@ -1,22 +1,45 @@
-// The events since a checkpoint, as bytes, and back. docs/state.md has the format.
+// The events since a checkpoint, as bytes, and back. See docs/internals/stored-formats.md.
 #pragma once
 
 #include "daemon/runtime/runtime.h"
 
 namespace decant {
 
+// One event. A record stores the first four fields, and those of its kind.
+struct LogRecord {
+    // Stored: add to the end only.
+    enum class Kind : uint8_t { readings, bad_line, create, drop, flush, swap, offsets, transaction, unmatched };
+
+    // The last tick with input waiting, and the last without. They wait for another event, so that an idle daemon
+    // writes nothing.
+    std::vector<std::tuple<Time, bool>> ticks;
+    Kind kind = Kind::readings;
+    std::string name;
+    Time time = min_time;
+    std::string keys;  // The keys of `rows`, end to end.
+    Batch rows;
+    std::string reason, detail, raw;  // Of a bad line.
+    Definition definition;
+    std::vector<double> parameters;
+    SourceOffsets offsets;
+    std::string inner;  // The records of a transaction.
+    Unmatched messages;
+
+    void persist(Archive& archive);
+};
+
 // Hears of all that changes a runtime, from its construction to its destruction.
 class LogWriter final : private DataflowObserver, private ExecutorObserver {
 public:
     // `seal` is known only to the state folder, so no text in a reading can pass for a record.
-    LogWriter(Runtime& runtime, std::string seal, std::function<void()> on_full);
+    LogWriter(Runtime& runtime, const std::string& seal, std::function<void()> on_full);
     LogWriter(const LogWriter&) = delete;
     LogWriter& operator=(const LogWriter&) = delete;
     ~LogWriter() override;
 
     // Gives the whole records that have been made since the last call.
     std::string take() { return std::exchange(records_, {}); }
-    void forget_ticks() { ticks_.clear(); }
+    void forget_ticks() { next_.ticks.clear(); }
     // Adds a record that changes nothing, so that the log's file gets a new time.
     void touch() { on_offsets({}); }
 
@@ -32,20 +55,17 @@ private:
     void after(const Command& command) override;
 
     [[nodiscard]] Time now() const { return runtime_.dataflow.arrival(); }
-    template <class... Parts>
-    void add(uint8_t kind, std::string_view name, Time wall, Parts&... parts);
+    // Appends `next_`, whose fields of this kind are set.
+    void add(LogRecord::Kind kind, std::string_view name, Time wall);
 
     Runtime& runtime_;
-    std::string seal_;
+    Archive archive_;
+    Archive inner_archive_;  // For the records inside a transaction.
     std::function<void()> on_full_;
     std::string records_;
     std::optional<size_t> transaction_start_;  // Its place in `records_`, while a transaction is open.
-    // The last tick with input waiting, and the last without. They wait for another event, so that an idle daemon
-    // writes nothing.
-    std::vector<std::tuple<Time, bool>> ticks_;
-    Batch rows_;
-    std::string keys_;              // The keys of `rows_`, end to end.
-    std::vector<SensorId> places_;  // By sensor id: its place among `keys_`.
+    LogRecord next_;
+    std::vector<SensorId> places_;  // By sensor id: its place among the keys of `next_`.
 };
 
 struct LogTally {

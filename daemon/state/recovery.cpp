@@ -4,6 +4,7 @@
 #include <ranges>
 #include <spdlog/spdlog.h>
 
+#include "daemon/compat/v1.h"
 #include "daemon/io/files.h"
 #include "daemon/state/checkpoint.h"
 #include "daemon/state/input_log.h"
@@ -14,7 +15,9 @@ namespace {
 
 Result<Checkpoint> read_checkpoint(const std::filesystem::path& path) {
     DECANT_LET(bytes, read_own_file(path));
-    return Checkpoint::decode(bytes);
+    Checkpoint checkpoint;
+    DECANT_TRY(restore_stored(bytes, Checkpoint::id, checkpoint));
+    return checkpoint;
 }
 
 // Has the file gone on after the state folder could no longer be written, or is the folder from a backup?
@@ -81,18 +84,21 @@ Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& run
     const auto checkpoints = numbered_files(folder, checkpoint_prefix);
     for (const auto& [number, path] : std::views::reverse(checkpoints)) {
         const Result<Checkpoint> checkpoint = read_checkpoint(path);
+        const auto unusable = [file = path.string()](const Error& why) {
+            return Error{"bad_state", fmt::format("{} cannot be used: {}", file, why.message)};
+        };
         if (!checkpoint) {
-            const std::string fault = fmt::format("{} cannot be used: {}", path.string(), checkpoint.error().message);
             // To go on without it would overwrite what a later version has stored.
-            if (checkpoint.error().code == "later_version") return Error{"bad_state", fault};
-            spdlog::warn("{}; {}", fault,
+            if (checkpoint.error().code == "later_version") return unusable(checkpoint.error());
+            spdlog::warn("{}; {}", unusable(checkpoint.error()).message,
                          number == checkpoints.begin()->first ? "open windows and spools are lost"
                                                               : "the one before it is used");
             continue;
         }
         restore_sinks(*checkpoint, number == checkpoints.rbegin()->first, folder, runtime, sinks);
-        for (const std::string& fault : runtime.restore(checkpoint->runtime))
-            spdlog::warn("starting afresh with {}", fault);
+        const auto faults = runtime.restore(checkpoint->runtime);
+        if (!faults) return unusable(faults.error());
+        for (const std::string& fault : *faults) spdlog::warn("starting afresh with {}", fault);
         const Recovered recovered{number, checkpoint->seal};
         replay_logs(folder, recovered, runtime, sinks, wall);
         // The time for which the daemon was down is no silence of the feed.

@@ -5,8 +5,8 @@
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
 
+#include "daemon/compat/v1.h"
 #include "daemon/io/files.h"
-#include "daemon/runtime/versioned.h"
 #include "engine/base/limits.h"
 
 namespace decant {
@@ -15,7 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* newest = "catalog";
-constexpr Versioned catalog_format{newest, 1};
 constexpr const char* previous = "catalog.previous";
 constexpr std::string_view copy_prefix = "copy-";
 
@@ -28,7 +27,9 @@ std::string name_of_copy(std::string_view content) {
 }  // namespace
 
 Result<KeptObjects> decode_catalog(std::string_view bytes) {
-    return catalog_format.decode<KeptObjects>(bytes);
+    KeptObjects objects;
+    DECANT_TRY(restore_stored(bytes, {"catalog"}, 1, objects));
+    return objects;
 }
 
 Result<StateFolder> StateFolder::open(const fs::path& path) {
@@ -71,7 +72,7 @@ Result<KeptObjects> StateFolder::load() {
 }
 
 Status StateFolder::store(KeptObjects& objects) {
-    std::string bytes = catalog_format.encode(objects);
+    std::string bytes = snapshot_of({"catalog"}, 1, objects);
     if (bytes == stored_ && is_sound_) return Ok{};
     DECANT_TRY(replace_file(path_ / previous, stored_.empty() ? bytes : stored_));
     DECANT_TRY(replace_file(path_ / newest, bytes));

@@ -1,4 +1,4 @@
-// The files that a daemon keeps across restarts. docs/state.md has their format.
+// The files that a daemon keeps across restarts. See docs/internals/stored-formats.md.
 #pragma once
 
 #include <map>
@@ -22,7 +22,8 @@ struct KeptObject {
     std::string fits{};  // As SAVE MODEL writes them.
 
     void persist(Archive& archive) {
-        archive(statement, script, is_redefined, file, clauses, parameters, pinned, is_paused, fits);
+        archive(1, statement, 2, script, 3, is_redefined, 4, file, 5, clauses, 6, parameters, 7, pinned, 8, is_paused,
+                9, fits);
     }
 };
 

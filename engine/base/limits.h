@@ -1,5 +1,5 @@
-// The limit of every buffer and table. docs/limits.md says what happens at each; a test keeps the two in step.
-// Those that are not constant can be set, before anything runs.
+// The limit of every buffer and table. docs/reference/limits.md says what happens at each; a test keeps the two in
+// step. Those that are not constant can be set, before anything runs.
 #pragma once
 
 #include <cstddef>

@@ -8,14 +8,14 @@
 
 namespace decant {
 
-// By name.
+// Limits by their names.
 using LimitValues = std::map<std::string, size_t>;
 
 // A count, perhaps in KB, MB or GB, of 1,024 each.
 Result<size_t> parse_size(std::string_view text);
 // Fails for a name that cannot be set, and for a value beyond its range.
 Result<size_t> parse_limit(const std::string& name, std::string_view value);
-// Only while no other thread runs.
+// Call it only while no other thread runs.
 void set_limits(const LimitValues& values);
 
 }  // namespace decant

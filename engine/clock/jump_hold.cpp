@@ -29,7 +29,7 @@ JumpHold::Verdict JumpHold::add(const Batch& batch, size_t row, const StreamCloc
     const SensorId sensor = batch.sensors[row];
     const Time time = batch.times[row];
     rows_.append(batch, row, row + 1);
-    old_voices_.erase(sensor);
+    old_time_counts_.erase(sensor);
 
     Suspect& suspect = suspects_.try_emplace(sensor, Suspect{.first = time, .last = time}).first->second;
     if (std::exchange(suspect.run_epoch, epoch_) != epoch_) {
@@ -53,9 +53,9 @@ JumpHold::Verdict JumpHold::hear_at_old_time(SensorId sensor, const StreamClock&
     ++epoch_;
     longest_run_ = 0;
     // When a sensor is heard twice, all the others have had their turn.
-    const bool round_is_over = ++old_voices_[sensor] >= 2;
+    const bool round_is_over = ++old_time_counts_[sensor] >= 2;
     const size_t needed = round_is_over ? suspects_.size() : std::max(suspects_.size(), clock.voter_bound() / 2) + 1;
-    return old_voices_.size() >= needed ? Verdict::reject : Verdict::wait;
+    return old_time_counts_.size() >= needed ? Verdict::reject : Verdict::wait;
 }
 
 JumpHold::Verdict JumpHold::judge(const StreamClock& clock) const {
@@ -77,7 +77,7 @@ JumpHold::Verdict JumpHold::judge(const StreamClock& clock) const {
 }
 
 JumpHold::Verdict JumpHold::judge_at_end() const {
-    return old_voices_.size() >= suspects_.size() ? Verdict::reject : Verdict::accept;
+    return old_time_counts_.size() >= suspects_.size() ? Verdict::reject : Verdict::accept;
 }
 
 Time JumpHold::earliest() const {
@@ -93,7 +93,7 @@ Batch JumpHold::take_all() {
     Batch taken = rows_;
     rows_.clear();
     suspects_.clear();
-    old_voices_.clear();
+    old_time_counts_.clear();
     longest_run_ = 0;
     unjudged_ = 0;
     return taken;
@@ -113,11 +113,11 @@ Batch JumpHold::take(SensorId sensor) {
 
 void JumpHold::keep_keys() const {
     for (const auto& suspect : suspects_) rows_.keys->keep(suspect.first);
-    for (const auto& voice : old_voices_) rows_.keys->keep(voice.first);
+    for (const auto& voice : old_time_counts_) rows_.keys->keep(voice.first);
 }
 
 void JumpHold::persist(Archive& archive) {
-    archive(rows_, suspects_, old_voices_, epoch_, longest_run_, unjudged_);
+    archive(1, rows_, 2, suspects_, 3, old_time_counts_, 4, epoch_, 5, longest_run_, 6, unjudged_);
 }
 
 }  // namespace decant

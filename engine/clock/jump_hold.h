@@ -18,13 +18,13 @@ public:
     [[nodiscard]] bool empty() const { return rows_.empty(); }
     [[nodiscard]] size_t size() const { return rows_.size(); }
     [[nodiscard]] bool holds(SensorId sensor) const { return suspects_.contains(sensor); }
-    // Is this reading far behind those that its own sensor has here?
+    // Is this reading far behind the held readings of its own sensor?
     [[nodiscard]] bool contradicts(SensorId sensor, Time time) const;
-    // Does it follow them?
+    // Do the sensor's held readings come just before this one?
     [[nodiscard]] bool precedes(SensorId sensor, Time time) const;
     [[nodiscard]] bool goes_on(SensorId sensor) const;
 
-    // Each of these gives its verdict on everything that is held.
+    // The next four functions each give a verdict on everything that is held.
     Verdict add(const Batch& batch, size_t row, const StreamClock& clock);
     Verdict hear_at_old_time(SensorId sensor, const StreamClock& clock);
     [[nodiscard]] Verdict judge(const StreamClock& clock) const;
@@ -47,6 +47,8 @@ private:
         Duration step = 0;
         Duration run = 0;  // How long it has gone on since anyone was heard at the old time.
         uint64_t run_epoch = 0;
+
+        void persist(Archive& archive) { archive(1, first, 2, last, 3, step, 4, run, 5, run_epoch); }
     };
 
     // The first to be held. Ids must not decide, since they differ from run to run.
@@ -55,7 +57,7 @@ private:
     Timing timing_;
     Batch rows_;
     std::map<SensorId, Suspect> suspects_;
-    std::map<SensorId, uint32_t> old_voices_;  // Readings at the old time since the first was held.
+    std::map<SensorId, uint32_t> old_time_counts_;  // Readings at the old time since the first was held.
     uint64_t epoch_ = 0;
     Duration longest_run_ = 0;
     uint64_t unjudged_ = 0;

@@ -18,6 +18,7 @@ struct OwnClock {
             watermark != min_time && watermark - time > timing.max_ahead && time >= stream.stream_watermark;
         watermark = std::max(corrected ? min_time : watermark, time - timing.lateness);
     }
+    void persist(Archive& archive) { archive(1, watermark); }
 };
 
 // A sensor's rows move on only with its next reading, so stages across sensors wait that much longer for them.

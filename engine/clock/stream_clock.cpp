@@ -71,14 +71,14 @@ void StreamClock::observe(SensorId sensor, Time time) {
     const Duration step = state.time == min_time ? 0 : time - state.time;
     if (time >= now_) {
         // One long step may be its clock jumping. A second, with nobody heard between, is time that has passed.
-        const bool goes_on_alone = last_speaker_ == sensor && state.time > now_;
+        const bool goes_on_alone = last_sensor_ == sensor && state.time > now_;
         const Duration passed = std::max(ordinary(step, state.step), goes_on_alone ? std::min(step, state.step) : 0);
         if (time - now_ - idle_ <= slack() || timing_.stamped_on_arrival)
             move_to(time);
         else if (step > 0)
             move_to(std::min(state.time, state.heard) + passed);
     }
-    last_speaker_ = sensor;
+    last_sensor_ = sensor;
     const bool behind = now_ - time > slack();
     const bool ahead = time > now_;
     if (!behind && !ahead && sensor != sole_sensor_) sole_sensor_ = no_sensor;
@@ -87,8 +87,8 @@ void StreamClock::observe(SensorId sensor, Time time) {
     state.time = time;
     state.heard = now_ + idle_;
     if (step > 0) state.step = std::min(step, longest_duration);
-    if (std::exchange(state.on_roll, 1) == 0) roll_.push_back(sensor);
-    if ((ahead || state.behind_running >= readings_to_be_behind) && ++dissent_ > roll_.size() / sensors_per_dissent)
+    if (std::exchange(state.is_voter, 1) == 0) voters_.push_back(sensor);
+    if ((ahead || state.behind_running >= readings_to_be_behind) && ++dissent_ > voters_.size() / sensors_per_dissent)
         vote();
 }
 
@@ -105,7 +105,7 @@ size_t StreamClock::observe_in_step(std::span<const SensorId> sensors, std::span
     for (; row < times.size(); ++row) {
         const SensorId id = sensors[row];
         const Time time = times[row];
-        if (id >= known.size() || known[id].on_roll == 0 || (sole_sensor != no_sensor && sole_sensor != id) ||
+        if (id >= known.size() || known[id].is_voter == 0 || (sole_sensor != no_sensor && sole_sensor != id) ||
             std::abs(time - now) > reach || time < oldest || time - lateness >= stop)
             break;
         Sensor& sensor = known[id];
@@ -115,7 +115,7 @@ size_t StreamClock::observe_in_step(std::span<const SensorId> sensors, std::span
         sensor.time = time;
         sensor.heard = now;
         sensor.behind_running = 0;
-        last_speaker_ = id;
+        last_sensor_ = id;
     }
     if (has_moved) move_to(now);
     return row;
@@ -136,7 +136,7 @@ void StreamClock::leap(Time time, SensorId sole_sensor) {
         skipped_to_ = time;
         sole_sensor_ = sole_sensor;
     }
-    for (const SensorId id : roll_) {
+    for (const SensorId id : voters_) {
         Sensor& sensor = sensors_[id];
         if (sensor.time > sensor.heard) sensor.heard = std::min({sensor.time, time, sensor.heard + (time - now_)});
     }
@@ -157,7 +157,7 @@ bool StreamClock::disproves_leap(SensorId id, Time time) const {
 // Without `reopen` the watermark stays, and waits for the clock to come by again.
 void StreamClock::step_back(Duration distance, bool reopen) {
     now_ -= distance;
-    for (const SensorId id : roll_) {
+    for (const SensorId id : voters_) {
         sensors_[id].heard = std::max(sensors_[id].heard, earliest_time + distance) - distance;
         sensors_[id].behind_running = 0;
     }
@@ -169,7 +169,7 @@ void StreamClock::step_back(Duration distance, bool reopen) {
     wall_at_last_step_ = wall_;
 }
 
-bool StreamClock::has_say(const Sensor& sensor, Duration elapsed) const {
+bool StreamClock::may_vote(const Sensor& sensor, Duration elapsed) const {
     const Duration period = timing_.every > 0 ? timing_.every : sensor.step;
     const Duration patience = period > 0 ? ten_times(period) : silence_without_period;
     return now_ + idle_ - sensor.heard <= patience + timing_.lateness - elapsed;
@@ -177,44 +177,43 @@ bool StreamClock::has_say(const Sensor& sensor, Duration elapsed) const {
 
 std::vector<SensorId> StreamClock::voters(Duration elapsed) const {
     std::vector<SensorId> voters;
-    for (const SensorId id : roll_)
-        if (has_say(sensors_[id], elapsed)) voters.push_back(id);
+    for (const SensorId id : voters_)
+        if (may_vote(sensors_[id], elapsed)) voters.push_back(id);
     return voters;
 }
 
 void StreamClock::vote() {
     dissent_ = 0;
-    std::erase_if(roll_, [&](SensorId id) {
-        sensors_[id].on_roll = has_say(sensors_[id], 0) ? 1 : 0;
-        return sensors_[id].on_roll == 0;
+    std::erase_if(voters_, [&](SensorId id) {
+        sensors_[id].is_voter = may_vote(sensors_[id], 0) ? 1 : 0;
+        return sensors_[id].is_voter == 0;
     });
-    if (!roll_.empty() && !follow_majority_ahead()) follow_majority_behind();
+    if (!voters_.empty() && !follow_majority_ahead()) follow_majority_behind();
 }
 
 bool StreamClock::follow_majority_ahead() {
-    ballots_.clear();
-    for (const SensorId id : roll_) ballots_.push_back(sensors_[id].time);
-    Time reached = nth(ballots_, (ballots_.size() - 1) / 2);
+    votes_.clear();
+    for (const SensorId id : voters_) votes_.push_back(sensors_[id].time);
+    Time reached = nth(votes_, (votes_.size() - 1) / 2);
     // In a tie the earlier time wins, since it makes nobody late, unless the wall clock backs the later one.
-    if (const Time upper = nth(ballots_, ballots_.size() / 2);
-        agrees_with_wall(upper) && !agrees_with_wall(now_ + idle_))
+    if (const Time upper = nth(votes_, votes_.size() / 2); agrees_with_wall(upper) && !agrees_with_wall(now_ + idle_))
         reached = upper;
     if (reached <= now_) return false;
 
-    const bool alone = roll_.size() == 1;
+    const bool alone = voters_.size() == 1;
     if (alone && overrules_lone_sensor(reached)) return false;
-    leap(reached, alone ? roll_.front() : no_sensor);
+    leap(reached, alone ? voters_.front() : no_sensor);
     return true;
 }
 
 void StreamClock::follow_majority_behind() {
-    ballots_.clear();
-    for (const SensorId id : roll_) {
+    votes_.clear();
+    for (const SensorId id : voters_) {
         const Sensor& sensor = sensors_[id];
-        ballots_.push_back(sensor.behind_running >= readings_to_be_behind ? sensor.heard - sensor.time : 0);
+        votes_.push_back(sensor.behind_running >= readings_to_be_behind ? sensor.heard - sensor.time : 0);
     }
-    const Duration of_most = nth(ballots_, (ballots_.size() - 1) / 2);
-    const Duration of_half = nth(ballots_, ballots_.size() / 2);
+    const Duration of_most = nth(votes_, (votes_.size() - 1) / 2);
+    const Duration of_half = nth(votes_, votes_.size() / 2);
     const bool leapt_on_one_word = sole_sensor_ != no_sensor && skipped_from_ != min_time && watermark_ <= skipped_to_;
     if (of_most > timing_.max_ahead ||
         (of_most > least_wrong_clock && leapt_on_one_word && in_skipped_time(now_ - of_most))) {
@@ -237,14 +236,14 @@ void StreamClock::forget_silent(Duration forget_after) {
         sensor = {};
         --known_;
         if (sole_sensor_ == id) sole_sensor_ = no_sensor;
-        if (last_speaker_ == id) last_speaker_ = no_sensor;
+        if (last_sensor_ == id) last_sensor_ = no_sensor;
     }
-    std::erase_if(roll_, [&](SensorId id) { return sensors_[id].on_roll == 0; });
+    std::erase_if(voters_, [&](SensorId id) { return sensors_[id].is_voter == 0; });
 }
 
 void StreamClock::persist(Archive& archive) {
-    archive(now_, watermark_, sealed_, wall_, wall_at_last_step_, idle_, skipped_from_, skipped_to_, sole_sensor_,
-            last_speaker_, sensors_, roll_, known_, dissent_);
+    archive(1, now_, 2, watermark_, 3, sealed_, 4, wall_, 5, wall_at_last_step_, 6, idle_, 7, skipped_from_, 8,
+            skipped_to_, 9, sole_sensor_, 10, last_sensor_, 11, sensors_, 12, voters_, 13, known_, 14, dissent_);
 }
 
 }  // namespace decant

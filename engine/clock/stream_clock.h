@@ -1,4 +1,5 @@
-// Works out what time it is on a stream, from sensors whose own clocks cannot be trusted. docs/time.md has the rules.
+// Works out what time it is on a stream, from sensors whose own clocks cannot be trusted. docs/reference/time.md has
+// the rules.
 //
 // A sensor's ordinary step always moves the clock by that step, whatever its offset: so a silent sensor holds nobody
 // up. Any larger move takes a majority of the sensors heard lately: so a wrong one makes nobody late.
@@ -51,7 +52,7 @@ public:
 
     // The sensors that would still have a say if `elapsed` more time passed without them.
     [[nodiscard]] std::vector<SensorId> voters(Duration elapsed) const;
-    [[nodiscard]] size_t voter_bound() const { return roll_.size(); }
+    [[nodiscard]] size_t voter_bound() const { return voters_.size(); }
     // The part of a sensor's step that is no more than its period.
     [[nodiscard]] Duration ordinary(Duration step, Duration previous_step) const;
 
@@ -61,16 +62,18 @@ public:
 
 private:
     struct Sensor {
-        Time time = min_time;   // Of its last reading.
+        Time time = min_time;   // The time of its last reading.
         Time heard = min_time;  // The clock just after that reading.
         Duration step = 0;
         uint32_t behind_running = 0;
-        uint32_t on_roll = 0;
+        uint32_t is_voter = 0;
+
+        void persist(Archive& archive) { archive(1, time, 2, heard, 3, step, 4, behind_running, 5, is_voter); }
     };
 
     [[nodiscard]] Duration slack() const { return timing_.lateness / 2; }
     [[nodiscard]] bool has_own_time(SensorId sensor, Time time) const;
-    [[nodiscard]] bool has_say(const Sensor& sensor, Duration elapsed) const;
+    [[nodiscard]] bool may_vote(const Sensor& sensor, Duration elapsed) const;
     [[nodiscard]] bool in_skipped_time(Time time) const { return time > skipped_from_ && time < skipped_to_; }
     [[nodiscard]] bool disproves_leap(SensorId id, Time time) const;
     void move_to(Time time);
@@ -93,12 +96,12 @@ private:
     Time skipped_to_ = min_time;
     SensorId sole_sensor_ = no_sensor;  // Set while the leap rests on one sensor's word.
 
-    SensorId last_speaker_ = no_sensor;
+    SensorId last_sensor_ = no_sensor;
     std::vector<Sensor> sensors_;
-    std::vector<SensorId> roll_;  // Those that may still have a say.
+    std::vector<SensorId> voters_;  // The sensors that may still vote.
     uint64_t known_ = 0;
     uint64_t dissent_ = 0;
-    std::vector<int64_t> ballots_;
+    std::vector<int64_t> votes_;
 };
 
 }  // namespace decant

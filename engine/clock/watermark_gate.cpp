@@ -70,7 +70,7 @@ void WatermarkGate::flush(bool last) {
             reject_jumps(held);
     }
     flushed_at_ = clock_.now();
-    tell(watermark(), true, last);
+    announce(watermark(), true, last);
     finish_event();
 }
 
@@ -98,12 +98,12 @@ void WatermarkGate::admit(const Batch& rows) {
         clock_.observe(sensor, time);
         if (watermark() < before) [[unlikely]] {
             pass_until(row, row);
-            tell(before);
+            announce(before);
             if (flushed_at_ > clock_.now()) flushed_at_ = min_time;
-            tell(watermark());
-        } else if (must_tell_before(time)) [[unlikely]] {
+            announce(watermark());
+        } else if (must_announce_before(time)) [[unlikely]] {
             pass_until(row, row);
-            tell(watermark());
+            announce(watermark());
         }
         if (time < usable_from_) [[unlikely]] {
             pass_until(row, row + 1);
@@ -147,7 +147,7 @@ void WatermarkGate::hear_within_reach(SensorId sensor, Time time) {
 void WatermarkGate::settle(JumpHold::Verdict verdict) {
     if (verdict == JumpHold::Verdict::reject) reject_jumps(hold_.take_all());
     if (verdict != JumpHold::Verdict::accept) return;
-    // Only as far as the earliest: any that are beyond that too are held again.
+    // The clock leaps only as far as the earliest held reading. Any that are far beyond that are held again.
     clock_.leap(hold_.earliest(), hold_.sole_sensor(clock_));
     admit(hold_.take_all());
 }
@@ -171,17 +171,18 @@ void WatermarkGate::ask_readers() {
     next_stop_ = std::min(next_sweep_, output_.next_call());
 }
 
-bool WatermarkGate::must_tell_before(Time time) const {
+bool WatermarkGate::must_announce_before(Time time) const {
     const Time now = watermark();
-    return now != told_.watermark && (time < now || now >= next_stop_ || spec_.timing.clock_per_sensor);
+    return now != announced_.watermark && (time < now || now >= next_stop_ || spec_.timing.clock_per_sensor);
 }
 
-void WatermarkGate::tell(Time watermark, bool flush, bool last) {
-    if (watermark == told_.watermark && !flush) return;
+void WatermarkGate::announce(Time watermark, bool flush, bool last) {
+    if (watermark == announced_.watermark && !flush) return;
     const bool sweep = watermark != min_time && watermark >= next_sweep_;
     if (watermark != min_time) next_sweep_ = floor_to(watermark, sweep_every_) + sweep_every_;
-    told_ = {.watermark = watermark, .sealed = std::max(flushed_at_, clock_.sealed()), .stream_watermark = watermark};
-    Progress progress = told_;
+    announced_ = {
+        .watermark = watermark, .sealed = std::max(flushed_at_, clock_.sealed()), .stream_watermark = watermark};
+    Progress progress = announced_;
     progress.flush = flush;
     progress.last = last;
     progress.sweep = sweep;
@@ -193,7 +194,7 @@ void WatermarkGate::tell(Time watermark, bool flush, bool last) {
 }
 
 void WatermarkGate::finish_event() {
-    tell(watermark());
+    announce(watermark());
     // Not before now, because rows further on in the batch already had their ids.
     if (!std::exchange(keys_need_sweep_, false)) return;
     clock_.keep_keys(*keys_.table());
@@ -202,19 +203,7 @@ void WatermarkGate::finish_event() {
 }
 
 void WatermarkGate::persist(Archive& archive) {
-    archive(keys_, clock_, hold_, told_, flushed_at_, next_sweep_, accepted_);
-}
-
-std::string WatermarkGate::snapshot() {
-    Archive archive;
-    persist(archive);
-    return archive.seal(spec_.statement);
-}
-
-Status WatermarkGate::restore(std::string_view snapshot) {
-    DECANT_LET(archive, Archive::open(snapshot, spec_.statement));
-    persist(archive);
-    return archive.finish();
+    archive(1, keys_, 2, clock_, 3, hold_, 4, announced_, 5, flushed_at_, 6, next_sweep_, 7, accepted_);
 }
 
 }  // namespace decant

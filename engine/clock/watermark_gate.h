@@ -1,4 +1,4 @@
-// The door of a stream. It admits decoded readings, keeps the stream's clock, and turns the two into one flow of
+// The entry of a stream. It admits decoded readings, keeps the stream's clock, and turns the two into one flow of
 // events. It reads no clock itself: the wall time is an argument, and is ignored under REPLAY.
 #pragma once
 
@@ -12,28 +12,29 @@ namespace decant {
 
 class WatermarkGate {
 public:
-    // All three must outlive the gate.
+    // `spec`, `output` and `rejects` must outlive the gate.
     WatermarkGate(const StreamSpec& spec, Receiver& output, RowRejects& rejects);
 
     void push(const Batch& readings, Time wall);
     // The wall clock has moved on. While input is waiting to be read, the feed does not count as silent.
     void tick(Time wall, bool input_waiting);
-    // The same also under REPLAY, for a host that knows that time has passed.
+    // Like `tick`, but also under REPLAY, for a host that knows that time has passed.
     void follow_wall(Time wall, bool input_waiting);
     // The input has ended, or FLUSH: settles what is held, and closes every window.
     void flush(bool last = false);
 
     // Where time stands, for a query that starts now.
-    [[nodiscard]] const Progress& progress() const { return told_; }
+    [[nodiscard]] const Progress& progress() const { return announced_; }
     [[nodiscard]] Time clock() const { return clock_.now(); }
     [[nodiscard]] uint64_t accepted() const { return accepted_; }
     [[nodiscard]] const std::shared_ptr<KeyTable>& keys() const { return keys_.table(); }
     [[nodiscard]] size_t held() const { return hold_.size(); }
     [[nodiscard]] size_t sensors() const { return keys_.table()->size(); }
 
-    [[nodiscard]] std::string snapshot();
+    [[nodiscard]] std::string snapshot() { return snapshot_of(state_id(), *this); }
     // Only for a gate that has seen nothing yet.
-    Status restore(std::string_view snapshot);
+    Status restore(std::string_view snapshot) { return restore_from(snapshot, state_id(), *this); }
+    void persist(Archive& archive);
 
 private:
     void admit(const Batch& rows);
@@ -46,10 +47,10 @@ private:
 
     [[nodiscard]] Time watermark() const;
     void ask_readers();
-    [[nodiscard]] bool must_tell_before(Time time) const;
-    void tell(Time watermark, bool flush = false, bool last = false);
+    [[nodiscard]] bool must_announce_before(Time time) const;
+    void announce(Time watermark, bool flush = false, bool last = false);
     void finish_event();
-    void persist(Archive& archive);
+    [[nodiscard]] FrameId state_id() const { return {"gate", 1, spec_.schema.fingerprint()}; }
 
     const StreamSpec& spec_;
     Receiver& output_;
@@ -59,7 +60,7 @@ private:
     KeyMapper keys_;
     StreamClock clock_;
     JumpHold hold_;
-    Progress told_;
+    Progress announced_;
     Time flushed_at_ = min_time;
     Time next_sweep_ = min_time;
     uint64_t accepted_ = 0;

@@ -118,8 +118,8 @@ bool Batch::fits(const Schema& schema) const {
 }
 
 void Batch::persist(Archive& archive) {
-    archive(times, sensors, states, columns);
-    for (const auto& [series, part] : timing_parts) archive(this->*series);
+    archive(1, times, 2, sensors, 3, states, 4, columns, 5, centre_s, 6, wait_s, 7, readings, 8, period_ns, 9, span_ns,
+            10, weight, 11, slots);
 }
 
 void StoredRow::take(const Batch& batch, size_t row) {

@@ -14,24 +14,28 @@
 namespace decant {
 
 // A row that a stage removes travels on unseen, because later stages need it to work out completeness.
+// Stored: add to the end only.
 enum class RowState : uint8_t {
     kept,
-    rejected,  // It lowers completeness.
+    rejected,  // Dropped as bad: it lowers completeness.
     unwanted,  // Dropped on purpose: completeness stands.
 };
 
 // Where a row stands in time, relative to its own timestamp.
 struct RowTiming {
-    double centre_s = 0;   // To the mean time of its readings.
-    double wait_s = 0;     // To the moment it can leave, on the stream's clock.
+    double centre_s = 0;   // The offset of its readings' mean time.
+    double wait_s = 0;     // The offset of the moment it can leave, on the stream's clock.
     double readings = 1;   // The weight of `centre_s`.
-    double period_ns = 0;  // To its sensor's next row, as planned; 0 if there is no plan.
-    double span_ns = 0;    // Of its window or block; 0 for a reading.
+    double period_ns = 0;  // The planned time to its sensor's next row; 0 if there is no plan.
+    double span_ns = 0;    // The length of its window or block; 0 for a reading.
     double weight = 1;     // The rows that it stands for, after SAMPLE.
-    double slots = 0;      // If SAMPLE kept it for a block, whose middle is then `centre_s`: the rows expected in that.
+    double slots = 0;      // The rows expected in its block of SAMPLE, whose middle is then `centre_s`.
 
     // The time that it stands for best.
     [[nodiscard]] Time middle(Time time) const { return slots > 0 ? time + std::llround(centre_s * second) : time; }
+    void persist(Archive& archive) {
+        archive(1, centre_s, 2, wait_s, 3, readings, 4, period_ns, 5, span_ns, 6, weight, 7, slots);
+    }
 };
 
 struct Batch {
@@ -74,7 +78,7 @@ struct Batch {
     void retain(std::span<const uint32_t> rows);
     void retain(size_t begin, size_t end);
     void clear();
-    // With the same columns and keys, and no rows.
+    // A batch with the same columns and keys, and no rows.
     [[nodiscard]] Batch blank() const;
 
     // Moves the rows to another table, which must have room for their keys.
@@ -82,7 +86,7 @@ struct Batch {
 
     // For one that has been read: has it these columns, each with a value for every row?
     [[nodiscard]] bool fits(const Schema& schema) const;
-    // All but `keys`, which its owner persists.
+    // Leaves out `keys`, which its owner persists.
     void persist(Archive& archive);
 };
 
@@ -104,7 +108,7 @@ struct StoredRow {
 
     void take(const Batch& batch, size_t row);
     void write(Batch& out, SensorId sensor, RowState state = RowState::kept) const;
-    void persist(Archive& archive) { archive(time, timing, cells); }
+    void persist(Archive& archive) { archive(1, time, 2, timing, 3, cells); }
 };
 
 }  // namespace decant

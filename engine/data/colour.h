@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <functional>
 
+#include "engine/state/archive.h"
+
 namespace decant {
 
 // Frequencies are in cycles for each row that has a value. Band 0 ends at 1/2, and the last one starts at 0.
@@ -27,7 +29,7 @@ public:
     [[nodiscard]] bool is_white() const { return tinted_ == 0; }
     [[nodiscard]] double density(size_t band) const { return 1 + excess_[band]; }
     [[nodiscard]] double density_at(double frequency) const;
-    // Over a long stretch, so many rows are worth one independent row.
+    // How many rows are worth one independent row, over a long stretch.
     [[nodiscard]] double overlap() const { return density(band_count - 1); }
     [[nodiscard]] double neighbour_correlation() const;
 
@@ -38,6 +40,14 @@ public:
 
     bool operator==(const Colour& other) const { return is_white() ? other.is_white() : excess_ == other.excess_; }
 
+    void persist(Archive& archive) {
+        archive(1, tinted_);
+        if (is_white())
+            excess_ = {};
+        else
+            archive(2, excess_);
+    }
+
 private:
     Bands excess_{};
     size_t tinted_ = 0;  // Spares a look at the bands in the usual case.
@@ -45,7 +55,7 @@ private:
 
 inline constexpr Colour white{};
 
-// Of the sum of two independent errors.
+// The colour of the sum of two independent errors.
 Colour mix(const Colour& one, double one_variance, const Colour& other, double other_variance);
 
 // What a linear stage does to each band.

@@ -33,13 +33,15 @@ public:
                });
     }
 
-    void persist(Archive& archive) { archive(bytes_, cells_); }
+    void persist(Archive& archive) { archive(1, bytes_, 2, cells_); }
 
 private:
     static constexpr size_t null_length = SIZE_MAX;
     struct Cell {
         size_t start;
         size_t length;
+
+        void persist(Archive& archive) { archive(1, start, 2, length); }
     };
     std::string bytes_;
     std::vector<Cell> cells_;
@@ -51,7 +53,7 @@ struct Cell {
     Measurement measurement;
     Colour colour;
 
-    void persist(Archive& archive) { archive(plain, measurement, colour); }
+    void persist(Archive& archive) { archive(1, plain, 2, measurement, 3, colour); }
 };
 
 // Only the vector that goes with `type` is filled.
@@ -69,12 +71,12 @@ struct Column {
     }
     [[nodiscard]] Value value(size_t row) const;
     [[nodiscard]] bool null_at(size_t row) const;
-    // As a key or a table would spell it; nothing for a null.
+    // Appends the value as a key or a table would spell it; nothing for a null.
     void append_text(std::string& out, size_t row) const;
 
     void copy_to(Cell& cell, size_t row) const;
 
-    // For a REAL that is already there.
+    // Overwrites a REAL that is already there.
     void set(size_t row, const Measurement& measurement, const Colour& colour);
     void push(const Measurement& measurement, const Colour& colour = white);
     void push(const Cell& cell) { return type == Type::real ? push(cell.measurement, cell.colour) : push(cell.plain); }
@@ -82,7 +84,7 @@ struct Column {
     void push(const Value& value);
     void clear();
 
-    void persist(Archive& archive) { archive(type, reals, ints, texts, quality); }
+    void persist(Archive& archive) { archive(1, type, 2, reals, 3, ints, 4, texts, 5, quality); }
 };
 
 }  // namespace decant

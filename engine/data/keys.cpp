@@ -90,15 +90,14 @@ void KeyTable::sort(std::vector<SensorId>& ids) const {
 }
 
 void KeyTable::persist(Archive& archive) {
-    uint64_t count = entries_.size();
-    archive(count, free_);
-    // They may be more than the limit, if that has been lowered since.
-    if (archive.reading()) entries_.resize(archive.plausible(count));
+    // The keys may be more than the limit, if that has been lowered since.
+    entries_.resize(archive.count(1, entries_.size()));
+    archive(2, free_);
     for (SensorId id = 0; id < entries_.size(); ++id) {
         std::string text(key(id));
         bool used = entries_[id].used != 0;
         bool kept = entries_[id].kept != 0;
-        archive(text, used, kept);
+        archive(3, text, 4, used, 5, kept);
         if (!archive.reading() || !used) continue;
         entries_[id].kept = kept ? 1 : 0;
         store(id, text);

@@ -43,7 +43,7 @@ public:
     [[nodiscard]] std::string_view part(SensorId id, size_t index) const { return key_part(key(id), index); }
 
     [[nodiscard]] size_t size() const { return ids_.size(); }
-    // Above every id in use.
+    // A bound above every id in use.
     [[nodiscard]] size_t id_bound() const { return entries_.size(); }
     // Changes whenever ids are freed, which outdates caches.
     [[nodiscard]] uint64_t generation() const { return generation_; }
@@ -122,7 +122,7 @@ public:
         }
         return all;
     }
-    // To the key made of some of the source's parts.
+    // Maps an id to the key that is made of some parts of the source's key.
     SensorId project(SensorId id, const std::vector<size_t>& parts) {
         return map(id, [&](std::string& key) {
             for (const size_t part : parts) append_key_part(key, source_->part(id, part));
@@ -131,7 +131,7 @@ public:
 
     void sweep();
     void forget_cache() { std::ranges::fill(cache_, no_sensor); }
-    void persist(Archive& archive) { archive(*table_); }
+    void persist(Archive& archive) { table_->persist(archive); }
 
 private:
     std::shared_ptr<KeyTable> table_;

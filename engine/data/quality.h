@@ -17,7 +17,7 @@ inline double or_unknown(double error) {
 }
 
 // Where a value's errors come from.
-enum class Basis : uint64_t {  // NOLINT(performance-enum-size): a smaller one would leave padding in snapshots.
+enum class Basis : uint8_t {
     settled,
     young,  // Noise that has been learned from few readings: the estimate of a later row is better for this one too.
     // These last only from the input to the step that measures it. The sender has stated:
@@ -36,8 +36,8 @@ constexpr bool states_confidence(Basis basis) {
 struct Measurement {
     double value = null_real;
     double accuracy = 0;      // Bound on the systematic error.
-    double variance = 0;      // Of the random error that changes from row to row.
-    double lasting = 0;       // Of that which may stay the same, and so does not average out.
+    double variance = 0;      // The variance of the random error that changes from row to row.
+    double lasting = 0;       // The variance of the error that may stay the same, and so does not average out.
     double completeness = 1;  // Share of the expected readings that were measured.
     double amount = 1;        // Raw readings behind the value.
     double weight = 1;        // The values that it stands for, after SAMPLE.
@@ -45,9 +45,12 @@ struct Measurement {
 
     [[nodiscard]] double total_variance() const { return variance + lasting; }
     [[nodiscard]] bool is_young() const { return basis == Basis::young; }
+    void persist(Archive& archive) {
+        archive(1, value, 2, accuracy, 3, variance, 4, lasting, 5, completeness, 6, amount, 7, weight, 8, basis);
+    }
 };
 
-// The same for a column. Where the value is null, these mean nothing.
+// The parts of `Measurement` for a whole column. Where the value is null, they mean nothing.
 struct Quality {
     Series accuracy{0};
     Series variance{0};
@@ -56,7 +59,7 @@ struct Quality {
     Series amount{1};
     Series weight{1};
     SeriesOf<Basis> basis{Basis::settled};
-    SeriesOf<Colour> colour{white};  // Of `variance`.
+    SeriesOf<Colour> colour{white};  // The colour of the error that `variance` measures.
 
     // Calls `action` with a pointer to each member.
     static void for_each_series(const auto& action) {
@@ -68,7 +71,7 @@ struct Quality {
     }
 
     void persist(Archive& archive) {
-        for_each_series([&](auto series) { archive(this->*series); });
+        archive(1, accuracy, 2, variance, 3, lasting, 4, completeness, 5, amount, 6, weight, 7, basis, 8, colour);
     }
 };
 

@@ -18,7 +18,7 @@ enum class Reason : uint8_t {
     unknown_stream,
     bad_time,
     bad_value,
-    ahead,  // It jumped beyond MAX AHEAD, and the feed went on at the old time.
+    ahead,  // The reading jumped beyond MAX AHEAD, and the feed went on at the old time.
     late,
     limit,  // A table or a buffer is full.
     point,
@@ -34,7 +34,7 @@ constexpr std::string_view reason_name(Reason reason) {
     return reason_names.at(static_cast<size_t>(reason));
 }
 
-// What sys.health says of a sensor.
+// What sys.health says of a sensor. Stored: add to the end only.
 enum class HealthEvent : uint8_t { silent, stuck, shifted, outvoted, recovered, forgotten };
 
 constexpr std::array<std::string_view, 6> health_event_names{"silent",   "stuck",     "shifted",

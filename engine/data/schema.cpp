@@ -79,6 +79,11 @@ std::vector<std::string> Schema::names_with_quality() const {
     return all;
 }
 
+uint32_t Schema::fingerprint() const {
+    const auto types = fields | std::views::transform(&Field::type);
+    return fingerprint_of(keys.size(), std::vector(types.begin(), types.end()));
+}
+
 Status Schema::validate() const {
     if (keys.size() + fields.size() >= limits::columns)
         return Error{"limit", "more than " + std::to_string(limits::columns) + " columns"};

@@ -16,7 +16,7 @@ namespace decant {
 // The rows that a quality record covers: the most that any column behind it asks for.
 struct QualityWindow {
     size_t fixed = 0;
-    std::vector<size_t> parameters{};  // Those of the plan that are AUTO windows.
+    std::vector<size_t> parameters{};  // The plan's parameters that are AUTO quality windows.
 
     [[nodiscard]] bool is_set() const { return fixed > 0 || !parameters.empty(); }
     [[nodiscard]] size_t rows(std::span<const double> values) const;
@@ -42,8 +42,8 @@ struct ColumnRef {
     size_t index = 0;
 };
 
-// The columns that carry quality beside a measurement, after its name, and beside a row. docs/protocol.md explains
-// them.
+// The columns that carry quality beside a measurement, after its name, and beside a row. docs/reference/protocol.md
+// explains them.
 enum class ValuePart : uint8_t { accuracy, confidence, completeness, amount, overlap, lasting, weight };
 constexpr std::array<std::string_view, 7> value_part_suffixes{"_accuracy", "_confidence", "_completeness", "_amount",
                                                               "_overlap",  "_lasting",    "_weight"};
@@ -66,14 +66,16 @@ struct Schema {
     [[nodiscard]] const std::string& name_of(ColumnRef column) const;
     [[nodiscard]] std::vector<std::string> names() const;
     [[nodiscard]] std::vector<ValuePart> parts_of(const Field& field) const;
-    // Without the level, which is not the schema's to know.
+    // The quality columns of a row, without the level, which is not the schema's to know.
     [[nodiscard]] std::vector<RowPart> row_parts() const;
-    // With the columns of all those parts.
+    // The names of its columns and of all their quality columns.
     [[nodiscard]] std::vector<std::string> names_with_quality() const;
-    // With its AUTO quality windows fixed at these values.
+    // A copy whose AUTO quality windows are fixed at these values.
     [[nodiscard]] Schema with_windows(std::span<const double> parameters) const;
     // A row is its columns, and its share of the quality records.
     [[nodiscard]] double values_per_row(std::span<const double> parameters) const;
+    // Of its shape: the number of keys and the types of the fields. Names may come from the wording of a query.
+    [[nodiscard]] uint32_t fingerprint() const;
     // Fails if two columns would leave under one name, or there are too many.
     [[nodiscard]] Status validate() const;
 };

@@ -34,7 +34,7 @@ public:
         values_.clear();
     }
 
-    // Gives every row one of its own, to be written.
+    // Gives every row a value of its own, to be written.
     std::span<T> spread(size_t rows) {
         if (values_.empty()) values_.assign(rows, constant_);
         return values_;
@@ -68,7 +68,7 @@ public:
         std::transform(next, picked.end(), &values_[row], [&](size_t its) { return source[its]; });
     }
 
-    void persist(Archive& archive) { archive(constant_, values_); }
+    void persist(Archive& archive) { archive(1, constant_, 2, values_); }
 
 private:
     T constant_;

@@ -29,9 +29,9 @@ struct Timing {
 };
 
 struct TimeSpelling {
-    std::string format{};  // As for strptime. Empty: RFC 3339 and its relatives, or a number.
+    std::string format{};  // A format as for strptime. Empty: RFC 3339 and its relatives, or a number.
     Zone zone{};
-    Duration unit = 0;  // Of a number. 0: its size decides.
+    Duration unit = 0;  // The unit of a time that is a number. 0: its size decides.
 };
 
 // What a REAL column declares about its errors.
@@ -56,7 +56,7 @@ struct InputColumn {
     bool from_file = false;
     std::vector<double> missing_numbers{};
     std::vector<std::string> missing_texts{};
-    std::vector<PathLevel> path{};  // If its source has braces.
+    std::vector<PathLevel> path{};  // The levels of its source, if that has braces.
 };
 
 struct StreamSpec {
@@ -66,7 +66,7 @@ struct StreamSpec {
     Timing timing;
     TimeSpelling time_spelling;
     bool marks_end = false;
-    bool keeps_others = false;        // Its last two inputs are then for them.
+    bool keeps_others = false;        // KEEP OTHERS: the last two inputs take what is not declared.
     std::vector<InputColumn> inputs;  // In the order declared.
     std::vector<ErrorSpec> errors;    // One for each field.
 };

@@ -12,7 +12,7 @@ struct Table {
     struct Column {
         std::string name;
         Type type = Type::text;
-        std::vector<Value> cells{};  // Each also keeps its text, which is what a join matches.
+        std::vector<Value> cells{};  // Each cell also keeps its text, which is what a join matches.
     };
 
     std::string name;

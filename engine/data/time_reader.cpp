@@ -105,7 +105,7 @@ std::optional<Wide> read_number(std::string_view text, Duration unit) {
     return negative ? -time : time;
 }
 
-// From 1; or -1.
+// The month, from 1; or -1 if no month's name stands here.
 int take_month_name(Cursor& cursor) {
     constexpr std::array<std::string_view, 12> names{"january",   "february", "march",    "april",
                                                      "may",       "june",     "july",     "august",
@@ -192,7 +192,7 @@ TimeReader::TimeReader(TimeSpelling spelling) : spelling_(std::move(spelling)) {
         if (code == 'f')
             cctz_format_ += "%E*f";
         else if (code == 'Y' && format.compare(i + 1, 1, "%") == 0)
-            cctz_format_ += "%E4Y";  // Or it would take the month's digits too.
+            cctz_format_ += "%E4Y";  // A plain %Y would take the month's digits too.
         else if (code == 'z')
             cctz_format_ += "%Ez";
         else if (code == 'S' && format.find("%f") == std::string::npos && format.compare(i + 1, 1, ".") != 0)
@@ -225,7 +225,7 @@ Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_
     const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
 
     if (const auto number = read_number(text, unit)) return instant(*number, text);
-    // As rtl_433 gives the time into a recording.
+    // rtl_433 writes the time into a recording like this.
     if (text.starts_with('@') && text.ends_with('s'))
         if (const auto number = read_number(text.substr(1, text.size() - 2), second)) return instant(*number, text);
     const bool starts_with_year =

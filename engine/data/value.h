@@ -12,6 +12,7 @@
 
 namespace decant {
 
+// Stored: add to the end only.
 enum class Type : uint8_t { real, integer, boolean, text, time };
 
 std::string type_name(Type type);
@@ -49,7 +50,7 @@ struct Value {
 
     static Value of_text(std::string_view content) { return {.text = std::string(content), .has_text = true}; }
     [[nodiscard]] std::string_view text_view() const { return has_text ? std::string_view(text) : std::string_view(); }
-    void persist(Archive& archive) { archive(real, integer, text, has_text); }
+    void persist(Archive& archive) { archive(1, real, 2, integer, 3, text, 4, has_text); }
 };
 
 // The shortest text that reads back as the same number.

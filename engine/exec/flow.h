@@ -18,7 +18,9 @@ struct Progress {
     bool last = false;   // With `flush`: all the other streams are ending too.
     bool sweep = false;  // Drop the state of forgotten sensors, and `keep` the keys of all others.
 
-    void persist(Archive& archive) { archive(watermark, sealed, stream_watermark, flush, last, sweep); }
+    void persist(Archive& archive) {
+        archive(1, watermark, 2, sealed, 3, stream_watermark, 4, flush, 5, last, 6, sweep);
+    }
 };
 
 class Receiver {

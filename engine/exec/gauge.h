@@ -7,11 +7,11 @@
 
 namespace decant {
 
-// Of about the last 200 values.
+// The mean of about the last 200 values.
 class RecentMean {
 public:
     void add(double value);
-    // Null if there has been none.
+    // Null if there has been no value.
     [[nodiscard]] double value() const { return count_ > 0 ? mean_ : null_real; }
 
 private:
@@ -37,7 +37,7 @@ public:
 
     [[nodiscard]] const Schema& schema() const { return *schema_; }
     [[nodiscard]] uint64_t rows() const { return rows_; }
-    // In event time. Null until it is known.
+    // The rate in event time. Null until it is known.
     [[nodiscard]] double rows_per_second() const;
     // The rows so far say nothing of the rate from now on.
     void forget_rate() { older_ = {}; }

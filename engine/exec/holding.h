@@ -1,7 +1,7 @@
 // An operator that keeps some of each sensor's rows back until it has seen more, or time has run out.
 //
 // Rows come in order of time, so a deadline is met at the same place among them whatever the batches. `Logic` has:
-//   Spec, State, quality_rule, and a constructor from the spec and the context;
+//   Spec, State, quality_rule, state_id, and a constructor from the spec and the context;
 //   take(state, batch, row, out): for each row;
 //   deadline(state): when `expire(state, sensor, out)` is due, or `max_time`;
 //   close(state, sensor, out): no more rows will follow on from these;
@@ -23,7 +23,7 @@ namespace decant {
 struct HoldingSpec {
     Schema input;
     Schema output;
-    bool ordered;  // If not, each sensor has its own time, and only its own rows can end a wait.
+    bool ordered;  // Rows come in order of time. If not, only a sensor's own rows can end its wait.
 };
 
 template <class Logic>
@@ -31,6 +31,11 @@ class Holding final : public Operator {
 public:
     using Spec = Logic::Spec;
     static constexpr std::string_view quality_rule = Logic::quality_rule;
+    static FrameId state_id(const Spec& spec) {
+        // Whole rows are held, so their columns count as arguments too.
+        const FrameId id = Logic::state_id(spec);
+        return {id.name, id.version, fingerprint_of(id.fingerprint, spec.input.fingerprint())};
+    }
 
     Holding(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -87,8 +92,8 @@ public:
     }
 
     void persist(Archive& archive) override {
-        archive(sensors_, soonest_);
-        if constexpr (requires { logic_.persist(archive); }) logic_.persist(archive);
+        archive(1, sensors_, 2, soonest_);
+        if constexpr (requires { logic_.persist(archive); }) archive(3, logic_);
     }
 
 private:
@@ -96,7 +101,7 @@ private:
         Time last = min_time;
         Logic::State state;
 
-        void persist(Archive& archive) { archive(last, state); }
+        void persist(Archive& archive) { archive(1, last, 2, state); }
     };
 
     struct alignas(128) LaneLogic : Logic {
@@ -107,7 +112,7 @@ private:
         if (out_.size() >= limits::batch_rows) emit(out_);
     }
 
-    // Gives the sensor's deadline.
+    // Hands a row to the logic, and gives its sensor's next deadline.
     Time take(const Batch& batch, size_t row, Logic& logic, Batch& out) {
         const Time time = batch.times[row];
         const SensorId id = batch.sensors[row];
@@ -170,7 +175,7 @@ private:
             });
     }
 
-    // In order of time, then key. Gives the soonest that is left.
+    // Expires the deadlines up to `now`, in order of time, then key. Gives the soonest that is left.
     Time meet_deadlines(Time now, const auto& is_meant, const auto& expire) {
         using Due = std::tuple<Time, std::string_view, SensorId>;
         std::priority_queue<Due, std::vector<Due>, std::greater<>> due;
@@ -211,7 +216,7 @@ inline HoldingSpec holding_spec(const Plan& plan) {
     return {plan.output.schema, plan.output.schema, plan.output.ordered};
 }
 
-// With `spec.output` as the plan's schema.
+// Adds the operator, and makes `spec.output` the plan's schema.
 template <class Logic>
 void add_holding(Plan& plan, std::string name, std::string text, typename Logic::Spec spec, Effect effect) {
     Shape& shape = plan.output;

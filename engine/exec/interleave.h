@@ -12,7 +12,7 @@ struct RowRange {
     uint32_t end;
 };
 
-// Fills `to`, which is empty and has the same columns. No range is empty. The crew takes a few columns each.
+// Fills `to`, which is empty and has the same columns. No range is empty. The workers take a few columns each.
 void interleave(std::span<const Batch* const> batches, std::span<const RowRange> ranges, Batch& to, WorkerPool& pool);
 
 }  // namespace decant

@@ -18,7 +18,7 @@ public:
         uint32_t end;
     };
 
-    // More than there are threads, so that a slow one holds nobody up for long.
+    // There are more lanes than threads, so that a slow thread holds nobody up for long.
     explicit LaneSplit(const WorkerPool& pool) : runs_(std::bit_ceil(16 * pool.size())) {}
 
     void split(const Batch& batch);
@@ -34,7 +34,7 @@ private:
     uint32_t shift_ = 0;
 };
 
-// Apart, so that no two threads write to one line of the cache.
+// Lanes are aligned so that no two threads write to one cache line.
 class alignas(128) Lane final : public RowRejects {
 public:
     explicit Lane(Batch blank) : out(std::move(blank)) {}

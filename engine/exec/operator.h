@@ -16,7 +16,7 @@ struct OperatorContext {
     Level level;
     Duration forget_after;
     RowRejects& rejects;
-    std::shared_ptr<KeyTable> keys;  // Of the rows that come in.
+    std::shared_ptr<KeyTable> keys;  // The keys of the rows that come in.
 };
 
 class Operator {
@@ -31,18 +31,18 @@ public:
     virtual void advance(const Progress& progress) { next().advance(progress); }
     // New parameters take effect at the next window boundary.
     virtual void apply(const Parameters& /*parameters*/) {}
-    // It may share its work among these, which outlive it.
-    virtual void use_workers(WorkerPool& /*crew*/) {}
+    // The operator may share its work among the pool, which outlives it.
+    virtual void use_workers(WorkerPool& /*pool*/) {}
     // Work on another thread may have ended.
     virtual void poll() {}
-    virtual void persist(Archive& archive) = 0;
+    virtual void persist(Archive& /*archive*/) {}
 
     // Nothing, if this operator takes rows of any age and leaves their time alone.
     [[nodiscard]] virtual std::optional<Time> oldest_usable() const { return std::nullopt; }
     // Set if the rows that leave have other keys than those that come in.
     [[nodiscard]] virtual std::shared_ptr<KeyTable> new_keys() const { return nullptr; }
 
-    // For a stage that has a branch: where the rows of that go.
+    // Where the rows of the stage's branch go, if it has one.
     [[nodiscard]] virtual Receiver* second_input() { return nullptr; }
 
     void connect(Operator& next) { next_ = &next; }
@@ -60,7 +60,7 @@ private:
     Operator* next_ = nullptr;
 };
 
-// For a row that reaches a stage after the stage has closed its time.
+// Rejects a row that reaches a stage after the stage has closed its time.
 inline void reject_late(RowRejects& rejects, const Schema& schema, const Batch& batch, size_t row, Time usable_from) {
     if (!batch.kept(row)) return;
     const auto detail = [&] { return "the query has closed the time before " + time_text(usable_from); };

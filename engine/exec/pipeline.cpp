@@ -18,7 +18,6 @@ public:
         for (Receiver* watcher : watchers_) watcher->advance(progress);
         next().advance(progress);
     }
-    void persist(Archive& /*archive*/) override {}
 
 private:
     Gauge& gauge_;
@@ -31,7 +30,6 @@ public:
     explicit Exit(Receiver& output) : output_(output) {}
     void push(Batch& batch) override { output_.push(batch); }
     void advance(const Progress& progress) override { output_.advance(progress); }
-    void persist(Archive& /*archive*/) override {}
 
 private:
     Receiver& output_;
@@ -46,9 +44,7 @@ Result<std::unique_ptr<Pipeline>> Pipeline::instantiate(std::shared_ptr<const Pl
     std::unique_ptr<Pipeline> pipeline(new Pipeline(std::move(plan), parameters, output, rejects));
     if (snapshot.empty()) return pipeline;
 
-    DECANT_LET(archive, Archive::open(snapshot, pipeline->plan_->fingerprint()));
-    pipeline->persist(archive);
-    DECANT_TRY(archive.finish());
+    DECANT_TRY(restore_from(snapshot, pipeline->state_id(), *pipeline));
     pipeline->take_parameters(parameters);
     return pipeline;
 }
@@ -75,6 +71,7 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
             continue;
         }
         Operator& step = *operators_.emplace_back(stage.instantiate(context));
+        if (!stage.state_id.name.empty()) stateful_.emplace_back(stage.state_id, &step);
         if (auto keys = step.new_keys()) context.keys = std::move(keys);
         if (stage.branch)
             branches_[i] =
@@ -86,9 +83,9 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
 }
 
 void Pipeline::push(const Batch& batch) {
-    // A late row is turned away before any stage sees it, just as if the stream's door had done it. So what one query
+    // A late row is turned away before any stage sees it, just as if the stream's gate had done it. So what one query
     // gives never depends on what other queries could still use.
-    // The rows of a replay have passed such a door already.
+    // The rows of a replay have passed such a gate already.
     const Time usable_from = plan_->is_replayed ? min_time : open_from();
     keys_.follow(batch.keys);
     input_.clear();
@@ -180,15 +177,10 @@ Time Pipeline::open_from() const {
 }
 
 void Pipeline::persist(Archive& archive) {
-    archive(keys_, progress_);
-    for (const auto& step : operators_) step->persist(archive);
-    for (const auto& [stage, branch] : branches_) branch->persist(archive);
-}
-
-std::string Pipeline::snapshot() {
-    Archive archive;
-    persist(archive);
-    return archive.seal(plan_->fingerprint());
+    archive(1, keys_, 2, progress_);
+    for (const auto& step : stateful_) archive.framed(step.first, [&] { step.second->persist(archive); });
+    for (const auto& branch : branches_)
+        archive.framed(branch.second->state_id(), [&] { branch.second->persist(archive); });
 }
 
 }  // namespace decant

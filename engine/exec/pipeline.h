@@ -24,12 +24,13 @@ public:
     void push(const Batch& batch) override;
     void advance(const Progress& progress) override;
     void poll();
-    // The crew must outlive it.
+    // The pool must outlive the pipeline.
     void use_workers(WorkerPool& pool);
     // Refused if the proposal was made for another epoch than the present one.
     Status apply(const Parameters& proposal);
-    [[nodiscard]] std::string snapshot();
-    // Of a snapshot, which is a measure of its memory.
+    [[nodiscard]] std::string snapshot() { return snapshot_of(state_id(), *this); }
+    void persist(Archive& archive);
+    // The memory that its state takes, roughly.
     [[nodiscard]] size_t state_bytes() const { return Archive::measure(*this); }
 
     [[nodiscard]] Time oldest_usable() const override;
@@ -41,12 +42,12 @@ public:
     // Those of its JOINs. Where one stream feeds several inputs, these must get each event before the pipeline itself.
     [[nodiscard]] std::vector<Input> branch_inputs() const;
 
-    // Of the rows that come in, and then of those that leave each stage.
+    // The gauge of the rows that come in, and then one for the rows that leave each stage.
     [[nodiscard]] const std::deque<Gauge>& gauges() const { return gauges_; }
     // The watcher sees what the gauge of that number does, until it is removed. Not while an event is under way.
     void watch(size_t gauge, Receiver& watcher) { watchers_.at(gauge).push_back(&watcher); }
     void unwatch(size_t gauge, Receiver& watcher) { std::erase(watchers_.at(gauge), &watcher); }
-    // For a stage that has one.
+    // The pipeline of a stage's branch, which must exist.
     [[nodiscard]] Pipeline& branch(size_t stage) { return *branches_.at(stage); }
     [[nodiscard]] const Pipeline& branch(size_t stage) const { return *branches_.at(stage); }
 
@@ -54,12 +55,10 @@ public:
     [[nodiscard]] const std::shared_ptr<const Plan>& plan() const { return plan_; }
 
 private:
-    friend class Archive;
-
     Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Receiver& output, RowRejects& rejects);
     [[nodiscard]] Time open_from() const;
     void take_parameters(const Parameters& parameters);
-    void persist(Archive& archive);
+    [[nodiscard]] FrameId state_id() const { return {"pipeline", 1, plan_->input.schema.fingerprint()}; }
 
     std::shared_ptr<const Plan> plan_;
     Parameters parameters_;
@@ -70,7 +69,8 @@ private:
     std::vector<std::vector<Receiver*>> watchers_;
     std::vector<uint32_t> taken_;
     std::vector<std::unique_ptr<Operator>> operators_;
-    std::map<size_t, std::unique_ptr<Pipeline>> branches_;  // By stage.
+    std::vector<std::pair<FrameId, Operator*>> stateful_;
+    std::map<size_t, std::unique_ptr<Pipeline>> branches_;  // Branches by stage.
     std::deque<Gauge> gauges_;
     Progress progress_;
 };

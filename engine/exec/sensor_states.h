@@ -28,7 +28,7 @@ public:
     [[nodiscard]] bool has(SensorId id) const { return id < entries_.size() && entries_[id].heard != never; }
     [[nodiscard]] SensorId id_bound() const { return static_cast<SensorId>(entries_.size()); }
 
-    // In the order of their keys.
+    // The sensors that have state, in the order of their keys.
     [[nodiscard]] std::vector<SensorId> known() const {
         std::vector<SensorId> ids;
         for (SensorId id = 0; id < entries_.size(); ++id)
@@ -63,7 +63,7 @@ public:
         sweep(progress, [](SensorId, State&) { return true; });
     }
 
-    void persist(Archive& archive) { archive(entries_); }
+    void persist(Archive& archive) { archive(1, entries_); }
 
 private:
     static constexpr Time never = min_time;
@@ -72,7 +72,7 @@ private:
     struct Entry {
         Time heard = never;
         State state{};
-        void persist(Archive& archive) { archive(heard, state); }
+        void persist(Archive& archive) { archive(1, heard, 2, state); }
     };
 
     std::shared_ptr<KeyTable> keys_;

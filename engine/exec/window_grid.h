@@ -14,6 +14,7 @@ struct Window {
     Time end = min_time;
 
     [[nodiscard]] bool contains(Time time) const { return time >= start && time < end; }
+    void persist(Archive& archive) { archive(1, start, 2, end); }
 };
 
 class WindowGrid {
@@ -22,7 +23,7 @@ public:
 
     // The piece around `time` that no window's edge cuts. Sliding windows are put together from these.
     [[nodiscard]] Window pane_at(Time time) const;
-    // For tumbling windows: the one that holds `time`.
+    // The first window that ends after `time`. Among tumbling windows that is the one that holds it.
     [[nodiscard]] Window first_ending_after(Time time) const;
     // Where the first window starts that is open, if those that end by `closed_end` are closed.
     [[nodiscard]] Time open_from(Time closed_end) const {
@@ -36,7 +37,7 @@ public:
     void resize(const Parameters& parameters, Time in_use);
 
     void persist(Archive& archive) {
-        archive(sizes_);
+        archive(1, sizes_);
         last_found_ = {};
     }
 
@@ -44,6 +45,8 @@ private:
     struct Size {
         Time from;
         int64_t length;
+
+        void persist(Archive& archive) { archive(1, from, 2, length); }
     };
 
     [[nodiscard]] Time last_sliding_end(Time started_by) const;

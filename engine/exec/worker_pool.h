@@ -9,13 +9,13 @@ namespace decant {
 class WorkerPool {
 public:
     virtual ~WorkerPool() = default;
-    // With the caller.
+    // The number of threads, the caller's included.
     [[nodiscard]] virtual size_t size() const = 0;
-    // Fewer are not worth waking anybody for.
+    // A batch with fewer rows is not worth waking a thread for.
     [[nodiscard]] virtual size_t least_rows() const { return 128; }
     // Calls `work` once with each number below `tasks`, side by side, and returns when all are done.
     virtual void run(size_t tasks, const std::function<void(size_t)>& work) = 0;
-    // Calls both, side by side if a thread is awake. Only `own` may use the crew.
+    // Calls both, side by side if a thread is awake. Only `own` may use the pool.
     virtual void run_beside(const std::function<void()>& aside, const std::function<void()>& own) = 0;
 };
 

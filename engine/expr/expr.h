@@ -34,10 +34,10 @@ struct Expr {
     Type type = Type::real;
     std::vector<Expr> arguments{};
     Value constant{};
-    size_t index = 0;  // Of the key or field.
+    size_t index = 0;  // The place of the key or field.
     const MathFunction* function = nullptr;
     Zone zone{};
-    std::shared_ptr<const Schema> schema{};  // For the quality of an argument.
+    std::shared_ptr<const Schema> schema{};  // The schema in which an argument's quality is read.
     bool untyped = false;                    // A bare NULL, which takes the type of its neighbours.
     size_t terms = 1;
 
@@ -50,19 +50,19 @@ struct Expr {
 Expr make_null();
 Expr make_constant(Type type, Value value);
 Expr make_column(const Schema& schema, ColumnRef column);
-// For a number or a BOOL.
+// Converts a number or a BOOL to a REAL.
 Result<Expr> make_real(Expr expr);
 Result<Expr> make_condition(Expr expr);
 
 Result<Expr> make_arithmetic(Op op, Expr left, Expr right);
 Result<Expr> make_comparison(Op op, Expr left, Expr right);
 Result<Expr> make_is_null(Expr expr);
-// For `all`, `any` and `negation`.
+// Makes `all`, `any` or `negation`.
 Result<Expr> make_logic(Op op, std::vector<Expr> conditions);
 Result<Expr> make_choice(std::vector<Expr> arguments);
 Result<Expr> make_call(const Schema& schema, const std::string& name, std::vector<Expr> arguments);
 
-// For the other makers.
+// Makes a node with no check of types, for the functions above.
 Result<Expr> make_node(Op op, Type type, std::vector<Expr> arguments);
 
 // The field that would hold the expression's values.

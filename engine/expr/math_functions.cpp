@@ -35,7 +35,7 @@ void round_to_digits(Arguments in, std::span<double> out) {
     }
 }
 
-// By the haversine formula, on a sphere of the Earth's mean radius.
+// The distance by the haversine formula, on a sphere of the Earth's mean radius.
 void distance_in_metres(Arguments in, std::span<double> out) {
     constexpr double earth_radius_m = 6'371'008.8;
     for (size_t row = 0; row < out.size(); ++row) {

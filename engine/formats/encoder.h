@@ -12,6 +12,7 @@
 
 namespace decant {
 
+// Stored: add to the end only.
 enum class QualityForm : uint8_t { inline_columns, windows, none };
 
 const std::vector<std::string>& quality_form_names();

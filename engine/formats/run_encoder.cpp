@@ -17,6 +17,10 @@ struct Run {
     Measurement sums{0, 0, 0, 0, 0, 0, 0};
     double overlap = 0;
     RowTiming timing{0, 0, 0, 0, 0, 0, 0};
+
+    void persist(Archive& archive) {
+        archive(1, from, 2, rows, 3, values, 4, timeliness, 5, widest, 6, sums, 7, overlap, 8, timing);
+    }
 };
 
 struct Sensor {
@@ -24,7 +28,7 @@ struct Sensor {
     Time last = min_time;
     Time stalls = max_time;  // When its runs are closed, unless another row comes.
 
-    void persist(Archive& archive) { archive(runs, last, stalls); }
+    void persist(Archive& archive) { archive(1, runs, 2, last, 3, stalls); }
 };
 
 void append_member(std::string& out, std::string_view name, double number) {
@@ -81,7 +85,7 @@ public:
         close_stalled(flush ? max_time : watermark, out);
     }
 
-    void persist(Archive& archive) override { archive(sensors_, first_stall_); }
+    void persist(Archive& archive) override { archive(1, sensors_, 2, first_stall_); }
 
 private:
     static Duration stall_timeout(const Batch& batch, size_t row, Time last) {

@@ -37,8 +37,7 @@ Health::Health(const StreamSpec& spec, Receiver& next, RowRejects& notices)
       notices_(notices),
       patience_(spec.timing.silent_after > 0 ? spec.timing.silent_after : ten_times(spec.timing.every)),
       periods_in_ns_(1 / static_cast<double>(std::max<Duration>(1, spec.timing.every))),
-      forget_after_(
-          spec.timing.forget_after_for(spec.timing.silent_after / 5)) {  // By default it is told silent first.
+      forget_after_(spec.timing.forget_after_for(spec.timing.silent_after / 5)) {  // A sensor is called silent first.
     for (size_t field = 0; field < spec.schema.fields.size(); ++field)
         if (spec.schema.fields[field].measured) fields_.push_back(field);
 }
@@ -60,8 +59,8 @@ void Health::push(const Batch& batch) {
 }
 
 void Health::pass_notices() {
-    if (untold_.empty()) return;
-    for (const HealthNotice& notice : std::exchange(untold_, {})) notices_.notice(notice);
+    if (pending_notices_.empty()) return;
+    for (const HealthNotice& notice : std::exchange(pending_notices_, {})) notices_.notice(notice);
 }
 
 [[gnu::flatten]] void Health::observe(const Batch& batch) {
@@ -129,7 +128,7 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
              (!std::has_single_bit(signal.run) || !should_have_changed(id, number))))
             return;
         signal.is_stuck = changes_to_recover;
-        return tell_sticking(id, number, time);
+        return report_stuck(id, number, time);
     }
     if (signal.is_stuck != 0) [[unlikely]] {
         // One reading away and straight back is a glitch.
@@ -139,19 +138,19 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
         // A run that was called stuck may be this sensor's way, as darkness is at night. So it counts, but only in
         // part.
         signal.run = std::max(shortest_stuck_run / 2, 2 * signal.longest_run);
-        tell_sticking(id, number, time);
+        report_stuck(id, number, time);
     }
     signal.longest_run = std::max(signal.longest_run, std::exchange(signal.run, 0));
     signal.changes = std::min(signal.changes + 1, changes_in_noise);
     signal.changed = time;
 }
 
-[[gnu::noinline]] void Health::tell_sticking(SensorId id, size_t number, Time time) {
+[[gnu::noinline]] void Health::report_stuck(SensorId id, size_t number, Time time) {
     const Signal& its = signal(id, number);
     const std::string& column = spec_.schema.fields[fields_[number]].name;
-    if (its.is_stuck == 0) return tell(HealthEvent::recovered, time, id, column, "it changes again");
-    tell(HealthEvent::stuck, time, id, column,
-         fmt::format("{} since {}", number_text(its.last), time_text(its.changed)));
+    if (its.is_stuck == 0) return announce(HealthEvent::recovered, time, id, column, "it changes again");
+    announce(HealthEvent::stuck, time, id, column,
+             fmt::format("{} since {}", number_text(its.last), time_text(its.changed)));
 }
 
 // One that has hardly ever changed may be a setting, or a dry rain gauge. The same column of other sensors tells.
@@ -191,11 +190,12 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
     if ((is_absent(value) && !is_missed) || is_null(signal.last) || (is_null(value) && signal.is_silent())) return;
     if (is_null(value)) {
         if (++signal.null_run == signal.nulls_to_tell)
-            tell(HealthEvent::silent, time, id, column, is_absent(value) ? "it is left out" : "it sends only nulls");
+            announce(HealthEvent::silent, time, id, column,
+                     is_absent(value) ? "it is left out" : "it sends only nulls");
         return;
     }
     if (signal.is_silent() && signal.is_stuck == 0)
-        tell(HealthEvent::recovered, time, id, column, "it has values again");
+        announce(HealthEvent::recovered, time, id, column, "it has values again");
     signal.nulls_to_tell = std::min(most_nulls, std::max(signal.nulls_to_tell, 2 * std::exchange(signal.null_run, 0)));
 }
 
@@ -209,7 +209,7 @@ void Health::advance(const Progress& progress) {
         }
     }
     sensors_.sweep(progress, [&](SensorId id, Sensor& sensor) {
-        tell(HealthEvent::forgotten, watermark_, id, "", "nothing since " + time_text(sensor.last));
+        announce(HealthEvent::forgotten, watermark_, id, "", "nothing since " + time_text(sensor.last));
         std::ranges::fill(std::span(signals_).subspan(id * fields_.size(), fields_.size()), Signal());
         return true;
     });
@@ -237,7 +237,7 @@ Duration Health::patience_with(const Sensor& sensor) const {
         sensor.excused_at = static_cast<uint32_t>(static_cast<uint64_t>(sensor.readings) + 1);
     }
     sensor.is_silent = 0;
-    tell(HealthEvent::recovered, time, id, "", "it reports again");
+    announce(HealthEvent::recovered, time, id, "", "it reports again");
 }
 
 [[gnu::noinline]] void Health::fall_silent(SensorId id, Time now) {
@@ -245,8 +245,8 @@ Duration Health::patience_with(const Sensor& sensor) const {
     sensor.silent_from = std::max(sensor.silent_from, sensor.heard + patience_with(sensor));
     if (now <= sensor.silent_from) return;
     sensor.is_silent = 1;
-    tell(HealthEvent::silent, std::exchange(sensor.silent_from, max_time), id, "",
-         "nothing since " + time_text(sensor.last));
+    announce(HealthEvent::silent, std::exchange(sensor.silent_from, max_time), id, "",
+             "nothing since " + time_text(sensor.last));
 }
 
 double Health::completeness(SensorId id, size_t number) const {
@@ -261,8 +261,9 @@ double Health::completeness(SensorId id, size_t number) const {
     return expected > 0 ? values / expected : null_real;
 }
 
-[[gnu::noinline]] void Health::tell(HealthEvent event, Time time, SensorId id, std::string column, std::string detail) {
-    untold_.push_back({event, time, std::string(keys_->key(id)), std::move(column), std::move(detail)});
+[[gnu::noinline]] void Health::announce(HealthEvent event, Time time, SensorId id, std::string column,
+                                        std::string detail) {
+    pending_notices_.push_back({event, time, std::string(keys_->key(id)), std::move(column), std::move(detail)});
 }
 
 }  // namespace decant

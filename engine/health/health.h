@@ -10,10 +10,10 @@ namespace decant {
 class Health final : public Receiver {
 public:
     struct Sensor {
-        Time last = min_time;   // Of its readings.
-        Time heard = min_time;  // The same, or the stream's time when it sent a backlog.
+        Time last = min_time;   // The time of its newest reading.
+        Time heard = min_time;  // `last`, or the stream's time when it sent a backlog.
         double readings = 0;
-        float expected = 0;  // Lately, like `came`.
+        float expected = 0;  // Recent readings that were due, and that came.
         float came = 0;
         Time silent_from = max_time;  // `max_time` too while it is silent.
         float longest_gap_ns = 0;
@@ -24,6 +24,10 @@ public:
 
         [[nodiscard]] uint32_t readings_since_back() const;
         [[nodiscard]] double excused_now() const;
+        void persist(Archive& archive) {
+            archive(1, last, 2, heard, 3, readings, 4, expected, 5, came, 6, silent_from, 7, longest_gap_ns, 8, excused,
+                    9, excused_at, 10, is_silent);
+        }
     };
 
     // One measurement of one sensor.
@@ -31,7 +35,7 @@ public:
         double last = null_real;
         double change = 0;
         double bend = 0;   // The mean size of its second differences.
-        float values = 0;  // Lately, like `Sensor::came`.
+        float values = 0;  // Recent readings that had a value, and that were null.
         float nulls = 0;
         Time changed = min_time;
         uint32_t changes = 0;
@@ -44,9 +48,13 @@ public:
         [[nodiscard]] bool is_silent() const { return null_run >= nulls_to_tell; }
         // The standard deviation, roughly. Null at first.
         [[nodiscard]] double noise() const;
+        void persist(Archive& archive) {
+            archive(1, last, 2, change, 3, bend, 4, values, 5, nulls, 6, changed, 7, changes, 8, run, 9, longest_run,
+                    10, is_stuck, 11, null_run, 12, nulls_to_tell);
+        }
     };
 
-    // It hands everything on to `next`. All must outlive it.
+    // It hands everything on to `next`. The arguments must outlive it.
     Health(const StreamSpec& spec, Receiver& next, RowRejects& notices);
 
     void push(const Batch& batch) override;
@@ -54,9 +62,9 @@ public:
     [[nodiscard]] Time oldest_usable() const override { return next_.oldest_usable(); }
     [[nodiscard]] Time next_call() const override { return next_.next_call(); }
 
-    // Before the first row.
+    // Sets the table of keys. Call it before the first row.
     void follow(const std::shared_ptr<KeyTable>& keys);
-    // No reader looks at what it learns, so a worker can do that while they run.
+    // No query reads what Health learns, so a worker can learn while the queries run.
     void use_workers(WorkerPool& pool) { pool_ = pool.size() > 1 ? &pool : nullptr; }
 
     [[nodiscard]] const KeyTable& keys() const { return *keys_; }
@@ -71,20 +79,20 @@ public:
     // Null for a value that it has never sent, unless EVERY makes that expected.
     [[nodiscard]] double completeness(SensorId id, size_t number) const;
 
-    void persist(Archive& archive) { archive(sensors_, signals_, watermark_, soonest_); }
+    void persist(Archive& archive) { archive(1, sensors_, 2, signals_, 3, watermark_, 4, soonest_); }
 
 private:
     void observe(const Batch& batch);
     void pass_notices();
     void hear(SensorId id, Time time);
     void watch(SensorId id, size_t number, Time time, double value);
-    void tell_sticking(SensorId id, size_t number, Time time);
+    void report_stuck(SensorId id, size_t number, Time time);
     void count_nulls(SensorId id, size_t number, Time time, double value);
     [[nodiscard]] bool should_have_changed(SensorId id, size_t number) const;
     [[nodiscard]] Duration patience_with(const Sensor& sensor) const;
     void fall_silent(SensorId id, Time now);
     void come_back(SensorId id, Time time);
-    void tell(HealthEvent event, Time time, SensorId id, std::string column, std::string detail);
+    void announce(HealthEvent event, Time time, SensorId id, std::string column, std::string detail);
 
     const StreamSpec& spec_;
     Receiver& next_;
@@ -99,7 +107,7 @@ private:
     Time watermark_ = min_time;
     Time soonest_ = max_time;  // No sensor falls silent before this.
     WorkerPool* pool_ = nullptr;
-    std::vector<HealthNotice> untold_;  // Of one push or advance.
+    std::vector<HealthNotice> pending_notices_;  // The notices of the present push or advance.
 };
 
 }  // namespace decant

@@ -42,7 +42,7 @@ struct Unmatched {
     uint64_t rows = 0;
     Labels labels;
 
-    void persist(Archive& archive) { archive(header, lines, rows, labels); }
+    void persist(Archive& archive) { archive(1, header, 2, lines, 3, rows, 4, labels); }
 };
 
 struct DecodeOptions {

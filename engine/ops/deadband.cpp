@@ -14,6 +14,7 @@ public:
         Duration heartbeat;
     };
     static constexpr std::string_view quality_rule = "unchanged: a row that has no news is not missing";
+    static FrameId state_id(const Spec& spec) { return {"deadband", 1, fingerprint_of(spec.fields)}; }
 
     Deadband(const Spec& spec, const OperatorContext& context) : spec_(spec), sensors_(context) {
         Deadband::apply(context.parameters);
@@ -35,15 +36,15 @@ public:
         for (const Rate& width : spec_.widths) widths_.push_back(width.in(parameters));
     }
 
-    void persist(Archive& archive) override { archive(sensors_); }
+    void persist(Archive& archive) override { archive(1, sensors_); }
 
 private:
-    // Of the last row that passed.
-    struct Told {
+    // The time and the values of the last row that passed.
+    struct LastSent {
         Time time = min_time;
         std::vector<double> values;
 
-        void persist(Archive& archive) { archive(time, values); }
+        void persist(Archive& archive) { archive(1, time, 2, values); }
     };
 
     [[nodiscard]] double value_at(const Batch& batch, size_t row, size_t band) const {
@@ -52,32 +53,32 @@ private:
         return column.null_at(row) ? absent_real : static_cast<double>(column.ints[row]);
     }
 
-    // That a value has gone missing, or is back, is news too.
-    static bool has_moved(double value, double told, double width) {
+    // It is also news when a value has gone missing, or is back.
+    static bool has_moved(double value, double sent, double width) {
         if (is_absent(value)) return false;
-        if (is_null(value) || is_null(told)) return is_absent(told) || is_null(value) != is_null(told);
+        if (is_null(value) || is_null(sent)) return is_absent(sent) || is_null(value) != is_null(sent);
         // 20.3 is 0.2 from 20.1, though their doubles are a little less.
-        const double rounding = 1e-14 * std::max(std::abs(value), std::abs(told));
-        return value != told && std::abs(value - told) + rounding >= width;
+        const double rounding = 1e-14 * std::max(std::abs(value), std::abs(sent));
+        return value != sent && std::abs(value - sent) + rounding >= width;
     }
 
     bool passes(const Batch& batch, size_t row) {
-        Told& told = sensors_.hear(batch.sensors[row]);
-        told.values.resize(widths_.size(), absent_real);
+        LastSent& sent = sensors_.hear(batch.sensors[row]);
+        sent.values.resize(widths_.size(), absent_real);
         const Time time = batch.times[row];
-        bool has_news = told.time == min_time || (spec_.heartbeat > 0 && std::abs(time - told.time) >= spec_.heartbeat);
+        bool has_news = sent.time == min_time || (spec_.heartbeat > 0 && std::abs(time - sent.time) >= spec_.heartbeat);
         for (size_t band = 0; !has_news && band < widths_.size(); ++band)
-            has_news = has_moved(value_at(batch, row, band), told.values[band], widths_[band]);
+            has_news = has_moved(value_at(batch, row, band), sent.values[band], widths_[band]);
         if (!has_news) return false;
-        told.time = time;
+        sent.time = time;
         for (size_t band = 0; band < widths_.size(); ++band)
-            if (const double value = value_at(batch, row, band); !is_absent(value)) told.values[band] = value;
+            if (const double value = value_at(batch, row, band); !is_absent(value)) sent.values[band] = value;
         return true;
     }
 
     const Spec& spec_;
     std::vector<double> widths_;
-    SensorStates<Told> sensors_;
+    SensorStates<LastSent> sensors_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ public:
         Duration within;
     };
     static constexpr std::string_view quality_rule = "unchanged; a reading that was sent twice counts once";
+    static FrameId state_id(const Spec& spec) { return {"deduplicate", 1, fingerprint_of(spec.fields)}; }
 
     Deduplicate(const Spec& spec, const OperatorContext& context)
         : spec_(spec), sensors_(context), out_(spec.schema, context.keys) {}
@@ -31,7 +32,7 @@ public:
         next().advance(progress);
     }
 
-    void persist(Archive& archive) override { archive(sensors_); }
+    void persist(Archive& archive) override { archive(1, sensors_); }
 
 private:
     struct Last {
@@ -39,7 +40,7 @@ private:
         Time counted = min_time;
         std::vector<Value> values;
 
-        void persist(Archive& archive) { archive(passed, counted, values); }
+        void persist(Archive& archive) { archive(1, passed, 2, counted, 3, values); }
     };
 
     static bool equals(const Column& column, size_t row, const Value& value) {

@@ -2,28 +2,28 @@
 
 namespace decant {
 
-void Interpolator::extend(Stretch& stretch, const Batch& batch, size_t row) const {
-    std::swap(stretch.from, stretch.to);
-    stretch.to.take(batch, row);
-    stretch.paces.resize(stretch.to.cells.size());
-    for (size_t i = 0; i < stretch.paces.size(); ++i) {
-        const Cell& cell = stretch.to.cells[i];
+void Interpolator::extend(RowPair& pair, const Batch& batch, size_t row) const {
+    std::swap(pair.from, pair.to);
+    pair.to.take(batch, row);
+    pair.motions.resize(pair.to.cells.size());
+    for (size_t i = 0; i < pair.motions.size(); ++i) {
+        const Cell& cell = pair.to.cells[i];
         if (schema_.fields[i].measured && !is_null(cell.measurement.value))
-            stretch.paces[i].observe(stretch.to.time, cell.measurement, cell.colour);
+            pair.motions[i].observe(pair.to.time, cell.measurement, cell.colour);
     }
 }
 
-StoredRow& Interpolator::row_at(const Stretch& stretch, Time time, double spacing_ns) {
-    const StoredRow& to = stretch.to;
-    row_ = time == to.time ? to : stretch.from;
+StoredRow& Interpolator::row_at(const RowPair& pair, Time time, double spacing_ns) {
+    const StoredRow& to = pair.to;
+    row_ = time == to.time ? to : pair.from;
     row_.time = time;
     row_.timing = {.wait_s = to.timing.wait_s + to_seconds(to.time - time),
                    .readings = time == to.time ? to.timing.readings : 0,
                    .period_ns = spacing_ns};
     for (Cell& cell : row_.cells) cell.measurement.weight = 1;
-    if (!stretch.has_start() || stretch.from.time == to.time) return row_;
-    const auto gap = static_cast<double>(to.time - stretch.from.time);
-    const double share = static_cast<double>(time - stretch.from.time) / gap;
+    if (!pair.has_start() || pair.from.time == to.time) return row_;
+    const auto gap = static_cast<double>(to.time - pair.from.time);
+    const double share = static_cast<double>(time - pair.from.time) / gap;
     // Between two windows in a row there is no true value that the line could miss.
     const bool can_stray = to.timing.span_ns == 0 || to.timing.slots > 0 || gap > 1.5 * to.timing.period_ns;
     for (size_t i = 0; i < row_.cells.size(); ++i) {
@@ -31,8 +31,8 @@ StoredRow& Interpolator::row_at(const Stretch& stretch, Time time, double spacin
         const Cell& end = to.cells[i];
         Cell& cell = row_.cells[i];
         if (time < to.time)
-            cell.measurement = interpolate(stretch.from.cells[i].measurement, end.measurement, share, end.colour,
-                                           can_stray ? stretch.paces[i] : Pace());
+            cell.measurement = interpolate(pair.from.cells[i].measurement, end.measurement, share, end.colour,
+                                           can_stray ? pair.motions[i] : SignalMotion());
         cell.colour = colour_at(share, spacing_ns / gap, end.colour);
     }
     return row_;

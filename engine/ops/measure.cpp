@@ -15,6 +15,7 @@ public:
     };
     static constexpr std::string_view quality_rule =
         "accuracy as declared; confidence from the declared noise, or from what each sensor has shown so far";
+    static FrameId state_id(const Spec& /*spec*/) { return {"measure", 1}; }
 
     Measure(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -50,13 +51,17 @@ public:
     }
 
     void persist(Archive& archive) override {
-        for (size_t i = 0; i < noises_.size(); ++i) archive(noises_[i], gaps_[i]);
+        for (size_t i = 0; i < noises_.size(); ++i)
+            archive.framed({"noise", 1, fingerprint_of(spec_.fields[i].first)},
+                           [&] { archive(1, noises_[i], 2, gaps_[i]); });
     }
 
 private:
     struct Gaps {
         Time last = min_time;
         double skipped = 0;  // Readings that are missing between two that are not, on average.
+
+        void persist(Archive& archive) { archive(1, last, 2, skipped); }
     };
 
     static void set_accuracy(Column& column, const ErrorSpec& errors) {
@@ -67,8 +72,8 @@ private:
             if (!is_null(column.reals[row])) accuracy[row] += errors.relative_accuracy * std::abs(column.reals[row]);
     }
 
-    // What few readings need, and threads could not write side by side.
-    struct Remark {
+    // Quality that few readings need, and that threads could not write side by side.
+    struct RowNote {
         size_t row;
         bool is_young;
         double lasting;
@@ -77,7 +82,7 @@ private:
     void learn_noise(const Batch& batch, Column& column, SensorStates<NoiseEstimate>& sensors) {
         Quality& quality = column.quality;
         const std::span<double> variance = quality.variance.spread(batch.size());
-        const auto learn = [&](size_t begin, size_t end, std::vector<Remark>& remarks) {
+        const auto learn = [&](size_t begin, size_t end, std::vector<RowNote>& notes) {
             for (size_t row = begin; row < end; ++row) {
                 if (!batch.kept(row) || is_null(column.reals[row])) continue;
                 NoiseEstimate& noise = sensors.hear(batch.sensors[row]);
@@ -85,32 +90,31 @@ private:
                 variance[row] = noise.variance(spec_.factors);
                 const double bias = noise.squared_rounding_bias();
                 if (noise.is_young() || bias > 0) [[unlikely]]
-                    remarks.push_back(
-                        {row, noise.is_young(), std::min(bias / (level_.z() * level_.z()), variance[row])});
+                    notes.push_back({row, noise.is_young(), std::min(bias / (level_.z() * level_.z()), variance[row])});
             }
         };
         const bool is_shared = pool_ != nullptr && batch.size() >= 8 * pool_->least_rows();
-        remarks_.resize(is_shared ? split_->lanes() : 1);
+        notes_.resize(is_shared ? split_->lanes() : 1);
         if (is_shared) {
             sensors.make_room();
             split_->split(batch);
             pool_->run(split_->lanes(), [&](size_t lane) {
-                for (const auto [begin, end] : split_->runs_of(lane)) learn(begin, end, remarks_[lane]);
+                for (const auto [begin, end] : split_->runs_of(lane)) learn(begin, end, notes_[lane]);
             });
         } else {
-            learn(0, batch.size(), remarks_.front());
+            learn(0, batch.size(), notes_.front());
         }
-        for (std::vector<Remark>& remarks : remarks_) apply_remarks(remarks, quality, variance);
+        for (std::vector<RowNote>& notes : notes_) apply_notes(notes, quality, variance);
     }
 
-    static void apply_remarks(std::vector<Remark>& remarks, Quality& quality, std::span<double> variance) {
-        for (const auto& [row, is_young, lasting] : remarks) {
+    static void apply_notes(std::vector<RowNote>& notes, Quality& quality, std::span<double> variance) {
+        for (const auto& [row, is_young, lasting] : notes) {
             if (is_young) quality.basis.set(row, variance.size(), Basis::young);
             if (lasting == 0) continue;
             quality.lasting.set(row, variance.size(), lasting);
             variance[row] -= lasting;
         }
-        remarks.clear();
+        notes.clear();
     }
 
     // Where readings are missing, those that are left are further apart, and so less alike.
@@ -157,7 +161,7 @@ private:
     Column stated_;
     WorkerPool* pool_ = nullptr;
     std::unique_ptr<LaneSplit> split_;
-    std::vector<std::vector<Remark>> remarks_;  // By lane.
+    std::vector<std::vector<RowNote>> notes_;  // Notes by lane.
 };
 
 }  // namespace

@@ -26,13 +26,13 @@ Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, con
 Status add_stream_join(Plan& plan, const std::string& source, const std::shared_ptr<Plan>& other,
                        const std::vector<NamedColumn>& on, Duration within);
 
-// With no `on`: all columns.
+// With no `on`, all columns are compared.
 void add_deduplicate(Plan& plan, const std::optional<std::vector<NamedColumn>>& on, Duration within);
 struct Band {
     NamedColumn column;
     Rate width;
 };
-// With a heartbeat of 0: none.
+// A heartbeat of 0 means none.
 Status add_deadband(Plan& plan, const std::vector<Band>& bands, Duration heartbeat);
 
 struct RecallRequest {
@@ -40,8 +40,8 @@ struct RecallRequest {
 
     Function function;
     Expr argument;
-    Duration length;   // For `held`.
-    std::string name;  // Of the field that it adds.
+    Duration length;   // How long the condition of `held` must last.
+    std::string name;  // The name of the field that it adds.
 };
 void add_recall(Plan& plan, const RecallRequest& request);
 

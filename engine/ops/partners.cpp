@@ -58,14 +58,14 @@ void Partners::catch_up(Time now) {
         const Time before = partner.row.time;
         partner.row.take(waiting_, next_);
         partner.gap = before == min_time ? 0 : partner.row.time - before;
-        partner.paces.resize(partner.row.cells.size());
+        partner.motions.resize(partner.row.cells.size());
         // A window of sampled rows has the time of a reading that chance has picked.
         const RowTiming& timing = partner.row.timing;
         const Time moment = partner.row.time + (timing.span_ns > 0 ? std::llround(timing.centre_s * second) : 0);
         for (const size_t field : spec_.added) {
             const Cell& cell = partner.row.cells[field];
             if (spec_.schema.fields[field].measured && !is_null(cell.measurement.value))
-                partner.paces[field].observe(moment, cell.measurement, cell.colour, timing.period_ns / second);
+                partner.motions[field].observe(moment, cell.measurement, cell.colour, timing.period_ns / second);
         }
     }
     if (next_ > limits::batch_rows && 2 * next_ > waiting_.size()) keep_waiting(next_, waiting_.size());
@@ -105,10 +105,10 @@ void Partners::push_aged(const Partner& partner, size_t field, const Batch& batc
     const double age_s =
         to_seconds(batch.times[row] - fresh_until) + (timing.span_ns > 0 ? batch.period_ns[row] / second : 0);
     if (age_s > 0 && std::isfinite(measurement.variance)) {
-        partner.paces[field].age(measurement, age_s, level_);
+        partner.motions[field].age(measurement, age_s, level_);
     }
     // A row that stands for a block of SAMPLE has the partner of only one moment in it.
-    if (batch.slots[row] > 0) measurement.variance += partner.paces[field].spread_over(batch.span_ns[row] / second);
+    if (batch.slots[row] > 0) measurement.variance += partner.motions[field].spread_over(batch.span_ns[row] / second);
     // A value that is used for several rows has the same error in them all.
     const double own_ns = std::max(timing.period_ns, static_cast<double>(partner.gap));
     const double asking_ns = batch.period_ns[row] > 0 ? batch.period_ns[row] : static_cast<double>(partner.asked_gap);

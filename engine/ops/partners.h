@@ -3,7 +3,7 @@
 
 #include "engine/data/batch.h"
 #include "engine/quality/kernels.h"
-#include "engine/quality/pace.h"
+#include "engine/quality/signal_motion.h"
 
 namespace decant {
 
@@ -26,7 +26,7 @@ struct PartnerSpec {
     Schema schema;
     JoinKey own_key;
     JoinKey asking_key;
-    std::vector<size_t> added;  // Its fields that the join takes.
+    std::vector<size_t> added;  // The fields that the join takes from this side.
     Duration within = 0;
 };
 
@@ -39,21 +39,21 @@ public:
     // Pushes the added fields of the partner of this row, or nulls, onto `columns`.
     // Returns how long the row has to wait for it.
     double find(const Batch& batch, size_t row, std::span<Column> columns);
-    // No row older than `now` will ask.
+    // Takes in the waiting rows up to `now`. No older row will ask for a partner.
     void catch_up(Time now);
     void sweep(Time now);
 
-    void persist(Archive& archive) { archive(own_ids_, waiting_, next_, newest_); }
+    void persist(Archive& archive) { archive(1, own_ids_, 2, waiting_, 3, next_, 4, newest_); }
 
 private:
     struct Partner {
         StoredRow row;
-        std::vector<Pace> paces;
-        Duration gap = 0;  // From the row before it.
+        std::vector<SignalMotion> motions;
+        Duration gap = 0;  // The time since the row before it.
         Time asked = min_time;
         Duration asked_gap = 0;
 
-        void persist(Archive& archive) { archive(row, paces, gap, asked, asked_gap); }
+        void persist(Archive& archive) { archive(1, row, 2, motions, 3, gap, 4, asked, 5, asked_gap); }
     };
 
     SensorId id_of(KeyMapper& ids, const JoinKey& key, const Batch& batch, size_t row);
@@ -64,7 +64,7 @@ private:
     Level level_;
     KeyMapper own_ids_;
     KeyMapper asking_ids_;
-    Batch waiting_;  // Under the ids of their keys.
+    Batch waiting_;  // Rows that are not yet anyone's partner, under the ids of their join keys.
     uint64_t next_ = 0;
     std::vector<Partner> newest_;
     std::string key_;

@@ -26,7 +26,6 @@ public:
         next().push(batch);
         batch.columns.swap(columns_);
     }
-    void persist(Archive& /*archive*/) override {}
 
 private:
     std::vector<Derivation> derivations_;

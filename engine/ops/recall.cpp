@@ -14,6 +14,9 @@ public:
         Type type;
     };
     static constexpr std::string_view quality_rule = "an earlier value has the quality that it had";
+    static FrameId state_id(const Spec& spec) {
+        return {"recall", 1, fingerprint_of(spec.request.function, spec.request.argument.fields(), spec.type)};
+    }
 
     Recall(const Spec& spec, const OperatorContext& context)
         : spec_(spec), argument_(spec.request.argument, spec.input, context.level), sensors_(context) {}
@@ -37,14 +40,14 @@ public:
         next().advance(progress);
     }
 
-    void persist(Archive& archive) override { archive(sensors_); }
+    void persist(Archive& archive) override { archive(1, sensors_); }
 
 private:
-    struct Past {
-        Cell last;              // That was not null.
-        Time since = min_time;  // Of that; for `held`, of the first in its run of trues.
+    struct Previous {
+        Cell last;              // The last value that was not null.
+        Time since = min_time;  // The time of `last`; for `held`, the start of the run of trues.
 
-        void persist(Archive& archive) { archive(last, since); }
+        void persist(Archive& archive) { archive(1, last, 2, since); }
     };
 
     [[nodiscard]] bool equals(const Cell& cell, size_t row) const {
@@ -53,29 +56,29 @@ private:
                                           : values_.ints[row] == cell.plain.integer;
     }
 
-    void recall(Past& past, Time time, size_t row, Column& out) const {
+    void recall(Previous& previous, Time time, size_t row, Column& out) const {
         using Function = RecallRequest::Function;
         const Function function = spec_.request.function;
-        if (function == Function::lag) out.push(past.last);
+        if (function == Function::lag) out.push(previous.last);
         if (values_.null_at(row)) {
             if (function != Function::lag) out.ints.push_back(null_int);
             return;
         }
         if (function == Function::held) {
             const bool holds = values_.ints[row] == 1;
-            if (!holds || past.since == min_time || time < past.since) past.since = holds ? time : min_time;
-            return out.ints.push_back(holds && time - past.since >= spec_.request.length ? 1 : 0);
+            if (!holds || previous.since == min_time || time < previous.since) previous.since = holds ? time : min_time;
+            return out.ints.push_back(holds && time - previous.since >= spec_.request.length ? 1 : 0);
         }
         if (function == Function::changed)
-            out.ints.push_back(past.since == min_time || !equals(past.last, row) ? 1 : 0);
-        values_.copy_to(past.last, row);
-        past.since = time;
+            out.ints.push_back(previous.since == min_time || !equals(previous.last, row) ? 1 : 0);
+        values_.copy_to(previous.last, row);
+        previous.since = time;
     }
 
     const Spec& spec_;
     Derivation argument_;
     Column values_;
-    SensorStates<Past> sensors_;
+    SensorStates<Previous> sensors_;
 };
 
 }  // namespace

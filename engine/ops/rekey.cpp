@@ -13,6 +13,7 @@ public:
         bool fixed_per_sensor = true;
     };
     static constexpr std::string_view quality_rule = "unchanged";
+    static FrameId state_id(const Spec& spec) { return {"rekey", 1, fingerprint_of(spec.fields)}; }
 
     Rekey(const Spec& spec, const OperatorContext& context)
         : spec_(spec), rejects_(context.rejects), out_(spec.input, keys_.table()) {}
@@ -39,7 +40,7 @@ public:
         next().advance(progress);
         if (progress.sweep) keys_.sweep();
     }
-    void persist(Archive& archive) override { archive(keys_); }
+    void persist(Archive& archive) override { archive(1, keys_); }
     [[nodiscard]] std::shared_ptr<KeyTable> new_keys() const override { return keys_.table(); }
 
 private:

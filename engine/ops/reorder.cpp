@@ -17,6 +17,9 @@ public:
         bool own_clocks;
     };
     static constexpr std::string_view quality_rule = "unchanged, but rows wait for the lateness";
+    static FrameId state_id(const Spec& spec) {
+        return {"reorder", 1, fingerprint_of(spec.schema.fingerprint(), spec.own_clocks)};
+    }
 
     Reorder(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -59,7 +62,7 @@ public:
     }
 
     void persist(Archive& archive) override {
-        archive(stored_, queue_, sensors_, waiting_rows_, closed_end_, progress_);
+        archive(1, stored_, 2, queue_, 3, sensors_, 4, waiting_rows_, 5, closed_end_, 6, progress_);
     }
     [[nodiscard]] std::optional<Time> oldest_usable() const override { return closed_end_; }
 
@@ -70,7 +73,7 @@ private:
     struct Sensor {
         OwnClock clock;
         Queue queue;
-        void persist(Archive& archive) { archive(clock, queue); }
+        void persist(Archive& archive) { archive(1, clock, 2, queue); }
     };
 
     void advance_own_clocks() {

@@ -38,36 +38,36 @@ struct ResampleSpec : HoldingSpec {
 class Linear {
 public:
     using Spec = ResampleSpec;
-    using State = Stretch;
+    using State = RowPair;
     static constexpr std::string_view quality_rule =
         "the errors of the line between two rows, and of how far the signal strays from it; a row counts as measured "
         "if "
         "it is the nearest one to a reading";
+    static FrameId state_id(const Spec& spec) { return {"resample_linear", 1, fingerprint_of(spec.request.every)}; }
 
     Linear(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec), interpolator_(spec.input) {}
 
-    void take(Stretch& stretch, const Batch& batch, size_t row, Batch& out) {
+    void take(RowPair& pair, const Batch& batch, size_t row, Batch& out) {
         if (!spec_.is_usable(batch, row)) return;
-        interpolator_.extend(stretch, batch, row);
+        interpolator_.extend(pair, batch, row);
         const Duration every = spec_.request.every;
-        const Time end = stretch.to.time;
-        for (Time time = spec_.grid_from(stretch.has_start() ? stretch.from.time + 1 : end); time <= end;
-             time += every) {
-            StoredRow& made = interpolator_.row_at(stretch, time, static_cast<double>(every));
-            if (time < end && 2 * (end - time) <= every) count_as_measured(made, stretch.to);
-            if (time < end && 2 * (time - stretch.from.time) < every) count_as_measured(made, stretch.from);
+        const Time end = pair.to.time;
+        for (Time time = spec_.grid_from(pair.has_start() ? pair.from.time + 1 : end); time <= end; time += every) {
+            StoredRow& made = interpolator_.row_at(pair, time, static_cast<double>(every));
+            if (time < end && 2 * (end - time) <= every) count_as_measured(made, pair.to);
+            if (time < end && 2 * (time - pair.from.time) < every) count_as_measured(made, pair.from);
             made.write(out, batch.sensors[row]);
         }
     }
 
-    [[nodiscard]] Time deadline(const Stretch& stretch) const {
-        return stretch.has_end() ? stretch.to.time + spec_.max_gap(stretch.to.timing.period_ns) + 1 : max_time;
+    [[nodiscard]] Time deadline(const RowPair& pair) const {
+        return pair.has_end() ? pair.to.time + spec_.max_gap(pair.to.timing.period_ns) + 1 : max_time;
     }
-    [[nodiscard]] Time held_from(const Stretch& stretch) const {
-        return stretch.has_end() ? spec_.grid_from(stretch.to.time + 1) : max_time;
+    [[nodiscard]] Time held_from(const RowPair& pair) const {
+        return pair.has_end() ? spec_.grid_from(pair.to.time + 1) : max_time;
     }
-    static void expire(Stretch& stretch, SensorId /*id*/, Batch& /*out*/) { stretch.cut(); }
-    static void close(Stretch& stretch, SensorId /*id*/, Batch& /*out*/) { stretch.cut(); }
+    static void expire(RowPair& pair, SensorId /*id*/, Batch& /*out*/) { pair.cut(); }
+    static void close(RowPair& pair, SensorId /*id*/, Batch& /*out*/) { pair.cut(); }
 
 private:
     static void count_as_measured(StoredRow& made, const StoredRow& reading) {
@@ -88,14 +88,15 @@ public:
     using Spec = ResampleSpec;
     static constexpr std::string_view quality_rule =
         "the errors of the held value, which do not average out over its copies; only its first row counts as measured";
+    static FrameId state_id(const Spec& spec) { return {"resample_hold", 1, fingerprint_of(spec.request.every)}; }
 
     struct State {
         StoredRow last;
         std::vector<Time> since;  // By column: when its value came.
         Time next = max_time;
-        Duration gap = 0;  // Between the last two readings.
+        Duration gap = 0;  // The time between the last two readings.
 
-        void persist(Archive& archive) { archive(last, since, next, gap); }
+        void persist(Archive& archive) { archive(1, last, 2, since, 3, next, 4, gap); }
     };
 
     Hold(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}

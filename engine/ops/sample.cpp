@@ -8,7 +8,7 @@
 namespace decant {
 namespace {
 
-class Thicken {
+class Upsample {
 public:
     struct Spec : HoldingSpec {
         Rate rate;
@@ -16,18 +16,19 @@ public:
     static constexpr std::string_view quality_rule =
         "a new row has the errors of the line between two, and of how far the signal strays from it; it is not "
         "measured";
+    static FrameId state_id(const Spec& /*spec*/) { return {"upsample", 1}; }
 
     struct State {
-        Stretch stretch;
+        RowPair pair;
         Duration patience = 0;
         Duration step = 0;
         Time last = min_time;
         double owed = 0;  // A fraction of a row.
 
-        void persist(Archive& archive) { archive(stretch, patience, step, last, owed); }
+        void persist(Archive& archive) { archive(1, pair, 2, patience, 3, step, 4, last, 5, owed); }
     };
 
-    Thicken(const Spec& spec, const OperatorContext& context)
+    Upsample(const Spec& spec, const OperatorContext& context)
         : spec_(spec), rate_(spec.rate.in(context.parameters)), interpolator_(spec.input) {}
 
     void apply(const Parameters& parameters) { rate_ = spec_.rate.in(parameters); }
@@ -41,17 +42,17 @@ public:
         const auto is_empty = [&](const Column& column) { return column.null_at(row); };
         const bool is_gap = batch.states[row] == RowState::rejected ||
                             (!batch.columns.empty() && std::ranges::all_of(batch.columns, is_empty));
-        if (rate_ > 1 && is_gap && state.stretch.has_end()) return;
+        if (rate_ > 1 && is_gap && state.pair.has_end()) return;
         if (rate_ <= 1 || !batch.kept(row)) {
-            state.stretch.cut();
+            state.pair.cut();
             return out.append(batch, row, row + 1);
         }
         state.patience =
             period_ns > 0 ? ten_times(static_cast<Duration>(period_ns)) : std::max(hour, ten_times(state.step));
-        interpolator_.extend(state.stretch, batch, row);
-        const Duration gap = state.stretch.has_start() ? time - state.stretch.from.time : 0;
+        interpolator_.extend(state.pair, batch, row);
+        const Duration gap = state.pair.has_start() ? time - state.pair.from.time : 0;
         // A row that was sampled before may be from anywhere in its block.
-        const StoredRow& from = state.stretch.from;
+        const StoredRow& from = state.pair.from;
         const auto apart =
             static_cast<double>(gap > 0 ? batch.timing(row).middle(time) - from.timing.middle(from.time) : 0);
         state.owed += rate_ * (period_ns > 0 ? std::max(1.0, std::round(apart / period_ns)) : 1);
@@ -61,7 +62,7 @@ public:
         const double spacing_ns = static_cast<double>(gap) / static_cast<double>(rows);
         for (int64_t left = rows - 1; left >= 0; --left) {
             const Time at = time - std::llround(spacing_ns * static_cast<double>(left));
-            StoredRow& made = interpolator_.row_at(state.stretch, at, spacing_ns);
+            StoredRow& made = interpolator_.row_at(state.pair, at, spacing_ns);
             made.timing.period_ns = period_ns / rate_;
             made.timing.weight = batch.weight[row] / rate_;
             for (Cell& cell : made.cells) cell.measurement.weight = made.timing.weight;
@@ -70,11 +71,11 @@ public:
     }
 
     static Time deadline(const State& state) {
-        return state.stretch.has_end() ? state.stretch.to.time + state.patience + 1 : max_time;
+        return state.pair.has_end() ? state.pair.to.time + state.patience + 1 : max_time;
     }
-    static Time held_from(const State& state) { return state.stretch.has_end() ? state.stretch.to.time : max_time; }
-    static void expire(State& state, SensorId /*id*/, Batch& /*out*/) { state.stretch.cut(); }
-    static void close(State& state, SensorId /*id*/, Batch& /*out*/) { state.stretch.cut(); }
+    static Time held_from(const State& state) { return state.pair.has_end() ? state.pair.to.time : max_time; }
+    static void expire(State& state, SensorId /*id*/, Batch& /*out*/) { state.pair.cut(); }
+    static void close(State& state, SensorId /*id*/, Batch& /*out*/) { state.pair.cut(); }
 
 private:
     const Spec& spec_;
@@ -87,15 +88,15 @@ private:
 void add_sample(Plan& plan, const SampleRequest& request) {
     if (request.rate.highest > 1) {
         add_reorder(plan, Ordering::within_sensor);
-        Thicken::Spec spec{holding_spec(plan), request.rate};
+        Upsample::Spec spec{holding_spec(plan), request.rate};
         spec.output.sampled = true;
         for (Field& field : spec.output.fields) field.correlated = field.measured;
         const Effect effect{.kind = Effect::Kind::thicken, .rate = request.rate, .takes_ordered_rows = spec.ordered};
-        add_holding<Thicken>(plan, "interpolate", request.rate.text, std::move(spec), effect);
+        add_holding<Upsample>(plan, "interpolate", request.rate.text, std::move(spec), effect);
     }
     if (request.rate.lowest < 1) {
         add_reorder(plan, Ordering::within_sensor);
-        add_thinning(plan, request);
+        add_downsampling(plan, request);
         // All sensors' blocks end together, so order costs no more waiting.
         if (plan.output.has_period && !plan.output.may_be_stale) add_reorder(plan, Ordering::across_sensors);
     }

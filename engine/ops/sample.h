@@ -20,6 +20,6 @@ void add_sample(Plan& plan, const SampleRequest& request);
 Status add_resample(Plan& plan, ResampleRequest request);
 
 // The half of SAMPLE that drops rows. It passes all on while the rate is 1 or more.
-void add_thinning(Plan& plan, const SampleRequest& request);
+void add_downsampling(Plan& plan, const SampleRequest& request);
 
 }  // namespace decant

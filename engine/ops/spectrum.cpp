@@ -6,7 +6,7 @@
 #include "engine/exec/holding.h"
 #include "engine/ops/ops.h"
 #include "engine/quality/kernels.h"
-#include "engine/quality/pace.h"
+#include "engine/quality/signal_motion.h"
 
 namespace decant {
 namespace {
@@ -24,12 +24,17 @@ public:
         "each frequency gets its share of the noise, and twice the mean accuracy; a phase has no bound where its "
         "amplitude "
         "may be noise; filled gaps weaken high frequencies";
+    static FrameId state_id(const Spec& spec) {
+        return {"spectrum", 1, fingerprint_of(spec.field, spec.window.fingerprint())};
+    }
 
     struct Slot {
         Time time;
         Measurement measurement;
         double gap;  // The slots from the reading before it to the one after it; for a reading, from the one before.
         double sag;  // For a filled slot: the product of its distances from those two.
+
+        void persist(Archive& archive) { archive(1, time, 2, measurement, 3, gap, 4, sag); }
     };
 
     struct State {
@@ -37,13 +42,15 @@ public:
         uint64_t size = 0;
         uint64_t unused = 0;  // The slots at the end that have been in no window yet.
         Slot last{min_time, {}, 0, 0};
-        Time middle = min_time;  // Of `last`.
-        uint64_t nulls = 0;      // Since `last`.
+        Time middle = min_time;  // The time that `last` stands for.
+        uint64_t nulls = 0;      // Null readings since `last`.
         Duration patience = 0;
         Colour colour;
-        Pace pace;
+        SignalMotion motion;
 
-        void persist(Archive& archive) { archive(slots, size, unused, last, middle, nulls, patience, colour, pace); }
+        void persist(Archive& archive) {
+            archive(1, slots, 2, size, 3, unused, 4, last, 5, middle, 6, nulls, 7, patience, 8, colour, 9, motion);
+        }
     };
 
     Spectrum(const Spec& spec, const OperatorContext& context)
@@ -77,7 +84,7 @@ public:
                 ? std::round(static_cast<double>(timing.middle(time) - state.middle) / timing.period_ns)
                 : counted;
         state.middle = timing.middle(time);
-        state.pace.observe(time, measurement, column.quality.colour[row]);
+        state.motion.observe(time, measurement, column.quality.colour[row]);
         state.colour = column.quality.colour[row];
         state.last = {time, measurement, std::max(1.0, steps), 0};
         state.nulls = 0;
@@ -86,7 +93,7 @@ public:
 
         for (int step = 1; step < steps; ++step) {
             const double share = step / steps;
-            const Measurement filled = interpolate(before.measurement, measurement, share, state.colour, state.pace);
+            const Measurement filled = interpolate(before.measurement, measurement, share, state.colour, state.motion);
             const Time at = before.time + std::llround(share * static_cast<double>(gap));
             add_slot(state, {at, filled, steps, step * (steps - step)}, batch, row, out);
         }
@@ -119,7 +126,7 @@ public:
         state = {};
     }
 
-    void persist(Archive& archive) { archive(stored_); }
+    void persist(Archive& archive) { archive(1, stored_); }
 
 private:
     // Means over the slots of a window.

@@ -17,10 +17,13 @@ public:
         Schema input;
         Schema output;
         PartnerSpec partners;
-        Duration patience;  // For a live stream that lags or has not begun; 0 for no limit.
+        Duration patience;  // How long to wait for a live stream that lags or has not begun; 0 for no limit.
     };
     static constexpr std::string_view quality_rule =
         "each column keeps its own; an added value is less sure the older it is, and its copies share their error";
+    static FrameId state_id(const Spec& spec) {
+        return {"stream_join", 1, fingerprint_of(spec.input.fingerprint(), spec.partners.schema.fingerprint())};
+    }
 
     StreamJoin(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -42,11 +45,11 @@ public:
         own_ = progress;
         // At the end of all input, the other side's last windows are worth waiting for.
         own_.flush = progress.flush && (!progress.last || other_.last);
-        tell();
+        announce();
         own_.flush = own_.sweep = false;
     }
 
-    void persist(Archive& archive) override { archive(partners_, waiting_, next_, own_, other_); }
+    void persist(Archive& archive) override { archive(1, partners_, 2, waiting_, 3, next_, 4, own_, 5, other_); }
     [[nodiscard]] Receiver* second_input() override { return &other_side_; }
 
 private:
@@ -69,7 +72,7 @@ private:
     void advance_other(const Progress& progress) {
         other_ = progress;
         own_.flush = own_.last && other_.last;
-        if (own_.flush || next_ < waiting_.size()) tell();
+        if (own_.flush || next_ < waiting_.size()) announce();
         own_.flush = false;
     }
 
@@ -79,7 +82,7 @@ private:
         return other_.stream_watermark < given_up ? std::max(given_up, other_.watermark) : other_.watermark;
     }
 
-    void tell() {
+    void announce() {
         release(own_.flush ? max_time : other_is_known_before());
         Progress progress = own_;
         progress.last = own_.last && own_.flush;

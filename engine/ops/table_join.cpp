@@ -36,7 +36,6 @@ public:
         for (size_t i = 0; i < added_.size(); ++i) added_[i] = std::move(batch.columns[own_columns + i]);
         batch.columns.resize(own_columns);
     }
-    void persist(Archive& /*archive*/) override {}
 
 private:
     static constexpr size_t no_partner = SIZE_MAX;

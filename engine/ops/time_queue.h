@@ -18,6 +18,8 @@ public:
         uint64_t row;  // Rises in the order of arrival.
 
         auto operator<=>(const Entry&) const = default;
+
+        void persist(Archive& archive) { archive(1, time, 2, row); }
     };
 
     void push(Entry entry) {
@@ -51,7 +53,7 @@ public:
         std::ranges::for_each(stragglers_, action);
     }
 
-    void persist(Archive& archive) { archive(in_order_, next_, stragglers_); }
+    void persist(Archive& archive) { archive(1, in_order_, 2, next_, 3, stragglers_); }
 
 private:
     std::vector<Entry> in_order_;

@@ -25,7 +25,6 @@ public:
                 batch.states[row] = RowState::unwanted;
         next().push(batch);
     }
-    void persist(Archive& /*archive*/) override {}
 
 private:
     const Spec& spec_;

@@ -14,7 +14,7 @@ struct Lineage {
     enum class Kind : uint8_t {
         other,
         linear,  // The sum of the terms, and perhaps a constant.
-        // Of the one term's values in a window:
+        // These five take the one term's values in a window.
         mean,
         sum,
         slope,
@@ -31,7 +31,7 @@ struct Effect {
         other,  // Nothing is known of it.
         measure,
         order,
-        select,  // It drops rows or values, and changes no others.
+        select,  // The stage drops rows or values, and changes no others.
         compute,
         thin,
         thicken,
@@ -45,11 +45,12 @@ struct Effect {
     Kind kind = Kind::other;
     Rate rate{};
     WindowSpec window{};
-    std::map<size_t, Lineage> lineages{};  // By field. One that is not here comes from its namesake.
-    bool takes_ordered_rows = false;       // For the halves of SAMPLE.
-    Duration period = 0;                   // For `windows`: of the rows that come in, or else of the readings.
-    std::vector<ErrorSpec> errors{};       // For `measure`, by field.
-    std::vector<Rate> bands{};             // The widths of a DEADBAND.
+    std::map<size_t, Lineage> lineages{};  // Lineages by field. A field with none comes from its namesake.
+    bool takes_ordered_rows = false;       // Set for the two halves of SAMPLE.
+    // For `windows`: the period of the rows that come in, or else of the readings.
+    Duration period = 0;
+    std::vector<ErrorSpec> errors{};  // For `measure`: the declared errors, by field.
+    std::vector<Rate> bands{};        // The widths of a DEADBAND.
 };
 
 }  // namespace decant

@@ -11,7 +11,7 @@
 
 namespace decant {
 
-// Those up to `quality_window` are of a column.
+// The aspects up to `quality_window` belong to a column.
 enum class Aspect : uint8_t {
     accuracy,
     confidence,
@@ -53,7 +53,7 @@ struct Limit {
     [[nodiscard]] bool is_kept_by(double figure) const {
         return term.more_is_better() ? figure >= value * (1 - 1e-9) : figure <= value * (1 + 1e-9);
     }
-    // As a statement would spell it, to so many digits.
+    // The figure as a statement would spell it, to so many digits.
     [[nodiscard]] std::string figure_text(double figure, int digits = 3) const;
     [[nodiscard]] std::string text() const;
 };
@@ -75,7 +75,7 @@ struct TuningOptions {
     Method method = Method::guided;
     Mode mode = Mode::automatic;
     Duration partition = 0;  // 0: it follows from the plan.
-    size_t replays = 0;      // Of one search. 0: by the number of parameters.
+    size_t replays = 0;      // The replays of one search. 0: the number of parameters decides.
     size_t parents = 5;
     size_t children = 20;
     uint64_t seed = 1;

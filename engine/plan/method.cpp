@@ -14,6 +14,13 @@ Error wrong(const MethodArgument& argument, std::string message, std::string hin
 
 }  // namespace
 
+uint32_t MethodRequest::fingerprint() const {
+    uint32_t all = fingerprint_of(name);
+    for (const NamedColumn& column : columns) all = fingerprint_of(all, column.column.index);
+    for (const MethodArgument& argument : arguments) all = fingerprint_of(all, argument.name, argument.value);
+    return all;
+}
+
 const MethodArgument* MethodRequest::find(const std::string& argument) const {
     const auto found = std::ranges::find(arguments, argument, &MethodArgument::name);
     return found == arguments.end() ? nullptr : &*found;

@@ -16,7 +16,7 @@ struct NamedColumn {
 };
 
 struct MethodArgument {
-    std::string name;          // In small letters.
+    std::string name;          // The argument's name, in lower case.
     double value = null_real;  // A duration is in seconds.
     bool is_duration = false;
     Span span{};
@@ -31,7 +31,10 @@ struct MethodRequest {
     std::vector<MethodArgument> arguments;
     Span span{};
 
-    // Null if it was not given.
+    // A fingerprint of the method, its columns and the values of its arguments.
+    [[nodiscard]] uint32_t fingerprint() const;
+
+    // The argument of that name. Null if it was not given.
     [[nodiscard]] const MethodArgument* find(const std::string& argument) const;
     [[nodiscard]] Status check_arguments(const std::vector<std::string>& known) const;
     [[nodiscard]] Status check_either(const std::string& one, const std::string& other) const;

@@ -31,7 +31,7 @@ public:
 
     virtual Found find(const std::string& key, Time time, bool waits) = 0;
 
-    // No fit will be added for a row up to this time.
+    // Promises that no fit will be added for a row up to this time.
     virtual void settle(Time time) = 0;
     [[nodiscard]] virtual Time settled() const = 0;
 
@@ -50,7 +50,7 @@ struct Model {
     std::string name;
     Variable target;
     std::vector<Variable> predictors;
-    std::vector<std::string> keys;  // If there is a fit for each sensor.
+    std::vector<std::string> keys;  // The sensor's keys, if there is a fit for each sensor.
     std::shared_ptr<FitStore> fits;
 };
 

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "engine/state/archive.h"
-
 namespace decant {
 
 // One AUTO of a query.
@@ -26,14 +24,12 @@ struct Tunable {
 struct Parameters {
     uint64_t epoch = 0;  // Counts the swaps so far. A proposal carries the epoch that it was worked out for.
     std::vector<double> values;
-
-    void persist(Archive& archive) { archive(epoch, values); }
 };
 
 // A size in a plan: fixed, or one of the parameters.
 struct Quantity {
     static constexpr size_t not_tuned = SIZE_MAX;
-    static constexpr size_t tuned_upstream = SIZE_MAX - 1;  // By the query that this one reads.
+    static constexpr size_t tuned_upstream = SIZE_MAX - 1;  // Tuned by the query that this one reads.
 
     int64_t largest = 0;
     size_t parameter = not_tuned;
@@ -45,7 +41,7 @@ struct Quantity {
     }
 };
 
-// The same for a sampling rate, or the width of a deadband.
+// A sampling rate or the width of a deadband: fixed, or one of the parameters.
 struct Rate {
     double lowest = 1;
     double highest = 1;

@@ -25,6 +25,10 @@ std::string WindowSpec::text() const {
     }
 }
 
+uint32_t WindowSpec::fingerprint() const {
+    return fingerprint_of(kind, size.largest, size.tuned(), hop);
+}
+
 Duration Shape::fixed_period() const {
     if (!window) return respaced || summarised ? 0 : timing.every;
     if (window->kind != WindowSpec::Kind::duration || schema.sampled) return 0;
@@ -71,15 +75,6 @@ Status Plan::validate(const Parameters& parameters) const {
                                                       tunable.text(static_cast<double>(tunable.step)))};
     }
     return Ok{};
-}
-
-std::string Plan::fingerprint() const {
-    std::string text = join(input.schema.names());
-    for (const Field& field : input.schema.fields) text += " " + type_name(field.type);
-    for (const Stage& stage : stages)
-        text +=
-            "\n" + stage.name + " " + stage.text + (stage.branch ? "(" + stage.branch->plan->fingerprint() + ")" : "");
-    return text;
 }
 
 }  // namespace decant

@@ -55,6 +55,7 @@ struct Stage {
     Schema output;
     std::optional<Branch> branch{};
     Effect effect{};
+    FrameId state_id{};  // It has no name if the stage remembers nothing.
 };
 
 struct Plan {
@@ -63,36 +64,37 @@ struct Plan {
     std::vector<Stage> stages;
     std::vector<Tunable> tunables;
     Level level;
-    bool is_replayed = false;  // Only by the optimizer: nobody reads its gauges, and its parameters never change.
+    bool is_replayed = false;  // Only the optimizer runs it: nobody reads its gauges, and its parameters never change.
     // The input's keys that no stage crosses. Rows that differ in one of them never meet.
     std::vector<std::string> partition_keys;
 
-    // By field: what the steps just before have computed it from.
+    // The expressions from which the steps just before have computed fields, by field.
     std::map<size_t, Expr> definitions;
 
     explicit Plan(const Shape& source, Level confidence_level = Level());
 
     // An operator needs `Spec`, a constructor from it and the context, and its `quality_rule`: there is no default.
+    // One that overrides `persist` also needs `state_id(spec)`, which names its frame in a snapshot.
     // `output.schema` must already be that of the rows it gives.
     template <class Op>
     void add(std::string name, std::string text, typename Op::Spec spec, Effect effect = {}) {
+        FrameId state_id;
+        if constexpr (!std::is_same_v<decltype(&Op::persist), void (Operator::*)(Archive&)>)
+            state_id = Op::state_id(spec);
         auto instantiate = [spec = std::move(spec)](const OperatorContext& context) {
             return std::make_unique<Op>(spec, context);
         };
-        stages.push_back(
-            {std::move(name), std::move(text), std::string(Op::quality_rule), std::move(instantiate), output.schema});
-        stages.back().effect = std::move(effect);
+        stages.push_back({std::move(name), std::move(text), std::string(Op::quality_rule), std::move(instantiate),
+                          output.schema, std::nullopt, std::move(effect), state_id});
         definitions.clear();
     }
-    // For a stage that brings together rows which agree in `keys` only.
+    // Records that a stage brings together rows which agree only in `keys`.
     void cross_all_keys_but(const std::vector<std::string>& keys);
 
-    // With these parameters, the stage gives the rows that it gets.
+    // True if, with these parameters, the stage passes its rows on unchanged.
     [[nodiscard]] bool is_idle(size_t stage, const Parameters& parameters) const;
     [[nodiscard]] Parameters starting_parameters() const;
     [[nodiscard]] Status validate(const Parameters& parameters) const;
-    // Differs between plans whose state differs in meaning.
-    [[nodiscard]] std::string fingerprint() const;
 };
 
 }  // namespace decant

@@ -89,7 +89,7 @@ struct Registry {
     Status (*virtualize)(Plan&, const NamedExpr&);
     std::map<std::string, Status (*)(Plan&, const MethodRequest&)> smooth_methods;
     std::map<std::string, Status (*)(Plan&, const MergeMethodRequest&)> merge_methods;
-    // Each check has the same one column.
+    // All the checks are of the same column.
     Status (*flag)(Plan&, const std::vector<MethodRequest>&);
     Status (*train)(Plan&, const TrainingRequest&);
     Status (*predict)(Plan&, const PredictionRequest&);

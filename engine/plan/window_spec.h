@@ -12,7 +12,7 @@ struct WindowSpec {
     enum class Kind : uint8_t {
         duration,
         local,   // A duration on the wall clock of `zone`.
-        months,  // In `zone`.
+        months,  // Calendar months in `zone`.
         rows,
         instant,  // Each timestamp is a window of its own.
     };
@@ -25,6 +25,7 @@ struct WindowSpec {
     // The most time that one window covers; 0 if that is not known.
     [[nodiscard]] Duration longest() const;
     [[nodiscard]] std::string text() const;
+    [[nodiscard]] uint32_t fingerprint() const;
 };
 
 }  // namespace decant

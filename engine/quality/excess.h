@@ -9,7 +9,7 @@
 namespace decant {
 
 // A mean square, what noise alone would make it, and its degrees of freedom.
-struct Sighting {
+struct MeanSquare {
     double seen = 0;
     double noise = 0;
     double freedom = 0;
@@ -21,27 +21,28 @@ struct Sighting {
     }
 };
 
-class Excess {
+class ExcessVariance {
 public:
-    void learn(const Sighting& sighting) {
-        if (sighting.freedom <= 0 || !std::isfinite(sighting.seen)) return;
-        const double noise = std::isfinite(sighting.noise) ? sighting.noise : 0;
-        double excess = sighting.seen - noise;
+    void learn(const MeanSquare& sample) {
+        if (sample.freedom <= 0 || !std::isfinite(sample.seen)) return;
+        const double noise = std::isfinite(sample.noise) ? sample.noise : 0;
+        double excess = sample.seen - noise;
         // A rare step widens the bar where it is, and must not widen all that follow.
         if (const double usual = noise + pooled(); freedom_ > settled_freedom && usual > 0)
             excess = std::min(excess, largest_ratio * usual);
-        freedom_ = std::min(freedom_, memory_in_freedom) + sighting.freedom;
-        const double share = sighting.freedom / freedom_;
+        freedom_ = std::min(freedom_, memory_in_freedom) + sample.freedom;
+        const double share = sample.freedom / freedom_;
         mean_ += (excess - mean_) * share;
         noise_ += (noise - noise_) * share;
     }
 
     [[nodiscard]] bool is_known() const { return freedom_ > 0; }
     [[nodiscard]] double pooled() const { return std::max(0.0, mean_); }
-    // Less what chance may have put there. For uses that multiply it by much.
+    // The pooled excess, less what chance may have put there. For uses that multiply it by much.
     [[nodiscard]] double assured() const {
         return is_known() ? std::max(0.0, mean_ - (3 * noise_ / std::sqrt(freedom_))) : 0;
     }
+    void persist(Archive& archive) { archive(1, mean_, 2, noise_, 3, freedom_); }
 
 private:
     static constexpr double memory_in_freedom = 100;

@@ -12,7 +12,7 @@
 namespace decant {
 namespace {
 
-// To within 5%, which leaves few different responses to work out.
+// Rounds to within 5%, which leaves few different responses to work out.
 double coarse(double x) {
     return std::exp2(std::round(8 * std::log2(x)) / 8);
 }
@@ -38,7 +38,7 @@ double image_power(Kernel kernel, double frequency) {
     return kernel == Kernel::line ? squared(held) : held;
 }
 
-// With 0 rows: interpolation.
+// The response of a kernel. 0 rows means interpolation.
 const Response& response(Kernel kernel, double rows, double step) {
     thread_local std::map<std::tuple<Kernel, double, double>, Response> known;
     const std::tuple key(kernel, rows, step);

@@ -8,7 +8,7 @@ namespace {
 
 // Neighbouring residuals share two readings, so each is worth 18/35 of a degree of freedom.
 constexpr double freedom_per_residual = 18.0 / 35.0;
-// In units of the variance: 5 sigma.
+// A ratio of variances: 5 sigma.
 constexpr double outlier_ratio = 25;
 // A spike spoils three residuals and a step two. A longer run is louder noise.
 constexpr uint32_t longest_outlier_run = 7;

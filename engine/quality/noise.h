@@ -34,11 +34,16 @@ public:
     [[nodiscard]] double squared_rounding_bias() const {
         return is_young() ? 0 : std::max(0.0, (squared_resolution() / 4) - mean_square_);
     }
-    [[nodiscard]] bool is_young() const { return weight_ < grown_up; }
+    [[nodiscard]] bool is_young() const { return weight_ < settled_readings; }
+    void persist(Archive& archive) {
+        archive(1, times_, 2, values_, 3, mean_square_, 4, smallest_step_, 5, tail_factor_, 6, block_sum_, 7,
+                block_fourths_, 8, last_block_, 9, kurtosis_, 10, weight_, 11, steps_, 12, readings_, 13, block_size_,
+                14, outliers_running_, 15, recent_);
+    }
 
 private:
     static constexpr uint32_t recent_size = 16;
-    static constexpr uint32_t grown_up = 64;
+    static constexpr uint32_t settled_readings = 64;
     static constexpr uint16_t steps_to_trust_resolution = 6;
 
     [[nodiscard]] double squared_residual(Time time, double value) const;
@@ -64,7 +69,7 @@ private:
     float kurtosis_ = 3;
     uint16_t weight_ = 0;
     uint16_t steps_ = 0;
-    uint8_t readings_ = 0;  // It goes round once there are enough.
+    uint8_t readings_ = 0;  // A count of readings that wraps round once there are enough.
     uint8_t block_size_ = 0;
     uint16_t outliers_running_ = 0;
     std::array<uint32_t, recent_size> recent_{};  // The upper halves of doubles, which keep their whole range.

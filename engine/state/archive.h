@@ -1,136 +1,199 @@
-// Writes state to bytes, or reads it back. One `persist` function per type serves both ways, so they cannot disagree.
+// Writes state to a snapshot, or reads it back. One `persist` function for each type serves both ways:
+//
+//     void persist(Archive& archive) { archive(1, count_, 2, mean_, 4, recent_); }  // 3 was the sum.
+//
+// Each field has a tag, which is never used again once the field is gone. A field that the snapshot lacks keeps the
+// value that it was constructed with, and a field that the reader lacks is ignored. So fields may be added and removed,
+// and numbers widened, with no migration. Enums are stored as numbers: add to their end only.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <set>
-#include <string>
-#include <string_view>
+#include <algorithm>
+#include <functional>
+#include <ranges>
 #include <tuple>
-#include <type_traits>
-#include <utility>
-#include <vector>
 
 #include "engine/base/result.h"
+#include "engine/state/frame.h"
 
 namespace decant {
 
-// On disk: "DCNT", version (u32), CRC-32 of the owner's description (u32), CRC-32 of the body (u32), body.
+uint32_t crc_of(std::string_view bytes);
+
 class Archive {
 public:
-    static constexpr uint32_t version = 1;
+    // Of the encoding itself, in every snapshot's header.
+    static constexpr uint32_t encoding = 2;
 
-    Archive() = default;
-    // `owner` describes what the state belongs to: a snapshot of anything else is refused. `snapshot` must outlive
-    // this.
-    static Result<Archive> open(std::string_view snapshot, std::string_view owner);
-    [[nodiscard]] std::string seal(std::string_view owner) const;
+    // For writing.
+    explicit Archive(const FrameId& id);
+    // Appends the snapshot to `out`, and is empty again.
+    void seal_into(std::string& out);
 
-    // Writes a whole snapshot after what `out` holds, with no copy.
-    template <class... Parts>
-    static void append_sealed(std::string& out, std::string_view owner, Parts&... parts) {
-        Archive archive;
-        const size_t start = out.size();
-        archive.written_ = std::move(out.append(header_bytes, '\0'));
-        archive(parts...);
-        out = archive.take();
-        write_header(&out[start], std::string_view(out).substr(start + header_bytes), owner);
-    }
+    // Has `read` take what it needs from the snapshot. Fails if that is damaged, does not fit, or was written for
+    // another `id`; the code is `later_version` if a later Decant wrote it.
+    static Status open(std::string_view snapshot, const FrameId& id, const std::function<void(Archive&)>& read);
 
-    // With no header: for bytes that something else vouches for.
-    static Archive of(std::string_view bytes);
-    [[nodiscard]] std::string take() { return std::exchange(written_, {}); }
-
-    // The bytes that it would write.
+    // About the bytes that the value takes in memory. It writes nothing, and is quick for tables of plain structs.
     template <class T>
     static size_t measure(const T& value) {
-        Archive archive;
-        archive.counted_ = 0;
-        archive(const_cast<T&>(value));
-        return archive.counted_.value_or(0);
+        Archive archive({});
+        archive.mode_ = Mode::measure;
+        archive(1, const_cast<T&>(value));
+        return archive.measured_;
     }
 
-    // For a count that has been read: 0 if so many items cannot follow.
-    size_t plausible(uint64_t count);
+    [[nodiscard]] bool reading() const { return mode_ == Mode::read; }
+    // The frame that is being read or written. Its version tells what an older field means.
+    [[nodiscard]] const StoredFrame& frame() const { return *frame_; }
 
-    [[nodiscard]] bool reading() const { return reading_; }
-    // After reading: was it all there, and nothing more?
-    [[nodiscard]] Status finish() const;
-
-    template <class... Parts>
-    void operator()(Parts&... parts) {
-        (transfer(parts), ...);
+    // Tags and fields in turn. A tag may be used again for further values, which are read back in the same order.
+    template <class T, class... More>
+    void operator()(int tag, T& field, More&&... more) {
+        transfer(static_cast<Tag>(tag), field);
+        if constexpr (sizeof...(more) > 0) {
+            check(tag < std::get<0>(std::tie(more...)), "tags rise");
+            (*this)(more...);
+        }
     }
+    // The fields of `whole`, with no record around them.
+    void operator()(auto& whole) { whole.persist(*this); }
+    // How many items follow. A count that is read is no more than the snapshot can hold.
+    size_t count(int tag, size_t items);
+
+    // Gives a part, such as an operator, a frame of its own. A reader finds it by its id, whatever parts have come or
+    // gone around it. If the snapshot has no frame of that name left, the part starts afresh.
+    void framed(const FrameId& id, const std::function<void()>& persist);
 
 private:
-    static constexpr size_t header_bytes = 16;
-
-    static void write_header(char* place, std::string_view body, std::string_view owner);
-    void transfer_bytes(void* data, size_t size);
-    size_t transfer_count(size_t count);
+    enum class Mode : uint8_t { write, read, measure };
+    using Type = StoredField::Type;
 
     template <class T>
-    void transfer(T& value) {
+    static constexpr bool is_number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+    template <class T>
+    void transfer(Tag tag, T& value) {
+        if (std::is_trivially_copyable_v<T> && mode_ == Mode::measure) {
+            measured_ += sizeof value;
+        } else if constexpr (is_number<T>) {
+            transfer_numbers(tag, std::span(&value, 1));
+        } else if (mode_ == Mode::measure) {
+            transfer_members(value);
+        } else if (StoredField* record = field_at(tag, Type::record)) {
+            StoredField* outer = std::exchange(record_, record);
+            transfer_members(value);
+            record_ = outer;
+        }
+    }
+    void transfer(Tag tag, std::string& text);
+
+    template <class T>
+    void transfer_members(T& value) {
         if constexpr (requires { value.persist(*this); }) {
             value.persist(*this);
+        } else if constexpr (requires { typename T::key_type; }) {
+            transfer_sorted(value);
+        } else if constexpr (std::ranges::contiguous_range<T>) {
+            transfer_list(value);
         } else {
-            static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>, "give this type a persist()");
-            transfer_bytes(&value, sizeof value);
-        }
-    }
-    void transfer(bool& flag) {
-        uint8_t byte = flag ? 1 : 0;
-        transfer(byte);
-        if (reading_) flag = byte != 0;
-    }
-
-    void transfer(std::string& text) {
-        text.resize(transfer_count(text.size()));
-        transfer_bytes(text.data(), text.size());
-    }
-    template <class T>
-    void transfer(std::vector<T>& items) {
-        items.resize(transfer_count(items.size()));
-        if constexpr (std::is_trivially_copyable_v<T> && !requires(T item) { item.persist(*this); }) {
-            if (!items.empty()) transfer_bytes(items.data(), items.size() * sizeof(T));
-        } else {
-            for (T& item : items) transfer(item);
+            // Pairs and tuples, tagged by position. Any other type needs a `persist`.
+            Tag tag = 0;
+            std::apply([&](auto&... members) { (transfer(++tag, members), ...); }, value);
         }
     }
 
-    template <class... Parts>
-    void transfer(std::tuple<Parts...>& parts) {
-        std::apply(*this, parts);
+    // Every container is a record of a count (tag 1) and its items (tag 2).
+    template <class List, class Item = List::value_type>
+    void transfer_list(List& items) {
+        const size_t size = count(1, items.size());
+        if constexpr (requires { items.resize(size); }) items.resize(size);
+        require(size == items.size());
+        if (std::is_trivially_copyable_v<Item> && mode_ == Mode::measure)
+            measured_ += size * sizeof(Item);
+        else if constexpr (is_number<Item>)
+            transfer_numbers(2, std::span<Item>(items.data(), size));
+        else
+            for (Item& item : items) transfer(2, item);
     }
 
-    template <class First, class Second>
-    void transfer(std::pair<First, Second>& parts) {
-        (*this)(parts.first, parts.second);
+    template <class Sorted, class Key = Sorted::key_type>
+    void transfer_sorted(Sorted& items) {
+        const size_t size = count(1, items.size());
+        if (reading()) items.clear();
+        auto next = items.begin();
+        for (size_t i = 0; i < size; ++i) {
+            if constexpr (requires { typename Sorted::mapped_type; }) {
+                Key key = reading() ? Key() : next->first;
+                typename Sorted::mapped_type fresh{};
+                auto item = std::tie(key, reading() ? fresh : (next++)->second);
+                transfer(2, item);
+                if (reading()) items.emplace(std::move(key), std::move(fresh));
+            } else {
+                Key key = reading() ? Key() : *next++;
+                transfer(2, key);
+                if (reading()) items.insert(std::move(key));
+            }
+        }
     }
 
     template <class T>
-    void transfer(std::set<T>& items) {
-        std::vector<T> listed(items.begin(), items.end());
-        transfer(listed);
-        items.insert(listed.begin(), listed.end());
-    }
-    template <class Key, class T, class Order>
-    void transfer(std::map<Key, T, Order>& items) {
-        std::vector<Key> keys;
-        keys.reserve(items.size());
-        for (const auto& item : items) keys.push_back(item.first);
-        transfer(keys);
-        for (const Key& key : keys) transfer(items[key]);
+    void transfer_numbers(Tag tag, std::span<T> numbers) {
+        constexpr Type real = sizeof(T) == sizeof(float) ? Type::float32 : Type::float64;
+        StoredField* column = field_at(tag, std::is_floating_point_v<T> ? real : Type::integer);
+        if (column == nullptr) return;
+        if (!reading()) return column->put(numbers);
+        for (T& number : numbers) {
+            if constexpr (std::is_floating_point_v<T>) {
+                number = static_cast<T>(column->next_real());
+            } else {
+                const uint64_t stored = column->next_integer();
+                number = static_cast<T>(stored);
+                require(static_cast<uint64_t>(number) == stored);
+            }
+        }
     }
 
-    bool reading_ = false;
-    bool cut_short_ = false;
-    std::optional<size_t> counted_;
-    std::string written_;
-    std::string_view unread_;
+    // Null if the snapshot that is being read lacks the field.
+    StoredField* field_at(Tag tag, Type type) {
+        StoredField* field = record_->find(tag);
+        return field != nullptr && field->type() == type ? field : missing_field(tag, type);
+    }
+    StoredField* missing_field(Tag tag, Type type);
+    // Ends the reading, and fails `open`, unless the snapshot fits.
+    static void require(bool fits);
+    void read_frame(StoredFrame& frame, const FrameId& id, const std::function<void()>& persist);
+
+    Mode mode_ = Mode::write;
+    std::unique_ptr<StoredFrame> root_;
+    StoredFrame* frame_;
+    StoredField* record_;
+    size_t measured_ = 0;
+    size_t items_left_ = 0;                  // That counts may still claim: each item takes a byte at least.
+    std::vector<std::string_view> unfound_;  // The parts of this frame that the snapshot lacks.
 };
 
-uint32_t crc_of(std::string_view bytes);
+// `fields` are tags and fields in turn, or one object whose own fields become those of the snapshot.
+std::string snapshot_of(const FrameId& id, auto&&... fields) {
+    Archive archive(id);
+    archive(fields...);
+    std::string snapshot;
+    archive.seal_into(snapshot);
+    return snapshot;
+}
+
+Status restore_from(std::string_view snapshot, const FrameId& id, auto&&... fields) {
+    return Archive::open(snapshot, id, [&](Archive& archive) { archive(fields...); });
+}
+
+// Of numbers, names and lists of them, as they were bound. Never of text that is shown, whose wording may change.
+template <class... Arguments>
+uint32_t fingerprint_of(Arguments... arguments) {
+    std::tuple all(std::move(arguments)...);
+    Archive archive({});
+    archive(1, all);
+    std::string bytes;
+    archive.frame().encode(bytes);
+    return crc_of(bytes);
+}
 
 }  // namespace decant

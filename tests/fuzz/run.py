@@ -19,9 +19,14 @@ RECORD = '{"_quality":{"column":"v","key":{"id":"a"},"from":"1970-01-01T00:00:01
          '"rows":2,"accuracy":0.5,"confidence":0.1,"completeness":1,"amount":3}}\n'
 
 
+def unsealed(snapshot: bytes) -> bytes:
+    """Its encoding and its body, which the target seals again."""
+    return snapshot[4:5] + snapshot[HEADER_BYTES:]
+
+
 def seeds() -> dict[str, list[bytes]]:
     tests = "".join(path.read_text() for path in sorted((ROOT / "tests/scripts").glob("*.test")))
-    pages = "".join(path.read_text() for path in sorted((ROOT / "docs").glob("*.md")))
+    pages = "".join(path.read_text() for path in sorted((ROOT / "docs").rglob("*.md")))
     texts = {
         "language": re.findall(r"CREATE (?:QUERY|MODEL) \w+ (?:AS\s+FROM|ON) s\b[^;]*;|CREATE STREAM [^s][^;]*;",
                                tests),
@@ -36,12 +41,15 @@ def seeds() -> dict[str, list[bytes]]:
     }
     found = {name: [text.encode() for text in its] for name, its in texts.items()}
     found["packed"] = [gzip.compress(CSV.encode(), mtime=0), CSV.encode("utf-16"), CSV.encode("utf-16-be")]
-    with tarfile.open(ROOT / "tests/compat/v1/first-folder.tar.xz") as tar:
-        files = {member.name: content.read() for member in tar if (content := tar.extractfile(member))}
-    for kind in ("catalog", "checkpoint"):
-        found[kind] = [content[HEADER_BYTES:] for name, content in files.items() if kind in name and len(content) < 1e5]
-    found["log"] = [record[4 + HEADER_BYTES:] for name, content in files.items() if "/log" in name
-                    for record in content.split(b"DREC")[1:]]
+    found.update(catalog=[], checkpoint=[], log=[])
+    for archive in sorted((ROOT / "tests/compat").glob("v*/*folder.tar.xz")):
+        with tarfile.open(archive) as tar:
+            files = {Path(member.name).name: content.read() for member in tar if (content := tar.extractfile(member))}
+        for name, content in files.items():
+            if (kind := re.match("catalog|checkpoint", name)) and len(content) < 1e5:
+                found[kind[0]].append(unsealed(content))
+            elif name.startswith("log-"):
+                found["log"] += [unsealed(record[4:]) for record in content.split(b"DREC")[1:]]
     return found
 
 

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "cleaning/model/model_file.h"
+#include "daemon/compat/v1.h"
 #include "daemon/connectors/registry.h"
 #include "daemon/io/unpacking.h"
 #include "daemon/state/checkpoint.h"
@@ -73,15 +74,17 @@ void unpack(std::string_view bytes) {
     for (auto piece = text(); piece && !piece->empty();) piece = text();
 }
 
-// With a checksum that fits, or nothing would get past that.
-std::string sealed(std::string_view owner, std::string_view body) {
-    const std::array<uint32_t, 3> header{Archive::version, crc_of(owner), crc_of(body)};
+// With a checksum that fits, or nothing would get past that. The first byte of `bytes` picks the encoding.
+std::string sealed(std::string_view owner, std::string_view bytes) {
+    const uint32_t encoding = bytes.starts_with('\1') ? 1 : Archive::encoding;
+    const std::string_view body = bytes.substr(bytes.empty() ? 0 : 1);
+    const std::array<uint32_t, 3> header{encoding, crc_of(owner), crc_of(body)};
     return std::string("DCNT").append(reinterpret_cast<const char*>(header.data()), sizeof header).append(body);
 }
 
 void recover(std::string_view bytes) {
-    if (const auto checkpoint = Checkpoint::decode(sealed("checkpoint", bytes)))
-        Bench().runtime.restore(checkpoint->runtime);
+    if (Checkpoint checkpoint; restore_stored(sealed("checkpoint", bytes), Checkpoint::id, checkpoint))
+        std::ignore = Bench().runtime.restore(checkpoint.runtime);
 }
 
 void replay(std::string_view bytes) {

@@ -1,4 +1,4 @@
-// The text of a test file, cut into steps. docs/testing.md describes the format.
+// The text of a test file, cut into steps. docs/reference/testing.md describes the format.
 #pragma once
 
 #include <string>

@@ -1,7 +1,5 @@
 #include "daemon/connectors/file/bookmark.h"
 
-#include "daemon/runtime/saved.h"
-
 namespace decant {
 
 std::string read_at(const Descriptor& file, uint64_t offset, size_t bytes) {
@@ -17,25 +15,18 @@ bool ContentMark::is_in(const Descriptor& file) const {
     return before.size() == length && crc_of(before) == checksum;
 }
 
-namespace {
-
-auto parts_of(Bookmark& mark) {
-    return std::tie(mark.path, mark.inode, mark.first_row.offset, mark.first_row.checksum, mark.end.offset,
-                    mark.end.checksum, mark.lines, mark.is_open, mark.header);
+void Bookmark::persist(Archive& archive) {
+    archive(1, path, 2, inode, 3, first_row.offset, 4, first_row.checksum, 5, end.offset, 6, end.checksum, 7, lines, 8,
+            is_open, 9, header);
 }
 
-}  // namespace
-
 std::string Bookmark::text() const {
-    Bookmark copy = *this;
-    auto parts = parts_of(copy);
-    return snapshot_of("bookmark", parts);
+    return snapshot_of({"bookmark"}, Bookmark(*this));
 }
 
 std::optional<Bookmark> Bookmark::parse(const std::string& text) {
     Bookmark mark;
-    auto parts = parts_of(mark);
-    return restore_from(text, "bookmark", parts) ? std::optional(mark) : std::nullopt;
+    return restore_from(text, {"bookmark"}, mark) ? std::optional(mark) : std::nullopt;
 }
 
 }  // namespace decant

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "daemon/io/descriptor.h"
+#include "engine/state/archive.h"
 
 namespace decant {
 
@@ -28,6 +29,7 @@ struct Bookmark {
     bool is_open = true;   // More of the file may still turn up, under another name.
     std::string header{};  // The file's last header line.
 
+    void persist(Archive& archive);
     [[nodiscard]] std::string text() const;
     static std::optional<Bookmark> parse(const std::string& text);
 };

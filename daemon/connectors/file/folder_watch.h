@@ -1,5 +1,5 @@
-// One `watch` of the config: the files that fit its pattern, through every kind of rotation. docs/sources.md has the
-// rules.
+// One `watch` of the config: the files that fit its pattern, through every kind of rotation.
+// See docs/reference/sources.md.
 #pragma once
 
 #include <chrono>

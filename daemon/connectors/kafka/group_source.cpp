@@ -1,6 +1,7 @@
 // A source in a consumer group. Each partition that it is given runs as a part of the stream.
 #include <spdlog/spdlog.h>
 
+#include "daemon/compat/v1.h"
 #include "daemon/connectors/kafka/owned_partition.h"
 
 namespace decant {
@@ -62,19 +63,22 @@ private:
     }
 
     void adopt(int32_t number, const std::string& snapshot) {
-        const Result<SavedPartition> saved = snapshot.empty() ? SavedPartition() : SavedPartition::decode(snapshot);
+        SavedPartition saved;
+        const Status read = snapshot.empty() ? Ok{} : restore_stored(snapshot, SavedPartition::id, saved);
+        auto part =
+            read ? host().control.sharing.make_part(config().decode.stream, snapshot.empty() ? nullptr : &saved.part)
+                 : read.error();
         // To go on without the snapshot would delete it.
-        if (!saved) {
+        if (!part) {
             refusal_ = fmt::format("partition {} is not read, since its snapshot in {} cannot be used: {}", number,
-                                   config().state_topic(), saved.error().message);
+                                   config().state_topic(), part.error().message);
             return;
         }
-        auto part = host().control.sharing.make_part(config().decode.stream, snapshot.empty() ? nullptr : &saved->part);
-        owned_[number] = std::make_unique<OwnedPartition>(open(number, saved->offset), std::move(part), config(),
+        owned_[number] = std::make_unique<OwnedPartition>(open(number, saved.offset), std::move(*part), config(),
                                                           host(), placement_);
-        stored_[number] = saved->offset;
+        stored_[number] = saved.offset;
         spdlog::info("took partition {} of {} at {}", number, config().topic,
-                     saved->offset < 0 ? "its start" : fmt::format("offset {}", saved->offset));
+                     saved.offset < 0 ? "its start" : fmt::format("offset {}", saved.offset));
     }
 
     void start_handover() {

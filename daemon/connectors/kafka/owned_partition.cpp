@@ -1,21 +1,6 @@
 #include "daemon/connectors/kafka/owned_partition.h"
 
-#include "daemon/runtime/versioned.h"
-
 namespace decant {
-namespace {
-
-constexpr Versioned partition_format{"partition", 1};
-
-}  // namespace
-
-Result<SavedPartition> SavedPartition::decode(std::string_view bytes) {
-    return partition_format.decode<SavedPartition>(bytes);
-}
-
-std::string SavedPartition::encode() {
-    return partition_format.encode(*this);
-}
 
 OwnedPartition::OwnedPartition(PartitionReader& messages, std::shared_ptr<Part> share, const KafkaSourceSpec& config,
                                SourceHost& host, Placement& placement)
@@ -56,7 +41,7 @@ void OwnedPartition::take_snapshot() {
     const std::pair now(reader.offset(), part->changes());
     if (std::exchange(saved_, now) == now) return;
     dataflow().publish_events();
-    waiting_ = SavedPartition{reader.offset(), part->save()}.encode();
+    waiting_ = snapshot_of(SavedPartition::id, SavedPartition{reader.offset(), part->save()});
     // A large snapshot is taken less often, to spare the brokers.
     next_snapshot_ = KafkaClock::now() + std::max<KafkaClock::duration>(2s, 2us * waiting_->size());
     for (const std::string& name : part->take_written_sinks())

@@ -8,12 +8,12 @@
 namespace decant {
 
 struct SavedPartition {
+    static constexpr FrameId id{"partition"};
+
     int64_t offset = PartitionReader::from_start;  // The first message that the part has not seen.
     SavedPart part{};
 
-    static Result<SavedPartition> decode(std::string_view bytes);
-    std::string encode();
-    void persist(Archive& archive) { archive(offset, part); }
+    void persist(Archive& archive) { archive(1, offset, 2, part); }
 };
 
 class OwnedPartition final : public DataflowProxy {

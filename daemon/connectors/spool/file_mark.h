@@ -20,7 +20,7 @@ struct FileMark {
     // Cuts the file back to the mark, and puts what is cut off in `copy`. If it is another file, that is left alone.
     [[nodiscard]] Status cut_back(const std::filesystem::path& path, const std::filesystem::path& copy) const;
 
-    void persist(Archive& archive) { archive(inode, size, end_crc); }
+    void persist(Archive& archive) { archive(1, inode, 2, size, 3, end_crc); }
 };
 
 }  // namespace decant

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "daemon/compat/v1.h"
 #include "daemon/io/descriptor.h"
 #include "daemon/io/files.h"
-#include "daemon/runtime/saved.h"
 
 namespace decant {
 
@@ -18,7 +18,7 @@ std::filesystem::path SpoolFiles::path_of(const Chunk& chunk) const {
 Status SpoolFiles::store(Chunk& chunk) const {
     const std::filesystem::path path = path_of(chunk);
     const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
-    if (!file.is_open() || !write_all(file.number(), snapshot_of("spool", chunk.lines))) {
+    if (!file.is_open() || !write_all(file.number(), snapshot_of({"spool"}, 1, chunk.lines))) {
         const Error failure = cannot_write(path.string());
         unlink(path.c_str());
         return failure;
@@ -36,7 +36,7 @@ Status SpoolFiles::sync(const Chunk& chunk) const {
 
 Status SpoolFiles::load(Chunk& chunk) const {
     DECANT_LET(bytes, read_own_file(path_of(chunk)));
-    return restore_from(bytes, "spool", chunk.lines);
+    return restore_stored(bytes, {"spool"}, 1, chunk.lines);
 }
 
 bool SpoolFiles::has_any_before(uint64_t number) const {

@@ -23,7 +23,9 @@ struct SavedSink {
     bool is_closed = false;  // The sink had stopped, so nothing was written after the mark.
 
     [[nodiscard]] uint64_t first_number() const { return waiting.empty() ? next_number : waiting.front().number; }
-    void persist(Archive& archive) { archive(written, lost, bytes, next_number, waiting, mark, is_closed); }
+    void persist(Archive& archive) {
+        archive(1, written, 2, lost, 3, bytes, 4, next_number, 5, waiting, 6, mark, 7, is_closed);
+    }
 };
 
 class SpooledSink final : public Subscriber {

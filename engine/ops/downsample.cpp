@@ -106,9 +106,13 @@ struct Sums {
             count >= many && std::abs(highest + lowest - (2 * mean)) < range / 8 && range * range < 24 * spread;
         return std::lerp(spread, std::pow(value - mean, 2), is_even ? 0.95 : 1.0 / 3);
     }
+    void persist(Archive& archive) {
+        archive(1, count, 2, mean, 3, squares, 4, accuracy, 5, variance, 6, lasting, 7, completeness, 8, weight, 9,
+                young, 10, young_variance, 11, lowest, 12, highest);
+    }
 };
 
-class Thin {
+class Downsample {
 public:
     struct Spec : HoldingSpec {
         SampleRequest request;
@@ -117,21 +121,27 @@ public:
     };
     static constexpr std::string_view quality_rule =
         "a row stands for the mean of its block: it has the errors of that mean, and the block's measured spread too";
+    static FrameId state_id(const Spec& spec) { return {"downsample", 1, fingerprint_of(spec.on_grid)}; }
 
     struct Block {
         double rows = 0;
         double kept = 0;
         double unwanted = 0;
         double weight = 0;
-        double inner_slots = 0;     // Of its rows, which may have been sampled before.
-        Time last_ends = min_time;  // If they are windows or blocks.
+        double inner_slots = 0;     // The slots of its rows, which may have been sampled before.
+        Time last_ends = min_time;  // The end of its last row, if rows are windows or blocks.
         int64_t end_slot = 0;
         Duration period = 0;
         Time start = min_time;
         Time first = min_time;
         Time ready = min_time;                 // When the last of them could leave the stage above.
-        uint64_t missing_values = UINT64_MAX;  // Of the chosen row. With its ticket, the lowest wins.
+        uint64_t missing_values = UINT64_MAX;  // Nulls in the chosen row. The fewest win, then the lowest ticket.
         uint64_t ticket = 0;
+
+        void persist(Archive& archive) {
+            archive(1, rows, 2, kept, 3, unwanted, 4, weight, 5, inner_slots, 6, last_ends, 7, end_slot, 8, period, 9,
+                    start, 10, first, 11, ready, 12, missing_values, 13, ticket);
+        }
     };
 
     struct State {
@@ -144,10 +154,12 @@ public:
         Time last_end = min_time;
         Duration step = 0;
 
-        void persist(Archive& archive) { archive(block, chosen, sums, salt, rows_seen, last, last_end, step); }
+        void persist(Archive& archive) {
+            archive(1, block, 2, chosen, 3, sums, 4, salt, 5, rows_seen, 6, last, 7, last_end, 8, step);
+        }
     };
 
-    Thin(const Spec& spec, const OperatorContext& context)
+    Downsample(const Spec& spec, const OperatorContext& context)
         : spec_(spec), rate_(spec.request.rate.in(context.parameters)), share_(std::min(rate_, 1.0)) {}
 
     void apply(const Parameters& parameters) {
@@ -294,8 +306,8 @@ private:
 
 }  // namespace
 
-void add_thinning(Plan& plan, const SampleRequest& request) {
-    Thin::Spec spec{holding_spec(plan), request, plan.stages.size(), !plan.output.wanders};
+void add_downsampling(Plan& plan, const SampleRequest& request) {
+    Downsample::Spec spec{holding_spec(plan), request, plan.stages.size(), !plan.output.wanders};
     spec.output.sampled = true;
     const double block = 1 / request.rate.highest;
     plan.output.wanders = plan.output.wanders || request.rate.lowest != request.rate.highest ||
@@ -303,8 +315,8 @@ void add_thinning(Plan& plan, const SampleRequest& request) {
     Effect effect{.kind = Effect::Kind::thin, .rate = request.rate, .takes_ordered_rows = spec.ordered};
     for (size_t field = 0; request.keeps_mean && field < spec.output.fields.size(); ++field)
         effect.lineages[field] = {Lineage::Kind::mean, {{field, 1}}};
-    add_holding<Thin>(plan, "sample", request.rate.text + (request.keeps_mean ? " USING mean" : ""), std::move(spec),
-                      std::move(effect));
+    add_holding<Downsample>(plan, "sample", request.rate.text + (request.keeps_mean ? " USING mean" : ""),
+                            std::move(spec), std::move(effect));
 }
 
 }  // namespace decant

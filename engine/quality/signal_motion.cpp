@@ -1,17 +1,17 @@
-#include "engine/quality/pace.h"
+#include "engine/quality/signal_motion.h"
 
 namespace decant {
 namespace {
 
 constexpr double memory_in_steps = 16;
 constexpr double drift_memory_in_steps = 256;
-// In units of the variance: 3 sigma.
+// A ratio of variances: 3 sigma.
 constexpr double jump_ratio = 9;
 constexpr double trend_ratio = 9;
 
 }  // namespace
 
-void Pace::observe(Time time, const Measurement& measurement, const Colour& colour, double period_s) {
+void SignalMotion::observe(Time time, const Measurement& measurement, const Colour& colour, double period_s) {
     midway_ = 0;
     if (time_ != min_time && time > time_) {
         const double gap_s = to_seconds(time - time_);
@@ -37,7 +37,7 @@ void Pace::observe(Time time, const Measurement& measurement, const Colour& colo
     variance_ = measurement.variance;
 }
 
-void Pace::observe_bend(double gap_s, double change, const Measurement& measurement, double unshared) {
+void SignalMotion::observe_bend(double gap_s, double change, const Measurement& measurement, double unshared) {
     const double stretch = gap_s_ > 0 ? gap_s / gap_s_ : 0;
     const double noise = unshared * (measurement.variance + (variance_ * (squared(1 + stretch) + squared(stretch))));
     double surprise = change - (slope_ * gap_s);
@@ -57,7 +57,7 @@ void Pace::observe_bend(double gap_s, double change, const Measurement& measurem
 }
 
 // A signal that only wanders has a mean slope too, by chance. A drift that is too weak to tell from that shows in time.
-double Pace::steady_part() const {
+double SignalMotion::steady_part() const {
     const auto beyond_chance = [&](double mean, double steps) {
         return squared(mean) * steps > trend_ratio * (squared_slope_.pooled() - squared(mean)) ? squared(mean) : 0;
     };
@@ -66,7 +66,7 @@ double Pace::steady_part() const {
     return std::min(std::max(recent, beyond_chance(drift_, steps_)), squared_slope_.assured());
 }
 
-void Pace::age(Measurement& measurement, double seconds, const Level& level) const {
+void SignalMotion::age(Measurement& measurement, double seconds, const Level& level) const {
     const double steady = steady_part();
     // A random walk goes further in a part of a step than its slope says.
     const double wander = 1.25 * (squared_slope_.assured() - steady) * seconds * std::max(seconds, mean_gap_s_);
@@ -78,7 +78,7 @@ void Pace::age(Measurement& measurement, double seconds, const Level& level) con
 }
 
 Measurement interpolate(const Measurement& from, const Measurement& to, double share, const Colour& colour,
-                        const Pace& pace) {
+                        const SignalMotion& motion) {
     if (is_null(from.value) || is_null(to.value)) return {};
     const double rest = 1 - share;
     const double shared =
@@ -87,7 +87,7 @@ Measurement interpolate(const Measurement& from, const Measurement& to, double s
         (squared(rest) * from.variance) + (squared(share) * to.variance) + (2 * share * rest * shared);
     return {.value = std::lerp(from.value, to.value, share),
             .accuracy = (rest * from.accuracy) + (share * to.accuracy),
-            .variance = or_unknown(variance + pace.between(share)),
+            .variance = or_unknown(variance + motion.between(share)),
             .lasting = std::max(from.lasting, to.lasting),
             .completeness = 0,
             .amount = 0,

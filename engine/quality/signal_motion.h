@@ -7,7 +7,7 @@
 
 namespace decant {
 
-class Pace {
+class SignalMotion {
 public:
     // Values come in order of time. Two that are closer than the period say less of the slope, and more of their noise.
     void observe(Time time, const Measurement& measurement, const Colour& colour, double period_s = 0);
@@ -18,6 +18,10 @@ public:
     [[nodiscard]] double spread_over(double seconds) const { return squared_slope_.assured() * seconds * seconds / 12; }
     // Widens the errors of the last value, for a use so much later.
     void age(Measurement& measurement, double seconds, const Level& level) const;
+    void persist(Archive& archive) {
+        archive(1, time_, 2, value_, 3, variance_, 4, gap_s_, 5, slope_, 6, jump_, 7, midway_, 8, steps_, 9,
+                mean_gap_s_, 10, mean_slope_, 11, drift_, 12, squared_slope_, 13, squared_curvature_);
+    }
 
 private:
     void observe_bend(double gap_s, double change, const Measurement& measurement, double unshared);
@@ -35,12 +39,12 @@ private:
     double mean_gap_s_ = 0;
     double mean_slope_ = 0;
     double drift_ = 0;  // The mean slope of many more steps.
-    Excess squared_slope_;
-    Excess squared_curvature_;
+    ExcessVariance squared_slope_;
+    ExcessVariance squared_curvature_;
 };
 
 // The straight line from `from` to `to`, at this share of the way. It counts as not measured.
 Measurement interpolate(const Measurement& from, const Measurement& to, double share, const Colour& colour,
-                        const Pace& pace);
+                        const SignalMotion& motion);
 
 }  // namespace decant

@@ -7,16 +7,17 @@
 #include <utility>
 
 #include "engine/data/reject.h"
+#include "engine/state/archive.h"
 
 namespace decant {
 
-class Reputation {
+class AlertState {
 public:
     enum class Verdict : uint8_t {
         agrees,
         outvoted,
         rejected,  // An earlier stage has let none of its readings through.
-        unjudged,  // It has a value, and no neighbour can say.
+        unjudged,  // The sensor has a value, and no neighbour can judge it.
     };
 
     // The verdict of one window, and what is to be told now.
@@ -33,14 +34,16 @@ public:
             return std::nullopt;
         }
         if (++good_run_ < static_cast<uint32_t>(probation_)) return std::nullopt;
-        // One that soon relapses has to stay well for longer.
+        // A sensor that soon relapses has to stay well for longer.
         if (state_ != State::unknown) probation_ = std::min(longest_probation, 4 * probation_);
         state_ = State::good;
         return HealthEvent::recovered;
     }
+    void persist(Archive& archive) { archive(1, state_, 2, was_rejected_, 3, bad_run_, 4, good_run_, 5, probation_); }
 
 private:
     // A new sensor may have been in trouble before it was forgotten, or under the query that this one replaces.
+    // Stored: add to the end only.
     enum class State : uint8_t { unknown, good, outvoted, rejected };
 
     static constexpr uint16_t windows_to_outvote = 3;
