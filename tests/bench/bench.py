@@ -1,4 +1,4 @@
-"""Run Decant beside its baselines and peers, check every answer, and print the table of docs/performance.md."""
+"""Run Decant beside its baselines and peers, and check every answer, for the table of docs/internals/performance.md."""
 import argparse
 import sys
 from collections.abc import Callable, Iterator

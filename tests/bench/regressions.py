@@ -1,4 +1,4 @@
-"""Measure the models against NIST, R and their baselines, for the table of docs/models.md."""
+"""Measure the models against NIST, R and their baselines, for the table of docs/reference/models.md."""
 import csv
 import json
 import math

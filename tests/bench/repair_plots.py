@@ -1,4 +1,4 @@
-"""Draw the plots of docs/methods.md with gnuplot, from simulated readings."""
+"""Draw the plots of docs/reference/methods.md with gnuplot, from simulated readings."""
 import math
 import random
 import subprocess

@@ -1,4 +1,4 @@
-"""Measure the methods of repair on real and simulated data, for the table of docs/methods.md."""
+"""Measure the methods of repair on real and simulated data, for the table of docs/reference/methods.md."""
 import math
 import random
 import statistics

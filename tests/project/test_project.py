@@ -2,11 +2,39 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 from harness import ROOT, Test, json_rows
 
-MAY_INCLUDE = {"engine": set(), "lang": {"engine"}, "cleaning": {"engine"}, "optimizer": {"engine"},
-               "config": {"engine"}, "daemon": {"engine", "lang", "cleaning", "optimizer", "config"}}
+LIBRARIES = ("engine", "lang", "cleaning", "optimizer", "config", "daemon")
+# The parts of each folder, lowest first. A part includes only itself and what stands before it, and parts that are
+# joined by | include none of each other. `.` is the folder's own files, and `*` is every subfolder that is not named.
+LAYERS = {
+    ".": "engine lang|cleaning|optimizer|config daemon",
+    "engine": "base state data quality expr plan|ingest exec|formats clock|health ops",
+    "lang": ". parse|bind",
+    "cleaning": "kernels|stages aggregates|repair smooth|model merge .",
+    "optimizer": "replay forecast|proof search control",
+    "daemon": "io|net runtime compat|reports|partition statements control http connectors|embed state . cli",
+    "daemon/connectors": "outlet spool . *",
+    "daemon/cli": ". *",
+}
+
+
+def place_in(folder, path):
+    """The part of the folder that holds the file, and the part's layer."""
+    layers = {part: layer for layer, parts in enumerate(LAYERS[folder].split()) for part in parts.split("|")}
+    first, *rest = path.relative_to(folder).parts
+    if rest:
+        return first, layers[first if first in layers else "*"]
+    part = Path(first).stem if Path(first).stem in layers else "."
+    return part, layers[part]
+
+
+def upward_includes(path, code):
+    return [str(included) for included in map(Path, re.findall(r'#include "(.*)"', code)) for folder in LAYERS
+            if path.is_relative_to(folder) and included.is_relative_to(folder)
+            and (theirs := place_in(folder, included)) != (ours := place_in(folder, path)) and theirs[1] >= ours[1]]
 
 
 def code_in(folder):
@@ -17,9 +45,15 @@ def code_in(folder):
 
 class Layout(Test):
     def test_includes_point_one_way(self):
-        for folder, below in MAY_INCLUDE.items():
+        for folder in LIBRARIES:
             for path, code in code_in(folder).items():
-                self.assertLessEqual(set(re.findall(r'#include "([^/"]+)', code)), below | {folder}, path)
+                self.assertEqual(upward_includes(path.relative_to(ROOT), code), [], path)
+
+    def test_an_include_upward_or_sideways_is_found(self):
+        for path, included in (("engine/data/batch.h", "engine/ops/join.h"), ("lang/catalog.h", "cleaning/registry.h"),
+                               ("daemon/connectors/new/source.cpp", "daemon/connectors/kafka/client.h"),
+                               ("daemon/connectors/registry.cpp", "daemon/connectors/mqtt/source.h")):
+            self.assertEqual(upward_includes(Path(path), f'#include "{included}"'), [included])
 
     def test_the_core_has_no_clock_thread_file_or_socket(self):
         for folder in ("engine", "lang", "cleaning", "optimizer"):
@@ -30,7 +64,7 @@ class Layout(Test):
     def test_no_two_types_share_a_name(self):
         """The linker would mix up their members, and say nothing."""
         homes = {}
-        for folder in MAY_INCLUDE:
+        for folder in LIBRARIES:
             for path, code in code_in(folder).items():
                 spaces = []
                 for line in code.splitlines():

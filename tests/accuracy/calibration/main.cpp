@@ -1,5 +1,5 @@
 // calibrate [--quick | --short] [--all] [WORDS]: holds error bars against known truth, and prints the table of
-// docs/calibration.md.
+// docs/internals/calibration.md.
 // --short leaves out windows of 1,000. --all prints every cell, and not only those that fail. WORDS picks the trials
 // that have them in their name.
 #include <algorithm>

@@ -112,7 +112,7 @@ Score score(const Trial& trial, const std::vector<Result>& results, const std::v
         if (truth == truths.end() || truth->place != result.place || is_null(result.value) || is_null(truth->value))
             continue;
         const Time time = std::get<1>(result.place);
-        // docs/quality.md states that a sensor's first results may have no bound. Any other null is a miss.
+        // docs/reference/quality.md states that a sensor's first results may have no bound. Any other null is a miss.
         if (result.bar == unknown && (trial.null_is_stated || time <= start + window + (2 * second))) continue;
         const double difference = result.value - truth->value;
         errors.push_back(std::abs(trial.full_circle > 0 ? std::remainder(difference, trial.full_circle) : difference));

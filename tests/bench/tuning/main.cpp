@@ -1,4 +1,4 @@
-// The measurements of docs/optimizer.md.
+// The measurements of docs/internals/optimizer.md.
 // tuning FOLDER [searches|A|C|luck|scaling|fronts|modes] [SEEDS [REPLAYS [THREADS]]]
 #include <atomic>
 #include <fmt/format.h>

@@ -17,7 +17,7 @@ struct Plant {
     uint64_t seed = 1;
 };
 
-// Scenario A or C of docs/optimizer.md, with a second to search on and eight more.
+// Scenario A or C of docs/internals/optimizer.md, with a second to search on and eight more.
 Plant scenario_plant(char scenario, uint64_t seed);
 
 // A plant's query, with its data in the mirror, a slice for each second.

@@ -1,4 +1,4 @@
-# The plots of docs/optimizer.md. `data` is the folder that build/tuning wrote.
+# The plots of docs/internals/optimizer.md. `data` is the folder that build/tuning wrote.
 set terminal svg size 900,330 font 'sans,12' background 'white'
 set linetype 1 linecolor '#0072b2' linewidth 2
 set linetype 2 linecolor '#d55e00' linewidth 2

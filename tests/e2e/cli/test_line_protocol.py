@@ -1,4 +1,4 @@
-"""InfluxData's corpus of line protocol. docs/input.md lists where Decant departs from it, and why."""
+"""InfluxData's corpus of line protocol. docs/reference/input.md lists where Decant departs from it, and why."""
 import base64
 import json
 import re

@@ -17,7 +17,8 @@ class Library(Test):
         subprocess.run(["cmake", "--install", LIBRARY.parent, "--prefix", self.folder], check=True, capture_output=True)
         libraries = next(self.folder.rglob("libdecant.so.1")).parent
         subprocess.run(["cc", "-std=c99", "-Wall", "-Wpedantic", "-Werror", f"-I{self.folder}/include",
-                        self.write("example.c", examples("embedding.md", "c")[0]), f"-L{libraries}", "-ldecant",
-                        f"-Wl,-rpath,{libraries}", "-o", self.folder / "example"], check=True)
+                        self.write("example.c", examples("reference/embedding.md", "c")[0]),
+                        f"-L{libraries}", "-ldecant", f"-Wl,-rpath,{libraries}", "-o", self.folder / "example"],
+                       check=True)
         rows = json_rows(subprocess.check_output(self.folder / "example", text=True).strip())
         self.assertEqual([(row["ts"], row["v"]) for row in rows], [("1970-01-01T00:01:40Z", 21)])

@@ -139,6 +139,6 @@ class Frames(Test):
         self.assertEqual((site / "decant/libdecant.so").read_bytes(), LIBRARY.read_bytes())
         self.assertTrue((site / "decant/py.typed").exists())
         self.assertTrue((site / f"decant-{decant.version()}.dist-info").exists())
-        said = subprocess.check_output([sys.executable, "-c", examples("embedding.md", "python")[0]], text=True,
+        said = subprocess.check_output([sys.executable, "-c", examples("guide/pandas.md", "python")[0]], text=True,
                                        env={**os.environ, "PYTHONPATH": str(site), "DECANT_LIBRARY": ""})
-        self.assertIn('"temp":99', said)
+        self.assertEqual(said, examples("guide/pandas.md", "text")[0])

@@ -195,6 +195,6 @@ class Cluster(Test):
         self.write("readings/1.csv", "2024-03-01T10:00:00Z,a,1,20\n2024-03-01T10:00:01Z,a,2,23\n"
                                      "2024-03-01T10:00:20Z,b,3,9\n")
         # The workers have working folders of their own.
-        exec(re.sub('"(readings|rooms|state)"', rf'"{self.folder}/\1"', examples("spark.md", "python")[0]), {})
+        exec(re.sub('"(readings|rooms|state)"', rf'"{self.folder}/\1"', examples("guide/spark.md", "python")[0]), {})
         self.assertEqual([(row.room, row.temp) for row in spark.read.parquet(f"{self.folder}/rooms").collect()],
                          [("a", 21.5)])
