@@ -102,7 +102,7 @@ private:
         HttpConfig& http = config_.http.emplace();
         DECANT_TRY(read_port(setting, http.listen, http.tls, {"listen", "tls", "hosts", "where", "set", "unmatched"}));
         DECANT_LET(settings, setting.value.IsMap() ? read_map(setting, "http", {}) : Settings());
-        DECANT_TRY(values_.picking(settings, http.writes.picking));
+        DECANT_TRY(values_.selection(settings, http.writes.selection));
         if (!settings.contains("hosts")) return Ok{};
         DECANT_LET(hosts, read_list(settings.at("hosts")));
         for (const ConfigItem& host : hosts) {

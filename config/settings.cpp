@@ -82,8 +82,8 @@ Result<std::string> ValueReader::text(const ConfigItem& setting) const {
     return text;
 }
 
-Status ValueReader::picking(const Settings& settings, Picking& target) const {
-    target.passed_over = std::make_shared<uint64_t>(0);
+Status ValueReader::selection(const Settings& settings, Selection& target) const {
+    target.filtered_out = std::make_shared<uint64_t>(0);
     if (settings.contains("where")) {
         DECANT_LET(written, text(settings.at("where")));
         const auto filter = bind_filter_(written);

@@ -74,7 +74,7 @@ public:
     // The certificate and key of a listener.
     Status optional(const Settings& settings, const std::string& key, TlsConfig& target) const;
     // Reads `where`, `set` and `unmatched`.
-    Status picking(const Settings& settings, Picking& target) const;
+    Status selection(const Settings& settings, Selection& target) const;
 
 private:
     Status read_tls_files(const Settings& files, TlsConfig& target) const;

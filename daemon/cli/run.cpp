@@ -112,9 +112,9 @@ class Run {
 public:
     explicit Run(const RunOptions& options)
         : options_(options),
-          runtime_({.read_file = files_beside(folder_of(options.script)),
+          runtime_({.read_file = relative_reader(folder_of(options.script)),
                     .replay = true,
-                    .write_file = writer_beside(folder_of(options.script)),
+                    .write_file = relative_writer(folder_of(options.script)),
                     // NOLINTNEXTLINE(*NewDeleteLeaks): it loses track of a std::function in an aggregate.
                     .workers = options.workers}) {}
 

@@ -15,7 +15,7 @@ namespace {
 class Relay final : public Destination {
 public:
     Relay(const Schema& schema, Client& client)
-        : client_(client), encoder_(Encoder::make(schema, Level(), {.as_it_came = true})) {}
+        : client_(client), encoder_(Encoder::make(schema, Level(), {.omit_absent = true})) {}
 
     void push(const Batch& batch) override { rows_ += encoder_->encode(batch, min_time, lines_); }
 
@@ -46,7 +46,7 @@ private:
 Result<std::shared_ptr<const StreamSpec>> fetch_stream(Client& client, const std::string& name) {
     DECANT_LET(reply, client.ask("EXPLAIN " + quoted_name(name) + ";"));
     const std::string statement = reply.value("statement", "");
-    const auto commands = Runtime({files_beside({})}).executor.bind(statement);
+    const auto commands = Runtime({relative_reader({})}).executor.bind(statement);
     const auto* create =
         commands && !commands->empty() ? std::get_if<command::CreateStream>(commands->data()) : nullptr;
     if (create != nullptr) return create->stream;

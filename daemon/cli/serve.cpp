@@ -53,7 +53,7 @@ Status check_file(const std::string& path) {
         DECANT_TRY(set_up(config));
         return config.load();
     }
-    const auto commands = Runtime({files_beside(folder_of(path))}).executor.bind(text);
+    const auto commands = Runtime({relative_reader(folder_of(path))}).executor.bind(text);
     if (!commands) return located(commands.error(), text, path);
     return Ok{};
 }  // NOLINT(*NewDeleteLeaks): it loses track of a std::function in an aggregate.

@@ -15,7 +15,7 @@ std::string temporary_folder() {
 }
 
 Error cannot_sort() {
-    return {"cannot_write", fmt::format("cannot sort the readings in {}: {}", temporary_folder(), last_failure()),
+    return {"cannot_write", fmt::format("cannot sort the readings in {}: {}", temporary_folder(), errno_text()),
             "set TMPDIR to a folder with room, or use decant run --as-arrived"};
 }
 

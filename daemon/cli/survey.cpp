@@ -20,11 +20,11 @@ Goal trade_off_in(const Goal& goal) {
     return free;
 }
 
-Json front_of(const Plan& plan, RoundInput input, const Verdict& verdict) {
+Json front_of(const Plan& plan, RoundInput input, const RoundResult& result) {
     const bool is_asked = input.goal.objectives.pareto;
     if (!is_asked) input.goal = trade_off_in(input.goal);
     Json points = Json::array();
-    for (const Trial& trial : is_asked ? verdict.front : run_round(input, [] { return true; }).front)
+    for (const Trial& trial : is_asked ? result.front : run_round(input, [] { return true; }).front)
         points.push_back(point_of(plan, input.goal, trial));
     return points;
 }
@@ -53,16 +53,17 @@ Result<Json> survey(RunningQuery& query) {
                            "it needs six of its windows or more, with rows in them"};
     const std::optional<RoundInput> input = query.tuner.survey();
     if (!input) return too_little;
-    const Verdict verdict = run_round(*input, [] { return true; });
-    if (!verdict.best.score.is_judged()) return too_little;
+    const RoundResult result = run_round(*input, [] { return true; });
+    if (!result.best.score.is_scored()) return too_little;
 
     const Partition data = input->history.whole();
-    const bool meets = verdict.best.score.meets && verdict.checked.score.meets;
+    const bool meets = result.best.score.meets && result.checked.score.meets;
     Json report{{"query", query.spec->name}, {"status", meets ? "met" : "unmet"}, {"from", time_text(data.start)},
-                {"to", time_text(data.end)}, {"share", 1 / data.scale()},         {"replays", verdict.replays}};
-    if (verdict.cramped) report["reason"] = "longer settings look better, but the data is too short to try them";
-    report.update(point_of(plan, input->goal, verdict.checked.score.is_judged() ? verdict.checked : verdict.best));
-    report["front"] = front_of(plan, *input, verdict);
+                {"to", time_text(data.end)}, {"share", 1 / data.scale()},         {"replays", result.replays}};
+    if (result.needs_longer_partition)
+        report["reason"] = "longer settings look better, but the data is too short to try them";
+    report.update(point_of(plan, input->goal, result.checked.score.is_scored() ? result.checked : result.best));
+    report["front"] = front_of(plan, *input, result);
     return report;
 }
 

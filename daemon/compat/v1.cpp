@@ -113,7 +113,7 @@ FileLayouts::FileLayouts() {
 
 Layout FileLayouts::saved_runtime(const Layout& offsets) const {
     const Layout objects{[this](Cursor& in, int tag) {
-        Runtime scratch({.replay = true});
+        Runtime scratch({.read_file = nullptr, .replay = true});
         list({[&](Cursor& /*in*/, int own) { in.nest(own, [&] { copy_object(in, scratch); }); }}).copy(in, tag);
     }};
     const Layout subject = record({string, string, string});

@@ -34,7 +34,7 @@ private:
 class DecodingThread::Client final : public Session {
 public:
     Client(std::shared_ptr<DecodingThread> thread, DecodeOptions options, Link& link)
-        : passed_over(std::exchange(options.picking.passed_over, own_passed_over)),
+        : filtered_out(std::exchange(options.selection.filtered_out, own_filtered_out)),
           decoder(make_decoder(std::move(options), *thread)),
           thread_(std::move(thread)),
           link_(link) {}
@@ -47,8 +47,8 @@ public:
         link_.finish();
     }
 
-    std::shared_ptr<uint64_t> own_passed_over = std::make_shared<uint64_t>(0);
-    std::shared_ptr<uint64_t> passed_over;
+    std::shared_ptr<uint64_t> own_filtered_out = std::make_shared<uint64_t>(0);
+    std::shared_ptr<uint64_t> filtered_out;
     std::unique_ptr<Decoder> decoder;
 
 private:
@@ -116,8 +116,8 @@ void DecodingThread::decode(Job& job) {
         client.decoder->finish(Decoder::Ending::may_be_cut);
     else
         client.decoder->feed(job.bytes);
-    if (const uint64_t more = std::exchange(*client.own_passed_over, 0); more > 0 && client.passed_over)
-        job.results.emplace_back([count = client.passed_over, more] { *count += more; });
+    if (const uint64_t more = std::exchange(*client.own_filtered_out, 0); more > 0 && client.filtered_out)
+        job.results.emplace_back([count = client.filtered_out, more] { *count += more; });
     for (auto& [name, stream] : streams_) {
         const auto& ignored = stream.builder.ignored();
         if (std::exchange(stream.ignored_sent, ignored.size()) == ignored.size()) continue;

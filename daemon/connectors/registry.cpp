@@ -125,7 +125,7 @@ Status read_columns(const ConfigItem& setting, const ValueReader& values, Decode
 }  // namespace
 
 Status ConnectorSettings::read_decoding(DecodeOptions& decode) const {
-    DECANT_TRY(values.picking(settings, decode.picking));
+    DECANT_TRY(values.selection(settings, decode.selection));
     DECANT_TRY(values.choice(settings, "format", format_names(FormatUse::input, Format::line), parse_input_format,
                              decode.format));
     DECANT_TRY(values.choice(settings, "precision", {"s", "ms", "us", "ns"}, parse_time_unit, decode.precision));

@@ -78,9 +78,9 @@ public:
 inline bool reads_alike(const DecodeOptions& one, const DecodeOptions& other) {
     const auto way_of = [](const DecodeOptions& decode) {
         return std::tie(decode.format, decode.stream, decode.columns, decode.precision, decode.expects_records,
-                        decode.picking.constants, decode.picking.unmatched);
+                        decode.selection.constants, decode.selection.unmatched);
     };
-    return way_of(one) == way_of(other) && one.picking.where_text() == other.picking.where_text();
+    return way_of(one) == way_of(other) && one.selection.where_text() == other.selection.where_text();
 }
 
 }  // namespace decant

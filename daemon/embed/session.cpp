@@ -25,7 +25,7 @@ struct SavedSession {
 };
 
 RuntimeOptions options_for(const std::optional<std::filesystem::path>& folder) {
-    if (folder) return {.read_file = files_beside(*folder), .replay = true, .write_file = writer_beside(*folder)};
+    if (folder) return {.read_file = relative_reader(*folder), .replay = true, .write_file = relative_writer(*folder)};
     const auto refuse = [](const std::string& path) {
         return Error{"no_folder", quote(path) + " is a file, and the script was compiled with no folder"};
     };

@@ -12,7 +12,7 @@
 namespace decant {
 
 // What `errno` says.
-inline std::string last_failure() {
+inline std::string errno_text() {
     return std::generic_category().message(errno);
 }
 

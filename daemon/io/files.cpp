@@ -39,13 +39,13 @@ Result<fs::path> find_inside(const fs::path& folder, const Paths& barred, const 
 Result<InputFile> InputFile::open(const std::string& path) {
     const auto file =
         std::make_shared<Descriptor>(path == "-" ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY));
-    if (!file->is_open()) return cannot_read(path, last_failure());
+    if (!file->is_open()) return cannot_read(path, errno_text());
     return InputFile(
         path, unpacked([file, buffer = std::string(read_buffer_bytes, '\0')]() mutable -> Result<std::string_view> {
             while (true) {
                 const ssize_t size = ::read(file->number(), buffer.data(), buffer.size());
                 if (size >= 0) return std::string_view(buffer).substr(0, static_cast<size_t>(size));
-                if (errno != EINTR) return Error{"cannot_read", last_failure()};
+                if (errno != EINTR) return Error{"cannot_read", errno_text()};
             }
         }));
 }
@@ -66,13 +66,13 @@ Result<std::string> read_whole_file(const std::string& path, size_t most_bytes) 
     return cannot_read(path, fmt::format("it is longer than {} bytes", most_bytes));
 }
 
-Result<std::string> read_own_file(const fs::path& path) {
+Result<std::string> read_raw_file(const fs::path& path) {
     std::error_code error;
     const uintmax_t size = fs::file_size(path, error);
     if (error) return cannot_read(path.string(), error.message());
     std::string content(size, '\0');
     if (!std::ifstream(path, std::ios::binary).read(content.data(), std::ssize(content)))
-        return cannot_read(path.string(), last_failure());
+        return cannot_read(path.string(), errno_text());
     return content;
 }
 
@@ -95,13 +95,13 @@ void sync_folders_above(const fs::path& path) {
         std::ignore = Descriptor(inner.parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
-TableReader files_beside(fs::path folder) {
+TableReader relative_reader(fs::path folder) {
     return [folder = std::move(folder)](const std::string& path) {
         return read_whole_file((folder / path).string(), limits::table_bytes);
     };
 }
 
-TableReader files_inside(fs::path folder, Paths barred) {
+TableReader confined_reader(fs::path folder, Paths barred) {
     return [folder = std::move(folder), barred = std::move(barred)](const std::string& path) -> Result<std::string> {
         DECANT_LET(file, find_inside(folder, barred, path));
         return read_whole_file(file.string(), limits::table_bytes);
@@ -126,13 +126,13 @@ Status replace_file(const fs::path& path, std::string_view content) {
     return failure;
 }
 
-FileWriter writer_beside(fs::path folder) {
+FileWriter relative_writer(fs::path folder) {
     return [folder = std::move(folder)](const std::string& path, std::string_view content) {
         return replace_file(folder / path, content);
     };
 }
 
-FileWriter writer_inside(fs::path folder, Paths barred) {
+FileWriter confined_writer(fs::path folder, Paths barred) {
     return [folder = std::move(folder), barred = std::move(barred)](const std::string& path,
                                                                     std::string_view content) -> Status {
         DECANT_LET(file, find_inside(folder, barred, path));
@@ -141,7 +141,7 @@ FileWriter writer_inside(fs::path folder, Paths barred) {
 }
 
 Status check_readable(const std::string& path) {
-    if (path != "-" && access(path.c_str(), R_OK) != 0) return cannot_read(path, last_failure());
+    if (path != "-" && access(path.c_str(), R_OK) != 0) return cannot_read(path, errno_text());
     return Ok{};
 }
 
@@ -154,7 +154,7 @@ Status check_is_text(std::string_view start, const std::string& path) {
 }
 
 Error cannot_write(const std::string& name) {
-    return {errno == EPIPE ? "reader_left" : "cannot_write", fmt::format("cannot write {}: {}", name, last_failure())};
+    return {errno == EPIPE ? "reader_left" : "cannot_write", fmt::format("cannot write {}: {}", name, errno_text())};
 }
 
 bool write_all(int descriptor, std::string_view bytes) {

@@ -29,7 +29,7 @@ private:
 Result<std::string> read_whole_file(const std::string& path, size_t most_bytes);
 
 // Reads a file that the daemon wrote, byte for byte.
-Result<std::string> read_own_file(const std::filesystem::path& path);
+Result<std::string> read_raw_file(const std::filesystem::path& path);
 // The files whose name is the prefix and a number, by that number.
 std::map<uint64_t, std::filesystem::path> numbered_files(const std::filesystem::path& folder, std::string_view prefix);
 // Syncs each folder on the way to `path`, so that new names in them survive a power cut.
@@ -37,18 +37,18 @@ void sync_folders_above(const std::filesystem::path& path);
 
 using TableReader = std::function<Result<std::string>(const std::string& path)>;
 // For the user's own script: any file, with `folder` as the start of a relative path.
-TableReader files_beside(std::filesystem::path folder);
+TableReader relative_reader(std::filesystem::path folder);
 // For statements that come over a socket: nothing outside `folder`, whatever links or dots are in the path, and nothing
 // at or under the `barred` paths.
 using Paths = std::vector<std::filesystem::path>;
-TableReader files_inside(std::filesystem::path folder, Paths barred);
+TableReader confined_reader(std::filesystem::path folder, Paths barred);
 
 // Writes atomically: a crash leaves the old content or the new. The file is on the disk when this returns.
 Status replace_file(const std::filesystem::path& path, std::string_view content);
-// Writers with the same rules for paths as `files_beside` and `files_inside`.
+// Writers with the same rules for paths as `relative_reader` and `confined_reader`.
 using FileWriter = std::function<Status(const std::string& path, std::string_view content)>;
-FileWriter writer_beside(std::filesystem::path folder);
-FileWriter writer_inside(std::filesystem::path folder, Paths barred);
+FileWriter relative_writer(std::filesystem::path folder);
+FileWriter confined_writer(std::filesystem::path folder, Paths barred);
 
 // Does not open the file, which a pipe's writer would notice.
 Status check_readable(const std::string& path);

@@ -37,7 +37,7 @@ Json measures_of(const RunningQuery& query) {
 }
 
 Json row_of(const Limit& limit, const LimitReport& report, const Schema& output) {
-    const Standing& standing = report.standing;
+    const Compliance& standing = report.standing;
     return {{"requirement", limit.text()},
             {"measure", limit.term.name()},
             {"column", limit.term.field != Term::no_field ? Json(output.fields[limit.term.field].name) : Json()},

@@ -120,7 +120,7 @@ void Dataflow::commit_offsets(const SourceOffsets& changes) {
         else
             offsets_[key] = offset;
     }
-    while (offsets_.size() > limits::notes) offsets_.erase(std::prev(offsets_.end()));
+    while (offsets_.size() > limits::source_offsets) offsets_.erase(std::prev(offsets_.end()));
 }
 
 void Dataflow::transaction(const std::function<void()>& action) {

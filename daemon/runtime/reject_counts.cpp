@@ -9,7 +9,7 @@ void RejectCounts::reject(Reason reason, const std::function<std::string()>& det
                           const Batch& batch, size_t row) {
     if (!count(reason)) return;
     std::unique_ptr<Encoder>& encoder = encoders_[&schema];
-    if (!encoder) encoder = Encoder::make(schema, Level(), {.quality = QualityForm::none, .as_it_came = true});
+    if (!encoder) encoder = Encoder::make(schema, Level(), {.quality = QualityForm::none, .omit_absent = true});
     std::string raw;
     encoder->encode_row(batch, row, min_time, raw);
     record(stream_, reason, detail(), trim(raw));

@@ -77,16 +77,16 @@ void RunningQuery::throttle_mirror() {
     constexpr std::chrono::milliseconds in_time{200};
     const Mirror* mirror = tuner.mirror();
     const bool is_due = mirror != nullptr && mirror->rows_copied() - rows_copied_ >= most_rows;
-    if (!is_due && !tuner.is_hurried()) return;
+    if (!is_due && !tuner.is_high_rate()) return;
     const auto now = std::chrono::steady_clock::now();
     const bool is_fast = now - copied_by_ < in_time;
-    if (!is_fast) tuner.set_hurried(false);
+    if (!is_fast) tuner.set_high_rate(false);
     if (!is_due) return;
     rows_copied_ = mirror->rows_copied();
     copied_by_ = now;
     if (!is_fast) return;
     tuner.halve_mirror();
-    tuner.set_hurried(true);
+    tuner.set_high_rate(true);
 }
 
 void RunningQuery::drop_round() {
@@ -133,7 +133,7 @@ void RunningQuery::set_parameters(const std::vector<double>& values, const std::
 void RunningQuery::tune() {
     // In a replay the log says when to swap.
     if (context_.quota_pool.is_recovering || is_suspended()) return;
-    if (job_ && job_->done) tuner.finish_round(std::move(std::exchange(job_, nullptr)->verdict));
+    if (job_ && job_->done) tuner.finish_round(std::move(std::exchange(job_, nullptr)->result));
     if (std::optional<RoundInput> input = tuner.start_round()) {
         if (context_.thread != nullptr)
             context_.thread->submit(job_ = std::make_shared<TuningJob>(std::move(*input)));

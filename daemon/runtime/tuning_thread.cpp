@@ -25,7 +25,7 @@ void TuningThread::work(const std::stop_token& stop) {
         queue_.pop_front();
         lock.unlock();
         if (job) {
-            job->verdict = run_round(job->input, [&] { return yield(*job, stop); });
+            job->result = run_round(job->input, [&] { return yield(*job, stop); });
             job->done = true;
             job.reset();
         }

@@ -15,7 +15,7 @@ struct TuningJob {
     explicit TuningJob(RoundInput task) : input(std::move(task)) {}
 
     const RoundInput input;
-    Verdict verdict;  // Belongs to the tuning thread until `done`.
+    RoundResult result;  // Belongs to the tuning thread until `done`.
     std::atomic<bool> done = false;
     std::atomic<bool> cancelled = false;
 };

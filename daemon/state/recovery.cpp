@@ -14,7 +14,7 @@ namespace decant {
 namespace {
 
 Result<Checkpoint> read_checkpoint(const std::filesystem::path& path) {
-    DECANT_LET(bytes, read_own_file(path));
+    DECANT_LET(bytes, read_raw_file(path));
     Checkpoint checkpoint;
     DECANT_TRY(restore_stored(bytes, Checkpoint::id, checkpoint));
     return checkpoint;
@@ -65,7 +65,7 @@ void replay_logs(const std::filesystem::path& folder, const Recovered& from, Run
     runtime.dataflow.set_recovering(true);
     for (const auto& [number, path] : numbered_files(folder, log_prefix)) {
         if (number < from.checkpoint) continue;
-        const Result<std::string> log = read_own_file(path);
+        const Result<std::string> log = read_raw_file(path);
         if (!log) spdlog::warn("{}; its readings are lost", log.error().text());
         if (!log || log->empty()) continue;
         sinks.start();

@@ -50,7 +50,7 @@ Result<StateFolder> StateFolder::open(const fs::path& path) {
 }
 
 Result<KeptObjects> StateFolder::load(const char* name) {
-    DECANT_LET(bytes, read_own_file(path_ / name));
+    DECANT_LET(bytes, read_raw_file(path_ / name));
     DECANT_LET(objects, decode_catalog(bytes));
     stored_ = bytes;
     return objects;
@@ -101,7 +101,7 @@ Result<std::string> StateFolder::keep_copy(std::string_view content) const {
 }
 
 Result<std::string> StateFolder::read_copy(const std::string& name) const {
-    DECANT_LET(content, read_own_file(path_ / name));
+    DECANT_LET(content, read_raw_file(path_ / name));
     if (name_of_copy(content) != name) return Error{"bad_state", (path_ / name).string() + " is damaged"};
     return content;
 }

@@ -87,7 +87,7 @@ constexpr size_t http_body_bytes = 33'554'432;
 constexpr size_t all_http_bytes = 134'217'728;
 constexpr size_t http_idle_seconds = 120;
 constexpr size_t watched_files = 2'000;
-constexpr size_t notes = 250'000;
+constexpr size_t source_offsets = 250'000;
 constexpr size_t mqtt_batch_bytes = 4'194'304;
 
 }  // namespace decant::limits

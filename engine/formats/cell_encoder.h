@@ -36,7 +36,7 @@ template <class Style>
 class CellEncoder final : public Encoder {
 public:
     CellEncoder(const Schema& schema, const Level& level, const EncodeOptions& options)
-        : Encoder(Style::has_fixed_columns ? schema : with_every_part(schema, options.as_it_came), level, options),
+        : Encoder(Style::has_fixed_columns ? schema : with_every_part(schema, options.omit_absent), level, options),
           fixed_parts_(schema.fields.size()),
           names_(with_quality() ? this->schema().names_with_quality() : schema.names()),
           value_parts_(schema.fields.size()) {
@@ -71,7 +71,7 @@ public:
         for (const RowPart part : row_parts_) {
             const double number =
                 part == RowPart::timeliness ? batch.timeliness_s(row, now) : row_part(part, batch.timing(row), level());
-            if (options().as_it_came && (part == RowPart::timeliness || number == row_part(part, {}, level())))
+            if (options().omit_absent && (part == RowPart::timeliness || number == row_part(part, {}, level())))
                 ++label_;
             else
                 write_number(out, number, append_real);
@@ -85,7 +85,7 @@ private:
         if constexpr (Style::has_fixed_columns) {
             return false;
         } else {
-            if (!holds_others || options().as_it_came) return false;
+            if (!holds_others || options().omit_absent) return false;
             std::set<std::string> written(names_.begin(), names_.end());
             for (const Other& other : read_others(column)) {
                 if (!written.insert(other.name).second) continue;
@@ -114,7 +114,7 @@ private:
             return;
         if (column.null_at(row)) {
             const bool absent = column.type == Type::real && is_absent(column.reals[row]);
-            if (!absent || !options().as_it_came) Style::null(out, label);
+            if (!absent || !options().omit_absent) Style::null(out, label);
             return;
         }
         out += label;
@@ -138,7 +138,7 @@ private:
         const Measurement measurement = column.measurement(row);
         for (const ValuePart part : value_parts_[field]) {
             const double number = value_part(part, measurement, column.quality.colour[row], level());
-            const bool is_fixed = !options().as_it_came && std::ranges::count(fixed_parts_[field], part) > 0;
+            const bool is_fixed = !options().omit_absent && std::ranges::count(fixed_parts_[field], part) > 0;
             if (!is_fixed && !was_stated(part, number, measurement))
                 ++label_;
             else if (part == ValuePart::amount)

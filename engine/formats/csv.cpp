@@ -199,7 +199,7 @@ private:
         if (wants_undeclared(builder)) [[unlikely]]
             take_undeclared_cells(builder);
         if (!picks(builder)) [[unlikely]] {
-            if (!read_header(line, builder)) pass_over(line);
+            if (!read_header(line, builder)) forward_unmatched(line);
             return std::nullopt;
         }
         context().comma = delimiter == ',' ? Comma::unless_grouping : Comma::decimal;

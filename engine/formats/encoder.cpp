@@ -20,7 +20,7 @@ std::optional<QualityForm> parse_quality_form(std::string_view name) {
 
 std::unique_ptr<Encoder> Encoder::make(const Schema& schema, const Level& level, EncodeOptions options) {
     if (!options.topic.empty()) return make_message_encoder(schema, level, std::move(options));
-    if (options.quality == QualityForm::windows) return make_run_encoder(schema, level, std::move(options));
+    if (options.quality == QualityForm::windows) return make_quality_window_encoder(schema, level, std::move(options));
     return format_spec(options.format).make_encoder(schema, level, options);
 }
 

@@ -25,7 +25,7 @@ struct EncodeOptions {
     Format format = Format::json;
     QualityForm quality = QualityForm::inline_columns;
     std::string measurement{};  // For line protocol.
-    bool as_it_came = false;    // For JSON that is read again: omits fields and quality that the input lacked.
+    bool omit_absent = false;   // For JSON that is read again: omits fields and quality that the input lacked.
     std::string topic{};        // If set, each row is a message: see topics.h.
 
     bool operator==(const EncodeOptions&) const = default;
@@ -75,7 +75,7 @@ private:
 };
 
 // For `QualityForm::windows`: bare rows, and a quality record after each run of them.
-std::unique_ptr<Encoder> make_run_encoder(const Schema& schema, const Level& level, EncodeOptions options);
+std::unique_ptr<Encoder> make_quality_window_encoder(const Schema& schema, const Level& level, EncodeOptions options);
 
 void append_json_string(std::string& out, std::string_view text);
 

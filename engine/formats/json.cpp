@@ -99,7 +99,7 @@ private:
             any_picked = true;
             if (auto problem = finish_row(builder)) reject(options().stream, std::move(*problem), text);
         }
-        if (!any_picked) pass_over(text);
+        if (!any_picked) forward_unmatched(text);
     }
 
     bool open(std::string_view text, json::document& document, json::object& object) {

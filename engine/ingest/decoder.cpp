@@ -7,8 +7,8 @@
 namespace decant {
 
 Decoder::Decoder(DecodeOptions options, DecodeTarget& target)
-    : options_(std::move(options)), target_(target), labels_(options_.picking.constants) {
-    if (options_.picking.where) filter_.emplace(options_.picking.where);
+    : options_(std::move(options)), target_(target), labels_(options_.selection.constants) {
+    if (options_.selection.where) filter_.emplace(options_.selection.where);
 }
 
 void Decoder::feed(std::string_view bytes) {
@@ -86,7 +86,7 @@ void Decoder::label(std::string origin, Labels labels, uint64_t lines_before) {
     options_.origin = std::move(origin);
     labels_ = std::move(labels);
     forget_layouts();
-    std::ranges::copy(options_.picking.constants, std::back_inserter(labels_));
+    std::ranges::copy(options_.selection.constants, std::back_inserter(labels_));
     line_number_ = lines_before;
 }
 
@@ -161,10 +161,10 @@ RowBuilder* Decoder::builder_in_use(std::string_view stream) {
 
 RowBuilder* Decoder::builder_for(std::string_view stream, std::string_view line) {
     if (RowBuilder* builder = builder_in_use(stream)) return builder;
-    if (options_.picking.unmatched.empty())
+    if (options_.selection.unmatched.empty())
         reject(stream, {Reason::unknown_stream, "there is no stream " + quote(stream)}, line);
     else
-        pass_over(line);
+        forward_unmatched(line);
     return nullptr;
 }
 
@@ -192,16 +192,16 @@ bool Decoder::label_and_filter(RowBuilder& builder) {
     return !filter_ || filter_->picks(builder);
 }
 
-void Decoder::pass_over(std::string_view line) {
-    const Picking& picking = options_.picking;
-    if (picking.passed_over) ++*picking.passed_over;
-    if (picking.unmatched.empty()) return;
+void Decoder::forward_unmatched(std::string_view line) {
+    const Selection& selection = options_.selection;
+    if (selection.filtered_out) ++*selection.filtered_out;
+    if (selection.unmatched.empty()) return;
     unmatched_.lines.append(forwarded(line)) += '\n';
     ++unmatched_.rows;
 }
 
 void Decoder::end_row(RowBuilder& builder, std::string_view stream, std::string_view line) {
-    if (!picks(builder)) return pass_over(line);
+    if (!picks(builder)) return forward_unmatched(line);
     if (auto problem = finish_row(builder)) reject(stream, std::move(*problem), line);
 }
 
@@ -227,21 +227,21 @@ void Decoder::take_record(std::string_view line) {
     if (!record) return reject(options_.stream, {Reason::malformed, "the quality record is damaged"}, line);
     RowBuilder* builder = builder_for(options_.stream.empty() ? record->stream : options_.stream, line);
     if (builder == nullptr) return;
-    RunReader* runs = runs_of(*builder, true);
+    QualityWindowReader* runs = runs_of(*builder, true);
     take_rows(*builder);
     runs->apply(*record);
 }
 
 // Null if the stream's rows are not known to come with records.
-RunReader* Decoder::runs_of(const RowBuilder& builder, bool has_record) {
-    const auto known = std::ranges::find(runs_, builder.spec(), &RunReader::spec);
+QualityWindowReader* Decoder::runs_of(const RowBuilder& builder, bool has_record) {
+    const auto known = std::ranges::find(runs_, builder.spec(), &QualityWindowReader::spec);
     if (known != runs_.end()) return &*known;
     return has_record || options_.expects_records ? &runs_.emplace_back(builder.spec()) : nullptr;
 }
 
 void Decoder::take_rows(RowBuilder& builder) {
     if (builder.batch().empty()) return;
-    if (RunReader* runs = runs_of(builder, false))
+    if (QualityWindowReader* runs = runs_of(builder, false))
         runs->add(builder.batch());
     else
         target_.take(builder, builder.batch());
@@ -249,7 +249,7 @@ void Decoder::take_rows(RowBuilder& builder) {
 }
 
 void Decoder::release_runs(bool all) {
-    std::erase_if(runs_, [&](RunReader& runs) {
+    std::erase_if(runs_, [&](QualityWindowReader& runs) {
         const std::string& name = runs.spec()->name;
         const RowBuilder* builder = target_.builder(name);
         const bool is_gone = builder == nullptr || builder->spec() != runs.spec();
@@ -270,7 +270,7 @@ void Decoder::hand_over() {
     if (unmatched_.rows == 0) return;
     unmatched_.header = header();
     unmatched_.labels = labels_;
-    target_.pass_on(options_.picking.unmatched, std::exchange(unmatched_, {}));
+    target_.pass_on(options_.selection.unmatched, std::exchange(unmatched_, {}));
 }
 
 }  // namespace decant

@@ -9,7 +9,7 @@
 
 #include "engine/ingest/filter.h"
 #include "engine/ingest/layout.h"
-#include "engine/ingest/run_reader.h"
+#include "engine/ingest/quality_window_reader.h"
 
 namespace decant {
 
@@ -25,12 +25,12 @@ inline std::string_view measurement_of(std::string_view line) {
 using Labels = std::vector<std::pair<std::string, std::string>>;
 
 // Which messages a source wants, and what it adds to them.
-struct Picking {
+struct Selection {
     std::shared_ptr<const FilterSpec> where{};
     Labels constants{};
     std::string unmatched{};  // The sink for what is not picked, or names no stream.
     // Counts the messages that were not picked, over all the decoders of the source.
-    std::shared_ptr<uint64_t> passed_over{};
+    std::shared_ptr<uint64_t> filtered_out{};
 
     [[nodiscard]] std::string where_text() const { return where ? where->text : ""; }
 };
@@ -56,7 +56,7 @@ struct DecodeOptions {
     bool relayed = false;                // From `decant send`, which passes on its own rejects as {"_reject": ...}.
     // Called for each JSON member, tag or field that the stream does not declare, at any depth.
     std::function<void(std::string_view name, std::string_view text, bool is_tag)> on_undeclared{};
-    Picking picking{};
+    Selection selection{};
 };
 
 // Where decoded rows go.
@@ -141,11 +141,12 @@ protected:
 
     // If there is no such stream, rejects the line or passes it on, and returns null.
     RowBuilder* builder_for(std::string_view stream, std::string_view line);
-    // Once all its pieces are set: does the source want the row? Then `finish_row` follows, and else `pass_over`.
+    // Once all its pieces are set: does the source want the row? Then `finish_row` follows, and else
+    // `forward_unmatched`.
     bool picks(RowBuilder& builder) { return is_plain() || label_and_filter(builder); }
     std::optional<Problem> finish_row(RowBuilder& builder);
-    void pass_over(std::string_view line);
-    // Calls `picks`, and then `finish_row` or `pass_over`. Rejects a row that is not valid.
+    void forward_unmatched(std::string_view line);
+    // Calls `picks`, and then `finish_row` or `forward_unmatched`. Rejects a row that is not valid.
     void end_row(RowBuilder& builder, std::string_view stream, std::string_view line);
     void reject(std::string_view stream, Problem problem, std::string_view line, uint64_t number = 0);
     DecodeTarget& target() { return target_; }
@@ -156,7 +157,7 @@ private:
     void take_piece(std::string_view piece, bool ends_line);
     void reject_unread(Reason reason, std::string detail, std::string_view line);
     void take_record(std::string_view line);
-    RunReader* runs_of(const RowBuilder& builder, bool has_record);
+    QualityWindowReader* runs_of(const RowBuilder& builder, bool has_record);
     void take_rows(RowBuilder& builder);
     void release_runs(bool all);
     void read(std::string_view bytes);
@@ -176,7 +177,7 @@ private:
     std::vector<Layout::Place> places_;
     size_t lines_until_learning_ = 0;
     std::vector<RowBuilder*> builders_in_use_;
-    std::list<RunReader> runs_;
+    std::list<QualityWindowReader> runs_;
     std::string partial_;
     bool skipping_ = false;  // Discarding the rest of a line that is too long.
     bool after_carriage_return_ = false;

@@ -53,9 +53,9 @@ public:
 
     void cut() {
         if (latest_.watermark == min_time) return;
-        step_ = std::max(mirror_.beat_, next_cut_ != min_time && next_cut_ > cut_at_ ? next_cut_ - cut_at_ : 0);
+        step_ = std::max(mirror_.cut_interval_, next_cut_ != min_time && next_cut_ > cut_at_ ? next_cut_ - cut_at_ : 0);
         cut_at_ = latest_.stream_watermark;
-        next_cut_ = floor_to(cut_at_, mirror_.beat_) + mirror_.beat_;
+        next_cut_ = floor_to(cut_at_, mirror_.cut_interval_) + mirror_.cut_interval_;
         const Time start = slices.empty() ? oldest_ : slices.back()->end;
         if (open_.rows_seen == 0 || latest_.watermark <= start) return;
         record_progress();
@@ -69,7 +69,7 @@ public:
         groups = keys_.count_groups(2 * fewest_groups);
         slices.push_back(std::make_shared<Slice>(std::move(open_)));
         reopen();
-        mirror_.beaten_ = mirror_.beaten_ || this == mirror_.taps_.front().get();
+        mirror_.was_cut_ = mirror_.was_cut_ || this == mirror_.taps_.front().get();
     }
 
     void drop_oldest() {
@@ -192,9 +192,9 @@ Mirror::~Mirror() {
 }
 
 // A power of two, so that the grids of different beats fit each other.
-void Mirror::set_beat(Duration beat) {
-    beat_ =
-        static_cast<Duration>(std::bit_floor(static_cast<uint64_t>(std::clamp(beat, millisecond, longest_duration))));
+void Mirror::set_cut_interval(Duration interval) {
+    cut_interval_ = static_cast<Duration>(
+        std::bit_floor(static_cast<uint64_t>(std::clamp(interval, millisecond, longest_duration))));
 }
 
 void Mirror::cut() {

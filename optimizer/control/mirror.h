@@ -18,11 +18,11 @@ public:
     ~Mirror();
 
     // Slices are cut on a grid of about this step, at the same rows whatever the batches.
-    void set_beat(Duration beat);
+    void set_cut_interval(Duration interval);
     // Ends the open slice of every tap now.
     void cut();
     // Has a slice of the query's own FROM been cut since the last call?
-    bool take_beat() { return std::exchange(beaten_, false); }
+    bool take_cut() { return std::exchange(was_cut_, false); }
     // Drops the oldest slices, down to `wanted` and to `most_bytes`. If `needed` does not fit, it mirrors fewer
     // sensors.
     void trim(Duration needed, Duration wanted, size_t most_bytes);
@@ -50,12 +50,12 @@ private:
     const Graph& graph_;
     Pipeline& live_;
     std::vector<std::unique_ptr<Tap>> taps_;
-    Duration beat_ = second;
+    Duration cut_interval_ = second;
     size_t most_bytes_ = limits::mirror_bytes;
     uint64_t one_in_ = 1;
     uint64_t rows_copied_ = 0;
     bool splits_ = true;  // Every tap has the keys by which sensors can be sampled.
-    bool beaten_ = false;
+    bool was_cut_ = false;
     bool full_ = false;
 };
 

@@ -37,7 +37,7 @@ void Monitor::push(const Batch& batch) {
     }
 }
 
-Standing Monitor::standing(const Limit& limit, Time since) const {
+Compliance Monitor::standing(const Limit& limit, Time since) const {
     std::vector<double> figures;
     for (const auto& [time, figure] : watches_.at(limit.term.text).rows)
         if (time >= since) figures.push_back(figure);

@@ -9,7 +9,7 @@
 
 namespace decant {
 
-struct Standing {
+struct Compliance {
     double figure = null_real;  // The quantile that the limit is held against.
     double rows = 0;
     double kept = 0;  // The rows that kept the limit.
@@ -26,7 +26,7 @@ public:
     void advance(const Progress& progress) override { clock_ = progress.stream_watermark; }
 
     // For a limit on rows. Of the last rows, only those from `since` on count.
-    [[nodiscard]] Standing standing(const Limit& limit, Time since = min_time) const;
+    [[nodiscard]] Compliance standing(const Limit& limit, Time since = min_time) const;
     // The noise is still being learned.
     [[nodiscard]] bool is_early() const;
     // The stream's watermark.

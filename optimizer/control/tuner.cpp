@@ -95,12 +95,12 @@ double Tuner::longest_reach_s(const Genome& genome) const {
 // copying does, so in a hurry it is four for twice the present one. A front needs all settings at once.
 Duration Tuner::history_wanted(Duration needed, Duration longest) const {
     if (recording_only_) return longest_duration;
-    const bool is_sparing = hurried_ && mirror_->one_in() > 1 && !goal_.objectives.pareto;
+    const bool is_sparing = high_rate_ && mirror_->one_in() > 1 && !goal_.objectives.pareto;
     return 4 * (is_sparing ? std::min(2 * needed, longest) : longest);
 }
 
 void Tuner::step(size_t most_bytes) {
-    if (!mirror_ || !mirror_->take_beat() || mirror_->length() == 0) return;
+    if (!mirror_ || !mirror_->take_cut() || mirror_->length() == 0) return;
     const Genome genes = genome();
     const Setting running = genes.describe(live_.parameters().values);
     const auto length_for = [&](double reach_s) { return partition_length(goal_.options, reach_s, calibration_); };
@@ -110,7 +110,8 @@ void Tuner::step(size_t most_bytes) {
         recording_only_ ? longest : length_for(std::max(running.reach_s, calibration_.wanted_reach_s));
     mirror_->trim(2 * needed, history_wanted(needed, longest), most_bytes);
     const Duration near_term = std::min(length, std::max(mirror_->length(), duration_of(6 * running.reach_s)));
-    mirror_->set_beat(recording_only_ ? std::max(mirror_->length() / 32, goal_.options.partition / 2) : near_term / 8);
+    mirror_->set_cut_interval(recording_only_ ? std::max(mirror_->length() / 32, goal_.options.partition / 2)
+                                              : near_term / 8);
     check_rollback();
     update_budgets();
     due_ = due_ || is_due(running, near_term);
@@ -134,7 +135,7 @@ void Tuner::update_budgets() {
 
 std::vector<double> Tuner::live_figures() const {
     return collect(goal_.limits, [&](const Limit& limit) {
-        const Standing standing = limit.term.is_of_rows() ? monitor_.standing(limit, settled_from_) : Standing();
+        const Compliance standing = limit.term.is_of_rows() ? monitor_.standing(limit, settled_from_) : Compliance();
         const bool is_clear = standing.rows >= 2 * fewest_rows || (standing.rows > 0 && standing.kept == 0);
         return is_clear ? standing.figure : null_real;
     });
@@ -183,7 +184,7 @@ std::optional<RoundInput> Tuner::survey() {
     return whole;
 }
 
-void Tuner::finish_round(Verdict result) {
+void Tuner::finish_round(RoundResult result) {
     under_way_ = false;
     tally_.replays += result.replays;
     if (result.replays == 0) return;
@@ -232,7 +233,7 @@ void Tuner::check_rollback() {
     const RollbackGuard trial = *rollback_guard_;
     for (const size_t i : trial.limits) {
         const Limit& limit = goal_.limits[i];
-        const Standing standing = monitor_.standing(limit, settled_from_);
+        const Compliance standing = monitor_.standing(limit, settled_from_);
         // Twice the share that may miss, and more than chance would add.
         const double allowed = 2 * (1 - required_share) * standing.rows;
         if (standing.rows - standing.kept < allowed + (3 * std::sqrt(allowed)) + 2) continue;
@@ -284,7 +285,7 @@ std::string Tuner::reason_for(size_t limit) const {
 
 LimitReport Tuner::report(size_t limit) const {
     const Limit& wanted = goal_.limits[limit];
-    Standing standing;
+    Compliance standing;
     if (wanted.term.is_of_rows()) {
         standing = monitor_.standing(wanted);
     } else if (const std::vector<double> rates = rows_per_second(); !wanted.term.is_flow() || !is_null(rates.back())) {

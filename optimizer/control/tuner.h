@@ -23,7 +23,7 @@ enum class TuningStatus : uint8_t { met, warming, tuning, unmet };
 constexpr std::array<std::string_view, 4> tuning_status_names{"met", "warming", "tuning", "unmet"};
 
 struct LimitReport {
-    Standing standing;
+    Compliance standing;
     TuningStatus status;
     std::string reason{};  // Why the limit is unmet, if it is.
 };
@@ -46,14 +46,14 @@ public:
     void step(size_t most_bytes);
     // Gives a round's input if one is due, and none is under way.
     std::optional<RoundInput> start_round();
-    void finish_round(Verdict result);
+    void finish_round(RoundResult result);
     std::vector<Change> take_changes() { return std::exchange(changes_, {}); }
 
     // From now on it swaps nothing, and keeps as much as it can for `survey`.
     void record_only();
     void halve_mirror() { mirror_->halve(); }
     // While rows come so fast that the mirror would fill in seconds, it keeps little in advance.
-    void set_hurried(bool hurried) { hurried_ = hurried; }
+    void set_high_rate(bool high_rate) { high_rate_ = high_rate; }
     // The input of a round over the whole mirror. Nothing, if the mirror has too little.
     std::optional<RoundInput> survey();
 
@@ -61,7 +61,7 @@ public:
     [[nodiscard]] const Graph& graph() const { return *graph_; }
     [[nodiscard]] const Mirror* mirror() const { return mirror_.get(); }
     [[nodiscard]] const std::vector<std::optional<double>>& pinned() const { return pinned_; }
-    [[nodiscard]] bool is_hurried() const { return hurried_; }
+    [[nodiscard]] bool is_high_rate() const { return high_rate_; }
     [[nodiscard]] bool is_paused() const { return paused_; }
     // The recent rate at each node; null where it is not known yet.
     [[nodiscard]] std::vector<double> rows_per_second() const;
@@ -107,14 +107,14 @@ private:
     std::vector<std::optional<double>> pinned_;
     bool paused_ = false;
     bool recording_only_ = false;
-    bool hurried_ = false;
+    bool high_rate_ = false;
 
     std::vector<Budget> budgets_;  // By limit.
     uint64_t rows_counted_ = 0;
     double values_sent_ = 0;
 
     Calibration calibration_;
-    Verdict last_;
+    RoundResult last_;
     std::vector<Trial> front_;
     std::optional<RollbackGuard> rollback_guard_;
     double margin_factor_ = 1;

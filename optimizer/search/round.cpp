@@ -15,7 +15,7 @@ struct TrialPair {
     Trial newest;
     Trial older;
 
-    [[nodiscard]] bool is_judged() const { return newest.score.is_judged() && older.score.is_judged(); }
+    [[nodiscard]] bool is_scored() const { return newest.score.is_scored() && older.score.is_scored(); }
 };
 
 bool has_figures(const Trial& trial) {
@@ -41,19 +41,19 @@ public:
         calibration.biases.resize(goal_.limits.size());
     }
 
-    Verdict run() {
+    RoundResult run() {
         if (!divide(running_.reach_s)) return result_;
         const ReplayResult outcome = calibrate();
-        if (!now_.newest.score.is_judged() && !is_broken()) return result_;
+        if (!now_.newest.score.is_scored() && !is_broken()) return result_;
         forecast_best_ = best_by_forecast(context_, now_.newest, outcome, rng_);
         result_.calibration.wanted_reach_s = forecast_best_.setting.reach_s;
-        const bool promises = now_.newest.score.is_judged() &&
+        const bool promises = now_.newest.score.is_scored() &&
                               is_better({forecast_best_, forecast_best_}, {now_.newest, now_.newest}, 0.5);
         if (!input_.thorough && !promises && !is_newly_broken()) return conclude(now_.newest);
 
         divide_for_search();
         const TrialPair found = search_and_check();
-        return conclude(found.is_judged() && is_better(found, now_, 1) ? propose(found) : now_.newest);
+        return conclude(found.is_scored() && is_better(found, now_, 1) ? propose(found) : now_.newest);
     }
 
 private:
@@ -128,7 +128,7 @@ private:
     // The running setting's excess. Live rows decide where the replay is near the limit, or there is none.
     [[nodiscard]] double present_excess(size_t limit) const {
         const Trial& trial = now_.newest;
-        if (!trial.score.is_judged()) return live_excess(limit);
+        if (!trial.score.is_scored()) return live_excess(limit);
         return std::max(scorer_.excess(limit, trial.figures),
                         trial.score.meets_safely ? 0 : std::min(live_excess(limit), 1e-6));
     }
@@ -150,7 +150,7 @@ private:
     [[nodiscard]] double worst_excess(size_t limit, const TrialPair& pair) const {
         double worst = 0;
         for (const Trial* trial : {&pair.newest, &pair.older})
-            if (trial->score.is_judged()) worst = std::max(worst, scorer_.excess(limit, trial->figures));
+            if (trial->score.is_scored()) worst = std::max(worst, scorer_.excess(limit, trial->figures));
         return worst;
     }
 
@@ -168,7 +168,7 @@ private:
             if (theirs > mine + (closer / 3)) return false;
         }
         const bool was_taken_back = input_.is_dwelling && input_.margin_factor > 1;
-        if (was_taken_back || !own.is_judged() || other.newest.setting.mismatch > 0) return false;
+        if (was_taken_back || !own.is_scored() || other.newest.setting.mismatch > 0) return false;
         const double usual_gain = goal_.objectives.terms.empty() ? 0.1 : 0.05;
         const double least_gain = input_.is_dwelling ? 0.5 : usual_gain;
         const double gain =
@@ -181,7 +181,7 @@ private:
     Mode choose_mode() {
         constexpr double steady = 0.1;  // Figures within 10% of each other.
         if (goal_.options.mode != Mode::automatic) return goal_.options.mode;
-        if (parts_.size() < 3 || !now_.is_judged()) return Mode::batch;
+        if (parts_.size() < 3 || !now_.is_scored()) return Mode::batch;
         const Trial third = try_on(2, running_);
         for (size_t term = 0; term < third.figures.size(); ++term) {
             const auto [least, most] =
@@ -205,7 +205,7 @@ private:
         Trial winner = trials.winner();
         if (goal_.objectives.pareto && result_.front.empty()) result_.front = front_of(trials.all(), scorer_);
         result_.replays += trials.replays();
-        result_.cramped = overreach(forecast_best_.setting, context.room_s) > 0;
+        result_.needs_longer_partition = overreach(forecast_best_.setting, context.room_s) > 0;
         return winner;
     }
 
@@ -218,12 +218,12 @@ private:
         found.older = try_on(1, found.newest.setting);
         result_.best = found.newest;
         result_.checked = found.older;
-        if (!found.newest.score.meets || !found.older.score.is_judged() || found.older.score.meets) return found;
+        if (!found.newest.score.meets || !found.older.score.is_scored() || found.older.score.meets) return found;
 
         parts.front() = &parts_[1];
         TrialPair second{{}, search_on(parts)};
         second.newest = try_on(0, second.older.setting);
-        if (!second.is_judged() ||
+        if (!second.is_scored() ||
             std::max(second.newest.score.total, second.older.score.total) >= found.older.score.total)
             return found;
         result_.best = second.older;
@@ -255,12 +255,12 @@ private:
         return found.newest;
     }
 
-    Verdict conclude(const Trial& chosen) {
+    RoundResult conclude(const Trial& chosen) {
         result_.chosen = chosen;
-        for (size_t limit = 0; limit < goal_.limits.size() && chosen.score.is_judged(); ++limit) {
+        for (size_t limit = 0; limit < goal_.limits.size() && chosen.score.is_scored(); ++limit) {
             const bool kept = scorer_.excess(limit, chosen.figures) == 0;
-            const bool found = result_.best.score.is_judged() && scorer_.excess(limit, result_.best.figures) == 0;
-            const bool needs_time = result_.cramped && input_.history_grows && has_figures(chosen) &&
+            const bool found = result_.best.score.is_scored() && scorer_.excess(limit, result_.best.figures) == 0;
+            const bool needs_time = result_.needs_longer_partition && input_.history_grows && has_figures(chosen) &&
                                     scorer_.excess(limit, forecast_best_.figures) == 0;
             result_.expects.push_back(kept);
             result_.infeasible.push_back(!kept && !found && !needs_time);
@@ -278,7 +278,7 @@ private:
     std::vector<Partition> parts_;
     TrialPair now_;
     Trial forecast_best_;
-    Verdict result_;
+    RoundResult result_;
 };
 
 }  // namespace
@@ -289,7 +289,7 @@ Duration partition_length(const TuningOptions& options, double reach_s, const Ca
     return static_cast<Duration>(std::min(reach_s * reaches, to_seconds(longest_duration)) * second);
 }
 
-Verdict run_round(const RoundInput& input, const YieldFn& yield) {
+RoundResult run_round(const RoundInput& input, const YieldFn& yield) {
     return Round(input, yield).run();
 }
 

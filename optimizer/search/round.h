@@ -39,7 +39,7 @@ struct RoundInput {
     bool uses_all = false;          // Partitions are as long as the history allows.
 };
 
-struct Verdict {
+struct RoundResult {
     Calibration calibration;
     size_t replays = 0;
     std::optional<TuningOptions::Mode> mode{};  // Set if there was a search.
@@ -54,9 +54,9 @@ struct Verdict {
     Trial best{};     // The search's winner, whether or not it is worth a swap.
     Trial checked{};  // The winner on a partition that the search did not see.
     std::vector<Trial> front{};
-    bool cramped = false;  // The setting that looks best was too long to be tried.
+    bool needs_longer_partition = false;  // The setting that looks best was too long to be tried.
 };
 
-Verdict run_round(const RoundInput& input, const YieldFn& yield);
+RoundResult run_round(const RoundInput& input, const YieldFn& yield);
 
 }  // namespace decant

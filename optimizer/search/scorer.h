@@ -14,7 +14,7 @@ struct Score {
     bool meets = false;         // It keeps all limits.
     bool meets_safely = false;  // It keeps them with their margins.
 
-    [[nodiscard]] bool is_judged() const { return total < unscored; }
+    [[nodiscard]] bool is_scored() const { return total < unscored; }
 };
 
 // By how much a figure breaks a limit, about as a logarithm; below 0 if it keeps it.

@@ -14,7 +14,7 @@ namespace {
 class Decoded final : public DecodeTarget {
 public:
     explicit Decoded(const std::shared_ptr<const StreamSpec>& stream)
-        : builder_(stream), encoder_(Encoder::make(stream->schema, Level(), {.as_it_came = true})) {}
+        : builder_(stream), encoder_(Encoder::make(stream->schema, Level(), {.omit_absent = true})) {}
 
     RowBuilder* builder(std::string_view stream) override { return stream == "s" ? &builder_ : nullptr; }
     void take(const RowBuilder& /*inlet*/, const Batch& batch) override { encoder_->encode(batch, min_time, rows); }

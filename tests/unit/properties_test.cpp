@@ -248,7 +248,7 @@ TEST_CASE("a mirror with the live parameters gives the live output", "[propertie
         Rig rig(compiled, live, live);
         const Graph graph(compiled.plan);
         Mirror mirror(graph, *rig.pipeline);
-        mirror.set_beat((1 + scenario.pick(30)) * second);
+        mirror.set_cut_interval((1 + scenario.pick(30)) * second);
         History history;
         std::string rows;
         for (size_t row = 0; row < scenario.size(); ++row) {
@@ -259,9 +259,9 @@ TEST_CASE("a mirror with the live parameters gives the live output", "[propertie
                 mirror.history().taps[0].size() < (history.taps.empty() ? 0 : history.taps[0].size()))
                 break;
             if (scenario.pick(20) > 0) continue;
-            mirror.take_beat();
+            mirror.take_cut();
             mirror.cut();
-            if (mirror.take_beat()) std::tie(history, rows) = std::pair(mirror.history(), live.rows);
+            if (mirror.take_cut()) std::tie(history, rows) = std::pair(mirror.history(), live.rows);
         }
         if (history.taps.empty()) return;
         Transcript replayed(*compiled.plan);

@@ -146,7 +146,7 @@ TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
 
     // A verdict that is wrong, as one is when the data changes under it.
     const double before_s = bench.window_s();
-    Verdict result{
+    RoundResult result{
         .calibration = {}, .replays = 1, .partition = 200 * second, .expects = {true}, .infeasible = {false}};
     result.proposal = Parameters{bench.query().pipeline->parameters().epoch, {2.0 * second}};
     tuner.finish_round(result);
@@ -160,20 +160,20 @@ TEST_CASE("a swap that makes the live rows worse is taken back", "[tuning]") {
 }
 
 TEST_CASE("a mirror in a hurry keeps little in advance, and grows when a longer window is needed", "[tuning]") {
-    for (const bool hurried : {false, true}) {
-        INFO(hurried);
+    for (const bool high_rate : {false, true}) {
+        INFO(high_rate);
         Bench bench("SMOOTH avg(v) AS v OVER AUTO(2s TO 10m) REQUIRE confidence(v) <= 1;");
         bench.sensors = 64;
         bench.feed(0, 100);
         Tuner& tuner = bench.query().tuner;
         tuner.halve_mirror();
         REQUIRE(tuner.mirror()->one_in() == 2);
-        tuner.set_hurried(hurried);
+        tuner.set_high_rate(high_rate);
         bench.feed(100, 3'000);
         // (2.5758 / 1) squared is 6.6; eight partitions of ten windows of at most 10 s make 800 s.
         CHECK((bench.window_s() >= 7 && bench.window_s() <= 10));
         const double kept_s = to_seconds(tuner.mirror()->length());
-        CHECK((hurried ? kept_s < 1'000 : kept_s > 2'800));
+        CHECK((high_rate ? kept_s < 1'000 : kept_s > 2'800));
 
         REQUIRE(static_cast<bool>(bench.runtime.executor.execute("ALTER QUERY q REQUIRE confidence(v) <= 0.2;")));
         bench.feed(3'000, 9'000);

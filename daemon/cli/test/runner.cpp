@@ -42,7 +42,7 @@ class TestRun {
 public:
     TestRun(const TestCase& test, const std::string& path)
         // NOLINTNEXTLINE(*NewDeleteLeaks): it loses track of a std::function in an aggregate.
-        : test_(test), folder_(folder_of(path)), runtime_({files_beside(folder_), [this] { return wall_; }}) {}
+        : test_(test), folder_(folder_of(path)), runtime_({relative_reader(folder_), [this] { return wall_; }}) {}
 
     Status run() {
         for (const TestStep& step : test_.steps) {

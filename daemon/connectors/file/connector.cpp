@@ -18,7 +18,7 @@ bool is_at(const Descriptor& file, const std::filesystem::path& path) {
 }
 
 Error file_failure() {
-    return {"cannot_write", errno == EAGAIN ? "nothing reads it" : last_failure()};
+    return {"cannot_write", errno == EAGAIN ? "nothing reads it" : errno_text()};
 }
 
 class FileOutlet final : public Outlet {

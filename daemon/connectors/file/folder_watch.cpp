@@ -58,8 +58,8 @@ FolderWatch::FolderWatch(WatchSpec config, SourceHost& host)
     : config_(std::move(config)),
       dataflow_(host.dataflow),
       network_(host.network),
-      prefix_(
-          fmt::format("file {} {:08x} ", lower(config_.decode.stream), crc_of(config_.decode.picking.where_text()))) {}
+      prefix_(fmt::format("file {} {:08x} ", lower(config_.decode.stream),
+                          crc_of(config_.decode.selection.where_text()))) {}
 
 // It takes the bookmarks of all the files that fit, so that a change to the config does not have them read again.
 void FolderWatch::start() {
@@ -173,7 +173,7 @@ void FolderWatch::adopt(std::map<Identity, Found>& found) {
             return set_fault(fmt::format("more than {} files fit, so some wait", limits::watched_files));
         Descriptor file = open_to_read(new_file.path);
         if (!file.is_open())
-            set_fault(fmt::format("cannot read {}: {}", new_file.path, last_failure()));
+            set_fault(fmt::format("cannot read {}: {}", new_file.path, errno_text()));
         else if (is_being_rewritten(new_file, file))
             awaits_rewrite_ = true;
         else
@@ -255,7 +255,7 @@ void FolderWatch::find_successors() {
 void FolderWatch::make_room() {
     if (open_.size() < limits::watched_files) return;
     std::erase_if(open_, [&](const Open& open) {
-        const bool is_idle = open.fits_pattern && !open.has_more && idle_.size() < limits::notes / 2;
+        const bool is_idle = open.fits_pattern && !open.has_more && idle_.size() < limits::source_offsets / 2;
         if (is_idle) idle_[open.seen.identity] = {open.key, open.seen, open.file->bookmark()};
         return is_idle;
     });
@@ -352,7 +352,7 @@ Json FolderWatch::report() const {
             {"files", open_.size() + idle_.size()},
             {"bytes", bytes_},
             {"unread", unread},
-            {"passed_over", *decode.picking.passed_over},
+            {"passed_over", *decode.selection.filtered_out},
             {"fault", text_or_null(fault_)}};
 }
 

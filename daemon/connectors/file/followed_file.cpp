@@ -53,13 +53,13 @@ bool FollowedFile::start_decoder() {
 
     // The start of the file is read again, so that the decoder learns its header.
     is_reading_again_ = true;
-    const uint64_t passed_over = *options.picking.passed_over;
+    const uint64_t filtered_out = *options.selection.filtered_out;
     for (uint64_t offset = 0; offset < bookmark_.first_row.offset; offset += piece_of_file)
         decoder_->feed(read_at(file_, offset, std::min(piece_of_file, bookmark_.first_row.offset - offset)));
     if (is_json_) decoder_->feed("\n");
     // A file that has been cut back may go on without a header.
     if (bookmark_.first_row.offset > 0 || !has_header(options, start)) decoder_->feed(bookmark_.header);
-    *options.picking.passed_over = passed_over;
+    *options.selection.filtered_out = filtered_out;
     is_reading_again_ = false;
     decoder_->label(bookmark_.path, labels, bookmark_.lines);
     return true;
@@ -108,7 +108,7 @@ bool FollowedFile::look_ahead(int64_t& budget) {
         if (line.empty()) break;
         decoded_ += line.size();
         budget -= std::ssize(line);
-        const uint64_t passed_over = *config_.decode.picking.passed_over;
+        const uint64_t filtered_out = *config_.decode.selection.filtered_out;
         decoder_->feed(line);
         const bool lacks_break = line.size() <= limits::line_bytes && !line.ends_with('\n') && !line.ends_with('\r');
         if (lacks_break) decoder_->feed("\n");
@@ -116,7 +116,7 @@ bool FollowedFile::look_ahead(int64_t& budget) {
         // A restart must find the start of an object that is spread over lines.
         if (decoder_->is_inside_row() && decoded_ - marked_ <= limits::line_bytes) continue;
         move_bookmark();
-        if (bookmark_.first_row.offset == 0 && *config_.decode.picking.passed_over > passed_over)
+        if (bookmark_.first_row.offset == 0 && *config_.decode.selection.filtered_out > filtered_out)
             bookmark_.first_row = bookmark_.end;
     }
     return !ahead_.empty();

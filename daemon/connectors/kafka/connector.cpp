@@ -97,7 +97,7 @@ Status read_kafka_source(const ConnectorSettings& from) {
         if (other->topic != topic || other->group != source.group) continue;
         if (!source.group.empty())
             return item.error("another source has the same group and topic", "give each a group of its own");
-        if (has_same_stream && other->decode.picking.where_text() == source.decode.picking.where_text())
+        if (has_same_stream && other->decode.selection.where_text() == source.decode.selection.where_text())
             return item.error("another source has the same topic, stream and where");
     }
     config.sources.push_back(std::make_shared<KafkaSourceSpec>(source));

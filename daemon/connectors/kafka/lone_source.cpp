@@ -41,7 +41,7 @@ public:
 
 private:
     static DecodeOptions uncounted(DecodeOptions options) {
-        options.picking.passed_over = nullptr;
+        options.selection.filtered_out = nullptr;
         return options;
     }
 
@@ -70,7 +70,7 @@ private:
 
     [[nodiscard]] std::string offset_key(int32_t partition) const {
         return fmt::format("kafka {} {} {} {:08x}", config().topic, partition, lower(config().decode.stream),
-                           crc_of(config().decode.picking.where_text()));
+                           crc_of(config().decode.selection.where_text()));
     }
 
     void step() override {

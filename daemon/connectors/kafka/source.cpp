@@ -83,7 +83,7 @@ void KafkaSource::read(KafkaClock::duration longest) {
 void KafkaSource::find_sinks() {
     const Catalog& catalog = dataflow().catalog();
     const std::string& stream = config_.decode.stream;
-    Names names{config_.decode.picking.unmatched};
+    Names names{config_.decode.selection.unmatched};
     for (const auto& [name, query] : catalog.queries)
         if (!query->sinks.empty() && (stream.empty() || catalog.upstream_of(*query).contains(stream)))
             names.insert(query->sinks.begin(), query->sinks.end());
@@ -132,7 +132,7 @@ Json KafkaSource::report() const {
             {"partitions", partitions},
             {"lag", lag},
             {"skipped", skipped_},
-            {"passed_over", *config_.decode.picking.passed_over},
+            {"passed_over", *config_.decode.selection.filtered_out},
             {"fault", text_or_null(fault_)}};
 }
 

@@ -66,7 +66,7 @@ MqttClient::~MqttClient() {
 Status MqttClient::outcome(int code) const {
     if (code == MOSQ_ERR_SUCCESS && refusal_.empty()) return Ok{};
     if (!refusal_.empty()) return Error{"mqtt", refusal_};
-    return Error{"mqtt", code == MOSQ_ERR_ERRNO ? last_failure() : mosquitto_strerror(code)};
+    return Error{"mqtt", code == MOSQ_ERR_ERRNO ? errno_text() : mosquitto_strerror(code)};
 }
 
 Status MqttClient::set_up(const Remote& broker) {

@@ -106,7 +106,7 @@ Status read_mqtt_source(const ConnectorSettings& from) {
         if (other->broker.address == broker.address && other->client_id == source.client_id &&
             (!source.client_id.empty() ||
              (other->topic == source.topic && other->decode.stream == source.decode.stream &&
-              other->decode.picking.where_text() == source.decode.picking.where_text())))
+              other->decode.selection.where_text() == source.decode.selection.where_text())))
             return item.error("another source has the same client_id, or the same topic, stream and where");
     config.sources.push_back(std::make_shared<MqttSourceSpec>(source));
     return Ok{};

@@ -19,7 +19,7 @@ public:
     void start() override {
         const std::string made_up = fmt::format("decant{}{:08x}", host_.state_id,
                                                 crc_of(config_.broker.address.text() + '\n' + config_.topic + '\n' +
-                                                       config_.decode.stream + config_.decode.picking.where_text()));
+                                                       config_.decode.stream + config_.decode.selection.where_text()));
         const std::string& name = config_.client_id.empty() ? made_up : config_.client_id;
         if (!config_.client_id.empty() || !host_.state_id.empty()) client_id_ = name;
         last_filter_ = intake_.start(name);
@@ -51,7 +51,7 @@ public:
                 {"bytes", counts.bytes},
                 {"messages", counts.messages},
                 {"repeats", counts.repeats},
-                {"passed_over", *config_.decode.picking.passed_over},
+                {"passed_over", *config_.decode.selection.filtered_out},
                 {"fault", text_or_null(fault_)}};
     }
 

@@ -54,7 +54,7 @@ public:
                 {"refused", port_->refused},
                 {"denied", denied_},
                 {"dropped", port_->dropped},
-                {"passed_over", decode.picking.passed_over ? *decode.picking.passed_over : 0}};
+                {"passed_over", decode.selection.filtered_out ? *decode.selection.filtered_out : 0}};
     }
 
 private:

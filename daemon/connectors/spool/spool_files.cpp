@@ -35,7 +35,7 @@ Status SpoolFiles::sync(const Chunk& chunk) const {
 }
 
 Status SpoolFiles::load(Chunk& chunk) const {
-    DECANT_LET(bytes, read_own_file(path_of(chunk)));
+    DECANT_LET(bytes, read_raw_file(path_of(chunk)));
     return restore_stored(bytes, {"spool"}, 1, chunk.lines);
 }
 

@@ -24,9 +24,9 @@ inline bool is_quality_record(std::string_view line) {
 std::optional<QualityRecord> parse_quality_record(std::string_view line);
 
 // Holds the rows of one stream, from one connection or file, until their records come.
-class RunReader {
+class QualityWindowReader {
 public:
-    explicit RunReader(std::shared_ptr<const StreamSpec> spec);
+    explicit QualityWindowReader(std::shared_ptr<const StreamSpec> spec);
 
     [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return spec_; }
 

@@ -39,9 +39,10 @@ void append_member(std::string& out, std::string_view name, double number) {
         out += "null";
 }
 
-class RunEncoder final : public Encoder {
+class QualityWindowEncoder final : public Encoder {
 public:
-    RunEncoder(const Schema& schema, const Level& level, EncodeOptions options) : Encoder(schema, level, options) {
+    QualityWindowEncoder(const Schema& schema, const Level& level, EncodeOptions options)
+        : Encoder(schema, level, options) {
         options.quality = QualityForm::none;
         bare_ = Encoder::make(schema, level, std::move(options));
     }
@@ -175,8 +176,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_run_encoder(const Schema& schema, const Level& level, EncodeOptions options) {
-    return std::make_unique<RunEncoder>(schema, level, std::move(options));
+std::unique_ptr<Encoder> make_quality_window_encoder(const Schema& schema, const Level& level, EncodeOptions options) {
+    return std::make_unique<QualityWindowEncoder>(schema, level, std::move(options));
 }
 
 }  // namespace decant

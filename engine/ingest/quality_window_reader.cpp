@@ -1,4 +1,4 @@
-#include "engine/ingest/run_reader.h"
+#include "engine/ingest/quality_window_reader.h"
 
 #include <simdjson.h>
 
@@ -47,13 +47,13 @@ std::optional<QualityRecord> parse_quality_record(std::string_view line) {
     return record;
 }
 
-RunReader::RunReader(std::shared_ptr<const StreamSpec> spec)
+QualityWindowReader::QualityWindowReader(std::shared_ptr<const StreamSpec> spec)
     : spec_(std::move(spec)),
       keys_(limits::sensors + limits::unrecorded_rows + (2 * limits::batch_rows)),
       waiting_(spec_->schema, keys_.table()),
       released_(waiting_) {}
 
-void RunReader::add(const Batch& rows) {
+void QualityWindowReader::add(const Batch& rows) {
     if (waiting_.empty() && keys_.table()->size() > limits::sensors) {
         keys_.sweep();
         for (auto& [field, by_sensor] : last_) by_sensor.clear();
@@ -64,7 +64,7 @@ void RunReader::add(const Batch& rows) {
     for (SensorId& sensor : std::span(waiting_.sensors).subspan(first)) sensor = keys_.map(sensor);
 }
 
-void RunReader::apply(const QualityRecord& record) {
+void QualityWindowReader::apply(const QualityRecord& record) {
     std::string key;
     std::optional<size_t> field;
     bool names_sensor = true;
@@ -90,7 +90,7 @@ void RunReader::apply(const QualityRecord& record) {
     if (sensor != no_sensor) by_sensor[sensor] = record.statement;
 }
 
-void RunReader::state(size_t row, size_t field, const StatedParts& statement) {
+void QualityWindowReader::state(size_t row, size_t field, const StatedParts& statement) {
     Column& column = waiting_.columns[field];
     if (states_confidence(column.quality.basis[row])) return;
     const Cell cell = stated_.cell(column.reals[row], statement);
@@ -98,14 +98,14 @@ void RunReader::state(size_t row, size_t field, const StatedParts& statement) {
     waiting_.set_timing(row, StatedQuality::timing(statement));
 }
 
-bool RunReader::is_recorded(size_t row) const {
+bool QualityWindowReader::is_recorded(size_t row) const {
     return !last_.empty() && std::ranges::all_of(last_, [&](const auto& of_field) {
         const Column& column = waiting_.columns[of_field.first];
         return column.quality.basis[row] != Basis::settled || column.null_at(row);
     });
 }
 
-const Batch& RunReader::release(bool all) {
+const Batch& QualityWindowReader::release(bool all) {
     all = all || waiting_.size() >= limits::unrecorded_rows || keys_.table()->size() > limits::sensors;
     size_t count = 0;
     for (; count < waiting_.size() && (all || is_recorded(count)); ++count) {
