@@ -4,14 +4,15 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from speed import duckdb, flink, idle, latency, memory, optimizer, table, tcp, udp
+from speed import duckdb, flink, idle, latency, memory, optimizer, release, table, tcp, udp
 from speed.inputs import STANDARD_SECONDS, Workload
 from speed.peers import Unavailable
 from speed.setting import Setting
 
 PARTS: dict[str, Callable[[Setting], Iterator[table.Figure]]] = {
     "tcp": tcp.measure, "flink": flink.measure, "duckdb": duckdb.measure, "udp": udp.measure,
-    "latency": latency.measure, "idle": idle.measure, "optimizer": optimizer.measure, "memory": memory.measure}
+    "latency": latency.measure, "idle": idle.measure, "optimizer": optimizer.measure, "memory": memory.measure,
+    "release": release.measure}
 
 
 def read_options() -> argparse.Namespace:
@@ -19,6 +20,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("build", type=Path)
     parser.add_argument("--only", type=lambda names: names.split(","), default=list(PARTS),
                         help=f"any of {','.join(PARTS)}")
+    parser.add_argument("--release", type=Path, help="the build folder of an earlier release, to compare with")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=STANDARD_SECONDS,
                         help=f"of the workload, for a quick try; the targets are for {STANDARD_SECONDS}")
@@ -33,7 +35,8 @@ def read_options() -> argparse.Namespace:
 def main() -> int:
     options = read_options()
     build = options.build.resolve()
-    setting = Setting(build, options.rounds, Workload(build, options.seconds))
+    setting = Setting(build, options.rounds, Workload(build, options.seconds),
+                      options.release and options.release.resolve())
     lines, all_met = [], True
     for part in (part for part in PARTS if part in options.only):
         print(f"Measuring {part}", file=sys.stderr)

@@ -38,8 +38,9 @@ def answer_to(statement: str, link: socket.socket) -> Any:
 
 
 class Daemon:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, folder: Path) -> None:
         self.process = process
+        self.folder = folder
         wait_until(lambda: "ready" in process.output() or process.child.poll() is not None, "the daemon is ready")
         if process.child.returncode is not None:
             raise process.fault("did not start")
@@ -71,10 +72,11 @@ class Daemon:
                 if not received.done():
                     link.shutdown(socket.SHUT_RDWR)
 
-    def thread_seconds(self, name: str) -> float:
+    def thread_seconds(self, name: str = "") -> float:
+        """The CPU time of the threads of this name, or of all."""
         tasks = Path(f"/proc/{self.process.child.pid}/task").iterdir()
         return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks
-                   if (task / "comm").read_text() == name + "\n") / 1e9
+                   if not name or (task / "comm").read_text() == name + "\n") / 1e9
 
     def stop(self) -> Cost:
         self.process.child.terminate()
@@ -90,7 +92,7 @@ def serving(setting: Setting, script: str = STANDARD_SCRIPT, form: str = "line",
         (folder / "bench.esp").write_text(script)
         (folder / "bench.yaml").write_text(json.dumps({**config, **({"state": "state"} if logged else {})}))
         with Process([*prefix, setting.build / "decant", "serve", folder / "bench.yaml"]) as process:
-            yield Daemon(process)
+            yield Daemon(process, folder)
 
 
 def check_tailed(workload: Workload, lines: list[bytes]) -> None:

@@ -16,6 +16,7 @@ class Setting:
     build: Path
     rounds: int
     workload: Workload
+    release: Path | None = None  # The build folder of an earlier release.
 
     def take_turns(self, *contenders: Callable[[], Result]) -> list[list[Result]]:
         """The results of each contender, a round at a time."""
