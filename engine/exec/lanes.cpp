@@ -1,8 +1,73 @@
 #include "engine/exec/lanes.h"
 
 #include "engine/base/check.h"
+#include "engine/base/collect.h"
 
 namespace decant {
+namespace {
+
+// Fills one part of a batch with the same part of the lanes' rows, which `pick` gives. No range is empty.
+struct Interleaving {
+    const std::deque<Lane>& lanes;
+    std::span<const RowRange> ranges;
+    size_t rows;
+
+    void copy_ranges(const auto& sources, auto* out) const {
+        for (const auto [lane, begin, end] : ranges)
+            for (uint32_t row = begin; row < end; ++row) *out++ = sources[lane][row];
+    }
+
+    template <class T>
+    void fill(std::vector<T>& to, const auto& pick) const {
+        to.resize(rows);
+        copy_ranges(collect(lanes, [&](const Lane& lane) { return pick(lane.out).data(); }), to.data());
+    }
+
+    template <class T>
+    void fill(SeriesOf<T>& to, const auto& pick) const {
+        const T& first = pick(lanes[ranges.front().lane].out)[ranges.front().begin];
+        to.fill(first);
+        const auto agrees = [&](const Lane& lane) { return lane.out.empty() || pick(lane.out).is_all(first); };
+        if (std::ranges::all_of(lanes, agrees)) return;
+        copy_ranges(collect(lanes, [&](const Lane& lane) { return pick(lane.out).view(); }), to.spread(rows).data());
+    }
+
+    void fill(Texts& to, const auto& pick) const {
+        for (const auto [lane, begin, end] : ranges) {
+            const Texts& from = pick(lanes[lane].out);
+            for (uint32_t row = begin; row < end; ++row) to.push_back(from[row]);
+        }
+    }
+};
+
+// Each part of the batch is a task of its own, so that the threads end together.
+void interleave(const std::deque<Lane>& lanes, std::span<const RowRange> ranges, Batch& to, WorkerPool& pool) {
+    if (ranges.empty()) return;
+    Interleaving work{lanes, ranges, 0};
+    for (const RowRange& range : ranges) work.rows += range.end - range.begin;
+    std::vector<std::function<void()>> tasks;
+    const auto plan = [&](auto pick) { tasks.emplace_back([&work, &to, pick] { work.fill(pick(to), pick); }); };
+    plan(std::mem_fn(&Batch::times));
+    plan(std::mem_fn(&Batch::sensors));
+    plan(std::mem_fn(&Batch::states));
+    for (const auto& part : timing_parts) plan(std::mem_fn(part.first));
+    for (size_t field = 0; field < to.columns.size(); ++field) {
+        const Type type = to.columns[field].type;
+        if (type == Type::text) {
+            plan([field](auto& batch) -> auto& { return batch.columns[field].texts; });
+        } else if (type != Type::real) {
+            plan([field](auto& batch) -> auto& { return batch.columns[field].ints; });
+        } else {
+            plan([field](auto& batch) -> auto& { return batch.columns[field].reals; });
+            Quality::for_each_series([&](auto part) {
+                plan([field, part](auto& batch) -> auto& { return batch.columns[field].quality.*part; });
+            });
+        }
+    }
+    pool.run(tasks.size(), [&](size_t task) { tasks[task](); });
+}
+
+}  // namespace
 
 void LaneSplit::split(const Batch& batch) {
     // Neighbours stay together where there are enough, since their states lie side by side.
@@ -54,9 +119,7 @@ std::vector<RowRange> Lane::in_order(const std::deque<Lane>& lanes, const LaneSp
 
 void Lane::merge(std::deque<Lane>& lanes, const LaneSplit& split, const Batch& input, Batch& to, RowRejects& notices,
                  WorkerPool& pool) {
-    std::vector<const Batch*> outs(lanes.size());
-    std::ranges::transform(lanes, outs.begin(), [](const Lane& lane) { return &lane.out; });
-    interleave(outs, in_order(lanes, split, input), to, pool);
+    interleave(lanes, in_order(lanes, split, input), to, pool);
     for (Lane& lane : lanes) {
         lane.out.clear();
         lane.marked_ = 0;

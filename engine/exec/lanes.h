@@ -6,9 +6,16 @@
 #include <deque>
 
 #include "engine/data/reject.h"
-#include "engine/exec/interleave.h"
+#include "engine/exec/worker_pool.h"
 
 namespace decant {
+
+// Rows of what one lane has given.
+struct RowRange {
+    uint32_t lane;
+    uint32_t begin;
+    uint32_t end;
+};
 
 class LaneSplit {
 public:
