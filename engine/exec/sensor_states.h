@@ -80,4 +80,23 @@ private:
     std::vector<Entry> entries_;
 };
 
+// An operator that holds no rows back, and remembers nothing but a state for each sensor.
+template <class State>
+class PerSensorOperator : public Operator {
+public:
+    explicit PerSensorOperator(const OperatorContext& context) : sensors_(context) {}
+
+    void advance(const Progress& progress) override {
+        sensors_.sweep(progress);
+        next().advance(progress);
+    }
+    void persist(Archive& archive) override { archive(1, sensors_); }
+
+protected:
+    State& hear(SensorId id) { return sensors_.hear(id); }
+
+private:
+    SensorStates<State> sensors_;
+};
+
 }  // namespace decant

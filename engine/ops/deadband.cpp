@@ -6,7 +6,15 @@
 namespace decant {
 namespace {
 
-class Deadband final : public Operator {
+// The time and the values of the last row that passed.
+struct LastSent {
+    Time time = min_time;
+    std::vector<double> values;
+
+    void persist(Archive& archive) { archive(1, time, 2, values); }
+};
+
+class Deadband final : public PerSensorOperator<LastSent> {
 public:
     struct Spec {
         std::vector<size_t> fields;
@@ -16,7 +24,7 @@ public:
     static constexpr std::string_view quality_rule = "unchanged: a row that has no news is not missing";
     static FrameId state_id(const Spec& spec) { return {"deadband", 1, fingerprint_of(spec.fields)}; }
 
-    Deadband(const Spec& spec, const OperatorContext& context) : spec_(spec), sensors_(context) {
+    Deadband(const Spec& spec, const OperatorContext& context) : PerSensorOperator(context), spec_(spec) {
         Deadband::apply(context.parameters);
     }
 
@@ -26,27 +34,12 @@ public:
         next().push(batch);
     }
 
-    void advance(const Progress& progress) override {
-        sensors_.sweep(progress);
-        next().advance(progress);
-    }
-
     void apply(const Parameters& parameters) override {
         widths_.clear();
         for (const Rate& width : spec_.widths) widths_.push_back(width.in(parameters));
     }
 
-    void persist(Archive& archive) override { archive(1, sensors_); }
-
 private:
-    // The time and the values of the last row that passed.
-    struct LastSent {
-        Time time = min_time;
-        std::vector<double> values;
-
-        void persist(Archive& archive) { archive(1, time, 2, values); }
-    };
-
     [[nodiscard]] double value_at(const Batch& batch, size_t row, size_t band) const {
         const Column& column = batch.columns[spec_.fields[band]];
         if (column.type == Type::real) return column.reals[row];
@@ -63,7 +56,7 @@ private:
     }
 
     bool passes(const Batch& batch, size_t row) {
-        LastSent& sent = sensors_.hear(batch.sensors[row]);
+        LastSent& sent = hear(batch.sensors[row]);
         sent.values.resize(widths_.size(), absent_real);
         const Time time = batch.times[row];
         bool has_news = sent.time == min_time || (spec_.heartbeat > 0 && std::abs(time - sent.time) >= spec_.heartbeat);
@@ -78,7 +71,6 @@ private:
 
     const Spec& spec_;
     std::vector<double> widths_;
-    SensorStates<LastSent> sensors_;
 };
 
 }  // namespace

@@ -6,7 +6,15 @@
 namespace decant {
 namespace {
 
-class Deduplicate final : public Operator {
+struct LastPassed {
+    Time passed = min_time;
+    Time counted = min_time;
+    std::vector<Value> values;
+
+    void persist(Archive& archive) { archive(1, passed, 2, counted, 3, values); }
+};
+
+class Deduplicate final : public PerSensorOperator<LastPassed> {
 public:
     struct Spec {
         Schema schema;
@@ -17,7 +25,7 @@ public:
     static FrameId state_id(const Spec& spec) { return {"deduplicate", 1, fingerprint_of(spec.fields)}; }
 
     Deduplicate(const Spec& spec, const OperatorContext& context)
-        : spec_(spec), sensors_(context), out_(spec.schema, context.keys) {}
+        : PerSensorOperator(context), spec_(spec), out_(spec.schema, context.keys) {}
 
     void push(Batch& batch) override {
         taken_.clear();
@@ -27,22 +35,7 @@ public:
         emit(out_);
     }
 
-    void advance(const Progress& progress) override {
-        sensors_.sweep(progress);
-        next().advance(progress);
-    }
-
-    void persist(Archive& archive) override { archive(1, sensors_); }
-
 private:
-    struct Last {
-        Time passed = min_time;
-        Time counted = min_time;
-        std::vector<Value> values;
-
-        void persist(Archive& archive) { archive(1, passed, 2, counted, 3, values); }
-    };
-
     static bool equals(const Column& column, size_t row, const Value& value) {
         if (column.type == Type::real)
             return column.reals[row] == value.real || (column.null_at(row) && is_null(value.real));
@@ -51,7 +44,7 @@ private:
     }
 
     bool passes(Batch& batch, size_t row) {
-        Last& last = sensors_.hear(batch.sensors[row]);
+        LastPassed& last = hear(batch.sensors[row]);
         const Time time = batch.times[row];
         bool repeats = last.passed != min_time && std::abs(time - last.passed) <= spec_.within;
         for (size_t i = 0; repeats && i < spec_.fields.size(); ++i)
@@ -71,7 +64,6 @@ private:
     }
 
     const Spec& spec_;
-    SensorStates<Last> sensors_;
     std::vector<uint32_t> taken_;
     Batch out_;
 };

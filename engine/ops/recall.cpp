@@ -6,7 +6,14 @@
 namespace decant {
 namespace {
 
-class Recall final : public Operator {
+struct Previous {
+    Cell last;              // The last value that was not null.
+    Time since = min_time;  // The time of `last`; for `held`, the start of the run of trues.
+
+    void persist(Archive& archive) { archive(1, last, 2, since); }
+};
+
+class Recall final : public PerSensorOperator<Previous> {
 public:
     struct Spec {
         Schema input;
@@ -19,14 +26,14 @@ public:
     }
 
     Recall(const Spec& spec, const OperatorContext& context)
-        : spec_(spec), argument_(spec.request.argument, spec.input, context.level), sensors_(context) {}
+        : PerSensorOperator(context), spec_(spec), argument_(spec.request.argument, spec.input, context.level) {}
 
     void push(Batch& batch) override {
         argument_.derive(batch, values_);
         Column recalled{.type = spec_.type};
         for (size_t row = 0; row < batch.size(); ++row) {
             if (batch.kept(row))
-                recall(sensors_.hear(batch.sensors[row]), batch.times[row], row, recalled);
+                recall(hear(batch.sensors[row]), batch.times[row], row, recalled);
             else
                 recalled.push(Value{});
         }
@@ -35,21 +42,7 @@ public:
         batch.columns.pop_back();
     }
 
-    void advance(const Progress& progress) override {
-        sensors_.sweep(progress);
-        next().advance(progress);
-    }
-
-    void persist(Archive& archive) override { archive(1, sensors_); }
-
 private:
-    struct Previous {
-        Cell last;              // The last value that was not null.
-        Time since = min_time;  // The time of `last`; for `held`, the start of the run of trues.
-
-        void persist(Archive& archive) { archive(1, last, 2, since); }
-    };
-
     [[nodiscard]] bool equals(const Cell& cell, size_t row) const {
         if (values_.type == Type::real) return values_.reals[row] == cell.measurement.value;
         return values_.type == Type::text ? values_.texts[row] == cell.plain.text
@@ -78,7 +71,6 @@ private:
     const Spec& spec_;
     Derivation argument_;
     Column values_;
-    SensorStates<Previous> sensors_;
 };
 
 }  // namespace
