@@ -10,7 +10,7 @@ namespace decant {
 auto collect(const auto& items, const auto& function) {
     std::vector<std::remove_cvref_t<decltype(std::invoke(function, *items.begin()))>> results;
     results.reserve(items.size());
-    for (const auto& item : items) results.push_back(std::invoke(function, item));
+    for (auto&& item : items) results.push_back(std::invoke(function, item));
     return results;
 }
 

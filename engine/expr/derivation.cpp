@@ -90,9 +90,9 @@ void Derivation::probe(const Batch& batch, const Column& out, Operand& operand) 
         if (operand.reach[row] == unknown) operand.uphill[row] = 1 + (2 * std::abs(inputs[row]));
 
     move(batch, operand.field, operand.uphill, 1);
-    operand.effect = evaluator_.evaluate_moved(batch, substitutes_).reals;
+    operand.effect = evaluator_.evaluate(batch, substitutes_).reals;
     move(batch, operand.field, operand.uphill, -1);
-    const std::vector<double>& lowered = evaluator_.evaluate_moved(batch, substitutes_).reals;
+    const std::vector<double>& lowered = evaluator_.evaluate(batch, substitutes_).reals;
     substitutes_[operand.field].clear();
     constexpr double rounding = 1e-12;
     operand.bend.resize(batch.size());
@@ -126,7 +126,7 @@ void Derivation::derive_accuracy(const Batch& batch, Column& out) {
     const std::span<double> total = out.quality.accuracy.spread(batch.size());
     for (const double direction : {1.0, -1.0}) {
         for (const Operand* operand : inexact) move(batch, operand->field, operand->uphill, direction);
-        const std::vector<double>& moved = evaluator_.evaluate_moved(batch, substitutes_).reals;
+        const std::vector<double>& moved = evaluator_.evaluate(batch, substitutes_).reals;
         for (size_t row = 0; row < batch.size(); ++row)
             total[row] = std::max(total[row], change(moved[row], out.reals[row]));
     }

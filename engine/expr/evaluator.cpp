@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "engine/base/collect.h"
 #include "engine/expr/derivation.h"
 #include "engine/expr/math_functions.h"
 #include "engine/expr/quality_functions.h"
@@ -58,9 +59,9 @@ Evaluator::Evaluator(const Expr& expr, const Level& level) : expr_(&expr), level
     if (expr.schema) derivation_ = std::make_shared<Derivation>(expr.arguments[0], *expr.schema, level);
 }
 
-const Values& Evaluator::run(const Batch& batch, Substitutes substitutes) {
+const Values& Evaluator::evaluate(const Batch& batch, Substitutes substitutes) {
     with_member(expr_->type, [&](auto member) { (values_.*member).resize(batch.size()); });
-    for (Evaluator& part : arguments_) part.run(batch, substitutes);
+    for (Evaluator& part : arguments_) part.evaluate(batch, substitutes);
     if (expr_->op <= Op::field)
         load(batch, substitutes);
     else if (expr_->op >= Op::accuracy)
@@ -131,7 +132,10 @@ void Evaluator::compute(bool moved) {
         case Op::all: return combine(0);
         case Op::any: return combine(1);
         case Op::vote: return count_votes();
-        case Op::math: return call_function();
+        case Op::math:
+            expr_->function->apply(collect(arguments_, [](const auto& part) { return std::span(part.values_.reals); }),
+                                   values_.reals);
+            return nullify_non_finite(values_.reals);
         case Op::hour:
         case Op::weekday: return read_calendar();
         case Op::choose:
@@ -139,7 +143,8 @@ void Evaluator::compute(bool moved) {
         default: break;
     }
     if (expr_->op >= Op::equal) return compare();
-    return expr_->type == Type::real ? real_arithmetic(moved) : integer_arithmetic();
+    if (expr_->type == Type::real) return real_arithmetic(moved);
+    zip(values_.ints, argument(0).ints, argument(1).ints, [&](auto a, auto b) { return checked(expr_->op, a, b); });
 }
 
 // From the last choice to the first, so that the first that applies is the one left standing.
@@ -172,11 +177,6 @@ void Evaluator::real_arithmetic(bool moved) {
         if (std::signbit(right[row]) != std::signbit(unmoved_divisors_[row])) values_.reals[row] = null_real;
 }
 
-void Evaluator::integer_arithmetic() {
-    zip(values_.ints, argument(0).ints, argument(1).ints,
-        [&](int64_t a, int64_t b) { return checked(expr_->op, a, b); });
-}
-
 DECANT_VECTORS void Evaluator::compare() {
     with_member(expr_->arguments[0].type, [&](auto member) {
         const auto apply = [&](auto holds) {
@@ -202,14 +202,6 @@ DECANT_VECTORS void Evaluator::combine(int64_t decisive) {
     for (size_t i = 1; i < arguments_.size(); ++i)
         zip(values_.ints, values_.ints, argument(i).ints,
             [&](int64_t a, int64_t b) { return a == decisive || b == decisive ? decisive : std::min(a, b); });
-}
-
-void Evaluator::call_function() {
-    std::vector<std::span<const double>> columns;
-    columns.reserve(arguments_.size());
-    for (const Evaluator& part : arguments_) columns.emplace_back(part.values_.reals);
-    expr_->function->apply(columns, values_.reals);
-    nullify_non_finite(values_.reals);
 }
 
 void Evaluator::read_calendar() {

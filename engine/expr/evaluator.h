@@ -27,13 +27,11 @@ public:
     // `expr` must outlive this.
     Evaluator(const Expr& expr, const Level& level);
 
-    // The result is good until the next call, and while the batch is unchanged.
-    const Values& evaluate(const Batch& batch) { return run(batch, {}); }
-    // Evaluates the same batch again with some values moved. Gives null where a divisor has crossed zero on the way.
-    const Values& evaluate_moved(const Batch& batch, Substitutes substitutes) { return run(batch, substitutes); }
+    // The result is good until the next call, and while the batch is unchanged. With `substitutes` it evaluates the
+    // last batch again with some values moved, and gives null where a divisor has crossed zero on the way.
+    const Values& evaluate(const Batch& batch, Substitutes substitutes = {});
 
 private:
-    const Values& run(const Batch& batch, Substitutes substitutes);
     void load(const Batch& batch, Substitutes substitutes);
     void load_quality(const Batch& batch, bool moved);
     void count_votes();
@@ -41,10 +39,8 @@ private:
     template <class T>
     void pick(std::vector<T> Values::* member);
     void real_arithmetic(bool moved);
-    void integer_arithmetic();
     void compare();
     void combine(int64_t decisive);
-    void call_function();
     void read_calendar();
     [[nodiscard]] const Values& argument(size_t index) const { return arguments_[index].values_; }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/base/collect.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 #include "engine/data/time_reader.h"
@@ -32,11 +33,9 @@ Result<Type> unify(const std::vector<Expr*>& parts) {
             fmt::format("{} and {} do not go together", type_name(*types.begin()), type_name(*types.rbegin())));
     const Type type = types.empty() ? Type::real : *types.begin();
     for (Expr* part : parts) {
-        if (part->untyped) {
-            *part = make_constant(type, {});
-        } else if (part->type != type) {
-            DECANT_LET(real, make_real(std::move(*part)));
-            *part = std::move(real);
+        if (part->untyped) *part = make_constant(type, {});
+        if (part->type != type) {
+            DECANT_TRY(convert_each({part, 1}, make_real));
         }
     }
     return type;
@@ -63,10 +62,7 @@ Result<Expr> make_math(const MathFunction& function, std::vector<Expr> arguments
         return wrong_count(function.name, fmt::format("{}{} argument{}", function.fewest,
                                                       function.most > function.fewest ? " or more" : "",
                                                       function.most > 1 ? "s" : ""));
-    for (Expr& argument : arguments) {
-        DECANT_LET(real, make_real(std::move(argument)));
-        argument = std::move(real);
-    }
+    DECANT_TRY(convert_each(arguments, make_real));
     DECANT_LET(node, make_node(Op::math, Type::real, std::move(arguments)));
     node.function = &function;
     return std::move(node);
@@ -152,9 +148,9 @@ Result<Expr> make_arithmetic(Op op, Expr left, Expr right) {
     }
     if (op != Op::divide && left.type == Type::integer && right.type == Type::integer)
         return make_node(op, Type::integer, list_of(std::move(left), std::move(right)));
-    DECANT_LET(first, make_real(std::move(left)));
-    DECANT_LET(last, make_real(std::move(right)));
-    return make_node(op, Type::real, list_of(std::move(first), std::move(last)));
+    std::vector<Expr> sides = list_of(std::move(left), std::move(right));
+    DECANT_TRY(convert_each(sides, make_real));
+    return make_node(op, Type::real, std::move(sides));
 }
 
 Result<Expr> make_comparison(Op op, Expr left, Expr right) {
@@ -174,18 +170,14 @@ Result<Expr> make_is_null(Expr expr) {
 }
 
 Result<Expr> make_logic(Op op, std::vector<Expr> conditions) {
-    for (Expr& part : conditions) {
-        DECANT_LET(condition, make_condition(std::move(part)));
-        part = std::move(condition);
-    }
+    DECANT_TRY(convert_each(conditions, make_condition));
     return make_node(op, Type::boolean, std::move(conditions));
 }
 
 Result<Expr> make_choice(std::vector<Expr> arguments) {
     std::vector<Expr*> values{&arguments.back()};
     for (size_t i = 0; i + 1 < arguments.size(); i += 2) {
-        DECANT_LET(condition, make_condition(std::move(arguments[i])));
-        arguments[i] = std::move(condition);
+        DECANT_TRY(convert_each({&arguments[i], 1}, make_condition));
         values.push_back(&arguments[i + 1]);
     }
     DECANT_LET(type, unify(values));
@@ -197,10 +189,7 @@ Result<Expr> make_call(const Schema& schema, const std::string& name, std::vecto
     if (name == "hour" || name == "weekday") return make_calendar(name, std::move(arguments));
     if (name == "coalesce") {
         if (arguments.empty()) return wrong_count(name, "1 or more arguments");
-        std::vector<Expr*> values;
-        values.reserve(arguments.size());
-        for (Expr& argument : arguments) values.push_back(&argument);
-        DECANT_LET(type, unify(values));
+        DECANT_LET(type, unify(collect(std::span(arguments), [](Expr& argument) { return &argument; })));
         return make_node(Op::coalesce, type, std::move(arguments));
     }
     if (std::ranges::count(quality_function_names(), name) > 0)

@@ -62,6 +62,15 @@ Result<Expr> make_logic(Op op, std::vector<Expr> conditions);
 Result<Expr> make_choice(std::vector<Expr> arguments);
 Result<Expr> make_call(const Schema& schema, const std::string& name, std::vector<Expr> arguments);
 
+// Replaces each part with what `make` gives for it.
+Status convert_each(std::span<Expr> parts, const auto& make) {
+    for (Expr& part : parts) {
+        DECANT_LET(made, make(std::move(part)));
+        part = std::move(made);
+    }
+    return Ok{};
+}
+
 // Makes a node with no check of types, for the functions above.
 Result<Expr> make_node(Op op, Type type, std::vector<Expr> arguments);
 

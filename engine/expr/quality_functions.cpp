@@ -1,7 +1,5 @@
 #include "engine/expr/quality_functions.h"
 
-#include <algorithm>
-
 namespace decant {
 namespace {
 
@@ -30,10 +28,8 @@ Result<Expr> judge(const Schema& schema, const Expr& condition, bool for_all) {
     const Op op = condition.op;
     if (op == Op::all || op == Op::any || op == Op::negation || op == Op::vote) {
         Expr judged = condition;
-        for (Expr& part : judged.arguments) {
-            DECANT_LET(inner, judge(schema, part, for_all != (op == Op::negation)));
-            part = std::move(inner);
-        }
+        const auto judge_part = [&](const Expr& part) { return judge(schema, part, for_all != (op == Op::negation)); };
+        DECANT_TRY(convert_each(judged.arguments, judge_part));
         return make_node(op, Type::boolean, std::move(judged.arguments));
     }
     if (!compares_numbers(condition)) return condition;
@@ -62,10 +58,7 @@ Result<Expr> make_vote(std::vector<Expr> arguments) {
     if (!counted || arguments[0].constant.integer < 1 || arguments[0].constant.integer >= std::ssize(arguments))
         return Error{"wrong_arguments", "vote takes the votes needed, and then at least so many conditions",
                      "write vote(2, a > 1, b > 1, c > 1)"};
-    for (Expr& argument : std::span(arguments).subspan(1)) {
-        DECANT_LET(condition, make_condition(std::move(argument)));
-        argument = std::move(condition);
-    }
+    DECANT_TRY(convert_each(std::span(arguments).subspan(1), make_condition));
     return make_node(Op::vote, Type::boolean, std::move(arguments));
 }
 
