@@ -5,6 +5,7 @@
 #include <charconv>
 #include <fmt/format.h>
 
+#include "engine/base/collect.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 
@@ -50,8 +51,7 @@ Result<size_t> parse_size(std::string_view text) {
 Result<size_t> parse_limit(const std::string& name, std::string_view value) {
     const auto* const limit = std::ranges::find(settable, name, &Settable::name);
     if (limit == settable.end()) {
-        std::vector<std::string> names(settable.size());
-        std::ranges::transform(settable, names.begin(), &Settable::name);
+        const auto names = collect(settable, [](const Settable& known) { return std::string(known.name); });
         return Error{"bad_option", "no limit " + quote(name) + " can be set", suggest(name, names)};
     }
     DECANT_LET(size, parse_size(value));

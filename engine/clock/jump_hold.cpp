@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace decant {
-namespace {
-
-// Judging looks at every sensor, so it waits for readings from this fraction of them.
-constexpr size_t sensors_per_reading = 16;
-
-}  // namespace
 
 bool JumpHold::contradicts(SensorId sensor, Time time) const {
     const auto suspect = suspects_.find(sensor);
@@ -43,6 +37,8 @@ JumpHold::Verdict JumpHold::add(const Batch& batch, size_t row, const StreamCloc
     longest_run_ = std::max(longest_run_, suspect.run);
 
     if (rows_.size() >= limits::held_readings) return judge_at_end();
+    // Judging looks at every sensor, so it waits for readings from this fraction of them.
+    constexpr size_t sensors_per_reading = 16;
     if (++unjudged_ <= clock.voter_bound() / sensors_per_reading) return Verdict::wait;
     unjudged_ = 0;
     return judge(clock);

@@ -5,7 +5,6 @@
 // up. Any larger move takes a majority of the sensors heard lately: so a wrong one makes nobody late.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "engine/data/keys.h"

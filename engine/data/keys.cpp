@@ -2,7 +2,6 @@
 
 #include <cstring>
 #define XXH_INLINE_ALL
-#include <algorithm>
 #include <xxhash.h>
 
 namespace decant {

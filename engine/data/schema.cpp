@@ -1,5 +1,6 @@
 #include "engine/data/schema.h"
 
+#include "engine/base/collect.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 
@@ -80,8 +81,7 @@ std::vector<std::string> Schema::names_with_quality() const {
 }
 
 uint32_t Schema::fingerprint() const {
-    const auto types = fields | std::views::transform(&Field::type);
-    return fingerprint_of(keys.size(), std::vector(types.begin(), types.end()));
+    return fingerprint_of(keys.size(), collect(fields, &Field::type));
 }
 
 Status Schema::validate() const {

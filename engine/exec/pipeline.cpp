@@ -149,11 +149,10 @@ void Pipeline::take_parameters(const Parameters& parameters) {
 
 std::vector<Pipeline::Input> Pipeline::branch_inputs() const {
     std::vector<Input> inputs;
-    for (size_t i = 0; i < plan_->stages.size(); ++i) {
-        const std::optional<Branch>& branch = plan_->stages[i].branch;
-        if (!branch) continue;
-        std::ranges::copy(branches_.at(i)->branch_inputs(), std::back_inserter(inputs));
-        inputs.push_back({branch->source, branches_.at(i).get()});
+    for (const auto& [stage, branch] : branches_) {
+        std::ranges::copy(branch->branch_inputs(), std::back_inserter(inputs));
+        if (const std::optional<Branch>& planned = plan_->stages[stage].branch)
+            inputs.push_back({planned->source, branch.get()});
     }
     return inputs;
 }

@@ -2,7 +2,6 @@
 // key, and the fields as a field. Formats that can name their columns row by row spell them out again.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>

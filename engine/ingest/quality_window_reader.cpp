@@ -61,7 +61,7 @@ void QualityWindowReader::add(const Batch& rows) {
     const size_t first = waiting_.size();
     waiting_.append(rows, 0, rows.size());
     keys_.follow(rows.keys);
-    for (SensorId& sensor : std::span(waiting_.sensors).subspan(first)) sensor = keys_.map(sensor);
+    keys_.map_all(std::span(waiting_.sensors).subspan(first));
 }
 
 void QualityWindowReader::apply(const QualityRecord& record) {

@@ -3,8 +3,6 @@
 #include <cstring>
 #include <fmt/format.h>
 
-#include "engine/base/text.h"
-
 namespace decant {
 namespace {
 
@@ -25,23 +23,18 @@ RowBuilder::RowBuilder(std::shared_ptr<const StreamSpec> spec)
         if (input.column.kind == ColumnRef::Kind::field) field_inputs_.push_back(slot_of_input_.size());
         slot_of_input_.push_back(no_slot);
         for (const std::string& source : input.sources) {
-            slot_of_input_.back() = slot_for(source);
+            const auto slot = static_cast<size_t>(std::ranges::find(sources_, source) - sources_.begin());
+            if (slot == sources_.size()) sources_.push_back(source);
+            slot_of_input_.back() = slot;
             uses_.resize(sources_.size());
-            Uses& uses = uses_[slot_of_input_.back()];
-            (input.column.kind == ColumnRef::Kind::key ? uses.key : uses.more) = true;
-            if (input.column.kind == ColumnRef::Kind::time) time_slots_.push_back(slot_of_input_.back());
+            (input.column.kind == ColumnRef::Kind::key ? uses_[slot].key : uses_[slot].more) = true;
+            if (input.column.kind == ColumnRef::Kind::time) time_slots_.push_back(slot);
         }
     }
     for (const size_t input : key_inputs_) key_slots_.push_back(slot_of_input_[input]);
     declared_.assign(sources_.begin(), sources_.end() - (spec_->keeps_others ? 2 : 0));
     pieces_.resize(sources_.size());
     next_slots_.resize(sources_.size() + 1, no_slot);
-}
-
-size_t RowBuilder::slot_for(const std::string& source) {
-    const auto index = static_cast<size_t>(std::ranges::find(sources_, source) - sources_.begin());
-    if (index == sources_.size()) sources_.push_back(source);
-    return index;
 }
 
 RowBuilder::Slot RowBuilder::slot_of_column(std::string_view name) const {
@@ -109,9 +102,9 @@ void RowBuilder::note_ignored(std::string_view name) {
 bool RowBuilder::read_plain_key() {
     char* end = key_bytes_.data();
     unsigned odd = 0;
-    for (const size_t input : key_inputs_) {
-        if (slot_of_input_[input] == no_slot) return false;
-        const std::string_view part = pieces_[slot_of_input_[input]].text;
+    for (const size_t slot : key_slots_) {
+        if (slot == no_slot) return false;
+        const std::string_view part = pieces_[slot].text;
         if (part.size() >= limits::key_bytes - static_cast<size_t>(end - key_bytes_.data())) return false;
         for (const char c : part) {
             *end++ = c;

@@ -144,7 +144,6 @@ private:
     [[nodiscard]] SensorId intern(std::string_view key) const;
     void add_row(Time time, SensorId sensor, const RowContext& context);
     void add_row_with_quality(Time time, SensorId sensor, const RowContext& context);
-    size_t slot_for(const std::string& source);
     void set_others();
     // Short cuts for the usual spellings. Where one fails (false, or `min_time`), its full form below decides.
     bool read_plain_key();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/quality/kernels.h"
+
 namespace decant {
 namespace {
 
@@ -10,6 +12,15 @@ double within(double stated, double least, double most, double otherwise) {
 }
 
 constexpr double largest_count = 1e15;
+
+// One number cannot tell the whole colour. It is taken to be a sliding mean's, which is the usual cause.
+Colour colour_of_overlap(double overlap) {
+    const double rows = std::ceil(std::exp2(std::ceil(16 * std::log2(overlap * 0.98)) / 16) - 0.5);
+    if (overlap < 1.02) return white;
+    const double size = std::max(rows, 2.0);
+    const double share = std::min(1.0, (overlap - 1) / (size - 1));
+    return mix(white, 1 - share, colour_of_windows(Kernel::box, size, size, white), share);
+}
 
 }  // namespace
 
@@ -38,16 +49,7 @@ Cell StatedQuality::cell(double value, StatedParts statement) {
     }
     if (has_accuracy) measurement.basis = Basis::accuracy_stated;
     if (has_confidence) measurement.basis = has_accuracy ? Basis::both_stated : Basis::confidence_stated;
-    return {{}, measurement, colour_of(within(statement[ValuePart::overlap], 1, limits::window_rows, 1))};
-}
-
-// One number cannot tell the whole colour. It is taken to be a sliding mean's, which is the usual cause.
-Colour StatedQuality::colour_of(double overlap) {
-    const double rows = std::ceil(std::exp2(std::ceil(16 * std::log2(overlap * 0.98)) / 16) - 0.5);
-    if (overlap < 1.02) return white;
-    const double size = std::max(rows, 2.0);
-    const double share = std::min(1.0, (overlap - 1) / (size - 1));
-    return mix(white, 1 - share, colour_of_windows(Kernel::box, size, size, white), share);
+    return {{}, measurement, colour_of_overlap(within(statement[ValuePart::overlap], 1, limits::window_rows, 1))};
 }
 
 RowTiming StatedQuality::timing(StatedParts statement) {

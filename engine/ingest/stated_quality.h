@@ -4,7 +4,6 @@
 #include <array>
 
 #include "engine/data/batch.h"
-#include "engine/quality/kernels.h"
 #include "engine/quality/level.h"
 
 namespace decant {
@@ -29,8 +28,6 @@ public:
     static RowTiming timing(StatedParts statement);
 
 private:
-    static Colour colour_of(double overlap);
-
     Level level_;
 };
 

@@ -1,4 +1,5 @@
 // DEDUPLICATE: drops a row that repeats its sensor's last.
+#include "engine/base/collect.h"
 #include "engine/base/text.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/ops/ops.h"
@@ -79,9 +80,7 @@ void add_deduplicate(Plan& plan, const std::optional<std::vector<NamedColumn>>& 
         if (column.column.kind == ColumnRef::Kind::field) spec.fields.push_back(column.column.index);
         if (column.column.kind == ColumnRef::Kind::time) spec.within = 0;
     }
-    std::vector<std::string> names;
-    names.reserve(spec.fields.size());
-    for (const size_t field : spec.fields) names.push_back(schema.fields[field].name);
+    const auto names = collect(spec.fields, [&](size_t field) { return schema.fields[field].name; });
     const std::string text = "ON (" + join(names) + ") WITHIN " + duration_text(spec.within);
     plan.add<Deduplicate>("deduplicate", text, std::move(spec), {Effect::Kind::select});
 }

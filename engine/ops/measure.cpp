@@ -104,17 +104,13 @@ private:
         } else {
             learn(0, batch.size(), notes_.front());
         }
-        for (std::vector<RowNote>& notes : notes_) apply_notes(notes, quality, variance);
-    }
-
-    static void apply_notes(std::vector<RowNote>& notes, Quality& quality, std::span<double> variance) {
-        for (const auto& [row, is_young, lasting] : notes) {
+        for (const auto& [row, is_young, lasting] : notes_ | std::views::join) {
             if (is_young) quality.basis.set(row, variance.size(), Basis::young);
             if (lasting == 0) continue;
             quality.lasting.set(row, variance.size(), lasting);
             variance[row] -= lasting;
         }
-        notes.clear();
+        for (std::vector<RowNote>& notes : notes_) notes.clear();
     }
 
     // Where readings are missing, those that are left are further apart, and so less alike.

@@ -1,3 +1,4 @@
+#include "engine/base/collect.h"
 #include "engine/base/text.h"
 #include "engine/exec/operator.h"
 #include "engine/expr/derivation.h"
@@ -85,16 +86,14 @@ std::vector<NamedExpr> present_fields(const Plan& plan) {
 
 Status add_select(Plan& plan, const std::vector<NamedExpr>& items) {
     std::vector<NamedExpr> outputs;
-    std::vector<std::string> texts;
     for (const NamedExpr& item : items) {
-        texts.push_back(item.text);
         const auto namesake = plan.output.schema.find(item.name);
         const bool stays_anyway = namesake && namesake->kind != ColumnRef::Kind::field &&
                                   make_column(plan.output.schema, *namesake).op == item.expr.op &&
                                   namesake->index == item.expr.index;
         if (!stays_anyway) outputs.push_back(item);
     }
-    add_projection(plan, "select", join(texts), outputs);
+    add_projection(plan, "select", join(collect(items, &NamedExpr::text)), outputs);
     return plan.output.schema.validate();
 }
 

@@ -40,7 +40,8 @@ public:
             } else if (waiting_rows_ >= limits::stored_rows) {
                 reject_over_limit(rejects_, spec_.schema, batch, row, "waiting rows");
             } else {
-                enqueue(sensor != nullptr ? sensor->queue : queue_, batch.times[row]);
+                (sensor != nullptr ? sensor->queue : queue_).push({batch.times[row], stored_.size() + taken_.size()});
+                ++waiting_rows_;
                 taken_.push_back(row);
             }
             if (sensor != nullptr) release(sensor->queue, usable_from);
@@ -67,12 +68,11 @@ public:
     [[nodiscard]] std::optional<Time> oldest_usable() const override { return closed_end_; }
 
 private:
-    using Queue = TimeQueue;
     using Waiting = TimeQueue::Entry;  // Its row is in `stored_`.
 
     struct Sensor {
         OwnClock clock;
-        Queue queue;
+        TimeQueue queue;
         void persist(Archive& archive) { archive(1, clock, 2, queue); }
     };
 
@@ -87,12 +87,7 @@ private:
         next().advance(allow_for_next_reading(progress_, spec_.timing, 0));
     }
 
-    void enqueue(Queue& queue, Time time) {
-        queue.push({time, stored_.size() + taken_.size()});
-        ++waiting_rows_;
-    }
-
-    void release(Queue& queue, Time before) {
+    void release(TimeQueue& queue, Time before) {
         const size_t already = released_.size();
         queue.pop_before(before, released_);
         waiting_rows_ -= released_.size() - already;
@@ -135,7 +130,7 @@ private:
     WindowGrid instants_;
     SensorStates<Sensor> sensors_;
     Batch stored_;
-    Queue queue_;
+    TimeQueue queue_;
     uint64_t waiting_rows_ = 0;
     Time closed_end_ = min_time;
     Progress progress_;

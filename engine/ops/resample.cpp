@@ -41,8 +41,7 @@ public:
     using State = RowPair;
     static constexpr std::string_view quality_rule =
         "the errors of the line between two rows, and of how far the signal strays from it; a row counts as measured "
-        "if "
-        "it is the nearest one to a reading";
+        "if it is the nearest one to a reading";
     static FrameId state_id(const Spec& spec) { return {"resample_linear", 1, fingerprint_of(spec.request.every)}; }
 
     Linear(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec), interpolator_(spec.input) {}

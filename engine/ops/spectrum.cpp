@@ -22,8 +22,7 @@ public:
     };
     static constexpr std::string_view quality_rule =
         "each frequency gets its share of the noise, and twice the mean accuracy; a phase has no bound where its "
-        "amplitude "
-        "may be noise; filled gaps weaken high frequencies";
+        "amplitude may be noise; filled gaps weaken high frequencies";
     static FrameId state_id(const Spec& spec) {
         return {"spectrum", 1, fingerprint_of(spec.field, spec.window.fingerprint())};
     }

@@ -1,6 +1,7 @@
 // JOIN with a stream, a query or a pipeline: adds the other's newest row that is not later than this one.
 #include <fmt/format.h>
 
+#include "engine/base/collect.h"
 #include "engine/base/text.h"
 #include "engine/exec/operator.h"
 #include "engine/ops/ops.h"
@@ -56,18 +57,16 @@ private:
     class OtherSide final : public Receiver {
     public:
         explicit OtherSide(StreamJoin& join) : join_(join) {}
-        void push(const Batch& batch) override { join_.push_other(batch); }
+        void push(const Batch& batch) override {
+            for (size_t row = 0; row < batch.size(); ++row)
+                if (batch.kept(row) && !join_.partners_.offer(batch, row))
+                    reject_over_limit(join_.rejects_, join_.spec_.partners.schema, batch, row, "waiting rows or keys");
+        }
         void advance(const Progress& progress) override { join_.advance_other(progress); }
 
     private:
         StreamJoin& join_;
     };
-
-    void push_other(const Batch& batch) {
-        for (size_t row = 0; row < batch.size(); ++row)
-            if (batch.kept(row) && !partners_.offer(batch, row))
-                reject_over_limit(rejects_, spec_.partners.schema, batch, row, "waiting rows or keys");
-    }
 
     void advance_other(const Progress& progress) {
         other_ = progress;
@@ -160,9 +159,7 @@ Status add_stream_join(Plan& plan, const std::string& source, const std::shared_
                           timing.replay || shape.timing.replay ? 0 : timing.lateness + extra_lateness + second};
     DECANT_TRY(match_keys(spec.partners, shape.schema, on));
 
-    std::vector<std::string> names;
-    names.reserve(on.size());
-    for (const NamedColumn& column : on) names.push_back(column.name);
+    const std::vector<std::string> names = collect(on, &NamedColumn::name);
     const auto is_matched = [&](const std::string& name) {
         return std::ranges::any_of(names, [&](const std::string& matched) { return same_name(matched, name); });
     };

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <map>
 
+#include "engine/base/collect.h"
 #include "engine/base/text.h"
 #include "engine/exec/operator.h"
 #include "engine/ops/ops.h"
@@ -69,13 +70,10 @@ private:
 };
 
 Result<size_t> find_in_table(const Table& table, const NamedColumn& column) {
-    std::vector<std::string> names;
-    for (size_t i = 0; i < table.columns.size(); ++i) {
+    for (size_t i = 0; i < table.columns.size(); ++i)
         if (same_name(table.columns[i].name, column.name)) return i;
-        names.push_back(table.columns[i].name);
-    }
     return Error{"unknown_column", fmt::format("no column {} in {}", quote(column.name), table.name),
-                 suggest(column.name, names), column.span};
+                 suggest(column.name, collect(table.columns, &Table::Column::name)), column.span};
 }
 
 Status index_rows(TableJoin::Spec& spec, const std::vector<size_t>& matched, const Schema& schema) {
@@ -102,13 +100,11 @@ Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, con
     Schema& schema = plan.output.schema;
     TableJoin::Spec spec{table};
     std::vector<size_t> matched;
-    std::vector<std::string> names;
     for (const NamedColumn& column : on) {
         if (column.column.kind == ColumnRef::Kind::time)
             return Error{"type_mismatch", "a table cannot be joined on the time", "name a key", column.span};
         DECANT_LET(index, find_in_table(*table, column));
         matched.push_back(index);
-        names.push_back(column.name);
         spec.on.add(schema, column.column);
     }
     DECANT_TRY(index_rows(spec, matched, schema));
@@ -119,8 +115,8 @@ Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, con
         schema.fields.push_back(
             {.name = column.name, .type = column.type, .fixed_per_sensor = spec.on.fixed_per_sensor});
     }
-    plan.add<TableJoin>("join", fmt::format("{} USING ({})", table->name, join(names)), std::move(spec),
-                        {Effect::Kind::compute});
+    plan.add<TableJoin>("join", fmt::format("{} USING ({})", table->name, join(collect(on, &NamedColumn::name))),
+                        std::move(spec), {Effect::Kind::compute});
     return schema.validate();
 }
 

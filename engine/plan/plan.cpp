@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/base/collect.h"
 #include "engine/base/text.h"
 
 namespace decant {
@@ -56,9 +57,7 @@ bool Plan::is_idle(size_t stage, const Parameters& parameters) const {
 }
 
 Parameters Plan::starting_parameters() const {
-    Parameters parameters;
-    for (const Tunable& tunable : tunables) parameters.values.push_back(tunable.start);
-    return parameters;
+    return {.values = collect(tunables, &Tunable::start)};
 }
 
 Status Plan::validate(const Parameters& parameters) const {
