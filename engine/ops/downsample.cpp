@@ -2,7 +2,7 @@
 // the error of dropping them is measured and need not be guessed.
 #include "engine/exec/holding.h"
 #include "engine/exec/window_grid.h"
-#include "engine/ops/sample.h"
+#include "engine/ops/ops.h"
 #include "engine/quality/kernels.h"
 
 namespace decant {

@@ -1,4 +1,4 @@
-// Adds the relational operators to a plan. Each lives in a file of its own, and states its quality rule there.
+// Adds the engine's operators to a plan. Each lives in a file of its own, and states its quality rule there.
 #pragma once
 
 #include <memory>
@@ -44,6 +44,23 @@ struct RecallRequest {
     std::string name;  // The name of the field that it adds.
 };
 void add_recall(Plan& plan, const RecallRequest& request);
+
+struct SampleRequest {
+    Rate rate;
+    bool keeps_mean = false;
+};
+
+struct ResampleRequest {
+    Duration every = 0;
+    Duration max_gap = 0;  // 0: the default.
+    bool holds = false;
+};
+
+void add_sample(Plan& plan, const SampleRequest& request);
+Status add_resample(Plan& plan, ResampleRequest request);
+
+// The half of SAMPLE that drops rows. It passes all on while the rate is 1 or more.
+void add_downsampling(Plan& plan, const SampleRequest& request);
 
 Status add_spectrum(Plan& plan, const NamedColumn& column, const WindowSpec& window);
 

@@ -4,7 +4,6 @@
 #include "engine/exec/holding.h"
 #include "engine/ops/interpolator.h"
 #include "engine/ops/ops.h"
-#include "engine/ops/sample.h"
 
 namespace decant {
 namespace {

@@ -1,6 +1,4 @@
 // SAMPLE above 1, which puts rows between a sensor's own, and the choice between that and thinning.
-#include "engine/ops/sample.h"
-
 #include "engine/exec/holding.h"
 #include "engine/ops/interpolator.h"
 #include "engine/ops/ops.h"

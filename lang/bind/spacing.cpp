@@ -1,7 +1,6 @@
 // The stages that change which rows a sensor has.
 #include "engine/base/text.h"
 #include "engine/ops/ops.h"
-#include "engine/ops/sample.h"
 #include "lang/bind/binding.h"
 
 namespace decant {
