@@ -84,7 +84,7 @@ struct Batch {
     // Moves the rows to another table, which must have room for their keys.
     void move_keys_to(const std::shared_ptr<KeyTable>& table);
 
-    // For one that has been read: has it these columns, each with a value for every row?
+    // Checks a batch that was read from storage: it must have these columns, each with a value for every row.
     [[nodiscard]] bool fits(const Schema& schema) const;
     // Leaves out `keys`, which its owner persists.
     void persist(Archive& archive);

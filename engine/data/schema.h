@@ -30,7 +30,7 @@ struct Field {
     bool whole = false;             // A measured value that is written as an integer: a count.
     bool fixed_per_sensor = false;  // Follows from the keys, so a window can carry it along.
     bool correlated = false;        // Its errors are related from row to row, which the next daemon must be told.
-    bool biased = false;            // Part of its random error does not average out: the same.
+    bool biased = false;            // Part of its random error does not average out, which must be told too.
     bool shared = false;            // A JOIN may have given several sensors the very same value.
     QualityWindow quality_window{};
     std::set<std::string> ancestors{};  // The stream's columns behind it. Sharing one makes errors move together.
@@ -74,7 +74,7 @@ struct Schema {
     [[nodiscard]] Schema with_windows(std::span<const double> parameters) const;
     // A row is its columns, and its share of the quality records.
     [[nodiscard]] double values_per_row(std::span<const double> parameters) const;
-    // Of its shape: the number of keys and the types of the fields. Names may come from the wording of a query.
+    // Covers only the number of keys and the types of the fields, since names may come from the wording of a query.
     [[nodiscard]] uint32_t fingerprint() const;
     // Fails if two columns would leave under one name, or there are too many.
     [[nodiscard]] Status validate() const;

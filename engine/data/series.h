@@ -40,12 +40,12 @@ public:
         return values_;
     }
 
-    // The series does not know its length while it is uniform, so the caller says how many rows there are,
+    // The series does not know its length while it is uniform, so the caller says how many rows there are.
     void set(size_t row, size_t rows, const T& value) {
         if (!is_all(value)) spread(rows)[row] = value;
     }
 
-    // or which row this is.
+    // `row` is the length so far, which a uniform series does not know.
     void push(size_t row, const T& value) {
         if (is_all(value)) return;
         if (row == 0) return fill(value);

@@ -13,9 +13,9 @@ struct EncodeOptions;
 struct FormatSpec {
     Format id;
     std::string_view name;
-    std::string_view extension{};                // Of an output file that gets this format unless told otherwise.
+    std::string_view extension{};                // Output files with this extension get the format by default.
     std::string_view content_type{};             // Empty if the format is only read, or only shown to people.
-    std::string_view single_row_content_type{};  // Where that differs.
+    std::string_view single_row_content_type{};  // The content type of a single row, if it has another.
 
     // Null if the format is not read, or not written.
     std::unique_ptr<Decoder> (*make_decoder)(DecodeOptions, DecodeTarget&) = nullptr;

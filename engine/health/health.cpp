@@ -9,6 +9,8 @@ namespace decant {
 namespace {
 
 constexpr float fading = 1 - (1.0F / 200);
+// A count that has faded below this is set to 0, since arithmetic on denormal floats is slow.
+constexpr float faded_away = 1e-6F;
 constexpr uint32_t changes_to_judge = 10;
 constexpr uint32_t shortest_stuck_run = 20;
 constexpr uint64_t times_the_longest_run = 4;
@@ -108,8 +110,7 @@ void Health::hear(SensorId id, Time time) {
 void Health::watch(SensorId id, size_t number, Time time, double value) {
     Signal& signal = signals_[(id * fields_.size()) + number];
     signal.values *= fading;
-    // What has faded away is dropped before it becomes so small that it is slow.
-    if (signal.nulls > 0) signal.nulls = signal.nulls > 1e-6F ? signal.nulls * fading : 0;
+    if (signal.nulls > 0) signal.nulls = signal.nulls > faded_away ? signal.nulls * fading : 0;
     if (is_null(value) || signal.null_run > 0) [[unlikely]]
         count_nulls(id, number, time, value);
     if (is_null(value)) return;
@@ -184,7 +185,7 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
     Signal& signal = signals_[(id * fields_.size()) + number];
     const std::string& column = spec_.schema.fields[fields_[number]].name;
     if (is_null(value) && !is_absent(value)) ++signal.nulls;
-    if (signal.values < 1e-6F) signal.values = 0;
+    if (signal.values < faded_away) signal.values = 0;
     // A value that has come with most readings is expected with the next. Line protocol has no other way to be null.
     const bool is_missed = spec_.timing.every > 0 && (signal.null_run > 0 || signal.values > 2 * changes_to_judge);
     if ((is_absent(value) && !is_missed) || is_null(signal.last) || (is_null(value) && signal.is_silent())) return;

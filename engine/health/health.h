@@ -15,11 +15,11 @@ public:
         double readings = 0;
         float expected = 0;  // Recent readings that were due, and that came.
         float came = 0;
-        Time silent_from = max_time;  // `max_time` too while it is silent.
+        Time silent_from = max_time;  // When it will count as silent; `max_time` once it does.
         float longest_gap_ns = 0;
         float excused = 0;        // The part of `expected` that fell while it was called silent,
         uint32_t excused_at = 0;  // as it was after so many readings.
-        // So a first reading is told as a recovery. That is news only of a sensor that was forgotten in trouble.
+        // Starts set, so that a sensor which was forgotten while in trouble is told as recovered at its next reading.
         uint32_t is_silent = 1;
 
         [[nodiscard]] uint32_t readings_since_back() const;

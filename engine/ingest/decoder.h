@@ -48,8 +48,8 @@ struct Unmatched {
 struct DecodeOptions {
     Format format = Format::line;
     std::string stream{};                // Empty for line protocol whose measurement names the stream.
-    std::vector<std::string> columns{};  // Of CSV with no header. Empty: the stream's, in the order declared.
-    Duration precision = 1;              // Of line protocol's timestamps.
+    std::vector<std::string> columns{};  // The names for CSV with no header. Empty: the stream's, as declared.
+    Duration precision = 1;              // The unit of line protocol's timestamps.
     std::string origin{};                // For messages: a file or an address.
     std::string file{};                  // For KEY FROM FILE.
     bool expects_records = false;        // Rows are bare, and must wait for their quality records from the first on.

@@ -52,14 +52,14 @@ private:
     // A literal, and the value after it.
     struct Step {
         Kind kind = Kind::end;
-        size_t start = 0;  // Of the literal, in `text_`.
+        size_t start = 0;  // Where the literal starts in `text_`.
         size_t size = 0;
         uint64_t word = 0;  // The literal's first bytes, and the mask for them.
         uint64_t mask = 0;
         Place place{};
         size_t field = 0;
         const std::vector<double>* missing = nullptr;
-        size_t value_start = 0;  // In a line that matches `pattern_`.
+        size_t value_start = 0;  // Where the value starts in a line that matches `pattern_`.
         size_t value_size = 0;
     };
 

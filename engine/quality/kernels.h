@@ -20,7 +20,7 @@ enum class Kernel : uint8_t {
 double window_gain(Kernel kernel, double rows, const Colour& input);
 // The colour of successive windows, where each row is in `overlap` of them.
 Colour colour_of_windows(Kernel kernel, double rows, double overlap, const Colour& input);
-// Of rows that are `step` input rows apart, and are held (`pick`) or interpolated (`line`).
+// The colour of rows that are `step` input rows apart, and are held (`pick`) or interpolated (`line`).
 Colour colour_of_resampling(Kernel kernel, double step, const Colour& input);
 
 }  // namespace decant

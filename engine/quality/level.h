@@ -21,7 +21,7 @@ public:
     [[nodiscard]] double shifted(double random, double shift) const {
         return shift == 0 ? random : variance(confidence(random) + std::abs(shift));
     }
-    // The part of that which must be kept from averaging out, if the shift is the same every time.
+    // The part of `shifted` that must be kept from averaging out, if the shift is the same every time.
     [[nodiscard]] double lasting(double random, double shift) const {
         return shift == 0 ? 0 : std::abs(shift) * (std::abs(shift) + confidence(random)) / (z_ * z_);
     }
