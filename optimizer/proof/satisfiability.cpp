@@ -6,7 +6,6 @@
 
 #include "engine/base/text.h"
 #include "optimizer/proof/bounds.h"
-#include "optimizer/replay/genome.h"
 
 namespace decant {
 namespace {
@@ -29,15 +28,15 @@ public:
     [[nodiscard]] std::optional<double> refute(const std::vector<Limit>& limits) const {
         const Limit& last = limits.back();
         const double sign = last.term.more_is_better() ? 1 : -1;
-        // NodeBounds first: the box with the best bound, and of equals the newest, which is the smallest.
+        // Best first: the box with the best bound, and of equals the newest, which is the smallest.
         using Entry = std::tuple<double, size_t>;
         std::priority_queue<Entry> open;
         std::vector<Box> boxes;
         const auto offer = [&](Box box) {
-            const std::vector<double> figures = optimistic_figures(graph_, box, limits);
+            const BoundPropagator best(graph_, box);
             for (size_t i = 0; i + 1 < limits.size(); ++i)
-                if (!limits[i].is_kept_by(figures[i])) return;
-            open.emplace(sign * figures.back(), boxes.size());
+                if (!limits[i].is_kept_by(best.figure(limits[i].term))) return;
+            open.emplace(sign * best.figure(last.term), boxes.size());
             boxes.push_back(std::move(box));
         };
         offer(whole_);
