@@ -24,15 +24,20 @@ struct Horizon {
     Duration time = 0;
 };
 
+constexpr size_t readings_to_predict = 6;
+constexpr double cautious_sigmas = 2.5;  // The `plain_sigmas` of a method that has no argument for it.
+
 class RepairMethod {
 public:
-    RepairMethod(Horizon back, Horizon ahead) : back(back), ahead(ahead) {}
-    RepairMethod(const RepairMethod&) = delete;
-    RepairMethod& operator=(const RepairMethod&) = delete;
+    RepairMethod(Horizon back, Horizon ahead, double plain_sigmas)
+        : back(back), ahead(ahead), plain_sigmas(plain_sigmas) {}
     virtual ~RepairMethod() = default;
 
     // True if the reading is good whatever follows, and so need not wait.
-    [[nodiscard]] virtual bool is_plainly_good(const SignalHistory& history, Reading reading) const = 0;
+    [[nodiscard]] virtual bool is_plainly_good(const SignalHistory& history, Reading reading) const {
+        return history.tracker.readings() >= readings_to_predict && history.tracker.is_fresh_at(reading.time) &&
+               history.tracker.expect(reading.time).sigmas_to(reading.value) <= plain_sigmas;
+    }
     // Of a reading and those that follow it: the place of the first that is good, or their count.
     [[nodiscard]] virtual size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const = 0;
     // What stands in for a bad reading or a null, if not the tracker's `guess`.
@@ -45,12 +50,12 @@ public:
 
     Horizon back;
     Horizon ahead;
+    double plain_sigmas;  // A reading that is so near to its prediction is plainly good.
 };
 
 // The first that is near the median of them and the recent ones.
 size_t first_near_median(const SignalHistory& history, std::span<const Reading> readings, double sigmas);
 
-constexpr size_t readings_to_predict = 6;
 // There is too little past to predict from, or it is too long ago.
 bool needs_start(const SignalHistory& history, Time time);
 size_t first_at_start(const SignalHistory& history, std::span<const Reading> readings);

@@ -9,7 +9,6 @@ namespace decant {
 namespace {
 
 constexpr size_t delay = 10;
-constexpr double plain_sigmas = 2.5;
 constexpr double least_outlier_share = 2e-4;
 constexpr double outlier_after_outlier = 0.3;
 constexpr size_t longest_burst = 5;
@@ -107,12 +106,7 @@ private:
 
 class AutoRepair final : public RepairMethod {
 public:
-    AutoRepair() : RepairMethod({readings_to_predict}, {delay}) {}
-
-    [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
-        return history.tracker.readings() >= readings_to_predict && history.tracker.is_fresh_at(reading.time) &&
-               history.tracker.expect(reading.time).sigmas_to(reading.value) <= plain_sigmas;
-    }
+    AutoRepair() : RepairMethod({readings_to_predict}, {delay}, cautious_sigmas) {}
 
     [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
         if (history.tracker.readings() < readings_to_predict) return first_at_start(history, readings);

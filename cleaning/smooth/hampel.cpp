@@ -6,12 +6,7 @@ namespace {
 
 class Hampel final : public RepairMethod {
 public:
-    Hampel(Horizon half, double sigmas) : RepairMethod(half, half), sigmas_(sigmas) {}
-
-    [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
-        return history.tracker.readings() >= readings_to_predict && history.tracker.is_fresh_at(reading.time) &&
-               history.tracker.expect(reading.time).sigmas_to(reading.value) <= sigmas_ / 2;
-    }
+    Hampel(Horizon half, double sigmas) : RepairMethod(half, half, sigmas / 2), sigmas_(sigmas) {}
 
     [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
         return first_near_median(history, readings, sigmas_);

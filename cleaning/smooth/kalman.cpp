@@ -6,20 +6,12 @@ namespace {
 
 class Kalman final : public RepairMethod {
 public:
-    explicit Kalman(double sigmas) : RepairMethod({readings_to_predict}, {readings_to_confirm}), sigmas_(sigmas) {}
-
-    [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
-        return history.tracker.readings() >= readings_to_predict && history.tracker.is_fresh_at(reading.time) &&
-               history.tracker.expect(reading.time).sigmas_to(reading.value) <= sigmas_;
-    }
+    explicit Kalman(double sigmas) : RepairMethod({readings_to_predict}, {readings_to_confirm}, sigmas) {}
 
     [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
         if (needs_start(history, readings.front().time)) return first_at_start(history, readings);
-        return first_expected_or_step(readings, [&](Time time) { return history.tracker.expect(time); }, sigmas_);
+        return first_expected_or_step(readings, [&](Time time) { return history.tracker.expect(time); }, plain_sigmas);
     }
-
-private:
-    double sigmas_;
 };
 
 }  // namespace

@@ -9,11 +9,10 @@ namespace {
 
 class Speed final : public RepairMethod {
 public:
-    Speed(Horizon window, double most) : RepairMethod({0}, window), most_(most) {}
+    Speed(Horizon window, double most) : RepairMethod({0}, window, cautious_sigmas), most_(most) {}
 
     [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
         // An outlier that is just within the limit could put the good ones after it beyond it.
-        constexpr double plain_sigmas = 2.5;
         return history.tracker.is_fresh_at(reading.time) && keeps_limit(history.tracker.last(), reading) &&
                history.tracker.expect(reading.time).sigmas_to(reading.value) <= plain_sigmas;
     }

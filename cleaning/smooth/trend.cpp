@@ -60,17 +60,17 @@ private:
 class Trend final : public RepairMethod {
 public:
     Trend(Horizon window, int degree, double sigmas)
-        : RepairMethod(window, {readings_to_confirm}), degree_(degree), sigmas_(sigmas) {}
+        : RepairMethod(window, {readings_to_confirm}, sigmas), degree_(degree) {}
 
     [[nodiscard]] bool is_plainly_good(const SignalHistory& history, Reading reading) const override {
         return has_curve(history, reading.time) && history.tracker.is_fresh_at(reading.time) &&
-               Curve(history, degree_).at(reading.time).sigmas_to(reading.value) <= sigmas_;
+               Curve(history, degree_).at(reading.time).sigmas_to(reading.value) <= plain_sigmas;
     }
 
     [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
         if (!has_curve(history, readings.front().time)) return first_at_start(history, readings);
         const Curve curve(history, degree_);
-        return first_expected_or_step(readings, [&](Time time) { return curve.at(time); }, sigmas_);
+        return first_expected_or_step(readings, [&](Time time) { return curve.at(time); }, plain_sigmas);
     }
 
     // Far past the window the curve is a worse guess than the tracker's.
@@ -85,7 +85,7 @@ public:
     void accept(SignalHistory& history, Reading reading) const override {
         if (!has_curve(history, reading.time)) return;
         const Guess guess = Curve(history, degree_).at(reading.time);
-        if (guess.sigmas_to(reading.value) <= 2 * sigmas_) return;
+        if (guess.sigmas_to(reading.value) <= 2 * plain_sigmas) return;
         for (Reading& earlier : history.recent) earlier.value += reading.value - guess.value;
     }
 
@@ -95,7 +95,6 @@ private:
     }
 
     int degree_;
-    double sigmas_;
 };
 
 }  // namespace
