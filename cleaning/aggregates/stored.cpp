@@ -3,25 +3,20 @@
 
 #include "cleaning/aggregates/accumulators.h"
 #include "cleaning/aggregates/gaps.h"
+#include "cleaning/kernels/track.h"
 
 namespace decant {
 namespace {
 
 struct Stored {
-    struct Point {
-        Time time;
-        double value;
-
-        void persist(Archive& archive) { archive(1, time, 2, value); }
-    };
-    std::vector<Point> points;
+    std::vector<Reading> points;
 
     void add(const Sample& sample) { points.push_back({sample.time, sample.measurement.value}); }
     void merge(const Stored& other) { points.insert(points.end(), other.points.begin(), other.points.end()); }
     void persist(Archive& archive) { archive(1, points); }
 
     void sort_by_time() {
-        if (!std::ranges::is_sorted(points, {}, &Point::time)) std::ranges::stable_sort(points, {}, &Point::time);
+        if (!std::ranges::is_sorted(points, {}, &Reading::time)) std::ranges::stable_sort(points, {}, &Reading::time);
     }
 };
 
@@ -41,7 +36,7 @@ struct Quantile : Stored {
         sort_by_time();
         std::vector<double> sorted;
         Moments moments;
-        for (const Point& point : points) {
+        for (const Reading& point : points) {
             sorted.push_back(point.value);
             moments.add(point.time, point.value);
         }
@@ -57,7 +52,8 @@ struct Quantile : Stored {
     // Running means of `width` values, less `value`, in order. Far values are pulled in, since they never mattered.
     [[nodiscard]] std::vector<double> with_less_noise(double value, double reach, size_t width) const {
         std::vector<double> sums{0};
-        for (const Point& point : points) sums.push_back(sums.back() + std::clamp(point.value - value, -reach, reach));
+        for (const Reading& point : points)
+            sums.push_back(sums.back() + std::clamp(point.value - value, -reach, reach));
         std::vector<double> means;
         for (size_t i = 0; i < points.size(); ++i) {
             const size_t first = std::min(i - std::min(i, width / 2), points.size() - width);
@@ -89,12 +85,12 @@ struct Quantile : Stored {
         const double blurred = std::min(width / rows, 0.04);
         const double step =
             quantile_of(means, evidence.parameter + blurred) - quantile_of(means, evidence.parameter - blurred);
-        const auto [least, most] = std::ranges::minmax(points, {}, &Point::value);
+        const auto [least, most] = std::ranges::minmax(points, {}, &Reading::value);
         const double on_a_slope = 2 * blurred * (most.value - least.value - (6 * deviation));
         const double on_step = step > std::max(deviation, 2.5 * on_a_slope) ? step : 0;
         const double near_step = std::abs(distance) > deviation / 4 ? std::min(step, std::abs(distance)) / gain : 0;
 
-        const auto is_near = [&](const Point& point) {
+        const auto is_near = [&](const Reading& point) {
             return std::abs(point.value - estimate.value) <= 2.5 * deviation;
         };
         const double near = std::max(1.0, static_cast<double>(std::ranges::count_if(points, is_near)));
@@ -170,7 +166,7 @@ struct TimeAverage : Stored {
         if (evidence.missing == 0 && !evidence.tally.is_thinned()) return 0;
         const double length_s = to_seconds(facts.span.end - facts.span.start);
         // Where an end is missing, the mean lacks about the value next to it for that long.
-        const auto at_end = [&](double missed_s, const Point& next_to_it) {
+        const auto at_end = [&](double missed_s, const Reading& next_to_it) {
             if (evidence.tally.is_thinned()) missed_s = length_s / evidence.tally.used;
             if (missed_s == 0) return 0.0;
             const double offset = std::max(0.0, squared(next_to_it.value - mean) - noise);
@@ -197,11 +193,11 @@ struct Increase : Stored {
     Estimate finish(const Evidence& evidence) {
         sort_by_time();
         Memory& memory = evidence.memory;
-        const Point before = memory.last_time == min_time ? points.front() : Point{memory.last_time, memory.last};
+        const Reading before = memory.last_time == min_time ? points.front() : Reading{memory.last_time, memory.last};
         double previous = before.value;
         double total = 0;
         double ends = 2;
-        for (const Point& point : points) {
+        for (const Reading& point : points) {
             const bool was_reset = point.value < previous;
             total += was_reset ? point.value : point.value - previous;
             ends += was_reset ? 1 : 0;

@@ -3,9 +3,17 @@
 
 #include <algorithm>
 
+#include "engine/data/time.h"
 #include "engine/state/archive.h"
 
 namespace decant {
+
+struct Reading {
+    Time time;
+    double value;
+
+    void persist(Archive& archive) { archive(1, time, 2, value); }
+};
 
 struct Motion {
     double noise;

@@ -26,9 +26,6 @@ struct Observation {
 
 class GroupDetector {
 public:
-    GroupDetector() = default;
-    GroupDetector(const GroupDetector&) = delete;
-    GroupDetector& operator=(const GroupDetector&) = delete;
     virtual ~GroupDetector() = default;
 
     // Fills in the verdicts. The sensors come in the order of their keys.

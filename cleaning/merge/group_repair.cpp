@@ -7,9 +7,9 @@
 #include "cleaning/merge/alert_state.h"
 #include "cleaning/merge/group_detector.h"
 #include "cleaning/repair/tracker.h"
+#include "cleaning/smooth/smooth.h"
 #include "engine/base/text.h"
 #include "engine/exec/sensor_states.h"
-#include "engine/exec/window_grid.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/partners.h"
 
@@ -135,7 +135,6 @@ private:
             if (is_null(measurement.value)) continue;
             values_.push_back(measurement.value);
             observation.variance = measurement.total_variance();
-
             observation.is_measured = observation.is_measured || measurement.completeness > 0;
         }
         if (!values_.empty()) observation.value = median_of(values_);
@@ -306,10 +305,7 @@ std::string health_name(const Field& field) {
 Status add_group_repair(Plan& plan, GroupRepairRequest request) {
     const Shape& shape = plan.output;
     const Duration every = shape.window || request.rejects ? 0 : shape.timing.every;
-    WindowSpec grid;
-    if (every > 0)
-        grid = {.kind = WindowSpec::Kind::duration, .size = {.largest = every, .text = duration_text(every)}};
-    grid = request.window.value_or(grid);
+    const WindowSpec grid = request.window.value_or(windows_of(every));
     if (grid.hop > 0 || grid.size.tuned())
         return Error{"bad_window", "a method compares sensors in plain windows", "leave out EVERY and AUTO"};
     add_reorder(plan, Ordering::across_sensors);

@@ -4,7 +4,6 @@
 #include "cleaning/smooth/smooth.h"
 #include "cleaning/stages/stages.h"
 #include "engine/base/text.h"
-#include "engine/exec/operator.h"
 #include "engine/ops/ops.h"
 
 namespace decant {
@@ -223,12 +222,6 @@ std::set<size_t> compared_fields(const std::vector<AggregateCall>& calls, const 
     return fields;
 }
 
-WindowSpec default_window(const Shape& shape) {
-    const Duration every = shape.timing.every;
-    if (every == 0) return {};
-    return {.kind = WindowSpec::Kind::duration, .size = {.largest = every, .text = duration_text(every)}};
-}
-
 }  // namespace
 
 Status add_merge(Plan& plan, const MergeRequest& request) {
@@ -240,15 +233,14 @@ Status add_merge(Plan& plan, const MergeRequest& request) {
     }
     DECANT_LET(key_parts, make_group_keys(plan, request.by));
     Shape& shape = plan.output;
-    const WindowSpec window = request.window.value_or(shape.window.value_or(default_window(shape)));
+    const WindowSpec window = request.window.value_or(shape.window.value_or(windows_of(shape.timing.every)));
     Result<std::vector<AggregateCall>> calls = request.aggregates;
     if (request.window || !shape.window) calls = reduce_each_sensor(plan, request.aggregates, window);
     if (!calls) return calls.error();
     add_reorder(plan, Ordering::across_sensors);
     if (request.rejects) {
-        std::vector<NamedColumn> by;
-        by.reserve(key_parts.size());
-        for (const size_t part : key_parts) by.push_back({{ColumnRef::Kind::key, part}, shape.schema.keys[part]});
+        const auto by = collect(
+            key_parts, [&](size_t part) { return NamedColumn{{ColumnRef::Kind::key, part}, shape.schema.keys[part]}; });
         DECANT_TRY(add_rejection(plan, compared_fields(*calls, shape.schema), by, request.reject_sigmas));
     }
     DECANT_LET(aggregates, bind_aggregates(plan, *calls));
@@ -264,7 +256,6 @@ Status add_merge(Plan& plan, const MergeRequest& request) {
                     aggregates.effect(Effect::Kind::merge, window, 0));
     plan.stages.back().quality_rule += ". " + aggregates.quality_rule;
     plan.cross_all_keys_but(output.keys);
-
     return Ok{};
 }
 

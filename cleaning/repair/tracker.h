@@ -9,17 +9,9 @@
 
 #include "cleaning/kernels/resolution.h"
 #include "cleaning/kernels/track.h"
-#include "engine/data/time.h"
 #include "engine/quality/level.h"
 
 namespace decant {
-
-struct Reading {
-    Time time;
-    double value;
-
-    void persist(Archive& archive) { archive(1, time, 2, value); }
-};
 
 // A prediction of a reading that has not been seen.
 struct Guess {

@@ -33,7 +33,9 @@ std::vector<Section> butterworth(int order, double cutoff, bool high) {
     return sections;
 }
 
-Status add_butterworth(Plan& plan, const MethodRequest& request, bool high) {
+}  // namespace
+
+Status add_butterworth(Plan& plan, const MethodRequest& request) {
     DECANT_TRY(request.check_arguments({"cutoff", "period", "order"}));
     DECANT_TRY(request.check_either("cutoff", "period"));
     DECANT_LET(order, request.count("order", 2, 8));
@@ -46,20 +48,11 @@ Status add_butterworth(Plan& plan, const MethodRequest& request, bool high) {
                      fmt::format("with rows {:g}s apart, the cutoff is from {:g} Hz to below {:g} Hz", rows_s,
                                  slowest_filter / rows_s, 0.5 / rows_s),
                      "for a slower one, SMOOTH the rows first", given->span};
-    const auto design = [order = order, hertz = hertz, high](double row_s) {
+    const auto design = [order = order, hertz = hertz, high = request.name == "highpass"](double row_s) {
         return butterworth(order, hertz > 0 ? std::clamp(hertz * row_s, slowest_filter, fastest_cutoff) : usual_cutoff,
                            high);
     };
     return add_filter(plan, request, design, given);
-}
-
-}  // namespace
-
-Status add_lowpass(Plan& plan, const MethodRequest& request) {
-    return add_butterworth(plan, request, false);
-}
-Status add_highpass(Plan& plan, const MethodRequest& request) {
-    return add_butterworth(plan, request, true);
 }
 
 }  // namespace decant

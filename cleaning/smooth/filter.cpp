@@ -1,7 +1,5 @@
 #include "cleaning/smooth/filter.h"
 
-#include <fmt/format.h>
-
 #include "cleaning/repair/marks.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/ops/ops.h"

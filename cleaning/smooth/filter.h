@@ -16,8 +16,8 @@ Status add_filter(Plan& plan, const MethodRequest& request, const FilterDesign& 
                   const MethodArgument* needs_period);
 
 Status add_ewma(Plan& plan, const MethodRequest& request);
-Status add_lowpass(Plan& plan, const MethodRequest& request);
-Status add_highpass(Plan& plan, const MethodRequest& request);
+// Adds lowpass or highpass, whichever the request names.
+Status add_butterworth(Plan& plan, const MethodRequest& request);
 
 // As a share of the sampling rate: below it, rounding would spoil the variance.
 constexpr double slowest_filter = 1e-4;

@@ -177,8 +177,7 @@ Status add_presence(Plan& plan, const MethodRequest& request) {
     DECANT_LET(miss, request.number("miss", 0, 1e-9, 0.5));
     const Duration epoch = epoch_s > 0 ? std::llround(epoch_s * second) : plan.output.timing.every;
     if (epoch == 0) return request.lacks("the time of one round of the reader", "epoch => 200ms");
-    const WindowSpec window{.kind = WindowSpec::Kind::duration,
-                            .size = {.largest = epoch, .text = duration_text(epoch)}};
+    const WindowSpec window = windows_of(epoch);
     const AggregateCall reads{.function = "count", .of_all_rows = true, .name = "read_rate", .text = "count(*)"};
     DECANT_TRY(add_windows(plan, {{reads}, window}, SmoothRole::stage));
     Presence::Spec spec{holding_spec(plan), epoch, miss};

@@ -31,6 +31,12 @@ private:
     std::vector<Value> values_;
 };
 
+// Tumbling windows of this length; with a length of 0, one for each timestamp.
+inline WindowSpec windows_of(Duration length) {
+    if (length == 0) return {};
+    return {.kind = WindowSpec::Kind::duration, .size = {.largest = length, .text = duration_text(length)}};
+}
+
 enum class SmoothRole : uint8_t {
     stage,
     inside_merge,  // The step carries no fields along, and its columns are hidden.
