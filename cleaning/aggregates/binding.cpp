@@ -31,7 +31,7 @@ Result<double> share_of(const NamedExpr& argument) {
 // Gives each argument a measured field to be read from, adding hidden ones where needed.
 class Arguments {
 public:
-    explicit Arguments(const Plan& plan) : schema_(plan.output.schema), fields_(present_fields(plan)) {}
+    explicit Arguments(const Plan& plan) : fields_(present_fields(plan)) {}
 
     Result<size_t> field_of(const NamedExpr& argument, bool any_type) {
         const Expr& expr = argument.expr;
@@ -46,7 +46,7 @@ public:
     }
 
     void add_hidden_fields(Plan& plan) const {
-        if (fields_.size() > schema_.fields.size()) add_projection(plan, "compute", join(texts_), fields_);
+        if (!texts_.empty()) add_projection(plan, "compute", join(texts_), fields_);
     }
 
 private:
@@ -56,7 +56,6 @@ private:
         return fields_.size() - 1;
     }
 
-    Schema schema_;
     std::vector<NamedExpr> fields_;
     std::vector<std::string> texts_;
 };
@@ -113,9 +112,7 @@ Result<Expr> presence_of(const Expr& expr) {
 }
 
 std::vector<std::string> aggregate_names() {
-    std::vector<std::string> names;
-    for (const AggregateKind& kind : kinds()) names.push_back(kind.name);
-    return names;
+    return collect(kinds(), &AggregateKind::name);
 }
 
 Result<const AggregateKind*> kind_of(const AggregateCall& call) {
@@ -145,7 +142,6 @@ Result<BoundAggregates> bind_aggregates(Plan& plan, const std::vector<AggregateC
 
     const Schema& input = plan.output.schema;
     const auto first_measured = std::ranges::find_if(input.fields, &Field::measured);
-    std::vector<std::string> texts;
     std::vector<std::string> rules;
     for (size_t i = 0; i < calls.size(); ++i) {
         AggregateSpec& spec = bound.specs[i];
@@ -154,11 +150,10 @@ Result<BoundAggregates> bind_aggregates(Plan& plan, const std::vector<AggregateC
         else if ((plan.output.summarised || plan.output.respaced) && first_measured != input.fields.end())
             spec.quality_field = static_cast<size_t>(first_measured - input.fields.begin());
         bound.fields.push_back(output_field(calls[i], spec, input));
-        texts.push_back(calls[i].text);
         const std::string rule = spec.kind->name + ": " + spec.kind->quality_rule;
         if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);
     }
-    bound.text = join(texts);
+    bound.text = join(collect(calls, &AggregateCall::text));
     bound.quality_rule = join(rules, ". ");
     return bound;
 }

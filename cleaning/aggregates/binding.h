@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cleaning/aggregates/aggregate.h"
+#include "engine/base/collect.h"
 #include "engine/plan/registry.h"
 
 namespace decant {

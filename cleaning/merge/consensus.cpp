@@ -111,8 +111,7 @@ private:
             return std::ranges::equal(observation.place, place, same);
         };
         if (std::ranges::equal(group, places_, stands_still)) return;
-        places_.clear();
-        for (const Observation& observation : group) places_.push_back(observation.place);
+        places_ = collect(group, &Observation::place);
         buddies_.assign(group.size(), {});
         std::vector<std::pair<double, size_t>> near;
         for (size_t own = 0; own < group.size(); ++own) {
@@ -277,9 +276,8 @@ Status add_buddy(Plan& plan, const MergeMethodRequest& request) {
 
 Status add_rejection(Plan& plan, const std::set<size_t>& fields, const std::vector<NamedColumn>& by, double sigmas) {
     if (fields.empty()) return Error{"type_mismatch", "REJECT needs an aggregate of a REAL column"};
-    std::vector<RepairedColumn> columns;
-    columns.reserve(fields.size());
-    for (const size_t field : fields) columns.push_back({plan.output.schema.fields[field].name, field, 0});
+    const auto columns =
+        collect(fields, [&](size_t field) { return RepairedColumn{plan.output.schema.fields[field].name, field, 0}; });
     const auto make_detector = [sigmas](const Level& level) -> std::unique_ptr<GroupDetector> {
         if (sigmas > 0) return std::make_unique<SigmaRule>(sigmas);
         return std::make_unique<Consensus>(Consensus::Options{usual_sigmas}, level);

@@ -3,7 +3,6 @@
 
 #include "cleaning/model/term.h"
 #include "engine/data/column.h"
-#include "engine/quality/level.h"
 
 namespace decant {
 

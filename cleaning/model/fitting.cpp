@@ -51,9 +51,8 @@ public:
     FitOrError fit() {
         const std::vector<Form> forms = forms_for(options_);
         if (screened_.rows.size() < 2) return too_few();
-        std::vector<double> targets(screened_.rows.size());
-        std::ranges::transform(screened_.rows, targets.begin(),
-                               [&](size_t row) { return segment_.at(row, Segment::target); });
+        std::vector<double> targets =
+            collect(screened_.rows, [&](size_t row) { return segment_.at(row, Segment::target); });
         // An outage must not put an empty fit in the place of a good one.
         const auto [lowest, highest] = std::ranges::minmax(targets);
         if (segment_.is_refit && (screened_.terms.empty() || lowest == highest))
@@ -67,10 +66,8 @@ public:
         if (validation_.size() >= fewest_validation_rows)
             for (const Form& form : forms) try_form(form);
         if (!trials_.empty()) return finish(with_untried(choose(), forms.front()));
-        if (screened_.terms.empty())
-            screened_.notes.emplace_back("no predictor is of use, so it gives the mean");
-        else
-            screened_.notes.emplace_back("too few rows to validate, so nothing is selected");
+        screened_.notes.emplace_back(screened_.terms.empty() ? "no predictor is of use, so it gives the mean"
+                                                             : "too few rows to validate, so nothing is selected");
         return finish({.terms = terms_of(forms.front()), .candidate = {forms.front().family}});
     }
 

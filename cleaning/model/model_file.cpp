@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cleaning/model/fit.h"
-#include "engine/base/text.h"
+#include "engine/base/collect.h"
 #include "engine/data/keys.h"
 
 namespace decant {
@@ -22,9 +22,7 @@ constexpr std::array<std::pair<const char*, double Fit::*>, 5> figures{{{"error"
                                                                         {"accuracy", &Fit::accuracy}}};
 
 Json names_of(const Model& model, const std::vector<size_t>& predictors) {
-    Json names = Json::array();
-    for (const size_t predictor : predictors) names.push_back(model.predictors[predictor].name);
-    return names;
+    return collect(predictors, [&](size_t predictor) { return model.predictors[predictor].name; });
 }
 
 // With the coefficients of the predictors as they are, and not as they were scaled.
@@ -149,8 +147,7 @@ Json parse(std::string_view text) {
 }  // namespace
 
 Json describe_fit(const Model& model, const Fit& fit) {
-    std::vector<size_t> used(fit.terms.size());
-    std::ranges::transform(fit.terms, used.begin(), &ModelTerm::predictor);
+    const std::vector<size_t> used = collect(fit.terms, &ModelTerm::predictor);
     Json subsets = Json::array();
     for (const Candidate& candidate : fit.candidates)
         subsets.push_back({{"family", candidate.family},

@@ -13,8 +13,7 @@ size_t drop_wild_rows(const Segment& segment, size_t predictor, std::vector<size
     constexpr size_t fewest_rows = 20;
     constexpr double spans = 10;
     if (rows.size() < fewest_rows) return 0;
-    std::vector<double> values(rows.size());
-    std::ranges::transform(rows, values.begin(), [&](size_t row) { return segment.predictor(row, predictor); });
+    std::vector<double> values = collect(rows, [&](size_t row) { return segment.predictor(row, predictor); });
     const auto low = values.begin() + static_cast<ptrdiff_t>((values.size() / 50) + 1);
     const auto high = values.end() - 1 - (low - values.begin());
     std::ranges::nth_element(values, low);

@@ -1,6 +1,7 @@
 // The rows that one fit is made from.
 #pragma once
 
+#include "engine/base/collect.h"
 #include "engine/plan/model.h"
 
 namespace decant {

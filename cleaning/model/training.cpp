@@ -3,7 +3,6 @@
 
 #include "cleaning/model/fit.h"
 #include "cleaning/model/segment.h"
-#include "cleaning/model/term.h"
 #include "cleaning/stages/stages.h"
 #include "engine/base/text.h"
 #include "engine/exec/sensor_states.h"

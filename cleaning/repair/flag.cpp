@@ -188,21 +188,19 @@ Status add_flag(Plan& plan, const std::vector<MethodRequest>& requests) {
     const NamedColumn& column = requests.front().columns.front();
     const Field field = plan.output.schema.fields[column.column.index];
     Flag::Spec spec{column.column.index, field.type, 0, {}, false};
-    std::vector<std::string> texts;
     for (const MethodRequest& request : requests) {
         DECANT_LET(check, check_of(request));
         spec.checks.push_back(check);
         spec.needs_next = spec.needs_next || check.kind == Check::Kind::spike;
-        texts.push_back(request.text);
     }
     add_reorder(plan, Ordering::within_sensor);
     DECANT_LET(mark,
                add_mark(plan, field.name + "_flag", Type::integer, static_cast<int64_t>(Grade::missing), column.span));
     spec.mark = mark;
-    add_lookahead<Flag>(
-        plan, "flag",
-        fmt::format("{} USING {} (delay: {})", column.name, join(texts), spec.needs_next ? "1 row" : "none"), spec,
-        spec.needs_next);
+    add_lookahead<Flag>(plan, "flag",
+                        fmt::format("{} USING {} (delay: {})", column.name,
+                                    join(collect(requests, &MethodRequest::text)), spec.needs_next ? "1 row" : "none"),
+                        spec, spec.needs_next);
     return Ok{};
 }
 

@@ -34,10 +34,7 @@ Result<std::vector<RepairedColumn>> add_marks(Plan& plan, const MethodRequest& r
 }
 
 std::string text_of(const MethodRequest& request) {
-    std::vector<std::string> names;
-    names.reserve(request.columns.size());
-    for (const NamedColumn& column : request.columns) names.push_back(column.name);
-    return join(names) + " USING " + request.text;
+    return join(collect(request.columns, &NamedColumn::name)) + " USING " + request.text;
 }
 
 }  // namespace decant

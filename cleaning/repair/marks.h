@@ -1,6 +1,7 @@
 // How every stage that repairs a value says so.
 #pragma once
 
+#include "engine/base/collect.h"
 #include "engine/data/quality.h"
 #include "engine/plan/registry.h"
 

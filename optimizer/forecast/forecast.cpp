@@ -127,7 +127,7 @@ void Forecast::follow(size_t index, const ParameterValues& values) {
     for (const auto part : {&Rows::per_s, &Rows::spacing_s, &Rows::span_s, &Rows::age_s, &Rows::weight})
         out.*part = in.*part;
     combine(node, out);
-    if (effect.kind == Kind::thin || effect.kind == Kind::thicken) {
+    if (is_sample(effect)) {
         sample(node, rate_of(effect.rate, values), out);
     } else if (effect.kind == Kind::windows || effect.kind == Kind::spectrum) {
         if (effect.window.kind != WindowSpec::Kind::instant) summarise(node, values, out);
@@ -158,8 +158,7 @@ double Forecast::drift_s(size_t index, size_t field) const {
 // Is the node a step of SAMPLE that passes all rows on?
 bool Forecast::is_idle(size_t index) const {
     const Node& node = graph_.nodes()[index];
-    const bool samples = node.effect().kind == Kind::thin || node.effect().kind == Kind::thicken;
-    return samples && rows_[index].spacing_s == rows_[same_as_[node.input]].spacing_s;
+    return is_sample(node.effect()) && rows_[index].spacing_s == rows_[same_as_[node.input]].spacing_s;
 }
 
 void Forecast::correct(size_t index) {

@@ -111,8 +111,7 @@ Status check_satisfiable(const Plan& plan, const std::vector<Limit>& limits) {
             fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
             if (prover.refute(fewer)) so_far = fewer;
         }
-        std::vector<std::string> others;
-        for (size_t i = 0; i + 1 < so_far.size(); ++i) others.push_back(so_far[i].text());
+        const auto others = collect(std::span(so_far).first(so_far.size() - 1), &Limit::text);
         const std::string conflict = others.empty() ? fmt::format(": {}", cause_for(limit.term.aspect))
                                                     : " together with " + join(others, " and ");
         return Error{"unsatisfiable", limit.text() + " can never be met" + conflict,

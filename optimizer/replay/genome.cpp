@@ -13,10 +13,6 @@ constexpr size_t none = Quantity::not_tuned;
 // A rate that is so near to 1 has the costs of SAMPLE, and none of its use.
 constexpr double near_one = 0.02;
 
-bool is_sample(const Effect& effect) {
-    return effect.kind == Kind::thin || effect.kind == Kind::thicken;
-}
-
 // A SAMPLE whose rate may be above or below 1 is two steps, of which the second sets the pace.
 bool ends_sample(const Effect& effect) {
     return effect.kind == Kind::thin || (effect.kind == Kind::thicken && effect.rate.lowest >= 1);

@@ -11,6 +11,10 @@ namespace decant {
 constexpr size_t no_node = SIZE_MAX;
 inline const Effect no_effect;
 
+inline bool is_sample(const Effect& effect) {
+    return effect.kind == Effect::Kind::thin || effect.kind == Effect::Kind::thicken;
+}
+
 // A source or a stage, and the rows that leave it.
 struct Node {
     const Shape* source = nullptr;  // The input of the pipeline that the node is in.
