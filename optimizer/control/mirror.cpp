@@ -1,6 +1,7 @@
 #include "optimizer/control/mirror.h"
 
 #include <bit>
+#include <deque>
 
 #include "optimizer/control/mirror_keys.h"
 
@@ -14,11 +15,17 @@ constexpr size_t fewest_groups = 16;
 
 class Mirror::Tap final : public Receiver {
 public:
-    Tap(Mirror& mirror, const Node& node) : mirror_(mirror), node_(node), row_bytes_(row_bytes()) {
-        for (const std::string& name : mirror.graph_.plan().partition_keys)
+    Tap(Mirror& mirror, const Node& node, Graph::Place place)
+        : mirror_(mirror), node_(node), place_(place), row_bytes_(row_bytes()) {
+        for (const std::string& name : mirror.graph_.plan().partition_keys) {
             if (const auto column = node.schema->find(name); column && column->kind == ColumnRef::Kind::key)
                 keys_.group_parts.push_back(column->index);
+            else
+                mirror.splits_ = false;
+        }
+        place_.pipeline.watch(place_.gauge, *this);
     }
+    ~Tap() override { place_.pipeline.unwatch(place_.gauge, *this); }
 
     void push(const Batch& batch) override {
         // Time stands still, so no slice can be cut.
@@ -84,8 +91,6 @@ public:
         keys_.forget();
         next_cut_ = min_time;
     }
-
-    [[nodiscard]] size_t group_parts() const { return keys_.group_parts.size(); }
 
     std::deque<std::shared_ptr<const Slice>> slices;
     size_t bytes = 0;
@@ -160,6 +165,7 @@ private:
 
     Mirror& mirror_;
     const Node& node_;
+    Graph::Place place_;
     size_t row_bytes_;
     size_t progress_events_ = 0;  // Times that progress was kept, each of which ends a batch.
     Slice open_;
@@ -175,21 +181,12 @@ private:
     std::vector<uint32_t> picked_;
 };
 
-Mirror::Mirror(const Graph& graph, Pipeline& live) : graph_(graph), live_(live) {
-    for (const size_t node : graph.taps()) {
-        Tap& tap = *taps_.emplace_back(std::make_unique<Tap>(*this, graph.nodes()[node]));
-        const Graph::Place place = graph.in_whole(live, node);
-        place.pipeline.watch(place.gauge, tap);
-        splits_ = splits_ && tap.group_parts() == graph.plan().partition_keys.size();
-    }
+Mirror::Mirror(const Graph& graph, Pipeline& live) : graph_(graph) {
+    for (const size_t node : graph.taps())
+        taps_.push_back(std::make_unique<Tap>(*this, graph.nodes()[node], graph.in_whole(live, node)));
 }
 
-Mirror::~Mirror() {
-    for (size_t i = 0; i < taps_.size(); ++i) {
-        const Graph::Place place = graph_.in_whole(live_, graph_.taps()[i]);
-        place.pipeline.unwatch(place.gauge, *taps_[i]);
-    }
-}
+Mirror::~Mirror() = default;
 
 // A power of two, so that the grids of different beats fit each other.
 void Mirror::set_cut_interval(Duration interval) {

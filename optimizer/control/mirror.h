@@ -2,8 +2,6 @@
 // head is never replayed.
 #pragma once
 
-#include <deque>
-
 #include "optimizer/replay/graph.h"
 #include "optimizer/replay/partition.h"
 
@@ -48,7 +46,6 @@ private:
     void change_share(uint64_t one_in);
 
     const Graph& graph_;
-    Pipeline& live_;
     std::vector<std::unique_ptr<Tap>> taps_;
     Duration cut_interval_ = second;
     size_t most_bytes_ = limits::mirror_bytes;
