@@ -12,7 +12,7 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-// A share of a column's own sum of squares.
+// A pivot below this share of its column's sum of squares means that the other columns explain it.
 constexpr double least_pivot = 1e-10;
 constexpr double never = std::numeric_limits<double>::infinity();
 
@@ -32,7 +32,7 @@ public:
     std::vector<BlockSet> take() { return std::move(best_); }
 
 private:
-    // On the lower triangle.
+    // Eliminates the column from the later ones. Only the lower triangle is kept up.
     void sweep(MatrixXd& sums, Index column) const {
         const double pivot = sums(column, column);
         if (pivot <= least_pivot * equations_.sums(column, column)) return;

@@ -29,7 +29,7 @@ struct Trust {
     uint32_t agreeing_run = 0;
     uint32_t appeal_run = 0;
     uint32_t has_jumped = 0;  // The sensor's fault began with a jump.
-    double last_trusted = 0;  // The estimate then.
+    double last_trusted = 0;  // The neighbours' estimate when the sensor was last trusted.
     double repair_sigma = unknown;
 
     void persist(Archive& archive) {
@@ -68,7 +68,7 @@ struct SensorWindow {
     double jump = 0;
     bool is_suspect = false;
     bool is_rough = false;
-    bool may_learn = true;  // A spike before it can be judged does not.
+    bool may_learn = true;  // False for a spike that comes before steps can be judged.
     NeighbourEstimate estimate{};
 
     [[nodiscard]] bool has_value() const { return !is_null(observation->value); }

@@ -6,7 +6,7 @@
 namespace decant {
 namespace {
 
-// A share of the trained range.
+// How far outside its trained range a predictor may be, in lengths of that range: to repair, and to predict at all.
 constexpr double slack = 0.1;
 constexpr double reach_of_curve = 1;
 constexpr double reach_of_line = 3;

@@ -48,8 +48,8 @@ struct Check {
 
 // The latest readings, for as long as their range is under a tolerance.
 struct FlatRun {
-    std::vector<Reading> highs;  // Falling.
-    std::vector<Reading> lows;   // Rising.
+    std::vector<Reading> highs;  // In falling order.
+    std::vector<Reading> lows;   // In rising order.
     Time start = min_time;
 
     // The run's length in seconds. Each entry has the time of the reading after it, which starts the run once it goes.

@@ -29,7 +29,7 @@ public:
         std::vector<HeldRow> held;
         Rule::State own;
         Time last = min_time;
-        double gap_ns = 0;  // About the longest of the last few.
+        double gap_ns = 0;  // About the longest of the last few gaps between rows.
 
         void persist(Archive& archive) { archive(1, held, 2, own, 3, last, 4, gap_ns); }
     };

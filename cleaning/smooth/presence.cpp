@@ -23,7 +23,7 @@ double likelihood(double reads, double epochs) {
 struct ReadWindow {
     Epochs reads;  // The newest is the lowest.
     size_t size = 0;
-    size_t misses = 0;  // Running.
+    size_t misses = 0;  // The epochs since the last read.
     size_t stay = 0;
     size_t is_present = 0;
 
