@@ -7,7 +7,29 @@
 namespace decant {
 
 // The variance of the true values in the window. Call it for every window, since it learns from each.
-double signal_spread(const Moments& moments, const Evidence& evidence);
+inline double signal_spread(const Moments& moments, const Evidence& evidence) {
+    constexpr double ratio_of_a_step = 25;
+    Memory& memory = evidence.memory;
+    const Tally& tally = evidence.tally;
+    const double noise = tally.mean_variance();
+    const double change = std::pow(moments.mean() - std::exchange(memory.last, moments.mean()), 2) / 2;
+    if (tally.used > 1) {
+        // Errors that are alike spread less.
+        const double rows = tally.used;
+        const MeanSquare own{moments.value_squares() / tally.weights * rows / (rows - 1),
+                             noise * std::max(0.0, rows - evidence.gain) / (rows - 1),
+                             (rows - 1) / std::max(1.0, evidence.gain)};
+        memory.signal.learn(own);
+        memory.spreads += 1;
+        return std::max(memory.signal.pooled(), own.clear_excess());
+    }
+    // One value has no spread. Until a window has had several, the change since the last one stands in for it.
+    if (memory.spreads == 0 && (evidence.missing > 0 || evidence.facts.misfit > 0))
+        memory.signal.learn({change, noise, 1});
+    if (!memory.signal.is_known()) return unknown;
+    const bool stepped = !evidence.facts.across_sensors && change > ratio_of_a_step * (noise + memory.signal.pooled());
+    return stepped ? change : memory.signal.pooled();
+}
 
 // What the variance of the values is multiplied by, to give that of their mean's distance from the complete mean.
 inline double missing_share(const Evidence& evidence) {
@@ -16,28 +38,74 @@ inline double missing_share(const Evidence& evidence) {
 }
 
 // Adds the error of a mean that lacks values, to the part of the estimate where it belongs.
-void add_gaps(Estimate& estimate, double variance, const Evidence& evidence);
+inline void add_gaps(Estimate& estimate, double variance, const Evidence& evidence) {
+    // A sensor that has been away for a while will most likely be missing from the next window too.
+    const double lasting_share =
+        evidence.missing > 0 ? std::min(1.0, evidence.facts.long_absent / evidence.missing) : 0;
+    if (lasting_share > 0) estimate.lasting += variance * lasting_share;
+    if (lasting_share < 1) estimate.from_gaps += variance * (1 - lasting_share);
+}
+
+// The whole periods in a gap, in seconds.
+inline double whole_periods_s(Duration gap, const WindowFacts& facts) {
+    if (facts.period_ns == 0 || gap <= 0) return 0;
+    return std::floor(static_cast<double>(gap) / facts.period_ns) * facts.period_ns / second;
+}
 
 // The ends of a window's values, and the steps from each to the next.
 class Steps {
 public:
+    Steps() = default;
+
     void add(Time time, double value) { merge({time, value}); }
-    void merge(const Steps& later);
+
+    void merge(const Steps& later) {
+        if (later.last_time_ == min_time) return;
+        if (last_time_ != min_time && later.first_time_ > last_time_)
+            add_step(later.first_time_ - last_time_, later.first_ - last_);
+        count_ += later.count_;
+        squares_ += later.squares_;
+        gap_squares_ += later.gap_squares_;
+        if (later.first_time_ < first_time_) std::tie(first_time_, first_) = std::pair(later.first_time_, later.first_);
+        if (later.last_time_ >= last_time_) std::tie(last_time_, last_) = std::pair(later.last_time_, later.last_);
+    }
 
     // The mean square of the true signal's change in a second. Call it for every window.
-    [[nodiscard]] double squared_speed(const Evidence& evidence) const;
-    // The time from the first reading that should have come to the first that did, and the same at the end.
-    [[nodiscard]] double missed_before_s(const Evidence& evidence) const;
-    [[nodiscard]] double missed_after_s(const Evidence& evidence) const;
+    [[nodiscard]] double squared_speed(const Evidence& evidence) const {
+        Memory& memory = evidence.memory;
+        if (evidence.facts.across_sensors) return 0;
+        Steps steps = *this;
+        if (memory.last_time != min_time && first_time_ > memory.last_time)
+            steps.add_step(first_time_ - memory.last_time, first_ - memory.last);
+        memory.last_time = last_time_;
+        memory.last = last_;
+        const double noise = 2 * evidence.tally.mean_variance() * evidence.step_gain;
+        const MeanSquare own{steps.squares_ / steps.gap_squares_, steps.count_ * noise / steps.gap_squares_,
+                             steps.count_};
+        memory.signal.learn(own);
+        return memory.signal.is_known() ? std::max(memory.signal.pooled(), own.clear_excess()) : unknown;
+    }
 
-    Steps() = default;
+    // The time from the first reading that should have come to the first that did, and the same at the end.
+    [[nodiscard]] double missed_before_s(const Evidence& evidence) const {
+        return evidence.missing > 0 ? whole_periods_s(first_time_ - evidence.facts.span.start, evidence.facts) : 0;
+    }
+    [[nodiscard]] double missed_after_s(const Evidence& evidence) const {
+        return evidence.missing > 0 ? whole_periods_s(evidence.facts.span.end - 1 - last_time_, evidence.facts) : 0;
+    }
+
     void persist(Archive& archive) {
         archive(1, first_time_, 2, last_time_, 3, first_, 4, last_, 5, count_, 6, squares_, 7, gap_squares_);
     }
 
 private:
     Steps(Time time, double value) : first_time_(time), last_time_(time), first_(value), last_(value) {}
-    void add_step(Duration gap, double change);
+
+    void add_step(Duration gap, double change) {
+        count_ += 1;
+        squares_ += change * change;
+        gap_squares_ += to_seconds(gap) * to_seconds(gap);
+    }
 
     Time first_time_ = max_time;
     Time last_time_ = min_time;
@@ -47,8 +115,5 @@ private:
     double squares_ = 0;
     double gap_squares_ = 0;
 };
-
-// The whole periods in a gap, in seconds.
-double whole_periods_s(Duration gap, const WindowFacts& facts);
 
 }  // namespace decant
