@@ -7,7 +7,7 @@
 namespace decant {
 namespace {
 
-TEST_CASE("the probability of keeping a limit follows the residuals of the forecast", "[forecast]") {
+TEST_CASE("the probability of keeping a limit follows the residuals of the forecast", "[residual_model]") {
     ResidualModel residuals;
     for (int turn = 0; turn < 400; ++turn) residuals.add(turn % 2 == 0 ? 0.07 : 0.03);
     const auto probability = [&](double excess) { return std::exp(-residuals.negative_log_probability(excess)); };
