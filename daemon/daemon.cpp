@@ -34,18 +34,18 @@ Daemon::Daemon(DaemonConfig config)
       runtime_(runtime_options()) {}
 
 RuntimeOptions Daemon::runtime_options() {
-    return {.read_file =
-                [this](const std::string& path) { return confined_reader(config_.data, config_.own_paths())(path); },
-            .wall = [this] { return replayed_wall_ != min_time ? replayed_wall_ : time_of_day(); },
-            .tuning_thread = &tuning_thread_,
-            .mirror_bytes = config_.tuning.memory_bytes,
-            .fitting_thread = &fitting_thread_,
-            .write_file =
-                [this](const std::string& path, std::string_view content) {
-                    return confined_writer(config_.data, config_.own_paths())(path, content);
-                },
-            .is_daemon = true,
-            .workers = config_.workers};
+    return {
+        .read_file = [this](const std::string& path) { return read_confined(config_.data, config_.own_paths(), path); },
+        .wall = [this] { return replayed_wall_ != min_time ? replayed_wall_ : time_of_day(); },
+        .tuning_thread = &tuning_thread_,
+        .mirror_bytes = config_.tuning.memory_bytes,
+        .fitting_thread = &fitting_thread_,
+        .write_file =
+            [this](const std::string& path, std::string_view content) {
+                return write_confined(config_.data, config_.own_paths(), path, content);
+            },
+        .is_daemon = true,
+        .workers = config_.workers};
 }
 
 Status Daemon::start(Setup setup) {

@@ -6,7 +6,7 @@ namespace decant {
 
 Setup::Setup(DaemonConfig settings)
     : config(std::move(settings)),
-      draft(std::make_unique<Runtime>(RuntimeOptions{.read_file = confined_reader(config.data, config.own_paths())})),
+      draft(std::make_unique<Runtime>(RuntimeOptions{std::bind_front(read_confined, config.data, config.own_paths())})),
       sharing(std::make_unique<Sharing>(*draft)) {
     sharing->set_sinks(stand_ins_for(config.sinks));
     sharing->set_streams(config.shared_streams);

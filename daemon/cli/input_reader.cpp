@@ -11,13 +11,13 @@
 namespace decant {
 
 Status InputReader::read(const std::string& path) {
-    DECANT_LET(file, InputFile::open(path));
+    DECANT_LET(next_bytes, open_input(path));
     std::string start;
     bool ended = false;
     // A bracket alone does not say what is in it.
     while (!ended && start.find_first_of("\r\n", start.find_first_not_of("[{ \r\n")) == std::string::npos &&
            start.size() < limits::line_bytes) {
-        DECANT_LET(bytes, file.read());
+        DECANT_LET(bytes, next_bytes());
         start += bytes;
         ended = bytes.empty();
     }
@@ -31,7 +31,7 @@ Status InputReader::read(const std::string& path) {
     size_t read_bytes = start.size();
     while (!ended) {
         DECANT_TRY(destination_.status());
-        DECANT_LET(bytes, file.read());
+        DECANT_LET(bytes, next_bytes());
         decoder->feed(bytes);
         read_bytes += bytes.size();
         show_progress([&] { return fmt::format("{}: {} MB read", path, read_bytes / 1'000'000); });

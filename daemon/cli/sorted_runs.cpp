@@ -78,7 +78,7 @@ Status SortedRuns::spill() {
         const std::string bytes = snapshot_of({"block"}, block);
         if (!write_all(file_.number(), bytes)) return cannot_sort();
         run.block_bytes.push_back(bytes.size());
-        file_bytes_ += std::ssize(bytes);
+        file_bytes_ += bytes.size();
     }
     rows_.clear();
     order_.clear();
@@ -97,10 +97,10 @@ Status SortedRuns::finish() {
 
 Status SortedRuns::read_block(Run& run) const {
     if (run.next < run.block.size() || run.block_bytes.empty()) return Ok{};
-    std::string bytes(run.block_bytes.front(), '\0');
-    if (pread(file_.number(), bytes.data(), bytes.size(), run.offset) != std::ssize(bytes)) return cannot_sort();
+    const std::string bytes = file_.read_at(run.offset, run.block_bytes.front());
+    if (bytes.size() != run.block_bytes.front()) return cannot_sort();
     DECANT_TRY(restore_from(bytes, {"block"}, run.block));
-    run.offset += std::ssize(bytes);
+    run.offset += bytes.size();
     run.block_bytes.pop_front();
     run.next = 0;
     return Ok{};

@@ -24,7 +24,7 @@ private:
 
     // Sorted rows in the file, which are read a block at a time.
     struct Run {
-        off_t offset = 0;
+        uint64_t offset = 0;
         std::deque<size_t> block_bytes{};
         Batch block{};
         size_t next = 0;
@@ -45,7 +45,7 @@ private:
     std::vector<uint32_t> order_;
     size_t taken_ = 0;
     Descriptor file_;
-    off_t file_bytes_ = 0;
+    uint64_t file_bytes_ = 0;
     std::vector<Run> runs_;
 };
 

@@ -34,12 +34,8 @@ std::optional<Duration> precision_of(const HttpMessage& request) {
 // Unpacks the whole body first, so that one which is damaged or too long writes nothing.
 Result<std::string> inflated(std::string_view body) {
     if (!body.starts_with("\x1F\x8B")) return Error{"bad_http", "the body is not gzip"};
-    const ByteSource source = unpacked([&] { return std::exchange(body, {}); });
-    for (std::string text; text.size() <= limits::http_body_bytes;) {
-        DECANT_LET(bytes, source());
-        if (bytes.empty()) return text;
-        text += bytes;
-    }
+    DECANT_LET(text, read_at_least(unpacked([&] { return std::exchange(body, {}); }), limits::http_body_bytes + 1));
+    if (text.size() <= limits::http_body_bytes) return std::move(text);
     return Error{"limit", fmt::format("the body unpacks to more than {} bytes", limits::http_body_bytes)};
 }
 

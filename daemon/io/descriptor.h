@@ -33,6 +33,13 @@ public:
     [[nodiscard]] bool is_open() const { return number_ >= 0; }
     // Waits until what was written is on the disk. False, with `errno`, if that fails.
     [[nodiscard]] bool sync() const { return is_open() && fsync(number_) == 0; }
+    // Gives fewer bytes at the end of the file, or if it cannot be read.
+    [[nodiscard]] std::string read_at(uint64_t offset, size_t bytes) const {
+        std::string text(bytes, '\0');
+        const ssize_t size = pread(number_, text.data(), bytes, static_cast<off_t>(offset));
+        text.resize(size > 0 ? static_cast<size_t>(size) : 0);
+        return text;
+    }
     [[nodiscard]] int number() const { return number_; }
 
 private:

@@ -36,33 +36,27 @@ Result<fs::path> find_inside(const fs::path& folder, const Paths& barred, const 
 
 }  // namespace
 
-Result<InputFile> InputFile::open(const std::string& path) {
+Result<ByteSource> open_input(const std::string& path) {
     const auto file =
         std::make_shared<Descriptor>(path == "-" ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY));
     if (!file->is_open()) return cannot_read(path, errno_text());
-    return InputFile(
-        path, unpacked([file, buffer = std::string(read_buffer_bytes, '\0')]() mutable -> Result<std::string_view> {
-            while (true) {
-                const ssize_t size = ::read(file->number(), buffer.data(), buffer.size());
-                if (size >= 0) return std::string_view(buffer).substr(0, static_cast<size_t>(size));
-                if (errno != EINTR) return Error{"cannot_read", errno_text()};
-            }
-        }));
-}
-
-Result<std::string_view> InputFile::read() {
-    const Result<std::string_view> bytes = text_();
-    return bytes ? bytes : cannot_read(path_, bytes.error().message);
+    auto raw = [file, buffer = std::string(read_buffer_bytes, '\0')]() mutable -> Result<std::string_view> {
+        while (true) {
+            const ssize_t size = ::read(file->number(), buffer.data(), buffer.size());
+            if (size >= 0) return std::string_view(buffer).substr(0, static_cast<size_t>(size));
+            if (errno != EINTR) return Error{"cannot_read", errno_text()};
+        }
+    };
+    return ByteSource([path, text = unpacked(std::move(raw))] {
+        const Result<std::string_view> bytes = text();
+        return bytes ? bytes : cannot_read(path, bytes.error().message);
+    });
 }
 
 Result<std::string> read_whole_file(const std::string& path, size_t most_bytes) {
-    DECANT_LET(file, InputFile::open(path));
-    std::string content;
-    while (content.size() <= most_bytes) {
-        DECANT_LET(bytes, file.read());
-        if (bytes.empty()) return content;
-        content += bytes;
-    }
+    DECANT_LET(input, open_input(path));
+    DECANT_LET(content, read_at_least(input, most_bytes + 1));
+    if (content.size() <= most_bytes) return std::move(content);
     return cannot_read(path, fmt::format("it is longer than {} bytes", most_bytes));
 }
 
@@ -95,17 +89,15 @@ void sync_folders_above(const fs::path& path) {
         std::ignore = Descriptor(inner.parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
-TableReader relative_reader(fs::path folder) {
+FileReader relative_reader(fs::path folder) {
     return [folder = std::move(folder)](const std::string& path) {
         return read_whole_file((folder / path).string(), limits::table_bytes);
     };
 }
 
-TableReader confined_reader(fs::path folder, Paths barred) {
-    return [folder = std::move(folder), barred = std::move(barred)](const std::string& path) -> Result<std::string> {
-        DECANT_LET(file, find_inside(folder, barred, path));
-        return read_whole_file(file.string(), limits::table_bytes);
-    };
+Result<std::string> read_confined(const fs::path& folder, const Paths& barred, const std::string& path) {
+    DECANT_LET(file, find_inside(folder, barred, path));
+    return read_whole_file(file.string(), limits::table_bytes);
 }
 
 Status replace_file(const fs::path& path, std::string_view content) {
@@ -132,12 +124,9 @@ FileWriter relative_writer(fs::path folder) {
     };
 }
 
-FileWriter confined_writer(fs::path folder, Paths barred) {
-    return [folder = std::move(folder), barred = std::move(barred)](const std::string& path,
-                                                                    std::string_view content) -> Status {
-        DECANT_LET(file, find_inside(folder, barred, path));
-        return replace_file(file, content);
-    };
+Status write_confined(const fs::path& folder, const Paths& barred, const std::string& path, std::string_view content) {
+    DECANT_LET(file, find_inside(folder, barred, path));
+    return replace_file(file, content);
 }
 
 Status check_readable(const std::string& path) {

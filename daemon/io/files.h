@@ -11,20 +11,8 @@
 
 namespace decant {
 
-class InputFile {
-public:
-    // `-` is standard input. Gzip is decompressed, and UTF-16 converted to UTF-8.
-    static Result<InputFile> open(const std::string& path);
-
-    // The next bytes, valid until the next call; none at the end. From a pipe, as many as have come.
-    Result<std::string_view> read();
-
-private:
-    InputFile(std::string path, ByteSource text) : path_(std::move(path)), text_(std::move(text)) {}
-
-    std::string path_;
-    ByteSource text_;
-};
+// `-` is standard input. Gzip is decompressed, and UTF-16 converted to UTF-8. A pipe gives as many bytes as have come.
+Result<ByteSource> open_input(const std::string& path);
 
 Result<std::string> read_whole_file(const std::string& path, size_t most_bytes);
 
@@ -35,20 +23,20 @@ std::map<uint64_t, std::filesystem::path> numbered_files(const std::filesystem::
 // Syncs each folder on the way to `path`, so that new names in them survive a power cut.
 void sync_folders_above(const std::filesystem::path& path);
 
-using TableReader = std::function<Result<std::string>(const std::string& path)>;
+using FileReader = std::function<Result<std::string>(const std::string& path)>;
+using FileWriter = std::function<Status(const std::string& path, std::string_view content)>;
 // For the user's own script: any file, with `folder` as the start of a relative path.
-TableReader relative_reader(std::filesystem::path folder);
+FileReader relative_reader(std::filesystem::path folder);
+FileWriter relative_writer(std::filesystem::path folder);
 // For statements that come over a socket: nothing outside `folder`, whatever links or dots are in the path, and nothing
 // at or under the `barred` paths.
 using Paths = std::vector<std::filesystem::path>;
-TableReader confined_reader(std::filesystem::path folder, Paths barred);
+Result<std::string> read_confined(const std::filesystem::path& folder, const Paths& barred, const std::string& path);
+Status write_confined(const std::filesystem::path& folder, const Paths& barred, const std::string& path,
+                      std::string_view content);
 
 // Writes atomically: a crash leaves the old content or the new. The file is on the disk when this returns.
 Status replace_file(const std::filesystem::path& path, std::string_view content);
-// Writers with the same rules for paths as `relative_reader` and `confined_reader`.
-using FileWriter = std::function<Status(const std::string& path, std::string_view content)>;
-FileWriter relative_writer(std::filesystem::path folder);
-FileWriter confined_writer(std::filesystem::path folder, Paths barred);
 
 // Does not open the file, which a pipe's writer would notice.
 Status check_readable(const std::string& path);

@@ -94,22 +94,26 @@ ByteSource recode_if_utf16(std::string_view start, ByteSource source) {
 ByteSource by_start(ByteSource source, ByteSource (*wrap)(std::string_view start, ByteSource)) {
     return [source = std::move(source), wrap, is_wrapped = false]() mutable -> Result<std::string_view> {
         if (std::exchange(is_wrapped, true)) return source();
-        std::string start;
-        bool has_ended = false;
-        while (!has_ended && start.size() < 2) {
-            DECANT_LET(bytes, source());
-            start += bytes;
-            has_ended = bytes.empty();
-        }
-        source = wrap(start, [rest = std::move(source), start, has_ended, is_first = true]() mutable {
+        DECANT_LET(start, read_at_least(source, 2));
+        source = wrap(start, [rest = std::move(source), start, is_first = true]() mutable {
             if (std::exchange(is_first, false)) return Result<std::string_view>(start);
-            return has_ended ? std::string_view() : rest();
+            return start.size() < 2 ? std::string_view() : rest();
         });
         return source();
     };
 }
 
 }  // namespace
+
+Result<std::string> read_at_least(const ByteSource& source, size_t least_bytes) {
+    std::string text;
+    while (text.size() < least_bytes) {
+        DECANT_LET(bytes, source());
+        if (bytes.empty()) break;
+        text += bytes;
+    }
+    return text;
+}
 
 ByteSource unpacked(ByteSource source) {
     return by_start(by_start(std::move(source), gunzip_if_marked), recode_if_utf16);

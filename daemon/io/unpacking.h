@@ -12,6 +12,9 @@ constexpr size_t read_buffer_bytes = 262'144;
 // Gives the next bytes, valid until the next call; none at the end.
 using ByteSource = std::function<Result<std::string_view>()>;
 
+// Reads until it has so many bytes or more. It gives fewer only if the source has ended.
+Result<std::string> read_at_least(const ByteSource& source, size_t least_bytes);
+
 // Decompresses gzip and converts UTF-16 to UTF-8, if the first bytes show either.
 ByteSource unpacked(ByteSource source);
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "daemon/io/files.h"
 #include "daemon/runtime/fit_timeline.h"
 #include "daemon/runtime/observers.h"
 #include "daemon/runtime/running_query.h"
@@ -14,8 +15,6 @@ constexpr std::string_view rejects_stream = "sys.rejects";
 constexpr std::string_view tuning_stream = "sys.tuning";
 constexpr std::string_view health_stream = "sys.health";
 
-using FileReader = std::function<Result<std::string>(const std::string& path)>;
-
 // All that a runtime knows of the world outside it.
 struct RuntimeOptions {
     FileReader read_file;
@@ -24,7 +23,7 @@ struct RuntimeOptions {
     TuningThread* tuning_thread = nullptr;            // With none, rounds run in the caller's thread, on event time.
     size_t mirror_bytes = limits::all_mirrors_bytes;  // For all queries together.
     FittingThread* fitting_thread = nullptr;          // With none, models are fitted in the caller's thread.
-    std::function<Status(const std::string& path, std::string_view content)> write_file{};
+    FileWriter write_file{};
     bool is_daemon = false;  // Queries have a quota, and recent rows are kept.
     size_t workers = 1;
 };

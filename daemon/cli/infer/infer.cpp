@@ -256,13 +256,8 @@ private:
 }  // namespace
 
 Status infer(const std::string& path, const InputOptions& options) {
-    DECANT_LET(file, InputFile::open(path));
-    std::string text;
-    while (text.size() < sample_bytes) {
-        DECANT_LET(bytes, file.read());
-        if (bytes.empty()) break;
-        text += bytes;
-    }
+    DECANT_LET(input, open_input(path));
+    DECANT_LET(text, read_at_least(input, sample_bytes));
     DECANT_TRY(check_is_text(text, path));
     if (text.size() >= sample_bytes) text.resize(std::min(text.size() - 1, text.find_last_of("\r\n}")) + 1);
     Draft draft(without_byte_order_mark(text), path, options);

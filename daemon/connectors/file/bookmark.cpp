@@ -2,16 +2,9 @@
 
 namespace decant {
 
-std::string read_at(const Descriptor& file, uint64_t offset, size_t bytes) {
-    std::string text(bytes, '\0');
-    const ssize_t size = pread(file.number(), text.data(), bytes, static_cast<off_t>(offset));
-    text.resize(static_cast<size_t>(std::max<ssize_t>(size, 0)));
-    return text;
-}
-
 bool ContentMark::is_in(const Descriptor& file) const {
     const size_t length = std::min(offset, span);
-    const std::string before = read_at(file, offset - length, length);
+    const std::string before = file.read_at(offset - length, length);
     return before.size() == length && crc_of(before) == checksum;
 }
 

@@ -34,7 +34,4 @@ struct Bookmark {
     static std::optional<Bookmark> parse(const std::string& text);
 };
 
-// Gives fewer bytes at the end of the file, or if it cannot be read.
-std::string read_at(const Descriptor& file, uint64_t offset, size_t bytes);
-
 }  // namespace decant

@@ -27,12 +27,12 @@ bool closes_json(std::string_view line) {
 FollowedFile::FollowedFile(Descriptor file, Bookmark bookmark, const WatchSpec& config, Dataflow& dataflow)
     : DataflowProxy(dataflow), file_(std::move(file)), bookmark_(std::move(bookmark)), config_(config) {
     const size_t before = std::min(bookmark_.end.offset, ContentMark::span);
-    window_ = read_at(file_, bookmark_.end.offset - before, before);
+    window_ = file_.read_at(bookmark_.end.offset - before, before);
     marked_ = decoded_ = window_.size();
 }
 
 bool FollowedFile::start_decoder() {
-    const std::string start = read_at(file_, 0, piece_of_file);
+    const std::string start = file_.read_at(0, piece_of_file);
     // A bracket alone does not say what is in it.
     const bool has_line = start.find_first_of("\r\n", start.find_first_not_of("[{ \r\n")) != std::string::npos;
     const bool is_document = start.find('{') != std::string::npos && closes_json(start);
@@ -55,7 +55,7 @@ bool FollowedFile::start_decoder() {
     is_reading_again_ = true;
     const uint64_t filtered_out = *options.selection.filtered_out;
     for (uint64_t offset = 0; offset < bookmark_.first_row.offset; offset += piece_of_file)
-        decoder_->feed(read_at(file_, offset, std::min(piece_of_file, bookmark_.first_row.offset - offset)));
+        decoder_->feed(file_.read_at(offset, std::min(piece_of_file, bookmark_.first_row.offset - offset)));
     if (is_json_) decoder_->feed("\n");
     // A file that has been cut back may go on without a header.
     if (bookmark_.first_row.offset > 0 || !has_header(options, start)) decoder_->feed(bookmark_.header);
@@ -80,7 +80,7 @@ bool FollowedFile::read_more() {
     decoded_ -= spent;
     const size_t known = std::min(window_.size(), ContentMark::span);
     const std::string bytes =
-        read_at(file_, bookmark_.end.offset + window_.size() - marked_ - known, known + piece_of_file);
+        file_.read_at(bookmark_.end.offset + window_.size() - marked_ - known, known + piece_of_file);
     has_changed_ = !bytes.starts_with(std::string_view(window_).substr(window_.size() - known));
     if (has_changed_) return false;
     window_.append(bytes, known);

@@ -12,10 +12,9 @@ namespace decant {
 namespace {
 
 std::optional<uint32_t> crc_before(const Descriptor& file, uint64_t place) {
-    std::string bytes(std::min<uint64_t>(place, 4'096), '\0');
-    const auto start = static_cast<off_t>(place - bytes.size());
-    if (pread(file.number(), bytes.data(), bytes.size(), start) != std::ssize(bytes)) return std::nullopt;
-    return crc_of(bytes);
+    const uint64_t length = std::min<uint64_t>(place, 4'096);
+    const std::string bytes = file.read_at(place - length, length);
+    return bytes.size() == length ? std::optional(crc_of(bytes)) : std::nullopt;
 }
 
 }  // namespace
