@@ -42,7 +42,7 @@ private:
 
     DaemonConfig config_;
     Sinks sinks_;
-    FittingThread fitting_thread_;
+    JobThread fitting_thread_{{"models", limits::training_cells, limits::kept_fits / 2}};
     TuningThread tuning_thread_;
     CatalogStore catalog_store_;
     std::string state_fault_;

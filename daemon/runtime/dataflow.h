@@ -22,7 +22,7 @@ struct RuntimeOptions {
     bool replay = false;                              // Every stream is a REPLAY.
     TuningThread* tuning_thread = nullptr;            // With none, rounds run in the caller's thread, on event time.
     size_t mirror_bytes = limits::all_mirrors_bytes;  // For all queries together.
-    FittingThread* fitting_thread = nullptr;          // With none, models are fitted in the caller's thread.
+    JobThread* fitting_thread = nullptr;              // With none, models are fitted in the caller's thread.
     FileWriter write_file{};
     bool is_daemon = false;  // Queries have a quota, and recent rows are kept.
     size_t workers = 1;

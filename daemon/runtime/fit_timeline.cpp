@@ -1,34 +1,10 @@
 #include "daemon/runtime/fit_timeline.h"
 
 #include <algorithm>
-#include <pthread.h>
 
 #include "engine/base/limits.h"
 
 namespace decant {
-
-void FittingThread::submit(size_t cells, std::function<void()> job) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return cells_ <= limits::training_cells && jobs_.size() < limits::kept_fits / 2; });
-    cells_ += cells;
-    jobs_.emplace_back(cells, std::move(job));
-    if (!thread_.joinable()) thread_ = std::jthread(std::bind_front(&FittingThread::work, this));
-    changed_.notify_all();
-}
-
-void FittingThread::work(const std::stop_token& stop) {
-    pthread_setname_np(pthread_self(), "models");
-    std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stop, [&] { return !jobs_.empty(); }) && !stop.stop_requested()) {
-        auto [cells, job] = std::move(jobs_.front());
-        jobs_.pop_front();
-        lock.unlock();
-        std::exchange(job, nullptr)();
-        lock.lock();
-        cells_ -= cells;
-        changed_.notify_all();
-    }
-}
 
 void FitTimeline::add(const std::string& key, Time from, size_t cells, std::function<FitOrError()> make) {
     std::unique_lock lock(mutex_);

@@ -1,32 +1,15 @@
 // Where a model's fits are made and kept.
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <future>
 #include <map>
 #include <mutex>
-#include <thread>
 
+#include "daemon/runtime/job_thread.h"
 #include "engine/plan/model.h"
 
 namespace decant {
-
-// Runs jobs one after another, on a thread that starts with the first.
-class FittingThread {
-public:
-    // Waits while the jobs before it hold too many cells.
-    void submit(size_t cells, std::function<void()> job);
-
-private:
-    void work(const std::stop_token& stop);
-
-    std::mutex mutex_;
-    std::condition_variable_any changed_;
-    std::deque<std::pair<size_t, std::function<void()>>> jobs_;
-    size_t cells_ = 0;
-    std::jthread thread_;
-};
 
 class FitTimeline final : public FitStore {
 public:
@@ -38,8 +21,8 @@ public:
         uint64_t failures = 0;
     };
 
-    // With no thread, a fit is made at once.
-    explicit FitTimeline(FittingThread* thread) : thread_(thread) {}
+    // With no thread, a fit is made at once. A job weighs as many cells as it is fitted on.
+    explicit FitTimeline(JobThread* thread) : thread_(thread) {}
 
     void add(const std::string& key, Time from, size_t cells, std::function<FitOrError()> make) override;
     Found find(const std::string& key, Time time, bool waits) override;
@@ -67,7 +50,7 @@ private:
 
     void drop_unneeded(std::deque<Entry>& entries);
 
-    FittingThread* thread_;
+    JobThread* thread_;
     std::atomic<Time> settled_ = min_time;
     mutable std::mutex mutex_;
     std::map<std::string, std::deque<Entry>> entries_;

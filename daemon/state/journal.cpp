@@ -3,14 +3,12 @@
 #include <spdlog/spdlog.h>
 
 #include "daemon/io/files.h"
-#include "engine/base/limits.h"
 
 namespace decant {
 
 Journal::Journal(std::filesystem::path folder, uint64_t in_use) : folder_(std::move(folder)), in_use_(in_use) {
     for (const std::string_view prefix : {checkpoint_prefix, log_prefix})
         for (const auto& [number, path] : numbered_files(folder_, prefix)) newest_ = std::max(newest_, number);
-    thread_ = std::jthread(std::bind_front(&Journal::work, this));
 }
 
 std::filesystem::path Journal::path_of(std::string_view prefix) const {
@@ -20,10 +18,9 @@ std::filesystem::path Journal::path_of(std::string_view prefix) const {
 void Journal::append(std::string records) {
     if (records.empty()) return;
     const size_t bytes = records.size();
-    submit({[this, records = std::move(records)] {
-                return write_all(log_.number(), records) ? Status(Ok{}) : cannot_write(path_of(log_prefix));
-            },
-            bytes});
+    submit(bytes, [this, records = std::move(records)] {
+        return write_all(log_.number(), records) ? Status(Ok{}) : cannot_write(path_of(log_prefix));
+    });
 }
 
 Status Journal::sync_log() {
@@ -31,31 +28,27 @@ Status Journal::sync_log() {
 }
 
 void Journal::sync(std::function<void()> then) {
-    submit({[this, then = std::move(then)]() -> Status {
+    submit(0, [this, then = std::move(then)]() -> Status {
         DECANT_TRY(sync_log());
         then();
         return Ok{};
-    }});
+    });
 }
 
 void Journal::start_checkpoint(std::function<Result<std::string>()> make_checkpoint, std::function<void()> then) {
     ++checkpoints_due_;
-    submit({[this, make = std::move(make_checkpoint), then = std::move(then)]() -> Status {
-                // The checkpoint before, with its log, must stand in if this one is damaged.
-                DECANT_TRY(sync_log());
-                DECANT_LET(bytes, make());
-                DECANT_TRY(write_checkpoint(bytes));
-                then();
-                return Ok{};
-            },
-            0, true});
+    thread_.submit(job_bytes, [this, make = std::move(make_checkpoint), then = std::move(then)] {
+        const Status written = write_checkpoint(make);
+        if (written) then();
+        record(written);
+        --checkpoints_due_;
+    });
 }
 
-void Journal::afterwards(std::function<void()> then) {
-    submit({.run = [] { return Ok{}; }, .finally = std::move(then)});
-}
-
-Status Journal::write_checkpoint(const std::string& bytes) {
+Status Journal::write_checkpoint(const std::function<Result<std::string>()>& make) {
+    // The checkpoint before, with its log, must stand in if this one is damaged.
+    DECANT_TRY(sync_log());
+    DECANT_LET(bytes, make());
     ++newest_;
     log_ = Descriptor(path_of(log_prefix), O_WRONLY | O_CREAT | O_TRUNC);
     const Status written =
@@ -76,20 +69,15 @@ void Journal::remove_before(uint64_t number) const {
             if (found < number) unlink(path.c_str());
 }
 
-void Journal::submit(Job job) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return unwritten_bytes_ < limits::unwritten_log_bytes; });
-    // A job takes memory itself.
-    job.bytes += limits::key_bytes;
-    unwritten_bytes_ += job.bytes;
-    jobs_.push_back(std::move(job));
-    changed_.notify_all();
+void Journal::submit(size_t bytes, std::function<Status()> write) {
+    thread_.submit(job_bytes + bytes, [this, write = std::move(write)] {
+        if (status()) record(write());
+    });
 }
 
 Status Journal::wait() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return jobs_.empty(); });
-    return status_;
+    thread_.wait();
+    return status();
 }
 
 Status Journal::status() const {
@@ -97,31 +85,17 @@ Status Journal::status() const {
     return status_;
 }
 
-void Journal::work(const std::stop_token& stop) {
-    pthread_setname_np(pthread_self(), "journal");
-    std::unique_lock lock(mutex_);
-    // When it is stopped, it first does the jobs that are left.
-    while (changed_.wait(lock, stop, [&] { return !jobs_.empty(); })) {
-        const Job& job = jobs_.front();
-        const Status before = status_;
-        lock.unlock();
-        const Status done = before || job.is_checkpoint ? job.run() : before;
-        if (!done) {
-            log_ = {};
-            // With a gap in its log, the checkpoint in use cannot stand in for the next.
-            in_use_ = 0;
-        }
-        if (before && !done)
-            spdlog::error("{}; the daemon goes on, but a crash would take it back to here", done.error().text());
-        if (done && !before) spdlog::info("{} can be written again", folder_.string());
-        if (job.finally) job.finally();
-        lock.lock();
-        status_ = done;
-        unwritten_bytes_ -= job.bytes;
-        checkpoints_due_ -= job.is_checkpoint ? 1 : 0;
-        jobs_.pop_front();
-        changed_.notify_all();
+void Journal::record(const Status& written) {
+    if (!written) {
+        log_ = {};
+        // With a gap in its log, the checkpoint in use cannot stand in for the next.
+        in_use_ = 0;
     }
+    if (status() && !written)
+        spdlog::error("{}; the daemon goes on, but a crash would take it back to here", written.error().text());
+    if (written && !status()) spdlog::info("{} can be written again", folder_.string());
+    const std::scoped_lock lock(mutex_);
+    status_ = written;
 }
 
 }  // namespace decant

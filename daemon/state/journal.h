@@ -2,13 +2,12 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <deque>
 #include <functional>
 #include <mutex>
-#include <thread>
 
 #include "daemon/io/descriptor.h"
+#include "daemon/runtime/job_thread.h"
+#include "engine/base/limits.h"
 #include "engine/base/result.h"
 
 namespace decant {
@@ -29,24 +28,20 @@ public:
     void start_checkpoint(std::function<Result<std::string>()> make_checkpoint, std::function<void()> then);
 
     // Calls `then` on its thread, once all before has been done or has failed.
-    void afterwards(std::function<void()> then);
+    void afterwards(std::function<void()> then) { thread_.submit(job_bytes, std::move(then)); }
     // Waits for all that has been handed over.
     Status wait();
     [[nodiscard]] Status status() const;
     [[nodiscard]] bool is_making_checkpoint() const { return checkpoints_due_ > 0; }
 
 private:
-    struct Job {
-        std::function<Status()> run;
-        size_t bytes = 0;
-        bool is_checkpoint = false;
-        std::function<void()> finally{};  // Runs after `run`, even if that failed or was dropped.
-    };
+    static constexpr size_t job_bytes = limits::key_bytes;  // The memory that a job itself is taken to need.
 
-    void submit(Job job);
-    void work(const std::stop_token& stop);
+    // `write` is dropped if an earlier write has failed.
+    void submit(size_t bytes, std::function<Status()> write);
+    void record(const Status& written);
     Status sync_log();
-    Status write_checkpoint(const std::string& bytes);
+    Status write_checkpoint(const std::function<Result<std::string>()>& make);
     void remove_before(uint64_t number) const;
     [[nodiscard]] std::filesystem::path path_of(std::string_view prefix) const;
 
@@ -57,12 +52,9 @@ private:
     Descriptor log_;
 
     mutable std::mutex mutex_;
-    std::condition_variable_any changed_;
-    std::deque<Job> jobs_;
-    size_t unwritten_bytes_ = 0;
-    std::atomic<size_t> checkpoints_due_ = 0;
     Status status_ = Ok{};
-    std::jthread thread_;
+    std::atomic<size_t> checkpoints_due_ = 0;
+    JobThread thread_{{.name = "journal", .most_weight = limits::unwritten_log_bytes, .finishes_jobs = true}};
 };
 
 }  // namespace decant
