@@ -55,8 +55,9 @@ Status Daemon::start(Setup setup) {
     sinks_.add(config_.sinks);
     sharing_.set_sinks(sinks_.for_runtime());
     if (!config_.state.empty()) {
-        DECANT_LET(recovered, Checkpointer::recover(config_.state, runtime_, sinks_, replayed_wall_));
-        checkpointer_ = std::move(recovered);
+        DECANT_LET(recovered, recover_from(config_.state, runtime_, sinks_, replayed_wall_));
+        checkpointer_ = std::make_unique<Checkpointer>(config_.state, recovered, runtime_, sinks_);
+        std::ignore = checkpointer_->checkpoint();  // A failure has been logged, and `tick` tries again.
         source_host_.state_id = checkpointer_->identity();
         network_->every(store_interval, [this] { log_state_fault(catalog_store_.store(runtime_.dataflow)); });
     }

@@ -1,27 +1,8 @@
 #include "daemon/state/checkpointer.h"
 
-#include "daemon/state/recovery.h"
-
 namespace decant {
 
 using namespace std::chrono_literals;
-
-Result<std::unique_ptr<Checkpointer>> Checkpointer::recover(const std::filesystem::path& folder, Runtime& runtime,
-                                                            const Sinks& sinks, Time& wall) {
-    DECANT_LET(recovered, recover_from(folder, runtime, sinks, wall));
-    std::unique_ptr<Checkpointer> made(new Checkpointer(folder, recovered.checkpoint, recovered.seal, runtime, sinks));
-    // A failure has been logged, and `tick` tries again.
-    std::ignore = made->checkpoint();
-    return made;
-}
-
-Checkpointer::Checkpointer(const std::filesystem::path& folder, uint64_t in_use, const std::string& seal,
-                           Runtime& runtime, const Sinks& sinks)
-    : seal_(seal),
-      runtime_(runtime),
-      sinks_(sinks),
-      log_(runtime, seal, [this] { hand_over_log(); }),
-      journal_(folder, in_use) {}
 
 void Checkpointer::hand_over_log() {
     std::string records = log_.take();

@@ -1,22 +1,18 @@
 // Keeps a runtime and its sinks recoverable: a checkpoint now and then, and a log of all that has happened since.
 #pragma once
 
-#include "daemon/connectors/spool/sinks.h"
 #include "daemon/state/checkpoint.h"
 #include "daemon/state/input_log.h"
 #include "daemon/state/journal.h"
+#include "daemon/state/recovery.h"
 
 namespace decant {
 
 class Checkpointer {
 public:
-    // Brings a new runtime and its sinks to where they were. `wall` is what the runtime takes for the time of day,
-    // unless it is `min_time`. All must outlive it.
-    static Result<std::unique_ptr<Checkpointer>> recover(const std::filesystem::path& folder, Runtime& runtime,
-                                                         const Sinks& sinks, Time& wall);
-    Checkpointer(const Checkpointer&) = delete;
-    Checkpointer& operator=(const Checkpointer&) = delete;
-    ~Checkpointer() = default;
+    // The runtime and the sinks must outlive it.
+    Checkpointer(const std::filesystem::path& folder, const Recovered& recovered, Runtime& runtime, const Sinks& sinks)
+        : seal_(recovered.seal), runtime_(runtime), sinks_(sinks), journal_(folder, recovered.checkpoint) {}
 
     // Call often.
     void tick();
@@ -36,9 +32,6 @@ private:
     using Clock = std::chrono::steady_clock;
     using Counts = std::map<std::shared_ptr<const StreamSpec>, uint64_t>;
 
-    Checkpointer(const std::filesystem::path& folder, uint64_t in_use, const std::string& seal, Runtime& runtime,
-                 const Sinks& sinks);
-
     void hand_over_log();
     void start_sync();
     void start_checkpoint();
@@ -50,7 +43,7 @@ private:
     std::string seal_;
     Runtime& runtime_;
     const Sinks& sinks_;
-    LogWriter log_;
+    LogWriter log_{runtime_, seal_, [this] { hand_over_log(); }};
 
     size_t unsynced_bytes_ = 0;
     size_t logged_bytes_ = 0;

@@ -11,6 +11,7 @@ struct Recovered {
     std::string seal;
 };
 
+// Brings a new runtime to where it was. `wall` is what it takes for the time of day, unless that is `min_time`.
 // The sinks must not have been started. It starts them only if there is a log to replay.
 Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& runtime, const Sinks& sinks, Time& wall);
 
