@@ -33,9 +33,6 @@ struct Delivery {
 
 class Outlet {
 public:
-    Outlet() = default;
-    Outlet(const Outlet&) = delete;
-    Outlet& operator=(const Outlet&) = delete;
     virtual ~Outlet() = default;
 
     // After a failure it gets the same chunk again.

@@ -51,9 +51,6 @@ struct SourceSpec {
 // After `open` it is updated and started; or only closed, if another source could not be opened.
 class Source {
 public:
-    Source() = default;
-    Source(const Source&) = delete;
-    Source& operator=(const Source&) = delete;
     virtual ~Source() = default;
 
     // With the settings that it was opened for, and with like ones at each reload.

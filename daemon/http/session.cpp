@@ -29,8 +29,6 @@ public:
         : context_(context), writes_(std::move(writes)), link_(link), denied_(denied), all_held_(context.held_bytes) {
         writes_.origin = link.peer();
     }
-    HttpSession(const HttpSession&) = delete;
-    HttpSession& operator=(const HttpSession&) = delete;
     ~HttpSession() override { *all_held_ -= held_; }
 
     void receive(std::string_view bytes) override {

@@ -27,9 +27,6 @@ class Part final : private DataflowObserver {
 public:
     // `whole` must outlive it.
     Part(Runtime& whole, std::string stream);
-    Part(const Part&) = delete;
-    Part& operator=(const Part&) = delete;
-    ~Part() override = default;
 
     // An object that the whole now defines otherwise closes its windows, and starts afresh.
     void follow_definitions(const std::vector<SharedTail>& tails);

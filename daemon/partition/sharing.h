@@ -15,7 +15,6 @@ public:
     explicit Sharing(Runtime& whole) : whole_(whole) { whole.executor.observers.push_back(this); }
     Sharing(const Sharing&) = delete;
     Sharing& operator=(const Sharing&) = delete;
-    ~Sharing() override = default;
 
     // Each stream with what shares it out, as messages are to name that. The streams need not exist yet.
     void set_streams(const ByName<std::string>& sharers);

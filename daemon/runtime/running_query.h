@@ -31,8 +31,6 @@ public:
     // Its sources must outlive it, or it must be stopped first. So must `context`. `saved` may be null.
     RunningQuery(std::shared_ptr<const QuerySpec> definition, const Sources& sources, Publisher output,
                  RejectCounts counts, QueryContext& context, const SavedObject* saved);
-    RunningQuery(const RunningQuery&) = delete;
-    RunningQuery& operator=(const RunningQuery&) = delete;
     ~RunningQuery() { drop_round(); }
 
     // Closes its open windows, and stops reading.

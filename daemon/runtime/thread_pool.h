@@ -12,8 +12,6 @@ namespace decant {
 class ThreadPool : public WorkerPool {
 public:
     explicit ThreadPool(size_t size) : size_(size) {}
-    ThreadPool(const ThreadPool&) = delete;
-    ThreadPool& operator=(const ThreadPool&) = delete;
     ~ThreadPool() override;
 
     [[nodiscard]] size_t size() const override { return size_; }

@@ -11,8 +11,6 @@ public:
 
     // The client must outlive it. `wake` is called on another thread, when there is something to look at again.
     PartitionReader(KafkaClient& client, int32_t partition, int64_t offset, std::function<void()> wake);
-    PartitionReader(const PartitionReader&) = delete;
-    PartitionReader& operator=(const PartitionReader&) = delete;
     ~PartitionReader();
 
     // The next message, or null if there is none yet. It stays until `pop`.

@@ -16,7 +16,6 @@ public:
     KafkaWriter(Remote brokers, std::string topic) : brokers_(std::move(brokers)), topic_(std::move(topic)) {}
     KafkaWriter(const KafkaWriter&) = delete;
     KafkaWriter& operator=(const KafkaWriter&) = delete;
-    ~KafkaWriter() = default;
 
     // Gives how many were refused for good. After a failure any of them may have arrived.
     Result<size_t> send(const std::vector<Message>& messages, Duration patience);

@@ -40,8 +40,6 @@ public:
 
     // With no state folder the spool is in memory. Nothing is delivered before `start`.
     SpooledSink(const SinkConfig& config, const std::filesystem::path& state);
-    SpooledSink(const SpooledSink&) = delete;
-    SpooledSink& operator=(const SpooledSink&) = delete;
     ~SpooledSink() override { stop(0); }
 
     void start();
