@@ -1,6 +1,7 @@
 #include "config/config.h"
 
 #include "config/settings.h"
+#include "engine/base/collect.h"
 
 namespace decant {
 namespace {
@@ -104,11 +105,8 @@ private:
         DECANT_LET(settings, setting.value.IsMap() ? read_map(setting, "http", {}) : Settings());
         DECANT_TRY(values_.selection(settings, http.writes.selection));
         if (!settings.contains("hosts")) return Ok{};
-        DECANT_LET(hosts, read_list(settings.at("hosts")));
-        for (const ConfigItem& host : hosts) {
-            DECANT_LET(name, values_.text(host));
-            http.hosts.push_back(lower(name));
-        }
+        DECANT_LET(hosts, values_.texts(settings.at("hosts")));
+        http.hosts = collect(hosts, lower);
         return Ok{};
     }
 
@@ -142,11 +140,8 @@ private:
     }
 
     Status read_scripts(const ConfigItem& setting) {
-        DECANT_LET(items, read_list(setting));
-        for (const ConfigItem& item : items) {
-            DECANT_LET(path, values_.text(item));
-            config_.scripts.push_back(values_.resolve(path));
-        }
+        DECANT_LET(paths, values_.texts(setting));
+        for (const std::string& path : paths) config_.scripts.push_back(values_.resolve(path));
         return Ok{};
     }
 

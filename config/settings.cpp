@@ -82,6 +82,16 @@ Result<std::string> ValueReader::text(const ConfigItem& setting) const {
     return text;
 }
 
+Result<std::vector<std::string>> ValueReader::texts(const ConfigItem& list) const {
+    DECANT_LET(items, read_list(list));
+    std::vector<std::string> all;
+    for (const ConfigItem& item : items) {
+        DECANT_LET(one, text(item));
+        all.push_back(one);
+    }
+    return all;
+}
+
 Status ValueReader::selection(const Settings& settings, Selection& target) const {
     target.filtered_out = std::make_shared<uint64_t>(0);
     if (settings.contains("where")) {

@@ -48,6 +48,7 @@ public:
         return (folder_ / path).lexically_normal();
     }
     [[nodiscard]] Result<std::string> text(const ConfigItem& setting) const;
+    [[nodiscard]] Result<std::vector<std::string>> texts(const ConfigItem& list) const;
     [[nodiscard]] Result<Address> address(const ConfigItem& setting) const;
     // The address under `key`, with its username, password and tls.
     [[nodiscard]] Result<Remote> remote(const Settings& settings, const std::string& key) const;

@@ -8,6 +8,7 @@
 #include "daemon/reports/report.h"
 #include "daemon/runtime/runtime.h"
 #include "daemon/statements/handler.h"
+#include "engine/base/collect.h"
 
 namespace decant {
 namespace {
@@ -86,9 +87,8 @@ private:
 
 std::string reasons_in(const RejectCounts& reject_counts) {
     std::string lines;
-    for (size_t reason = 0; reason < reason_names.size(); ++reason)
-        if (const RejectCounts::Tally& tally = reject_counts.by_reason().at(reason); tally.count > 0)
-            lines += fmt::format("  {} {}: {}\n", tally.count, reason_names.at(reason), tally.example);
+    for (const auto& [reason, tally] : reject_counts.occurred())
+        lines += fmt::format("  {} {}: {}\n", tally.count, reason, tally.example);
     return lines;
 }
 
@@ -183,8 +183,7 @@ private:
     }
 
     Status open_outputs() {
-        std::vector<Assignment> wanted;
-        std::ranges::transform(options_.outputs, std::back_inserter(wanted), split_assignment);
+        std::vector<Assignment> wanted = collect(options_.outputs, split_assignment);
         if (wanted.empty()) wanted.push_back({last_query_.empty() ? inputs_.begin()->second.name : last_query_, ""});
         for (Assignment& output : wanted) {
             if (output.file == "-") output.file.clear();

@@ -1,6 +1,7 @@
 #include "daemon/cli/survey.h"
 
 #include "daemon/reports/report.h"
+#include "engine/base/collect.h"
 
 namespace decant {
 namespace {
@@ -23,10 +24,8 @@ Goal trade_off_in(const Goal& goal) {
 Json front_of(const Plan& plan, RoundInput input, const RoundResult& result) {
     const bool is_asked = input.goal.objectives.pareto;
     if (!is_asked) input.goal = trade_off_in(input.goal);
-    Json points = Json::array();
-    for (const Trial& trial : is_asked ? result.front : run_round(input, [] { return true; }).front)
-        points.push_back(point_of(plan, input.goal, trial));
-    return points;
+    return collect(is_asked ? result.front : run_round(input, [] { return true; }).front,
+                   [&](const Trial& trial) { return point_of(plan, input.goal, trial); });
 }
 
 }  // namespace

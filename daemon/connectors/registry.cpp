@@ -112,16 +112,6 @@ Status read_sink(const Connectors& all, const ValueReader& values, DaemonConfig&
     return Ok{};
 }
 
-Status read_columns(const ConfigItem& setting, const ValueReader& values, DecodeOptions& decode) {
-    if (!format_spec(decode.format).has_header) return setting.error("columns is for CSV");
-    DECANT_LET(items, read_list(setting));
-    for (const ConfigItem& item : items) {
-        DECANT_LET(name, values.text(item));
-        decode.columns.push_back(name);
-    }
-    return Ok{};
-}
-
 }  // namespace
 
 Status ConnectorSettings::read_decoding(DecodeOptions& decode) const {
@@ -137,7 +127,11 @@ Status ConnectorSettings::read_decoding(DecodeOptions& decode) const {
         return item.error("a source of JSON or CSV needs stream", "only line protocol names its own");
     if (settings.contains("precision") && !format_spec(decode.format).has_timestamp)
         return settings.at("precision").error("precision is for line protocol", "give the TIME column a UNIT");
-    return settings.contains("columns") ? read_columns(settings.at("columns"), values, decode) : Ok{};
+    if (!settings.contains("columns")) return Ok{};
+    if (!format_spec(decode.format).has_header) return settings.at("columns").error("columns is for CSV");
+    DECANT_LET(columns, values.texts(settings.at("columns")));
+    decode.columns = columns;
+    return Ok{};
 }
 
 Status ConnectorSettings::read_remote(SinkConfig& sink) const {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/collect.h"
+
 namespace decant {
 
 Status SourceSet::match(const DaemonConfig& config, std::vector<Entry>& wanted, std::vector<Entry>& unwanted) {
@@ -75,9 +77,7 @@ void SourceSet::stop() {
 }
 
 Json SourceSet::report() const {
-    Json rows = Json::array();
-    for (const Entry& entry : running_) rows.push_back(entry.source->report());
-    return rows;
+    return collect(running_, [](const Entry& entry) { return entry.source->report(); });
 }
 
 }  // namespace decant

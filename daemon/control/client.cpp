@@ -40,10 +40,6 @@ Result<std::string_view> Client::read(bool one_line) {
     return std::string_view(buffer_).substr(0, handed_out_);
 }
 
-Result<std::string_view> Client::read_lines() {
-    return read(false);
-}
-
 Result<Json> Client::read_reply() {
     DECANT_LET(line, read(true));
     if (line.empty())

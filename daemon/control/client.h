@@ -22,7 +22,7 @@ public:
     Status send(std::string_view bytes);
     void stop_sending() { socket_->stop_sending(); }
     // Whole lines, as many as have come; none once the daemon has closed. Valid until the next call.
-    Result<std::string_view> read_lines();
+    Result<std::string_view> read_lines() { return read(false); }
     // Also a reply with "ok": false, which is no error here.
     Result<Json> read_reply();
     // Sends a statement. A reply with "ok": false is an error.

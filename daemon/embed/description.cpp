@@ -50,8 +50,7 @@ std::shared_ptr<const Plan> plan_of(const Catalog& catalog, const std::string& n
 
 }  // namespace
 
-Json describe_output(const Catalog& catalog, const std::string& output,
-                     const std::set<std::string, NameOrder>& altered) {
+Json describe_output(const Catalog& catalog, const std::string& output, const Names& altered) {
     Json streams = Json::array();
     for (const auto& [name, stream] : catalog.streams)
         if (!is_built_in(name)) streams.push_back(describe_stream(*stream));

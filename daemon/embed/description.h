@@ -8,7 +8,6 @@
 namespace decant {
 
 // `output` is a query or a stream.
-Json describe_output(const Catalog& catalog, const std::string& output,
-                     const std::set<std::string, NameOrder>& altered);
+Json describe_output(const Catalog& catalog, const std::string& output, const Names& altered);
 
 }  // namespace decant

@@ -34,15 +34,6 @@ RuntimeOptions options_for(const std::optional<std::filesystem::path>& folder) {
             .write_file = [refuse](const std::string& path, std::string_view /*content*/) { return refuse(path); }};
 }
 
-void add_reasons(Json& row, const RejectCounts& reject_counts) {
-    for (size_t reason = 0; reason < reason_names.size(); ++reason) {
-        const RejectCounts::Tally& tally = reject_counts.by_reason().at(reason);
-        if (tally.count == 0) continue;
-        row["reasons"][std::string(reason_names.at(reason))] = tally.count;
-        row["examples"][std::string(reason_names.at(reason))] = tally.example;
-    }
-}
-
 }  // namespace
 
 class EmbeddedSession::OutputBuffer final : public Subscriber {

@@ -46,7 +46,7 @@ private:
     bool has_ended_ = false;
     std::string last_query_;
     std::vector<command::SaveModel> saves_;
-    std::set<std::string, NameOrder> altered_;
+    Names altered_;
     ByName<PushInput> inputs_;
     ByName<std::shared_ptr<OutputBuffer>> outputs_;
 };

@@ -26,7 +26,7 @@ HttpMessage influx_reply(int status, const Json& body) {
 std::optional<Duration> precision_of(const HttpMessage& request) {
     const std::map<std::string, Duration> first_version{
         {"n", 1}, {"u", 1'000}, {"µ", 1'000}, {"m", minute}, {"h", hour}};
-    const std::string name = request.parameter("precision");
+    const std::string name = request.query.get("precision");
     if (name.empty()) return 1;
     return first_version.contains(name) && !is_second_version(request) ? first_version.at(name) : parse_time_unit(name);
 }
@@ -79,8 +79,8 @@ HttpMessage influx_error(const HttpMessage& request, int status, const std::stri
 
 HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Dataflow& dataflow) {
     const std::optional<Duration> precision = precision_of(request);
-    if (!precision) return influx_error(request, 400, "no precision " + quote(request.parameter("precision")));
-    const std::string encoding = lower(request.header("Content-Encoding"));
+    if (!precision) return influx_error(request, 400, "no precision " + quote(request.query.get("precision")));
+    const std::string encoding = lower(request.headers.get("Content-Encoding"));
     if (!encoding.empty() && encoding != "identity" && encoding != "gzip")
         return influx_error(request, 415, "the encoding is gzip or identity");
     const Result<std::string> unzipped = encoding == "gzip" ? inflated(request.body) : std::string();
@@ -99,7 +99,7 @@ HttpMessage influx_write(const HttpMessage& request, DecodeOptions options, Data
 }
 
 HttpMessage influx_query(const HttpMessage& request) {
-    const std::string asked = lower(request.parameter("q") + request.body);
+    const std::string asked = lower(request.query.get("q") + request.body);
     Json result{{"statement_id", 0}};
     if (asked.find("create") == std::string::npos || asked.find("database") == std::string::npos)
         result["error"] = "this is Decant, which takes writes and answers no InfluxQL";

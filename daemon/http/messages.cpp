@@ -77,20 +77,7 @@ private:
     http::request_parser<http::string_body> parser_;
 };
 
-std::string value_in(const HttpFields& fields, std::string_view name) {
-    const auto found = fields.find(name);
-    return found == fields.end() ? "" : found->second;
-}
-
 }  // namespace
-
-std::string HttpMessage::header(std::string_view name) const {
-    return value_in(headers, name);
-}
-
-std::string HttpMessage::parameter(std::string_view name) const {
-    return value_in(query, name);
-}
 
 std::unique_ptr<HttpReader> HttpReader::of_request() {
     return std::make_unique<BeastReader>();

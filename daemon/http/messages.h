@@ -10,7 +10,11 @@
 
 namespace decant {
 
-using HttpFields = std::map<std::string, std::string, NameOrder>;
+struct HttpFields : std::map<std::string, std::string, NameOrder> {
+    using map::map;
+    // Empty if there is none.
+    [[nodiscard]] std::string get(const std::string& name) const { return contains(name) ? at(name) : ""; }
+};
 
 struct HttpMessage {
     int status = 200;  // Only a response has one.
@@ -20,10 +24,6 @@ struct HttpMessage {
     std::string method{};  // Only a request has this and the next two.
     std::string path{};
     HttpFields query{};
-
-    // Empty if there is none.
-    [[nodiscard]] std::string header(std::string_view name) const;
-    [[nodiscard]] std::string parameter(std::string_view name) const;
 };
 
 // Reads one request.

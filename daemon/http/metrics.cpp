@@ -17,9 +17,11 @@ public:
     void add(const std::string& name, std::string_view help, const MetricLabels& labels, const Json& value) {
         if (value.is_null()) return;
         std::string series;
-        for (const auto& [label, text] : labels)
-            series += fmt::format("{}{}=\"{}\"", series.empty() ? '{' : ',', label,
-                                  escaped(text.is_null() ? "" : text.get<std::string>()));
+        for (const auto& [label, text] : labels) {
+            std::string valid;
+            append_as_utf8(valid, text.is_null() ? "" : text.get<std::string>());
+            series += fmt::format("{}{}={}", series.empty() ? '{' : ',', label, double_quoted(valid));
+        }
         Family& family = families_[name];
         family.help = help;
         family.values[series.empty() ? "" : series + '}'] = value.dump();
@@ -41,30 +43,17 @@ private:
         std::map<std::string, std::string> values;
     };
 
-    static std::string escaped(const std::string& text) {
-        std::string valid;
-        append_as_utf8(valid, text);
-        std::string out;
-        for (const char c : valid) {
-            if (c == '\\' || c == '"' || c == '\n') out += '\\';
-            out += c == '\n' ? 'n' : c;
-        }
-        return out;
-    }
-
     std::map<std::string, Family> families_;
 };
 
 void add_streams(const ControlContext& context, Exposition& out) {
     Json reply = show_streams(context.runtime.dataflow, context.host);
     for (const Json& row : reply["rows"]) {
-        const Json& name = row["name"];
-        out.add("decant_readings_received_total", "Readings that came for a stream.", {{"stream", name}},
-                row["received"]);
-        out.add("decant_readings_accepted_total", "Readings that a stream let in.", {{"stream", name}},
-                row["accepted"]);
-        out.add("decant_readings_synced_total", "Readings that are on the disk.", {{"stream", name}}, row["synced"]);
-        out.add("decant_sensors", "Sensors that a stream knows.", {{"stream", name}}, row["sensors"]);
+        const MetricLabels stream{{"stream", row["name"]}};
+        out.add("decant_readings_received_total", "Readings that came for a stream.", stream, row["received"]);
+        out.add("decant_readings_accepted_total", "Readings that a stream let in.", stream, row["accepted"]);
+        out.add("decant_readings_synced_total", "Readings that are on the disk.", stream, row["synced"]);
+        out.add("decant_sensors", "Sensors that a stream knows.", stream, row["sensors"]);
     }
     if (reply.contains("unclaimed"))
         reply["rows"].push_back({{"name", ""}, {"reasons", reply["unclaimed"]["reasons"]}});

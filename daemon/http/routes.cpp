@@ -82,9 +82,9 @@ HttpMessage respond(const ControlContext& context, const HttpMessage& request, R
 
 Result<command::Tail> tail_of(const HttpMessage& request, const Executor& executor) {
     std::string statement = "TAIL " + quoted_name(request.path.substr(tail_path.size()));
-    if (const std::string quality = request.parameter("quality"); !quality.empty())
+    if (const std::string quality = request.query.get("quality"); !quality.empty())
         statement += " QUALITY " + quoted_name(quality);
-    DECANT_LET(commands, executor.bind(statement + since_clause(request.parameter("since")), Sender::connection));
+    DECANT_LET(commands, executor.bind(statement + since_clause(request.query.get("since")), Sender::connection));
     return std::get<command::Tail>(commands.front());
 }
 

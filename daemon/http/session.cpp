@@ -107,7 +107,7 @@ private:
         // Only clients with a token may make the daemon hold a body.
         if (route_of(head) <= Route::tail && !reader_->is_done())
             return refuse(http_error(head, 400, {"bad_http", "this takes no body"}));
-        if (same_name(head.header("Expect"), "100-continue")) link_.send("HTTP/1.1 100 Continue\r\n\r\n");
+        if (same_name(head.headers.get("Expect"), "100-continue")) link_.send("HTTP/1.1 100 Continue\r\n\r\n");
         wait(limits::http_idle_seconds);
         return true;
     }

@@ -55,10 +55,20 @@ public:
 
     void finish() override {
         finishing_ = true;
-        if (queue_.empty()) close();
+        if (queue_.empty()) abort();
     }
 
-    void abort() override { close(); }
+    void abort() override {
+        if (!socket_.is_open()) return;
+        ErrorCode ignored;
+        std::ignore = socket_.close(ignored);
+        shared_.unsent -= std::exchange(unsent_, 0);
+        queue_.clear();
+        boost::asio::post(socket_.get_executor(), [self = shared_from_this()] {
+            self->end_input();
+            self->on_closed_();
+        });
+    }
     void review() {
         if (socket_.is_open()) session_->review();
     }
@@ -82,7 +92,7 @@ public:
             if (error == boost::asio::error::eof)
                 wait_for_hang_up();
             else
-                close();
+                abort();
             return false;
         }
         received_ += size;
@@ -110,7 +120,7 @@ private:
     void wait_for_hang_up() {
         if (!socket_.is_open()) return;
         socket_.async_wait(Socket::wait_error,
-                           [self = shared_from_this()](const ErrorCode& /*error*/) { self->close(); });
+                           [self = shared_from_this()](const ErrorCode& /*error*/) { self->abort(); });
     }
 
     void wait_for_room() {
@@ -136,20 +146,8 @@ private:
     size_t write_some(std::string_view bytes) {
         ErrorCode error;
         const size_t written = socket_.write_some(boost::asio::buffer(bytes), error);
-        if (error && error != boost::asio::error::would_block) close();
+        if (error && error != boost::asio::error::would_block) abort();
         return written;
-    }
-
-    void close() {
-        if (!socket_.is_open()) return;
-        ErrorCode ignored;
-        std::ignore = socket_.close(ignored);
-        shared_.unsent -= std::exchange(unsent_, 0);
-        queue_.clear();
-        boost::asio::post(socket_.get_executor(), [self = shared_from_this()] {
-            self->end_input();
-            self->on_closed_();
-        });
     }
 
     Socket socket_;

@@ -24,14 +24,9 @@ inline std::vector<boost::asio::ip::address> resolve_all(boost::asio::io_context
 }
 
 // Throws.
-inline boost::asio::ip::address resolve_host(boost::asio::io_context& io, const std::string& host) {
-    return resolve_all(io, host).front();
-}
-
-// Throws.
 inline Endpoint endpoint_of(boost::asio::io_context& io, const Address& address) {
     if (address.kind == Address::Kind::local) return boost::asio::local::stream_protocol::endpoint(address.host);
-    return boost::asio::ip::tcp::endpoint(resolve_host(io, address.host), address.port);
+    return boost::asio::ip::tcp::endpoint(resolve_all(io, address.host).front(), address.port);
 }
 
 // For TCP only.

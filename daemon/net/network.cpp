@@ -106,7 +106,7 @@ public:
     }
 
     Result<const Port*> receive(const Address& address, DatagramHandler handle) override try {
-        asio::ip::udp::socket socket(io_, {resolve_host(io_, address.host), address.port});
+        asio::ip::udp::socket socket(io_, {resolve_all(io_, address.host).front(), address.port});
         socket.non_blocking(true);
         socket.set_option(asio::socket_base::receive_buffer_size(limits::datagram_queue_bytes));
         const Port port{{address.kind, address.host, socket.local_endpoint().port()}};

@@ -90,8 +90,7 @@ std::vector<std::string> objects_behind(const Catalog& catalog, const std::strin
 }
 
 // A key that no stage crosses keeps its name and its values all the way, so names are enough to follow it.
-Result<std::vector<std::string>> split_keys(const Catalog& catalog, const std::string& output,
-                                            const std::set<std::string, NameOrder>& altered) {
+Result<std::vector<std::string>> split_keys(const Catalog& catalog, const std::string& output, const Names& altered) {
     std::vector<std::string> keys;
     for (const std::string& name : objects_behind(catalog, output)) {
         if (is_built_in(name)) return cannot_split(name + " is about all sensors together");
@@ -105,7 +104,7 @@ Result<std::vector<std::string>> split_keys(const Catalog& catalog, const std::s
         if (own->empty()) continue;  // A table, or a saved model.
         if (keys.empty()) keys = *own;
         const std::string before = join(keys);
-        const std::set<std::string, NameOrder> kept(own->begin(), own->end());
+        const Names kept(own->begin(), own->end());
         std::erase_if(keys, [&](const std::string& key) { return !kept.contains(key); });
         if (keys.empty())
             return cannot_split(

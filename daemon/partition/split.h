@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "lang/catalog.h"
+#include "daemon/runtime/dataflow.h"
 
 namespace decant {
 
@@ -12,7 +12,6 @@ std::vector<std::string> objects_behind(const Catalog& catalog, const std::strin
 
 // Keys of every stream behind the output, such that readings which differ in one of them never meet. Fails, with the
 // reason, if there is none. `altered` are the queries that an ALTER has changed.
-Result<std::vector<std::string>> split_keys(const Catalog& catalog, const std::string& output,
-                                            const std::set<std::string, NameOrder>& altered);
+Result<std::vector<std::string>> split_keys(const Catalog& catalog, const std::string& output, const Names& altered);
 
 }  // namespace decant

@@ -73,21 +73,12 @@ Json types_of(const Schema& schema) {
     return types;
 }
 
-std::string dot_string(std::string_view text) {
-    std::string quoted = "\"";
-    for (const char c : text) {
-        if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
-        quoted += c == '\n' ? 'n' : c;
-    }
-    return quoted + '"';
-}
-
 std::string dot_node(const Json& id) {
-    return id.is_string() ? dot_string(id.get<std::string>()) : "_" + id.dump();
+    return id.is_string() ? double_quoted(id.get<std::string>()) : "_" + id.dump();
 }
 
 std::string graphviz(const Json& rows, const Json& last, const std::string& name) {
-    std::string dot = "digraph " + dot_string(name) + " {\n";
+    std::string dot = "digraph " + double_quoted(name) + " {\n";
     for (const Json& row : rows) {
         std::string label = fmt::format("{} {}", row["stage"].get<std::string>(), row["does"].get<std::string>());
         for (const auto& [column, bar] : row["bars"].items())
@@ -95,11 +86,11 @@ std::string graphviz(const Json& rows, const Json& last, const std::string& name
                 label += fmt::format("\n{} ± {:.3g} ({:+.2g})", column,
                                      bar["accuracy"].get<double>() + bar["confidence"].get<double>(),
                                      bar["added"].get<double>());
-        dot += fmt::format("  {} [shape=box, label={}];\n", dot_node(row["id"]), dot_string(label));
+        dot += fmt::format("  {} [shape=box, label={}];\n", dot_node(row["id"]), double_quoted(label));
         for (const Json& input : row["inputs"])
             dot += fmt::format("  {} -> {};\n", dot_node(input), dot_node(row["id"]));
     }
-    return dot + fmt::format("  {} -> {};\n}}\n", dot_node(last), dot_string(name));
+    return dot + fmt::format("  {} -> {};\n}}\n", dot_node(last), double_quoted(name));
 }
 
 }  // namespace

@@ -23,16 +23,26 @@ void add_rejects(Json& row, const RejectCounts& reject_counts) {
     add_count(row, "rejected", reject_counts.total());
     row.emplace("reasons", Json::object());
     row.emplace("examples", Json::object());
-    for (size_t reason = 0; reason < reason_names.size(); ++reason) {
-        const RejectCounts::Tally& tally = reject_counts.by_reason().at(reason);
-        if (tally.count == 0) continue;
-        const std::string name(reason_names.at(reason));
-        add_count(row["reasons"], name, tally.count);
-        row["examples"][name] = tally.example;
-    }
+    add_reasons(row, reject_counts);
 }
 
 }  // namespace
+
+void add_reasons(Json& row, const RejectCounts& reject_counts) {
+    for (const auto& [reason, tally] : reject_counts.occurred()) {
+        add_count(row["reasons"], reason, tally.count);
+        row["examples"][reason] = tally.example;
+    }
+}
+
+std::string double_quoted(std::string_view text) {
+    std::string quoted = "\"";
+    for (const char c : text) {
+        if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
+        quoted += c == '\n' ? 'n' : c;
+    }
+    return quoted + '"';
+}
 
 Json show_streams(const Dataflow& dataflow, const DaemonStatus& daemon) {
     Json reply{{"rows", Json::array()}};

@@ -13,6 +13,10 @@ using Json = nlohmann::ordered_json;
 // One line. Bytes that are not UTF-8 are replaced.
 std::string line_of(const Json& json);
 
+// As Graphviz and Prometheus read it: with a backslash before a quote, a backslash or a line break.
+std::string double_quoted(std::string_view text);
+// Adds to the row's `reasons` and `examples`.
+void add_reasons(Json& row, const RejectCounts& reject_counts);
 Json number_or_null(double number);
 inline Json text_or_null(const std::string& text) {
     return text.empty() ? Json() : Json(text);

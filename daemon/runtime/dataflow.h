@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "daemon/io/files.h"
 #include "daemon/runtime/fit_timeline.h"
@@ -10,6 +11,8 @@
 #include "daemon/runtime/running_stream.h"
 
 namespace decant {
+
+using Names = std::set<std::string, NameOrder>;
 
 constexpr std::string_view rejects_stream = "sys.rejects";
 constexpr std::string_view tuning_stream = "sys.tuning";

@@ -2,14 +2,11 @@
 #pragma once
 
 #include <concepts>
-#include <set>
 
 #include "daemon/runtime/health_board.h"
 #include "daemon/runtime/subscriptions.h"
 
 namespace decant {
-
-using Names = std::set<std::string, NameOrder>;
 
 // Lets commands share a handler. Each must be listed, so that a new one does not compile until it has a handler.
 template <class T, class... Listed>

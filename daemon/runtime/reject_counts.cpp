@@ -38,12 +38,17 @@ void RejectCounts::age_examples() {
     for (Tally& tally : tallies_) tally.example_is_fresh = false;
 }
 
+std::vector<std::pair<std::string, RejectCounts::Tally>> RejectCounts::occurred() const {
+    std::vector<std::pair<std::string, Tally>> named;
+    for (size_t reason = 0; reason < reason_names.size(); ++reason)
+        if (tallies_.at(reason).count > 0) named.emplace_back(reason_names.at(reason), tallies_.at(reason));
+    return named;
+}
+
 // By name, since a later version may know more reasons.
 void RejectCounts::persist(Archive& archive) {
     std::map<std::string, std::tuple<uint64_t, std::string>> by_name;
-    for (size_t reason = 0; reason < reason_names.size(); ++reason)
-        if (const Tally& tally = tallies_.at(reason); tally.count > 0)
-            by_name[std::string(reason_names.at(reason))] = {tally.count, tally.example};
+    for (const auto& [name, tally] : occurred()) by_name[name] = {tally.count, tally.example};
     archive(1, by_name);
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
         std::tie(tallies_.at(reason).count, tallies_.at(reason).example) =

@@ -35,6 +35,8 @@ public:
 
     [[nodiscard]] uint64_t total() const;
     void persist(Archive& archive);
+    // The reasons that have occurred, with their names.
+    [[nodiscard]] std::vector<std::pair<std::string, Tally>> occurred() const;
     // Indexed by reason.
     [[nodiscard]] const auto& by_reason() const { return tallies_; }
 

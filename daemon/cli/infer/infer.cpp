@@ -6,6 +6,7 @@
 #include "daemon/cli/infer/times.h"
 #include "daemon/io/files.h"
 #include "daemon/runtime/runtime.h"
+#include "engine/base/collect.h"
 #include "lang/lexis.h"
 
 namespace decant {
@@ -92,8 +93,7 @@ std::string type_of(const SampledColumn& column, Format format) {
     if (numbers.empty() && !words.empty() && std::ranges::all_of(words, is_truth)) return "BOOL";
     // A stray word is a bad line.
     if (!contents.has_markers() && (numbers.empty() || 20 * word_count > numbers.size())) return "TEXT";
-    std::vector<std::string> markers;
-    if (contents.has_markers()) std::ranges::transform(words, std::back_inserter(markers), string_literal);
+    auto markers = contents.has_markers() ? collect(words, string_literal) : std::vector<std::string>();
     if (const auto sentinel = find_sentinel(numbers)) markers.push_back(number_text(*sentinel));
     return markers.empty() ? "REAL" : "REAL MISSING (" + join(markers) + ")";
 }
@@ -122,8 +122,8 @@ public:
         if (!time_ && !format_spec(sample_.format).has_timestamp)
             notes_.emplace_back("No column reads as a time, so rows get the time of their arrival.");
         if (time_ && time_->formats.size() > 1) {
-            std::vector<std::string> choices;
-            for (const std::string& format : time_->formats) choices.push_back("FORMAT " + string_literal(format));
+            const auto choices =
+                collect(time_->formats, [](const auto& one) { return "FORMAT " + string_literal(one); });
             notes_.push_back("The dates are ambiguous. After TIME, add " + join(choices, " or ") + ".");
         }
         DECANT_LET(period, trial_decode());
@@ -131,8 +131,7 @@ public:
         for (const std::string& note : notes_) text += "-- " + note + "\n";
         text += stream(period > 0 ? " EVERY " + duration_text(period) : "");
         text += fmt::format("\nCREATE QUERY {}_clean AS\nFROM {}", plain_name(name_), spelled_name());
-        const bool has_measurements = !measurements_.empty();
-        if (has_measurements)
+        if (!measurements_.empty())
             text += fmt::format(
                 "\n-- To mend spikes and fill nulls, take the dashes off the next line.\n-- SMOOTH {} USING auto\n",
                 measurements_.front());
@@ -182,9 +181,7 @@ private:
     }
 
     void add_time(const TimeGuess& time) {
-        std::vector<std::string> sources;
-        sources.reserve(time.columns.size());
-        for (const size_t column : time.columns) sources.push_back(string_literal(sample_.columns[column].name));
+        const auto sources = collect(time.columns, [&](size_t i) { return string_literal(sample_.columns[i].name); });
         std::string line = "ts TIME";
         if (sources != std::vector<std::string>{"'ts'"})
             line += " FROM " + (sources.size() > 1 ? "(" + join(sources) + ")" : sources.front());

@@ -17,23 +17,19 @@ namespace {
 
 constexpr std::string_view keywords =
     "ACCURACY ALTER ARBITRATE AS AUTO BETWEEN BY CHECKPOINT CREATE DEADBAND DEDUPLICATE DROP EVERY EXPLAIN FLAG FLUSH "
-    "FROM "
-    "FRONT "
-    "INTO JOIN KEY LATENESS MERGE MINIMIZE MISSING MODEL MODELS OUTLIERS OVER PARETO PAUSE PICK POINT PREDICT QUALITY "
-    "QUERIES QUERY REAL REJECT REPLACE REPLAY REQUIRE RESAMPLE RESET RESUME ROWS SAMPLE SAVE SELECT SENSORS SET SHOW "
-    "SINCE SINKS SMOOTH SOURCES SPECTRUM STREAM STREAMS TABLE TABLES TAIL TIME TRAIN USING VIRTUALIZE WHERE WITHIN";
+    "FROM FRONT INTO JOIN KEY LATENESS MERGE MINIMIZE MISSING MODEL MODELS OUTLIERS OVER PARETO PAUSE PICK POINT "
+    "PREDICT QUALITY QUERIES QUERY REAL REJECT REPLACE REPLAY REQUIRE RESAMPLE RESET RESUME ROWS SAMPLE SAVE SELECT "
+    "SENSORS SET SHOW SINCE SINKS SMOOTH SOURCES SPECTRUM STREAM STREAMS TABLE TABLES TAIL TIME TRAIN USING "
+    "VIRTUALIZE WHERE WITHIN";
 
-std::vector<std::string>& offered_names() {
-    static std::vector<std::string> names;
-    return names;
-}
+std::vector<std::string> offered_names;
 
 volatile std::sig_atomic_t was_interrupted = 0;
 
 // Gives the matches one by one, for the library to free.
 char* next_match(const char* start, int number) {
     const std::string_view typed = start;
-    std::vector<std::string> words = offered_names();
+    std::vector<std::string> words = offered_names;
     for (const std::string_view keyword : split(keywords, ' '))
         words.push_back(typed == lower(typed) ? lower(keyword) : std::string(keyword));
     std::erase_if(words, [&](std::string_view word) { return !same_name(word.substr(0, typed.size()), typed); });
@@ -91,7 +87,7 @@ void Prompt::remember(const std::string& statement) const {
 }
 
 void Prompt::offer(const std::vector<std::string>& names) {
-    offered_names() = names;
+    offered_names = names;
 }
 
 }  // namespace decant

@@ -34,10 +34,6 @@ std::pair<std::string, std::string> split_word(std::string_view text) {
     return {std::string(word), std::string(trim(text.substr(word.size())))};
 }
 
-bool is_question(const std::string& word) {
-    return same_name(word, "SHOW") || same_name(word, "EXPLAIN");
-}
-
 class TestRun {
 public:
     TestRun(const TestCase& test, const std::string& path)
@@ -127,7 +123,7 @@ private:
 
     Status expect(const TestStep& step) {
         const auto [name, rest] = split_word(step.argument);
-        if (is_question(name)) {
+        if (same_name(name, "SHOW") || same_name(name, "EXPLAIN")) {
             const auto commands = runtime_.executor.bind(step.argument);
             if (!commands) return Error{commands.error().code, commands.error().text()};
             StatementHost no_daemon;
