@@ -17,7 +17,11 @@ struct ContentMark {
     uint64_t offset = 0;
     uint32_t checksum = 0;
 
-    [[nodiscard]] bool is_in(const Descriptor& file) const;
+    [[nodiscard]] bool is_in(const Descriptor& file) const {
+        const size_t length = std::min(offset, span);
+        const std::string before = file.read_at(offset - length, length);
+        return before.size() == length && crc_of(before) == checksum;
+    }
 };
 
 struct Bookmark {
@@ -29,9 +33,17 @@ struct Bookmark {
     bool is_open = true;   // More of the file may still turn up, under another name.
     std::string header{};  // The file's last header line.
 
-    void persist(Archive& archive);
-    [[nodiscard]] std::string text() const;
-    static std::optional<Bookmark> parse(const std::string& text);
+    void persist(Archive& archive) {
+        archive(1, path, 2, inode, 3, first_row.offset, 4, first_row.checksum, 5, end.offset, 6, end.checksum, 7, lines,
+                8, is_open, 9, header);
+    }
+
+    [[nodiscard]] std::string text() const { return snapshot_of({"bookmark"}, Bookmark(*this)); }
+
+    static std::optional<Bookmark> parse(const std::string& text) {
+        Bookmark mark;
+        return restore_from(text, {"bookmark"}, mark) ? std::optional(mark) : std::nullopt;
+    }
 };
 
 }  // namespace decant

@@ -12,12 +12,11 @@ namespace {
 // The network shares it, so it lasts as long as any connection that it has accepted.
 class Listener final : public Source, public std::enable_shared_from_this<Listener> {
 public:
-    Listener(ListenerSpec spec, SourceHost& host)
-        : spec_(std::move(spec)), host_(host), take_datagrams_(make_datagram_input(spec_.decode, host.dataflow)) {}
+    Listener(ListenerSpec spec, SourceHost& host) : spec_(std::move(spec)), host_(host) {}
 
     Status listen() {
         const auto self = shared_from_this();
-        const auto take = [self](std::span<const Datagram> datagrams) { self->take_datagrams_(datagrams); };
+        const auto take = [self](std::span<const Datagram> datagrams) { self->datagrams_->receive(datagrams); };
         const auto traffic = spec_.purpose == readings ? Network::Traffic::readings : Network::Traffic::statements;
         DECANT_LET(port, spec_.address.kind == Address::Kind::udp
                              ? host_.network.receive(spec_.address, take)
@@ -32,7 +31,7 @@ public:
             wanted.decode = spec_.decode;  // Its decoders add to the count of passed-over messages that is in these.
         } else {
             host_.network.hang_up(*port_);
-            take_datagrams_ = make_datagram_input(wanted.decode, host_.dataflow);
+            datagrams_ = std::make_unique<DatagramInput>(wanted.decode, host_.dataflow);
         }
         spec_ = std::move(wanted);
         if (std::exchange(is_announced_, true)) return;
@@ -67,7 +66,8 @@ private:
 
     std::shared_ptr<Session> accept(Link& link) {
         if (!spec_.tls_context) return make_session(link);
-        return make_tls_session(spec_.tls_context, link, std::bind_front(&Listener::make_session, this), denied_);
+        return std::make_shared<TlsSession>(spec_.tls_context, link, std::bind_front(&Listener::make_session, this),
+                                            denied_);
     }
 
     std::shared_ptr<Session> make_session(Link& link) {
@@ -88,7 +88,7 @@ private:
 
     ListenerSpec spec_;
     SourceHost& host_;
-    Network::DatagramHandler take_datagrams_;
+    std::unique_ptr<DatagramInput> datagrams_ = std::make_unique<DatagramInput>(spec_.decode, host_.dataflow);
     const Network::Port* port_ = nullptr;
     uint64_t denied_ = 0;  // Clients that were turned away for their token, origin or TLS.
     bool is_announced_ = false;
