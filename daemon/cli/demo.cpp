@@ -7,7 +7,6 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
 #include "daemon/daemon.h"
-#include "daemon/io/files.h"
 #include "engine/formats/format.h"
 
 namespace decant {

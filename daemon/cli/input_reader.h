@@ -1,8 +1,6 @@
 // Reads the files that `run` and `send` are given for one stream.
 #pragma once
 
-#include <functional>
-
 #include "daemon/cli/commands.h"
 #include "engine/ingest/decoder.h"
 

@@ -1,6 +1,5 @@
 #include "daemon/cli/survey.h"
 
-#include "daemon/reports/report.h"
 #include "engine/base/collect.h"
 
 namespace decant {

@@ -1,8 +1,6 @@
 // What decant_describe tells.
 #pragma once
 
-#include <set>
-
 #include "daemon/reports/report.h"
 
 namespace decant {

@@ -7,7 +7,6 @@
 #include "daemon/embed/idle_clock.h"
 #include "daemon/embed/own_limits.h"
 #include "daemon/io/files.h"
-#include "daemon/reports/report.h"
 #include "daemon/statements/handler.h"
 #include "lang/diagnostic.h"
 

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 
 #include "engine/base/result.h"
 #include "engine/base/text.h"

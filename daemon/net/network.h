@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "config/config.h"
 #include "daemon/net/datagrams.h"

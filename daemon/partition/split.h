@@ -1,8 +1,6 @@
 // How the input of an output may be shared out between sessions that never meet.
 #pragma once
 
-#include <set>
-
 #include "daemon/runtime/dataflow.h"
 
 namespace decant {

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "daemon/reports/report.h"
-#include "optimizer/search/front.h"
 
 namespace decant {
 namespace {

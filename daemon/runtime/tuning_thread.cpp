@@ -1,6 +1,5 @@
 #include "daemon/runtime/tuning_thread.h"
 
-#include <ctime>
 #include <pthread.h>
 
 #include "daemon/runtime/cpu_time.h"

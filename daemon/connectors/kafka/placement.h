@@ -2,7 +2,6 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <map>
 
 #include "engine/data/keys.h"
 #include "engine/data/stream_spec.h"

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "daemon/net/network.h"
+#include "daemon/net/datagrams.h"
 #include "daemon/runtime/dataflow.h"
 #include "engine/base/limits.h"
 #include "engine/formats/format.h"
