@@ -28,7 +28,7 @@ public:
         DECANT_TRY(values_.optional(settings, "workers", config_.workers));
         if (config_.workers == 0 || config_.workers > most_workers)
             return settings.at("workers").error(fmt::format("workers is from 1 to {}", most_workers));
-        // What listens depends on the tokens and the sinks.
+        // Ports and sources are read after the tokens and the sinks, which they depend on.
         for (const auto& [key, reader] : {std::pair{"tokens", &Reader::read_tokens},
                                           {"limits", &Reader::read_limits},
                                           {"control", &Reader::read_control},

@@ -106,7 +106,7 @@ Status SortedRuns::read_block(Run& run) const {
     return Ok{};
 }
 
-// All that come no later than the block that ends first, so nothing that is still in the file belongs among them.
+// Takes the rows up to the end of the block that ends first, so no row that is still in the file belongs among them.
 Status SortedRuns::gather_from_runs() {
     for (Run& run : runs_) DECANT_TRY(read_block(run));
     std::erase_if(runs_, [](const Run& run) { return run.next == run.block.size(); });

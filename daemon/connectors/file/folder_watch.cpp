@@ -15,6 +15,7 @@ namespace {
 constexpr std::chrono::seconds quiet_before_closing{60};
 
 constexpr size_t number_digits = 18;
+constexpr int64_t bytes_per_turn = 262'144;
 
 // Rotation adds to a name.
 bool is_named_after(const Bookmark& mark, const std::string& path) {
@@ -220,7 +221,7 @@ bool FolderWatch::is_being_rewritten(const Found& found, const Descriptor& file)
     });
 }
 
-// For files that went while they were read: under a name that does not fit the pattern, they may have more.
+// A file that vanished while it was read may have more rows, under a name that does not fit the pattern.
 void FolderWatch::find_successors() {
     std::set<std::filesystem::path> folders;
     for (const auto& [key, mark] : closed_)
@@ -244,7 +245,7 @@ void FolderWatch::find_successors() {
     for (const Open& open : open_) paths_in_use.insert(open.file->bookmark().path);
     for (auto closed = closed_.begin(); closed != closed_.end();) {
         auto& [key, mark] = *closed;
-        // Or a file that comes to hold what it held long ago would not be read.
+        // An old bookmark is dropped, or a file that repeats its old content would be taken as read.
         const bool is_outdated = paths_in_use.contains(mark.path);
         if (std::exchange(mark.is_open, false) || is_outdated) changes_[key] = is_outdated ? "" : mark.text();
         closed = is_outdated ? closed_.erase(closed) : std::next(closed);
@@ -281,7 +282,7 @@ void FolderWatch::follow(const std::string& key, Descriptor file, Bookmark bookm
 }
 
 void FolderWatch::read() {
-    int64_t budget = 262'144;
+    int64_t budget = bytes_per_turn;
     if (!config_.decode.stream.empty() && dataflow_.builder(config_.decode.stream) == nullptr) {
         for (Open& open : open_) open.has_more = false;
         return;

@@ -17,7 +17,7 @@ public:
     void start() override;
     void tick() override;
     void stop() override { scan(); }
-    // Also while a file that is being written anew is waited for.
+    // A file that is being written anew counts as a backlog too.
     [[nodiscard]] bool has_backlog() const override { return has_more() || awaits_rewrite_; }
     [[nodiscard]] Json report() const override;
 

@@ -54,7 +54,7 @@ public:
         if (response.status != 400 && response.status != 413 && response.status != 422) return wait_after(response);
         const uint64_t dropped = number_after(response.body, "dropped=");
         if (dropped == 0 && batch.size() > 1) {
-            // So that a bad row costs only itself.
+            // The batch is halved until the bad row is alone, so that no other row is lost.
             batch_rows_ = batch.size() / 2;
             return Delivery{.is_whole = false};
         }

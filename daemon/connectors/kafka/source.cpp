@@ -12,7 +12,7 @@ constexpr std::chrono::milliseconds reading_turn{10};
 }  // namespace
 
 void MessageDecoder::decode(const rd_kafka_message_t& message, std::string origin) {
-    // One of CSV would remember a header, and one of SenML a base.
+    // A CSV decoder would remember a header, and a SenML decoder a base.
     if (!decoder_ || format_spec(options_.format).stateful_decoder) decoder_ = make_decoder(options_, target_);
     decoder_->label(std::move(origin), {});
     decoder_->feed(payload_of(message));
