@@ -7,8 +7,6 @@ from embedding import use_package
 from harness import Test, json_rows
 from scenario import START, VERSIONS, present_scenario, readings
 
-decant = use_package("pandas")
-
 
 def push(session, text):
     for stream in ("s", "loggers"):
@@ -16,11 +14,15 @@ def push(session, text):
 
 
 class KeptSessions(Test):
+    def setUp(self):
+        super().setUp()
+        self.sessions = use_package("pandas").Session
+
     def half_way(self, scenario):
         """It has open windows, rows that were not taken, and readings that wait to be sorted."""
         for name, text in scenario["files"].items():
             self.write(name, text)
-        session = decant.Session.compile(scenario["script"], self.folder, sort=True)
+        session = self.sessions.compile(scenario["script"], self.folder, sort=True)
         for output in scenario["outputs"]:
             session.follow(output)
         push(session, scenario["before"])
@@ -44,7 +46,7 @@ class KeptSessions(Test):
         for version in VERSIONS:
             text, snapshot = lzma.decompress((version / "libdecant.xz").read_bytes()).split(b"\n", 1)
             scenario = json.loads(text)
-            resumed = self.finish(decant.Session.restore(snapshot), scenario)
+            resumed = self.finish(self.sessions.restore(snapshot), scenario)
             for output, rows in self.finish(self.half_way(scenario), scenario).items():
                 with self.subTest(version=version.name, output=output):
                     self.assertGreater(len(rows), 1)
