@@ -1,6 +1,8 @@
 // The files of the web console, which are compiled in.
 #pragma once
 
+#include <optional>
+
 #include "daemon/http/messages.h"
 
 namespace decant {

@@ -95,7 +95,8 @@ class Webhooks(Test):
         by_default = {"SSL_CERT_FILE": files["cert"]}
         for host, environment, sink in (("127.0.0.1", None, {}), ("localhost", by_default, {}),
                                         ("127.0.0.1", by_default, {"tls": {"ca": other["cert"]}})):
-            self.assertIn("TLS failed", self.fault(self.send(f"https://{host}:{port}/", environment=environment, **sink)))
+            daemon = self.send(f"https://{host}:{port}/", environment=environment, **sink)
+            self.assertIn("TLS failed", self.fault(daemon))
         self.assertEqual(requests, [])
         self.send(f"https://127.0.0.1:{port}/", environment=by_default)
         eventually(lambda: requests)
