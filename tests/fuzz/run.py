@@ -44,7 +44,7 @@ def seeds() -> dict[str, list[bytes]]:
     found.update(catalog=[], checkpoint=[], log=[])
     for archive in sorted((ROOT / "tests/compat").glob("v*/*folder.tar.xz")):
         with tarfile.open(archive) as tar:
-            files = {Path(member.name).name: content.read() for member in tar if (content := tar.extractfile(member))}
+            files = {Path(member.name).name: file.read() for member in tar if (file := tar.extractfile(member))}
         for name, content in files.items():
             if (kind := re.match("catalog|checkpoint", name)) and len(content) < 1e5:
                 found[kind[0]].append(unsealed(content))
