@@ -23,7 +23,7 @@ struct Cursor {
     template <class T>
     T number() {
         T value{};
-        std::memcpy(&value, take(sizeof value).data(), sizeof value);
+        take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
         return value;
     }
     std::string text() { return std::string(take(number<uint64_t>())); }

@@ -99,7 +99,8 @@ HttpClient::HttpClient(const Remote& remote, Headers headers, Duration timeout)
         headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
     };
     // To libcurl, "Name;" is a header with no value, and "Name:" turns one of its own off.
-    for (const auto& [name, value] : headers) add(name + (trim(value).empty() ? ";" : ": " + value));
+    for (const auto& [name, value] : headers)
+        add(trim(value).empty() ? name + ";" : fmt::format("{}: {}", name, value));
     for (const std::string name : {"Accept", "Expect"})
         if (!headers.contains(name)) add(name + ':');
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
@@ -109,6 +110,7 @@ Result<HttpReply> HttpClient::post(std::string_view body) {
     CURL* const curl = curl_.get();
     Transfer transfer{timeout_};
     std::array<char, CURL_ERROR_SIZE> detail{};
+    // NOLINTNEXTLINE(*stringview-data-usage): the next option gives its size.
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);

@@ -8,7 +8,7 @@
 #include "config/config.h"
 #include "engine/base/text.h"
 
-struct curl_slist;
+struct curl_slist;  // NOLINT(readability-identifier-naming): libcurl's name.
 
 namespace decant {
 

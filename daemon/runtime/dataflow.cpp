@@ -123,7 +123,7 @@ void Dataflow::commit_offsets(const SourceOffsets& changes) {
     while (offsets_.size() > limits::source_offsets) offsets_.erase(std::prev(offsets_.end()));
 }
 
-void Dataflow::transaction(const std::function<void()>& action) {
+void Dataflow::transaction(const std::function<void()>& action) const {
     observers.notify(&DataflowObserver::on_transaction_begin);
     action();
     observers.notify(&DataflowObserver::on_transaction_end);

@@ -60,7 +60,7 @@ public:
     // An empty offset is forgotten; and beyond the limit, those whose keys sort last.
     void commit_offsets(const SourceOffsets& changes);
     // No crash comes between the readings and the offsets that `action` gives.
-    void transaction(const std::function<void()>& action);
+    void transaction(const std::function<void()>& action) const;
     // Call after feeding a decoder: the lines it rejected then show in sys.rejects.
     void publish_events() const { observers.notify(&DataflowObserver::on_publish); }
 

@@ -7,8 +7,6 @@
 namespace decant {
 namespace {
 
-using Kind = LogRecord::Kind;
-
 constexpr std::string_view record_mark = "DREC";
 using RecordSize = uint32_t;
 
@@ -68,19 +66,19 @@ Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtim
         dataflow.tick(input_waiting);
     }
     wall = record.time;
-    if (record.kind == Kind::readings) return replay_readings(name, record.keys, record.rows, dataflow);
-    if (record.kind == Kind::bad_line) return replay_bad_line(record, dataflow);
-    if (record.kind == Kind::swap) return replay_swap(record, dataflow);
-    if (record.kind == Kind::create) return runtime.executor.define(record.definition);
-    if (record.kind == Kind::transaction)
+    if (record.kind == RecordKind::readings) return replay_readings(name, record.keys, record.rows, dataflow);
+    if (record.kind == RecordKind::bad_line) return replay_bad_line(record, dataflow);
+    if (record.kind == RecordKind::swap) return replay_swap(record, dataflow);
+    if (record.kind == RecordKind::create) return runtime.executor.define(record.definition);
+    if (record.kind == RecordKind::transaction)
         return replay_log(record.inner, inner_seal(seal), runtime, wall).damaged == 0 ? Status(Ok{}) : misfit;
-    if (record.kind == Kind::unmatched)
+    if (record.kind == RecordKind::unmatched)
         dataflow.pass_on(name, record.messages);
-    else if (record.kind == Kind::offsets)
+    else if (record.kind == RecordKind::offsets)
         dataflow.commit_offsets(record.offsets);
-    else if (record.kind == Kind::flush && dataflow.catalog().streams.contains(name))
+    else if (record.kind == RecordKind::flush && dataflow.catalog().streams.contains(name))
         runtime.executor.apply(command::Flush{name});
-    else if (record.kind == Kind::drop && !is_built_in(name) && dataflow.catalog().readers_of(name).empty())
+    else if (record.kind == RecordKind::drop && !is_built_in(name) && dataflow.catalog().readers_of(name).empty())
         runtime.executor.apply(command::Drop{name});
     else
         return misfit;
@@ -91,13 +89,13 @@ Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtim
 
 void LogRecord::persist(Archive& archive) {
     archive(1, ticks, 2, kind, 3, name, 4, time);
-    if (kind == Kind::readings) archive(5, keys, 6, rows);
-    if (kind == Kind::bad_line) archive(7, reason, 8, detail, 9, raw);
-    if (kind == Kind::create) archive(10, definition);
-    if (kind == Kind::swap) archive(11, parameters);
-    if (kind == Kind::offsets) archive(12, offsets);
-    if (kind == Kind::transaction) archive(13, inner);
-    if (kind == Kind::unmatched) archive(14, messages);
+    if (kind == RecordKind::readings) archive(5, keys, 6, rows);
+    if (kind == RecordKind::bad_line) archive(7, reason, 8, detail, 9, raw);
+    if (kind == RecordKind::create) archive(10, definition);
+    if (kind == RecordKind::swap) archive(11, parameters);
+    if (kind == RecordKind::offsets) archive(12, offsets);
+    if (kind == RecordKind::transaction) archive(13, inner);
+    if (kind == RecordKind::unmatched) archive(14, messages);
 }
 
 LogWriter::LogWriter(Runtime& runtime, const std::string& seal, std::function<void()> on_full)
@@ -111,7 +109,7 @@ LogWriter::~LogWriter() {
     std::erase(runtime_.executor.observers, static_cast<ExecutorObserver*>(this));
 }
 
-void LogWriter::add(Kind kind, std::string_view name, Time wall) {
+void LogWriter::add(RecordKind kind, std::string_view name, Time wall) {
     constexpr size_t full_bytes = 524'288;
     next_.kind = kind;
     next_.name = name;
@@ -143,31 +141,31 @@ void LogWriter::on_readings(std::string_view stream, const Batch& batch, Time wa
     }
     for (const SensorId sensor : batch.sensors) places_[sensor] = no_sensor;
     next_.rows.keys.reset();
-    add(Kind::readings, stream, wall);
+    add(RecordKind::readings, stream, wall);
 }
 
 void LogWriter::on_bad_line(std::string_view stream, const Problem& problem, std::string_view raw) {
     next_.reason = reason_name(problem.reason);
     next_.detail = problem.detail.substr(0, limits::reject_text_bytes);
     next_.raw = raw;
-    add(Kind::bad_line, stream.substr(0, limits::key_bytes), now());
+    add(RecordKind::bad_line, stream.substr(0, limits::key_bytes), now());
 }
 
 void LogWriter::on_unmatched(const std::string& sink, const Unmatched& messages) {
     next_.messages = messages;
-    add(Kind::unmatched, sink, now());
+    add(RecordKind::unmatched, sink, now());
 }
 
 void LogWriter::on_offsets(const SourceOffsets& changes) {
     next_.offsets = changes;
-    add(Kind::offsets, "", now());
+    add(RecordKind::offsets, "", now());
 }
 
 void LogWriter::on_transaction_end() {
     const size_t start = std::exchange(transaction_start_, std::nullopt).value_or(0);
     next_.inner = records_.substr(start);
     records_.resize(start);
-    if (!next_.inner.empty()) add(Kind::transaction, "", now());
+    if (!next_.inner.empty()) add(RecordKind::transaction, "", now());
 }
 
 void LogWriter::on_tick(Time wall, bool input_waiting) {
@@ -178,19 +176,19 @@ void LogWriter::on_tick(Time wall, bool input_waiting) {
 void LogWriter::after(const Command& command) {
     const auto add_definition = [&](const std::string& name) {
         next_.definition = runtime_.dataflow.catalog().definition_of(name);
-        add(Kind::create, next_.definition.name, now());
+        add(RecordKind::create, next_.definition.name, now());
     };
     if (const auto* create = std::get_if<command::CreateStream>(&command)) add_definition(create->stream->name);
     if (const auto* create = std::get_if<command::CreateTable>(&command)) add_definition(create->table->name);
     if (const auto* create = std::get_if<command::CreateModel>(&command)) add_definition(create->model->model->name);
     if (const auto* create = std::get_if<command::CreateQueries>(&command)) add_definition(create->queries[0]->name);
-    if (const auto* drop = std::get_if<command::Drop>(&command)) add(Kind::drop, drop->name, now());
-    if (const auto* flush = std::get_if<command::Flush>(&command)) add(Kind::flush, flush->stream, now());
+    if (const auto* drop = std::get_if<command::Drop>(&command)) add(RecordKind::drop, drop->name, now());
+    if (const auto* flush = std::get_if<command::Flush>(&command)) add(RecordKind::flush, flush->stream, now());
 }
 
 void LogWriter::on_swap(std::string_view query, const std::vector<double>& parameters) {
     next_.parameters = parameters;
-    add(Kind::swap, query, now());
+    add(RecordKind::swap, query, now());
 }
 
 LogTally replay_log(std::string_view log, const std::string& seal, Runtime& runtime, Time& wall) {

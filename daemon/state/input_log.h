@@ -5,15 +5,15 @@
 
 namespace decant {
 
+// Stored: add to the end only.
+enum class RecordKind : uint8_t { readings, bad_line, create, drop, flush, swap, offsets, transaction, unmatched };
+
 // One event. A record stores the first four fields, and those of its kind.
 struct LogRecord {
-    // Stored: add to the end only.
-    enum class Kind : uint8_t { readings, bad_line, create, drop, flush, swap, offsets, transaction, unmatched };
-
     // The last tick with input waiting, and the last without. They wait for another event, so that an idle daemon
     // writes nothing.
     std::vector<std::tuple<Time, bool>> ticks;
-    Kind kind = Kind::readings;
+    RecordKind kind = RecordKind::readings;
     std::string name;
     Time time = min_time;
     std::string keys;  // The keys of `rows`, end to end.
@@ -56,7 +56,7 @@ private:
 
     [[nodiscard]] Time now() const { return runtime_.dataflow.arrival(); }
     // Appends `next_`, whose fields of this kind are set.
-    void add(LogRecord::Kind kind, std::string_view name, Time wall);
+    void add(RecordKind kind, std::string_view name, Time wall);
 
     Runtime& runtime_;
     Archive archive_;

@@ -6,6 +6,7 @@
 
 namespace decant {
 
+// NOLINTNEXTLINE(readability-redundant-declaration): it is so only where the folder is compiled as one file.
 extern const FormatSpec table_format, json_format, csv_format, line_format, senml_format;
 
 namespace {

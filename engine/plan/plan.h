@@ -78,7 +78,7 @@ struct Plan {
     // `output.schema` must already be that of the rows it gives.
     template <class Op>
     void add(std::string name, std::string text, typename Op::Spec spec, Effect effect = {}) {
-        FrameId state_id;
+        FrameId state_id;  // NOLINT(misc-const-correctness): only some operators set it.
         if constexpr (!std::is_same_v<decltype(&Op::persist), void (Operator::*)(Archive&)>)
             state_id = Op::state_id(spec);
         auto instantiate = [spec = std::move(spec)](const OperatorContext& context) {

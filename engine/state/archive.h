@@ -174,7 +174,7 @@ private:
 
 // `fields` are tags and fields in turn, or one object whose own fields become those of the snapshot.
 std::string snapshot_of(const FrameId& id, auto&&... fields) {
-    Archive archive(id);
+    Archive archive(id);  // NOLINT(misc-const-correctness): it misses the call with a pack.
     archive(fields...);
     std::string snapshot;
     archive.seal_into(snapshot);

@@ -136,6 +136,7 @@ void StoredField::decode(std::string_view& bytes, size_t depth) {
     while (const uint64_t tag = take_varint(bytes)) {
         const uint64_t type = take_varint(bytes);
         require(tag <= highest_tag && type <= UINT8_MAX && depth < deepest_nesting);
+        // NOLINTNEXTLINE(*EnumCastOutOfRange): a column of a later type has a length too, and can be skipped.
         StoredField& field = add(static_cast<Tag>(tag), static_cast<Type>(type));
         if (field.type_ == Type::record)
             field.decode(bytes, depth + 1);

@@ -35,7 +35,7 @@ public:
     template <class T>
     void put(std::span<T> numbers) {
         char* end = make_room(numbers.size() * protozero::max_varint_length);
-        uint64_t last = last_;
+        uint64_t last = last_;  // NOLINT(misc-const-correctness): only integers change it.
         for (const T number : numbers) {
             if constexpr (std::is_floating_point_v<T>) {
                 boost::endian::endian_store<T, sizeof(T), boost::endian::order::little>(

@@ -38,7 +38,7 @@ public:
     }
 
 private:
-    void step() override {
+    void poll_client() override {
         GroupMember::Update update = member_->take_update();
         member_fault_ = update.fault;
         for (const auto& [number, offset] : update.stored) stored_[number] = offset;

@@ -73,7 +73,7 @@ private:
                            crc_of(config().decode.selection.where_text()));
     }
 
-    void step() override {
+    void poll_client() override {
         for (auto partition = static_cast<int32_t>(lanes_.size()); view().ends.contains(partition); ++partition) {
             int64_t offset = PartitionReader::from_start;
             const std::string stored = host().offset(offset_key(partition));

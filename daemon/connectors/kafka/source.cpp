@@ -54,7 +54,7 @@ void KafkaSource::tick() {
     if (client_) {
         view_ = poller_->view();
         find_sinks();
-        step();
+        poll_client();
         read(reading_turn);
         for (const auto& [number, reader] : readers_) skipped_ += reader->take_skipped();
     }

@@ -31,7 +31,7 @@ public:
 
 protected:
     // Is called at each tick, once there is a client.
-    virtual void step() = 0;
+    virtual void poll_client() = 0;
     // Uses a few hundred messages at most. False if there was none.
     virtual bool read_some() = 0;
     [[nodiscard]] virtual std::string own_fault() const { return {}; }
