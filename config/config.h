@@ -48,21 +48,35 @@ struct Token {
     Role role = Role::read;
 };
 
+// How the addresses of one protocol are written. Each connector has its own.
+struct Scheme {
+    std::string_view prefix{};  // Such as mqtt://
+    std::string_view tls_prefix{};
+    uint16_t port = 0;  // The default; 0 if an address must name one.
+    uint16_t tls_port = 0;
+    bool has_path = false;
+    bool lists_servers = false;  // With commas between them.
+
+    [[nodiscard]] bool asks_for_tls(std::string_view url) const {
+        return !tls_prefix.empty() && url.starts_with(tls_prefix);
+    }
+    [[nodiscard]] bool starts(std::string_view url) const { return url.starts_with(prefix) || asks_for_tls(url); }
+    bool operator==(const Scheme&) const = default;
+};
+
 // A server that the daemon connects to.
 struct Remote {
-    enum class Protocol : uint8_t { none, plain, http, mqtt, kafka };
-
-    Protocol protocol = Protocol::none;
+    Scheme scheme{};
     Address address{};
-    std::string target{};  // What follows the host in an HTTP address.
+    std::string target{};  // What follows the host, if the scheme has a path.
     TlsConfig tls{};
     std::string username{};
     std::string password{};
     std::vector<Address> others{};  // More servers of the same cluster.
     std::string sasl = "plain";     // The SASL mechanism, for a protocol that has one.
 
-    // No error quotes the URL, since it may hold a secret.
-    static Result<Remote> parse(std::string_view url);
+    // The URL must start with the scheme. No error quotes it, since it may hold a secret.
+    static Result<Remote> parse(std::string_view url, const Scheme& scheme);
     // The URL without its query, which may hold a secret too.
     [[nodiscard]] std::string text() const;
     bool operator==(const Remote&) const = default;

@@ -128,9 +128,9 @@ Status check_absent(const Settings& settings, const std::vector<std::string>& ke
     return Ok{};
 }
 
-Result<Remote> ValueReader::remote(const Settings& settings, const std::string& key) const {
+Result<Remote> ValueReader::remote(const Settings& settings, const std::string& key, const Scheme& scheme) const {
     DECANT_LET(url, text(settings.at(key)));
-    Result<Remote> found = Remote::parse(url);
+    Result<Remote> found = Remote::parse(url, scheme);
     if (!found) return settings.at(key).error(found.error().message, found.error().hint);
     DECANT_TRY(optional(settings, "username", found->username));
     DECANT_TRY(optional(settings, "password", found->password));

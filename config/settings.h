@@ -51,12 +51,12 @@ public:
     [[nodiscard]] Result<std::vector<std::string>> texts(const ConfigItem& list) const;
     [[nodiscard]] Result<Address> address(const ConfigItem& setting) const;
     // The address under `key`, with its username, password and tls.
-    [[nodiscard]] Result<Remote> remote(const Settings& settings, const std::string& key) const;
+    [[nodiscard]] Result<Remote> remote(const Settings& settings, const std::string& key, const Scheme& scheme) const;
     // A number from `least` to `most`, and then `unit`.
     [[nodiscard]] Result<double> amount(const ConfigItem& setting, std::string_view unit, double least,
                                         double most) const;
 
-    // These leave `target` alone if the key is not there.
+    // The readers below leave `target` alone if the key is not there.
     template <class T, class Parse>
     Status choice(const Settings& settings, const std::string& key, const std::vector<std::string>& choices,
                   const Parse& parse, T& target) const {

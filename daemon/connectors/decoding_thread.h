@@ -14,7 +14,7 @@ namespace decant {
 
 class DecodingThread final : private DecodeTarget, public std::enable_shared_from_this<DecodingThread> {
 public:
-    // Both must outlive it.
+    // The network and the dataflow must outlive the thread.
     DecodingThread(Network& network, Dataflow& dataflow);
 
     class Client;
@@ -56,7 +56,7 @@ private:
 
     Network& network_;
     Dataflow& dataflow_;
-    // These two belong to whichever thread is decoding.
+    // The streams and the job belong to whichever thread is decoding.
     ByName<Stream> streams_;
     Job* job_ = nullptr;
 

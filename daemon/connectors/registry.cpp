@@ -22,7 +22,7 @@ std::string listed(const Keys& words, const std::string& conjunction) {
     return fmt::format("{} {} {}", join(std::span(words).first(words.size() - 1)), conjunction, words.back());
 }
 
-// `keys` are in the order in which hints list them. Those of the connectors that are not among them follow.
+// `keys`, and then the connectors' own.
 Keys with_keys_of(const Connectors& connectors, Keys Connector::* own, Keys keys) {
     for (const Connector& connector : connectors)
         for (const std::string& key : connector.*own)
@@ -45,23 +45,27 @@ Status check_own_keys(const Settings& settings, const Connector& chosen, const C
     return Ok{};
 }
 
-// The connector that takes `key`, and the scheme of the address under it.
-Result<const Connector*> find_by_scheme(const ConnectorSettings& from, const std::string& key, const Connectors& all) {
+// The connector that takes `key`, and the address under it. It sets the scheme of `from`.
+Result<const Connector*> find_by_scheme(ConnectorSettings& from, const std::string& key, const Connectors& all) {
     DECANT_LET(address, from.values.text(from.settings.at(key)));
-    const auto takes_key = [&](const Connector& one) {
-        return key == "to" ? one.read_sink != nullptr : is_among(key, one.source_keys);
-    };
-    for (const Connector& connector : all)
-        if (takes_key(connector) && is_among(address.substr(0, address.find(':')), connector.schemes))
-            return &connector;
-    DECANT_TRY(from.values.remote(from.settings, key));
+    Keys prefixes;
+    for (const Connector& connector : all) {
+        if (key == "to" ? connector.read_sink == nullptr : !is_among(key, connector.source_keys)) continue;
+        for (const Scheme& scheme : connector.schemes) {
+            from.scheme = scheme;
+            if (scheme.starts(address)) return &connector;
+            prefixes.insert(prefixes.end(), {std::string(scheme.prefix), std::string(scheme.tls_prefix)});
+        }
+    }
+    std::erase(prefixes, "");
     return from.settings.at(key).error(
-        "a source connects to " + listed(owners_of(key, all, &Connector::source_keys), "or"),
-        "write " + std::ranges::find_if(all, takes_key)->source_example);
+        key == "to" ? "this is no address"
+                    : "a source connects to " + listed(owners_of(key, all, &Connector::source_keys), "or"),
+        "start it with " + listed(prefixes, "or"));
 }
 
 // If a source has the first keys of several connectors, the last of those counts.
-Result<const Connector*> find_source_connector(const ConnectorSettings& from, const Connectors& all) {
+Result<const Connector*> find_source_connector(ConnectorSettings& from, const Connectors& all) {
     Keys first_keys;
     for (const Connector& connector : std::views::reverse(all)) {
         if (connector.read_source == nullptr) continue;
@@ -70,17 +74,14 @@ Result<const Connector*> find_source_connector(const ConnectorSettings& from, co
         std::erase(first_keys, key);
         first_keys.insert(first_keys.begin(), key);
     }
-    return from.item.error("a source needs " + listed(first_keys, "or"),
-                           fmt::format("write {}: {}", first_keys.front(), all.front().source_example));
+    return from.item.error("a source needs " + listed(first_keys, "or"), "write listen: tcp://127.0.0.1:7401");
 }
 
 Status read_source(const Connectors& all, const ValueReader& values, DaemonConfig& config, const ConfigItem& item) {
-    const Keys keys{"listen", "format", "stream",    "columns",  "precision", "quality", "tls",   "open", "connect",
-                    "topic",  "qos",    "client_id", "username", "password",  "watch",   "where", "set",  "unmatched"};
+    const Keys keys{"format", "stream", "columns", "precision", "quality", "where", "set", "unmatched"};
     DECANT_LET(settings, read_map(item, "a source", with_keys_of(all, &Connector::source_keys, keys)));
-    const ConnectorSettings from{item, settings, values, config};
+    ConnectorSettings from{item, settings, values, config};
     DECANT_LET(connector, find_source_connector(from, all));
-    DECANT_TRY(check_absent(settings, connector->refused_keys.first, connector->refused_keys.second));
     DECANT_TRY(check_own_keys(settings, *connector, all, &Connector::source_keys));
     DECANT_TRY(connector->read_source(from));
     config.sources.back()->rank = static_cast<size_t>(connector - all.data());
@@ -89,11 +90,10 @@ Status read_source(const Connectors& all, const ValueReader& values, DaemonConfi
 
 Status read_sink(const Connectors& all, const ValueReader& values, DaemonConfig& config, const std::string& name,
                  const ConfigItem& item) {
-    const Keys keys{"to",     "format",  "quality", "measurement", "spool",    "topic",    "qos",
-                    "retain", "headers", "batch",   "gzip",        "username", "password", "sasl"};
+    const Keys keys{"to", "format", "quality", "measurement", "spool"};
     DECANT_LET(settings, read_map(item, "a sink", with_keys_of(all, &Connector::sink_keys, keys)));
     if (!settings.contains("to")) return item.error("a sink needs to", "write to: \"file:clean.csv\"");
-    const ConnectorSettings from{item, settings, values, config};
+    ConnectorSettings from{item, settings, values, config};
     DECANT_LET(connector, find_by_scheme(from, "to", all));
     SinkConfig sink{name};
     DECANT_TRY(values.choice(settings, "quality", quality_form_names(), parse_quality_form, sink.encode.quality));
@@ -135,7 +135,7 @@ Status ConnectorSettings::read_decoding(DecodeOptions& decode) const {
 }
 
 Status ConnectorSettings::read_remote(SinkConfig& sink) const {
-    DECANT_LET(remote, values.remote(settings, "to"));
+    DECANT_LET(remote, values.remote(settings, "to", scheme));
     sink.remote = remote;
     sink.address = remote.text();
     return Ok{};

@@ -27,7 +27,9 @@ struct DaemonConfig : Config {
 struct ConnectorSettings {
     // Reads format, stream, columns, precision, quality, where, set and unmatched.
     Status read_decoding(DecodeOptions& decode) const;
-    // Reads `to` as the address of a server, with username, password and tls.
+    // Reads `connect` as the address of a server, with username, password and tls.
+    [[nodiscard]] Result<Remote> read_server() const { return values.remote(settings, "connect", scheme); }
+    // Reads `to` likewise.
     Status read_remote(SinkConfig& sink) const;
     // The sources of this type that came before in the config.
     template <class Spec>
@@ -42,17 +44,15 @@ struct ConnectorSettings {
     const Settings& settings;
     const ValueReader& values;
     DaemonConfig& config;
+    Scheme scheme{};  // Of the address under `connect` or `to`.
 };
 
 struct Connector {
-    std::string title;                   // As in "qos is for MQTT".
-    std::vector<std::string> schemes{};  // It takes the sources that `connect`, and the sinks that go `to`, these.
+    std::string title;              // As in "qos is for MQTT".
+    std::vector<Scheme> schemes{};  // It takes the sources that `connect`, and the sinks that go `to`, these.
 
     // Beside those of `read_decoding`. The first makes an item of `sources` this connector's.
     std::vector<std::string> source_keys{};
-    std::string source_example{};  // A value for that first key.
-    // Keys of other connectors that its sources refuse in words of their own, and whom they say the keys are for.
-    std::pair<std::vector<std::string>, std::string> refused_keys{};
     // Adds the source to the config.
     Status (*read_source)(const ConnectorSettings& from) = nullptr;
 

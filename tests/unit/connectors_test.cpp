@@ -78,13 +78,13 @@ Connector counter_connector() {
         from.config.sources.push_back(spec);
         return from.read_decoding(spec->decode);
     };
-    const auto read_sink = [](const ConnectorSettings& /*from*/, SinkConfig& sink) -> Status {
-        sink.address = "memory:";
+    const auto read_sink = [](const ConnectorSettings& from, SinkConfig& sink) -> Status {
+        DECANT_TRY(from.read_remote(sink));
         sink.make_outlet = [](const SinkConfig& /*config*/) { return std::make_unique<MemoryOutlet>(); };
         return Ok{};
     };
     return {.title = "a counter",
-            .schemes = {"memory"},
+            .schemes = {{"memory://", "memorys://", 7000, 7001}},
             .source_keys = {"count_to"},
             .read_source = read_source,
             .read_sink = read_sink};
@@ -103,7 +103,7 @@ struct Site {
         std::vector<Connector> connectors = built_in_connectors();
         connectors.push_back(counter_connector());
         const std::string rest =
-            "control: 0\nstate: state\nsinks: {out: {to: 'memory:', format: line, quality: none}}\n";
+            "control: 0\nstate: state\nsinks: {out: {to: 'memory://here', format: line, quality: none}}\n";
         return read_config(rest + "sources: " + sources, folder, {}, connectors);
     }
 
@@ -157,6 +157,7 @@ TEST_CASE("a new connector feeds a query, shows itself, follows reloads and keep
 TEST_CASE("a new connector's settings are read as strictly as any", "[connectors]") {
     const Site site;
     const auto error_of = [&](const std::string& source) { return site.config_with(source).error().text(); };
+    CHECK(site.config_with("[]")->sinks.at(0).address == "memory://here:7000");
     CHECK(error_of("[{count_too: 2}]") == "no key 'count_too' in a source; did you mean 'count_to'?");
     CHECK(error_of("[{count_to: 2, qos: 1}]") == "qos is for MQTT");
     CHECK(error_of("[{stream: s}]").starts_with("a source needs listen, connect, watch or count_to"));

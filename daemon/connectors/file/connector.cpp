@@ -88,16 +88,16 @@ Status FileOutlet::write_out(std::string_view bytes, size_t& done) {
 Status read_file_sink(const ConnectorSettings& from, SinkConfig& sink) {
     DECANT_LET(target, from.values.text(from.settings.at("to")));
     const std::string_view scheme = target.starts_with("file:///") ? "file://" : "file:";
-    // With no path it fails as any other bad address does.
-    if (target.size() <= scheme.size()) return from.read_remote(sink);
+    if (target.size() <= scheme.size())
+        return from.settings.at("to").error("a file needs a path", "write file:clean.csv");
     sink.file = from.values.resolve(target.substr(scheme.size()));
     sink.encode.format = format_of_output_file(sink.file.extension().string());
     sink.make_outlet = [](const SinkConfig& config) { return std::make_unique<FileOutlet>(config.file); };
-    return check_absent(from.settings, {"username", "password", "sasl", "tls"}, "a sink on the network");
+    return Ok{};
 }
 
 Status read_watch(const ConnectorSettings& from) {
-    const auto& [item, settings, values, config] = from;
+    const auto& [item, settings, values, config, scheme] = from;
     DECANT_LET(pattern, values.text(settings.at("watch")));
     if (pattern.empty() || pattern.ends_with('/'))
         return settings.at("watch").error("watch takes files, and not their folder", "write watch: loggers/*.dat");
@@ -119,11 +119,8 @@ Status read_watch(const ConnectorSettings& from) {
 
 Connector file_connector() {
     return {.title = "files",
-            .schemes = {"file"},
+            .schemes = {{"file:"}},
             .source_keys = {"watch"},
-            .source_example = "loggers/*.dat",
-            .refused_keys = {{"listen", "open", "connect", "topic", "qos", "client_id", "username", "password", "tls"},
-                             "a source on the network"},
             .read_source = read_watch,
             .read_sink = read_file_sink};
 }

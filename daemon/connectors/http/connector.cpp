@@ -82,7 +82,7 @@ private:
 };
 
 Status read_http_sink(const ConnectorSettings& from, SinkConfig& sink) {
-    const auto& [item, settings, values, config] = from;
+    const auto& [item, settings, values, config, scheme] = from;
     DECANT_TRY(from.read_remote(sink));
     const size_t precision = sink.remote.target.find("precision=");
     if (precision != std::string::npos && !sink.remote.target.substr(precision).starts_with("precision=n"))
@@ -109,7 +109,7 @@ Status read_http_sink(const ConnectorSettings& from, SinkConfig& sink) {
 
 Connector http_connector() {
     return {.title = "HTTP",
-            .schemes = {"http", "https"},
+            .schemes = {{.prefix = "http://", .tls_prefix = "https://", .port = 80, .tls_port = 443, .has_path = true}},
             .sink_keys = {"headers", "batch", "gzip", "username", "password", "tls"},
             .read_sink = read_http_sink};
 }

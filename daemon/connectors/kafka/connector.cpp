@@ -64,7 +64,7 @@ Status read_kafka_sink(const ConnectorSettings& from, SinkConfig& sink) {
 }
 
 Status read_group(const ConnectorSettings& from, KafkaSourceSpec& source) {
-    const auto& [item, settings, values, config] = from;
+    const auto& [item, settings, values, config, scheme] = from;
     if (!settings.contains("group")) return check_absent(settings, {"session"}, "a group");
     DECANT_LET(group, read_kafka_name(from, "group"));
     source.group = group;
@@ -79,8 +79,8 @@ Status read_group(const ConnectorSettings& from, KafkaSourceSpec& source) {
 }
 
 Status read_kafka_source(const ConnectorSettings& from) {
-    const auto& [item, settings, values, config] = from;
-    DECANT_LET(brokers, values.remote(settings, "connect"));
+    const auto& [item, settings, values, config, scheme] = from;
+    DECANT_LET(brokers, from.read_server());
     DECANT_TRY(read_sasl(from, "connect", brokers));
     if (!settings.contains("topic")) return item.error("a Kafka source needs topic", "write topic: readings");
     DECANT_LET(topic, read_kafka_name(from, "topic"));
@@ -107,13 +107,14 @@ Status read_kafka_source(const ConnectorSettings& from) {
 }  // namespace
 
 Connector kafka_connector() {
-    return {.title = "Kafka",
-            .schemes = {"kafka", "kafkas"},
-            .source_keys = {"connect", "topic", "group", "session", "username", "password", "sasl", "tls"},
-            .source_example = "kafka://127.0.0.1:9092",
-            .read_source = read_kafka_source,
-            .sink_keys = {"topic", "username", "password", "sasl", "tls"},
-            .read_sink = read_kafka_sink};
+    return {
+        .title = "Kafka",
+        .schemes =
+            {{.prefix = "kafka://", .tls_prefix = "kafkas://", .port = 9092, .tls_port = 9093, .lists_servers = true}},
+        .source_keys = {"connect", "topic", "group", "session", "username", "password", "sasl", "tls"},
+        .read_source = read_kafka_source,
+        .sink_keys = {"topic", "username", "password", "sasl", "tls"},
+        .read_sink = read_kafka_sink};
 }
 
 }  // namespace decant

@@ -74,7 +74,7 @@ Status read_qos(const ConnectorSettings& from, int& qos) {
 }
 
 Status read_mqtt_sink(const ConnectorSettings& from, SinkConfig& sink) {
-    const auto& [item, settings, values, config] = from;
+    const auto& [item, settings, values, config, scheme] = from;
     DECANT_TRY(from.read_remote(sink));
     if (!settings.contains("topic")) return item.error("an MQTT sink needs topic", "write topic: \"clean/{room}\"");
     DECANT_TRY(values.optional(settings, "topic", sink.encode.topic));
@@ -91,8 +91,8 @@ Status read_mqtt_sink(const ConnectorSettings& from, SinkConfig& sink) {
 }
 
 Status read_mqtt_source(const ConnectorSettings& from) {
-    const auto& [item, settings, values, config] = from;
-    DECANT_LET(broker, values.remote(settings, "connect"));
+    const auto& [item, settings, values, config, scheme] = from;
+    DECANT_LET(broker, from.read_server());
     if (!settings.contains("topic")) return item.error("an MQTT source needs topic", "write topic: \"site/{room}\"");
     MqttSourceSpec source;
     source.broker = broker;
@@ -116,9 +116,8 @@ Status read_mqtt_source(const ConnectorSettings& from) {
 
 Connector mqtt_connector() {
     return {.title = "MQTT",
-            .schemes = {"mqtt", "mqtts"},
+            .schemes = {{"mqtt://", "mqtts://", 1883, 8883}},
             .source_keys = {"connect", "topic", "qos", "client_id", "username", "password", "tls"},
-            .source_example = "mqtt://127.0.0.1:1883",
             .read_source = read_mqtt_source,
             .sink_keys = {"topic", "qos", "retain", "username", "password", "tls"},
             .read_sink = read_mqtt_sink};

@@ -18,7 +18,7 @@ public:
         uint64_t repeats = 0;
     };
 
-    // Both must outlive it.
+    // The config and the host must outlive the intake.
     MqttIntake(const MqttSourceSpec& config, SourceHost& host)
         : topic_(config.topic),
           stream_(config.decode.stream),

@@ -67,7 +67,7 @@ Status read_socket_sink(const ConnectorSettings& from, SinkConfig& sink) {
 }
 
 Status read_listener(const ConnectorSettings& from) {
-    const auto& [item, settings, values, config] = from;
+    const auto& [item, settings, values, config, scheme] = from;
     DECANT_LET(address, values.address(settings.at("listen")));
     const bool any_free_port = address.port == 0 && address.kind != Address::Kind::local;
     if (!any_free_port && std::ranges::count(from.earlier<ListenerSpec>(), address, &ListenerSpec::address) > 0)
@@ -95,11 +95,9 @@ void add_own_ports(DaemonConfig& config) {
 }  // namespace
 
 Connector socket_connector() {
-    return {.title = "a source that listens",
-            .schemes = {"tcp", "tls", "udp"},
+    return {.title = "sockets",
+            .schemes = {{"tcp://", "tls://"}, {"udp://"}},
             .source_keys = {"listen", "open", "tls"},
-            .source_example = "tcp://127.0.0.1:7401",
-            .refused_keys = {{"topic", "qos", "client_id", "username", "password"}, "a source that connects"},
             .read_source = read_listener,
             .sink_keys = {"password", "tls"},
             .read_sink = read_socket_sink,
