@@ -30,7 +30,7 @@ struct Sample {
 
 // Sums over the rows of a window, for one column.
 struct Tally {
-    // These four count the rows as they were before any SAMPLE.
+    // The next four counts are of the rows as they were before any SAMPLE.
     double received = 0;  // Rows that had the column, usable or not.
     double unwanted = 0;
     double present = 0;  // Usable.

@@ -13,7 +13,7 @@ public:
         uint64_t wanted = 0;  // A group whose rows WHERE has always dropped does not get a count of 0.
         uint64_t expected = 0;
         uint64_t reporting = 0;  // Expected, and has given a value at some time.
-        // These two are as of the last `count_absences`.
+        // The next two masks are as of the last `count_absences`.
         uint64_t lately = 0;   // Has given one in the last few windows.
         uint64_t excused = 0;  // Has no row now, since SAMPLE has kept one for several windows.
 

@@ -41,7 +41,7 @@ private:
     Status verdict_ = Ok{};
     uint64_t other_measurements_ = 0;
     bool may_count_days_ = false;
-    // These describe the file that is being read.
+    // The state of the file that is being read.
     bool fits_day_numbers_ = false;
     Time last_time_ = min_time;
     std::string first_problem_;

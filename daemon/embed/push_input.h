@@ -12,7 +12,7 @@ namespace decant {
 
 class PushInput final : private DataflowProxy {
 public:
-    // Both must outlive it.
+    // The dataflow and the stream must outlive the input.
     PushInput(Dataflow& dataflow, RunningStream& running, bool sorts)
         : DataflowProxy(dataflow),
           stream(running),

@@ -25,7 +25,7 @@ public:
     // The dataflows of the parts that run this stream or query.
     [[nodiscard]] std::vector<const Dataflow*> parts_with(const std::string& name) const;
 
-    // These act as those of Subscriptions, for the whole and its parts together.
+    // Like the methods of Subscriptions, but for the whole and its parts together.
     void set_sinks(ByName<Sink> sinks);
     void subscribe(const command::Tail& tail, const std::shared_ptr<Subscriber>& subscriber);
     [[nodiscard]] std::optional<Time> start_of(const command::Tail& tail) const;

@@ -26,12 +26,12 @@ public:
         void operator()(const command::Alter& alter) const;
         void operator()(const command::Drop& drop) const;
         void operator()(const command::Flush& flush) const { executor.dataflow_.flush(flush.stream); }
-        // These change nothing in it. statements/ answers them.
+        // Requests that leave the dataflow as it is. daemon/statements answers them.
         void operator()(const OneOf<command::Show, command::Explain, command::SaveModel, command::Checkpoint,
                                     command::Tail, command::Feed, command::Script> auto& /*request*/) const {}
     };
 
-    // All three must outlive it.
+    // The arguments must outlive the executor.
     Executor(Dataflow& dataflow, Subscriptions& subscriptions, HealthBoard& health)
         : dataflow_(dataflow), subscriptions_(subscriptions), health_(health) {}
 

@@ -62,7 +62,7 @@ private:
     size_t slice_rows_ = 16;
     Batch slice_;
 
-    // These describe the step that is under way.
+    // The state of the step that is under way.
     std::optional<Clock::time_point> started_;
     Span charged_before_{0};
     std::optional<Span> cpu_when_overdue_;

@@ -37,8 +37,6 @@ public:
     void persist(Archive& archive);
     // The reasons that have occurred, with their names.
     [[nodiscard]] std::vector<std::pair<std::string, Tally>> occurred() const;
-    // Indexed by reason.
-    [[nodiscard]] const auto& by_reason() const { return tallies_; }
 
 private:
     // Returns whether anybody needs the details of this reject.

@@ -8,6 +8,9 @@
 namespace decant {
 namespace {
 
+// Logs, spools, bookmarks and encoders are read too late to refuse a later version. So this version rises with theirs.
+constexpr FrameId runtime_id{"runtime", 1};
+
 void save_fits(const ModelSpec& spec, SavedObject& saved) {
     timeline_of(spec).for_each_fit([&](const std::string& key, Time from, const std::shared_ptr<const Fit>& fit) {
         saved.fits.push_back({key, from, save_model(*spec.model, {{key, fit}})});
@@ -52,7 +55,7 @@ SavedRuntime Runtime::save() {
         dataflow.trainings().at(name)->save(object);
         save_fits(*catalog.models.at(name), object);
     }
-    saved.own = snapshot_of({"runtime"}, *this);
+    saved.own = snapshot_of(runtime_id, *this);
     return saved;
 }
 
@@ -65,7 +68,7 @@ Result<std::vector<std::string>> Runtime::restore(const SavedRuntime& saved) {
     };
     for (const SavedObject& object : saved.objects)
         DECANT_TRY(tolerate(object.definition.name, restore_object(object, executor, dataflow)));
-    DECANT_TRY(tolerate("sys.health", restore_from(saved.own, {"runtime"}, *this)));
+    DECANT_TRY(tolerate("sys.health", restore_from(saved.own, runtime_id, *this)));
     return faults;
 }
 

@@ -35,7 +35,7 @@ struct StatementHandler {
     Result<Json> operator()(const command::SaveModel& request) const;
     Result<Json> operator()(const command::Show& question) const;
     Result<Json> operator()(const command::Explain& question) const;
-    // These take over a connection, so its session carries them out.
+    // Requests that take over a connection are carried out by its session.
     Result<Json> operator()(const OneOf<command::Tail, command::Feed, command::Script> auto& /*request*/) const {
         return Json::object();
     }

@@ -39,7 +39,7 @@ public:
         std::string source;
         Pipeline* receiver;
     };
-    // Those of its JOINs. Where one stream feeds several inputs, these must get each event before the pipeline itself.
+    // The inputs of its JOINs. If they share a stream with the pipeline, they must get each event before it does.
     [[nodiscard]] std::vector<Input> branch_inputs() const;
 
     // The gauge of the rows that come in, and then one for the rows that leave each stage.

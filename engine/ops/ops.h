@@ -36,7 +36,7 @@ struct Band {
 Status add_deadband(Plan& plan, const std::vector<Band>& bands, Duration heartbeat);
 
 struct RecallRequest {
-    enum class Function : uint8_t { lag, changed, held };
+    enum class Function : uint8_t { lag, changed, held };  // In fingerprints: add to the end only.
 
     Function function;
     Expr argument;

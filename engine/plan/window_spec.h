@@ -9,6 +9,7 @@
 namespace decant {
 
 struct WindowSpec {
+    // In fingerprints: add to the end only.
     enum class Kind : uint8_t {
         duration,
         local,   // A duration on the wall clock of `zone`.

@@ -51,7 +51,7 @@ public:
     }
     void put(std::string_view text);
 
-    // These throw protozero::exception if the column has no more values, or values of another kind.
+    // The readers throw protozero::exception if the column has no more values, or values of another kind.
     uint64_t next_integer();
     double next_real();
     std::string_view next_text();

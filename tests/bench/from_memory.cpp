@@ -74,8 +74,9 @@ public:
         const double cpu_ns = 1e9 * static_cast<double>(std::clock() - cpu_began) / CLOCKS_PER_SEC;
         const std::chrono::duration<double, std::nano> wall = std::chrono::steady_clock::now() - began;
         const RunningQuery& query = *runtime.dataflow.queries().at("q");
-        const uint64_t refused = query.reject_counts.by_reason().at(static_cast<size_t>(Reason::limit)).count;
-        check(refused == 0 && query.publisher.rows() > 0, "the query takes every reading");
+        const auto is_limit = [](const auto& tally) { return tally.first == reason_name(Reason::limit); };
+        check(std::ranges::none_of(query.reject_counts.occurred(), is_limit) && query.publisher.rows() > 0,
+              "the query takes every reading");
         return {wall.count() / count_, cpu_ns / count_,
                 (resident_bytes() - bytes_before) / static_cast<double>(sensors_), query.publisher.rows()};
     }
