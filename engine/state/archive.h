@@ -189,7 +189,7 @@ Status restore_from(std::string_view snapshot, const FrameId& id, auto&&... fiel
 template <class... Arguments>
 uint32_t fingerprint_of(Arguments... arguments) {
     std::tuple all(std::move(arguments)...);
-    Archive archive({});
+    Archive archive({});  // NOLINT(misc-const-correctness): it misses the call in a template.
     archive(1, all);
     std::string bytes;
     archive.frame().encode(bytes);
