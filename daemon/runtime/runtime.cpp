@@ -8,7 +8,7 @@
 namespace decant {
 namespace {
 
-// Logs, spools, bookmarks and encoders are read too late to refuse a later version. So this version rises with theirs.
+// Spools, bookmarks and encoders are read too late to refuse a later version. So this version rises with theirs.
 constexpr FrameId runtime_id{"runtime", 1};
 
 void save_fits(const ModelSpec& spec, SavedObject& saved) {

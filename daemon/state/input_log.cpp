@@ -70,8 +70,10 @@ Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtim
     if (record.kind == RecordKind::bad_line) return replay_bad_line(record, dataflow);
     if (record.kind == RecordKind::swap) return replay_swap(record, dataflow);
     if (record.kind == RecordKind::create) return runtime.executor.define(record.definition);
-    if (record.kind == RecordKind::transaction)
-        return replay_log(record.inner, inner_seal(seal), runtime, wall).damaged == 0 ? Status(Ok{}) : misfit;
+    if (record.kind == RecordKind::transaction) {
+        DECANT_LET(inner, replay_log(record.inner, inner_seal(seal), runtime, wall));
+        return inner.damaged == 0 ? Status(Ok{}) : misfit;
+    }
     if (record.kind == RecordKind::unmatched)
         dataflow.pass_on(name, record.messages);
     else if (record.kind == RecordKind::offsets)
@@ -191,7 +193,7 @@ void LogWriter::on_swap(std::string_view query, const std::vector<double>& param
     add(RecordKind::swap, query, now());
 }
 
-LogTally replay_log(std::string_view log, const std::string& seal, Runtime& runtime, Time& wall) {
+Result<LogTally> replay_log(std::string_view log, const std::string& seal, Runtime& runtime, Time& wall) {
     constexpr size_t head_bytes = record_mark.size() + sizeof(RecordSize);
     LogTally replayed;
     bool is_skipping = false;
@@ -199,7 +201,12 @@ LogTally replay_log(std::string_view log, const std::string& seal, Runtime& runt
         RecordSize size = 0;
         std::memcpy(&size, &log[record_mark.size()], sizeof size);
         LogRecord record;
-        if (!log.starts_with(record_mark) || !restore_stored(log.substr(head_bytes, size), {seal}, record)) {
+        const Status read =
+            restore_stored(log.starts_with(record_mark) ? log.substr(head_bytes, size) : "", {seal}, record);
+        // The reader's own message would show the seal.
+        if (!read && read.error().code == "later_version")
+            return Error{"later_version", "a later version of Decant wrote it"};
+        if (!read) {
             is_skipping = true;
             log.remove_prefix(std::min(log.find(record_mark, 1), log.size()));
             continue;

@@ -73,7 +73,7 @@ struct LogTally {
     uint64_t damaged = 0;  // Stretches that could not be used, apart from a torn end.
 };
 
-// `wall` is what the runtime takes for the time of day.
-LogTally replay_log(std::string_view log, const std::string& seal, Runtime& runtime, Time& wall);
+// `wall` is what the runtime takes for the time of day. Fails at a record that a later Decant wrote.
+Result<LogTally> replay_log(std::string_view log, const std::string& seal, Runtime& runtime, Time& wall);
 
 }  // namespace decant

@@ -13,6 +13,10 @@
 namespace decant {
 namespace {
 
+Error unusable(const std::filesystem::path& path, const Error& why) {
+    return {"bad_state", fmt::format("{} cannot be used: {}", path.string(), why.message)};
+}
+
 Result<Checkpoint> read_checkpoint(const std::filesystem::path& path) {
     DECANT_LET(bytes, read_raw_file(path));
     Checkpoint checkpoint;
@@ -60,8 +64,8 @@ void restore_sinks(const Checkpoint& checkpoint, bool is_newest, const std::file
     runtime.subscriptions.set_sinks(all);
 }
 
-void replay_logs(const std::filesystem::path& folder, const Recovered& from, Runtime& runtime, const Sinks& sinks,
-                 Time& wall) {
+Status replay_logs(const std::filesystem::path& folder, const Recovered& from, Runtime& runtime, const Sinks& sinks,
+                   Time& wall) {
     runtime.dataflow.set_recovering(true);
     for (const auto& [number, path] : numbered_files(folder, log_prefix)) {
         if (number < from.checkpoint) continue;
@@ -69,13 +73,15 @@ void replay_logs(const std::filesystem::path& folder, const Recovered& from, Run
         if (!log) spdlog::warn("{}; its readings are lost", log.error().text());
         if (!log || log->empty()) continue;
         sinks.start();
-        const LogTally replayed = replay_log(*log, from.seal, runtime, wall);
-        spdlog::info("replayed {} records of {}", replayed.records, path.string());
-        if (replayed.damaged > 0)
-            spdlog::warn("{} is damaged in {} places, whose readings are lost", path.string(), replayed.damaged);
+        const Result<LogTally> replayed = replay_log(*log, from.seal, runtime, wall);
+        if (!replayed) return unusable(path, replayed.error());
+        spdlog::info("replayed {} records of {}", replayed->records, path.string());
+        if (replayed->damaged > 0)
+            spdlog::warn("{} is damaged in {} places, whose readings are lost", path.string(), replayed->damaged);
     }
     wall = min_time;
     runtime.dataflow.set_recovering(false);
+    return Ok{};
 }
 
 }  // namespace
@@ -84,23 +90,20 @@ Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& run
     const auto checkpoints = numbered_files(folder, checkpoint_prefix);
     for (const auto& [number, path] : std::views::reverse(checkpoints)) {
         const Result<Checkpoint> checkpoint = read_checkpoint(path);
-        const auto unusable = [file = path.string()](const Error& why) {
-            return Error{"bad_state", fmt::format("{} cannot be used: {}", file, why.message)};
-        };
         if (!checkpoint) {
             // To go on without it would overwrite what a later version has stored.
-            if (checkpoint.error().code == "later_version") return unusable(checkpoint.error());
-            spdlog::warn("{}; {}", unusable(checkpoint.error()).message,
+            if (checkpoint.error().code == "later_version") return unusable(path, checkpoint.error());
+            spdlog::warn("{}; {}", unusable(path, checkpoint.error()).message,
                          number == checkpoints.begin()->first ? "open windows and spools are lost"
                                                               : "the one before it is used");
             continue;
         }
         restore_sinks(*checkpoint, number == checkpoints.rbegin()->first, folder, runtime, sinks);
         const auto faults = runtime.restore(checkpoint->runtime);
-        if (!faults) return unusable(faults.error());
+        if (!faults) return unusable(path, faults.error());
         for (const std::string& fault : *faults) spdlog::warn("starting afresh with {}", fault);
         const Recovered recovered{number, checkpoint->seal};
-        replay_logs(folder, recovered, runtime, sinks, wall);
+        DECANT_TRY(replay_logs(folder, recovered, runtime, sinks, wall));
         // The time for which the daemon was down is no silence of the feed.
         runtime.dataflow.tick(true);
         return recovered;

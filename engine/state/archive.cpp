@@ -62,8 +62,8 @@ Status Archive::open(std::string_view snapshot, const FrameId& id, const std::fu
     const std::string_view body = snapshot.substr(sizeof header);
     if (header.body_crc.value() != crc_of(body) || header.encoding.value() < encoding)
         return bad_snapshot("is damaged");
-    if (header.encoding.value() > encoding) return later_version("the snapshot", header.encoding.value(), encoding);
     if (header.name_crc.value() != crc_of(id.name)) return bad_snapshot("is of another kind");
+    if (header.encoding.value() > encoding) return later_version("the snapshot", header.encoding.value(), encoding);
 
     Archive archive(id);
     archive.mode_ = Mode::read;

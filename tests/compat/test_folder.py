@@ -78,6 +78,17 @@ class KeptFolders(Scenario):
                          r"q14: deadband has version 99")
         self.assertEqual(path.read_bytes(), later)
 
+    def test_a_log_record_of_a_later_version_is_refused_and_kept(self):
+        self.unpack(VERSIONS[-1])
+        path = max((self.folder / "state").glob("log-*"), key=lambda found: int(found.name.split("-")[1]))
+        log = path.read_bytes()
+        end = 8 + int.from_bytes(log[4:8], "little")
+        later = log[:8] + resealed(log[8:8 + HEADER_BYTES] + bytes([99]) + log[9 + HEADER_BYTES:end]) + log[end:]
+        path.write_bytes(later)
+        config = self.write("decant.yaml", json.dumps({"control": "127.0.0.1:0", "sources": [], "state": "state"}))
+        self.assertRegex(self.decant("serve", config, status=1).stderr, f"{path.name} cannot be used: a later version")
+        self.assertEqual(path.read_bytes(), later)
+
     def test_the_kept_files_are_as_they_were_written(self):
         listed = dict(reversed(line.split()) for line in (HERE / "SHA256SUMS").read_text().splitlines())
         found = {str(path.relative_to(HERE)): hashlib.sha256(path.read_bytes()).hexdigest()

@@ -94,7 +94,7 @@ void replay(std::string_view bytes) {
     const std::string record = sealed("seal", bytes);
     const auto size = std::bit_cast<std::array<char, 4>>(static_cast<uint32_t>(record.size()));
     const std::string log = std::string("DREC").append(size.data(), size.size()).append(record).append(bytes);
-    replay_log(log, "seal", bench.runtime, bench.wall);
+    std::ignore = replay_log(log, "seal", bench.runtime, bench.wall);
     bench.runtime.dataflow.flush_all();
 }
 
