@@ -19,6 +19,11 @@ void QualityWindow::widen(const QualityWindow& other) {
         if (std::ranges::count(parameters, parameter) == 0) parameters.push_back(parameter);
 }
 
+bool is_valid_unit(std::string_view unit) {
+    const auto is_control = [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; };
+    return !unit.empty() && unit.size() <= longest_unit && std::ranges::none_of(unit, is_control);
+}
+
 Schema Schema::with_windows(std::span<const double> parameters) const {
     Schema schema = *this;
     for (Field& field : schema.fields)

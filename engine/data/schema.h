@@ -34,7 +34,12 @@ struct Field {
     bool shared = false;            // A JOIN may have given several sensors the very same value.
     QualityWindow quality_window{};
     std::set<std::string> ancestors{};  // The stream's columns behind it. Sharing one makes errors move together.
+    std::string unit{};                 // As UNIT declares it, in UTF-8. Empty if it is not known.
 };
+
+constexpr size_t longest_unit = 64;  // In bytes.
+// A unit is short, and has no control characters.
+bool is_valid_unit(std::string_view unit);
 
 struct ColumnRef {
     enum class Kind : uint8_t { time, key, field };

@@ -31,7 +31,7 @@ struct Timing {
 struct TimeSpelling {
     std::string format{};  // A format as for strptime. Empty: RFC 3339 and its relatives, or a number.
     Zone zone{};
-    Duration unit = 0;  // The unit of a time that is a number. 0: its size decides.
+    Duration unit = 0;  // The unit of a time that is a number. 0: its size decides. `day`: a spreadsheet's day number.
 };
 
 // What a REAL column declares about its errors.

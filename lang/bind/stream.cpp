@@ -12,10 +12,10 @@ Error bad_option(const Syntax& place, std::string message, std::string hint = {}
 
 Status check_options_fit(const Syntax& column) {
     static const std::map<std::string, std::vector<std::string>> types_by_option{
-        {"FORMAT", {"TIME"}},      {"ZONE", {"TIME"}},
-        {"UNIT", {"TIME"}},        {"MARKS END", {"TIME"}},
-        {"ACCURACY", {"REAL"}},    {"NOISE", {"REAL"}},
-        {"CORRELATION", {"REAL"}}, {"MISSING", {"REAL", "INT", "BOOL", "TEXT"}},
+        {"FORMAT", {"TIME"}},       {"ZONE", {"TIME"}},
+        {"UNIT", {"TIME", "REAL"}}, {"MARKS END", {"TIME"}},
+        {"ACCURACY", {"REAL"}},     {"NOISE", {"REAL"}},
+        {"CORRELATION", {"REAL"}},  {"MISSING", {"REAL", "INT", "BOOL", "TEXT"}},
     };
     for (const Syntax& option : std::span(column.children).subspan(2)) {
         const auto types = types_by_option.find(option.text);
@@ -100,6 +100,18 @@ Result<ErrorSpec> bind_errors(const Syntax& column) {
     return errors;
 }
 
+Result<std::string> bind_unit(const Syntax& column) {
+    const Syntax* option = column[1].is("REAL") ? column.find("UNIT") : nullptr;
+    if (option == nullptr) return std::string();
+    const Syntax& text = (*option)[0];
+    std::string unit;
+    append_as_utf8(unit, trim(text.text));
+    if (text.kind != Syntax::Kind::string || !is_valid_unit(unit))
+        return bad_option(text, fmt::format("a unit is one line of text in quotes, of 1 to {} bytes", longest_unit),
+                          "write one like UNIT 'hPa'");
+    return unit;
+}
+
 Status add_column(const Syntax& column, StreamSpec& stream) {
     static const std::map<std::string, Type> types{
         {"REAL", Type::real}, {"INT", Type::integer}, {"BOOL", Type::boolean}, {"TEXT", Type::text}};
@@ -115,12 +127,14 @@ Status add_column(const Syntax& column, StreamSpec& stream) {
     } else {
         place = {ColumnRef::Kind::field, schema.fields.size()};
         DECANT_LET(errors, bind_errors(column));
+        DECANT_LET(unit, bind_unit(column));
         const bool measured = column[1].is("REAL");
         schema.fields.push_back({.name = name,
                                  .type = types.at(column[1].text),
                                  .measured = measured,
                                  .correlated = errors.correlation > 0,
-                                 .ancestors = {stream.name + "." + name}});
+                                 .ancestors = {stream.name + "." + name},
+                                 .unit = unit});
         stream.errors.push_back(errors);
     }
     DECANT_LET(input, bind_input(column, place));

@@ -108,7 +108,7 @@ constexpr x3::rule<class Stream> stream = "stream";
 
 constexpr auto type = word("TIME") | word("KEY") | word("REAL") | word("INT") | word("BOOL") | word("TEXT");
 constexpr auto marker = signed_number | string;
-constexpr auto column_option = clause("FORMAT", string) | clause("ZONE", string) | clause("UNIT", name) |
+constexpr auto column_option = clause("FORMAT", string) | clause("ZONE", string) | clause("UNIT", string | name) |
                                word("MARKS END") | clause("ACCURACY", percentage | signed_number) |
                                clause("NOISE", signed_number) | clause("CORRELATION", signed_number) |
                                clause("MISSING", bracketed(list(marker)) | marker) |
