@@ -17,6 +17,8 @@ constexpr size_t layouts = 8;
 constexpr size_t ignored_names = 32;
 constexpr size_t reject_text_bytes = 1'024;
 constexpr size_t lines_per_csv_row = 32;
+constexpr size_t title_lines = 10'000;
+constexpr size_t preview_bytes = 262'144;
 constexpr size_t sorted_bytes = 67'108'864;
 constexpr size_t sorted_sensors = 10'000'000;
 constexpr size_t sorted_rejects = 100'000;
@@ -32,6 +34,7 @@ constexpr size_t goal_terms = 16;
 constexpr size_t query_depth = 16;
 inline size_t objects = 1'000;
 constexpr size_t table_bytes = 67'108'864;
+constexpr size_t table_row_bytes = 4'194'304;
 constexpr size_t table_cells = 2'000'000;
 
 // State of one stage
