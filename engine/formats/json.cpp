@@ -145,7 +145,7 @@ private:
             if (text.starts_with('"') && failed(value.get_string().get(text))) return not_valid;
             record[std::string(label)] = text;
         }
-        const std::string own_name = record["n"];
+        const std::string own_name = record.contains("n") ? record.at("n") : "";
         const auto resolved = pack_.resolve(std::move(record), context().arrival);
         if (!resolved) reject(options().stream, {Reason::malformed, resolved.error().message}, raw);
         if (!resolved || resolved->empty()) return nullptr;

@@ -18,7 +18,7 @@ public:
     using Record = std::map<std::string, std::string, std::less<>>;
 
     // Applies the bases to a record's name, unit, value, sum and time (in seconds), and adds `bn`. A relative time is
-    // left out if there is no `now`. The result is empty for a record with no value.
+    // left out if there is no `now`. The result is empty for a record that only sets bases.
     Result<Record> resolve(Record record, Time now) {
         constexpr double newest_version = 10;
         constexpr double first_absolute_time = 1U << 28U;
@@ -35,9 +35,17 @@ public:
         };
         if (number_in(bases_, "bver") > newest_version)
             return Error{"malformed", "the SenML pack is of a later version than 10"};
-        if (std::ranges::none_of(std::array{"v", "vs", "vb", "vd", "s"},
-                                 [&](const char* label) { return record.contains(label); }))
-            return Record();
+        const auto has = [&](const char* label) { return record.contains(label); };
+        const bool is_only_bases = !record.empty() && std::ranges::all_of(record, [](const auto& field) {
+            return field.first.starts_with('b');
+        });
+        if (is_only_bases && !has("bv") && !has("bs")) return Record();
+        // Section 4.5.4: beside its base, a value or a sum that is left out is zero.
+        constexpr std::array values{"v", "vs", "vb", "vd", "s"};
+        if (bases_.contains("bv") && std::ranges::none_of(values, has)) record["v"] = "0";
+        if (bases_.contains("bs")) record.try_emplace("s", "0");
+        if (std::ranges::none_of(values, has))
+            return Error{"malformed", "the SenML record has no value: it needs v, vs, vb, vd or s"};
 
         // To the microsecond, since a double has no more digits for such a time.
         double time = number_in(bases_, "bt") + number_in(record, "t");
