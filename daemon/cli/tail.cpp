@@ -4,6 +4,7 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
 #include "daemon/io/files.h"
+#include "engine/formats/line_syntax.h"
 #include "lang/lexis.h"
 
 namespace decant {
@@ -22,6 +23,9 @@ public:
         out += line;
         if (format_.quotes_newlines && !is_quality_record(line) && std::ranges::count(line, '"') % 2 == 1)
             in_quotes_ = !in_quotes_;
+        if (format_.id == Format::line)
+            in_quotes_ =
+                (in_quotes_ ? shape_of_continuation(line) : shape_of_point(line)).end == PointShape::End::in_string;
         const bool notice = line.starts_with(R"({"_gap":)") || is_quality_record(line);
         if (!in_quotes_ && !notice && !std::exchange(header_due_, false)) --left_;
     }

@@ -120,6 +120,7 @@ Status ConnectorSettings::read_decoding(DecodeOptions& decode) const {
                              decode.format));
     DECANT_TRY(values.choice(settings, "precision", {"s", "ms", "us", "ns"}, parse_time_unit, decode.precision));
     DECANT_TRY(values.optional(settings, "stream", decode.stream));
+    decode.is_bounded = settings.contains("connect");  // A broker gives whole messages.
     QualityForm quality = QualityForm::inline_columns;
     DECANT_TRY(values.choice(settings, "quality", {"inline", "windows"}, parse_quality_form, quality));
     decode.expects_records = quality == QualityForm::windows;

@@ -4,6 +4,8 @@
 
 #include "engine/base/text.h"
 #include "engine/formats/cell_encoder.h"
+#include "engine/formats/line_names.h"
+#include "engine/formats/line_syntax.h"
 
 namespace decant {
 namespace {
@@ -28,21 +30,61 @@ public:
     }
 
 private:
-    // Sinks send line protocol in nanoseconds.
-    [[nodiscard]] std::string forwarded(std::string_view line) const override {
-        if (options().precision == 1) return std::string(line);
+    // Sinks send nanoseconds. A line with no time gets one now, since it may wait long for its sink.
+    std::optional<Problem> append_forwarded(std::string& out, std::string_view line) override {
+        if (is_quality_record(line)) return Decoder::append_forwarded(out, line);
         line = trim(line);
-        const size_t start = line.rfind(' ') + 1;
-        Time time = 0;
-        const auto [end, error] = std::from_chars(line.begin() + start, line.end(), time);
-        if (end != line.end() || error != std::errc{} || __builtin_mul_overflow(time, options().precision, &time))
-            return std::string(line);
-        return fmt::format("{}{}", line.substr(0, start), time);
+        const auto [end, timestamp, has_wide_gap] = shape_of_point(line);
+        if (end != PointShape::End::whole) return Problem{Reason::malformed, expected_shape};
+        Time time = min_time;
+        if (timestamp.empty())
+            time = next_stamp();
+        else if (std::from_chars(timestamp.begin(), timestamp.end(), time).ec != std::errc{} ||
+                 __builtin_mul_overflow(time, options().precision, &time))
+            return Problem{Reason::bad_time, "the timestamp is too large for its precision"};
+        out += trim(line.substr(0, line.size() - timestamp.size()));
+        if (time != min_time) append_number(out += ' ', time);
+        return std::nullopt;
+    }
+
+    // Lines that arrive together are a nanosecond apart, since InfluxDB keeps one point for each series and time.
+    Time next_stamp() {
+        const Time arrival = context().arrival;
+        const bool is_taken =
+            arrival != min_time && arrival <= last_stamp_ && last_stamp_ - arrival < 100 * millisecond;
+        return last_stamp_ = is_taken ? last_stamp_ + 1 : arrival;
+    }
+
+    Continuation continues(std::string_view line) override {
+        const PointShape::End end = shape_of_continuation(line).end;
+        if (end == PointShape::End::whole) return Continuation::ends_row;
+        if (end == PointShape::End::malformed) return Continuation::is_no_part;
+        // On a connection the quote may never be closed, and the readings after it must not wait for that.
+        return !is_bounded() && !is_open_on_purpose_ && is_reading(line) ? Continuation::is_no_part
+                                                                         : Continuation::goes_on;
+    }
+
+    // Text such as "exit code=1" is a well-formed point too.
+    bool is_reading(std::string_view line) {
+        const PointShape shape = shape_of_point(line);
+        const std::string_view measurement = measurement_of(trim(line));
+        return shape.end == PointShape::End::whole && (!shape.timestamp.empty() || measurement == open_measurement_ ||
+                                                       target().builder(measurement) != nullptr);
+    }
+
+    bool opens_string(std::string_view line) {
+        if (line.find('"') == std::string_view::npos) return false;
+        const PointShape shape = shape_of_point(line);
+        if (shape.end != PointShape::End::in_string) return false;
+        open_measurement_ = measurement_of(trim(line));
+        is_open_on_purpose_ = shape.has_wide_gap;
+        return true;
     }
 
     void decode(std::string_view line) override {
         rest_ = trim(line);
         if (rest_.front() == '#') return;
+        if (opens_string(line)) return hold_open(line);
         // Views point into this, so it must not grow while the line is read.
         unescaped_.clear();
         if (unescaped_.capacity() < line.size()) unescaped_.reserve(line.size());
@@ -51,7 +93,7 @@ private:
         const std::string_view stream = options().stream.empty() ? measurement : options().stream;
         const std::string_view tags = rest_.substr(0, rest_.find(' '));
         if (measurement.empty() || std::find(tags.end(), rest_.end(), '=') == rest_.end())
-            return reject(stream, {Reason::malformed, "expected measurement,tag=value field=value timestamp"}, line);
+            return reject(stream, {Reason::malformed, expected_shape}, line);
         RowBuilder* builder = builder_for(stream, line);
         if (builder == nullptr) return;
 
@@ -59,6 +101,7 @@ private:
         if (is_learning() && line.find('\\') != std::string_view::npos) learn_nothing();
         if (const char* fault = read_pieces(*builder)) return reject(stream, {Reason::malformed, fault}, line);
         if (MessageFilter* where = filter()) where->offer("measurement", measurement);
+        if (builder->spec()->keeps_others && context().timestamp.empty()) context().arrival = next_stamp();
         end_row(*builder, stream, line);
     }
 
@@ -121,14 +164,7 @@ private:
         const std::string_view escapable = in_string ? "\\\"" : "\\, =";
         const size_t start = unescaped_.size();
         while (!rest_.empty() && (rest_.front() == '\\' || !stops[static_cast<unsigned char>(rest_.front())])) {
-            // As in a Windows path, which InfluxDB keeps as it is.
-            const size_t run = rest_.find_first_not_of('\\');
-            if (!in_string && run > 1 && run != std::string_view::npos &&
-                escapable.find(rest_[run]) == std::string_view::npos) {
-                unescaped_ += rest_.substr(0, run);
-                rest_.remove_prefix(run);
-                continue;
-            }
+            if (!in_string && rest_.front() == '\\' && take_backslashes(escapable)) continue;
             if (rest_.front() == '\\' && rest_.size() > 1 && escapable.find(rest_[1]) != std::string_view::npos)
                 rest_.remove_prefix(1);
             unescaped_ += rest_.front();
@@ -137,59 +173,81 @@ private:
         return std::string_view(unescaped_).substr(start);
     }
 
+    // False if a single backslash escapes the next character.
+    bool take_backslashes(std::string_view escapable) {
+        const size_t run = std::min(rest_.find_first_not_of('\\'), rest_.size());
+        if (run == rest_.size() || escapable.find(rest_[run]) != std::string_view::npos) {
+            unescaped_.append(run / 2, '\\');
+            rest_.remove_prefix(run - (run % 2));
+            return run > 1;
+        }
+        // As in a Windows path, which InfluxDB keeps as it is.
+        unescaped_.append(run - 1, '\\');
+        rest_.remove_prefix(run - 1);
+        const std::optional<char> coded = CodedCharacter::at_start_of(rest_);
+        unescaped_ += coded.value_or('\\');
+        rest_.remove_prefix(coded ? CodedCharacter::length : 1);
+        return true;
+    }
+
+    static constexpr const char* expected_shape = "expected measurement,tag=value field=value timestamp";
+
+    std::string open_measurement_;  // Of the line that has ended inside a string.
+    bool is_open_on_purpose_ = false;
+    Time last_stamp_ = min_time;
     std::string_view line_;
     std::string_view rest_;
     std::string unescaped_;
 };
 
+// Could a line inside one of these strings be taken for a point of its own?
+bool has_point_in_string(std::string_view fields) {
+    if (fields.find('"') == std::string_view::npos) return false;
+    for (size_t start = fields.find_first_of("\r\n"); start != std::string_view::npos;) {
+        const size_t end = fields.find_first_of("\r\n", ++start);
+        if (end != std::string_view::npos &&
+            shape_of_point(fields.substr(start, end - start)).end == PointShape::End::whole)
+            return true;
+        start = end;
+    }
+    return false;
+}
+
 struct LineStyle {
     static constexpr bool has_fixed_columns = false;
     static constexpr std::string_view integer_suffix = "i";
     static std::string header(const std::vector<std::string>& /*names*/) { return {}; }
-    static void escape(std::string& out, std::string_view content, std::string_view special) {
-        std::string escaped;
-        for (size_t i = 0; i < content.size(); ++i) {
-            const char c = content[i];
-            // Outside a string, backslashes are ordinary unless they stand before what they could escape.
-            if (c == '\\' && !special.starts_with('"')) {
-                const size_t after = content.find_first_not_of('\\', i);
-                if (after != std::string_view::npos &&
-                    std::string_view(", =\r\n").find(content[after]) == std::string_view::npos) {
-                    escaped += content.substr(i, after - i);
-                    i = after - 1;
-                    continue;
-                }
-            }
-            // The protocol has no way to write a line break.
-            const bool breaks_line = c == '\n' || c == '\r';
-            if (breaks_line || special.find(c) != std::string_view::npos) escaped += '\\';
-            escaped += breaks_line ? 'n' : c;
-        }
-        append_as_utf8(out, escaped);
-    }
     static std::string label(const std::string& name, size_t /*position*/) {
         std::string label = ",";
-        escape(label, name, ", =\\");
+        append_line_name(label, name, LineName::key);
         return label + '=';
     }
     static void start(std::string& out, const std::string& /*label*/, Time /*time*/, const EncodeOptions& options) {
-        escape(out, options.measurement, ", \\");
+        append_line_name(out, options.measurement, LineName::measurement);
     }
     static void key(std::string& out, const std::string& label, std::string_view part) {
-        if (!part.empty()) escape(out += label, part, ", =\\");
+        if (!part.empty()) append_line_name(out += label, part, LineName::tag_value);
     }
     static void text(std::string& out, std::string_view content) {
-        escape(out += '"', content, "\"\\");
+        std::string escaped;
+        for (const char c : content) {
+            if (c == '"' || c == '\\') escaped += '\\';
+            escaped += c;
+        }
+        append_as_utf8(out += '"', escaped);
         out += '"';
     }
     static void null(std::string& /*out*/, const std::string& /*label*/) {}
     static void other(std::string& out, const std::string& label, const Other& field) {
         if (field.spelling != Spelling::bare) return text(out += label, field.value);
-        if (field.value != "null") out.append(label) += field.value;
+        if (field.value != "null") out.append(label).append(field.value, field.value.starts_with('+') ? 1 : 0);
     }
     static void end(std::string& out, size_t fields_start, Time time) {
         if (out.size() == fields_start) out += ",_empty=true";  // A line needs a field.
         out[fields_start] = ' ';
+        // InfluxDB ignores a second space. To a Decant daemon it says that no quote is stray.
+        if (has_point_in_string(std::string_view(out).substr(fields_start))) [[unlikely]]
+            out.insert(fields_start, 1, ' ');
         append_number(out += ' ', time);
         out += '\n';
     }

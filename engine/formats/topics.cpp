@@ -1,6 +1,7 @@
 #include "engine/formats/topics.h"
 
 #include "engine/base/text.h"
+#include "engine/formats/rows.h"
 
 namespace decant {
 namespace {
@@ -122,8 +123,8 @@ std::string as_messages(std::string_view pattern, const Unmatched& unmatched) {
     std::string lines = unmatched.lines;
     std::ranges::replace(lines, '\0', ' ');
     std::string messages;
-    for (const std::string_view line : split(lines, '\n'))
-        if (!line.empty()) messages.append(start).append(line);
+    for (const std::string_view row : split_rows(lines, !unmatched.header.empty()))
+        messages.append(start).append(row.substr(0, row.size() - 1));
     return messages;
 }
 

@@ -17,7 +17,9 @@ void Decoder::feed(std::string_view bytes) {
 }
 
 void Decoder::feed_message(std::string_view bytes) {
+    is_in_message_ = true;
     read(bytes);
+    is_in_message_ = false;
     end_input(Ending::whole);
     if (runs_.empty()) return;
     hand_over();
@@ -34,6 +36,7 @@ void Decoder::read(std::string_view bytes) {
     while (!bytes.empty()) {
         if (std::exchange(after_carriage_return_, false) && bytes.front() == '\n') {
             bytes.remove_prefix(1);
+            last_break_ = "\r\n";
             continue;
         }
         if (!layouts_.empty() && bytes.size() > unended && partial_.empty() && !skipping_ && is_between_rows()) {
@@ -50,6 +53,7 @@ void Decoder::read(std::string_view bytes) {
         take_piece(bytes.substr(0, end), end != std::string_view::npos);
         if (end == std::string_view::npos) break;
         after_carriage_return_ = bytes[end] == '\r';
+        last_break_ = after_carriage_return_ ? "\r" : "\n";
         bytes.remove_prefix(end + 1);
     }
 }
@@ -104,6 +108,7 @@ void Decoder::end_input(Ending ending) {
         reject_unread(Reason::truncated,
                       "the connection closed in the middle of this line; end every line with a line break", partial_);
     }
+    release_open_lines();
     partial_.clear();
     skipping_ = false;
     end_of_input();
@@ -135,6 +140,8 @@ void Decoder::take_piece(std::string_view piece, bool ends_line) {
 }
 
 void Decoder::take_line(std::string_view line) {
+    if (!open_lines_.empty() && extend_open_lines(line)) [[unlikely]]
+        return;
     ++line_number_;
     line = without_byte_order_mark(line);
     if (is_quality_record(line)) return take_record(line);
@@ -146,9 +153,52 @@ void Decoder::take_line(std::string_view line) {
     learn_nothing();
 }
 
-void Decoder::reject_unread(Reason reason, std::string detail, std::string_view line) {
+// For a line that cannot be read.
+std::string_view Decoder::stream_of(std::string_view line) const {
+    return options_.stream.empty() ? measurement_of(trim(line)) : options_.stream;
+}
+
+void Decoder::hold_open(std::string_view line) {
+    if (!is_releasing_) {
+        open_lines_ = line;
+        first_open_line_ = line_number_;
+        return;
+    }
+    reject(stream_of(line), {Reason::malformed, "a string has no closing quote"}, line);
+}
+
+// False if the line is no part of the open row, which is then given up.
+bool Decoder::extend_open_lines(std::string_view line) {
+    const bool fits = open_lines_.size() + last_break_.size() + line.size() <= limits::line_bytes;
+    const Continuation outcome = fits ? continues(line) : Continuation::is_no_part;
+    if (outcome == Continuation::is_no_part) {
+        release_open_lines();
+        return false;
+    }
     ++line_number_;
-    reject(options_.stream.empty() ? measurement_of(line) : options_.stream, {reason, std::move(detail)}, line);
+    open_lines_.append(last_break_).append(line);
+    if (outcome == Continuation::ends_row) decode(std::exchange(open_lines_, {}));
+    return true;
+}
+
+// None of the lines may open a row again, so each is read twice at most.
+void Decoder::release_open_lines() {
+    if (open_lines_.empty()) return;
+    const std::string lines = std::exchange(open_lines_, {});
+    line_number_ = first_open_line_ - 1;
+    is_releasing_ = true;
+    for (size_t start = 0; start <= lines.size();) {
+        const size_t end = std::min(lines.find_first_of("\r\n", start), lines.size());
+        take_line(std::string_view(lines).substr(start, end - start));
+        start = end + (lines.compare(end, 2, "\r\n") == 0 ? 2 : 1);
+    }
+    is_releasing_ = false;
+}
+
+void Decoder::reject_unread(Reason reason, std::string detail, std::string_view line) {
+    release_open_lines();
+    ++line_number_;
+    reject(stream_of(line), {reason, std::move(detail)}, line);
 }
 
 RowBuilder* Decoder::builder_in_use(std::string_view stream) {
@@ -194,10 +244,13 @@ bool Decoder::label_and_filter(RowBuilder& builder) {
 
 void Decoder::forward_unmatched(std::string_view line) {
     const Selection& selection = options_.selection;
+    if (!selection.unmatched.empty()) {
+        if (auto problem = append_forwarded(unmatched_.lines, line))
+            return reject(stream_of(line), std::move(*problem), line);
+        unmatched_.lines += '\n';
+        ++unmatched_.rows;
+    }
     if (selection.filtered_out) ++*selection.filtered_out;
-    if (selection.unmatched.empty()) return;
-    unmatched_.lines.append(forwarded(line)) += '\n';
-    ++unmatched_.rows;
 }
 
 void Decoder::end_row(RowBuilder& builder, std::string_view stream, std::string_view line) {

@@ -57,6 +57,8 @@ struct DecodeOptions {
     // Called for each JSON member, tag or field that the stream does not declare, at any depth.
     std::function<void(std::string_view name, std::string_view text, bool is_tag)> on_undeclared{};
     Selection selection{};
+    bool is_bounded =
+        false;  // The input is a message or a finished file, so no reading suffers by waiting for its end.
 };
 
 // Where decoded rows go.
@@ -88,7 +90,7 @@ public:
     // The header line in force, with its line break. Empty if there is none.
     [[nodiscard]] virtual std::string header() const { return {}; }
     // The next line starts a row, whatever came before it.
-    [[nodiscard]] virtual bool is_between_rows() const { return true; }
+    [[nodiscard]] virtual bool is_between_rows() const { return open_lines_.empty(); }
     // A row that spans several lines has begun and not ended.
     [[nodiscard]] virtual bool is_inside_row() const { return !is_between_rows(); }
 
@@ -110,8 +112,20 @@ protected:
     // Could this last line, which has no line break, be told from one that was cut?
     [[nodiscard]] virtual bool is_whole(std::string_view /*line*/) const { return false; }
 
-    // The line as the `unmatched` sink is to get it.
-    [[nodiscard]] virtual std::string forwarded(std::string_view line) const { return std::string(line); }
+    // Adds the line as the `unmatched` sink is to get it, unless it would spoil the lines around it there.
+    virtual std::optional<Problem> append_forwarded(std::string& out, std::string_view line) {
+        out += line;
+        return std::nullopt;
+    }
+
+    // A format whose strings keep their line breaks calls this for the line that it is decoding, if that ends inside
+    // a string. `continues` then judges each line that follows. Once the row is whole, `decode` gets all of it; if it
+    // never is, its first line is rejected and the others are read on their own.
+    void hold_open(std::string_view line);
+    enum class Continuation : uint8_t { goes_on, ends_row, is_no_part };
+    virtual Continuation continues(std::string_view /*line*/) { return Continuation::is_no_part; }
+    [[nodiscard]] bool is_bounded() const { return options_.is_bounded || is_in_message_; }
+
     // Offers the start of a line that is over the limit. True if it was taken: the rest then comes as a line.
     virtual bool take_long(std::string_view /*start*/) { return false; }
 
@@ -154,6 +168,9 @@ protected:
 private:
     bool label_and_filter(RowBuilder& builder);
     void take_line(std::string_view line);
+    [[nodiscard]] std::string_view stream_of(std::string_view line) const;
+    bool extend_open_lines(std::string_view line);
+    void release_open_lines();
     void take_piece(std::string_view piece, bool ends_line);
     void reject_unread(Reason reason, std::string detail, std::string_view line);
     void take_record(std::string_view line);
@@ -181,6 +198,11 @@ private:
     std::string partial_;
     bool skipping_ = false;  // Discarding the rest of a line that is too long.
     bool after_carriage_return_ = false;
+    std::string_view last_break_;  // What ended the line before.
+    std::string open_lines_;       // The row of `hold_open` so far, with its line breaks as they came.
+    uint64_t first_open_line_ = 0;
+    bool is_releasing_ = false;
+    bool is_in_message_ = false;
     uint64_t line_number_ = 0;
 };
 

@@ -121,5 +121,6 @@ class Scenario(Test):
         self.assertNotRegex(daemon.log.read_text(), "warning|error")
         seen["rows"] = sorted(json_rows((self.folder / "out/rows.json").read_text()), key=lambda row: row["q"])
         seen["runs"] = json_rows((self.folder / "out/runs.json").read_text())
-        seen["others"] = (self.folder / "out/others.txt").read_text().splitlines()
+        # Without their times of arrival, which no two runs share.
+        seen["others"] = [text.split()[:2] for text in (self.folder / "out/others.txt").read_text().splitlines()]
         return seen

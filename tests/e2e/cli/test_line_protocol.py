@@ -10,8 +10,8 @@ TYPES = {"float": "REAL", "int": "INT", "uint": "REAL", "string": "TEXT", "bool"
 # By the corpus's error.
 TAKEN_ANYWAY = "duplicate tag key|expected tag value after|value out of range|invalid character|\\\\x01|\\\\t"
 LENIENT_NUMBERS = rb"=(?i:nan|-|-123u|1\.0i|9e10i)( |$)"
-# Two backslashes, a line break in a string, the ends of 64 bits, and over a kilobyte of tags.
-READ_OTHERWISE = rb'\\\\|="\w+\n|922337203685477580[68]|18446744073709551615u|tag100='
+# Two backslashes, the ends of 64 bits, and over a kilobyte of tags.
+READ_OTHERWISE = rb'\\\\|922337203685477580[68]|18446744073709551615u|tag100='
 
 
 def as_bytes(text):

@@ -84,11 +84,13 @@ class Picking(Test):
         daemon.feed('cpu,host=a n=1i,note="x 5" 17\ns temperature_C=1 17\n')
         daemon.ask("CHECKPOINT;")
         daemon.feed('cpu n=2i\ns temperature_C=1 18\n')
+        stamped = self.rest(2)[1]
+        self.assertRegex(stamped, r"^cpu n=2i \d{19}$")
         eventually(lambda: daemon.show("STREAMS")["synced"] == 2)
         daemon.crash()
         daemon = self.serve_with("line", precision="s")
         daemon.feed("cpu n=3i 19\n")
-        self.assertEqual(self.rest(3), ['cpu,host=a n=1i,note="x 5" 17000000000', "cpu n=2i", "cpu n=3i 19000000000"])
+        self.assertEqual(self.rest(3), ['cpu,host=a n=1i,note="x 5" 17000000000', stamped, "cpu n=3i 19000000000"])
 
     def test_http_writes_are_picked_too(self):
         daemon = self.serve(self.STREAM, sinks={"rest": {"to": "file:rest.txt"}}, http={
