@@ -171,7 +171,8 @@ bool looks_like_config(std::string_view text) {
 
 bool may_hold_secrets(std::string_view yaml) {
     const std::string text = lower(yaml);
-    return std::ranges::any_of(std::array{"token", "secret", "pass", "authoriz", "@", "p="},
+    return without_url_secrets(text) != text ||
+           std::ranges::any_of(std::array{"token", "secret", "pass", "authoriz", "headers", "@", "p="},
                                [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 
@@ -180,7 +181,12 @@ Status parse_config(std::string yaml, const ValueReader& values, const Connector
     if (yaml.find('\n') == std::string::npos) std::ranges::replace(yaml, '\r', '\n');
     try {
         DECANT_TRY(check_one_document(yaml));
-        return Reader(values, connectors, config).read(YAML::Load(yaml));
+        const Status read = Reader(values, connectors, config).read(YAML::Load(yaml));
+        if (read) return Ok{};
+        // The message may quote a URL that was put in the wrong place.
+        Error error = read.error();
+        error.message = without_url_secrets(error.message);
+        return error;
     } catch (const YAML::Exception& exception) {
         // Some of the library's messages quote the text.
         return bad_config(exception.mark,

@@ -77,7 +77,10 @@ struct Remote {
 
     // The URL must start with the scheme. No error quotes it, since it may hold a secret.
     static Result<Remote> parse(std::string_view url, const Scheme& scheme);
-    // The URL without its query, which may hold a secret too.
+    [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
+    // All of the path but an ending that is InfluxDB's. For a webhook it often is the secret.
+    [[nodiscard]] std::string_view private_path() const;
+    // The URL without its query and its private path.
     [[nodiscard]] std::string text() const;
     bool operator==(const Remote&) const = default;
 };
@@ -86,7 +89,7 @@ struct HttpConfig {
     Address listen{.port = default_http_port};
     TlsConfig tls{};
     std::vector<std::string> hosts{};  // The names by which it may be called, beside localhost and addresses.
-    DecodeOptions writes{};
+    DecodeOptions writes{.is_bounded = true};
 };
 
 struct TuningConfig {
@@ -118,6 +121,8 @@ struct Config {
 // Does the text start with `key:`, as no script can?
 bool looks_like_config(std::string_view text);
 
+// Cuts the user, the path and the query out of all that looks like a URL.
+std::string without_url_secrets(std::string_view text);
 // If it may, no message may show a line of it.
 bool may_hold_secrets(std::string_view yaml);
 

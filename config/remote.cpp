@@ -15,6 +15,22 @@ Result<Address> address_of_server(std::string host, uint16_t default_port) {
     return address;
 }
 
+// A URL may lack its scheme, or have a slip in it.
+std::string without_secrets(std::string_view word) {
+    if (word.find("file:") != std::string_view::npos || word.find("unix:") != std::string_view::npos)
+        return std::string(word);
+    const size_t scheme_end = word.find(":/");
+    const bool has_scheme = scheme_end != std::string_view::npos;
+    const size_t start = has_scheme ? std::min(word.find_first_not_of('/', scheme_end + 1), word.size()) : 0;
+    const size_t end = std::min(word.find_first_of("/?", start), word.size());
+    const std::string_view host = word.substr(start, end - start);
+    const std::string scheme(word.substr(0, start));
+    if ((has_scheme || host.find(':') < host.find('@')) && word.find('@') != std::string_view::npos)
+        return scheme + "...";
+    const bool is_host = has_scheme || (host.find_first_of(".:") != std::string_view::npos && !host.ends_with('.'));
+    return is_host && end + 1 < word.size() ? scheme + std::string(host) + "/..." : std::string(word);
+}
+
 }  // namespace
 
 Result<Remote> Remote::parse(std::string_view url, const Scheme& scheme) {
@@ -46,7 +62,25 @@ std::string Remote::text() const {
     std::string start =
         std::string(tls.is_on && !scheme.tls_prefix.empty() ? scheme.tls_prefix : scheme.prefix) + host_of(address);
     for (const Address& other : others) start += ',' + host_of(other);
-    return start + (scheme.has_path ? target.substr(0, target.find('?')) : "");
+    if (!scheme.has_path) return start;
+    const std::string_view hidden = private_path();
+    return start.append(hidden.size() > 1 ? "/..." : hidden).append(path().substr(hidden.size()));
+}
+
+std::string_view Remote::private_path() const {
+    for (const std::string_view ending : {"/api/v2/write", "/api/v3/write_lp", "/write"})
+        if (path().ends_with(ending)) return path().substr(0, path().size() - ending.size());
+    return path();
+}
+
+std::string without_url_secrets(std::string_view text) {
+    std::string safe;
+    while (!text.empty()) {
+        const size_t end = std::min(text.find_first_of(" \t\r\n\"'"), text.size());
+        safe.append(without_secrets(text.substr(0, end))).append(text.substr(end, 1));
+        text.remove_prefix(std::min(end + 1, text.size()));
+    }
+    return safe;
 }
 
 }  // namespace decant

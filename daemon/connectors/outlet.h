@@ -3,8 +3,11 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <set>
 
 #include "config/config.h"
+#include "daemon/connectors/file_start.h"
 
 namespace decant {
 
@@ -17,10 +20,13 @@ struct Chunk {
     std::string header{};
     std::string lines{};      // Empty while it is on the disk.
     uint64_t parts_done = 0;  // How much of it has been delivered, in the unit that its outlet counts by.
-    uint64_t refused = 0;     // Rows among those parts that the destination has refused.
+    uint64_t refused = 0;     // Rows among those parts that the destination has refused, and that are not counted yet.
+    uint64_t counted = 0;     // Rows that count as written or lost already.
+    std::set<uint64_t> done_ahead{};  // Later parts that have been delivered before their turn.
 
     void persist(Archive& archive) {
-        archive(1, number, 2, rows, 3, bytes, 4, is_on_disk, 5, header, 6, lines, 7, parts_done, 8, refused);
+        archive(1, number, 2, rows, 3, bytes, 4, is_on_disk, 5, header, 6, lines, 7, parts_done, 8, refused, 9, counted,
+                10, done_ahead);
     }
 };
 
@@ -29,6 +35,19 @@ struct Delivery {
     uint64_t refused = 0;  // Rows that the destination will never take.
     uint64_t parts = 0;
     bool is_whole = true;  // If not, the outlet gets the chunk again, with `parts` more of it done.
+    uint64_t rows = 0;     // Those in the parts, if the outlet knows. They then count at once.
+    // The number of a chunk and the first of the parts, if they are not the next ones.
+    std::optional<std::pair<uint64_t, uint64_t>> ahead{};
+};
+
+// The chunks that wait for a sink. Their numbers follow each other.
+class Backlog {
+public:
+    virtual ~Backlog() = default;
+
+    [[nodiscard]] virtual uint64_t last_number() const = 0;
+    // It has no lines if they cannot be read.
+    [[nodiscard]] virtual Chunk copy_of(uint64_t number) const = 0;
 };
 
 class Outlet {
@@ -39,6 +58,10 @@ public:
     virtual Result<Delivery> deliver(const Chunk& chunk) = 0;
     // Is called every few seconds while there is nothing to deliver.
     virtual void idle() {}
+    // Is called before any delivery. The backlog may be used during one.
+    virtual void look_into(const Backlog& /*backlog*/) {}
+    // The last few files that it has begun. Any thread may ask.
+    [[nodiscard]] virtual std::vector<FileStart> file_starts() const { return {}; }
 };
 
 // An outlet gives up on a destination that has done nothing for so long.
@@ -56,7 +79,11 @@ struct SinkConfig {
     std::string own_settings{};  // Those of its connector, as text: a reload makes a new outlet if they differ.
     std::function<std::unique_ptr<Outlet>(const SinkConfig& config)> make_outlet{};
 
-    [[nodiscard]] std::string place() const { return file.empty() ? address : file.string(); }
+    // For the log. Without their paths, two webhooks may have the same address.
+    [[nodiscard]] std::string place() const {
+        if (!file.empty()) return file.string();
+        return remote.scheme.has_path ? address + " (the sink " + name + ")" : address;
+    }
     bool operator==(const SinkConfig& other) const {
         const auto parts = [](const SinkConfig& its) {
             return std::tie(its.name, its.file, its.address, its.remote, its.encode, its.spool_bytes, its.own_settings);
@@ -65,7 +92,7 @@ struct SinkConfig {
     }
 };
 
-// The chunk's rows, each with its line break. A row of CSV may have more line breaks, in quotes.
+// The chunk's rows, each with its line break. A row may have more line breaks, in quotes.
 std::vector<std::string_view> rows_of(const Chunk& chunk);
 
 }  // namespace decant

@@ -16,7 +16,7 @@ LAYERS = {
     "cleaning": "kernels|stages aggregates|repair smooth|model merge .",
     "optimizer": "replay forecast|proof search control",
     "daemon": "io|net runtime compat|reports|partition statements control http connectors|embed state . cli",
-    "daemon/connectors": "outlet spool . *",
+    "daemon/connectors": "file_start outlet spool . *",
     "daemon/cli": ". *",
 }
 

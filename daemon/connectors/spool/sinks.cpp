@@ -61,13 +61,14 @@ Json Sinks::report() const {
     Json rows = Json::array();
     for (const auto& [name, sink] : sinks_) {
         const SpooledSink::Counts counts = sink->counts();
-        rows.push_back({{"name", name},
-                        {"to", (sink->config().file.empty() ? "" : "file:") + sink->config().place()},
-                        {"written", counts.written},
-                        {"bytes", counts.bytes},
-                        {"queued", counts.queued},
-                        {"lost", counts.lost},
-                        {"fault", text_or_null(counts.fault)}});
+        rows.push_back(
+            {{"name", name},
+             {"to", sink->config().file.empty() ? sink->config().address : "file:" + sink->config().file.string()},
+             {"written", counts.written},
+             {"bytes", counts.bytes},
+             {"queued", counts.queued},
+             {"lost", counts.lost},
+             {"fault", text_or_null(counts.fault)}});
     }
     return rows;
 }

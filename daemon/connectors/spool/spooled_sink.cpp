@@ -9,7 +9,14 @@ namespace decant {
 using namespace std::chrono_literals;
 
 SpooledSink::SpooledSink(const SinkConfig& config, const std::filesystem::path& state)
-    : config_(config), files_(state, config.name), outlet_(config.make_outlet(config)) {}
+    : config_(config), files_(state, config.name) {
+    make_outlet(config);
+}
+
+void SpooledSink::make_outlet(const SinkConfig& config) {
+    outlet_ = config.make_outlet(config);
+    outlet_->look_into(*this);
+}
 
 void SpooledSink::start() {
     if (thread_.joinable()) return;
@@ -32,7 +39,7 @@ void SpooledSink::follow(const SinkConfig& config) {
     stop(0);
     // A new outlet would start a chunk that is half written again.
     if (config.file.empty() || config.file != config_.file) {
-        outlet_ = config.make_outlet(config);
+        make_outlet(config);
         before_front_.reset();
     }
     config_ = config;
@@ -128,24 +135,55 @@ Result<Delivery> SpooledSink::deliver(const Chunk& chunk) {
     return Delivery{chunk.rows};
 }
 
+uint64_t SpooledSink::last_number() const {
+    const std::scoped_lock lock(mutex_);
+    return queue_.back().number;
+}
+
+Chunk SpooledSink::copy_of(uint64_t number) const {
+    std::unique_lock lock(mutex_);
+    Chunk chunk = queue_.at(number - queue_.front().number);
+    lock.unlock();
+    if (chunk.is_on_disk && !files_.load(chunk)) chunk.lines.clear();
+    return chunk;
+}
+
+void SpooledSink::set_fault(const std::string& fault) {
+    // What follows a colon may be a server's own words, and differ at each try.
+    const auto kind_of = [](const std::string& text) { return text.substr(0, text.find(": ")); };
+    if (kind_of(std::exchange(counts_.fault, fault)) == kind_of(fault)) return;
+    if (fault.empty())
+        spdlog::info("{} can be written again", config_.place());
+    else
+        spdlog::error("cannot write {}: {}; rows wait for it", config_.place(), fault);
+}
+
+void SpooledSink::count_rows(Chunk& chunk, uint64_t rows, uint64_t refused) {
+    rows = std::min(rows, chunk.rows - chunk.counted);
+    const uint64_t lost = std::min(refused, rows);
+    chunk.counted += rows;
+    counts_.lost += lost;
+    counts_.written += rows - lost;
+    counts_.queued -= rows;
+}
+
 void SpooledSink::settle(const Result<Delivery>& delivery) {
     changed_.notify_all();
-    const std::string fault = delivery ? "" : delivery.error().message;
-    if (std::exchange(counts_.fault, fault) != fault) {
-        if (delivery)
-            spdlog::info("{} can be written again", config_.place());
-        else
-            spdlog::error("cannot write {}: {}; rows wait for it", config_.place(), fault);
+    if (!delivery) return set_fault(delivery.error().message);
+    // An outlet that is still narrowing down a refusal has not got through.
+    if (delivery->parts == 0 && delivery->refused == 0 && !delivery->is_whole) return;
+    set_fault("");
+    const auto [number, first_part] = delivery->ahead.value_or(std::pair(queue_.front().number, uint64_t{0}));
+    Chunk& chunk = queue_.at(number - queue_.front().number);
+    count_rows(chunk, delivery->rows, delivery->refused);
+    if (delivery->rows == 0) chunk.refused += delivery->refused;
+    if (delivery->ahead) {
+        for (uint64_t part = 0; part < delivery->parts; ++part) chunk.done_ahead.insert(first_part + part);
+        return;
     }
-    if (!delivery) return;
-    Chunk& chunk = queue_.front();
-    chunk.refused += delivery->refused;
     chunk.parts_done += delivery->parts;
     if (!delivery->is_whole) return;
-    const uint64_t lost = std::min(chunk.refused, chunk.rows);
-    counts_.lost += lost;
-    counts_.written += chunk.rows - lost;
-    counts_.queued -= chunk.rows;
+    count_rows(chunk, chunk.rows, chunk.refused);
     counts_.bytes += chunk.bytes;
     queued_bytes_ -= chunk.bytes;
     bytes_in_memory_ -= chunk.lines.size();
@@ -175,7 +213,7 @@ void SpooledSink::restore(const SavedSink& saved) {
     next_number_ = saved.next_number;
     queue_.assign(saved.waiting.begin(), saved.waiting.end());
     for (const Chunk& chunk : queue_) {
-        counts_.queued += chunk.rows;
+        counts_.queued += chunk.rows - chunk.counted;
         queued_bytes_ += chunk.bytes;
         bytes_in_memory_ += chunk.lines.size();
     }

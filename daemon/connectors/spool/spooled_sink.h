@@ -28,7 +28,7 @@ struct SavedSink {
     }
 };
 
-class SpooledSink final : public Subscriber {
+class SpooledSink final : public Subscriber, private Backlog {
 public:
     struct Counts {
         uint64_t written = 0;
@@ -59,6 +59,7 @@ public:
     [[nodiscard]] uint64_t bytes_taken() const;
     [[nodiscard]] const SinkConfig& config() const { return config_; }
     [[nodiscard]] const SpoolFiles& files() const { return files_; }
+    [[nodiscard]] std::vector<FileStart> file_starts() const { return outlet_->file_starts(); }
 
     // The caller must still secure the mark.
     SavedSink save();
@@ -70,9 +71,15 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
+    [[nodiscard]] uint64_t last_number() const override;
+    [[nodiscard]] Chunk copy_of(uint64_t number) const override;
+
+    void make_outlet(const SinkConfig& config);
     void work();
     Result<Delivery> deliver(const Chunk& chunk);
     void settle(const Result<Delivery>& delivery);
+    void set_fault(const std::string& fault);
+    void count_rows(Chunk& chunk, uint64_t rows, uint64_t refused);
 
     SinkConfig config_;
     const SpoolFiles files_;

@@ -27,7 +27,7 @@ class Sinks(Test):
         database = InfluxDb(self).start()
         daemon = self.start(to=f"http://127.0.0.1:{database.port}/write?db=lab", gzip=True, batch=400)
         daemon.feed(lines(0, 1000))
-        eventually(lambda: daemon.show("SINKS")["fault"] == "it answers 404")
+        eventually(lambda: daemon.show("SINKS")["fault"] == 'it answers 404: database not found: "lab"')
         database.ask("CREATE DATABASE lab")
         self.assertEqual(self.settled(daemon), (1000, 0))
         database.stop()

@@ -13,17 +13,19 @@ NO_CONTENT = b"HTTP/1.1 204 No Content\r\n\r\n"
 
 class Webhooks(Test):
     def server(self, reply=NO_CONTENT, closes=False, reads=True, tls=None):
-        """Gives its port, and the list of its requests."""
+        """Gives its port, and the list of its requests. One that does not read long requests takes the short ones."""
         requests = []
 
         class Handler(http.server.BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
 
             def do_POST(self):
-                body = self.rfile.read(int(self.headers["Content-Length"])) if reads else b""
+                length = int(self.headers["Content-Length"])
+                is_short = not reads and length < 1000
+                body = self.rfile.read(length) if reads or is_short else b""
                 requests.append({"target": self.path, "headers": dict(self.headers), "body": body,
                                  "peer": self.client_address, "time": time.monotonic()})
-                self.wfile.write(reply)
+                self.wfile.write(NO_CONTENT if is_short else reply)
                 self.close_connection = closes
 
         server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -87,6 +89,8 @@ class Webhooks(Test):
     def test_a_refusal_counts_that_comes_before_the_request_is_read(self):
         port, _ = self.server(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", closes=True, reads=False)
         daemon = self.send(f"http://127.0.0.1:{port}/", "".join(f's note="{"x" * 60_000}" {t}\n' for t in range(40)))
+        eventually(lambda: daemon.show("SINKS")["fault"] == "it answers 413")
+        daemon.feed("s v=1 40\n")
         eventually(lambda: daemon.show("SINKS")["lost"] == 40)
 
     def test_only_the_named_authority_is_trusted(self):
