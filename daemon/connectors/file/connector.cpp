@@ -1,5 +1,7 @@
 // The settings of watched files, and the sink that appends rows to a file, each once.
+#include <deque>
 #include <fstream>
+#include <mutex>
 #include <poll.h>
 #include <sys/stat.h>
 
@@ -26,8 +28,13 @@ public:
     explicit FileOutlet(std::filesystem::path path) : path_(std::move(path)) {}
 
     Result<Delivery> deliver(const Chunk& chunk) override;
+    [[nodiscard]] std::vector<FileStart> file_starts() const override {
+        const std::scoped_lock lock(mutex_);
+        return {starts_.begin(), starts_.end()};
+    }
 
 private:
+    void note_start(const Chunk& chunk);
     Status open_file(const Chunk& chunk);
     Status write_out(std::string_view bytes, size_t& done);
 
@@ -36,6 +43,9 @@ private:
     std::string header_in_file_;
     size_t header_done_ = 0;
     size_t lines_done_ = 0;
+
+    mutable std::mutex mutex_;
+    std::deque<FileStart> starts_;
 };
 
 // After a failure it goes on from where it stopped.
@@ -46,9 +56,24 @@ Result<Delivery> FileOutlet::deliver(const Chunk& chunk) {
         DECANT_TRY(write_out(chunk.header, header_done_));
         header_in_file_ = chunk.header;
     }
+    note_start(chunk);
     DECANT_TRY(write_out(chunk.lines, lines_done_));
     header_done_ = lines_done_ = 0;
     return Delivery{};
+}
+
+// Before the first row is written, since the file may be rotated sooner than any watch looks at it.
+void FileOutlet::note_start(const Chunk& chunk) {
+    constexpr size_t most_starts = 32;
+    struct stat status{};
+    if (fstat(file_.number(), &status) != 0 || !S_ISREG(status.st_mode) ||
+        std::cmp_not_equal(status.st_size, chunk.header.size()))
+        return;
+    const std::string text = chunk.header + chunk.lines.substr(lines_done_, FileStart::most_bytes);
+    const std::scoped_lock lock(mutex_);
+    if (const auto start = FileStart::of_text(path_, status.st_ino, text, !chunk.header.empty()))
+        starts_.push_back(*start);
+    if (starts_.size() > most_starts) starts_.pop_front();
 }
 
 Status FileOutlet::open_file(const Chunk& chunk) {
@@ -59,7 +84,11 @@ Status FileOutlet::open_file(const Chunk& chunk) {
     header_in_file_.clear();
     header_done_ = 0;
     // The row that was cut short in the old file starts again.
-    if (lines_done_ > 0) lines_done_ = chunk.lines.rfind('\n', lines_done_ - 1) + 1;
+    if (const size_t cut_at = std::exchange(lines_done_, 0); cut_at > 0)
+        for (const std::string_view row : rows_of(chunk)) {
+            if (lines_done_ + row.size() > cut_at) break;
+            lines_done_ += row.size();
+        }
     if (!std::filesystem::is_regular_file(path_, ignored)) return Ok{};
 
     std::ifstream old(path_, std::ios::binary);
@@ -111,8 +140,23 @@ Status read_watch(const ConnectorSettings& from) {
     DECANT_TRY(from.read_decoding(watch.decode));
     watch.detects_format =
         !watch.decode.stream.empty() && !settings.contains("format") && !settings.contains("columns");
+    watch.state = config.state;
+    for (const SinkConfig& sink : config.sinks)
+        if (sink.file == values.resolve(pattern)) watch.named_sink = sink.name;
     config.sources.push_back(std::make_shared<WatchSpec>(watch));
     return Ok{};
+}
+
+void introduce_watches(DaemonConfig& config) {
+    std::vector<WatchSpec*> watches;
+    for (const auto& source : config.sources)
+        if (auto* watch = dynamic_cast<WatchSpec*>(source.get())) watches.push_back(watch);
+    for (WatchSpec* watch : watches)
+        for (const WatchSpec* other : watches) {
+            if (!other->named_sink.empty()) watch->watched_sinks.insert(other->named_sink);
+            if (other->key_prefix() == watch->key_prefix() && !other->is_like(*watch))
+                watch->siblings[other->key_suffix()] = other->pattern;
+        }
 }
 
 }  // namespace
@@ -122,7 +166,8 @@ Connector file_connector() {
             .schemes = {{"file:"}},
             .source_keys = {"watch"},
             .read_source = read_watch,
-            .read_sink = read_file_sink};
+            .read_sink = read_file_sink,
+            .finish = introduce_watches};
 }
 
 }  // namespace decant

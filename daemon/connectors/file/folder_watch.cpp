@@ -55,23 +55,66 @@ bool WatchSpec::is_like(const SourceSpec& running) const {
            reads_alike(decode, other->decode);
 }
 
+std::string WatchSpec::key_prefix() const {
+    return fmt::format("file {} {:08x} ", lower(decode.stream), crc_of(decode.selection.where_text()));
+}
+
+std::string WatchSpec::key_suffix() const {
+    std::string settings = fmt::format("{}\n{}\n{} {} {} {}\n{}\n{}", pattern, decode.stream, detects_format,
+                                       static_cast<int>(decode.format), decode.precision, decode.expects_records,
+                                       join(decode.columns), decode.selection.unmatched);
+    for (const auto& [name, value] : decode.selection.constants) settings += fmt::format("\n{}={}", name, value);
+    return fmt::format("{:08x}", crc_of(settings));
+}
+
 FolderWatch::FolderWatch(WatchSpec config, SourceHost& host)
     : config_(std::move(config)),
       dataflow_(host.dataflow),
       network_(host.network),
-      prefix_(fmt::format("file {} {:08x} ", lower(config_.decode.stream),
-                          crc_of(config_.decode.selection.where_text()))) {}
+      prefix_(config_.key_prefix()),
+      own_files_(host) {}
 
-// It takes the bookmarks of all the files that fit, so that a change to the config does not have them read again.
+std::string FolderWatch::new_key() {
+    return fmt::format("{}{:0{}} {}", prefix_, next_number_++, number_digits, config_.key_suffix());
+}
+
+// The sinks are still those from before the reload.
+void FolderWatch::update(const SourceSpec& spec) {
+    const auto& wanted = dynamic_cast<const WatchSpec&>(spec);
+    config_.named_sink = wanted.named_sink;
+    config_.watched_sinks = wanted.watched_sinks;
+    own_files_.note_starts();
+}
+
+// It also takes the bookmarks that no watch owns any more, so that a change to the config has no file read again.
 void FolderWatch::start() {
     const SourceOffsets& offsets = dataflow_.offsets();
+    const std::string own_suffix = config_.key_suffix();
+    std::map<std::string, Bookmark> orphans;
+    std::set<std::string> known_paths;
     for (auto entry = offsets.lower_bound(prefix_); entry != offsets.end() && entry->first.starts_with(prefix_);
          ++entry) {
+        const std::string& key = entry->first;
+        next_number_ = static_cast<uint64_t>(
+                           parse_integer(key.substr(prefix_.size(), number_digits), Comma::decimal).value_or(0)) +
+                       1;
+        const std::string suffix = key.substr(key.rfind(' ') + 1);
         const std::optional<Bookmark> bookmark = Bookmark::parse(entry->second);
-        if (bookmark && fits_pattern(config_.pattern, bookmark->path)) closed_[entry->first] = *bookmark;
-        const std::string number = entry->first.substr(prefix_.size(), number_digits);
-        next_number_ = static_cast<uint64_t>(parse_integer(number, Comma::decimal).value_or(0)) + 1;
+        if (!bookmark || config_.siblings.contains(suffix) || !fits_pattern(config_.pattern, bookmark->path)) continue;
+        (suffix == own_suffix ? closed_ : orphans)[key] = *bookmark;
+        if (suffix == own_suffix) known_paths.insert(bookmark->path);
     }
+    for (const auto& [key, bookmark] : orphans) {
+        const std::string& path = bookmark.path;
+        if (known_paths.contains(path)) continue;
+        // Watches that read the same file each go on from a copy.
+        const bool is_shared = std::ranges::any_of(
+            config_.siblings, [&](const auto& sibling) { return fits_pattern(sibling.second, path); });
+        const std::string own_key = is_shared ? new_key() : key;
+        closed_[own_key] = bookmark;
+        if (is_shared) changes_[own_key] = bookmark.text();
+    }
+    own_files_.recall();
     scan();
 }
 
@@ -111,8 +154,10 @@ void FolderWatch::scan() {
     }
     dataflow_.transaction([&] {
         std::map<Identity, Found> found = find_files();
+        own_files_.refresh(config_, changes_);
         check_open_files(found);
         check_idle_files(found);
+        leave_out_own_files(found);
         make_room();
         adopt(found);
         find_successors();
@@ -134,12 +179,30 @@ void FolderWatch::check_open_files(std::map<Identity, Found>& found) {
         const bool has_left =
             !open.fits_pattern && !open.has_more && Clock::now() - open.grew_at > quiet_before_closing;
         if (!open.file->fault().empty()) set_fault(open.file->fault());
-        if (open.file->has_changed() || has_left)
+        if (open.file->has_changed() || has_left || own_files_.is_being_written(now.identity))
             close_file(open);
         else
             found.erase(now.identity);
     }
     std::erase_if(open_, [](const Open& open) { return !open.file; });
+}
+
+void FolderWatch::leave_out_own_files(std::map<Identity, Found>& found) {
+    const std::map<Identity, Found> before = std::exchange(left_out_, {});
+    std::set<std::string_view> input_paths;
+    if (!found.empty())
+        for (const auto& [key, bookmark] : closed_) input_paths.insert(bookmark.path);
+    for (const auto& [identity, file] : found) {
+        const auto known = before.find(identity);
+        const bool is_unchanged = known != before.end() && known->second == file;
+        if (!is_unchanged && !own_files_.includes(file.path, identity, input_paths.contains(file.path))) continue;
+        if (before.empty() && left_out_.empty())
+            spdlog::info("watching {}: the daemon's own files are left out, such as {}", config_.pattern, file.path);
+        left_out_.emplace(identity, file);
+    }
+    for (const auto& [identity, file] : left_out_) found.erase(identity);
+    if (!left_out_.empty() && found.empty() && open_.empty() && idle_.empty())
+        fault_ = "only the daemon's own files fit " + config_.pattern;
 }
 
 void FolderWatch::close_file(Open& open) {
@@ -178,8 +241,7 @@ void FolderWatch::adopt(std::map<Identity, Found>& found) {
         else if (is_being_rewritten(new_file, file))
             awaits_rewrite_ = true;
         else
-            follow(fmt::format("{}{:0{}} {:08x}", prefix_, next_number_++, number_digits, crc_of(config_.pattern)),
-                   std::move(file), {.path = new_file.path, .header = last_header_at(new_file.path)});
+            follow(new_key(), std::move(file), {.path = new_file.path, .header = last_header_at(new_file.path)});
     }
 }
 
@@ -232,7 +294,9 @@ void FolderWatch::find_successors() {
              entry.increment(failure)) {
             const std::optional<Found> found = Found::at(entry->path());
             const auto is_it = [&](const Open& open) { return open.seen.identity == found->identity; };
-            if (!found || fits_pattern(config_.pattern, found->path) || std::ranges::any_of(open_, is_it)) continue;
+            if (!found || fits_pattern(config_.pattern, found->path) || std::ranges::any_of(open_, is_it) ||
+                own_files_.is_being_written(found->identity))
+                continue;
             const auto names_it = [&](const Open& open) { return is_named_after(open.file->bookmark(), found->path); };
             // Another station's old file may hold the same bytes.
             resume(*found, [&](const Bookmark& mark) {

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "daemon/connectors/file/followed_file.h"
+#include "daemon/connectors/file/own_files.h"
 
 namespace decant {
 
@@ -13,6 +14,7 @@ class FolderWatch final : public Source, public std::enable_shared_from_this<Fol
 public:
     FolderWatch(WatchSpec config, SourceHost& host);
 
+    void update(const SourceSpec& spec) override;
     // Goes on from the bookmarks among the source offsets.
     void start() override;
     void tick() override;
@@ -23,7 +25,7 @@ public:
 
 private:
     using Clock = std::chrono::steady_clock;
-    using Identity = std::pair<uint64_t, uint64_t>;  // Device and inode.
+    using Identity = OwnFiles::Identity;
 
     struct Found {
         std::string path;
@@ -33,6 +35,7 @@ private:
 
         static std::optional<Found> at(const std::string& path);
         static Found of(const Descriptor& file);
+        bool operator==(const Found&) const = default;
     };
     struct Open {
         std::string key;  // The key of its bookmark among the source offsets.
@@ -58,7 +61,9 @@ private:
     [[nodiscard]] bool has_more() const { return std::ranges::any_of(open_, &Open::has_more); }
     [[nodiscard]] std::map<Identity, Found> find_files();
     void check_idle_files(std::map<Identity, Found>& found);
+    void leave_out_own_files(std::map<Identity, Found>& found);
     void make_room();
+    [[nodiscard]] std::string new_key();
     [[nodiscard]] std::string last_header_at(const std::string& path) const;
     void check_open_files(std::map<Identity, Found>& found);
     void adopt(std::map<Identity, Found>& found);
@@ -76,6 +81,8 @@ private:
     Network& network_;
     std::string prefix_;  // The start of its bookmarks' keys.
     uint64_t next_number_ = 0;
+    OwnFiles own_files_;
+    std::map<Identity, Found> left_out_;  // The daemon's own files among those that fit.
     std::list<Open> open_;
     std::map<Identity, Idle> idle_;
     std::map<std::string, Bookmark> closed_;  // By key, so the oldest comes first.

@@ -1,6 +1,8 @@
 // One file that may grow. It decodes a line ahead, so that several can be read side by side in order of time.
 #pragma once
 
+#include <map>
+
 #include "daemon/connectors/file/bookmark.h"
 #include "daemon/connectors/source.h"
 
@@ -9,9 +11,16 @@ namespace decant {
 struct WatchSpec final : SourceSpec {
     [[nodiscard]] Result<std::shared_ptr<Source>> open(SourceHost& host) const override;
     [[nodiscard]] bool is_like(const SourceSpec& running) const override;
+    // The keys of its bookmarks start and end with these. The start outlasts most changes to the settings.
+    [[nodiscard]] std::string key_prefix() const;
+    [[nodiscard]] std::string key_suffix() const;
 
     std::string pattern;
     bool detects_format = false;  // Each file's first bytes say what format it has.
+    std::filesystem::path state;
+    std::string named_sink;                       // The sink whose file the pattern names in full, if there is one.
+    Names watched_sinks;                          // Those of all watches.
+    std::map<std::string, std::string> siblings;  // The other watches with its key prefix: their suffixes and patterns.
 };
 
 class FollowedFile final : private DataflowProxy {
