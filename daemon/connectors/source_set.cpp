@@ -77,7 +77,12 @@ void SourceSet::stop() {
 }
 
 Json SourceSet::report() const {
-    return collect(running_, [](const Entry& entry) { return entry.source->report(); });
+    return collect(running_, [](const Entry& entry) {
+        Json row = entry.source->report();
+        if (const Selection& selection = entry.spec->decode.selection; selection.where)
+            row["where"] = selection.where_text();
+        return row;
+    });
 }
 
 }  // namespace decant

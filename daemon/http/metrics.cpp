@@ -24,6 +24,9 @@ public:
         }
         Family& family = families_[name];
         family.help = help;
+        // Things that no label tells apart are numbered, from the second on.
+        if (const size_t number = ++family.uses[series]; number > 1)
+            series += fmt::format("{}number=\"{}\"", series.empty() ? '{' : ',', number);
         family.values[series.empty() ? "" : series + '}'] = value.dump();
     }
 
@@ -41,6 +44,7 @@ private:
     struct Family {
         std::string help;
         std::map<std::string, std::string> values;
+        std::map<std::string, size_t> uses;
     };
 
     std::map<std::string, Family> families_;
@@ -106,7 +110,9 @@ void add_connectors(const ControlContext& context, Exposition& out) {
         out.add("decant_sink_up", "0 while a sink cannot be written.", sink, row["fault"].is_null() ? 1 : 0);
     }
     for (Json& row : context.host.source_rows()) {
-        const MetricLabels source{{"source", row.front()}, {"topic", row["topic"]}, {"stream", row["stream"]}};
+        MetricLabels source{{"source", row.front()}, {"topic", row["topic"]}, {"stream", row["stream"]}};
+        for (const char* name : {"group", "where"})
+            if (!row[name].is_null()) source.emplace_back(name, row[name]);
         out.add("decant_source_bytes_total", "Bytes that came from a source.", source, row["bytes"]);
         out.add("decant_source_connections", "Open connections; for a broker, 1 while it is there.", source,
                 row["connections"]);
