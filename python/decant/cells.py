@@ -52,9 +52,16 @@ def to_json_lines(frame: pd.DataFrame) -> bytes:
 
 
 def from_csv(text: bytes, columns: list[Column]) -> pd.DataFrame:
-    frame = pd.read_csv(io.BytesIO(text), dtype={column["name"]: DTYPES[column["type"]] for column in columns},
+    # pandas' parser ends a cell at a NUL. So a NUL passes through it as SOH 0, and a SOH as SOH 1.
+    has_nul = b"\0" in text
+    if has_nul:
+        text = text.replace(b"\x01", b"\x011").replace(b"\0", b"\x010")
+    frame = pd.read_csv(io.BytesIO(text), header=0, names=[column["name"] for column in columns],
+                        dtype={column["name"]: DTYPES[column["type"]] for column in columns},
                         na_values={column["name"]: [""] for column in columns if column["type"] != "KEY"},
                         keep_default_na=False, float_precision="round_trip")
+    for name in (column["name"] for column in columns if has_nul and column["type"] in ("KEY", "TEXT")):
+        frame[name] = frame[name].str.replace("\x010", "\0", regex=False).str.replace("\x011", "\x01", regex=False)
     for name in (column["name"] for column in columns if column["type"] == "TIME"):
         frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True).dt.as_unit("ns")
     return frame
