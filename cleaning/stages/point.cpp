@@ -23,7 +23,7 @@ public:
         const std::vector<int64_t>& holds = condition_.evaluate(batch).ints;
         for (size_t row = 0; row < batch.size(); ++row) {
             if (holds[row] != 0 || !batch.kept(row)) continue;
-            rejects_.reject(Reason::point, [&] { return spec_.detail; }, spec_.schema, batch, row);
+            rejects_.reject_by_rule(spec_.detail, spec_.schema, batch, row);
             if (spec_.blanked.empty()) batch.states[row] = RowState::rejected;
             for (const size_t field : spec_.blanked) {
                 double& value = batch.columns[field].reals[row];

@@ -18,6 +18,8 @@ struct RejectEvent {
     std::string query;
     std::string detail;
     std::string raw;
+    std::string key;  // The reading's own, and its time. Empty and `min_time` where they are not known.
+    Time time;
 };
 
 struct SensorNotice : HealthNotice {

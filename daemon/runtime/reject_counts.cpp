@@ -12,11 +12,19 @@ void RejectCounts::reject(Reason reason, const std::function<std::string()>& det
     if (!encoder) encoder = Encoder::make(schema, Level(), {.quality = QualityForm::none, .omit_absent = true});
     std::string raw;
     encoder->encode_row(batch, row, min_time, raw);
-    record(stream_, reason, detail(), trim(raw));
+    record({stream_, reason, query_, detail(), std::string(trim(raw)), std::string(batch.keys->key(batch.sensors[row])),
+            batch.times[row]});
+}
+
+void RejectCounts::reject_by_rule(const std::string& rule, const Schema& schema, const Batch& batch, size_t row) {
+    ++by_rule_[rule];
+    RowRejects::reject_by_rule(rule, schema, batch, row);
 }
 
 void RejectCounts::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
-    if (count(problem.reason)) record(stream_.empty() ? stream : stream_, problem.reason, problem.detail, raw);
+    if (!count(problem.reason)) return;
+    record({std::string(stream_.empty() ? stream : stream_), problem.reason, query_, problem.detail,
+            std::string(raw.substr(0, limits::reject_text_bytes)), "", min_time});
 }
 
 bool RejectCounts::count(Reason reason) {
@@ -25,13 +33,12 @@ bool RejectCounts::count(Reason reason) {
     return !tally.example_is_fresh || (queue_ != nullptr && queue_->wants_rejects);
 }
 
-void RejectCounts::record(std::string_view stream, Reason reason, std::string detail, std::string_view raw) {
-    if (detail.size() > limits::reject_text_bytes) detail.resize(limits::reject_text_bytes);
-    if (Tally& tally = tallies_.at(static_cast<size_t>(reason)); !std::exchange(tally.example_is_fresh, true))
-        tally.example = detail;
-    if (queue_ == nullptr || !queue_->wants_rejects) return;
-    queue_->rejects.push_back({std::string(stream), reason, query_, std::move(detail),
-                               std::string(raw.substr(0, limits::reject_text_bytes))});
+void RejectCounts::record(RejectEvent event) {
+    for (std::string* text : {&event.detail, &event.raw})
+        if (text->size() > limits::reject_text_bytes) text->resize(limits::reject_text_bytes);
+    if (Tally& tally = tallies_.at(static_cast<size_t>(event.reason)); !std::exchange(tally.example_is_fresh, true))
+        tally.example = event.detail;
+    if (queue_ != nullptr && queue_->wants_rejects) queue_->rejects.push_back(std::move(event));
 }
 
 void RejectCounts::age_examples() {
@@ -49,7 +56,7 @@ std::vector<std::pair<std::string, RejectCounts::Tally>> RejectCounts::occurred(
 void RejectCounts::persist(Archive& archive) {
     std::map<std::string, std::tuple<uint64_t, std::string>> by_name;
     for (const auto& [name, tally] : occurred()) by_name[name] = {tally.count, tally.example};
-    archive(1, by_name);
+    archive(1, by_name, 2, by_rule_);
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
         std::tie(tallies_.at(reason).count, tallies_.at(reason).example) =
             by_name[std::string(reason_names.at(reason))];

@@ -26,6 +26,7 @@ public:
 
     void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema, const Batch& batch,
                 size_t row) override;
+    void reject_by_rule(const std::string& rule, const Schema& schema, const Batch& batch, size_t row) override;
     void notice(const HealthNotice& notice) override {
         if (queue_ != nullptr) queue_->notices.push_back({notice, stream_, query_});
     }
@@ -37,16 +38,19 @@ public:
     void persist(Archive& archive);
     // The reasons that have occurred, with their names.
     [[nodiscard]] std::vector<std::pair<std::string, Tally>> occurred() const;
+    // The rejects for the reason `point`, by the rule that they failed.
+    [[nodiscard]] const std::map<std::string, uint64_t>& by_rule() const { return by_rule_; }
 
 private:
     // Returns whether anybody needs the details of this reject.
     bool count(Reason reason);
-    void record(std::string_view stream, Reason reason, std::string detail, std::string_view raw);
+    void record(RejectEvent event);
 
     std::string stream_;
     std::string query_;
     EventQueue* queue_;
     std::array<Tally, reason_names.size()> tallies_{};
+    std::map<std::string, uint64_t> by_rule_;
     std::map<const Schema*, std::unique_ptr<Encoder>> encoders_;
 };
 

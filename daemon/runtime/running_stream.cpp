@@ -1,5 +1,8 @@
 #include "daemon/runtime/running_stream.h"
 
+#include "daemon/runtime/dataflow.h"
+#include "daemon/runtime/narrow_rejects.h"
+
 namespace decant {
 
 RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, EventQueue* rejects,
@@ -26,7 +29,10 @@ void RunningStream::save(SavedObject& saved) {
 }
 
 Status RunningStream::restore(const SavedObject& saved) {
-    DECANT_TRY(gate.restore(saved.snapshot));
+    Status restored = gate.restore(saved.snapshot);
+    if (!restored && restored.error().code != "later_version" && spec()->name == rejects_stream)
+        restored = restore_from(saved.snapshot, {"gate", 1, narrow_rejects_spec()->schema.fingerprint()}, gate);
+    DECANT_TRY(restored);
     return restore_from(saved.surroundings, {"stream"}, 1, reject_counts, 2, readers, 3, health);
 }
 

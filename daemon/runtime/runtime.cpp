@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "cleaning/model/model_file.h"
+#include "daemon/runtime/narrow_rejects.h"
 
 namespace decant {
 namespace {
@@ -30,9 +31,14 @@ Status restore_fits(const SavedObject& saved, FitStore& store) {
     return Ok{};
 }
 
-Status restore_object(const SavedObject& saved, Executor& executor, const Dataflow& dataflow) {
+Status restore_object(const SavedObject& saved, Runtime& runtime) {
+    const Dataflow& dataflow = runtime.dataflow;
     const std::string& name = saved.definition.name;
-    if (!is_built_in(name)) DECANT_TRY(executor.define(saved.definition, &saved));
+    if (reads_narrow_rejects(saved.definition.statement, saved.snapshot)) {
+        DECANT_TRY(runtime.define_on_narrow_rejects(saved.definition, &saved));
+    } else if (!is_built_in(name)) {
+        DECANT_TRY(runtime.executor.define(saved.definition, &saved));
+    }
     if (dataflow.streams().contains(name)) return dataflow.streams().at(name)->restore(saved);
     if (dataflow.queries().contains(name)) return dataflow.queries().at(name)->finish_restoring(saved);
     if (!dataflow.trainings().contains(name)) return Ok{};
@@ -67,9 +73,17 @@ Result<std::vector<std::string>> Runtime::restore(const SavedRuntime& saved) {
                                                                     : Error{"later_version", faults.back()};
     };
     for (const SavedObject& object : saved.objects)
-        DECANT_TRY(tolerate(object.definition.name, restore_object(object, executor, dataflow)));
+        DECANT_TRY(tolerate(object.definition.name, restore_object(object, *this)));
     DECANT_TRY(tolerate("sys.health", restore_from(saved.own, runtime_id, *this)));
     return faults;
+}
+
+Status Runtime::define_on_narrow_rejects(const Definition& definition, const SavedObject* saved) {
+    const std::string name(rejects_stream);
+    const auto wide = std::exchange(dataflow.catalog_.streams.at(name), narrow_rejects_spec());
+    Status defined = executor.define(definition, saved);
+    dataflow.catalog_.streams.at(name) = wide;
+    return defined;
 }
 
 void Runtime::persist(Archive& archive) {

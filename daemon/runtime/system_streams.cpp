@@ -8,27 +8,30 @@ RunningStream& add_system_stream(Dataflow& dataflow, const StreamSpec& spec) {
     return *dataflow.streams().at(spec.name);
 }
 
-StreamSpec health_spec() {
-    StreamSpec spec = *bind_built_in_stream(
-        "CREATE STREAM sys.health (stream KEY, sensor KEY, column KEY, event TEXT, detail TEXT, query TEXT, "
-        "ongoing BOOL, seen INT) LATENESS 0;");
-    spec.schema.fields.back().type = Type::time;  // CREATE STREAM has no words for a second time.
+// The last column becomes a time. CREATE STREAM has no words for a second one.
+StreamSpec spec_with_seen(std::string_view statement) {
+    StreamSpec spec = *bind_built_in_stream(statement);
+    spec.schema.fields.back().type = Type::time;
     return spec;
 }
 
+constexpr std::string_view health_statement =
+    "CREATE STREAM sys.health (stream KEY, sensor KEY, column KEY, event TEXT, detail TEXT, query TEXT, "
+    "ongoing BOOL, seen INT) LATENESS 0;";
 constexpr std::string_view tuning_statement =
     "CREATE STREAM sys.tuning (query KEY, parameter KEY, old TEXT, new TEXT, value REAL, cause TEXT, detail TEXT) "
     "LATENESS 0;";
 constexpr std::string_view rejects_statement =
-    "CREATE STREAM sys.rejects (stream KEY, reason KEY, query TEXT, detail TEXT, raw TEXT) LATENESS 0;";
+    "CREATE STREAM sys.rejects (stream KEY, reason KEY, query TEXT, detail TEXT, raw TEXT, sensor TEXT, "
+    "seen INT) LATENESS 0;";
 
 }  // namespace
 
 SystemStreams::SystemStreams(Dataflow& dataflow)
     : dataflow_(dataflow),
-      health_(add_system_stream(dataflow, health_spec())),
+      health_(add_system_stream(dataflow, spec_with_seen(health_statement))),
       tuning_(add_system_stream(dataflow, *bind_built_in_stream(tuning_statement))),
-      rejects_(add_system_stream(dataflow, *bind_built_in_stream(rejects_statement))) {
+      rejects_(add_system_stream(dataflow, spec_with_seen(rejects_statement))) {
     dataflow.observers.push_back(this);
 }
 
@@ -99,6 +102,9 @@ void SystemStreams::publish_rejects() {
         batch.columns[0].texts.push_back(entry.query.empty() ? std::string_view() : entry.query);
         batch.columns[1].texts.push_back(entry.detail);
         batch.columns[2].texts.push_back(entry.raw);
+        const std::string sensor = sensor_name(entry.key);
+        batch.columns[3].texts.push_back(sensor.empty() ? std::string_view() : sensor);
+        batch.columns[4].ints.push_back(entry.time == min_time ? null_int : entry.time);
     }
     rejects_.gate.push(batch, dataflow_.arrival());
 }

@@ -113,7 +113,13 @@ void JumpHold::keep_keys() const {
 }
 
 void JumpHold::persist(Archive& archive) {
+    const Batch declared = rows_.blank();
     archive(1, rows_, 2, suspects_, 3, old_time_counts_, 4, epoch_, 5, longest_run_, 6, unjudged_);
+    // A built-in stream may have gained columns since.
+    while (rows_.columns.size() < declared.columns.size()) {
+        Column& column = rows_.columns.emplace_back(declared.columns[rows_.columns.size()]);
+        for (size_t row = 0; row < rows_.size(); ++row) column.push(Value());
+    }
 }
 
 }  // namespace decant

@@ -27,7 +27,8 @@ void copy_rows(Batch& to, const Batch& from, const auto& rows) {
     copy_values(to.sensors, from.sensors, rows);
     copy_values(to.states, from.states, rows);
     for (const auto& [series, part] : timing_parts) (to.*series).append(at, from.*series, rows);
-    for (size_t i = 0; i < from.columns.size(); ++i) {
+    // A query that was stored before a built-in stream gained columns takes only those that it knows.
+    for (size_t i = 0; i < std::min(from.columns.size(), to.columns.size()); ++i) {
         Column& column = to.columns[i];
         const Column& source = from.columns[i];
         if (column.type == Type::text) {

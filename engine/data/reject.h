@@ -55,6 +55,10 @@ public:
     // `detail` is called only if somebody is going to read it.
     virtual void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema,
                         const Batch& batch, size_t row) = 0;
+    // For a row that fails a POINT. One query may have several, and each is counted by itself.
+    virtual void reject_by_rule(const std::string& rule, const Schema& schema, const Batch& batch, size_t row) {
+        reject(Reason::point, [&] { return rule; }, schema, batch, row);
+    }
     virtual void notice(const HealthNotice& /*notice*/) {}
 };
 
