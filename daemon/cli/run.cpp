@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 
 #include "daemon/cli/console.h"
+#include "daemon/cli/output.h"
 #include "daemon/cli/recording.h"
 #include "daemon/cli/survey.h"
 #include "daemon/io/files.h"
+#include "daemon/io/output_name.h"
 #include "daemon/reports/report.h"
 #include "daemon/runtime/runtime.h"
 #include "daemon/statements/handler.h"
@@ -25,35 +27,22 @@ Assignment split_assignment(const std::string& text) {
     return {text.substr(0, equals), equals == std::string::npos ? "" : text.substr(equals + 1)};
 }
 
-class Output final : public Subscriber {
-public:
-    Output(Descriptor file, std::string name) : file_(std::move(file)), name_(std::move(name)) {}
-
-    void write(const std::string& header, std::string_view lines, size_t /*rows*/) override {
-        if (!std::exchange(started_, true)) pending_ = header;
-        pending_ += lines;
-        if (pending_.size() >= limits::line_bytes) std::ignore = flush();
-    }
-
-    Status flush() {
-        if (status_ && !write_all(file_.number(), pending_)) status_ = cannot_write(name_);
-        pending_.clear();
-        return status_;
-    }
-
-private:
-    Descriptor file_;
-    std::string name_;
-    std::string pending_;
-    bool started_ = false;
-    Status status_ = Ok{};
-};
-
 using Outputs = std::vector<std::shared_ptr<Output>>;
 
-Status flush(const Outputs& outputs) {
-    for (const auto& output : outputs) DECANT_TRY(output->flush());
-    return Ok{};
+// A reader that leaves, as `head` does, ends the run only if no other output is left.
+Status apply_to(const Outputs& outputs, Status (Output::*action)()) {
+    Status result = Ok{};
+    for (const auto& output : outputs) {
+        Status done = std::invoke(action, *output);
+        if (!done && done.error().code != "reader_left") return done;
+        if (done || output == outputs.front()) result = std::move(done);
+    }
+    return result;
+}
+
+bool is_same_file(const fs::path& one, const fs::path& other) {
+    std::error_code ignored;
+    return fs::equivalent(one, other, ignored) || follow_links(one) == follow_links(other);
 }
 
 // One stream's files, on their way into the runtime.
@@ -73,7 +62,7 @@ public:
     }
     Status status() override {
         dataflow_.publish_events();
-        return flush(outputs_);
+        return apply_to(outputs_, &Output::flush);
     }
 
     std::string name;
@@ -87,8 +76,14 @@ private:
 
 std::string reasons_in(const RejectCounts& reject_counts) {
     std::string lines;
-    for (const auto& [reason, tally] : reject_counts.occurred())
-        lines += fmt::format("  {} {}: {}\n", tally.count, reason, tally.example);
+    for (const auto& [reason, tally] : reject_counts.occurred()) {
+        if (reason != reason_name(Reason::point)) {
+            lines += fmt::format("  {} {}: {}\n", tally.count, reason, tally.example);
+            continue;
+        }
+        for (const auto& [rule, count] : reject_counts.by_rule())
+            lines += fmt::format("  {} {}: {}\n", count, reason, rule);
+    }
     return lines;
 }
 
@@ -112,25 +107,18 @@ class Run {
 public:
     explicit Run(const RunOptions& options)
         : options_(options),
-          runtime_({.read_file = relative_reader(folder_of(options.script)),
+          read_files_{options.script},
+          runtime_({.read_file = std::bind_front(&Run::read_for_script, this),
                     .replay = true,
                     .write_file = relative_writer(folder_of(options.script)),
                     // NOLINTNEXTLINE(*NewDeleteLeaks): it loses track of a std::function in an aggregate.
                     .workers = options.workers}) {}
 
     Status run() {
-        DECANT_TRY(apply_script());
-        DECANT_TRY(find_inputs());
-        DECANT_TRY(open_outputs());
-        DECANT_TRY(read_inputs());
-        // The windows that the end of the input cuts short say nothing of the tuning.
-        for (const auto& [name, query] : dataflow_.queries()) tuning_notes_[name] = tuning_note(*query);
-        dataflow_.flush_all();
-        DECANT_TRY(flush(outputs_));
-        print_note(summary());
-        for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
-        for (const command::SaveModel& request : saves_) DECANT_TRY(save_model_file(dataflow_, request));
-        return Ok{};
+        Status done = clean();
+        for (const auto& output : outputs_)
+            if (output->is_withheld()) print_note(output->name() + " is left as it was\n");
+        return done;
     }
 
     Status tune() {
@@ -151,6 +139,26 @@ public:
     }
 
 private:
+    Status clean() {
+        DECANT_TRY(apply_script());
+        DECANT_TRY(find_inputs());
+        DECANT_TRY(open_outputs());
+        DECANT_TRY(read_inputs());
+        // The windows that the end of the input cuts short say nothing of the tuning.
+        for (const auto& [name, query] : dataflow_.queries()) tuning_notes_[name] = tuning_note(*query);
+        dataflow_.flush_all();
+        DECANT_TRY(apply_to(outputs_, &Output::finish));
+        print_note(summary());
+        for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
+        for (const command::SaveModel& request : saves_) DECANT_TRY(save_model_file(dataflow_, request));
+        return apply_to(outputs_, &Output::publish);
+    }
+
+    Result<std::string> read_for_script(const std::string& path) {
+        read_files_.push_back(folder_of(options_.script) / path);
+        return relative_reader(folder_of(options_.script))(path);
+    }
+
     Status apply_script() {
         DECANT_LET(script, read_text_file(options_.script));
         const auto commands = runtime_.executor.execute(script);
@@ -176,6 +184,7 @@ private:
             DECANT_TRY(check_readable(input.file));
             inputs_.try_emplace(input.name, builder->spec(), options_, dataflow_, outputs_);
             files_.push_back(input);
+            read_files_.push_back(input.file == "-" ? "/dev/stdin" : input.file);
         }
         // The order of the arguments must not decide between readings of one sensor and time.
         if (!options_.as_arrived) std::ranges::stable_sort(files_, {}, &Assignment::file);
@@ -185,37 +194,41 @@ private:
     Status open_outputs() {
         std::vector<Assignment> wanted = collect(options_.outputs, split_assignment);
         if (wanted.empty()) wanted.push_back({last_query_.empty() ? inputs_.begin()->second.name : last_query_, ""});
+        std::vector<std::string> places;
         for (Assignment& output : wanted) {
             if (output.file == "-") output.file.clear();
             const std::string kind = dataflow_.catalog().kind_of(output.name);
             if (kind != "query" && kind != "stream")
                 return dataflow_.catalog().not_found(output.name, {"query", "stream"});
-            if (std::ranges::count(wanted, output.file, &Assignment::file) > 1)
+            DECANT_TRY(kind_of(output));
+            const std::string place = output.file.empty() ? "/dev/stdout" : output.file;
+            const auto is_there = [&](const std::string& other) { return is_same_file(place, other); };
+            if (std::ranges::any_of(places, is_there))
                 return Error{"usage", "two outputs would go to one place",
                              "write --output NAME=FILE, with a file for each"};
-            if (is_an_input(output.file)) return Error{"usage", output.file + " is an input, and would be overwritten"};
+            if (std::ranges::any_of(read_files_, is_there))
+                return Error{"usage", place + " is an input, and would be overwritten"};
+            places.push_back(place);
         }
         for (const Assignment& output : wanted) DECANT_TRY(open_output(output));
         return Ok{};
     }
 
-    [[nodiscard]] bool is_an_input(const std::string& path) const {
-        std::error_code ignored;
-        const auto is_it = [&](const std::string& other) { return fs::equivalent(path, other, ignored); };
-        return is_it(options_.script) || std::ranges::any_of(files_, is_it, &Assignment::file);
+    [[nodiscard]] Result<OutputKind> kind_of(const Assignment& output) const {
+        if (output.file.empty()) return OutputKind{output_format(options_.format)};
+        return output_kind_of(output.file, options_.format);
     }
 
-    Status open_output(const Assignment& output) {
-        const bool to_file = !output.file.empty();
-        const std::string name = to_file ? output.file : "standard output";
-        Descriptor file =
-            to_file ? Descriptor(output.file, O_WRONLY | O_CREAT | O_TRUNC) : Descriptor(dup(STDOUT_FILENO));
-        if (!file.is_open()) return cannot_write(name);
-        const Format by_name = format_of_output_file(output.file);
-        outputs_.push_back(std::make_shared<Output>(std::move(file), name));
-        runtime_.subscriptions.subscribe(
-            output.name, outputs_.back(),
-            {to_file ? options_.format.value_or(by_name) : output_format(options_.format), options_.quality});
+    Status open_output(const Assignment& wanted) {
+        const auto is_pipe = [](const std::string& file) {
+            std::error_code ignored;
+            return !fs::is_regular_file(file, ignored);
+        };
+        DECANT_LET(kind, kind_of(wanted));
+        const bool is_live = options_.as_arrived && std::ranges::any_of(read_files_, is_pipe);
+        DECANT_LET(output, Output::open(wanted.file, {kind.is_gzip, is_live}));
+        outputs_.push_back(output);
+        runtime_.subscriptions.subscribe(wanted.name, output, {kind.format, options_.quality});
         return Ok{};
     }
 
@@ -264,6 +277,7 @@ private:
     }
 
     const RunOptions& options_;
+    std::vector<std::string> read_files_;  // No output may overwrite them.
     Runtime runtime_;
     Dataflow& dataflow_ = runtime_.dataflow;
     std::string last_query_;

@@ -43,12 +43,6 @@ std::vector<std::string> format_names(FormatUse use, std::optional<Format> first
     return names;
 }
 
-Format format_of_output_file(std::string_view name) {
-    for (const FormatSpec* format : all_formats)
-        if (!format->extension.empty() && name.ends_with(format->extension)) return format->id;
-    return Format::json;
-}
-
 std::unique_ptr<Decoder> make_decoder(DecodeOptions options, DecodeTarget& target) {
     const FormatSpec& format = format_spec(options.format);
     return format.make_decoder(std::move(options), target);

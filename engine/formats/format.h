@@ -50,8 +50,6 @@ inline std::optional<Format> parse_input_format(std::string_view name) {
 // The choices to offer a user, with `first` at the front.
 std::vector<std::string> format_names(FormatUse use, std::optional<Format> first = {});
 
-// JSON, unless the name ends in another format's extension.
-Format format_of_output_file(std::string_view name);
 // Guesses from the first bytes of a file.
 Format detect_format(std::string_view start);
 // Does a line of this line protocol have `name` as its measurement?

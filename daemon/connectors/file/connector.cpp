@@ -7,6 +7,8 @@
 
 #include "daemon/connectors/file/folder_watch.h"
 #include "daemon/connectors/registry.h"
+#include "daemon/io/output_name.h"
+#include "daemon/io/unpacking.h"
 
 namespace decant {
 namespace {
@@ -25,7 +27,7 @@ Error file_failure() {
 
 class FileOutlet final : public Outlet {
 public:
-    explicit FileOutlet(std::filesystem::path path) : path_(std::move(path)) {}
+    FileOutlet(std::filesystem::path path, bool is_gzip) : path_(std::move(path)), is_gzip_(is_gzip) {}
 
     Result<Delivery> deliver(const Chunk& chunk) override;
     [[nodiscard]] std::vector<FileStart> file_starts() const override {
@@ -34,11 +36,13 @@ public:
     }
 
 private:
+    Result<Delivery> append(const Chunk& chunk);
     void note_start(const Chunk& chunk);
     Status open_file(const Chunk& chunk);
     Status write_out(std::string_view bytes, size_t& done);
 
     std::filesystem::path path_;
+    bool is_gzip_;
     Descriptor file_;
     std::string header_in_file_;
     size_t header_done_ = 0;
@@ -48,15 +52,22 @@ private:
     std::deque<FileStart> starts_;
 };
 
-// After a failure it goes on from where it stopped.
+// A gzip file may have many members. With one for each header and each chunk, it is whole wherever it is cut back to.
 Result<Delivery> FileOutlet::deliver(const Chunk& chunk) {
+    if (!is_gzip_) return append(chunk);
+    return append({.header = chunk.header.empty() ? "" : gzipped(chunk.header),
+                   .lines = chunk.lines.empty() ? "" : gzipped(chunk.lines)});
+}
+
+// After a failure it goes on from where it stopped.
+Result<Delivery> FileOutlet::append(const Chunk& chunk) {
     if (!is_at(file_, path_)) DECANT_TRY(open_file(chunk));
     if (lines_done_ == 0 && lseek(file_.number(), 0, SEEK_END) == 0) header_in_file_.clear();
     if (chunk.header != header_in_file_) {
         DECANT_TRY(write_out(chunk.header, header_done_));
         header_in_file_ = chunk.header;
     }
-    note_start(chunk);
+    if (!is_gzip_) note_start(chunk);
     DECANT_TRY(write_out(chunk.lines, lines_done_));
     header_done_ = lines_done_ = 0;
     return Delivery{};
@@ -84,7 +95,7 @@ Status FileOutlet::open_file(const Chunk& chunk) {
     header_in_file_.clear();
     header_done_ = 0;
     // The row that was cut short in the old file starts again.
-    if (const size_t cut_at = std::exchange(lines_done_, 0); cut_at > 0)
+    if (const size_t cut_at = std::exchange(lines_done_, 0); cut_at > 0 && !is_gzip_)
         for (const std::string_view row : rows_of(chunk)) {
             if (lines_done_ + row.size() > cut_at) break;
             lines_done_ += row.size();
@@ -94,10 +105,14 @@ Status FileOutlet::open_file(const Chunk& chunk) {
     std::ifstream old(path_, std::ios::binary);
     std::string start(chunk.header.size(), '\0');
     if (old.peek() == EOF) return Ok{};
+    if (is_gzip_ && old.peek() != '\x1F') {
+        file_ = {};
+        return Error{"cannot_write", "what it holds is not gzip; move it away"};
+    }
     if (old.read(start.data(), std::ssize(start))) header_in_file_ = start;
     old.clear();
     size_t done = 0;
-    return old.seekg(-1, std::ios::end).get() == '\n' ? Ok{} : write_out("\n", done);
+    return is_gzip_ || old.seekg(-1, std::ios::end).get() == '\n' ? Ok{} : write_out("\n", done);
 }
 
 Status FileOutlet::write_out(std::string_view bytes, size_t& done) {
@@ -120,8 +135,17 @@ Status read_file_sink(const ConnectorSettings& from, SinkConfig& sink) {
     if (target.size() <= scheme.size())
         return from.settings.at("to").error("a file needs a path", "write file:clean.csv");
     sink.file = from.values.resolve(target.substr(scheme.size()));
-    sink.encode.format = format_of_output_file(sink.file.extension().string());
-    sink.make_outlet = [](const SinkConfig& config) { return std::make_unique<FileOutlet>(config.file); };
+    std::optional<Format> chosen;
+    if (from.settings.contains("format")) {
+        DECANT_LET(name, from.values.text(from.settings.at("format")));
+        chosen = find_format(name, FormatUse::exchange);
+    }
+    const Result<OutputKind> kind = output_kind_of(sink.file, chosen);
+    if (!kind) return from.settings.at("to").error(kind.error().message, kind.error().hint);
+    sink.encode.format = kind->format;
+    sink.make_outlet = [is_gzip = kind->is_gzip](const SinkConfig& config) {
+        return std::make_unique<FileOutlet>(config.file, is_gzip);
+    };
     return Ok{};
 }
 
