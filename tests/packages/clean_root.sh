@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the Dockerfile's steps in clean Debian 12 roots, and a clone's build under a prefix. Needs root.
+# Runs the Dockerfile's steps in clean Debian 13 roots, and a clone's build under a prefix. Needs root.
 # usage: clean_root.sh EMPTY_FOLDER [MIRROR]
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
@@ -7,9 +7,9 @@ mkdir -p "$1"
 work=$(cd "$1" && pwd)
 
 git clone -q "file://$checkout" "$work/context"
-debootstrap --variant=minbase bookworm "$work/base" "${@:2}" >"$work/debootstrap.log"
-# A root reaches the packages as this machine does.
-for setting in /etc/apt/sources.list /etc/apt/sources.list.d /etc/apt/apt.conf.d /etc/hosts; do
+debootstrap --variant=minbase trixie "$work/base" "${@:2}" >"$work/debootstrap.log"
+# A root reaches the packages as this machine does, but keeps the sources of its own release.
+for setting in /etc/apt/apt.conf.d /etc/hosts; do
   [[ ! -e $setting ]] || cp -rLT "$setting" "$work/base$setting"
 done
 
