@@ -38,6 +38,8 @@ struct Delivery {
     uint64_t rows = 0;     // Those in the parts, if the outlet knows. They then count at once.
     // The number of a chunk and the first of the parts, if they are not the next ones.
     std::optional<std::pair<uint64_t, uint64_t>> ahead{};
+    std::vector<uint64_t> scattered{};  // With `ahead`: the parts, if they do not follow each other.
+    std::string obstacle{};             // Why other rows still wait, if any do.
 };
 
 // The chunks that wait for a sink. Their numbers follow each other.

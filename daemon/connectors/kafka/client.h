@@ -14,6 +14,10 @@ namespace decant {
 using KafkaClock = std::chrono::steady_clock;
 using KafkaSettings = std::map<std::string, std::string>;
 using Offsets = std::map<int32_t, int64_t>;  // By partition.
+using Leaders = std::vector<int32_t>;        // The broker of each partition.
+
+constexpr int32_t no_leader = -1;
+constexpr int kafka_patience_ms = 3'000;
 
 struct KafkaDeleter {
     void operator()(rd_kafka_t* handle) const { rd_kafka_destroy(handle); }
@@ -33,7 +37,7 @@ using Kafka = std::unique_ptr<T, KafkaDeleter>;
 class KafkaClient {
 public:
     struct Hooks {
-        std::function<void(rd_kafka_resp_err_t outcome)> on_delivery{};
+        std::function<void(rd_kafka_resp_err_t outcome, void* note)> on_delivery{};
         std::function<void(bool is_assigned, const std::vector<int32_t>& partitions)> on_rebalance{};
     };
 
@@ -43,9 +47,10 @@ public:
                                                      Hooks hooks);
     static Result<std::unique_ptr<KafkaClient>> make_reader(const Remote& brokers, const std::string& topic);
 
-    Result<int32_t> count_partitions();
+    // The code is `no_topic` if there is none, and `no_leader` while it is being made.
+    Result<Leaders> find_leaders();
     // The offset that the next message of each partition will have.
-    Result<Offsets> find_ends(int32_t partitions);
+    Result<Offsets> find_ends(const std::vector<int32_t>& partitions, int patience_ms);
     // It is no failure if the topic exists.
     Status create_compacted_topic(int32_t partitions);
     // The error for a code, with what the library has said of its connections, which tells more than a timeout does.
@@ -57,8 +62,11 @@ public:
 
 private:
     void set_callbacks(rd_kafka_conf_t* settings);
+    // The code is `bad_setting` if the brokers may have objected to one.
+    Status create_topic(int32_t partitions, const KafkaSettings& settings);
 
     std::string topic_name_;
+    bool uses_scram_ = false;
     Hooks hooks_;
     std::mutex mutex_;
     std::string last_error_;

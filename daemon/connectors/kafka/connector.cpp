@@ -1,33 +1,10 @@
-// The settings of Kafka, and its sink, which sends a message for each row.
+// Reads the settings of Kafka's sources and sinks.
+#include "daemon/connectors/kafka/outlet.h"
 #include "daemon/connectors/kafka/settings.h"
-#include "daemon/connectors/kafka/writer.h"
 #include "daemon/connectors/registry.h"
 
 namespace decant {
 namespace {
-
-class KafkaOutlet final : public Outlet {
-public:
-    KafkaOutlet(const Remote& brokers, const std::string& topic) : writer_(brokers, topic) {}
-
-    Result<Delivery> deliver(const Chunk& chunk) override {
-        constexpr size_t most_messages = 20'000;
-        const std::vector<std::string_view> parts = split(chunk.lines, '\0');
-        const size_t count = parts.size() / 2;
-        // Rows that were spooled for another kind of sink have no key.
-        if (chunk.parts_done >= count) return Delivery{chunk.rows - std::min(chunk.rows, count)};
-        const size_t end = std::min(count, chunk.parts_done + most_messages);
-        std::vector<KafkaWriter::Message> messages;
-        for (size_t i = chunk.parts_done; i < end; ++i) messages.push_back({parts[(2 * i) + 1], parts[(2 * i) + 2]});
-        DECANT_LET(refused, writer_.send(messages, outlet_patience / 2));
-        return Delivery{refused, messages.size(), end == count};
-    }
-
-    void idle() override { writer_.idle(); }
-
-private:
-    KafkaWriter writer_;
-};
 
 constexpr size_t longest_kafka_name = 249;
 

@@ -2,7 +2,7 @@
 // that is away.
 #pragma once
 
-#include <condition_variable>
+#include <set>
 #include <thread>
 
 #include "daemon/connectors/kafka/client.h"
@@ -11,9 +11,17 @@ namespace decant {
 
 class EndOffsetPoller {
 public:
+    // Of one partition, while others answer.
+    struct Outage {
+        KafkaClock::time_point since;
+        int64_t last_end = 0;
+        bool is_leaderless = false;  // If not, its leader does not answer, and may soon be replaced.
+    };
     struct View {
+        int32_t partitions = 0;  // Each is in `ends` or in `outages`.
         Offsets ends;
         Offsets earlier_ends;  // As of the answer before.
+        std::map<int32_t, Outage> outages;
         KafkaClock::time_point heard_at = KafkaClock::now();
         std::string fault;
 
@@ -32,34 +40,17 @@ public:
     }
 
 private:
-    void work(const std::stop_token& stop) {
-        pthread_setname_np(pthread_self(), "kafka-offsets");
-        using namespace std::chrono_literals;
-        while (!stop.stop_requested()) {
-            const Result<Offsets> ends = poll_ends();
-            std::unique_lock lock(mutex_);
-            if (ends)
-                view_ = {*ends, view_.ends, KafkaClock::now(), ""};
-            else
-                view_.fault = ends.error().message;
-            std::condition_variable_any().wait_for(lock, stop, ends ? 200ms : 1000ms, [] { return false; });
-        }
-    }
-
-    Result<Offsets> poll_ends() {
-        rd_kafka_poll(client_.handle(), 0);
-        if (partitions_ == 0 || KafkaClock::now() - counted_at_ > std::chrono::seconds(5)) {
-            DECANT_LET(count, client_.count_partitions());
-            partitions_ = count;
-            counted_at_ = KafkaClock::now();
-        }
-        return client_.find_ends(partitions_);
-    }
+    void work(const std::stop_token& stop);
+    Result<Offsets> poll_ends(const std::stop_token& stop);
+    Status find_leaders();
+    Result<Offsets> ask(const std::function<bool(int32_t leader)>& is_asked, int patience_ms);
+    void publish(const Offsets& ends);
 
     KafkaClient& client_;
-    // Only the poller's thread uses these two.
-    int32_t partitions_ = 0;
-    KafkaClock::time_point counted_at_;
+    // Only the poller's thread uses these three.
+    Leaders leaders_;
+    KafkaClock::time_point found_at_;
+    std::set<int32_t> silent_;  // Brokers that are asked one by one, so that they hold up no other.
 
     mutable std::mutex mutex_;
     View view_;

@@ -22,9 +22,8 @@ public:
     void stop() override {
         host().control.sharing.check_keys_with(config().decode.stream, nullptr);
         start_handover();
-        // The daemon's thread is in here, so it cannot be told when the log is on the disk.
-        if (!owned_.empty()) std::ignore = host().control.host.checkpoint();
-        for (const auto& [number, partition] : owned_) partition->mark_logged();
+        if (!owned_.empty() && make_durable())
+            for (const auto& [number, partition] : owned_) partition->mark_logged();
         while (!is_handed_over()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
 
@@ -33,6 +32,7 @@ public:
         int64_t unsaved = 0;
         for (const auto& [number, partition] : owned_)
             unsaved += std::max<int64_t>(0, partition->reader.offset() - std::max<int64_t>(0, stored_.at(number)));
+        row["commits_as"] = config().group;
         row["unsaved"] = unsaved;
         return row;
     }
@@ -74,9 +74,10 @@ private:
                                    config().state_topic(), part.error().message);
             return;
         }
-        owned_[number] = std::make_unique<OwnedPartition>(open(number, saved.offset), std::move(*part), config(),
-                                                          host(), placement_);
+        owned_[number] = std::make_unique<OwnedPartition>(open(number, {saved.offset, saved.trail}), std::move(*part),
+                                                          config(), host(), placement_);
         stored_[number] = saved.offset;
+        member_->resume_at(number, saved.offset);
         spdlog::info("took partition {} of {} at {}", number, config().topic,
                      saved.offset < 0 ? "its start" : fmt::format("offset {}", saved.offset));
     }

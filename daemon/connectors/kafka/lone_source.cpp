@@ -1,68 +1,55 @@
-// A source with no group. It merges all partitions into the daemon's own dataflow, and commits its offsets in step with
+// A source with no group. It merges all partitions into the daemon's own dataflow, and logs its offsets in step with
 // the readings.
 #include <charconv>
 #include <fmt/format.h>
 
+#include "daemon/connectors/kafka/offset_committer.h"
 #include "daemon/connectors/kafka/source.h"
 
 namespace decant {
 namespace {
 
-// Finds the time of a message's first reading, and changes nothing.
-class TimeProbe final : public DataflowProxy {
-public:
-    struct Finding {
-        Time time = min_time;
-        bool is_replay = false;
-    };
+constexpr FrameId trail_id{"trail"};
 
-    TimeProbe(DecodeOptions options, Dataflow& dataflow)
-        : DataflowProxy(dataflow), decoder_(uncounted(std::move(options)), *this) {}
+// The offset in digits, and then a space and the trail.
+std::string text_of(ReadPosition position) {
+    return std::to_string(position.offset) + ' ' + snapshot_of(trail_id, position.trail);
+}
 
-    Finding look_at(const rd_kafka_message_t& message) {
-        std::erase_if(builders_, [&](const auto& own) {
-            const RowBuilder* real = dataflow().builder(own.first);
-            return real == nullptr || real->spec() != own.second.spec();
-        });
-        for (auto& [name, own] : builders_) own.shrink_to(dataflow().streams().at(name)->gate.sensors());
-        decoder_.decode(message, {});
-        return std::exchange(found_, {});
-    }
-
-    RowBuilder* builder(std::string_view stream) override {
-        const RowBuilder* real = dataflow().builder(stream);
-        return real == nullptr ? nullptr : &builders_.try_emplace(real->spec()->name, real->spec()).first->second;
-    }
-    void take(const RowBuilder& builder, const Batch& rows) override {
-        if (found_.time == min_time) found_ = {rows.times.front(), builder.spec()->timing.replay};
-    }
-    void reject_line(std::string_view /*stream*/, const Problem& /*problem*/, std::string_view /*raw*/) override {}
-    void pass_on(const std::string& /*sink*/, const Unmatched& /*messages*/) override {}
-
-private:
-    static DecodeOptions uncounted(DecodeOptions options) {
-        options.selection.filtered_out = nullptr;
-        return options;
-    }
-
-    ByName<RowBuilder> builders_;
-    Finding found_;
-    MessageDecoder decoder_;
-};
+ReadPosition position_in(std::string_view text) {
+    ReadPosition position;
+    const char* end = std::from_chars(text.begin(), text.end(), position.offset).ptr;
+    if (end != text.end() && !restore_from(std::string_view(end + 1, text.end()), trail_id, position.trail))
+        position.trail = {};
+    return position;
+}
 
 class LoneSource final : public KafkaSource {
 public:
     LoneSource(const KafkaSourceSpec& config, SourceHost& host)
-        : KafkaSource(config, host), decoder_(config.decode, dataflow()), probe_(config.decode, dataflow()) {}
+        : KafkaSource(config, host), decoder_(config.decode, dataflow()) {}
 
     // A broker that is away may be holding messages, but all streams wait for this, so not without end.
     [[nodiscard]] bool has_backlog() const override {
-        if (!view().is_fresh()) return KafkaClock::now() - view().heard_at < std::chrono::minutes(1);
-        return has_stream() &&
-               !std::ranges::all_of(lanes_, [&](const Lane& lane) { return has_caught_up(*lane.reader); });
+        if (!view().is_fresh()) return KafkaClock::now() - view().heard_at < longest_wait;
+        return has_stream() && std::ranges::any_of(lanes_, [&](const Lane& lane) {
+                   return lane.reader->peek() != nullptr || is_waited_for(*lane.reader);
+               });
+    }
+
+    void stop() override {
+        if (committer_ && view().is_fresh() && (*durable_ == logged_ || make_durable())) committer_->commit(logged_);
+    }
+
+    [[nodiscard]] Json report() const override {
+        Json row = KafkaSource::report();
+        row["commits_as"] = group_id();
+        return row;
     }
 
 private:
+    static constexpr std::chrono::seconds longest_wait{60};
+
     struct Lane {
         PartitionReader* reader;
         std::optional<TimeProbe::Finding> head{};
@@ -73,39 +60,86 @@ private:
                            crc_of(config().decode.selection.where_text()));
     }
 
+    // Two sources, or two daemons, that read one topic must not overwrite each other's offsets.
+    [[nodiscard]] std::string group_id() const {
+        const std::string where = config().decode.selection.where_text();
+        std::string id = "decant";
+        for (const std::string& part : {lower(config().decode.stream),
+                                        where.empty() ? "" : fmt::format("{:08x}", crc_of(where)), host().state_id})
+            if (!part.empty()) id += '.' + part;
+        return id;
+    }
+
     void poll_client() override {
-        for (auto partition = static_cast<int32_t>(lanes_.size()); view().ends.contains(partition); ++partition) {
-            int64_t offset = PartitionReader::from_start;
-            const std::string stored = host().offset(offset_key(partition));
-            std::from_chars(stored.data(), stored.data() + stored.size(), offset);
-            lanes_.push_back({&open(partition, offset)});
+        // Without its stream, a message's own time cannot be read.
+        for (auto partition = static_cast<int32_t>(lanes_.size()); has_stream() && partition < view().partitions;
+             ++partition) {
+            lanes_.push_back({&open(partition, position_in(host().offset(offset_key(partition))))});
+            logged_[partition] = lanes_.back().reader->offset();
         }
+        log_positions();
+        if (view().is_fresh()) commit_durable();
+    }
+
+    void log_positions() {
+        SourceOffsets positions;
+        for (const Lane& lane : lanes_) {
+            PartitionReader& reader = *lane.reader;
+            if (std::exchange(logged_[reader.partition()], reader.offset()) != reader.offset())
+                positions[offset_key(reader.partition())] = text_of(reader.position());
+        }
+        dataflow().commit_offsets(positions);
+    }
+
+    void commit_durable() {
+        if (!committer_) {
+            // It never joins the group. The session only bounds how long a commit waits for the brokers.
+            auto client = KafkaClient::make(
+                RD_KAFKA_CONSUMER, config().brokers, config().topic,
+                {{"group.id", group_id()}, {"enable.auto.commit", "false"}, {"session.timeout.ms", "2000"}}, {});
+            if (!client) return;
+            commit_client_ = std::move(*client);
+            committer_ = std::make_unique<OffsetCommitter>(*commit_client_);
+        }
+        rd_kafka_poll(commit_client_->handle(), 0);
+        committer_->offer(*durable_);
+        // The callback shares `durable_` while it waits.
+        if (*durable_ == logged_ || durable_.use_count() > 1 || KafkaClock::now() < next_sync_) return;
+        next_sync_ = KafkaClock::now() + std::chrono::seconds(1);
+        host().when_durable([durable = durable_, logged = logged_] { *durable = logged; });
     }
 
     bool read_some() override {
         constexpr size_t most_messages = 256;
         if (!has_stream() || !has_room() || next_lane() == nullptr) return false;
         dataflow().transaction([&] {
-            std::set<const PartitionReader*> moved;
             for (size_t taken = 0; taken < most_messages && has_room(); ++taken) {
                 Lane* lane = next_lane();
                 if (lane == nullptr) break;
                 use(*lane->reader, decoder_);
                 lane->head.reset();
-                moved.insert(lane->reader);
             }
-            SourceOffsets offsets;
-            for (const auto* reader : moved)
-                offsets[offset_key(reader->partition())] = std::to_string(reader->offset());
-            dataflow().commit_offsets(offsets);
+            log_positions();
         });
         dataflow().publish_events();
         return true;
     }
 
     const TimeProbe::Finding& head_of(Lane& lane) {
-        if (!lane.head) lane.head = probe_.look_at(*lane.reader->peek());
+        if (!lane.head) lane.head = probe().look_at(*lane.reader->peek());
         return *lane.head;
+    }
+
+    // For a reader with no message at hand. One that is out of reach is waited for long enough to cover a change of
+    // leader, and less long if it is known to have no leader and nothing unread.
+    [[nodiscard]] bool is_waited_for(PartitionReader& reader) const {
+        constexpr std::chrono::seconds short_wait{10};
+        if (reader.partition() >= view().partitions) return false;
+        const auto found = view().outages.find(reader.partition());
+        if (found == view().outages.end()) return !has_caught_up(reader);
+        const EndOffsetPoller::Outage& outage = found->second;
+        const bool is_empty = outage.is_leaderless && reader.lag(outage.last_end) == 0;
+        return KafkaClock::now() - outage.since < (is_empty ? short_wait : longest_wait);
     }
 
     // The order of sending counts first, so that a sensor with a wrong clock cannot hold its partition back for long.
@@ -123,19 +157,24 @@ private:
         for (Lane& lane : lanes_) {
             if (lane.reader->peek() != nullptr)
                 first = first == nullptr || precedes(lane, *first) ? &lane : first;
-            else if (!has_caught_up(*lane.reader))
+            else if (is_waited_for(*lane.reader))
                 return nullptr;
         }
         if (first == nullptr || lanes_.size() == 1) return first;
         // History is sent so fast that one partition can be hours ahead of the next for a moment.
         const auto end = view().earlier_ends.find(first->reader->partition());
         const bool has_settled = end != view().earlier_ends.end() && first->reader->offset() < end->second;
-        return has_settled || !head_of(*first).is_replay ? first : nullptr;
+        const bool is_out_of_reach = !view().ends.contains(first->reader->partition());
+        return has_settled || is_out_of_reach || !head_of(*first).is_replay ? first : nullptr;
     }
 
     MessageDecoder decoder_;
-    TimeProbe probe_;
     std::vector<Lane> lanes_;
+    Offsets logged_;  // As the dataflow has them.
+    std::shared_ptr<Offsets> durable_ = std::make_shared<Offsets>();
+    KafkaClock::time_point next_sync_;
+    std::unique_ptr<KafkaClient> commit_client_;
+    std::unique_ptr<OffsetCommitter> committer_;
 };
 
 }  // namespace

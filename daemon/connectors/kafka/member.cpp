@@ -15,8 +15,14 @@ GroupMember::Update GroupMember::take_update() {
     return std::exchange(update_, {{}, update_.is_revoked, update_.fault, update_.stored});
 }
 
-void GroupMember::store(int32_t partition, int64_t offset, std::string snapshot) {
-    change([&] { waiting_[partition] = {offset, std::move(snapshot)}; });
+void GroupMember::store(int32_t partition, Snapshot snapshot) {
+    change([&] { waiting_[partition] = std::move(snapshot); });
+}
+
+void GroupMember::resume_at(int32_t partition, int64_t offset) {
+    change([&] {
+        if (!update_.is_revoked) update_.stored[partition] = offset;
+    });
 }
 
 void GroupMember::release() {
@@ -32,9 +38,9 @@ void GroupMember::work(const std::stop_token& stop) {
         update_.fault = served ? group_fault_ : served.error().message;
         if (!served) changed_.wait_for(lock, stop, std::chrono::milliseconds(500), [] { return false; });
     }
-    std::ignore = store_waiting();
-    change([&] { waiting_.clear(); });
+    hand_over();
     if (client_) rd_kafka_consumer_close(client_->handle());
+    committer_.reset();
     client_.reset();
 }
 
@@ -55,6 +61,7 @@ Status GroupMember::join() {
     if (const auto code = rd_kafka_subscribe(client->handle(), topics.get()))
         return Error{"kafka", rd_kafka_err2str(code)};
     client_ = std::move(client);
+    committer_ = std::make_unique<OffsetCommitter>(*client_);
     return Ok{};
 }
 
@@ -63,6 +70,7 @@ Status GroupMember::serve() {
     while (const Kafka<rd_kafka_message_t> error{rd_kafka_consumer_poll(client_->handle(), to_fetch_.empty() ? 50 : 0)})
         group_fault_ = fmt::format("group {}: {}", config_.group, rd_kafka_message_errstr(error.get()));
     Status stored = store_waiting();
+    committer_->offer(stored_offsets());
     if (to_fetch_.empty()) {
         store_.close_reader();
         return stored;
@@ -84,25 +92,43 @@ void GroupMember::rebalance(bool is_assigned, const std::vector<int32_t>& partit
         update_ = {.is_revoked = true};
         changed_.wait(lock, stop_, [&] { return !update_.is_revoked; });
     }
+    hand_over();
+}
+
+Status GroupMember::store_waiting() {
+    decltype(waiting_) batch;
+    change([&] { batch.swap(waiting_); });
+    Status result = Ok{};
+    // A partition that takes no snapshot holds up no other, unless the brokers are away altogether.
+    for (auto next = batch.begin(); next != batch.end();) {
+        const Snapshot& snapshot = next->second;
+        if (const Status stored = store_.store(next->first, snapshot.offset + snapshot.rewound, snapshot.bytes);
+            !stored) {
+            result = Error{"kafka", "cannot store a snapshot: " + stored.error().message};
+            if (!store_.is_reachable()) break;
+            ++next;
+            continue;
+        }
+        change([&] { update_.stored[next->first] = snapshot.offset; });
+        next = batch.erase(next);
+    }
+    change([&] { waiting_.merge(batch); });
+    return result;
+}
+
+void GroupMember::hand_over() {
     // If it fails, the next owner goes back to the snapshot before.
     std::ignore = store_waiting();
+    if (committer_) committer_->commit(stored_offsets());
     change([&] {
         waiting_.clear();
         update_.stored.clear();
     });
 }
 
-Status GroupMember::store_waiting() {
-    decltype(waiting_) batch;
-    change([&] { batch.swap(waiting_); });
-    for (auto next = batch.begin(); next != batch.end(); next = batch.erase(next)) {
-        if (const Status stored = store_.store(next->first, next->second.first, next->second.second); !stored) {
-            change([&] { waiting_.merge(batch); });
-            return Error{"kafka", "cannot store a snapshot: " + stored.error().message};
-        }
-        change([&] { update_.stored[next->first] = next->second.first; });
-    }
-    return Ok{};
+Offsets GroupMember::stored_offsets() const {
+    const std::scoped_lock lock(mutex_);
+    return update_.stored;
 }
 
 }  // namespace decant

@@ -10,10 +10,11 @@ namespace decant {
 struct SavedPartition {
     static constexpr FrameId id{"partition"};
 
-    int64_t offset = PartitionReader::from_start;  // The first message that the part has not seen.
+    int64_t offset = ReadPosition::from_start;  // The first message that the part has not seen.
     SavedPart part{};
+    Trail trail{};
 
-    void persist(Archive& archive) { archive(1, offset, 2, part); }
+    void persist(Archive& archive) { archive(1, offset, 2, part, 3, trail); }
 };
 
 class OwnedPartition final : public DataflowProxy {
@@ -28,17 +29,19 @@ public:
           topic_(config.topic),
           host_(host),
           placement_(placement),
-          saved_(reader.offset(), 0) {}
+          saved_(reader.offset(), reader.position().trail.rewound, 0) {}
 
     // Does nothing if nothing has changed since the last snapshot. The new one replaces one that still waits.
     void take_snapshot() {
         using namespace std::chrono_literals;
-        const std::pair now(reader.offset(), part->changes());
+        const ReadPosition& position = reader.position();
+        const std::tuple now(position.offset, position.trail.rewound, part->changes());
         if (std::exchange(saved_, now) == now) return;
         dataflow().publish_events();
-        waiting_ = snapshot_of(SavedPartition::id, SavedPartition{reader.offset(), part->save()});
+        waiting_ = {position.offset, position.trail.rewound,
+                    snapshot_of(SavedPartition::id, SavedPartition{position.offset, part->save(), position.trail})};
         // A large snapshot is taken less often, to spare the brokers.
-        next_snapshot_ = KafkaClock::now() + std::max<KafkaClock::duration>(2s, 2us * waiting_->size());
+        next_snapshot_ = KafkaClock::now() + std::max<KafkaClock::duration>(2s, 2us * waiting_->bytes.size());
         for (const std::string& name : part->take_written_sinks())
             if (const auto sink = host_.sinks.all().find(name); sink != host_.sinks.all().end())
                 owed_bytes_.emplace_back(sink->second, sink->second->bytes_taken());
@@ -56,7 +59,7 @@ public:
             return !sink || sink->counts().bytes >= owed.second;
         });
         if (!owed_bytes_.empty() || !*is_logged_) return false;
-        member.store(reader.partition(), saved_.first, std::move(*waiting_));
+        member.store(reader.partition(), std::move(*waiting_));
         waiting_.reset();
         return true;
     }
@@ -106,9 +109,10 @@ private:
     SourceHost& host_;
     Placement& placement_;
 
-    std::pair<int64_t, uint64_t> saved_;  // The offset and the part's changes at the last snapshot.
+    // At the last snapshot: the offset, how far that had gone back, and the part's changes.
+    std::tuple<int64_t, int64_t, uint64_t> saved_;
     KafkaClock::time_point next_snapshot_;
-    std::optional<std::string> waiting_;  // The snapshot that has not been passed on yet.
+    std::optional<GroupMember::Snapshot> waiting_;  // The snapshot that has not been passed on yet.
     // The count of bytes that each sink must have delivered before that snapshot may go.
     std::vector<std::pair<std::weak_ptr<SpooledSink>, uint64_t>> owed_bytes_;
     std::shared_ptr<bool> is_logged_ = std::make_shared<bool>(true);

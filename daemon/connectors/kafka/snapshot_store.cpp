@@ -42,13 +42,15 @@ std::string newest_whole(const std::map<std::string, std::string>& pieces) {
 
 Status SnapshotStore::open() {
     DECANT_LET(readings, KafkaClient::make_reader(config_.brokers, config_.topic));
-    DECANT_LET(needed, readings->count_partitions());
+    DECANT_LET(leaders, readings->find_leaders());
+    const auto needed = static_cast<int32_t>(leaders.size());
     DECANT_LET(reader, KafkaClient::make_reader(config_.brokers, config_.state_topic()));
-    const Result<int32_t> found = reader->count_partitions();
+    const Result<Leaders> found = reader->find_leaders();
     if (!found && found.error().code == "no_topic") DECANT_TRY(reader->create_compacted_topic(needed));
     if (!found) return found.error();
-    if (*found < needed)
-        return Error{"kafka", fmt::format("{} has {} partitions, and needs {}", config_.state_topic(), *found, needed)};
+    if (found->size() < leaders.size())
+        return Error{"kafka",
+                     fmt::format("{} has {} partitions, and needs {}", config_.state_topic(), found->size(), needed)};
     reader_ = std::move(reader);
     return Ok{};
 }
@@ -56,7 +58,7 @@ Status SnapshotStore::open() {
 Result<SnapshotStore::Pieces> SnapshotStore::read(int32_t partition, const std::function<bool()>& goes_on) {
     if (!reader_) DECANT_TRY(open());
     Pieces pieces;
-    PartitionReader messages(*reader_, partition, PartitionReader::from_start, nullptr);
+    PartitionReader messages(*reader_, partition, {}, {});
     for (auto heard_at = KafkaClock::now(); goes_on();) {
         const rd_kafka_message_t* message = messages.peek(100);
         if (message == nullptr) {
@@ -82,11 +84,11 @@ Result<std::string> SnapshotStore::take_over(int32_t partition, const std::funct
     return newest_whole(pieces);
 }
 
-Status SnapshotStore::store(int32_t partition, int64_t offset, std::string_view snapshot) {
+Status SnapshotStore::store(int32_t partition, int64_t progress, std::string_view snapshot) {
     constexpr size_t piece_bytes = kafka_limits::snapshot_piece_bytes;
     Ownership& ownership = ownerships_.at(partition);
     const std::string name =
-        fmt::format("{:020}-{:08x}-{:010}", std::max<int64_t>(0, offset), ownership.owner, ++ownership.serial);
+        fmt::format("{:020}-{:08x}-{:010}", std::max<int64_t>(0, progress), ownership.owner, ++ownership.serial);
     const size_t count = (snapshot.size() + piece_bytes - 1) / piece_bytes;
     const size_t replaced = ownership.keys.size();
     for (size_t piece = 0; piece < count; ++piece) {

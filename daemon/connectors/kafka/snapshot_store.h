@@ -1,7 +1,8 @@
 // A group's snapshots, in the same partition of a compacted topic as the readings have in theirs.
 //
-// A piece's key is OFFSET-OWNER-SERIAL/PIECE/PIECES, and the whole snapshot that sorts last counts. No key is written
-// twice, and an owner deletes only what it has gone beyond, so one that has lost its partition undoes nothing.
+// A piece's key is PROGRESS-OWNER-SERIAL/PIECE/PIECES, and the whole snapshot that sorts last counts. PROGRESS is the
+// offset, plus all that it has ever gone back. No key is written twice, and an owner deletes only what it has gone
+// beyond, so one that has lost its partition undoes nothing.
 #pragma once
 
 #include "daemon/connectors/kafka/settings.h"
@@ -17,7 +18,8 @@ public:
     // Gives the newest snapshot, or nothing. It gives up once `goes_on` is false.
     Result<std::string> take_over(int32_t partition, const std::function<bool()>& goes_on);
     // Only for a partition that was taken over. The old snapshot is deleted only once the new one is stored.
-    Status store(int32_t partition, int64_t offset, std::string_view snapshot);
+    Status store(int32_t partition, int64_t progress, std::string_view snapshot);
+    [[nodiscard]] bool is_reachable() { return static_cast<bool>(writer_.find_leaders()); }
     // Closes the client that only `take_over` needs.
     void close_reader();
 

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "daemon/connectors/kafka/limits.h"
 #include "engine/formats/format.h"
 
 namespace decant {
@@ -10,14 +11,6 @@ namespace {
 constexpr std::chrono::milliseconds reading_turn{10};
 
 }  // namespace
-
-void MessageDecoder::decode(const rd_kafka_message_t& message, std::string origin) {
-    // A CSV decoder would remember a header, and a SenML decoder a base.
-    if (!decoder_ || format_spec(options_.format).stateful_decoder) decoder_ = make_decoder(options_, target_);
-    decoder_->label(std::move(origin), {});
-    decoder_->feed(payload_of(message));
-    decoder_->finish(Decoder::Ending::whole);
-}
 
 Result<std::shared_ptr<Source>> KafkaSourceSpec::open(SourceHost& host) const {
     return group.empty() ? make_lone_source(*this, host) : make_group_source(*this, host);
@@ -53,6 +46,9 @@ void KafkaSource::tick() {
     }
     if (client_) {
         view_ = poller_->view();
+        takes_readings_ = !host_.control.host.durability().contains("fault");
+        for (const auto& [number, reader] : readers_)
+            reader->set_reachable(view_.is_fresh() && view_.ends.contains(number));
         find_sinks();
         poll_client();
         read(reading_turn);
@@ -66,11 +62,14 @@ void KafkaSource::tick() {
 
 std::string KafkaSource::present_fault() const {
     if (!view_.fault.empty()) return view_.fault;
+    if (!takes_readings_) return "it waits for the state folder to take writes";
     for (const auto& [number, reader] : readers_) {
+        if (const auto outage = view_.outages.find(number); outage != view_.outages.end())
+            return fmt::format("partition {} has no leader{}", number,
+                               outage->second.is_leaderless ? "" : " that answers");
         // With nothing to read, it would never learn that its trouble is over.
         const auto end = view_.ends.find(reader->partition());
-        if (!reader->fault().empty() && (end == view_.ends.end() || reader->lag(end->second) > 0))
-            return reader->fault();
+        if (!reader->fault().empty() && end != view_.ends.end() && reader->lag(end->second) > 0) return reader->fault();
     }
     return has_stream() ? own_fault() : "it waits for the stream " + config_.decode.stream;
 }
@@ -88,21 +87,27 @@ void KafkaSource::find_sinks() {
         if (!query->sinks.empty() && (stream.empty() || catalog.upstream_of(*query).contains(stream)))
             names.insert(query->sinks.begin(), query->sinks.end());
     sinks_.clear();
-    for (const auto& [name, sink] : host_.sinks.all())
-        if (names.contains(name)) sinks_.push_back(sink);
+    for (const auto& [name, sink] : host_.sinks.all()) {
+        if (!names.contains(name)) continue;
+        sinks_.push_back(sink);
+        sink->allow_bursts(kafka_limits::burst_bytes);
+    }
 }
 
 bool KafkaSource::has_room() const {
-    return std::ranges::none_of(sinks_, [](const auto& sink) { return !sink.expired() && sink.lock()->is_crowded(); });
+    return takes_readings_ &&
+           std::ranges::none_of(sinks_, [](const auto& sink) { return !sink.expired() && sink.lock()->is_crowded(); });
 }
 
 bool KafkaSource::has_caught_up(PartitionReader& reader) const {
     const auto end = view_.ends.find(reader.partition());
-    return reader.peek() == nullptr && view_.is_fresh() && end != view_.ends.end() && reader.lag(end->second) == 0;
+    return reader.peek() == nullptr && reader.knows_its_place() && view_.is_fresh() && end != view_.ends.end() &&
+           reader.lag(end->second) == 0;
 }
 
-PartitionReader& KafkaSource::open(int32_t partition, int64_t offset) {
-    return *(readers_[partition] = std::make_unique<PartitionReader>(*client_, partition, offset, wake_));
+PartitionReader& KafkaSource::open(int32_t partition, ReadPosition position) {
+    const PartitionReader::Hooks hooks{wake_, std::bind_front(&TimeProbe::own_time_of, &probe_)};
+    return *(readers_[partition] = std::make_unique<PartitionReader>(*client_, partition, std::move(position), hooks));
 }
 
 void KafkaSource::use(PartitionReader& reader, MessageDecoder& decoder) {

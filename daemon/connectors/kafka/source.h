@@ -4,26 +4,16 @@
 #include <atomic>
 
 #include "daemon/connectors/kafka/end_offset_poller.h"
+#include "daemon/connectors/kafka/message_decoder.h"
 #include "daemon/connectors/kafka/partition_reader.h"
 #include "daemon/connectors/kafka/settings.h"
 
 namespace decant {
 
-// Decodes each message by itself, so that it does not matter where reading starts.
-class MessageDecoder {
-public:
-    MessageDecoder(DecodeOptions options, DecodeTarget& target) : options_(std::move(options)), target_(target) {}
-    void decode(const rd_kafka_message_t& message, std::string origin);
-
-private:
-    DecodeOptions options_;
-    DecodeTarget& target_;
-    std::unique_ptr<Decoder> decoder_;
-};
-
 class KafkaSource : public Source, public std::enable_shared_from_this<KafkaSource> {
 public:
-    KafkaSource(KafkaSourceSpec config, SourceHost& host) : config_(std::move(config)), host_(host) {}
+    KafkaSource(KafkaSourceSpec config, SourceHost& host)
+        : config_(std::move(config)), host_(host), probe_(config_.decode, host.dataflow) {}
 
     void tick() override;
     void catch_up() override { read(std::chrono::seconds(1)); }
@@ -37,11 +27,15 @@ protected:
     [[nodiscard]] virtual std::string own_fault() const { return {}; }
 
     // The reader lasts until `close_readers`.
-    PartitionReader& open(int32_t partition, int64_t offset);
+    PartitionReader& open(int32_t partition, ReadPosition position);
     void close_readers() { readers_.clear(); }
     // Uses the reader's next message, which is there.
     void use(PartitionReader& reader, MessageDecoder& decoder);
-    // Messages wait at the broker, rather than have their rows lost for want of room in a spool.
+    // For `stop`, when the daemon's thread cannot wait to be told. False if the state folder takes no writes.
+    [[nodiscard]] bool make_durable() const {
+        return host_.state_id.empty() || static_cast<bool>(host_.control.host.checkpoint());
+    }
+    // Messages wait at the broker, rather than be lost for want of room in a spool or in the state folder.
     [[nodiscard]] bool has_room() const;
     [[nodiscard]] bool has_stream() const {
         return config_.decode.stream.empty() || dataflow().builder(config_.decode.stream) != nullptr;
@@ -53,6 +47,7 @@ protected:
     [[nodiscard]] SourceHost& host() const { return host_; }
     [[nodiscard]] Dataflow& dataflow() const { return host_.dataflow; }
     [[nodiscard]] const EndOffsetPoller::View& view() const { return view_; }
+    [[nodiscard]] TimeProbe& probe() { return probe_; }
 
 private:
     Status connect();
@@ -63,6 +58,7 @@ private:
 
     KafkaSourceSpec config_;
     SourceHost& host_;
+    TimeProbe probe_;
     std::unique_ptr<KafkaClient> client_;
     std::unique_ptr<EndOffsetPoller> poller_;
     EndOffsetPoller::View view_;
@@ -71,6 +67,7 @@ private:
     std::atomic<bool> is_read_due_ = false;
     std::map<int32_t, std::unique_ptr<PartitionReader>> readers_;
     std::vector<std::weak_ptr<SpooledSink>> sinks_;
+    bool takes_readings_ = true;
     std::string fault_;
     uint64_t messages_ = 0;
     uint64_t bytes_ = 0;

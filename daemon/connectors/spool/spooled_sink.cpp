@@ -48,7 +48,8 @@ void SpooledSink::follow(const SinkConfig& config) {
 
 bool SpooledSink::has_room() const {
     const auto is_roomy = [&] {
-        return queued_bytes_ < config_.spool_bytes && (!files_.exists() || bytes_in_memory_ < limits::sink_bytes);
+        return queued_bytes_ < config_.spool_bytes + burst_bytes_ &&
+               (!files_.exists() || bytes_in_memory_ < limits::sink_bytes + burst_bytes_);
     };
     std::unique_lock lock(mutex_);
     // A plain file that is only slower than a burst of rows is waited for. A file that hangs is waited for once.
@@ -172,13 +173,14 @@ void SpooledSink::settle(const Result<Delivery>& delivery) {
     if (!delivery) return set_fault(delivery.error().message);
     // An outlet that is still narrowing down a refusal has not got through.
     if (delivery->parts == 0 && delivery->refused == 0 && !delivery->is_whole) return;
-    set_fault("");
+    set_fault(delivery->obstacle);
     const auto [number, first_part] = delivery->ahead.value_or(std::pair(queue_.front().number, uint64_t{0}));
     Chunk& chunk = queue_.at(number - queue_.front().number);
     count_rows(chunk, delivery->rows, delivery->refused);
     if (delivery->rows == 0) chunk.refused += delivery->refused;
     if (delivery->ahead) {
-        for (uint64_t part = 0; part < delivery->parts; ++part) chunk.done_ahead.insert(first_part + part);
+        for (uint64_t part = 0; part < delivery->parts; ++part)
+            chunk.done_ahead.insert(delivery->scattered.empty() ? first_part + part : delivery->scattered[part]);
         return;
     }
     chunk.parts_done += delivery->parts;

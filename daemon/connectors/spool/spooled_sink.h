@@ -55,6 +55,9 @@ public:
     [[nodiscard]] Counts counts() const;
     // The spool is half full, so a source that can wait should.
     [[nodiscard]] bool is_crowded() const;
+    // Such a source cannot stop the windows that one reading closes, so their rows may go so far beyond the spool's
+    // size.
+    void allow_bursts(size_t bytes) { burst_bytes_ = bytes; }
     // The `bytes` of its counts, once all that it has been given is delivered.
     [[nodiscard]] uint64_t bytes_taken() const;
     [[nodiscard]] const SinkConfig& config() const { return config_; }
@@ -85,6 +88,7 @@ private:
     const SpoolFiles files_;
     std::unique_ptr<Outlet> outlet_;
     FileMark saved_mark_;
+    size_t burst_bytes_ = 0;
 
     mutable std::mutex mutex_;
     mutable std::condition_variable changed_;

@@ -6,31 +6,17 @@ import random
 import signal
 import socket
 import time
-import unittest
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from harness import ROOT, Test, eventually, json_rows, source
-from kafka_cluster import Cluster
+from kafka_cluster import Cluster, side_by_side
 from servers import free_port, request
 
 STREAM = "CREATE STREAM s (ts TIME, room KEY, id KEY, v REAL ACCURACY 0.5) EVERY 1s LATENESS 2s REPLAY;"
 QUERY = "CREATE QUERY q AS FROM s SMOOTH sum(v) AS v OVER 10s MERGE sum(v) AS v BY room INTO out;"
 ROOMS = [f"room{number}" for number in range(12)]
 KEPT_SNAPSHOT = ROOT / "tests/compat/v1/first-kafka-snapshot.xz"
-
-
-class SideBySide(unittest.TestSuite):
-    """These tests mostly wait for a group to settle."""
-
-    def run(self, result, debug=False):
-        with ThreadPoolExecutor(3) as pool:
-            list(pool.map(lambda test: test(result), self))
-        return result
-
-
-def load_tests(loader, suites, pattern):
-    return SideBySide(test for suite in suites for test in suite)
+load_tests = side_by_side
 
 
 def value(second, room, mote):
