@@ -35,8 +35,10 @@ target_link_libraries(embed_test PRIVATE libdecant)
 set_target_properties(embed_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
 add_test(NAME embed COMMAND embed_test ${CMAKE_CURRENT_SOURCE_DIR}/compat/v1/first-libdecant-snapshot)
 
-add_library(forgetful_disk MODULE support/forgetful_disk.cpp)
-set_target_properties(forgetful_disk PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "" CXX_VISIBILITY_PRESET default)
+foreach(preloaded forgetful_disk stepped_clock)
+  add_library(${preloaded} MODULE support/${preloaded}.cpp)
+  set_target_properties(${preloaded} PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "" CXX_VISIBILITY_PRESET default)
+endforeach()
 
 # Other builds only compile it, so that it is linted and cannot rot.
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)

@@ -111,8 +111,9 @@ public:
     void take(State& state, const Batch& batch, size_t row, Batch& out) {
         newest_ = batch.times[row];
         if (!batch.kept(row) || !(batch.columns.back().reals[row] > 0)) return;
-        // After a FLUSH an epoch can come twice.
-        if (batch.times[row] <= state.row.time && state.window.is_present != 0) return;
+        // After a FLUSH an epoch can come twice. An earlier one means that the stream's clock has gone back.
+        const bool is_repeat = batch.times[row] <= state.row.time && batch.times[row] >= state.row.time - spec_.epoch;
+        if (is_repeat && state.window.is_present != 0) return;
         // A tag that is heard now and then from afar must not count as new each time.
         if (state.window.size > 0 && batch.times[row] > state.row.time)
             state.window.skip(static_cast<size_t>((batch.times[row] - state.row.time) / spec_.epoch) - 1);

@@ -13,6 +13,7 @@ std::string_view name_of(TuningStatus status) {
 Json measures_of(const RunningQuery& query) {
     const Gauge& output = query.publisher.gauge();
     const ParameterValues& parameters = query.pipeline->parameters().values;
+    const bool is_silent = query.tuner.is_feed_silent();
     Json rows = Json::array();
     const auto add = [&](const char* measure, const Json& column, double value) {
         rows.push_back({{"measure", measure}, {"column", column}, {"value", number_or_null(value)}});
@@ -23,8 +24,8 @@ Json measures_of(const RunningQuery& query) {
         const Gauge::Figures& figures = output.figures(i);
         add("accuracy", field.name, figures.accuracy.value());
         add("confidence", field.name, figures.confidence.value());
-        add("completeness", field.name, figures.completeness.value());
-        add("amount", field.name, figures.amount.value());
+        add("completeness", field.name, is_silent ? 0 : figures.completeness.value());
+        add("amount", field.name, is_silent ? 0 : figures.amount.value());
         add("quality_window", field.name, static_cast<double>(field.quality_window.rows(parameters)));
     }
     add("timeliness", nullptr, output.timeliness_s());
@@ -114,9 +115,10 @@ Json show_quality(const RunningQuery& query) {
     for (size_t i = 0; i < limits.size(); ++i) {
         const LimitReport report = query.tuner.report(i);
         reply["rows"].push_back(row_of(limits[i], report, plan.output.schema));
-        if (!report.reason.empty() && !reply.contains("reason"))
-            reply["reason"] =
-                limits[i].text() + " is at " + limits[i].figure_text(report.standing.figure) + ": " + report.reason;
+        if (report.reason.empty() || reply.contains("reason")) continue;
+        const double figure = report.standing.figure;
+        reply["reason"] = limits[i].text() + (is_null(figure) ? "" : " is at " + limits[i].figure_text(figure)) + ": " +
+                          report.reason;
     }
     reply.update({{"parameters", parameters_of(plan, query.pipeline->parameters().values)},
                   {"measures", measures_of(query)},

@@ -1,7 +1,9 @@
 #include "daemon/runtime/dataflow.h"
 
 #include <algorithm>
+#include <spdlog/spdlog.h>
 
+#include "daemon/runtime/slewed_clock.h"
 #include "engine/base/limits.h"
 
 namespace decant {
@@ -19,7 +21,9 @@ bool may_hold_token(std::string_view line) {
 
 Dataflow::Dataflow(RuntimeOptions options)
     : options_(std::move(options)),
-      context_{.thread = options_.tuning_thread, .is_daemon = options_.is_daemon, .workers = options_.workers} {}
+      context_{.thread = options_.tuning_thread, .is_daemon = options_.is_daemon, .workers = options_.workers} {
+    options_.wall = slewed(options_.wall);
+}
 
 void Dataflow::add_stream(const std::shared_ptr<const StreamSpec>& spec) {
     const std::string& name = spec->name;
@@ -39,7 +43,11 @@ void Dataflow::add_model(const std::shared_ptr<const ModelSpec>& spec, const Sav
 RunningQuery& Dataflow::add_query(const std::shared_ptr<const QuerySpec>& spec, Publisher output,
                                   const SavedObject* saved) {
     catalog_.queries[spec->name] = spec;
-    return *(queries_[spec->name] = start_query(spec, spec->name, std::move(output), saved));
+    RunningQuery& query = *(queries_[spec->name] = start_query(spec, spec->name, std::move(output), saved));
+    query.tuner.is_feed_silent = [this, stream = catalog_.stream_of(*spec)] {
+        return streams_.at(stream)->health.is_feed_silent();
+    };
+    return query;
 }
 
 std::unique_ptr<RunningQuery> Dataflow::start_query(const std::shared_ptr<const QuerySpec>& spec,
@@ -84,7 +92,7 @@ void Dataflow::push(std::string_view stream, const Batch& batch) {
             running.reject_counts.reject(Reason::unknown_stream, detail, running.spec()->schema, batch, row);
         return publish_events();
     }
-    const Time wall = options_.wall();
+    const Time wall = read_wall();
     observers.notify(&DataflowObserver::on_readings, stream, batch, wall);
     running.gate.push(batch, wall);
     newest_reading_ = std::max(newest_reading_, running.gate.clock());
@@ -136,11 +144,34 @@ void Dataflow::poll_fits() {
         for (const auto& [name, query] : *running) query->poll();
 }
 
-void Dataflow::tick(bool input_waiting) {
+// Tells the streams when the host's clock has stepped, before anything else happens at the new time.
+Time Dataflow::read_wall() {
+    // A daemon ticks twenty times a second, so in a longer leap it was not listening, or no time has passed.
+    constexpr Duration longest_tick = second;
     const Time wall = options_.wall();
+    const Time before = std::exchange(last_wall_, wall);
+    if (before == min_time || wall == min_time) return wall;
+    const bool is_live = options_.is_daemon && !context_.quota_pool.is_recovering;
+    if (wall < before && is_live) spdlog::warn("the host's clock has stepped back by {}", duration_text(before - wall));
+    if (wall < before || (is_live && wall - before > longest_tick)) tick_streams(wall, true);
+    if (before - wall <= day) return wall;
+    // The open windows would otherwise wait for as long as the clock was wrong.
+    for (const auto& [name, stream] : streams_)
+        if (!stream->spec()->timing.replay && stream->gate.clock() > wall + day) stream->gate.flush();
+    return wall;
+}
+
+void Dataflow::tick_streams(Time wall, bool input_waiting) {
     observers.notify(&DataflowObserver::on_tick, wall, input_waiting);
     for (const auto& [name, stream] : streams_) {
+        stream->health.tick(wall, !input_waiting);
         stream->gate.tick(wall, input_waiting);
+    }
+}
+
+void Dataflow::tick(bool input_waiting) {
+    tick_streams(read_wall(), input_waiting);
+    for (const auto& [name, stream] : streams_) {
         stream->builder.shrink_to(stream->gate.sensors());
         stream->drop_idle_tail();
         stream->reject_counts.age_examples();

@@ -104,6 +104,8 @@ private:
     std::unique_ptr<RunningQuery> start_query(const std::shared_ptr<const QuerySpec>& spec, const std::string& name,
                                               Publisher output, const SavedObject* saved);
     void poll_fits();
+    Time read_wall();
+    void tick_streams(Time wall, bool input_waiting);
 
     RuntimeOptions options_;
     Catalog catalog_;
@@ -114,6 +116,7 @@ private:
     ByName<std::unique_ptr<RunningQuery>> trainings_;
     SourceOffsets offsets_;
     Time newest_reading_ = min_time;
+    Time last_wall_ = min_time;
 };
 
 // Passes all that a decoder gives on to a dataflow, which must outlive it. A subclass overrides what it wants to see.

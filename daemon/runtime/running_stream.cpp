@@ -13,7 +13,7 @@ RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, cons
       health(*spec, readers, reject_counts),
       gate(*spec, health, reject_counts),
       publisher(plain_plan(*spec), wall) {
-    health.follow(gate.keys());
+    health.follow(gate);
 }
 
 void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {

@@ -21,6 +21,13 @@ int64_t nth(std::vector<int64_t>& values, size_t index) {
 
 }  // namespace
 
+void StreamClock::set_wall(Time wall) {
+    const Time reached = now_ + idle_;
+    if (wall < wall_ && now_ != min_time && (reached <= wall_ || agrees_with_wall(reached))) is_past_wall_ = true;
+    is_past_wall_ = is_past_wall_ && reached > wall;
+    wall_ = wall;
+}
+
 void StreamClock::run_on() {
     if (now_ == min_time || wall_at_last_step_ == min_time) return;
     idle_ = std::clamp(wall_ - wall_at_last_step_, Duration{0}, longest_duration);
@@ -62,6 +69,8 @@ void StreamClock::observe(SensorId sensor, Time time) {
     Sensor& state = sensors_[sensor];
     if (now_ == min_time) {
         leap(time, sensor);
+    } else if (is_past_wall_ && time < watermark_ && agrees_with_wall(time)) {
+        follow_wall_back(time);
     } else if (time < watermark_ && disproves_leap(sensor, time)) {
         step_back(now_ - time, true);
         sole_sensor_ = sensor;
@@ -169,6 +178,20 @@ void StreamClock::step_back(Duration distance, bool reopen) {
     wall_at_last_step_ = wall_;
 }
 
+// The readings go by the host's clock, so the time that it has stepped back over is open again.
+void StreamClock::follow_wall_back(Time time) {
+    const Duration distance = now_ + idle_ - time;
+    for (Sensor& sensor : sensors_) {
+        if (sensor.time == min_time) continue;
+        sensor.time = std::max(sensor.time, earliest_time + distance) - distance;
+        sensor.heard = std::max(sensor.heard, earliest_time + distance) - distance;
+        sensor.behind_running = 0;
+    }
+    now_ = watermark_ = sealed_ = skipped_from_ = skipped_to_ = min_time;
+    is_past_wall_ = false;
+    move_to(time);
+}
+
 bool StreamClock::may_vote(const Sensor& sensor, Duration elapsed) const {
     const Duration period = timing_.every > 0 ? timing_.every : sensor.step;
     const Duration patience = period > 0 ? ten_times(period) : silence_without_period;
@@ -243,7 +266,8 @@ void StreamClock::forget_silent(Duration forget_after) {
 
 void StreamClock::persist(Archive& archive) {
     archive(1, now_, 2, watermark_, 3, sealed_, 4, wall_, 5, wall_at_last_step_, 6, idle_, 7, skipped_from_, 8,
-            skipped_to_, 9, sole_sensor_, 10, last_sensor_, 11, sensors_, 12, voters_, 13, known_, 14, dissent_);
+            skipped_to_, 9, sole_sensor_, 10, last_sensor_, 11, sensors_, 12, voters_, 13, known_, 14, dissent_, 15,
+            is_past_wall_);
 }
 
 }  // namespace decant

@@ -17,7 +17,7 @@ public:
     explicit StreamClock(const Timing& timing) : timing_(timing) {}
 
     // The time of day, for a live stream. Under REPLAY it is never set.
-    void set_wall(Time wall) { wall_ = wall; }
+    void set_wall(Time wall);
     // The feed is silent: runs on by the wall time since the last reading that was in step.
     void run_on();
     // Wall time that must not count as silence, because input was waiting.
@@ -77,6 +77,7 @@ private:
     [[nodiscard]] bool disproves_leap(SensorId id, Time time) const;
     void move_to(Time time);
     void step_back(Duration distance, bool reopen);
+    void follow_wall_back(Time time);
     void vote();
     bool follow_majority_ahead();
     void follow_majority_behind();
@@ -89,6 +90,7 @@ private:
     Time wall_ = min_time;
     Time wall_at_last_step_ = min_time;
     Duration idle_ = 0;
+    bool is_past_wall_ = false;  // The clock is ahead of the wall only because the wall has stepped back.
 
     // The last leap, or the start: no reading has been seen in between.
     Time skipped_from_ = min_time;

@@ -16,6 +16,8 @@ constexpr uint32_t shortest_stuck_run = 20;
 constexpr uint64_t times_the_longest_run = 4;
 constexpr uint32_t changes_in_noise = 64;
 constexpr uint32_t changes_to_recover = 2;
+// Shorter waits come from a backlog, whose readings have their own times.
+constexpr Duration shortest_outage = second / 2;
 
 }  // namespace
 
@@ -44,9 +46,33 @@ Health::Health(const StreamSpec& spec, Receiver& next, RowRejects& notices)
         if (spec.schema.fields[field].measured) fields_.push_back(field);
 }
 
-void Health::follow(const std::shared_ptr<KeyTable>& keys) {
-    keys_ = keys;
-    sensors_ = {keys, forget_after_};
+void Health::follow(const WatermarkGate& gate) {
+    gate_ = &gate;
+    keys_ = gate.keys();
+    sensors_ = {keys_, forget_after_};
+}
+
+void Health::tick(Time wall, bool was_listening) {
+    if (spec_.timing.replay) return;
+    const Time before = std::exchange(wall_, wall);
+    if (was_listening || watermark_ == min_time) return;
+    if (before != min_time && wall - before <= shortest_outage) return;
+    const Time reached = std::max(outage_end_, watermark_ + spec_.timing.lateness);
+    outage_end_ = before == min_time ? wall : reached + std::min(wall - before, latest_time - reached);
+    resumed_at_ = wall;
+}
+
+// The stream's time at the end of the last outage. An outage counts only as far as readings have leapt through it, so
+// a feed that is dead, or that took no notice of a step of the host's clock, is judged as usual.
+Time Health::listening_since(Time newest_reading) const {
+    if (outage_end_ == min_time) return min_time;
+    return std::min(outage_end_, newest_reading - std::clamp(wall_ - resumed_at_, Duration{0}, longest_duration));
+}
+
+bool Health::is_feed_silent() const {
+    for (SensorId id = 0; id < sensors_.id_bound(); ++id)
+        if (sensors_.has(id) && sensors_[id].is_silent == 0) return false;
+    return watermark_ != min_time;
 }
 
 void Health::push(const Batch& batch) {
@@ -79,7 +105,11 @@ void Health::hear(SensorId id, Time time) {
     Sensor& sensor = sensors_.hear(id);
     const Time heard = spec_.timing.clock_per_sensor ? std::max(time, watermark_) : time;
     if (heard - spec_.timing.lateness > sensor.silent_from) [[unlikely]]
-        fall_silent(id, heard - spec_.timing.lateness);
+        fall_silent(id, heard - spec_.timing.lateness, heard);
+    if (sensor.heard < outage_end_ && sensor.is_silent == 0) [[unlikely]] {
+        const Duration missed = listening_since(time) - sensor.last;
+        if (missed > spec_.timing.every) excuse_absence(sensor, missed);
+    }
     if (sensor.is_silent != 0 && heard > sensor.heard) [[unlikely]]
         come_back(id, time);
     const auto gap = static_cast<double>(sensor.last == min_time ? 0 : std::max<Duration>(time - sensor.last, 0));
@@ -92,17 +122,14 @@ void Health::hear(SensorId id, Time time) {
     const bool was_wrong = sensor.heard != min_time && heard < sensor.heard - spec_.timing.max_ahead;
     sensor.heard = was_wrong ? heard : std::max(sensor.heard, heard);
     if (sensor.is_silent != 0) return;
-    Duration patience = patience_;
-    if (patience == 0) {
+    if (patience_ == 0) {
         const double before = sensor.longest_gap_ns;
         const double most = sensor.readings > gaps_to_judge ? 2 * before : unknown;
         sensor.longest_gap_ns =
             static_cast<float>(std::max(before * fading, std::min(gap, std::max(most, 1.0 * second))));
         if (sensor.readings < gaps_to_judge) return;
-        patience = std::max(minute, ten_times(static_cast<Duration>(std::min<double>(
-                                        sensor.longest_gap_ns, static_cast<double>(longest_duration)))));
     }
-    sensor.silent_from = sensor.heard + patience;
+    sensor.silent_from = sensor.heard + usual_patience_with(sensor);
     soonest_ = std::min(soonest_, sensor.silent_from);
 }
 
@@ -201,11 +228,11 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
 }
 
 void Health::advance(const Progress& progress) {
-    watermark_ = progress.watermark;
+    if (progress.watermark < std::exchange(watermark_, progress.watermark)) step_back_to(gate_->clock());
     if (watermark_ > soonest_) {
         soonest_ = max_time;
         for (SensorId id = 0; id < sensors_.id_bound(); ++id) {
-            if (watermark_ > sensors_[id].silent_from) fall_silent(id, watermark_);
+            if (watermark_ > sensors_[id].silent_from) fall_silent(id, watermark_, gate_->clock());
             soonest_ = std::min(soonest_, sensors_[id].silent_from);
         }
     }
@@ -218,11 +245,29 @@ void Health::advance(const Progress& progress) {
     next_.advance(progress);
 }
 
+// The clock has gone back, and a sensor that was heard after `time` must still be found silent in good time.
+void Health::step_back_to(Time time) {
+    outage_end_ = std::min(outage_end_, time);
+    for (SensorId id = 0; id < sensors_.id_bound(); ++id) {
+        Sensor& sensor = sensors_[id];
+        if (sensor.heard < time) continue;
+        if (sensor.silent_from != max_time) sensor.silent_from -= sensor.heard - time;
+        sensor.last = sensor.heard = time - 1;
+        soonest_ = std::min(soonest_, sensor.silent_from);
+    }
+}
+
+Duration Health::usual_patience_with(const Sensor& sensor) const {
+    if (patience_ > 0) return patience_;
+    const double gap = std::min<double>(sensor.longest_gap_ns, static_cast<double>(longest_duration));
+    return std::max(minute, ten_times(static_cast<Duration>(gap)));
+}
+
 // A sensor that loses many readings is often away for ten periods, and no worse for it.
 Duration Health::patience_with(const Sensor& sensor) const {
     constexpr double most_times = 12;
     constexpr uint32_t readings_to_settle = 20;
-    if (!spec_.timing.excuses_loss || spec_.timing.every == 0) return patience_;
+    if (!spec_.timing.excuses_loss || spec_.timing.every == 0) return usual_patience_with(sensor);
     const double lost_for_each = ((sensor.expected - sensor.excused_now()) / sensor.came) - 1;
     const bool is_just_back = sensor.excused_at != 0 && sensor.readings_since_back() < readings_to_settle;
     const auto times =
@@ -230,20 +275,26 @@ Duration Health::patience_with(const Sensor& sensor) const {
     return patience_ * std::max<Duration>(1, std::min(times, forget_after_ / 2 / patience_));
 }
 
+// The readings that were due in that time say nothing of the sensor's link.
+[[gnu::noinline]] void Health::excuse_absence(Sensor& sensor, Duration absence) const {
+    if (spec_.timing.every == 0) return;
+    const double due = to_seconds(absence) / to_seconds(spec_.timing.every);
+    sensor.excused = static_cast<float>((sensor.excused_now() * fading) + due);
+    sensor.excused_at = static_cast<uint32_t>(static_cast<uint64_t>(sensor.readings) + 1);
+}
+
 [[gnu::noinline]] void Health::come_back(SensorId id, Time time) {
     Sensor& sensor = sensors_[id];
-    if (spec_.timing.every > 0 && sensor.last != min_time) {
-        const double away = std::max(0.0, to_seconds(time - sensor.last) - to_seconds(patience_with(sensor)));
-        sensor.excused = static_cast<float>((sensor.excused_now() * fading) + (away / to_seconds(spec_.timing.every)));
-        sensor.excused_at = static_cast<uint32_t>(static_cast<uint64_t>(sensor.readings) + 1);
-    }
+    if (sensor.last != min_time)
+        excuse_absence(sensor, std::max<Duration>(0, time - sensor.last - patience_with(sensor)));
     sensor.is_silent = 0;
     announce(HealthEvent::recovered, time, id, "", "it reports again");
 }
 
-[[gnu::noinline]] void Health::fall_silent(SensorId id, Time now) {
+[[gnu::noinline]] void Health::fall_silent(SensorId id, Time now, Time newest_reading) {
     Sensor& sensor = sensors_[id];
-    sensor.silent_from = std::max(sensor.silent_from, sensor.heard + patience_with(sensor));
+    const Time awaited_since = std::max(sensor.heard, listening_since(newest_reading));
+    sensor.silent_from = std::max(sensor.silent_from, awaited_since + patience_with(sensor));
     if (now <= sensor.silent_from) return;
     sensor.is_silent = 1;
     announce(HealthEvent::silent, std::exchange(sensor.silent_from, max_time), id, "",

@@ -1,6 +1,7 @@
 // Watches a stream's own readings for sensors that fall silent or stick, and keeps what SHOW SENSORS tells.
 #pragma once
 
+#include "engine/clock/watermark_gate.h"
 #include "engine/data/stream_spec.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/exec/worker_pool.h"
@@ -62,11 +63,16 @@ public:
     [[nodiscard]] Time oldest_usable() const override { return next_.oldest_usable(); }
     [[nodiscard]] Time next_call() const override { return next_.next_call(); }
 
-    // Sets the table of keys. Call it before the first row.
-    void follow(const std::shared_ptr<KeyTable>& keys);
+    // Names the gate that feeds it, which must outlive its use. Call it before the first row.
+    void follow(const WatermarkGate& gate);
+    // Tells the time of day. `was_listening` is false if readings could not have arrived since the last call, as when
+    // the daemon was down: a sensor's silence in that time does not count.
+    void tick(Time wall, bool was_listening);
     // No query reads what Health learns, so a worker can learn while the queries run.
     void use_workers(WorkerPool& pool) { pool_ = pool.size() > 1 ? &pool : nullptr; }
 
+    // No sensor is reporting any more.
+    [[nodiscard]] bool is_feed_silent() const;
     [[nodiscard]] const KeyTable& keys() const { return *keys_; }
     [[nodiscard]] std::vector<SensorId> known() const { return sensors_.known(); }
     [[nodiscard]] const Sensor& sensor(SensorId id) const { return sensors_[id]; }
@@ -79,7 +85,9 @@ public:
     // Null for a value that it has never sent, unless EVERY makes that expected.
     [[nodiscard]] double completeness(SensorId id, size_t number) const;
 
-    void persist(Archive& archive) { archive(1, sensors_, 2, signals_, 3, watermark_, 4, soonest_); }
+    void persist(Archive& archive) {
+        archive(1, sensors_, 2, signals_, 3, watermark_, 4, soonest_, 5, wall_, 6, outage_end_, 7, resumed_at_);
+    }
 
 private:
     void observe(const Batch& batch);
@@ -89,8 +97,12 @@ private:
     void report_stuck(SensorId id, size_t number, Time time);
     void count_nulls(SensorId id, size_t number, Time time, double value);
     [[nodiscard]] bool should_have_changed(SensorId id, size_t number) const;
+    [[nodiscard]] Duration usual_patience_with(const Sensor& sensor) const;
     [[nodiscard]] Duration patience_with(const Sensor& sensor) const;
-    void fall_silent(SensorId id, Time now);
+    void fall_silent(SensorId id, Time now, Time newest_reading);
+    void excuse_absence(Sensor& sensor, Duration absence) const;
+    [[nodiscard]] Time listening_since(Time newest_reading) const;
+    void step_back_to(Time time);
     void come_back(SensorId id, Time time);
     void announce(HealthEvent event, Time time, SensorId id, std::string column, std::string detail);
 
@@ -101,11 +113,15 @@ private:
     double periods_in_ns_;
     Duration forget_after_;
     std::vector<size_t> fields_;
+    const WatermarkGate* gate_ = nullptr;
     std::shared_ptr<KeyTable> keys_;
     SensorStates<Sensor> sensors_{nullptr, 0};
     std::vector<Signal> signals_;
     Time watermark_ = min_time;
     Time soonest_ = max_time;  // No sensor falls silent before this.
+    Time wall_ = min_time;
+    Time outage_end_ = min_time;  // The stream's time when the daemon last began to listen again.
+    Time resumed_at_ = min_time;  // The same moment on the wall clock.
     WorkerPool* pool_ = nullptr;
     std::vector<HealthNotice> pending_notices_;  // The notices of the present push or advance.
 };

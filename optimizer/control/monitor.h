@@ -25,7 +25,8 @@ public:
         std::map<std::string, Watch> before = std::exchange(watches_, {});
         for (const Limit& limit : limits) {
             if (!limit.term.is_of_rows() || watches_.contains(limit.term.text)) continue;
-            watches_[limit.term.text] = {limit.term, std::move(before[limit.term.text].rows)};
+            watches_[limit.term.text] = std::move(before[limit.term.text]);
+            watches_[limit.term.text].term = limit.term;
         }
     }
 
@@ -41,10 +42,14 @@ public:
         for (auto& [text, watch] : watches_) {
             // From the back, since only the last rows of a long batch matter.
             const size_t before = watch.rows.size();
+            size_t after_figures = 0;
             for (size_t row = batch.size(); row-- > 0 && watch.rows.size() - before < judged_rows;) {
                 const double figure = batch.kept(row) ? figure_of_row(watch.term, batch, row, level_, now) : null_real;
-                if (!is_null(figure)) watch.rows.emplace_back(batch.times[row], figure);
+                if (is_null(figure)) continue;
+                watch.rows.emplace_back(batch.times[row], figure);
+                after_figures = std::max(after_figures, row + 1);
             }
+            count_empty_times(watch, batch, after_figures);
             std::reverse(watch.rows.begin() + static_cast<ptrdiff_t>(before), watch.rows.end());
             while (watch.rows.size() > judged_rows) watch.rows.pop_front();
         }
@@ -62,6 +67,10 @@ public:
                 static_cast<double>(kept)};
     }
 
+    // For a limit on rows: the last rows were all rejected or null, so those that `standing` judges are out of date.
+    [[nodiscard]] bool lacks_values(const Limit& limit) const {
+        return watches_.at(limit.term.text).empty_times >= most_empty_times;
+    }
     // The noise is still being learned.
     [[nodiscard]] bool is_early() const { return young_ && times_ < early_times; }
     // The stream's watermark.
@@ -70,11 +79,25 @@ public:
 private:
     // After so many distinct times of output, a young noise estimate no longer excuses a broken limit.
     static constexpr uint64_t early_times = 70;
+    static constexpr uint64_t most_empty_times = 10;  // As many periods as make a sensor silent.
 
     struct Watch {
         Term term;
         std::deque<std::pair<Time, double>> rows{};
+        uint64_t empty_times = 0;  // The distinct times since the last figure at which a value was lost.
+        Time last_empty = min_time;
     };
+
+    // `after_figures` is the row after the batch's last figure, or 0 if it has none.
+    static void count_empty_times(Watch& watch, const Batch& batch, size_t after_figures) {
+        if (after_figures > 0) watch.empty_times = 0;
+        for (size_t row = after_figures; row < batch.size() && watch.empty_times < most_empty_times; ++row) {
+            const bool is_lost = batch.kept(row) ? watch.term.field != Term::no_field &&
+                                                       !is_absent(batch.columns[watch.term.field].reals[row])
+                                                 : batch.states[row] == RowState::rejected;
+            if (is_lost && std::exchange(watch.last_empty, batch.times[row]) < batch.times[row]) ++watch.empty_times;
+        }
+    }
 
     Level level_;
     std::function<Time()> now_;

@@ -287,6 +287,8 @@ LimitReport Tuner::report(size_t limit) const {
     const Limit& wanted = goal_.limits[limit];
     Compliance standing;
     if (wanted.term.is_of_rows()) {
+        if (is_feed_silent()) return {standing, TuningStatus::unmet, "every sensor is silent"};
+        if (monitor_.lacks_values(wanted)) return {standing, TuningStatus::unmet, "the recent rows have no value"};
         standing = monitor_.standing(wanted);
     } else if (const std::vector<double> rates = rows_per_second(); !wanted.term.is_flow() || !is_null(rates.back())) {
         standing.figure = figure_of_plan(wanted.term, *graph_, rates, live_.parameters().values);

@@ -77,6 +77,9 @@ public:
     };
     [[nodiscard]] const Tally& tally() const { return tally_; }
 
+    // While it gives true, the last rows say nothing of the present, and no limit on rows is met.
+    std::function<bool()> is_feed_silent = [] { return false; };
+
 private:
     // A swap that is taken back if the live rows get worse.
     struct RollbackGuard {
