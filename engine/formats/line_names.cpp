@@ -31,6 +31,8 @@ std::string spelling_of_backslash(std::string_view rest, LineName kind) {
     if (rest.size() == 1 || is_control_byte(static_cast<unsigned char>(rest[1])) || CodedCharacter::at_start_of(rest) ||
         (rest[1] == '"' && kind != LineName::tag_value))
         return code_of('\\');
+    // InfluxDB 1 would take the point, and never find it again.
+    if (kind == LineName::measurement && separates_names(rest[1])) return code_of('\\');
     // Elsewhere it is an ordinary character, as in a Windows path.
     return separates_names(rest[1]) ? R"(\\)" : R"(\)";
 }

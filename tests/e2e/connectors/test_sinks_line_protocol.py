@@ -141,7 +141,7 @@ class Writing(Test):
         stream = "CREATE STREAM s (ts TIME, id KEY, note TEXT) KEEP OTHERS REPLAY;"
         hub = self.serve(stream + "CREATE QUERY q AS FROM s INTO out;", [source(stream="s")],
                          sinks={"out": {"to": "file:hub.json", "quality": "none"}})
-        sink = {"format": "line", "quality": "none", "measurement": "#odd, name\\"}
+        sink = {"format": "line", "quality": "none", "measurement": "#odd\\, name\\"}
         daemon = self.serve(stream + "CREATE QUERY q AS FROM s INTO database, hub;", [source(form="json", stream="s")],
                             sinks={"database": {"to": self.url, "batch": 50, **sink},
                                    "hub": {"to": f"tcp://127.0.0.1:{hub.source_ports[0]}", **sink}})
