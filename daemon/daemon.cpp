@@ -56,21 +56,27 @@ Status Daemon::start(Setup setup) {
     sharing_.set_sinks(sinks_.for_runtime());
     if (!config_.state.empty()) {
         DECANT_LET(recovered, recover_from(config_.state, runtime_, sinks_, replayed_wall_));
-        checkpointer_ = std::make_unique<Checkpointer>(config_.state, recovered, runtime_, sinks_);
+        checkpointer_ = std::make_unique<Checkpointer>(config_.state, recovered, runtime_, sinks_,
+                                                       [this] { return catalog_store_.repair(runtime_.dataflow); });
         std::ignore = checkpointer_->checkpoint();  // A failure has been logged, and `tick` tries again.
         source_host_.state_id = checkpointer_->identity();
-        network_->every(store_interval, [this] { log_state_fault(catalog_store_.store(runtime_.dataflow)); });
+        network_->every(store_interval, [this] { note_state_fault(catalog_store_.store(runtime_.dataflow)); });
     }
     adopt(setup, true);
-    network_->every(tick_interval, [this] {
-        sources_.tick();
-        runtime_.dataflow.tick(sources_.has_backlog());
-        if (checkpointer_) checkpointer_->tick();
-    });
+    network_->every(tick_interval, [this] { tick(); });
     // The allocator would keep the most that it has ever needed.
     network_->every(10 * second, [] { malloc_trim(0); });
     network_->every(second, [this] { network_->review_sessions(); });
     return Ok{};
+}
+
+void Daemon::tick() {
+    sources_.tick();
+    // Senders that are made to wait are not silent.
+    runtime_.dataflow.tick(!state_status() || sources_.has_backlog());
+    if (checkpointer_) checkpointer_->tick();
+    if (state_status())
+        for (std::function<void()>& then : std::exchange(awaiting_repair_, {})) when_durable(std::move(then));
 }
 
 Status Daemon::reload(Setup setup) {
@@ -94,7 +100,7 @@ void Daemon::adopt(Setup& setup, bool recovered) {
     sinks_.start();
     sources_.stop_dropped();
     sharing_.set_streams(config_.shared_streams);
-    log_state_fault(catalog_store_.adopt(setup.scripts, *setup.draft, runtime_, recovered));
+    note_state_fault(catalog_store_.adopt(setup.scripts, *setup.draft, runtime_, recovered));
     sources_.start_added();
     sinks_.keep_only(config_.sinks);
     sharing_.set_sinks(sinks_.for_runtime());
@@ -106,32 +112,45 @@ void Daemon::serve() {
     spdlog::info("stopping");
     sources_.stop();
     // Before a flush, which would fit models on segments that are not full.
-    log_state_fault(catalog_store_.store(runtime_.dataflow));
+    note_state_fault(catalog_store_.store(runtime_.dataflow));
     if (!checkpoint()) runtime_.dataflow.flush_all();
     network_->close_all();
     sinks_.stop();
     sinks_.report_losses(static_cast<bool>(checkpoint()));
 }
 
+Status Daemon::probe_state() {
+    if (state_status()) note_state_fault(catalog_store_.probe());
+    return state_status() ? Ok{} : checkpoint();
+}
+
 Status Daemon::keep(std::string_view script) {
-    DECANT_LET(has_changed, catalog_store_.keep(runtime_.dataflow, script));
-    // The catalog has the statement, whether or not the log can be written.
-    if (has_changed && checkpointer_) std::ignore = checkpointer_->sync();
-    return Ok{};
+    const Result<bool> has_changed = catalog_store_.keep(runtime_.dataflow, script);
+    if (has_changed) return *has_changed && checkpointer_ ? checkpointer_->sync() : Ok{};
+    note_state_fault(has_changed.error());
+    return has_changed.error();
 }
 
 Status Daemon::checkpoint() {
     return checkpointer_ ? checkpointer_->checkpoint() : ControlHost::checkpoint();
 }
 
-void Daemon::when_durable(std::function<void()> then) {
-    if (!checkpointer_) return network_->post(std::move(then));
-    checkpointer_->when_synced([this, then = std::move(then)]() mutable { network_->post(std::move(then)); });
+void Daemon::when_synced(std::function<void(const Status&)> then) {
+    // The callback is moved on, so that what it holds is released on the daemon's thread.
+    auto post = [this, then = std::move(then)](const Status& synced) mutable {
+        network_->post([call = std::move(then), synced] { call(synced); });
+    };
+    return checkpointer_ ? checkpointer_->when_synced(std::move(post)) : post(Ok{});
 }
 
-void Daemon::log_state_fault(const Status& stored) {
-    const std::string fault = stored ? "" : stored.error().text();
-    if (std::exchange(state_fault_, fault) != fault && !stored) spdlog::error("{}; the daemon goes on", fault);
+void Daemon::when_durable(std::function<void()> then) {
+    when_synced([this, then = std::move(then)](const Status& synced) {
+        return synced ? then() : awaiting_repair_.push_back(then);
+    });
+}
+
+void Daemon::note_state_fault(const Status& stored) {
+    if (!stored && checkpointer_) checkpointer_->fail(stored.error());
 }
 
 Json Daemon::durability() const {

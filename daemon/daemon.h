@@ -28,10 +28,14 @@ public:
 private:
     RuntimeOptions runtime_options();
     void adopt(Setup& setup, bool recovered);
-    void log_state_fault(const Status& stored);
+    void tick();
+    void note_state_fault(const Status& stored);
 
+    [[nodiscard]] Status state_status() const override { return checkpointer_ ? checkpointer_->status() : Ok{}; }
+    Status probe_state() override;
     Status keep(std::string_view script) override;
     Status checkpoint() override;
+    void when_synced(std::function<void(const Status&)> then) override;
     void when_durable(std::function<void()> then) override;
     void catch_up() override { sources_.catch_up(); }
     [[nodiscard]] std::vector<const Dataflow*> parts_with(const std::string& name) const override {
@@ -45,7 +49,7 @@ private:
     JobThread fitting_thread_{{"models", limits::training_cells, limits::kept_fits / 2}};
     TuningThread tuning_thread_;
     CatalogStore catalog_store_;
-    std::string state_fault_;
+    std::vector<std::function<void()>> awaiting_repair_;  // The callbacks of `when_durable`, during a fault.
     Time replayed_wall_ = min_time;
     Runtime runtime_;
     Sharing sharing_{runtime_};

@@ -9,10 +9,16 @@ namespace decant {
 
 class ControlHost : public StatementHost {
 public:
+    // Fails while the state folder is known to take no writes.
+    [[nodiscard]] virtual Status state_status() const = 0;
+    // Tries a write, and after a fault a checkpoint. Call it before a change that could not be taken back.
+    virtual Status probe_state() = 0;
     // Makes statements that have been applied durable.
     virtual Status keep(std::string_view script) = 0;
     // Calls back, later and on this thread, once the readings that have been taken in are on the disk, or cannot be put
     // there.
+    virtual void when_synced(std::function<void(const Status&)> then) = 0;
+    // Likewise, but only once they are on the disk, however long a fault lasts.
     virtual void when_durable(std::function<void()> then) = 0;
 };
 

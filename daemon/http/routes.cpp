@@ -21,13 +21,21 @@ HttpMessage reply_to_statements(const Json& outcome) {
     return json_reply(code == "forbidden" ? 403 : 400, outcome);
 }
 
+// It needs no token, so it names no path.
+HttpMessage health_of(const ControlHost& host) {
+    if (host.state_status()) return json_reply(200, {{"name", "decant"}, {"status", "pass"}});
+    return json_reply(503, {{"name", "decant"}, {"status", "fail"}, {"message", "the state folder cannot be written"}});
+}
+
 }  // namespace
 
 Route route_of(const HttpMessage& request) {
     static const std::map<std::string_view, Route> routes{
-        {"/", Route::console},    {"/healthz", Route::health},  {"/health", Route::health},
-        {"/ping", Route::ping},   {"/metrics", Route::metrics}, {"/statements", Route::statements},
-        {"/check", Route::check}, {"/write", Route::write},     {"/api/v2/write", Route::write},
+        {"/", Route::console},           {"/healthz", Route::health},
+        {"/health", Route::health},      {"/ping", Route::ping},
+        {"/metrics", Route::metrics},    {"/statements", Route::statements},
+        {"/check", Route::check},        {"/write", Route::write},
+        {"/api/v2/write", Route::write}, {"/api/v3/write_lp", Route::write},
         {"/query", Route::query}};
     if (request.path.starts_with("/console/")) return Route::console;
     if (request.path.starts_with(tail_path)) return Route::tail;
@@ -61,12 +69,11 @@ std::optional<HttpMessage> refusal_of(const HttpMessage& request, std::optional<
     return std::nullopt;
 }
 
-HttpMessage respond(const ControlContext& context, const HttpMessage& request, Role role, const DecodeOptions& writes) {
+HttpMessage respond(const ControlContext& context, const HttpMessage& request, Role role) {
     switch (route_of(request)) {
-        case Route::health: return json_reply(200, {{"name", "decant"}, {"status", "pass"}});
+        case Route::health: return health_of(context.host);
         case Route::ping: return influx_ping();
         case Route::query: return influx_query(request);
-        case Route::write: return influx_write(request, writes, context.runtime.dataflow);
         case Route::metrics:
             return {200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, metrics_of(context)};
         case Route::statements: return reply_to_statements(run_script(context, role, request.body));

@@ -14,8 +14,8 @@ std::optional<HttpMessage> refusal_of(const HttpMessage& request, std::optional<
 // An error in the form that the route's clients read.
 HttpMessage http_error(const HttpMessage& request, int status, const Error& error);
 
-// Answers any route but a tail.
-HttpMessage respond(const ControlContext& context, const HttpMessage& request, Role role, const DecodeOptions& writes);
+// Answers any route but a tail and a write.
+HttpMessage respond(const ControlContext& context, const HttpMessage& request, Role role);
 Result<command::Tail> tail_of(const HttpMessage& request, const Executor& executor);
 
 }  // namespace decant

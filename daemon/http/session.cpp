@@ -4,6 +4,7 @@
 
 #include "daemon/control/tail.h"
 #include "daemon/http/guard.h"
+#include "daemon/http/influx_write.h"
 #include "daemon/http/routes.h"
 
 namespace decant {
@@ -127,17 +128,26 @@ private:
 
     void serve(const HttpMessage& request) {
         if (route_of(request) == Route::tail) return start_tail(request);
-        HttpMessage response = respond(context_.control, request, role_.value_or(Role::read), writes_);
+        if (route_of(request) == Route::write) return start_write(request);
+        HttpMessage response = respond(context_.control, request, role_.value_or(Role::read));
         response.keeps_alive = request.keeps_alive;
-        if (route_of(request) != Route::write) return answer(std::move(response), request.method != "HEAD");
-        awaits_log_ = true;
-        context_.control.host.when_durable([alive = weak_from_this(), response] {
+        answer(std::move(response), request.method != "HEAD");
+    }
+
+    void start_write(const HttpMessage& request) {
+        const auto reply = [alive = weak_from_this(), keeps_alive = request.keeps_alive](HttpMessage response) {
             const auto session = alive.lock();
             if (!session) return;
             session->awaits_log_ = false;
-            session->answer(response, true);
+            response.keeps_alive = keeps_alive;
+            session->answer(std::move(response), true);
             session->read_requests();
-        });
+        };
+        std::optional<HttpMessage> at_once = influx_write(context_.control, request, writes_, reply);
+        awaits_log_ = !at_once;
+        if (!at_once) return;
+        at_once->keeps_alive = request.keeps_alive;
+        answer(std::move(*at_once), true);
     }
 
     void answer(HttpMessage response, bool with_body) {
@@ -149,6 +159,7 @@ private:
 
     void send(HttpMessage response, bool with_body, bool has_length = true) {
         response.headers.insert({{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
+        if (response.status == 503) response.headers["Retry-After"] = "1";
         link_.send(head_of_response(response, has_length) + (with_body ? response.body : ""));
     }
 

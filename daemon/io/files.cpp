@@ -100,13 +100,13 @@ Result<std::string> read_confined(const fs::path& folder, const Paths& barred, c
     return read_whole_file(file.string(), limits::table_bytes);
 }
 
-Status replace_file(const fs::path& path, std::string_view content) {
+Status replace_file(const fs::path& path, std::string_view content, mode_t mode) {
     std::error_code ignored;
     if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
         return Error{"cannot_write", path.string() + " is not a plain file"};
     const std::string draft = fmt::format("{}.{}.part", path.string(), getpid());
     fs::remove(draft, ignored);
-    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
+    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
     if (!file.is_open()) return cannot_write(path.string());
     if (write_all(file.number(), content) && fsync(file.number()) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
         // The new name is durable only once its folder is.

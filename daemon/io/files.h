@@ -36,7 +36,7 @@ Status write_confined(const std::filesystem::path& folder, const Paths& barred, 
                       std::string_view content);
 
 // Writes atomically: a crash leaves the old content or the new. The file is on the disk when this returns.
-Status replace_file(const std::filesystem::path& path, std::string_view content);
+Status replace_file(const std::filesystem::path& path, std::string_view content, mode_t mode = ordinary_file);
 
 // Does not open the file, which a pipe's writer would notice.
 Status check_readable(const std::string& path);

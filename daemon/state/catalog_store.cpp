@@ -207,7 +207,7 @@ Result<bool> CatalogStore::keep(const Dataflow& dataflow, std::string_view scrip
     bool has_changed = false;
     for (const ast::Statement& statement : statements) {
         const bool changes = record_statement(dataflow, statement, script);
-        has_changed = has_changed || changes;
+        has_changed = has_changed || changes || statement.is<ast::Flush>();
         // The readers of a replaced query start afresh too, so their ALTERs lapse.
         for (const auto& [name, query] : dataflow.catalog().queries)
             if (changes && statement.as<ast::Create>() != nullptr &&
@@ -244,6 +244,16 @@ Status CatalogStore::store(const Dataflow& dataflow) {
     }
     record_tuning(dataflow);
     return folder.store(objects_);
+}
+
+Status CatalogStore::repair(const Dataflow& dataflow) {
+    if (!folder_) return Ok{};
+    StateFolder& folder = *folder_;
+    DECANT_TRY(folder.reclaim());
+    for (const auto& [name, object] : objects_)
+        if (!object.file.empty() && !folder.has_copy(object.file) && !dataflow.catalog().kind_of(name).empty())
+            files_[name] = dataflow.catalog().definition_of(name).file;
+    return store(dataflow);
 }
 
 }  // namespace decant

@@ -16,11 +16,15 @@ public:
     // `recovered` says that `live` came from a checkpoint. An object that cannot be restored is logged and kept.
     Status adopt(const std::vector<std::string>& scripts, Runtime& draft, Runtime& live, bool recovered);
 
-    // Stores a client's script that the runtime has just applied. False if it changed nothing. After an error the
-    // script is still in force, but may not survive a restart.
+    // Stores a client's script that the runtime has just applied. False if it only asked questions. After an
+    // error the script is still in force, but may not survive a restart.
     Result<bool> keep(const Dataflow& dataflow, std::string_view script);
     // Writes the catalog to the state folder, with the parameters and fits as they are now.
     Status store(const Dataflow& dataflow);
+    // As `store`, but also writes whatever the folder has lost.
+    Status repair(const Dataflow& dataflow);
+    // Fails if the folder takes no writes.
+    [[nodiscard]] Status probe() const { return folder_ ? folder_->probe() : Ok{}; }
 
 private:
     // What the config's scripts say about one object.

@@ -25,11 +25,13 @@ void Checkpointer::tick() {
 bool Checkpointer::is_checkpoint_due() const {
     if (journal_.is_making_checkpoint()) return false;
     const Clock::duration age = Clock::now() - checkpoint_at_;
-    if (!journal_.status()) return age > 5s;
+    if (!journal_.status()) return age > std::max<Clock::duration>(1s, 1us * checkpoint_bytes_);
     // A large state is written less often, to spare the disk.
     const size_t most_logged = std::max(limits::log_bytes, checkpoint_bytes_);
     const auto period = std::max<Clock::duration>(60s, 10us * checkpoint_bytes_);
     if (logged_bytes_ >= 2 * most_logged) return true;
+    // Only a checkpoint frees the logs, so it must come while there is room for it.
+    if (logged_bytes_ > checkpoint_bytes_ && journal_.room() < logged_bytes_ + (2 * checkpoint_bytes_)) return true;
     // A checkpoint would have to wait for a fit that is under way.
     for (const auto& [name, model] : runtime_.dataflow.catalog().models)
         if (timeline_of(*model).waiting() > 0) return false;
@@ -59,9 +61,15 @@ void Checkpointer::start_sync() {
     if (std::exchange(unsynced_bytes_, 0) > 0) journal_.sync(synced_counts_setter());
 }
 
-void Checkpointer::when_synced(std::function<void()> then) {
+void Checkpointer::when_synced(std::function<void(const Status&)> then) {
     start_sync();
     journal_.afterwards(std::move(then));
+}
+
+void Checkpointer::fail(const Error& error) {
+    start_sync();
+    journal_.fail(error);
+    std::ignore = journal_.wait();
 }
 
 Status Checkpointer::sync() {
@@ -75,6 +83,7 @@ void Checkpointer::start_checkpoint() {
     log_.forget_ticks();
     const auto saved = std::make_shared<Checkpoint>(Checkpoint{seal_, runtime_.save()});
     const bool needs_room = !journal_.status();
+    const Status repaired = needs_room ? repair_() : Ok{};
     std::vector<std::function<Status()>> securing;
     std::vector<std::function<void()>> tidying{synced_counts_setter()};
     holds_spool_files_ = false;
@@ -95,11 +104,13 @@ void Checkpointer::start_checkpoint() {
     checkpoint_bytes_ = Archive::measure(*saved);
     checkpoint_at_ = Clock::now();
     logged_bytes_ = unsynced_bytes_ = 0;
-    const auto make = [saved, securing]() -> Result<std::string> {
+    const auto make = [this, saved, securing, needs_room, repaired]() -> Result<std::string> {
+        // A fault that has come since must not be cleared before the folder is repaired.
+        DECANT_TRY(needs_room ? repaired : journal_.status());
         for (const auto& secure : securing) DECANT_TRY(secure());
         return snapshot_of(Checkpoint::id, *saved);
     };
-    journal_.start_checkpoint(make, [tidying] {
+    journal_.start_checkpoint(checkpoint_bytes_, make, [tidying] {
         for (const auto& tidy : tidying) tidy();
     });
 }

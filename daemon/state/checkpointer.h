@@ -10,9 +10,15 @@ namespace decant {
 
 class Checkpointer {
 public:
-    // The runtime and the sinks must outlive it.
-    Checkpointer(const std::filesystem::path& folder, const Recovered& recovered, Runtime& runtime, const Sinks& sinks)
-        : seal_(recovered.seal), runtime_(runtime), sinks_(sinks), journal_(folder, recovered.checkpoint) {}
+    // The runtime and the sinks must outlive it. After a fault, `repair` must write the rest of the folder before a
+    // checkpoint is tried.
+    Checkpointer(const std::filesystem::path& folder, const Recovered& recovered, Runtime& runtime, const Sinks& sinks,
+                 std::function<Status()> repair)
+        : seal_(recovered.seal),
+          runtime_(runtime),
+          sinks_(sinks),
+          repair_(std::move(repair)),
+          journal_(folder, recovered.checkpoint) {}
 
     // Call often.
     void tick();
@@ -21,7 +27,12 @@ public:
     Status checkpoint();
 
     // Calls `then` on another thread, once all that has happened is on the disk, or cannot be put there.
-    void when_synced(std::function<void()> then);
+    void when_synced(std::function<void(const Status&)> then);
+
+    // Fails from the first write to the folder that has failed, until a checkpoint succeeds.
+    [[nodiscard]] Status status() const { return journal_.status(); }
+    // For a write to the folder that has failed elsewhere.
+    void fail(const Error& error);
 
     // Tells this state folder from any other, across restarts.
     [[nodiscard]] std::string identity() const { return seal_.substr(0, 8); }
@@ -43,6 +54,7 @@ private:
     std::string seal_;
     Runtime& runtime_;
     const Sinks& sinks_;
+    std::function<Status()> repair_;
     LogWriter log_{runtime_, seal_, [this] { hand_over_log(); }};
 
     size_t unsynced_bytes_ = 0;

@@ -15,7 +15,7 @@ namespace decant {
 constexpr std::string_view checkpoint_prefix = "checkpoint-";
 constexpr std::string_view log_prefix = "log-";
 
-// After a failed write it drops every job until a checkpoint succeeds.
+// After a failed write it cuts the log back to its last sync, and drops every job until a checkpoint succeeds.
 class Journal {
 public:
     // `in_use` is the number of the checkpoint that was recovered from, or 0.
@@ -25,13 +25,19 @@ public:
     void append(std::string records);
     // The functions run on its thread, and `then` only if all is on the disk.
     void sync(std::function<void()> then);
-    void start_checkpoint(std::function<Result<std::string>()> make_checkpoint, std::function<void()> then);
+    // `bytes` is about the checkpoint's size.
+    void start_checkpoint(size_t bytes, std::function<Result<std::string>()> make_checkpoint,
+                          std::function<void()> then);
+    // For a write to the folder that has failed elsewhere.
+    void fail(const Error& error);
 
     // Calls `then` on its thread, once all before has been done or has failed.
-    void afterwards(std::function<void()> then) { thread_.submit(job_bytes, std::move(then)); }
+    void afterwards(std::function<void(const Status&)> then);
     // Waits for all that has been handed over.
     Status wait();
     [[nodiscard]] Status status() const;
+    // The free bytes of the folder's disk.
+    [[nodiscard]] uintmax_t room() const;
     [[nodiscard]] bool is_making_checkpoint() const { return checkpoints_due_ > 0; }
 
 private:
@@ -50,6 +56,7 @@ private:
     uint64_t in_use_;
     uint64_t newest_ = 0;
     Descriptor log_;
+    off_t synced_bytes_ = 0;
 
     mutable std::mutex mutex_;
     Status status_ = Ok{};

@@ -1,5 +1,6 @@
 #include "daemon/state/state_folder.h"
 
+#include <array>
 #include <boost/crc.hpp>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
@@ -24,6 +25,44 @@ std::string name_of_copy(std::string_view content) {
     return fmt::format("{}{:016x}", copy_prefix, crc.checksum());
 }
 
+bool is_state_file(const fs::path& path) {
+    const std::string name = path.filename();
+    const auto starts_it = [&](std::string_view start) { return name.starts_with(start); };
+    return name == "lock" || name == newest ||
+           std::ranges::any_of(std::array{"catalog.previous", "checkpoint-", "log-", "copy-", "spool-", "cut-"},
+                               starts_it);
+}
+
+// Earlier versions left the modes to the umask. A folder that holds other files too, such as /tmp, keeps its own mode.
+void make_private(const fs::path& folder) {
+    std::error_code ignored;
+    bool is_shared = (fs::status(folder, ignored).permissions() & fs::perms::sticky_bit) != fs::perms::none;
+    for (fs::directory_iterator entry(folder, ignored); entry != fs::directory_iterator(); entry.increment(ignored)) {
+        if (is_state_file(entry->path()) && fs::is_regular_file(entry->symlink_status(ignored)))
+            chmod(entry->path().c_str(), private_file);
+        else
+            is_shared = is_shared || entry->path().filename() != "lost+found";
+    }
+    if (!is_shared) fs::permissions(folder, fs::perms::owner_all, ignored);
+}
+
+Result<Descriptor> take_folder(const fs::path& path) {
+    Descriptor lock(path / "lock", O_RDWR | O_CREAT, private_file);
+    if (!lock.is_open()) return cannot_write((path / "lock").string());
+    if (flock(lock.number(), LOCK_EX | LOCK_NB) != 0)
+        return Error{"state_in_use", "another daemon has the state folder " + path.string(),
+                     "give each a folder of its own"};
+    sync_folders_above(path / "lock");
+    // What a crash left half written.
+    std::error_code ignored;
+    for (fs::directory_iterator entry(path, ignored); entry != fs::directory_iterator(); entry.increment(ignored))
+        for (const std::string_view ours : {"catalog", "checkpoint-", "copy-"})
+            if (entry->path().extension() == ".part" && entry->path().filename().string().starts_with(ours))
+                unlink(entry->path().c_str());
+    make_private(path);
+    return lock;
+}
+
 }  // namespace
 
 Result<KeptObjects> decode_catalog(std::string_view bytes) {
@@ -35,18 +74,26 @@ Result<KeptObjects> decode_catalog(std::string_view bytes) {
 Result<StateFolder> StateFolder::open(const fs::path& path) {
     std::error_code ignored;
     fs::create_directories(path, ignored);
-    Descriptor lock(path / "lock", O_RDWR | O_CREAT);
-    if (!lock.is_open()) return cannot_write((path / "lock").string());
-    if (flock(lock.number(), LOCK_EX | LOCK_NB) != 0)
-        return Error{"state_in_use", "another daemon has the state folder " + path.string(),
-                     "give each a folder of its own"};
-    sync_folders_above(path / "lock");
-    // What a crash left half written.
-    for (fs::directory_iterator entry(path, ignored); entry != fs::directory_iterator(); entry.increment(ignored))
-        for (const std::string_view ours : {"catalog", "checkpoint-", "copy-"})
-            if (entry->path().extension() == ".part" && entry->path().filename().string().starts_with(ours))
-                unlink(entry->path().c_str());
+    DECANT_LET(lock, take_folder(path));
     return StateFolder(path, std::move(lock));
+}
+
+Status StateFolder::check_lock() const {
+    if (lock_.is_at(path_ / "lock")) return Ok{};
+    return Error{"cannot_write", fmt::format("cannot write {}: its files are gone", path_.string())};
+}
+
+Status StateFolder::reclaim() {
+    is_sound_ = is_sound_ && check_lock() && access((path_ / newest).c_str(), F_OK) == 0;
+    if (check_lock()) return Ok{};
+    DECANT_LET(lock, take_folder(path_));
+    lock_ = std::move(lock);
+    return Ok{};
+}
+
+Status StateFolder::probe() const {
+    DECANT_TRY(check_lock());
+    return stored_.empty() ? Ok{} : replace_file(path_ / previous, stored_, private_file);
 }
 
 Result<KeptObjects> StateFolder::load(const char* name) {
@@ -72,10 +119,11 @@ Result<KeptObjects> StateFolder::load() {
 }
 
 Status StateFolder::store(KeptObjects& objects) {
+    DECANT_TRY(check_lock());
     std::string bytes = snapshot_of({"catalog"}, 1, objects);
     if (bytes == stored_ && is_sound_) return Ok{};
-    DECANT_TRY(replace_file(path_ / previous, stored_.empty() ? bytes : stored_));
-    DECANT_TRY(replace_file(path_ / newest, bytes));
+    DECANT_TRY(replace_file(path_ / previous, stored_.empty() ? bytes : stored_, private_file));
+    DECANT_TRY(replace_file(path_ / newest, bytes, private_file));
     remove_leftovers(objects);
     stored_ = std::move(bytes);
     is_sound_ = true;
@@ -96,8 +144,12 @@ void StateFolder::remove_leftovers(const KeptObjects& objects) const {
 
 Result<std::string> StateFolder::keep_copy(std::string_view content) const {
     std::string name = name_of_copy(content);
-    DECANT_TRY(replace_file(path_ / name, content));
+    DECANT_TRY(replace_file(path_ / name, content, private_file));
     return name;
+}
+
+bool StateFolder::has_copy(const std::string& name) const {
+    return access((path_ / name).c_str(), F_OK) == 0;
 }
 
 Result<std::string> StateFolder::read_copy(const std::string& name) const {

@@ -34,21 +34,28 @@ Result<KeptObjects> decode_catalog(std::string_view bytes);
 
 class StateFolder {
 public:
-    // Fails if another daemon has it.
+    // Fails if another daemon has it. It makes the folder and its files private.
     static Result<StateFolder> open(const std::filesystem::path& path);
 
     // Falls back to the catalog before the last, with a warning.
     Result<KeptObjects> load();
     // Does nothing if nothing has changed.
     Status store(KeptObjects& objects);
+    // Writes the spare catalog anew, which shows that the folder takes writes.
+    [[nodiscard]] Status probe() const;
+    // Takes a folder that has been emptied or replaced since it was opened. One that is gone is not made again, since
+    // its disk may have been unmounted.
+    Status reclaim();
 
     // Gives the copy's name.
     [[nodiscard]] Result<std::string> keep_copy(std::string_view content) const;
+    [[nodiscard]] bool has_copy(const std::string& name) const;
     [[nodiscard]] Result<std::string> read_copy(const std::string& name) const;
 
 private:
     StateFolder(std::filesystem::path path, Descriptor lock) : path_(std::move(path)), lock_(std::move(lock)) {}
     Result<KeptObjects> load(const char* name);
+    [[nodiscard]] Status check_lock() const;
     void remove_leftovers(const KeptObjects& objects) const;
 
     std::filesystem::path path_;

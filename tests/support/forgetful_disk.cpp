@@ -1,6 +1,7 @@
 // Preloaded into a daemon, it notes in $FORGETFUL_DISK what a disk is sure to have: a file's bytes as of its last
 // fsync, and a folder's names as of its own. test_crashes.py builds the files anew from that.
-// While the file $SLOW_DISK exists, a sync hangs.
+// While the file $SLOW_DISK exists, a sync hangs. While the file $FAILING_DISK exists, it fails.
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -25,6 +26,10 @@ std::string pin(const fs::path& notes, const fs::path& path) {
 
 int note(int descriptor) {
     while (access(secure_getenv("SLOW_DISK"), F_OK) == 0) usleep(1'000);
+    if (const char* failing = secure_getenv("FAILING_DISK"); failing != nullptr && access(failing, F_OK) == 0) {
+        errno = EIO;
+        return -1;
+    }
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
     const fs::path notes = secure_getenv("FORGETFUL_DISK");

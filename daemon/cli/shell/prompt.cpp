@@ -45,6 +45,7 @@ std::string history_file() {
     const auto folder = (state != nullptr ? state : std::filesystem::path(home) / ".local/state") / "decant";
     std::error_code ignored;
     std::filesystem::create_directories(folder, ignored);
+    std::filesystem::permissions(folder, std::filesystem::perms::owner_all, ignored);
     return folder / "history";
 }
 

@@ -70,7 +70,7 @@ std::string WatchSpec::key_suffix() const {
 FolderWatch::FolderWatch(WatchSpec config, SourceHost& host)
     : config_(std::move(config)),
       dataflow_(host.dataflow),
-      network_(host.network),
+      host_(host),
       prefix_(config_.key_prefix()),
       own_files_(host) {}
 
@@ -125,10 +125,11 @@ void FolderWatch::tick() {
 
 // A backlog takes turns with the sockets.
 void FolderWatch::take_turn() {
-    if (has_more()) read();
-    is_turn_due_ = has_more();
+    const bool may_read = host_.takes_readings();
+    if (may_read && has_more()) read();
+    is_turn_due_ = may_read && has_more();
     if (is_turn_due_)
-        network_.post([self = weak_from_this()] {
+        host_.network.post([self = weak_from_this()] {
             if (const auto watch = self.lock()) watch->take_turn();
         });
 }

@@ -78,7 +78,7 @@ private:
 
     WatchSpec config_;
     Dataflow& dataflow_;
-    Network& network_;
+    const SourceHost& host_;
     std::string prefix_;  // The start of its bookmarks' keys.
     uint64_t next_number_ = 0;
     OwnFiles own_files_;

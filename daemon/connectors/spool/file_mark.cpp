@@ -42,7 +42,7 @@ Status FileMark::cut_back(const std::filesystem::path& path, const std::filesyst
         return Error{"other_file", "it is not the file that the checkpoint knows"};
     if (now.size == size) return Ok{};
 
-    const Descriptor aside(copy, O_WRONLY | O_CREAT | O_TRUNC);
+    const Descriptor aside(copy, O_WRONLY | O_CREAT | O_TRUNC, private_file);
     for (auto place = static_cast<off_t>(size); std::cmp_less(place, now.size);)
         if (sendfile(aside.number(), file.number(), &place, now.size - size) <= 0) return cannot_write(copy.string());
     if (ftruncate(file.number(), static_cast<off_t>(size)) != 0) return cannot_write(path.string());

@@ -17,7 +17,7 @@ std::filesystem::path SpoolFiles::path_of(const Chunk& chunk) const {
 
 Status SpoolFiles::store(Chunk& chunk) const {
     const std::filesystem::path path = path_of(chunk);
-    const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
+    const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC, private_file);
     if (!file.is_open() || !write_all(file.number(), snapshot_of({"spool"}, 1, chunk.lines))) {
         const Error failure = cannot_write(path.string());
         unlink(path.c_str());

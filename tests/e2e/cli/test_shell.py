@@ -52,6 +52,7 @@ class Shell(Test):
         terminal.type("\x03", "decant> $")
         terminal.type("show queries;\n", r"name +source +emitted.*\n-+ +-+.*\nq +motes +0.*decant> $")
         self.assertEqual(terminal.leave(), 0)
+        self.assertEqual([(self.folder / name).stat().st_mode & 0o077 for name in ("decant", "decant/history")], [0, 0])
         terminal = Terminal(self, daemon)
         terminal.type("\x10\n", r"q +motes +0.*decant> $")
         self.assertEqual(terminal.leave(), 0)

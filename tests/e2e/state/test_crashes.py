@@ -209,15 +209,15 @@ class Damage(Crashes):
         self.crash_after_three_parts()
         self.check_sinks(self.serve(SCRIPT.split(";")[0], state="state", sinks=SINKS), 1200)
 
-    def test_a_full_disk_is_reported_and_stops_no_tail(self):
+    def test_a_full_disk_is_reported_and_loses_no_row(self):
         daemon = self.start()
         tail = daemon.tail("plain")
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (5000, resource.RLIM_INFINITY))
-        daemon.feed(readings(0, 3000))
-        self.assertEqual([row["n"] for row in tail.take(3000)], list(range(3000)))
+        daemon.connect(daemon.source_ports[0]).socket.sendall(readings(0, 3000))
         self.assertIn("cannot write", eventually(lambda: daemon.ask("SHOW STREAMS;").get("state_fault")))
         self.assertLess(daemon.show("STREAMS")["synced"], 3000)
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        self.assertEqual([row["n"] for row in tail.take(3000)], list(range(3000)))
         self.feed(daemon, 3000, 100)
         daemon.crash()
         self.check_sinks(self.start(), 3100)
