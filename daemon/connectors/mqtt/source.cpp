@@ -80,7 +80,8 @@ private:
 
     // Until the connection fails, or the source is stopped.
     Status serve(const std::stop_token& stop, const Self& self) {
-        DECANT_LET(client, MqttClient::connect(config_.broker, client_id_, [&] { return !stop.stop_requested(); }));
+        DECANT_LET(client, MqttClient::connect(config_.broker, {client_id_, !client_id_.empty()},
+                                               [&] { return !stop.stop_requested(); }));
         const std::string filter = subscription_of(config_.topic);
         const bool has_resumed = client->has_resumed_session();
         if (has_resumed && !last_filter_.empty() && last_filter_ != filter) client->unsubscribe(last_filter_);
@@ -93,20 +94,29 @@ private:
             const bool is_backlog = messages.size() >= 10;
             if (!hand_over(std::move(messages), stop, self)) break;
             if (!exchanged) return exchanged.error();
-            if (!client->is_subscribed()) continue;
+            const std::optional<int> qos = client->granted_qos();
+            if (!qos) continue;
             if (!is_backlog) change([&] { caught_up_at_ = Clock::now(); });
             if (std::exchange(was_up, true)) continue;
             last_filter_ = filter;
-            change([&] { std::tie(is_up_, fault_) = std::pair(true, ""); });
-            spdlog::info("subscribed to {} at {}", config_.topic, config_.broker.text());
+            announce(*qos);
         }
         return Ok{};
     }
 
-    // False if the source is stopped first.
+    void announce(int granted_qos) {
+        const std::string fault = granted_qos < config_.qos ? "the broker grants only QoS 0, so an outage or a crash "
+                                                              "loses messages; allow QoS 1 there, or write qos: 0"
+                                                            : "";
+        spdlog::info("subscribed to {} at {}", config_.topic, config_.broker.text());
+        if (!fault.empty()) spdlog::warn("{}: {}", config_.broker.text(), fault);
+        change([&] { std::tie(is_up_, fault_) = std::pair(true, fault); });
+    }
+
+    // Waits for as long as the state folder takes no writes. False if the source is stopped first.
     bool hand_over(std::vector<MqttMessage> messages, const std::stop_token& stop, const Self& self) {
-        if (messages.empty()) return true;
         std::unique_lock lock(mutex_);
+        if (messages.empty() && !new_session_) return true;
         inbox_ = std::move(messages);
         is_handed_over_ = false;
         host_.network.post([self] {
@@ -118,11 +128,12 @@ private:
     // On the daemon's thread. True if any message waits for an acknowledgement.
     bool take_inbox() {
         std::vector<MqttMessage> messages;
+        std::optional<std::pair<bool, bool>> session;
         change([&] {
             messages.swap(inbox_);
-            if (const auto session = messages.empty() ? std::nullopt : std::exchange(new_session_, std::nullopt))
-                intake_.start_session(session->first, session->second);
+            session.swap(new_session_);
         });
+        if (session) intake_.start_session(session->first, session->second);
         host_.dataflow.transaction([&] { intake_.take(messages); });
         return std::ranges::any_of(messages, &MqttMessage::id);
     }
