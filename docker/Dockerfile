@@ -15,6 +15,6 @@ RUN chmod 0644 /etc/decant/*
 USER decant
 VOLUME /var/lib/decant
 EXPOSE 7400 7480
-HEALTHCHECK CMD ["decant", "submit", "-e", ";"]
+HEALTHCHECK CMD reply=$(decant submit -e 'SHOW STREAMS;') && ! printf %s "$reply" | grep -q '"state_fault":'
 ENTRYPOINT ["decant"]
 CMD ["serve", "/etc/decant/decant.yaml"]
