@@ -1,6 +1,7 @@
 // The columns that one predictor becomes in a regression.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>

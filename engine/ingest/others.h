@@ -2,6 +2,7 @@
 // key, and the fields as a field. Formats that can name their columns row by row spell them out again.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
