@@ -90,8 +90,8 @@ class Webhooks(Test):
         port, _ = self.server(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", closes=True, reads=False)
         daemon = self.send(f"http://127.0.0.1:{port}/", "".join(f's note="{"x" * 60_000}" {t}\n' for t in range(40)))
         eventually(lambda: daemon.show("SINKS")["fault"] == "it answers 413")
-        daemon.feed("s v=1 40\n")
-        eventually(lambda: daemon.show("SINKS")["lost"] == 40)
+        # A refusal may be lost with its connection, and then the rest wait until another row is taken.
+        eventually(lambda: daemon.feed("s v=1 40\n") or daemon.show("SINKS")["lost"] == 40, pause_s=0.2)
 
     def test_only_the_named_authority_is_trusted(self):
         files, other = certificate(self.folder, "hook"), certificate(self.folder, "other")
