@@ -2,12 +2,16 @@
 
 #include "daemon/io/files.h"
 #include "engine/base/limits.h"
-#include "lang/diagnostic.h"
 
 namespace decant {
 
+bool print_to(int descriptor, std::string_view text) {
+    if (text.empty()) return true;
+    return isatty(descriptor) != 0 ? write_all(descriptor, printable_lines(text)) : write_all(descriptor, text);
+}
+
 bool print(std::string_view text) {
-    return write_all(STDOUT_FILENO, text);
+    return print_to(STDOUT_FILENO, text);
 }
 
 namespace {
@@ -27,16 +31,21 @@ void show_progress(const std::function<std::string()>& text) {
     static Clock::time_point shown = Clock::now();
     if (!shows_progress() || Clock::now() - shown < std::chrono::seconds(1)) return;
     shown = Clock::now();
-    print_note(text() + "\r");
+    write_all(STDERR_FILENO, std::string(wipe) + printable(text()) + "\r");
 }
 
 void print_note(std::string_view text) {
     if (shows_progress()) write_all(STDERR_FILENO, wipe);
-    write_all(STDERR_FILENO, text);
+    write_all(STDERR_FILENO, printable_lines(text));
 }
 
 Error located(const Error& error, std::string_view source, const std::string& file) {
-    return {"located", diagnose(error, source).text(file)};
+    return located(diagnose(error, source), file);
+}
+
+Error located(Diagnostic diagnostic, const std::string& file) {
+    diagnostic.message = printable(diagnostic.message);
+    return {"located", diagnostic.text(printable(file))};
 }
 
 int exit_status(const Status& status) {
@@ -44,7 +53,7 @@ int exit_status(const Status& status) {
     const Error& error = status.error();
     // Whoever read our output has had enough, as `head` does.
     if (error.code == "reader_left") return exit_done;
-    print_note(error.code == "located" ? error.message : diagnose(error, {}).text(""));
+    print_note(error.code == "located" ? error.message : located(error, {}, "").message);
     return error.code == "usage" ? exit_usage : exit_failed;
 }
 

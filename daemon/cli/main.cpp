@@ -1,17 +1,24 @@
 // The command line. CLI11 compiles slowly, so it stays in this file.
 #include <CLI/CLI.hpp>
 #include <csignal>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
+#include <cstdlib>
+#include <iostream>
+#include <sstream>
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
+#include "daemon/cli/log.h"
 #include "daemon/cli/usage.h"
 #include "engine/base/text.h"
 #include "engine/data/time_reader.h"
 
 namespace decant {
 namespace {
+
+std::string variable_or(const char* name, const std::string& otherwise) {
+    const char* value = secure_getenv(name);
+    return value != nullptr && *value != 0 ? value : otherwise;
+}
 
 class CommandLine {
 public:
@@ -30,7 +37,10 @@ public:
             app_.parse(count, arguments);
         } catch (const CLI::ParseError& error) {
             if (app_.get_subcommands().empty() && error.get_exit_code() != 0) return no_command();
-            return app_.exit(error) == 0 ? exit_done : exit_usage;
+            std::ostringstream complaint;
+            const int status = app_.exit(error, std::cout, complaint);
+            print_note(complaint.str());
+            return status == 0 ? exit_done : exit_usage;
         }
         return exit_status(actions_.at(app_.get_subcommands().front())());
     }
@@ -64,13 +74,12 @@ private:
             return address ? action({*address, {.is_on = has_tls, .ca = ca_}, token_})
                            : Error{"usage", address.error().text()};
         });
-        added.add_option("--server", server_, "The daemon's control address: HOST:PORT, tls://HOST:PORT or unix:PATH")
-            ->envname("DECANT_SERVER")
-            ->capture_default_str();
-        added.add_option("--token", token_, "Better set in the environment, where other users cannot see it")
-            ->envname("DECANT_TOKEN");
-        added.add_option("--ca", ca_, "The certificate to trust for tls://. Default: those of the system")
-            ->envname("DECANT_CA");
+        added.add_option("--server", server_,
+                         "The daemon's control address: HOST:PORT, tls://HOST:PORT or unix:PATH. Default: "
+                         "DECANT_SERVER, else 127.0.0.1:" +
+                             std::to_string(default_control_port));
+        added.add_option("--token", token_, "Default: DECANT_TOKEN, which other users cannot see");
+        added.add_option("--ca", ca_, "The certificate to trust for tls://. Default: DECANT_CA, else the system's");
         return added;
     }
 
@@ -218,9 +227,10 @@ private:
 
     CLI::App app_{"Decant cleans live sensor streams, and puts an error bar on every value.", "decant"};
     std::map<const CLI::App*, std::function<Status()>> actions_;
-    std::string server_ = "127.0.0.1:" + std::to_string(default_control_port);
-    std::string token_;
-    std::string ca_;
+    // The environment only gives defaults. CLI11's `envname` would let one command's variable beat another's option.
+    std::string server_ = variable_or("DECANT_SERVER", "127.0.0.1:" + std::to_string(default_control_port));
+    std::string token_ = variable_or("DECANT_TOKEN", "");
+    std::string ca_ = variable_or("DECANT_CA", "");
     std::vector<std::string> limits_;
     std::string path_;
     std::vector<std::string> paths_;
@@ -236,8 +246,7 @@ void set_up_process() {
     // A reader that has left, and a file at its size limit, are errors to be handled.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
-    spdlog::set_default_logger(spdlog::stderr_logger_mt("decant"));
-    spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
+    set_up_log();
 }
 
 }  // namespace

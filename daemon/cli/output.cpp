@@ -1,5 +1,6 @@
 #include "daemon/cli/output.h"
 
+#include "daemon/cli/console.h"
 #include "daemon/io/files.h"
 #include "engine/base/limits.h"
 
@@ -65,7 +66,7 @@ void Output::write(const std::string& header, std::string_view lines, size_t /*r
 
 void Output::put(std::string_view bytes) {
     const std::string packed = options_.is_gzip ? gzipped(bytes) : "";
-    if (status_ && !write_all((draft_ ? draft_->file() : file_).number(), options_.is_gzip ? packed : bytes))
+    if (status_ && !print_to((draft_ ? draft_->file() : file_).number(), options_.is_gzip ? packed : bytes))
         status_ = cannot_write(name_);
 }
 

@@ -78,7 +78,7 @@ std::string reasons_in(const RejectCounts& reject_counts) {
     std::string lines;
     for (const auto& [reason, tally] : reject_counts.occurred()) {
         if (reason != reason_name(Reason::point)) {
-            lines += fmt::format("  {} {}: {}\n", tally.count, reason, tally.example);
+            lines += fmt::format("  {} {}: {}\n", tally.count, reason, printable(tally.example));
             continue;
         }
         for (const auto& [rule, count] : reject_counts.by_rule())
@@ -100,7 +100,7 @@ std::string tuning_note(const RunningQuery& query) {
 std::string model_note(const Json& model) {
     const std::string note = fmt::format("model {}: {} fits, {} failed\n", model["name"].get<std::string>(),
                                          model["fits"].dump(), model["failures"].dump());
-    return note + (model["failure"].is_null() ? "" : "  " + model["failure"].get<std::string>() + "\n");
+    return note + (model["failure"].is_null() ? "" : "  " + printable(model["failure"].get<std::string>()) + "\n");
 }
 
 class Run {
@@ -117,7 +117,7 @@ public:
     Status run() {
         Status done = clean();
         for (const auto& output : outputs_)
-            if (output->is_withheld()) print_note(output->name() + " is left as it was\n");
+            if (output->is_withheld()) print_note(printable(output->name()) + " is left as it was\n");
         return done;
     }
 

@@ -31,7 +31,7 @@ public:
 
     [[nodiscard]] std::string summary() const {
         if (rejects_ == 0) return fmt::format("{} sent\n", rows_);
-        return fmt::format("{} sent, {} rejected\n  such as {}\n", rows_, rejects_, first_problem_);
+        return fmt::format("{} sent, {} rejected\n  such as {}\n", rows_, rejects_, printable(first_problem_));
     }
 
 private:

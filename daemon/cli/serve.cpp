@@ -26,7 +26,7 @@ Result<DaemonConfig> load_config(const std::string& path) {
     if (!config) {
         Diagnostic diagnostic = diagnose(config.error(), yaml);
         if (may_hold_secrets(yaml)) diagnostic.excerpt.clear();
-        return Error{"located", diagnostic.text(path)};
+        return located(diagnostic, path);
     }
     config->file = folder_of(path) / std::filesystem::path(path).filename();
     for (const std::string& warning : config->warnings) spdlog::warn("{}: {}", path, warning);
@@ -74,10 +74,12 @@ Status serve(const std::string& config_path) {
     Daemon daemon(config);
     DECANT_TRY(daemon.start(std::move(setup)));
     daemon.network().on_sighup([&] {
-        if (const Status reloaded = reload(daemon, config_path); !reloaded)
-            spdlog::error("not reloaded, so nothing has changed: {}", trim(reloaded.error().text()));
-        else
-            spdlog::info("reloaded");
+        const Status reloaded = reload(daemon, config_path);
+        if (reloaded) return spdlog::info("reloaded");
+        // A line of the log has no room for an excerpt.
+        const std::string why = reloaded.error().text();
+        spdlog::error("not reloaded, so nothing has changed: {}",
+                      reloaded.error().code == "located" ? why.substr(0, why.find('\n')) : why);
     });
     print("decant ready\n");
     daemon.serve();
@@ -88,7 +90,7 @@ Status check_files(const std::vector<std::string>& paths) {
     Status all = Ok{};
     for (const std::string& path : paths) {
         const Status status = check_file(path);
-        if (status) print(path + ": ok\n");
+        if (status) print(printable(path) + ": ok\n");
         if (exit_status(status) != exit_done) all = already_reported();
     }
     return all;

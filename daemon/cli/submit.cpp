@@ -9,7 +9,7 @@ Result<Json> send_script(const Server& server, const std::string& script, const 
     DECANT_LET(client, Client::connect(server));
     DECANT_TRY(client.send("SCRIPT " + string_literal(script) + ";"));
     DECANT_LET(reply, client.read_reply());
-    if (reply["ok"] == false) return Error{"located", diagnostic_of(reply).text(path)};
+    if (reply["ok"] == false) return located(diagnostic_of(reply), path);
     return reply.value("results", Json::array());
 }
 

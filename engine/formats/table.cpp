@@ -1,7 +1,7 @@
 // Rows for a person at a terminal: 21.40 ± 0.58  90%. Columns widen as they need to, since rows cannot be looked ahead.
 #include <fmt/format.h>
 
-#include "engine/base/text.h"
+#include "engine/base/printable.h"
 #include "engine/formats/encoder.h"
 
 namespace decant {
@@ -22,14 +22,6 @@ std::string with_bar(const Measurement& measurement, const Level& level) {
         return fmt::format("{:.10g} ± {:.2g} {:3.0f}%", measurement.value, bar, percent);
     const int decimals = std::clamp(1 - static_cast<int>(std::floor(std::log10(bar))), 0, most_decimals);
     return fmt::format("{0:.{2}f} ± {1:.{2}f} {3:3.0f}%", measurement.value, bar, decimals, percent);
-}
-
-// Control characters from a device must not reach the terminal.
-std::string printable(std::string_view text) {
-    std::string shown;
-    append_as_utf8(shown, text);
-    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-    return shown;
 }
 
 size_t width_of(std::string_view text) {

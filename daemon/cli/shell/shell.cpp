@@ -92,6 +92,7 @@ private:
                 for (const Json& column : explained ? (*explained)["columns"] : Json::array()) names.push_back(column);
             }
         }
+        std::erase_if(names, [](const std::string& name) { return printable(name) != name; });
         Prompt::offer(names);
         return Ok{};
     }

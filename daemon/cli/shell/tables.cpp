@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/base/printable.h"
+
 namespace decant {
 namespace {
 
@@ -10,14 +12,12 @@ std::string cell_text(const Json& value) {
     std::vector<std::string> parts;
     if (value.is_structured()) {
         for (const auto& [name, part] : value.items())
-            parts.push_back((value.is_object() ? name + '=' : "") +
+            parts.push_back((value.is_object() ? printable(name) + '=' : "") +
                             (part.is_object() ? '(' + cell_text(part) + ')' : cell_text(part)));
         return join(parts);
     }
-    std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-    // A sensor's name must not reach the terminal as a command.
-    std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
-    return value.is_null() ? "" : text;
+    if (value.is_null()) return {};
+    return printable(value.is_string() ? value.get<std::string>() : value.dump());
 }
 
 size_t width_of(std::string_view text) {
@@ -32,7 +32,7 @@ std::string table_of(const Json& rows) {
             if (!cell_text(value).empty() && std::ranges::count(names, name) == 0) names.push_back(name);
     std::vector<std::string> lines(rows.size() + 2);
     for (const std::string& name : names) {
-        std::vector<std::string> cells{name, ""};
+        std::vector<std::string> cells{printable(name), ""};
         for (const Json& row : rows) cells.push_back(cell_text(row.value(name, Json())));
         const size_t width = width_of(std::ranges::max(cells, {}, width_of));
         cells[1].assign(width, '-');

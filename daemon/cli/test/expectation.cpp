@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
+#include "engine/base/printable.h"
 #include "engine/data/time_reader.h"
 #include "engine/formats/csv_cells.h"
 #include "engine/ingest/scalars.h"
@@ -56,7 +57,7 @@ std::string show(const Json& rows, const Cells& names) {
     std::string text = names.empty() ? "" : "\n  " + join(names, "  ");
     for (size_t i = 0; i < std::min(rows.size(), most_rows); ++i) {
         text += "\n";
-        for (const std::string& name : names) text += "  " + text_of(find_cell(rows[i], name));
+        for (const std::string& name : names) text += "  " + printable(text_of(find_cell(rows[i], name)));
         if (names.empty()) text += "  " + text_of(&rows[i]);
     }
     return text;
@@ -84,8 +85,8 @@ Status compare_rows(const Json& rows, std::string_view table) {
         for (size_t column = 0; column < names.size(); ++column) {
             const Json* cell = find_cell(rows[row], names[column]);
             if (matches(cell, expected[row][column])) continue;
-            return unexpected(fmt::format("in row {}, {} is {}, not {}{}", row + 1, names[column], text_of(cell),
-                                          expected[row][column], actual));
+            return unexpected(fmt::format("in row {}, {} is {}, not {}{}", row + 1, names[column],
+                                          printable(text_of(cell)), expected[row][column], actual));
         }
     }
     return Ok{};

@@ -164,7 +164,10 @@ Status run_file(const std::string& path, TestCounts& counts) {
     for (const TestCase& test : *tests) {
         const Status status = TestRun(test, path).run();
         ++(status ? counts.passed : counts.failed);
-        if (!status) print(fmt::format("FAILED: {}\n{}\n", test.title, located(status.error(), text, path).message));
+        if (status) continue;
+        // The message may hold a table of the rows.
+        const std::string failure = diagnose(status.error(), text).text(printable(path));
+        print(printable_lines(fmt::format("FAILED: {}\n{}\n", test.title, failure)));
     }
     return Ok{};
 }

@@ -9,6 +9,7 @@
 #include "daemon/connectors/registry.h"
 #include "daemon/io/output_name.h"
 #include "daemon/io/unpacking.h"
+#include "engine/base/printable.h"
 
 namespace decant {
 namespace {
@@ -117,6 +118,8 @@ Status FileOutlet::open_file(const Chunk& chunk) {
 
 Status FileOutlet::write_out(std::string_view bytes, size_t& done) {
     constexpr int patience_ms = 1'000;
+    std::string shown;
+    if (isatty(file_.number()) != 0) bytes = shown = printable_lines(bytes);
     while (done < bytes.size()) {
         const ssize_t written = ::write(file_.number(), bytes.data() + done, bytes.size() - done);
         if (written >= 0) {
