@@ -2,6 +2,7 @@
 
 #include <boost/asio/ip/udp.hpp>
 #include <linux/sockios.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "daemon/net/endpoint.h"
@@ -71,22 +72,28 @@ public:
             int in_flight = 0;
             if (ioctl(stream_.native_handle(), SIOCOUTQ, &in_flight) != 0 || in_flight == 0) return Ok{};
             if (std::exchange(before, in_flight) != in_flight) waited = 0;
-            if (is_closed_by_peer(millisecond)) return Error{"connection_lost", "it closes the connection"};
+            DECANT_TRY(watch(millisecond));
         }
         return Error{"connection_lost", "it does not read"};
     }
 
-    bool is_closed_by_peer(Duration wait) override {
+    Status watch(Duration wait) override {
         constexpr int most_reads = 16;  // A peer that keeps talking must not hold the caller.
         const auto has_input = [&] {
             return !await(std::max<Duration>(wait, 1),
                           [&](auto done) { stream_.async_wait(asio::socket_base::wait_read, done); });
         };
+        const Error closed{"connection_lost", "it closes the connection"};
         for (int reads = 0; reads < most_reads && !has_ended_ && has_input(); ++reads)
-            if (!read()) return true;
+            if (!read()) return closed;
         received_.clear();
-        return has_ended_;
+        // After the end of the input, a reset no longer shows in a read.
+        pollfd reset{stream_.native_handle(), 0, 0};
+        if (has_ended_ && poll(&reset, 1, static_cast<int>(wait / millisecond)) > 0) return closed;
+        return Ok{};
     }
+
+    [[nodiscard]] bool peer_has_ended() const override { return has_ended_; }
 
 private:
     // Runs one asynchronous operation, since the blocking ones cannot time out. A timeout of 0 means none.

@@ -19,8 +19,10 @@ public:
     virtual Status receive(std::string& bytes) = 0;
     // Waits until the peer's machine has acknowledged all that was sent.
     virtual Status await_acknowledgement() = 0;
-    // Discards what the peer has sent.
-    virtual bool is_closed_by_peer(Duration wait) = 0;
+    // Discards what the peer sends for so long, and fails if it resets the connection.
+    virtual Status watch(Duration wait) = 0;
+    // The peer sends no more. It may be gone, or may have closed only its own half.
+    [[nodiscard]] virtual bool peer_has_ended() const = 0;
 };
 
 }  // namespace decant

@@ -13,27 +13,40 @@ public:
 
     Result<Delivery> deliver(const Chunk& chunk) override {
         const bool is_udp = remote_.address.kind == Address::Kind::udp;
-        if (socket_ && !is_udp && socket_->is_closed_by_peer(0)) socket_.reset();
+        if (socket_ && !is_udp && !socket_->watch(0)) socket_.reset();
         const bool is_new = !socket_;
         if (is_new) {
             DECANT_LET(socket, ClientSocket::connect(remote_.address, remote_.tls, outlet_patience));
             socket_ = std::move(socket);
         }
-        Result<Delivery> delivery = is_udp ? send_datagrams(chunk) : send_stream(chunk, is_new);
-        if (!delivery) socket_.reset();
-        return delivery;
+        const bool has_just_ended = !is_new && socket_->peer_has_ended() && !is_half_closed_;
+        Result<Delivery> delivery =
+            is_udp ? send_datagrams(chunk) : send_stream(chunk, is_new, is_new || has_just_ended);
+        if (delivery) return delivery;
+        socket_.reset();
+        // A receiver that has closed an idle connection is not at fault.
+        return has_just_ended ? deliver(chunk) : delivery;
     }
 
 private:
-    Result<Delivery> send_stream(const Chunk& chunk, bool is_new) {
+    // A receiver that has read the rows and closed, as a daemon does to a bad token, looks like one that has closed
+    // only its own half. Only a further byte tells them apart, since a receiver that is gone answers it with a reset.
+    // So while `is_in_doubt`, the last byte waits a little.
+    Result<Delivery> send_stream(const Chunk& chunk, bool is_new, bool is_in_doubt) {
+        constexpr Duration time_to_close = 200 * millisecond;
         if (is_new && !remote_.password.empty())
             DECANT_TRY(socket_->send("AUTH " + string_literal(remote_.password) + ";\n"));
         if (is_new || chunk.header != header_) DECANT_TRY(socket_->send(header_ = chunk.header));
-        DECANT_TRY(socket_->send(chunk.lines));
+        std::string_view rest = chunk.lines;
+        if (is_in_doubt && !rest.empty()) {
+            DECANT_TRY(socket_->send(rest.substr(0, rest.size() - 1)));
+            rest.remove_prefix(rest.size() - 1);
+            DECANT_TRY(socket_->await_acknowledgement());
+            DECANT_TRY(socket_->watch(time_to_close));
+            is_half_closed_ = socket_->peer_has_ended();
+        }
+        DECANT_TRY(socket_->send(rest));
         DECANT_TRY(socket_->await_acknowledgement());
-        // A daemon that turns a token away says so by closing.
-        if (is_new && socket_->is_closed_by_peer(200 * millisecond))
-            return Error{"connection_lost", "it closes the connection"};
         return Delivery{};
     }
 
@@ -57,6 +70,7 @@ private:
     Remote remote_;
     std::unique_ptr<ClientSocket> socket_;
     std::string header_;
+    bool is_half_closed_ = false;  // The receiver has taken rows after the end of its own output.
 };
 
 Status read_socket_sink(const ConnectorSettings& from, SinkConfig& sink) {
