@@ -12,11 +12,20 @@ public:
         : link_(link), dataflow_(dataflow), decoder_(make_decoder(options, dataflow)) {}
 
     void receive(std::string_view bytes) override {
+        if (!decoder_) return;
         decoder_->feed(bytes);
+        link_.hold(decoder_->held_bytes());
         dataflow_.publish_events();
     }
 
+    void shed(const std::string& why) override {
+        if (const auto decoder = std::exchange(decoder_, nullptr)) decoder->abandon(why);
+        dataflow_.publish_events();
+        turn_away(link_, "limit", why);
+    }
+
     void end_of_input() override {
+        if (!decoder_) return;
         decoder_->finish(Decoder::Ending::may_be_cut);
         dataflow_.publish_events();
         link_.finish();
@@ -25,7 +34,7 @@ public:
 private:
     Link& link_;
     Dataflow& dataflow_;
-    std::unique_ptr<Decoder> decoder_;
+    std::unique_ptr<Decoder> decoder_;  // Null once it has been shed.
 };
 
 }  // namespace
@@ -33,36 +42,41 @@ private:
 // A session always gets the end of its input, and waits there for its jobs.
 class DecodingThread::Client final : public Session {
 public:
-    Client(std::shared_ptr<DecodingThread> thread, DecodeOptions options, Link& link)
+    Client(std::shared_ptr<DecodingThread> thread, DecodeOptions options, Link& its_link)
         : filtered_out(std::exchange(options.selection.filtered_out, own_filtered_out)),
           decoder(make_decoder(std::move(options), *thread)),
-          thread_(std::move(thread)),
-          link_(link) {}
+          link(its_link),
+          thread_(std::move(thread)) {}
 
     void receive(std::string_view bytes) override {
-        if (!bytes.empty()) thread_->submit(*this, bytes);
+        if (!bytes.empty() && decoder) thread_->submit(*this, bytes);
     }
     void end_of_input() override {
-        thread_->submit(*this, {});
-        link_.finish();
+        if (decoder) thread_->submit(*this, {});
+        link.finish();
+    }
+    void shed(const std::string& why) override {
+        if (decoder) thread_->submit(*this, {}, why);
+        decoder.reset();
+        turn_away(link, "limit", why);
     }
 
     std::shared_ptr<uint64_t> own_filtered_out = std::make_shared<uint64_t>(0);
     std::shared_ptr<uint64_t> filtered_out;
-    std::unique_ptr<Decoder> decoder;
+    std::unique_ptr<Decoder> decoder;  // Null once it has been shed.
+    Link& link;
 
 private:
     std::shared_ptr<DecodingThread> thread_;
-    Link& link_;
 };
 
 DecodingThread::DecodingThread(Network& network, Dataflow& dataflow)
     : network_(network), dataflow_(dataflow), thread_(std::bind_front(&DecodingThread::work, this)) {}
 
-void DecodingThread::submit(Client& client, std::string_view bytes) {
+void DecodingThread::submit(Client& client, std::string_view bytes, const std::string& refusal) {
     // So few bytes would take longer to hand over than to decode.
     constexpr size_t least_bytes = 8'192;
-    Job job{&client, std::string(bytes), dataflow_.catalog().streams, dataflow_.arrival()};
+    Job job{&client, std::string(bytes), dataflow_.catalog().streams, dataflow_.arrival(), refusal};
     if (bytes.empty()) catch_up();
     const bool does_it_itself = jobs_.empty() && bytes.size() < least_bytes;
     if (does_it_itself) decode(job);
@@ -83,6 +97,7 @@ void DecodingThread::catch_up(size_t left) {
         jobs_.pop_front();
         --decoded_;
         lock.unlock();
+        job.client->link.hold(job.held_bytes);
         for (const auto& result : job.results) result();
         dataflow_.publish_events();
         lock.lock();
@@ -112,10 +127,13 @@ void DecodingThread::decode(Job& job) {
         return present == job.streams.end() || present->second != stream.second.builder.spec();
     });
     Client& client = *job.client;
-    if (job.bytes.empty())
+    if (!job.refusal.empty())
+        client.decoder->abandon(job.refusal);
+    else if (job.bytes.empty())
         client.decoder->finish(Decoder::Ending::may_be_cut);
     else
         client.decoder->feed(job.bytes);
+    job.held_bytes = client.decoder->held_bytes();
     if (const uint64_t more = std::exchange(*client.own_filtered_out, 0); more > 0 && client.filtered_out)
         job.results.emplace_back([count = client.filtered_out, more] { *count += more; });
     for (auto& [name, stream] : streams_) {

@@ -29,6 +29,8 @@ private:
         std::string bytes;
         ByName<std::shared_ptr<const StreamSpec>> streams;
         Time arrival;
+        std::string refusal;
+        size_t held_bytes = 0;                         // By the decoder, after the job.
         std::vector<std::function<void()>> results{};  // What the daemon's thread is to do with the rows.
     };
 
@@ -43,8 +45,8 @@ private:
         size_t ignored_sent = 0;
     };
 
-    // Empty `bytes` mean the end of the input.
-    void submit(Client& client, std::string_view bytes);
+    // Empty `bytes` mean the end of the input, which a `refusal` has cut short.
+    void submit(Client& client, std::string_view bytes, const std::string& refusal = {});
     void work(const std::stop_token& stop);
     void decode(Job& job);
 

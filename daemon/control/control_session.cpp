@@ -4,6 +4,7 @@
 
 #include "daemon/control/feed.h"
 #include "daemon/control/tail.h"
+#include "engine/base/buffers.h"
 #include "lang/lexis.h"
 
 namespace decant {
@@ -15,7 +16,10 @@ public:
         : context_(context), link_(link), role_(role) {}
 
     void receive(std::string_view bytes) override {
-        if (feed_) return feed_->receive(bytes);
+        if (feed_) {
+            feed_->receive(bytes);
+            return report_held();
+        }
         if (tail_ || refused_) return;
         unread_ += bytes;
         read_statements();
@@ -24,6 +28,14 @@ public:
     void end_of_input() override {
         input_ended_ = true;
         read_statements();
+    }
+
+    void shed(const std::string& why) override {
+        refused_ = true;
+        if (const auto feed = std::exchange(feed_, nullptr)) feed->abandon(why);
+        free_buffer(unread_);
+        free_buffer(statement_);
+        turn_away(link_, "limit", why);
     }
 
     void caught_up() override {
@@ -36,8 +48,15 @@ public:
 private:
     [[nodiscard]] bool takes_statements() const { return !tail_ && !feed_ && !refused_; }
 
+    void report_held() {
+        link_.hold(bytes_taken_by(unread_) + bytes_taken_by(statement_) + (feed_ ? feed_->held_bytes() : 0));
+    }
+
     void read_statements() {
-        std::string_view rest = unread_;
+        // A FLUSH reads from other connections, which must not get this one shed in the middle of its statement.
+        link_.hold(0);
+        const std::string input = std::exchange(unread_, {});
+        std::string_view rest = input;
         while (!rest.empty() && takes_statements() && link_.unsent() < limits::reply_bytes) {
             const size_t end = splitter_.scan(rest);
             const std::string_view piece = end > 0 ? rest.substr(0, end) : rest;
@@ -46,7 +65,8 @@ private:
             if (end > 0) end_statement();
         }
         if (feed_) feed_->receive(rest);
-        unread_ = takes_statements() ? std::string(rest) : std::string();
+        if (takes_statements()) unread_ = rest;
+        report_held();
         // A client that does not read its replies is not read either.
         link_.pause_reading(!unread_.empty());
         if (input_ended_ && unread_.empty() && !tail_) finish_input();
@@ -55,19 +75,16 @@ private:
     void append_to_statement(std::string_view piece) {
         if (too_long_) return;
         statement_ += piece;
-        // A web page can make a browser post text to a port on loopback.
-        refused_ = statement_.starts_with("POST /") || statement_.starts_with("GET /");
-        if (refused_) link_.finish();
         // SCRIPT doubles every quote of the text it carries.
         too_long_ = statement_.size() > 2 * limits::statement_bytes;
         if (!too_long_) return;
-        statement_ = std::string();
+        free_buffer(statement_);
         reply(failure({"limit", fmt::format("the statement is longer than {} bytes", limits::statement_bytes)}));
     }
 
     void end_statement() {
         const std::string whole = std::exchange(statement_, {});
-        if (std::exchange(too_long_, false) || refused_) return;
+        if (std::exchange(too_long_, false)) return;
         // Lines count from the one on which the statement, or the comment above it, starts.
         const size_t line_start = whole.find_last_of('\n', whole.find_first_not_of(" \t\r\n")) + 1;
         run(std::string_view(whole).substr(line_start));

@@ -20,6 +20,13 @@ public:
         dataflow().publish_events();
     }
 
+    [[nodiscard]] size_t held_bytes() const { return decoder_->held_bytes(); }
+
+    void abandon(const std::string& why) {
+        decoder_->abandon(why);
+        dataflow().publish_events();
+    }
+
     // Fails if the stream was dropped on the way.
     Status finish() {
         decoder_->finish(Decoder::Ending::may_be_cut);

@@ -50,7 +50,9 @@ public:
         const bool had_header = has_header();
         parser_.eager(had_header);
         boost::system::error_code error;
-        if (!bytes.empty() && !is_done()) bytes.erase(0, parser_.put(boost::asio::buffer(bytes), error));
+        const size_t taken = bytes.empty() || is_done() ? 0 : parser_.put(boost::asio::buffer(bytes), error);
+        bytes.erase(0, taken);
+        header_bytes_ += had_header ? 0 : taken;
         // Beast puts no limit on the line that starts a chunk.
         const bool is_endless = error == http::error::need_more && bytes.size() > limits::http_header_bytes;
         if (error == http::error::body_limit)
@@ -62,6 +64,11 @@ public:
 
     [[nodiscard]] bool has_header() const override { return parser_.is_header_done(); }
     [[nodiscard]] bool is_done() const override { return parser_.is_done(); }
+
+    [[nodiscard]] size_t held_bytes() const override {
+        constexpr size_t growth = 32;  // A field of a few bytes becomes a node here, and another in the message.
+        return (growth * header_bytes_) + parser_.get().body().capacity();
+    }
 
     HttpMessage take() override {
         auto& parsed = parser_.get();
@@ -75,6 +82,7 @@ public:
 
 private:
     http::request_parser<http::string_body> parser_;
+    size_t header_bytes_ = 0;
 };
 
 }  // namespace

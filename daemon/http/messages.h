@@ -35,6 +35,8 @@ public:
     virtual Status read(std::string& bytes) = 0;
     [[nodiscard]] virtual bool has_header() const = 0;
     [[nodiscard]] virtual bool is_done() const = 0;
+    // The memory that the request has taken, with the room for a body that is still to come.
+    [[nodiscard]] virtual size_t held_bytes() const = 0;
     // The request so far. It has its body once `is_done`.
     virtual HttpMessage take() = 0;
 };

@@ -116,8 +116,8 @@ void add_connectors(const ControlContext& context, Exposition& out) {
         out.add("decant_source_bytes_total", "Bytes that came from a source.", source, row["bytes"]);
         out.add("decant_source_connections", "Open connections; for a broker, 1 while it is there.", source,
                 row["connections"]);
-        out.add("decant_source_refused_total", "Connections over the limit.", source, row["refused"]);
-        out.add("decant_source_denied_total", "Those turned away for their token, origin or TLS.", source,
+        out.add("decant_source_refused_total", "Connections over a limit.", source, row["refused"]);
+        out.add("decant_source_denied_total", "Those turned away for their token, origin, TLS or protocol.", source,
                 row["denied"]);
         out.add("decant_source_passed_over_total", "Messages that were not picked, or were passed on.", source,
                 row["passed_over"]);

@@ -6,6 +6,7 @@
 #include "daemon/http/guard.h"
 #include "daemon/http/influx_write.h"
 #include "daemon/http/routes.h"
+#include "engine/base/buffers.h"
 
 namespace decant {
 namespace {
@@ -27,23 +28,28 @@ private:
 class HttpSession final : public Session, public std::enable_shared_from_this<HttpSession> {
 public:
     HttpSession(const HttpContext& context, DecodeOptions writes, Link& link, uint64_t& denied)
-        : context_(context), writes_(std::move(writes)), link_(link), denied_(denied), all_held_(context.held_bytes) {
+        : context_(context), writes_(std::move(writes)), link_(link), denied_(denied) {
         writes_.origin = link.peer();
     }
-    ~HttpSession() override { *all_held_ -= held_; }
 
     void receive(std::string_view bytes) override {
         if (tail_ || is_over_) return;
         unread_ += bytes;
-        held_ += bytes.size();
-        *all_held_ += bytes.size();
         if (head_) wait(limits::http_idle_seconds);
         read_requests();
     }
 
     void end_of_input() override {
         input_ended_ = true;
-        return tail_ || is_over_ ? link_.finish() : read_requests();
+        // A client that has closed only its own half keeps its tail. One that is gone answers this with a reset.
+        if (tail_) return link_.send(":\n\n");
+        return is_over_ ? link_.finish() : read_requests();
+    }
+
+    void shed(const std::string& why) override {
+        // An answer now would pass for that of the write which waits.
+        if (awaits_log_) link_.abort();
+        refuse(http_error(head_.value_or(HttpMessage()), 503, {"limit", why}));
     }
 
     void caught_up() override { return tail_ ? tail_->report_gap() : read_requests(); }
@@ -67,6 +73,9 @@ private:
 
     void read_requests() {
         while (!is_busy() && read_request()) continue;
+        if (tail_) unread_.clear();
+        free_spare_room(unread_);
+        link_.hold(reader_->held_bytes() + bytes_taken_by(unread_));
         link_.pause_reading(is_busy() && !tail_ && !is_over_);
         if (input_ended_ && !is_busy()) link_.finish();
     }
@@ -78,16 +87,14 @@ private:
             head_ = reader_->take();
             if (read) return admit(*head_);
         }
-        if (read && head_ && !reader_->is_done() && *all_held_ > limits::all_http_bytes)
-            return refuse(http_error(*head_, 503, {"limit", "too many requests are under way"}));
         if (!read)
             return refuse(
                 http_error(head_.value_or(HttpMessage()), read.error().code == "limit" ? 413 : 400, read.error()));
         if (!reader_->is_done()) return false;
         const HttpMessage request = std::exchange(reader_, HttpReader::of_request())->take();
         head_.reset();
-        *all_held_ -= held_ - unread_.size();
-        held_ = unread_.size();
+        // A FLUSH reads from other connections, which must not get this one shed in the middle of its request.
+        link_.hold(0);
         serve(request);
         return true;
     }
@@ -120,8 +127,7 @@ private:
         send(std::move(response), !head_ || head_->method != "HEAD");
         if (input_ended_ || reader_->is_done()) link_.finish();
         reader_ = HttpReader::of_request();
-        unread_ = std::string();
-        *all_held_ -= std::exchange(held_, 0);
+        free_buffer(unread_);
         wait(2);
         return false;
     }
@@ -177,8 +183,6 @@ private:
     DecodeOptions writes_;
     Link& link_;
     uint64_t& denied_;
-    std::shared_ptr<size_t> all_held_;
-    size_t held_ = 0;
     std::string unread_;
     std::unique_ptr<HttpReader> reader_ = HttpReader::of_request();
     std::optional<HttpMessage> head_;

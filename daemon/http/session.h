@@ -10,8 +10,6 @@ struct HttpContext {
     const ControlContext& control;
     const Tokens& tokens;
     std::vector<std::string> hosts{};
-    // The size of the requests that all clients are still sending. Sessions may outlive the context.
-    std::shared_ptr<size_t> held_bytes = std::make_shared<size_t>(0);
 };
 
 // `writes` says how to read the bodies of writes. `denied` counts the requests that are turned away for their token or

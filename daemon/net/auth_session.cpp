@@ -4,6 +4,7 @@
 #include <openssl/sha.h>
 #include <spdlog/spdlog.h>
 
+#include "engine/base/buffers.h"
 #include "engine/base/text.h"
 #include "lang/lexis.h"
 
@@ -49,6 +50,12 @@ public:
         return inner_ ? inner_->end_of_input() : link_.finish();
     }
 
+    void shed(const std::string& why) override {
+        if (inner_) return inner_->shed(why);
+        is_denied_ = true;
+        turn_away(link_, "limit", why);
+    }
+
     void caught_up() override {
         if (inner_) inner_->caught_up();
     }
@@ -73,9 +80,8 @@ private:
         if (std::exchange(is_denied_, true)) return;
         if (denied_++ == 0)
             spdlog::warn("{} is turned away: {}; SHOW SOURCES counts such connections", link_.peer(), why);
-        link_.send(R"({"ok":false,"error":{"code":"unauthorized","message":")" + why +
-                   "; start with AUTH 'secret'; or set DECANT_TOKEN\"}}\n");
-        link_.finish();
+        free_buffer(received_);
+        turn_away(link_, "unauthorized", why + "; start with AUTH 'secret'; or set DECANT_TOKEN");
     }
 
     AuthPolicy policy_;

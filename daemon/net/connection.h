@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "daemon/net/input_budget.h"
 #include "daemon/net/link.h"
 
 namespace decant {
@@ -17,20 +18,22 @@ struct SharedBuffers {
     static constexpr size_t read_bytes = 262'144;
     std::vector<char> buffer = std::vector<char>(read_bytes);
     size_t unsent = 0;
+    InputBudget budget;
 };
 
 class Connection final : public Link, public std::enable_shared_from_this<Connection> {
 public:
     using Socket = boost::asio::generic::stream_protocol::socket;
 
-    // `received` counts bytes. `on_closed` is called from the event loop.
+    // `received` counts bytes. `on_closed` is called from the event loop. `on_shed` gives the reason to tell the peer.
     Connection(Socket socket, std::string peer, SharedBuffers& shared, uint64_t& received,
-               std::function<void()> on_closed)
+               std::function<void()> on_closed, std::function<std::string(const Link&)> on_shed)
         : socket_(std::move(socket)),
           peer_(std::move(peer)),
           shared_(shared),
           received_(received),
-          on_closed_(std::move(on_closed)) {}
+          on_closed_(std::move(on_closed)),
+          share_(shared.budget, [this, reason = std::move(on_shed)] { session_->shed(reason(*this)); }) {}
 
     void start(std::shared_ptr<Session> session) {
         session_ = std::move(session);
@@ -52,6 +55,7 @@ public:
     [[nodiscard]] size_t unsent_by_all() const override { return shared_.unsent; }
     [[nodiscard]] const std::string& peer() const override { return peer_; }
     void carry_readings() override { carries_readings_ = true; }
+    void hold(size_t bytes) override { share_.set(bytes); }
 
     void finish() override {
         finishing_ = true;
@@ -97,6 +101,7 @@ public:
         }
         received_ += size;
         session_->receive({shared_.buffer.data(), size});
+        shared_.budget.enforce();
         return true;
     }
 
@@ -155,6 +160,7 @@ private:
     SharedBuffers& shared_;
     uint64_t& received_;
     std::function<void()> on_closed_;
+    InputBudget::Share share_;
     std::shared_ptr<Session> session_;
     std::deque<std::string> queue_;
     size_t front_sent_ = 0;

@@ -4,6 +4,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <filesystem>
+#include <fmt/format.h>
 #include <linux/sock_diag.h>
 #include <list>
 #include <poll.h>
@@ -33,6 +34,27 @@ struct StreamPort {
     Acceptor acceptor;
     Network::Traffic traffic;
     SessionMaker make_session;
+    bool has_been_full = false;
+    bool has_shed = false;
+
+    void note_full() {
+        ++port.refused;
+        if (!std::exchange(has_been_full, true))
+            spdlog::warn("{} has {} connections, and refuses more", port.address.text(), limits::connections);
+    }
+
+    // Gives the reason.
+    std::string note_shed(const Link& link) {
+        std::string why = fmt::format(
+            "all connections together hold over {} bytes of unfinished input (unfinished_bytes), and this one is among "
+            "the largest; finish each line, statement or request, or send it again later",
+            InputBudget::limit());
+        ++port.refused;
+        if (!std::exchange(has_shed, true))
+            spdlog::warn("{} refuses {}: {}; SHOW SOURCES counts such connections", port.address.text(), link.peer(),
+                         why);
+        return why;
+    }
 
     void close() {
         if (acceptor.is_open() && port.address.kind == Address::Kind::local) unlink(port.address.host.c_str());
@@ -218,9 +240,8 @@ private:
             if (listener->acceptor.accept(socket, peer, error)) return error == asio::error::would_block;
             if (listener->port.connections < limits::connections && !socket.non_blocking(true, error))
                 start(listener, std::move(socket), peer);
-            else if (listener->port.refused++ == 0)
-                spdlog::warn("{} has {} connections, and refuses more", listener->port.address.text(),
-                             limits::connections);
+            else
+                listener->note_full();
         }
         return true;
     }
@@ -234,8 +255,9 @@ private:
             --listener->port.connections;
             connections_.erase(place);
         };
-        const auto connection = std::make_shared<Connection>(
-            std::move(socket), (local ? port.address : address_of(peer)).text(), shared_, port.bytes, forget);
+        const auto connection =
+            std::make_shared<Connection>(std::move(socket), (local ? port.address : address_of(peer)).text(), shared_,
+                                         port.bytes, forget, std::bind_front(&StreamPort::note_shed, listener));
         *place = {connection, &port};
         ++port.connections;
         if (listener->traffic == Traffic::readings) connection->carry_readings();

@@ -17,7 +17,7 @@ public:
         Address address;  // With the real port, if 0 was asked for.
         uint64_t connections = 0;
         uint64_t bytes = 0;
-        uint64_t refused = 0;  // Connections over the limit.
+        uint64_t refused = 0;  // Connections that were one too many, or held too much unfinished input.
         uint64_t dropped = 0;  // Datagrams that the kernel had no room for.
     };
     enum class Traffic : uint8_t { statements, readings };

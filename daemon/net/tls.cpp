@@ -4,6 +4,8 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include "engine/base/buffers.h"
+
 namespace decant {
 namespace {
 
@@ -69,12 +71,18 @@ TlsChannel::TlsChannel(const TlsContext& context, const std::string& host) : Tls
 }
 
 Status TlsChannel::decrypt(std::string_view from_peer, std::string& plain) {
-    size_t size = 0;
-    BIO_write_ex(SSL_get_rbio(ssl_.get()), from_peer.data(), from_peer.size(), &size);
     ERR_clear_error();
     std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record{};
-    while (SSL_read_ex(ssl_.get(), record.data(), record.size(), &size) == 1) plain.append(record.data(), size);
-    const int outcome = SSL_get_error(ssl_.get(), 0);
+    int outcome = SSL_ERROR_WANT_READ;
+    // In pieces, since a memory BIO never shrinks.
+    while (!from_peer.empty() && outcome == SSL_ERROR_WANT_READ) {
+        const std::string_view piece = from_peer.substr(0, idle_buffer_bytes);
+        from_peer.remove_prefix(piece.size());
+        size_t size = 0;
+        BIO_write_ex(SSL_get_rbio(ssl_.get()), piece.data(), piece.size(), &size);
+        while (SSL_read_ex(ssl_.get(), record.data(), record.size(), &size) == 1) plain.append(record.data(), size);
+        outcome = SSL_get_error(ssl_.get(), 0);
+    }
     if (outcome == SSL_ERROR_WANT_READ || outcome == SSL_ERROR_ZERO_RETURN) return Ok{};
     const auto verification = SSL_get_verify_result(ssl_.get());
     return Error{"bad_tls", "TLS failed: " + (verification != X509_V_OK ? X509_verify_cert_error_string(verification)

@@ -20,6 +20,11 @@ public:
         std::string plain;
         const Status taken = channel_.decrypt(bytes, plain);
         link_.send(channel_.take_output());
+        // OpenSSL keeps a handshake's messages until they are whole.
+        if (handshake_bytes_ > 0 || !channel_.is_established()) {
+            handshake_bytes_ = channel_.is_established() ? 0 : handshake_bytes_ + bytes.size();
+            link_.hold(2 * handshake_bytes_);
+        }
         if (!plain.empty()) inner_->receive(plain);
         if (!taken) fail(taken.error().message);
         if (channel_.peer_has_ended()) end_of_input();
@@ -29,6 +34,11 @@ public:
 
     void end_of_input() override {
         if (!std::exchange(has_ended_, true)) inner_->end_of_input();
+    }
+
+    void shed(const std::string& why) override {
+        if (channel_.is_established()) return inner_->shed(why);
+        link_.abort();
     }
 
     void caught_up() override { inner_->caught_up(); }
@@ -63,6 +73,7 @@ private:
     void abort() override { link_.abort(); }
     void pause_reading(bool paused) override { link_.pause_reading(paused); }
     void carry_readings() override { link_.carry_readings(); }
+    void hold(size_t bytes) override { link_.hold(bytes); }
     [[nodiscard]] const std::string& peer() const override { return link_.peer(); }
 
     Link& link_;
@@ -70,6 +81,7 @@ private:
     uint64_t& failures_;
     std::chrono::steady_clock::time_point deadline_ =
         std::chrono::steady_clock::now() + std::chrono::seconds(limits::greeting_seconds);
+    size_t handshake_bytes_ = 0;
     bool has_ended_ = false;
     std::shared_ptr<Session> inner_;
 };

@@ -53,6 +53,16 @@ private:
 
     void end_of_input() override { framer_.finish(); }
 
+    [[nodiscard]] size_t held_bytes() const override {
+        return Decoder::held_bytes() + framer_.held_bytes() + pack_.held_bytes();
+    }
+
+    void free_scratch() override {
+        if (parser_.capacity() > idle_buffer_bytes) parser_ = json::parser();
+        free_buffer(padded_);
+        free_buffer(path_);
+    }
+
     // Returns what is wrong if the text is not JSON, and else null.
     const char* take_object(std::string_view text, std::string_view topic = {}) {
         RowBuilder* builder = builder_for(options().stream, text);

@@ -81,6 +81,8 @@ private:
         return true;
     }
 
+    void free_scratch() override { free_buffer(unescaped_); }
+
     void decode(std::string_view line) override {
         rest_ = trim(line);
         if (rest_.front() == '#') return;

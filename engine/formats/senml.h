@@ -60,6 +60,12 @@ public:
         return record;
     }
 
+    [[nodiscard]] size_t held_bytes() const {
+        size_t bytes = 0;
+        for (const auto& [label, text] : bases_) bytes += text.capacity();
+        return bytes;
+    }
+
 private:
     Record bases_;
 };

@@ -101,6 +101,13 @@ void Decoder::finish(Ending ending) {
     release_runs(true);
 }
 
+void Decoder::abandon(const std::string& why) {
+    if (!partial_.empty())
+        reject_unread(Reason::limit, why, std::string_view(partial_).substr(0, limits::reject_text_bytes));
+    partial_.clear();
+    finish(Ending::may_be_cut);
+}
+
 void Decoder::end_input(Ending ending) {
     if (ending == Ending::whole || trim(partial_).empty() || is_whole(trim(partial_))) {
         if (!partial_.empty()) take_line(partial_);
@@ -124,7 +131,7 @@ void Decoder::take_piece(std::string_view piece, bool ends_line) {
     if (!skipping_ && partial_.size() + piece.size() > limits::line_bytes) [[unlikely]] {
         partial_ += piece.substr(0, limits::reject_text_bytes);
         reject_unread(Reason::too_long, fmt::format("the line is longer than {} bytes", limits::line_bytes), partial_);
-        partial_ = std::string();
+        partial_.clear();
         skipping_ = true;
     }
     if (skipping_) {
@@ -319,6 +326,8 @@ void Decoder::release_runs(bool all) {
 void Decoder::hand_over() {
     for (RowBuilder* builder : builders_in_use_) take_rows(*builder);
     builders_in_use_.clear();
+    free_spare_room(partial_);
+    free_scratch();
     release_runs(false);
     if (unmatched_.rows == 0) return;
     unmatched_.header = header();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/buffers.h"
 #include "engine/ingest/filter.h"
 #include "engine/ingest/layout.h"
 #include "engine/ingest/quality_window_reader.h"
@@ -101,6 +102,11 @@ public:
     // More may be fed afterwards, as with the next datagram.
     void finish(Ending ending);
 
+    // Ends the input of a connection that is refused. Its unfinished line is rejected as `limit`, with this detail.
+    void abandon(const std::string& why);
+    // The memory that it keeps between calls, for an unfinished row or a header.
+    [[nodiscard]] virtual size_t held_bytes() const { return bytes_taken_by(partial_) + bytes_taken_by(open_lines_); }
+
     // As `feed` and `finish`, but the rows may wait in their builder until `hand_over`, so that many make one batch.
     void feed_message(std::string_view bytes);
     void hand_over();
@@ -109,6 +115,8 @@ protected:
     // Reads one line, which is never blank.
     virtual void decode(std::string_view line) = 0;
     virtual void end_of_input() {}
+    // Between calls: frees the working memory that a long line has left.
+    virtual void free_scratch() {}
     // Could this last line, which has no line break, be told from one that was cut?
     [[nodiscard]] virtual bool is_whole(std::string_view /*line*/) const { return false; }
 

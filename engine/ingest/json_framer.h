@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "engine/base/buffers.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 
@@ -57,6 +58,7 @@ public:
 
     [[nodiscard]] bool is_idle() const { return open_.empty() && !in_array_ && !in_line_; }
     [[nodiscard]] bool in_object() const { return !open_.empty(); }
+    [[nodiscard]] size_t held_bytes() const { return bytes_taken_by(object_); }
     [[nodiscard]] bool in_array() const { return in_array_; }
 
 private:
@@ -98,7 +100,7 @@ private:
 
     void refuse_object(const std::string& why) {
         listener_.refuse(why, object_);
-        object_.clear();
+        free_buffer(object_);
         open_.clear();
         in_string_ = is_escaped_ = is_too_long_ = false;
     }

@@ -1,9 +1,11 @@
 #include "daemon/connectors/socket/listener.h"
 
+#include <set>
 #include <spdlog/spdlog.h>
 
 #include "daemon/connectors/socket/datagram_input.h"
 #include "daemon/control/control_session.h"
+#include "daemon/net/protocol_guard.h"
 #include "daemon/net/tls_session.h"
 
 namespace decant {
@@ -51,7 +53,7 @@ public:
                 {"connections", port_->connections},
                 {"bytes", port_->bytes},
                 {"refused", port_->refused},
-                {"denied", denied_},
+                {"denied", denied_ + misdirected_},
                 {"dropped", port_->dropped},
                 {"passed_over", decode.selection.filtered_out ? *decode.selection.filtered_out : 0}};
     }
@@ -72,6 +74,18 @@ private:
 
     std::shared_ptr<Session> make_session(Link& link) {
         if (spec_.purpose == http) return make_http_session(host_.http, spec_.decode, link, denied_);
+        return make_protocol_guard({spec_.purpose == control, std::bind_front(&Listener::note_misdirected, this)}, link,
+                                   make_plain_session(link));
+    }
+
+    void note_misdirected(const Link& link, std::string_view why) {
+        ++misdirected_;
+        if (logged_.emplace(why).second)
+            spdlog::warn("{} turns {} away: {}; SHOW SOURCES counts such connections", port_->address.text(),
+                         link.peer(), why);
+    }
+
+    std::shared_ptr<Session> make_plain_session(Link& link) {
         if (spec_.purpose == control)
             return make_auth_session({host_.tokens, std::bind_front(&Tokens::role_of, &host_.tokens),
                                       std::bind_front(make_control_session, std::cref(host_.control)), true},
@@ -90,7 +104,9 @@ private:
     SourceHost& host_;
     std::unique_ptr<DatagramInput> datagrams_ = std::make_unique<DatagramInput>(spec_.decode, host_.dataflow);
     const Network::Port* port_ = nullptr;
-    uint64_t denied_ = 0;  // Clients that were turned away for their token, origin or TLS.
+    uint64_t denied_ = 0;       // Clients that were turned away for their token, origin or TLS.
+    uint64_t misdirected_ = 0;  // Clients that spoke another protocol.
+    std::set<std::string> logged_;
     bool is_announced_ = false;
 };
 
