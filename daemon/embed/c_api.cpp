@@ -1,6 +1,7 @@
 // The C functions: they check their arguments, and let no exception out.
 #include "daemon/embed/decant.h"
 #include "daemon/embed/session.h"
+#include "engine/base/printable.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): its name in C.
 struct decant_session {
@@ -31,7 +32,8 @@ int fail(const char* code, const char* message) {
 int guarded(const auto& action) noexcept {
     try {
         const Status status = action();
-        return status ? 0 : fail(status.error().code.c_str(), status.error().text().c_str());
+        // A NUL from a table or a model's file would cut the message short.
+        return status ? 0 : fail(status.error().code.c_str(), decant::printable_lines(status.error().text()).c_str());
     } catch (const std::bad_alloc&) {
         return fail("no_memory", "there is not enough memory");
     } catch (const std::exception& exception) {
@@ -89,6 +91,11 @@ Status check_flags(unsigned flags, unsigned known) {
     return Ok{};
 }
 
+decant::TimeSource time_source_of(unsigned flags) {
+    if ((flags & DECANT_TIME_APART) != 0) return decant::TimeSource::apart;
+    return flags == DECANT_PLAIN_TIME ? decant::TimeSource::own_name : decant::TimeSource::as_declared;
+}
+
 }  // namespace
 
 int decant_abi() {
@@ -136,9 +143,9 @@ int decant_take(decant_session* session, const char* output, decant_bytes* rows)
 int decant_push(decant_session* session, const char* stream, const char* format, const void* data, size_t size,
                 unsigned flags) {
     return on_session(session, [&](decant::EmbeddedSession& inner) -> Status {
-        DECANT_TRY(check_flags(flags, DECANT_PLAIN_TIME));
+        DECANT_TRY(check_flags(flags, DECANT_PLAIN_TIME | DECANT_TIME_APART));
         DECANT_LET(bytes, view_of(data, size));
-        return inner.push(or_empty(stream), or_empty(format), bytes, flags == DECANT_PLAIN_TIME);
+        return inner.push(or_empty(stream), or_empty(format), bytes, time_source_of(flags));
     });
 }
 

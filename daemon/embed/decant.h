@@ -22,6 +22,10 @@ extern "C" {
 #define DECANT_SORT 1U
 /* For decant_push. The time is under the TIME column's own name, and its FORMAT and FROM do not apply. */
 #define DECANT_PLAIN_TIME 2U
+/* For decant_push, in place of DECANT_PLAIN_TIME where another column is read from the TIME column's name. The time is
+ * under the name DECANT_TIME_NAME. */
+#define DECANT_TIME_APART 4U
+#define DECANT_TIME_NAME "decant:time"
 
 typedef struct decant_session decant_session;
 

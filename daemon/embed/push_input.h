@@ -1,14 +1,19 @@
 // Where the bytes that a program pushes become one stream's readings.
 #pragma once
 
+#include <array>
 #include <fmt/format.h>
 
+#include "daemon/embed/decant.h"
 #include "daemon/embed/own_limits.h"
 #include "daemon/embed/waiting_rows.h"
 #include "daemon/runtime/dataflow.h"
 #include "engine/formats/format.h"
 
 namespace decant {
+
+// Where pushed readings have their time. Only a time `as_declared` follows the column's FORMAT and FROM.
+enum class TimeSource : uint8_t { as_declared, own_name, apart };
 
 class PushInput final : private DataflowProxy {
 public:
@@ -18,11 +23,12 @@ public:
           stream(running),
           waiting(running.spec()->schema),
           sorts_(sorts),
-          declared_(as_pushed(*running.spec(), false)),
-          plain_(as_pushed(*running.spec(), true)) {}
+          builders_{builder_for(*running.spec(), TimeSource::as_declared),
+                    builder_for(*running.spec(), TimeSource::own_name),
+                    builder_for(*running.spec(), TimeSource::apart)} {}
 
-    void push(Format format, std::string_view bytes, bool has_plain_time) {
-        has_plain_time_ = has_plain_time;
+    void push(Format format, std::string_view bytes, TimeSource time_source) {
+        time_source_ = time_source;
         const std::unique_ptr<Decoder> decoder = make_decoder({.format = format, .stream = stream.spec()->name}, *this);
         decoder->feed(bytes);
         decoder->finish(Decoder::Ending::whole);
@@ -37,8 +43,8 @@ public:
 
     // The names that were pushed, and are not declared.
     [[nodiscard]] std::set<std::string> ignored() const {
-        std::set<std::string> names(declared_.ignored().begin(), declared_.ignored().end());
-        names.insert(plain_.ignored().begin(), plain_.ignored().end());
+        std::set<std::string> names;
+        for (const RowBuilder& one : builders_) names.insert(one.ignored().begin(), one.ignored().end());
         return names;
     }
 
@@ -46,17 +52,22 @@ public:
     WaitingRows waiting;
 
 private:
-    static std::shared_ptr<const StreamSpec> as_pushed(StreamSpec spec, bool has_plain_time) {
+    static RowBuilder builder_for(StreamSpec spec, TimeSource time_source) {
+        const bool has_plain_time = time_source != TimeSource::as_declared;
         if (has_plain_time) spec.time_spelling.format.clear();
         for (InputColumn& input : spec.inputs) {
+            const bool is_time = input.column.kind == ColumnRef::Kind::time;
             // There is no file, so a KEY FROM FILE is a column like any other.
-            if (std::exchange(input.from_file, false) || (has_plain_time && input.column.kind == ColumnRef::Kind::time))
+            if (std::exchange(input.from_file, false) || (has_plain_time && is_time))
                 input.sources = {spec.schema.name_of(input.column)};
+            if (is_time && time_source == TimeSource::apart) input.sources = {DECANT_TIME_NAME};
         }
-        return std::make_shared<StreamSpec>(std::move(spec));
+        return RowBuilder(std::make_shared<StreamSpec>(std::move(spec)));
     }
 
-    RowBuilder* builder(std::string_view /*stream*/) override { return has_plain_time_ ? &plain_ : &declared_; }
+    RowBuilder* builder(std::string_view /*stream*/) override {
+        return &builders_.at(static_cast<size_t>(time_source_));
+    }
 
     void take(const RowBuilder& /*builder*/, const Batch& rows) override {
         if (!sorts_) return dataflow().push(stream.spec()->name, rows);
@@ -66,9 +77,8 @@ private:
     }
 
     bool sorts_;
-    RowBuilder declared_;
-    RowBuilder plain_;
-    bool has_plain_time_ = false;
+    std::array<RowBuilder, 3> builders_;  // By TimeSource.
+    TimeSource time_source_ = TimeSource::as_declared;
 };
 
 }  // namespace decant

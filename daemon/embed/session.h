@@ -22,7 +22,7 @@ public:
     Status follow(const std::string& output, std::string_view format);
     Result<std::string> take(const std::string& output);
 
-    Status push(const std::string& stream, std::string_view format, std::string_view bytes, bool has_plain_time);
+    Status push(const std::string& stream, std::string_view format, std::string_view bytes, TimeSource time_source);
     Status advance(Time time);
     Status finish();
 

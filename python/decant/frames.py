@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from .cells import from_csv, to_json_lines
-from .library import Error
-from .session import Report, Script, Session, Stream, find_stream, read_script, time_column
+from .library import TIME_NAME, Error
+from .session import Report, Script, Session, Stream, find_stream, plain_time_name, read_script, time_column
 
 ROWS_PER_PUSH = 65_536
 REJECTS = "sys.rejects"
@@ -28,20 +28,21 @@ class Result:
 
 
 def _with_plain_time(frame: pd.DataFrame, stream: Stream) -> pd.DataFrame | None:
-    """With its times under the TIME column's own name, if they are datetimes."""
+    """With its times under `plain_time_name`, if they are datetimes."""
     time = time_column(stream)
     if time is None:
         return None
+    plain_name = plain_time_name(stream)
     by_name = {str(name).lower(): column for name, column in frame.items()}
     times = by_name.get(time["from"][0].lower()) if len(time["from"]) == 1 else None
     if times is None:
-        times = by_name.get(time["name"].lower())
+        times = by_name.get(plain_name.lower())
     if times is None and time["from"][0].lower() not in by_name:
         times = frame.index.to_series()
     if times is None or (times.dtype.kind != "M" and pd.api.types.infer_dtype(times) not in ("datetime", "date")):
         return None
-    plain = frame.copy(deep=False)
-    plain[time["name"]] = times.array
+    plain = frame.loc[:, [str(name).lower() != plain_name.lower() for name in frame.columns]].copy(deep=False)
+    plain[plain_name] = times.array
     return plain
 
 
@@ -62,7 +63,8 @@ def _push(session: Session, stream: Stream, frame: pd.DataFrame) -> None:
         warnings.warn(f"the frame for {stream['name']} has no column {', '.join(lacking)}", stacklevel=2)
     for first in range(0, len(frame), ROWS_PER_PUSH):
         session.push(stream["name"], to_json_lines(frame.iloc[first:first + ROWS_PER_PUSH]),
-                     plain_time=plain is not None)
+                     plain_time=plain is not None,
+                     time_apart=plain is not None and plain_time_name(stream) == TIME_NAME)
 
 
 def _take(session: Session, output: str | None) -> pd.DataFrame:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .frames import REJECTS
-from .library import Error
-from .session import Description, Script, Session, read_script
+from .library import TIME_NAME, Error
+from .session import Description, Script, Session, find_stream, plain_time_name, read_script
 
 
 class State(NamedTuple):
@@ -45,7 +45,8 @@ class Split:
             raise Error("other_script", "the checkpoint is of another script, table or model; start a new one")
         with Session.restore(snapshot) as session:
             for stream, time_ms, lines in readings:
-                session.push(stream, lines, plain_time=True)
+                time_name = plain_time_name(find_stream(self.description["streams"], stream))
+                session.push(stream, lines, plain_time=True, time_apart=time_name == TIME_NAME)
                 newest_ms = max(newest_ms, time_ms)
             # 0 is Spark's watermark before it has one.
             if watermark_ms > 0:

@@ -7,6 +7,8 @@ from pathlib import Path
 ABI = 1
 SORT = 1
 PLAIN_TIME = 2
+TIME_APART = 4
+TIME_NAME = "decant:time"
 
 
 class Error(Exception):

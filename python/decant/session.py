@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal, TypedDict, cast
 
-from .library import PLAIN_TIME, SORT, Bytes, Error, call, library
+from .library import PLAIN_TIME, SORT, TIME_APART, TIME_NAME, Bytes, Error, call, library
 
 Script = str | os.PathLike[str]
 Column = TypedDict("Column", {"name": str, "type": str})
@@ -67,9 +67,9 @@ class Session:
         return self._ask("take", output)
 
     def push(self, stream: str, data: bytes, format: Literal["json", "csv", "line", "senml"] = "json", *,
-             plain_time: bool = False) -> None:
+             plain_time: bool = False, time_apart: bool = False) -> None:
         call("push", self._handle, stream, format, memoryview(data).tobytes(), ctypes.c_size_t(len(data)),
-             PLAIN_TIME if plain_time else 0)
+             TIME_APART if time_apart else PLAIN_TIME if plain_time else 0)
 
     def advance(self, time_ns: int) -> None:
         # ctypes would wrap it round.
@@ -120,3 +120,13 @@ def find_stream(streams: list[Stream], name: str | None) -> Stream:
 
 def time_column(stream: Stream) -> InputColumn | None:
     return next((column for column in stream["columns"] if column["type"] == "TIME"), None)
+
+
+def plain_time_name(stream: Stream) -> str:
+    """The name under which datetimes are pushed: the TIME column's own, unless another column is read from that."""
+    time = time_column(stream)
+    if time is None:
+        return ""
+    read = {name.lower() for column in stream["columns"] if column is not time
+            for path in column["from"] for name in (path, path.split(".")[0])}
+    return TIME_NAME if time["name"].lower() in read else time["name"]

@@ -11,7 +11,7 @@ from pyspark.sql.streaming.state import GroupState, GroupStateTimeout
 
 from .groups import Split, State
 from .library import Error
-from .session import InputColumn, Script, Stream, find_stream, time_column
+from .session import InputColumn, Script, Stream, find_stream, plain_time_name, time_column
 
 TYPES = {"TIME": "timestamp", "KEY": "string", "TEXT": "string", "REAL": "double", "INT": "long", "BOOL": "boolean"}
 REJECT_SCHEMA = "stream string, reason string, query string, detail string, raw string"
@@ -27,7 +27,7 @@ def _quoted(name: str) -> str:
 def _find(frame: DataFrame, stream: Stream, column: InputColumn) -> Column:
     """As Decant finds it in the row's JSON."""
     source = column["from"][0]
-    for wanted in [source, column["name"]] if column["type"] == "TIME" else [source]:
+    for wanted in [source, plain_time_name(stream)] if column["type"] == "TIME" else [source]:
         if names := [name for name in frame.columns if name.lower() == wanted.lower()]:
             return frame[_quoted(wanted if wanted in names else names[0])]
     if "." not in source:
@@ -44,14 +44,15 @@ def _readings(frame: DataFrame, stream: Stream, keys: list[str]) -> DataFrame:
                                      "timestamp; convert it with to_timestamp or timestamp_millis")
     by_name = {column["name"].lower(): column for column in stream["columns"]}
     group = [sql.coalesce(_find(frame, stream, by_name[key.lower()]).cast("string"), sql.lit("")) for key in keys]
-    others = [frame[_quoted(name)] for name in frame.columns if name.lower() != declared["name"].lower()]
+    time_name = plain_time_name(stream)
+    others = [frame[_quoted(name)] for name in frame.columns if name.lower() != time_name.lower()]
     # One wrong clock must not take the watermark into the future, where every other reading is late.
     now = sql.current_timestamp()
     is_plausible = sql.unix_seconds(time) <= sql.unix_seconds(now) + DAY_S
     return frame.select(
         sql.to_json(sql.array(*group)).alias("group"),
         sql.lit(stream["name"]).alias("stream"),
-        sql.to_json(sql.struct(time.alias(declared["name"]), *others), JSON_OPTIONS).alias("line"),
+        sql.to_json(sql.struct(time.alias(time_name), *others), JSON_OPTIONS).alias("line"),
         sql.coalesce(sql.unix_millis(time), sql.lit(0)).alias("time_ms"),
         sql.when(is_plausible, sql.least(time, now)).otherwise(sql.timestamp_seconds(sql.lit(0))).alias("time"),
     ).withWatermark("time", f"{math.ceil(stream['lateness'] * 1000)} milliseconds")

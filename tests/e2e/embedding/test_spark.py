@@ -181,6 +181,16 @@ class Cluster(Test):
         self.assertEqual(sorted(map(tuple, rows)),
                          [(100_000_001, "7", 2**53 + 1, True), (101_000_000, "8", None, None)])
 
+    def test_a_column_with_the_name_of_the_time_keeps_its_text(self):
+        (self.folder / "in").mkdir()
+        self.write("in/1.json", '{"at":100,"id":"a","ts":"x\\u0000y"}\n{"at":900,"id":"c"}\n')
+        frame = spark.readStream.json(str(self.folder / "in"), "at timestamp, id string, ts string")
+        rows = decant.spark.clean(frame, "CREATE STREAM s (ts TIME FROM 'at', id KEY, label TEXT FROM 'ts');")
+        rows.writeStream.trigger(availableNow=True).start(
+            f"{self.folder}/out", "parquet", checkpointLocation=f"{self.folder}/state").awaitTermination()
+        found = spark.read.parquet(f"{self.folder}/out").select(sql.unix_seconds("ts"), "id", "label").collect()
+        self.assertEqual(list(map(tuple, found)), [(100, "a", "x\0y")])
+
     def test_a_call_that_cannot_work_says_why(self):
         stream = spark.readStream.csv(str(self.folder), "ts long, site string, id string, v double")
         timed = stream.withColumn("ts", sql.timestamp_millis("ts"))
