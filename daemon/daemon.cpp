@@ -59,6 +59,7 @@ Status Daemon::start(Setup setup) {
         checkpointer_ = std::make_unique<Checkpointer>(config_.state, recovered, runtime_, sinks_,
                                                        [this] { return catalog_store_.repair(runtime_.dataflow); });
         std::ignore = checkpointer_->checkpoint();  // A failure has been logged, and `tick` tries again.
+        network_->hold_readings_while([this] { return !state_status(); });
         source_host_.state_id = checkpointer_->identity();
         network_->every(store_interval, [this] { note_state_fault(catalog_store_.store(runtime_.dataflow)); });
     }

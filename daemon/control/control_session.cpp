@@ -10,7 +10,7 @@
 namespace decant {
 namespace {
 
-class ControlSession final : public Session {
+class ControlSession final : public Session, public std::enable_shared_from_this<ControlSession> {
 public:
     ControlSession(const ControlContext& context, Link& link, Role role)
         : context_(context), link_(link), role_(role) {}
@@ -98,8 +98,12 @@ private:
         if (const auto* script = std::get_if<command::Script>(&command))
             return reply(run_script(context_, role_, script->text));
         if (const auto* tail = std::get_if<command::Tail>(&command)) return start_tail(*tail);
-        reply(run_command(context_, command, statement));
+        const Json outcome = run_command(context_, command, statement);
+        reply(outcome);
         if (const auto* feed = std::get_if<command::Feed>(&command)) {
+            // What follows is readings, and no statements.
+            refused_ = outcome["ok"] == false;
+            if (refused_) return link_.finish();
             feed_ = std::make_unique<Feed>(context_.runtime.dataflow, feed->stream);
             link_.carry_readings();
         }
@@ -116,14 +120,23 @@ private:
     }
 
     void finish_input() {
-        if (const auto feed = std::exchange(feed_, nullptr)) {
-            const Status fed = feed->finish();
-            reply(fed ? Json{{"ok", true}} : failure(fed.error()));
-        } else if (const std::string cut = std::exchange(statement_, {}); gap_length(cut) < cut.size()) {
+        if (const auto feed = std::exchange(feed_, nullptr)) return answer_when_durable(feed->finish());
+        if (awaits_log_) return;
+        if (const std::string cut = std::exchange(statement_, {}); gap_length(cut) < cut.size()) {
             // The statement may have been cut anywhere, so it is not run.
             reply(failure({"syntax", "the input ended inside a statement", "end every statement with ';'"}));
         }
         link_.finish();
+    }
+
+    void answer_when_durable(const Status& fed) {
+        awaits_log_ = true;
+        context_.host.when_durable([alive = weak_from_this(), fed] {
+            const auto session = alive.lock();
+            if (!session) return;
+            session->reply(fed ? Json{{"ok", true}} : failure(fed.error()));
+            session->link_.finish();
+        });
     }
 
     void reply(const Json& json) { link_.send(line_of(json)); }
@@ -137,6 +150,7 @@ private:
     bool too_long_ = false;
     bool refused_ = false;
     bool input_ended_ = false;
+    bool awaits_log_ = false;
     std::shared_ptr<Tail> tail_;
     std::unique_ptr<Feed> feed_;
 };

@@ -1,6 +1,7 @@
 #include "daemon/control/statements.h"
 
 #include <fmt/format.h>
+#include <span>
 
 #include "lang/diagnostic.h"
 #include "lang/statement.h"
@@ -29,6 +30,18 @@ Json make_durable(const ControlContext& context, const Json& outcome, std::strin
     return failure({"not_stored", "it is in force, but may not survive a restart: " + stored.error().text()});
 }
 
+// Refuses changes that could not be stored. A DROP alone goes ahead, since it may be what makes the state fit again.
+Status check_storable(const ControlContext& context, std::span<const Command> commands) {
+    const auto is_stored = []<class Kind>(const Kind& /*command*/) {
+        return OneOf<Kind, command::CreateStream, command::CreateTable, command::CreateModel, command::CreateQueries,
+                     command::Alter, command::Flush, command::Checkpoint, command::Feed>;
+    };
+    if (std::ranges::none_of(commands, [&](const Command& command) { return std::visit(is_stored, command); }))
+        return Ok{};
+    const Status writable = context.host.probe_state();
+    return writable ? writable : Error{"cannot_write", writable.error().message, "nothing has changed"};
+}
+
 }  // namespace
 
 Json failure(const Error& error, std::string_view source) {
@@ -54,12 +67,14 @@ Result<std::vector<Command>> bind_as(Role role, const Executor& executor, std::s
 }
 
 Json run_command(const ControlContext& context, const Command& command, std::string_view statement) {
+    if (const Status storable = check_storable(context, {&command, 1}); !storable) return failure(storable.error());
     return make_durable(context, perform(context, command), statement);
 }
 
 Json run_script(const ControlContext& context, Role role, std::string_view script) {
     const auto commands = bind_as(role, context.runtime.executor, script, Sender::script);
     if (!commands) return failure(commands.error(), script);
+    if (const Status storable = check_storable(context, *commands); !storable) return failure(storable.error());
     Json results = Json::array();
     // Only a write to the disk can fail this late, and the rest stands.
     Json failed;

@@ -19,6 +19,7 @@ struct SharedBuffers {
     std::vector<char> buffer = std::vector<char>(read_bytes);
     size_t unsent = 0;
     InputBudget budget;
+    std::function<bool()> holds_readings = [] { return false; };
 };
 
 class Connection final : public Link, public std::enable_shared_from_this<Connection> {
@@ -75,6 +76,7 @@ public:
     }
     void review() {
         if (socket_.is_open()) session_->review();
+        wait_for_input();
     }
 
     void pause_reading(bool paused) override {
@@ -87,7 +89,7 @@ public:
 
     // False if there was nothing to read.
     bool read_once() {
-        if (input_ended_ || !socket_.is_open()) return false;
+        if (input_ended_ || !socket_.is_open() || is_held()) return false;
         ErrorCode error;
         const size_t size = socket_.read_some(boost::asio::buffer(shared_.buffer), error);
         if (error == boost::asio::error::would_block) return false;
@@ -113,8 +115,11 @@ private:
     using ErrorCode = boost::system::error_code;
     static constexpr size_t chunk_bytes = 65'536;
 
+    [[nodiscard]] bool is_held() const { return carries_readings_ && shared_.holds_readings(); }
+
     void wait_for_input() {
-        if (paused_ || input_ended_ || !socket_.is_open() || std::exchange(waiting_for_input_, true)) return;
+        if (paused_ || is_held() || input_ended_ || !socket_.is_open() || std::exchange(waiting_for_input_, true))
+            return;
         socket_.async_wait(Socket::wait_read, [self = shared_from_this()](const ErrorCode& /*error*/) {
             self->waiting_for_input_ = false;
             if (!self->paused_) self->read_once();

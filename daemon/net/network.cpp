@@ -158,6 +158,10 @@ public:
         for (const auto& [connection, port] : connections_) connection->review();
     }
 
+    void hold_readings_while(std::function<bool()> condition) override {
+        shared_.holds_readings = std::move(condition);
+    }
+
     void on_sighup(std::function<void()> action) override {
         sighup_.async_wait([this, action = std::move(action)](const ErrorCode& error, int /*signal*/) {
             if (error || closing_) return;
@@ -198,6 +202,8 @@ public:
     }
 
     void close_sources() override {
+        // What waits in a socket would be lost for certain.
+        hold_readings_while([] { return false; });
         catch_up();
         for (const auto& listener : listeners_) listener->close();
         for (const auto& receiver : receivers_) receiver->close();
@@ -225,14 +231,15 @@ private:
         listener->acceptor.async_wait(Acceptor::wait_read, [this, listener](const ErrorCode& error) {
             if (error || !listener->acceptor.is_open()) return;
             if (accept_waiting(listener)) return wait_for_connections(listener);
-            // Out of descriptors, most likely: trying again at once would spin.
+            // Held, or out of descriptors: trying again at once would spin.
             const auto pause = std::make_shared<asio::steady_timer>(io_, pause_after_failed_accept);
             pause->async_wait([this, listener, pause](const ErrorCode& /*error*/) { wait_for_connections(listener); });
         });
     }
 
-    // False if accepting failed.
+    // False if accepting failed, or must wait.
     bool accept_waiting(const std::shared_ptr<StreamPort>& listener) {
+        if (listener->traffic == Traffic::readings && shared_.holds_readings()) return false;
         for (size_t accepted = 0; accepted < limits::connections; ++accepted) {
             ErrorCode error;
             Endpoint peer;

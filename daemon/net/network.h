@@ -34,6 +34,9 @@ public:
     // Ends the connections that the port has now.
     virtual void hang_up(const Port& port) = 0;
     virtual void review_sessions() = 0;
+    // While the condition holds, no connection that carries readings is accepted or read. They go on at the next
+    // review.
+    virtual void hold_readings_while(std::function<bool()> condition) = 0;
     virtual void on_sighup(std::function<void()> action) = 0;
     // Any thread may call it. What is posted after `close_all` may never run.
     virtual void post(std::function<void()> action) = 0;

@@ -2,8 +2,10 @@
 import json
 import resource
 import shutil
+import socket
+import subprocess
 
-from harness import Test, eventually, source
+from harness import DECANT, PATIENCE_S, Test, eventually, source
 from servers import request
 
 STREAM = "CREATE STREAM s (ts TIME, id KEY, v REAL) REPLAY;"
@@ -119,3 +121,71 @@ class RemovedFolder(Writes):
         self.assertIn("another daemon has", self.decant("serve", self.folder / "decant.yaml", status=1).stderr)
         self.received_after_crash()
         self.assertEqual(self.daemon.show("QUERIES")["name"], "q")
+
+
+class Senders(Fault):
+    def test_connections_and_files_wait_and_datagrams_go_on(self):
+        self.start(source("udp"), {"watch": "*.lp", "format": "line"})
+        tail, early = self.daemon.tail("s"), self.daemon.connect(self.daemon.source_ports[0])
+        early.socket.sendall(lines(0, 1).encode())
+        tail.read()
+        self.cause_fault()
+        early.socket.sendall(lines(1, 10).encode())
+        with socket.create_connection(("127.0.0.1", self.daemon.source_ports[0])) as late:
+            late.sendall(lines(11, 100).encode())
+        self.write("logger.lp", lines(111, 1000))
+        eventually(lambda: any(row.get("files") for row in self.daemon.ask("SHOW SOURCES;")["rows"]))
+        self.daemon.datagram("s,id=b v=-1 1", 1)
+        self.assertEqual((tail.read()["v"], self.received()), (-1, 2))
+        self.mend_disk()
+        eventually(lambda: self.daemon.show("STREAMS")["synced"] == 1112)
+        self.assertEqual(self.received_after_crash(), 1112)
+
+    def test_send_is_refused_at_its_start(self):
+        self.start()
+        self.break_disk()
+        done = self.decant("send", self.daemon.server, "s", self.write("in.lp", lines(0, 10)), status=1)
+        self.assertIn("cannot write", done.stderr)
+        self.assertEqual(self.received(), 0)
+
+    def test_what_send_has_sent_is_on_the_disk(self):
+        self.start()
+        self.decant("send", self.daemon.server, "s", self.write("in.lp", lines(0, 10)))
+        self.assertEqual(self.daemon.show("STREAMS")["synced"], 10)
+
+    def test_send_waits_if_the_disk_fails_under_it(self):
+        self.start()
+        self.limit_files(5000)
+        sender = subprocess.Popen([DECANT, "send", self.daemon.server, "s", self.write("in.lp", lines(0, 5000))],
+                                  stderr=subprocess.DEVNULL)
+        self.addCleanup(sender.kill)
+        eventually(lambda: "state_fault" in self.daemon.ask("SHOW STREAMS;"))
+        self.assertIsNone(sender.poll())
+        self.mend_disk()
+        self.assertEqual(sender.wait(PATIENCE_S), 0)
+        self.assertEqual(self.received_after_crash(), 5000)
+
+
+class Statements(Fault):
+    def names(self):
+        return [row["name"] for row in self.daemon.ask("SHOW QUERIES;")["rows"]]
+
+    def test_a_change_is_refused_whole_but_for_a_drop(self):
+        self.start()
+        self.daemon.ask("CREATE QUERY old AS FROM s;")
+        self.break_disk()
+        for statement in ("CREATE QUERY q AS FROM s;", "FLUSH s;", "CHECKPOINT;",
+                          "SCRIPT 'DROP QUERY old; CREATE QUERY q AS FROM s;';"):
+            self.assertEqual(self.daemon.control.ask(statement).get("error", {}).get("code"), "cannot_write")
+        self.assertEqual(self.names(), ["old"])
+        self.assertEqual(self.daemon.control.ask("DROP QUERY old;")["error"]["code"], "not_stored")
+        self.mend_disk()
+        self.daemon.ask("CREATE QUERY q AS FROM s;")
+        self.received_after_crash()
+        self.assertEqual(self.names(), ["q"])
+
+    def test_a_flush_is_on_the_disk_when_it_is_answered(self):
+        self.start()
+        self.daemon.feed(lines(0, 10))
+        self.daemon.ask("FLUSH s;")
+        self.assertEqual(self.daemon.show("STREAMS")["synced"], 10)

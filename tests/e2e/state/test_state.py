@@ -121,5 +121,5 @@ class State(Test):
     def test_a_folder_that_cannot_be_written_is_reported(self):
         daemon = self.start(STREAM)
         shutil.rmtree(self.folder / "state")
-        self.assertEqual(daemon.control.ask("CREATE QUERY q AS FROM s;")["error"]["code"], "not_stored")
-        self.assertEqual(self.names(daemon), ["q"])
+        self.assertEqual(daemon.control.ask("CREATE QUERY q AS FROM s;")["error"]["code"], "cannot_write")
+        self.assertEqual(self.names(daemon), [])
