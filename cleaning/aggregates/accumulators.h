@@ -1,5 +1,6 @@
 // Runs one kind of aggregate over whole batches, so that there is no virtual call per value.
-// A kind has add(Sample), merge(kind), finish(Evidence) and its quality_rule.
+// A kind has add(Sample), merge(kind), finish(Evidence) and its quality_rule. One that stores values has
+// add(Sample, capacity).
 #pragma once
 
 #include <cmath>
@@ -187,7 +188,7 @@ private:
         } else {
             tally.variance += measurement.variance;
         }
-        state.kind.add(sample);
+        add_to(state.kind, sample);
         return true;
     }
 
@@ -217,8 +218,15 @@ private:
         } else {
             tally.variance += weight * weight * measurement.variance;
         }
-        state.kind.add(sample);
+        add_to(state.kind, sample);
         return true;
+    }
+
+    [[gnu::always_inline]] void add_to(Kind& kind, const Sample& sample) const {
+        if constexpr (requires { kind.add(sample); })
+            kind.add(sample);
+        else
+            kind.add(sample, capacity);
     }
 
     const Colour& colour_in(std::span<const uint32_t> slots, const Tally& tally) {

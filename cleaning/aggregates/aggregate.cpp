@@ -4,7 +4,8 @@ namespace decant {
 namespace {
 
 double expected_rows(const Tally& tally, const WindowFacts& facts) {
-    return std::max(facts.planned, tally.received + facts.shortfall);
+    const double lost = facts.lost ? std::max(*facts.lost, facts.planned > 0 ? 0.0 : 1.0) : 0;
+    return std::max(facts.planned, tally.received + facts.shortfall + lost);
 }
 
 }  // namespace
@@ -42,14 +43,15 @@ double missing_values(const Tally& tally, const WindowFacts& facts) {
 
 Measurement conclude(const Estimate& estimate, const Tally& tally, const WindowFacts& facts) {
     const double expected = expected_rows(tally, facts);
-    const bool bounded = std::isfinite(estimate.variance + estimate.from_gaps + estimate.lasting);
+    // What a limit takes is not missing at random, so the rest says nothing of it.
+    const bool bounded = !facts.lost && std::isfinite(estimate.variance + estimate.from_gaps + estimate.lasting);
     return {.value = std::isfinite(estimate.value) ? estimate.value : null_real,
             .accuracy = or_unknown(estimate.accuracy),
             .variance = bounded ? estimate.variance + estimate.from_gaps : unknown,
             .lasting = bounded ? estimate.lasting : 0,
             .completeness = expected > 0 ? std::min(1.0, tally.completeness / expected) : 1,
             .amount = tally.amount,
-            .basis = tally.used > 0 && tally.is_young() ? Basis::young : Basis::settled};
+            .basis = tally.used > 0 && tally.is_young() && !facts.lost ? Basis::young : Basis::settled};
 }
 
 }  // namespace decant

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -65,9 +66,10 @@ struct WindowFacts {
     Window span{};
     Time next_start = max_time;
     double period_ns = 0;
-    double planned = 0;    // Rows that the period calls for; across sensors, the members of the group.
-    double shortfall = 0;  // Rows that a window of ROWS was closed without.
-    double overlap = 1;    // Windows that each row is in.
+    double planned = 0;            // Rows that the period calls for; across sensors, the members of the group.
+    double shortfall = 0;          // Rows that a window of ROWS was closed without.
+    std::optional<double> lost{};  // Set if a limit has cost it rows: their number, or 0 if that is not known.
+    double overlap = 1;            // Windows that each row is in.
     bool by_rows = false;  // The window is made of the rows that came, so only nulls and rejects are missing from it.
     // After SAMPLE, the blocks do not end where the window does:
     double stretch = 1;  // The window's length over theirs.
@@ -145,6 +147,8 @@ public:
     virtual void forget(SensorId owner) = 0;
     // Writes or reads a frame of its own.
     virtual void persist(Archive& archive) = 0;
+
+    size_t capacity = SIZE_MAX;  // The values that a slot may store before it sums them up.
 };
 
 // An aggregate and its traits. The rest of Decant asks these, and never the name.

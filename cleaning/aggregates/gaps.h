@@ -86,6 +86,12 @@ public:
         return memory.signal.is_known() ? std::max(memory.signal.pooled(), own.clear_excess()) : unknown;
     }
 
+    [[nodiscard]] double gap_squares() const { return gap_squares_; }
+    // The sum of the squared changes, less what noise explains.
+    [[nodiscard]] double squares_beyond_noise(const Evidence& evidence) const {
+        return std::max(0.0, squares_ - (count_ * 2 * evidence.tally.mean_variance() * evidence.step_gain));
+    }
+
     // The time from the first reading that should have come to the first that did, and the same at the end.
     [[nodiscard]] double missed_before_s(const Evidence& evidence) const {
         return evidence.missing > 0 ? whole_periods_s(first_time_ - evidence.facts.span.start, evidence.facts) : 0;

@@ -1,6 +1,7 @@
 #include "cleaning/aggregates/window_bank.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace decant {
 
@@ -26,7 +27,7 @@ WindowBank::WindowBank(const std::vector<AggregateSpec>& specs, const Level& lev
     : tracks_ends_(tracks_ends), outcomes_(specs.size()) {
     for (const AggregateSpec& spec : specs) {
         aggregates_.push_back(spec.plain_field != no_field ? make_plain_end(spec) : spec.kind->make(spec, level));
-        stores_values_ = stores_values_ || spec.kind->stores_values;
+        storing_ += spec.kind->stores_values ? 1U : 0U;
     }
 }
 
@@ -34,7 +35,6 @@ uint32_t WindowBank::open_slot() {
     if (free_.empty()) {
         slots_.emplace_back();
         any_unwanted_.push_back(0);
-        if (stores_values_) stored_.push_back(0);
         const auto slot = static_cast<uint32_t>(slots_.size() - 1);
         for (const auto& aggregate : aggregates_) aggregate->reset(slot);
         return slot;
@@ -44,9 +44,28 @@ uint32_t WindowBank::open_slot() {
     return slot;
 }
 
+void WindowBank::share_with(SensorId owner, size_t slots_in_window) {
+    if (storing_ == 0) return;
+    if (owner >= is_owner_.size()) is_owner_.resize(owner + 1);
+    if (std::exchange(is_owner_[owner], 1) == 0) ++owners_;
+    const size_t for_window =
+        std::max<size_t>(limits::exact_window_values, limits::exact_values / (owners_ * storing_));
+    // The panes of a window that fits may be of uneven size, so they get twice their share.
+    const size_t for_slot = slots_in_window > 1 ? 2 * for_window / slots_in_window : for_window;
+    // A list grows by doubling, so it would have room for a power of two anyway.
+    set_capacity(std::max(limits::exact_pane_values, std::bit_floor(for_slot)));
+}
+
+void WindowBank::set_capacity(size_t capacity) {
+    if (capacity == capacity_) return;
+    // Earlier rows must not get the new capacity just because they came in the same batch.
+    catch_up();
+    capacity_ = capacity;
+    for (const auto& aggregate : aggregates_) aggregate->capacity = capacity;
+}
+
 void WindowBank::free_slot(uint32_t slot) {
     catch_up();
-    if (stores_values_) stored_rows_ -= std::exchange(stored_[slot], 0);
     any_unwanted_[slot] = 0;
     slots_[slot] = {};
     if (slot < ends_.size()) ends_[slot] = {};
@@ -164,11 +183,15 @@ bool WindowBank::close(std::span<const uint32_t> slots, const WindowFacts& facts
 }
 
 void WindowBank::forget(SensorId owner) {
+    if (owner < is_owner_.size()) owners_ -= std::exchange(is_owner_[owner], 0);
     for (const auto& aggregate : aggregates_) aggregate->forget(owner);
 }
 
 void WindowBank::persist(Archive& archive) {
-    archive(1, slots_, 2, any_unwanted_, 3, stored_, 4, ends_, 5, spans_, 6, free_, 7, stored_rows_);
+    size_t capacity = capacity_;
+    // 3 and 7 counted the stored values.
+    archive(1, slots_, 2, any_unwanted_, 4, ends_, 5, spans_, 6, free_, 8, is_owner_, 9, owners_, 10, capacity);
+    set_capacity(capacity);
     for (const auto& aggregate : aggregates_) aggregate->persist(archive);
 }
 

@@ -13,22 +13,16 @@ public:
 
     uint32_t open_slot();
     void free_slot(uint32_t slot);
-    // What is at its limit, or null if there is room for another row.
-    [[nodiscard]] const char* full(bool needs_slot) const {
-        if (stored_rows_ >= limits::stored_rows) return "stored values";
-        const bool no_slots = needs_slot && (slots_.size() - free_.size()) * aggregates_.size() >= limits::open_panes;
-        return no_slots ? "open windows" : nullptr;
+    [[nodiscard]] bool is_full() const {
+        return (slots_.size() - free_.size()) * aggregates_.size() >= limits::open_panes;
     }
+    // For a stage whose windows may have any number of rows, each time it opens a slot. The more owners share the bank
+    // and the more slots make a window, the fewer values a slot stores before it sums them up.
+    void share_with(SensorId owner, size_t slots_in_window);
 
     // Give every row of a batch a slot (or `no_slot`) in turn, between `begin` and `end`.
     void begin(const Batch& batch);
-    void assign(uint32_t slot) {
-        if (stores_values_ && slot != no_slot && batch_->kept(added_rows_ + pending_.size())) {
-            ++stored_rows_;
-            ++stored_[slot];
-        }
-        pending_.push_back(slot);
-    }
+    void assign(uint32_t slot) { pending_.push_back(slot); }
     void end();
 
     // What the rows of a window were like, whatever their values. It is in parts, since most slots need only one.
@@ -80,18 +74,20 @@ public:
 
 private:
     void catch_up();
+    void set_capacity(size_t capacity);
     void add_ends_and_spans();
 
     std::vector<std::unique_ptr<Accumulators>> aggregates_;
-    bool stores_values_ = false;
+    size_t storing_ = 0;  // The aggregates that store values.
     bool tracks_ends_;
     std::vector<Sums> slots_;
     std::vector<uint8_t> any_unwanted_;
-    std::vector<uint32_t> stored_;  // The values stored in each slot, if an aggregate stores any.
     std::vector<Ends> ends_;
     std::vector<Spans> spans_;
     std::vector<uint32_t> free_;
-    uint64_t stored_rows_ = 0;
+    std::vector<uint8_t> is_owner_;  // By id, if an aggregate stores values.
+    uint64_t owners_ = 0;
+    size_t capacity_ = SIZE_MAX;
 
     const Batch* batch_ = nullptr;
     size_t added_rows_ = 0;

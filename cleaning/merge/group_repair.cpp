@@ -45,10 +45,10 @@ public:
 
     void push(Batch& batch) override {
         for (size_t begin = 0, end = 0; begin < batch.size(); begin = end) {
-            if (!window_.contains(batch.times[begin]) || held_.size() >= limits::stored_rows) close();
+            if (!window_.contains(batch.times[begin]) || held_.size() >= limits::judged_rows) close();
             if (held_.empty()) window_ = window_at(batch.times[begin]);
             while (end < batch.size() && window_.contains(batch.times[end]) &&
-                   held_.size() + end - begin < limits::stored_rows)
+                   held_.size() + end - begin < limits::judged_rows)
                 ++end;
             held_.append(batch, begin, end);
         }

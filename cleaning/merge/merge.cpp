@@ -4,6 +4,7 @@
 #include "cleaning/smooth/smooth.h"
 #include "cleaning/stages/stages.h"
 #include "engine/base/text.h"
+#include "engine/exec/loss_ledger.h"
 #include "engine/ops/ops.h"
 
 namespace decant {
@@ -35,6 +36,7 @@ public:
           calendar_(spec.window, context.parameters),
           bank_(spec.aggregates, context.level),
           members_(context),
+          losses_(groups_.table()),
           out_(spec.output, groups_.table()) {}
 
     void push(Batch& batch) override {
@@ -68,14 +70,29 @@ public:
             last_heard_ = progress.watermark;
             members_.step_back_to(last_heard_);
         }
-        if (progress.sweep) forget(members_.sweep(progress, *groups_.table()));
+        if (progress.sweep) {
+            forget(members_.sweep(progress, *groups_.table()));
+            losses_.forget_before(progress.watermark);
+        }
         emit(out_);
         next().advance(progress);
         if (progress.sweep) groups_.sweep();
     }
 
+    void lose(const Loss& loss) override {
+        Loss own = loss;
+        std::string group;
+        if (loss.key) {
+            for (const size_t part : spec_.key_parts) append_key_part(group, key_part(*loss.key, part));
+            own.key = group;
+        }
+        losses_.add(own, {own.start, own.start + 1});
+        own.rows = 0;
+        next().lose(own);
+    }
+
     void persist(Archive& archive) override {
-        archive(1, groups_, 2, bank_, 3, members_, 4, next_window_, 5, last_heard_, 6, last_timing_);
+        archive(1, groups_, 2, bank_, 3, members_, 4, next_window_, 5, last_heard_, 6, last_timing_, 7, losses_);
     }
     [[nodiscard]] std::shared_ptr<KeyTable> new_keys() const override { return groups_.table(); }
 
@@ -110,8 +127,10 @@ private:
     void close_group(SensorId id, Time time) {
         const uint32_t slot = std::exchange(slots_[id], no_slot);
         const Membership::Group& group = members_.group(id);
+        const Time end = time + std::max<Duration>(1, static_cast<Duration>(last_timing_.period_ns));
         const WindowFacts facts{.owner = id,
                                 .planned = static_cast<double>(group.expected - group.excused),
+                                .lost = losses_.close(id, {time, end}, end),
                                 .across_sensors = true,
                                 .reporting = static_cast<double>(group.reporting),
                                 .long_absent = static_cast<double>(group.reporting - group.lately)};
@@ -134,7 +153,7 @@ private:
     void count_empty_windows(Time before) {
         while (next_window_ < before) {
             forget(members_.expire(next_window_));
-            const bool too_long = next_window_ - last_heard_ > longest_silence();
+            const bool too_long = next_window_ - last_heard_ > longest_silence() || must_stop();
             if (members_.known_groups().empty() || too_long)
                 next_window_ = max_time;
             else
@@ -156,6 +175,7 @@ private:
     KeyMapper groups_;
     WindowBank bank_;
     Membership members_;
+    LossLedger losses_;
     Time next_window_ = max_time;  // The first that has had no row yet, if empty windows are counted.
     Time last_heard_ = min_time;
     RowTiming last_timing_;

@@ -44,7 +44,7 @@ public:
 
     void push(Batch& batch) override {
         waiting_.append(batch, 0, batch.size());
-        release(waiting_.size() - next_ > limits::stored_rows);
+        release(waiting_.size() - next_ > limits::judged_rows);
     }
 
     void advance(const Progress& progress) override {

@@ -39,6 +39,10 @@ public:
           levels_(model_.predictors.size()) {}
 
     void push(Batch& batch) override {
+        const auto no_room = [] {
+            return fmt::format("the limit training_cells, {}, is reached; train on fewer rows or sensors",
+                               limits::training_cells);
+        };
         const std::vector<int64_t>& trains = batch.columns[1 + levels_.size()].ints;
         const std::vector<int64_t>& validates = batch.columns[2 + levels_.size()].ints;
         for (size_t row = 0; row < batch.size(); ++row) {
@@ -54,7 +58,7 @@ public:
             if (make_room(window, batch.times[row]))
                 add_row(window, id, batch, row, role);
             else
-                reject_over_limit(rejects_, spec_.schema, batch, row, "training rows");
+                rejects_.reject(Reason::limit, no_room, spec_.schema, batch, row);
         }
     }
 

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "cleaning/smooth/smooth.h"
+#include "engine/exec/loss_ledger.h"
 #include "engine/exec/sensor_states.h"
 
 namespace decant {
@@ -23,11 +24,20 @@ public:
           size_(spec.window.size.in(context.parameters)),
           bank_(spec.aggregates, context.level, true),
           sensors_(context),
+          losses_(context.keys),
+          forget_after_(context.forget_after),
           out_(spec.output, context.keys) {}
 
     void push(Batch& batch) override {
+        constexpr size_t rows_between_looks = 256;
         bank_.begin(batch);
-        for (size_t row = 0; row < batch.size(); ++row) add_row(batch, row);
+        size_t row = 0;
+        for (; row < batch.size(); ++row) {
+            // A row is in many sliding windows, so a batch may take too long.
+            if (spec_.window.hop > 0 && (row + 1) % rows_between_looks == 0 && must_stop()) break;
+            add_row(batch, row);
+        }
+        for (; row < batch.size(); ++row) lose_row(rejects_, spec_.input.schema, batch, row, "reading_micros");
         bank_.end();
         emit(out_);
     }
@@ -45,12 +55,18 @@ public:
             bank_.forget(id);
             return true;
         });
+        if (progress.sweep) losses_.forget_before(progress.stream_watermark - forget_after_);
         announce(progress);
+    }
+
+    void lose(const Loss& loss) override {
+        losses_.add(loss, LossLedger::minute_at(loss.start));
+        next().lose({loss.key, loss.start, loss.end, 0});
     }
 
     void apply(const Parameters& parameters) override { size_ = spec_.window.size.in(parameters); }
     void persist(Archive& archive) override {
-        archive(1, size_, 2, bank_, 3, sensors_, 4, input_watermark_, 5, announced_);
+        archive(1, size_, 2, bank_, 3, sensors_, 4, input_watermark_, 5, announced_, 6, losses_);
     }
     [[nodiscard]] std::optional<Time> oldest_usable() const override { return min_time; }
 
@@ -87,6 +103,7 @@ private:
     void add_row(const Batch& batch, size_t row) {
         const SensorId id = batch.sensors[row];
         const Time time = batch.times[row];
+        if (!sensors_.has(id)) losses_.admit(id);
         Sensor& sensor = sensors_.hear(id);
 
         if (spec_.input.awaited && !sensor.panes.empty() && is_silent(sensor, time)) close_short(id);
@@ -97,11 +114,14 @@ private:
             announce(progress);
         }
         const bool needs_pane = sensor.panes.empty() || is_full(sensor.panes.back());
-        if (const char* full = bank_.full(needs_pane)) {
-            reject_over_limit(rejects_, spec_.input.schema, batch, row, full);
+        if (needs_pane && bank_.is_full()) {
+            lose_row(rejects_, spec_.input.schema, batch, row, "open_panes");
             return bank_.assign(no_slot);
         }
-        if (needs_pane) sensor.panes.push_back({bank_.open_slot(), size_});
+        if (needs_pane) {
+            sensor.panes.push_back({bank_.open_slot(), size_});
+            bank_.share_with(id, static_cast<size_t>(size_ / std::gcd(size_, hop_of(sensor.panes.back()))));
+        }
         Pane& pane = sensor.panes.back();
         bank_.assign(static_cast<uint32_t>(pane.slot));
         sensor.carried.take(spec_, batch, row);
@@ -149,6 +169,9 @@ private:
             .shortfall = static_cast<double>(front.window_size - taken),
             .overlap = static_cast<double>(front.window_size) / hop,
             .by_rows = true};
+        // A short window may have been cut short by the losses that followed it.
+        const Time end = taken < front.window_size ? rows.last + 1 + sensor.patience : rows.last + 1;
+        facts.lost = losses_.close(id, {rows.origin, end}, std::min(next_start, end));
         if (rows.is_sampled() && period > 0)
             facts.planned = std::round(static_cast<double>(rows.covered.end - rows.covered.start) / rows.slot_ns);
         const double span_ns = static_cast<double>(rows.last - rows.origin) + std::max(rows.period_ns, rows.longest_ns);
@@ -196,6 +219,8 @@ private:
     int64_t size_;
     WindowBank bank_;
     SensorStates<Sensor> sensors_;
+    LossLedger losses_;
+    Duration forget_after_;
     Time input_watermark_ = min_time;
     Progress announced_;
 

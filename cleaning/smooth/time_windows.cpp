@@ -2,9 +2,11 @@
 // straggler counts for as long as its window is open, and nothing is buffered.
 #include <boost/container/small_vector.hpp>
 #include <map>
+#include <numeric>
 
 #include "cleaning/smooth/smooth.h"
 #include "engine/clock/own_clock.h"
+#include "engine/exec/loss_ledger.h"
 #include "engine/exec/sensor_states.h"
 
 namespace decant {
@@ -49,9 +51,13 @@ public:
           grid_(spec.window, context.parameters),
           bank_(spec.aggregates, context.level),
           sensors_(context),
+          losses_(context.keys),
+          forget_after_(context.forget_after),
           out_(spec.output, context.keys) {}
 
     void push(Batch& batch) override {
+        for (size_t row = 0; !losses_.empty() && row < batch.size(); ++row)
+            if (!sensors_.has(batch.sensors[row])) losses_.admit(batch.sensors[row]);
         bank_.begin(batch);
         for (size_t row = 0; row < batch.size(); ++row) bank_.assign(slot_for(batch, row));
         bank_.end();
@@ -66,10 +72,11 @@ public:
         closed_end_ = grid_.closed_end_after(own, closed_end_);
         open_from_ = grid_.open_from(closed_end_);
 
+        bool is_done = true;
         if (!spec_.own_clocks) {
-            close_due(progress.flush ? max_time : closed_end_);
+            is_done = close_due(progress.flush ? max_time : closed_end_);
         } else if (progress.flush) {
-            for (const SensorId id : sensors_.known()) close_own(id, max_time);
+            for (const SensorId id : sensors_.known()) is_done = close_own(id, max_time) && is_done;
         }
         sensors_.sweep(progress, [&](SensorId id, const Sensor& sensor) {
             if (spec_.own_clocks) close_own(id, max_time);
@@ -82,7 +89,27 @@ public:
         // The rows of one window leave together, and room for so many would lie idle until the next.
         if (out_.times.capacity() > 8 * limits::batch_rows) out_ = out_.blank();
         own.watermark = open_from_;
+        if (!is_done) {
+            own.flush = own.last = false;
+            if (!due_.empty()) own.watermark = std::min(open_from_, grid_.open_from(due_.begin()->first - 1));
+        }
+        if (progress.sweep)
+            losses_.forget_before(spec_.own_clocks ? progress.stream_watermark - forget_after_ - spec_.window.longest()
+                                                   : own.watermark);
         next().advance(own);
+    }
+
+    void lose(const Loss& loss) override {
+        const Loss own{loss.key, loss.start - shift_, loss.end - shift_, loss.rows};
+        const Window pane = grid_.pane_at(own.start);
+        const bool is_news = losses_.add(own, pane);
+        const Time start = grid_.open_from(own.start);
+        const Duration hop = spec_.window.hop;
+        const Time end = hop > 0 ? floor_to(own.end - 1, hop) + hop : grid_.pane_at(own.end - 1).end;
+        // Later stages expect the rows of a sensor that they know, but not those of one that never got this far.
+        const bool is_stranger = is_news && loss.key && !sensors_.has(out_.keys->find(*loss.key));
+        const double rows = hop > 0 ? static_cast<double>(end - start) / static_cast<double>(hop) : 1;
+        if (start < end) next().lose({loss.key, start, end, is_stranger ? rows : 0});
     }
 
     void apply(const Parameters& parameters) override {
@@ -99,7 +126,8 @@ public:
     }
 
     void persist(Archive& archive) override {
-        archive(1, grid_, 2, bank_, 3, sensors_, 4, extras_, 5, due_, 6, closed_end_, 7, open_from_, 8, progress_);
+        archive(1, grid_, 2, bank_, 3, sensors_, 4, extras_, 5, due_, 6, closed_end_, 7, open_from_, 8, progress_, 9,
+                losses_);
     }
 
     [[nodiscard]] std::optional<Time> oldest_usable() const override {
@@ -145,10 +173,6 @@ private:
         Sensor& sensor = sensors_.hear(id);
         if (spec_.own_clocks) follow_own_clock(id, time);
         const bool in_last_pane = !sensor.panes.empty() && sensor.panes.back().span.contains(time);
-        if (const char* full = bank_.full(!in_last_pane)) [[unlikely]] {
-            reject_over_limit(rejects_, spec_.input.schema, batch, row, full);
-            return no_slot;
-        }
         return in_last_pane ? static_cast<uint32_t>(sensor.panes.back().slot) : slot_in_other_pane(batch, row);
     }
 
@@ -167,6 +191,12 @@ private:
             std::ranges::upper_bound(sensor.panes, time, {}, [](const Pane& pane) { return pane.span.end; });
         if (place != sensor.panes.end() && place->span.contains(time)) return static_cast<uint32_t>(place->slot);
 
+        if (bank_.is_full()) {
+            lose_row(rejects_, spec_.input.schema, batch, row, "open_panes");
+            return no_slot;
+        }
+        const Duration size = spec_.window.size.largest;
+        bank_.share_with(id, spec_.window.hop > 0 ? static_cast<size_t>(size / std::gcd(size, spec_.window.hop)) : 1);
         const Window first = grid_.first_ending_after(std::max(time, closed_end));
         if (sensor.panes.empty() || first.end < sensor.due.end) schedule(id, first);
         return static_cast<uint32_t>(sensor.panes.insert(place, {grid_.pane_at(time), bank_.open_slot()})->slot);
@@ -181,12 +211,18 @@ private:
         sensor.own_closed_end = std::max(sensor.own_closed_end, sensor.clock.watermark);
     }
 
-    void close_own(SensorId id, Time closed_end) {
+    // A row is in many sliding windows, so closing those may have to be put off.
+    [[nodiscard]] bool must_put_off() const { return spec_.window.hop > 0 && must_stop(); }
+
+    // Like `close_due`, false if some are put off.
+    bool close_own(SensorId id, Time closed_end) {
         const Sensor& sensor = sensors_[id];
         while (!sensor.panes.empty() && sensor.due.end <= closed_end) {
+            if (must_put_off()) return false;
             extra_of(id).own_closed_end = std::max(extra_of(id).own_closed_end, sensor.due.end);
             close_next(id);
         }
+        return true;
     }
 
     void schedule(SensorId id, Window window) {
@@ -194,8 +230,9 @@ private:
         if (!spec_.own_clocks) due_[window.end].push_back(id);
     }
 
-    void close_due(Time closed_end) {
+    bool close_due(Time closed_end) {
         while (!due_.empty() && due_.begin()->first <= closed_end) {
+            if (must_put_off()) return false;
             auto entry = due_.extract(due_.begin());
             out_.keys->sort(entry.mapped());
             for (const SensorId id : entry.mapped()) {
@@ -204,6 +241,7 @@ private:
             }
             if (out_.size() >= limits::batch_rows) emit(out_);
         }
+        return true;
     }
 
     void close_next(SensorId id) {
@@ -236,6 +274,7 @@ private:
                           .next_start = next_start + shift_,
                           .period_ns = period_ns,
                           .planned = period_ns > 0 ? length / period_ns : 0,
+                          .lost = losses_.close(id, window, next_start),
                           .overlap = length / hop};
         WindowBank::Label label{window.start, (instant ? window.start : window.end) + timing_.lateness,
                                 instant ? 0 : hop, instant ? 0 : length};
@@ -254,6 +293,8 @@ private:
     WindowGrid grid_;
     WindowBank bank_;
     SensorStates<Sensor> sensors_;
+    LossLedger losses_;
+    Duration forget_after_;
     std::vector<Extra> extras_;
     std::map<Time, std::vector<SensorId>> due_;  // Sensors by the end of their next window. An entry may be stale.
     Time closed_end_ = min_time;

@@ -15,8 +15,7 @@ void Executor::Handler::operator()(const command::CreateQueries& create) const {
     const auto running = dataflow.queries().find(create.queries.front()->name);
     const bool replaces = running != dataflow.queries().end();
     if (replaces) {
-        if (running->second->spec->statement == create.queries.front()->statement && !running->second->is_suspended())
-            return;
+        if (running->second->spec->statement == create.queries.front()->statement) return;
         for (const auto& spec : create.queries) dataflow.queries().at(spec->name)->stop();
         dataflow.publish_events();
         for (const auto& spec : create.queries) executor.health_.withdraw(spec->name);

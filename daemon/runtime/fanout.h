@@ -46,6 +46,10 @@ public:
         for (Receiver* reader : readers_) reader->advance(progress);
     }
 
+    void lose(const Loss& loss) override {
+        for (Receiver* reader : readers_) reader->lose(loss);
+    }
+
     [[nodiscard]] Time oldest_usable() const override {
         Time oldest = readers_.empty() ? min_time : max_time;
         for (const Receiver* reader : readers_) oldest = std::min(oldest, reader->oldest_usable());

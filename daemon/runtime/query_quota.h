@@ -1,23 +1,14 @@
 // Keeps one query to its share of the daemon's memory and time. docs/reference/limits.md has the rules.
 #pragma once
 
-#include <chrono>
+#include <vector>
 
+#include "daemon/runtime/quota_pool.h"
 #include "engine/exec/pipeline.h"
 
 namespace decant {
 
-// What the quotas of all queries share.
-struct QuotaPool {
-    std::chrono::nanoseconds charged{0};  // To all queries so far, so that none pays for the queries that read it.
-    std::chrono::nanoseconds cpu_seen{0};
-    size_t steps_under_way = 0;
-    size_t bytes = 0;
-    size_t queries = 0;
-    bool is_recovering = false;
-};
-
-class QueryQuota final : private Receiver {
+class QueryQuota final : private Brake {
 public:
     // With no pool it allows everything.
     QueryQuota(std::string query, Pipeline& pipeline, RowRejects& rejects, QuotaPool* quota_pool);
@@ -28,26 +19,27 @@ public:
     // `input` is the pipeline or one of its branches.
     void push_to(Pipeline& input, const Batch& batch);
     void advance_to(Pipeline& input, const Progress& progress);
+    // Lets the query go on once it is within its limits again, also if no rows come.
+    void tick();
 
-    // The query was broken off in the middle of a step, so its pipeline must never run or be saved again.
+    // A step was cut short. The query keeps its state, and rests until it has made up for the time.
     [[nodiscard]] bool is_suspended() const { return is_suspended_; }
 
 private:
-    using Clock = std::chrono::steady_clock;
-    using Span = std::chrono::nanoseconds;
+    using Clock = QuotaPool::Clock;
+    using Span = QuotaPool::Span;
 
-    // It sees the rows between the stages, and throws once a step has taken far too long.
-    void push(const Batch& batch) override;
-    void advance(const Progress& /*progress*/) override {}
-    void watch(Pipeline& pipeline);
+    bool is_on() override;
 
     // Runs `work`, and gives the time that it took, less that of the queries that read this one.
     Span charge(size_t rows, const auto& work);
-    [[nodiscard]] Span own_time(Clock::time_point now) const;
+    [[nodiscard]] Span own_time() const;
     [[nodiscard]] Span& credit() { return quota_pool_->is_recovering ? recovery_credit_ : credit_; }
+    [[nodiscard]] Span time_for_state() const;
     void check_memory();
+    void put_off(Pipeline& input, const Progress& progress);
     [[nodiscard]] bool refuses() { return is_suspended_ || is_full_ || credit() < Span(0); }
-    void refuse(const Batch& batch, size_t begin, const Schema& schema);
+    void refuse(Pipeline& input, const Batch& batch, size_t begin);
 
     std::string query_;
     const Pipeline& pipeline_;
@@ -63,16 +55,17 @@ private:
     Batch slice_;
 
     // The state of the step that is under way.
-    std::optional<Clock::time_point> started_;
+    std::optional<Span> started_;
     Span charged_before_{0};
-    std::optional<Span> cpu_when_overdue_;
-    size_t unwatched_rows_ = 0;
-    bool is_suspended_ = false;
+    bool is_braked_ = false;
 
-    size_t bytes_ = 0;
+    bool is_suspended_ = false;
+    std::vector<std::pair<Pipeline*, Progress>> put_off_;  // What each input is still to be told.
+
+    size_t bytes_ = 0;  // At most `query_bytes`: what a query has beyond that must not hold up the senders.
     bool is_full_ = false;
     Span work_before_check_{0};
-    Clock::time_point next_check_;  // Used while the query is full, and so does no work.
+    Clock::time_point next_check_;  // Used while memory is short, when the query may do no work.
 };
 
 }  // namespace decant

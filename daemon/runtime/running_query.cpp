@@ -38,7 +38,7 @@ std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) 
 
 void RunningQuery::save(SavedObject& saved) {
     saved.parameters = pipeline->parameters().values;
-    saved.snapshot = is_suspended() ? "" : pipeline->snapshot();
+    saved.snapshot = pipeline->snapshot();
     saved.surroundings = snapshot_of({"query"}, 1, reject_counts, 2, readers, 3, publisher);
     saved.is_stopped = inputs_.empty();
 }
@@ -59,10 +59,13 @@ void RunningQuery::stop() {
 
 void RunningQuery::Input::advance(const Progress& progress) {
     query_.quota_.advance_to(pipeline_, progress);
-    if (&pipeline_ != query_.pipeline.get()) return;
-    // Time goes on for those that read it.
-    if (query_.is_suspended()) return query_.readers.advance(progress);
-    if (!progress.last) query_.step_tuner();
+    if (&pipeline_ == query_.pipeline.get() && !progress.last && !query_.is_suspended()) query_.step_tuner();
+}
+
+void RunningQuery::tick() {
+    reject_counts.age_examples();
+    quota_.tick();
+    tune();
 }
 
 void RunningQuery::step_tuner() {
@@ -100,7 +103,6 @@ void RunningQuery::forget_alterations() {
 }
 
 void RunningQuery::alter(const command::Alter& alter) {
-    if (is_suspended()) return;
     drop_round();
     if (!alter.pinned.empty())
         tuner.pin(alter.pinned, alter.picked ? "pick" : "set");
@@ -115,7 +117,6 @@ void RunningQuery::alter(const command::Alter& alter) {
 }
 
 void RunningQuery::set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned) {
-    if (is_suspended()) return;
     drop_round();
     std::map<size_t, double> all;
     std::vector<size_t> free;
@@ -132,7 +133,7 @@ void RunningQuery::set_parameters(const std::vector<double>& values, const std::
 
 void RunningQuery::tune() {
     // In a replay the log says when to swap.
-    if (context_.quota_pool.is_recovering || is_suspended()) return;
+    if (context_.quota_pool.is_recovering) return;
     if (job_ && job_->done) tuner.finish_round(std::move(std::exchange(job_, nullptr)->result));
     if (std::optional<RoundInput> input = tuner.start_round()) {
         if (context_.thread != nullptr)

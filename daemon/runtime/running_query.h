@@ -43,6 +43,8 @@ public:
     void poll() const {
         if (!is_suspended()) pipeline->poll();
     }
+    // Does what is due by the wall clock.
+    void tick();
     // Sets the parameters as they were before a restart. They must be valid.
     void set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned);
     // Takes the verdict of a round that has ended, and starts one that is due.
@@ -69,12 +71,9 @@ private:
 
         void push(const Batch& batch) override { query_.quota_.push_to(pipeline_, batch); }
         void advance(const Progress& progress) override;
-        [[nodiscard]] Time oldest_usable() const override {
-            return query_.is_suspended() ? min_time : pipeline_.oldest_usable();
-        }
-        [[nodiscard]] Time next_call() const override {
-            return query_.is_suspended() ? query_.readers.next_call() : pipeline_.next_call();
-        }
+        void lose(const Loss& loss) override { pipeline_.lose(loss); }
+        [[nodiscard]] Time oldest_usable() const override { return pipeline_.oldest_usable(); }
+        [[nodiscard]] Time next_call() const override { return pipeline_.next_call(); }
 
         Fanout& source;
 

@@ -40,8 +40,13 @@ constexpr size_t table_cells = 2'000'000;
 // State of one stage
 constexpr size_t window_rows = 1'000'000;
 constexpr size_t window_panes = 100'000;
-constexpr size_t open_panes = 2'000'000;
-constexpr size_t stored_rows = 4'000'000;
+inline size_t open_panes = 32'000'000;
+inline size_t stored_rows = 32'000'000;
+constexpr size_t judged_rows = 4'000'000;
+inline size_t exact_values = 4'194'304;
+constexpr size_t exact_window_values = 512;
+constexpr size_t exact_pane_values = 64;
+constexpr size_t noted_losses = 200'000;
 constexpr size_t empty_windows = 100'000;
 constexpr size_t size_changes = 64;
 constexpr size_t kept_responses = 1'024;

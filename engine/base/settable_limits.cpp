@@ -23,7 +23,7 @@ constexpr size_t kilobyte = 1'024;
 constexpr size_t gigabyte = kilobyte * kilobyte * kilobyte;
 
 // The least must do for the daemon's own streams, and the deepest nesting must fit the stack.
-const std::array<Settable, 8> settable{{
+const std::array<Settable, 11> settable{{
     {"line_bytes", &limits::line_bytes, kilobyte, gigabyte},
     {"sensors", &limits::sensors, 16, 100'000'000},
     {"statement_bytes", &limits::statement_bytes, kilobyte, gigabyte},
@@ -31,6 +31,9 @@ const std::array<Settable, 8> settable{{
     {"objects", &limits::objects, 1, 100'000},
     {"query_bytes", &limits::query_bytes, kilobyte* kilobyte, kilobyte* gigabyte},
     {"reading_micros", &limits::reading_micros, 1, 1'000'000'000},
+    {"open_panes", &limits::open_panes, 16, 1'000'000'000},
+    {"stored_rows", &limits::stored_rows, 16, 1'000'000'000},
+    {"exact_values", &limits::exact_values, 1, 1'000'000'000},
     {"connections", &limits::connections, 2, 1'000'000},
 }};
 
@@ -57,6 +60,11 @@ Result<size_t> parse_limit(const std::string& name, std::string_view value) {
     DECANT_LET(size, parse_size(value));
     if (size >= limit->least && size <= limit->most) return size;
     return Error{"bad_number", fmt::format("{} is from {} to {}", name, limit->least, limit->most)};
+}
+
+std::string limit_reached(std::string_view name) {
+    return fmt::format("the limit {}, {}, is reached; raise it under `limits` in the config, or with --limit", name,
+                       *std::ranges::find(settable, name, &Settable::name)->value);
 }
 
 void set_limits(const LimitValues& values) {

@@ -1,5 +1,8 @@
-// The two events that flow from a stream through its queries: rows, and the progress of time.
+// The events that flow from a stream through its queries: rows, the progress of time, and word of lost rows.
 #pragma once
+
+#include <optional>
+#include <string_view>
 
 #include "engine/data/batch.h"
 
@@ -23,12 +26,25 @@ struct Progress {
     }
 };
 
+// Rows that a limit has taken out of the flow. It is told at once, so it may overtake rows that wait in a stage.
+struct Loss {
+    std::optional<std::string_view> key;  // Nothing, if they may be any sensor's.
+    Time start;
+    Time end;     // Just after the last.
+    double rows;  // 0 if their number is not known, or if the rows that follow show it in their completeness.
+
+    static Loss of_row(const Batch& batch, size_t row) {
+        return {batch.keys->key(batch.sensors[row]), batch.times[row], batch.times[row] + 1, 1};
+    }
+};
+
 class Receiver {
 public:
     virtual ~Receiver() = default;
     // The batch and its keys are valid during the call only.
     virtual void push(const Batch& batch) = 0;
     virtual void advance(const Progress& progress) = 0;
+    virtual void lose(const Loss& /*loss*/) {}
     // As of the last progress, a row before this is too late to be of any use here.
     [[nodiscard]] virtual Time oldest_usable() const { return min_time; }
     // Progress must be told as soon as the stream's watermark reaches this, and not at the end of the batch.

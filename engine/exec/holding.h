@@ -6,6 +6,7 @@
 //   deadline(state): when `expire(state, sensor, out)` is due, or `max_time`;
 //   close(state, sensor, out): no more rows will follow on from these;
 //   held_from(state): no row that is yet to leave is older, or `max_time`.
+// It may have lose(loss), which gives what later stages are to hear of it.
 // With `can_be_shared`, it keeps all that it remembers in the states, rejects nothing, and gives no more rows than it
 // has taken. Workers then each take some of the sensors.
 #pragma once
@@ -46,6 +47,7 @@ public:
           out_(spec.output, context.keys) {}
 
     void push(Batch& batch) override {
+        is_braked_ = false;
         if (pool_ != nullptr && batch.size() >= pool_->least_rows() &&
             (!ordered_ || std::ranges::is_sorted(batch.times))) {
             share(batch);
@@ -53,6 +55,10 @@ public:
         }
         for (size_t row = 0; row < batch.size(); ++row) {
             if (ordered_ && batch.times[row] >= soonest_) meet_all_deadlines(batch.times[row]);
+            if (is_braked_) [[unlikely]] {
+                lose_row(context_.rejects, spec_.input, batch, row, "reading_micros");
+                continue;
+            }
             soonest_ = std::min(soonest_, take(batch, row, logic_, out_));
             emit_if_full();
         }
@@ -72,19 +78,29 @@ public:
     }
 
     void advance(const Progress& progress) override {
+        is_braked_ = false;
         if (ordered_ && progress.watermark >= soonest_) meet_all_deadlines(progress.watermark);
-        if (progress.flush)
+        const bool is_behind = is_braked_;
+        if (progress.flush && !is_behind)
             for (const SensorId id : sensors_.known()) logic_.close(sensors_[id].state, id, out_);
         sensors_.sweep(progress, [&](SensorId id, Sensor& sensor) {
-            logic_.close(sensor.state, id, out_);
-            return true;
+            if (!is_behind) logic_.close(sensor.state, id, out_);
+            return !is_behind;
         });
         emit(out_);
         Progress own = progress;
+        if (is_behind) own.flush = own.last = false;
         for (SensorId id = 0; id < sensors_.id_bound(); ++id)
-            if (logic_.deadline(sensors_[id].state) > progress.watermark)
+            if (is_behind || logic_.deadline(sensors_[id].state) > progress.watermark)
                 own.watermark = std::min(own.watermark, logic_.held_from(sensors_[id].state));
         next().advance(own);
+    }
+
+    void lose(const Loss& loss) override {
+        if constexpr (requires { logic_.lose(loss); })
+            next().lose(logic_.lose(loss));
+        else
+            next().lose(loss);
     }
 
     void apply(const Parameters& parameters) override {
@@ -109,7 +125,10 @@ private:
     };
 
     void emit_if_full() {
-        if (out_.size() >= limits::batch_rows) emit(out_);
+        if (out_.size() < limits::batch_rows) return;
+        emit(out_);
+        // A logic that gives no more rows than it takes is never the cause of a long step.
+        if constexpr (!requires { Logic::can_be_shared; }) is_braked_ = must_stop();
     }
 
     // Hands a row to the logic, and gives its sensor's next deadline.
@@ -191,6 +210,7 @@ private:
             if (is_meant(id)) schedule(id);
         while (!due.empty()) {
             const auto [deadline, key, id] = due.top();
+            if (is_braked_) return deadline;
             due.pop();
             expire(id, deadline);
             schedule(id);
@@ -204,6 +224,7 @@ private:
     Logic logic_;
     SensorStates<Sensor> sensors_;
     Time soonest_ = max_time;  // No deadline is before this.
+    bool is_braked_ = false;   // For the event under way.
     Batch out_;
     WorkerPool* pool_ = nullptr;
     std::unique_ptr<LaneSplit> split_;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "engine/base/settable_limits.h"
 #include "engine/data/reject.h"
 #include "engine/exec/flow.h"
 #include "engine/exec/worker_pool.h"
@@ -19,6 +20,20 @@ struct OperatorContext {
     std::shared_ptr<KeyTable> keys;  // The keys of the rows that come in.
 };
 
+// Tells a pipeline that the event under way has taken too long. Stages that make much work of few rows ask it.
+class Brake {
+public:
+    virtual ~Brake() = default;
+    // Once true, it stays so until the event ends. If that event is progress, it must be told again later.
+    virtual bool is_on() = 0;
+};
+
+// Rejects a row because the settable limit of this name is reached.
+inline void reject_over_limit(RowRejects& rejects, const Schema& schema, const Batch& batch, size_t row,
+                              std::string_view limit) {
+    if (batch.kept(row)) rejects.reject(Reason::limit, [&] { return limit_reached(limit); }, schema, batch, row);
+}
+
 class Operator {
 public:
     Operator() = default;
@@ -29,6 +44,7 @@ public:
     // May change values and states in place, but hands the batch back with the columns and keys that it came with.
     virtual void push(Batch& batch) = 0;
     virtual void advance(const Progress& progress) { next().advance(progress); }
+    virtual void lose(const Loss& loss) { next().lose(loss); }
     // New parameters take effect at the next window boundary.
     virtual void apply(const Parameters& /*parameters*/) {}
     // The operator may share its work among the pool, which outlives it.
@@ -46,6 +62,8 @@ public:
     [[nodiscard]] virtual Receiver* second_input() { return nullptr; }
 
     void connect(Operator& next) { next_ = &next; }
+    // The brake outlives the operator's last event.
+    void use_brake(Brake& brake) { brake_ = &brake; }
 
 protected:
     Operator& next() { return *next_; }
@@ -55,9 +73,16 @@ protected:
         next().push(gathered);
         gathered.clear();
     }
+    // Rejects a row at a limit, and tells the windows that would have had it.
+    void lose_row(RowRejects& rejects, const Schema& schema, const Batch& batch, size_t row, std::string_view limit) {
+        reject_over_limit(rejects, schema, batch, row, limit);
+        if (batch.kept(row)) lose(Loss::of_row(batch, row));
+    }
+    [[nodiscard]] bool must_stop() const { return brake_ != nullptr && brake_->is_on(); }
 
 private:
     Operator* next_ = nullptr;
+    Brake* brake_ = nullptr;
 };
 
 // Rejects a row that reaches a stage after the stage has closed its time.
@@ -65,13 +90,6 @@ inline void reject_late(RowRejects& rejects, const Schema& schema, const Batch& 
     if (!batch.kept(row)) return;
     const auto detail = [&] { return "the query has closed the time before " + time_text(usable_from); };
     rejects.reject(Reason::late, detail, schema, batch, row);
-}
-
-inline void reject_over_limit(RowRejects& rejects, const Schema& schema, const Batch& batch, size_t row,
-                              const char* what) {
-    if (!batch.kept(row)) return;
-    const auto detail = [&] { return std::string("the query is at its limit of ") + what; };
-    rejects.reject(Reason::limit, detail, schema, batch, row);
 }
 
 }  // namespace decant

@@ -30,6 +30,7 @@ public:
     explicit Exit(Receiver& output) : output_(output) {}
     void push(Batch& batch) override { output_.push(batch); }
     void advance(const Progress& progress) override { output_.advance(progress); }
+    void lose(const Loss& loss) override { output_.lose(loss); }
 
 private:
     Receiver& output_;
@@ -95,12 +96,14 @@ void Pipeline::push(const Batch& batch) {
     }
     taken_.clear();
     for (uint32_t row = 0; row < batch.size(); ++row) {
-        if (batch.times[row] < usable_from) [[unlikely]]
+        if (batch.times[row] < usable_from) [[unlikely]] {
             reject_late(rejects_, plan_->input.schema, batch, row, usable_from);
-        else if (keys_.map(batch.sensors[row]) == no_sensor) [[unlikely]]
+        } else if (keys_.map(batch.sensors[row]) == no_sensor) [[unlikely]] {
             reject_over_limit(rejects_, plan_->input.schema, batch, row, "sensors");
-        else
+            if (batch.kept(row)) lose(Loss::of_row(batch, row));
+        } else {
             taken_.push_back(row);
+        }
     }
     if (taken_.empty()) return;
     input_.clear();
@@ -130,6 +133,11 @@ void Pipeline::poll() {
 void Pipeline::use_workers(WorkerPool& pool) {
     for (const auto& [stage, branch] : branches_) branch->use_workers(pool);
     for (const auto& step : operators_) step->use_workers(pool);
+}
+
+void Pipeline::use_brake(Brake& brake) {
+    for (const auto& [stage, branch] : branches_) branch->use_brake(brake);
+    for (const auto& step : operators_) step->use_brake(brake);
 }
 
 Status Pipeline::apply(const Parameters& proposal) {

@@ -23,9 +23,12 @@ public:
 
     void push(const Batch& batch) override;
     void advance(const Progress& progress) override;
+    void lose(const Loss& loss) override { operators_.front()->lose(loss); }
     void poll();
     // The pool must outlive the pipeline.
     void use_workers(WorkerPool& pool);
+    // So must the brake. Once it is on, stages put off the rest of their work, or reject the rest of their rows.
+    void use_brake(Brake& brake);
     // Refused if the proposal was made for another epoch than the present one.
     Status apply(const Parameters& proposal);
     [[nodiscard]] std::string snapshot() { return snapshot_of(state_id(), *this); }

@@ -46,8 +46,8 @@ public:
     Partners(const PartnerSpec& spec, const Level& level)
         : spec_(spec), level_(level), asking_ids_(own_ids_.table()), waiting_(spec.schema, own_ids_.table()) {}
 
-    // Rows come in order of time. False if there is no room.
-    bool offer(const Batch& batch, size_t row) {
+    // Rows come in order of time. Gives the name of the limit that leaves no room for this one, or null.
+    const char* offer(const Batch& batch, size_t row) {
         // Time has gone back, so those came from a wrong clock.
         if (waiting_.size() > next_ && waiting_.times.back() > batch.times[row]) {
             const auto rest = std::span(waiting_.times).subspan(next_);
@@ -55,10 +55,11 @@ public:
                          next_ + static_cast<size_t>(std::ranges::upper_bound(rest, batch.times[row]) - rest.begin()));
         }
         const SensorId id = id_of(own_ids_, spec_.own_key, batch, row);
-        if (id == no_sensor || waiting_.size() - next_ >= limits::stored_rows) return false;
+        if (id == no_sensor) return "sensors";
+        if (waiting_.size() - next_ >= limits::stored_rows) return "stored_rows";
         waiting_.append(batch, row, row + 1);
         waiting_.sensors.back() = id;
-        return true;
+        return nullptr;
     }
 
     // Pushes the added fields of the partner of this row, or nulls, onto `columns`.

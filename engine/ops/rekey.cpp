@@ -25,7 +25,7 @@ public:
         for (uint32_t row = 0; row < batch.size(); ++row) {
             const SensorId id = new_id(batch, row);
             if (id == no_sensor) {
-                reject_over_limit(rejects_, spec_.input, batch, row, "sensors");
+                lose_row(rejects_, spec_.input, batch, row, "sensors");
                 continue;
             }
             taken_.push_back(row);
@@ -40,6 +40,8 @@ public:
         next().advance(progress);
         if (progress.sweep) keys_.sweep();
     }
+    // The rest of its key was in the row.
+    void lose(const Loss& loss) override { next().lose({std::nullopt, loss.start, loss.end, 0}); }
     void persist(Archive& archive) override { archive(1, keys_); }
     [[nodiscard]] std::shared_ptr<KeyTable> new_keys() const override { return keys_.table(); }
 

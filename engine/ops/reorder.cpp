@@ -38,7 +38,7 @@ public:
             if (batch.times[row] < usable_from) {
                 reject_late(rejects_, spec_.schema, batch, row, usable_from);
             } else if (waiting_rows_ >= limits::stored_rows) {
-                reject_over_limit(rejects_, spec_.schema, batch, row, "waiting rows");
+                lose_row(rejects_, spec_.schema, batch, row, "stored_rows");
             } else {
                 (sensor != nullptr ? sensor->queue : queue_).push({batch.times[row], stored_.size() + taken_.size()});
                 ++waiting_rows_;

@@ -4,6 +4,7 @@
 #include <unsupported/Eigen/FFT>
 
 #include "engine/exec/holding.h"
+#include "engine/exec/loss_ledger.h"
 #include "engine/ops/ops.h"
 #include "engine/quality/kernels.h"
 #include "engine/quality/signal_motion.h"
@@ -56,6 +57,7 @@ public:
         : spec_(spec),
           level_(context.level),
           rejects_(context.rejects),
+          losses_(context.keys),
           size_(spec.window.size.in(context.parameters)),
           one_column_{spec.input.time, spec.input.keys, {spec.input.fields[spec.field]}} {
         fft_.SetFlag(Eigen::FFT<double>::HalfSpectrum);
@@ -63,16 +65,21 @@ public:
 
     void apply(const Parameters& parameters) { size_ = spec_.window.size.in(parameters); }
 
+    Loss lose(const Loss& loss) {
+        losses_.add(loss, LossLedger::minute_at(loss.start));
+        return {loss.key, loss.start, loss.end, 0};
+    }
+
     void take(State& state, const Batch& batch, size_t row, Batch& out) {
         const Column& column = batch.columns[spec_.field];
         const Measurement measurement = column.measurement(row);
         if (batch.states[row] == RowState::unwanted || is_absent(measurement.value)) return;
-        if (!batch.kept(row) || is_null(measurement.value)) {
+        const bool is_usable = batch.kept(row) && !is_null(measurement.value);
+        if (!is_usable || stored_ >= limits::stored_rows) {
+            if (is_usable) reject_over_limit(rejects_, spec_.input, batch, row, "stored_rows");
             state.nulls = std::min<uint64_t>(state.nulls + 1, limits::filled_rows);
             return;
         }
-        if (stored_ >= limits::stored_rows)
-            return reject_over_limit(rejects_, spec_.input, batch, row, "stored values");
         const RowTiming timing = batch.timing(row);
         const Time time = batch.times[row];
         const Slot before = state.last;
@@ -125,7 +132,7 @@ public:
         state = {};
     }
 
-    void persist(Archive& archive) { archive(1, stored_); }
+    void persist(Archive& archive) { archive(1, stored_, 2, losses_); }
 
 private:
     // Means over the slots of a window.
@@ -183,9 +190,14 @@ private:
         values_.clear();
         for (const Slot& slot : slots) values_.push_back(slot.measurement.value);
         fft_.fwd(bins_, values_);
-        const Summary summary = summarise(slots);
+        Summary summary = summarise(slots);
         const Time start = slots.front().time;
         const double planned_ns = batch.period_ns[row];
+        if (const auto lost = losses_.close(batch.sensors[row], {start, slots.back().time + 1}, start)) {
+            summary.mean.variance = unknown;
+            // With a period, the lost rows have been filled in, and count as missing already.
+            if (planned_ns == 0) summary.mean.completeness *= count / (count + std::max(1.0, *lost));
+        }
         const double period_ns =
             planned_ns > 0 ? planned_ns : static_cast<double>(slots.back().time - start) / (count - 1);
         const RowTiming timing{.centre_s = to_seconds(slots.back().time - start) / 2,
@@ -258,6 +270,7 @@ private:
     const Spec& spec_;
     Level level_;
     RowRejects& rejects_;
+    LossLedger losses_;
     int64_t size_;
     Schema one_column_;
     uint64_t stored_ = 0;

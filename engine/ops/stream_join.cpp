@@ -35,8 +35,7 @@ public:
 
     void push(Batch& batch) override {
         const size_t room = limits::stored_rows - std::min(limits::stored_rows, waiting_.size() - next_);
-        for (size_t row = room; row < batch.size(); ++row)
-            reject_over_limit(rejects_, spec_.input, batch, row, "waiting rows");
+        for (size_t row = room; row < batch.size(); ++row) lose_row(rejects_, spec_.input, batch, row, "stored_rows");
         waiting_.append(batch, 0, std::min(room, batch.size()));
         release(other_is_known_before());
     }
@@ -59,8 +58,8 @@ private:
         explicit OtherSide(StreamJoin& join) : join_(join) {}
         void push(const Batch& batch) override {
             for (size_t row = 0; row < batch.size(); ++row)
-                if (batch.kept(row) && !join_.partners_.offer(batch, row))
-                    reject_over_limit(join_.rejects_, join_.spec_.partners.schema, batch, row, "waiting rows or keys");
+                if (const char* limit = batch.kept(row) ? join_.partners_.offer(batch, row) : nullptr)
+                    reject_over_limit(join_.rejects_, join_.spec_.partners.schema, batch, row, limit);
         }
         void advance(const Progress& progress) override { join_.advance_other(progress); }
 
