@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "daemon/cli/console.h"
+#include "daemon/cli/limit_losses.h"
 #include "daemon/cli/output.h"
 #include "daemon/cli/recording.h"
 #include "daemon/cli/survey.h"
@@ -129,6 +130,7 @@ public:
         DECANT_TRY(read_inputs());
         for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
         print_note(streams_summary());
+        DECANT_TRY(check_nothing_lost(dataflow_));
         for (RunningQuery* query : queries) {
             DECANT_LET(report, survey(*query));
             if (!print(output_is_terminal() ? report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'
@@ -150,6 +152,7 @@ private:
         DECANT_TRY(apply_to(outputs_, &Output::finish));
         print_note(summary());
         for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
+        DECANT_TRY(check_nothing_lost(dataflow_));
         for (const command::SaveModel& request : saves_) DECANT_TRY(save_model_file(dataflow_, request));
         return apply_to(outputs_, &Output::publish);
     }

@@ -6,6 +6,7 @@
 #include "daemon/cli/console.h"
 #include "daemon/daemon.h"
 #include "daemon/io/files.h"
+#include "daemon/io/usable_memory.h"
 #include "daemon/runtime/allocator.h"
 #include "lang/diagnostic.h"
 
@@ -68,6 +69,7 @@ Status reload(Daemon& daemon, const std::string& config_path) {
 
 Status serve(const std::string& config_path) {
     DECANT_LET(config, load_config(config_path));
+    limits::query_bytes = std::max(limits::query_bytes, usable_memory() / 4);
     set_limits(config.limits);
     map_large_tables_apart();
     DECANT_LET(setup, set_up(config));

@@ -176,10 +176,8 @@ void Dataflow::tick(bool input_waiting) {
         stream->drop_idle_tail();
         stream->reject_counts.age_examples();
     }
-    for (const auto& [name, query] : queries_) {
-        query->reject_counts.age_examples();
-        query->tune();
-    }
+    for (const auto& [name, query] : queries_) query->tick();
+    for (const auto& [name, training] : trainings_) training->tick();
     unclaimed_.age_examples();
     poll_fits();
     publish_events();

@@ -92,6 +92,8 @@ public:
     [[nodiscard]] const SourceOffsets& offsets() const { return offsets_; }
     // The latest time that any stream's clock has shown after a reading.
     [[nodiscard]] Time newest_reading() const { return newest_reading_; }
+    // An error while the queries hold so much memory that senders must wait.
+    [[nodiscard]] Status memory_status() const { return context_.quota_pool.status(); }
     [[nodiscard]] EventQueue& events() { return context_.events; }
 
     Observers<DataflowObserver> observers;

@@ -11,7 +11,8 @@ RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, cons
       reject_counts(spec->name, "", rejects),
       readers(keeps_recent_rows),
       health(*spec, readers, reject_counts),
-      gate(*spec, health, reject_counts),
+      gate_rejects(reject_counts, readers),
+      gate(*spec, health, gate_rejects),
       publisher(plain_plan(*spec), wall) {
     health.follow(gate);
 }

@@ -8,6 +8,7 @@
 #include "daemon/runtime/reject_counts.h"
 #include "daemon/runtime/saved.h"
 #include "engine/clock/watermark_gate.h"
+#include "engine/exec/loss_reporter.h"
 #include "engine/exec/pipeline.h"
 #include "engine/health/health.h"
 #include "lang/catalog.h"
@@ -35,6 +36,7 @@ public:
     RejectCounts reject_counts;
     Fanout readers;
     Health health;
+    LossReporter gate_rejects;
     WatermarkGate gate;
     Publisher publisher;
 

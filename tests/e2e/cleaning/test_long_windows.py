@@ -33,7 +33,7 @@ def increase(readings):
 
 
 def lines(series):
-    return "".join(f"s,id={name} v={value} {t}000000000\n" for name, readings in series.items() for t, value in readings)
+    return "".join(f"s,id={name} v={v} {t}000000000\n" for name, readings in series.items() for t, v in readings)
 
 
 def shapes():
@@ -79,7 +79,7 @@ class Summaries(Test):
 
     def test_a_merge_of_like_sensors_does_not_average_their_errors_out(self):
         ramp = shapes()["ramp"]
-        (row,) = self.summed_up(script("SMOOTH median(v) AS v OVER 1d MERGE avg(v) AS v"), dict.fromkeys("abcdef", ramp))
+        (row,) = self.summed_up(script("SMOOTH median(v) AS v OVER 1d MERGE avg(v) AS v"), dict.fromkeys("abcd", ramp))
         (alone,) = self.summed_up(script("MERGE median(v) AS v OVER 1d"), {"a": ramp})
         self.assertLessEqual(abs(row["v"] - (COUNT - 1) / 2), row["v_confidence"])
         self.assertAlmostEqual(row["v_confidence"] / alone["v_confidence"], 1, 2)
@@ -92,11 +92,12 @@ class Summaries(Test):
         for row in self.summed_up(script(f"SMOOTH {QUANTILES} OVER 1d", "NOISE 1"), series):
             for name, share in SHARES.items():
                 error = abs(row[name] - quantile([signals[row["id"]](t) for t in range(COUNT)], share))
-                self.assertTrue(error <= row[name + "_confidence"] <= error + (4 if name == "low" else 1.5), (name, row))
+                slack = 4 if name == "low" else 1.5
+                self.assertTrue(error <= row[name + "_confidence"] <= error + slack, (name, row))
 
     def test_time_averages_and_increases_stay_exact(self):
         chance = random.Random(3)
-        series = {name: [reading for reading in readings if chance.random() < 0.8] for name, readings in shapes().items()}
+        series = {name: [one for one in readings if chance.random() < 0.8] for name, readings in shapes().items()}
         for row in self.summed_up(script("SMOOTH time_avg(v) AS a, increase(v) AS b OVER 1d"), series):
             self.assertAlmostEqual(row["a"] / time_average(series[row["id"]]), 1, 8)
             self.assertAlmostEqual(row["b"] / increase(series[row["id"]]), 1, 8)

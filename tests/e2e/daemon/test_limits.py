@@ -33,7 +33,9 @@ class Settable(Test):
         self.assertEqual(daemon.ask("SHOW SOURCES;")["rows"][-1]["refused"], 1)
 
     def test_run_takes_them_too(self):
-        self.assertEqual(len(self.run_query(STREAM, "--limit", "sensors=20", s=lines(25, 25))), 20)
+        done = self.decant("run", self.write("a.esp", STREAM), "--input=s=-", "--limit", "sensors=20",
+                           stdin=lines(25, 25), status=1)
+        self.assertEqual(len(json_rows(done.stdout)), 20)
         wrong = self.decant("run", "a.esp", "--input", "s=-", "--limit", "sensor=20", status=2)
         self.assertIn("did you mean 'sensors'", wrong.stderr)
 
