@@ -59,10 +59,10 @@ Status Daemon::start(Setup setup) {
         checkpointer_ = std::make_unique<Checkpointer>(config_.state, recovered, runtime_, sinks_,
                                                        [this] { return catalog_store_.repair(runtime_.dataflow); });
         std::ignore = checkpointer_->checkpoint();  // A failure has been logged, and `tick` tries again.
-        network_->hold_readings_while([this] { return !state_status(); });
         source_host_.state_id = checkpointer_->identity();
         network_->every(store_interval, [this] { note_state_fault(catalog_store_.store(runtime_.dataflow)); });
     }
+    network_->hold_readings_while([this] { return !intake_status(); });
     adopt(setup, true);
     network_->every(tick_interval, [this] { tick(); });
     // The allocator would keep the most that it has ever needed.
@@ -74,7 +74,7 @@ Status Daemon::start(Setup setup) {
 void Daemon::tick() {
     sources_.tick();
     // Senders that are made to wait are not silent.
-    runtime_.dataflow.tick(!state_status() || sources_.has_backlog());
+    runtime_.dataflow.tick(!intake_status() || sources_.has_backlog());
     if (checkpointer_) checkpointer_->tick();
     if (state_status())
         for (std::function<void()>& then : std::exchange(awaiting_repair_, {})) when_durable(std::move(then));
@@ -118,6 +118,12 @@ void Daemon::serve() {
     network_->close_all();
     sinks_.stop();
     sinks_.report_losses(static_cast<bool>(checkpoint()));
+}
+
+Status Daemon::intake_status() const {
+    DECANT_TRY(state_status());
+    DECANT_TRY(runtime_.dataflow.memory_status());
+    return sharing_.memory_status();
 }
 
 Status Daemon::probe_state() {

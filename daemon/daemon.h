@@ -32,6 +32,7 @@ private:
     void note_state_fault(const Status& stored);
 
     [[nodiscard]] Status state_status() const override { return checkpointer_ ? checkpointer_->status() : Ok{}; }
+    [[nodiscard]] Status intake_status() const override;
     Status probe_state() override;
     Status keep(std::string_view script) override;
     Status checkpoint() override;

@@ -14,8 +14,8 @@ struct SourceHost {
     // Calls back, later and on this thread, once all that the dataflow has been given is on the disk, however long
     // that takes. That is the time to acknowledge messages.
     void when_durable(std::function<void()> then) const { control.host.when_durable(std::move(then)); }
-    // While the state folder takes no writes, a source that can leave its readings where they are should do so.
-    [[nodiscard]] bool takes_readings() const { return static_cast<bool>(control.host.state_status()); }
+    // While the daemon takes no readings, a source that can leave its readings where they are should do so.
+    [[nodiscard]] bool takes_readings() const { return static_cast<bool>(control.host.intake_status()); }
     // As last committed under this key, before a restart too. Empty if there is none.
     [[nodiscard]] std::string offset(const std::string& key) const {
         return dataflow.offsets().contains(key) ? dataflow.offsets().at(key) : "";

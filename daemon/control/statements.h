@@ -11,6 +11,8 @@ class ControlHost : public StatementHost {
 public:
     // Fails while the state folder is known to take no writes.
     [[nodiscard]] virtual Status state_status() const = 0;
+    // Fails while senders must be refused or wait: for the state folder, or for memory.
+    [[nodiscard]] virtual Status intake_status() const { return state_status(); }
     // Tries a write, and after a fault a checkpoint. Call it before a change that could not be taken back.
     virtual Status probe_state() = 0;
     // Makes statements that have been applied durable.

@@ -215,7 +215,7 @@ std::optional<HttpMessage> influx_write(const ControlContext& context, const Htt
     const std::string encoding = lower(request.headers.get("Content-Encoding"));
     if (!encoding.empty() && encoding != "identity" && encoding != "gzip")
         return influx_error(request, 415, "the encoding is gzip or identity");
-    if (const Status state = context.host.state_status(); !state) return state_fault_reply(request, state.error());
+    if (const Status state = context.host.intake_status(); !state) return state_fault_reply(request, state.error());
     const Result<std::string> unzipped = encoding == "gzip" ? inflated(request.body) : std::string();
     if (!unzipped) return influx_error(request, unzipped.error().code == "limit" ? 413 : 400, unzipped.error().message);
     const std::string_view lines = encoding == "gzip" ? *unzipped : request.body;

@@ -23,8 +23,9 @@ HttpMessage reply_to_statements(const Json& outcome) {
 
 // It needs no token, so it names no path.
 HttpMessage health_of(const ControlHost& host) {
-    if (host.state_status()) return json_reply(200, {{"name", "decant"}, {"status", "pass"}});
-    return json_reply(503, {{"name", "decant"}, {"status", "fail"}, {"message", "the state folder cannot be written"}});
+    if (host.intake_status()) return json_reply(200, {{"name", "decant"}, {"status", "pass"}});
+    const char* cause = host.state_status() ? "the queries hold too much memory" : "the state folder cannot be written";
+    return json_reply(503, {{"name", "decant"}, {"status", "fail"}, {"message", cause}});
 }
 
 }  // namespace

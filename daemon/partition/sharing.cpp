@@ -59,6 +59,11 @@ std::vector<const Dataflow*> Sharing::parts_with(const std::string& name) const 
     return dataflows;
 }
 
+Status Sharing::memory_status() const {
+    for (const auto& part : parts()) DECANT_TRY(part->dataflow().memory_status());
+    return Ok{};
+}
+
 Status Sharing::check(const std::vector<Command>& commands) const {
     if (streams_.empty()) return Ok{};
     Catalog catalog = whole_.dataflow.catalog();

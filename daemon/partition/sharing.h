@@ -24,6 +24,8 @@ public:
     Result<std::shared_ptr<Part>> make_part(const std::string& stream, const SavedPart* saved);
     // The dataflows of the parts that run this stream or query.
     [[nodiscard]] std::vector<const Dataflow*> parts_with(const std::string& name) const;
+    // An error while the queries of any part hold too much.
+    [[nodiscard]] Status memory_status() const;
 
     // Like the methods of Subscriptions, but for the whole and its parts together.
     void set_sinks(ByName<Sink> sinks);

@@ -46,7 +46,7 @@ void KafkaSource::tick() {
     }
     if (client_) {
         view_ = poller_->view();
-        takes_readings_ = !host_.control.host.durability().contains("fault");
+        takes_readings_ = host_.takes_readings();
         for (const auto& [number, reader] : readers_)
             reader->set_reachable(view_.is_fresh() && view_.ends.contains(number));
         find_sinks();
@@ -62,7 +62,9 @@ void KafkaSource::tick() {
 
 std::string KafkaSource::present_fault() const {
     if (!view_.fault.empty()) return view_.fault;
-    if (!takes_readings_) return "it waits for the state folder to take writes";
+    if (!takes_readings_)
+        return host_.control.host.state_status() ? "it waits for the queries to free memory"
+                                                 : "it waits for the state folder to take writes";
     for (const auto& [number, reader] : readers_) {
         if (const auto outage = view_.outages.find(number); outage != view_.outages.end())
             return fmt::format("partition {} has no leader{}", number,

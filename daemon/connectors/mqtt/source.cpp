@@ -26,6 +26,10 @@ public:
         thread_ = std::jthread([this, self = weak_from_this()](const std::stop_token& stop) { work(stop, self); });
     }
 
+    void tick() override {
+        if (is_held_) take_and_release();
+    }
+
     // What has been read is used, though the broker may never hear so.
     void stop() override {
         thread_ = {};
@@ -113,7 +117,7 @@ private:
         change([&] { std::tie(is_up_, fault_) = std::pair(true, fault); });
     }
 
-    // Waits for as long as the state folder takes no writes. False if the source is stopped first.
+    // Waits for as long as the daemon takes no readings. False if the source is stopped first.
     bool hand_over(std::vector<MqttMessage> messages, const std::stop_token& stop, const Self& self) {
         std::unique_lock lock(mutex_);
         if (messages.empty() && !new_session_) return true;
@@ -139,6 +143,8 @@ private:
     }
 
     void take_and_release() {
+        is_held_ = !host_.takes_readings();
+        if (is_held_) return;
         const auto release = [self = weak_from_this()] {
             if (const auto source = self.lock()) source->change([&] { source->is_handed_over_ = true; });
         };
@@ -149,6 +155,7 @@ private:
     SourceHost& host_;
     std::string client_id_;  // Empty if the broker is to keep no session.
     MqttIntake intake_{config_, host_};
+    bool is_held_ = false;     // The inbox waits for the daemon to take readings again.
     std::string last_filter_;  // What the broker's session last subscribed to. It belongs to the source's thread.
 
     mutable std::mutex mutex_;
