@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/base/settable_limits.h"
-
 namespace decant {
 namespace {
 
@@ -28,7 +26,7 @@ void WatermarkGate::push(const Batch& readings, Time wall) {
     mapped_.clear();
     mapped_.append(readings, 0, readings.size());
     if (!keys_.map_all(mapped_.sensors)) [[unlikely]] {
-        const auto detail = [] { return limit_reached("sensors"); };
+        const auto detail = [] { return fmt::format("the stream already has {} sensors", limits::sensors); };
         std::vector<uint32_t> taken;
         for (uint32_t row = 0; row < readings.size(); ++row) {
             if (mapped_.sensors[row] != no_sensor)
