@@ -23,6 +23,7 @@ struct Environment {
     // The parameters of each point that SHOW FRONT has listed.
     std::function<std::vector<std::vector<double>>(const QuerySpec&)> front_of{};
     std::function<std::shared_ptr<FitStore>()> make_fit_store{};
+    std::function<std::shared_ptr<ColumnUnits>()> make_column_units = [] { return std::make_shared<ColumnUnits>(); };
 };
 
 namespace command {

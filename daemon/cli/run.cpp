@@ -258,8 +258,8 @@ private:
         for (const auto& [name, input] : inputs_) {
             const RunningStream& stream = *dataflow_.streams().at(name);
             const uint64_t rejected = stream.reject_counts.total();
-            text += fmt::format("stream {}: {} received, {} accepted, {} rejected\n", input.name,
-                                stream.gate.accepted() + rejected, stream.gate.accepted(), rejected);
+            text += fmt::format("stream {}: {} received, {} accepted, {} rejected\n", input.name, stream.received(),
+                                stream.gate.accepted(), rejected);
             text += reasons_in(stream.reject_counts) + input.reader.notes();
         }
         return text;

@@ -24,7 +24,16 @@ public:
         lines_ += fmt::format(R"({{"_reject":"{}","detail":)", reason_name(problem.reason));
         append_json_string(lines_, problem.detail);
         append_json_string(lines_ += R"(,"raw":)", raw);
-        lines_ += "}\n";
+        lines_ += problem.keeps_row ? ",\"keeps_row\":true}\n" : "}\n";
+    }
+
+    // The rows go as bare numbers, so the daemon must be told in which units they came.
+    void tell_units(const ColumnUnits& units) {
+        for (const auto& [column, unit] : units.all()) {
+            append_json_string(lines_ += R"({"_unit":)", unit);
+            append_json_string(lines_ += R"(,"column":)", column);
+            lines_ += "}\n";
+        }
     }
 
     Status status() override { return client_.send(std::exchange(lines_, {})); }
@@ -49,8 +58,11 @@ Result<std::shared_ptr<const StreamSpec>> fetch_stream(Client& client, const std
     const auto commands = Runtime({relative_reader({})}).executor.bind(statement);
     const auto* create =
         commands && !commands->empty() ? std::get_if<command::CreateStream>(commands->data()) : nullptr;
-    if (create != nullptr) return create->stream;
-    return Error{"unknown_stream", quote(name) + " is not a stream that can be fed"};
+    if (create == nullptr) return Error{"unknown_stream", quote(name) + " is not a stream that can be fed"};
+    const Json units = reply.value("units_seen", Json::object());
+    for (const auto& [column, unit] : units.items())
+        if (unit.is_string()) create->stream->units->settle(column, unit.get<std::string>());
+    return create->stream;
 }  // NOLINT(*NewDeleteLeaks): it loses track of a std::function in an aggregate.
 
 Status play_at_speed(Recording& recording, double speed) {
@@ -77,6 +89,7 @@ Status send_files(const Server& server, SendOptions options) {
     std::ranges::sort(options.files);
     for (const std::string& file : options.files) DECANT_TRY(reader.read(file));
 
+    relay.tell_units(*stream->units);
     DECANT_TRY(recording.sort());
     if (options.speed > 0) DECANT_TRY(play_at_speed(recording, options.speed));
     DECANT_TRY(recording.play_through(max_time));

@@ -105,6 +105,7 @@ Json explain_stream(const StreamSpec& stream) {
             {"rows", rows},
             {"columns", stream.schema.names()},
             {"types", types_of(stream.schema)},
+            {"units_seen", stream.units->all()},
             {"every", timing.every == 0 ? Json() : Json(duration_text(timing.every))},
             {"lateness", duration_text(timing.lateness)},
             {"max_ahead", duration_text(timing.max_ahead)}};

@@ -108,7 +108,8 @@ void Dataflow::push_if_current(const std::shared_ptr<const StreamSpec>& stream, 
 
 void Dataflow::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
     if (may_hold_token(raw))
-        return reject_line(stream, {problem.reason, "AUTH belongs on the first line of a TCP connection"}, "AUTH");
+        return reject_line(
+            stream, {problem.reason, "AUTH belongs on the first line of a TCP connection", problem.keeps_row}, "AUTH");
     observers.notify(&DataflowObserver::on_bad_line, stream, problem, raw);
     RejectCounts& counts = builder(stream) != nullptr ? streams_.find(stream)->second->reject_counts : unclaimed_;
     counts.reject_line(stream, problem, raw);

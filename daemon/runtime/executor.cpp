@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include "cleaning/registry.h"
+#include "daemon/runtime/locked_column_units.h"
 #include "optimizer/proof/satisfiability.h"
 #include "optimizer/search/front.h"
 
@@ -39,6 +40,7 @@ Result<std::vector<Command>> Executor::bind(std::string_view script, Sender send
     const RuntimeOptions& options = dataflow_.options();
     Environment environment{cleaning_registry(), read_file, std::nullopt, options.replay, check_satisfiable};
     environment.make_fit_store = [&] { return std::make_shared<FitTimeline>(options.fitting_thread); };
+    environment.make_column_units = [] { return std::make_shared<LockedColumnUnits>(); };
     environment.front_of = [this](const QuerySpec& spec) {
         const auto running = dataflow_.queries().find(spec.name);
         if (running == dataflow_.queries().end() || running->second->spec->statement != spec.statement)

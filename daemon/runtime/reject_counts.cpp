@@ -22,6 +22,7 @@ void RejectCounts::reject_by_rule(const std::string& rule, const Schema& schema,
 }
 
 void RejectCounts::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
+    if (problem.keeps_row) ++of_kept_rows_;
     if (!count(problem.reason)) return;
     record({std::string(stream_.empty() ? stream : stream_), problem.reason, query_, problem.detail,
             std::string(raw.substr(0, limits::reject_text_bytes)), "", min_time});
@@ -56,7 +57,7 @@ std::vector<std::pair<std::string, RejectCounts::Tally>> RejectCounts::occurred(
 void RejectCounts::persist(Archive& archive) {
     std::map<std::string, std::tuple<uint64_t, std::string>> by_name;
     for (const auto& [name, tally] : occurred()) by_name[name] = {tally.count, tally.example};
-    archive(1, by_name, 2, by_rule_);
+    archive(1, by_name, 2, by_rule_, 3, of_kept_rows_);
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
         std::tie(tallies_.at(reason).count, tallies_.at(reason).example) =
             by_name[std::string(reason_names.at(reason))];

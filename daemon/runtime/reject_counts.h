@@ -35,6 +35,8 @@ public:
     void age_examples();
 
     [[nodiscard]] uint64_t total() const;
+    // The rejects that are whole readings. A bad value's row goes on without it.
+    [[nodiscard]] uint64_t readings() const { return total() - of_kept_rows_; }
     void persist(Archive& archive);
     // The reasons that have occurred, with their names.
     [[nodiscard]] std::vector<std::pair<std::string, Tally>> occurred() const;
@@ -51,6 +53,7 @@ private:
     EventQueue* queue_;
     std::array<Tally, reason_names.size()> tallies_{};
     std::map<std::string, uint64_t> by_rule_;
+    uint64_t of_kept_rows_ = 0;
     std::map<const Schema*, std::unique_ptr<Encoder>> encoders_;
 };
 

@@ -26,7 +26,8 @@ void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, con
 
 void RunningStream::save(SavedObject& saved) {
     saved.snapshot = gate.snapshot();
-    saved.surroundings = snapshot_of({"stream"}, 1, reject_counts, 2, readers, 3, health);
+    ColumnUnits::ByField units = spec()->units->all();
+    saved.surroundings = snapshot_of({"stream"}, 1, reject_counts, 2, readers, 3, health, 4, units);
 }
 
 Status RunningStream::restore(const SavedObject& saved) {
@@ -34,7 +35,10 @@ Status RunningStream::restore(const SavedObject& saved) {
     if (!restored && restored.error().code != "later_version" && spec()->name == rejects_stream)
         restored = restore_from(saved.snapshot, {"gate", 1, narrow_rejects_spec()->schema.fingerprint()}, gate);
     DECANT_TRY(restored);
-    return restore_from(saved.surroundings, {"stream"}, 1, reject_counts, 2, readers, 3, health);
+    ColumnUnits::ByField units;
+    DECANT_TRY(restore_from(saved.surroundings, {"stream"}, 1, reject_counts, 2, readers, 3, health, 4, units));
+    spec()->units->restore(units);
+    return Ok{};
 }
 
 void RunningStream::drop_idle_tail() {

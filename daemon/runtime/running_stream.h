@@ -26,7 +26,7 @@ public:
     void drop_idle_tail();
     [[nodiscard]] bool is_read() const { return readers.has_readers() || tail_ != nullptr; }
 
-    [[nodiscard]] uint64_t received() const { return gate.accepted() + reject_counts.total(); }
+    [[nodiscard]] uint64_t received() const { return gate.accepted() + reject_counts.readings(); }
 
     void save(SavedObject& saved);
     // Only for a stream that has seen nothing yet.

@@ -19,7 +19,10 @@ bool is_possible(Time time) {
     return time >= earliest_time && time < latest_time;
 }
 
-Status replay_readings(const std::string& stream, const std::string& keys, Batch& rows, Dataflow& dataflow) {
+Status replay_readings(LogRecord& record, Dataflow& dataflow) {
+    const std::string& stream = record.name;
+    const std::string& keys = record.keys;
+    Batch& rows = record.rows;
     const Error misfit{"bad_state", "the readings do not fit " + stream};
     if (dataflow.builder(stream) == nullptr) return misfit;
     const Schema& schema = dataflow.builder(stream)->spec()->schema;
@@ -35,6 +38,7 @@ Status replay_readings(const std::string& stream, const std::string& keys, Batch
     if (!rows.fits(schema) || start != keys.size() || !std::ranges::all_of(rows.sensors, is_listed) ||
         !std::ranges::all_of(rows.times, is_possible))
         return misfit;
+    dataflow.builder(stream)->spec()->units->restore(record.units);
     dataflow.push(stream, rows);
     return Ok{};
 }
@@ -42,7 +46,8 @@ Status replay_readings(const std::string& stream, const std::string& keys, Batch
 Status replay_bad_line(const LogRecord& record, Dataflow& dataflow) {
     const auto* const known = std::ranges::find(reason_names, record.reason);
     if (known == reason_names.end()) return Error{"bad_state", "a reason is unknown"};
-    dataflow.reject_line(record.name, {static_cast<Reason>(known - reason_names.begin()), record.detail}, record.raw);
+    dataflow.reject_line(
+        record.name, {static_cast<Reason>(known - reason_names.begin()), record.detail, record.keeps_row}, record.raw);
     dataflow.publish_events();
     return Ok{};
 }
@@ -66,7 +71,7 @@ Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtim
         dataflow.tick(input_waiting);
     }
     wall = record.time;
-    if (record.kind == RecordKind::readings) return replay_readings(name, record.keys, record.rows, dataflow);
+    if (record.kind == RecordKind::readings) return replay_readings(record, dataflow);
     if (record.kind == RecordKind::bad_line) return replay_bad_line(record, dataflow);
     if (record.kind == RecordKind::swap) return replay_swap(record, dataflow);
     if (record.kind == RecordKind::create) return runtime.executor.define(record.definition);
@@ -91,8 +96,8 @@ Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtim
 
 void LogRecord::persist(Archive& archive) {
     archive(1, ticks, 2, kind, 3, name, 4, time);
-    if (kind == RecordKind::readings) archive(5, keys, 6, rows);
-    if (kind == RecordKind::bad_line) archive(7, reason, 8, detail, 9, raw);
+    if (kind == RecordKind::readings) archive(5, keys, 6, rows, 15, units);
+    if (kind == RecordKind::bad_line) archive(7, reason, 8, detail, 9, raw, 16, keeps_row);
     if (kind == RecordKind::create) archive(10, definition);
     if (kind == RecordKind::swap) archive(11, parameters);
     if (kind == RecordKind::offsets) archive(12, offsets);
@@ -131,6 +136,8 @@ void LogWriter::on_readings(std::string_view stream, const Batch& batch, Time wa
     // Growing would copy the records again and again.
     if (batch.size() >= limits::batch_rows / 16) records_.reserve(std::max(room_for_many, records_.capacity()));
     next_.rows = batch;
+    const RowBuilder* builder = runtime_.dataflow.builder(stream);
+    next_.units = builder != nullptr ? builder->spec()->units->all() : ColumnUnits::ByField();
     places_.resize(std::max(places_.size(), batch.keys->id_bound()), no_sensor);
     SensorId count = 0;
     next_.keys.clear();
@@ -150,6 +157,7 @@ void LogWriter::on_bad_line(std::string_view stream, const Problem& problem, std
     next_.reason = reason_name(problem.reason);
     next_.detail = problem.detail.substr(0, limits::reject_text_bytes);
     next_.raw = raw;
+    next_.keeps_row = problem.keeps_row;
     add(RecordKind::bad_line, stream.substr(0, limits::key_bytes), now());
 }
 

@@ -18,7 +18,9 @@ struct LogRecord {
     Time time = min_time;
     std::string keys;  // The keys of `rows`, end to end.
     Batch rows;
+    ColumnUnits::ByField units;       // Those that the stream of `rows` has settled on.
     std::string reason, detail, raw;  // Of a bad line.
+    bool keeps_row = false;
     Definition definition;
     std::vector<double> parameters;
     SourceOffsets offsets;

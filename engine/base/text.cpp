@@ -1,5 +1,6 @@
 #include "engine/base/text.h"
 
+#include <array>
 #include <boost/locale/utf.hpp>
 #include <numeric>
 
@@ -28,6 +29,15 @@ size_t edit_distance(std::string_view a, std::string_view b) {
         }
     }
     return row.back();
+}
+
+// Windows-1252 is Latin-1, but for letters and signs in place of most control characters from 0x80 on.
+char32_t from_windows_1252(unsigned char byte) {
+    static constexpr std::array<char16_t, 32> from_0x80{0x20AC, 0x0081, 0x201A, 0x0192, 0x201E, 0x2026, 0x2020, 0x2021,
+                                                        0x02C6, 0x2030, 0x0160, 0x2039, 0x0152, 0x008D, 0x017D, 0x008F,
+                                                        0x0090, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014,
+                                                        0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0x009D, 0x017E, 0x0178};
+    return byte >= 0x80 && byte < 0xA0 ? from_0x80.at(byte - 0x80U) : byte;
 }
 
 }  // namespace
@@ -78,6 +88,18 @@ std::string suggest(std::string_view typed, std::span<const std::string> choices
     return "choose from " + join(choices.first(listed)) + (listed < choices.size() ? ", ..." : "");
 }
 
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+    size_t place = text.find(from);
+    if (place == std::string::npos) return;
+    std::string replaced;
+    size_t done = 0;
+    for (; place != std::string::npos; place = text.find(from, done)) {
+        replaced.append(text, done, place - done).append(to);
+        done = place + from.size();
+    }
+    text = replaced.append(text, done);
+}
+
 size_t utf8_length(std::string_view text) {
     const char* end = text.begin();
     return boost::locale::utf::is_valid_codepoint(Utf8::decode(end, text.end()))
@@ -86,14 +108,15 @@ size_t utf8_length(std::string_view text) {
 }
 
 void append_as_utf8(std::string& out, std::string_view text) {
-    if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) {
+    if (is_ascii(text)) {
         out += text;
         return;
     }
     while (!text.empty()) {
         const size_t length = utf8_length(text);
         out += text.substr(0, length);
-        if (length == 0) Utf8::encode(static_cast<unsigned char>(text.front()), std::back_inserter(out));
+        if (length == 0)
+            Utf8::encode(from_windows_1252(static_cast<unsigned char>(text.front())), std::back_inserter(out));
         text.remove_prefix(std::max<size_t>(length, 1));
     }
 }

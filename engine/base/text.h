@@ -19,9 +19,20 @@ constexpr char to_lower(char c) {
     return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c;
 }
 
+constexpr bool is_ascii_letter(char c) {
+    return to_lower(c) >= 'a' && to_lower(c) <= 'z';
+}
+constexpr bool is_ascii(std::string_view text) {
+    return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+}
+
 constexpr bool same_name(std::string_view a, std::string_view b) {
     return a.size() == b.size() &&
            std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return to_lower(x) == to_lower(y); });
+}
+
+constexpr bool is_named_among(std::string_view text, std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return same_name(text, word); });
 }
 
 // For names, which are so short that a call of memcmp costs more than the comparing.
@@ -64,7 +75,9 @@ std::string suggest(std::string_view typed, std::span<const std::string> choices
 
 // The length of the UTF-8 sequence that starts `text`, or 0 if there is no valid one.
 size_t utf8_length(std::string_view text);
-// Copies UTF-8 as it is, and reads any other byte as Latin-1.
+// Copies UTF-8 as it is, and reads any other byte as Windows-1252.
 void append_as_utf8(std::string& out, std::string_view text);
+// Replaces each `from` in `text`.
+void replace_all(std::string& text, std::string_view from, std::string_view to);
 
 }  // namespace decant

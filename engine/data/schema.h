@@ -32,6 +32,7 @@ struct Field {
     bool correlated = false;        // Its errors are related from row to row, which the next daemon must be told.
     bool biased = false;            // Part of its random error does not average out, which must be told too.
     bool shared = false;            // A JOIN may have given several sensors the very same value.
+    bool spells_numbers = false;    // A table's TEXT that is all numbers, and counts as such where one is needed.
     QualityWindow quality_window{};
     std::set<std::string> ancestors{};  // The stream's columns behind it. Sharing one makes errors move together.
     std::string unit{};                 // As UNIT declares it, in UTF-8. Empty if it is not known.

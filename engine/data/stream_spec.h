@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "engine/data/column_units.h"
 #include "engine/data/schema.h"
 #include "engine/data/time.h"
 #include "engine/data/zone.h"
@@ -69,6 +71,7 @@ struct StreamSpec {
     bool keeps_others = false;        // KEEP OTHERS: the last two inputs take what is not declared.
     std::vector<InputColumn> inputs;  // In the order declared.
     std::vector<ErrorSpec> errors;    // One for each field.
+    std::shared_ptr<ColumnUnits> units = std::make_shared<ColumnUnits>();
 };
 
 }  // namespace decant

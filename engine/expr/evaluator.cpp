@@ -1,6 +1,7 @@
 #include "engine/expr/evaluator.h"
 
 #include <algorithm>
+#include <charconv>
 #include <functional>
 
 #include "engine/base/collect.h"
@@ -18,6 +19,15 @@
 
 namespace decant {
 namespace {
+
+// For a table's numbers that are kept as text.
+double spelled_number(std::string_view text) {
+    std::string digits(text);
+    std::ranges::replace(digits, ',', '.');
+    double number = null_real;
+    std::from_chars(digits.data() + (digits.starts_with('+') ? 1 : 0), digits.data() + digits.size(), number);
+    return number;
+}
 
 // Calls `action` with the member of Values that holds this type.
 void with_member(Type type, const auto& action) {
@@ -119,6 +129,7 @@ void Evaluator::count_votes() {
 void Evaluator::compute(bool moved) {
     switch (expr_->op) {
         case Op::to_real:
+            if (expr_->arguments[0].type == Type::text) return map(values_.reals, argument(0).texts, spelled_number);
             return map(values_.reals, argument(0).ints,
                        [](int64_t x) { return is_null(x) ? null_real : static_cast<double>(x); });
         case Op::time_between:

@@ -27,6 +27,10 @@ Result<Type> unify(const std::vector<Expr*>& parts) {
     std::set<Type> types;
     for (const Expr* part : parts)
         if (!part->untyped) types.insert(part->type);
+    const auto is_plain_text = [](const Expr* part) { return part->type == Type::text && !part->spells_numbers; };
+    if (std::ranges::any_of(types, is_numeric) && std::ranges::none_of(parts, is_plain_text) &&
+        types.erase(Type::text) > 0)
+        types.insert(Type::real);
     if (types.contains(Type::real)) types.erase(Type::integer);
     if (types.size() > 1)
         return mismatch(
@@ -120,12 +124,13 @@ Expr make_constant(Type type, Value value) {
 Expr make_column(const Schema& schema, ColumnRef column) {
     if (column.kind == ColumnRef::Kind::time) return {.op = Op::time, .type = Type::time};
     if (column.kind == ColumnRef::Kind::key) return {.op = Op::key, .type = Type::text, .index = column.index};
-    return {.op = Op::field, .type = schema.fields[column.index].type, .index = column.index};
+    const Field& field = schema.fields[column.index];
+    return {.op = Op::field, .type = field.type, .index = column.index, .spells_numbers = field.spells_numbers};
 }
 
 Result<Expr> make_real(Expr expr) {
     if (expr.type == Type::real) return expr;
-    if (expr.type == Type::text || expr.type == Type::time)
+    if ((expr.type == Type::text && !expr.spells_numbers) || expr.type == Type::time)
         return mismatch("a number is needed here, and this is " + type_name(expr.type),
                         expr.op == Op::constant ? "write it without quotes" : "");
     if (expr.op == Op::constant && !is_null(expr.constant.integer))
@@ -154,6 +159,10 @@ Result<Expr> make_arithmetic(Op op, Expr left, Expr right) {
 }
 
 Result<Expr> make_comparison(Op op, Expr left, Expr right) {
+    const bool orders_numbers = left.spells_numbers && right.spells_numbers && op != Op::equal && op != Op::not_equal;
+    if (left.spells_numbers && (is_numeric(right.type) || orders_numbers))
+        DECANT_TRY(convert_each({&left, 1}, make_real));
+    if (right.spells_numbers && is_numeric(left.type)) DECANT_TRY(convert_each({&right, 1}, make_real));
     DECANT_TRY(adapt_constant(left, right.type, op));
     DECANT_TRY(adapt_constant(right, left.type, op));
     if (const auto type = unify({&left, &right}); !type) {

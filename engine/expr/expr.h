@@ -39,6 +39,7 @@ struct Expr {
     Zone zone{};
     std::shared_ptr<const Schema> schema{};  // The schema in which an argument's quality is read.
     bool untyped = false;                    // A bare NULL, which takes the type of its neighbours.
+    bool spells_numbers = false;             // A field that is TEXT, and may stand for a number too.
     size_t terms = 1;
 
     // The fields whose values it uses, and so whose errors it inherits.

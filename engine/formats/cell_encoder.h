@@ -1,4 +1,4 @@
-// The encoder that the text formats share. Each gives it a `Style`: see csv.cpp for the shortest.
+// The encoder that the text formats share. Each gives it a `Style`: see csv_style.h for the shortest.
 #pragma once
 
 #include <set>

@@ -1,22 +1,47 @@
 // CSV with any of , ; tab or spaces. A line that names the stream's columns is a header, wherever it comes. Until a
 // header or a good row has been seen the layout stays open, so a title or a bad first line spoils nothing.
 #include <fmt/format.h>
+#include <ranges>
 
 #include "engine/base/text.h"
 #include "engine/formats/cell_encoder.h"
 #include "engine/formats/csv_cells.h"
+#include "engine/formats/csv_columns.h"
+#include "engine/formats/csv_style.h"
+#include "engine/formats/decimal_marks.h"
 
 namespace decant {
 namespace {
+
+// Where a layout's value ends. It leaves to the decoder a number that has another mark than its column's.
+const Stops* stops_of_cell(char delimiter, bool is_quoted, bool takes_point, bool takes_comma) {
+    static constexpr std::array all{plain_stops(""),  plain_stops("."),  plain_stops(","),  plain_stops(".,"),
+                                    plain_stops(";"), plain_stops(".;"), plain_stops(",;"), plain_stops(".,;")};
+    const auto ends_cell = [&](char c) { return c == delimiter && !is_quoted; };
+    return &all.at((takes_point ? 0U : 1U) + (takes_comma && !ends_cell(',') ? 0U : 2U) + (ends_cell(';') ? 4U : 0U));
+}
+
+bool looks_like_readings(std::string_view line) {
+    return is_digit(line[line.size() > 1 && line.front() == '"' ? 1 : 0]) &&
+           line.find_first_of(",;\t") != std::string_view::npos &&
+           std::ranges::count_if(line, is_digit) > std::ranges::count_if(line, is_ascii_letter);
+}
 
 class CsvDecoder final : public Decoder {
 public:
     using Decoder::Decoder;
 
 private:
+    // A line whose fate the lines after it decide.
+    struct HeldLine {
+        Problem problem;
+        std::string line;
+        uint64_t number = 0;
+    };
+
     [[nodiscard]] std::string header() const override { return header_line_.empty() ? "" : header_line_ + '\n'; }
 
-    [[nodiscard]] bool is_between_rows() const override { return open_row_.empty(); }
+    [[nodiscard]] bool is_between_rows() const override { return open_row_.empty() && !doubtful_header_; }
 
     void decode(std::string_view line) override {
         RowBuilder* builder = builder_for(options().stream, line);
@@ -24,6 +49,12 @@ private:
         if (builder->spec() != spec_) start_stream(*builder);
         if (!open_row_.empty()) [[unlikely]]
             return continue_row(line, *builder);
+        if (doubtful_header_ && !line.starts_with('#')) [[unlikely]]
+            settle_doubtful_header(line, *builder);
+        if (const char stated = stated_delimiter(line)) [[unlikely]] {
+            delimiters_ = stated + std::string(csv_delimiters.begin(), csv_delimiters.end());
+            return;
+        }
         if (line == header_line_ || (delimiter_ == 0 && read_header(line, *builder))) return;
 
         const char delimiter = delimiter_ != 0 ? delimiter_ : guess_delimiter(line, *builder);
@@ -33,125 +64,131 @@ private:
             open_since_ = line_number();
             return;
         }
-        auto problem = read_row(outcome, line, delimiter, *builder);
-        if (!problem || line.starts_with('#') || read_header(line, *builder)) return;
-        if (is_row_of_units(line)) return;
-        if (header_line_.empty() && delimiter_ != 0 && reads_with_another_delimiter(line, *builder)) return;
+        if (auto problem = read_row(outcome, line, delimiter, *builder))
+            take_other_line(std::move(*problem), line, *builder);
+    }
+
+    // For a line that gave no row.
+    void take_other_line(Problem problem, std::string_view line, RowBuilder& builder) {
+        if (line.starts_with('#') || read_header(line, builder)) return;
+        if (is_under_header() && cells_.split(line, delimiter_) == CsvCells::Outcome::whole &&
+            has_only_words(cells_.all()))
+            return;
+        if (header_line_.empty() && delimiter_ != 0 && reads_with_another_delimiter(line, builder)) return;
         if (header_line_.empty() && options().columns.empty() && delimiter_ == 0)
-            problem->detail +=
-                fmt::format(" (with no header that names them, the cells are taken as {})", join(names_));
-        // In a file a bad line may be a title, which only a header after it can show.
-        if (delimiter_ == 0 && !options().file.empty() && !looks_like_readings(line) &&
-            titles_.size() < limits::lines_per_csv_row)
-            titles_.push_back({std::move(*problem), std::string(line), line_number()});
-        else {
-            reject_titles();
-            reject(options().stream, std::move(*problem), line);
+            problem.detail +=
+                fmt::format(" (with no header that names them, the cells are taken as {})", join(columns_.names()));
+        if (could_be_title(line) && titles_.size() < limits::title_lines) {
+            problem.detail.resize(std::min(problem.detail.size(), limits::reject_text_bytes));
+            titles_.push_back(
+                {std::move(problem), std::string(line.substr(0, limits::reject_text_bytes)), line_number()});
+            return;
         }
+        reject_titles();
+        reject(options().stream, std::move(problem), line);
     }
 
-    static bool looks_like_readings(std::string_view line) {
-        const auto is_letter = [](char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; };
-        return is_digit(line[line.size() > 1 && line.front() == '"' ? 1 : 0]) &&
-               line.find_first_of(",;\t") != std::string_view::npos &&
-               std::ranges::count_if(line, is_digit) > std::ranges::count_if(line, is_letter);
+    // Only a header after it can show that it is one.
+    [[nodiscard]] bool could_be_title(std::string_view line) const {
+        return !has_rows_ && !options().file.empty() && !looks_like_readings(line);
     }
 
-    // Loggers put a few rows of units under the header. Those have no number, and nothing like a date.
-    bool is_row_of_units(std::string_view line) {
-        constexpr uint64_t most_rows = 3;
-        if (header_line_.empty() || has_rows_ || line_number() > header_number_ + most_rows ||
-            cells_.split(line, delimiter_) != CsvCells::Outcome::whole)
-            return false;
-        return std::ranges::none_of(cells_.all(), [](std::string_view cell) {
-            return (cell.size() > 3 && std::ranges::count_if(cell, is_digit) > 3) ||
-                   (!cell.empty() && is_digit(cell.back()) && parse_real(cell, Comma::decimal));
-        });
+    // Where rows of units stand.
+    [[nodiscard]] bool is_under_header() const {
+        return !header_line_.empty() && !has_rows_under_header_ && line_number() <= header_number_ + most_rows_of_units;
     }
+
+    void reject_held(HeldLine held) { reject(options().stream, std::move(held.problem), held.line, held.number); }
 
     void reject_titles() {
-        for (Title& title : std::exchange(titles_, {}))
-            reject(options().stream, std::move(title.problem), title.line, title.number);
+        for (HeldLine& title : std::exchange(titles_, {})) reject_held(std::move(title));
     }
 
     void end_of_input() override {
         reject_titles();
+        if (auto held = std::exchange(doubtful_header_, std::nullopt)) reject_held(std::move(*held));
         if (!open_row_.empty()) reject_open_row();
     }
 
     void start_stream(RowBuilder& builder) {
         spec_ = builder.spec();
-        if (header_line_.empty()) names_ = options().columns.empty() ? builder.sources() : options().columns;
-        map_names(builder);
+        if (header_line_.empty())
+            columns_.assign(options().columns.empty() ? builder.sources() : options().columns, builder);
+        else
+            columns_.reassign(builder);
+        start_columns();
     }
 
-    void map_names(RowBuilder& builder) {
+    void start_columns() {
         forget_layouts();
-        slots_.clear();
-        needed_cells_ = 0;
-        for (const std::string& name : names_) {
-            slots_.push_back(builder.find(name));
-            if (slots_.back().index != RowBuilder::no_slot)
-                needed_cells_ = slots_.size();
-            else if (!spec_->keeps_others)
-                builder.note_ignored(name);
-        }
+        marks_ = DecimalMarks(columns_.size());
+        previewed_until_ = 0;
+        header_fault_ = columns_.repeat_fault();
+        must_check_keys_ = !header_line_.empty() && header_fault_.empty();
     }
 
-    static std::string_view column_name(std::string_view cell, RowBuilder& builder) {
-        const bool commented_out = cell.starts_with('#') && builder.find(cell).index == RowBuilder::no_slot;
-        return commented_out ? trim(cell.substr(1)) : cell;
-    }
-
-    // How many of the stream's columns the cells name; 0 if they are no header. Data has numbers, and a header has
-    // the time, so a sensor that happens to be called like a column does not pass for one.
-    size_t header_score(RowBuilder& builder) const {
-        std::set<size_t> named;
-        bool has_number = false;
-        for (const std::string_view cell : cells_.all()) {
-            const size_t slot = builder.find(column_name(cell, builder)).index;
-            if (slot != RowBuilder::no_slot) named.insert(slot);
-            has_number = has_number || (slot == RowBuilder::no_slot && parse_real(cell, Comma::decimal));
-        }
-        const bool names_time = !builder.time_slots().empty() && named.contains(builder.time_slots().front());
-        // Once the layout is settled, a line that would lose a column is a damaged header, or no header.
-        const auto is_kept = [&](RowBuilder::Slot slot) {
-            return slot.index == RowBuilder::no_slot || named.contains(slot.index);
-        };
-        if (delimiter_ != 0) return std::ranges::all_of(slots_, is_kept) ? named.size() : 0;
-        return names_time || !has_number ? named.size() : 0;
+    // Data has numbers, and a header has the time, so a sensor that happens to be called like a column does not pass
+    // for one. Once the layout is settled, it takes more to make a header of a line that would lose a column.
+    [[nodiscard]] bool is_header(const CsvColumns::Fit& fit) const {
+        if (delimiter_ == 0) return fit.has_time || !fit.has_number;
+        return !fit.loses_column || (fit.has_time && fit.named > 1);
     }
 
     bool read_header(std::string_view line, RowBuilder& builder) {
         char best = 0;
-        size_t best_score = 0;
-        for (const char delimiter : csv_delimiters) {
+        CsvColumns::Fit best_fit;
+        for (const char delimiter : delimiters_) {
             if (cells_.split(line, delimiter) != CsvCells::Outcome::whole) continue;
-            const size_t score = header_score(builder);
+            const CsvColumns::Fit fit = columns_.fit_of(cells_.all(), builder);
             // Any sentence has spaces: a title that mentions one column is not a header.
-            const bool convincing = delimiter != ' ' || score > 1 || builder.sources().size() == 1;
-            if (!convincing || score <= best_score) continue;
+            const bool convincing = delimiter != ' ' || fit.named > 1 || builder.sources().size() == 1;
+            if (!convincing || !is_header(fit) || fit.named <= best_fit.named) continue;
             best = delimiter;
-            best_score = score;
+            best_fit = fit;
         }
-        if (best_score == 0) return false;
-        cells_.split(line, best);
-        forget_layouts();
+        if (best == 0) return false;
+        if (delimiter_ == 0 || !best_fit.loses_column) {
+            take_header(line, line_number(), best, builder);
+            return true;
+        }
+        if (auto held = std::exchange(doubtful_header_, std::nullopt)) reject_held(std::move(*held));
+        doubtful_header_ = {{Reason::malformed, "the line is like a header, but lacks a column, and no row follows it"},
+                            std::string(line),
+                            line_number()};
+        doubtful_delimiter_ = best;
+        return true;
+    }
+
+    // A header that lacks a column starts another table if a row of its own width follows. Otherwise it is damaged.
+    void settle_doubtful_header(std::string_view next, RowBuilder& builder) {
+        std::optional<HeldLine> held = std::exchange(doubtful_header_, std::nullopt);
+        if (!held) return;
+        cells_.split(held->line, doubtful_delimiter_);
+        const size_t width = cells_.filled();
+        if (cells_.split(next, doubtful_delimiter_) != CsvCells::Outcome::text_after_quote && cells_.size() >= width &&
+            cells_.filled() <= width && !columns_.fit_of(cells_.all(), builder).has_time)
+            take_header(held->line, held->number, doubtful_delimiter_, builder);
+        else
+            reject_held(std::move(*held));
+    }
+
+    void take_header(std::string_view line, uint64_t number, char delimiter, RowBuilder& builder) {
+        cells_.split(line, delimiter);
         header_line_ = line;
-        header_number_ = line_number();
+        header_number_ = number;
+        has_rows_under_header_ = false;
         titles_.clear();
-        delimiter_ = best;
+        delimiter_ = delimiter;
         // Names that the user gave stand for the file's own, unless they are the same ones in another order.
         const auto was_given = [&](std::string_view cell) {
             return std::ranges::any_of(options().columns,
                                        [&](const std::string& name) { return same_name(name, cell); });
         };
-        if (!options().columns.empty() && !std::ranges::all_of(cells_.all(), was_given)) return true;
-        names_.clear();
-        for (size_t i = 0; i < cells_.filled(); ++i)
-            append_as_utf8(names_.emplace_back(), column_name(cells_[i], builder));
-        map_names(builder);
-        return true;
+        if (!options().columns.empty() && !std::ranges::all_of(cells_.all(), was_given)) return forget_layouts();
+        std::vector<std::string> names;
+        for (size_t i = 0; i < cells_.filled(); ++i) names.push_back(CsvColumns::name_in(cells_[i], builder));
+        columns_.assign(std::move(names), builder);
+        start_columns();
     }
 
     bool reads_with_another_delimiter(std::string_view line, RowBuilder& builder) {
@@ -163,10 +200,10 @@ private:
     char guess_delimiter(std::string_view line, const RowBuilder& builder) {
         char best = ',';
         size_t most = 1;
-        for (const char delimiter : csv_delimiters) {
+        for (const char delimiter : delimiters_) {
             if (cells_.split(line, delimiter) != CsvCells::Outcome::whole) continue;
-            rejoin_time(line, delimiter, builder);
-            if (cells_.size() >= names_.size() && cells_.filled() <= names_.size() && cells_.size() > 1)
+            rejoin_time(cells_, line, delimiter, builder);
+            if (cells_.size() >= columns_.size() && cells_.filled() <= columns_.size() && cells_.size() > 1)
                 return delimiter;
             if (cells_.size() <= most || delimiter == ' ') continue;
             best = delimiter;
@@ -176,77 +213,178 @@ private:
     }
 
     // Between spaces, "2024-03-01 12:00:00" comes out as two cells.
-    void rejoin_time(std::string_view line, char delimiter, const RowBuilder& builder) {
-        if (delimiter != ' ' || cells_.size() != names_.size() + 1 || builder.time_slots().size() != 1) return;
-        const auto time = static_cast<size_t>(
-            std::ranges::find(slots_, builder.time_slots().front(), &RowBuilder::Slot::index) - slots_.begin());
-        if (time < slots_.size() && cells_[time + 1].find(':') != std::string_view::npos &&
+    void rejoin_time(CsvCells& cells, std::string_view line, char delimiter, const RowBuilder& builder) const {
+        if (delimiter != ' ' || cells.size() != columns_.size() + 1 || builder.time_slots().size() != 1) return;
+        const size_t time = columns_.time_cell();
+        if (time < columns_.size() && cells[time + 1].find(':') != std::string_view::npos &&
             line.find('"') == std::string_view::npos)
-            cells_.join_with_next(time);
+            cells.join_with_next(time);
+    }
+
+    [[nodiscard]] bool has_width_of_row(const CsvCells& cells) const {
+        return cells.size() >= columns_.needed() && cells.filled() <= columns_.size();
     }
 
     std::optional<Problem> read_row(CsvCells::Outcome outcome, std::string_view line, char delimiter,
                                     RowBuilder& builder) {
         if (outcome != CsvCells::Outcome::whole) return Problem{Reason::malformed, "a quote is out of place"};
         if (cells_.filled() == 0) return std::nullopt;
-        rejoin_time(line, delimiter, builder);
-        if (cells_.size() < needed_cells_ || cells_.filled() > names_.size())
+        rejoin_time(cells_, line, delimiter, builder);
+        if (!has_width_of_row(cells_))
             return Problem{Reason::malformed,
-                           fmt::format("the line has {} cells, not {}", cells_.size(), names_.size())};
+                           fmt::format("the line has {} cells, not {}", cells_.size(), columns_.size())};
         start_row(builder);
-        for (size_t i = 0; i < needed_cells_; ++i)
-            if (slots_[i].index != RowBuilder::no_slot) builder.set(slots_[i], cells_[i]);
+        for (size_t i = 0; i < columns_.needed(); ++i)
+            if (columns_.slot(i).index != RowBuilder::no_slot) builder.set(columns_.slot(i), cells_[i]);
         if (wants_undeclared(builder)) [[unlikely]]
             take_undeclared_cells(builder);
         if (!picks(builder)) [[unlikely]] {
             if (!read_header(line, builder)) forward_unmatched(line);
             return std::nullopt;
         }
-        context().comma = delimiter == ',' ? Comma::unless_grouping : Comma::decimal;
-        if (delimiter != delimiter_) forget_layouts();
-        if (is_learning()) note_cells(line, delimiter);
-        auto problem = finish_row(builder);
-        if (!problem) delimiter_ = delimiter;
-        if (!problem && !std::exchange(has_rows_, true)) reject_titles();
-        return problem;
+        if (must_check_keys_) [[unlikely]]
+            check_keys(line, builder);
+        if (!header_fault_.empty()) [[unlikely]]
+            return Problem{Reason::malformed, header_fault_};
+        return add_row(line, delimiter, builder);
     }
 
-    void note_cells(std::string_view line, char delimiter) {
-        static constexpr std::array stops{plain_stops(""), plain_stops(";"), plain_stops(",")};
-        const auto kind = static_cast<size_t>(std::ranges::find(csv_delimiters, delimiter) - csv_delimiters.begin());
-        if (!has_rows_ || delimiter != delimiter_ || kind >= stops.size() ||
+    std::optional<Problem> add_row(std::string_view line, char delimiter, RowBuilder& builder) {
+        context().comma = delimiter == ',' ? Comma::unless_grouping : Comma::decimal;
+        context().may_be_no_row = may_be_no_row(line, builder);
+        if (!line.starts_with('#')) judge_marks(delimiter, builder);
+        if (marks_.take_change() || delimiter != delimiter_) forget_layouts();
+        if (is_learning()) note_cells(line, delimiter, builder);
+        if (auto problem = finish_row(builder)) {
+            // A title's numbers say nothing of the rows.
+            if (delimiter_ == 0) marks_ = DecimalMarks(columns_.size());
+            return problem;
+        }
+        delimiter_ = delimiter;
+        has_rows_under_header_ = true;
+        if (!std::exchange(has_rows_, true)) reject_titles();
+        reject_bad_values(builder, options().stream, line);
+        report_wrong_guesses(line);
+        return std::nullopt;
+    }
+
+    // A time that can be read shows that a line is a row. In a stream with no time, only its values can show that.
+    bool may_be_no_row(std::string_view line, RowBuilder& builder) const {
+        if (!builder.time_slots().empty()) return header_line_.empty() && could_be_title(line);
+        const auto names_column = [&](size_t cell) {
+            return cell < cells_.size() && builder.find(cells_[cell]).index != RowBuilder::no_slot;
+        };
+        return delimiter_ == 0 || line.starts_with('#') || (is_under_header() && has_only_words(cells_.all())) ||
+               std::ranges::any_of(std::views::iota(size_t{0}, columns_.needed()), names_column);
+    }
+
+    // Calls `action` with the cells of each row that follows in the bytes at hand.
+    void preview(char delimiter, const RowBuilder& builder, const auto& action) const {
+        CsvCells cells;
+        std::string_view rest = upcoming().substr(0, limits::preview_bytes);
+        for (size_t end = rest.find_first_of("\r\n"); end != std::string_view::npos; end = rest.find_first_of("\r\n")) {
+            const std::string_view line = rest.substr(0, end);
+            rest.remove_prefix(end + 1);
+            if (line.empty() || line.starts_with('#') || cells.split(line, delimiter) != CsvCells::Outcome::whole)
+                continue;
+            rejoin_time(cells, line, delimiter, builder);
+            if (has_width_of_row(cells)) action(cells);
+        }
+    }
+
+    // Waits for a row, since the source may fill a key that the header lacks.
+    void check_keys(std::string_view line, const RowBuilder& builder) {
+        if (line.starts_with('#') || (is_under_header() && has_only_words(cells_.all()))) return;
+        must_check_keys_ = false;
+        const InputColumn* key = columns_.unfilled_key(builder);
+        if (key == nullptr) return;
+        KeyCandidates candidates(columns_.size(), columns_.time_cell());
+        candidates.add(cells_.all());
+        preview(delimiter_, builder, [&](const CsvCells& cells) { candidates.add(cells.all()); });
+        // A column by which the source picks its rows has been thought of.
+        for (size_t i = 0; filter() != nullptr && i < columns_.size(); ++i)
+            if (std::ranges::any_of(filter()->names(),
+                                    [&](const Field& used) { return same_name(used.name, columns_.names()[i]); }))
+                candidates.rule_out(i);
+        header_fault_ = columns_.key_fault(*key, candidates, spec_->schema);
+    }
+
+    // Returns the mark of a number that could have decimals or thousands, or 0.
+    char learn_marks(const CsvCells& cells) {
+        char unclear = 0;
+        for (const size_t i : columns_.number_cells()) unclear = std::max(unclear, marks_.learn(i, cells[i]));
+        return unclear;
+    }
+
+    void judge_marks(char delimiter, RowBuilder& builder) {
+        const char unclear = learn_marks(cells_);
+        if (unclear == 0) [[likely]]
+            return;
+        if (line_number() > previewed_until_) {
+            const std::string_view ahead = upcoming().substr(0, limits::preview_bytes);
+            const auto lines = std::max(std::ranges::count(ahead, '\n'), std::ranges::count(ahead, '\r'));
+            previewed_until_ = line_number() + static_cast<uint64_t>(lines);
+            if (ahead.find(other_mark(unclear) == delimiter ? '"' : other_mark(unclear)) != std::string_view::npos)
+                preview(delimiter, builder, [&](const CsvCells& cells) { learn_marks(cells); });
+        }
+        for (const size_t i : columns_.number_cells())
+            builder.set_grouping(columns_.slot(i), marks_.judge(i, cells_[i], delimiter == ',' ? '.' : '\0'));
+    }
+
+    void report_wrong_guesses(std::string_view line) {
+        for (const auto& [cell, guessed] : marks_.take_wrong_guesses())
+            reject(options().stream,
+                   {Reason::bad_value,
+                    fmt::format("{} has a decimal {} from here on, so earlier values such as {} may have been read a "
+                                "thousand times too small; save the numbers with no thousands separators",
+                                columns_.names()[cell], marks_.of(cell) == ',' ? "comma" : "point", quote(guessed)),
+                    true},
+                   line);
+    }
+
+    void note_cells(std::string_view line, char delimiter, const RowBuilder& builder) {
+        if (!has_rows_under_header_ || must_check_keys_ || delimiter != delimiter_ ||
+            std::string_view("\t;,").find(delimiter) == std::string_view::npos ||
             line.find("\"\"") != std::string_view::npos)
             return learn_nothing();
         for (size_t i = 0, start = 0; i < cells_.size(); ++i) {
-            const RowBuilder::Slot slot = i < slots_.size() ? slots_[i] : RowBuilder::Slot();
+            const RowBuilder::Slot slot = columns_.slot(i);
             while (start < line.size() && line[start] == ' ') ++start;
             const bool is_quoted = line.substr(start).starts_with('"');
             start += is_quoted ? 1 : 0;
-            if (!line.substr(start).starts_with(cells_[i])) return learn_nothing();
+            if (!line.substr(start).starts_with(cells_[i]) || line.substr(start).starts_with('\''))
+                return learn_nothing();
+            const bool is_number = slot.index != RowBuilder::no_slot && builder.gives_number(slot);
+            const auto takes = [&](char mark) { return !is_number || marks_.of(i) == mark; };
             if (!cells_[i].empty() || slot.index != RowBuilder::no_slot)
-                note_place({start, cells_[i].size(), slot, is_quoted ? &stops_in_quotes : &stops.at(kind)});
+                note_place(
+                    {start, cells_[i].size(), slot, stops_of_cell(delimiter, is_quoted, takes('.'), takes(','))});
             start = std::min(line.find(delimiter, start + cells_[i].size()), line.size() - 1) + 1;
         }
     }
 
     void take_undeclared_cells(RowBuilder& builder) {
-        for (size_t i = 0; i < std::min(cells_.size(), names_.size()); ++i) {
-            if (slots_[i].index != RowBuilder::no_slot || cells_[i].empty()) continue;
+        for (size_t i = 0; i < std::min(cells_.size(), columns_.size()); ++i) {
+            if (columns_.slot(i).index != RowBuilder::no_slot || cells_[i].empty()) continue;
             const bool is_number = std::isfinite(parse_plain_real(cells_[i]));
-            take_undeclared(builder, names_[i], cells_[i], is_number ? Spelling::bare : Spelling::text);
+            take_undeclared(builder, columns_.names()[i], cells_[i], is_number ? Spelling::bare : Spelling::text);
         }
+    }
+
+    void take_blanks(std::string_view blanks) override {
+        if (!open_row_.empty() && open_row_.size() <= limits::line_bytes) open_row_ += blanks;
     }
 
     // A quoted cell may hold line breaks. But a stray quote must not swallow the rows after it.
     void continue_row(std::string_view line, RowBuilder& builder) {
         const bool stands_alone = cells_.split(line, delimiter_) == CsvCells::Outcome::whole &&
-                                  cells_.size() >= names_.size() && !closes_open_row(line);
+                                  cells_.size() >= columns_.size() && !closes_open_row(line);
         if (stands_alone || line_number() - open_since_ >= limits::lines_per_csv_row ||
             open_row_.size() + line.size() > limits::line_bytes) {
             reject_open_row();
             return decode(line);
         }
-        open_row_.append("\n").append(line);
+        open_row_ += line;
         const CsvCells::Outcome outcome = cells_.split(open_row_, delimiter_);
         if (outcome == CsvCells::Outcome::open_quote) return;
         if (auto problem = read_row(outcome, open_row_, delimiter_, builder))
@@ -257,55 +395,37 @@ private:
     static bool closes_open_row(std::string_view line) { return std::ranges::count(line, '"') % 2 == 1; }
 
     void reject_open_row() {
+        replace_all(open_row_, "\r\n", "\n");
+        std::ranges::replace(open_row_, '\r', '\n');
         uint64_t number = open_since_;
-        for (const std::string_view line : split(open_row_, '\n'))
-            reject(options().stream, {Reason::malformed, "a quote is never closed"}, line, number++);
+        for (const std::string_view line : split(open_row_, '\n')) {
+            if (!trim(line).empty())
+                reject(options().stream, {Reason::malformed, "a quote is never closed"}, line, number);
+            ++number;
+        }
         open_row_.clear();
     }
 
-    struct Title {
-        Problem problem;
-        std::string line;
-        uint64_t number;
-    };
-
-    std::vector<Title> titles_;
-    uint64_t header_number_ = 0;
-    bool has_rows_ = false;
     std::shared_ptr<const StreamSpec> spec_;
     CsvCells cells_;
+    std::string delimiters_{csv_delimiters.begin(), csv_delimiters.end()};  // In order of preference.
     char delimiter_ = 0;
+    std::vector<HeldLine> titles_;
+    bool has_rows_ = false;
+
     std::string header_line_;
-    std::vector<std::string> names_;
-    std::vector<RowBuilder::Slot> slots_;
-    size_t needed_cells_ = 0;  // Cells up to the last that the stream wants.
+    uint64_t header_number_ = 0;
+    bool has_rows_under_header_ = false;
+    CsvColumns columns_;
+    std::string header_fault_;  // Why the rows under the header are refused.
+    bool must_check_keys_ = false;
+    std::optional<HeldLine> doubtful_header_;
+    char doubtful_delimiter_ = 0;
+
+    DecimalMarks marks_;
+    uint64_t previewed_until_ = 0;  // The last line whose marks have been looked at.
     std::string open_row_;
     uint64_t open_since_ = 0;
-};
-
-struct CsvStyle {
-    static constexpr bool has_fixed_columns = true;
-    static constexpr std::string_view integer_suffix{};
-    static std::string header(const std::vector<std::string>& names) {
-        std::string line;
-        for (const std::string& name : names) key(line, line.empty() ? "" : ",", name);
-        return line + '\n';
-    }
-    static std::string label(const std::string& /*name*/, size_t /*position*/) { return ","; }
-    static void start(std::string& out, const std::string& /*label*/, Time time, const EncodeOptions& /*options*/) {
-        append_time(out, time);
-    }
-    static void key(std::string& out, const std::string& label, std::string_view part) { text(out += label, part); }
-    static void text(std::string& out, std::string_view content) {
-        if (content.find_first_of(",\"\r\n") == std::string_view::npos && trim(content).size() == content.size())
-            return append_as_utf8(out, content);
-        for (const std::string_view piece : split(content, '"')) {
-            append_as_utf8(out += '"', piece);
-            out += '"';
-        }
-    }
-    static void null(std::string& out, const std::string& label) { out += label; }
-    static void end(std::string& out, size_t /*fields_start*/, Time /*time*/) { out += '\n'; }
 };
 
 }  // namespace

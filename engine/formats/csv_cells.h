@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/base/text.h"
+#include "engine/formats/csv_formulas.h"
 
 namespace decant {
 
@@ -17,7 +18,7 @@ class CsvCells {
 public:
     enum class Outcome : uint8_t { whole, open_quote, text_after_quote };
 
-    // Cells are trimmed, and point into `row` or into this object.
+    // Cells are trimmed and unescaped, and point into `row` or into this object.
     Outcome split(std::string_view row, char delimiter) {
         cells_.clear();
         unquoted_.clear();
@@ -31,7 +32,7 @@ public:
             if (quoted && !take_quoted(rest)) return Outcome::open_quote;
             const std::string_view plain(rest.begin(), std::ranges::find_if(rest, ends_cell));
             if (!quoted)
-                cells_.push_back(trim(plain));
+                cells_.push_back(without_escape(trim(plain)));
             else if (!trim(plain).empty())
                 return Outcome::text_after_quote;
             rest.remove_prefix(plain.size());
@@ -67,7 +68,7 @@ private:
             if (!rest.starts_with('"')) break;
             unquoted_ += '"';
         }
-        cells_.push_back(std::string_view(unquoted_).substr(start));
+        cells_.push_back(without_escape(std::string_view(unquoted_).substr(start)));
         return true;
     }
 

@@ -1,5 +1,7 @@
 // Guesses the format of a file from its first bytes.
 #include "engine/base/text.h"
+#include "engine/formats/csv_cells.h"
+#include "engine/formats/csv_header.h"
 #include "engine/formats/format.h"
 #include "engine/ingest/json_framer.h"
 
@@ -35,28 +37,50 @@ bool looks_like_line_protocol(std::string_view line) {
            equals != std::string_view::npos && equals < fields.find(',');
 }
 
+// The format that one line suggests.
+Format format_of_line(std::string_view line) {
+    if (line.starts_with('{') || json_after_topic(line) > 0) return Format::json;
+    return looks_like_line_protocol(line) ? Format::line : Format::csv;
+}
+
+// Is `row` a row of numbers under `header`, or under its row of units?
+bool starts_csv_table(std::string_view header, std::string_view row) {
+    if (header.find_first_of("={") != std::string_view::npos || row.find_first_of("={") != std::string_view::npos)
+        return false;
+    CsvCells names;
+    CsvCells cells;
+    return std::ranges::any_of(csv_delimiters, [&](char delimiter) {
+        return delimiter != ' ' && names.split(header, delimiter) == CsvCells::Outcome::whole &&
+               cells.split(row, delimiter) == CsvCells::Outcome::whole && names.size() > 1 &&
+               names.size() == cells.size() && has_only_words(names.all()) && !has_only_words(cells.all());
+    });
+}
+
+// A title may be long, and its settings may look like line protocol. It is a title if only a table follows it.
+bool ends_in_csv_table(std::span<const std::string_view> lines) {
+    for (size_t count = lines.size(); count > 1 && format_of_line(lines[count - 1]) == Format::csv; --count)
+        if (starts_csv_table(lines[count - 2], lines[count - 1])) return true;
+    return false;
+}
+
 }  // namespace
 
 // By a vote of the first lines, so that a bad or odd one cannot decide.
 Format detect_format(std::string_view start) {
     if (const auto format = format_of_document(without_byte_order_mark(start))) return *format;
-    constexpr int most_lines = 100;
-    int json = 0;
-    int line_protocol = 0;
-    int csv = 0;
-    for (std::string_view line : split(without_byte_order_mark(start), '\n')) {
-        line = trim(line);
-        if (line.empty() || line.starts_with('#')) continue;
-        if (line.starts_with('{') || json_after_topic(line) > 0)
-            ++json;
-        else if (looks_like_line_protocol(line))
-            ++line_protocol;
-        else
-            ++csv;
-        if (json + line_protocol + csv == most_lines) break;
-    }
+    constexpr size_t most_voters = 100;
+    std::vector<std::string_view> lines;
+    for (const std::string_view line : split(without_byte_order_mark(start), '\n'))
+        if (!trim(line).empty() && !trim(line).starts_with('#')) lines.push_back(trim(line));
+    const auto votes = [&](Format format) {
+        return std::ranges::count(std::span(lines).first(std::min(lines.size(), most_voters)), format, format_of_line);
+    };
+    const auto json = votes(Format::json);
+    const auto line_protocol = votes(Format::line);
     constexpr int bad_lines_per_good_one = 3;
-    if (std::max(json, line_protocol) * bad_lines_per_good_one < csv || json + line_protocol == 0) return Format::csv;
+    if (std::max(json, line_protocol) * bad_lines_per_good_one < votes(Format::csv) || json + line_protocol == 0 ||
+        ends_in_csv_table(lines))
+        return Format::csv;
     return json >= line_protocol ? Format::json : Format::line;
 }
 

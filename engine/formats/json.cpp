@@ -74,6 +74,7 @@ private:
             pass_on_reject(object);
             return nullptr;
         }
+        if (options().relayed && text.starts_with(R"({"_unit")")) return settle_unit(object, *builder->spec());
         if (options().format == Format::senml) return take_senml(object, *builder, text);
         start_row(*builder);
         has_wildcards_ = wildcards_.start_message(builder->spec());
@@ -108,6 +109,7 @@ private:
             if (!picks(builder)) continue;
             any_picked = true;
             if (auto problem = finish_row(builder)) reject(options().stream, std::move(*problem), text);
+            reject_bad_values(builder, options().stream, text);
         }
         if (!any_picked) forward_unmatched(text);
     }
@@ -319,6 +321,15 @@ private:
                (filter() != nullptr && std::ranges::any_of(filter()->names(), is_inside, &Field::name));
     }
 
+    static const char* settle_unit(json::object& object, const StreamSpec& stream) {
+        std::string_view unit;
+        std::string_view column;
+        if (failed(object["_unit"].get(unit)) || failed(object["column"].get(column))) return not_valid;
+        if (const auto place = stream.schema.find(column); place && is_valid_unit(unit))
+            stream.units->settle(stream.schema.name_of(*place), std::string(unit));
+        return nullptr;
+    }
+
     void pass_on_reject(json::object& object) {
         std::string_view reason;
         std::string_view detail;
@@ -328,7 +339,9 @@ private:
         const auto* known = std::ranges::find(reason_names, reason);
         const Reason code = whole && known != reason_names.end() ? static_cast<Reason>(known - reason_names.begin())
                                                                  : Reason::malformed;
-        target().reject_line(options().stream, {code, std::string(detail)}, raw);
+        bool keeps_row = false;
+        if (failed(object["keeps_row"].get(keeps_row))) keeps_row = false;
+        target().reject_line(options().stream, {code, std::string(detail), keeps_row}, raw);
     }
 
     json::parser parser_;

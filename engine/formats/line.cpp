@@ -116,6 +116,7 @@ private:
             set(builder, name, take(end_of_value), Spelling::tag);
         }
         while (skip(' ')) continue;
+        context().may_be_no_row = true;
         for (bool more = true; more; more = skip(',')) {
             const std::string_view name = take(end_of_name);
             if (name.empty() || !skip('=')) return "a field is not like name=value";
@@ -123,6 +124,8 @@ private:
             const std::string_view value = take(quoted ? end_of_string : end_of_value);
             if (quoted && !skip('"')) return "a string has no closing quote";
             if (!quoted && value.empty()) return "a field has no value";
+            // A bare word is no value of line protocol, and a point needs one.
+            if (quoted || !is_ascii_letter(value.front()) || parse_boolean(value)) context().may_be_no_row = false;
             set(builder, name, value, quoted ? Spelling::text : Spelling::bare);
         }
         if (!rest_.empty() && !skip(' ')) return "there is text after a closing quote";

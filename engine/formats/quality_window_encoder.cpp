@@ -1,6 +1,7 @@
 // Quality windows: rows go bare, and a record follows each run of one sensor's rows, for each measurement.
 #include <map>
 
+#include "engine/base/text.h"
 #include "engine/formats/encoder.h"
 #include "engine/ingest/stated_quality.h"
 
@@ -126,16 +127,25 @@ private:
         }
     }
 
+    // A spreadsheet starts a cell at each comma of a record, and would run the rest of a text as a formula.
+    void append_string(std::string& out, std::string_view text) const {
+        if (!format_spec(options().format).has_header) return append_json_string(out, text);
+        std::string quoted;
+        append_json_string(quoted, text);
+        replace_all(quoted, ",", "\\u002c");
+        out += quoted;
+    }
+
     void close(std::string_view key, Sensor& sensor, size_t field, std::string& out) const {
         if (sensor.runs[field].rows == 0) return;
         const Run run = std::exchange(sensor.runs[field], {});
         // Outside JSON the record is a comment, so that other readers skip it.
         out += format_spec(options().format).is_json ? "" : "#";
-        append_json_string(out += R"({"_quality":{"column":)", schema().fields[field].name);
+        append_string(out += R"({"_quality":{"column":)", schema().fields[field].name);
         out += R"(,"key":{)";
         for (size_t i = 0; i < schema().keys.size(); ++i) {
-            append_json_string(out += i > 0 ? "," : "", schema().keys[i]);
-            append_json_string(out += ':', key_part(key, i));
+            append_string(out += i > 0 ? "," : "", schema().keys[i]);
+            append_string(out += ':', key_part(key, i));
         }
         append_time(out += R"(},"from":")", run.from);
         append_time(out += R"(","to":")", sensor.last);

@@ -8,7 +8,7 @@
 
 namespace decant {
 
-// Reads CSV with a header. A column is INT or REAL if all its cells are, and otherwise TEXT. `file` is for messages.
+// Reads CSV with a header, which may have a title above it and units below. `file` is for messages.
 Result<Table> read_table(std::string name, std::string_view csv, const std::string& file);
 
 }  // namespace decant

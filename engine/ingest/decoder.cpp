@@ -11,8 +11,8 @@ Decoder::Decoder(DecodeOptions options, DecodeTarget& target)
     if (options_.selection.where) filter_.emplace(options_.selection.where);
 }
 
-void Decoder::feed(std::string_view bytes) {
-    read(bytes);
+void Decoder::feed(std::string_view bytes, std::string_view ahead) {
+    read(bytes, ahead);
     hand_over();
 }
 
@@ -26,7 +26,7 @@ void Decoder::feed_message(std::string_view bytes) {
     release_runs(true);
 }
 
-void Decoder::read(std::string_view bytes) {
+void Decoder::read(std::string_view bytes, std::string_view ahead) {
     // Messages that wait for one batch still get a time each, or they would pass for repeats.
     context_.arrival =
         builders_in_use_.empty() || context_.arrival == min_time ? target_.arrival() : context_.arrival + 1;
@@ -35,6 +35,7 @@ void Decoder::read(std::string_view bytes) {
     const size_t unended = bytes.size() - (bytes.rfind('\n') + 1);
     while (!bytes.empty()) {
         if (std::exchange(after_carriage_return_, false) && bytes.front() == '\n') {
+            take_blanks("\n");
             bytes.remove_prefix(1);
             last_break_ = "\r\n";
             continue;
@@ -50,8 +51,11 @@ void Decoder::read(std::string_view bytes) {
         size_t end = std::string_view(bytes.begin(), line_feed).find('\r');
         if (end == std::string_view::npos && line_feed != bytes.end())
             end = static_cast<size_t>(line_feed - bytes.data());
+        upcoming_ = end < bytes.size() - 1 ? bytes.substr(end + 1) : ahead;
         take_piece(bytes.substr(0, end), end != std::string_view::npos);
+        upcoming_ = {};
         if (end == std::string_view::npos) break;
+        take_blanks(bytes.substr(end, 1));
         after_carriage_return_ = bytes[end] == '\r';
         last_break_ = after_carriage_return_ ? "\r" : "\n";
         bytes.remove_prefix(end + 1);
@@ -152,7 +156,7 @@ void Decoder::take_line(std::string_view line) {
     ++line_number_;
     line = without_byte_order_mark(line);
     if (is_quality_record(line)) return take_record(line);
-    if (trim(line).empty()) return;
+    if (trim(line).empty()) return take_blanks(line);
     lines_until_learning_ -= std::min<size_t>(lines_until_learning_, 1);
     if (lines_until_learning_ == 0 && is_plain() && is_between_rows() && line.size() <= 4 * limits::key_bytes)
         learned_line_ = line;
@@ -262,7 +266,12 @@ void Decoder::forward_unmatched(std::string_view line) {
 
 void Decoder::end_row(RowBuilder& builder, std::string_view stream, std::string_view line) {
     if (!picks(builder)) return forward_unmatched(line);
-    if (auto problem = finish_row(builder)) reject(stream, std::move(*problem), line);
+    if (auto problem = finish_row(builder)) return reject(stream, std::move(*problem), line);
+    reject_bad_values(builder, stream, line);
+}
+
+void Decoder::reject_bad_values(const RowBuilder& builder, std::string_view stream, std::string_view line) {
+    for (const Problem& problem : builder.bad_values()) reject(stream, problem, line);
 }
 
 std::optional<Problem> Decoder::finish_row(RowBuilder& builder) {

@@ -82,7 +82,8 @@ public:
     virtual ~Decoder() = default;
 
     // Every whole line has been handed on by the time this returns.
-    void feed(std::string_view bytes);
+    // `ahead` is what will be fed next, as far as that is known.
+    void feed(std::string_view bytes, std::string_view ahead = {});
 
     // For what is fed from now on: where it comes from, and how many lines came before it there.
     void label(std::string origin, Labels labels, uint64_t lines_before = 0);
@@ -114,6 +115,10 @@ public:
 protected:
     // Reads one line, which is never blank.
     virtual void decode(std::string_view line) = 0;
+    // Gets what `decode` does not: line breaks, and blank lines.
+    virtual void take_blanks(std::string_view /*blanks*/) {}
+    // The bytes at hand after the line that is being decoded.
+    [[nodiscard]] std::string_view upcoming() const { return upcoming_; }
     virtual void end_of_input() {}
     // Between calls: frees the working memory that a long line has left.
     virtual void free_scratch() {}
@@ -167,6 +172,8 @@ protected:
     // `forward_unmatched`.
     bool picks(RowBuilder& builder) { return is_plain() || label_and_filter(builder); }
     std::optional<Problem> finish_row(RowBuilder& builder);
+    // Reports the values that the row just finished has had to do without.
+    void reject_bad_values(const RowBuilder& builder, std::string_view stream, std::string_view line);
     void forward_unmatched(std::string_view line);
     // Calls `picks`, and then `finish_row` or `forward_unmatched`. Rejects a row that is not valid.
     void end_row(RowBuilder& builder, std::string_view stream, std::string_view line);
@@ -185,7 +192,7 @@ private:
     QualityWindowReader* runs_of(const RowBuilder& builder, bool has_record);
     void take_rows(RowBuilder& builder);
     void release_runs(bool all);
-    void read(std::string_view bytes);
+    void read(std::string_view bytes, std::string_view ahead = {});
     void end_input(Ending ending);
     void read_by_layouts(std::string_view& lines);
     RowBuilder* builder_in_use(std::string_view stream);
@@ -203,6 +210,7 @@ private:
     size_t lines_until_learning_ = 0;
     std::vector<RowBuilder*> builders_in_use_;
     std::list<QualityWindowReader> runs_;
+    std::string_view upcoming_;
     std::string partial_;
     bool skipping_ = false;  // Discarding the rest of a line that is too long.
     bool after_carriage_return_ = false;

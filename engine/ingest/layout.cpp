@@ -9,13 +9,14 @@
 namespace decant {
 namespace {
 
-// The value at `start`. Empty if a decoder would trim it or take it for null.
+// The value at `start`. Empty if a decoder would trim it, unescape it or take it for null.
 std::string_view plain_value_at(const char* start, const Stops& stops) {
     const char* end = start;
     while (!stops[static_cast<unsigned char>(*end)]) ++end;
     const std::string_view text(start, end);
-    return text.empty() || text.front() == ' ' || text.back() == ' ' || same_bytes(text, "null") ? std::string_view()
-                                                                                                 : text;
+    return text.empty() || text.front() == ' ' || text.front() == '\'' || text.back() == ' ' || same_bytes(text, "null")
+               ? std::string_view()
+               : text;
 }
 
 // With so few digits both parts of the fraction are exact, and so its quotient is the nearest double.
@@ -27,7 +28,7 @@ bool take_short_real(const char*& at, const Stops& stops, double& real) {
     uint64_t number = 0;
     for (; is_digit(*end); ++end) number = (number * 10) + static_cast<uint64_t>(*end - '0');
     const char* const point = end;
-    if (*end == '.')
+    if (*end == '.' && !stops['.'])
         for (++end; is_digit(*end); ++end) number = (number * 10) + static_cast<uint64_t>(*end - '0');
     if (point == first || end - first >= std::ssize(tens) || !stops[static_cast<unsigned char>(*end)]) return false;
     real = static_cast<double>(static_cast<int64_t>(number)) /

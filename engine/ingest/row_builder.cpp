@@ -16,6 +16,8 @@ std::shared_ptr<KeyTable> new_key_table() {
 RowBuilder::RowBuilder(std::shared_ptr<const StreamSpec> spec)
     : spec_(std::move(spec)),
       time_reader_(spec_->time_spelling),
+      numbers_(spec_),
+      recoded_texts_(spec_->schema.fields.size()),
       parsed_(spec_->schema.fields.size()),
       batch_(spec_->schema, new_key_table()) {
     for (const InputColumn& input : spec_->inputs) {
@@ -29,6 +31,9 @@ RowBuilder::RowBuilder(std::shared_ptr<const StreamSpec> spec)
             uses_.resize(sources_.size());
             (input.column.kind == ColumnRef::Kind::key ? uses_[slot].key : uses_[slot].more) = true;
             if (input.column.kind == ColumnRef::Kind::time) time_slots_.push_back(slot);
+            if (input.column.kind == ColumnRef::Kind::field &&
+                is_numeric(spec_->schema.fields[input.column.index].type))
+                uses_[slot].number = true;
         }
     }
     for (const size_t input : key_inputs_) key_slots_.push_back(slot_of_input_[input]);
@@ -87,6 +92,7 @@ RowBuilder::Slot RowBuilder::add_quality_slot(std::string_view name) {
         }
     }
     if (quality_slots_.size() == known) return {};
+    has_stated_quality_ = true;
     sources_.emplace_back(name);
     pieces_.emplace_back();
     uses_.push_back({.more = true});
@@ -126,12 +132,15 @@ Time RowBuilder::read_plain_time(const RowContext& context) const {
 bool RowBuilder::read_plain_real(size_t input) {
     const InputColumn& column = spec_->inputs[input];
     if (batch_.columns[column.column.index].type != Type::real || !column.missing_texts.empty()) return false;
-    const double real = parse_plain_real(pieces_[slot_of_input_[input]].text);
+    const Piece& piece = pieces_[slot_of_input_[input]];
+    const double real = parse_plain_real(piece.text);
     parsed_[column.column.index].real = real;
-    return std::isfinite(real) && std::ranges::count(column.missing_numbers, real) == 0;
+    return !is_no_reading(column, real) && piece.grouping == Grouping::none;
 }
 
 std::optional<Problem> RowBuilder::finish_row(const RowContext& context) {
+    bad_values_.clear();
+    bounded_.clear();
     if (spec_->keeps_others) [[unlikely]]
         set_others();
     if (!read_plain_key()) [[unlikely]]
@@ -144,7 +153,10 @@ std::optional<Problem> RowBuilder::finish_row(const RowContext& context) {
     }
     for (const size_t input : field_inputs_) {
         if (read_plain_real(input)) continue;
-        if (auto problem = read_field(input, context)) return problem;
+        std::optional<std::string> fault = read_field(input, context);
+        if (!fault) continue;
+        if (context.may_be_no_row) return Problem{Reason::bad_value, std::move(*fault)};
+        bad_values_.push_back({Reason::bad_value, std::move(*fault), true});
     }
 
     add_row(time, intern(key_), context);
@@ -232,7 +244,7 @@ SensorId RowBuilder::intern(std::string_view key) const {
 }
 
 void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) {
-    if (!quality_slots_.empty()) [[unlikely]]
+    if (has_stated_quality_) [[unlikely]]
         return add_row_with_quality(time, sensor, context);
     batch_.times.push_back(time);
     batch_.sensors.push_back(sensor);
@@ -257,6 +269,10 @@ void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) 
             (quality.field == no_slot ? statement.of_row.at(quality.part) : statement.of_value.at(quality.part)) =
                 parse_real(piece.text, context.comma).value_or(null_real);
         }
+        // An accuracy that the sender states cannot make a bound any narrower.
+        for (const auto& [bounded, accuracy] : bounded_)
+            if (bounded == field && !(statement[ValuePart::accuracy] > accuracy))
+                statement[ValuePart::accuracy] = accuracy;
         return statement;
     };
     batch_.start_row(time, sensor, RowState::kept, StatedQuality::timing(stated_parts_of(no_slot)));
@@ -269,9 +285,12 @@ void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) 
         else
             column.ints.push_back(parsed_[field].integer);
     }
+    bounded_.clear();
 }
 
 void RowBuilder::clear() {
+    numbers_.note_values(batch_);
+    has_stated_quality_ = !quality_slots_.empty();
     batch_.clear();
     if (batch_.keys->size() > limits::sensors) shrink_to(0);
 }
@@ -297,37 +316,45 @@ void RowBuilder::shrink_to(size_t sensors) {
     return std::nullopt;
 }
 
-[[gnu::noinline]] std::optional<Problem> RowBuilder::read_field(size_t input, const RowContext& context) {
+[[gnu::noinline]] std::optional<std::string> RowBuilder::read_field(size_t input, const RowContext& context) {
     const InputColumn& column = spec_->inputs[input];
     const Field& field = spec_->schema.fields[column.column.index];
-    const Piece& piece = pieces_[slot_of_input_[input]];
+    Piece piece = pieces_[slot_of_input_[input]];
     Parsed& parsed = parsed_[column.column.index];
     parsed = {.real = piece.match == Match::none ? absent_real : null_real};
+    if (!is_ascii(piece.text)) [[unlikely]] {
+        std::string& recoded = recoded_texts_[column.column.index];
+        recoded.clear();
+        append_as_utf8(recoded, piece.text);
+        piece.text = recoded;
+    }
     const auto is_its_text = [&](const std::string& marker) { return same_name(marker, trim(piece.text)); };
     if (piece.text.empty() || std::ranges::any_of(column.missing_texts, is_its_text)) return std::nullopt;
+    if (is_numeric(field.type)) return read_number(column, piece, context.comma);
 
-    if (field.type == Type::real || !column.missing_numbers.empty()) {
+    if (!column.missing_numbers.empty()) {
         const auto real = parse_real(piece.text, context.comma);
-        if (real && (!std::isfinite(*real) || std::ranges::count(column.missing_numbers, *real) > 0))
-            return std::nullopt;
-        parsed.real = real.value_or(null_real);
+        if (real && is_no_reading(column, *real)) return std::nullopt;
     }
     if (field.type == Type::text) {
         parsed.text = piece.text;
-    } else if (field.type == Type::integer) {
-        parsed.integer = parse_integer(piece.text, context.comma).value_or(null_int);
-    } else if (field.type == Type::boolean) {
-        if (const auto truth = parse_boolean(piece.text)) parsed.integer = *truth ? 1 : 0;
+    } else if (const auto truth = parse_boolean(piece.text)) {
+        parsed.integer = *truth ? 1 : 0;
+    } else if (!means_missing(piece.text)) {
+        return not_of_type(field, piece.text);
     }
-    const bool read =
-        field.type == Type::real ? !is_null(parsed.real) : field.type == Type::text || !is_null(parsed.integer);
-    if (read || means_missing(piece.text)) return std::nullopt;
+    return std::nullopt;
+}
 
-    const bool ambiguous = field.type == Type::real && parse_real(piece.text, Comma::decimal);
-    return Problem{Reason::bad_value,
-                   fmt::format("{} is {}, and {} is not; {}", field.name, type_name(field.type), quote(piece.text),
-                               ambiguous ? "its comma could mark decimals or thousands"
-                                         : "if it stands for no reading, declare it with MISSING")};
+std::optional<std::string> RowBuilder::read_number(const InputColumn& column, const Piece& piece, Comma comma) {
+    const size_t field = column.column.index;
+    const Result<NumberReader::Number> number = numbers_.read(column, piece.text, comma, piece.grouping, batch_);
+    if (!number) return number.error().message;
+    parsed_[field] = {.real = number->real, .integer = number->integer};
+    if (number->accuracy == 0) return std::nullopt;
+    bounded_.emplace_back(field, number->accuracy);
+    has_stated_quality_ = true;
+    return std::nullopt;
 }
 
 [[gnu::noinline]] Result<Time> RowBuilder::read_time(const RowContext& context) {

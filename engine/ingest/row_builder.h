@@ -14,6 +14,7 @@
 #include "engine/data/reject.h"
 #include "engine/data/stream_spec.h"
 #include "engine/data/time_reader.h"
+#include "engine/ingest/number_reader.h"
 #include "engine/ingest/others.h"
 #include "engine/ingest/scalars.h"
 #include "engine/ingest/stated_quality.h"
@@ -23,6 +24,7 @@ namespace decant {
 struct Problem {
     Reason reason;
     std::string detail;
+    bool keeps_row = false;  // Only one value is lost.
 };
 
 // What the format and the source know about a row, besides its pieces.
@@ -33,6 +35,7 @@ struct RowContext {
     bool timestamp_optional = false;
     Time arrival = min_time;  // `min_time` where there is no wall clock.
     std::string_view file{};
+    bool may_be_no_row = false;  // The line may be a title, a header or noise, so a bad value refuses all of it.
 };
 
 class RowBuilder {
@@ -79,8 +82,11 @@ public:
     void set(Slot slot, std::string_view text) {
         if (slot.match >= pieces_[slot.index].match) pieces_[slot.index] = {text, slot.match};
     }
-    // Adds the row to the batch, or says why not.
+    void set_grouping(Slot slot, Grouping grouping) { pieces_[slot.index].grouping = grouping; }
+    // Adds the row to the batch, or says why not. A value that cannot be read is missing, and costs nothing else.
     std::optional<Problem> finish_row(const RowContext& context);
+    // What was wrong with each such value of the last row.
+    [[nodiscard]] const std::vector<Problem>& bad_values() const { return bad_values_; }
 
     // The fast path, for a `Layout`, which parses some pieces itself.
     [[nodiscard]] const std::vector<size_t>& field_inputs() const { return field_inputs_; }
@@ -93,7 +99,10 @@ public:
     bool finish_plain_row(Time time, std::span<const size_t> unread_inputs, const RowContext& context);
     // Call these before and after a series of `finish_plain_row`. The second looks up all their keys, which is much
     // faster in a loop of its own.
-    void start_plain_rows(std::string_view lines) { wide_copy_limit_ = lines.end() - std::min(lines.size(), wide); }
+    void start_plain_rows(std::string_view lines) {
+        wide_copy_limit_ = lines.end() - std::min(lines.size(), wide);
+        bounded_.clear();
+    }
     void end_plain_rows();
     // Rows whose fields are all REAL, and whose keys are equally long.
     struct PlainRows {
@@ -105,11 +114,12 @@ public:
     };
     void add_plain_rows(const PlainRows& rows, size_t count);
     [[nodiscard]] std::span<const size_t> key_slots() const { return key_slots_; }
-    [[nodiscard]] bool has_stated_quality() const { return !quality_slots_.empty(); }
+    [[nodiscard]] bool has_stated_quality() const { return has_stated_quality_; }
 
     // Does this slot feed a key column, and does it feed any other?
     [[nodiscard]] bool gives_key(Slot slot) const { return uses_[slot.index].key; }
     [[nodiscard]] bool gives_more(Slot slot) const { return uses_[slot.index].more; }
+    [[nodiscard]] bool gives_number(Slot slot) const { return uses_[slot.index].number; }
 
     [[nodiscard]] const Batch& batch() const { return batch_; }
     void clear();
@@ -122,6 +132,7 @@ private:
     struct Piece {
         std::string_view text{};
         Match match = Match::none;
+        Grouping grouping = Grouping::none;
     };
     struct QualitySlot {
         size_t slot;
@@ -131,6 +142,7 @@ private:
     struct Uses {
         bool key = false;
         bool more = false;
+        bool number = false;
     };
     struct Parsed {
         double real = null_real;
@@ -151,7 +163,9 @@ private:
     bool read_plain_real(size_t input);
 
     std::optional<Problem> read_key(const RowContext& context);
-    std::optional<Problem> read_field(size_t input, const RowContext& context);
+    // Returns what is wrong with the value, which is then null.
+    std::optional<std::string> read_field(size_t input, const RowContext& context);
+    std::optional<std::string> read_number(const InputColumn& column, const Piece& piece, Comma comma);
     Result<Time> read_time(const RowContext& context);
     Time choose_in_repeated_hour(const Zone::Instants& instants);
 
@@ -161,6 +175,11 @@ private:
     std::vector<std::string> sources_;  // By slot: `declared_`, then the quality columns seen so far.
     std::vector<QualitySlot> quality_slots_;
     StatedQuality stated_;
+    bool has_stated_quality_ = false;  // The batch needs quality row by row.
+    NumberReader numbers_;
+    std::vector<std::pair<size_t, double>> bounded_;  // This row's fields that came as a bound, with their accuracy.
+    std::vector<Problem> bad_values_;
+    std::vector<std::string> recoded_texts_;  // By field.
     Others others_;
     std::vector<size_t> slot_of_input_;
     std::vector<size_t> time_slots_;

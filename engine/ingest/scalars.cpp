@@ -1,5 +1,6 @@
 #include "engine/ingest/scalars.h"
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <fast_float/fast_float.h>
@@ -11,10 +12,6 @@
 namespace decant {
 namespace {
 
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words, [&](std::string_view word) { return same_name(text, word); });
-}
-
 // Without a plus sign, or line protocol's mark of an integer.
 std::string_view bare_number(std::string_view text) {
     text = trim(text);
@@ -24,11 +21,16 @@ std::string_view bare_number(std::string_view text) {
     return text;
 }
 
+// Accounts write -3.5 as (3.5) or as 3.5-.
+void move_minus_to_front(std::string& text) {
+    const bool in_brackets = text.starts_with('(') && text.ends_with(')');
+    if (text.size() < 2 || (!in_brackets && !text.ends_with('-'))) return;
+    const std::string_view size = trim(std::string_view(text).substr(0, text.size() - 1).substr(in_brackets ? 1 : 0));
+    if (!size.empty() && is_digit(size.back())) text = '-' + std::string(size);
+}
+
 // 1,234.5 or 1.234,5 or 1 234,5 or 1'234.5 or 1,234,567, where the marks cannot mean anything else. Leaves a point.
 bool drop_grouping(std::string& text) {
-    for (const std::string_view space : {"\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89", "\xA0"})
-        for (size_t place = text.find(space); place != std::string::npos; place = text.find(space))
-            text.replace(place, space.size(), " ");
     const size_t sign = text.starts_with('-') ? 1 : 0;
     size_t place = text.find_first_of(",. '");
     if (place == std::string::npos || place == sign || place > sign + 3 || text[sign] == '0') return false;
@@ -57,7 +59,21 @@ std::optional<double> parse_whole_text(std::string_view text) {
 }  // namespace
 
 bool means_missing(std::string_view text) {
-    return is_one_of(trim(text), {"", "null", "NA", "N/A", "#N/A", "NaN", "none", "nil", "-"});
+    return is_named_among(trim(text), {"", "null", "NA", "N/A", "#N/A", "NaN", "none", "nil", "-"});
+}
+
+std::string with_plain_signs(std::string_view text) {
+    using Respelling = std::pair<std::string_view, std::string_view>;
+    static constexpr auto respellings = std::to_array<Respelling>(
+        {{"\u00A0", " "}, {"\u202F", " "}, {"\u2009", " "}, {"\u2212", "-"}, {"\u2013", "-"}, {"\u2019", "'"},
+         {"≤", "<"},      {"≥", ">"},      {"º", "°"},      {"℃", "°C"},     {"℉", "°F"},     {"\u03BC", "\u00B5"},
+         {"－", "-"},     {"．", "."},     {"０", "0"},     {"１", "1"},     {"２", "2"},     {"３", "3"},
+         {"４", "4"},     {"５", "5"},     {"６", "6"},     {"７", "7"},     {"８", "8"},     {"９", "9"}});
+    std::string plain;
+    append_as_utf8(plain, text);
+    if (is_ascii(plain)) return plain;
+    for (const auto& [typeset, typed] : respellings) replace_all(plain, typeset, typed);
+    return plain;
 }
 
 double parse_plain_real(std::string_view text) {
@@ -69,9 +85,8 @@ double parse_plain_real(std::string_view text) {
 [[gnu::noinline]] std::optional<double> parse_real(std::string_view text, Comma comma) {
     if (const auto plain = parse_whole_text(text)) [[likely]]
         return plain;
-    std::string respelled(bare_number(text));
-    constexpr std::string_view typeset_minus = "\xE2\x88\x92";
-    if (respelled.starts_with(typeset_minus)) respelled.replace(0, typeset_minus.size(), "-");
+    std::string respelled(bare_number(with_plain_signs(text)));
+    move_minus_to_front(respelled);
     if (drop_grouping(respelled)) return parse_whole_text(respelled);
     if (const size_t place = respelled.find(','); place != std::string::npos) {
         const bool could_group =
@@ -94,8 +109,8 @@ std::optional<int64_t> parse_integer(std::string_view text, Comma comma) {
 }
 
 std::optional<bool> parse_boolean(std::string_view text) {
-    if (is_one_of(bare_number(text), {"true", "t", "1", "yes", "on"})) return true;
-    if (is_one_of(bare_number(text), {"false", "f", "0", "no", "off"})) return false;
+    if (is_named_among(bare_number(text), {"true", "t", "1", "yes", "on", "-1", "1.0"})) return true;
+    if (is_named_among(bare_number(text), {"false", "f", "0", "no", "off", "0.0"})) return false;
     return std::nullopt;
 }
 

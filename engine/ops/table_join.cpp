@@ -10,6 +10,14 @@
 namespace decant {
 namespace {
 
+// The key with each whole number spelled in one way.
+std::string with_plain_integers(std::string_view key) {
+    std::string plain;
+    for (const std::string_view part : split(key.substr(0, key.size() - 1), '\0'))
+        append_key_part(plain, without_zero_decimals(part));
+    return plain;
+}
+
 class TableJoin final : public Operator {
 public:
     struct Spec {
@@ -17,6 +25,7 @@ public:
         JoinKey on{};
         std::vector<size_t> added{};  // Columns of the table.
         std::map<std::string, size_t> rows{};
+        std::map<std::string, size_t> respelled_rows{};  // Those whose key has a 1.0, under the key with a 1.
     };
     static constexpr std::string_view quality_rule = "unchanged; a table's values are exact";
 
@@ -56,8 +65,11 @@ private:
     size_t look_up(const Batch& batch, size_t row) {
         key_.clear();
         if (!write_join_key(spec_.on, batch, row, key_)) return no_partner;
-        const auto found = spec_.rows.find(key_);
-        return found == spec_.rows.end() ? no_partner : found->second;
+        if (const auto found = spec_.rows.find(key_); found != spec_.rows.end()) return found->second;
+        if (key_.find_first_of(".,") != std::string::npos) key_ = with_plain_integers(key_);
+        for (const auto* rows : {&spec_.rows, &spec_.respelled_rows})
+            if (const auto found = rows->find(key_); found != rows->end()) return found->second;
+        return no_partner;
     }
 
     const Spec& spec_;
@@ -86,6 +98,8 @@ Status index_rows(TableJoin::Spec& spec, const std::vector<size_t>& matched, con
             const bool by_value = make_column(schema, spec.on.columns[i]).type == Type::real && !is_null(cell.real);
             append_key_part(key, by_value ? number_text(cell.real) : cell.text);
         }
+        if (std::string plain = with_plain_integers(key); plain != key)
+            spec.respelled_rows.emplace(std::move(plain), row);
         if (spec.rows.emplace(key, row).second) continue;
         return Error{"duplicate_key",
                      fmt::format("{} has more than one row for {}", table.name, quote(key_part(key, 0))),
@@ -112,8 +126,10 @@ Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, con
         if (std::ranges::count(matched, i) > 0) continue;
         spec.added.push_back(i);
         const Table::Column& column = table->columns[i];
-        schema.fields.push_back(
-            {.name = column.name, .type = column.type, .fixed_per_sensor = spec.on.fixed_per_sensor});
+        schema.fields.push_back({.name = column.name,
+                                 .type = column.type,
+                                 .fixed_per_sensor = spec.on.fixed_per_sensor,
+                                 .spells_numbers = column.spells_numbers});
     }
     plan.add<TableJoin>("join", fmt::format("{} USING ({})", table->name, join(collect(on, &NamedColumn::name))),
                         std::move(spec), {Effect::Kind::compute});

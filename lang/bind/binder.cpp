@@ -56,6 +56,7 @@ private:
     Result<Command> handle(const ast::CreateStream& create) {
         DECANT_TRY(check_is_free(create.name));
         DECANT_LET(stream, bind_stream(create, environment_.replay));
+        stream.units = environment_.make_column_units();
         return Command(
             command::CreateStream{catalog_.streams[create.name.text] = std::make_shared<StreamSpec>(stream)});
     }

@@ -10,7 +10,7 @@ namespace {
 Result<Expr> as_number_or_text(Expr expr) {
     if (expr.type == Type::time)
         return Error{"type_mismatch", "a time is no number", "write hour(ts), or ts - '2024-01-01' for seconds"};
-    return expr.type == Type::text ? Result<Expr>(std::move(expr)) : make_real(std::move(expr));
+    return expr.type == Type::text && !expr.spells_numbers ? Result<Expr>(std::move(expr)) : make_real(std::move(expr));
 }
 
 Result<std::pair<Variable, NamedExpr>> bind_variable(const Syntax& item, const ScriptText& source, const Scope& scope) {

@@ -3,6 +3,7 @@ import datetime
 import io
 import json
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import pandas as pd
 from .session import Column
 
 DTYPES = {"TIME": "str", "KEY": "str", "TEXT": "str", "REAL": "float64", "INT": "Int64", "BOOL": "boolean"}
+# The apostrophe that keeps a cell of CSV from running as a formula, as engine/formats/csv_formulas.h writes it.
+ESCAPE = re.compile(r"\A'(?='*(?:[=@\t\r]|[+-](?![.,]*[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?\Z)))")
 
 
 def _json_value(value: Any) -> str:
@@ -62,6 +65,8 @@ def from_csv(text: bytes, columns: list[Column]) -> pd.DataFrame:
                         keep_default_na=False, float_precision="round_trip")
     for name in (column["name"] for column in columns if has_nul and column["type"] in ("KEY", "TEXT")):
         frame[name] = frame[name].str.replace("\x010", "\0", regex=False).str.replace("\x011", "\x01", regex=False)
+    for name in (column["name"] for column in columns if b"'" in text and column["type"] in ("KEY", "TEXT")):
+        frame[name] = frame[name].map(lambda cell: ESCAPE.sub("", cell), na_action="ignore").astype(frame[name].dtype)
     for name in (column["name"] for column in columns if column["type"] == "TIME"):
         frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True).dt.as_unit("ns")
     return frame

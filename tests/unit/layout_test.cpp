@@ -111,7 +111,10 @@ TEST_CASE("lines give the same rows and rejects with layouts and without", "[lay
         {Format::json, {R"({"id": 7, "ts": "2024-03-01T12:00:00Z", "V": 2.5, "other": {"a": 1}})", "{", "]"}},
         {Format::csv, {"1700000000,a1,-1.25,3,5,t,a b", "ts,id,v,in.w,n,ok,note", "id,ts,v,in.w,n,ok,note,z"}},
         {Format::csv, {R"("2024-03-01 12:00:00"; "a;1"; 1,25;3;5;t;"a")", "1700000000,a1,-1.25,3,5,t,a b"}},
-        {Format::csv, {"2024-03-01 12:00:00\ta1\t1.25\t3\t5\tt\ta\t"}}};
+        {Format::csv, {"2024-03-01 12:00:00\ta1\t1.25\t3\t5\tt\ta\t"}},
+        {Format::csv,
+         {"1700000000;a1;1,250;3.125;5;t;a", "1700000000;'=a;1.250;<3;1.000;-1;'-x", "1700000000;a;1.250,5;3 V;5;t;a"}},
+        {Format::csv, {"1700000000\ta\t1\t30\t5\tt\ta", "1700000000\ta\t1,250\t(3.5)\t5\tt\ta"}}};
     for (unsigned seed = 0; seed < 20 * kinds.size(); ++seed) {
         const auto& [format, lines] = kinds[seed % kinds.size()];
         std::mt19937 random(seed);

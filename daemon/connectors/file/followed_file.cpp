@@ -109,7 +109,7 @@ bool FollowedFile::look_ahead(int64_t& budget) {
         decoded_ += line.size();
         budget -= std::ssize(line);
         const uint64_t filtered_out = *config_.decode.selection.filtered_out;
-        decoder_->feed(line);
+        decoder_->feed(line, std::string_view(window_).substr(decoded_));
         const bool lacks_break = line.size() <= limits::line_bytes && !line.ends_with('\n') && !line.ends_with('\r');
         if (lacks_break) decoder_->feed("\n");
         if (!ahead_.empty()) break;

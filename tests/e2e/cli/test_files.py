@@ -45,16 +45,18 @@ class Spellings(Test):
         members = (b"", PLAIN.encode().ljust(2 ** 18, b"\n"), b"", b"\n" * 2 ** 19)
         self.assertEqual(self.read(b"".join(map(gzip.compress, members))), RECORDS)
 
-    def test_a_byte_that_is_no_part_of_utf_8_is_latin_1(self):
+    def test_a_byte_that_is_no_part_of_utf_8_is_windows_1252(self):
         overlong, surrogate, too_high, cut = b"\xc0\xaf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82"
         for odd in (b"\x80\xff", overlong, b"\xe0\x9f\xbf", surrogate, too_high, cut):
             rows = self.read("ts,id,v\n1,é€😀".encode() + odd + b",1\n")
-            self.assertEqual(rows[0]["id"], "é€😀" + odd.decode("latin-1"))
+            self.assertEqual(rows[0]["id"], "é€😀" + "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte)
+                                                            for byte in odd))
 
     def test_titles_and_units_are_no_readings(self):
         header, rows = PLAIN.split("\n", 1)
         self.assertEqual(self.read(f"Logger 7, March\n\n{header}\nUTC,,°C\n,,Avg\n{rows}"), RECORDS)
-        self.assertEqual(self.read(f"{header}\n2024-03-01T11:00:00Z,b,ERR\n{rows}", rejected=1), RECORDS)
+        self.assertEqual(self.read(f"{header}\n2024-03-01T11:00:00Z,b,ERR\n{rows}", rejected=1),
+                         [{"ts": "2024-03-01T11:00:00Z", "id": "b", "v": None}, *RECORDS])
         self.assertEqual(self.read("no header follows this\n" + rows, rejected=1), RECORDS)
 
     def test_dates_and_numbers_that_can_mean_one_thing(self):

@@ -177,7 +177,7 @@ class Watch(Test):
         self.daemon.stop()
         self.add("warm,3\n" + "9" * 2_000_000 + "\n" + rows(3, 3))
         self.start()
-        self.assertEqual([row["v"] for row in self.output(3)], [1, 2, 3])
+        self.assertEqual([row["v"] for row in self.output(4)], [1, 2, None, 3])
         stream = self.daemon.show("STREAMS")
         self.assertEqual(stream["reasons"], {"bad_value": 1, "too_long": 1})
         self.assertIn("a_1.dat, line 5", stream["examples"]["bad_value"])

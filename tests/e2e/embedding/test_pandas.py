@@ -98,7 +98,8 @@ class Frames(Test):
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
             rows = decant.clean(frame, script)
-        self.assertEqual((list(rows.v), rows.attrs["rejected"]), ([1], {"bad_time": 2, "bad_value": 1, "point": 1}))
+        self.assertEqual((list(rows.v.fillna(-1)), rows.attrs["rejected"]),
+                         ([1, -1], {"bad_time": 2, "bad_value": 1, "point": 1}))
         self.assertEqual([warning.category for warning in warned], [decant.RejectWarning] * 2)
         result = decant.run(frame, script)
         self.assertEqual([(row.reason, json_rows(row.raw)[0]["v"]) for row in result.rejects.itertuples()],
