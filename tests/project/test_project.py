@@ -11,7 +11,7 @@ LIBRARIES = ("engine", "lang", "cleaning", "optimizer", "config", "daemon")
 # joined by | include none of each other. `.` is the folder's own files, and `*` is every subfolder that is not named.
 LAYERS = {
     ".": "engine lang|cleaning|optimizer|config daemon",
-    "engine": "base state data quality expr plan|ingest exec|formats clock|health ops",
+    "engine": "base state data quality expr plan|ingest exec|formats clock health ops",
     "lang": ". parse|bind",
     "cleaning": "kernels|stages aggregates|repair smooth|model merge .",
     "optimizer": "replay forecast|proof search control",
