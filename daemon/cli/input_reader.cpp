@@ -9,6 +9,27 @@
 #include "engine/formats/format.h"
 
 namespace decant {
+namespace {
+
+// Decodes rows only for what their times show.
+class TimePreview final : public DecodeTarget {
+public:
+    explicit TimePreview(const std::shared_ptr<const StreamSpec>& stream) : builder_(stream) {}
+
+    RowBuilder* builder(std::string_view stream) override {
+        return same_name(stream, builder_.spec()->name) ? &builder_ : nullptr;
+    }
+    void take(const RowBuilder& /*builder*/, const Batch& /*rows*/) override {}
+    void reject_line(std::string_view /*stream*/, const Problem& /*problem*/, std::string_view /*raw*/) override {}
+    [[nodiscard]] Time arrival() const override { return min_time; }
+
+    const TimeColumn& times() { return builder_.times(); }
+
+private:
+    RowBuilder builder_;
+};
+
+}  // namespace
 
 Status InputReader::read(const std::string& path) {
     DECANT_LET(next_bytes, open_input(path));
@@ -25,7 +46,7 @@ Status InputReader::read(const std::string& path) {
 
     last_time_ = min_time;
     first_problem_.clear();
-    fits_day_numbers_ = builder_.spec()->time_spelling.unit == 0 && !builder_.time_slots().empty();
+    preview_times(options_for(path, start), start, ended);
     const std::unique_ptr<Decoder> decoder = make_decoder(options_for(path, start), *this);
     decoder->feed(start);
     size_t read_bytes = start.size();
@@ -38,10 +59,18 @@ Status InputReader::read(const std::string& path) {
         ended = bytes.empty();
     }
     decoder->finish(Decoder::Ending::whole);
-    may_count_days_ = may_count_days_ || (fits_day_numbers_ && last_time_ != min_time);
     if (last_time_ == min_time && verdict_)
         verdict_ = Error{"no_rows", "no row of " + path + " could be read", first_problem_};
     return destination_.status();
+}
+
+void InputReader::preview_times(const DecodeOptions& options, std::string_view start, bool is_whole) {
+    if (builder_.time_slots().empty()) return;
+    TimePreview preview(builder_.spec());
+    const std::unique_ptr<Decoder> decoder = make_decoder(options, preview);
+    decoder->feed(start);
+    decoder->finish(is_whole ? Decoder::Ending::whole : Decoder::Ending::may_be_cut);
+    builder_.times().start_file(preview.times());
 }
 
 DecodeOptions InputReader::options_for(const std::string& path, std::string_view start) const {
@@ -63,9 +92,6 @@ RowBuilder* InputReader::builder(std::string_view stream) {
 }
 
 void InputReader::take(const RowBuilder& /*builder*/, const Batch& rows) {
-    // A spreadsheet's dates from 1982 to 2091, if they are taken for seconds.
-    const auto fits = [](Time time) { return time > 30'000 * second && time < 70'000 * second; };
-    fits_day_numbers_ = fits_day_numbers_ && std::ranges::all_of(rows.times, fits);
     last_time_ = rows.times.back();
     destination_.push(rows);
 }
@@ -85,10 +111,6 @@ std::string InputReader::notes() const {
         notes += "  not declared, so ignored: " + join(std::vector(ignored.begin(), ignored.end())) + "\n";
     if (other_measurements_ > 0)
         notes += fmt::format("  {} lines of other measurements were passed over\n", other_measurements_);
-    if (may_count_days_)
-        notes +=
-            "  warning: times were read as seconds into 1970, but look like a spreadsheet's day numbers; "
-            "save them as dates, or declare UNIT s\n";
     return notes;
 }
 

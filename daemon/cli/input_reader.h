@@ -33,6 +33,7 @@ private:
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
     [[nodiscard]] Time arrival() const override { return min_time; }
 
+    void preview_times(const DecodeOptions& options, std::string_view start, bool is_whole);
     [[nodiscard]] DecodeOptions options_for(const std::string& path, std::string_view start) const;
 
     InputOptions options_;
@@ -40,9 +41,7 @@ private:
     RowBuilder builder_;
     Status verdict_ = Ok{};
     uint64_t other_measurements_ = 0;
-    bool may_count_days_ = false;
     // The state of the file that is being read.
-    bool fits_day_numbers_ = false;
     Time last_time_ = min_time;
     std::string first_problem_;
 };

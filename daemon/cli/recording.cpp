@@ -5,9 +5,14 @@
 namespace decant {
 
 Recording::Recording(const Schema& schema, Destination& output)
-    : output_(output), sorted_(schema), ahead_(schema, sorted_.keys()), part_(ahead_) {}
+    : output_(output),
+      sorted_(schema),
+      reject_encoder_(Encoder::make(schema, Level(), {.quality = QualityForm::none, .omit_absent = true})),
+      ahead_(schema, sorted_.keys()),
+      part_(ahead_) {}
 
 void Recording::push(const Batch& batch) {
+    eras_.add(batch.times);
     if (status_) status_ = sorted_.add(batch);
 }
 
@@ -30,12 +35,25 @@ Status Recording::sort() {
 }
 
 Status Recording::look_ahead() {
-    for (size_t before = SIZE_MAX; ahead_.size() - played_ < limits::batch_rows && ahead_.size() != before;) {
+    for (bool has_more = true; has_more && ahead_.size() - played_ < limits::batch_rows;) {
         if (played_ >= limits::batch_rows) ahead_.retain(std::exchange(played_, 0), ahead_.size());
-        before = ahead_.size();
+        const size_t before = ahead_.size();
         DECANT_TRY(sorted_.take(ahead_));
+        has_more = ahead_.size() > before;
+        if (eras_.shows_unset_clock()) DECANT_TRY(reject_unset());
     }
     return Ok{};
+}
+
+// Sorting puts the readings of an unset clock first, where the stream would have nothing to judge them by.
+Status Recording::reject_unset() {
+    if (!is_near_1970(upcoming())) return Ok{};
+    for (; is_near_1970(upcoming()); ++played_) {
+        std::string raw;
+        reject_encoder_->encode_row(ahead_, played_, min_time, raw);
+        output_.reject({Reason::bad_time, unset_clock_detail(upcoming())}, trim(raw), min_time);
+    }
+    return output_.status();
 }
 
 Time Recording::upcoming(size_t ahead) const {

@@ -3,6 +3,8 @@
 
 #include "daemon/cli/input_reader.h"
 #include "daemon/cli/sorted_runs.h"
+#include "engine/data/unset_clock.h"
+#include "engine/formats/encoder.h"
 
 namespace decant {
 
@@ -31,10 +33,13 @@ private:
     };
 
     Status look_ahead();
+    Status reject_unset();
     void play_rejects_through(Time time);
 
     Destination& output_;
     SortedRuns sorted_;
+    EraTally eras_;
+    std::unique_ptr<Encoder> reject_encoder_;
     Batch ahead_;
     Batch part_;
     size_t played_ = 0;  // How many rows of `ahead_` have been played.

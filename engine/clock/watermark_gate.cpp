@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/data/unset_clock.h"
+
 namespace decant {
 namespace {
 
@@ -36,6 +38,8 @@ void WatermarkGate::push(const Batch& readings, Time wall) {
         }
         mapped_.retain(taken);
     }
+    if (clock_.now() == min_time) [[unlikely]]
+        reject_unset_at_start();
     mapped_.period_ns.fill(static_cast<double>(spec_.timing.every));
     admit(mapped_);
     finish_event();
@@ -84,6 +88,14 @@ void WatermarkGate::admit(const Batch& rows) {
         if (row == rows.size()) break;
         const SensorId sensor = rows.sensors[row];
         const Time time = rows.times[row];
+        if (is_near_1970(time) && is_long_after_1970(clock_.now())) [[unlikely]] {
+            pass_until(row, row);
+            if (is_from_unset_clock(sensor)) {
+                pass_until(row, row + 1);
+                reject_unset(rows, row);
+                continue;
+            }
+        }
         if (clock_.is_jump(sensor, time)) [[unlikely]] {
             pass_until(row, row + 1);
             hold(rows, row);
@@ -112,6 +124,36 @@ void WatermarkGate::admit(const Batch& rows) {
         }
     }
     pass(rows, begin, rows.size());
+}
+
+// For a reading in 1970, when the clock is decades later. The stream's first reading may itself be the wild one, so it
+// overrules only one other.
+bool WatermarkGate::is_from_unset_clock(SensorId sensor) const {
+    if (spec_.timing.stamped_on_arrival) return false;
+    const Time own = clock_.last_time_of(sensor);
+    const bool may_be_that_old =
+        own == min_time ? spec_.timing.clock_per_sensor && spec_.timing.replay : !is_long_after_1970(own);
+    return !may_be_that_old && (accepted_ > 1 || !has_rejected_unset_);
+}
+
+// With no clock yet, only the readings that come along can show that one is wrong.
+void WatermarkGate::reject_unset_at_start() {
+    EraTally tally;
+    tally.add(mapped_.times);
+    if (spec_.timing.stamped_on_arrival || !tally.shows_unset_clock()) return;
+    std::vector<uint32_t> taken;
+    for (uint32_t row = 0; row < mapped_.size(); ++row) {
+        if (is_near_1970(mapped_.times[row]))
+            reject_unset(mapped_, row);
+        else
+            taken.push_back(row);
+    }
+    mapped_.retain(taken);
+}
+
+void WatermarkGate::reject_unset(const Batch& rows, size_t row) {
+    has_rejected_unset_ = true;
+    rejects_.reject(Reason::bad_time, [&] { return unset_clock_detail(rows.times[row]); }, spec_.schema, rows, row);
 }
 
 void WatermarkGate::pass(const Batch& rows, size_t begin, size_t end) {
@@ -203,7 +245,8 @@ void WatermarkGate::finish_event() {
 }
 
 void WatermarkGate::persist(Archive& archive) {
-    archive(1, keys_, 2, clock_, 3, hold_, 4, announced_, 5, flushed_at_, 6, next_sweep_, 7, accepted_);
+    archive(1, keys_, 2, clock_, 3, hold_, 4, announced_, 5, flushed_at_, 6, next_sweep_, 7, accepted_, 8,
+            has_rejected_unset_);
 }
 
 }  // namespace decant

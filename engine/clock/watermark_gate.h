@@ -38,6 +38,9 @@ public:
 
 private:
     void admit(const Batch& rows);
+    [[nodiscard]] bool is_from_unset_clock(SensorId sensor) const;
+    void reject_unset_at_start();
+    void reject_unset(const Batch& rows, size_t row);
     void pass(const Batch& rows, size_t begin, size_t end);
     void hold(const Batch& rows, size_t row);
     void release(SensorId sensor);
@@ -64,6 +67,7 @@ private:
     Time flushed_at_ = min_time;
     Time next_sweep_ = min_time;
     uint64_t accepted_ = 0;
+    bool has_rejected_unset_ = false;
 
     Time usable_from_ = min_time;
     Time next_stop_ = min_time;

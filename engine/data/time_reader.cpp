@@ -105,6 +105,24 @@ std::optional<Wide> read_number(std::string_view text, Duration unit) {
     return negative ? -time : time;
 }
 
+// How much the last digit of a day number is worth.
+Duration last_place_of_days(std::string_view text) {
+    const size_t point = text.find_first_of(".,");
+    if (point == std::string_view::npos || text.find_first_of("eE") != std::string_view::npos) return 0;
+    Duration place = day;
+    for (size_t digit = point + 1; digit < text.size() && place > 0; ++digit) place /= 10;
+    return place;
+}
+
+// The whole minute or second that a fraction of a day was rounded from, or else the nearest millisecond.
+Time roundest_near(Time time, Duration last_place) {
+    const auto rounded = [&](Duration step) { return floor_to(time + (step / 2), step); };
+    if (time % second == 0) return time;
+    for (const Duration step : {minute, second})
+        if (2 * std::abs(rounded(step) - time) <= last_place) return rounded(step);
+    return rounded(millisecond);
+}
+
 // The month, from 1; or -1 if no month's name stands here.
 int take_month_name(Cursor& cursor) {
     constexpr std::array<std::string_view, 12> names{"january",   "february", "march",    "april",
@@ -180,42 +198,7 @@ std::optional<Duration> parse_time_unit(std::string_view name) {
                                                                                                      : std::nullopt;
 }
 
-TimeReader::TimeReader(TimeSpelling spelling) : spelling_(std::move(spelling)) {
-    const std::string& format = spelling_.format;
-    for (size_t i = 0; i < format.size(); ++i) {
-        if (format[i] != '%' || i + 1 == format.size()) {
-            cctz_format_ += format[i];
-            continue;
-        }
-        const char code = format[++i];
-        format_has_offset_ = format_has_offset_ || code == 'z' || code == 's';
-        if (code == 'f')
-            cctz_format_ += "%E*f";
-        else if (code == 'Y' && format.compare(i + 1, 1, "%") == 0)
-            cctz_format_ += "%E4Y";  // A plain %Y would take the month's digits too.
-        else if (code == 'z')
-            cctz_format_ += "%Ez";
-        else if (code == 'S' && format.find("%f") == std::string::npos && format.compare(i + 1, 1, ".") != 0)
-            cctz_format_ += "%E*S";
-        else
-            cctz_format_ += {'%', code};
-    }
-}
-
-Status TimeReader::validate_format(const std::string& format) {
-    constexpr std::string_view known = "YymdeHIMSpbBhaAfzsFTRD%";
-    bool has_year = false;
-    for (size_t i = format.find('%'); i != std::string::npos; i = format.find('%', i + 2)) {
-        const char code = format[i + 1];
-        has_year = has_year || std::string_view("YyFDs").find(code) != std::string_view::npos;
-        if (known.find(code) != std::string_view::npos) continue;
-        return Error{"bad_format", "a FORMAT cannot hold " + quote(format.substr(i, 2)),
-                     code == 'Z' ? "abbreviations are ambiguous: spell it out as text, and give ZONE"
-                                 : "use %Y %y %m %b %d %H %I %p %M %S %f %z"};
-    }
-    if (!has_year) return Error{"bad_format", "the FORMAT has no year", "write one like '%d/%m/%Y %H:%M:%S'"};
-    return Ok{};
-}
+TimeReader::TimeReader(TimeSpelling spelling) : spelling_(std::move(spelling)), format_(spelling_.format) {}
 
 Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_undeclared) const {
     text = trim(text);
@@ -224,7 +207,8 @@ Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_
 
     const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
 
-    if (const auto number = read_number(text, unit)) return instant(*number, text);
+    if (const auto number = read_number(text, unit))
+        return unit == day ? read_day_number(text) : instant(*number, text);
     // rtl_433 writes the time into a recording like this.
     if (text.starts_with('@') && text.ends_with('s'))
         if (const auto number = read_number(text.substr(1, text.size() - 2), second)) return instant(*number, text);
@@ -235,7 +219,8 @@ Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_
 
 Time TimeReader::read_epoch(std::string_view text, Duration unit_if_undeclared) const {
     constexpr size_t most_digits = 19;
-    if (text.empty() || text.size() > most_digits || !spelling_.format.empty()) return min_time;
+    if (text.empty() || text.size() > most_digits || !spelling_.format.empty() || spelling_.unit == day)
+        return min_time;
     uint64_t number = 0;
     for (; text.size() >= 8; text.remove_prefix(8)) {
         const auto eight = eight_digits(text);
@@ -252,14 +237,45 @@ Time TimeReader::read_epoch(std::string_view text, Duration unit_if_undeclared) 
     return overflows || time >= latest_time ? min_time : time;
 }
 
+Result<Zone::Instants> TimeReader::read_stamp(std::string_view digits) const {
+    std::string spelled = "0000-00-00 00:00:00.000";
+    size_t place = 0;
+    for (const char digit : digits) {
+        if (!is_digit(spelled.at(place))) ++place;
+        spelled.at(place++) = digit;
+    }
+    return read_date_and_time(spelled);
+}
+
+Result<Time> TimeReader::read_written(std::string_view text) const {
+    text = trim(text);
+    if (!spelling_.format.empty() && !format_.has_offset())
+        if (const auto local = TimeReader({spelling_.format}).read(text); local && !TimeReader({}).read(text))
+            return spelling_.zone.from_local(local->first).first;
+    const auto read_with = [&](const TimeReader& reader) {
+        const bool is_stamp = has_shape_of_stamp(text) && TimeReader({}).read_stamp(text);
+        return is_stamp ? reader.read_stamp(text) : reader.read(text);
+    };
+    const auto instants = read_with(TimeReader({.zone = spelling_.zone}));
+    if (instants) return instants->first;
+    // What only the zone refuses is a local time that was skipped.
+    if (const auto local = read_with(TimeReader({}))) return spelling_.zone.from_local(local->first).first;
+    return instants.error();
+}
+
+// Spreadsheets count days from 30 December 1899, by the clock on the wall.
+Result<Zone::Instants> TimeReader::read_day_number(std::string_view text) const {
+    constexpr Time day_zero = -25'569 * day;
+    const Wide local = read_number(text, day).value_or(0) + day_zero;
+    if (!in_range(local)) return out_of_range(text);
+    return from_local(roundest_near(static_cast<Time>(local), last_place_of_days(text)), text);
+}
+
 Result<Zone::Instants> TimeReader::read_formatted(std::string_view text) const {
-    cctz::time_point<cctz::seconds> seconds;
-    cctz::detail::femtoseconds fraction{};
-    // The public overloads overflow on a far year.
-    if (!cctz::detail::parse(cctz_format_, std::string(text), cctz::utc_time_zone(), &seconds, &fraction))
-        return bad_time(text, "does not fit FORMAT " + quote(spelling_.format));
-    const Wide time = (Wide{seconds.time_since_epoch().count()} * second) + (fraction / std::chrono::nanoseconds(1));
-    return format_has_offset_ || !in_range(time) ? instant(time, text) : from_local(static_cast<Time>(time), text);
+    const auto parsed = format_.parse(text);
+    if (!parsed) return bad_time(text, "does not fit FORMAT " + quote(spelling_.format));
+    const Wide time = (Wide{parsed->seconds} * second) + parsed->fraction;
+    return format_.has_offset() || !in_range(time) ? instant(time, text) : from_local(static_cast<Time>(time), text);
 }
 
 Result<Zone::Instants> TimeReader::read_date_and_time(std::string_view text) const {
@@ -291,8 +307,10 @@ Result<Zone::Instants> TimeReader::read_date_and_time(std::string_view text) con
     // A name after the offset, as Go prints one, adds nothing to it.
     if (const auto offset = parse_utc_offset(zone.substr(0, zone.find(' ')))) return instant(local - *offset, text);
     if (std::ranges::any_of(zone, is_digit)) return unreadable();
+    if (const auto offset = spelling_.zone.offset_called(zone, static_cast<Time>(local)))
+        return instant(local - *offset, text);
     return bad_time(text, "has the zone " + quote(zone) + ", which is ambiguous",
-                    "use an offset such as -07:00, or give the column a FORMAT and a ZONE");
+                    "give the column the ZONE that uses it, such as ZONE 'America/Denver'");
 }
 
 Result<Zone::Instants> TimeReader::from_local(Time local, std::string_view text) const {

@@ -37,6 +37,15 @@ Time Zone::to_local(Time instant) const {
     return instant + (rules_.lookup(point).offset * second);
 }
 
+std::optional<Duration> Zone::offset_called(std::string_view abbreviation, Time around) const {
+    constexpr Duration season = 91 * day;
+    for (const Duration shift : {Duration{0}, -season, season, 2 * season}) {
+        const auto found = rules_.lookup(cctz::time_point<cctz::seconds>{cctz::seconds{(around + shift) / second}});
+        if (same_name(found.abbr, abbreviation)) return found.offset * second;
+    }
+    return std::nullopt;
+}
+
 Zone::Instants Zone::from_local(Time local) const {
     if (is_utc_) return {local, local, false};
     const Time whole = floor_to(local, second);

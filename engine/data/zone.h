@@ -24,7 +24,11 @@ public:
     };
     [[nodiscard]] Instants from_local(Time local) const;
 
+    // The offset for which an abbreviation such as EDT stands in this zone, in the year around that time.
+    [[nodiscard]] std::optional<Duration> offset_called(std::string_view abbreviation, Time around) const;
+
     [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] bool is_utc() const { return is_utc_; }
 
 private:
     std::string name_ = "UTC";

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <charconv>
 #include <functional>
+#include <unordered_map>
 
 #include "engine/base/collect.h"
+#include "engine/data/time_reader.h"
 #include "engine/expr/derivation.h"
 #include "engine/expr/math_functions.h"
 #include "engine/expr/quality_functions.h"
@@ -132,6 +134,7 @@ void Evaluator::compute(bool moved) {
             if (expr_->arguments[0].type == Type::text) return map(values_.reals, argument(0).texts, spelled_number);
             return map(values_.reals, argument(0).ints,
                        [](int64_t x) { return is_null(x) ? null_real : static_cast<double>(x); });
+        case Op::to_time: return read_times();
         case Op::time_between:
             return zip(values_.reals, argument(0).ints, argument(1).ints,
                        [](Time a, Time b) { return is_null(a) || is_null(b) ? null_real : to_seconds(a - b); });
@@ -213,6 +216,17 @@ DECANT_VECTORS void Evaluator::combine(int64_t decisive) {
     for (size_t i = 1; i < arguments_.size(); ++i)
         zip(values_.ints, values_.ints, argument(i).ints,
             [&](int64_t a, int64_t b) { return a == decisive || b == decisive ? decisive : std::min(a, b); });
+}
+
+// The texts mostly come from a table, so a batch has few different ones.
+void Evaluator::read_times() {
+    std::unordered_map<std::string_view, Time> known;
+    map(values_.ints, argument(0).texts, [&](std::string_view text) {
+        const auto [entry, is_new] = known.try_emplace(text, null_int);
+        if (is_new)
+            if (const auto time = expr_->time_reader->read_written(text)) entry->second = *time;
+        return entry->second;
+    });
 }
 
 void Evaluator::read_calendar() {

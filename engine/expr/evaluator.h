@@ -41,6 +41,7 @@ private:
     void real_arithmetic(bool moved);
     void compare();
     void combine(int64_t decisive);
+    void read_times();
     void read_calendar();
     [[nodiscard]] const Values& argument(size_t index) const { return arguments_[index].values_; }
 

@@ -45,16 +45,11 @@ Result<Type> unify(const std::vector<Expr*>& parts) {
     return type;
 }
 
-// Lets a time compare with '2005-01-01', and a key equal 7.
-Status adapt_constant(Expr& constant, Type other, Op op) {
-    if (constant.op != Op::constant || constant.untyped) return Ok{};
-    if (other == Type::time && constant.type == Type::text) {
-        DECANT_LET(time, TimeReader({}).read(constant.constant.text));
-        constant = make_constant(Type::time, {.integer = time.first});
-    } else if (other == Type::text && constant.type == Type::integer && (op == Op::equal || op == Op::not_equal)) {
+// Lets a key equal 7.
+void adapt_constant(Expr& constant, Type other, Op op) {
+    if (constant.op == Op::constant && other == Type::text && constant.type == Type::integer &&
+        (op == Op::equal || op == Op::not_equal))
         constant = make_constant(Type::text, Value::of_text(std::to_string(constant.constant.integer)));
-    }
-    return Ok{};
 }
 
 Error wrong_count(const std::string& name, const std::string& expected) {
@@ -85,6 +80,17 @@ Result<Expr> make_calendar(const std::string& name, std::vector<Expr> arguments)
 
 bool any_term(const Expr& expr, bool (*test)(Op)) {
     return test(expr.op) || std::ranges::any_of(expr.arguments, [&](const Expr& part) { return any_term(part, test); });
+}
+
+// A sum, a difference or a choice has the unit that all its values share. A plain number in a sum may convert them.
+std::string unit_of(const Expr& expr, const Schema& schema) {
+    if (expr.op == Op::field) return schema.fields[expr.index].unit;
+    const bool chooses = expr.op == Op::choose || expr.op == Op::coalesce;
+    if (!chooses && expr.op != Op::add && expr.op != Op::subtract) return {};
+    std::set<std::string> units;
+    for (const Expr& part : expr.arguments)
+        if (!chooses || (part.op != Op::constant && part.type == Type::real)) units.insert(unit_of(part, schema));
+    return units.size() == 1 ? *units.begin() : std::string();
 }
 
 }  // namespace
@@ -138,6 +144,17 @@ Result<Expr> make_real(Expr expr) {
     return make_node(Op::to_real, Type::real, list_of(std::move(expr)));
 }
 
+Result<Expr> make_time(Expr text, const TimeSpelling& spelling) {
+    auto reader = std::make_shared<const TimeReader>(spelling);
+    if (text.op == Op::constant) {
+        DECANT_LET(time, reader->read_written(text.constant.text));
+        return make_constant(Type::time, {.integer = time});
+    }
+    DECANT_LET(node, make_node(Op::to_time, Type::time, list_of(std::move(text))));
+    node.time_reader = std::move(reader);
+    return std::move(node);
+}
+
 Result<Expr> make_condition(Expr expr) {
     if (expr.untyped) return make_constant(Type::boolean, {});
     if (expr.type == Type::boolean) return expr;
@@ -146,8 +163,6 @@ Result<Expr> make_condition(Expr expr) {
 
 Result<Expr> make_arithmetic(Op op, Expr left, Expr right) {
     if (op == Op::subtract && (left.type == Type::time || right.type == Type::time)) {
-        DECANT_TRY(adapt_constant(left, right.type, op));
-        DECANT_TRY(adapt_constant(right, left.type, op));
         DECANT_TRY(unify({&left, &right}));
         return make_node(Op::time_between, Type::real, list_of(std::move(left), std::move(right)));
     }
@@ -163,8 +178,8 @@ Result<Expr> make_comparison(Op op, Expr left, Expr right) {
     if (left.spells_numbers && (is_numeric(right.type) || orders_numbers))
         DECANT_TRY(convert_each({&left, 1}, make_real));
     if (right.spells_numbers && is_numeric(left.type)) DECANT_TRY(convert_each({&right, 1}, make_real));
-    DECANT_TRY(adapt_constant(left, right.type, op));
-    DECANT_TRY(adapt_constant(right, left.type, op));
+    adapt_constant(left, right.type, op);
+    adapt_constant(right, left.type, op);
     if (const auto type = unify({&left, &right}); !type) {
         const bool has_time = left.type == Type::time || right.type == Type::time;
         return mismatch(
@@ -218,6 +233,7 @@ Field field_for(const Expr& expr, const Schema& schema, std::string name) {
         return copy;
     }
     Field field{.name = std::move(name), .type = expr.type, .measured = expr.type == Type::real};
+    field.unit = unit_of(expr, schema);
     field.fixed_per_sensor = !expr.reads_time() && !expr.reads_quality() && !field.measured;
     for (const size_t index : expr.fields()) {
         const Field& source = schema.fields[index];

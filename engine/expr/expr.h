@@ -12,10 +12,12 @@
 namespace decant {
 
 struct MathFunction;
+class TimeReader;
+struct TimeSpelling;
 
 // clang-format off
 enum class Op : uint8_t {
-    constant, time, key, field, to_real,
+    constant, time, key, field, to_real, to_time,
     add, subtract, multiply, divide, modulo, time_between,
     equal, not_equal, less, less_equal, greater, greater_equal, is_null,
     all, any, negation,
@@ -40,6 +42,7 @@ struct Expr {
     std::shared_ptr<const Schema> schema{};  // The schema in which an argument's quality is read.
     bool untyped = false;                    // A bare NULL, which takes the type of its neighbours.
     bool spells_numbers = false;             // A field that is TEXT, and may stand for a number too.
+    std::shared_ptr<const TimeReader> time_reader{};  // For `to_time`.
     size_t terms = 1;
 
     // The fields whose values it uses, and so whose errors it inherits.
@@ -53,6 +56,8 @@ Expr make_constant(Type type, Value value);
 Expr make_column(const Schema& schema, ColumnRef column);
 // Converts a number or a BOOL to a REAL.
 Result<Expr> make_real(Expr expr);
+// Reads text as a time. A constant that is none fails, and any other such text gives null.
+Result<Expr> make_time(Expr text, const TimeSpelling& spelling);
 Result<Expr> make_condition(Expr expr);
 
 Result<Expr> make_arithmetic(Op op, Expr left, Expr right);

@@ -15,7 +15,7 @@ std::shared_ptr<KeyTable> new_key_table() {
 
 RowBuilder::RowBuilder(std::shared_ptr<const StreamSpec> spec)
     : spec_(std::move(spec)),
-      time_reader_(spec_->time_spelling),
+      times_(spec_->time_spelling),
       numbers_(spec_),
       recoded_texts_(spec_->schema.fields.size()),
       parsed_(spec_->schema.fields.size()),
@@ -125,8 +125,8 @@ bool RowBuilder::read_plain_key() {
 Time RowBuilder::read_plain_time(const RowContext& context) const {
     if (time_slots_.size() != 1) return min_time;
     const Piece& piece = pieces_[time_slots_.front()];
-    return piece.match == Match::none ? time_reader_.read_epoch(context.timestamp, context.timestamp_unit)
-                                      : time_reader_.read_epoch(piece.text, 0);
+    return piece.match == Match::none ? times_.read_epoch(context.timestamp, context.timestamp_unit)
+                                      : times_.read_epoch(piece.text, 0);
 }
 
 bool RowBuilder::read_plain_real(size_t input) {
@@ -383,16 +383,7 @@ std::optional<std::string> RowBuilder::read_number(const InputColumn& column, co
         for (const size_t slot : time_slots_) joined_time_.append(trim(pieces_[slot].text)).push_back(' ');
         text = joined_time_;
     }
-    DECANT_LET(instants, time_reader_.read(text, unit));
-    return instants.first == instants.last ? instants.first : choose_in_repeated_hour(instants);
-}
-
-// A sensor's readings come in order, so one that does not move forward is in the hour's second run.
-Time RowBuilder::choose_in_repeated_hour(const Zone::Instants& instants) {
-    if (last_in_repeated_hour_.size() >= limits::sensors) last_in_repeated_hour_.clear();
-    Time& last = last_in_repeated_hour_.try_emplace(std::string(key_), min_time).first->second;
-    last = instants.first > last || last - instants.first > day ? instants.first : instants.last;
-    return last;
+    return times_.read(text, unit, key_, context.arrival);
 }
 
 }  // namespace decant

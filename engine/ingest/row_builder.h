@@ -13,7 +13,7 @@
 #include "engine/base/text.h"
 #include "engine/data/reject.h"
 #include "engine/data/stream_spec.h"
-#include "engine/data/time_reader.h"
+#include "engine/data/time_column.h"
 #include "engine/ingest/number_reader.h"
 #include "engine/ingest/others.h"
 #include "engine/ingest/scalars.h"
@@ -54,6 +54,7 @@ public:
     // The names that the stream looks for, in the order declared.
     [[nodiscard]] const std::vector<std::string>& sources() const { return declared_; }
     [[nodiscard]] const std::vector<size_t>& time_slots() const { return time_slots_; }
+    TimeColumn& times() { return times_; }
     Slot find(std::string_view name) {
         // Messages tend to repeat their order, so the name that came after the last one is tried first.
         const size_t likely = next_slots_[last_slot_];
@@ -91,9 +92,7 @@ public:
     // The fast path, for a `Layout`, which parses some pieces itself.
     [[nodiscard]] const std::vector<size_t>& field_inputs() const { return field_inputs_; }
     [[nodiscard]] std::optional<size_t> only_input_of(size_t slot) const;
-    [[nodiscard]] Time read_epoch(std::string_view text, Duration unit) const {
-        return time_reader_.read_epoch(text, unit);
-    }
+    [[nodiscard]] Time read_epoch(std::string_view text, Duration unit) const { return times_.read_epoch(text, unit); }
     void set_real(size_t field, double real) { parsed_[field].real = real; }
     // `time` is `min_time` if it is among the pieces. A failure adds no row, and `finish_row` can say why.
     bool finish_plain_row(Time time, std::span<const size_t> unread_inputs, const RowContext& context);
@@ -167,10 +166,9 @@ private:
     std::optional<std::string> read_field(size_t input, const RowContext& context);
     std::optional<std::string> read_number(const InputColumn& column, const Piece& piece, Comma comma);
     Result<Time> read_time(const RowContext& context);
-    Time choose_in_repeated_hour(const Zone::Instants& instants);
 
     std::shared_ptr<const StreamSpec> spec_;
-    TimeReader time_reader_;
+    TimeColumn times_;
     std::vector<std::string> declared_;
     std::vector<std::string> sources_;  // By slot: `declared_`, then the quality columns seen so far.
     std::vector<QualitySlot> quality_slots_;
@@ -186,7 +184,6 @@ private:
     std::vector<size_t> key_inputs_;
     std::vector<size_t> field_inputs_;
     std::set<std::string, std::less<>> ignored_;
-    std::map<std::string, Time> last_in_repeated_hour_;
     int64_t rows_without_time_ = 0;
 
     size_t last_slot_ = 0;

@@ -15,7 +15,7 @@ Kind parse_own(std::string_view statement) {
     return std::get<Kind>(ast::parse_script(statement)->front().body);
 }
 
-Result<command::Tail> bind_tail(const ast::Tail& statement) {
+Result<command::Tail> bind_tail(const ast::Tail& statement, const Catalog& catalog) {
     DECANT_TRY(reject_repeat(statement.repeated));
     command::Tail tail{statement.name.text, {}};
     if (const ast::Clause& option = statement.format) {
@@ -36,7 +36,8 @@ Result<command::Tail> bind_tail(const ast::Tail& statement) {
     if (since.kind == Syntax::Kind::duration) {
         DECANT_TRY(assign(tail.since_ago, bind_duration(since)));
     } else {
-        DECANT_LET(time, TimeReader({}).read(since.text).at(since.span));
+        DECANT_LET(time,
+                   TimeReader({.zone = time_spelling_of(tail.name, catalog).zone}).read(since.text).at(since.span));
         tail.since = time.first;
     }
     return tail;
@@ -141,7 +142,7 @@ private:
 
     [[nodiscard]] Result<Command> handle(const ast::Tail& tail) const {
         DECANT_TRY(check_is(tail.name, {"query", "stream"}));
-        DECANT_LET(bound, bind_tail(tail));
+        DECANT_LET(bound, bind_tail(tail, catalog_));
         return Command(bound);
     }
 

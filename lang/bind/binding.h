@@ -43,12 +43,17 @@ Result<int64_t> bind_count(const Syntax& node);
 // Fails if there is a repeated clause or name.
 Status reject_repeat(const ast::Clause& repeated);
 
+// How the stream behind this stream or query spells its times. The source must exist.
+const TimeSpelling& time_spelling_of(const std::string& source, const Catalog& catalog);
+
 // The columns that an expression can name.
 struct Scope {
     const Schema& schema;
     std::string description;  // For errors: "no column x in ...".
     std::span<const std::string> aggregate_names{};
-    std::map<const Syntax*, std::string> recalled{};  // The columns that hold calls of lag, changed and held.
+    TimeSpelling time_spelling{};                        // That of the stream which the rows come from.
+    std::vector<std::shared_ptr<const Table>> tables{};  // Those that have been joined.
+    std::map<const Syntax*, std::string> recalled{};     // The columns that hold calls of lag, changed and held.
 };
 
 // Adds a column to the plan, and to the scope, for each call of lag, changed or held in `node`. `scope` has the plan's
@@ -56,6 +61,8 @@ struct Scope {
 Status bind_recalls(const Syntax& node, const ScriptText& source, Scope& scope, Plan& plan);
 bool is_recall(const Syntax& node);
 bool has_recall(const Syntax& node);
+// If one of the values is a time, reads those that are text as times too.
+Status read_as_times(const std::vector<Expr*>& values, const Scope& scope);
 Result<NamedColumn> bind_column(const Syntax& name, const Scope& scope);
 Result<std::vector<NamedColumn>> bind_columns(const Syntax& names, const Scope& scope);
 Result<Expr> bind_expression(const Syntax& node, const Scope& scope);

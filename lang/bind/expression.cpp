@@ -31,6 +31,15 @@ Result<std::vector<Expr>> bind_all(std::span<const Syntax> nodes, const Scope& s
     return bind_each<Expr>(nodes, bind_expression, scope);
 }
 
+std::vector<Expr*> addresses_of(std::span<Expr> parts) {
+    return collect(parts, [](Expr& part) { return &part; });
+}
+
+Result<Expr> bind_comparison(Op op, Expr left, Expr right, const Scope& scope) {
+    DECANT_TRY(read_as_times({&left, &right}, scope));
+    return make_comparison(op, std::move(left), std::move(right));
+}
+
 Result<Expr> bind_leaf(const Syntax& node, const Scope& scope) {
     if (node.kind == Syntax::Kind::string) return make_constant(Type::text, Value::of_text(node.text));
     if (node.kind == Syntax::Kind::name) {
@@ -63,6 +72,7 @@ Result<Expr> bind_arithmetic(const Syntax& node, const Scope& scope) {
     Result<Expr> result = bind_expression(node[0], scope);
     for (size_t i = 1; result && i < node.children.size(); i += 2) {
         DECANT_LET(right, bind_expression(node[i + 1], scope));
+        if (node[i].text == "-") DECANT_TRY(read_as_times({&*result, &right}, scope).at(node[i].span));
         result = make_arithmetic(operator_of(node[i].text), std::move(*result), std::move(right)).at(node[i].span);
     }
     return result;
@@ -74,8 +84,8 @@ Result<Expr> bind_membership(const Expr& subject, const Syntax& test, const Scop
     DECANT_LET(values, bind_all(test.children, scope));
     for (size_t i = 0; i < values.size(); ++i) {
         const Op bound = i == 0 ? Op::greater_equal : Op::less_equal;
-        DECANT_TRY(
-            assign(values[i], make_comparison(between ? bound : Op::equal, subject, values[i]).at(test[i].span)));
+        DECANT_TRY(assign(values[i],
+                          bind_comparison(between ? bound : Op::equal, subject, values[i], scope).at(test[i].span)));
     }
     return make_logic(between ? Op::all : Op::any, std::move(values));
 }
@@ -88,7 +98,7 @@ Result<Expr> bind_test(const Syntax& node, const Scope& scope) {
         if (last.is("NULL"))
             return Error{"type_mismatch", "nothing compares with NULL", "write IS NULL or IS NOT NULL"};
         DECANT_LET(right, bind_expression(last, scope));
-        return make_comparison(operator_of(node[1].text), std::move(subject), std::move(right));
+        return bind_comparison(operator_of(node[1].text), std::move(subject), std::move(right), scope);
     }
     DECANT_LET(test, tests_null ? make_is_null(std::move(subject)) : bind_membership(subject, last, scope));
     if (node[1].is("NOT") || node[1].is("IS NOT NULL")) return make_logic(Op::negation, {std::move(test)});
@@ -102,11 +112,12 @@ Result<Expr> bind_case(const Syntax& node, const Scope& scope) {
     for (const Syntax& arm : std::span(node.children).subspan(has_subject ? 1 : 0)) {
         DECANT_LET(parts, bind_all(arm.children, scope));
         if (has_subject && arm.is("WHEN"))
-            DECANT_TRY(assign(parts[0], make_comparison(Op::equal, subject, parts[0]).at(arm[0].span)));
+            DECANT_TRY(assign(parts[0], bind_comparison(Op::equal, subject, parts[0], scope).at(arm[0].span)));
         std::ranges::move(parts, std::back_inserter(arguments));
         if (arguments.size() > limits::expression_terms) break;  // `make_choice` gives the error.
     }
     if (arguments.size() % 2 == 0) arguments.push_back(make_null());
+    DECANT_TRY(read_as_times(addresses_of(arguments), scope));
     return make_choice(std::move(arguments));
 }
 
@@ -129,6 +140,7 @@ Result<Expr> bind_call(const Syntax& node, const Scope& scope) {
     }
     if (node.find("*") != nullptr) return Error{"wrong_arguments", "only count takes *"};
     DECANT_LET(arguments, bind_all(std::span(node.children).subspan(1), scope));
+    if (name == "coalesce") DECANT_TRY(read_as_times(addresses_of(arguments), scope));
     return make_call(scope.schema, name, std::move(arguments));
 }
 

@@ -85,7 +85,8 @@ Result<ModelSpec> bind_model(const ast::CreateModel& create, const BindContext& 
     DECANT_TRY(reject_repeat(create.repeated));
     DECANT_LET(rows, bind_training_rows(create.source, context));
     auto& [query, plan] = rows;
-    const Scope scope{plan->output.schema, query.source, environment.registry.aggregate_names};
+    const Scope scope{plan->output.schema, query.source, environment.registry.aggregate_names,
+                      time_spelling_of(query.source, catalog)};
     const MethodRequest best{"best", "best", {}, {}};
     DECANT_LET(family, create.method ? bind_method(*create.method, source) : best);
     TrainingRequest request{model, {}, {}, family, {}, {}, {}, {}};

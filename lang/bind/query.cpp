@@ -199,7 +199,7 @@ private:
         if (keys == nullptr || within != nullptr)
             return Error{"syntax", "a JOIN with a table takes USING (column), and no WITHIN"};
         query_.joined.push_back(other.text);
-        return add_table_join(*plan_, catalog_.tables.at(other.text), columns);
+        return add_table_join(*plan_, tables_.emplace_back(catalog_.tables.at(other.text)), columns);
     }
 
     Status bind_stream_join(const Syntax& other, const std::vector<NamedColumn>& columns, const Syntax& within) {
@@ -269,7 +269,10 @@ private:
         return add_select(*plan_, outputs);
     }
 
-    [[nodiscard]] Scope scope() const { return {plan_->output.schema, columns_from_, registry_.aggregate_names}; }
+    [[nodiscard]] Scope scope() const {
+        return {plan_->output.schema, columns_from_, registry_.aggregate_names,
+                time_spelling_of(source_name_, catalog_), tables_};
+    }
 
     Result<NamedExpr> bind_value(const Syntax& node) {
         if (has_recall(node)) measure();
@@ -322,6 +325,7 @@ private:
     std::shared_ptr<Plan> plan_;
     std::shared_ptr<const StreamSpec> unmeasured_;
     std::string columns_from_;
+    std::vector<std::shared_ptr<const Table>> tables_;
     std::set<std::string, NameOrder> temporary_columns_;  // Hold predict(), lag() and the like, until this stage ends.
 };
 

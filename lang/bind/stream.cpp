@@ -58,14 +58,14 @@ Status bind_time(const Syntax& column, StreamSpec& stream) {
     TimeSpelling& spelling = stream.time_spelling;
     if (const Syntax* format = column.find("FORMAT")) {
         spelling.format = (*format)[0].text;
-        DECANT_TRY(TimeReader::validate_format(spelling.format).at((*format)[0].span));
+        DECANT_TRY(TimeFormat::validate(spelling.format).at((*format)[0].span));
     }
     if (const Syntax* name = column.find("ZONE"))
         DECANT_TRY(assign(spelling.zone, Zone::load((*name)[0].text).at((*name)[0].span)));
     if (const Syntax* name = column.find("UNIT")) {
-        spelling.unit = parse_time_unit((*name)[0].text).value_or(0);
+        spelling.unit = same_name((*name)[0].text, "days") ? day : parse_time_unit((*name)[0].text).value_or(0);
         if (spelling.unit == 0)
-            return bad_option((*name)[0], "no unit " + quote((*name)[0].text), "choose from s, ms, us, ns");
+            return bad_option((*name)[0], "no unit " + quote((*name)[0].text), "choose from s, ms, us, ns, days");
         if (!spelling.format.empty()) return bad_option(*name, "UNIT is for numbers and FORMAT for text", "remove one");
     }
     return Ok{};

@@ -65,10 +65,11 @@ class Spellings(Test):
             for number in ("1,234.5", "1.234,5", "1 234,5", "1'234.5", "1\u00a0234.5"):
                 self.assertEqual(self.read(f"ts;id;v\n{time};é;{number}\n"), RECORDS[:1], (time, number))
 
-    def test_day_numbers_of_a_spreadsheet_get_a_warning(self):
-        for time, warns in (("45352.5", True), ("1700000000", False), ("10", False)):
-            done = self.decant("run", self.write("s.esp", SCRIPT), "--input=s=-", stdin=f"ts,id,v\n{time},a,1\n")
-            self.assertEqual("day numbers" in done.stderr, warns)
+    def test_day_numbers_of_a_spreadsheet_are_refused(self):
+        for time, refused in (("45352.5", True), ("1700000000", False), ("10", False)):
+            done = self.decant("run", self.write("s.esp", SCRIPT), "--input=s=-", stdin=f"ts,id,v\n{time},a,1\n",
+                               status=int(refused))
+            self.assertEqual("day number" in done.stderr, refused)
 
     def test_a_config_as_editors_save_it(self):
         config = "control: :7400\nsources:\n  - listen: :7401\n"
