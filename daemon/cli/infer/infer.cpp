@@ -3,6 +3,7 @@
 
 #include "cleaning/kernels/median.h"
 #include "daemon/cli/console.h"
+#include "daemon/cli/infer/keys.h"
 #include "daemon/cli/infer/times.h"
 #include "daemon/io/files.h"
 #include "daemon/runtime/runtime.h"
@@ -14,88 +15,16 @@ namespace {
 
 constexpr size_t sample_bytes = 4'194'304;
 
-// The text as small letters, digits and underscores, without what follows a comma.
-std::string plain_name(std::string_view text) {
-    std::string name;
-    for (const char c : lower(text.substr(0, text.find(", ")))) {
-        const bool is_plain = is_digit(c) || (c >= 'a' && c <= 'z');
-        if (is_plain || (!name.empty() && !name.ends_with('_'))) name += is_plain ? c : '_';
-    }
-    if (name.ends_with('_')) name.pop_back();
-    if (name.empty()) return "number";
-    return is_digit(name.front()) || name == "null" || name == "true" || name == "false" || name == "case" ||
-                   name == "not"
-               ? "c_" + name
-               : name;
+// The language has no escapes, so such a name would reach the terminal as it is. Braces would make it a path.
+bool can_be_written(const std::string& name) {
+    const auto is_control = [](char c) { return static_cast<unsigned char>(c) < ' ' && !is_blank(c); };
+    const auto is_wildcard = [](std::string_view level) { return level.starts_with('{') && level.ends_with('}'); };
+    return std::ranges::none_of(name, is_control) && std::ranges::none_of(split(name, '.'), is_wildcard);
 }
 
-// A number such as -9999, far from all the others.
-std::optional<double> find_sentinel(std::vector<double> numbers) {
-    for (const double sentinel :
-         {-9999.0, -999.0, -999.9, -99.0, -99.9, -200.0, -7999.0, -6999.0, 9999.0, 999.0, 999.9, 6999.0, 7999.0}) {
-        if (std::erase(numbers, sentinel) == 0) continue;
-        if (numbers.empty()) return sentinel;
-        const auto [lowest, highest] = std::ranges::minmax(numbers);
-        const bool is_apart = sentinel < 0 ? lowest > sentinel / 2 : highest < sentinel / 2;
-        return is_apart ? std::optional(sentinel) : std::nullopt;
-    }
-    return std::nullopt;
-}
-
-bool is_named_like_key(const std::string& path) {
-    static const std::set<std::string> names{"id",    "sensor",  "sensorid", "device", "mote", "moteid",   "station",
-                                             "model", "channel", "topic",    "tag",    "site", "location", "room",
-                                             "mac",   "serial",  "name",     "node",   "host"};
-    const std::string name = plain_name(path.substr(path.rfind('.') + 1));
-    return names.contains(name) || name.ends_with("_id");
-}
-
-struct Contents {
-    std::vector<double> numbers;
-    std::set<std::string> words;
-    size_t word_count = 0;
-
-    explicit Contents(const SampledColumn& column) {
-        for (const std::string& text : column.texts) {
-            if (means_missing(text)) continue;
-            const auto number = parse_real(text, Comma::decimal);
-            if (number)
-                numbers.push_back(*number);
-            else
-                words.insert(text);
-            word_count += number ? 0U : 1U;
-        }
-    }
-
-    [[nodiscard]] bool counts_rows() const {
-        return numbers.size() > 1 && words.empty() && numbers.front() == std::trunc(numbers.front()) &&
-               std::ranges::adjacent_find(numbers, [](double one, double next) { return next != one + 1; }) ==
-                   numbers.end();
-    }
-
-    // A few short words among numbers stand for no reading.
-    [[nodiscard]] bool has_markers() const {
-        const auto is_marker = [](const std::string& word) {
-            return word.size() <= 5 && std::ranges::none_of(word, is_digit);
-        };
-        return words.size() <= 3 && std::ranges::all_of(words, is_marker) && (!numbers.empty() || words.contains("MM"));
-    }
-};
-
-std::string type_of(const SampledColumn& column, Format format) {
-    if (column.is_tag || std::ranges::count(format_spec(format).key_names, column.name) > 0) return "KEY";
-    const Contents contents(column);
-    const auto& [numbers, words, word_count] = contents;
-    if (contents.counts_rows() && (numbers.size() > 20 || column.name == "#" || same_name(column.name, "record")))
-        return "INT";
-    if (is_named_like_key(column.name)) return "KEY";
-    const auto is_truth = [](const std::string& word) { return parse_boolean(word).has_value(); };
-    if (numbers.empty() && !words.empty() && std::ranges::all_of(words, is_truth)) return "BOOL";
-    // A stray word is a bad line.
-    if (!contents.has_markers() && (numbers.empty() || 20 * word_count > numbers.size())) return "TEXT";
-    auto markers = contents.has_markers() ? collect(words, string_literal) : std::vector<std::string>();
-    if (const auto sentinel = find_sentinel(numbers)) markers.push_back(number_text(*sentinel));
-    return markers.empty() ? "REAL" : "REAL MISSING (" + join(markers) + ")";
+std::string comment_of(std::string note) {
+    std::ranges::replace_if(note, [](unsigned char c) { return c < ' '; }, ' ');
+    return "-- " + note + "\n";
 }
 
 class Draft {
@@ -106,14 +35,17 @@ public:
         name_ = !sample_.measurement.empty() ? sample_.measurement : file.substr(0, file.find('.'));
         name_ = plain_name(name_) == "number" ? "readings" : plain_name(name_);
         if (!sample_.measurement.empty() && !same_name(name_, sample_.measurement)) name_ = sample_.measurement;
-        if (!sample_.doubled.empty())
-            notes_.push_back("Only the last of the columns called " + join(sample_.doubled) +
-                             " is read. Rename the others in the file.");
         if (format_spec(sample_.format).has_timestamp) {
             time_.reset();
             lines_.emplace_back("ts TIME");
         }
-        for (size_t i = 0; i < sample_.columns.size(); ++i) add_column(i);
+        auto guesses =
+            collect(sample_.columns, [&](const SampledColumn& column) { return guess_column(column, sample_); });
+        if (time_) {
+            for (const size_t i : time_->columns) guesses[i] = {"TIME"};
+            find_keys(sample_, time_texts(sample_, time_->columns), guesses);
+        }
+        for (size_t i = 0; i < guesses.size(); ++i) add_column(i, guesses[i]);
     }
 
     [[nodiscard]] bool is_empty() const { return sample_.columns.empty(); }
@@ -128,7 +60,7 @@ public:
         }
         DECANT_LET(period, trial_decode());
         std::string text;
-        for (const std::string& note : notes_) text += "-- " + note + "\n";
+        for (const std::string& note : notes_) text += comment_of(note);
         text += stream(period > 0 ? " EVERY " + duration_text(period) : "");
         text += fmt::format("\nCREATE QUERY {}_clean AS\nFROM {}", plain_name(name_), spelled_name());
         if (!measurements_.empty())
@@ -158,18 +90,23 @@ private:
         return name;
     }
 
-    void add_column(size_t number) {
+    void add_column(size_t number, const ColumnGuess& guess) {
         const SampledColumn& column = sample_.columns[number];
         if (time_ && std::ranges::count(time_->columns, number) > 0) {
             if (number == time_->columns.front()) add_time(*time_);
             return;
         }
-
+        if (!can_be_written(column.name)) {
+            notes_.push_back("The column " + quote(column.name) + " is left out. Rename it in the file.");
+            return;
+        }
         const std::string name = unique_name(column.name);
-        const std::string type = type_of(column, sample_.format);
-        if (type.starts_with("REAL")) measurements_.push_back(name);
-        lines_.push_back(fmt::format(
-            "{} {}{}", name, type, is_spelled_alike(name, column.name) ? "" : " FROM " + string_literal(column.name)));
+        if (guess.type == "REAL") measurements_.push_back(name);
+        std::string line = name + " " + guess.type;
+        if (!guess.unit.empty()) line += " UNIT " + string_literal(guess.unit);
+        if (!guess.markers.empty()) line += " MISSING (" + join(guess.markers) + ")";
+        if (!is_spelled_alike(name, column.name)) line += " FROM " + string_literal(column.name);
+        lines_.push_back(line);
     }
 
     // Case counts where two columns differ in nothing else.
@@ -187,17 +124,17 @@ private:
             line += " FROM " + (sources.size() > 1 ? "(" + join(sources) + ")" : sources.front());
         if (time.formats.size() == 1 && !time.formats.front().empty())
             line += " FORMAT " + string_literal(time.formats.front());
-        for (const std::string unit : {"ms", "us", "ns"})
-            if (time.formats == std::vector<std::string>{""} &&
-                lower(sample_.columns[time.columns.front()].name).ends_with('_' + unit))
-                line.append(" UNIT ").append(unit);
+        if (!time.unit.empty()) line += " UNIT " + time.unit;
+        if (time.unit == "days")
+            notes_.emplace_back("The times look like a spreadsheet's day numbers. If they are seconds, write UNIT s.");
         if (!time.zone.empty()) line += " ZONE " + string_literal(time.zone);
-        lines_.push_back(line + (sample_.marks_end ? " MARKS END" : ""));
+        lines_.push_back(line + (sample_.is_toa5 ? " MARKS END" : ""));
         const std::string& example = sample_.columns[time.columns.back()].texts.back();
         const bool may_be_local = time.zone.empty() && !example.empty() && !example.starts_with('@') &&
                                   example.find('+') == std::string::npos &&
                                   (is_digit(example.back()) || example.ends_with('M')) &&
-                                  (time.columns.size() > 1 || !parse_real(example, Comma::decimal));
+                                  (time.columns.size() > 1 || time.unit == "days" || !time.formats.front().empty() ||
+                                   !parse_real(example, Comma::decimal));
         if (may_be_local)
             notes_.emplace_back(
                 "Times with no offset are taken as UTC. For local time, add ZONE 'Europe/Rome' or the like after "
@@ -227,9 +164,8 @@ private:
             text_,
             {.format = sample_.format, .columns = options_.columns, .precision = options_.precision, .file = "sample"},
             runtime.dataflow.catalog().streams.at(name_), take, reject);
-        std::ranges::replace_if(example, [](char c) { return c == '\n' || c == '\r'; }, ' ');
         if (rejects > 0 && (!time_ || time_->formats.size() == 1))
-            notes_.push_back(fmt::format("{} lines cannot be read so. The first: {}", rejects, example));
+            notes_.push_back(fmt::format("{} lines or values cannot be read so. The first: {}", rejects, example));
         if (gaps.size() < 3 || (!time_ && !format_spec(sample_.format).has_timestamp)) return Duration{0};
         const double usual = median_of(gaps);
         const auto kept = static_cast<size_t>(

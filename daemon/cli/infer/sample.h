@@ -9,16 +9,19 @@ struct SampledColumn {
     std::string name;
     std::vector<std::string> texts{};  // In CSV, one for each row.
     bool is_tag = false;
+    std::string unit{};  // From a row of units.
 };
 
 struct FileSample {
     Format format;
     std::vector<SampledColumn> columns{};
     std::string measurement{};           // The first measurement, in line protocol.
-    std::vector<std::string> doubled{};  // Names that its header has twice.
     bool has_header = true;
-    bool marks_end = false;  // It is from a logger that stamps the end of each interval.
+    bool is_toa5 = false;  // From a Campbell logger.
 };
+
+// The text as small letters, digits and underscores, without what follows a comma.
+std::string plain_name(std::string_view text);
 
 FileSample sample_of(std::string_view text, const InputOptions& options);
 
