@@ -18,5 +18,8 @@ export function rootStream(catalog, name) {
   return query ? rootStream(catalog, query.source) : name;
 }
 
+// `item` is a row of SHOW STREAMS or SHOW QUERIES, or a reply to EXPLAIN.
+export const unitOf = (item, column) => (Object.hasOwn(item?.units ?? {}, column) ? item.units[column] : '');
+
 // `types` is that of EXPLAIN.
 export const columnsOfType = (types, ...wanted) => Object.keys(types).filter((name) => wanted.includes(types[name]));

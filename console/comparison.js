@@ -1,8 +1,8 @@
 // Follows a query and its stream, and gives the plot the rows of the chosen column and sensor.
 
-import { columnsOfType } from './catalog.js';
+import { columnsOfType, unitOf } from './catalog.js';
 import { byId, setOptions } from './dom.js';
-import { plural } from './format.js';
+import { formatColumn, plural } from './format.js';
 import { Plot } from './plot.js';
 import { Tail } from './tail.js';
 import { throttle } from './throttle.js';
@@ -12,6 +12,7 @@ const MAX_RAW_ROWS = 10_000;
 const MAX_SENSORS = 1000;
 
 const numericColumns = (plan) => [...columnsOfType(plan.types, 'REAL'), ...columnsOfType(plan.types, 'INT')];
+const columnOptions = (plan) => numericColumns(plan).map((name) => [name, formatColumn(name, unitOf(plan, name))]);
 const timeColumn = (plan) => columnsOfType(plan.types, 'TIME')[0];
 const inOrder = new Intl.Collator('en', { numeric: true }).compare;
 
@@ -64,9 +65,9 @@ export class Comparison {
       this.#sharedKeys = this.#keys.filter((key) => Object.hasOwn(stream.types, key));
       this.#sensors.clear();
       this.#sensor = null;
-      const columns = numericColumns(query);
+      const repaired = numericColumns(query).find((column) => `${column}_repaired` in query.types);
       byId('live-column').replaceChildren();
-      setOptions(byId('live-column'), columns, columns.find((column) => `${column}_repaired` in query.types));
+      setOptions(byId('live-column'), columnOptions(query), repaired);
       this.#offerRawColumns();
     }
     if (changed || !this.#cleaned) this.#open();
@@ -82,7 +83,8 @@ export class Comparison {
     const columns = numericColumns(this.#stream);
     const namesake = columns.find((column) => column === byId('live-column').value);
     byId('live-raw').replaceChildren();
-    setOptions(byId('live-raw'), [...columns, ['', 'none']], namesake ?? (columns.length === 1 ? columns[0] : ''));
+    setOptions(byId('live-raw'), [...columnOptions(this.#stream), ['', 'none']],
+      namesake ?? (columns.length === 1 ? columns[0] : ''));
   }
 
   #open() {
@@ -128,7 +130,8 @@ export class Comparison {
       .map((row) => ({ time: Date.parse(row[rawTime]), value: row[rawColumn] }))
       .filter((point) => point.time >= start);
     const isOneSensor = this.#sharedKeys.length === columnsOfType(this.#stream.types, 'KEY').length;
-    return { cleaned, raw, isOneSensor, marksRepairs: `${column}_repaired` in this.#query.types };
+    const units = { cleaned: unitOf(this.#query, column), raw: unitOf(this.#stream, rawColumn) };
+    return { cleaned, raw, units, isOneSensor, marksRepairs: `${column}_repaired` in this.#query.types };
   }
 
   #notes({ cleaned, raw }) {

@@ -2,7 +2,7 @@
 
 import { run } from './api.js';
 import { byId, html, render } from './dom.js';
-import { formatCount, formatFigure, formatRate, plural, quoteName } from './format.js';
+import { formatColumn, formatCount, formatFigure, formatRate, plural, quoteName } from './format.js';
 import { drawGraph } from './graph.js';
 import { Rates } from './rates.js';
 import { linkTo } from './route.js';
@@ -13,6 +13,7 @@ const NODE_WIDTH = 158;
 const STAGE_WIDTHS = { least: 240, most: 520 };
 
 const idOf = (name) => name.toLowerCase();
+const unitsIn = ({ units }) => Object.entries(units).map(([column, unit]) => formatColumn(column, unit));
 
 // Built-in streams and sinks are known only from the queries that name them.
 function implied(names, kind, inputsOf) {
@@ -24,7 +25,8 @@ function catalogNodes({ streams, queries, tables, models }, chosen, rate) {
   const node = (kind, { name }, inputs, lines) =>
     ({ id: idOf(name), inputs: inputs.map(idOf), kind, title: name, lines, figure: '' });
   const flowing = (kind, item, inputs, count) => ({
-    ...node(kind, item, inputs, [count, `${formatCount(item.rejected)} rejected`]),
+    ...node(kind, item, inputs, [count, [`${formatCount(item.rejected)} rejected`, ...unitsIn(item)].join(' · ')]),
+    tip: [item.name, ...unitsIn(item)].join('\n'),
     figure: formatRate(rate(idOf(item.name))),
   });
   const declared = [

@@ -10,6 +10,8 @@ export const formatReading = (value) => (value == null ? NOTHING : readings.form
 export const formatCount = (value) => value.toLocaleString('en');
 export const formatShare = (value) => (value == null ? NOTHING : `${Math.round(value * 100)}%`);
 export const formatRate = (value) => `${value == null ? NOTHING : compact.format(Math.round(value * 10) / 10)}/s`;
+export const withUnit = (text, unit) => (unit && text !== NOTHING ? `${text} ${unit}` : text);
+export const formatColumn = (name, unit) => (unit ? `${name} (${unit})` : name);
 export const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 

@@ -1,7 +1,7 @@
 // Draws raw readings as dots, cleaned values as a line in its error band, and repairs as rings.
 
 import { byId, html, render } from './dom.js';
-import { formatCount, formatFigure, formatReading, formatShare, formatTime } from './format.js';
+import { formatCount, formatFigure, formatReading, formatShare, formatTime, withUnit } from './format.js';
 
 // Its legend writes markup and inline styles, which the page's policy forbids.
 Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.Legend);
@@ -128,15 +128,16 @@ export class Plot {
 
   // Gives the values under the pointer, or else the newest.
   #drawLegend() {
-    const { cleaned, raw, marksRepairs } = this.#points;
+    const { cleaned, raw, units, marksRepairs } = this.#points;
     const time = this.#pointedTime ?? (cleaned.at(-1) ?? raw.at(-1))?.time;
     const point = nearest(cleaned, time);
     const completeness = point?.completeness != null && `${formatShare(point.completeness)} complete · `;
     const entry = (kind, label, value) => html('span', { class: `entry ${kind}` }, `${label} `, html('b', {}, value));
     render(byId('legend'), time !== undefined && [
-      entry('raw', 'Raw', formatReading(nearest(raw, time)?.value)),
-      entry('cleaned', 'Cleaned', formatReading(point?.value)),
-      entry('band', 'Error band', point?.error == null ? 'unknown' : `± ${formatFigure(point.error)}`),
+      entry('raw', 'Raw', withUnit(formatReading(nearest(raw, time)?.value), units.raw)),
+      entry('cleaned', 'Cleaned', withUnit(formatReading(point?.value), units.cleaned)),
+      entry('band', 'Error band',
+        point?.error == null ? 'unknown' : withUnit(`± ${formatFigure(point.error)}`, units.cleaned)),
       marksRepairs && entry('repair', 'Repairs', formatCount(cleaned.filter((each) => each.repaired).length)),
       html('span', { class: 'moment' }, point?.repaired ? 'repaired · ' : completeness, `${formatTime(time)} UTC`),
     ]);

@@ -1,8 +1,9 @@
 // The health of the sensors, and the readings that were not used.
 
 import { run } from './api.js';
+import { findNamed, unitOf } from './catalog.js';
 import { byId, html, render } from './dom.js';
-import { formatCount, formatReading, formatShare, plural } from './format.js';
+import { formatCount, formatReading, formatShare, plural, withUnit } from './format.js';
 import { Tail } from './tail.js';
 import { throttle } from './throttle.js';
 import { badge, code, empty, hint, table, time } from './widgets.js';
@@ -11,7 +12,8 @@ const MAX_SENSORS = 200;
 const MAX_EVENTS = 100;
 
 const latestValues = (sensor) => Object.entries(sensor.columns).map(([name, { value, state }]) =>
-  html('span', { class: 'reading' }, `${name} `, html('b', {}, formatReading(value)), state !== 'ok' && badge(state)));
+  html('span', { class: 'reading' }, `${name} `, html('b', {}, withUnit(formatReading(value), unitOf(sensor, name))),
+    state !== 'ok' && badge(state)));
 
 const SENSOR_COLUMNS = [
   ['Sensor', (sensor) => html('b', {}, sensor.sensor || '(no keys)')],
@@ -65,6 +67,7 @@ export class SensorsView {
 
   async refresh(catalog) {
     [this.#sensors] = await run('SHOW SENSORS;');
+    for (const sensor of this.#sensors.rows) sensor.units = findNamed(catalog.streams, sensor.stream)?.units;
     if (!this.#tails) {
       const options = { limit: MAX_EVENTS, onChange: throttle(() => this.#drawEvents()) };
       this.#tails = ['sys.health', 'sys.rejects'].map((name) => new Tail(name, options));

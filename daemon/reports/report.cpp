@@ -35,6 +35,13 @@ void add_reasons(Json& row, const RejectCounts& reject_counts) {
     }
 }
 
+Json units_of(const Schema& schema) {
+    Json units = Json::object();
+    for (const Field& field : schema.fields)
+        if (!field.unit.empty()) units[field.name] = field.unit;
+    return units;
+}
+
 std::string double_quoted(std::string_view text) {
     std::string quoted = "\"";
     for (const char c : text) {
@@ -66,6 +73,7 @@ Json show_streams(const Dataflow& dataflow, const DaemonStatus& daemon) {
         }
         row["clock"] = time_or_null(clock);
         row["ignored"] = ignored;
+        row["units"] = units_of(stream->spec()->schema);
         reply["rows"].push_back(row);
     }
     if (dataflow.unclaimed().total() > 0) add_rejects(reply["unclaimed"], dataflow.unclaimed());
@@ -86,6 +94,7 @@ Json show_queries(const Dataflow& dataflow, const DaemonStatus& daemon) {
         }
         row["reads"] = dataflow.catalog().sources_of(name);
         row["sinks"] = query->spec->sinks;
+        row["units"] = units_of(query->spec->plan->output.schema);
         rows.push_back(row);
     }
     return {{"rows", rows}};

@@ -17,6 +17,8 @@ std::string line_of(const Json& json);
 std::string double_quoted(std::string_view text);
 // Adds to the row's `reasons` and `examples`.
 void add_reasons(Json& row, const RejectCounts& reject_counts);
+// The unit of each column that has one.
+Json units_of(const Schema& schema);
 Json number_or_null(double number);
 inline Json text_or_null(const std::string& text) {
     return text.empty() ? Json() : Json(text);

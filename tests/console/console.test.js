@@ -244,6 +244,24 @@ consoleTest('a token is asked for, and kept for the tab', {
   await see(page, '.requirement', 'confidence(temp)');
 });
 
+consoleTest('units are shown as text, on the columns that keep them', {}, async ({ page, daemon, visit }) => {
+  const unit = '<i>°C</i>';
+  await daemon.ask(`CREATE STREAM s (ts TIME, t REAL UNIT '${unit}') EVERY 1s LATENESS 0 REPLAY;
+    CREATE QUERY q AS FROM s SMOOTH avg(t) AS mean, count(t) AS n OVER 2s;`);
+  await daemon.feed('s', [0, 1, 2, 3, 4].map((step) => ({ ts: 1_700_000_000 + step, t: 20.5 })));
+  await visit('live');
+  await see(page, '#legend .cleaned', `20.5 ${unit}`);
+  assert.deepEqual(await page.locator('#live-column option').allTextContents(), [`mean (${unit})`, 'n']);
+  await page.locator('#live-column').selectOption('n');
+  await see(page, '#legend .cleaned', /^Cleaned 2$/);
+  await see(page, '#legend .raw', `20.5 ${unit}`);
+  await visit('sensors');
+  await see(page, '#sensor-list .reading', `20.5 ${unit}`);
+  await visit('flow');
+  await see(page, '#dag .stream', `t (${unit})`);
+  await see(page, '#dag .query', `mean (${unit})`);
+});
+
 consoleTest('the page reconnects when the daemon is back', {
   config: 'scripts: [clean.esp]\n',
   files: { 'clean.esp': CREATE_MOTES + CREATE_CLEAN },
