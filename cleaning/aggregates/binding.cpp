@@ -86,6 +86,7 @@ Field output_field(const AggregateCall& call, const AggregateSpec& spec, const S
     if (field.whole) return field;
     const Field& source = input.fields[spec.field];
     field.ancestors = source.ancestors;
+    field.unit = spec.kind->name == "slope" && !source.unit.empty() ? source.unit + "/s" : source.unit;
     field.correlated = source.correlated || spec.kind->kernel == Kernel::ends;
     field.biased = source.biased || spec.kind->biased;
     field.shared = source.shared;

@@ -81,7 +81,10 @@ Fanout& Dataflow::readers_of(const std::string& name) const {
 
 RowBuilder* Dataflow::builder(std::string_view stream) {
     const auto found = streams_.find(stream);
-    return found == streams_.end() || is_built_in(stream) ? nullptr : &found->second->builder;
+    if (found == streams_.end() || is_built_in(stream)) return nullptr;
+    RunningStream& running = *found->second;
+    running.builder.times().resume_at(running.gate.clock());
+    return &running.builder;
 }
 
 void Dataflow::push(std::string_view stream, const Batch& batch) {
