@@ -41,8 +41,8 @@ RuntimeOptions Daemon::runtime_options() {
         .mirror_bytes = config_.tuning.memory_bytes,
         .fitting_thread = &fitting_thread_,
         .write_file =
-            [this](const std::string& path, std::string_view content) {
-                return write_confined(config_.data, config_.own_paths(), path, content);
+            [this](const std::vector<NewFile>& files) {
+                return write_confined(config_.data, config_.own_paths(), files);
             },
         .is_daemon = true,
         .workers = config_.workers};

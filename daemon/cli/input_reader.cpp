@@ -108,7 +108,7 @@ void InputReader::reject_line(std::string_view /*stream*/, const Problem& proble
 std::string InputReader::notes() const {
     std::string notes;
     if (const auto& ignored = builder_.ignored(); !ignored.empty())
-        notes += "  not declared, so ignored: " + join(std::vector(ignored.begin(), ignored.end())) + "\n";
+        notes += "  not declared, so ignored: " + printable(join(std::vector(ignored.begin(), ignored.end()))) + "\n";
     if (other_measurements_ > 0)
         notes += fmt::format("  {} lines of other measurements were passed over\n", other_measurements_);
     return notes;

@@ -10,7 +10,7 @@
 #include "daemon/io/output_name.h"
 #include "daemon/reports/report.h"
 #include "daemon/runtime/runtime.h"
-#include "daemon/statements/handler.h"
+#include "daemon/statements/model_saving.h"
 #include "engine/base/collect.h"
 
 namespace decant {
@@ -153,7 +153,7 @@ private:
         print_note(summary());
         for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
         DECANT_TRY(check_nothing_lost(dataflow_));
-        for (const command::SaveModel& request : saves_) DECANT_TRY(save_model_file(dataflow_, request));
+        DECANT_TRY(save_model_files(dataflow_, saves_));
         return apply_to(outputs_, &Output::publish);
     }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <span>
 
+#include "daemon/statements/model_saving.h"
 #include "lang/diagnostic.h"
 #include "lang/statement.h"
 
@@ -23,11 +24,27 @@ Json perform(const ControlContext& context, const Command& command) {
     return reply;
 }
 
+Json not_stored(const std::string& why) {
+    return failure({"not_stored", "it is in force, but may not survive a restart: " + why});
+}
+
 // The outcome, once the statements are durable.
 Json make_durable(const ControlContext& context, const Json& outcome, std::string_view script) {
     const Status stored = context.host.keep(script);
-    if (stored) return outcome;
-    return failure({"not_stored", "it is in force, but may not survive a restart: " + stored.error().text()});
+    return stored ? outcome : not_stored(stored.error().text());
+}
+
+template <class Kind>
+bool is_a(const Command& command) {
+    return std::holds_alternative<Kind>(command);
+}
+
+// Only writes to the disk can fail once a script is bound, so they come before it changes anything.
+Status write_ahead(const ControlContext& context, const std::vector<Command>& script) {
+    const bool has_checkpoint = std::ranges::any_of(script, is_a<command::Checkpoint>);
+    if (has_checkpoint || std::ranges::any_of(script, is_a<command::Flush>)) context.host.catch_up();
+    if (has_checkpoint) DECANT_TRY(context.host.checkpoint());
+    return save_models_ahead(context.runtime, script);
 }
 
 // Refuses changes that could not be stored. A DROP alone goes ahead, since it may be what makes the state fit again.
@@ -75,12 +92,15 @@ Json run_script(const ControlContext& context, Role role, std::string_view scrip
     const auto commands = bind_as(role, context.runtime.executor, script, Sender::script);
     if (!commands) return failure(commands.error(), script);
     if (const Status storable = check_storable(context, *commands); !storable) return failure(storable.error());
+    if (const Status written = write_ahead(context, *commands); !written) return failure(written.error());
     Json results = Json::array();
-    // Only a write to the disk can fail this late, and the rest stands.
     Json failed;
     for (const Command& command : *commands) {
-        results.push_back(perform(context, command));
-        if (results.back()["ok"] == false) failed = results.back();
+        // A CHECKPOINT after other statements is written again, to cover what they have done.
+        const bool is_done =
+            is_a<command::SaveModel>(command) || (is_a<command::Checkpoint>(command) && results.empty());
+        results.push_back(is_done ? Json{{"ok", true}} : perform(context, command));
+        if (results.back()["ok"] == false) failed = not_stored(results.back()["error"]["message"].get<std::string>());
     }
     return make_durable(context, failed.is_null() ? Json{{"ok", true}, {"results", results}} : failed, script);
 }

@@ -7,7 +7,7 @@
 #include "daemon/embed/idle_clock.h"
 #include "daemon/embed/own_limits.h"
 #include "daemon/io/files.h"
-#include "daemon/statements/handler.h"
+#include "daemon/statements/model_saving.h"
 #include "lang/diagnostic.h"
 
 namespace decant {
@@ -28,9 +28,9 @@ RuntimeOptions options_for(const std::optional<std::filesystem::path>& folder) {
     const auto refuse = [](const std::string& path) {
         return Error{"no_folder", quote(path) + " is a file, and the script was compiled with no folder"};
     };
-    return {.read_file = refuse,
-            .replay = true,
-            .write_file = [refuse](const std::string& path, std::string_view /*content*/) { return refuse(path); }};
+    return {.read_file = refuse, .replay = true, .write_file = [refuse](const std::vector<NewFile>& files) {
+                return refuse(files.front().path);
+            }};
 }
 
 }  // namespace
@@ -200,7 +200,7 @@ Status EmbeddedSession::finish() {
     play_through(max_time - 1);
     for (auto& [name, input] : inputs_) input.waiting.drop_taken();
     dataflow_.flush_all();
-    for (const command::SaveModel& request : saves_) DECANT_TRY(save_model_file(dataflow_, request));
+    DECANT_TRY(save_model_files(dataflow_, saves_));
     return check_nothing_missed();
 }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <fmt/format.h>
 #include <fstream>
+#include <list>
 
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
@@ -32,6 +33,52 @@ Result<fs::path> find_inside(const fs::path& folder, const Paths& barred, const 
     if (fs::exists(file, error) && !fs::is_regular_file(file, error))
         return cannot_read(path, "it is not a plain file");
     return file;
+}
+
+// A file's next content, beside it. It is removed unless it is committed.
+class FileDraft {
+public:
+    // `number` tells two drafts for one path apart.
+    explicit FileDraft(fs::path path, size_t number = 0)
+        : path_(std::move(path)), draft_(fmt::format("{}.{}-{}.part", path_.string(), getpid(), number)) {}
+    FileDraft(const FileDraft&) = delete;
+    FileDraft& operator=(const FileDraft&) = delete;
+    ~FileDraft() { unlink(draft_.c_str()); }
+
+    [[nodiscard]] Status write(std::string_view content, mode_t mode = ordinary_file) const {
+        std::error_code ignored;
+        if (fs::exists(path_, ignored) && !fs::is_regular_file(path_, ignored))
+            return Error{"cannot_write", path_.string() + " is not a plain file"};
+        fs::remove(draft_, ignored);
+        const Descriptor file(draft_, O_WRONLY | O_CREAT | O_EXCL, mode);
+        if (file.is_open() && write_all(file.number(), content) && file.sync()) return Ok{};
+        return cannot_write(path_.string());
+    }
+
+    [[nodiscard]] Status commit() const {
+        if (rename(draft_.c_str(), path_.c_str()) != 0) return cannot_write(path_.string());
+        // The new name is durable only once its folder is.
+        std::error_code ignored;
+        const Descriptor folder(fs::absolute(path_, ignored).parent_path(), O_RDONLY | O_DIRECTORY);
+        return folder.sync() ? Status(Ok{}) : cannot_write(path_.string());
+    }
+
+private:
+    fs::path path_;
+    std::string draft_;
+};
+
+Status write_together(const std::vector<NewFile>& files,
+                      const std::function<Result<fs::path>(const std::string&)>& locate) {
+    std::list<FileDraft> drafts;
+    for (const NewFile& file : files) {
+        DECANT_LET(path, locate(file.path));
+        if (std::error_code ignored; !file.may_replace && fs::exists(path, ignored))
+            return Error{"cannot_write", quote(file.path) + " is there already", "choose another name"};
+        DECANT_TRY(drafts.emplace_back(path, drafts.size()).write(file.content));
+    }
+    for (const FileDraft& draft : drafts) DECANT_TRY(draft.commit());
+    return Ok{};
 }
 
 }  // namespace
@@ -101,32 +148,19 @@ Result<std::string> read_confined(const fs::path& folder, const Paths& barred, c
 }
 
 Status replace_file(const fs::path& path, std::string_view content, mode_t mode) {
-    std::error_code ignored;
-    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
-        return Error{"cannot_write", path.string() + " is not a plain file"};
-    const std::string draft = fmt::format("{}.{}.part", path.string(), getpid());
-    fs::remove(draft, ignored);
-    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
-    if (!file.is_open()) return cannot_write(path.string());
-    if (write_all(file.number(), content) && fsync(file.number()) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
-        // The new name is durable only once its folder is.
-        const Descriptor folder(fs::absolute(path, ignored).parent_path(), O_RDONLY | O_DIRECTORY);
-        return folder.sync() ? Status(Ok{}) : cannot_write(path.string());
-    }
-    const Error failure = cannot_write(path.string());
-    fs::remove(draft, ignored);
-    return failure;
+    const FileDraft draft(path);
+    DECANT_TRY(draft.write(content, mode));
+    return draft.commit();
 }
 
 FileWriter relative_writer(fs::path folder) {
-    return [folder = std::move(folder)](const std::string& path, std::string_view content) {
-        return replace_file(folder / path, content);
+    return [folder = std::move(folder)](const std::vector<NewFile>& files) {
+        return write_together(files, [&](const std::string& path) { return folder / path; });
     };
 }
 
-Status write_confined(const fs::path& folder, const Paths& barred, const std::string& path, std::string_view content) {
-    DECANT_LET(file, find_inside(folder, barred, path));
-    return replace_file(file, content);
+Status write_confined(const fs::path& folder, const Paths& barred, const std::vector<NewFile>& files) {
+    return write_together(files, [&](const std::string& path) { return find_inside(folder, barred, path); });
 }
 
 Status check_readable(const std::string& path) {

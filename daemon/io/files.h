@@ -24,7 +24,13 @@ std::map<uint64_t, std::filesystem::path> numbered_files(const std::filesystem::
 void sync_folders_above(const std::filesystem::path& path);
 
 using FileReader = std::function<Result<std::string>(const std::string& path)>;
-using FileWriter = std::function<Status(const std::string& path, std::string_view content)>;
+struct NewFile {
+    std::string path;
+    std::string content;
+    bool may_replace = false;
+};
+// Writes each file atomically, and replaces none before all are on the disk.
+using FileWriter = std::function<Status(const std::vector<NewFile>& files)>;
 // For the user's own script: any file, with `folder` as the start of a relative path.
 FileReader relative_reader(std::filesystem::path folder);
 FileWriter relative_writer(std::filesystem::path folder);
@@ -32,8 +38,7 @@ FileWriter relative_writer(std::filesystem::path folder);
 // at or under the `barred` paths.
 using Paths = std::vector<std::filesystem::path>;
 Result<std::string> read_confined(const std::filesystem::path& folder, const Paths& barred, const std::string& path);
-Status write_confined(const std::filesystem::path& folder, const Paths& barred, const std::string& path,
-                      std::string_view content);
+Status write_confined(const std::filesystem::path& folder, const Paths& barred, const std::vector<NewFile>& files);
 
 // Writes atomically: a crash leaves the old content or the new. The file is on the disk when this returns.
 Status replace_file(const std::filesystem::path& path, std::string_view content, mode_t mode = ordinary_file);

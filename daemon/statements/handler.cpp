@@ -1,28 +1,9 @@
 #include "daemon/statements/handler.h"
 
-#include "cleaning/model/model_file.h"
+#include "daemon/statements/model_saving.h"
 #include "optimizer/search/front.h"
 
 namespace decant {
-
-Status save_model_file(const Dataflow& dataflow, const command::SaveModel& request) {
-    const auto spec = dataflow.catalog().models.find(request.model);
-    if (spec == dataflow.catalog().models.end()) return dataflow.catalog().not_found(request.model, {"model"});
-    FitsByKey fits;
-    std::string failure = "its first segment is not full";
-    for (const auto& [key, state] : timeline_of(*spec->second).newest(true)) {
-        if (state.fit) fits[key] = state.fit;
-        failure = state.failure;
-    }
-    if (fits.empty()) return Error{"no_fit", request.model + " has no fit to save: " + failure};
-    const RuntimeOptions& options = dataflow.options();
-    if (!options.write_file) return Error{"cannot_write", "this command writes no models"};
-    if (const auto old = options.read_file(request.path); old && !old->empty() && !is_model_file(*old))
-        return Error{"cannot_write", quote(request.path) + " is there already, and is no model", "choose another name"};
-    const std::string json = save_model(*spec->second->model, fits);
-    if (json.size() > limits::table_bytes) return Error{"limit", "the model is too large to be read again"};
-    return options.write_file(request.path, json);
-}
 
 Result<Json> StatementHandler::operator()(const command::Flush& flush) const {
     host.catch_up();
@@ -37,7 +18,7 @@ Result<Json> StatementHandler::operator()(const command::Checkpoint& /*checkpoin
 }
 
 Result<Json> StatementHandler::operator()(const command::SaveModel& request) const {
-    DECANT_TRY(save_model_file(runtime.dataflow, request));
+    DECANT_TRY(save_model_files(runtime.dataflow, {&request, 1}));
     return Json::object();
 }
 

@@ -16,9 +16,6 @@ public:
     }
 };
 
-// SAVE MODEL. It waits for fits that are under way. A failure leaves the file as it was.
-Status save_model_file(const Dataflow& dataflow, const command::SaveModel& request);
-
 // For std::visit. It has no handler for commands in general, so a new one does not compile until it is added here.
 // Only a write to the disk can fail.
 struct StatementHandler {

@@ -93,7 +93,6 @@ constexpr size_t greeting_bytes = 4'096;
 constexpr size_t greeting_seconds = 10;
 constexpr size_t http_header_bytes = 16'384;
 constexpr size_t http_body_bytes = 33'554'432;
-constexpr size_t all_http_bytes = 134'217'728;
 constexpr size_t http_idle_seconds = 120;
 constexpr size_t watched_files = 2'000;
 constexpr size_t source_offsets = 250'000;

@@ -43,6 +43,17 @@ private:
 
     [[nodiscard]] bool is_between_rows() const override { return open_row_.empty() && !doubtful_header_; }
 
+    [[nodiscard]] size_t held_bytes() const override {
+        // The names hold the header's text once more.
+        return Decoder::held_bytes() + bytes_taken_by(open_row_) + (2 * bytes_taken_by(header_line_)) +
+               bytes_taken_by(names_) + bytes_taken_by(slots_);
+    }
+
+    void free_scratch() override {
+        cells_.free();
+        free_spare_room(open_row_);
+    }
+
     void decode(std::string_view line) override {
         RowBuilder* builder = builder_for(options().stream, line);
         if (builder == nullptr) return;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/buffers.h"
 #include "engine/base/text.h"
 #include "engine/formats/csv_formulas.h"
 
@@ -55,6 +56,11 @@ public:
     void join_with_next(size_t index) {
         cells_[index] = {cells_[index].begin(), cells_[index + 1].end()};
         cells_.erase(cells_.begin() + static_cast<ptrdiff_t>(index) + 1);
+    }
+
+    void free() {
+        free_buffer(cells_);
+        free_buffer(unquoted_);
     }
 
 private:
