@@ -42,7 +42,7 @@ const REASON_COLUMNS = [
 const REJECT_COLUMNS = [
   ['At', (row) => row.query ?? row.stream],
   ['Reason', (row) => badge(row.reason)],
-  ['Time', (row) => time(row.ts)],
+  ['Time', (row) => time(row.seen ?? row.ts)],
   ['Detail', (row) => row.detail, 'prose'],
   ['Reading', (row) => code(row.raw), 'prose'],
 ];

@@ -46,6 +46,7 @@ Status InputReader::read(const std::string& path) {
 
     last_time_ = min_time;
     first_problem_.clear();
+    has_value_ = has_bad_value_ = false;
     preview_times(options_for(path, start), start, ended);
     const std::unique_ptr<Decoder> decoder = make_decoder(options_for(path, start), *this);
     decoder->feed(start);
@@ -59,7 +60,7 @@ Status InputReader::read(const std::string& path) {
         ended = bytes.empty();
     }
     decoder->finish(Decoder::Ending::whole);
-    if (last_time_ == min_time && verdict_)
+    if ((last_time_ == min_time || (has_bad_value_ && !has_value_)) && verdict_)
         verdict_ = Error{"no_rows", "no row of " + path + " could be read", first_problem_};
     return destination_.status();
 }
@@ -78,13 +79,15 @@ DecodeOptions InputReader::options_for(const std::string& path, std::string_view
     const std::string& stream = builder_.spec()->name;
     // A file that names the stream may hold other measurements too. One that does not is all for this stream.
     const bool by_measurement = format_spec(format).names_stream && has_measurement(start, stream);
+    std::error_code ignored;
     return {.format = format,
             .stream = by_measurement ? "" : stream,
             .columns = options_.columns,
             .precision = options_.precision,
             .origin = path == "-" ? "standard input" : path,
             .file = std::filesystem::path(path).filename(),
-            .expects_records = start.find(R"({"_quality")") != std::string_view::npos};
+            .expects_records = start.find(R"({"_quality")") != std::string_view::npos,
+            .is_bounded = path != "-" && std::filesystem::is_regular_file(path, ignored)};
 }
 
 RowBuilder* InputReader::builder(std::string_view stream) {
@@ -92,6 +95,8 @@ RowBuilder* InputReader::builder(std::string_view stream) {
 }
 
 void InputReader::take(const RowBuilder& /*builder*/, const Batch& rows) {
+    for (const Column& column : rows.columns)
+        for (size_t row = 0; row < rows.size() && !has_value_; ++row) has_value_ = !column.null_at(row);
     last_time_ = rows.times.back();
     destination_.push(rows);
 }
@@ -101,6 +106,7 @@ void InputReader::reject_line(std::string_view /*stream*/, const Problem& proble
         ++other_measurements_;
         return;
     }
+    has_bad_value_ = has_bad_value_ || problem.keeps_row;
     if (first_problem_.empty()) first_problem_ = problem.detail;
     destination_.reject(problem, raw, builder_.batch().empty() ? last_time_ : builder_.batch().times.back());
 }

@@ -44,6 +44,8 @@ private:
     // The state of the file that is being read.
     Time last_time_ = min_time;
     std::string first_problem_;
+    bool has_value_ = false;
+    bool has_bad_value_ = false;
 };
 
 }  // namespace decant

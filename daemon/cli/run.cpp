@@ -257,9 +257,10 @@ private:
         std::string text;
         for (const auto& [name, input] : inputs_) {
             const RunningStream& stream = *dataflow_.streams().at(name);
-            const uint64_t rejected = stream.reject_counts.total();
-            text += fmt::format("stream {}: {} received, {} accepted, {} rejected\n", input.name, stream.received(),
-                                stream.gate.accepted(), rejected);
+            const uint64_t blanked = stream.reject_counts.blanked();
+            text += fmt::format("stream {}: {} received, {} accepted, {} rejected{}\n", input.name, stream.received(),
+                                stream.gate.accepted(), stream.reject_counts.readings(),
+                                blanked > 0 ? fmt::format(", {} blanked", blanked) : "");
             text += reasons_in(stream.reject_counts) + input.reader.notes();
         }
         return text;

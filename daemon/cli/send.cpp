@@ -24,6 +24,8 @@ public:
         lines_ += fmt::format(R"({{"_reject":"{}","detail":)", reason_name(problem.reason));
         append_json_string(lines_, problem.detail);
         append_json_string(lines_ += R"(,"raw":)", raw);
+        append_json_string(lines_ += R"(,"key":)", problem.key);
+        if (problem.time != min_time) lines_ += fmt::format(R"(,"seen":{})", problem.time);
         lines_ += problem.keeps_row ? ",\"keeps_row\":true}\n" : "}\n";
     }
 

@@ -30,7 +30,8 @@ public:
     void push(Format format, std::string_view bytes, TimeSource time_source) {
         time_source_ = time_source;
         builder(stream.spec()->name)->times().resume_at(stream.gate.clock());
-        const std::unique_ptr<Decoder> decoder = make_decoder({.format = format, .stream = stream.spec()->name}, *this);
+        const std::unique_ptr<Decoder> decoder =
+            make_decoder({.format = format, .stream = stream.spec()->name, .is_bounded = true}, *this);
         decoder->feed(bytes);
         decoder->finish(Decoder::Ending::whole);
         dataflow().publish_events();

@@ -20,7 +20,8 @@ std::vector<const Dataflow*> all_with(const Dataflow& dataflow, const DaemonStat
 }
 
 void add_rejects(Json& row, const RejectCounts& reject_counts) {
-    add_count(row, "rejected", reject_counts.total());
+    add_count(row, "rejected", reject_counts.readings());
+    if (reject_counts.blanked() > 0) add_count(row, "blanked", reject_counts.blanked());
     row.emplace("reasons", Json::object());
     row.emplace("examples", Json::object());
     add_reasons(row, reject_counts);
@@ -33,6 +34,7 @@ void add_reasons(Json& row, const RejectCounts& reject_counts) {
         add_count(row["reasons"], reason, tally.count);
         row["examples"][reason] = tally.example;
     }
+    for (const auto& [rule, count] : reject_counts.by_rule()) add_count(row["rules"], rule, count);
 }
 
 Json units_of(const Schema& schema) {

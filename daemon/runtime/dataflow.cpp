@@ -158,10 +158,6 @@ Time Dataflow::read_wall() {
     const bool is_live = options_.is_daemon && !context_.quota_pool.is_recovering;
     if (wall < before && is_live) spdlog::warn("the host's clock has stepped back by {}", duration_text(before - wall));
     if (wall < before || (is_live && wall - before > longest_tick)) tick_streams(wall, true);
-    if (before - wall <= day) return wall;
-    // The open windows would otherwise wait for as long as the clock was wrong.
-    for (const auto& [name, stream] : streams_)
-        if (!stream->spec()->timing.replay && stream->gate.clock() > wall + day) stream->gate.flush();
     return wall;
 }
 

@@ -25,7 +25,7 @@ void RejectCounts::reject_line(std::string_view stream, const Problem& problem, 
     if (problem.keeps_row) ++of_kept_rows_;
     if (!count(problem.reason)) return;
     record({std::string(stream_.empty() ? stream : stream_), problem.reason, query_, problem.detail,
-            std::string(raw.substr(0, limits::reject_text_bytes)), "", min_time});
+            std::string(raw.substr(0, limits::reject_text_bytes)), problem.key, problem.time});
 }
 
 bool RejectCounts::count(Reason reason) {

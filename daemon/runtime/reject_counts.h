@@ -37,6 +37,7 @@ public:
     [[nodiscard]] uint64_t total() const;
     // The rejects that are whole readings. A bad value's row goes on without it.
     [[nodiscard]] uint64_t readings() const { return total() - of_kept_rows_; }
+    [[nodiscard]] uint64_t blanked() const { return of_kept_rows_; }
     void persist(Archive& archive);
     // The reasons that have occurred, with their names.
     [[nodiscard]] std::vector<std::pair<std::string, Tally>> occurred() const;

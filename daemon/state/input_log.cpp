@@ -46,8 +46,9 @@ Status replay_readings(LogRecord& record, Dataflow& dataflow) {
 Status replay_bad_line(const LogRecord& record, Dataflow& dataflow) {
     const auto* const known = std::ranges::find(reason_names, record.reason);
     if (known == reason_names.end()) return Error{"bad_state", "a reason is unknown"};
-    dataflow.reject_line(
-        record.name, {static_cast<Reason>(known - reason_names.begin()), record.detail, record.keeps_row}, record.raw);
+    const auto reason = static_cast<Reason>(known - reason_names.begin());
+    const Time seen = is_possible(record.seen) ? record.seen : min_time;
+    dataflow.reject_line(record.name, {reason, record.detail, record.keeps_row, record.key, seen}, record.raw);
     dataflow.publish_events();
     return Ok{};
 }
@@ -97,7 +98,7 @@ Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtim
 void LogRecord::persist(Archive& archive) {
     archive(1, ticks, 2, kind, 3, name, 4, time);
     if (kind == RecordKind::readings) archive(5, keys, 6, rows, 15, units);
-    if (kind == RecordKind::bad_line) archive(7, reason, 8, detail, 9, raw, 16, keeps_row);
+    if (kind == RecordKind::bad_line) archive(7, reason, 8, detail, 9, raw, 16, keeps_row, 17, key, 18, seen);
     if (kind == RecordKind::create) archive(10, definition);
     if (kind == RecordKind::swap) archive(11, parameters);
     if (kind == RecordKind::offsets) archive(12, offsets);
@@ -158,6 +159,8 @@ void LogWriter::on_bad_line(std::string_view stream, const Problem& problem, std
     next_.detail = problem.detail.substr(0, limits::reject_text_bytes);
     next_.raw = raw;
     next_.keeps_row = problem.keeps_row;
+    next_.key = problem.key;
+    next_.seen = problem.time;
     add(RecordKind::bad_line, stream.substr(0, limits::key_bytes), now());
 }
 

@@ -21,6 +21,8 @@ struct LogRecord {
     ColumnUnits::ByField units;       // Those that the stream of `rows` has settled on.
     std::string reason, detail, raw;  // Of a bad line.
     bool keeps_row = false;
+    std::string key;  // Of a bad line's reading, with its time.
+    Time seen = min_time;
     Definition definition;
     std::vector<double> parameters;
     SourceOffsets offsets;

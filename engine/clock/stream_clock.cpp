@@ -69,7 +69,7 @@ void StreamClock::observe(SensorId sensor, Time time) {
     Sensor& state = sensors_[sensor];
     if (now_ == min_time) {
         leap(time, sensor);
-    } else if (is_past_wall_ && time < watermark_ && agrees_with_wall(time)) {
+    } else if (is_after_wall_step(time)) {
         follow_wall_back(time);
     } else if (time < watermark_ && disproves_leap(sensor, time)) {
         step_back(now_ - time, true);

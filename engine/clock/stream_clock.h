@@ -27,6 +27,10 @@ public:
     [[nodiscard]] bool is_jump(SensorId sensor, Time time) const {
         return !is_due(time) && !has_own_time(sensor, time);
     }
+    // Would `observe` follow this reading back, since the host's clock has stepped back to its time?
+    [[nodiscard]] bool is_after_wall_step(Time time) const {
+        return is_past_wall_ && time < watermark_ && agrees_with_wall(time);
+    }
     // Takes in a reading that is accepted.
     void observe(SensorId sensor, Time time);
     // The same for the usual readings, and much faster: those of known sensors that are in step with the clock. It

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/base/settable_limits.h"
 #include "engine/data/unset_clock.h"
 
 namespace decant {
@@ -28,7 +29,7 @@ void WatermarkGate::push(const Batch& readings, Time wall) {
     mapped_.clear();
     mapped_.append(readings, 0, readings.size());
     if (!keys_.map_all(mapped_.sensors)) [[unlikely]] {
-        const auto detail = [] { return fmt::format("the stream already has {} sensors", limits::sensors); };
+        const auto detail = [] { return limit_reached("sensors"); };
         std::vector<uint32_t> taken;
         for (uint32_t row = 0; row < readings.size(); ++row) {
             if (mapped_.sensors[row] != no_sensor)
@@ -107,6 +108,11 @@ void WatermarkGate::admit(const Batch& rows) {
         }
 
         const Time before = watermark();
+        // The open windows are of no use at the new time, and would wait until the clock came by again.
+        if (clock_.is_after_wall_step(time) && (time < usable_from_ || before - time > day)) [[unlikely]] {
+            pass_until(row, row);
+            announce(before, true);
+        }
         clock_.observe(sensor, time);
         if (watermark() < before) [[unlikely]] {
             pass_until(row, row);

@@ -444,7 +444,6 @@ private:
 extern const FormatSpec csv_format{
     .id = Format::csv,
     .name = "csv",
-    .extension = ".csv",
     .content_type = "text/csv",
     .make_decoder = construct<Decoder, CsvDecoder>,
     .make_encoder = construct<Encoder, CellEncoder<CsvStyle>>,

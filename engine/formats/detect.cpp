@@ -3,6 +3,7 @@
 #include "engine/formats/csv_cells.h"
 #include "engine/formats/csv_header.h"
 #include "engine/formats/format.h"
+#include "engine/formats/rows.h"
 #include "engine/ingest/json_framer.h"
 
 namespace decant {
@@ -70,7 +71,7 @@ Format detect_format(std::string_view start) {
     if (const auto format = format_of_document(without_byte_order_mark(start))) return *format;
     constexpr size_t most_voters = 100;
     std::vector<std::string_view> lines;
-    for (const std::string_view line : split(without_byte_order_mark(start), '\n'))
+    for (const std::string_view line : split_rows(without_byte_order_mark(start), false))
         if (!trim(line).empty() && !trim(line).starts_with('#')) lines.push_back(trim(line));
     const auto votes = [&](Format format) {
         return std::ranges::count(std::span(lines).first(std::min(lines.size(), most_voters)), format, format_of_line);
@@ -85,7 +86,7 @@ Format detect_format(std::string_view start) {
 }
 
 bool has_measurement(std::string_view lines, std::string_view name) {
-    return std::ranges::any_of(split(without_byte_order_mark(lines), '\n'),
+    return std::ranges::any_of(split_rows(without_byte_order_mark(lines), false),
                                [&](std::string_view line) { return same_name(measurement_of(line), name); });
 }
 

@@ -13,7 +13,6 @@ struct EncodeOptions;
 struct FormatSpec {
     Format id;
     std::string_view name;
-    std::string_view extension{};                // Output files with this extension get the format by default.
     std::string_view content_type{};             // Empty if the format is only read, or only shown to people.
     std::string_view single_row_content_type{};  // The content type of a single row, if it has another.
 

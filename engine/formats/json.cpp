@@ -341,7 +341,11 @@ private:
                                                                  : Reason::malformed;
         bool keeps_row = false;
         if (failed(object["keeps_row"].get(keeps_row))) keeps_row = false;
-        target().reject_line(options().stream, {code, std::string(detail), keeps_row}, raw);
+        std::string_view key;
+        if (failed(object["key"].get(key)) || key.size() > 2 * limits::key_bytes) key = {};
+        Time seen = min_time;
+        if (failed(object["seen"].get(seen)) || seen < earliest_time || seen >= latest_time) seen = min_time;
+        target().reject_line(options().stream, {code, std::string(detail), keeps_row, std::string(key), seen}, raw);
     }
 
     json::parser parser_;

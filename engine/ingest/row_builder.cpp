@@ -148,7 +148,7 @@ std::optional<Problem> RowBuilder::finish_row(const RowContext& context) {
     Time time = read_plain_time(context);
     if (time == min_time) {
         const Result<Time> spelled = read_time(context);
-        if (!spelled) return Problem{Reason::bad_time, spelled.error().text()};
+        if (!spelled) return Problem{Reason::bad_time, spelled.error().text(), false, std::string(key_)};
         time = *spelled;
     }
     for (const size_t input : field_inputs_) {
@@ -156,7 +156,7 @@ std::optional<Problem> RowBuilder::finish_row(const RowContext& context) {
         std::optional<std::string> fault = read_field(input, context);
         if (!fault) continue;
         if (context.may_be_no_row) return Problem{Reason::bad_value, std::move(*fault)};
-        bad_values_.push_back({Reason::bad_value, std::move(*fault), true});
+        bad_values_.push_back({Reason::bad_value, std::move(*fault), true, std::string(key_), time});
     }
 
     add_row(time, intern(key_), context);

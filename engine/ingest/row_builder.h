@@ -25,6 +25,9 @@ struct Problem {
     Reason reason;
     std::string detail;
     bool keeps_row = false;  // Only one value is lost.
+    // The reading's own, as far as they could be read.
+    std::string key{};
+    Time time = min_time;
 };
 
 // What the format and the source know about a row, besides its pieces.

@@ -22,7 +22,7 @@ class RejectWarning(UserWarning):
 class Result:
     rows: pd.DataFrame
     rejects: pd.DataFrame
-    """One row for each: stream, reason, query, detail and raw."""
+    """One row for each: stream, reason, query, detail, raw, and the reading's own sensor and time (seen)."""
     report: Report
     """The counts of each stream, query and model."""
 

@@ -14,7 +14,7 @@ from .library import Error
 from .session import InputColumn, Script, Stream, find_stream, plain_time_name, time_column
 
 TYPES = {"TIME": "timestamp", "KEY": "string", "TEXT": "string", "REAL": "double", "INT": "long", "BOOL": "boolean"}
-REJECT_SCHEMA = "stream string, reason string, query string, detail string, raw string"
+REJECT_SCHEMA = "stream string, reason string, query string, detail string, raw string, sensor string, seen timestamp"
 JSON_OPTIONS = {"ignoreNullFields": "false", "timeZone": "UTC", "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX"}
 DAY_S = 86_400
 LATEST_S = 5_680_281_600  # Decant's times end in 2150.

@@ -46,7 +46,6 @@ void KafkaSource::tick() {
     }
     if (client_) {
         view_ = poller_->view();
-        takes_readings_ = host_.takes_readings();
         for (const auto& [number, reader] : readers_)
             reader->set_reachable(view_.is_fresh() && view_.ends.contains(number));
         find_sinks();
@@ -62,7 +61,7 @@ void KafkaSource::tick() {
 
 std::string KafkaSource::present_fault() const {
     if (!view_.fault.empty()) return view_.fault;
-    if (!takes_readings_)
+    if (!host_.takes_readings())
         return host_.control.host.state_status() ? "it waits for the queries to free memory"
                                                  : "it waits for the state folder to take writes";
     for (const auto& [number, reader] : readers_) {
@@ -97,7 +96,7 @@ void KafkaSource::find_sinks() {
 }
 
 bool KafkaSource::has_room() const {
-    return takes_readings_ &&
+    return host_.takes_readings() &&
            std::ranges::none_of(sinks_, [](const auto& sink) { return !sink.expired() && sink.lock()->is_crowded(); });
 }
 

@@ -67,7 +67,6 @@ private:
     std::atomic<bool> is_read_due_ = false;
     std::map<int32_t, std::unique_ptr<PartitionReader>> readers_;
     std::vector<std::weak_ptr<SpooledSink>> sinks_;
-    bool takes_readings_ = true;
     std::string fault_;
     uint64_t messages_ = 0;
     uint64_t bytes_ = 0;

@@ -79,6 +79,9 @@ Status read_mqtt_source(const ConnectorSettings& from) {
              (other->topic == source.topic && other->decode.stream == source.decode.stream &&
               other->decode.selection.where_text() == source.decode.selection.where_text())))
             return item.error("another source has the same client_id, or the same topic, stream and where");
+    source.shares_client_id =
+        !source.client_id.empty() &&
+        std::ranges::count(from.earlier<MqttSourceSpec>(), source.client_id, &MqttSourceSpec::client_id) > 0;
     config.sources.push_back(std::make_shared<MqttSourceSpec>(source));
     return Ok{};
 }

@@ -22,7 +22,7 @@ public:
                                                        config_.decode.stream + config_.decode.selection.where_text()));
         const std::string& name = config_.client_id.empty() ? made_up : config_.client_id;
         if (!config_.client_id.empty() || !host_.state_id.empty()) client_id_ = name;
-        last_filter_ = intake_.start(name);
+        last_filter_ = intake_.start(config_.shares_client_id ? name + " at " + config_.broker.address.text() : name);
         thread_ = std::jthread([this, self = weak_from_this()](const std::stop_token& stop) { work(stop, self); });
     }
 

@@ -13,7 +13,8 @@ struct MqttSourceSpec final : SourceSpec {
     Remote broker;
     std::string topic;
     int qos = 1;
-    std::string client_id;  // Empty: one is made up.
+    std::string client_id;          // Empty: one is made up.
+    bool shares_client_id = false;  // An earlier source has it too, at another broker.
 };
 
 }  // namespace decant

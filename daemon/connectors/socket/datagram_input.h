@@ -47,8 +47,9 @@ private:
 
     // The sender's address is formatted only for a reject.
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override {
-        dataflow().reject_line(
-            stream, {problem.reason, reading_->sender_text() + ": " + problem.detail, problem.keeps_row}, raw);
+        Problem placed = problem;
+        placed.detail.insert(0, reading_->sender_text() + ": ");
+        dataflow().reject_line(stream, placed, raw);
     }
 
     DecodeOptions options_;

@@ -144,6 +144,10 @@ class Rejects(Test):
         said = self.decant("run", self.write("a.esp", self.SCRIPT), "--input=s=-", stdin=self.INPUT).stderr
         self.assertIn("  1 point: fails POINT v < 50\n", said)
         self.assertIn("  9 point: fails POINT batt > 11\n", said)
+        daemon = self.serve(self.SCRIPT.replace("EVERY 1h", "EVERY 1h REPLAY"))
+        self.decant("send", "s", self.write("s.csv", self.INPUT), daemon.server)
+        daemon.ask("FLUSH s;")
+        self.assertEqual(daemon.show("QUERIES")["rules"], {"fails POINT v < 50": 1, "fails POINT batt > 11": 9})
 
     def test_a_reject_has_the_time_and_sensor_of_its_reading(self):
         rows = self.run_query(self.SCRIPT + "CREATE QUERY r AS FROM sys.rejects WHERE sensor = 'lab,1';", s=self.INPUT)
@@ -159,3 +163,13 @@ class Rejects(Test):
         daemon.feed("nonsense\n")
         self.assertEqual([(row["sensor"], row["seen"]) for row in rejects.take(2)],
                          [("a", "2024-05-01T00:00:00Z"), (None, None)])
+
+    def test_so_has_a_line_as_far_as_it_can_be_read(self):
+        script = "CREATE STREAM s (ts TIME, id KEY, v REAL) REPLAY;"
+        text = "ts,id,v\n2024-05-01 00:00:00,a,1\n2024-05-01 00:01:00,b,oops\nnoon,c,1\n"
+        expected = [("b", "2024-05-01T00:01:00Z"), ("c", None)]
+        daemon = self.serve(script)
+        rejects = daemon.tail("sys.rejects")
+        self.decant("send", "s", self.write("s.csv", text), daemon.server)
+        for rows in (self.run_query(script, "--output=sys.rejects", s=text), rejects.take(2)):
+            self.assertEqual(sorted((row["sensor"], row["seen"]) for row in rows), expected)

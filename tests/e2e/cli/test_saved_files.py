@@ -29,7 +29,7 @@ class Files(Test):
 
     def rows(self, script, text):
         done = self.run_file(script, text, "--quality=none")
-        self.assertIn(" accepted, 0 rejected", done.stderr)
+        self.assertIn(" accepted, 0 rejected\n", done.stderr)
         return json_rows(done.stdout)
 
     def joined(self, table, keys, rest=""):
@@ -120,7 +120,7 @@ class Units(Test):
             else:
                 daemon.feed("100,20 °C\n")
             eventually(lambda: daemon.show("STREAMS")["synced"] == 1)
-            self.assertEqual(daemon.show("STREAMS")["rejected"], 0)
+            self.assertEqual(daemon.show("STREAMS")["reasons"], {})
             getattr(daemon, end)()
             daemon = start()
             daemon.feed("101,70 °F\n102,21 °C\n")

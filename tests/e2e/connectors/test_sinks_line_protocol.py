@@ -68,6 +68,10 @@ class Reading(Test):
         self.assertEqual(daemon.show("STREAMS")["rejected"], 0)
         self.assertEqual(tail.read()["note"], "two\nlines")
 
+    def test_a_file(self):
+        notes = [*NOTES, FORGED, "some\nlong\ntext\n" * 50]
+        self.assertEqual([row["note"] for row in self.run_query(STREAM, s=points(notes))], notes)
+
     def test_the_limit_of_a_tail_counts_points(self):
         daemon = self.serve(STREAM)
         daemon.feed(points(["two\nlines", "b", "c"]))

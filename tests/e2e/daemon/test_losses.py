@@ -23,7 +23,7 @@ class InARun(Test):
     def lossy(self, script, feed, limit, command="run"):
         done = self.decant(command, self.write("a.esp", script), "--input=s=-", "--as-arrived", f"--limit={limit}",
                            stdin=feed, status=1)
-        self.assertRegex(done.stderr, r"lost \d+ rows: ")
+        self.assertRegex(done.stderr, rf"lost \d+ rows: the limit {limit.replace('=', ', ')}, is reached; raise it")
         return json_rows(done.stdout)
 
     def test_a_merge_shows_the_sensors_that_the_stream_had_no_room_for(self):
