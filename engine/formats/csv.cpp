@@ -44,9 +44,9 @@ private:
     [[nodiscard]] bool is_between_rows() const override { return open_row_.empty() && !doubtful_header_; }
 
     [[nodiscard]] size_t held_bytes() const override {
-        // The names hold the header's text once more.
-        return Decoder::held_bytes() + bytes_taken_by(open_row_) + (2 * bytes_taken_by(header_line_)) +
-               bytes_taken_by(names_) + bytes_taken_by(slots_);
+        // The names hold the header's text twice more.
+        return Decoder::held_bytes() + bytes_taken_by(open_row_) + (3 * bytes_taken_by(header_line_)) +
+               columns_.held_bytes();
     }
 
     void free_scratch() override {

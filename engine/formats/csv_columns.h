@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/buffers.h"
 #include "engine/formats/csv_header.h"
 #include "engine/ingest/row_builder.h"
 
@@ -33,6 +34,9 @@ public:
     // Cells beyond the last name have no slot.
     [[nodiscard]] RowBuilder::Slot slot(size_t cell) const {
         return cell < slots_.size() ? slots_[cell] : RowBuilder::Slot();
+    }
+    [[nodiscard]] size_t held_bytes() const {
+        return bytes_taken_by(written_) + bytes_taken_by(names_) + bytes_taken_by(slots_);
     }
     // The cells up to the last that the stream wants.
     [[nodiscard]] size_t needed() const { return needed_; }
