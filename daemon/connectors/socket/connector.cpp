@@ -18,10 +18,11 @@ public:
         if (is_new) {
             DECANT_LET(socket, ClientSocket::connect(remote_.address, remote_.tls, outlet_patience));
             socket_ = std::move(socket);
+            has_taken_rows_ = is_half_closed_ = false;
         }
         const bool has_just_ended = !is_new && socket_->peer_has_ended() && !is_half_closed_;
         Result<Delivery> delivery =
-            is_udp ? send_datagrams(chunk) : send_stream(chunk, is_new, is_new || has_just_ended);
+            is_udp ? send_datagrams(chunk) : send_stream(chunk, is_new, !has_taken_rows_ || has_just_ended);
         if (delivery) return delivery;
         socket_.reset();
         // A receiver that has closed an idle connection is not at fault.
@@ -44,6 +45,7 @@ private:
             DECANT_TRY(socket_->await_acknowledgement());
             DECANT_TRY(socket_->watch(time_to_close));
             is_half_closed_ = socket_->peer_has_ended();
+            has_taken_rows_ = true;
         }
         DECANT_TRY(socket_->send(rest));
         DECANT_TRY(socket_->await_acknowledgement());
@@ -70,6 +72,7 @@ private:
     Remote remote_;
     std::unique_ptr<ClientSocket> socket_;
     std::string header_;
+    bool has_taken_rows_ = false;  // A connection's first chunk may have none.
     bool is_half_closed_ = false;  // The receiver has taken rows after the end of its own output.
 };
 
