@@ -165,7 +165,8 @@ private:
             {.format = sample_.format, .columns = options_.columns, .precision = options_.precision, .file = "sample"},
             runtime.dataflow.catalog().streams.at(name_), take, reject);
         if (rejects > 0 && (!time_ || time_->formats.size() == 1))
-            notes_.push_back(fmt::format("{} lines or values cannot be read so. The first: {}", rejects, example));
+            notes_.push_back(
+                fmt::format("Lines or values that this script cannot read: {}. The first: {}", rejects, example));
         if (gaps.size() < 3 || (!time_ && !format_spec(sample_.format).has_timestamp)) return Duration{0};
         const double usual = median_of(gaps);
         const auto kept = static_cast<size_t>(
