@@ -51,7 +51,9 @@ Status Recording::reject_unset() {
     for (; is_near_1970(upcoming()); ++played_) {
         std::string raw;
         reject_encoder_->encode_row(ahead_, played_, min_time, raw);
-        output_.reject({Reason::bad_time, unset_clock_detail(upcoming())}, trim(raw), min_time);
+        output_.reject({Reason::bad_time, unset_clock_detail(upcoming()), false,
+                        std::string(ahead_.keys->key(ahead_.sensors[played_])), upcoming()},
+                       trim(raw), min_time);
     }
     return output_.status();
 }

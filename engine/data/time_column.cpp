@@ -17,6 +17,10 @@ bool has_fields_of_stamp(std::string_view digits) {
     return field(4) >= 1 && field(4) <= 12 && field(6) >= 1 && field(6) <= 31 && field(8) <= 24 && field(10) <= 59;
 }
 
+bool is_within(Time time, Time other, Duration reach) {
+    return other != min_time && std::abs(time - other) <= reach;
+}
+
 }  // namespace
 
 Result<Time> TimeColumn::read(std::string_view text, Duration unit, std::string_view sensor, Time arrival) {
@@ -34,6 +38,15 @@ Result<Zone::Instants> TimeColumn::read_undeclared(std::string_view text, Time a
         if (instants || TimeReader({}).read_stamp(digits)) return instants;
         return Error{"bad_time", "the time " + quote(text) + " stands among dates like 2024030122, and is none",
                      "if they count from 1970, declare UNIT s or UNIT ms"};
+    }
+    if (may_be_short_stamp(digits)) {
+        const Time count = reader_.read_epoch(digits, 0);
+        if (!has_fields_of_stamp("20" + std::string(digits)) || is_within(count, last_sure_, count / 100)) {
+            stamps_ = Stamps::counts;
+        } else if (!is_within(count, arrival, day)) {
+            return Error{"bad_time", "the time " + quote(text) + " could be a date with a short year, or a count",
+                         "declare its FORMAT, such as '%y%m%d%H%M', or its UNIT"};
+        }
     }
     if (may_be_day_number(text)) settle_day_numbers();
     auto instants = reader_.read(text);
@@ -60,10 +73,7 @@ bool TimeColumn::is_date(std::string_view digits, Time arrival) {
     // As a count it would be centuries away.
     if (digits.size() >= 14) return true;
     const Time count = reader_.read_epoch(digits, 0);
-    const auto is_within = [&](Time other, Duration reach) {
-        return other != min_time && std::abs(count - other) <= reach;
-    };
-    if (stamps_ != Stamps::dates && (is_within(last_sure_, count / 100) || is_within(arrival, day)))
+    if (stamps_ != Stamps::dates && (is_within(count, last_sure_, count / 100) || is_within(count, arrival, day)))
         stamps_ = Stamps::counts;
     if (stamps_ == Stamps::unsettled && std::exchange(last_doubtful_, digits) != digits) weigh_stamp(digits);
     return stamps_ == Stamps::unsettled ? stamp_score_ >= 0 : stamps_ == Stamps::dates;

@@ -21,7 +21,7 @@ public:
     // The usual case of `read`, and much faster. Gives `min_time` for any other.
     [[nodiscard]] Time read_epoch(std::string_view text, Duration unit) const {
         if (unit != 0 || !is_undeclared_) return reader_.read_epoch(text, unit);
-        if (refused_days_ > 0 || may_be_day_number(text) || may_be_stamp(text)) [[unlikely]]
+        if (refused_days_ > 0 || may_be_day_number(text) || may_be_stamp(text) || may_be_short_stamp(text)) [[unlikely]]
             return min_time;
         const Time time = reader_.read_epoch(text, 0);
         if (time != min_time) last_sure_ = time;
@@ -46,6 +46,11 @@ private:
     }
     [[nodiscard]] bool may_be_stamp(std::string_view text) const {
         return has_shape_of_stamp(text) && (stamps_ != Stamps::counts || text.size() >= 14);
+    }
+    // From the year 22 on. As a count it would be after 2039, or in the 1970s.
+    [[nodiscard]] bool may_be_short_stamp(std::string_view text) const {
+        return (text.size() == 10 || text.size() == 12) && text[0] == '2' && text[1] >= '2' &&
+               stamps_ != Stamps::counts && std::ranges::all_of(text, is_digit);
     }
     Result<Zone::Instants> read_undeclared(std::string_view text, Time arrival);
     bool is_date(std::string_view digits, Time arrival);

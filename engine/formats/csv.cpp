@@ -321,14 +321,15 @@ private:
     }
 
     // Returns the mark of a number that could have decimals or thousands, or 0.
-    char learn_marks(const CsvCells& cells) {
+    char learn_marks(const CsvCells& cells, char usual) {
         char unclear = 0;
-        for (const size_t i : columns_.number_cells()) unclear = std::max(unclear, marks_.learn(i, cells[i]));
+        for (const size_t i : columns_.number_cells()) unclear = std::max(unclear, marks_.learn(i, cells[i], usual));
         return unclear;
     }
 
     void judge_marks(char delimiter, RowBuilder& builder) {
-        const char unclear = learn_marks(cells_);
+        const char usual = usual_mark_between(delimiter);
+        const char unclear = learn_marks(cells_, usual);
         if (unclear == 0) [[likely]]
             return;
         if (line_number() > previewed_until_) {
@@ -336,10 +337,10 @@ private:
             const auto lines = std::max(std::ranges::count(ahead, '\n'), std::ranges::count(ahead, '\r'));
             previewed_until_ = line_number() + static_cast<uint64_t>(lines);
             if (ahead.find(other_mark(unclear) == delimiter ? '"' : other_mark(unclear)) != std::string_view::npos)
-                preview(delimiter, builder, [&](const CsvCells& cells) { learn_marks(cells); });
+                preview(delimiter, builder, [&](const CsvCells& cells) { learn_marks(cells, usual); });
         }
         for (const size_t i : columns_.number_cells())
-            builder.set_grouping(columns_.slot(i), marks_.judge(i, cells_[i], delimiter == ',' ? '.' : '\0'));
+            builder.set_grouping(columns_.slot(i), marks_.judge(i, cells_[i], usual));
     }
 
     void report_wrong_guesses(std::string_view line) {

@@ -15,17 +15,24 @@ constexpr char other_mark(char mark) {
     return mark == '.' ? ',' : '.';
 }
 
+// Between commas a decimal comma would need quotes, so points are usual there. 0 stands for either.
+constexpr char usual_mark_between(char delimiter) {
+    return delimiter == ',' ? '.' : '\0';
+}
+
 class DecimalMarks {
 public:
     explicit DecimalMarks(size_t columns = 0) : columns_(columns) {}
 
     // '.' or ',', or 0 while it is open. A cell with no other mark changes nothing here, so a `Layout` may read it.
     [[nodiscard]] char of(size_t column) const { return columns_[column].mark; }
+    // The column's own cells have shown its mark.
+    [[nodiscard]] bool is_own(size_t column) const { return columns_[column].is_own; }
     [[nodiscard]] bool has_both() const { return decimals_.has('.') && decimals_.has(','); }
     [[nodiscard]] bool has_any() const { return decimals_.has('.') || decimals_.has(','); }
 
-    // Notes what the cell shows. Returns its mark if it needs `judge`, and else 0.
-    char learn(size_t column, std::string_view cell);
+    // Notes what the cell shows. Returns its mark if it needs `judge`, and else 0. `usual` is as for `judge`.
+    char learn(size_t column, std::string_view cell, char usual);
     // Call it once all cells in reach have been learned. `usual` is the decimal mark where the file shows none; with 0
     // it is the cell's own.
     Grouping judge(size_t column, std::string_view cell, char usual);
@@ -40,6 +47,7 @@ private:
         char mark = 0;
         bool is_own = false;    // The column's own cells have shown the mark.
         std::string guessed{};  // The cell whose mark was taken on trust.
+        std::string odd{};      // A cell that may be damaged, and shows nothing until another agrees.
     };
     struct Marks {
         bool point = false;
@@ -54,6 +62,7 @@ private:
     std::vector<Column> columns_;
     Marks decimals_;
     Marks groups_;
+    Marks sure_decimals_;  // From cells that have both marks.
     bool has_changed_ = false;
     std::vector<std::pair<size_t, std::string>> wrong_guesses_;
 };

@@ -117,6 +117,14 @@ std::optional<TableStart> first_row(TableRows rows, std::string_view delimiters)
     return std::nullopt;
 }
 
+// Unlike a date or a number, a name such as gain_2024 starts with a letter.
+bool could_be_names(const CsvCells& cells) {
+    return std::ranges::all_of(cells.all(), [](const std::string_view& cell) {
+        return (!cell.empty() && is_ascii_letter(cell.front()) && !parse_real(cell, Comma::decimal)) ||
+               has_only_words({&cell, 1});
+    });
+}
+
 // Under a title, the header is the first of the widest rows that have only words, and a fitting row under them.
 std::optional<TableStart> under_title(TableRows rows, char delimiter) {
     std::optional<TableStart> best;
@@ -134,7 +142,7 @@ std::optional<TableStart> under_title(TableRows rows, char delimiter) {
         }
         above = rows;
         const bool could_be_header = !fault && !rows.row().starts_with('#') && cells.filled() > best_width &&
-                                     cells.filled() <= limits::columns && has_only_words(cells.all());
+                                     cells.filled() <= limits::columns && could_be_names(cells);
         width_above = could_be_header ? cells.filled() : 0;
     }
     return best;
@@ -145,9 +153,12 @@ bool is_title(const TableStart& start) {
     CsvCells names;
     CsvCells cells;
     TableRows rows = start.header;
-    return rows.is_before_blank_line() && rows.next() && !split_row(rows, start.delimiter, names) &&
-           has_only_words(names.all()) && std::ranges::none_of(names.all(), means_missing) && rows.next() &&
-           !split_row(rows, start.delimiter, cells) && !has_only_words(cells.all());
+    // Names with no spaces are a header, and in some files a blank line follows every row.
+    if (rows.row().find(' ') == std::string_view::npos) return false;
+    return rows.is_before_blank_line() && rows.next() && !rows.is_before_blank_line() &&
+           !split_row(rows, start.delimiter, names) && has_only_words(names.all()) &&
+           std::ranges::none_of(names.all(), means_missing) && rows.next() &&
+           !split_row(rows, start.delimiter, cells) && !could_be_names(cells);
 }
 
 // Is `later` as wide as the first row, with no blank line to set that off? Then it is a row under a fault.
@@ -213,7 +224,8 @@ void add_header(Table& table, std::span<const std::string_view> cells, size_t ro
     for (std::string& name : names) table.columns.emplace_back(Table::Column{std::move(name)}).cells.reserve(rows);
 }
 
-// A row of a table may well be all words, so it takes a unit above numbers to show a row of units.
+// A row of a table may well be all words, so it takes a unit above numbers, and no word above words, to show a row of
+// units.
 bool starts_with_units(const Table& table) {
     const auto is_number = [](const Value& cell) { return parse_real(cell.text, Comma::decimal).has_value(); };
     bool has_unit = false;
@@ -225,6 +237,7 @@ bool starts_with_units(const Table& table) {
                                       std::ranges::all_of(std::span(column.cells).subspan(1), [&](const Value& cell) {
                                           return means_missing(cell.text) || is_number(cell);
                                       });
+        if (!is_above_numbers && !in_brackets && !means_missing(text)) return false;
         has_unit = has_unit || (is_above_numbers && (in_brackets || is_surely_unit(text)));
     }
     return has_unit;

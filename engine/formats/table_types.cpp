@@ -40,7 +40,7 @@ bool is_named_like_ids(std::string_view name) {
     const std::string_view last_word = name.substr(name.find_last_of("_ .-") + 1);
     return name.ends_with("Id") || name.ends_with("ID") ||
            is_named_among(last_word, {"id", "no", "nr", "sn", "serial", "code", "version", "probe", "sensor", "channel",
-                                 "device", "station", "site", "node", "plot", "tag"});
+                                      "device", "station", "site", "node", "plot", "tag"});
 }
 
 // Would its cells lose something as numbers? A 20-digit serial loses digits, and 1.10 beside 1.1 its identity.
@@ -65,15 +65,15 @@ bool holds_ids(const Table::Column& column) {
 }
 
 void read_numbers(Table::Column& column, size_t place, DecimalMarks& marks, char delimiter) {
+    // All of a table is at hand, so if this column has one decimal mark throughout, the other one groups.
+    const bool has_one_mark = (delimiter == ',' ? marks.has_any() : marks.is_own(place)) && !marks.has_both();
     bool are_integers = true;
     bool is_unclear = false;
     for (Value& cell : column.cells) {
         if (means_missing(cell.text)) continue;
         const Grouping grouping =
-            is_in_degrees(column.name) ? Grouping::none : marks.judge(place, cell.text, delimiter == ',' ? '.' : '\0');
-        // All of a table is at hand, so if it has one decimal mark throughout, the other one groups.
-        const bool is_grouped =
-            grouping == Grouping::thousands || (grouping == Grouping::doubtful && marks.has_any() && !marks.has_both());
+            is_in_degrees(column.name) ? Grouping::none : marks.judge(place, cell.text, usual_mark_between(delimiter));
+        const bool is_grouped = grouping == Grouping::thousands || (grouping == Grouping::doubtful && has_one_mark);
         is_unclear = is_unclear || (grouping == Grouping::doubtful && !is_grouped);
         std::string text = cell.text;
         if (is_grouped) std::erase_if(text, [](char c) { return c == '.' || c == ','; });
@@ -91,7 +91,7 @@ void read_numbers(Table::Column& column, size_t place, DecimalMarks& marks, char
     if (!is_unclear && !(is_plain && holds_ids(column))) return;
     column.type = Type::text;
     // Between commas, "1,200" with nothing else to go by is no number.
-    column.spells_numbers = is_plain && (!is_unclear || marks.has_any());
+    column.spells_numbers = is_plain && (!is_unclear || marks.has_both());
 }
 
 }  // namespace
@@ -103,7 +103,7 @@ void infer_types(Table& table, char delimiter) {
         if (!holds_numbers(table.columns[i])) continue;
         numeric.push_back(i);
         if (is_named_like_ids(table.columns[i].name)) continue;
-        for (const Value& cell : table.columns[i].cells) marks.learn(i, cell.text);
+        for (const Value& cell : table.columns[i].cells) marks.learn(i, cell.text, usual_mark_between(delimiter));
     }
     for (const size_t i : numeric) read_numbers(table.columns[i], i, marks, delimiter);
 }

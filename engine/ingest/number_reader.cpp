@@ -95,7 +95,9 @@ Status NumberReader::check_unit(size_t field, const WrittenNumber& written, std:
     if (!could_be_unit(written.unit)) return bad_value(not_of_type(declared, text));
     if (known.empty()) {
         note_values(earlier);
-        if (!is_surely_unit(written.unit) && (has_had_value_[field] || !written.has_space))
+        // After 900 and 950, 1.2 kW is on another scale.
+        const bool is_sure = is_surely_unit(written.unit) && !(has_had_value_[field] && has_multiplier(unit));
+        if (!is_sure && (has_had_value_[field] || !written.has_space))
             return bad_value(not_of_type(declared, text) +
                              (declared.type == Type::real ? ", and if it ends in a unit, that with UNIT" : ""));
         known = spec_->units->settle(declared.name, unit);

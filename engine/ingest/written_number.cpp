@@ -61,6 +61,13 @@ bool is_surely_unit(std::string_view text) {
     return could_be_unit(text) && (is_unit_symbol(text) || std::ranges::any_of(signs, is_in_text));
 }
 
+bool has_multiplier(std::string_view unit) {
+    if (unit.starts_with("\u00B5")) return true;
+    if (unit.size() < 2) return false;
+    const bool is_milli = unit[0] == 'm' && std::string_view("AVWSgLlm").find(unit[1]) != std::string_view::npos;
+    return is_milli || std::string_view("kMG").find(unit[0]) != std::string_view::npos;
+}
+
 bool could_be_unit(std::string_view text) {
     constexpr size_t longest = 24;
     constexpr std::string_view no_units = " e E k M S °S °W AM PM am pm thousand million Mio N/A n/a ";
@@ -70,6 +77,12 @@ bool could_be_unit(std::string_view text) {
     const auto can_follow = [&](char c) {
         return can_start(c) || is_digit(c) || std::string_view("/^*.-() ").find(c) != std::string_view::npos;
     };
+    // A device's message may start with its code, as in 503 Error.
+    constexpr std::array<std::string_view, 16> messages{"err",    "fail",  "fault",   "bad",     "invalid", "time",
+                                                        "off",    "no",    "over",    "under",   "unav",    "unkn",
+                                                        "fehler", "alarm", "service", "internal"};
+    const auto starts_text = [&](std::string_view word) { return same_name(text.substr(0, word.size()), word); };
+    if (text.find('/') == std::string_view::npos && std::ranges::any_of(messages, starts_text)) return false;
     // A digit in a unit is a power, or counts atoms. More are another number, as in 1h30 or 5 to 10.
     const bool has_number = text.find('/') == std::string_view::npos && std::ranges::count_if(text, is_digit) > 1;
     return !text.empty() && text.size() <= longest && can_start(text.front()) && !has_number &&

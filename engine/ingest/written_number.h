@@ -26,5 +26,7 @@ std::string plain_unit(std::string_view unit);
 bool is_surely_unit(std::string_view text);
 // A short word that does not change the sign or the size of the number before it.
 bool could_be_unit(std::string_view text);
+// Does it start with a prefix such as kilo or milli?
+bool has_multiplier(std::string_view unit);
 
 }  // namespace decant

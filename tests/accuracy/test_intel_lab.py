@@ -29,7 +29,7 @@ class IntelLab(Test):
     def test_run(self):
         done = self.run_files(self.files)
         self.check(done.stdout)
-        self.assertIn("422292 received, 422292 accepted, 0 rejected", done.stderr)
+        self.assertIn("422292 received, 422292 accepted, 0 rejected\n", done.stderr)
         self.assertIn("8090 emitted, 73712 rejected\n  73712 point", done.stderr)
 
     def test_a_daemon_gives_the_same_bytes_as_run(self):

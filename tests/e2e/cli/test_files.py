@@ -101,7 +101,7 @@ class Infer(Test):
         script = self.decant("infer", path).stdout
         stream = re.search(r"CREATE STREAM (\w+)", script)[1]
         done = self.decant("run", self.write("inferred.esp", script), f"--input={stream}={path}", "--quality=none")
-        self.assertIn(" accepted, 0 rejected", done.stderr)
+        self.assertIn(" accepted, 0 rejected\n", done.stderr)
         return json_rows(done.stdout)
 
     def test_fault_5_dates_are_settled_by_the_rest_of_the_file_or_asked_about(self):

@@ -35,7 +35,7 @@ class Corpus(Test):
                                f"--precision={precision}", "--as-arrived", "--quality=none"],
                               input=as_bytes(case["text"]), capture_output=True, check=False)
         self.assertIn(b" received, ", done.stderr)
-        return json_rows(done.stdout.decode()), b" accepted, 0 rejected" not in done.stderr
+        return json_rows(done.stdout.decode()), b" accepted, 0 rejected\n" not in done.stderr
 
     def check_refused(self, case, error):
         text = as_bytes(case["text"])
@@ -74,4 +74,4 @@ class Corpus(Test):
                 same += (self.check_refused(case["input"], output["error"]) if "error" in output
                          else self.check_read(case["input"], output.get("result") or []))
         self.assertEqual(len(cases), 240)
-        self.assertGreaterEqual(same, 193)
+        self.assertGreaterEqual(same, 195)

@@ -90,6 +90,20 @@ class Marks(Files):
                                                                         for i, cell in enumerate(cells)))
             self.assertEqual(column(rows, "v"), [998.5] * 300 + [1013] * 300 + [1013.5])
 
+    def test_one_odd_cell_does_not_change_the_others(self):
+        for odd in ("3.301.302,1", '"3,3",1', "3.301,1.234.567", '3.301,"3,4"'):
+            for place in (0, 5):
+                cells = ["3.301,1"] * 10
+                cells[place] = odd
+                text = "ts,v,w\n" + "".join(f'"{1700000000 + i}",{cell}\n' for i, cell in enumerate(cells))
+                values = column(json_rows(self.run_file(PASS.format("v REAL, w REAL"), text).stdout), "v")
+                self.assertEqual(values[:place] + values[place + 1:], [3.301] * 9, odd)
+
+    def test_a_message_or_another_scale_is_no_unit(self):
+        for cells, values in ((["503 Error", "20 °C", "21 °C"], [None, 20, 21]), (["900", "1.2 kW"], [900, None])):
+            text = "ts,v\n" + "".join(f"{100 + i},{cell}\n" for i, cell in enumerate(cells))
+            self.assertEqual(column(json_rows(self.run_file(PASS.format("v REAL"), text).stdout), "v"), values)
+
     def test_a_sender_whose_later_lines_belie_the_first_is_reported(self):
         daemon = self.serve(PASS.format("v REAL"), [source(form="csv", stream="s")])
         link = daemon.connect(daemon.source_ports[0])
@@ -169,6 +183,18 @@ class Tables(Files):
         self.assertEqual(column(self.joined("id;p\na;1.013\nb;998,5\n", "ab"), "p"), [1013, 998.5])
         self.assertEqual(column(self.joined("id\tp\na\t1,013\nb\t998.5\n", "ab"), "p"), [1013, 998.5])
         self.assertEqual(column(self.joined("id;p\na;1.013\nb;998\n", "ab"), "p"), [1.013, 998])
+
+    def test_another_column_does_not_make_a_gain_a_thousand_times_larger(self):
+        for other in ('"3,4"', "2.100.003"):
+            table = f"id,gain,x1\na,1.013,{other}\nb,1.020,{other.replace('3', '5')}\n"
+            self.assertEqual(column(self.joined(table, "ab"), "gain"), [1.013, 1.02])
+        self.assertEqual(column(self.joined("id;gain;h\na;1.013;2,5\n", "a"), "gain"), ["1.013"])
+
+    def test_the_first_row_and_the_header_are_found(self):
+        for table in ("id,room,door\na,hall,A\nb,lab,2\n", "id,room\n\na,hall\nb,lab\nc,room 1012\n",
+                      "id,room,no of doors\r\r\na,hall,none\r\r\nb,lab,2\r\r\n",
+                      "Sensors\nid,room,gain_2024\na,hall,1.5\nb,lab,2\n"):
+            self.assertEqual(column(self.joined(table, "ab"), "room"), ["hall", "lab"], table)
 
     def test_windows_1252_joins_with_utf_8_as_a_key_and_as_text(self):
         name = "Šárka’s €"

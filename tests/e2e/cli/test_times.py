@@ -39,6 +39,13 @@ class Times(Test):
 
 
 class Stamps(Times):
+    def test_a_short_year_needs_a_format(self):
+        self.assertEqual(self.read([2403011000], "FORMAT '%y%m%d%H%M'"), ["2024-03-01T10:00:00Z"])
+        self.assertEqual(self.read([2403011059, 2403011060]), [unix(2403011059), unix(2403011060)])
+        script = self.write("short.esp", "CREATE STREAM s (ts TIME, v REAL); CREATE QUERY q AS FROM s;")
+        done = self.decant("run", script, "--input=s=-", stdin="2403011000,1\n2403011010,2\n", status=1)
+        self.assertIn("could be a date with a short year", done.stderr)
+
     def test_digits_that_spell_a_date_are_that_date(self):
         for stamp, time in (("20240301", "00:00:00"), ("2024030122", "22:00:00"), ("202403011005", "10:05:00"),
                             ("20240301100507", "10:05:07"), ("20240301100507250", "10:05:07.25"),
