@@ -8,6 +8,7 @@
 #include "daemon/embed/own_limits.h"
 #include "daemon/embed/waiting_rows.h"
 #include "daemon/runtime/dataflow.h"
+#include "engine/data/unset_clock.h"
 #include "engine/formats/format.h"
 
 namespace decant {
@@ -67,6 +68,22 @@ private:
         return RowBuilder(std::make_shared<StreamSpec>(std::move(spec)));
     }
 
+    // Sorting puts the readings of an unset clock first, where the stream would have nothing to judge them by.
+    void sort() {
+        waiting.sort();
+        if (!is_near_1970(waiting.upcoming())) return;
+        EraTally eras;
+        eras.add(waiting.times());
+        while (eras.shows_unset_clock() && is_near_1970(waiting.upcoming())) {
+            const Batch& rows = waiting.take_through(end_of_1970 - 1);
+            for (size_t row = 0; row < rows.size(); ++row) {
+                const auto detail = [&] { return unset_clock_detail(rows.times[row]); };
+                stream.reject_counts.reject(Reason::bad_time, detail, stream.spec()->schema, rows, row);
+            }
+        }
+        dataflow().publish_events();
+    }
+
     RowBuilder* builder(std::string_view /*stream*/) override {
         return &builders_.at(static_cast<size_t>(time_source_));
     }
@@ -75,7 +92,7 @@ private:
         if (!sorts_) return dataflow().push(stream.spec()->name, rows);
         const auto detail = [] { return fmt::format("{} readings are waiting already", limits::waiting_readings); };
         for (size_t row = waiting.add(rows); row < rows.size(); ++row)
-            stream.reject_counts.reject(Reason::limit, detail, stream.spec()->schema, rows, row);
+            stream.gate_rejects.reject(Reason::limit, detail, stream.spec()->schema, rows, row);
     }
 
     bool sorts_;

@@ -178,7 +178,7 @@ Status EmbeddedSession::advance(Time time) {
     if (time < earliest_time || time > latest_time) return Error{"bad_time", "times run from 1900 to 2150"};
     Duration step = longest_duration;
     for (auto& [name, input] : inputs_) {
-        input.waiting.sort();
+        input.sort();
         step = std::min(step, idle_step(input.stream.spec()->timing));
     }
     // The caller vouches for all the time up to there, so the clocks also run through the gaps between readings.
@@ -196,7 +196,7 @@ Status EmbeddedSession::advance(Time time) {
 Status EmbeddedSession::finish() {
     DECANT_TRY(check_is_open());
     has_ended_ = true;
-    for (auto& [name, input] : inputs_) input.waiting.sort();
+    for (auto& [name, input] : inputs_) input.sort();
     play_through(max_time - 1);
     for (auto& [name, input] : inputs_) input.waiting.drop_taken();
     dataflow_.flush_all();

@@ -26,6 +26,8 @@ public:
 
     [[nodiscard]] size_t size() const { return rows_.size() - taken_; }
 
+    [[nodiscard]] std::span<const Time> times() const { return std::span(rows_.times).subspan(taken_); }
+
     // Call `upcoming` and `take_through` only between `sort` and `drop_taken`.
     void sort() {
         const auto precedes = [&](uint32_t one, uint32_t other) {

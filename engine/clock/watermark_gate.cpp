@@ -39,8 +39,6 @@ void WatermarkGate::push(const Batch& readings, Time wall) {
         }
         mapped_.retain(taken);
     }
-    if (clock_.now() == min_time) [[unlikely]]
-        reject_unset_at_start();
     mapped_.period_ns.fill(static_cast<double>(spec_.timing.every));
     admit(mapped_);
     finish_event();
@@ -140,21 +138,6 @@ bool WatermarkGate::is_from_unset_clock(SensorId sensor) const {
     const bool may_be_that_old =
         own == min_time ? spec_.timing.clock_per_sensor && spec_.timing.replay : !is_long_after_1970(own);
     return !may_be_that_old && (accepted_ > 1 || !has_rejected_unset_);
-}
-
-// With no clock yet, only the readings that come along can show that one is wrong.
-void WatermarkGate::reject_unset_at_start() {
-    EraTally tally;
-    tally.add(mapped_.times);
-    if (spec_.timing.stamped_on_arrival || !tally.shows_unset_clock()) return;
-    std::vector<uint32_t> taken;
-    for (uint32_t row = 0; row < mapped_.size(); ++row) {
-        if (is_near_1970(mapped_.times[row]))
-            reject_unset(mapped_, row);
-        else
-            taken.push_back(row);
-    }
-    mapped_.retain(taken);
 }
 
 void WatermarkGate::reject_unset(const Batch& rows, size_t row) {

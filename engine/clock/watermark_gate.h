@@ -39,7 +39,6 @@ public:
 private:
     void admit(const Batch& rows);
     [[nodiscard]] bool is_from_unset_clock(SensorId sensor) const;
-    void reject_unset_at_start();
     void reject_unset(const Batch& rows, size_t row);
     void pass(const Batch& rows, size_t begin, size_t end);
     void hold(const Batch& rows, size_t row);

@@ -24,8 +24,10 @@ public:
         if (refused_days_ > 0 || may_be_day_number(text) || may_be_stamp(text) || may_be_short_stamp(text)) [[unlikely]]
             return min_time;
         const Time time = reader_.read_epoch(text, 0);
-        if (time != min_time) last_sure_ = time;
-        return time;
+        // A caller may read ahead and drop the result, so this must change nothing. `read` notes a leap.
+        const bool is_near = time != min_time && last_sure_ != min_time &&
+                             std::abs(time - last_sure_) <= (std::abs(last_sure_) / 1024) + hour;
+        return is_near ? time : min_time;
     }
 
     // After a restart, the stream's clock stands in for the readings before it.
@@ -61,8 +63,8 @@ private:
 
     bool is_undeclared_;
     TimeReader reader_;
-    mutable Time last_sure_ = min_time;  // The last time that had only one meaning.
-    std::string last_doubtful_;          // Sensors that share a timestamp are only one piece of evidence.
+    Time last_sure_ = min_time;  // A recent time that had only one meaning.
+    std::string last_doubtful_;  // Sensors that share a timestamp are only one piece of evidence.
 
     Stamps stamps_ = Stamps::unsettled;
     int stamp_score_ = 0;  // Above 0 for dates, and below for counts.

@@ -10,9 +10,11 @@
 
 namespace decant {
 
+constexpr Time end_of_1970 = 365 * day;
+
 // With a day to spare for zones.
 constexpr bool is_near_1970(Time time) {
-    return time >= -day && time < 365 * day;
+    return time >= -day && time < end_of_1970;
 }
 
 // From 1985 on, which is too long after 1970 for a gap in a record.

@@ -18,10 +18,10 @@ def seconds(row):
 
 
 class Spellings(Test):
-    def read(self, content, rejected=0):
+    def read(self, content, rejected=0, blanked=""):
         done = self.decant("run", self.write("s.esp", SCRIPT), f"--input=s={self.write('s.in', content)}",
                            "--quality=none")
-        self.assertIn(f" accepted, {rejected} rejected", done.stderr)
+        self.assertIn(f" accepted, {rejected} rejected{blanked}\n", done.stderr)
         return json_rows(done.stdout)
 
     def test_encodings_and_gzip(self):
@@ -55,7 +55,7 @@ class Spellings(Test):
     def test_titles_and_units_are_no_readings(self):
         header, rows = PLAIN.split("\n", 1)
         self.assertEqual(self.read(f"Logger 7, March\n\n{header}\nUTC,,°C\n,,Avg\n{rows}"), RECORDS)
-        self.assertEqual(self.read(f"{header}\n2024-03-01T11:00:00Z,b,ERR\n{rows}", rejected=1),
+        self.assertEqual(self.read(f"{header}\n2024-03-01T11:00:00Z,b,ERR\n{rows}", blanked=", 1 blanked"),
                          [{"ts": "2024-03-01T11:00:00Z", "id": "b", "v": None}, *RECORDS])
         self.assertEqual(self.read("no header follows this\n" + rows, rejected=1), RECORDS)
 

@@ -138,7 +138,7 @@ class Units(Test):
             getattr(daemon, end)()
             daemon = start()
             daemon.feed("101,70 °F\n102,21 °C\n")
-            self.decant("send", daemon.server, "s", self.write("f.csv", "103,71 °F\n"))
+            self.decant("send", daemon.server, "s", self.write("f.csv", "103,71 °F\n"), status=1)
             eventually(lambda: daemon.show("STREAMS")["received"] == 4)
             self.assertEqual(daemon.show("STREAMS")["reasons"], {"bad_value": 2})
             self.assertIn("v is in °C", daemon.show("STREAMS")["examples"]["bad_value"])

@@ -134,7 +134,7 @@ class UnsetClocks(Times):
 
     def test_in_a_daemon(self):
         first, *rest = self.GOOD
-        for packets in (([first], [1559206140], rest, [5], [6]), ([1559206140, 5, 6, *self.GOOD],)):
+        for packets in (([first], [1559206140], rest, [5], [6]), ([first, 1559206140, *rest, 5, 6],)):
             times, counts = self.over_socket(*packets, options="UNIT ms")
             self.assertEqual((times, counts["reasons"]), ([unix(ms // 1000) for ms in self.GOOD], {"bad_time": 3}))
 

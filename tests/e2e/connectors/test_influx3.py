@@ -88,7 +88,7 @@ class Writes(Test):
         body = "".join(f"s,id={n} v=1 1\n" for n in range(130))
         status, reply = self.post("/write", body)
         self.assertEqual(status, 400)
-        self.assertRegex(reply["error"], "^partial write: s: .*100 sensors.* dropped=30$")
+        self.assertRegex(reply["error"], "^partial write: s: the limit sensors, 100, .* dropped=30$")
         self.assertEqual(self.post("/api/v2/write", body)[0], 422)
         status, reply = self.post(V3, body)
         self.assertEqual((status, "100 sensors" in reply["data"][0]["error_message"]), (400, True))

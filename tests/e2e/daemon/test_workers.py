@@ -20,7 +20,7 @@ class Workers(Test):
     def test_run_gives_the_same_bytes(self):
         arguments = ["run", self.write("q.esp", SCRIPT), f"--input=env={self.write('in', ''.join(workload('csv')))}"]
         outputs = {self.decant(*arguments, f"--workers={workers}").stdout for workers in (1, 2, 5)}
-        self.assertEqual([text.count("\n") for text in outputs], [len(workload("csv")) - 1 - 6])
+        self.assertEqual([text.count("\n") for text in outputs], [len(workload("csv")) - 1])
 
     def test_the_same_is_told_of_the_sensors_health(self):
         script = self.write("q.esp", SCRIPT + "CREATE QUERY told AS FROM sys.health;")

@@ -25,6 +25,11 @@ class Text(Test):
         result = decant.run(pd.DataFrame({"ts": 1, "id": ["a", "a\0b"]}), "CREATE STREAM s (ts TIME, id KEY);")
         self.assertEqual((list(result.rows.id), list(result.rejects.reason)), (["a"], ["bad_value"]))
 
+    def test_a_time_from_an_unset_clock_is_rejected(self):
+        result = decant.run(pd.DataFrame({"ts": [1700000000, 5, 1700000001], "v": [1, 2, 3]}),
+                            "CREATE STREAM s (ts TIME, v REAL);")
+        self.assertEqual((list(result.rows.v), list(result.rejects.reason)), ([1, 3], ["bad_time"]))
+
     def test_a_column_with_the_name_of_the_time(self):
         times = pd.to_datetime(["2024-01-01", "2024-01-02"], utc=True)
         for frame in (pd.DataFrame({"when": times, "ts": ["x", "y"]}), pd.DataFrame({"TS": ["x", "y"]}, index=times)):
