@@ -38,6 +38,22 @@ public:
         dataflow().publish_events();
     }
 
+    // Sorting puts the readings of an unset clock first, where the stream would have nothing to judge them by.
+    void sort() {
+        waiting.sort();
+        if (!is_near_1970(waiting.upcoming())) return;
+        EraTally eras;
+        eras.add(waiting.times());
+        while (eras.shows_unset_clock() && is_near_1970(waiting.upcoming())) {
+            const Batch& rows = waiting.take_through(end_of_1970 - 1);
+            for (size_t row = 0; row < rows.size(); ++row) {
+                const auto detail = [&] { return unset_clock_detail(rows.times[row]); };
+                stream.reject_counts.reject(Reason::bad_time, detail, stream.spec()->schema, rows, row);
+            }
+        }
+        dataflow().publish_events();
+    }
+
     // Lets the waiting readings go on, up to and including `time`.
     void play_through(Time time) {
         while (waiting.size() > 0 && waiting.upcoming() <= time)
@@ -66,22 +82,6 @@ private:
             if (is_time && time_source == TimeSource::apart) input.sources = {DECANT_TIME_NAME};
         }
         return RowBuilder(std::make_shared<StreamSpec>(std::move(spec)));
-    }
-
-    // Sorting puts the readings of an unset clock first, where the stream would have nothing to judge them by.
-    void sort() {
-        waiting.sort();
-        if (!is_near_1970(waiting.upcoming())) return;
-        EraTally eras;
-        eras.add(waiting.times());
-        while (eras.shows_unset_clock() && is_near_1970(waiting.upcoming())) {
-            const Batch& rows = waiting.take_through(end_of_1970 - 1);
-            for (size_t row = 0; row < rows.size(); ++row) {
-                const auto detail = [&] { return unset_clock_detail(rows.times[row]); };
-                stream.reject_counts.reject(Reason::bad_time, detail, stream.spec()->schema, rows, row);
-            }
-        }
-        dataflow().publish_events();
     }
 
     RowBuilder* builder(std::string_view /*stream*/) override {

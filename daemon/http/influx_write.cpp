@@ -107,7 +107,9 @@ public:
         if (dropped_ == 0) return influx_reply(204, {});
         const int version = influx_version(request.path);
         if (version == 3)
-            return influx_reply(400, {{"error", "partial write of line protocol occurred"}, {"data", problems_}});
+            return influx_reply(
+                400,
+                {{"error", "partial write of line protocol occurred"}, {"data", problems_}, {"dropped", dropped_}});
         return influx_error(
             request, version == 2 && taken_ > 0 ? 422 : 400,
             fmt::format("partial write: {} dropped={}", first_problem()["error_message"].get<std::string>(), dropped_));

@@ -12,6 +12,8 @@ constexpr uint32_t readings_to_be_behind = 3;
 constexpr size_t sensors_per_dissent = 8;
 constexpr Duration least_wrong_clock = 50 * second;
 constexpr Duration least_wall_tolerance = 2 * second;
+// Three of the intervals at which Telegraf tries again.
+constexpr Duration longest_wait_for_backlog = 30 * second;
 
 int64_t nth(std::vector<int64_t>& values, size_t index) {
     const auto place = values.begin() + static_cast<ptrdiff_t>(index);
@@ -25,17 +27,34 @@ void StreamClock::set_wall(Time wall) {
     const Time reached = now_ + idle_;
     if (wall < wall_ && now_ != min_time && (reached <= wall_ || agrees_with_wall(reached))) is_past_wall_ = true;
     is_past_wall_ = is_past_wall_ && reached > wall;
+    if (wall < wall_) backlog_until_ = min_time;
     wall_ = wall;
 }
 
 void StreamClock::run_on() {
     if (now_ == min_time || wall_at_last_step_ == min_time) return;
     idle_ = std::clamp(wall_ - wall_at_last_step_, Duration{0}, longest_duration);
-    watermark_ = std::max(watermark_, now_ + idle_ - timing_.lateness);
+    stood_ = 0;
+    raise_watermark();
 }
 
+void StreamClock::raise_watermark() {
+    if (wall_ >= backlog_until_) watermark_ = std::max(watermark_, now_ + idle_ - timing_.lateness);
+}
+
+// Senders that had to wait come back one after another, and the first one's backlog must not make the others late.
 void StreamClock::stand_still() {
-    if (wall_at_last_step_ != min_time) wall_at_last_step_ = wall_ - idle_;
+    if (wall_at_last_step_ == min_time) return;
+    const Time before = std::exchange(wall_at_last_step_, wall_ - idle_);
+    if (timing_.replay || timing_.stamped_on_arrival) return;
+    const Duration harmless = std::max(slack(), least_wall_tolerance);
+    const bool was_harmless = stood_ <= harmless;
+    stood_ =
+        std::min(stood_ + std::clamp(wall_at_last_step_ - before, Duration{0}, longest_duration), longest_duration);
+    if (stood_ <= harmless) return;
+    // Windows must close between one wait and the next, since that may be what ends the waiting.
+    if (was_harmless) watermark_ = std::max(watermark_, now_ + idle_ - timing_.lateness);
+    backlog_until_ = wall_ + std::min(stood_, longest_wait_for_backlog);
 }
 
 bool StreamClock::agrees_with_wall(Time time) const {
@@ -134,8 +153,9 @@ void StreamClock::move_to(Time time) {
     if (time < now_) return;
     now_ = time;
     idle_ = 0;
+    stood_ = 0;
     wall_at_last_step_ = wall_;
-    watermark_ = std::max(watermark_, now_ - timing_.lateness);
+    raise_watermark();
 }
 
 void StreamClock::leap(Time time, SensorId sole_sensor) {
@@ -187,7 +207,7 @@ void StreamClock::follow_wall_back(Time time) {
         sensor.heard = std::max(sensor.heard, earliest_time + distance) - distance;
         sensor.behind_running = 0;
     }
-    now_ = watermark_ = sealed_ = skipped_from_ = skipped_to_ = min_time;
+    now_ = watermark_ = sealed_ = skipped_from_ = skipped_to_ = backlog_until_ = min_time;
     is_past_wall_ = false;
     move_to(time);
 }
@@ -267,7 +287,7 @@ void StreamClock::forget_silent(Duration forget_after) {
 void StreamClock::persist(Archive& archive) {
     archive(1, now_, 2, watermark_, 3, sealed_, 4, wall_, 5, wall_at_last_step_, 6, idle_, 7, skipped_from_, 8,
             skipped_to_, 9, sole_sensor_, 10, last_sensor_, 11, sensors_, 12, voters_, 13, known_, 14, dissent_, 15,
-            is_past_wall_);
+            is_past_wall_, 16, stood_, 17, backlog_until_);
 }
 
 }  // namespace decant

@@ -80,6 +80,7 @@ private:
     [[nodiscard]] bool in_skipped_time(Time time) const { return time > skipped_from_ && time < skipped_to_; }
     [[nodiscard]] bool disproves_leap(SensorId id, Time time) const;
     void move_to(Time time);
+    void raise_watermark();
     void step_back(Duration distance, bool reopen);
     void follow_wall_back(Time time);
     void vote();
@@ -94,7 +95,9 @@ private:
     Time wall_ = min_time;
     Time wall_at_last_step_ = min_time;
     Duration idle_ = 0;
-    bool is_past_wall_ = false;  // The clock is ahead of the wall only because the wall has stepped back.
+    Duration stood_ = 0;             // For how long the clock has stood still, with no reading.
+    Time backlog_until_ = min_time;  // Until this wall time, senders that had to wait may still deliver.
+    bool is_past_wall_ = false;      // The clock is ahead of the wall only because the wall has stepped back.
 
     // The last leap, or the start: no reading has been seen in between.
     Time skipped_from_ = min_time;

@@ -87,7 +87,7 @@ void WatermarkGate::admit(const Batch& rows) {
         if (row == rows.size()) break;
         const SensorId sensor = rows.sensors[row];
         const Time time = rows.times[row];
-        if (is_near_1970(time) && is_long_after_1970(clock_.now())) [[unlikely]] {
+        if (is_near_1970(time) && is_long_after_1970(clock_.now()) && !clock_.is_after_wall_step(time)) [[unlikely]] {
             pass_until(row, row);
             if (is_from_unset_clock(sensor)) {
                 pass_until(row, row + 1);

@@ -32,7 +32,7 @@ struct CsvStyle {
 
 private:
     static void cell(std::string& out, std::string_view content) {
-        if (content.find_first_of(",\"\r\n") == std::string_view::npos && trim(content).size() == content.size())
+        if (content.find_first_of(",;\t\"\r\n") == std::string_view::npos && trim(content).size() == content.size())
             return append_as_utf8(out, content);
         for (const std::string_view piece : split(content, '"')) {
             append_as_utf8(out += '"', piece);

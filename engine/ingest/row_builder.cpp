@@ -359,7 +359,7 @@ std::optional<std::string> RowBuilder::read_number(const InputColumn& column, co
 
 [[gnu::noinline]] Result<Time> RowBuilder::read_time(const RowContext& context) {
     if (time_slots_.empty()) {
-        if (context.arrival != min_time) return context.arrival;
+        if (context.arrival != min_time) return stamps_.next(key_, context.arrival);
         // A file has no times of arrival, and the same file must give the same rows.
         const Duration period = spec_->timing.every > 0 ? spec_->timing.every : second;
         if (rows_without_time_ >= latest_time / period)
@@ -371,7 +371,7 @@ std::optional<std::string> RowBuilder::read_number(const InputColumn& column, co
     if (pieces_[time_slots_.front()].match == Match::none) {
         if (context.timestamp.empty() && context.timestamp_optional && context.arrival != min_time &&
             !spec_->timing.replay)
-            return context.arrival;
+            return stamps_.next(key_, context.arrival);
         if (context.timestamp.empty())
             return Error{"bad_time", context.timestamp_optional
                                          ? "there is no timestamp, and a replay has no time of arrival"

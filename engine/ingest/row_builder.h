@@ -14,6 +14,7 @@
 #include "engine/data/reject.h"
 #include "engine/data/stream_spec.h"
 #include "engine/data/time_column.h"
+#include "engine/ingest/arrival_stamps.h"
 #include "engine/ingest/number_reader.h"
 #include "engine/ingest/others.h"
 #include "engine/ingest/scalars.h"
@@ -188,6 +189,7 @@ private:
     std::vector<size_t> field_inputs_;
     std::set<std::string, std::less<>> ignored_;
     int64_t rows_without_time_ = 0;
+    ArrivalStamps stamps_;
 
     size_t last_slot_ = 0;
     std::vector<size_t> next_slots_;  // By slot: the one that followed it in the last message.

@@ -67,9 +67,11 @@ public:
                 static_cast<double>(kept)};
     }
 
-    // For a limit on rows: the last rows were all rejected or null, so those that `standing` judges are out of date.
+    // For a limit on rows: the last rows were all rejected, null or absent, so those that `standing` judges are out of
+    // date.
     [[nodiscard]] bool lacks_values(const Limit& limit) const {
-        return watches_.at(limit.term.text).empty_times >= most_empty_times;
+        const Watch& watch = watches_.at(limit.term.text);
+        return watch.empty_times >= watch.most_empty_times;
     }
     // The noise is still being learned.
     [[nodiscard]] bool is_early() const { return young_ && times_ < early_times; }
@@ -79,22 +81,23 @@ public:
 private:
     // After so many distinct times of output, a young noise estimate no longer excuses a broken limit.
     static constexpr uint64_t early_times = 70;
-    static constexpr uint64_t most_empty_times = 10;  // As many periods as make a sensor silent.
 
     struct Watch {
         Term term;
         std::deque<std::pair<Time, double>> rows{};
-        uint64_t empty_times = 0;  // The distinct times since the last figure at which a value was lost.
+        uint64_t empty_times = 0;        // The distinct times since the last figure at which a value was lost.
+        uint64_t most_empty_times = 10;  // As many periods as make a sensor silent, or more for a rare column.
         Time last_empty = min_time;
     };
 
     // `after_figures` is the row after the batch's last figure, or 0 if it has none.
     static void count_empty_times(Watch& watch, const Batch& batch, size_t after_figures) {
-        if (after_figures > 0) watch.empty_times = 0;
-        for (size_t row = after_figures; row < batch.size() && watch.empty_times < most_empty_times; ++row) {
-            const bool is_lost = batch.kept(row) ? watch.term.field != Term::no_field &&
-                                                       !is_absent(batch.columns[watch.term.field].reals[row])
-                                                 : batch.states[row] == RowState::rejected;
+        // A column that only some messages have is not missed until it is overdue.
+        if (after_figures > 0)
+            watch.most_empty_times = std::max(
+                watch.most_empty_times, 2 * std::min<uint64_t>(std::exchange(watch.empty_times, 0), judged_rows / 2));
+        for (size_t row = after_figures; row < batch.size(); ++row) {
+            const bool is_lost = batch.states[row] != RowState::unwanted;
             if (is_lost && std::exchange(watch.last_empty, batch.times[row]) < batch.times[row]) ++watch.empty_times;
         }
     }

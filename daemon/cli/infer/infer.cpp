@@ -51,6 +51,8 @@ public:
     [[nodiscard]] bool is_empty() const { return sample_.columns.empty(); }
 
     Result<std::string> script() {
+        if (lines_.empty())
+            return Error{"bad_input", "no column has a name that a script can hold", "rename them in the file"};
         if (!time_ && !format_spec(sample_.format).has_timestamp)
             notes_.emplace_back("No column reads as a time, so rows get the time of their arrival.");
         if (time_ && time_->formats.size() > 1) {

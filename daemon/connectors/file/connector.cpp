@@ -56,8 +56,16 @@ private:
 // A gzip file may have many members. With one for each header and each chunk, it is whole wherever it is cut back to.
 Result<Delivery> FileOutlet::deliver(const Chunk& chunk) {
     if (!is_gzip_) return append(chunk);
-    return append({.header = chunk.header.empty() ? "" : gzipped(chunk.header),
-                   .lines = chunk.lines.empty() ? "" : gzipped(chunk.lines)});
+    std::error_code no_size;
+    const uintmax_t size = std::filesystem::file_size(path_, no_size);
+    Result<Delivery> delivery = append({.header = chunk.header.empty() ? "" : gzipped(chunk.header),
+                                        .lines = chunk.lines.empty() ? "" : gzipped(chunk.lines)});
+    // Nothing after half a member could be read, and the daemon may stop before it writes the rest.
+    const bool is_known = !no_size || no_size == std::errc::no_such_file_or_directory;
+    if (!delivery && is_known && is_at(file_, path_) &&
+        ftruncate(file_.number(), no_size ? 0 : static_cast<off_t>(size)) == 0)
+        file_ = {};
+    return delivery;
 }
 
 // After a failure it goes on from where it stopped.

@@ -1,5 +1,7 @@
 #include "daemon/connectors/http/answer.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
@@ -44,12 +46,20 @@ ServerAnswer::ServerAnswer(const HttpReply& reply)
     message = text_member(json, "message");
     if (message.empty()) message = text_member(json, "error");
     dropped = dropped_in(message);
+    constexpr std::array faults_of_shards{"field type conflict", "limit exceeded", "invalid tag key", "invalid field"};
+    const auto is_named = [&](const char* fault) { return message.find(fault) != std::string::npos; };
+    counts_one_shard = std::ranges::any_of(faults_of_shards, is_named);
     if (message.empty()) message = body.starts_with('<') ? title_of_page(body) : body;
 
     // InfluxDB 3 lists the lines that it has refused, or gives the first alone if it has kept nothing.
     const auto lines = json.find("data");
     if (lines == json.end() || lines->empty()) return;
-    if (lines->is_array() && message == "partial write of line protocol occurred") dropped = lines->size();
+    if (lines->is_array() && message == "partial write of line protocol occurred") {
+        // A Decant hub lists only some, and gives the count.
+        const auto count = json.find("dropped");
+        dropped = count != json.end() && count->is_number_unsigned() ? count->get<uint64_t>() : lines->size();
+        counts_one_shard = false;
+    }
     const std::string cause = text_member(lines->is_array() ? lines->front() : *lines, "error_message");
     if (!cause.empty()) message += ": " + cause;
 }

@@ -1,6 +1,7 @@
 #include "daemon/connectors/http/http_outlet.h"
 
 #include <algorithm>
+#include <charconv>
 #include <span>
 #include <spdlog/spdlog.h>
 
@@ -22,6 +23,19 @@ HttpClient::Headers headers_of(const SinkConfig& config, const PostOptions& opti
     headers.emplace("Content-Type", is_single ? format.single_row_content_type : format.content_type);
     if (options.gzip) headers["Content-Encoding"] = "gzip";
     return headers;
+}
+
+// InfluxDB's shortest shard is an hour long.
+bool fits_one_shard(std::span<const std::string_view> rows) {
+    Time first_hour = min_time;
+    for (const std::string_view row : rows) {
+        if (is_quality_record(row)) continue;
+        Time time = 0;
+        std::from_chars(row.begin() + (row.rfind(' ') + 1), row.end(), time);
+        if (first_hour == min_time) first_hour = time / hour;
+        if (time / hour != first_hour) return false;
+    }
+    return true;
 }
 
 }  // namespace
@@ -130,7 +144,7 @@ Result<HttpOutlet::Attempt> HttpOutlet::post(const Chunk& chunk, const std::vect
     const Result<HttpReply> reply = client_.post(options_.gzip ? gzipped(text) : text);
     if (!reply) return Error{reply.error().code, secrets_.hidden_in(reply.error().message)};
 
-    const ServerAnswer answer(*reply);
+    ServerAnswer answer(*reply);
     Attempt attempt{.start = {chunk.number, first},
                     .end = {chunk.number, end},
                     .ends_chunk = end == rows.size(),
@@ -143,6 +157,7 @@ Result<HttpOutlet::Attempt> HttpOutlet::post(const Chunk& chunk, const std::vect
         not_before_ = Clock::now() + std::chrono::seconds(std::clamp<int64_t>(reply->retry_after_s, 0, 60));
         return last_refusal_ = Error{"refused", attempt.fault};
     }
+    if (answer.counts_one_shard && answer.dropped < attempt.rows && !fits_one_shard(batch)) answer.dropped.reset();
     counts_dropped_ = answer.dropped.has_value();
     attempt.dropped = answer.dropped.value_or(0);
     if (!answer.dropped)

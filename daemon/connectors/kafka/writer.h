@@ -38,9 +38,12 @@ private:
     Status connect();
     void record_outcome(rd_kafka_resp_err_t outcome, void* fate);
 
+    static constexpr size_t most_batch_messages = 10'000;
+
     Remote brokers_;
     std::string topic_;
     rd_kafka_resp_err_t failure_ = RD_KAFKA_RESP_ERR_NO_ERROR;
+    size_t batch_messages_ = most_batch_messages;
     std::unique_ptr<KafkaClient> client_;
 };
 

@@ -9,6 +9,17 @@ load_tests = side_by_side
 
 
 class Leaders(Faulty):
+    def test_a_batch_that_is_too_large_is_sent_again_in_parts(self):
+        produce_request, message_too_large = 0, 10
+        output = self.cluster.topic("out")
+        messages = self.cluster.follow(output)
+        daemon = self.serve(SCRIPT, sinks={"out": {"to": self.cluster.url, "topic": output}})
+        self.cluster.tell_mock("push_request_errors", produce_request, 1, message_too_large)
+        daemon.feed("".join(f"s,id=a v={value}i {value + 1}000000000\n" for value in range(500)))
+        eventually(lambda: (sink := daemon.show("SINKS"))["written"] + sink["lost"] == 500)
+        self.assertEqual(daemon.show("SINKS")["lost"], 0)
+        eventually(lambda: {json.loads(text)["v"] for _, _, text in messages()} == set(range(500)))
+
     def test_a_sink_goes_on_with_the_other_partitions_and_repeats_nothing(self):
         output = self.cluster.topic("out")
         messages = self.cluster.follow(output)

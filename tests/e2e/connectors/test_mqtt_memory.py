@@ -12,11 +12,15 @@ class Waiting(Test):
         daemon = self.serve(SCRIPT, [{"connect": broker.url, "topic": "in/{id}", "stream": "s", "format": "json"}],
                             limits={"query_bytes": "1MB"})
         eventually(lambda: daemon.show("SOURCES")["connections"] == 1)
-        seconds = 40_000
-        broker.publish("in/a", *("[" + ",".join(f'{{"ts":{t},"v":1}}' for t in range(first, first + 100)) + "]"
-                                 for first in range(0, seconds, 100)))
-        eventually(lambda: "senders must wait" in daemon.log.read_text())
-        self.assertLess(daemon.show("STREAMS")["received"], seconds)
+        seconds = 0
+
+        def is_behind():
+            nonlocal seconds
+            broker.publish("in/a", *("[" + ",".join(f'{{"ts":{t},"v":1}}' for t in range(first, first + 100)) + "]"
+                                     for first in range(seconds, seconds + 1000, 100)))
+            seconds += 1000
+            return "senders must wait" in daemon.log.read_text() and daemon.show("STREAMS")["received"] < seconds - 2000
+        eventually(is_behind)
         for n in range(2, 8):
             daemon.ask(f"DROP QUERY q{n};")
         eventually(lambda: daemon.show("STREAMS")["received"] == seconds)

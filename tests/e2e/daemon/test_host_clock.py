@@ -70,6 +70,19 @@ class HostClock(harness.Test):
         stream = next(row for row in daemon.ask("SHOW STREAMS;")["rows"] if row["name"] == "s")
         self.assertEqual((stream["received"], stream["accepted"]), (6, 6))
 
+    def test_after_an_outage_one_senders_backlog_makes_no_other_late(self):
+        script = ("CREATE STREAM s (ts TIME, id KEY, v REAL) EVERY 1s LATENESS 20s;"
+                  "CREATE QUERY q AS FROM s SMOOTH count(v) AS n OVER 5s;")
+        daemon = self.start(script)
+        start = int(time.time())
+        self.send(daemon, stamp=start * 10**9)
+        daemon.stop()
+        self.step_to(120)
+        daemon = self.start(script)
+        for sensor in "abc":
+            daemon.feed("".join(f"s,id={sensor} v=1 {start + second}000000000\n" for second in range(1, 121)))
+        self.assert_none_late(daemon, 363)
+
     WATCHED = "CREATE STREAM s (id KEY, v REAL) EVERY 1m LATENESS 0; CREATE QUERY alerts AS FROM sys.health;"
 
     def test_a_restart_raises_no_alert(self):
