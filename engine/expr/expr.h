@@ -39,9 +39,9 @@ struct Expr {
     size_t index = 0;  // The place of the key or field.
     const MathFunction* function = nullptr;
     Zone zone{};
-    std::shared_ptr<const Schema> schema{};  // The schema in which an argument's quality is read.
-    bool untyped = false;                    // A bare NULL, which takes the type of its neighbours.
-    bool spells_numbers = false;             // A field that is TEXT, and may stand for a number too.
+    std::shared_ptr<const Schema> schema{};           // The schema in which an argument's quality is read.
+    bool untyped = false;                             // A bare NULL, which takes the type of its neighbours.
+    bool spells_numbers = false;                      // A field that is TEXT, and may stand for a number too.
     std::shared_ptr<const TimeReader> time_reader{};  // For `to_time`.
     size_t terms = 1;
 

@@ -15,7 +15,7 @@ struct SampledColumn {
 struct FileSample {
     Format format;
     std::vector<SampledColumn> columns{};
-    std::string measurement{};           // The first measurement, in line protocol.
+    std::string measurement{};  // The first measurement, in line protocol.
     bool has_header = true;
     bool is_toa5 = false;  // From a Campbell logger.
 };

@@ -12,8 +12,9 @@ namespace decant {
 bool is_common_unit(std::string_view text) {
     const std::string unit = plain_unit(text);
     return is_valid_unit(text) &&
-           (is_surely_unit(unit) || is_named_among(unit, {"cel", "degc", "degf", "celsius", "fahrenheit", "kelvin", "deg", "degrees", "volts",
-                                                          "percent", "ppm", "ppb", "hpa", "mbar", "lux", "sec"}));
+           (is_surely_unit(unit) ||
+            is_named_among(unit, {"cel", "degc", "degf", "celsius", "fahrenheit", "kelvin", "deg", "degrees", "volts",
+                                  "percent", "ppm", "ppb", "hpa", "mbar", "lux", "sec"}));
 }
 
 std::string unit_in_name(std::string_view name) {

@@ -91,5 +91,5 @@ class Writes(Test):
         self.assertRegex(reply["error"], "^partial write: s: the limit sensors, 100, .* dropped=30$")
         self.assertEqual(self.post("/api/v2/write", body)[0], 422)
         status, reply = self.post(V3, body)
-        self.assertEqual((status, "100 sensors" in reply["data"][0]["error_message"]), (400, True))
+        self.assertEqual((status, "limit sensors, 100," in reply["data"][0]["error_message"]), (400, True))
         self.assertEqual(self.post("/write", "s,id=7 v=1 2")[0], 204)
