@@ -87,7 +87,7 @@ void WatermarkGate::admit(const Batch& rows) {
         if (row == rows.size()) break;
         const SensorId sensor = rows.sensors[row];
         const Time time = rows.times[row];
-        if (is_near_1970(time) && is_long_after_1970(clock_.now()) && !clock_.is_after_wall_step(time)) [[unlikely]] {
+        if (is_decades_behind(time)) [[unlikely]] {
             pass_until(row, row);
             if (is_from_unset_clock(sensor)) {
                 pass_until(row, row + 1);
@@ -106,28 +106,33 @@ void WatermarkGate::admit(const Batch& rows) {
         }
 
         const Time before = watermark();
-        // The open windows are of no use at the new time, and would wait until the clock came by again.
-        if (clock_.is_after_wall_step(time) && (time < usable_from_ || before - time > day)) [[unlikely]] {
+        if (strands_windows(time)) [[unlikely]] {
             pass_until(row, row);
             announce(before, true);
         }
         clock_.observe(sensor, time);
         if (watermark() < before) [[unlikely]] {
             pass_until(row, row);
-            announce(before);
-            if (flushed_at_ > clock_.now()) flushed_at_ = min_time;
-            announce(watermark());
+            announce_step_back(before);
         } else if (must_announce_before(time)) [[unlikely]] {
             pass_until(row, row);
             announce(watermark());
         }
         if (time < usable_from_) [[unlikely]] {
             pass_until(row, row + 1);
-            const auto detail = [&] { return "every query has closed the time before " + time_text(usable_from_); };
-            rejects_.reject(Reason::late, detail, spec_.schema, rows, row);
+            reject_late(rows, row);
         }
     }
     pass(rows, begin, rows.size());
+}
+
+// After this step of the host's clock the open windows are of no use, and would wait until the clock came by again.
+bool WatermarkGate::strands_windows(Time time) const {
+    return clock_.is_after_wall_step(time) && (time < usable_from_ || watermark() - time > day);
+}
+
+bool WatermarkGate::is_decades_behind(Time time) const {
+    return is_near_1970(time) && is_long_after_1970(clock_.now()) && !clock_.is_after_wall_step(time);
 }
 
 // For a reading in 1970, when the clock is decades later. The stream's first reading may itself be the wild one, so it
@@ -138,6 +143,11 @@ bool WatermarkGate::is_from_unset_clock(SensorId sensor) const {
     const bool may_be_that_old =
         own == min_time ? spec_.timing.clock_per_sensor && spec_.timing.replay : !is_long_after_1970(own);
     return !may_be_that_old && (accepted_ > 1 || !has_rejected_unset_);
+}
+
+void WatermarkGate::reject_late(const Batch& rows, size_t row) {
+    const auto detail = [&] { return "every query has closed the time before " + time_text(usable_from_); };
+    rejects_.reject(Reason::late, detail, spec_.schema, rows, row);
 }
 
 void WatermarkGate::reject_unset(const Batch& rows, size_t row) {
@@ -222,6 +232,12 @@ void WatermarkGate::announce(Time watermark, bool flush, bool last) {
     if (!sweep) return;
     clock_.forget_silent(spec_.timing.forget_after_for(0));
     keys_need_sweep_ = true;
+}
+
+void WatermarkGate::announce_step_back(Time from) {
+    announce(from);
+    if (flushed_at_ > clock_.now()) flushed_at_ = min_time;
+    announce(watermark());
 }
 
 void WatermarkGate::finish_event() {

@@ -38,7 +38,10 @@ public:
 
 private:
     void admit(const Batch& rows);
+    [[nodiscard]] bool strands_windows(Time time) const;
+    [[nodiscard]] bool is_decades_behind(Time time) const;
     [[nodiscard]] bool is_from_unset_clock(SensorId sensor) const;
+    void reject_late(const Batch& rows, size_t row);
     void reject_unset(const Batch& rows, size_t row);
     void pass(const Batch& rows, size_t begin, size_t end);
     void hold(const Batch& rows, size_t row);
@@ -51,6 +54,7 @@ private:
     void ask_readers();
     [[nodiscard]] bool must_announce_before(Time time) const;
     void announce(Time watermark, bool flush = false, bool last = false);
+    void announce_step_back(Time from);
     void finish_event();
     [[nodiscard]] FrameId state_id() const { return {"gate", 1, spec_.schema.fingerprint()}; }
 

@@ -101,7 +101,7 @@ void TimeColumn::note_direction(const Zone::Instants& instants, std::string_view
         ++followed_.rows_since;
     } else {
         // Inside the repeated hour a step may go either way.
-        if (instants.first != last.first && !(is_repeated && last.first != last.last))
+        if (instants.first != last.first && (!is_repeated || last.first == last.last))
             direction_ = std::clamp(direction_ + (instants.first > last.first ? 1 : -1), -surest, surest);
         followed_.last = instants;
         followed_.rows_since = 0;

@@ -19,7 +19,7 @@ constexpr bool is_near_1970(Time time) {
 
 // From 1985 on, which is too long after 1970 for a gap in a record.
 constexpr bool is_long_after_1970(Time time) {
-    return time >= 15 * 365 * day;
+    return time >= 15 * end_of_1970;
 }
 
 inline std::string unset_clock_detail(Time time) {

@@ -197,6 +197,7 @@ private:
         };
         if (!options().columns.empty() && !std::ranges::all_of(cells_.all(), was_given)) return forget_layouts();
         std::vector<std::string> names;
+        names.reserve(cells_.filled());
         for (size_t i = 0; i < cells_.filled(); ++i) names.push_back(CsvColumns::name_in(cells_[i], builder));
         columns_.assign(std::move(names), builder);
         start_columns();

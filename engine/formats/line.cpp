@@ -116,6 +116,10 @@ private:
             set(builder, name, take(end_of_value), Spelling::tag);
         }
         while (skip(' ')) continue;
+        return read_fields(builder);
+    }
+
+    const char* read_fields(RowBuilder& builder) {
         context().may_be_no_row = true;
         for (bool more = true; more; more = skip(',')) {
             const std::string_view name = take(end_of_name);

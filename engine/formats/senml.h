@@ -22,14 +22,7 @@ public:
     Result<Record> resolve(Record record, Time now) {
         constexpr double newest_version = 10;
         constexpr double first_absolute_time = 1U << 28U;
-        for (const auto& [label, text] : record) {
-            if (label.ends_with('_'))
-                return Error{"malformed", "the SenML label " + quote(label) + " must be understood, and is not known"};
-            const bool is_number = label == "bt" || label == "bv" || label == "bs" || label == "bver" || label == "t";
-            if (is_number && !std::isfinite(parse_plain_real(text)))
-                return Error{"malformed", "the SenML label " + label + " is no number"};
-            if (label == "bn" || label == "bu" || (is_number && label != "t")) bases_[label] = text;
-        }
+        DECANT_TRY(take_bases(record));
         const auto number_in = [](const Record& its, const char* label) {
             return its.contains(label) ? parse_plain_real(its.at(label)) : 0;
         };
@@ -67,6 +60,18 @@ public:
     }
 
 private:
+    Status take_bases(const Record& record) {
+        for (const auto& [label, text] : record) {
+            if (label.ends_with('_'))
+                return Error{"malformed", "the SenML label " + quote(label) + " must be understood, and is not known"};
+            const bool is_number = label == "bt" || label == "bv" || label == "bs" || label == "bver" || label == "t";
+            if (is_number && !std::isfinite(parse_plain_real(text)))
+                return Error{"malformed", "the SenML label " + label + " is no number"};
+            if (label == "bn" || label == "bu" || (is_number && label != "t")) bases_[label] = text;
+        }
+        return Ok{};
+    }
+
     Record bases_;
 };
 

@@ -98,7 +98,8 @@ std::optional<TableFault> walk(const TableStart& start, const auto& take) {
         const bool is_comment = rows.row().starts_with('#') || rows.row().starts_with("```");
         if (fault && (fault->is_final || !is_comment)) return fault;
         if (fault || (width > 1 && rows.row() == start.header.row())) continue;
-        if ((count += width) > limits::table_cells)
+        count += width;
+        if (count > limits::table_cells)
             return TableFault{rows.line_number(), fmt::format("a table may have {} cells", limits::table_cells), true};
         take(std::span(cells.all()).first(width));
     }

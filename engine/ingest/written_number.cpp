@@ -62,8 +62,9 @@ bool is_surely_unit(std::string_view text) {
 }
 
 bool has_multiplier(std::string_view unit) {
+    // A ratio such as mg/L is a unit in its own right.
+    if (unit.size() < 2 || unit.find('/') != std::string_view::npos) return false;
     if (unit.starts_with("\u00B5")) return true;
-    if (unit.size() < 2) return false;
     const bool is_milli = unit[0] == 'm' && std::string_view("AVWSgLlm").find(unit[1]) != std::string_view::npos;
     return is_milli || std::string_view("kMG").find(unit[0]) != std::string_view::npos;
 }

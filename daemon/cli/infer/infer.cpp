@@ -27,9 +27,9 @@ std::string comment_of(std::string note) {
     return "-- " + note + "\n";
 }
 
-class Draft {
+class ScriptDraft {
 public:
-    Draft(std::string_view text, const std::string& path, const InputOptions& options)
+    ScriptDraft(std::string_view text, const std::string& path, const InputOptions& options)
         : text_(text), options_(options), sample_(sample_of(text, options)), time_(guess_time(sample_)) {
         const std::string file = std::filesystem::path(path).filename();
         name_ = !sample_.measurement.empty() ? sample_.measurement : file.substr(0, file.find('.'));
@@ -196,7 +196,7 @@ Status infer(const std::string& path, const InputOptions& options) {
     DECANT_LET(text, read_at_least(input, sample_bytes));
     DECANT_TRY(check_is_text(text, path));
     if (text.size() >= sample_bytes) text.resize(std::min(text.size() - 1, text.find_last_of("\r\n}")) + 1);
-    Draft draft(without_byte_order_mark(text), path, options);
+    ScriptDraft draft(without_byte_order_mark(text), path, options);
     if (draft.is_empty()) return Error{"no_rows", "no column could be found in " + path};
     DECANT_LET(script, draft.script());
     return print(script) ? Status(Ok{}) : cannot_write("standard output");
