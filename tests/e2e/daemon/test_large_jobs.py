@@ -1,6 +1,4 @@
 """Ordinary jobs at their full size, with the default limits."""
-import unittest
-
 from harness import IS_SANITIZED, Test, beyond_quick
 
 DAY = 86_400
@@ -32,9 +30,8 @@ class LargeJobs(Test):
                 self.assertEqual(row["v_completeness"], 1)
                 self.assertTrue(abs(row["v"] - 43199.5) <= row["v_confidence"] < 20, row)
 
-    @unittest.skipIf(IS_SANITIZED, "a smaller fleet would show nothing")
     def test_150_000_sensors_under_auto(self):
-        sensors, seconds = 150_000, 16
+        sensors, seconds = 200 if IS_SANITIZED else 150_000, 16
         second = second_of(sensors)
         for stage in ("SMOOTH", "MERGE"):
             daemon = self.serve(STREAM + f"CREATE QUERY q AS FROM s {stage} v USING auto;")
