@@ -7,6 +7,7 @@
 #include "cleaning/smooth/smooth.h"
 #include "cleaning/stages/stages.h"
 #include "engine/exec/holding.h"
+#include "engine/exec/loss_ledger.h"
 #include "engine/ops/ops.h"
 
 namespace decant {
@@ -106,9 +107,15 @@ public:
         void persist(Archive& archive) { archive(1, window, 2, row); }
     };
 
-    Presence(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}
+    Presence(const Spec& spec, const OperatorContext& context) : spec_(spec), losses_(context.keys) {}
+
+    Loss lose(const Loss& loss) {
+        losses_.add(loss, LossLedger::minute_at(loss.start));
+        return loss;
+    }
 
     void take(State& state, const Batch& batch, size_t row, Batch& out) {
+        if (!losses_.empty()) update_losses(state, batch.sensors[row], batch.times[row]);
         newest_ = batch.times[row];
         if (!batch.kept(row) || !(batch.columns.back().reals[row] > 0)) return;
         // After a FLUSH an epoch can come twice. An earlier one means that the stream's clock has gone back.
@@ -130,7 +137,7 @@ public:
         return state.window.is_present != 0 ? state.row.time + spec_.epoch : max_time;
     }
 
-    void expire(State& state, SensorId id, Batch& out) const {
+    void expire(State& state, SensorId id, Batch& out) {
         ReadWindow& window = state.window;
         state.row.time += spec_.epoch;
         window.add(false);
@@ -143,14 +150,24 @@ public:
         window.is_present = is_present ? 1 : 0;
     }
 
-    void close(State& state, SensorId id, Batch& out) const {
+    void close(State& state, SensorId id, Batch& out) {
         while (spec_.ordered && held_from(state) <= newest_) expire(state, id, out);
     }
 
-    void persist(Archive& archive) { archive(1, newest_); }
+    void persist(Archive& archive) { archive(1, newest_, 2, losses_); }
 
 private:
-    static void write(State& state, SensorId id, RowState row_state, Batch& out) {
+    [[nodiscard]] Duration span_of(size_t epochs) const {
+        return spec_.epoch * std::min(static_cast<Duration>(epochs), 1 + (longest_duration / spec_.epoch));
+    }
+
+    void update_losses(const State& state, SensorId id, Time time) {
+        const Duration longest = span_of(limits::presence_epochs);
+        if (spec_.ordered && time / longest > newest_ / longest) losses_.forget_before(time - longest);
+        if (state.window.size == 0) losses_.admit(id);
+    }
+
+    void write(State& state, SensorId id, RowState row_state, Batch& out) {
         ReadWindow& window = state.window;
         const double rate = window.weigh_changes();
         const auto size = static_cast<double>(window.size);
@@ -161,11 +178,16 @@ private:
         Cell& cell = state.row.cells.back();
         cell.measurement = {.value = rate, .variance = 0, .lasting = variance, .amount = reads};
         cell.colour = white;
+        // An epoch that a limit has emptied looks like a miss.
+        const Time end = state.row.time + spec_.epoch;
+        if (losses_.close(id, {end - span_of(window.size), end}, end - span_of(limits::presence_epochs)))
+            cell.measurement.variance = unknown;
         state.row.write(out, id, row_state);
     }
 
     const Spec& spec_;
     Time newest_ = min_time;
+    LossLedger losses_;
 };
 
 }  // namespace

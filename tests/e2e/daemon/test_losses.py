@@ -66,6 +66,14 @@ class InARun(Test):
             self.assertAlmostEqual(second[column + "_completeness"], 12 / 16, 3)
             self.assertIsNone(second[column + "_confidence"])
 
+    def test_a_read_rate_that_spans_a_loss(self):
+        stream = "CREATE STREAM s (ts TIME, id KEY) LATENESS 1m MAX AHEAD 1h REPLAY;"
+        # Second 8 comes last and finds no room, so it would pass for a miss.
+        rows = self.lossy(stream + "CREATE QUERY q AS FROM s DEDUPLICATE SMOOTH USING presence(epoch => 1s);",
+                          lines([*range(8), *range(9, 17)] * 2 + [8], 1), "stored_rows=32")
+        has_bar = {row["ts"][14:19]: row["read_rate_confidence"] is not None for row in rows}
+        self.assertEqual((has_bar["00:07"], has_bar["00:09"]), (True, False))
+
     def test_panes_that_could_not_be_opened(self):
         script = UNPLANNED + "CREATE QUERY q AS FROM s SMOOTH count(*) AS n OVER 1m EVERY 1s;"
         rows = self.lossy(script, lines(range(600, 620), 1), "open_panes=16")
