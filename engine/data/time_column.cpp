@@ -17,11 +17,25 @@ bool has_fields_of_stamp(std::string_view digits) {
     return field(4) >= 1 && field(4) <= 12 && field(6) >= 1 && field(6) <= 31 && field(8) <= 24 && field(10) <= 59;
 }
 
+// pandas writes whole numbers with ".0".
+std::string_view without_zero_fraction(std::string_view text) {
+    return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+}
+
 bool is_within(Time time, Time other, Duration reach) {
     return other != min_time && std::abs(time - other) <= reach;
 }
 
 }  // namespace
+
+bool spells_short_date(std::string_view text) {
+    text = without_zero_fraction(text);
+    if ((text.size() != 6 && text.size() != 7) || !std::ranges::all_of(text, is_digit)) return false;
+    const bool has_year = text.starts_with("19") || text.starts_with("20");
+    const std::string_view last = text.substr(4);
+    if (text.size() == 7) return has_year && last >= "001" && last <= "366";
+    return (has_year && last >= "01" && last <= "12") || has_fields_of_stamp("20" + std::string(text));
+}
 
 Result<Time> TimeColumn::read(std::string_view text, Duration unit, std::string_view sensor, Time arrival) {
     DECANT_LET(instants, unit == 0 && is_undeclared_ ? read_undeclared(trim(text), arrival) : reader_.read(text, unit));
@@ -30,8 +44,7 @@ Result<Time> TimeColumn::read(std::string_view text, Duration unit, std::string_
 }
 
 Result<Zone::Instants> TimeColumn::read_undeclared(std::string_view text, Time arrival) {
-    // pandas writes whole numbers like this.
-    const std::string_view digits = text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+    const std::string_view digits = without_zero_fraction(text);
     if (may_be_stamp(digits)) {
         if (!is_date(digits, arrival)) return reader_.read(text);
         auto instants = reader_.read_stamp(digits);
@@ -48,11 +61,14 @@ Result<Zone::Instants> TimeColumn::read_undeclared(std::string_view text, Time a
                          "declare its FORMAT, such as '%y%m%d%H%M', or its UNIT"};
         }
     }
-    if (may_be_day_number(text)) settle_day_numbers();
+    if (may_name_day(text)) settle_day_numbers();
     auto instants = reader_.read(text);
     if (!instants) return instants;
-    if (may_be_day_number(text) && is_near_1970(instants->first)) {
+    if (may_name_day(text) && is_near_1970(instants->first)) {
         if (std::exchange(last_doubtful_, text) != text) refused_days_ = std::min(refused_days_ + 1, 2);
+        if (!is_day_number(text))
+            return Error{"bad_time", "the time " + quote(text) + " could be a date, or seconds",
+                         "declare its FORMAT, such as '%Y%m', '%y%m%d' or '%Y%j', or UNIT s"};
         return Error{"bad_time", "the time " + quote(text) + " could be a spreadsheet's day number, or seconds",
                      "write UNIT days or UNIT s after TIME"};
     }

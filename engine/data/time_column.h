@@ -10,6 +10,9 @@
 
 namespace decant {
 
+// 202403 is a month, 240301 a day, and 2024061 a day of the year. As seconds, each is in January 1970.
+bool spells_short_date(std::string_view text);
+
 class TimeColumn {
 public:
     explicit TimeColumn(TimeSpelling spelling)
@@ -21,7 +24,7 @@ public:
     // The usual case of `read`, and much faster. Gives `min_time` for any other.
     [[nodiscard]] Time read_epoch(std::string_view text, Duration unit) const {
         if (unit != 0 || !is_undeclared_) return reader_.read_epoch(text, unit);
-        if (refused_days_ > 0 || may_be_day_number(text) || may_be_stamp(text) || may_be_short_stamp(text)) [[unlikely]]
+        if (refused_days_ > 0 || may_name_day(text) || may_be_stamp(text) || may_be_short_stamp(text)) [[unlikely]]
             return min_time;
         const Time time = reader_.read_epoch(text, 0);
         // A caller may read ahead and drop the result, so this must change nothing. `read` notes a leap.
@@ -41,10 +44,15 @@ public:
 private:
     enum class Stamps : uint8_t { unsettled, dates, counts };
 
-    [[nodiscard]] bool may_be_day_number(std::string_view text) const {
-        // From 1982 to 2091.
-        return text.size() >= 5 && (text.size() == 5 || text[5] == '.' || text[5] == ',') && !counts_seconds_ &&
-               text[0] >= '3' && text[0] <= '6' && std::ranges::all_of(text.substr(1, 4), is_digit);
+    // From 1982 to 2091.
+    static bool is_day_number(std::string_view text) {
+        return text.size() >= 5 && (text.size() == 5 || text[5] == '.' || text[5] == ',') && text[0] >= '3' &&
+               text[0] <= '6' && std::ranges::all_of(text.substr(1, 4), is_digit);
+    }
+    [[nodiscard]] bool may_name_day(std::string_view text) const {
+        constexpr size_t longest_short_date = 9;  // With ".0" at its end.
+        return !counts_seconds_ &&
+               (is_day_number(text) || (text.size() <= longest_short_date && spells_short_date(text)));
     }
     [[nodiscard]] bool may_be_stamp(std::string_view text) const {
         return has_shape_of_stamp(text) && (stamps_ != Stamps::counts || text.size() >= 14);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/data/time_column.h"
+
 namespace decant {
 namespace {
 
@@ -99,6 +101,11 @@ Strings formats_for(const Strings& texts, bool takes_numbers) {
         // A serial number may look like a date, but it does not move.
         if (fit && (takes_numbers || fit->travel > 0)) return {fit->format};
     }
+    if (takes_numbers && std::ranges::all_of(texts, spells_short_date)) {
+        Strings formats =
+            best_formats(texts, example.size() == 7 ? Strings{"%Y%j"} : Strings{"%Y%m", "%y%m%d", "%d%m%y"});
+        if (!formats.empty()) return formats;
+    }
     if (!takes_numbers && parse_real(example, Comma::decimal)) return {};
     if (fit_of(texts, "")) return {""};
     return best_formats(texts, formats_like(example, clock_format(texts)));
@@ -123,7 +130,7 @@ std::string unit_of_numbers(const Strings& texts, const std::string& name) {
         return number >= 30'000 && number < 70'000;
     };
     const auto days = static_cast<size_t>(std::ranges::count_if(texts, is_day_number));
-    if (days == 0) return {};
+    if (days == 0) return std::ranges::any_of(texts, spells_short_date) ? "s" : "";
     const bool says_seconds = plain.ends_with("_s") || plain.find("sec") != std::string::npos;
     const auto is_number = [](const std::string& text) { return parse_real(text, Comma::decimal).value_or(0) != 0; };
     return !says_seconds && std::cmp_equal(days, std::ranges::count_if(texts, is_number)) ? "days" : "s";

@@ -41,6 +41,13 @@ class Times(Inferred):
                      "date,time,v\n2024-03-01,2024-03-01 23:00,1\n2024-03-01,2024-03-02 00:00,2\n"):
             self.assertEqual(self.column(text, "ts"), ["2024-03-01T23:00:00Z", "2024-03-02T00:00:00Z"], text)
 
+    def test_short_dates(self):
+        for times, second in (("202402 202403", "2024-03-01T00:00:00Z"), ("2024060 2024061", "2024-03-01T00:00:00Z"),
+                              ("240229 240301 240301 240302", "2024-03-01T00:00:00Z"),
+                              ("202412 202413", "1970-01-03T08:13:33Z")):
+            text = "date,v\n" + "".join(f"{time},1\n" for time in times.split())
+            self.assertEqual(self.column(text, "ts")[1], second, times)
+
     def test_a_column_after_an_offset_is_no_part_of_the_time(self):
         self.assertEqual(self.column("ts,id,v\n2024-03-01T12:00:00+01:00,a,1\n", "id"), ["a"])
 

@@ -118,6 +118,24 @@ class DayNumbers(Times):
             daemon.crash()
 
 
+class ShortDates(Times):
+    def test_they_are_refused_until_a_format_settles_them(self):
+        for times, form, second in (([202312, 202401], "%Y%m", "2024-01-01"),
+                                    ([240229, 240301], "%y%m%d", "2024-03-01"),
+                                    ([2024060, 2024061], "%Y%j", "2024-03-01")):
+            for spelled in (times, [float(time) for time in times]):
+                done = self.run_file(spelled, status=1)
+                self.assertIn("could be a date, or seconds", done.stderr)
+                self.assertEqual(done.stdout, "")
+            self.assertEqual(self.over_socket(times)[1]["reasons"], {"bad_time": 2})
+            self.assertEqual(self.read(times, f"FORMAT '{form}'")[1], second + "T00:00:00Z")
+            self.assertEqual(self.read(times, "UNIT s"), list(map(unix, times)))
+
+    def test_seconds_that_pass_through_them_stay_seconds(self):
+        for times in (range(202390, 202420), range(202401, 202420), range(2024001, 2024400), range(240310, 240290, -1)):
+            self.assertEqual(self.read(times), list(map(unix, times)))
+
+
 class UnsetClocks(Times):
     GOOD = [1559206139000, 1559206141000, 1559206142000]
 
