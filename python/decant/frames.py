@@ -98,7 +98,7 @@ def clean(data: pd.DataFrame | Mapping[str, pd.DataFrame], script: Script, outpu
     """Gives the rows of the script's last query, or of `output`, with their quality.
 
     `data` is a frame, or one for each stream by name. `script` is a path, or the text itself.
-    The result's attrs["rejected"] counts the rejects by reason.
+    The result's attrs["rejected"] counts the rejects by reason. If a limit has cost rows, it raises an Error.
     """
     with Session.compile(*read_script(script), sort=True) as session:
         session.follow(output, "csv")
@@ -108,6 +108,9 @@ def clean(data: pd.DataFrame | Mapping[str, pd.DataFrame], script: Script, outpu
     for part in report["streams"] + report["queries"] + report["models"]:
         rejected.update(part.get("reasons", {}))
         for reason, example in part.get("examples", {}).items():
+            if reason == "limit":
+                raise Error("limit", f"{part['name']} lost {part['reasons'][reason]} rows: {example}. "
+                                     "decant.run gives the rows that are left")
             if reason not in ("point", "outlier"):
                 warnings.warn(f"{part['name']} rejected {part['reasons'][reason]} as {reason}, such as: {example}. "
                               "decant.run gives them all", RejectWarning, stacklevel=2)

@@ -106,6 +106,14 @@ class Frames(Test):
                          [("bad_value", "warm"), ("bad_time", 4), ("bad_time", None), ("point", 99)])
         self.assertEqual(result.report["streams"][0]["received"], 5)
 
+    def test_rows_lost_to_a_limit_are_an_error(self):
+        frame = pd.DataFrame({"ts": 1_700_000_000, "id": range(200_010), "v": 1.0})
+        script = "CREATE STREAM s (ts TIME, id KEY, v REAL); CREATE QUERY q AS FROM s MERGE count(v) AS n OVER 1s;"
+        with self.assertRaisesRegex(decant.Error, "s lost 10 rows: the limit sensors"):
+            decant.clean(frame, script)
+        result = decant.run(frame, script)
+        self.assertEqual((list(result.rows.n), list(result.rejects.reason)), ([200_000], ["limit"] * 10))
+
     def test_an_empty_frame_gives_the_same_columns(self):
         frame = pd.DataFrame(plant(2))
         empty = decant.clean(frame[:0], STREAM)
