@@ -14,7 +14,9 @@ namespace {
 // Decodes rows only for what their times show.
 class TimePreview final : public DecodeTarget {
 public:
-    explicit TimePreview(const std::shared_ptr<const StreamSpec>& stream) : builder_(stream) {}
+    explicit TimePreview(const std::shared_ptr<const StreamSpec>& stream) : builder_(stream) {
+        builder_.times().expect_file();
+    }
 
     RowBuilder* builder(std::string_view stream) override {
         return same_name(stream, builder_.spec()->name) ? &builder_ : nullptr;

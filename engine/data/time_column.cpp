@@ -28,7 +28,13 @@ bool is_within(Time time, Time other, Duration reach) {
 
 }  // namespace
 
+bool spells_year(std::string_view text) {
+    text = without_zero_fraction(text);
+    return text.size() == 4 && std::ranges::all_of(text, is_digit) && text >= "1600" && text <= "2099";
+}
+
 bool spells_short_date(std::string_view text) {
+    if (spells_year(text)) return true;
     text = without_zero_fraction(text);
     if ((text.size() != 6 && text.size() != 7) || !std::ranges::all_of(text, is_digit)) return false;
     const bool has_year = text.starts_with("19") || text.starts_with("20");
@@ -68,7 +74,7 @@ Result<Zone::Instants> TimeColumn::read_undeclared(std::string_view text, Time a
         if (std::exchange(last_doubtful_, text) != text) refused_days_ = std::min(refused_days_ + 1, 2);
         if (!is_day_number(text))
             return Error{"bad_time", "the time " + quote(text) + " could be a date, or seconds",
-                         "declare its FORMAT, such as '%Y%m', '%y%m%d' or '%Y%j', or UNIT s"};
+                         "declare its FORMAT, such as '%Y', '%Y%m', '%y%m%d' or '%Y%j', or UNIT s"};
         return Error{"bad_time", "the time " + quote(text) + " could be a spreadsheet's day number, or seconds",
                      "write UNIT days or UNIT s after TIME"};
     }
@@ -80,7 +86,7 @@ Result<Zone::Instants> TimeColumn::read_undeclared(std::string_view text, Time a
 
 // They are seconds if small numbers lead up to them or follow on. A stray 0 among them shows nothing.
 void TimeColumn::settle_day_numbers() {
-    constexpr Time close_below = 20'000 * second;
+    const Time close_below = (spells_year(last_doubtful_) ? 1'000 : 20'000) * second;
     counts_seconds_ =
         counts_seconds_ || (is_near_1970(last_sure_) && (refused_days_ == 0 || last_sure_ >= close_below));
 }
@@ -137,6 +143,7 @@ Time TimeColumn::choose_in_repeated_hour(const Zone::Instants& instants, std::st
 }
 
 void TimeColumn::start_file(const TimeColumn& preview) {
+    expect_file();
     stamps_ = preview.stamps_;
     // One date alone could be a count that goes on from the file before.
     if (stamps_ == Stamps::unsettled && preview.stamp_score_ < 0) stamps_ = Stamps::counts;

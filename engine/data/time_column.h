@@ -10,8 +10,9 @@
 
 namespace decant {
 
-// 202403 is a month, 240301 a day, and 2024061 a day of the year. As seconds, each is in January 1970.
+// 2024 is a year, 202403 a month, 240301 a day, and 2024061 a day of the year. As seconds, each is in January 1970.
 bool spells_short_date(std::string_view text);
+bool spells_year(std::string_view text);
 
 class TimeColumn {
 public:
@@ -38,6 +39,9 @@ public:
         if (last_sure_ == min_time) last_sure_ = clock;
     }
 
+    // Only in a file can 2024 be a year. In a live feed it counts seconds, and refusing it would lose the reading.
+    void expect_file() { reads_file_ = true; }
+
     // Call before a new file, with a column that has read the file's start. Then its first rows have neighbours too.
     void start_file(const TimeColumn& preview);
 
@@ -51,8 +55,9 @@ private:
     }
     [[nodiscard]] bool may_name_day(std::string_view text) const {
         constexpr size_t longest_short_date = 9;  // With ".0" at its end.
-        return !counts_seconds_ &&
-               (is_day_number(text) || (text.size() <= longest_short_date && spells_short_date(text)));
+        if (counts_seconds_) return false;
+        if (is_day_number(text)) return true;
+        return text.size() <= longest_short_date && spells_short_date(text) && (reads_file_ || !spells_year(text));
     }
     [[nodiscard]] bool may_be_stamp(std::string_view text) const {
         return has_shape_of_stamp(text) && (stamps_ != Stamps::counts || text.size() >= 14);
@@ -78,6 +83,7 @@ private:
     int stamp_score_ = 0;  // Above 0 for dates, and below for counts.
     int miss_weight_ = 1;
 
+    bool reads_file_ = false;
     bool counts_seconds_ = false;
     int refused_days_ = 0;
 

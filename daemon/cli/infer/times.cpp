@@ -102,8 +102,10 @@ Strings formats_for(const Strings& texts, bool takes_numbers) {
         if (fit && (takes_numbers || fit->travel > 0)) return {fit->format};
     }
     if (takes_numbers && std::ranges::all_of(texts, spells_short_date)) {
-        Strings formats =
-            best_formats(texts, example.size() == 7 ? Strings{"%Y%j"} : Strings{"%Y%m", "%y%m%d", "%d%m%y"});
+        Strings candidates{"%Y%m", "%y%m%d", "%d%m%y"};
+        if (example.size() == 4) candidates = {"%Y"};
+        if (example.size() == 7) candidates = {"%Y%j"};
+        Strings formats = best_formats(texts, candidates);
         if (!formats.empty()) return formats;
     }
     if (!takes_numbers && parse_real(example, Comma::decimal)) return {};

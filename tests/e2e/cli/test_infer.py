@@ -44,6 +44,7 @@ class Times(Inferred):
     def test_short_dates(self):
         for times, second in (("202402 202403", "2024-03-01T00:00:00Z"), ("2024060 2024061", "2024-03-01T00:00:00Z"),
                               ("240229 240301 240301 240302", "2024-03-01T00:00:00Z"),
+                              ("2023 2024", "2024-01-01T00:00:00Z"), ("2099 2100", "1970-01-01T00:35:00Z"),
                               ("202412 202413", "1970-01-03T08:13:33Z")):
             text = "date,v\n" + "".join(f"{time},1\n" for time in times.split())
             self.assertEqual(self.column(text, "ts")[1], second, times)

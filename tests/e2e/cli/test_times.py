@@ -132,7 +132,8 @@ class ShortDates(Times):
             self.assertEqual(self.read(times, "UNIT s"), list(map(unix, times)))
 
     def test_seconds_that_pass_through_them_stay_seconds(self):
-        for times in (range(202390, 202420), range(202401, 202420), range(2024001, 2024400), range(240310, 240290, -1)):
+        for times in (range(202390, 202420), range(202401, 202420), range(2024001, 2024400), range(240310, 240290, -1),
+                      range(0, 3000, 100), range(2000, 2200), range(2050, 1500, -10), [2000, 3000]):
             self.assertEqual(self.read(times), list(map(unix, times)))
 
 
