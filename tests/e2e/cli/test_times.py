@@ -131,6 +131,16 @@ class ShortDates(Times):
             self.assertEqual(self.read(times, f"FORMAT '{form}'")[1], second + "T00:00:00Z")
             self.assertEqual(self.read(times, "UNIT s"), list(map(unix, times)))
 
+    def test_years_are_refused_in_a_file_and_are_seconds_in_a_live_feed(self):
+        years = [2023, 2024]
+        for spelled in (years, [float(year) for year in years]):
+            done = self.run_file(spelled, status=1)
+            self.assertIn("could be a date, or seconds", done.stderr)
+            self.assertEqual(done.stdout, "")
+        self.assertEqual(self.read(years, "FORMAT '%Y'"), ["2023-01-01T00:00:00Z", "2024-01-01T00:00:00Z"])
+        self.assertEqual(self.read(years, "UNIT s"), list(map(unix, years)))
+        self.assertEqual(self.over_socket(years)[0], list(map(unix, years)))
+
     def test_seconds_that_pass_through_them_stay_seconds(self):
         for times in (range(202390, 202420), range(202401, 202420), range(2024001, 2024400), range(240310, 240290, -1),
                       range(0, 3000, 100), range(2000, 2200), range(2050, 1500, -10), [2000, 3000]):
