@@ -57,10 +57,23 @@ struct Drop {
     std::string name;
 };
 struct Show {
-    enum class Subject : uint8_t { streams, queries, tables, sources, sinks, models, model, sensors, quality, front };
+    enum class Subject : uint8_t {
+        streams,
+        queries,
+        tables,
+        sources,
+        sinks,
+        models,
+        model,
+        sensors,
+        quality,
+        front,
+        calibration
+    };
     // In the order of Subject.
-    static constexpr std::array<std::string_view, 10> keywords{"STREAMS", "QUERIES", "TABLES",  "SOURCES", "SINKS",
-                                                               "MODELS",  "MODEL",   "SENSORS", "QUALITY", "FRONT"};
+    static constexpr std::array<std::string_view, 11> keywords{"STREAMS", "QUERIES", "TABLES",     "SOURCES",
+                                                               "SINKS",   "MODELS",  "MODEL",      "SENSORS",
+                                                               "QUALITY", "FRONT",   "CALIBRATION"};
 
     Subject subject;
     std::string name{};  // The query, stream or model that is asked about, if any.

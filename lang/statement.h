@@ -26,7 +26,7 @@ struct Create {
 };
 struct CreateStream : Create {
     std::vector<Syntax> columns;
-    Clause every, lateness, forget_after, max_ahead, silent_after, clock_per_sensor, replay, keep_others;
+    Clause every, lateness, forget_after, max_ahead, silent_after, clock_per_sensor, replay, keep_others, twins;
 };
 struct CreateTable : Create {
     Syntax file;

@@ -11,7 +11,7 @@ namespace decant {
 
 // Completeness and amount, around the kind's own estimate.
 Measurement conclude(const Estimate& estimate, const Tally& tally, const WindowFacts& facts);
-double missing_values(const Tally& tally, const WindowFacts& facts);
+double missing_values(const Tally& tally, const WindowFacts& facts, bool banded);
 
 // The tally of whole single readings, which are most rows. It takes far less room and time.
 struct PlainTally {
@@ -49,7 +49,7 @@ public:
     void reset(uint32_t slot) override {
         if (slot == states_.size()) states_.emplace_back();
         states_[slot] = {};
-        if (slot < colours_.size()) colours_[slot] = white;
+        if (slot < colours_.size()) colours_[slot] = {};
         if (slot < weighted_.size()) weighted_[slot] = {};
     }
 
@@ -73,17 +73,16 @@ public:
             tally.merge(own);
             whole.merge(states_[slots[i]].kind);
         }
-        const Colour& colour = colour_in(slots, tally);
+        const Colour colour = colour_in(slots, tally);
         const Kernel kernel = spec_.kind->kernel;
         const double alike = spec_.shared ? tally.used : 1;
         const double gain = facts.across_sensors ? alike : window_gain(kernel, tally.used, colour);
-        if (facts.owner >= memories_.size()) memories_.resize(facts.owner + 1);
         const Evidence evidence{tally,
                                 facts,
                                 level_,
-                                memories_[facts.owner],
+                                memory_of(facts.owner),
                                 spec_.parameter,
-                                missing_values(tally, facts),
+                                missing_values(tally, facts, spec_.banded),
                                 gain,
                                 colour.is_white() ? 1 : 1 - colour.neighbour_correlation()};
         const Estimate estimate = spec_.kind->counts || tally.used > 0 ? whole.finish(evidence) : Estimate{};
@@ -91,6 +90,11 @@ public:
         outcome.had_values = tally.used > 0;
         outcome.had_rows = tally.received > 0;
         set_colour(outcome.cell.colour, colour, estimate, evidence);
+    }
+
+    Memory& memory_of(SensorId owner) override {
+        if (owner >= memories_.size()) memories_.resize(owner + 1);
+        return memories_[owner];
     }
 
     void forget(SensorId owner) override {
@@ -113,12 +117,12 @@ private:
     // So small that the colour of young rows counts only where there are no others.
     static constexpr double young_variance_for_colour = 1e-150;
 
-    // Only the values, their variances and their bases differ from row to row.
+    // Only the values, their variances, their bases and their colours differ from row to row.
     [[nodiscard]] bool is_ordinary(const Batch& batch) const {
         if (spec_.field == no_field || spec_.second_field != no_field || !batch.slots.is_all(0)) return false;
         const Quality& quality = batch.columns[spec_.field].quality;
         return quality.accuracy.uniform() && quality.lasting.is_all(0) && quality.completeness.is_all(1) &&
-               quality.amount.is_all(1) && quality.weight.is_all(1) && quality.colour.is_all(white);
+               quality.amount.is_all(1) && quality.weight.is_all(1);
     }
 
     void add_ordinary(const Batch& batch, size_t first_row, std::span<const uint32_t> slots) {
@@ -126,11 +130,13 @@ private:
         const double accuracy = column.quality.accuracy[0];
         const auto variances = column.quality.variance.view();
         const auto bases = column.quality.basis.view();
+        const auto colours = column.quality.colour.view();
         for (size_t i = 0, row = first_row; i < slots.size(); ++i, ++row) {
             if (slots[i] == no_slot) continue;
             const Measurement measurement{
                 .value = column.reals[row], .accuracy = accuracy, .variance = variances[row], .basis = bases[row]};
-            add_sample({batch.times[row], measurement}, batch.states[row], 0, slots[i]);
+            if (add_sample({batch.times[row], measurement}, batch.states[row], 0, slots[i]) && !colours[row].is_white())
+                add_colour(colours[row], measurement, slots[i]);
         }
     }
 
@@ -142,9 +148,11 @@ private:
         if (spec_.second_field != no_field) sample.second = batch.columns[spec_.second_field].reals[row];
         if (spec_.across_sensors) measurement.weight = 1;
         if (!add_sample(sample, batch.states[row], spec_.across_sensors ? 0 : timing.slots, slot)) return;
-        if (spec_.field == no_field || measurement.variance == unknown) return;
-        const Colour& colour = batch.columns[spec_.field].quality.colour[row];
-        if (colour.is_white()) return;
+        if (spec_.field != no_field) add_colour(batch.columns[spec_.field].quality.colour[row], measurement, slot);
+    }
+
+    void add_colour(const Colour& colour, const Measurement& measurement, uint32_t slot) {
+        if (colour.is_white() || measurement.variance == unknown) return;
         if (slot >= colours_.size()) colours_.resize(states_.size());
         const double variance = counts_as_young(measurement) ? young_variance_for_colour : measurement.variance;
         colours_[slot].add(colour, measurement.weight * measurement.weight * variance);
@@ -229,12 +237,12 @@ private:
             kind.add(sample, capacity);
     }
 
-    const Colour& colour_in(std::span<const uint32_t> slots, const Tally& tally) {
+    [[nodiscard]] Colour colour_in(std::span<const uint32_t> slots, const Tally& tally) const {
         if (colours_.empty()) return white;
-        Colour sum;
+        ColourSum sum;
         for (const uint32_t slot : slots)
-            if (slot < colours_.size()) sum.add(colours_[slot], 1);
-        return colour_in_ = sum.scaled(1 / (tally.variance + (tally.young_squares * young_variance_for_colour)));
+            if (slot < colours_.size()) sum.add(colours_[slot]);
+        return sum.mean(tally.variance + (tally.young_squares * young_variance_for_colour));
     }
 
     void set_colour(Colour& out, const Colour& in, const Estimate& estimate, const Evidence& evidence) {
@@ -258,10 +266,9 @@ private:
     AggregateSpec spec_;
     Level level_;
     std::vector<State> states_;
-    std::vector<Tally> weighted_;  // Tallies by slot, made when a row comes that is not plain.
-    std::vector<Colour> colours_;  // Colours by slot, made when a row comes that is not white.
+    std::vector<Tally> weighted_;     // Tallies by slot, made when a row comes that is not plain.
+    std::vector<ColourSum> colours_;  // Colours by slot, made when a row comes that is not white.
     std::vector<Memory> memories_;
-    Colour colour_in_;
 };
 
 // `kind` gives the name and the traits.

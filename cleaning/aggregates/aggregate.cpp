@@ -32,17 +32,19 @@ Estimate weighted_sum(double value, double sizes, double squares, const Evidence
             lasting * lasting};
 }
 
-double missing_values(const Tally& tally, const WindowFacts& facts) {
+double missing_values(const Tally& tally, const WindowFacts& facts, bool banded) {
     constexpr double rounding = 1e-6;
     if (facts.across_sensors) return std::max(0.0, facts.reporting - tally.used);
     const double seen = tally.present + tally.unwanted;
     const double missing = (facts.by_rows ? tally.received : expected_rows(tally, facts)) - seen + rounding;
+    if (banded && tally.present > 0) return std::floor(std::max(0.0, missing)) + tally.unwanted;
     // The missing rows would have been wanted as often as the others were.
     return seen > 0 && missing >= 1 ? std::floor(missing) * tally.present / seen : 0;
 }
 
 Measurement conclude(const Estimate& estimate, const Tally& tally, const WindowFacts& facts) {
     const double expected = expected_rows(tally, facts);
+    const Basis settled = estimate.is_long_tailed ? Basis::long_tailed : Basis::settled;
     // What a limit takes is not missing at random, so the rest says nothing of it.
     const bool bounded = !facts.lost && std::isfinite(estimate.variance + estimate.from_gaps + estimate.lasting);
     return {.value = std::isfinite(estimate.value) ? estimate.value : null_real,
@@ -51,7 +53,7 @@ Measurement conclude(const Estimate& estimate, const Tally& tally, const WindowF
             .lasting = bounded ? estimate.lasting : 0,
             .completeness = expected > 0 ? std::min(1.0, tally.completeness / expected) : 1,
             .amount = tally.amount,
-            .basis = tally.used > 0 && tally.is_young() && !facts.lost ? Basis::young : Basis::settled};
+            .basis = tally.used > 0 && tally.is_young() && !facts.lost ? Basis::young : settled};
 }
 
 }  // namespace decant

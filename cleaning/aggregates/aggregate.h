@@ -11,7 +11,7 @@
 #include "engine/data/batch.h"
 #include "engine/exec/window_grid.h"
 #include "engine/plan/effect.h"
-#include "engine/quality/excess.h"
+#include "engine/quality/blocks.h"
 #include "engine/quality/kernels.h"
 #include "engine/quality/level.h"
 
@@ -85,11 +85,15 @@ struct Memory {
     double last = null_real;
     Time last_time = min_time;
     ExcessVariance signal;
-    double bias = 0;      // A quantile's usual bias; for a sum or a count, the share of lost rows.
+    double bias =
+        0;  // A quantile's usual bias; for a sum or a count, the share of lost rows; a slope's squared change.
     float estimates = 0;  // The windows that `bias` is a mean of.
     float spreads = 0;    // Windows that had several values.
+    Reach reach;
 
-    void persist(Archive& archive) { archive(1, last, 2, last_time, 3, signal, 4, bias, 5, estimates, 6, spreads); }
+    void persist(Archive& archive) {
+        archive(1, last, 2, last_time, 3, signal, 4, bias, 5, estimates, 6, spreads, 7, reach);
+    }
 };
 
 struct Evidence {
@@ -110,6 +114,7 @@ struct Estimate {
     double variance = 0;  // The variance that the noise of the values causes.
     double lasting = 0;
     double from_gaps = 0;  // The variance that missing values cause.
+    bool is_long_tailed = false;
 };
 
 // The rule for any weighted sum of the window's values, given the sums of the weights' sizes and of their squares.
@@ -126,6 +131,7 @@ struct AggregateSpec {
     double parameter = 0;
     bool across_sensors = false;
     bool shared = false;  // Across sensors: they may all have the same error.
+    bool banded = false;  // DEADBAND has dropped rows, which the result should stand for too.
 };
 
 struct Outcome {
@@ -144,6 +150,8 @@ public:
     // `slots` has one for each row from `first_row` on, or `no_slot` to leave the row out.
     virtual void add(const Batch& batch, size_t first_row, std::span<const uint32_t> slots) = 0;
     virtual void finish(std::span<const uint32_t> slots, const WindowFacts& facts, Outcome& outcome) = 0;
+    // Good until the next call.
+    virtual Memory& memory_of(SensorId owner) = 0;
     virtual void forget(SensorId owner) = 0;
     // Writes or reads a frame of its own.
     virtual void persist(Archive& archive) = 0;

@@ -146,10 +146,12 @@ Result<BoundAggregates> bind_aggregates(Plan& plan, const std::vector<AggregateC
     std::vector<std::string> rules;
     for (size_t i = 0; i < calls.size(); ++i) {
         AggregateSpec& spec = bound.specs[i];
-        if (spec.field != no_field)
+        if (spec.field != no_field) {
             spec.shared = input.fields[spec.field].shared;
-        else if ((plan.output.summarised || plan.output.respaced) && first_measured != input.fields.end())
+            spec.banded = input.fields[spec.field].thinned_by_band;
+        } else if ((plan.output.summarised || plan.output.respaced) && first_measured != input.fields.end()) {
             spec.quality_field = static_cast<size_t>(first_measured - input.fields.begin());
+        }
         bound.fields.push_back(output_field(calls[i], spec, input));
         const std::string rule = spec.kind->name + ": " + spec.kind->quality_rule;
         if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);

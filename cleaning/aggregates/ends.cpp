@@ -1,13 +1,11 @@
 // The aggregates that pick one of the values: the least, the greatest, the first and the last.
+#include <numeric>
+
 #include "cleaning/aggregates/accumulators.h"
 #include "cleaning/aggregates/gaps.h"
 
 namespace decant {
 namespace {
-
-double over(double squared_speed, double seconds) {
-    return seconds > 0 ? squared_speed * seconds * seconds : 0;
-}
 
 template <int Sign>
 struct Extreme {
@@ -19,21 +17,38 @@ struct Extreme {
     double lasting = 0;
     Steps steps{};
     Moments moments{};
+    // The values on both sides of the best, where the window has them.
+    double before = null_real;
+    double after = null_real;
+    bool is_long_tailed = false;
 
     void add(const Sample& sample) {
         const Measurement& own = sample.measurement;
-        take_widest({Sign * own.value, own.accuracy, own.is_young() ? 0 : own.variance, own.lasting});
+        take_widest({.best = Sign * own.value,
+                     .accuracy = own.accuracy,
+                     .variance = own.is_young() ? 0 : own.variance,
+                     .lasting = own.lasting,
+                     .is_long_tailed = own.basis == Basis::long_tailed},
+                    own.value);
         steps.add(sample.time, own.value);
         moments.add(sample.time, own.value);
     }
 
     void merge(const Extreme& other) {
-        take_widest(other);
+        if (other.best == -unknown) return;
+        take_widest(other, other.steps.first());
         steps.merge(other.steps);
         moments.merge(other.moments);
     }
 
-    void take_widest(const Extreme& other) {
+    void take_widest(const Extreme& other, double its_first) {
+        if (other.best > best) {
+            before = is_null(other.before) ? steps.last() : other.before;
+            after = other.after;
+        } else if (is_null(after)) {
+            after = its_first;
+        }
+        is_long_tailed = is_long_tailed || other.is_long_tailed;
         for (const auto part : {&Extreme::best, &Extreme::accuracy, &Extreme::variance, &Extreme::lasting})
             this->*part = std::max(this->*part, other.*part);
     }
@@ -43,13 +58,27 @@ struct Extreme {
         if (tally.is_thinned()) return {Sign * best, accuracy, unknown};
         const double noise = std::max(variance, tally.mean_variance());
         // The greatest of several errors is mostly above 0, so what the interval grows by does not average out.
-        const double bias = tally.used > 1 ? noise * (evidence.level.simultaneous_factor(tally.used) - 1) : 0;
+        const double bias = tally.used > 1 && noise != unknown ? widest_variance(noise, evidence) - noise : 0;
         Estimate estimate{Sign * best, accuracy, noise, std::pow(std::sqrt(bias) + std::sqrt(lasting), 2)};
+        estimate.is_long_tailed = is_long_tailed;
         const double missed = from_missing(evidence);
         // A missed extreme always lies beyond the one seen, so part of that error does not average out.
         if (missed > 0) estimate.lasting += missed / 4;
         add_gaps(estimate, missed, evidence);
         return estimate;
+    }
+
+    [[nodiscard]] double widest_variance(double noise, const Evidence& evidence) const {
+        const Level& level = evidence.level;
+        const double normal = noise * level.simultaneous_factor(evidence.tally.used);
+        if (!is_long_tailed || (is_null(before) && is_null(after))) return normal;
+        // Whatever the noise is like, the true extreme is no less than the truth beside the best value.
+        const double beside = std::midpoint(is_null(before) ? after : before, is_null(after) ? before : after);
+        double bar = best - (Sign * beside) + level.confidence(noise);
+        // Other sensors may truly be far off, so there an exponential tail sets a limit.
+        if (evidence.facts.across_sensors)
+            bar = std::min(bar, std::sqrt(noise) * std::log(evidence.tally.used / (1 - level.probability())));
+        return std::max(normal, level.variance(bar));
     }
 
     [[nodiscard]] double from_missing(const Evidence& evidence) const {
@@ -59,9 +88,13 @@ struct Extreme {
         }
         const double speed = steps.squared_speed(evidence);
         const double inside_s = evidence.missing > 0 ? evidence.facts.period_ns / second / 2 : 0;
-        return over(speed, std::max({steps.missed_before_s(evidence), steps.missed_after_s(evidence), inside_s})) / 2;
+        const double missed_s = std::max({steps.missed_before_s(evidence), steps.missed_after_s(evidence), inside_s});
+        return std::max(over(speed, missed_s, evidence) / 2, blocks_of(moments, evidence).of_extreme() / 1.25);
     }
-    void persist(Archive& archive) { archive(1, best, 2, accuracy, 3, variance, 4, lasting, 5, steps, 6, moments); }
+    void persist(Archive& archive) {
+        archive(1, best, 2, accuracy, 3, variance, 4, lasting, 5, steps, 6, moments, 7, before, 8, after, 9,
+                is_long_tailed);
+    }
 };
 
 template <bool Last>
@@ -70,8 +103,10 @@ struct End {
         "the errors of that one value, and how far the signal moves in the readings that are missing at that end";
     Sample chosen;
     Steps steps;
+    Moments moments;
 
     void add(const Sample& sample) {
+        moments.add(sample.time, sample.measurement.value);
         choose(sample);
         steps.add(sample.time, sample.measurement.value);
     }
@@ -79,6 +114,7 @@ struct End {
     void merge(const End& other) {
         if (!is_null(other.chosen.measurement.value)) choose(other.chosen);
         steps.merge(other.steps);
+        moments.merge(other.moments);
     }
 
     void choose(const Sample& sample) {
@@ -92,10 +128,13 @@ struct End {
         const double missed_s = Last ? steps.missed_after_s(evidence) : steps.missed_before_s(evidence);
         // The row at the end of a block is as far from the block's mean as the one that SAMPLE kept.
         const double from_sampling = evidence.tally.is_thinned() ? 2 * noise : 0;
-        return {own.value, own.accuracy, noise, own.lasting,
-                from_sampling + over(steps.squared_speed(evidence), missed_s)};
+        const Blocks blocks = blocks_of(moments, evidence);
+        const double from_missing = std::max(over(steps.squared_speed(evidence), missed_s, evidence),
+                                             Last ? blocks.of_last() : blocks.of_first());
+        return {
+            own.value, own.accuracy, noise, own.lasting, from_sampling + from_missing, own.basis == Basis::long_tailed};
     }
-    void persist(Archive& archive) { archive(1, chosen, 2, steps); }
+    void persist(Archive& archive) { archive(1, chosen, 2, steps, 3, moments); }
 };
 
 // `first` and `last` of values that carry no quality.
@@ -123,6 +162,7 @@ public:
         outcome = {{chosen.value, {}, {}}, chosen.time != min_time, !slots.empty()};
     }
 
+    Memory& memory_of(SensorId /*owner*/) override { return no_memory_; }
     void forget(SensorId /*owner*/) override {}
     void persist(Archive& archive) override {
         archive.framed({"plain_end"}, [&] { archive(1, states_); });
@@ -142,6 +182,7 @@ private:
 
     size_t field_;
     bool last_;
+    Memory no_memory_;
     std::vector<State> states_;
 };
 

@@ -6,6 +6,39 @@
 
 namespace decant {
 
+// The mean square of the values about their mean. Errors that are alike spread less.
+inline MeanSquare spread_of(const Moments& moments, const Evidence& evidence) {
+    const Tally& tally = evidence.tally;
+    const double rows = tally.used;
+    if (rows < 2) return {};
+    return {moments.variance() * rows / (rows - 1),
+            tally.mean_variance() * std::max(0.0, rows - evidence.gain) / (rows - 1),
+            (rows - 1) / std::max(1.0, evidence.gain)};
+}
+
+// The same about the straight line through the values.
+inline MeanSquare bend_of(const Moments& moments, const Evidence& evidence) {
+    const double rows = evidence.tally.used;
+    if (rows < 3 || moments.time_squares() == 0) return {};
+    const double residual =
+        std::max(0.0, moments.value_squares() - (squared(moments.slope()) * moments.time_squares()));
+    return {residual / (rows - 2), evidence.tally.mean_variance() * std::min(1.0, rows * evidence.step_gain), rows - 2};
+}
+
+// Call it for every window, since it learns from each.
+inline Blocks blocks_of(const Moments& times, const MeanSquare& spread, const Evidence& evidence) {
+    if (evidence.facts.across_sensors) return {};
+    const Window span = evidence.facts.span;
+    const double lost = evidence.missing / (evidence.tally.present + evidence.missing);
+    return {{to_seconds(span.end - span.start), times.first_time_s(span.start), times.spacing(), evidence.tally.used,
+             lost, spread, std::max(1.0, evidence.facts.overlap)},
+            evidence.memory.reach,
+            evidence.level};
+}
+inline Blocks blocks_of(const Moments& moments, const Evidence& evidence) {
+    return blocks_of(moments, spread_of(moments, evidence), evidence);
+}
+
 // The variance of the true values in the window. Call it for every window, since it learns from each.
 inline double signal_spread(const Moments& moments, const Evidence& evidence) {
     constexpr double ratio_of_a_step = 25;
@@ -14,11 +47,7 @@ inline double signal_spread(const Moments& moments, const Evidence& evidence) {
     const double noise = tally.mean_variance();
     const double change = std::pow(moments.mean() - std::exchange(memory.last, moments.mean()), 2) / 2;
     if (tally.used > 1) {
-        // Errors that are alike spread less.
-        const double rows = tally.used;
-        const MeanSquare own{moments.value_squares() / tally.weights * rows / (rows - 1),
-                             noise * std::max(0.0, rows - evidence.gain) / (rows - 1),
-                             (rows - 1) / std::max(1.0, evidence.gain)};
+        const MeanSquare own = spread_of(moments, evidence);
         memory.signal.learn(own);
         memory.spreads += 1;
         return std::max(memory.signal.pooled(), own.clear_excess());
@@ -50,6 +79,14 @@ inline void add_gaps(Estimate& estimate, double variance, const Evidence& eviden
 inline double whole_periods_s(Duration gap, const WindowFacts& facts) {
     if (facts.period_ns == 0 || gap <= 0) return 0;
     return std::floor(static_cast<double>(gap) / facts.period_ns) * facts.period_ns / second;
+}
+
+// The speed from one reading to the next holds for a few readings. Beyond them, `Blocks` knows better.
+inline double over(double squared_speed, double seconds, const Evidence& evidence) {
+    constexpr double few = 3;
+    if (evidence.facts.period_ns > 0 && !evidence.tally.is_thinned())
+        seconds = std::min(seconds, few * evidence.facts.period_ns / second);
+    return seconds > 0 ? squared_speed * seconds * seconds : 0;
 }
 
 // The ends of a window's values, and the steps from each to the next.
@@ -86,6 +123,8 @@ public:
         return memory.signal.is_known() ? std::max(memory.signal.pooled(), own.clear_excess()) : unknown;
     }
 
+    [[nodiscard]] double first() const { return first_; }
+    [[nodiscard]] double last() const { return last_time_ == min_time ? null_real : last_; }
     [[nodiscard]] double gap_squares() const { return gap_squares_; }
     // The sum of the squared changes, less what noise explains.
     [[nodiscard]] double squares_beyond_noise(const Evidence& evidence) const {

@@ -67,7 +67,7 @@ struct Quantile : Stored<RankSummary> {
         const bool is_a_mean = points.size() == 1 || (points.size() == 2 && evidence.parameter == 0.5);
         if (!is_a_mean && std::isnormal(estimate.variance))
             allow_for_noise(estimate, values, running_means(estimate.value, evidence), evidence);
-        allow_for_gaps(estimate, values, signal_spread(moments, evidence), evidence);
+        allow_for_gaps(estimate, values, moments, evidence);
         return estimate;
     }
 
@@ -90,7 +90,7 @@ struct Quantile : Stored<RankSummary> {
                     std::abs(normal_quantile(inner_share)) * std::sqrt(evidence.tally.mean_variance());
             allow_for_noise(estimate, values, means, evidence);
         }
-        allow_for_gaps(estimate, values, signal_spread(whole.moments, evidence), evidence);
+        allow_for_gaps(estimate, values, whole.moments, evidence);
         // Sensors with like values get like errors from their summaries, so these do not average out.
         const double blur = share > 0 && share < 1 ? whole.values.rank_error(evidence.level.z()) / (rows - 1) : 0;
         estimate.lasting += evidence.level.variance(
@@ -163,10 +163,12 @@ struct Quantile : Stored<RankSummary> {
         return std::clamp(std::abs(memory.bias) - std::sqrt(random / memory.estimates), 0.0, largest);
     }
 
-    static void allow_for_gaps(Estimate& estimate, const Distribution& values, double spread,
+    static void allow_for_gaps(Estimate& estimate, const Distribution& values, const Moments& moments,
                                const Evidence& evidence) {
         constexpr double few = 10;
         const double rows = evidence.tally.used;
+        const double spread = signal_spread(moments, evidence);
+        const Blocks blocks = blocks_of(moments, evidence);
         const double blur = missing_share(evidence) + evidence.facts.misfit;
         if (blur <= 0) return;
         const double share = evidence.parameter;
@@ -176,8 +178,9 @@ struct Quantile : Stored<RankSummary> {
                                       estimate.value - values.quantile(share - rank_error));
         const double noise_in_ranks = evidence.tally.mean_variance() * (1.5 + squared(normal_quantile(inner_share)));
         const double beyond_noise = std::max(0.0, evidence.level.variance(reach) - (noise_in_ranks * blur));
-        // A few values say little of those beyond them.
-        add_gaps(estimate, std::max(beyond_noise, rows < few ? 2 * spread * blur : 0), evidence);
+        // A few values say little of those beyond them. A block moves a quantile further than it does the mean.
+        add_gaps(estimate, std::max({beyond_noise, rows < few ? 2 * spread * blur : 0, 3 * blocks.of_mean()}),
+                 evidence);
     }
 };
 
@@ -190,7 +193,9 @@ struct TimeAverage : Stored<PathSummary> {
         double mean = points.front().value;
         double squares = 0;
         Steps steps;
+        Moments moments;
         for (size_t i = 0; i < points.size(); ++i) {
+            moments.add(points[i].time, points[i].value);
             const Duration around = points[std::min(i + 1, points.size() - 1)].time - points[i > 0 ? i - 1 : 0].time;
             const double weight = span > 0 ? static_cast<double>(around) / (2 * span) : 1 / evidence.tally.used;
             mean += weight * (points[i].value - points.front().value);
@@ -199,10 +204,12 @@ struct TimeAverage : Stored<PathSummary> {
         }
         Estimate estimate = with_weights(mean, squares, evidence);
         const double speed = steps.squared_speed(evidence);
+        const Blocks blocks = blocks_of(moments, evidence);
         if (!has_gaps(evidence)) return estimate;
         estimate.from_gaps = from_ends(mean, points.front(), points.back(), steps, speed, evidence);
         for (size_t i = 1; i < points.size(); ++i)
             estimate.from_gaps += from_jump(points[i - 1], points[i], speed, evidence);
+        estimate.from_gaps = std::max(estimate.from_gaps, blocks.of_mean());
         return estimate;
     }
 
@@ -215,6 +222,7 @@ struct TimeAverage : Stored<PathSummary> {
         Estimate estimate = with_weights(mean, span_s > 0 ? all.steps.gap_squares() / squared(span_s) : 0, evidence);
         estimate.lasting += evidence.level.variance(span_s > 0 ? whole.area_doubt / span_s : all.most - mean);
         const double speed = all.steps.squared_speed(evidence);
+        const Blocks blocks = blocks_of(whole.moments, evidence);
         if (!has_gaps(evidence)) return estimate;
         estimate.from_gaps = from_ends(mean, all.first, all.last, all.steps, speed, evidence);
         for (size_t i = 0; i < parts.size(); ++i) {
@@ -222,6 +230,7 @@ struct TimeAverage : Stored<PathSummary> {
             // Inside a stretch, any change may have been a jump in its widest gap.
             estimate.from_gaps += in_gap(parts[i].steps.squares_beyond_noise(evidence), parts[i].widest_gap, evidence);
         }
+        estimate.from_gaps = std::max(estimate.from_gaps, blocks.of_mean());
         return estimate;
     }
 
@@ -246,7 +255,7 @@ struct TimeAverage : Stored<PathSummary> {
             if (evidence.tally.is_thinned()) missed_s = length_s(evidence) / evidence.tally.used;
             if (missed_s == 0) return 0.0;
             const double offset = std::max(0.0, squared(next_to_it.value - mean) - evidence.tally.mean_variance());
-            return squared(missed_s / length_s(evidence)) * (offset + (speed * squared(missed_s))) / 3;
+            return squared(missed_s / length_s(evidence)) * (offset + over(speed, missed_s, evidence)) / 3;
         };
         return at_end(steps.missed_before_s(evidence), first) + at_end(steps.missed_after_s(evidence), last);
     }
@@ -276,6 +285,7 @@ struct Increase : Stored<PathSummary> {
         const Reading first = whole != nullptr ? whole->stretches.front().first : points.front();
         const Reading before = memory.last_time == min_time ? first : Reading{memory.last_time, memory.last};
         Reading previous = before;
+        Moments counted = whole != nullptr ? whole->moments : Moments();
         double total = 0;
         double ends = 2;
         const auto follow = [&](const Stretch& next) {
@@ -283,6 +293,7 @@ struct Increase : Stored<PathSummary> {
             total += (was_reset ? next.first.value : next.first.value - previous.value) + next.increase;
             ends += (was_reset ? 1 : 0) + next.resets;
             previous = next.last;
+            if (whole == nullptr) counted.add(previous.time, total);
             if (previous.time < evidence.facts.next_start)
                 std::tie(memory.last_time, memory.last) = std::pair(previous.time, previous.value);
         };
@@ -294,11 +305,24 @@ struct Increase : Stored<PathSummary> {
         if (whole != nullptr) estimate.lasting += evidence.level.variance(whole->increase_doubt);
         const Duration covered = previous.time - before.time;
         const double surplus_s = surplus_seconds(before.time, previous.time, evidence.facts);
+        const Blocks blocks = blocks_of(counted, bend_of(counted, evidence), evidence);
+        // The rate in the time that is missed at either end may have been another.
+        const Window span = evidence.facts.span;
+        const double at_end_s = whole_periods_s(span.end - 1 - previous.time, evidence.facts);
+        const auto of_block = [&](double missed_s) {
+            if (evidence.facts.by_rows || missed_s * second <= 2 * evidence.facts.period_ns) return 0.0;
+            // A change of rate that is too slow to show as a bend still counts in a long gap.
+            constexpr double slow_change = 0.01;
+            const double share = missed_s / to_seconds(span.end - span.start);
+            const double made_up = covered > 0 ? total * missed_s / to_seconds(covered) : 0;
+            return (blocks.of_change(share) * std::max(1.0, 4 * share)) + squared(slow_change * made_up);
+        };
+        estimate.from_gaps = of_block(at_end_s) + of_block(std::abs(surplus_s + at_end_s));
         if (surplus_s == 0) return estimate;
         const double surplus = covered > 0 ? surplus_s / to_seconds(covered) : unknown;
         // What is made up from the rate has the rate's noise too.
         const double noise = estimate.variance * squared(std::max(1.0, 1 - surplus));
-        estimate.from_gaps = evidence.level.shifted(noise, total * surplus) - estimate.variance;
+        estimate.from_gaps = evidence.level.shifted(noise + estimate.from_gaps, total * surplus) - estimate.variance;
         return estimate;
     }
 

@@ -100,6 +100,7 @@ void PathSummary::add_joined(std::span<const Reading> readings, Duration widest_
     std::vector<Stretch> all;
     auto next = stretches.begin();
     for (const Reading& reading : readings) {
+        moments.add(reading.time, reading.value);
         while (next != stretches.end() && next->first.time <= reading.time) all.push_back(*next++);
         if (!all.empty() && reading.time < all.back().last.time)
             doubt(reading, all.back());
@@ -134,6 +135,7 @@ void PathSummary::shrink_to(size_t most) {
 
 void PathSummary::merge(const PathSummary& later) {
     stretches.insert(stretches.end(), later.stretches.begin(), later.stretches.end());
+    moments.merge(later.moments);
     area_doubt += later.area_doubt;
     increase_doubt += later.increase_doubt;
 }

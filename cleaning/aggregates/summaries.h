@@ -55,12 +55,13 @@ struct PathSummary {
     // A reading that comes for the inside of a stretch cannot be put in its place. It may have changed this much:
     double area_doubt = 0;
     double increase_doubt = 0;
+    Moments moments{};
 
     void take(std::vector<Reading>& readings, size_t capacity, double noise);
     // Adds them all, and makes no room.
     void add(std::span<const Reading> readings, double noise);
     void merge(const PathSummary& later);
-    void persist(Archive& archive) { archive(1, stretches, 2, area_doubt, 3, increase_doubt); }
+    void persist(Archive& archive) { archive(1, stretches, 2, area_doubt, 3, increase_doubt, 4, moments); }
 
 private:
     void add_joined(std::span<const Reading> readings, Duration widest_joined);

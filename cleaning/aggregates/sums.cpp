@@ -33,16 +33,22 @@ double from_misfit(double spread, const Evidence& evidence) {
     return misfit > 0 ? ((3 * spread) + (evidence.tally.mean_variance() / 2)) * misfit : 0;
 }
 
+// The variance that missing values give to a mean.
+double from_missing(const Moments& moments, double spread, const Evidence& evidence) {
+    const Blocks blocks = blocks_of(moments, evidence);
+    if (evidence.missing == 0) return 0;
+    return (spread * missing_share(evidence)) + std::max(squared_lopsidedness(moments, evidence), blocks.of_mean());
+}
+
 struct Average : WithMoments {
     static constexpr std::string_view quality_rule =
-        "the mean accuracy; noise shrinks with the number of values, and missing ones add the spread of the others";
+        "the mean accuracy; noise shrinks with the number of values, and missing ones add the spread of the signal";
 
     [[nodiscard]] Estimate finish(const Evidence& evidence) const {
         const Tally& tally = evidence.tally;
         Estimate estimate = weighted_sum(moments.mean(), 1, tally.squares / squared(tally.weights), evidence);
         const double spread = signal_spread(moments, evidence);
-        if (evidence.missing > 0)
-            add_gaps(estimate, (spread * missing_share(evidence)) + squared_lopsidedness(moments, evidence), evidence);
+        add_gaps(estimate, from_missing(moments, spread, evidence), evidence);
         estimate.from_gaps += from_misfit(spread, evidence);
         return estimate;
     }
@@ -76,7 +82,7 @@ double variance_of_count(const Evidence& evidence) {
 
 struct Sum : WithMoments {
     static constexpr std::string_view quality_rule =
-        "accuracies and variances add; it makes up for SAMPLE, but not for missing values";
+        "accuracies and variances add; it makes up for SAMPLE, and its bar reaches over missing values";
     double total = 0;
 
     void add(const Sample& sample) {
@@ -92,8 +98,21 @@ struct Sum : WithMoments {
         const double stretch = evidence.facts.stretch;
         const double rows = stretch * evidence.tally.weights;
         Estimate estimate = weighted_sum(stretch * total, rows, squared(stretch) * evidence.tally.squares, evidence);
-        estimate.from_gaps = (squared(rows) * from_misfit(signal_spread(moments, evidence), evidence)) +
-                             (squared(moments.mean()) * variance_of_count(evidence));
+        const double spread = signal_spread(moments, evidence);
+        estimate.from_gaps =
+            (squared(rows) * from_misfit(spread, evidence)) + (squared(moments.mean()) * variance_of_count(evidence));
+        const double of_mean = from_missing(moments, spread, evidence);
+        if (evidence.missing == 0) return estimate;
+        // The whole sum is the true mean times all the rows. This one falls short of it the same way each time.
+        const double growth = 1 + (evidence.missing / evidence.tally.present);
+        const double random =
+            ((estimate.variance + estimate.from_gaps) * squared(growth)) + (squared(rows * growth) * of_mean);
+        const double shortfall = estimate.value * (growth - 1);
+        estimate.accuracy *= growth;
+        estimate.lasting =
+            squared(std::sqrt(estimate.lasting) * growth + std::sqrt(evidence.level.lasting(random, shortfall)));
+        estimate.from_gaps =
+            evidence.level.shifted(random, shortfall) - evidence.level.lasting(random, shortfall) - estimate.variance;
         return estimate;
     }
     void persist(Archive& archive) { archive(1, moments, 2, total); }
@@ -117,6 +136,7 @@ struct Deviation : WithMoments {
     [[nodiscard]] Estimate finish(const Evidence& evidence) const {
         const Tally& tally = evidence.tally;
         const double spread = signal_spread(moments, evidence);
+        const Blocks blocks = blocks_of(moments, evidence);
         if (tally.used < 2) return {};
         const double rows = tally.used;
         const double seen = std::sqrt(moments.value_squares() / tally.weights * rows / (rows - 1));
@@ -132,7 +152,7 @@ struct Deviation : WithMoments {
         const double lasting = bias + squared(tally.lasting / tally.weights);
         Estimate estimate{seen, tally.accuracy / tally.weights * std::sqrt(rows / (rows - 1)), variance, lasting};
         if (evidence.missing > 0)
-            add_gaps(estimate, spread * missing_share(evidence) * rows / (rows - 1) / 2, evidence);
+            add_gaps(estimate, (spread * missing_share(evidence) * rows / (rows - 1) / 2) + blocks.of_mean(), evidence);
         estimate.from_gaps += from_misfit(spread, evidence);
         return estimate;
     }
@@ -175,15 +195,44 @@ struct Slope {
     [[nodiscard]] double from_gaps(const Evidence& evidence) const {
         const double rows = evidence.tally.used;
         const double time_squares = values.time_squares();
-        const double residual = std::max(0.0, values.value_squares() - (squared(values.slope()) * time_squares));
-        const MeanSquare own{residual / (rows - 2),
-                             evidence.tally.mean_variance() * std::min(1.0, rows * evidence.step_gain), rows - 2};
+        const MeanSquare own = bend_of(values, evidence);
         evidence.memory.signal.learn(own);
         const double bend = std::max(evidence.memory.signal.pooled(), own.clear_excess());
         const double lost = evidence.missing / (evidence.tally.present + evidence.missing);
         // The ends of a curve are furthest from its line, and have the most say in the slope.
         // That matters less in a long window, which has room for many curves.
-        return (rows < 200 ? 3 : 1.8) * bend * (lost + (rows * evidence.facts.misfit)) / time_squares;
+        const double singly = (rows < 200 ? 3 : 1.8) * bend * (lost + (rows * evidence.facts.misfit));
+        // What a block hides tilts the line of the whole window. The factor is that of a parabola that lacks one end.
+        const double whole_squares = squared(to_seconds(evidence.facts.span.end - evidence.facts.span.start)) / 12;
+        const double in_blocks = 6 * blocks_of(values, own, evidence).of_mean() * std::sqrt(1 - lost);
+        return std::max(
+            {singly / time_squares, in_blocks > 0 ? in_blocks / whole_squares : 0, from_turning(lost, evidence)});
+    }
+
+    // A curve that is too slight for one window shows in how the slope changes from each to the next.
+    [[nodiscard]] double from_turning(double lost, const Evidence& evidence) const {
+        constexpr float memory_in_windows = 32;
+        constexpr double largest_ratio = 4;
+        constexpr double little = 0.3;
+        const WindowFacts& facts = evidence.facts;
+        if (facts.across_sensors || facts.by_rows) return 0;
+        Memory& memory = evidence.memory;
+        const double length_s = to_seconds(facts.span.end - facts.span.start);
+        const double noise = 2 * evidence.tally.mean_variance() * evidence.gain / values.time_squares();
+        // Sliding windows are compared only once they have parted.
+        if (lost < little && facts.span.start >= memory.last_time && std::isfinite(noise + values.slope())) {
+            if (memory.last_time != min_time &&
+                facts.span.start - memory.last_time < facts.span.end - facts.span.start) {
+                const double change = std::min(squared(values.slope() - memory.last),
+                                               largest_ratio * (noise + std::max(0.0, memory.bias)));
+                memory.estimates = std::min(memory.estimates + 1, memory_in_windows);
+                memory.bias += (change - noise - memory.bias) / memory.estimates;
+            }
+            memory.last = values.slope();
+            memory.last_time = facts.span.end;
+        }
+        if (evidence.missing == 0) return 0;
+        return std::max(0.0, memory.bias) * squared((values.mean_time_s(facts.span.start) / length_s) - 0.5);
     }
     void persist(Archive& archive) { archive(1, values, 2, accuracies, 3, biases, 4, noises); }
 };
@@ -195,8 +244,10 @@ struct CircularAverage {
     double north = 0;
     double weights = 0;
     double squared_weights = 0;
+    Moments times{};
 
     void add(const Sample& sample) {
+        times.add(sample.time, 0);
         const double angle = std::remainder(sample.measurement.value, 360) * radians_per_degree;
         const double weight = sample.second * sample.measurement.weight;
         merge({weight * std::sin(angle), weight * std::cos(angle), weight, weight * weight});
@@ -207,6 +258,7 @@ struct CircularAverage {
         north += other.north;
         weights += other.weights;
         squared_weights += other.squared_weights;
+        times.merge(other.times);
     }
 
     [[nodiscard]] Estimate finish(const Evidence& evidence) const {
@@ -225,11 +277,14 @@ struct CircularAverage {
         Moments turned;
         for (const double side : {-deviation, deviation}) turned.add(0, centre + side, evidence.tally.weights / 2);
         const double spread = signal_spread(turned, evidence) * squared(weights / length);
-        if (evidence.missing > 0) add_gaps(estimate, spread * missing_share(evidence), evidence);
+        const Blocks blocks = blocks_of(times, spread_of(turned, evidence), evidence);
+        if (evidence.missing > 0)
+            add_gaps(estimate, (spread * missing_share(evidence)) + (blocks.of_mean() * squared(weights / length)),
+                     evidence);
         estimate.from_gaps += from_misfit(spread, evidence);
         return estimate;
     }
-    void persist(Archive& archive) { archive(1, east, 2, north, 3, weights, 4, squared_weights); }
+    void persist(Archive& archive) { archive(1, east, 2, north, 3, weights, 4, squared_weights, 5, times); }
 };
 
 }  // namespace

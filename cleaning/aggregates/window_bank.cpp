@@ -31,6 +31,10 @@ WindowBank::WindowBank(const std::vector<AggregateSpec>& specs, const Level& lev
     }
 }
 
+void WindowBank::audit(size_t aggregate, const AggregateSpec& spec, const Level& level, AuditTally& tally) {
+    audits_.try_emplace(aggregate, spec, level, tally);
+}
+
 uint32_t WindowBank::open_slot() {
     if (free_.empty()) {
         slots_.emplace_back();
@@ -71,6 +75,7 @@ void WindowBank::free_slot(uint32_t slot) {
     if (slot < ends_.size()) ends_[slot] = {};
     if (slot < spans_.size()) spans_[slot] = {};
     for (const auto& aggregate : aggregates_) aggregate->reset(slot);
+    for (auto& [aggregate, audit] : audits_) audit.drop(slot);
     free_.push_back(slot);
 }
 
@@ -109,6 +114,7 @@ void WindowBank::catch_up() {
     }
     if (tracks_ends_ || !batch.span_ns.is_all(0)) add_ends_and_spans();
     for (const auto& aggregate : aggregates_) aggregate->add(*batch_, added_rows_, pending_);
+    for (auto& [aggregate, audit] : audits_) audit.add(*batch_, added_rows_, pending_);
     added_rows_ += pending_.size();
     pending_.clear();
 }
@@ -149,9 +155,20 @@ WindowBank::Rows WindowBank::rows_in(std::span<const uint32_t> slots) {
     return rows;
 }
 
+void WindowBank::finish(size_t aggregate, std::span<const uint32_t> slots, const WindowFacts& facts) {
+    Accumulators& states = *aggregates_[aggregate];
+    Outcome& outcome = outcomes_[aggregate];
+    const auto audit = audits_.find(aggregate);
+    if (audit == audits_.end() || slots.size() != 1 || !audit->second.has(slots.front()))
+        return states.finish(slots, facts, outcome);
+    const Memory before = states.memory_of(facts.owner);
+    states.finish(slots, facts, outcome);
+    audit->second.judge(slots.front(), facts, before, outcome.cell.measurement);
+}
+
 bool WindowBank::close(std::span<const uint32_t> slots, const WindowFacts& facts, const Label& label, Batch& out) {
     catch_up();
-    for (size_t i = 0; i < aggregates_.size(); ++i) aggregates_[i]->finish(slots, facts, outcomes_[i]);
+    for (size_t i = 0; i < aggregates_.size(); ++i) finish(i, slots, facts);
     const Rows rows = rows_in(slots);
     RowState state = RowState::kept;
     if (!label.even_if_empty && std::ranges::none_of(outcomes_, &Outcome::had_values)) {

@@ -2,7 +2,9 @@
 // slots make a window; the bank does the arithmetic, a column at a time.
 #pragma once
 
-#include "cleaning/aggregates/aggregate.h"
+#include <map>
+
+#include "cleaning/aggregates/gap_audit.h"
 
 namespace decant {
 
@@ -10,6 +12,12 @@ class WindowBank {
 public:
     // `Rows::first` and `Rows::last` are kept only with `tracks_ends`.
     WindowBank(const std::vector<AggregateSpec>& specs, const Level& level, bool tracks_ends = false);
+
+    // Has the gaps of an aggregate audited, in the slots for which `holds_window` is called.
+    void audit(size_t aggregate, const AggregateSpec& spec, const Level& level, AuditTally& tally);
+    void holds_window(uint32_t slot, Window window) {
+        for (auto& [aggregate, audit] : audits_) audit.open(slot, window);
+    }
 
     uint32_t open_slot();
     void free_slot(uint32_t slot);
@@ -74,11 +82,13 @@ public:
 
 private:
     void catch_up();
+    void finish(size_t aggregate, std::span<const uint32_t> slots, const WindowFacts& facts);
     void set_capacity(size_t capacity);
     void add_ends_and_spans();
 
     std::vector<std::unique_ptr<Accumulators>> aggregates_;
-    size_t storing_ = 0;  // The aggregates that store values.
+    std::map<size_t, GapAudit> audits_;  // Audits by aggregate.
+    size_t storing_ = 0;                 // The aggregates that store values.
     bool tracks_ends_;
     std::vector<Sums> slots_;
     std::vector<uint8_t> any_unwanted_;

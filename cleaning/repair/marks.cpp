@@ -12,11 +12,13 @@ Result<size_t> add_mark(Plan& plan, const std::string& name, Type type, int64_t 
             return Error{"duplicate_column", quote(name) + " is needed for the result, and is no " + type_name(type),
                          "rename it first, with SELECT", span};
         fields[known->index].fixed_per_sensor = false;
+        plan.output.schema.find_verdicts();
         return known->index;
     }
     const std::string text = type == Type::boolean ? "false" : std::to_string(value);
     DECANT_TRY(add_virtualize(plan, {make_constant(type, {.integer = value}), name, text + " AS " + name, span}));
     fields.back().fixed_per_sensor = false;
+    plan.output.schema.find_verdicts();
     return fields.size() - 1;
 }
 

@@ -6,6 +6,7 @@
 #include "cleaning/repair/marks.h"
 #include "cleaning/repair/method.h"
 #include "engine/ops/ops.h"
+#include "engine/quality/fill_errors.h"
 #include "engine/quality/noise.h"
 
 namespace decant {
@@ -36,6 +37,7 @@ public:
     struct Signal {
         SignalHistory history;
         NoiseEstimate noise;
+        FillErrors past_fills;
         double accuracy = 0;
         double slow_variance = 0;  // The variance that good readings share, and so pass on to a repair.
         uint32_t outlier_run = 0;
@@ -46,7 +48,7 @@ public:
 
         void persist(Archive& archive) {
             archive(1, history, 2, noise, 3, accuracy, 4, slow_variance, 5, outlier_run, 6, filled_run, 7,
-                    since_outlier, 8, since_shift, 9, forced_good);
+                    since_outlier, 8, since_shift, 9, forced_good, 10, past_fills);
         }
     };
     using State = std::vector<Signal>;
@@ -57,7 +59,10 @@ public:
           level_(context.level),
           keys_(context.keys),
           notices_(context.rejects),
-          decisions_(spec.targets.size()) {}
+          decisions_(spec.targets.size()) {
+        for (const Target& target : spec.targets)
+            auditors_.push_back({tally_in(context.audit, target.name, AuditTest::fill), level_.z()});
+    }
 
     bool settle(State& state, std::span<HeldRow> rows, bool is_final, SensorId sensor) {
         HeldRow& row = rows.front();
@@ -72,7 +77,7 @@ public:
             if (is_absent(row.cells[spec_.targets[i].field].measurement.value)) continue;
             state[i].history.tracker.keep_time(row.moment());
             if (decisions_[i].is_good)
-                pass(state[i], spec_.targets[i], rows, sensor);
+                pass(state[i], spec_.targets[i], rows, sensor, auditors_[i]);
             else
                 replace(state[i], spec_.targets[i], row, decisions_[i]);
         }
@@ -117,8 +122,10 @@ private:
         return true;
     }
 
-    void pass(Signal& signal, const Target& target, std::span<HeldRow> rows, SensorId sensor) {
+    void pass(Signal& signal, const Target& target, std::span<HeldRow> rows, SensorId sensor,
+              FillErrors::Auditor auditor) {
         Measurement& measurement = rows.front().cells[target.field].measurement;
+        Colour& colour = rows.front().cells[target.field].colour;
         const Reading reading{rows.front().moment(), measurement.value};
         SignalHistory& history = signal.history;
         watch_for_shift(signal, target, rows, sensor);
@@ -136,19 +143,21 @@ private:
         signal.accuracy = measurement.accuracy;
         signal.outlier_run = signal.filled_run = 0;
         signal.forced_good -= std::min(signal.forced_good, 1U);
-        if (target.noise_is_learned) relearn_noise(signal, reading, measurement);
-        const Colour& colour = rows.front().cells[target.field].colour;
+        if (target.noise_is_learned) relearn_noise(signal, reading, measurement, colour);
+        signal.past_fills.observe(reading.time, measurement, colour.neighbour_correlation(), auditor);
         signal.slow_variance =
             measurement.lasting + (colour.is_white() || colour.overlap() < 1 ? 0 : measurement.variance);
     }
 
-    // Many outliers pass for loud noise with the step that measures it.
-    void relearn_noise(Signal& signal, Reading reading, Measurement& measurement) const {
+    // Many outliers pass for loud noise with the step that measures it, and hide its colour.
+    void relearn_noise(Signal& signal, Reading reading, Measurement& measurement, Colour& colour) const {
         signal.noise.learn(reading.time, reading.value);
         if (signal.since_outlier >= NoiseEstimate::memory) return;
         ++signal.since_outlier;
         const double variance = signal.noise.variance(spec_.factors);
-        if (variance >= measurement.total_variance()) return;
+        if (signal.noise.is_young() && variance >= measurement.total_variance()) return;
+        if (variance == unknown) return;
+        colour = signal.noise.colour();
         measurement.lasting = std::min(variance, signal.noise.squared_rounding_bias() / (level_.z() * level_.z()));
         measurement.variance = variance - measurement.lasting;
     }
@@ -193,13 +202,33 @@ private:
         const auto run = static_cast<double>(signal.filled_run + std::max<size_t>(decision.bad_ahead, 1) - 1);
         const double accuracy = history.tracker.readings() > 0 ? signal.accuracy : 0;
         // If most of the next readings side with this one, it may be right after all.
-        const double variance = level_.shifted(guess.variance + std::pow(value - guess.value, 2),
+        const double modelled = level_.shifted(guess.variance + std::pow(value - guess.value, 2),
                                                decision.may_be_step ? bad.value - value : 0);
+        const double variance =
+            std::max(modelled, as_past_fills(signal, {bad.time, value}, decision.next) - signal.slow_variance);
         cell.measurement = repaired(value, accuracy, or_unknown(variance), (run - 1) / (run + 3), row.timing.weight);
         (signal.slow_variance == unknown ? cell.measurement.variance : cell.measurement.lasting) +=
             signal.slow_variance;
         cell.colour = white;
         row.cells[target.mark].plain.integer = 1;
+    }
+
+    // The variance that a plain fill of this gap has had on the sensor's good readings, and room for the way to it.
+    [[nodiscard]] double as_past_fills(const Signal& signal, Reading fill, std::optional<Reading> next) const {
+        const Tracker& tracker = signal.history.tracker;
+        if (tracker.readings() == 0) return 0;
+        const Reading last = tracker.last();
+        const bool is_between = next && next->time > last.time;
+        const double share =
+            is_between ? static_cast<double>(fill.time - last.time) / static_cast<double>(next->time - last.time) : 0;
+        const FillErrors::Miss miss = is_between
+                                          ? signal.past_fills.of_line(next->time - last.time, next->value - last.value)
+                                          : signal.past_fills.of_hold(to_seconds(fill.time - last.time));
+        const double plain = is_between ? std::lerp(last.value, next->value, share) : last.value;
+        // Near an end of the gap a line is safer, but a burst can come anywhere.
+        const double nearness = is_between ? 4 * share * (1 - share) : 1;
+        const double least = miss.least * std::sqrt(nearness);
+        return std::max(miss.of_signal * nearness, least > 0 ? least + squared(fill.value - plain) : 0);
     }
 
     const Spec& spec_;
@@ -208,6 +237,7 @@ private:
     std::shared_ptr<KeyTable> keys_;
     RowRejects& notices_;
     std::vector<Decision> decisions_;
+    std::vector<FillErrors::Auditor> auditors_;
     std::vector<Reading> readings_;
 };
 
@@ -216,7 +246,7 @@ bool is_noise_learned(const Plan& plan, size_t field) {
     for (const Stage& stage : plan.stages | std::views::reverse) {
         const Effect& effect = stage.effect;
         if (effect.kind == Effect::Kind::measure)
-            return field < effect.errors.size() && effect.errors[field].learn_noise;
+            return field < effect.errors.size() && effect.errors[field].learn_noise && !effect.errors[field].twins;
         if (effect.kind == Effect::Kind::compute) {
             const auto lineage = effect.lineages.find(field);
             if (lineage == effect.lineages.end()) continue;

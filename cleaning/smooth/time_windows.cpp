@@ -18,7 +18,9 @@ void fit_to_blocks(WindowFacts& facts, const WindowBank::Rows& rows) {
     if (rows.slot_ns == 0) return;
     const auto misfit_of = [&](Duration gap) {
         const double slots = std::round(static_cast<double>(gap) / rows.slot_ns);
-        const double block = std::max(1.0, std::round(rows.longest_ns / rows.slot_ns));
+        // Where blocks differ in length, the next may be longer than any in this window.
+        const double usual = std::ceil((facts.period_ns / rows.slot_ns) - 1e-3);
+        const double block = std::max({1.0, std::round(rows.longest_ns / rows.slot_ns), usual});
         if (slots < block) return slots * rows.slot_ns;
         return facts.period_ns > 0 ? std::fmod(slots, block) * rows.slot_ns : 0;
     };
@@ -53,7 +55,14 @@ public:
           sensors_(context),
           losses_(context.keys),
           forget_after_(context.forget_after),
-          out_(spec.output, context.keys) {}
+          out_(spec.output, context.keys) {
+        for (size_t i = 0; context.audit != nullptr && spec.window.hop == 0 && i < spec.aggregates.size(); ++i) {
+            const AggregateSpec& aggregate = spec.aggregates[i];
+            if (!GapAudit::suits(*aggregate.kind)) continue;
+            const std::string& column = spec.input.schema.fields[aggregate.field].name;
+            bank_.audit(i, aggregate, context.level, context.audit->tally(column, AuditTest::gap));
+        }
+    }
 
     void push(Batch& batch) override {
         for (size_t row = 0; !losses_.empty() && row < batch.size(); ++row)
@@ -199,7 +208,11 @@ private:
         bank_.share_with(id, spec_.window.hop > 0 ? static_cast<size_t>(size / std::gcd(size, spec_.window.hop)) : 1);
         const Window first = grid_.first_ending_after(std::max(time, closed_end));
         if (sensor.panes.empty() || first.end < sensor.due.end) schedule(id, first);
-        return static_cast<uint32_t>(sensor.panes.insert(place, {grid_.pane_at(time), bank_.open_slot()})->slot);
+        const Window span = grid_.pane_at(time);
+        const uint32_t slot = bank_.open_slot();
+        sensor.panes.insert(place, {span, slot});
+        bank_.holds_window(slot, span);
+        return slot;
     }
 
     void follow_own_clock(SensorId id, Time time) {

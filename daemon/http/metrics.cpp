@@ -87,6 +87,17 @@ void add_quality(const ControlContext& context, const std::string& query, Exposi
                 {{"query", query}, {"measure", row["measure"]}, {"column", row["column"]}}, row["value"]);
 }
 
+void add_calibration(const ControlContext& context, const std::string& query, Exposition& out) {
+    const Json calibration = show_calibration(context.runtime.dataflow, context.host, query);
+    for (const Json& row : calibration["rows"]) {
+        const MetricLabels labels{{"query", query}, {"column", row["column"]}, {"test", row["test"]}};
+        out.add("decant_calibration_coverage", "The share of recent tests in which the error bar held.", labels,
+                row["coverage"]);
+        out.add("decant_calibration_tests_total", "Tests of a query's error bars.", labels, row["tests"]);
+        out.add("decant_calibration_held_total", "Tests in which the error bar held.", labels, row["held"]);
+    }
+}
+
 void add_queries(const ControlContext& context, Exposition& out) {
     const Json reply = show_queries(context.runtime.dataflow, context.host);
     for (const Json& row : reply["rows"]) {
@@ -97,6 +108,7 @@ void add_queries(const ControlContext& context, Exposition& out) {
             out.add("decant_rows_rejected_total", "Rows that a query rejected.", {{"query", name}, {"reason", reason}},
                     count);
         add_quality(context, name, out);
+        add_calibration(context, name, out);
     }
 }
 

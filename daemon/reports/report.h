@@ -49,6 +49,7 @@ Json show_sensors(const Dataflow& dataflow, const HealthBoard& board, const Daem
 // Of a query that runs in parts: the part that stands worst, and of those the busiest. Else the query itself.
 const RunningQuery& worst_part_of(const Dataflow& dataflow, const DaemonStatus& daemon, const std::string& name);
 Json show_quality(const RunningQuery& query);
+Json show_calibration(const Dataflow& dataflow, const DaemonStatus& daemon, const std::string& name);
 Json show_front(const RunningQuery& query);
 Json parameters_of(const Plan& plan, const ParameterValues& values);
 // A point of a front with its parameters, and the figure of each of the goal's terms.

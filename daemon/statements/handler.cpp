@@ -35,6 +35,7 @@ Result<Json> StatementHandler::operator()(const command::Show& question) const {
         case model: return show_model(dataflow, question.name);
         case sensors: return show_sensors(dataflow, runtime.system.health, host, question.name);
         case quality: return show_quality(worst_part_of(dataflow, host, question.name));
+        case calibration: return show_calibration(dataflow, host, question.name);
         case front: {
             // The numbers that the points get now hold for PICK, until the next SHOW FRONT.
             RunningQuery& query = *dataflow.queries().at(question.name);

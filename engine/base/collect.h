@@ -7,7 +7,7 @@
 namespace decant {
 
 // Calls `function` on the items in their order.
-auto collect(const auto& items, const auto& function) {
+auto collect(auto&& items, const auto& function) {
     std::vector<std::remove_cvref_t<decltype(std::invoke(function, *items.begin()))>> results;
     results.reserve(items.size());
     for (auto&& item : items) results.push_back(std::invoke(function, item));

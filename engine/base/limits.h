@@ -54,6 +54,7 @@ constexpr size_t filled_rows = 1'000;
 constexpr size_t spectrum_prime = 4'099;
 constexpr size_t repair_rows = 255;
 constexpr size_t neighbours = 12;
+constexpr size_t twin_readings = 256;
 constexpr size_t presence_epochs = 256;
 
 // One query

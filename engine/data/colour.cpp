@@ -30,29 +30,41 @@ const Bands& shares() {
     return table;
 }
 
-double dot(const Bands& weights, const Colour& colour) {
-    double sum = 0;
-    for (size_t band = 0; band < band_count; ++band) sum += weights[band] * colour.density(band);
-    return std::max(sum, 0.0);
+// Four running sums, which need not wait for each other.
+double dot(const Bands& one, const Bands& other) {
+    std::array<double, 4> sums{};
+    for (size_t band = 0; band < band_count; band += sums.size())
+        for (size_t i = 0; i < sums.size(); ++i) sums[i] += one[band + i] * other[band + i];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+Bands densities(const Colour& colour) {
+    Bands density{};
+    for (size_t band = 0; band < band_count; ++band) density[band] = colour.density(band);
+    return density;
 }
 
 }  // namespace
 
 Colour::Colour(const Bands& density) {
     constexpr double faintest_tint = 1e-3;
-    double total = 0;
-    for (size_t band = 0; band < band_count; ++band) total += shares()[band] * density[band];
+    const double total = dot(shares(), density);
     if (!std::isnormal(total)) return;
-    for (size_t band = 0; band < band_count; ++band) excess_[band] = (density[band] / total) - 1;
-    tinted_ = std::ranges::any_of(excess_, [](double excess) { return std::abs(excess) > faintest_tint; }) ? 1 : 0;
-    if (is_white()) excess_ = {};
+    Bands excess{};
+    for (size_t band = 0; band < band_count; ++band) excess[band] = (density[band] / total) - 1;
+    if (std::ranges::any_of(excess, [](double part) { return std::abs(part) > faintest_tint; }))
+        excess_ = std::make_shared<const Bands>(excess);
+}
+
+Colour Colour::cumulative(const std::function<double(double)>& below) {
+    Bands density = parts_of(below);
+    for (size_t band = 0; band < band_count; ++band) density[band] /= shares()[band];
+    return Colour(density);
 }
 
 Colour Colour::autoregressive(double correlation) {
     const double overlap = (1 + correlation) / (1 - correlation);
-    Bands density = parts_of([&](double frequency) { return std::atan(overlap * std::tan(pi * frequency)); });
-    for (size_t band = 0; band < band_count; ++band) density[band] /= shares()[band];
-    return Colour(density);
+    return cumulative([&](double frequency) { return std::atan(overlap * std::tan(pi * frequency)); });
 }
 
 double Colour::density_at(double frequency) const {
@@ -61,29 +73,54 @@ double Colour::density_at(double frequency) const {
 
 double Colour::neighbour_correlation() const {
     static const Bands cosine = parts_of([](double frequency) { return std::sin(2 * pi * frequency) / pi; });
-    double sum = 0;
-    for (size_t band = 0; !is_white() && band < band_count; ++band) sum += cosine[band] * excess_[band];
-    return std::clamp(sum, -1.0, 1.0);
+    return is_white() ? 0 : std::clamp(dot(cosine, *excess_), -1.0, 1.0);
 }
 
-void Colour::add(const Colour& other, double weight) {
-    if (other.is_white()) return;
-    tinted_ = 1;
-    for (size_t band = 0; band < band_count; ++band) excess_[band] += weight * other.excess_[band];
+double Colour::weighted(const Bands& weights) const {
+    return std::max(0.0, dot(weights, densities(*this)));
 }
 
-Colour Colour::scaled(double factor) const {
-    Colour result;
-    if (std::isfinite(factor)) result.add(*this, factor);
-    return result;
+void Colour::persist(Archive& archive) {
+    size_t tinted = is_white() ? 0 : 1;
+    archive(1, tinted);
+    if (tinted == 0) return excess_.reset();
+    Bands excess = is_white() ? Bands{} : *excess_;
+    archive(2, excess);
+    if (archive.reading()) excess_ = std::make_shared<const Bands>(excess);
+}
+
+void ColourSum::add_other(const Colour& colour, double weight) {
+    if (colour_.is_white()) {
+        colour_ = colour;
+        weight_ = weight;
+        return;
+    }
+    Bands sum{};
+    for (size_t band = 0; band < band_count; ++band)
+        sum[band] = (weight_ * (*colour_.excess_)[band]) + (weight * (*colour.excess_)[band]);
+    colour_.excess_ = std::make_shared<const Bands>(sum);
+    weight_ = 1;
+}
+
+Colour ColourSum::mean(double total) const {
+    constexpr double rounding = 1e-9;
+    const double share = weight_ / total;
+    if (colour_.is_white() || !std::isfinite(share)) return white;
+    if (std::abs(share - 1) < rounding) return colour_;
+    Bands excess = *colour_.excess_;
+    for (double& part : excess) part *= share;
+    Colour mean;
+    mean.excess_ = std::make_shared<const Bands>(excess);
+    return mean;
 }
 
 Colour mix(const Colour& one, double one_variance, const Colour& other, double other_variance) {
     const double share = other_variance / (one_variance + other_variance);
     if (!(share > 0) || one == other) return one;
-    Colour mixed = one.scaled(1 - share);
-    mixed.add(other, share);
-    return mixed;
+    ColourSum sum;
+    sum.add(one, 1 - share);
+    sum.add(other, share);
+    return sum.mean(1);
 }
 
 Response::Response(const std::function<double(double)>& power, double step, double reach) {
@@ -106,21 +143,22 @@ Response::Response(const std::function<double(double)>& power, double step, doub
         }
         for (size_t input = 0; input < band_count; ++input) gain_[input] += shares()[band] * from[input];
     }
-    const double total = dot(gain_, white);
+    const double total = white.weighted(gain_);
     for (double& part : gain_) part = total > 0 ? part / total : 0;
     Bands density{};
-    for (size_t band = 0; band < band_count; ++band) density[band] = dot(transfer_[band], white);
+    for (size_t band = 0; band < band_count; ++band) density[band] = white.weighted(transfer_[band]);
     of_white_ = Colour(density);
 }
 
 double Response::gain(const Colour& input) const {
-    return input.is_white() ? 1 : dot(gain_, input);
+    return input.is_white() ? 1 : input.weighted(gain_);
 }
 
 Colour Response::colour(const Colour& input) const {
     if (input.is_white()) return of_white_;
+    const Bands before = densities(input);
     Bands density{};
-    for (size_t band = 0; band < band_count; ++band) density[band] = dot(transfer_[band], input);
+    for (size_t band = 0; band < band_count; ++band) density[band] = std::max(0.0, dot(transfer_[band], before));
     return Colour(density);
 }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <memory>
 
 #include "engine/state/archive.h"
 
@@ -16,7 +17,8 @@ namespace decant {
 constexpr size_t band_count = 28;
 using Bands = std::array<double, band_count>;
 
-// The spectral density, over that of white noise of the same variance.
+// The spectral density, over that of white noise of the same variance. Copies share their bands, since on real sensors
+// every row has a colour.
 class Colour {
 public:
     Colour() = default;
@@ -25,35 +27,57 @@ public:
 
     // Each error is `correlation` times the last, plus something new.
     static Colour autoregressive(double correlation);
+    // `below` gives the variance up to a frequency.
+    static Colour cumulative(const std::function<double(double)>& below);
 
-    [[nodiscard]] bool is_white() const { return tinted_ == 0; }
-    [[nodiscard]] double density(size_t band) const { return 1 + excess_[band]; }
+    [[nodiscard]] bool is_white() const { return !excess_; }
+    [[nodiscard]] double density(size_t band) const { return is_white() ? 1 : 1 + (*excess_)[band]; }
     [[nodiscard]] double density_at(double frequency) const;
     // How many rows are worth one independent row, over a long stretch.
     [[nodiscard]] double overlap() const { return density(band_count - 1); }
     [[nodiscard]] double neighbour_correlation() const;
+    [[nodiscard]] double weighted(const Bands& weights) const;
 
-    // For mixing: add colours, weighted by their variances, and scale by one over the total. White ones may be left
-    // out.
-    void add(const Colour& other, double weight);
-    [[nodiscard]] Colour scaled(double factor) const;
+    bool operator==(const Colour& other) const {
+        return excess_ == other.excess_ || (excess_ && other.excess_ && *excess_ == *other.excess_);
+    }
 
-    bool operator==(const Colour& other) const { return is_white() ? other.is_white() : excess_ == other.excess_; }
+    void persist(Archive& archive);
+
+private:
+    friend class ColourSum;
+
+    std::shared_ptr<const Bands> excess_;  // The density less 1. Null if white.
+};
+
+inline const Colour white{};
+
+// Mixes the colours of independent errors, each weighted by its variance. White ones may be left out.
+class ColourSum {
+public:
+    void add(const Colour& colour, double weight) {
+        if (colour.is_white()) return;
+        if (colour == colour_)
+            weight_ += weight;
+        else
+            add_other(colour, weight);
+    }
+    void add(const ColourSum& other) { add(other.colour_, other.weight_); }
+    // `total` is the weight of all, the white ones too.
+    [[nodiscard]] Colour mean(double total) const;
 
     void persist(Archive& archive) {
-        archive(1, tinted_);
-        if (is_white())
-            excess_ = {};
-        else
-            archive(2, excess_);
+        archive(colour_);
+        archive(3, weight_);
     }
 
 private:
-    Bands excess_{};
-    size_t tinted_ = 0;  // Spares a look at the bands in the usual case.
-};
+    void add_other(const Colour& colour, double weight);
 
-inline constexpr Colour white{};
+    // The sum is their product, so a run of one colour takes no arithmetic on bands.
+    Colour colour_;
+    double weight_ = 1;
+};
 
 // The colour of the sum of two independent errors.
 Colour mix(const Colour& one, double one_variance, const Colour& other, double other_variance);

@@ -16,7 +16,7 @@ inline double or_unknown(double error) {
     return std::isfinite(error) ? error : unknown;
 }
 
-// Where a value's errors come from.
+// Where a value's errors come from. Stored: add to the end only.
 enum class Basis : uint8_t {
     settled,
     young,  // Noise that has been learned from few readings: the estimate of a later row is better for this one too.
@@ -24,13 +24,15 @@ enum class Basis : uint8_t {
     accuracy_stated,
     confidence_stated,
     both_stated,
+
+    long_tailed,  // Settled noise whose large errors are far more common than a normal distribution's.
 };
 
 constexpr bool states_accuracy(Basis basis) {
     return basis == Basis::accuracy_stated || basis == Basis::both_stated;
 }
 constexpr bool states_confidence(Basis basis) {
-    return basis >= Basis::confidence_stated;
+    return basis == Basis::confidence_stated || basis == Basis::both_stated;
 }
 
 struct Measurement {

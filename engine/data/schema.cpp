@@ -85,6 +85,18 @@ std::vector<std::string> Schema::names_with_quality() const {
     return all;
 }
 
+void Schema::find_verdicts() {
+    for (const auto& [suffix, type, sound] :
+         {std::tuple("_flag", Type::integer, 1), std::tuple("_repaired", Type::boolean, 0)}) {
+        for (const Field& judged : fields) {
+            const auto verdict = find(judged.name + suffix);
+            if (!verdict || verdict->kind != ColumnRef::Kind::field || fields[verdict->index].type != type) continue;
+            fields[verdict->index].is_verdict = true;
+            fields[verdict->index].sound = sound;
+        }
+    }
+}
+
 uint32_t Schema::fingerprint() const {
     return fingerprint_of(keys.size(), collect(fields, &Field::type));
 }

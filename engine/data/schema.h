@@ -26,13 +26,17 @@ struct QualityWindow {
 struct Field {
     std::string name;
     Type type = Type::real;
-    bool measured = false;          // A REAL that carries quality. Those from a table do not.
-    bool whole = false;             // A measured value that is written as an integer: a count.
-    bool fixed_per_sensor = false;  // Follows from the keys, so a window can carry it along.
-    bool correlated = false;        // Its errors are related from row to row, which the next daemon must be told.
-    bool biased = false;            // Part of its random error does not average out, which must be told too.
-    bool shared = false;            // A JOIN may have given several sensors the very same value.
-    bool spells_numbers = false;    // A table's TEXT that is all numbers, and counts as such where one is needed.
+    bool measured = false;           // A REAL that carries quality. Those from a table do not.
+    bool whole = false;              // A measured value that is written as an integer: a count.
+    bool fixed_per_sensor = false;   // Follows from the keys, so a window can carry it along.
+    bool correlated = false;         // Its errors are related from row to row, which the next daemon must be told.
+    bool biased = false;             // Part of its random error does not average out, which must be told too.
+    bool shared = false;             // A JOIN may have given several sensors the very same value.
+    bool thinned_by_band = false;    // DEADBAND has dropped some of its rows.
+    bool banded = false;             // Those were all within a band of the row before, which is in its accuracy.
+    bool spells_numbers = false;     // A table's TEXT that is all numbers, and counts as such where one is needed.
+    bool is_verdict = false;         // It says whether readings are sound: a flag, a mark, or what follows from one.
+    std::optional<int64_t> sound{};  // What a verdict is for a sound reading, if that is known.
     QualityWindow quality_window{};
     std::set<std::string> ancestors{};  // The stream's columns behind it. Sharing one makes errors move together.
     std::string unit{};                 // As UNIT declares it, in UTF-8. Empty if it is not known.
@@ -76,6 +80,8 @@ struct Schema {
     [[nodiscard]] std::vector<RowPart> row_parts() const;
     // The names of its columns and of all their quality columns.
     [[nodiscard]] std::vector<std::string> names_with_quality() const;
+    // Marks the flags and repair marks, which are named after their measurement.
+    void find_verdicts();
     // A copy whose AUTO quality windows are fixed at these values.
     [[nodiscard]] Schema with_windows(std::span<const double> parameters) const;
     // A row is its columns, and its share of the quality records.

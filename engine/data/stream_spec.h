@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,7 @@ struct ErrorSpec {
     bool learn_noise = true;
     double noise = 0;  // Standard deviation.
     double correlation = 0;
+    std::optional<std::vector<size_t>> twins{};  // Under TWINS: the places of the keys in which twins agree.
 };
 
 // One name in a path into JSON.

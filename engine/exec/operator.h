@@ -8,6 +8,7 @@
 #include "engine/exec/flow.h"
 #include "engine/exec/worker_pool.h"
 #include "engine/plan/parameters.h"
+#include "engine/quality/audit.h"
 #include "engine/quality/level.h"
 
 namespace decant {
@@ -18,6 +19,7 @@ struct OperatorContext {
     Duration forget_after;
     RowRejects& rejects;
     std::shared_ptr<KeyTable> keys;  // The keys of the rows that come in.
+    Audit* audit = nullptr;          // Null if nobody will read it.
 };
 
 // Tells a pipeline that the event under way has taken too long. Stages that make much work of few rows ask it.

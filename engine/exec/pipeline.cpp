@@ -57,8 +57,9 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
       rejects_(rejects),
       input_(plan_->input.schema, keys_.table()),
       watchers_(plan_->stages.size() + 1) {
-    OperatorContext context{parameters_, plan_->level,
-                            plan_->input.timing.forget_after_for(plan_->output.longest_window), rejects, keys_.table()};
+    OperatorContext context{
+        parameters_, plan_->level,  plan_->input.timing.forget_after_for(plan_->output.longest_window),
+        rejects,     keys_.table(), plan_->is_replayed ? nullptr : &audit_};
     const auto add_meter = [&](const Schema& schema) {
         constexpr size_t rows_looked_at = 32;
         Gauge& gauge = gauges_.emplace_back(schema, plan_->level, rows_looked_at);
@@ -123,6 +124,12 @@ void Pipeline::advance(const Progress& progress) {
     }
     operators_.front()->advance(progress);
     if (progress.sweep) keys_.sweep();
+    audit_.age();
+}
+
+void Pipeline::read_audits(const std::function<void(const Audit&)>& read) const {
+    read(audit_);
+    for (const auto& [stage, branch] : branches_) branch->read_audits(read);
 }
 
 void Pipeline::poll() {

@@ -54,6 +54,9 @@ public:
     [[nodiscard]] Pipeline& branch(size_t stage) { return *branches_.at(stage); }
     [[nodiscard]] const Pipeline& branch(size_t stage) const { return *branches_.at(stage); }
 
+    // Calls `read` with its audit, and with those of its branches.
+    void read_audits(const std::function<void(const Audit&)>& read) const;
+
     [[nodiscard]] const Parameters& parameters() const { return parameters_; }
     [[nodiscard]] const std::shared_ptr<const Plan>& plan() const { return plan_; }
 
@@ -67,6 +70,7 @@ private:
     Parameters parameters_;
     Receiver& output_;
     RowRejects& rejects_;
+    Audit audit_;
     KeyMapper keys_;
     Batch input_;
     std::vector<std::vector<Receiver*>> watchers_;

@@ -149,7 +149,7 @@ void Derivation::combine_variances(const Batch& batch, size_t row, Column& out) 
     double lasting_bar = 0;
     double bias = 0;
     double colour_weights = 0;
-    Colour colour;
+    ColourSum colour;
     Basis basis = Basis::settled;
     for (size_t family = 0; family < operands_.size() && !is_null(out.reals[row]); ++family) {
         double bar = 0;
@@ -160,7 +160,7 @@ void Derivation::combine_variances(const Batch& batch, size_t row, Column& out) 
             const double lasting_share =
                 effect == unknown ? 0 : input.lasting[row] / (input.variance[row] + input.lasting[row]);
             bar += effect * std::sqrt(1 - lasting_share);
-            if (input.basis[row] == Basis::young) basis = Basis::young;
+            if (basis != Basis::young && input.basis[row] != Basis::settled) basis = input.basis[row];
             if (effect == unknown) continue;
             lasting_bar += effect * std::sqrt(lasting_share);
             bias += operand.bend[row] / (level_.z() * level_.z());
@@ -174,7 +174,7 @@ void Derivation::combine_variances(const Batch& batch, size_t row, Column& out) 
     out.quality.variance.push(row, or_unknown(variance - from_curves));
     out.quality.lasting.push(row, or_unknown(level_.variance(lasting_bar) + from_curves));
     out.quality.basis.push(row, basis);
-    out.quality.colour.push(row, colour.scaled(1 / colour_weights));
+    out.quality.colour.push(row, colour.mean(colour_weights));
 }
 
 }  // namespace decant

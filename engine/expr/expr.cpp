@@ -239,10 +239,13 @@ Field field_for(const Expr& expr, const Schema& schema, std::string name) {
         const Field& source = schema.fields[index];
         field.ancestors.insert(source.ancestors.begin(), source.ancestors.end());
         field.fixed_per_sensor = field.fixed_per_sensor && source.fixed_per_sensor;
+        field.is_verdict = !field.measured && (field.is_verdict || source.is_verdict);
         if (!field.measured) continue;
         field.correlated = field.correlated || source.correlated;
         field.biased = field.biased || source.biased;
         field.shared = field.shared || source.shared;
+        field.banded = source.banded && (field.banded || !field.thinned_by_band);
+        field.thinned_by_band = field.thinned_by_band || source.thinned_by_band;
         field.quality_window.widen(source.quality_window);
     }
     return field;

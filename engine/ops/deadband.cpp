@@ -21,7 +21,8 @@ public:
         std::vector<Rate> widths;
         Duration heartbeat;
     };
-    static constexpr std::string_view quality_rule = "unchanged: a row that has no news is not missing";
+    static constexpr std::string_view quality_rule =
+        "the band is added to the accuracy, since a row stands for those that had no news; they are not missing";
     static FrameId state_id(const Spec& spec) { return {"deadband", 1, fingerprint_of(spec.fields)}; }
 
     Deadband(const Spec& spec, const OperatorContext& context) : PerSensorOperator(context), spec_(spec) {
@@ -31,6 +32,15 @@ public:
     void push(Batch& batch) override {
         for (size_t row = 0; row < batch.size(); ++row)
             if (batch.kept(row) && !passes(batch, row)) batch.states[row] = RowState::unwanted;
+        for (size_t band = 0; band < widths_.size(); ++band) {
+            Column& column = batch.columns[spec_.fields[band]];
+            if (column.type != Type::real) continue;
+            Series& accuracy = column.quality.accuracy;
+            if (accuracy.uniform())
+                accuracy.fill(accuracy[0] + widths_[band]);
+            else
+                for (double& own : accuracy.spread(batch.size())) own += widths_[band];
+        }
         next().push(batch);
     }
 
@@ -88,7 +98,10 @@ Status add_deadband(Plan& plan, const std::vector<Band>& bands, Duration heartbe
         texts.push_back(named.name + " " + width.text);
     }
     add_reorder(plan, Ordering::within_sensor);
-    const Effect effect{.kind = Effect::Kind::select, .bands = spec.widths};
+    std::vector<Field>& fields = plan.output.schema.fields;
+    for (Field& field : fields) field.thinned_by_band = field.measured;
+    for (const size_t field : spec.fields) fields[field].banded = fields[field].measured;
+    const Effect effect{.kind = Effect::Kind::select, .bands = spec.widths, .banded_fields = spec.fields};
     plan.add<Deadband>("deadband", join(texts) + (heartbeat > 0 ? " HEARTBEAT " + duration_text(heartbeat) : ""),
                        std::move(spec), effect);
     return Ok{};

@@ -3,6 +3,7 @@
 #include "engine/exec/holding.h"
 #include "engine/exec/window_grid.h"
 #include "engine/ops/ops.h"
+#include "engine/quality/blocks.h"
 #include "engine/quality/kernels.h"
 
 namespace decant {
@@ -79,8 +80,12 @@ struct Sums {
     double young_variance = 0;
     double lowest = unknown;
     double highest = -unknown;
+    Time first = min_time;
+    Spacing spacing;
 
-    void add(const Measurement& measurement) {
+    void add(Time time, const Measurement& measurement) {
+        if (first == min_time) first = time;
+        spacing.step_to(to_seconds(time - first));
         const double offset = measurement.value - mean;
         mean += offset / ++count;
         squares += offset * (measurement.value - mean);
@@ -108,7 +113,7 @@ struct Sums {
     }
     void persist(Archive& archive) {
         archive(1, count, 2, mean, 3, squares, 4, accuracy, 5, variance, 6, lasting, 7, completeness, 8, weight, 9,
-                young, 10, young_variance, 11, lowest, 12, highest);
+                young, 10, young_variance, 11, lowest, 12, highest, 13, first, 14, spacing);
     }
 };
 
@@ -153,14 +158,18 @@ public:
         Time last = min_time;
         Time last_end = min_time;
         Duration step = 0;
+        std::vector<Reach> reaches;
 
         void persist(Archive& archive) {
-            archive(1, block, 2, chosen, 3, sums, 4, salt, 5, rows_seen, 6, last, 7, last_end, 8, step);
+            archive(1, block, 2, chosen, 3, sums, 4, salt, 5, rows_seen, 6, last, 7, last_end, 8, step, 9, reaches);
         }
     };
 
     Downsample(const Spec& spec, const OperatorContext& context)
-        : spec_(spec), rate_(spec.request.rate.in(context.parameters)), share_(std::min(rate_, 1.0)) {}
+        : spec_(spec),
+          level_(context.level),
+          rate_(spec.request.rate.in(context.parameters)),
+          share_(std::min(rate_, 1.0)) {}
 
     void apply(const Parameters& parameters) {
         rate_ = spec_.request.rate.in(parameters);
@@ -211,8 +220,11 @@ public:
         timing.span_ns = length;
         timing.weight = block.weight;
         timing.slots = slots * block.inner_slots / block.rows;
+        state.reaches.resize(row.cells.size());
         for (size_t i = 0; i < row.cells.size(); ++i)
-            if (spec_.input.fields[i].measured) stand_for(row.cells[i], state.sums[i], slots);
+            if (spec_.input.fields[i].measured)
+                stand_for(row.cells[i], state.sums[i], {block.start, end}, slots - block.unwanted, slots,
+                          state.reaches[i]);
         const RowState if_none_kept = block.unwanted > 0 ? RowState::unwanted : RowState::rejected;
         row.write(out, id, block.kept > 0 ? RowState::kept : if_none_kept);
         state.last_end = end;
@@ -265,7 +277,7 @@ private:
             missing_values += is_null(measurement.value) ? 1U : 0U;
             if (is_null(measurement.value) || batch.states[row] == RowState::rejected) continue;
             state.sums[i].completeness += measurement.completeness;
-            if (kept) state.sums[i].add(measurement);
+            if (kept) state.sums[i].add(batch.times[row], measurement);
         }
         // With the key in it, sensors keep different instants, and their errors average out in a MERGE.
         const uint64_t ticket = scramble(state.salt + static_cast<uint64_t>(batch.times[row]));
@@ -275,7 +287,7 @@ private:
         state.chosen.take(batch, row);
     }
 
-    void stand_for(Cell& cell, const Sums& sums, double slots) const {
+    void stand_for(Cell& cell, const Sums& sums, Window span, double wanted, double slots, Reach& past) const {
         Measurement& own = cell.measurement;
         own.completeness = std::min(1.0, sums.completeness / slots);
         if (is_null(own.value) || sums.count == 0) return;
@@ -285,7 +297,13 @@ private:
         const double spread =
             sums.count > 1 ? (sums.squares / (sums.count - 1)) - (noise == unknown ? 0 : noise - of_mean) : 0;
         const double of_gaps = std::max(0.0, spread) * std::max(0.0, 1 - (sums.completeness / slots)) / sums.count;
-        const double of_dropping = spec_.request.keeps_mean ? of_gaps : sums.variance_of_choosing(own.value);
+        const MeanSquare seen{sums.squares / std::max(1.0, sums.count - 1), noise, sums.count - 1};
+        const Blocks blocks(
+            {to_seconds(span.end - span.start), to_seconds(std::max(sums.first, span.start) - span.start), sums.spacing,
+             sums.count, std::max(0.0, 1 - (sums.count / wanted)), seen},
+            past, level_);
+        const double of_dropping =
+            blocks.of_mean() + (spec_.request.keeps_mean ? of_gaps : sums.variance_of_choosing(own.value));
         if (spec_.request.keeps_mean) {
             own.value = sums.mean;
             own.amount *= sums.count;
@@ -300,6 +318,7 @@ private:
     }
 
     const Spec& spec_;
+    Level level_;
     double rate_;
     Share share_;
 };

@@ -1,7 +1,7 @@
 // Makes rows between a sensor's last two, for SAMPLE and RESAMPLE.
 #pragma once
 
-#include "engine/data/batch.h"
+#include "engine/exec/operator.h"
 #include "engine/quality/kernels.h"
 #include "engine/quality/signal_motion.h"
 
@@ -22,7 +22,11 @@ struct RowPair {
 
 class Interpolator {
 public:
-    explicit Interpolator(const Schema& schema) : schema_(schema) {}
+    Interpolator(const Schema& schema, const OperatorContext& context) : schema_(schema) {
+        for (const Field& field : schema.fields)
+            auditors_.push_back(
+                {field.measured ? tally_in(context.audit, field.name, AuditTest::fill) : nullptr, context.level.z()});
+    }
 
     void extend(RowPair& pair, const Batch& batch, size_t row) const {
         std::swap(pair.from, pair.to);
@@ -31,7 +35,7 @@ public:
         for (size_t i = 0; i < pair.motions.size(); ++i) {
             const Cell& cell = pair.to.cells[i];
             if (schema_.fields[i].measured && !is_null(cell.measurement.value))
-                pair.motions[i].observe(pair.to.time, cell.measurement, cell.colour);
+                pair.motions[i].observe(pair.to.time, cell.measurement, cell.colour, 0, auditors_[i]);
         }
     }
 
@@ -54,9 +58,13 @@ public:
             if (!schema_.fields[i].measured) continue;
             const Cell& end = to.cells[i];
             Cell& cell = row_.cells[i];
+            const Measurement& start = pair.from.cells[i].measurement;
             if (time < to.time)
-                cell.measurement = interpolate(pair.from.cells[i].measurement, end.measurement, share, end.colour,
-                                               can_stray ? pair.motions[i] : SignalMotion());
+                cell.measurement =
+                    interpolate(start, end.measurement, share, end.colour, can_stray ? pair.motions[i] : still_);
+            // The rows that DEADBAND dropped stayed near the start, however the line runs.
+            if (time < to.time && schema_.fields[i].banded)
+                cell.measurement.accuracy += std::abs(cell.measurement.value - start.value);
             cell.colour = colour_at(share, spacing_ns / gap, end.colour);
         }
         return row_;
@@ -73,6 +81,8 @@ private:
     }
 
     const Schema& schema_;
+    std::vector<FillErrors::Auditor> auditors_;
+    SignalMotion still_;
     StoredRow row_;
 };
 

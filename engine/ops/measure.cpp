@@ -1,59 +1,68 @@
+#include "engine/base/collect.h"
 #include "engine/base/text.h"
 #include "engine/exec/lanes.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/ops/ops.h"
+#include "engine/ops/twins.h"
+#include "engine/quality/kernels.h"
 #include "engine/quality/noise.h"
 
 namespace decant {
 namespace {
 
-class Measure final : public Operator {
+struct MeasuredField {
+    size_t field;
+    std::string name;
+    ErrorSpec errors;
+};
+
+// Gives one column its random errors, and audits them.
+class ColumnMeasure {
 public:
-    struct Spec {
-        std::vector<std::pair<size_t, ErrorSpec>> fields;
-        NoiseEstimate::Factors factors;
-    };
-    static constexpr std::string_view quality_rule =
-        "accuracy as declared; confidence from the declared noise, or from what each sensor has shown so far";
-    static FrameId state_id(const Spec& /*spec*/) { return {"measure", 1}; }
-
-    Measure(const Spec& spec, const OperatorContext& context)
+    ColumnMeasure(const MeasuredField& spec, const NoiseEstimate::Factors& factors, const OperatorContext& context)
         : spec_(spec),
+          factors_(factors),
           level_(context.level),
-          noises_(spec.fields.size(), SensorStates<NoiseEstimate>(context)),
-          gaps_(spec.fields.size(), SensorStates<Gaps>(context)) {}
+          noises_(context),
+          gaps_(context),
+          of_readings_(tally_in(context.audit, spec.name, AuditTest::reading)),
+          of_means_(tally_in(context.audit, spec.name, AuditTest::mean)) {
+        if (!spec.errors.twins) return;
+        twins_.emplace(*spec.errors.twins, context);
+        of_twins_ = tally_in(context.audit, spec.name, AuditTest::twin);
+        of_twin_means_ = tally_in(context.audit, spec.name, AuditTest::twin_mean);
+    }
 
-    void push(Batch& batch) override {
-        for (size_t i = 0; i < spec_.fields.size(); ++i) {
-            const auto& [field, errors] = spec_.fields[i];
-            Column& column = batch.columns[field];
-            const bool any_stated = !column.quality.basis.is_all(Basis::settled);
-            if (any_stated) stated_ = column;
-            set_accuracy(column, errors);
-            column.quality.basis.fill(Basis::settled);
-            column.quality.variance.fill(errors.noise * errors.noise);
-            if (errors.learn_noise) learn_noise(batch, column, noises_[i]);
-            if (errors.correlation > 0) set_colour(batch, column, errors.correlation, gaps_[i]);
-            if (any_stated) restore_stated(column);
+    void push(Batch& batch, WorkerPool* pool, LaneSplit* split) {
+        const ErrorSpec& errors = spec_.errors;
+        Column& column = batch.columns[spec_.field];
+        const bool any_stated = !column.quality.basis.is_all(Basis::settled);
+        if (any_stated) stated_ = column;
+        set_accuracy(column, errors);
+        column.quality.basis.fill(Basis::settled);
+        column.quality.variance.fill(errors.noise * errors.noise);
+        if (errors.correlation > 0) set_colour(batch, column);
+        // Declared noise is learned too, since the audit must know where the signal shows.
+        if (errors.learn_noise || of_readings_ != nullptr) learn_noise(batch, column, pool, split);
+        if (twins_) compare_twins(batch, column);
+        if (any_stated) restore_stated(column);
+        for (Findings& lane : lanes_) {
+            for (const Probe& probe : lane.probes) audit(probe, column);
+            lane.probes.clear();
         }
-        next().push(batch);
     }
 
-    void advance(const Progress& progress) override {
-        for (auto& states : noises_) states.sweep(progress);
-        for (auto& states : gaps_) states.sweep(progress);
-        next().advance(progress);
+    void sweep(const Progress& progress) {
+        noises_.sweep(progress);
+        gaps_.sweep(progress);
+        if (twins_) twins_->sweep(progress);
     }
 
-    void use_workers(WorkerPool& pool) override {
-        pool_ = &pool;
-        split_ = std::make_unique<LaneSplit>(pool);
-    }
-
-    void persist(Archive& archive) override {
-        for (size_t i = 0; i < noises_.size(); ++i)
-            archive.framed({"noise", 1, fingerprint_of(spec_.fields[i].first)},
-                           [&] { archive(1, noises_[i], 2, gaps_[i]); });
+    void persist(Archive& archive) {
+        archive.framed({"noise", 1, fingerprint_of(spec_.field)}, [&] {
+            archive(1, noises_, 2, gaps_);
+            if (twins_) archive(3, *twins_);
+        });
     }
 
 private:
@@ -62,6 +71,23 @@ private:
         double skipped = 0;  // Readings that are missing between two that are not, on average.
 
         void persist(Archive& archive) { archive(1, last, 2, skipped); }
+    };
+    // Quality that not every reading needs, and that threads could not write side by side.
+    struct RowNote {
+        size_t row;
+        Basis basis;
+        double lasting;
+        Colour colour;
+    };
+    // A reading or a mean, less what its neighbours predict for it.
+    struct Probe {
+        size_t row;
+        size_t rung;
+        double square;
+    };
+    struct Findings {
+        std::vector<RowNote> notes;
+        std::vector<Probe> probes;
     };
 
     static void set_accuracy(Column& column, const ErrorSpec& errors) {
@@ -72,56 +98,130 @@ private:
             if (!is_null(column.reals[row])) accuracy[row] += errors.relative_accuracy * std::abs(column.reals[row]);
     }
 
-    // Quality that few readings need, and that threads could not write side by side.
-    struct RowNote {
-        size_t row;
-        bool is_young;
-        double lasting;
-    };
-
-    void learn_noise(const Batch& batch, Column& column, SensorStates<NoiseEstimate>& sensors) {
+    void learn_noise(const Batch& batch, Column& column, WorkerPool* pool, LaneSplit* split) {
+        constexpr uint32_t readings_between_probes = 64;
         Quality& quality = column.quality;
-        const std::span<double> variance = quality.variance.spread(batch.size());
-        const auto learn = [&](size_t begin, size_t end, std::vector<RowNote>& notes) {
+        const bool is_used = spec_.errors.learn_noise;
+        const std::span<double> variance = is_used ? quality.variance.spread(batch.size()) : std::span<double>();
+        const bool is_audited = of_readings_ != nullptr;
+        const uint32_t probe_mask = is_audited && !of_readings_->has_enough() ? 0 : readings_between_probes - 1;
+        const auto learn = [&](size_t begin, size_t end, Findings& found) {
             for (size_t row = begin; row < end; ++row) {
                 if (!batch.kept(row) || is_null(column.reals[row])) continue;
-                NoiseEstimate& noise = sensors.hear(batch.sensors[row]);
-                noise.learn(batch.times[row], column.reals[row]);
-                variance[row] = noise.variance(spec_.factors);
+                NoiseEstimate& noise = noises_.hear(batch.sensors[row]);
+                if (((noise.steps() + 1) & probe_mask) == 0 && is_audited) [[unlikely]]
+                    learn_and_probe(noise, batch.times[row], column.reals[row], row, found.probes);
+                else
+                    noise.learn(batch.times[row], column.reals[row]);
+                if (!is_used) continue;
+                variance[row] = noise.variance(factors_);
                 const double bias = noise.squared_rounding_bias();
-                if (noise.is_young() || bias > 0) [[unlikely]]
-                    notes.push_back({row, noise.is_young(), std::min(bias / (level_.z() * level_.z()), variance[row])});
+                if (noise.basis() != Basis::settled || bias > 0 || !noise.colour().is_white())
+                    found.notes.push_back(
+                        {row, noise.basis(), std::min(level_.variance(1) * bias, variance[row]), noise.colour()});
             }
         };
-        const bool is_shared = pool_ != nullptr && batch.size() >= 8 * pool_->least_rows();
-        notes_.resize(is_shared ? split_->lanes() : 1);
+        const bool is_shared = pool != nullptr && batch.size() >= 8 * pool->least_rows();
+        lanes_.resize(is_shared ? split->lanes() : 1);
         if (is_shared) {
-            sensors.make_room();
-            split_->split(batch);
-            pool_->run(split_->lanes(), [&](size_t lane) {
-                for (const auto [begin, end] : split_->runs_of(lane)) learn(begin, end, notes_[lane]);
+            noises_.make_room();
+            split->split(batch);
+            pool->run(split->lanes(), [&](size_t lane) {
+                for (const auto [begin, end] : split->runs_of(lane)) learn(begin, end, lanes_[lane]);
             });
         } else {
-            learn(0, batch.size(), notes_.front());
+            learn(0, batch.size(), lanes_.front());
         }
-        for (const auto& [row, is_young, lasting] : notes_ | std::views::join) {
-            if (is_young) quality.basis.set(row, variance.size(), Basis::young);
-            if (lasting == 0) continue;
-            quality.lasting.set(row, variance.size(), lasting);
-            variance[row] -= lasting;
+        for (Findings& lane : lanes_) {
+            for (auto& [row, basis, lasting, colour] : lane.notes) {
+                quality.basis.set(row, variance.size(), basis);
+                if (!colour.is_white()) quality.colour.spread(variance.size())[row] = std::move(colour);
+                if (lasting == 0) continue;
+                quality.lasting.set(row, variance.size(), lasting);
+                variance[row] -= lasting;
+            }
+            lane.notes.clear();
         }
-        for (std::vector<RowNote>& notes : notes_) notes.clear();
+    }
+
+    [[gnu::noinline]] void learn_and_probe(NoiseEstimate& noise, Time time, double value, size_t row,
+                                           std::vector<Probe>& probes) const {
+        constexpr size_t highest_rung = 4;
+        constexpr size_t lowest_rung_of_means = 2;
+        const size_t quiet = noise.quiet_rungs();
+        const bool is_young = noise.is_young();
+        // Where the signal shows, a miss says nothing of the noise. Learned noise takes in all that shows on rung 0.
+        noise.learn(time, value, [&](size_t rung, double square) {
+            const bool is_fair = rung == 0
+                                     ? quiet > 0 || spec_.errors.learn_noise
+                                     : rung >= lowest_rung_of_means && rung + 1 == std::min(quiet, highest_rung + 1);
+            if (is_fair && !is_young) probes.push_back({row, rung, square});
+        });
+    }
+
+    void audit(const Probe& probe, const Column& column) const {
+        const Measurement measurement = column.measurement(probe.row);
+        if (measurement.variance == unknown) return;
+        // Rounding is the only error that may last and still shows between neighbours.
+        const double expected = (measurement.variance * rung_gain(probe.rung, column.quality.colour[probe.row])) +
+                                (measurement.lasting * static_cast<double>(1U << probe.rung));
+        const double rounding = 1e-12 * std::abs(measurement.value);
+        (probe.rung == 0 ? of_readings_ : of_means_)
+            ->record(std::sqrt(probe.square) <= level_.confidence(expected) + rounding);
+    }
+
+    void compare_twins(const Batch& batch, Column& column) {
+        for (size_t row = 0; row < batch.size(); ++row) {
+            if (!batch.kept(row) || is_null(column.reals[row])) continue;
+            const auto test = [&](const TwinErrors& errors) { audit(errors, column, row); };
+            const Twins::Verdict verdict = twins_->hear(batch.sensors[row], batch.times[row], column.reals[row], test);
+            if (verdict.errors != nullptr && spec_.errors.learn_noise)
+                take_verdict(verdict, noises_[batch.sensors[row]], column, row);
+        }
+    }
+
+    void take_verdict(const Twins::Verdict& verdict, const NoiseEstimate& noise, Column& column, size_t row) const {
+        // Until then a slow error may pass for an offset, so the sensor's own estimate stands if it is wider.
+        constexpr uint64_t pairs_to_trust = 500;
+        const TwinErrors& errors = *verdict.errors;
+        Measurement measurement = column.measurement(row);
+        const Colour own = column.quality.colour[row];
+        const bool is_trusted = verdict.is_fresh && errors.pairs() >= pairs_to_trust;
+        const double least = is_trusted ? noise.rounding_variance() - measurement.lasting : measurement.variance;
+        const bool is_slower = errors.variance() * errors.colour().overlap() > least * own.overlap();
+        if (measurement.variance == unknown && !is_trusted) return;
+        measurement.variance = std::max({errors.variance(), least, 0.0});
+        // Where the two disagree by more than that just now, the bar reaches the twin.
+        const double beyond = std::abs(errors.difference()) - level_.confidence(measurement.total_variance());
+        if (verdict.is_fresh && beyond > 0)
+            measurement.lasting = level_.variance(errors.difference()) - measurement.variance;
+        column.set(row, measurement, is_trusted || is_slower ? errors.colour() : own);
+    }
+
+    void audit(const TwinErrors& errors, const Column& column, size_t row) const {
+        constexpr uint64_t pairs_to_settle = 100;
+        constexpr uint64_t pairs_between_means = 16;
+        if (of_twins_ == nullptr || errors.pairs() < pairs_to_settle) return;
+        // A declared bar is that of one sensor, and a learned one is that of the difference.
+        const bool is_learned = spec_.errors.learn_noise;
+        const double variance = is_learned ? errors.variance() : 2 * column.quality.variance[row];
+        of_twins_->record(std::abs(errors.difference()) <= level_.confidence(variance));
+        if (errors.pairs() % pairs_between_means != 0) return;
+        const double rows = TwinErrors::slow_readings;
+        const double gain = window_gain(Kernel::box, rows, is_learned ? errors.colour() : column.quality.colour[row]);
+        of_twin_means_->record(std::abs(errors.slow_difference()) <= level_.confidence(variance * gain / rows));
     }
 
     // Where readings are missing, those that are left are further apart, and so less alike.
-    void set_colour(const Batch& batch, Column& column, double correlation, SensorStates<Gaps>& sensors) {
+    void set_colour(const Batch& batch, Column& column) {
         constexpr double memory = 64;
         constexpr double grades = 16;
         constexpr double most_skipped = 8;
+        const double correlation = spec_.errors.correlation;
         for (size_t row = 0; row < batch.size(); ++row) {
             size_t grade = 0;
             if (batch.kept(row) && !is_null(column.reals[row]) && batch.period_ns[row] > 0) {
-                Gaps& sensor = sensors.hear(batch.sensors[row]);
+                Gaps& sensor = gaps_.hear(batch.sensors[row]);
                 const Time last = std::exchange(sensor.last, batch.times[row]);
                 const double periods =
                     last == min_time ? 1 : std::round(static_cast<double>(sensor.last - last) / batch.period_ns[row]);
@@ -130,7 +230,7 @@ private:
             }
             // The mean of correlation^gap, if readings go missing at random.
             const double skipped = static_cast<double>(grade) / grades;
-            const auto [colour, is_new] = colours_.try_emplace({correlation, grade});
+            const auto [colour, is_new] = colours_.try_emplace(grade);
             if (is_new) colour->second = Colour::autoregressive(correlation / (1 + (skipped * (1 - correlation))));
             if (row == 0) column.quality.colour.fill(white);
             column.quality.colour.push(row, colour->second);
@@ -149,15 +249,59 @@ private:
         }
     }
 
-    const Spec& spec_;
+    const MeasuredField& spec_;
+    const NoiseEstimate::Factors& factors_;
     Level level_;
-    std::vector<SensorStates<NoiseEstimate>> noises_;
-    std::vector<SensorStates<Gaps>> gaps_;
-    std::map<std::pair<double, size_t>, Colour> colours_;
+    SensorStates<NoiseEstimate> noises_;
+    SensorStates<Gaps> gaps_;
+    std::optional<Twins> twins_;
+    std::map<size_t, Colour> colours_;  // Declared colours, by grade of loss.
     Column stated_;
+    std::vector<Findings> lanes_;
+    AuditTally* of_readings_;
+    AuditTally* of_means_;
+    AuditTally* of_twins_ = nullptr;
+    AuditTally* of_twin_means_ = nullptr;
+};
+
+class Measure final : public Operator {
+public:
+    struct Spec {
+        std::vector<MeasuredField> fields;
+        NoiseEstimate::Factors factors;
+    };
+    static constexpr std::string_view quality_rule =
+        "accuracy as declared; confidence from the declared noise, or from what each sensor and its twins have shown "
+        "so far";
+    static FrameId state_id(const Spec& /*spec*/) { return {"measure", 1}; }
+
+    Measure(const Spec& spec, const OperatorContext& context) {
+        for (const MeasuredField& field : spec.fields) columns_.emplace_back(field, spec.factors, context);
+    }
+
+    void push(Batch& batch) override {
+        for (ColumnMeasure& column : columns_) column.push(batch, pool_, split_.get());
+        next().push(batch);
+    }
+
+    void advance(const Progress& progress) override {
+        for (ColumnMeasure& column : columns_) column.sweep(progress);
+        next().advance(progress);
+    }
+
+    void use_workers(WorkerPool& pool) override {
+        pool_ = &pool;
+        split_ = std::make_unique<LaneSplit>(pool);
+    }
+
+    void persist(Archive& archive) override {
+        for (ColumnMeasure& column : columns_) column.persist(archive);
+    }
+
+private:
+    std::deque<ColumnMeasure> columns_;
     WorkerPool* pool_ = nullptr;
     std::unique_ptr<LaneSplit> split_;
-    std::vector<std::vector<RowNote>> notes_;  // Notes by lane.
 };
 
 }  // namespace
@@ -168,9 +312,13 @@ void add_measure(Plan& plan, const std::vector<ErrorSpec>& errors) {
     for (size_t i = 0; i < errors.size(); ++i) {
         const Field& field = plan.output.schema.fields[i];
         if (!field.measured) continue;
-        spec.fields.emplace_back(i, errors[i]);
-        names.push_back(field.name + (errors[i].learn_noise ? " (noise learned)" : " (noise declared)"));
-        if (errors[i].learn_noise && spec.factors.empty()) spec.factors = NoiseEstimate::factors_for(plan.level);
+        const ErrorSpec& own = errors[i];
+        spec.fields.push_back({i, field.name, own});
+        const std::string learned = own.twins ? " (noise from twins)" : " (noise learned)";
+        names.push_back(field.name + (own.learn_noise ? learned : " (noise declared)"));
+        if (own.learn_noise && spec.factors.empty()) spec.factors = NoiseEstimate::factors_for(plan.level);
+        if (own.twins && own.learn_noise)
+            plan.cross_all_keys_but(collect(*own.twins, [&](size_t key) { return plan.output.schema.keys[key]; }));
     }
     if (names.empty()) return;
     plan.add<Measure>("measure", join(names), std::move(spec), {.kind = Effect::Kind::measure, .errors = errors});

@@ -43,7 +43,7 @@ public:
         "if it is the nearest one to a reading";
     static FrameId state_id(const Spec& spec) { return {"resample_linear", 1, fingerprint_of(spec.request.every)}; }
 
-    Linear(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec), interpolator_(spec.input) {}
+    Linear(const Spec& spec, const OperatorContext& context) : spec_(spec), interpolator_(spec.input, context) {}
 
     void take(RowPair& pair, const Batch& batch, size_t row, Batch& out) {
         if (!spec_.is_usable(batch, row)) return;
@@ -85,7 +85,8 @@ class Hold {
 public:
     using Spec = ResampleSpec;
     static constexpr std::string_view quality_rule =
-        "the errors of the held value, which do not average out over its copies; only its first row counts as measured";
+        "the errors of the held value, which do not average out over its copies, and how far the signal moves in "
+        "readings that are missing; only its first row counts as measured";
     static FrameId state_id(const Spec& spec) { return {"resample_hold", 1, fingerprint_of(spec.request.every)}; }
 
     struct State {
@@ -93,15 +94,18 @@ public:
         std::vector<Time> since;  // By column: when its value came.
         Time next = max_time;
         Duration gap = 0;  // The time between the last two readings.
+        std::vector<SignalMotion> motions;
+        Time passed_over = min_time;  // The last row that was dropped on purpose.
 
-        void persist(Archive& archive) { archive(1, last, 2, since, 3, next, 4, gap); }
+        void persist(Archive& archive) { archive(1, last, 2, since, 3, next, 4, gap, 5, motions, 6, passed_over); }
     };
 
-    Hold(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}
+    Hold(const Spec& spec, const OperatorContext& context) : spec_(spec), level_(context.level) {}
 
     void take(State& state, const Batch& batch, size_t row, Batch& /*out*/) const {
-        if (!spec_.is_usable(batch, row)) return;
         const Time time = batch.times[row];
+        if (batch.states[row] == RowState::unwanted) state.passed_over = time;
+        if (!spec_.is_usable(batch, row)) return;
         state.gap = state.next != max_time ? time - state.last.time : static_cast<Duration>(batch.period_ns[row]);
         if (state.next == max_time) {
             state.last.take(batch, row);
@@ -114,6 +118,9 @@ public:
             if (batch.columns[i].null_at(row)) continue;
             batch.columns[i].copy_to(state.last.cells[i], row);
             state.since[i] = time;
+            if (!can_move_unseen(i, state.last.timing)) continue;
+            state.motions.resize(batch.columns.size());
+            state.motions[i].observe(time, state.last.cells[i].measurement, state.last.cells[i].colour);
         }
     }
 
@@ -139,6 +146,7 @@ public:
             if (time - state.since[i] > max_gap) cell = {};
             if (time - state.since[i] >= every) cell.measurement.completeness = cell.measurement.amount = 0;
             cell.measurement.weight = 1;
+            allow_for_missed(state, i, time, cell.measurement);
             if (spec_.input.fields[i].measured) cell.colour = colour_of_resampling(Kernel::pick, step, cell.colour);
         }
         row_.write(out, id);
@@ -150,7 +158,26 @@ public:
     }
 
 private:
+    // With no period, a sensor is taken to report every change, unless DEADBAND has dropped some for another column.
+    [[nodiscard]] bool can_move_unseen(size_t field, const RowTiming& timing) const {
+        const Field& its = spec_.input.fields[field];
+        return its.measured && (timing.period_ns > 0 || (its.thinned_by_band && !its.banded));
+    }
+
+    void allow_for_missed(const State& state, size_t field, Time time, Measurement& measurement) const {
+        if (field >= state.motions.size() || !can_move_unseen(field, state.last.timing) || is_null(measurement.value))
+            return;
+        const double period_s = state.last.timing.period_ns / second;
+        // A row that had no news shows that the value still holds, within its band.
+        const Time known =
+            std::max(state.since[field], spec_.input.fields[field].banded ? state.passed_over : min_time);
+        const double age_s = to_seconds(time - known);
+        const double missed_s = period_s > 0 ? std::floor(age_s / period_s) * period_s : age_s;
+        if (missed_s > 0) state.motions[field].age(measurement, missed_s, level_);
+    }
+
     const Spec& spec_;
+    Level level_;
     StoredRow row_;
 };
 
@@ -166,6 +193,7 @@ Status add_resample(Plan& plan, ResampleRequest request) {
     for (Field& field : spec.output.fields) {
         field.correlated = field.measured;
         field.whole = field.whole && request.holds;
+        field.banded = field.thinned_by_band = false;
     }
     const std::string every = duration_text(request.every);
     const std::string text =

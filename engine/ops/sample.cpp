@@ -27,7 +27,7 @@ public:
     };
 
     Upsample(const Spec& spec, const OperatorContext& context)
-        : spec_(spec), rate_(spec.rate.in(context.parameters)), interpolator_(spec.input) {}
+        : spec_(spec), rate_(spec.rate.in(context.parameters)), interpolator_(spec.input, context) {}
 
     void apply(const Parameters& parameters) { rate_ = spec_.rate.in(parameters); }
 

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <deque>
 
+#include "engine/base/collect.h"
 #include "engine/exec/operator.h"
 #include "engine/expr/evaluator.h"
 #include "engine/ops/ops.h"
@@ -13,31 +15,58 @@ public:
         Expr condition;
         // A condition on keys and time alone can also tell that a rejected row was not wanted anyway.
         bool judges_rejected_rows;
+        // If it reads verdicts: its other parts, and the verdicts with what each is for a sound reading.
+        std::vector<Expr> wishes{};
+        std::map<size_t, std::optional<int64_t>> verdicts{};
     };
-    static constexpr std::string_view quality_rule = "unchanged: a row that is not wanted is not missing";
+    static constexpr std::string_view quality_rule =
+        "unchanged: a row that is not wanted is not missing, but one that is dropped for its flag is";
 
-    Where(const Spec& spec, const OperatorContext& context) : spec_(spec), condition_(spec.condition, context.level) {}
+    Where(const Spec& spec, const OperatorContext& context) : spec_(spec), condition_(spec.condition, context.level) {
+        for (const Expr& wish : spec.wishes) wishes_.emplace_back(wish, context.level);
+    }
 
     void push(Batch& batch) override {
         const std::vector<int64_t>& holds = condition_.evaluate(batch).ints;
-        for (size_t row = 0; row < batch.size(); ++row)
-            if (holds[row] != 1 && (batch.kept(row) || spec_.judges_rejected_rows))
-                batch.states[row] = RowState::unwanted;
+        const auto wished = collect(wishes_, [&](Evaluator& wish) { return &wish.evaluate(batch).ints; });
+        for (size_t row = 0; row < batch.size(); ++row) {
+            if (holds[row] == 1 || !(batch.kept(row) || spec_.judges_rejected_rows)) continue;
+            const auto is_sound = [&](const auto& verdict) {
+                return verdict.second && batch.columns[verdict.first].ints[row] == *verdict.second;
+            };
+            const bool is_lost = !std::ranges::all_of(spec_.verdicts, is_sound) &&
+                                 std::ranges::all_of(wished, [&](const auto* wish) { return (*wish)[row] == 1; });
+            batch.states[row] = is_lost ? RowState::rejected : RowState::unwanted;
+        }
         next().push(batch);
     }
 
 private:
     const Spec& spec_;
     Evaluator condition_;
+    std::deque<Evaluator> wishes_;
 };
+
+void sort_parts(const Expr& condition, const Schema& schema, Where::Spec& spec) {
+    if (condition.op == Op::all) {
+        for (const Expr& part : condition.arguments) sort_parts(part, schema, spec);
+        return;
+    }
+    std::set<size_t> verdicts = condition.fields();
+    std::erase_if(verdicts, [&](size_t field) { return !schema.fields[field].is_verdict; });
+    if (verdicts.empty()) spec.wishes.push_back(condition);
+    for (const size_t field : verdicts) spec.verdicts[field] = schema.fields[field].sound;
+}
 
 }  // namespace
 
 Status add_where(Plan& plan, const NamedExpr& condition) {
     DECANT_LET(checked, make_condition(condition.expr).at(condition.span));
     const auto is_fixed = [&](size_t field) { return plan.output.schema.fields[field].fixed_per_sensor; };
-    const bool ignores_values = std::ranges::all_of(checked.fields(), is_fixed) && !checked.reads_quality();
-    plan.add<Where>("where", condition.text, {checked, ignores_values}, {Effect::Kind::select});
+    Where::Spec spec{checked, std::ranges::all_of(checked.fields(), is_fixed) && !checked.reads_quality()};
+    sort_parts(checked, plan.output.schema, spec);
+    if (spec.verdicts.empty()) spec.wishes.clear();
+    plan.add<Where>("where", condition.text, std::move(spec), {Effect::Kind::select});
     return Ok{};
 }
 

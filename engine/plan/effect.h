@@ -49,8 +49,9 @@ struct Effect {
     bool takes_ordered_rows = false;       // Set for the two halves of SAMPLE.
     // For `windows`: the period of the rows that come in, or else of the readings.
     Duration period = 0;
-    std::vector<ErrorSpec> errors{};  // For `measure`: the declared errors, by field.
-    std::vector<Rate> bands{};        // The widths of a DEADBAND.
+    std::vector<ErrorSpec> errors{};      // For `measure`: the declared errors, by field.
+    std::vector<Rate> bands{};            // The widths of a DEADBAND,
+    std::vector<size_t> banded_fields{};  // and the field of each.
 };
 
 }  // namespace decant

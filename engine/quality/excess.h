@@ -19,6 +19,11 @@ struct MeanSquare {
         if (freedom <= 0 || !std::isfinite(noise)) return 0;
         return std::max(0.0, seen - (noise * (1 + (3.3 / std::sqrt(freedom)) + (3 / freedom))));
     }
+    // What noise would hardly ever explain, even if it is a little louder than is thought. For uses that keep it long.
+    [[nodiscard]] double sure_excess() const {
+        if (freedom <= 0 || !std::isfinite(noise + seen)) return 0;
+        return seen > noise * (1.15 + (5 / std::sqrt(freedom)) + (8 / freedom)) ? seen - noise : 0;
+    }
 };
 
 class ExcessVariance {

@@ -5,6 +5,9 @@
 
 namespace decant {
 
+// Tails are learned for the default level, whatever that of a query is.
+constexpr double squared_z_of_99 = 6.635;
+
 double normal_quantile(double probability);
 double normal_probability(double below);
 

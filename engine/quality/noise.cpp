@@ -1,6 +1,7 @@
 #include "engine/quality/noise.h"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 namespace decant {
@@ -24,6 +25,14 @@ constexpr std::array block_quieter{0.2, 0.5};
 constexpr double outlier_ratio_to_median = 200;
 constexpr double rounding_of_doubles = 1e-12;
 
+// The colour is fitted at each doubling of the readings from the first of these, and then at each multiple of the
+// second.
+constexpr uint32_t first_fit = 32;
+constexpr uint32_t readings_between_fits = 256;
+constexpr double usual_memory = 2'048;
+// Fewer residuals give no unit for the ladder.
+constexpr uint16_t fewest_for_ladder = 6;
+
 }  // namespace
 
 NoiseEstimate::Factors NoiseEstimate::factors_for(const Level& level) {
@@ -33,7 +42,7 @@ NoiseEstimate::Factors NoiseEstimate::factors_for(const Level& level) {
     return factors;
 }
 
-[[gnu::flatten]] void NoiseEstimate::learn(Time time, double value) {
+void NoiseEstimate::learn_from(Time time, double value, const auto& watch) {
     if (readings_ > 0) {
         const double step = std::abs(value - values_[1]);
         if (step == 0 && time == times_[1]) return;  // Sent twice: it says nothing about the noise.
@@ -47,20 +56,36 @@ NoiseEstimate::Factors NoiseEstimate::factors_for(const Level& level) {
             smallest_step_ = bend;
     }
     if (++readings_ == 8 * recent_size) readings_ -= 4 * recent_size;
-    if (readings_ > 2) absorb(squared_residual(time, value));
+    if (readings_ > 2) {
+        const auto gap = static_cast<double>(time - times_[1]);
+        const double change = value - values_[1];
+        const double square =
+            squared_bend(static_cast<double>(times_[1] - times_[0]), values_[1] - values_[0], gap, change);
+        if (weight_ >= fewest_for_ladder) [[likely]] {
+            ladder_.climb(gap, change, square, fast_variance(), watch);
+            const uint32_t steps = ladder_.steps();
+            if (steps % first_fit == 0 && (steps % readings_between_fits == 0 || std::has_single_bit(steps))) refit();
+        }
+        absorb(std::isfinite(square) ? square : std::numeric_limits<double>::max() / memory);
+    }
     times_ = {times_[1], time};
     values_ = {values_[1], value};
 }
 
-// The combination of three readings that is zero on any straight line, scaled to the variance of one reading.
-double NoiseEstimate::squared_residual(Time time, double value) const {
-    auto first_gap = static_cast<double>(times_[1] - times_[0]);
-    auto second_gap = static_cast<double>(time - times_[1]);
-    if (first_gap == 0 && second_gap == 0) first_gap = second_gap = 1;
-    const double both = first_gap + second_gap;
-    const double residual = (first_gap * (value - values_[1])) - (second_gap * (values_[1] - values_[0]));
-    const double square = residual * residual / ((first_gap * first_gap) + (second_gap * second_gap) + (both * both));
-    return std::isfinite(square) ? square : std::numeric_limits<double>::max() / memory;
+[[gnu::flatten]] void NoiseEstimate::learn(Time time, double value) {
+    learn_from(time, value, [](size_t /*rung*/, double /*square*/) {});
+}
+
+void NoiseEstimate::learn(Time time, double value, const std::function<void(size_t, double)>& watch) {
+    learn_from(time, value, watch);
+}
+
+[[gnu::noinline]] void NoiseEstimate::refit() {
+    fit_ = fit_colour(ladder_);
+    const double now = fast_variance();
+    const double steps = ladder_.steps();
+    const double share = std::min<double>(steps / 2, readings_between_fits) / std::clamp(steps, 1.0, usual_memory);
+    if (std::isnormal(now)) usual_ = usual_ > 0 ? std::exp(std::lerp(std::log(usual_), std::log(now), share)) : now;
 }
 
 void NoiseEstimate::absorb(double square) {

@@ -11,16 +11,21 @@ constexpr double trend_ratio = 9;
 
 }  // namespace
 
-void SignalMotion::observe(Time time, const Measurement& measurement, const Colour& colour, double period_s) {
+void SignalMotion::observe(Time time, const Measurement& measurement, const Colour& colour, double period_s,
+                           FillErrors::Auditor auditor) {
     midway_ = 0;
+    const double correlation = colour.neighbour_correlation();
     if (time_ != min_time && time > time_) {
         const double gap_s = to_seconds(time - time_);
         const double change = measurement.value - value_;
-        const double unshared = 1 - colour.neighbour_correlation();
+        const double unshared = 1 - correlation;
         steps_ = std::min(steps_ + 1, drift_memory_in_steps);
         const double recent_steps = std::min(steps_, memory_in_steps);
         mean_gap_s_ += (gap_s - mean_gap_s_) / recent_steps;
         observe_bend(gap_s, change, measurement, unshared);
+        // Halfway along the line, half the noise of its ends is left.
+        const double noise = std::isfinite(variance_) ? variance_ / 2 : 0;
+        midway_ = std::max(midway_, past_.of_line(time - time_, change).beside(noise));
         gap_s_ = gap_s;
         slope_ = change / gap_s;
         if (!std::isfinite(slope_)) slope_ = 0;
@@ -32,6 +37,7 @@ void SignalMotion::observe(Time time, const Measurement& measurement, const Colo
         squared_slope_.learn(
             {squared(slope_), (variance_ + measurement.variance) * unshared / squared(gap_s), squared(weight)});
     }
+    past_.observe(time, measurement, correlation, auditor);
     time_ = time;
     value_ = measurement.value;
     variance_ = measurement.variance;
@@ -73,7 +79,9 @@ void SignalMotion::age(Measurement& measurement, double seconds, const Level& le
     // On a trend an old value is always behind.
     const double behind = std::sqrt(steady) * seconds;
     const double lasting = level.lasting(measurement.variance + wander, behind);
-    measurement.variance = or_unknown(level.shifted(measurement.variance + wander, behind) - lasting);
+    const double as_before = measurement.variance + past_.of_hold(seconds).beside(measurement.variance);
+    measurement.variance =
+        or_unknown(std::max(level.shifted(measurement.variance + wander, behind), as_before) - lasting);
     if (measurement.variance != unknown) measurement.lasting += lasting;
 }
 

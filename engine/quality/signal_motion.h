@@ -3,6 +3,7 @@
 
 #include "engine/data/time.h"
 #include "engine/quality/excess.h"
+#include "engine/quality/fill_errors.h"
 #include "engine/quality/level.h"
 
 namespace decant {
@@ -10,7 +11,8 @@ namespace decant {
 class SignalMotion {
 public:
     // Values come in order of time. Two that are closer than the period say less of the slope, and more of their noise.
-    void observe(Time time, const Measurement& measurement, const Colour& colour, double period_s = 0);
+    void observe(Time time, const Measurement& measurement, const Colour& colour, double period_s = 0,
+                 FillErrors::Auditor auditor = {});
 
     // The variance of the signal about the straight line between the last two values, at this share of the way.
     [[nodiscard]] double between(double share) const { return 4 * share * (1 - share) * midway_; }
@@ -20,7 +22,7 @@ public:
     void age(Measurement& measurement, double seconds, const Level& level) const;
     void persist(Archive& archive) {
         archive(1, time_, 2, value_, 3, variance_, 4, gap_s_, 5, slope_, 6, jump_, 7, midway_, 8, steps_, 9,
-                mean_gap_s_, 10, mean_slope_, 11, drift_, 12, squared_slope_, 13, squared_curvature_);
+                mean_gap_s_, 10, mean_slope_, 11, drift_, 12, squared_slope_, 13, squared_curvature_, 14, past_);
     }
 
 private:
@@ -41,6 +43,7 @@ private:
     double drift_ = 0;  // The mean slope of many more steps.
     ExcessVariance squared_slope_;
     ExcessVariance squared_curvature_;
+    FillErrors past_;
 };
 
 // The straight line from `from` to `to`, at this share of the way. It counts as not measured.

@@ -93,7 +93,7 @@ Result<ErrorSpec> bind_errors(const Syntax& column) {
         DECANT_LET(value, bind_number((*correlation)[0]));
         if (errors.learn_noise)
             return bad_option(*correlation, "CORRELATION needs NOISE",
-                              "correlated noise cannot be told from the signal");
+                              "declare both, or neither and Decant learns them");
         if (value < 0 || value >= 1) return bad_option(*correlation, "CORRELATION is at least 0 and less than 1");
         errors.correlation = value;
     }
@@ -191,6 +191,23 @@ Status bind_timing(const ast::CreateStream& create, Timing& timing) {
     return Ok{};
 }
 
+Status bind_twins(const Syntax& twins, StreamSpec& stream) {
+    const Schema& schema = stream.schema;
+    std::set<size_t> shared;
+    const Syntax* by = twins.find("BY");
+    for (const Syntax& name : by != nullptr ? by->children : std::vector<Syntax>()) {
+        const auto column = schema.find(name.text);
+        if (!column || column->kind != ColumnRef::Kind::key)
+            return bad_option(name, quote(name.text) + " is no KEY of the stream", suggest(name.text, schema.keys));
+        shared.insert(column->index);
+    }
+    if (shared.size() == schema.keys.size())
+        return bad_option(twins, "no KEY is left to tell twins apart",
+                          by != nullptr ? "name only the keys that twins share" : "add a KEY that names each sensor");
+    for (ErrorSpec& errors : stream.errors) errors.twins.emplace(shared.begin(), shared.end());
+    return Ok{};
+}
+
 }  // namespace
 
 Result<StreamSpec> bind_stream(const ast::CreateStream& create, bool replay) {
@@ -205,8 +222,10 @@ Result<StreamSpec> bind_stream(const ast::CreateStream& create, bool replay) {
     for (const Syntax& column : create.columns) DECANT_TRY(add_column(column, stream));
     for (size_t i = 0; i < stream.inputs.size(); ++i)
         DECANT_TRY(bind_path(create.columns[i], stream.schema, stream.inputs[i]));
+    stream.schema.find_verdicts();
     DECANT_TRY(bind_timing(create, stream.timing));
     if (create.keep_others) DECANT_TRY(keep_others(stream).at(create.keep_others->span));
+    if (create.twins) DECANT_TRY(bind_twins(*create.twins, stream));
     return stream;
 }
 

@@ -114,10 +114,10 @@ constexpr auto column_option = clause("FORMAT", string) | clause("ZONE", string)
                                clause("MISSING", bracketed(list(marker)) | marker) |
                                clause("FROM", string | bracketed(list(string)) | word("FILE"));
 constexpr auto column = branch("column", name >> type >> *described("a column option", column_option));
-constexpr auto stream_option = clause("EVERY", duration) | clause("LATENESS", duration | number) |
-                               clause("FORGET AFTER", duration) | clause("MAX AHEAD", duration) |
-                               clause("SILENT AFTER", duration >> -word("OR MORE")) | word("CLOCK PER SENSOR") |
-                               word("REPLAY") | word("KEEP OTHERS");
+constexpr auto stream_option =
+    clause("EVERY", duration) | clause("LATENESS", duration | number) | clause("FORGET AFTER", duration) |
+    clause("MAX AHEAD", duration) | clause("SILENT AFTER", duration >> -word("OR MORE")) | word("CLOCK PER SENSOR") |
+    word("REPLAY") | word("KEEP OTHERS") | clause("TWINS", -clause("BY", bracketed(names) | names));
 constexpr auto stream_def = name >> branch("columns", bracketed(list(column))) >> *stream_option;
 
 // Models
@@ -146,7 +146,7 @@ constexpr auto statement_def =
     clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE") | word("MODEL")) >> name) |
     clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS") |
                        word("MODELS") | clause("MODEL", name) | clause("SENSORS", -name) | clause("QUALITY", name) |
-                       clause("FRONT", name)) |
+                       clause("FRONT", name) | clause("CALIBRATION", name)) |
     clause("EXPLAIN", name) | clause("SAVE MODEL", name >> lit("TO") >> string) |
     clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name) | clause("SINCE", duration | string))) |
     clause("FLUSH", name) | word("CHECKPOINT") | unlisted(clause("FEED", name) | clause("SCRIPT", string));

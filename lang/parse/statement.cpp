@@ -34,7 +34,8 @@ Body create_body(const Syntax& node, const ScriptText& script) {
                             clause("SILENT AFTER"),
                             clause("CLOCK PER SENSOR"),
                             clause("REPLAY"),
-                            clause("KEEP OTHERS")};
+                            clause("KEEP OTHERS"),
+                            clause("TWINS")};
     if (create.kind == "TABLE") return CreateTable{create, node[1]};
     if (create.kind == "QUERY")
         return CreateQuery{create, or_replace, node[1], goal_of(node), clause("QUALITY"), clause("INTO")};

@@ -112,8 +112,8 @@ private:
         size_t total =
             sizeof(Time) + sizeof(SensorId) + 1 + (node_.schema->sampled ? sizeof(RowTiming) : 2 * sizeof(double));
         for (const Field& field : node_.schema->fields)
-            total +=
-                (field.measured ? 4 * sizeof(double) : 2 * sizeof(double)) + (field.correlated ? sizeof(Colour) : 0);
+            total += (field.measured ? (4 * sizeof(double)) + sizeof(Colour) : 2 * sizeof(double)) +
+                     (field.correlated ? sizeof(Bands) : 0);
         return total;
     }
 

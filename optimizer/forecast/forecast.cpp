@@ -139,6 +139,8 @@ void Forecast::follow(size_t index, const ParameterValues& values) {
         double crossings = 0;
         for (const Rate& band : effect.bands) crossings += band.lowest > 0 ? band.lowest / rate_of(band, values) : 1;
         out.per_s *= crossings / static_cast<double>(effect.bands.size());
+        for (size_t band = 0; band < effect.bands.size(); ++band)
+            out.columns[effect.banded_fields[band]].accuracy += rate_of(effect.bands[band], values);
     } else if (effect.kind == Kind::join) {
         const Rows& other = rows_[same_as_[node.other]];
         out.age_s = std::max(out.age_s, other.age_s - (out.span_s / 2));

@@ -1,13 +1,14 @@
 // calibrate [--quick | --short] [--all] [WORDS]: holds error bars against known truth, and prints the table of
 // docs/internals/calibration.md.
 // --short leaves out windows of 1,000. --all prints every cell, and not only those that fail. WORDS picks the trials
-// that have them in their name.
+// that have them in their name, and `learned` only those of noise whose colour is not declared.
 #include <algorithm>
 #include <fmt/format.h>
 #include <future>
 #include <map>
 #include <span>
 
+#include "tests/accuracy/calibration/learning.h"
 #include "tests/accuracy/calibration/trials.h"
 
 namespace decant::calibration {
@@ -22,7 +23,7 @@ struct Cell {
         return trial.linear && !trial.composed && conditions.noise == Noise::normal;
     }
     [[nodiscard]] bool is_only_reported() const {
-        return conditions.noise == Noise::skewed && (trial.extreme || trial.window < 10);
+        return conditions.noise == Noise::skewed && (trial.extreme || trial.window < 10) && !trial.holds_if_skewed;
     }
     [[nodiscard]] bool passes() const {
         const bool holds = score.coverage >= (is_strict() ? 0.985 : 0.975) && score.width <= (is_strict() ? 1.3 : 3);
@@ -55,9 +56,9 @@ std::vector<Trial> pipelines_for(const Conditions& conditions, size_t seed) {
 std::vector<Cell> run_signal(Signal signal, const Options& options) {
     std::vector<Conditions> conditions;
     std::vector<World> worlds;
-    for (const double loss : {0.0, 0.1, 0.3}) {
+    for (const auto& [loss, in_blocks] : {std::pair{0.0, false}, {0.1, false}, {0.3, false}, {0.2, true}}) {
         for (const Noise noise : {Noise::normal, Noise::skewed, Noise::correlated}) {
-            conditions.push_back({signal, noise, loss});
+            conditions.push_back({signal, noise, loss, in_blocks});
             worlds.emplace_back(conditions.back(), options.quick ? 20'000 : 100'000,
                                 (10 * static_cast<size_t>(signal)) + worlds.size());
         }
@@ -68,9 +69,9 @@ std::vector<Cell> run_signal(Signal signal, const Options& options) {
     const auto run = [&](const Trial& trial, size_t in) {
         if (!is_wanted(trial, number++, options)) return;
         const bool is_known = !cells.empty() && cells.back().trial.query == trial.query && !trial.on_what_came;
-        if (!is_known) truths = run_query(trial, conditions[in], worlds[in], false);
+        if (!is_known) truths = run_query(trial, conditions[in], worlds[in], false).results;
         cells.push_back(
-            {trial, conditions[in], score(trial, run_query(trial, conditions[in], worlds[in], true), truths)});
+            {trial, conditions[in], score(trial, run_query(trial, conditions[in], worlds[in], true).results, truths)});
     };
     for (const Trial& trial : single_stages(options.windows))
         for (size_t in = 0; in < conditions.size(); ++in)
@@ -132,6 +133,8 @@ int calibrate(std::span<char*> arguments) {
         options.all = options.all || argument == "--all";
         if (!argument.starts_with("--")) options.words = argument;
     }
+    if (options.words == "learned") return calibrate_learning(options.quick) ? 0 : 1;
+    const bool learns = !options.words.empty() || calibrate_learning(options.quick);
     const std::vector<Cell> cells = run_all(options);
     print_table(cells);
     for (const Cell& cell : cells)
@@ -141,7 +144,7 @@ int calibrate(std::span<char*> arguments) {
                        cell.trial.query);
     const auto failed = static_cast<size_t>(std::ranges::count(cells, false, &Cell::passes));
     fmt::print("{} passed, {} failed\n", cells.size() - failed, failed);
-    return failed == 0 && !cells.empty() ? 0 : 1;
+    return learns && failed == 0 && !cells.empty() ? 0 : 1;
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ private:
 
 }  // namespace
 
-std::vector<Result> run_query(const Trial& trial, const Conditions& conditions, const World& world, bool noisy) {
+Run run_query(const Trial& trial, const Conditions& conditions, const World& world, bool noisy) {
     const std::string noise = noisy ? conditions.declaration() : "NOISE 0";
     const bool uses_w = trial.query.find(" w") != std::string::npos || trial.query.find("(w") != std::string::npos;
     const testing::Compiled compiled = testing::compile(fmt::format(
@@ -88,13 +88,19 @@ std::vector<Result> run_query(const Trial& trial, const Conditions& conditions, 
     rig.gate.push(batch, min_time);
     rig.gate.flush();
     std::ranges::sort(results.all, {}, &Result::place);
-    return std::move(results.all);
+    Run run{std::move(results.all), {}};
+    rig.pipeline->read_audits([&](const Audit& audit) {
+        for (const auto& [subject, tally] : audit.tallies())
+            if (const AuditCount count = tally.recent(); count.tests > 0)
+                run.audited[subject.second] = static_cast<double>(count.held) / static_cast<double>(count.tests);
+    });
+    return run;
 }
 
 size_t Trial::seconds() const {
     constexpr size_t most = 100'000;
     const size_t wanted = window < 20 ? 16'000 : 6'000;
-    return std::clamp<size_t>(wanted * window / results_per_window, 2'000, most);
+    return learning + std::clamp<size_t>(wanted * window / results_per_window, 2'000, most - learning);
 }
 
 Score score(const Trial& trial, const std::vector<Result>& results, const std::vector<Result>& truths) {
@@ -112,6 +118,7 @@ Score score(const Trial& trial, const std::vector<Result>& results, const std::v
         if (truth == truths.end() || truth->place != result.place || is_null(result.value) || is_null(truth->value))
             continue;
         const Time time = std::get<1>(result.place);
+        if (time < start + (static_cast<Duration>(trial.learning) * second)) continue;
         // docs/reference/quality.md states that a sensor's first results may have no bound. Any other null is a miss.
         if (result.bar == unknown && (trial.null_is_stated || time <= start + window + (2 * second))) continue;
         const double difference = result.value - truth->value;

@@ -1,8 +1,10 @@
 // Runs one query on noisy readings and on perfect ones, and holds the error bars against the difference.
 #pragma once
 
+#include <map>
 #include <tuple>
 
+#include "engine/quality/audit.h"
 #include "tests/accuracy/calibration/world.h"
 
 namespace decant::calibration {
@@ -22,6 +24,8 @@ struct Trial {
     bool null_is_stated = false;
     bool composed = false;
     size_t results_per_window = sensor_count;
+    size_t learning = 0;  // The results of so many readings at the start are not judged.
+    bool holds_if_skewed = false;
 
     // Enough for some thousands of independent results.
     [[nodiscard]] size_t seconds() const;
@@ -33,8 +37,13 @@ struct Result {
     double bar;
 };
 
-// In order of place. Without `noisy`, the truth.
-std::vector<Result> run_query(const Trial& trial, const Conditions& conditions, const World& world, bool noisy);
+struct Run {
+    std::vector<Result> results;          // In order of place.
+    std::map<AuditTest, double> audited;  // The coverage that the query's own tests found.
+};
+
+// Without `noisy`, the truth.
+Run run_query(const Trial& trial, const Conditions& conditions, const World& world, bool noisy);
 
 struct Score {
     size_t results = 0;

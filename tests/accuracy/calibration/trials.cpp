@@ -16,10 +16,11 @@ void add_aggregates(std::vector<Trial>& trials, size_t window) {
         return trials.emplace_back(
             Trial{"SMOOTH " + call, format("SMOOTH {} AS v OVER {}s", call, window), window, linear});
     };
-    for (const char* call : {"avg(v)", "slope(v)", "time_avg(v)", "first(v)", "last(v)"}) add(call, true);
-    for (const char* call : {"sum(v)", "count(v)"}) add(call, true).on_what_came = true;
+    for (const char* call : {"avg(v)", "slope(v)", "time_avg(v)", "first(v)", "last(v)", "sum(v)"}) add(call, true);
+    add("count(v)", true).on_what_came = true;
     for (const char* call : {"median(v)", "stddev(v)"}) add(call, false);
-    for (const char* call : {"min(v)", "max(v)", "quantile(v, 0.9)"}) add(call, false).extreme = true;
+    for (const char* call : {"min(v)", "quantile(v, 0.9)"}) add(call, false).extreme = true;
+    add("max(v)", false).holds_if_skewed = true;
     add("circular_avg(v)", false).full_circle = 360;
     add("increase(v)", true).counter = true;
 }
@@ -47,7 +48,6 @@ void add_windowed(std::vector<Trial>& trials, size_t window) {
                               .query = format("SAMPLE {} {}", share, sum),
                               .window = window,
                               .true_query = sum,
-                              .on_what_came = true,
                               .composed = true});
         }
     }
@@ -78,9 +78,8 @@ void add_merges(std::vector<Trial>& trials) {
                               .query = format("MERGE {} AS v BY room OVER {}s", call, window),
                               .window = window,
                               .linear = linear,
-                              .extreme = call == "max(v)",
-                              .on_what_came = call == "sum(v)" && window == 1,
-                              .results_per_window = sensor_count / sensors_per_room});
+                              .results_per_window = sensor_count / sensors_per_room,
+                              .holds_if_skewed = call == "max(v)"});
         }
     }
 }
@@ -100,7 +99,7 @@ void add_row_by_row(std::vector<Trial>& trials) {
     for (const char* rate : {"1.5", "4"}) trials.push_back({"SAMPLE above 1", format("SAMPLE {}", rate)});
     for (const char* every : {"250ms", "1s", "1300ms"})
         trials.push_back({"RESAMPLE", format("RESAMPLE EVERY {}", every)});
-    trials.push_back({.name = "RESAMPLE USING hold", .query = "RESAMPLE EVERY 500ms USING hold", .on_what_came = true});
+    trials.push_back({"RESAMPLE USING hold", "RESAMPLE EVERY 500ms USING hold"});
     // The truth is the other's value at this row's time.
     for (const char* seconds : {"1", "5"}) {
         const std::string other = format("(FROM s RESAMPLE EVERY {}s SELECT w AS x)", seconds);

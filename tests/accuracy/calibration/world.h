@@ -7,17 +7,21 @@
 
 namespace decant::calibration {
 
-enum class Signal : uint8_t { flat, trending, periodic, stepping };
-enum class Noise : uint8_t { normal, skewed, correlated };
+enum class Signal : uint8_t { flat, trending, periodic, stepping, slow };
+// `correlated` is declared, and the three after it are not.
+enum class Noise : uint8_t { normal, skewed, correlated, slightly_red, red, flicker };
 
 struct Conditions {
     Signal signal = Signal::flat;
     Noise noise = Noise::normal;
     double loss = 0;
+    bool in_blocks = false;
+    bool understated = false;  // NOISE is declared at a third of the truth.
 
     [[nodiscard]] std::string text() const;
     // What a user would declare of the noise.
     [[nodiscard]] std::string declaration() const {
+        if (understated) return "NOISE 0.333";
         return noise == Noise::correlated ? "NOISE 1 CORRELATION 0.9" : "";
     }
 };
