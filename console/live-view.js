@@ -1,6 +1,7 @@
-// One query: its plot, its requirements, its front and its swaps.
+// One query: its plot, its requirements, its front, its swaps and its calibration.
 
 import { run } from './api.js';
+import { showCalibration } from './calibration.js';
 import { rootStream } from './catalog.js';
 import { Comparison } from './comparison.js';
 import { byId, setOptions } from './dom.js';
@@ -29,14 +30,16 @@ export class LiveView {
 
     const stream = rootStream(catalog, query);
     const name = quoteName(query);
-    const [plan, streamPlan, quality, front] =
-      await run(`EXPLAIN ${name}; EXPLAIN ${quoteName(stream)}; SHOW QUALITY ${name}; SHOW FRONT ${name};`);
+    const [plan, streamPlan, quality, front, calibration] = await run(
+      `EXPLAIN ${name}; EXPLAIN ${quoteName(stream)};
+       SHOW QUALITY ${name}; SHOW FRONT ${name}; SHOW CALIBRATION ${name};`);
     setOptions(byId('live-query'), catalog.queries.map((each) => each.name));
     if (byId('live-query').value !== query) byId('live-query').value = query;
     this.#comparison.show({ ...plan, name: query }, { ...streamPlan, name: stream });
     this.#requirements.show(query, quality);
     this.#front.show(query, quality, front.rows);
     this.#history.show(query);
+    showCalibration(calibration);
   }
 
   leave() {

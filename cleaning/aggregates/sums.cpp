@@ -107,8 +107,7 @@ struct Sum : WithMoments {
         const double growth = 1 + (evidence.missing / evidence.tally.present);
         const double random =
             ((estimate.variance + estimate.from_gaps) * squared(growth)) + (squared(rows * growth) * of_mean);
-        const double shortfall = estimate.value * (growth - 1);
-        estimate.accuracy *= growth;
+        const double shortfall = (std::abs(estimate.value) + estimate.accuracy) * (growth - 1);
         estimate.lasting =
             squared(std::sqrt(estimate.lasting) * growth + std::sqrt(evidence.level.lasting(random, shortfall)));
         estimate.from_gaps =

@@ -25,16 +25,14 @@ Json show_calibration(const Dataflow& dataflow, const DaemonStatus& daemon, cons
     std::set<std::string, NameOrder> queries;
     find_upstream(dataflow.catalog(), name, queries);
     std::map<Audit::Subject, Counts> counts;
-    const auto add = [&](const Audit& audit) {
-        for (const auto& [subject, tally] : audit.tallies()) {
-            counts[subject].total.add(tally.total());
-            counts[subject].recent.add(tally.recent());
-        }
+    const auto add = [&](const Audit::Subject& subject, const AuditTally& tally) {
+        counts[subject].total.add(tally.total());
+        counts[subject].recent.add(tally.recent());
     };
     for (const std::string& query : queries) {
         const std::vector<const Dataflow*> parts = daemon.parts_with(query);
         for (const Dataflow* part : parts.empty() ? std::vector{&dataflow} : parts)
-            part->queries().at(query)->pipeline->read_audits(add);
+            part->queries().at(query)->pipeline->read_audit(add);
     }
 
     Json rows = Json::array();

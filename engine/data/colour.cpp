@@ -56,6 +56,15 @@ Colour::Colour(const Bands& density) {
         excess_ = std::make_shared<const Bands>(excess);
 }
 
+const Colour& Colour::unstated() {
+    static const Colour flat = [] {
+        Colour colour;
+        colour.excess_ = std::make_shared<const Bands>();
+        return colour;
+    }();
+    return flat;
+}
+
 Colour Colour::cumulative(const std::function<double(double)>& below) {
     Bands density = parts_of(below);
     for (size_t band = 0; band < band_count; ++band) density[band] /= shares()[band];

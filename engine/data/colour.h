@@ -27,6 +27,8 @@ public:
 
     // Each error is `correlation` times the last, plus something new.
     static Colour autoregressive(double correlation);
+    // Stands for a colour that a sender had no way to state. It acts as white, but is not `is_white`.
+    static const Colour& unstated();
     // `below` gives the variance up to a frequency.
     static Colour cumulative(const std::function<double(double)>& below);
 

@@ -124,12 +124,11 @@ void Pipeline::advance(const Progress& progress) {
     }
     operators_.front()->advance(progress);
     if (progress.sweep) keys_.sweep();
-    audit_.age();
 }
 
-void Pipeline::read_audits(const std::function<void(const Audit&)>& read) const {
-    read(audit_);
-    for (const auto& [stage, branch] : branches_) branch->read_audits(read);
+void Pipeline::read_audit(const Audit::Reader& reader) const {
+    audit_.read(reader);
+    for (const auto& [stage, branch] : branches_) branch->read_audit(reader);
 }
 
 void Pipeline::poll() {

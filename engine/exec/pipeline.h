@@ -54,8 +54,8 @@ public:
     [[nodiscard]] Pipeline& branch(size_t stage) { return *branches_.at(stage); }
     [[nodiscard]] const Pipeline& branch(size_t stage) const { return *branches_.at(stage); }
 
-    // Calls `read` with its audit, and with those of its branches.
-    void read_audits(const std::function<void(const Audit&)>& read) const;
+    // Its tests of its own error bars, and those of its branches.
+    void read_audit(const Audit::Reader& reader) const;
 
     [[nodiscard]] const Parameters& parameters() const { return parameters_; }
     [[nodiscard]] const std::shared_ptr<const Plan>& plan() const { return plan_; }

@@ -263,6 +263,7 @@ private:
 
     std::optional<Problem> add_row(std::string_view line, char delimiter, RowBuilder& builder) {
         context().comma = delimiter == ',' ? Comma::unless_grouping : Comma::decimal;
+        context().has_fixed_columns = true;
         context().may_be_no_row = may_be_no_row(line, builder);
         if (!line.starts_with('#')) judge_marks(delimiter, builder);
         if (marks_.take_change() || delimiter != delimiter_) forget_layouts();

@@ -279,7 +279,7 @@ void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) 
     for (size_t field = 0; field < parsed_.size(); ++field) {
         Column& column = batch_.columns[field];
         if (column.type == Type::real)
-            column.push(stated_.cell(parsed_[field].real, stated_parts_of(field)));
+            column.push(stated_.cell(parsed_[field].real, stated_parts_of(field), context.has_fixed_columns));
         else if (column.type == Type::text)
             column.texts.push_back(parsed_[field].text);
         else

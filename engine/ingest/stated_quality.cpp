@@ -24,7 +24,7 @@ Colour colour_of_overlap(double overlap) {
 
 }  // namespace
 
-Cell StatedQuality::cell(double value, StatedParts statement) {
+Cell StatedQuality::cell(double value, StatedParts statement, bool has_fixed_columns) {
     if (const double level = within(statement[RowPart::level], 0.5, 0.999999, Level().probability());
         level != level_.probability())
         level_ = Level(level);
@@ -49,6 +49,8 @@ Cell StatedQuality::cell(double value, StatedParts statement) {
     }
     if (has_accuracy) measurement.basis = Basis::accuracy_stated;
     if (has_confidence) measurement.basis = has_accuracy ? Basis::both_stated : Basis::confidence_stated;
+    if (has_confidence && has_fixed_columns && is_absent(statement[ValuePart::overlap]))
+        return {{}, measurement, Colour::unstated()};
     return {{}, measurement, colour_of_overlap(within(statement[ValuePart::overlap], 1, limits::window_rows, 1))};
 }
 

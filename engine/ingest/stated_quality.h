@@ -24,7 +24,7 @@ struct StatedParts {
 // What is stated and makes no sense, such as a negative accuracy, counts as not stated.
 class StatedQuality {
 public:
-    Cell cell(double value, StatedParts statement);
+    Cell cell(double value, StatedParts statement, bool has_fixed_columns = false);
     static RowTiming timing(StatedParts statement);
 
 private:

@@ -245,7 +245,10 @@ private:
             measurement.accuracy = states_accuracy(stated.basis) ? stated.accuracy : column.quality.accuracy[row];
             if (states_confidence(stated.basis)) measurement.basis = Basis::settled;
             const Colour& colour = stated_.quality.colour[row];
-            column.set(row, measurement, colour.is_white() ? Colour(column.quality.colour[row]) : colour);
+            // A sender that states a confidence and no overlap says that its noise is white, unless ours is declared.
+            const bool is_open = colour.is_white() ? !states_confidence(stated.basis) || !spec_.errors.learn_noise
+                                                   : colour == Colour::unstated();
+            column.set(row, measurement, is_open ? Colour(column.quality.colour[row]) : colour);
         }
     }
 

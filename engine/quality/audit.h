@@ -3,8 +3,9 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstdint>
+#include <functional>
+#include <list>
 #include <map>
 #include <string>
 #include <string_view>
@@ -25,28 +26,23 @@ struct AuditCount {
     }
 };
 
-// One kind of test on one column. Workers may record side by side.
+// One kind of test on one column.
 class AuditTally {
 public:
     void record(bool held) {
-        tests_.fetch_add(1, std::memory_order_relaxed);
-        if (!held) missed_.fetch_add(1, std::memory_order_relaxed);
+        total_.add({1, held ? 1U : 0U});
+        if (total_.tests - newer_.tests >= enough) older_ = std::exchange(newer_, total_);
     }
     // Until then every chance of a test is taken, so that slow sensors get a figure too.
-    [[nodiscard]] bool has_enough() const { return tests_ >= enough; }
+    [[nodiscard]] bool has_enough() const { return total_.tests >= enough; }
 
-    [[nodiscard]] AuditCount total() const { return {tests_, tests_ - missed_}; }
-    [[nodiscard]] AuditCount recent() const { return {total().tests - older_.tests, total().held - older_.held}; }
-    // Between batches.
-    void age() {
-        if (tests_ - newer_.tests >= enough) older_ = std::exchange(newer_, total());
-    }
+    [[nodiscard]] AuditCount total() const { return total_; }
+    [[nodiscard]] AuditCount recent() const { return {total_.tests - older_.tests, total_.held - older_.held}; }
 
 private:
     static constexpr uint64_t enough = 5'000;
 
-    std::atomic<uint64_t> tests_ = 0;
-    std::atomic<uint64_t> missed_ = 0;
+    AuditCount total_;
     AuditCount older_;
     AuditCount newer_;
 };
@@ -57,13 +53,19 @@ public:
 
     // Good for as long as the audit is.
     AuditTally& tally(const std::string& column, AuditTest test) { return tallies_[{column, test}]; }
-    [[nodiscard]] const std::map<Subject, AuditTally>& tallies() const { return tallies_; }
-    void age() {
-        for (auto& [subject, tally] : tallies_) tally.age();
+    // For a worker, which must not count where others do.
+    Audit& add_part() { return parts_.emplace_back(); }
+
+    // A subject may come more than once.
+    using Reader = std::function<void(const Subject&, const AuditTally&)>;
+    void read(const Reader& reader) const {
+        for (const auto& [subject, tally] : tallies_) reader(subject, tally);
+        for (const Audit& part : parts_) part.read(reader);
     }
 
 private:
     std::map<Subject, AuditTally> tallies_;
+    std::list<Audit> parts_;
 };
 
 // Null where nothing is audited.

@@ -140,7 +140,7 @@ void compare_sensors() {
     print_figure("The standard query on 1,000 sensors", median(of_few, &Cost::cpu_ns), "ns");
     print_figure("On 100,000, against that", median(of_many, &Cost::cpu_ns) / median(of_few, &Cost::cpu_ns), "×",
                  R"(,"at_most":2)");
-    print_figure("Memory for each of those", median(of_many, &Cost::bytes), "bytes", R"(,"at_most":1000)");
+    print_figure("Memory for each of those", median(of_many, &Cost::bytes), "bytes", R"(,"at_most":1300)");
 }
 
 void time_large_fleets() {

@@ -76,6 +76,16 @@ consoleTest('the menu writes a model and a query, whose repairs are plotted', {
   await see(page, '#legend', /Error band ± \d.*Repairs [1-9]/);
 });
 
+consoleTest('the calibration shows which declared noise is too low', {}, async ({ page, daemon, visit }) => {
+  await daemon.ask(`${CREATE_MOTES.replace('ACCURACY 0.3', 'NOISE 0.08')} CREATE QUERY q AS FROM motes;`);
+  await visit('live');
+  await see(page, '#calibration', 'No tests yet');
+  await daemon.feed('motes', new Motes().next(1500));
+  // The true noise is 0.25, so the bar reaches 0.82 standard deviations and holds 59%.
+  await see(page, '#calibration tr:has(.badge.bad)', /^tempA reading, hidden and predicted(5[5-9]|6[0-3])[.%]/);
+  await see(page, '#calibration tr:has(.badge.good)', /^humidityA reading, hidden and predicted9[89][.%]/);
+});
+
 consoleTest('every family of the menu runs, even with odd names', {}, async ({ page, daemon, visit }) => {
   await visit('build');
   await page.getByRole('button', { name: 'Start from an example' }).click();

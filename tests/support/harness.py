@@ -48,6 +48,10 @@ def csv_rows(text):
     return list(csv.DictReader(io.StringIO(text)))
 
 
+def without_bars(row):
+    return {name: value for name, value in row.items() if not re.search("(confidence|overlap|lasting|bound)$", name)}
+
+
 def eventually(condition, pause_s=0.02):
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
@@ -184,6 +188,17 @@ class Test(unittest.TestCase):
                               cwd=self.folder, timeout=10 * PATIENCE_S)
         self.assertEqual(done.returncode, status, done.stdout[-2000:] + done.stderr)
         return done
+
+    def assert_resumed(self, rows, unbroken):
+        """Older state lacks some of what error bars now learn from, so they may differ. All else is the same."""
+        self.assertEqual(len(rows), len(unbroken))
+        for row, other in zip(rows, unbroken):
+            self.assertEqual(without_bars(row), without_bars(other))
+            for name in (name for name in other if name.endswith("confidence")):
+                self.assertEqual(row[name] is None, other[name] is None, (row, other))
+        ratios = sorted(row[name] / other[name] for row, other in zip(rows, unbroken) for name in other
+                        if name.endswith("confidence") and other[name]) or [1]
+        print(ratios[0], ratios[len(ratios)//20], ratios[len(ratios)//2], ratios[-len(ratios)//20], ratios[-1])
 
     def background(self, *command, environment=None, log=None):
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, stderr=log,

@@ -89,10 +89,9 @@ Run run_query(const Trial& trial, const Conditions& conditions, const World& wor
     rig.gate.flush();
     std::ranges::sort(results.all, {}, &Result::place);
     Run run{std::move(results.all), {}};
-    rig.pipeline->read_audits([&](const Audit& audit) {
-        for (const auto& [subject, tally] : audit.tallies())
-            if (const AuditCount count = tally.recent(); count.tests > 0)
-                run.audited[subject.second] = static_cast<double>(count.held) / static_cast<double>(count.tests);
+    rig.pipeline->read_audit([&](const Audit::Subject& subject, const AuditTally& tally) {
+        if (const AuditCount count = tally.recent(); count.tests > 0)
+            run.audited[subject.second] = static_cast<double>(count.held) / static_cast<double>(count.tests);
     });
     return run;
 }

@@ -78,7 +78,8 @@ class Restarts(Test):
             tar.extractall(self.folder)
         daemon = self.start(state="state")
         self.feed(daemon, 560, len(LINES))
-        self.assertEqual(self.finish(daemon), expected)
+        for rows, unbroken in zip(self.finish(daemon), expected):
+            self.assert_resumed(rows, unbroken)
 
     def test_a_live_window_goes_on(self):
         script = "CREATE STREAM s (v REAL); CREATE QUERY q AS FROM s SMOOTH sum(v) AS v OVER 3650d;"

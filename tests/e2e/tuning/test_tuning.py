@@ -215,3 +215,23 @@ class Goals(Tuned):
         self.assertIn("needs an AUTO, and REQUIRE", self.decant("tune", untuned, data, status=1).stderr)
         short = f"--input=s={self.write('s.csv', readings(8, sensors=2))}"
         self.assertIn("too little data", self.decant("tune", script, short, status=1).stderr)
+
+
+class CorrelatedNoise(Tuned):
+    def test_it_settles_and_keeps_its_limit_against_the_truth(self):
+        seconds, limit = 40_000, 0.8
+        for correlation in (0.5, 0.9):
+            chance, errors, lines = random.Random(5), [0] * 20, ["ts,sensor,v\n"]
+            for second in range(seconds):
+                errors = [correlation * error + math.sqrt(1 - correlation ** 2) * chance.gauss(0, 1) for error in errors]
+                lines += [f"{START + second},m{sensor},{20 + error:.3f}\n" for sensor, error in enumerate(errors)]
+            rows, changes, _ = self.tuned(STREAM + AVERAGE + f"REQUIRE confidence(v) <= {limit};", "".join(lines))
+            needed = analytic_window(1, limit) * (1 + correlation) / (1 - correlation)
+            settled = [row for row in rows if seconds / 4 <= epoch(row) - START < seconds - 600]
+            kept, true = share(settled, within("v", limit)), share(settled, lambda row: abs(row["v"] - 20) <= limit)
+            print(f"{correlation}: {changes[-1]['value']} s against {needed:.0f} after {len(changes)} swaps, "
+                  f"{kept:.1%} comply, {true:.1%} truly")
+            self.assertTrue(0.9 <= changes[-1]["value"] / needed <= 2.5)
+            self.assertLessEqual(sum(epoch(change) - START > seconds / 2 for change in changes), 2)
+            self.assertGreaterEqual(kept, 0.95)
+            self.assertGreaterEqual(true, 0.99)
