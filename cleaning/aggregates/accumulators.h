@@ -133,14 +133,20 @@ private:
         const auto colours = column.quality.colour.view();
         for (size_t i = 0, row = first_row; i < slots.size(); ++i, ++row) {
             if (slots[i] == no_slot) continue;
-            const Measurement measurement{
-                .value = column.reals[row], .accuracy = accuracy, .variance = variances[row], .basis = bases[row]};
-            if (add_sample({batch.times[row], measurement}, batch.states[row], 0, slots[i]) && !colours[row].is_white())
-                add_colour(colours[row], measurement, slots[i]);
+            if (batch.states[row] == RowState::unwanted || is_absent(column.reals[row]) ||
+                states_[slots[i]].tally.received == UINT32_MAX) [[unlikely]] {
+                add_any(batch, row, slots[i]);
+                continue;
+            }
+            const Sample sample{
+                batch.times[row],
+                {.value = column.reals[row], .accuracy = accuracy, .variance = variances[row], .basis = bases[row]}};
+            if (add_plain(sample, batch.states[row], slots[i]) && !colours[row].is_white()) [[unlikely]]
+                add_colour(batch, row, slots[i]);
         }
     }
 
-    void add_any(const Batch& batch, size_t row, uint32_t slot) {
+    [[gnu::noinline]] void add_any(const Batch& batch, size_t row, uint32_t slot) {
         const RowTiming timing = batch.timing(row);
         Sample sample{timing.middle(batch.times[row]),
                       spec_.field == no_field ? whole_row(batch, row) : batch.columns[spec_.field].measurement(row)};
@@ -148,14 +154,19 @@ private:
         if (spec_.second_field != no_field) sample.second = batch.columns[spec_.second_field].reals[row];
         if (spec_.across_sensors) measurement.weight = 1;
         if (!add_sample(sample, batch.states[row], spec_.across_sensors ? 0 : timing.slots, slot)) return;
-        if (spec_.field != no_field) add_colour(batch.columns[spec_.field].quality.colour[row], measurement, slot);
+        if (spec_.field != no_field && !batch.columns[spec_.field].quality.colour[row].is_white())
+            add_colour(batch, row, slot);
     }
 
-    void add_colour(const Colour& colour, const Measurement& measurement, uint32_t slot) {
-        if (colour.is_white() || measurement.variance == unknown) return;
+    [[gnu::noinline]] void add_colour(const Batch& batch, size_t row, uint32_t slot) {
+        const Quality& quality = batch.columns[spec_.field].quality;
+        const Measurement measurement{.variance = quality.variance[row],
+                                      .weight = spec_.across_sensors ? 1 : quality.weight[row],
+                                      .basis = quality.basis[row]};
+        if (measurement.variance == unknown) return;
         if (slot >= colours_.size()) colours_.resize(states_.size());
         const double variance = counts_as_young(measurement) ? young_variance_for_colour : measurement.variance;
-        colours_[slot].add(colour, measurement.weight * measurement.weight * variance);
+        colours_[slot].add(quality.colour[row], measurement.weight * measurement.weight * variance);
     }
 
     [[nodiscard]] Measurement whole_row(const Batch& batch, size_t row) const {
@@ -175,17 +186,21 @@ private:
     }
 
     // True if it was used.
-    [[gnu::always_inline]] bool add_sample(const Sample& sample, RowState row_state, double block_slots,
-                                           uint32_t slot) {
+    bool add_sample(const Sample& sample, RowState row_state, double block_slots, uint32_t slot) {
         const Measurement& measurement = sample.measurement;
         // A group does not expect a sensor whose row was not wanted.
         if (is_absent(measurement.value) || (spec_.across_sensors && row_state == RowState::unwanted)) return false;
-        State& state = states_[slot];
-        PlainTally& tally = state.tally;
         const bool is_plain = block_slots == 0 && measurement.weight == 1 && measurement.completeness == 1 &&
                               measurement.amount == 1 && measurement.lasting == 0 && row_state != RowState::unwanted;
-        if (!is_plain || tally.received == UINT32_MAX) [[unlikely]]
+        if (!is_plain || states_[slot].tally.received == UINT32_MAX)
             return add_weighted(sample, row_state, block_slots, slot);
+        return add_plain(sample, row_state, slot);
+    }
+
+    [[gnu::always_inline]] bool add_plain(const Sample& sample, RowState row_state, uint32_t slot) {
+        const Measurement& measurement = sample.measurement;
+        State& state = states_[slot];
+        PlainTally& tally = state.tally;
         ++tally.received;
         if (row_state == RowState::rejected || is_null(measurement.value) || !(sample.second >= 0)) return false;
         ++tally.used;

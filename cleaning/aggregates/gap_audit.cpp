@@ -11,13 +11,14 @@ GapAudit::GapAudit(const AggregateSpec& spec, const Level& level, AuditTally& ta
 }
 
 void GapAudit::open(uint32_t slot, Window window) {
-    constexpr double share_once_enough = 1.0 / 128;
+    constexpr uint64_t turns_once_enough = 127;
     // Multiples of an irrational number spread evenly, and keep in step with no order of sensors.
     const auto spread = [turn = static_cast<double>(++turn_ & UINT32_MAX)](double irrational) {
         return (turn * irrational) - std::floor(turn * irrational);
     };
     const uint32_t trial = slot % trials;
-    if (slots_[trial] != no_slot || (tally_.has_enough() && spread(std::numbers::sqrt3) > share_once_enough)) return;
+    // The turns that are taken are a prime apart, for the same reason.
+    if ((tally_.has_enough() && turn_ % turns_once_enough != 0) || slots_[trial] != no_slot) return;
     const auto length = static_cast<double>(window.end - window.start);
     const double hidden = length * std::lerp(0.2, 0.6, spread(std::numbers::sqrt2));
     const Time start = window.start + static_cast<Duration>((length - hidden) * spread(std::numbers::phi));

@@ -22,7 +22,9 @@ double squared_lopsidedness(const Moments& moments, const Evidence& evidence) {
 struct WithMoments {
     Moments moments;
 
-    void add(const Sample& sample) { moments.add(sample.time, sample.measurement.value, sample.measurement.weight); }
+    [[gnu::always_inline]] void add(const Sample& sample) {
+        moments.add(sample.time, sample.measurement.value, sample.measurement.weight);
+    }
     void merge(const WithMoments& other) { moments.merge(other.moments); }
     void persist(Archive& archive) { archive(1, moments); }
 };

@@ -11,7 +11,7 @@ namespace decant {
 
 class Moments {
 public:
-    void add(Time time, double value, double weight = 1) {
+    [[gnu::always_inline]] void add(Time time, double value, double weight = 1) {
         if (count_ == 0) {
             origin_time_ = time;
             origin_value_ = value;

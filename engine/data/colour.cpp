@@ -53,15 +53,17 @@ Colour::Colour(const Bands& density) {
     Bands excess{};
     for (size_t band = 0; band < band_count; ++band) excess[band] = (density[band] / total) - 1;
     if (std::ranges::any_of(excess, [](double part) { return std::abs(part) > faintest_tint; }))
-        excess_ = std::make_shared<const Bands>(excess);
+        *this = with_excess(excess);
+}
+
+Colour Colour::with_excess(const Bands& excess) {
+    Colour colour;
+    colour.excess_ = new Shared(excess);  // NOLINT(cppcoreguidelines-owning-memory): the pointer owns it.
+    return colour;
 }
 
 const Colour& Colour::unstated() {
-    static const Colour flat = [] {
-        Colour colour;
-        colour.excess_ = std::make_shared<const Bands>();
-        return colour;
-    }();
+    static const Colour flat = with_excess({});
     return flat;
 }
 
@@ -93,9 +95,9 @@ void Colour::persist(Archive& archive) {
     size_t tinted = is_white() ? 0 : 1;
     archive(1, tinted);
     if (tinted == 0) return excess_.reset();
-    Bands excess = is_white() ? Bands{} : *excess_;
+    Bands excess = is_white() ? Bands{} : Bands(*excess_);
     archive(2, excess);
-    if (archive.reading()) excess_ = std::make_shared<const Bands>(excess);
+    if (archive.reading()) *this = with_excess(excess);
 }
 
 void ColourSum::add_other(const Colour& colour, double weight) {
@@ -107,7 +109,7 @@ void ColourSum::add_other(const Colour& colour, double weight) {
     Bands sum{};
     for (size_t band = 0; band < band_count; ++band)
         sum[band] = (weight_ * (*colour_.excess_)[band]) + (weight * (*colour.excess_)[band]);
-    colour_.excess_ = std::make_shared<const Bands>(sum);
+    colour_ = Colour::with_excess(sum);
     weight_ = 1;
 }
 
@@ -118,9 +120,7 @@ Colour ColourSum::mean(double total) const {
     if (std::abs(share - 1) < rounding) return colour_;
     Bands excess = *colour_.excess_;
     for (double& part : excess) part *= share;
-    Colour mean;
-    mean.excess_ = std::make_shared<const Bands>(excess);
-    return mean;
+    return Colour::with_excess(excess);
 }
 
 Colour mix(const Colour& one, double one_variance, const Colour& other, double other_variance) {

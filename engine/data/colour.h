@@ -4,10 +4,12 @@
 // the opposite. With the spectrum, each linear stage can work out how much of the error it really lets through.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <cstddef>
 #include <functional>
-#include <memory>
 
 #include "engine/state/archive.h"
 
@@ -41,7 +43,7 @@ public:
     [[nodiscard]] double weighted(const Bands& weights) const;
 
     bool operator==(const Colour& other) const {
-        return excess_ == other.excess_ || (excess_ && other.excess_ && *excess_ == *other.excess_);
+        return excess_ == other.excess_ || (excess_ && other.excess_ && std::ranges::equal(*excess_, *other.excess_));
     }
 
     void persist(Archive& archive);
@@ -49,7 +51,12 @@ public:
 private:
     friend class ColourSum;
 
-    std::shared_ptr<const Bands> excess_;  // The density less 1. Null if white.
+    struct Shared : Bands, boost::intrusive_ref_counter<Shared> {
+        explicit Shared(const Bands& bands) : Bands(bands) {}
+    };
+    static Colour with_excess(const Bands& excess);
+
+    boost::intrusive_ptr<const Shared> excess_;  // The density less 1. Null if white.
 };
 
 inline const Colour white{};

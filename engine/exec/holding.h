@@ -72,9 +72,8 @@ public:
             while (lanes_.size() < split_->lanes()) {
                 Lane& lane = lanes_.emplace_back(out_.blank());
                 Audit* audit = context_.audit != nullptr ? &context_.audit->add_part() : nullptr;
-                lane_logics_.emplace_back(
-                    spec_, OperatorContext{context_.parameters, context_.level, context_.forget_after, lane,
-                                           context_.keys, audit});
+                lane_logics_.emplace_back(spec_, OperatorContext{context_.parameters, context_.level,
+                                                                 context_.forget_after, lane, context_.keys, audit});
             }
         }
     }

@@ -99,7 +99,8 @@ private:
     }
 
     void learn_noise(const Batch& batch, Column& column, WorkerPool* pool, LaneSplit* split) {
-        constexpr uint32_t readings_between_probes = 64;
+        // A large fleet gives tests enough with few from each sensor.
+        const uint32_t readings_between_probes = std::bit_ceil(std::clamp(noises_.id_bound(), 16U, 256U));
         Quality& quality = column.quality;
         const bool is_used = spec_.errors.learn_noise;
         const std::span<double> variance = is_used ? quality.variance.spread(batch.size()) : std::span<double>();

@@ -16,13 +16,9 @@ constexpr double by_chance = 2.7;
 constexpr double memory_in_freedom = 500;
 constexpr double fewest_windows = 4;
 
-float signed_root(double variance) {
-    const double root = std::min<double>(std::sqrt(std::abs(variance)), std::numeric_limits<float>::max());
-    return static_cast<float>(std::copysign(root, variance));
-}
-
-double signed_square(double root) {
-    return root * std::abs(root);
+float narrowed(double variance) {
+    return static_cast<float>(
+        std::clamp<double>(variance, -std::numeric_limits<float>::max(), std::numeric_limits<float>::max()));
 }
 
 }  // namespace
@@ -30,33 +26,35 @@ double signed_square(double root) {
 void Reach::learn(const MeanSquare& spread, double overlap) {
     if (spread.freedom <= 0 || !std::isfinite(spread.seen + spread.noise)) return;
     const double own = spread.sure_excess();
-    const double upper = squared(upper_);
+    const double upper = upper_;
     const double from = std::max(upper, spread.noise);
     if (own <= upper)
-        upper_ = signed_root(std::max(own, upper * (1 - (fall / overlap))));
+        upper_ = narrowed(std::max(own, upper * (1 - (fall / overlap))));
     else if (own <= from || from == 0 || !is_known())
-        upper_ = signed_root(own);
+        upper_ = narrowed(own);
     else
-        upper_ = signed_root(std::min(own, from * std::pow(std::max(least_rise, std::cbrt(own / from)), 1 / overlap)));
-    const double usual = signed_square(usual_);
+        upper_ = narrowed(std::min(own, from * std::pow(std::max(least_rise, std::cbrt(own / from)), 1 / overlap)));
+    const double usual = usual_;
     const double excess = std::min(spread.seen, largest_ratio * (spread.noise + std::max(0.0, usual))) - spread.noise;
     const double freedom = std::min(spread.freedom, memory_in_freedom / fewest_windows) / overlap;
     freedom_ = static_cast<float>(std::min(freedom_ + freedom, memory_in_freedom));
-    usual_ = signed_root(usual + ((excess - usual) * freedom / freedom_));
+    usual_ = narrowed(usual + ((excess - usual) * freedom / freedom_));
 }
 
 double Reach::variance(double noise) const {
-    const double usual = signed_square(usual_);
+    const double usual = usual_;
     const bool is_clear = is_known() && usual * std::sqrt(freedom_) > by_chance * noise;
-    return headroom * std::max(squared(upper_), is_clear ? usual : 0);
+    return headroom * std::max<double>(upper_, is_clear ? usual : 0);
 }
 
 Blocks::Blocks(const Window& window, Reach& past, const Level& level) : squared_z_(squared(level.z())) {
     const double came = 1 - window.lost;
-    // With no past, the signal may be a trend of which only a part has shown.
-    const double own = window.spread.sure_excess() / (past.is_known() ? came : came * came);
-    reach_ = std::max(own, past.variance(window.spread.noise));
-    if (window.lost * window.rows > came) measure(window);
+    if (window.lost > 0) {
+        // With no past, the signal may be a trend of which only a part has shown.
+        const double own = window.spread.sure_excess() / (past.is_known() ? came : came * came);
+        reach_ = std::max(own, past.variance(window.spread.noise));
+        measure(window);
+    }
     if (came > window.lost) past.learn(window.spread, window.overlap);
 }
 

@@ -43,7 +43,6 @@ public:
     void persist(Archive& archive) { archive(1, upper_, 2, usual_, 3, freedom_); }
 
 private:
-    // Standard deviations, which fit a float where their squares would not.
     float upper_ = 0;  // Follows the top tenth or so.
     float usual_ = 0;  // Pooled, so it shows a signal that is too weak for one window. Chance may make it negative.
     float freedom_ = 0;

@@ -28,7 +28,7 @@ constexpr double largest_fall = 3;
 // The share by which a real rung may differ from any model. A steep one is where a wave starts to level off.
 constexpr double misfit = 0.04;
 constexpr double steep_misfit = 0.2;
-constexpr double fewest_squares = 6;
+constexpr double fewest_squares = 4;
 // Minus logarithms of probability. Flicker is a little cheaper, since each of the other colours is one of many.
 constexpr double flicker_cost = 5;
 constexpr double correlation_cost = 6;
@@ -95,8 +95,7 @@ public:
         for (; size_ < Ladder::rungs && ladder.weight(size_) >= fewest_squares; ++size_) {
             const double square = ladder.mean_square(size_) / ladder.mean_square(0);
             const bool is_steep = size_ > 0 && square > steep_rise * highest;
-            // Neighbouring squares share two means, so each is worth half a degree of freedom.
-            const double doubt = (4 / ladder.weight(size_)) + squared(is_steep ? steep_misfit : misfit);
+            const double doubt = (2.1 / ladder.weight(size_)) + squared(is_steep ? steep_misfit : misfit);
             if (!std::isnormal(square) || square * largest_fall * squared(1 + std::sqrt(doubt)) < highest) break;
             if (size_ > 2 && squares_.at(size_ - 1) > largest_rise * squares_.at(size_ - 2)) break;
             highest = std::max(highest, square);

@@ -21,7 +21,7 @@ struct MeanSquare {
     }
     // What noise would hardly ever explain, even if it is a little louder than is thought. For uses that keep it long.
     [[nodiscard]] double sure_excess() const {
-        if (freedom <= 0 || !std::isfinite(noise + seen)) return 0;
+        if (!(seen > 1.15 * noise) || freedom <= 0 || !std::isfinite(seen)) return 0;
         return seen > noise * (1.15 + (5 / std::sqrt(freedom)) + (8 / freedom)) ? seen - noise : 0;
     }
 };

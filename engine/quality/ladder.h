@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -32,25 +33,26 @@ public:
     void climb(double gap, double change, double square, double unit, const auto& watch) {
         Step step{static_cast<float>(gap), static_cast<float>(change)};
         // What the signal did in an outage is no noise.
-        if (const float usual = above_[2].last.gap / 8; step.gap > outage * usual && usual > 0) step.change = spoilt;
-        const double per_unit = 1 / unit;
+        const float eight_gaps = above_[2].last.gap;
+        if (step.gap > (outage / 8) * eight_gaps && eight_gaps > 0) [[unlikely]]
+            step.change = spoilt;
         uint32_t count = ++steps_;
-        for (size_t rung = 0;; count >>= 1U) {
+        // Two steps make one of the rung above. Neighbouring squares say much the same, so every second is left out.
+        for (size_t rung = 0; (count & 1U) == 0; count >>= 1U) {
             if (square >= 0) [[likely]] {
                 watch(rung, square);
-                if (!learn(rung, square * per_unit)) step.change = spoilt;
+                if (!learn(rung, square / unit)) step.change = spoilt;
             }
             if (++rung == rungs) return;
             Rung& above = above_[rung - 1];
-            if ((count & 1U) != 0) {
-                above.coming = {above.coming.gap + step.gap, above.coming.change + step.change};
-                return;
-            }
             const Step half{step.gap / 2, step.change / 2};
             step = {above.coming.gap + half.gap, above.coming.change + half.change};
-            square = (1U << rung) * squared_bend(above.last.gap, above.last.change, step.gap, step.change);
+            if ((count & 2U) == 0)
+                square = (1U << rung) * squared_bend(above.last.gap, above.last.change, step.gap, step.change);
             above = {step, half};
         }
+        if (const auto rung = static_cast<size_t>(std::countr_zero(steps_)); rung < above_.size())
+            above_[rung].coming = {above_[rung].coming.gap + step.gap, above_[rung].coming.change + step.change};
     }
 
     [[nodiscard]] uint32_t steps() const { return steps_; }
@@ -64,8 +66,8 @@ private:
     // It spoils every mean above that it is part of, and those are left out.
     static constexpr float spoilt = std::numeric_limits<float>::quiet_NaN();
     static constexpr uint32_t memory_in_readings = 8192;
-    static constexpr uint32_t least_memory = 128;
-    static constexpr uint32_t settled_weight = 8;
+    static constexpr uint32_t least_memory = 64;
+    static constexpr uint32_t settled_weight = 6;
     static constexpr float outage = 6;  // In usual gaps.
     // Ratios of variances.
     static constexpr double clip = 5;
@@ -95,7 +97,7 @@ private:
         // A rung is at least as rough as the unit, whatever few squares have said.
         const double usual = std::max(1.0F, mean);
         const bool is_settled = weight >= settled_weight;
-        if (weight < std::max(memory_in_readings >> number, least_memory)) ++weight;
+        if (weight < std::max(memory_in_readings >> (number + 1), least_memory)) ++weight;
         mean += (static_cast<float>(is_settled ? std::min(ratio, clip * usual) : ratio) - mean) / weight;
         return !is_settled || ratio <= jump * usual;
     }

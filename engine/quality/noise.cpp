@@ -29,7 +29,7 @@ constexpr double rounding_of_doubles = 1e-12;
 // second.
 constexpr uint32_t first_fit = 32;
 constexpr uint32_t readings_between_fits = 256;
-constexpr double usual_memory = 2'048;
+constexpr float usual_memory = 2'048;
 // Fewer residuals give no unit for the ladder.
 constexpr uint16_t fewest_for_ladder = 6;
 
@@ -82,9 +82,10 @@ void NoiseEstimate::learn(Time time, double value, const std::function<void(size
 
 [[gnu::noinline]] void NoiseEstimate::refit() {
     fit_ = fit_colour(ladder_);
-    const double now = fast_variance();
-    const double steps = ladder_.steps();
-    const double share = std::min<double>(steps / 2, readings_between_fits) / std::clamp(steps, 1.0, usual_memory);
+    const auto now =
+        static_cast<float>(std::min<double>(std::sqrt(fast_variance()), std::numeric_limits<float>::max()));
+    const auto steps = static_cast<float>(ladder_.steps());
+    const float share = std::min<float>(steps / 2, readings_between_fits) / std::clamp(steps, 1.0F, usual_memory);
     if (std::isnormal(now)) usual_ = usual_ > 0 ? std::exp(std::lerp(std::log(usual_), std::log(now), share)) : now;
 }
 

@@ -34,7 +34,8 @@ public:
         const double fast = fast_variance() * factors[weight_] * tail_factor_;
         if (fit_.colour.is_white()) return fast;
         // Slow errors do not come and go with a calm or a rough hour, so they follow it only in part.
-        return std::max(fast, fit_.ratio * std::sqrt(usual_ * tail_factor_) * std::sqrt(std::max(usual_, fast)));
+        return std::max(fast,
+                        fit_.ratio * tail_factor_ * usual_ * std::max<double>(usual_, std::sqrt(fast_variance())));
     }
     [[nodiscard]] double rounding_variance() const { return squared_resolution() * (1.0 / 12); }
     [[nodiscard]] const Colour& colour() const { return fit_.colour; }
@@ -92,7 +93,7 @@ private:
     uint8_t block_size_ = 0;
     uint16_t outliers_running_ = 0;
     ColourFit fit_;
-    double usual_ = 0;  // The geometric mean of the fast variance.
+    float usual_ = 0;  // The geometric mean of the fast standard deviation.
     Ladder ladder_;
     std::array<uint32_t, recent_size> recent_{};  // The upper halves of doubles, which keep their whole range.
 };
