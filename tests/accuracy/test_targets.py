@@ -1,10 +1,11 @@
-"""The targets of `./dev repairs` and `./dev regressions`, but for that of speed."""
+"""The targets of `./dev bars`, `./dev repairs` and `./dev regressions`, but for that of speed."""
 import shutil
 import sys
 
 from harness import ROOT, Test, real_data, unavailable
 
 sys.path.insert(0, str(ROOT / "tests" / "bench"))
+import bars  # noqa: E402
 import regressions  # noqa: E402
 import repairs  # noqa: E402
 
@@ -13,6 +14,11 @@ class Targets(Test):
     def check(self, parts):
         for figure in (figure for part in parts for figure in part()):
             self.assertTrue(figure.holds(), figure.line())
+
+    def test_error_bars_of_real_data(self):
+        for folder in ("field", "faults"):
+            real_data(folder)
+        self.check(bars.TARGETS)
 
     def test_repairs_of_simulated_data(self):
         self.check(repairs.SIMULATED)

@@ -62,6 +62,7 @@ const std::vector<std::string> stream_options{
     "LATENESS 0 MAX AHEAD 1m FORGET AFTER 30s REPLAY",
     "EVERY 1s CLOCK PER SENSOR MAX AHEAD 1m FORGET AFTER 2m REPLAY",
     "EVERY 1s LATENESS 1s MAX AHEAD 1m FORGET AFTER 1m",
+    "EVERY 1s LATENESS 2s FORGET AFTER 1m REPLAY TWINS BY (site)",
 };
 
 Compiled compile_query(const std::string& query, const std::string& options) {

@@ -17,8 +17,9 @@ class Calibration(Test):
         chance = random.Random(1)
         daemon = self.serve(SCRIPT.format(declared, options), **settings)
         self.assertEqual(daemon.ask("SHOW CALIBRATION q;"), {"ok": True, "level": 0.99, "coverage": None, "rows": []})
-        daemon.feed("".join(f"s,id={sensor} v={20 + 3 * math.sin(second / 400) + chance.gauss(0, 1)} {second}000000000\n"
-                            for second in range(1_700_000_000, 1_700_004_000) for sensor in range(8)))
+        daemon.feed("".join(
+            f"s,id={sensor} v={20 + 3 * math.sin(second / 400) + chance.gauss(0, 1)} {second}000000000\n"
+            for second in range(1_700_000_000, 1_700_004_000) for sensor in range(8)))
         daemon.ask("FLUSH s;")
         return daemon, daemon.ask("SHOW CALIBRATION q;")
 

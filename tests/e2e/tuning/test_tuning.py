@@ -223,7 +223,7 @@ class CorrelatedNoise(Tuned):
         for correlation in (0.5, 0.9):
             chance, errors, lines = random.Random(5), [0] * 20, ["ts,sensor,v\n"]
             for second in range(seconds):
-                errors = [correlation * error + math.sqrt(1 - correlation ** 2) * chance.gauss(0, 1) for error in errors]
+                errors = [correlation * error + chance.gauss(0, math.sqrt(1 - correlation ** 2)) for error in errors]
                 lines += [f"{START + second},m{sensor},{20 + error:.3f}\n" for sensor, error in enumerate(errors)]
             rows, changes, _ = self.tuned(STREAM + AVERAGE + f"REQUIRE confidence(v) <= {limit};", "".join(lines))
             needed = analytic_window(1, limit) * (1 + correlation) / (1 - correlation)
