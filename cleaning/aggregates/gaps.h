@@ -28,10 +28,15 @@ inline MeanSquare bend_of(const Moments& moments, const Evidence& evidence) {
 // Call it for every window, since it learns from each.
 inline Blocks blocks_of(const Moments& times, const MeanSquare& spread, const Evidence& evidence) {
     if (evidence.facts.across_sensors) return {};
+    const double overlap = std::max(1.0, evidence.facts.overlap);
+    if (evidence.missing == 0) {
+        evidence.memory.reach.learn(spread, overlap);
+        return {};
+    }
     const Window span = evidence.facts.span;
     const double lost = evidence.missing / (evidence.tally.present + evidence.missing);
     return {{to_seconds(span.end - span.start), times.first_time_s(span.start), times.spacing(), evidence.tally.used,
-             lost, spread, std::max(1.0, evidence.facts.overlap)},
+             lost, spread, overlap},
             evidence.memory.reach,
             evidence.level};
 }

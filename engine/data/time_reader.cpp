@@ -1,9 +1,7 @@
 #include "engine/data/time_reader.h"
 
 #include <array>
-#include <boost/endian/conversion.hpp>
 #include <chrono>
-#include <cstring>
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
@@ -28,25 +26,6 @@ constexpr bool in_range(Wide time) {
 Result<Zone::Instants> instant(Wide time, std::string_view text) {
     if (!in_range(time)) return out_of_range(text);
     return Zone::Instants{static_cast<Time>(time), static_cast<Time>(time), false};
-}
-
-Duration unit_by_size(Wide number) {
-    const Wide size = number < 0 ? -number : number;
-    if (size < 100'000'000'000) return second;
-    if (size < 100'000'000'000'000) return millisecond;
-    return size < 100'000'000'000'000'000 ? microsecond : 1;
-}
-
-// The first eight characters, all at once: neighbours are joined into pairs, pairs into fours, and those into one.
-std::optional<uint64_t> eight_digits(std::string_view text) {
-    constexpr uint64_t each_byte = 0x0101'0101'0101'0101;
-    uint64_t digits = 0;
-    std::memcpy(&digits, text.data(), sizeof digits);
-    digits = boost::endian::little_to_native(digits) ^ ('0' * each_byte);
-    if (((digits | (digits + (6 * each_byte))) & (0xF0 * each_byte)) != 0) return std::nullopt;
-    digits = ((digits * 10) + (digits >> 8U)) & 0x00FF'00FF'00FF'00FFU;
-    digits = ((digits * 100) + (digits >> 16U)) & 0x0000'FFFF'0000'FFFFU;
-    return ((digits * 10'000) + (digits >> 32U)) & 0xFFFF'FFFFU;
 }
 
 struct Cursor {
@@ -101,7 +80,8 @@ std::optional<Wide> read_number(std::string_view text, Duration unit) {
     digits.resize(static_cast<size_t>(point) + fraction_digits, '0');
     Wide billionths = 0;
     for (const char digit : digits) billionths = (billionths * 10) + (digit - '0');
-    const Wide time = billionths * (unit > 0 ? unit : unit_by_size(billionths / second)) / second;
+    const Wide size = std::max(billionths, -billionths) / second;
+    const Wide time = billionths * (unit > 0 ? unit : unit_by_size(size)) / second;
     return negative ? -time : time;
 }
 
@@ -215,26 +195,6 @@ Result<Zone::Instants> TimeReader::read(std::string_view text, Duration unit_if_
     const bool starts_with_year =
         text.size() > 4 && std::ranges::all_of(text.substr(0, 4), is_digit) && !is_digit(text[4]);
     return starts_with_year ? read_date_and_time(text) : read_date_and_time(with_iso_date(text));
-}
-
-Time TimeReader::read_epoch(std::string_view text, Duration unit_if_undeclared) const {
-    constexpr size_t most_digits = 19;
-    if (text.empty() || text.size() > most_digits || !spelling_.format.empty() || spelling_.unit == day)
-        return min_time;
-    uint64_t number = 0;
-    for (; text.size() >= 8; text.remove_prefix(8)) {
-        const auto eight = eight_digits(text);
-        if (!eight) return min_time;
-        number = (number * 100'000'000) + *eight;
-    }
-    for (const char c : text) {
-        if (!is_digit(c)) return min_time;
-        number = (number * 10) + static_cast<uint64_t>(c - '0');
-    }
-    const Duration unit = spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared;
-    Time time = 0;
-    const bool overflows = __builtin_mul_overflow(number, unit > 0 ? unit : unit_by_size(number), &time);
-    return overflows || time >= latest_time ? min_time : time;
 }
 
 Result<Zone::Instants> TimeReader::read_stamp(std::string_view digits) const {

@@ -5,6 +5,7 @@
 
 #include "engine/base/result.h"
 #include "engine/base/text.h"
+#include "engine/data/epoch.h"
 #include "engine/data/stream_spec.h"
 #include "engine/data/time_format.h"
 
@@ -21,7 +22,10 @@ public:
     [[nodiscard]] Result<Zone::Instants> read(std::string_view text, Duration unit_if_undeclared = 0) const;
 
     // The usual case of `read`, and much faster: digits only. Gives `min_time` for anything else.
-    [[nodiscard]] Time read_epoch(std::string_view text, Duration unit_if_undeclared) const;
+    [[nodiscard]] Time read_epoch(std::string_view text, Duration unit_if_undeclared) const {
+        if (!spelling_.format.empty() || spelling_.unit == day) return min_time;
+        return parse_epoch(text, spelling_.unit > 0 ? spelling_.unit : unit_if_undeclared);
+    }
 
     // A date and perhaps a time with no marks between their digits, such as 2024030122.
     [[nodiscard]] Result<Zone::Instants> read_stamp(std::string_view digits) const;

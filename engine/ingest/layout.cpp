@@ -152,10 +152,7 @@ size_t Layout::read_column(const Step& step, const char* at, size_t count, const
         const Duration unit = step.place.is_timestamp ? context.timestamp_unit : 0;
         const size_t size = step.value_size;
         for (size_t line = 0; line < count; ++line) {
-            const std::string_view text(at + (line * length), size);
-            // The sensors of a fleet often share a timestamp.
-            const bool is_repeat = line > 0 && text == std::string_view(text.data() - length, size);
-            run_.times[line] = is_repeat ? run_.times[line - 1] : builder.read_epoch(text, unit);
+            run_.times[line] = builder.read_epoch({at + (line * length), size}, unit);
             if (run_.times[line] == min_time) return line;
         }
     } else if (step.kind == Kind::real) {

@@ -21,8 +21,8 @@ struct MeanSquare {
     }
     // What noise would hardly ever explain, even if it is a little louder than is thought. For uses that keep it long.
     [[nodiscard]] double sure_excess() const {
-        if (!(seen > 1.15 * noise) || freedom <= 0 || !std::isfinite(seen)) return 0;
-        return seen > noise * (1.15 + (5 / std::sqrt(freedom)) + (8 / freedom)) ? seen - noise : 0;
+        const double beyond = (seen - (1.15 * noise)) * freedom;
+        return beyond > noise * ((5 * std::sqrt(freedom)) + 8) && std::isfinite(seen) ? seen - noise : 0;
     }
 };
 

@@ -48,7 +48,7 @@ void NoiseEstimate::learn_from(Time time, double value, const auto& watch) {
         if (step == 0 && time == times_[1]) return;  // Sent twice: it says nothing about the noise.
         if (step > 0) {
             smallest_step_ = std::min(smallest_step_, step);
-            steps_ = std::min<uint16_t>(steps_ + 1, steps_to_trust_resolution);
+            if (steps_ < steps_to_trust_resolution) ++steps_;
         }
         // On a steep trend every step is large, but two of them still differ by a multiple of the resolution.
         const double bend = std::abs(value - values_[1] - (values_[1] - values_[0]));
@@ -100,7 +100,7 @@ void NoiseEstimate::absorb(double square) {
     if (square <= outlier_ratio * scale) {
         outliers_running_ = 0;
         weight_ = std::min<uint16_t>(weight_ + 1, memory);
-        mean_square_ += (square - mean_square_) * (weight_ == memory ? 1.0 / memory : 1.0 / weight_);
+        mean_square_ += (square - mean_square_) * (1.0 / weight_);
     } else if (++outliers_running_ > longest_outlier_run) {
         return restart();
     }

@@ -60,7 +60,7 @@ public:
 private:
     static constexpr uint32_t recent_size = 16;
     static constexpr uint32_t settled_readings = 64;
-    static constexpr uint16_t steps_to_trust_resolution = 6;
+    static constexpr uint8_t steps_to_trust_resolution = 6;
     static constexpr double long_tail_factor = 1.05;
 
     void learn_from(Time time, double value, const auto& watch);
@@ -87,12 +87,12 @@ private:
     float block_fourths_ = 0;
     float last_block_ = 1;
     float kurtosis_ = 3;
-    uint16_t weight_ = 0;
-    uint16_t steps_ = 0;
+    [[no_unique_address]] ColourFit fit_;  // The next three lie in its padding.
+    uint8_t steps_ = 0;
     uint8_t readings_ = 0;  // A count of readings that wraps round once there are enough.
     uint8_t block_size_ = 0;
+    uint16_t weight_ = 0;
     uint16_t outliers_running_ = 0;
-    ColourFit fit_;
     float usual_ = 0;  // The geometric mean of the fast standard deviation.
     Ladder ladder_;
     std::array<uint32_t, recent_size> recent_{};  // The upper halves of doubles, which keep their whole range.

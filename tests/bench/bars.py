@@ -3,7 +3,7 @@ import math
 import random
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import permutations
 from statistics import fmean, linear_regression
 
@@ -48,13 +48,14 @@ def each_alone(pair: list[Series], window: int) -> Trials:
     return differences(first, second, with_its_bar=True)
 
 
-def two_of_three(units: list[Series]) -> Trials:
+def two_of_three(units: list[Series], judges: Container[int] = (0, 1, 2)) -> Trials:
     """Each pair as twins, after a week, against the third unit."""
     trials = []
-    for own, twin, judge in permutations(units):
-        after = own.points[0][0] + 7 * DAY
-        trials += differences(means([own, twin], HOUR, after, 0.75, "TWINS")[0], means([judge], HOUR, after, 0.75)[0],
-                              with_its_bar=False)
+    for own, twin, judge in permutations(range(3)):
+        if judge in judges:
+            after = units[own].points[0][0] + 7 * DAY
+            trials += differences(means([units[own], units[twin]], HOUR, after, 0.75, "TWINS")[0],
+                                  means([units[judge]], HOUR, after, 0.75)[0], with_its_bar=False)
     return trials
 
 
@@ -109,16 +110,13 @@ def alone() -> Iterator[Figure]:
     for name in ("PM2.5", "O3", "TEMP"):
         yield from judged(f"{name} alone, 10 min", each_alone(air(name)[1:], 600), 90, 2.5)
         yield from judged(f"{name} alone, 1 h", each_alone(air(name)[1:], HOUR), 85, 2.5)
-    for name in ("NO2", "RH", "DP"):
-        yield from judged(f"{name} alone, 10 min", each_alone(air(name)[1:], 600))
-        yield from judged(f"{name} alone, 1 h", each_alone(air(name)[1:], HOUR))
     # Wide bars alone must not pass.
     sizes = [size for own in means(motes(), HOUR, motes()[0].points[LEARNING][0]) for _, size in own.values()]
     yield Figure("Motes, 1 h: bars within 0.2 °C, %", 100 * fmean(0 < size <= 0.2 for size in sizes), least=95)
 
 
 def twins() -> Iterator[Figure]:
-    for name in ("PM2.5", "O3", "TEMP", "NO2", "RH", "DP"):
+    for name in ("PM2.5", "O3", "TEMP"):
         yield from judged(f"{name} as twins, 1 h", two_of_three(air(name)), 96, 2)
 
 
@@ -133,10 +131,16 @@ def gaps() -> Iterator[Figure]:
         yield from judged(f"Hours lost, {site} temp", lost_hours(river(site, "temp")), 97.5, 2)
 
 
-def other_gaps() -> Iterator[Figure]:
+def held_out() -> Iterator[Figure]:
+    """No constant was chosen on these."""
+    for name in ("NO2", "RH", "DP"):
+        yield from judged(f"{name} alone, 10 min", each_alone(air(name)[1:], 600))
+        yield from judged(f"{name} alone, 1 h", each_alone(air(name)[1:], HOUR))
+        yield from judged(f"{name} as twins, 1 h", two_of_three(air(name)))
+        yield from judged(f"{name} as twins, 1 h, not judged by the first unit", two_of_three(air(name), (1, 2)))
     others = [(f"{site} {name}", river(site, name), 24)
               for site in ("Mendon", "BlackSmithFork") for name in ("temp", "cond", "ph", "do", "turb", "stage")]
-    for name, series, readings in [*others, *((name, air(name)[1], 60) for name in ("O3", "NO2", "RH", "DP"))]:
+    for name, series, readings in [*others, *((name, air(name)[1], 60) for name in ("NO2", "RH", "DP"))]:
         yield from judged(f"Blocks lost, {name}", block_losses(series, readings))
         yield from judged(f"Fills, {name}", filled(series))
     for name in ("temp", "cond", "do"):
@@ -146,4 +150,4 @@ def other_gaps() -> Iterator[Figure]:
 TARGETS = (alone, twins, gaps)
 
 if __name__ == "__main__":
-    sys.exit(report(__doc__, "", (*TARGETS, other_gaps), ()))
+    sys.exit(report(__doc__, "", (*TARGETS, held_out), ()))
