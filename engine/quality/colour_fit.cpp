@@ -29,13 +29,14 @@ constexpr double largest_fall = 3;
 constexpr double misfit = 0.04;
 constexpr double steep_misfit = 0.2;
 constexpr double fewest_squares = 4;
-// Minus logarithms of probability. Flicker is a little cheaper, since each of the other colours is one of many.
+// Minus logarithms of probability. On a few rungs flicker looks like a short correlation. It is the cheaper of the two,
+// since to mistake it for the other gives too narrow a bar.
 constexpr double flicker_cost = 5;
-constexpr double correlation_cost = 6;
+constexpr double correlation_cost = 12;
 constexpr double signal_cost = 2;
 constexpr double cost_of_white_beside = 2.5;
 // A factor on the variance, for the error of the fit itself.
-constexpr double margin = 1.12;
+constexpr double margin = 1.15;
 
 const Response& rung_response(size_t rung) {
     static const std::vector<Response> responses = [] {

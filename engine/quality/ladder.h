@@ -18,7 +18,7 @@ namespace decant {
 
 // The combination of three values that is zero on any straight line, squared, and scaled to the variance of one value.
 inline double squared_bend(double first_gap, double first_change, double second_gap, double second_change) {
-    if (first_gap == 0 && second_gap == 0) first_gap = second_gap = 1;
+    if (first_gap == second_gap) return (second_change - first_change) * (second_change - first_change) * (1.0 / 6);
     const double both = first_gap + second_gap;
     const double bend = (first_gap * second_change) - (second_gap * first_change);
     return bend * bend / ((first_gap * first_gap) + (second_gap * second_gap) + (both * both));
@@ -28,10 +28,9 @@ class Ladder {
 public:
     static constexpr size_t rungs = 9;
 
-    // Takes the step from one reading to the next, and its `squared_bend`. Squares are learned as multiples of `unit`,
+    // Takes the step from one reading to the next, and its `squared_bend`. Squares are learned as multiples of a unit,
     // the present variance from reading to reading, so that noise which grows louder keeps its shape.
-    void climb(double gap, double change, double square, double unit, const auto& watch) {
-        const double per_unit = 1 / unit;
+    void climb(double gap, double change, double square, double per_unit, const auto& watch) {
         Step step{static_cast<float>(gap), static_cast<float>(change)};
         // What the signal did in an outage is no noise.
         const float usual_block = above_.front().last.gap;

@@ -61,12 +61,13 @@ void NoiseEstimate::learn_from(Time time, double value, const auto& watch) {
         const double change = value - values_[1];
         const double square =
             squared_bend(static_cast<double>(times_[1] - times_[0]), values_[1] - values_[0], gap, change);
+        const double per_unit = 1 / fast_variance();
         if (weight_ >= fewest_for_ladder) [[likely]] {
-            ladder_.climb(gap, change, square, fast_variance(), watch);
+            ladder_.climb(gap, change, square, per_unit, watch);
             const uint32_t steps = ladder_.steps();
             if (steps % first_fit == 0 && (steps % readings_between_fits == 0 || std::has_single_bit(steps))) refit();
         }
-        absorb(std::isfinite(square) ? square : std::numeric_limits<double>::max() / memory);
+        absorb(std::isfinite(square) ? square : std::numeric_limits<double>::max() / memory, per_unit);
     }
     times_ = {times_[1], time};
     values_ = {values_[1], value};
@@ -89,7 +90,7 @@ void NoiseEstimate::learn(Time time, double value, const std::function<void(size
     if (std::isnormal(now)) usual_ = usual_ > 0 ? std::exp(std::lerp(std::log(usual_), std::log(now), share)) : now;
 }
 
-void NoiseEstimate::absorb(double square) {
+void NoiseEstimate::absorb(double square, double per_unit) {
     recent_[(readings_ - 3U) % recent_size] =
         static_cast<uint32_t>((std::bit_cast<uint64_t>(square) + (1U << 31U)) >> 32U);
     if (weight_ < recent_size) return restart();
@@ -104,7 +105,7 @@ void NoiseEstimate::absorb(double square) {
     } else if (++outliers_running_ > longest_outlier_run) {
         return restart();
     }
-    if (is_resolved) watch_for_change(square / scale);
+    if (is_resolved) watch_for_change(square * per_unit);
 }
 
 void NoiseEstimate::watch_for_change(double ratio) {

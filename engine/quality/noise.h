@@ -72,7 +72,7 @@ private:
         // The first few changes may be spikes or real steps.
         return squared(steps_ < steps_to_trust_resolution ? std::min(smallest_step_, 1.0) : smallest_step_);
     }
-    void absorb(double square);
+    void absorb(double square, double per_unit);
     void watch_for_change(double ratio);
     void allow_for_tails(double kurtosis);
     void restart();
