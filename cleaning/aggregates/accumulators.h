@@ -84,7 +84,9 @@ public:
                                 spec_.parameter,
                                 missing_values(tally, facts, spec_.banded),
                                 gain,
-                                colour.is_white() ? 1 : 1 - colour.neighbour_correlation()};
+                                colour.is_white() ? 1 : 1 - colour.neighbour_correlation(),
+                                spec_.banded ? tally.unwanted : 0,
+                                spec_.accuracy_wanders};
         const Estimate estimate = spec_.kind->counts || tally.used > 0 ? whole.finish(evidence) : Estimate{};
         outcome.cell.measurement = conclude(estimate, tally, facts);
         outcome.had_values = tally.used > 0;

@@ -106,6 +106,8 @@ struct Evidence {
     // What the errors' relation to each other does to the variance of the result, and of a step between two rows.
     double gain;
     double step_gain;
+    double in_band;  // Those of the missing that DEADBAND dropped.
+    bool accuracy_wanders;
 };
 
 struct Estimate {
@@ -132,6 +134,7 @@ struct AggregateSpec {
     bool across_sensors = false;
     bool shared = false;  // Across sensors: they may all have the same error.
     bool banded = false;  // DEADBAND has dropped rows, which the result should stand for too.
+    bool accuracy_wanders = false;
 };
 
 struct Outcome {

@@ -90,6 +90,7 @@ Field output_field(const AggregateCall& call, const AggregateSpec& spec, const S
     field.correlated = source.correlated || spec.kind->kernel == Kernel::ends;
     field.biased = source.biased || spec.kind->biased;
     field.shared = source.shared;
+    field.accuracy_wanders = source.accuracy_wanders;
     field.quality_window = source.quality_window;
     field.whole = spec.kind->keeps_integers && (source.whole || call.arguments[0].expr.type == Type::integer);
     return field;
@@ -149,6 +150,7 @@ Result<BoundAggregates> bind_aggregates(Plan& plan, const std::vector<AggregateC
         if (spec.field != no_field) {
             spec.shared = input.fields[spec.field].shared;
             spec.banded = input.fields[spec.field].thinned_by_band;
+            spec.accuracy_wanders = input.fields[spec.field].accuracy_wanders;
         } else if ((plan.output.summarised || plan.output.respaced) && first_measured != input.fields.end()) {
             spec.quality_field = static_cast<size_t>(first_measured - input.fields.begin());
         }

@@ -89,7 +89,7 @@ struct Extreme {
         const double speed = steps.squared_speed(evidence);
         const double inside_s = evidence.missing > 0 ? evidence.facts.period_ns / second / 2 : 0;
         const double missed_s = std::max({steps.missed_before_s(evidence), steps.missed_after_s(evidence), inside_s});
-        return std::max(over(speed, missed_s, evidence) / 2, blocks_of(moments, evidence).of_extreme() / 1.25);
+        return std::max(over(speed, missed_s, evidence) / 2, blocks_of(moments, evidence).of_extreme() / 1.5);
     }
     void persist(Archive& archive) {
         archive(1, best, 2, accuracy, 3, variance, 4, lasting, 5, steps, 6, moments, 7, before, 8, after, 9,
@@ -129,10 +129,19 @@ struct End {
         // The row at the end of a block is as far from the block's mean as the one that SAMPLE kept.
         const double from_sampling = evidence.tally.is_thinned() ? 2 * noise : 0;
         const Blocks blocks = blocks_of(moments, evidence);
-        const double from_missing = std::max(over(steps.squared_speed(evidence), missed_s, evidence),
-                                             Last ? blocks.of_last() : blocks.of_first());
+        const double in_block =
+            std::min((Last ? blocks.of_last() : blocks.of_first()) * swings(evidence), blocks.of_change(1));
+        const double from_missing = std::max(over(steps.squared_speed(evidence), missed_s, evidence), in_block);
         return {
             own.value, own.accuracy, noise, own.lasting, from_sampling + from_missing, own.basis == Basis::long_tailed};
+    }
+
+    // A long window has room for several swings of a signal that is no trend.
+    [[nodiscard]] double swings(const Evidence& evidence) const {
+        constexpr double rows_in_a_swing = 200;
+        const double more = (evidence.tally.used / rows_in_a_swing) - 1;
+        if (more <= 0 || !(moments.variance() > 0)) return 1;
+        return 1 + (more * bend_of(moments, evidence).seen / moments.variance());
     }
     void persist(Archive& archive) { archive(1, chosen, 2, steps, 3, moments); }
 };

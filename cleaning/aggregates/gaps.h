@@ -34,9 +34,9 @@ inline Blocks blocks_of(const Moments& times, const MeanSquare& spread, const Ev
         return {};
     }
     const Window span = evidence.facts.span;
-    const double lost = evidence.missing / (evidence.tally.present + evidence.missing);
+    const double all = evidence.tally.present + evidence.missing;
     return {{to_seconds(span.end - span.start), times.first_time_s(span.start), times.spacing(), evidence.tally.used,
-             lost, spread, overlap},
+             evidence.missing / all, spread, overlap, evidence.in_band / all},
             evidence.memory.reach,
             evidence.level};
 }

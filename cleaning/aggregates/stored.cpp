@@ -173,14 +173,20 @@ struct Quantile : Stored<RankSummary> {
         if (blur <= 0) return;
         const double share = evidence.parameter;
         const double inner_share = std::clamp(share, 0.5 / rows, 1 - (0.5 / rows));
-        const double rank_error = evidence.level.confidence(inner_share * (1 - inner_share) * blur);
-        const double reach = std::max(values.quantile(share + rank_error) - estimate.value,
-                                      estimate.value - values.quantile(share - rank_error));
+        const auto shift_by = [&](double variance_of_rank) {
+            const double rank_error = evidence.level.confidence(variance_of_rank);
+            return std::max(values.quantile(share + rank_error) - estimate.value,
+                            estimate.value - values.quantile(share - rank_error));
+        };
+        const double reach = shift_by(inner_share * (1 - inner_share) * blur);
         const double noise_in_ranks = evidence.tally.mean_variance() * (1.5 + squared(normal_quantile(inner_share)));
         const double beyond_noise = std::max(0.0, evidence.level.variance(reach) - (noise_in_ranks * blur));
-        // A few values say little of those beyond them. A block moves a quantile further than it does the mean.
-        add_gaps(estimate, std::max({beyond_noise, rows < few ? 2 * spread * blur : 0, 3 * blocks.of_mean()}),
-                 evidence);
+        // A block may hide values beyond those seen, or tip the quantile from one level of the signal to another.
+        const double tipped = blocks.of_mean() > 0 ? evidence.level.variance(shift_by(blocks.of_rank(inner_share))) : 0;
+        const double in_blocks =
+            std::max(3 * blocks.hiding() * blocks.of_mean(), std::min(tipped, blocks.of_extreme()));
+        // A few values say little of those beyond them.
+        add_gaps(estimate, std::max({beyond_noise, rows < few ? 2 * spread * blur : 0, in_blocks}), evidence);
     }
 };
 

@@ -153,7 +153,9 @@ struct Deviation : WithMoments {
         const double lasting = bias + squared(tally.lasting / tally.weights);
         Estimate estimate{seen, tally.accuracy / tally.weights * std::sqrt(rows / (rows - 1)), variance, lasting};
         if (evidence.missing > 0)
-            add_gaps(estimate, (spread * missing_share(evidence) * rows / (rows - 1) / 2) + blocks.of_mean(), evidence);
+            add_gaps(estimate,
+                     (spread * missing_share(evidence) * rows / (rows - 1) / 2) + (blocks.hiding() * blocks.of_mean()),
+                     evidence);
         estimate.from_gaps += from_misfit(spread, evidence);
         return estimate;
     }
@@ -188,7 +190,9 @@ struct Slope {
         const double noise = settled ? noises.time_squares_about(values) / time_squares : tally.mean_variance();
         // A bias that stays cancels. But it may change with the signal, by about a quarter.
         const double from_bias = squared(biases.slope()) + (squared(biases.mean() / 4) * tally.used / time_squares);
-        return {values.slope(), std::abs(accuracies.slope()), noise * evidence.gain / time_squares, from_bias,
+        // An error within a band may be low at one end of the window and high at the other.
+        const double tilt = evidence.accuracy_wanders ? accuracies.mean() * std::sqrt(tally.used / time_squares) : 0;
+        return {values.slope(), std::abs(accuracies.slope()) + tilt, noise * evidence.gain / time_squares, from_bias,
                 from_gaps(evidence)};
     }
 
@@ -203,9 +207,12 @@ struct Slope {
         // The ends of a curve are furthest from its line, and have the most say in the slope.
         // That matters less in a long window, which has room for many curves.
         const double singly = (rows < 200 ? 3 : 1.8) * bend * (lost + (rows * evidence.facts.misfit));
-        // What a block hides tilts the line of the whole window. The factor is that of a parabola that lacks one end.
+        // What a block hides tilts the line of the whole window. It does so most where a parabola lacks one end.
         const double whole_squares = squared(to_seconds(evidence.facts.span.end - evidence.facts.span.start)) / 12;
-        const double in_blocks = 6 * blocks_of(values, own, evidence).of_mean() * std::sqrt(1 - lost);
+        const Blocks blocks = blocks_of(values, own, evidence);
+        const double leverage =
+            std::lerp(1.0, 6.0, blocks.hiding() * std::max(squared(blocks.hiding()) / 2, blocks.at_end()));
+        const double in_blocks = leverage * blocks.of_mean() * std::sqrt(1 - lost);
         return std::max(
             {singly / time_squares, in_blocks > 0 ? in_blocks / whole_squares : 0, from_turning(lost, evidence)});
     }

@@ -34,6 +34,7 @@ struct Field {
     bool shared = false;             // A JOIN may have given several sensors the very same value.
     bool thinned_by_band = false;    // DEADBAND has dropped some of its rows.
     bool banded = false;             // Those were all within a band of the row before, which is in its accuracy.
+    bool accuracy_wanders = false;   // Its accuracy holds a band, which is no constant offset.
     bool spells_numbers = false;     // A table's TEXT that is all numbers, and counts as such where one is needed.
     bool is_verdict = false;         // It says whether readings are sound: a flag, a mark, or what follows from one.
     std::optional<int64_t> sound{};  // What a verdict is for a sound reading, if that is known.

@@ -246,6 +246,7 @@ Field field_for(const Expr& expr, const Schema& schema, std::string name) {
         field.shared = field.shared || source.shared;
         field.banded = source.banded && (field.banded || !field.thinned_by_band);
         field.thinned_by_band = field.thinned_by_band || source.thinned_by_band;
+        field.accuracy_wanders = field.accuracy_wanders || source.accuracy_wanders;
         field.quality_window.widen(source.quality_window);
     }
     return field;

@@ -100,7 +100,8 @@ Status add_deadband(Plan& plan, const std::vector<Band>& bands, Duration heartbe
     add_reorder(plan, Ordering::within_sensor);
     std::vector<Field>& fields = plan.output.schema.fields;
     for (Field& field : fields) field.thinned_by_band = field.measured;
-    for (const size_t field : spec.fields) fields[field].banded = fields[field].measured;
+    for (const size_t field : spec.fields)
+        fields[field].banded = fields[field].accuracy_wanders = fields[field].measured;
     const Effect effect{.kind = Effect::Kind::select, .bands = spec.widths, .banded_fields = spec.fields};
     plan.add<Deadband>("deadband", join(texts) + (heartbeat > 0 ? " HEARTBEAT " + duration_text(heartbeat) : ""),
                        std::move(spec), effect);

@@ -187,15 +187,17 @@ private:
         const TwinErrors& errors = *verdict.errors;
         Measurement measurement = column.measurement(row);
         const Colour own = column.quality.colour[row];
-        const bool is_trusted = verdict.is_fresh && errors.pairs() >= pairs_to_trust;
-        const double least = is_trusted ? noise.rounding_variance() - measurement.lasting : measurement.variance;
+        // Two that agree to their last digit may be one instrument that is published twice.
+        const bool may_be_copy = errors.variance() <= 4 * noise.rounding_variance();
+        const bool is_trusted = verdict.is_fresh && errors.pairs() >= pairs_to_trust && !may_be_copy;
+        const double least = is_trusted ? 0 : measurement.variance;
         const bool is_slower = errors.variance() * errors.colour().overlap() > least * own.overlap();
         if (measurement.variance == unknown && !is_trusted) return;
-        measurement.variance = std::max({errors.variance(), least, 0.0});
-        // Where the two disagree by more than that just now, the bar reaches the twin.
-        const double beyond = std::abs(errors.difference()) - level_.confidence(measurement.total_variance());
-        if (verdict.is_fresh && beyond > 0)
-            measurement.lasting = level_.variance(errors.difference()) - measurement.variance;
+        measurement.variance = std::max(errors.variance(), least);
+        // While the two disagree by more than that, the bar reaches over the twin's.
+        const double bar = level_.confidence(measurement.total_variance());
+        if (verdict.is_fresh && errors.disagreement() > bar)
+            measurement.lasting = level_.variance(errors.disagreement() + bar);
         column.set(row, measurement, is_trusted || is_slower ? errors.colour() : own);
     }
 

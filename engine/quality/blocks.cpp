@@ -44,22 +44,25 @@ void Reach::learn(const MeanSquare& spread, double overlap) {
 double Reach::variance(double noise) const {
     const double usual = usual_;
     const bool is_clear = is_known() && usual * std::sqrt(freedom_) > by_chance * noise;
-    return headroom * std::max<double>(upper_, is_clear ? usual : 0);
+    const double highest = std::max<double>(upper_, is_clear ? usual : 0);
+    // A signal that has long had the same spread in every window needs no headroom.
+    const double uneven = is_clear ? std::min(headroom, highest / usual) : headroom;
+    return std::lerp(headroom, uneven, freedom_ / memory_in_freedom) * highest;
 }
 
 Blocks::Blocks(const Window& window, Reach& past, const Level& level) : squared_z_(squared(level.z())) {
-    const double came = 1 - window.lost;
     if (window.lost > 0) {
-        // With no past, the signal may be a trend of which only a part has shown.
-        const double own = window.spread.sure_excess() / (past.is_known() ? came : came * came);
-        reach_ = std::max(own, past.variance(window.spread.noise));
         measure(window);
+        // With no past, the signal may be a trend of which only a part has shown.
+        const double own = window.spread.sure_excess() / (past.is_known() ? shown_ : squared(shown_));
+        reach_ = std::max(own, past.variance(window.spread.noise));
     }
-    if (came > window.lost) past.learn(window.spread, window.overlap);
+    if (shown_ > 0.5) past.learn(window.spread, window.overlap);
 }
 
 void Blocks::measure(const Window& window) {
-    // Runs that chance makes of a loss up to this, with this margin, are covered by the rule for single readings.
+    // Runs that chance makes, with this margin, are covered by the rule for single readings. A loss above this counts
+    // as chance only if it does not come from the longest run.
     constexpr double highest_random_loss = 0.35;
     constexpr double margin = 1.2;
     constexpr double shortest_block = 2.5;
@@ -80,10 +83,13 @@ void Blocks::measure(const Window& window) {
         std::min(squared(before + 0.5) + squared(after + 0.5) + std::clamp(inner_squares, 0.0, inside * missing),
                  squared(missing));
 
-    const double chance = std::min(lost, highest_random_loss);
+    shown_ = std::max(1 - (std::sqrt(squares) / rows), 1 - lost + window.in_band);
+    const double others = missing - std::max({before, after, inside});
+    const double chance = std::max(std::min(lost, highest_random_loss), others / (others + window.rows));
     const double clumps = std::max(0.0, squares - (margin * missing * (1 + chance) / (1 - chance))) / squared(rows);
-    // Each block is off by itself. But together they cannot move a mean by more than sqrt(lost / came) deviations.
-    blur_ = std::min(headroom * clumps, lost / squared_z_) / (1 - lost);
+    // Each block is off by itself. But together they cannot move a mean by more than sqrt(lost / came) deviations, nor
+    // by more than a single reading is off.
+    blur_ = std::min({headroom * clumps / shown_, lost / (squared_z_ * (1 - lost)), headroom});
     const auto share_of = [&](double run) { return run >= shortest_block ? run / rows : 0; };
     before_ = share_of(before);
     after_ = share_of(after);

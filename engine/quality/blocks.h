@@ -58,6 +58,7 @@ public:
         double lost;  // As a share of all.
         MeanSquare spread;
         double overlap = 1;
+        double in_band = 0;  // The share of all that is lost, but known to be near the rest.
     };
 
     // A window with no gaps in time.
@@ -73,6 +74,11 @@ public:
     [[nodiscard]] double of_last() const { return of_change(after_); }
     // The variance of the signal's change in this share of the window.
     [[nodiscard]] double of_change(double share) const;
+    // The variance of the share of all values that lie below a level, if `share` of those that came do.
+    [[nodiscard]] double of_rank(double share) const { return share * (1 - share) * blur_; }
+    // Each is from 0 to 1. Is the longest block long enough to hide a part of the signal's range, and is it at an end?
+    [[nodiscard]] double hiding() const { return std::min(1.0, longest_ / 0.3); }
+    [[nodiscard]] double at_end() const { return longest_ > 0 ? std::max(before_, after_) / longest_ : 0; }
 
 private:
     void measure(const Window& window);
@@ -80,6 +86,8 @@ private:
     double squared_z_ = 1;
     double reach_ = 0;  // The variance that the signal may well have had in this window.
     double blur_ = 0;
+    double shown_ =
+        1;  // The share of the signal's course that the readings show. A few that are well spread show most.
     // Blocks, as shares of the window.
     double longest_ = 0;
     double before_ = 0;

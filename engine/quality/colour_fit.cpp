@@ -167,10 +167,11 @@ void try_model(const Measured& measured, const Curve* flat, const Tint* tint, co
         if (!(model.sizes[i] > 0) || !std::isfinite(model.sizes[i])) return;
         for (size_t rung = 0; rung < measured.size(); ++rung) expected[rung] += model.sizes[i] * (*parts[i])[rung];
     }
-    constexpr double faint = 0.03;
-    while (model.quiet_rungs < measured.size() &&
-           (signal == nullptr || model.sizes[2] * (*signal)[model.quiet_rungs] < faint * expected[model.quiet_rungs]))
-        ++model.quiet_rungs;
+    // A fifth more variance costs the test of single readings a point, and without that test there would be none.
+    const auto is_quiet = [&](size_t rung) {
+        return signal == nullptr || model.sizes[2] * (*signal)[rung] < (rung == 0 ? 0.17 : 0.03) * expected[rung];
+    };
+    while (model.quiet_rungs < measured.size() && is_quiet(model.quiet_rungs)) ++model.quiet_rungs;
     model.cost = cost + measured.cost(expected);
     models.push_back(model);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace decant {
 namespace {
@@ -15,6 +16,10 @@ constexpr uint32_t longest_glitch = 10;
 constexpr uint32_t lasting_change = 2'000;
 constexpr double clip_in_deviations = 12;
 constexpr uint64_t pairs_before_clipping = 32;
+// Nor must a glitch among the first pairs, which nothing could clip. It shows in a variance so many times the later
+// one.
+constexpr double bad_start = 100;
+constexpr uint64_t pairs_to_judge_start = 2'048;
 constexpr double largest_gain = 1.5;  // One reads seven times as much as the other.
 constexpr uint64_t pairs_between_colours = 64;
 // The tail rises by this share while a mean is outside its 99% bar, and falls so that this many are.
@@ -49,13 +54,14 @@ void TwinErrors::learn(double own, double other, double gap_s, const Level& leve
         pairs_ > pairs_before_clipping && doubt > 0 ? std::clamp(covariance_ / doubt, -largest_gain, largest_gain) : 0;
     const double rise = both - mean_level_;
     // In this sensor's own unit.
-    difference_ = (offset - mean_offset_ - (gain * rise)) / (1 - (gain / 2));
+    const double difference = (offset - mean_offset_ - (gain * rise)) / (1 - (gain / 2));
+    differences_ = {difference, differences_[0], differences_[1]};
     const double reach = clip_in_deviations * std::sqrt(variance());
-    const bool is_wild = pairs_ > pairs_before_clipping && reach > 0 && std::abs(difference_) > reach;
+    const bool is_wild = pairs_ > pairs_before_clipping && reach > 0 && std::abs(difference) > reach;
     wild_run_ = is_wild ? wild_run_ + 1 : 0;
-    if (wild_run_ >= lasting_change) *this = {};
+    if (wild_run_ >= lasting_change || started_badly(offset)) *this = {};
     if (pairs_ == 0 || wild_run_ > longest_glitch) return;
-    const double miss = is_wild ? std::copysign(reach, difference_) : difference_;
+    const double miss = is_wild ? std::copysign(reach, difference) : difference;
 
     weight_ = std::min(weight_ + 1, std::max(memory_in_pairs, gap_s > 0 ? memory_s / gap_s : 0));
     const double share = 1 / weight_;
@@ -76,6 +82,18 @@ void TwinErrors::learn(double own, double other, double gap_s, const Level& leve
     const bool is_miss = squared(means_[2]) > squared_z_of_99 * tail_ * factor_ * power(2);
     tail_ = std::clamp(tail_ * (1 + (tail_step * ((is_miss ? 1 : 0) - wanted_misses))), 1.0, widest_tail);
     if (pairs_ % pairs_between_colours == 0 || std::has_single_bit(pairs_)) learn_colour(level);
+}
+
+bool TwinErrors::started_badly(double offset) {
+    constexpr double rounding = 1e-20;
+    if (pairs_ > pairs_to_judge_start) return false;
+    const auto late = static_cast<double>(pairs_ - std::bit_floor(pairs_ - 1));
+    const double away = offset - late_mean_;
+    late_mean_ += away / late;
+    late_squares_ += away * (offset - late_mean_);
+    if (!std::has_single_bit(pairs_)) return false;
+    const double variance = std::exchange(late_squares_, 0) / late;
+    return pairs_ >= pairs_before_clipping && variance > rounding * usual_[0] && usual_[0] > bad_start * variance;
 }
 
 void TwinErrors::learn_colour(const Level& level) {

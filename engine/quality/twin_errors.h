@@ -24,12 +24,17 @@ public:
     [[nodiscard]] double variance() const { return pairs_ < fewest_pairs ? unknown : factor_ * tail_ * power(0); }
     [[nodiscard]] const Colour& colour() const { return colour_; }
     // The last pair's difference, and a mean of the last few.
-    [[nodiscard]] double difference() const { return difference_; }
+    [[nodiscard]] double difference() const { return differences_[0]; }
     [[nodiscard]] double slow_difference() const { return means_[2]; }
+    // How far apart the two have been in each of the last few pairs, so that a spike does not count.
+    [[nodiscard]] double disagreement() const {
+        return std::min({std::abs(differences_[0]), std::abs(differences_[1]), std::abs(differences_[2])});
+    }
 
     void persist(Archive& archive) {
         archive(1, pairs_, 2, weight_, 3, mean_level_, 4, mean_offset_, 5, level_variance_, 7, covariance_, 8,
-                difference_, 9, means_, 10, recent_, 11, usual_, 12, factor_, 13, colour_, 14, tail_, 15, wild_run_);
+                differences_, 9, means_, 10, recent_, 11, usual_, 12, factor_, 13, colour_, 14, tail_, 15, wild_run_,
+                16, late_mean_, 17, late_squares_);
     }
 
 private:
@@ -37,6 +42,7 @@ private:
     static constexpr size_t scales = 8;
 
     [[nodiscard]] double power(size_t scale) const { return (recent_.at(scale) + usual_.at(scale)) / 2; }
+    bool started_badly(double offset);
     void learn_colour(const Level& level);
 
     uint64_t pairs_ = 0;
@@ -47,7 +53,11 @@ private:
     double level_variance_ = 0;
     double covariance_ = 0;
 
-    double difference_ = 0;
+    // Of the offsets since the number of pairs last doubled.
+    double late_mean_ = 0;
+    double late_squares_ = 0;
+
+    std::array<double, 3> differences_{};  // The newest first.
     uint32_t wild_run_ = 0;
     std::array<double, scales> means_{};   // Fading means of 1, 4, 16, ... differences,
     std::array<double, scales> recent_{};  // and their mean squares: lately,

@@ -47,9 +47,7 @@ public:
         if (!now_.newest.score.is_scored() && !is_broken()) return result_;
         forecast_best_ = best_by_forecast(context_, now_.newest, outcome, rng_);
         result_.calibration.wanted_reach_s = forecast_best_.setting.reach_s;
-        const bool promises = now_.newest.score.is_scored() &&
-                              is_better({forecast_best_, forecast_best_}, {now_.newest, now_.newest}, 0.5);
-        if (!input_.thorough && !promises && !is_newly_broken()) return conclude(now_.newest);
+        if (!input_.thorough && !forecast_promises() && !is_newly_broken()) return conclude(now_.newest);
 
         divide_for_search();
         const TrialPair found = search_and_check();
@@ -117,6 +115,15 @@ private:
         calibration.rows_per_reach = trial.rows_per_s * running_.reach_s;
         trial.score = scorer_.score(running_, trial.figures);
         return outcome;
+    }
+
+    // The forecast's best lies on the edge of the margin, and may be just over it. That must not hide a large saving.
+    [[nodiscard]] bool forecast_promises() const {
+        constexpr double large_saving = 0.25;
+        if (!now_.newest.score.is_scored()) return false;
+        Trial best = forecast_best_;
+        if (best.score.meets && now_.newest.score.cost - best.score.cost > large_saving) best.score.meets_safely = true;
+        return is_better({best, best}, {now_.newest, now_.newest}, 0.5);
     }
 
     [[nodiscard]] double live_excess(size_t limit) const {

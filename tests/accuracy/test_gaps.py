@@ -55,6 +55,22 @@ class Gaps(Test):
         for row in self.rows("DEADBAND v 2 SMOOTH avg(v) AS v OVER 10m", points, declared="NOISE 0.01")[1:]:
             self.assertLessEqual(abs(row["v"] - statistics.mean(values[second_of(row):][:600])), bar(row))
 
+    def test_few_readings_that_are_well_spread_give_a_bar_within_the_range_of_the_signal(self):
+        chance = random.Random(5)
+        values = [5 * math.sin(second / 300) + chance.gauss(0, 0.1) for second in range(12000)]
+        points = list(enumerate(values))
+        for stage, kept in (("DEADBAND v 1", points), ("", points[::60]), ("", sorted(chance.sample(points, 1200))),
+                            ("", [point for point in points if point[0] % 100 < 10])):
+            for row in self.rows(stage + " SMOOTH avg(v) AS v OVER 10m", kept)[1:-1]:
+                error = abs(row["v"] - statistics.mean(values[second_of(row):][:600]))
+                self.assertTrue(error <= bar(row) < 6, (stage, len(kept), row))
+
+    def test_a_band_does_not_cancel_in_a_slope(self):
+        rows = self.rows("DEADBAND v 1 RESAMPLE EVERY 1s USING hold SMOOTH slope(v) AS v OVER 30s",
+                         [(second, second / 100) for second in range(3000)], declared="NOISE 0.001")
+        self.assertGreater(len(rows), 90)
+        self.assertEqual([row for row in rows if not abs(row["v"] - 0.01) <= bar(row) < 0.15], [])
+
     def test_a_value_that_is_held_through_an_outage_ages(self):
         def truth(second):
             return 10 * math.sin(second / 200)

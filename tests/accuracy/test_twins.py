@@ -76,3 +76,13 @@ class Twins(Test):
         lines = readings(2, "abc", lambda laser, second, value: value + (laser == "c") * 20 * chance.gauss(0, 1))
         self.assert_holds(self.judged(lines))
         self.assertGreater(self.judged(lines, laser="c")[1], 2.576 * 20 / math.sqrt(60))
+
+    def test_a_spike_widens_no_bar_for_long_even_at_the_start(self):
+        spikes = {0: 85, 5: 7999, 9000: 7999}
+        self.assert_holds(self.judged(
+            readings(change=lambda laser, second, value: spikes.get(second, value) if laser == "b" else value)))
+
+    def test_a_copy_is_no_twin(self):
+        own = readings(2, "a")
+        lines = [copy for line in own for copy in (line, line.replace(",a,", ",b,"))]
+        self.assertAlmostEqual(self.judged(lines)[1], self.judged(own, "")[1])

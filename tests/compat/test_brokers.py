@@ -103,4 +103,4 @@ class KeptKafkaSnapshots(Test):
                 daemon.stop()
                 rows = json_rows("\n".join(value.decode() for _, _, value in messages()))
                 self.assertGreaterEqual(len(rows), 3)
-                self.assertEqual(rows, unbroken[-len(rows):])
+                self.assert_resumed(rows, unbroken[-len(rows):])

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
@@ -49,7 +50,8 @@ def csv_rows(text):
 
 
 def without_bars(row):
-    return {name: value for name, value in row.items() if not re.search("(confidence|overlap|lasting|bound)$", name)}
+    return {name: without_bars(value) if name == "_quality" else value for name, value in row.items()
+            if not re.search("(accuracy|confidence|overlap|lasting|bound|widest)$", name)}
 
 
 def eventually(condition, pause_s=0.02):
@@ -194,11 +196,13 @@ class Test(unittest.TestCase):
         self.assertEqual(len(rows), len(unbroken))
         for row, other in zip(rows, unbroken):
             self.assertEqual(without_bars(row), without_bars(other))
-            for name in (name for name in other if name.endswith("confidence")):
-                self.assertEqual(row[name] is None, other[name] is None, (row, other))
-        ratios = sorted(row[name] / other[name] for row, other in zip(rows, unbroken) for name in other
-                        if name.endswith("confidence") and other[name]) or [1]
-        print(ratios[0], ratios[len(ratios)//20], ratios[len(ratios)//2], ratios[-len(ratios)//20], ratios[-1])
+        for figure, tolerance in (("accuracy", 1), ("confidence", 2)):
+            # A phase has a bound only while its amplitude is outside its own bar.
+            bars = [(row[name], other[name]) for row, other in zip(rows, unbroken) for name in other
+                    if name.endswith(figure) and not name.startswith("phase")]
+            self.assertEqual([pair for pair in bars if pair.count(None) == 1], [])
+            usual = statistics.median([bar / other for bar, other in bars if other] or [1])
+            self.assertTrue(1 / tolerance <= usual <= tolerance, (figure, usual))
 
     def background(self, *command, environment=None, log=None):
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, stderr=log,

@@ -1,7 +1,8 @@
-// calibrate [--quick | --short] [--all] [WORDS]: holds error bars against known truth, and prints the table of
-// docs/internals/calibration.md.
-// --short leaves out windows of 1,000. --all prints every cell, and not only those that fail. WORDS picks the trials
-// that have them in their name, and `learned` only those of noise whose colour is not declared.
+// calibrate [--quick | --short] [--all] [--blocks] [WORDS]: holds error bars against known truth, and prints the table
+// of docs/internals/calibration.md.
+// --short leaves out windows of 1,000. --all prints every cell, and not only those that fail. --blocks leaves out the
+// other kinds of loss. WORDS picks the trials that have them in their name, and `learned` only those of noise whose
+// colour is not declared.
 #include <algorithm>
 #include <fmt/format.h>
 #include <future>
@@ -34,6 +35,7 @@ struct Cell {
 struct Options {
     bool quick = false;
     bool all = false;
+    bool blocks = false;
     std::string words;
     std::vector<size_t> windows{2, 10, 100, 1000};
 };
@@ -42,6 +44,12 @@ struct Options {
 bool is_wanted(const Trial& trial, size_t number, const Options& options) {
     const bool is_quick = trial.seconds() <= 20'000 && number % 13 == 0;
     return (is_quick || !options.quick) && trial.name.find(options.words) != std::string::npos;
+}
+
+// SPECTRUM starts afresh after a long gap, so among blocks it hardly ever gets 1,000 rows, and gives nothing to judge.
+bool has_cell(const Trial& trial, const Conditions& conditions) {
+    if (conditions.in_blocks) return trial.window < 1000 || !trial.name.starts_with("SPECTRUM");
+    return trial.window < 100 || conditions.loss != 0.1;
 }
 
 std::vector<Trial> pipelines_for(const Conditions& conditions, size_t seed) {
@@ -67,7 +75,7 @@ std::vector<Cell> run_signal(Signal signal, const Options& options) {
     std::vector<Result> truths;
     size_t number = 3 * static_cast<size_t>(signal);
     const auto run = [&](const Trial& trial, size_t in) {
-        if (!is_wanted(trial, number++, options)) return;
+        if (!is_wanted(trial, number++, options) || (options.blocks && !conditions[in].in_blocks)) return;
         const bool is_known = !cells.empty() && cells.back().trial.query == trial.query && !trial.on_what_came;
         if (!is_known) truths = run_query(trial, conditions[in], worlds[in], false).results;
         cells.push_back(
@@ -75,7 +83,7 @@ std::vector<Cell> run_signal(Signal signal, const Options& options) {
     };
     for (const Trial& trial : single_stages(options.windows))
         for (size_t in = 0; in < conditions.size(); ++in)
-            if (trial.window < 100 || conditions[in].loss != 0.1) run(trial, in);
+            if (has_cell(trial, conditions[in])) run(trial, in);
     for (size_t in = 0; in < conditions.size(); ++in)
         for (const Trial& trial : pipelines_for(conditions[in], (1000 * static_cast<size_t>(signal)) + (100 * in)))
             run(trial, in);
@@ -130,6 +138,7 @@ int calibrate(std::span<char*> arguments) {
     for (const std::string_view argument : arguments) {
         options.quick = options.quick || argument == "--quick";
         if (argument == "--short") options.windows = {2, 10, 100};
+        options.blocks = options.blocks || argument == "--blocks";
         options.all = options.all || argument == "--all";
         if (!argument.starts_with("--")) options.words = argument;
     }
