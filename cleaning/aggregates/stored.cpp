@@ -184,7 +184,7 @@ struct Quantile : Stored<RankSummary> {
         // A block may hide values beyond those seen, or tip the quantile from one level of the signal to another.
         const double tipped = blocks.of_mean() > 0 ? evidence.level.variance(shift_by(blocks.of_rank(inner_share))) : 0;
         const double in_blocks =
-            std::max(3 * blocks.hiding() * blocks.of_mean(), std::min(tipped, blocks.of_extreme()));
+            std::max(3 * std::pow(blocks.hiding(), 1.25) * blocks.of_mean(), std::min(tipped, blocks.of_extreme()));
         // A few values say little of those beyond them.
         add_gaps(estimate, std::max({beyond_noise, rows < few ? 2 * spread * blur : 0, in_blocks}), evidence);
     }
@@ -215,7 +215,7 @@ struct TimeAverage : Stored<PathSummary> {
         estimate.from_gaps = from_ends(mean, points.front(), points.back(), steps, speed, evidence);
         for (size_t i = 1; i < points.size(); ++i)
             estimate.from_gaps += from_jump(points[i - 1], points[i], speed, evidence);
-        estimate.from_gaps = std::max(estimate.from_gaps, blocks.of_mean());
+        estimate.from_gaps = std::max(estimate.from_gaps, from_blocks(blocks));
         return estimate;
     }
 
@@ -236,7 +236,7 @@ struct TimeAverage : Stored<PathSummary> {
             // Inside a stretch, any change may have been a jump in its widest gap.
             estimate.from_gaps += in_gap(parts[i].steps.squares_beyond_noise(evidence), parts[i].widest_gap, evidence);
         }
-        estimate.from_gaps = std::max(estimate.from_gaps, blocks.of_mean());
+        estimate.from_gaps = std::max(estimate.from_gaps, from_blocks(blocks));
         return estimate;
     }
 
@@ -247,6 +247,11 @@ struct TimeAverage : Stored<PathSummary> {
         estimate.variance +=
             squares > even ? (squares - even) * evidence.tally.mean_variance() * evidence.step_gain : 0;
         return estimate;
+    }
+
+    // The line across a short block misses less than the window's mean would.
+    static double from_blocks(const Blocks& blocks) {
+        return std::lerp(0.8, 1.6, blocks.at_end()) * blocks.hiding() * blocks.of_mean();
     }
 
     static bool has_gaps(const Evidence& evidence) { return evidence.missing != 0 || evidence.tally.is_thinned(); }

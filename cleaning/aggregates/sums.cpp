@@ -211,7 +211,7 @@ struct Slope {
         const double whole_squares = squared(to_seconds(evidence.facts.span.end - evidence.facts.span.start)) / 12;
         const Blocks blocks = blocks_of(values, own, evidence);
         const double leverage =
-            std::lerp(1.0, 6.0, blocks.hiding() * std::max(squared(blocks.hiding()) / 2, blocks.at_end()));
+            std::lerp(0.9, 8.0, blocks.hiding() * std::max(squared(blocks.hiding()), blocks.at_end()));
         const double in_blocks = leverage * blocks.of_mean() * std::sqrt(1 - lost);
         return std::max(
             {singly / time_squares, in_blocks > 0 ? in_blocks / whole_squares : 0, from_turning(lost, evidence)});

@@ -77,7 +77,7 @@ public:
     // The variance of the share of all values that lie below a level, if `share` of those that came do.
     [[nodiscard]] double of_rank(double share) const { return share * (1 - share) * blur_; }
     // Each is from 0 to 1. Is the longest block long enough to hide a part of the signal's range, and is it at an end?
-    [[nodiscard]] double hiding() const { return std::min(1.0, longest_ / 0.3); }
+    [[nodiscard]] double hiding() const { return std::min(1.0, longest_ / 0.4); }
     [[nodiscard]] double at_end() const { return longest_ > 0 ? std::max(before_, after_) / longest_ : 0; }
 
 private:

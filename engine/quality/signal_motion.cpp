@@ -8,6 +8,8 @@ constexpr double drift_memory_in_steps = 256;
 // A ratio of variances: 3 sigma.
 constexpr double jump_ratio = 9;
 constexpr double trend_ratio = 9;
+constexpr double settled_steps = 64;
+constexpr double outage_in_gaps = 4;
 
 }  // namespace
 
@@ -21,8 +23,9 @@ void SignalMotion::observe(Time time, const Measurement& measurement, const Colo
         const double unshared = 1 - correlation;
         steps_ = std::min(steps_ + 1, drift_memory_in_steps);
         const double recent_steps = std::min(steps_, memory_in_steps);
-        mean_gap_s_ += (gap_s - mean_gap_s_) / recent_steps;
+        if (steps_ == 1) mean_gap_s_ = gap_s;
         observe_bend(gap_s, change, measurement, unshared);
+        mean_gap_s_ += (gap_s - mean_gap_s_) / recent_steps;
         // Halfway along the line, half the noise of its ends is left.
         const double noise = std::isfinite(variance_) ? variance_ / 2 : 0;
         midway_ = std::max(midway_, past_.of_line(time - time_, change).beside(noise));
@@ -55,10 +58,20 @@ void SignalMotion::observe_bend(double gap_s, double change, const Measurement& 
         std::isfinite(noise) ? std::max(0.0, squared(surprise) - (jump_ratio * (noise + (curvature * leverage)))) : 0;
 
     // A smooth signal strays with the square of the gap, a random walk with its root, and neither faster than it moves.
-    const double smooth = curvature * squared(squared(gap_s) / 8);
-    const double walk = curvature * std::pow(mean_gap_s_, 3) * gap_s / 8;
-    const double farthest = squared_slope_.pooled() * squared(gap_s) / 4;
-    midway_ = std::min(std::max(smooth, walk), farthest) + (jump_ > 0 ? squared(surprise) / 4 : 0);
+    // Far beyond the usual gap that is a poor guess, and the past errors of such fills know better.
+    const bool is_outage = steps_ > settled_steps && gap_s > outage_in_gaps * mean_gap_s_;
+    const double reach_s = is_outage ? outage_in_gaps * mean_gap_s_ : gap_s;
+    const double smooth = curvature * squared(squared(reach_s) / 8);
+    const double walk = curvature * std::pow(mean_gap_s_, 3) * reach_s / 8;
+    const double farthest = squared_slope_.pooled() * squared(reach_s) / 4;
+    double squared_step = jump_ > 0 ? squared(surprise) : 0;
+    // The last slope is too noisy to show a step in an outage, but the drift is not.
+    if (is_outage) {
+        const double leap = std::min(squared(change), squared(change - (drift_ * gap_s)));
+        const double by_noise = (variance_ + measurement.variance) * (1 + squared(gap_s / mean_gap_s_ / steps_));
+        squared_step = leap > jump_ratio * by_noise ? leap : 0;
+    }
+    midway_ = std::min(std::max(smooth, walk), farthest) + (squared_step / 4);
     if (gap_s_ > 0) squared_curvature_.learn({squared(surprise) / leverage, noise / leverage, 1});
 }
 
