@@ -85,12 +85,16 @@ struct Memory {
     double last = null_real;
     Time last_time = min_time;
     ExcessVariance signal;
-    double bias =
-        0;  // A quantile's usual bias; for a sum or a count, the share of lost rows; a slope's squared change.
+    float bias = 0;  // A quantile's usual bias; for a sum or a count, the share of lost rows; a slope's squared change.
     float estimates = 0;  // The windows that `bias` is a mean of.
     float spreads = 0;    // Windows that had several values.
     Reach reach;
 
+    void learn_bias(double seen, float memory_in_windows) {
+        constexpr double largest = std::numeric_limits<float>::max();
+        estimates = std::min(estimates + 1, memory_in_windows);
+        bias = static_cast<float>(std::clamp(bias + ((seen - bias) / estimates), -largest, largest));
+    }
     void persist(Archive& archive) {
         archive(1, last, 2, last_time, 3, signal, 4, bias, 5, estimates, 6, spreads, 7, reach);
     }

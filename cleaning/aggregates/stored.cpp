@@ -155,8 +155,7 @@ struct Quantile : Stored<RankSummary> {
         constexpr float memory_in_windows = 64;
         constexpr double largest_skew = 0.4;
         Memory& memory = evidence.memory;
-        memory.estimates = std::min(memory.estimates + 1, memory_in_windows);
-        memory.bias += (distance - memory.bias) / memory.estimates;
+        memory.learn_bias(distance, memory_in_windows);
         const double share = std::clamp(evidence.parameter, 0.5 / evidence.tally.used, 1 - (0.5 / evidence.tally.used));
         const double largest =
             (std::abs(normal_quantile(share)) + largest_skew) * std::sqrt(evidence.tally.mean_variance());

@@ -67,8 +67,7 @@ double variance_at_edges(const Evidence& evidence) {
     if (facts.period_ns == 0) return at_edges;
     Memory& memory = evidence.memory;
     const double lost = evidence.missing / (evidence.missing + std::max(1.0, evidence.tally.present));
-    memory.estimates = std::min(memory.estimates + 1, memory_in_windows);
-    memory.bias += (lost - memory.bias) / memory.estimates;
+    memory.learn_bias(lost, memory_in_windows);
     return memory.bias > rare ? (2 * at_edges * memory.bias * (1 - memory.bias)) + for_one_row : 0;
 }
 
@@ -232,15 +231,14 @@ struct Slope {
             if (memory.last_time != min_time &&
                 facts.span.start - memory.last_time < facts.span.end - facts.span.start) {
                 const double change = std::min(squared(values.slope() - memory.last),
-                                               largest_ratio * (noise + std::max(0.0, memory.bias)));
-                memory.estimates = std::min(memory.estimates + 1, memory_in_windows);
-                memory.bias += (change - noise - memory.bias) / memory.estimates;
+                                               largest_ratio * (noise + std::max<double>(0, memory.bias)));
+                memory.learn_bias(change - noise, memory_in_windows);
             }
             memory.last = values.slope();
             memory.last_time = facts.span.end;
         }
         if (evidence.missing == 0) return 0;
-        return std::max(0.0, memory.bias) * squared((values.mean_time_s(facts.span.start) / length_s) - 0.5);
+        return std::max<double>(0, memory.bias) * squared((values.mean_time_s(facts.span.start) / length_s) - 0.5);
     }
     void persist(Archive& archive) { archive(1, values, 2, accuracies, 3, biases, 4, noises); }
 };

@@ -122,7 +122,9 @@ private:
         constexpr double large_saving = 0.25;
         if (!now_.newest.score.is_scored()) return false;
         Trial best = forecast_best_;
-        if (best.score.meets && now_.newest.score.cost - best.score.cost > large_saving) best.score.meets_safely = true;
+        if (!goal_.objectives.terms.empty() && best.score.meets &&
+            now_.newest.score.cost - best.score.cost > large_saving)
+            best.score.meets_safely = true;
         return is_better({best, best}, {now_.newest, now_.newest}, 0.5);
     }
 

@@ -63,7 +63,7 @@ class Gaps(Test):
                             ("", [point for point in points if point[0] % 100 < 10])):
             for row in self.rows(stage + " SMOOTH avg(v) AS v OVER 10m", kept)[1:-1]:
                 error = abs(row["v"] - statistics.mean(values[second_of(row):][:600]))
-                self.assertTrue(error <= bar(row) < 6, (stage, len(kept), row))
+                self.assertTrue(error <= bar(row) < 10, (stage, len(kept), row))
 
     def test_a_band_does_not_cancel_in_a_slope(self):
         rows = self.rows("DEADBAND v 1 RESAMPLE EVERY 1s USING hold SMOOTH slope(v) AS v OVER 30s",

@@ -201,7 +201,7 @@ class Test(unittest.TestCase):
             bars = [(row[name], other[name]) for row, other in zip(rows, unbroken) for name in other
                     if name.endswith(figure) and not name.startswith("phase")]
             self.assertEqual([pair for pair in bars if pair.count(None) == 1], [])
-            usual = statistics.median([bar / other for bar, other in bars if other] or [1])
+            usual = statistics.median_high([bar / other for bar, other in bars if other] or [1])
             self.assertTrue(1 / tolerance <= usual <= tolerance, (figure, usual))
 
     def background(self, *command, environment=None, log=None):
