@@ -51,8 +51,10 @@ class KeptFolders(Scenario):
     def assert_same(self, seen, expected):
         self.assertGreaterEqual(len({row["q"] for row in expected["rows"]}), 27)
         for subject in expected:
-            compare = self.assert_resumed if subject in ("rows", "runs") else self.assertEqual
-            compare(seen[subject], expected[subject])
+            if subject in ("rows", "runs"):
+                self.assert_resumed(seen[subject], expected[subject], band=0.5)
+            else:
+                self.assertEqual(seen[subject], expected[subject])
 
     def test_each_gives_the_values_of_an_unbroken_run(self):
         for version in VERSIONS:

@@ -191,18 +191,20 @@ class Test(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stdout[-2000:] + done.stderr)
         return done
 
-    def assert_resumed(self, rows, unbroken):
-        """Older state lacks some of what error bars now learn from, so they may differ. All else is the same."""
+    def assert_resumed(self, rows, unbroken, band=0):
+        """Older state lacks some of what error bars now learn from, and its rows lack the `band` of a DEADBAND."""
+        def pairs(figure):
+            # A phase has a bound only while its amplitude is outside its own bar.
+            return [(row[name], other[name]) for row, other in zip(rows, unbroken) for name in other
+                    if name.endswith(figure) and not name.startswith("phase") and row[name] != other[name]]
+
         self.assertEqual(len(rows), len(unbroken))
         for row, other in zip(rows, unbroken):
             self.assertEqual(without_bars(row), without_bars(other))
-        for figure, tolerance in (("accuracy", 1), ("confidence", 2)):
-            # A phase has a bound only while its amplitude is outside its own bar.
-            bars = [(row[name], other[name]) for row, other in zip(rows, unbroken) for name in other
-                    if name.endswith(figure) and not name.startswith("phase")]
-            self.assertEqual([pair for pair in bars if pair.count(None) == 1], [])
-            usual = statistics.median_high([bar / other for bar, other in bars if other] or [1])
-            self.assertTrue(1 / tolerance <= usual <= tolerance, (figure, usual))
+        self.assertEqual([(own, other) for own, other in pairs("accuracy") if not 0 <= other - own <= band + 1e-9], [])
+        self.assertEqual([pair for pair in pairs("confidence") if None in pair], [])
+        usual = statistics.median([own / other for own, other in pairs("confidence")] or [1])
+        self.assertTrue(0.5 <= usual <= 2, usual)
 
     def background(self, *command, environment=None, log=None):
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, stderr=log,

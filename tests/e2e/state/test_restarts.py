@@ -79,7 +79,7 @@ class Restarts(Test):
         daemon = self.start(state="state")
         self.feed(daemon, 560, len(LINES))
         for rows, unbroken in zip(self.finish(daemon), expected):
-            self.assert_resumed(rows, unbroken)
+            self.assert_resumed(rows, unbroken, band=0.5)
 
     def test_a_live_window_goes_on(self):
         script = "CREATE STREAM s (v REAL); CREATE QUERY q AS FROM s SMOOTH sum(v) AS v OVER 3650d;"
