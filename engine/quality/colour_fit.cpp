@@ -30,11 +30,12 @@ constexpr double misfit = 0.04;
 constexpr double steep_misfit = 0.2;
 constexpr double fewest_squares = 4;
 // Minus logarithms of probability. On a few rungs flicker looks like a short correlation. It is the cheaper of the two,
-// since to mistake it for the other gives too narrow a bar.
+// since to mistake it for the other gives too narrow a bar. A faint colour beside white noise is mostly small steps.
 constexpr double flicker_cost = 5;
-constexpr double correlation_cost = 12;
+constexpr double short_correlation_cost = 12;
+constexpr double long_correlation_cost = 8;
 constexpr double signal_cost = 2;
-constexpr double cost_of_white_beside = 2.5;
+constexpr double cost_of_white_beside = 8;
 // A factor on the variance, for the error of the fit itself.
 constexpr double margin = 1.15;
 
@@ -76,7 +77,8 @@ const std::vector<Tint>& tints() {
         const Colour flicker = Colour::cumulative([](double below) { return std::log1p(below / slowest_flicker); });
         std::vector<Tint> made{{flicker, flicker_cost}, {summed_flicker(), flicker_cost}};
         for (const double length : correlation_lengths)
-            made.emplace_back(Colour::autoregressive(std::exp(-1 / length)), correlation_cost);
+            made.emplace_back(Colour::autoregressive(std::exp(-1 / length)),
+                              length < 10 ? short_correlation_cost : long_correlation_cost);
         return made;
     }();
     return all;
