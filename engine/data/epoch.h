@@ -18,10 +18,10 @@ constexpr Duration unit_by_size(auto size) {
 
 // The first `count` of eight characters, all at once: neighbours are joined into pairs, pairs into fours, and those
 // into one. Sets a bit of `faults` if one is no digit.
-inline uint64_t eight_digits(const char* text, size_t count, uint64_t& faults) {
+inline uint64_t eight_digits(std::string_view text, size_t count, uint64_t& faults) {
     constexpr uint64_t each_byte = 0x0101'0101'0101'0101;
     uint64_t digits = 0;
-    std::memcpy(&digits, text, sizeof digits);
+    std::memcpy(&digits, text.data(), sizeof digits);
     digits = (boost::endian::little_to_native(digits) ^ ('0' * each_byte)) << (8 * (8 - count));
     faults |= (digits | (digits + (6 * each_byte))) & (0xF0 * each_byte);
     digits = ((digits * ((10U << 8U) + 1)) >> 8U) & 0x00FF'00FF'00FF'00FFU;
@@ -37,9 +37,9 @@ inline Time parse_epoch(std::string_view text, Duration unit) {
     uint64_t faults = 0;
     if (text.size() >= 8) {
         const size_t head = ((text.size() - 1) % 8) + 1;
-        number = eight_digits(text.data(), head, faults);
+        number = eight_digits(text, head, faults);
         for (size_t at = head; at < text.size(); at += 8)
-            number = (number * 100'000'000) + eight_digits(&text[at], 8, faults);
+            number = (number * 100'000'000) + eight_digits({&text[at], 8}, 8, faults);
     } else {
         for (const char c : text) {
             if (!is_digit(c)) return min_time;

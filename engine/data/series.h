@@ -12,7 +12,7 @@ namespace decant {
 template <class T>
 class SeriesOf {
 public:
-    explicit SeriesOf(const T& constant) : constant_(constant) {}
+    explicit SeriesOf(T constant) : constant_(std::move(constant)) {}
 
     const T& operator[](size_t row) const { return values_.empty() ? constant_ : values_[row]; }
     // For a hot loop: it reads with no branch.

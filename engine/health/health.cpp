@@ -92,12 +92,23 @@ void Health::pass_notices() {
 }
 
 [[gnu::flatten]] void Health::observe(const Batch& batch) {
-    for (size_t row = 0; row < batch.size(); ++row) {
-        const SensorId id = batch.sensors[row];
-        hear(id, batch.times[row]);
-        for (size_t number = 0; number < fields_.size(); ++number)
-            watch(id, number, batch.times[row], batch.columns[fields_[number]].reals[row]);
+    const std::span times(batch.times);
+    const std::span sensors(batch.sensors);
+    const auto observe_rows = [&](const auto& watch_row) {
+        for (size_t row = 0; row < times.size(); ++row) {
+            hear(sensors[row], times[row]);
+            watch_row(sensors[row], times[row], row);
+        }
+    };
+    // Most streams have one measurement, and then finding it costs as much as watching it.
+    if (fields_.size() == 1) {
+        const std::span values(batch.columns[fields_.front()].reals);
+        return observe_rows([&](SensorId id, Time time, size_t row) { watch(id, 0, time, values[row]); });
     }
+    observe_rows([&](SensorId id, Time time, size_t row) {
+        for (size_t number = 0; number < fields_.size(); ++number)
+            watch(id, number, time, batch.columns[fields_[number]].reals[row]);
+    });
 }
 
 void Health::hear(SensorId id, Time time) {

@@ -1,6 +1,7 @@
 #include "engine/ingest/layout.h"
 
 #include <bit>
+#include <boost/container/small_vector.hpp>
 #include <cmath>
 #include <cstring>
 
@@ -184,11 +185,15 @@ size_t Layout::read_column(const Step& step, const char* at, size_t count, const
     const size_t key_size = run_.key_size;
     run_.keys.resize((RowBuilder::PlainRows::most * key_size) + wide);
     char* key = run_.keys.data();
-    for (size_t line = 0; line < count; ++line, at += length) {
-        for (const size_t step : key_steps_) {
-            const size_t size = steps_[step].value_size;
-            const char* const part = at + steps_[step].value_start;
-            for (size_t done = 0; done < size; done += wide) std::memcpy(key + done, part + done, wide);
+    // In locals, since a store of characters could change any member.
+    boost::container::small_vector<std::pair<size_t, size_t>, 8> found;
+    for (const size_t step : key_steps_) found.emplace_back(steps_[step].value_start, steps_[step].value_size);
+    const std::span parts(found.data(), found.size());
+    const char* line = std::exchange(at, at + (count * length));
+    for (const char* const last = at; line != last; line += length) {
+        for (const auto& [start, size] : parts) {
+            std::memcpy(key, line + start, wide);
+            for (size_t done = wide; done < size; done += wide) std::memcpy(key + done, line + start + done, wide);
             key[size] = '\0';
             key += size + 1;
         }

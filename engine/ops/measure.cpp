@@ -85,6 +85,14 @@ private:
         size_t rung;
         double square;
     };
+    struct Rows {
+        std::span<const Time> times;
+        std::span<const SensorId> sensors;
+        std::span<const RowState> states;
+        std::span<const double> values;
+        std::span<double> variances;  // Empty if the noise is declared.
+        uint32_t probe_mask;
+    };
     struct Findings {
         std::vector<RowNote> notes;
         std::vector<Probe> probes;
@@ -101,47 +109,51 @@ private:
     void learn_noise(const Batch& batch, Column& column, WorkerPool* pool, LaneSplit* split) {
         // A large fleet gives tests enough with few from each sensor.
         const uint32_t readings_between_probes = std::bit_ceil(std::clamp(noises_.id_bound(), 16U, 256U));
-        Quality& quality = column.quality;
-        const bool is_used = spec_.errors.learn_noise;
-        const std::span<double> variance = is_used ? quality.variance.spread(batch.size()) : std::span<double>();
-        const bool is_audited = of_readings_ != nullptr;
-        const uint32_t probe_mask = is_audited && !of_readings_->has_enough() ? 0 : readings_between_probes - 1;
-        const auto learn = [&](size_t begin, size_t end, Findings& found) {
-            for (size_t row = begin; row < end; ++row) {
-                if (!batch.kept(row) || is_null(column.reals[row])) continue;
-                NoiseEstimate& noise = noises_.hear(batch.sensors[row]);
-                if (((noise.steps() + 1) & probe_mask) == 0 && is_audited) [[unlikely]]
-                    learn_and_probe(noise, batch.times[row], column.reals[row], row, found.probes);
-                else
-                    noise.learn(batch.times[row], column.reals[row]);
-                if (!is_used) continue;
-                variance[row] = noise.variance(factors_);
-                const double bias = noise.squared_rounding_bias();
-                if (noise.basis() != Basis::settled || bias > 0 || !noise.colour().is_white())
-                    found.notes.push_back(
-                        {row, noise.basis(), std::min(level_.variance(1) * bias, variance[row]), noise.colour()});
-            }
-        };
+        const bool wants_tests = of_readings_ != nullptr && !of_readings_->has_enough();
+        const Rows rows{batch.times,
+                        batch.sensors,
+                        batch.states,
+                        column.reals,
+                        spec_.errors.learn_noise ? column.quality.variance.spread(batch.size()) : std::span<double>(),
+                        wants_tests ? 0 : readings_between_probes - 1};
         const bool is_shared = pool != nullptr && batch.size() >= 8 * pool->least_rows();
         lanes_.resize(is_shared ? split->lanes() : 1);
         if (is_shared) {
             noises_.make_room();
             split->split(batch);
             pool->run(split->lanes(), [&](size_t lane) {
-                for (const auto [begin, end] : split->runs_of(lane)) learn(begin, end, lanes_[lane]);
+                for (const auto [begin, end] : split->runs_of(lane)) learn_rows(rows, begin, end, lanes_[lane]);
             });
         } else {
-            learn(0, batch.size(), lanes_.front());
+            learn_rows(rows, 0, batch.size(), lanes_.front());
         }
         for (Findings& lane : lanes_) {
             for (auto& [row, basis, lasting, colour] : lane.notes) {
-                quality.basis.set(row, variance.size(), basis);
-                if (!colour.is_white()) quality.colour.spread(variance.size())[row] = std::move(colour);
+                column.quality.basis.set(row, batch.size(), basis);
+                if (!colour.is_white()) column.quality.colour.spread(batch.size())[row] = std::move(colour);
                 if (lasting == 0) continue;
-                quality.lasting.set(row, variance.size(), lasting);
-                variance[row] -= lasting;
+                column.quality.lasting.set(row, batch.size(), lasting);
+                rows.variances[row] -= lasting;
             }
             lane.notes.clear();
+        }
+    }
+
+    // `rows` is a copy, so that it need not be loaded again after every call.
+    void learn_rows(Rows rows, size_t begin, size_t end, Findings& found) {
+        for (size_t row = begin; row < end; ++row) {
+            if (rows.states[row] != RowState::kept || is_null(rows.values[row])) continue;
+            NoiseEstimate& noise = noises_.hear(rows.sensors[row]);
+            if (((noise.steps() + 1) & rows.probe_mask) == 0 && of_readings_ != nullptr) [[unlikely]]
+                learn_and_probe(noise, rows.times[row], rows.values[row], row, found.probes);
+            else
+                noise.learn(rows.times[row], rows.values[row]);
+            if (rows.variances.empty()) continue;
+            rows.variances[row] = noise.variance(factors_);
+            const double bias = noise.squared_rounding_bias();
+            if (noise.basis() != Basis::settled || bias > 0 || !noise.colour().is_white())
+                found.notes.push_back(
+                    {row, noise.basis(), std::min(level_.variance(1) * bias, rows.variances[row]), noise.colour()});
         }
     }
 

@@ -35,7 +35,8 @@ Twins::Verdict Twins::hear(SensorId id, Time time, double value, const Test& tes
     const auto place = std::ranges::upper_bound(recent, time, {}, &Point::time);
     recent.insert(place, {time, value});
     if (recent.size() >= 2 * limits::twin_readings) recent.erase(recent.begin(), recent.end() - limits::twin_readings);
-    if (++member.readings < readings_between_searches || member.readings % readings_between_searches == 0)
+    ++member.readings;
+    if (member.readings < readings_between_searches || member.readings % readings_between_searches == 0)
         find_partners(id, member);
 
     Verdict best;

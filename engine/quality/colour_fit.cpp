@@ -135,18 +135,17 @@ private:
     size_t size_ = 0;
 };
 
-struct Model {
+struct Split {
     const Tint* tint;
     std::array<double, 3> sizes{};  // Of white noise, the tint and the signal.
     double cost = 0;
     size_t quiet_rungs = 0;
 };
 
-// Adds the model with these parts, of which any may be null, unless one of them would have to be negative.
-void try_model(const Measured& measured, const Curve* flat, const Tint* tint, const Curve* signal, double cost,
-               std::vector<Model>& models) {
-    const std::array parts{flat, tint != nullptr ? &tint->curve : nullptr, signal};
-    // The normal equations, solved by elimination. An absent part has the equation x = 0.
+using Parts = std::array<const Curve*, 3>;
+
+// The normal equations, solved by elimination. An absent part has the equation x = 0.
+std::array<double, 3> least_squares(const Measured& measured, const Parts& parts) {
     std::array<std::array<double, 4>, 3> rows{};
     for (size_t i = 0; i < 3; ++i) {
         rows[i][i] = 1;
@@ -161,11 +160,17 @@ void try_model(const Measured& measured, const Curve* flat, const Tint* tint, co
             for (size_t j = 0; j < 4; ++j) rows[other][j] -= factor * rows[i][j];
         }
     }
-    Model model{tint};
+    return {rows[0][3] / rows[0][0], rows[1][3] / rows[1][1], rows[2][3] / rows[2][2]};
+}
+
+// Adds the model with these parts, of which any may be null, unless one of them would have to be negative.
+void try_model(const Measured& measured, const Curve* flat, const Tint* tint, const Curve* signal, double cost,
+               std::vector<Split>& models) {
+    const Parts parts{flat, tint != nullptr ? &tint->curve : nullptr, signal};
+    Split model{tint, least_squares(measured, parts)};
     Curve expected{};
     for (size_t i = 0; i < 3; ++i) {
         if (parts[i] == nullptr) continue;
-        model.sizes[i] = rows[i][3] / rows[i][i];
         if (!(model.sizes[i] > 0) || !std::isfinite(model.sizes[i])) return;
         for (size_t rung = 0; rung < measured.size(); ++rung) expected[rung] += model.sizes[i] * (*parts[i])[rung];
     }
@@ -179,14 +184,14 @@ void try_model(const Measured& measured, const Curve* flat, const Tint* tint, co
 }
 
 // `resolved` is the share of the fast variance that the readings really show: less than all, if they are coarse.
-ColourFit average(std::span<const Model> models, double resolved) {
-    const Model& best = *std::ranges::min_element(models, {}, &Model::cost);
+ColourFit average(std::span<const Split> models, double resolved) {
+    const Split& best = *std::ranges::min_element(models, {}, &Split::cost);
     ColourFit fit;
     fit.quiet_rungs = static_cast<uint8_t>(best.quiet_rungs);
     double total = 0;
     double plain = 0;
     std::vector<double> tinted(tints().size());
-    for (const Model& model : models) {
+    for (const Split& model : models) {
         const double likelihood = std::exp(best.cost - model.cost);
         total += likelihood;
         if (model.tint == nullptr)
@@ -226,12 +231,12 @@ ColourFit fit_colour(const Ladder& ladder) {
     const double good_enough = flicker_cost + (static_cast<double>(measured.size()) / 3);
     // Clipping alone lowers a rung by up to a seventh.
     const double resolved = std::min(1.0, ladder.mean_square(0) / 0.85);
-    std::vector<Model> models;
+    std::vector<Split> models;
     try_model(measured, &flat, nullptr, nullptr, 0, models);
     if (!models.empty() && models.front().cost < good_enough - signal_cost)
         return {white, 1, static_cast<uint8_t>(measured.size())};
     for (const Curve& signal : signals) try_model(measured, &flat, nullptr, &signal, signal_cost, models);
-    if (std::ranges::any_of(models, [&](const Model& model) { return model.cost < good_enough; }))
+    if (std::ranges::any_of(models, [&](const Split& model) { return model.cost < good_enough; }))
         return average(models, resolved);
     for (const Tint& tint : tints()) {
         for (const Curve* base : {&flat, static_cast<const Curve*>(nullptr)}) {
