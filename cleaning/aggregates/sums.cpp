@@ -110,7 +110,7 @@ struct Sum : WithMoments {
             ((estimate.variance + estimate.from_gaps) * squared(growth)) + (squared(rows * growth) * of_mean);
         const double shortfall = (std::abs(estimate.value) + estimate.accuracy) * (growth - 1);
         estimate.lasting =
-            squared(std::sqrt(estimate.lasting) * growth + std::sqrt(evidence.level.lasting(random, shortfall)));
+            squared((std::sqrt(estimate.lasting) * growth) + std::sqrt(evidence.level.lasting(random, shortfall)));
         estimate.from_gaps =
             evidence.level.shifted(random, shortfall) - evidence.level.lasting(random, shortfall) - estimate.variance;
         return estimate;

@@ -214,7 +214,7 @@ private:
     }
 
     // The variance that a plain fill of this gap has had on the sensor's good readings, and room for the way to it.
-    [[nodiscard]] double as_past_fills(const Signal& signal, Reading fill, std::optional<Reading> next) const {
+    static double as_past_fills(const Signal& signal, Reading fill, std::optional<Reading> next) {
         const Tracker& tracker = signal.history.tracker;
         if (tracker.readings() == 0) return 0;
         const Reading last = tracker.last();

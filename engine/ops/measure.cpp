@@ -44,7 +44,7 @@ public:
         if (errors.correlation > 0) set_colour(batch, column);
         // Declared noise is learned too, since the audit must know where the signal shows.
         if (errors.learn_noise || of_readings_ != nullptr) learn_noise(batch, column, pool, split);
-        if (twins_) compare_twins(batch, column);
+        if (twins_) compare_twins(*twins_, batch, column);
         if (any_stated) restore_stated(column);
         for (Findings& lane : lanes_) {
             for (const Probe& probe : lane.probes) audit(probe, column);
@@ -183,11 +183,11 @@ private:
             ->record(std::sqrt(probe.square) <= level_.confidence(expected) + rounding);
     }
 
-    void compare_twins(const Batch& batch, Column& column) {
+    void compare_twins(Twins& twins, const Batch& batch, Column& column) {
         for (size_t row = 0; row < batch.size(); ++row) {
             if (!batch.kept(row) || is_null(column.reals[row])) continue;
             const auto test = [&](const TwinErrors& errors) { audit(errors, column, row); };
-            const Twins::Verdict verdict = twins_->hear(batch.sensors[row], batch.times[row], column.reals[row], test);
+            const Twins::Verdict verdict = twins.hear(batch.sensors[row], batch.times[row], column.reals[row], test);
             if (verdict.errors != nullptr && spec_.errors.learn_noise)
                 take_verdict(verdict, noises_[batch.sensors[row]], column, row);
         }
