@@ -39,7 +39,9 @@ double from_misfit(double spread, const Evidence& evidence) {
 double from_missing(const Moments& moments, double spread, const Evidence& evidence) {
     const Blocks blocks = blocks_of(moments, evidence);
     if (evidence.missing == 0) return 0;
-    return (spread * missing_share(evidence)) + std::max(squared_lopsidedness(moments, evidence), blocks.of_mean());
+    // After SAMPLE, a part of the signal's spread passes for noise.
+    const double in_blocks = blocks.of_mean() * (evidence.tally.is_thinned() ? 1 + (0.2 * blocks.hiding()) : 1);
+    return (spread * missing_share(evidence)) + std::max(squared_lopsidedness(moments, evidence), in_blocks);
 }
 
 struct Average : WithMoments {

@@ -302,8 +302,10 @@ private:
             {to_seconds(span.end - span.start), to_seconds(std::max(sums.first, span.start) - span.start), sums.spacing,
              sums.count, std::max(0.0, 1 - (sums.count / wanted)), seen},
             past, level_);
-        const double of_dropping =
-            blocks.of_mean() + (spec_.request.keeps_mean ? of_gaps : sums.variance_of_choosing(own.value));
+        // The bar of one chosen row has room for what a short gap does to the mean.
+        const double of_dropping = spec_.request.keeps_mean ? blocks.of_mean() + of_gaps
+                                                            : (squared(blocks.hiding()) * blocks.of_mean()) +
+                                                                  sums.variance_of_choosing(own.value);
         if (spec_.request.keeps_mean) {
             own.value = sums.mean;
             own.amount *= sums.count;
