@@ -13,6 +13,7 @@ void for_each_part(Quality& quality, const Measurement& measurement, const Colou
     action(quality.amount, measurement.amount);
     action(quality.weight, measurement.weight);
     action(quality.basis, measurement.basis);
+    action(quality.cause, measurement.cause);
     action(quality.colour, colour);
 }
 

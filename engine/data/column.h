@@ -67,7 +67,7 @@ struct Column {
     [[nodiscard]] Measurement measurement(size_t row) const {
         return {reals[row],           quality.accuracy[row],     quality.variance[row],
                 quality.lasting[row], quality.completeness[row], quality.amount[row],
-                quality.weight[row],  quality.basis[row]};
+                quality.weight[row],  quality.basis[row],        quality.cause[row]};
     }
     [[nodiscard]] Value value(size_t row) const;
     [[nodiscard]] bool null_at(size_t row) const;

@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "engine/data/cause.h"
 #include "engine/data/colour.h"
 #include "engine/data/series.h"
 #include "engine/data/value.h"
@@ -44,15 +45,17 @@ struct Measurement {
     double amount = 1;        // Raw readings behind the value.
     double weight = 1;        // The values that it stands for, after SAMPLE.
     Basis basis = Basis::settled;
+    Cause cause = Cause::none;
 
     [[nodiscard]] double total_variance() const { return variance + lasting; }
     [[nodiscard]] bool is_young() const { return basis == Basis::young; }
     void persist(Archive& archive) {
-        archive(1, value, 2, accuracy, 3, variance, 4, lasting, 5, completeness, 6, amount, 7, weight, 8, basis);
+        archive(1, value, 2, accuracy, 3, variance, 4, lasting, 5, completeness, 6, amount, 7, weight, 8, basis, 9,
+                cause);
     }
 };
 
-// The parts of `Measurement` for a whole column. Where the value is null, they mean nothing.
+// The parts of `Measurement` for a whole column. Where the value is null, only the cause means anything.
 struct Quality {
     Series accuracy{0};
     Series variance{0};
@@ -61,6 +64,7 @@ struct Quality {
     Series amount{1};
     Series weight{1};
     SeriesOf<Basis> basis{Basis::settled};
+    SeriesOf<Cause> cause{Cause::none};
     SeriesOf<Colour> colour{white};  // The colour of the error that `variance` measures.
 
     // Calls `action` with a pointer to each member.
@@ -69,11 +73,13 @@ struct Quality {
                                   &Quality::amount, &Quality::weight})
             action(number);
         action(&Quality::basis);
+        action(&Quality::cause);
         action(&Quality::colour);
     }
 
     void persist(Archive& archive) {
-        archive(1, accuracy, 2, variance, 3, lasting, 4, completeness, 5, amount, 6, weight, 7, basis, 8, colour);
+        archive(1, accuracy, 2, variance, 3, lasting, 4, completeness, 5, amount, 6, weight, 7, basis, 8, colour, 9,
+                cause);
     }
 };
 

@@ -35,10 +35,10 @@ constexpr std::string_view reason_name(Reason reason) {
 }
 
 // What sys.health says of a sensor. Stored: add to the end only.
-enum class HealthEvent : uint8_t { silent, stuck, shifted, outvoted, recovered, forgotten };
+enum class HealthEvent : uint8_t { silent, stuck, shifted, outvoted, recovered, forgotten, spiking };
 
-constexpr std::array<std::string_view, 6> health_event_names{"silent",   "stuck",     "shifted",
-                                                             "outvoted", "recovered", "forgotten"};
+constexpr std::array<std::string_view, 7> health_event_names{"silent",    "stuck",     "shifted", "outvoted",
+                                                             "recovered", "forgotten", "spiking"};
 
 struct HealthNotice {
     HealthEvent event;
@@ -46,6 +46,14 @@ struct HealthNotice {
     std::string key;
     std::string column;  // Empty for the sensor as a whole.
     std::string detail;
+};
+
+// A stage has given one value a cause. It is counted under that, and no longer under the one that it had.
+struct CauseChange {
+    std::string_view key;
+    std::string_view column;
+    Cause before;
+    Cause now;
 };
 
 // Takes rows that were decoded and then refused, and what a stage finds out about a sensor.
@@ -60,6 +68,7 @@ public:
         reject(Reason::point, [&] { return rule; }, schema, batch, row);
     }
     virtual void notice(const HealthNotice& /*notice*/) {}
+    virtual void count(const CauseChange& /*change*/) {}
 };
 
 }  // namespace decant

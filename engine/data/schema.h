@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/base/result.h"
+#include "engine/data/signal_kind.h"
 #include "engine/data/value.h"
 
 namespace decant {
@@ -41,6 +42,8 @@ struct Field {
     QualityWindow quality_window{};
     std::set<std::string> ancestors{};  // The stream's columns behind it. Sharing one makes errors move together.
     std::string unit{};                 // As UNIT declares it, in UTF-8. Empty if it is not known.
+    SignalKind kind = SignalKind::level;
+    double wraps_at = 0;  // Where a counter starts again from 0, if that is declared.
 };
 
 constexpr size_t longest_unit = 64;  // In bytes.
