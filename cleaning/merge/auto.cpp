@@ -1,19 +1,16 @@
-// MERGE USING auto: learns how each sensor follows its neighbours, and outvotes one that no longer does.
+// MERGE USING auto: learns how each sensor follows its neighbours, and finds one that no longer does. Whether that
+// one is overruled or only doubted depends on the evidence.
 //
 // Only trusted sensors serve as references. One that jumps while others go on calmly stops being one at that instant,
 // so even a majority that fails together cannot carry the vote.
 #include "cleaning/kernels/median.h"
 #include "cleaning/merge/group_detector.h"
 #include "cleaning/merge/sensor_stats.h"
+#include "engine/health/habits.h"
 
 namespace decant {
 namespace {
 
-constexpr double trust_sigmas = 3;
-constexpr double windows_to_judge = 8;
-constexpr uint32_t longest_probation = 5;
-constexpr uint32_t windows_to_appeal = 10;
-constexpr uint32_t windows_between_changes = 256;
 constexpr uint32_t no_window = UINT32_MAX;
 
 struct Neighbour {
@@ -31,9 +28,11 @@ struct Trust {
     uint32_t has_jumped = 0;  // The sensor's fault began with a jump.
     double last_trusted = 0;  // The neighbours' estimate when the sensor was last trusted.
     double repair_sigma = unknown;
+    double jump_offset = 0;  // How far a jump took it from the estimate, for as long as that holds.
+    bool is_overruled = true;  // It counts only while the sensor is not trusted.
 
     void persist(Archive& archive) {
-        archive(1, outvoted_run, 2, agreeing_run, 3, appeal_run, 4, has_jumped, 5, last_trusted, 6, repair_sigma);
+        archive(1, outvoted_run, 2, agreeing_run, 3, appeal_run, 4, has_jumped, 5, last_trusted, 6, repair_sigma, 7, jump_offset, 8, is_overruled);
     }
 };
 
@@ -44,10 +43,12 @@ struct Sensor {
     std::vector<Neighbour> neighbours;
     uint32_t rounds = 0;
     uint32_t candidate = 0;
+    Habits habits;
+    double last_reading = null_real;
 
     [[nodiscard]] bool is_trusted() const { return trust.outvoted_run == 0; }
     void persist(Archive& archive) {
-        archive(1, step_stats, 2, distances, 3, trust, 4, neighbours, 5, rounds, 6, candidate);
+        archive(1, step_stats, 2, distances, 3, trust, 4, neighbours, 5, rounds, 6, candidate, 7, habits, 8, last_reading);
     }
 };
 
@@ -68,10 +69,13 @@ struct SensorWindow {
     double jump = 0;
     bool is_suspect = false;
     bool is_rough = false;
+    bool has_left = false;  // It disagrees with its group, or has not yet agreed for long enough.
+    bool repeats = false;   // It repeats itself for longer than ever before.
+    bool is_off = false;    // It reads zero, which is taken for real.
     bool may_learn = true;  // False for a spike that comes before steps can be judged.
     NeighbourEstimate estimate{};
 
-    [[nodiscard]] bool has_value() const { return !is_null(observation->value); }
+    [[nodiscard]] bool has_value() const { return !is_null(observation->value) && !is_off; }
 };
 
 // A weighted mean of the predictions that favours the tightest relations. Disagreement widens its variance.
@@ -89,7 +93,7 @@ Guess weighted_mean(std::span<const Guess> guesses) {
 
 class RelationDetector final : public GroupDetector {
 public:
-    explicit RelationDetector(const Level& level) : level_(level) {}
+    RelationDetector(const Level& level, bool among_twins) : level_(level), among_twins_(among_twins) {}
 
     void judge(std::span<Observation> group) override {
         open_windows(group);
@@ -98,7 +102,7 @@ public:
         readmit_majority();
         for (bool has_changed = true; has_changed; has_changed = outvote_worst())
             for (SensorWindow& window : windows_) estimate_from_neighbours(window);
-        for (const SensorWindow& window : windows_) decide(window);
+        for (SensorWindow& window : windows_) decide(window);
         for (const SensorWindow& window : windows_) learn(window);
         for (const Observation& observation : group) window_of_[observation.id] = no_window;
     }
@@ -124,12 +128,24 @@ private:
         for (Observation& observation : group) {
             window_of_[observation.id] = static_cast<uint32_t>(windows_.size());
             Sensor& sensor = sensors_[observation.id];
-            windows_.push_back({&observation, &sensor, !is_null(observation.value) && sensor.is_trusted()});
-            if (!is_null(observation.value))
-                sensor.step_stats.frozen_run =
-                    observation.value == sensor.step_stats.last ? sensor.step_stats.frozen_run + 1 : 0;
+            SensorWindow& window = windows_.emplace_back(SensorWindow{&observation, &sensor, false});
+            if (!is_null(observation.value)) watch_habits(window);
+            window.is_reference = window.has_value() && sensor.is_trusted();
         }
         for (size_t own = 0; own < windows_.size(); ++own) choose_neighbours(own);
+    }
+
+    void watch_habits(SensorWindow& window) const {
+        Sensor& sensor = *window.sensor;
+        const double value = window.observation->value;
+        const double last = std::exchange(sensor.last_reading, value);
+        sensor.step_stats.frozen_run = value == sensor.step_stats.last ? sensor.step_stats.frozen_run + 1 : 0;
+        if (is_null(last)) return;
+        const Habits::Verdict verdict = sensor.habits.take(last, value, SignalKind::level);
+        window.repeats = verdict != Habits::Verdict::usual && verdict != Habits::Verdict::far;
+        // A sensor that is at fault already may pass through zero.
+        window.is_off =
+            !among_twins_ && sensor.habits.is_zero(value) && (sensor.is_trusted() || !sensor.trust.is_overruled);
     }
 
     // The nearest by key at first. In a large group the least useful gives way to a new one now and then.
@@ -140,10 +156,10 @@ private:
         for (Neighbour& neighbour : neighbours)
             neighbour.absences = window_of_[neighbour.id] != no_window ? 0 : neighbour.absences + 1;
         if (static_cast<size_t>(std::ranges::count(neighbours, 0U, &Neighbour::absences)) + 1 >= count) return;
-        if (neighbours.size() == limits::neighbours && ++sensor.rounds % windows_between_changes == 0 &&
+        if (neighbours.size() == limits::neighbours && ++sensor.rounds % voting.windows_between_changes == 0 &&
             sensor.is_trusted()) {
             const auto worth = [](const Neighbour& neighbour) {
-                return std::pair(neighbour.absences < windows_between_changes, -neighbour.relation.scatter());
+                return std::pair(neighbour.absences < voting.windows_between_changes, -neighbour.relation.scatter());
             };
             neighbours.erase(std::ranges::min_element(neighbours, {}, worth));
             sensor.candidate = std::max<uint32_t>(sensor.candidate + 1, limits::neighbours) % count;
@@ -179,7 +195,7 @@ private:
         if (numbers_.size() < 2) return;
         const auto distance_of = [&](double its) { return std::max({0.0, lowest - its, its - highest}); };
         const double learned = distance_of(median_of(numbers_));
-        window.may_learn = sensor.step_stats.steps >= StepStats::steps_to_judge ||
+        window.may_learn = sensor.step_stats.steps >= voting.windows_to_judge ||
                            std::abs(value - sensor.step_stats.last) < 4 * far * widest_step;
         if (learned <= far * std::max({highest - lowest, widest_step, distance_of(value)})) return;
         for (Neighbour& neighbour : sensor.neighbours) {
@@ -196,7 +212,7 @@ private:
         numbers_.clear();
         for (SensorWindow& window : windows_) {
             const StepStats& step_stats = window.sensor->step_stats;
-            if (!window.has_value() || step_stats.steps < StepStats::steps_to_judge) continue;
+            if (!window.has_value() || step_stats.steps < voting.windows_to_judge) continue;
             window.jump = step_stats.jump_to(window.observation->value);
             if (window.is_reference && step_stats.frozen_run < stuck_run) numbers_.push_back(window.jump);
         }
@@ -205,12 +221,12 @@ private:
         std::ranges::nth_element(numbers_, calm);
         for (SensorWindow& window : windows_) {
             Sensor& sensor = *window.sensor;
-            if (!window.has_value() || sensor.step_stats.steps < StepStats::steps_to_judge) continue;
+            if (!window.has_value() || sensor.step_stats.steps < voting.windows_to_judge) continue;
             const double jump = window.jump / std::max(1.0, 2 * *calm);
             sensor.step_stats.track_roughness(
                 jump, std::abs(window.observation->value - sensor.step_stats.last) / sensor.trust.repair_sigma);
             window.is_rough = sensor.step_stats.is_rough(sensor.is_trusted() ? 1 : 0.5);
-            window.is_suspect = window.is_reference && (jump > StepStats::jump_sigmas || window.is_rough);
+            window.is_suspect = window.is_reference && (jump > voting.jump_sigmas || window.is_rough);
             window.is_reference = window.is_reference && !window.is_suspect;
         }
     }
@@ -224,16 +240,16 @@ private:
             std::ranges::count_if(windows_, appeals) > std::ranges::count_if(windows_, &SensorWindow::is_reference);
         for (const SensorWindow& window : windows_) {
             int balance = 0;
-            const auto vote = [&](const SensorWindow& other, const Relation& /*relation*/, const Guess& guess) {
-                balance += appeals(other) && guess.sigmas_to(window.observation->value) < trust_sigmas ? 1 : 0;
+            const auto count_vote = [&](const SensorWindow& other, const Relation& /*relation*/, const Guess& guess) {
+                balance += appeals(other) && guess.sigmas_to(window.observation->value) < voting.trust_sigmas ? 1 : 0;
                 balance -= other.is_reference ? 1 : 0;
             };
-            if (may_win && appeals(window)) for_each_prediction(window, vote);
+            if (may_win && appeals(window)) for_each_prediction(window, count_vote);
             uint32_t& run = window.sensor->trust.appeal_run;
             run = balance > 0 ? run + 1 : 0;
         }
         for (SensorWindow& window : windows_) {
-            if (window.sensor->trust.appeal_run < windows_to_appeal) continue;
+            if (window.sensor->trust.appeal_run < voting.windows_to_appeal) continue;
             window.is_reference = true;
             window.sensor->trust = {};
             window.sensor->distances.drift = 0;
@@ -243,7 +259,7 @@ private:
     void for_each_prediction(const SensorWindow& window, const auto& take) const {
         const double least = window.sensor->step_stats.least_variance();
         for (const auto& [id, absences, relation] : window.sensor->neighbours) {
-            if (absences > 0 || relation.windows() < windows_to_judge) continue;
+            if (absences > 0 || relation.windows() < voting.windows_to_judge) continue;
             const SensorWindow& other = windows_[window_of_[id]];
             if (other.has_value()) take(other, relation, relation.predict(other.observation->value, least));
         }
@@ -295,45 +311,86 @@ private:
         for (const SensorWindow& window : windows_)
             numbers_.push_back(window.is_reference && window.estimate.votes >= 2 ? score_of(window) : 0);
         const double worst = std::ranges::max(numbers_);
-        if (std::isnan(worst) || worst <= outvote_sigmas) return false;
+        if (std::isnan(worst) || worst <= voting.leave_sigmas) return false;
         const bool is_large = windows_.size() > 2 * limits::neighbours;
-        const double least = is_large ? std::max(outvote_sigmas, 0.7 * worst) : worst;
+        const double least = is_large ? std::max(voting.leave_sigmas, 0.7 * worst) : worst;
         for (size_t i = 0; i < windows_.size(); ++i) {
             if (std::isnan(numbers_[i]) || numbers_[i] < least) continue;
             windows_[i].is_reference = false;
-            windows_[i].observation->is_outvoted = true;
+            windows_[i].has_left = true;
             if (!is_large) break;
         }
         return true;
     }
 
-    void decide(const SensorWindow& window) const {
+    void decide(SensorWindow& window) const {
         if (window.estimate.votes == 0) return;
         Observation& observation = *window.observation;
+        Trust& trust = window.sensor->trust;
+        trust.repair_sigma = std::sqrt(window.estimate.best.variance * window.sensor->distances.repair_scale);
+        if (window.has_value()) {
+            follow_standing(window);
+            trust.is_overruled = window.has_left && weigh_evidence(window);
+            observation.is_outvoted = trust.is_overruled;
+            observation.is_doubted = window.has_left && !trust.is_overruled;
+        }
+        observation.may_fill = is_predictable(window);
+        observation.estimate = window.estimate.best.value;
+        observation.estimate_accuracy = observation.accuracy;
+        observation.estimate_variance = variance_of_repair(window);
+    }
+
+    // Finds whether it has left its group, or has come back.
+    void follow_standing(SensorWindow& window) const {
         Trust& trust = window.sensor->trust;
         Distances& distances = window.sensor->distances;
         const double sigmas = distances.sigmas(window.estimate.distance) / distances.unrest;
         if (window.sensor->is_trusted()) {
-            if (window.is_suspect)
-                observation.is_outvoted = sigmas > (window.is_rough ? trust_sigmas / 2 : trust_sigmas);
-            trust = {.has_jumped = window.is_suspect ? 1U : 0U, .last_trusted = window.estimate.best.value};
-        } else if (window.has_value()) {
-            const bool jumps = window.jump > StepStats::jump_sigmas;
-            const bool was_spike = trust.outvoted_run == 1;
-            if (sigmas < trust_sigmas && (jumps || was_spike)) distances.drift = 0;
-            // A fault that came with a jump ends with one, or near the neighbours. One that sticks is not over as they
-            // pass.
-            const bool agrees =
-                score_of(window) < trust_sigmas && (trust.has_jumped == 0 || jumps || sigmas < trust_sigmas) &&
-                (!window.is_rough || was_spike) && 2 * window.sensor->step_stats.frozen_run <= trust.outvoted_run;
-            trust.agreeing_run = agrees ? trust.agreeing_run + 1 : 0;
-            observation.is_outvoted =
-                trust.agreeing_run < std::min(trust.outvoted_run - (trust.agreeing_run / 2), longest_probation);
+            if (window.is_suspect) window.has_left = sigmas > (window.is_rough ? voting.trust_sigmas / 2 : voting.trust_sigmas);
+            trust = {.has_jumped = window.is_suspect ? 1U : 0U,
+                     .last_trusted = window.estimate.best.value,
+                     .repair_sigma = trust.repair_sigma};
+            return;
         }
-        trust.repair_sigma = std::sqrt(window.estimate.best.variance * distances.repair_scale);
-        observation.estimate = window.estimate.best.value;
-        observation.estimate_accuracy = observation.accuracy;
-        observation.estimate_variance = variance_of_repair(window);
+        const bool jumps = window.jump > voting.jump_sigmas;
+        const bool was_spike = trust.outvoted_run == 1;
+        if (sigmas < voting.trust_sigmas && (jumps || was_spike)) distances.drift = 0;
+        // A fault that came with a jump ends with one, or near the neighbours. One that sticks is not over as they pass.
+        const bool agrees =
+            score_of(window) < voting.trust_sigmas && (trust.has_jumped == 0 || jumps || sigmas < voting.trust_sigmas) &&
+            (!window.is_rough || was_spike) && 2 * window.sensor->step_stats.frozen_run <= trust.outvoted_run;
+        trust.agreeing_run = agrees ? trust.agreeing_run + 1 : 0;
+        window.has_left = trust.agreeing_run < std::min(trust.outvoted_run - (trust.agreeing_run / 2), voting.longest_probation);
+    }
+
+    // The error of a repair, over the spread of the sensor's signal.
+    [[nodiscard]] static double miss_share(const SensorWindow& window) {
+        return window.sensor->trust.repair_sigma / std::sqrt(window.estimate.signal_variance);
+    }
+    // The group has foretold its changes, or it has had none but noise.
+    [[nodiscard]] bool is_predictable(const SensorWindow& window) const {
+        return among_twins_ || miss_share(window) < voting.skill || window.sensor->step_stats.is_tame();
+    }
+
+    // True if a sensor that has left its group is at fault, and not merely seeing something that the others do not.
+    [[nodiscard]] bool weigh_evidence(const SensorWindow& window) const {
+        const Sensor& sensor = *window.sensor;
+        Trust& trust = window.sensor->trust;
+        const double offset = window.observation->value - window.estimate.best.value;
+        const double ratio = offset / trust.jump_offset;
+        const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio;
+        const bool jumps = window.jump > voting.jump_sigmas && (sensor.is_trusted() || trust.jump_offset != 0 || window.jump > 4 * voting.jump_sigmas) &&
+                           sensor.step_stats.step_to(window.observation->value) > voting.jump_records * sensor.step_stats.record;
+        if (!holds) trust.jump_offset = jumps && trust.agreeing_run == 0 ? offset : 0;
+        if (among_twins_) return true;
+        if (!is_predictable(window)) return false;
+        const bool has_skill = miss_share(window) < voting.skill;
+        // SMOOTH has looked ahead and kept it, so it may be a pulse.
+        if (!has_skill && window.observation->is_suspect && trust.outvoted_run < voting.longest_pulse) return false;
+        const bool is_within_skill = miss_share(window) < voting.twin_skill &&
+                                     sensor.distances.persistence() < voting.twin_persistence &&
+                                     std::abs(offset) < voting.twin_reach * std::sqrt(window.estimate.signal_variance);
+        return trust.jump_offset != 0 || window.is_rough || window.repeats || is_within_skill;
     }
 
     [[nodiscard]] double variance_of_repair(const SensorWindow& window) const {
@@ -347,28 +404,34 @@ private:
                                 (1 + (std::pow(distances.persistence(), 8) * (1 + (4 * moved))));
         // On a narrow verdict the reading may be right after all.
         const bool is_narrow =
-            window.observation->is_outvoted && trust.has_jumped == 0 && score_of(window) < 1.5 * outvote_sigmas;
+            window.observation->is_outvoted && trust.has_jumped == 0 && score_of(window) < 1.5 * voting.leave_sigmas;
         return or_unknown(
             std::max(variance, is_narrow ? 1.1 * level_.variance(window.observation->value - best.value) : 0));
     }
 
     void learn(const SensorWindow& window) const {
-        if (!window.has_value()) return;
         Sensor& sensor = *window.sensor;
+        if (!window.has_value()) {
+            ++sensor.step_stats.absences;
+            return;
+        }
         const Observation& observation = *window.observation;
         const NeighbourEstimate& estimate = window.estimate;
         if (estimate.votes > 0) {
-            sensor.trust.outvoted_run =
-                observation.is_outvoted ? std::min(sensor.trust.outvoted_run, UINT32_MAX - 1) + 1 : 0;
+            sensor.trust.outvoted_run = window.has_left ? std::min(sensor.trust.outvoted_run, UINT32_MAX - 1) + 1 : 0;
             sensor.distances.follow(estimate.distance, unrest_around(window));
         }
-        const bool may_learn = sensor.is_trusted() && observation.is_measured && !window.is_suspect && window.may_learn;
-        if (may_learn) sensor.step_stats.learn(observation.value);
+        const bool is_usable = observation.is_measured && window.may_learn;
+        const bool is_sound = sensor.is_trusted() && !window.is_suspect;
+        const bool is_believed = observation.is_doubted && sensor.trust.jump_offset == 0;
+        if (is_usable && (is_sound || is_believed)) sensor.step_stats.learn(observation.value);
         sensor.step_stats.last = observation.value;
-        if (!may_learn) return;
-        const double weight = sensor.distances.weight();
+        sensor.step_stats.absences = 0;
+        // A departure that has been kept for long enough slowly becomes the usual.
+        if (!is_usable || !(is_sound || (is_believed && sensor.trust.outvoted_run > voting.windows_to_be_usual))) return;
+        const double weight = is_sound ? sensor.distances.weight() : voting.doubted_weight;
         if (estimate.votes > 0)
-            sensor.distances.learn(estimate.distance, std::pow(estimate.best.sigmas_to(observation.value), 2));
+            sensor.distances.learn(estimate.distance, std::pow(estimate.best.sigmas_to(observation.value), 2), weight);
         for (Neighbour& neighbour : sensor.neighbours) {
             if (neighbour.absences > 0) continue;
             const SensorWindow& other = windows_[window_of_[neighbour.id]];
@@ -378,19 +441,36 @@ private:
     }
 
     Level level_;
+    bool among_twins_;
     std::vector<Sensor> sensors_;
     std::vector<SensorWindow> windows_;
     std::vector<uint32_t> window_of_;
     std::vector<double> numbers_;
 };
 
+// True if the stream declares TWINS, and each group lies within one set of them.
+bool is_among_twins(const Plan& plan, const std::vector<NamedColumn>& by) {
+    const auto is_grouped_by = [&](size_t key) {
+        return std::ranges::any_of(by, [&](const NamedColumn& column) {
+            return column.column.kind == ColumnRef::Kind::key && column.column.index == key;
+        });
+    };
+    if (plan.input.schema.keys != plan.output.schema.keys) return false;
+    for (const Stage& stage : plan.stages)
+        for (const ErrorSpec& errors : stage.effect.errors)
+            if (errors.twins) return std::ranges::all_of(*errors.twins, is_grouped_by);
+    return false;
+}
+
 }  // namespace
 
 Status add_merge_auto(Plan& plan, const MergeMethodRequest& request) {
     DECANT_TRY(request.method.check_arguments({}));
     DECANT_LET(columns, add_marks(plan, request.method));
-    return add_group_repair(plan, {text_of(request.method), columns, request.by, request.window,
-                                   [](const Level& level) { return std::make_unique<RelationDetector>(level); }});
+    const auto make_detector = [among_twins = is_among_twins(plan, request.by)](const Level& level) {
+        return std::make_unique<RelationDetector>(level, among_twins);
+    };
+    return add_group_repair(plan, {text_of(request.method), columns, request.by, request.window, make_detector});
 }
 
 }  // namespace decant

@@ -13,10 +13,13 @@ struct Observation {
     double variance = unknown;
     double accuracy = 0;
     bool is_measured = false;  // The value was neither repaired nor filled.
+    bool is_suspect = false;   // An earlier stage has kept it as doubtful.
     std::array<double, 3> place{null_real, null_real, null_real};
 
     // The verdict.
     bool is_outvoted = false;
+    bool is_doubted = false;  // It is kept, with a bar that reaches the estimate.
+    bool may_fill = true;     // The estimate is good enough to stand in for a null.
     double estimate = null_real;  // The other sensors' estimate. Null if they cannot give one.
     double estimate_variance = unknown;
     double estimate_accuracy = 0;

@@ -1,4 +1,5 @@
 // Holds the rows of a window, has a detector judge each group's sensors, and repairs or rejects what it outvotes.
+#include <complex>
 #include <fmt/format.h>
 #include <map>
 #include <numbers>
@@ -26,8 +27,8 @@ public:
         std::vector<std::string> health_names{};
     };
     static constexpr std::string_view quality_rule =
-        "a value that stands keeps its quality; one that is outvoted has completeness 0, and its repair the error that "
-        "such estimates have had";
+        "a value that stands keeps its quality; the bar of a doubtful one reaches its group; one that is outvoted has "
+        "completeness 0, and its repair the error that such estimates have had";
     static FrameId state_id(const Spec& spec) {
         return {"group_repair", 1,
                 fingerprint_of(spec.schema.fingerprint(), spec.grid.fingerprint(), spec.columns.size())};
@@ -133,9 +134,10 @@ private:
             const Measurement measurement = column.measurement(row);
             observation.accuracy = std::max(observation.accuracy, measurement.accuracy);
             if (is_null(measurement.value)) continue;
-            values_.push_back(measurement.value);
+            values_.push_back(unwound(measurement.value));
             observation.variance = measurement.total_variance();
             observation.is_measured = observation.is_measured || measurement.completeness > 0;
+            observation.is_suspect = observation.is_suspect || measurement.cause == Cause::doubtful;
         }
         if (!values_.empty()) observation.value = median_of(values_);
         if (spec_.position) observation.place = place_of(*spec_.position, member.rows.back());
@@ -158,8 +160,28 @@ private:
                 earth_radius_m * std::sin(first * degree)};
     }
 
+    static double mean_direction(std::span<const Member> group, const Column& column) {
+        constexpr double degree = std::numbers::pi / 180;
+        std::complex<double> sum;
+        for (const Member& member : group)
+            for (const uint32_t row : member.rows)
+                if (!column.null_at(row)) sum += std::polar(1.0, column.reals[row] * degree);
+        return std::arg(sum) / degree;
+    }
+
+    // Directions are judged with the group's mean turned to the south, far from where the circle is cut.
+    [[nodiscard]] double unwound(double value) const {
+        return is_null(bearing_) || is_null(value) ? value : (full_turn / 2) + turn_between(bearing_, value);
+    }
+    [[nodiscard]] double rewound(double value) const {
+        return is_null(bearing_) || is_null(value) ? value : normal_angle(value - (full_turn / 2) + bearing_);
+    }
+
     void judge_group(std::span<const Member> group, size_t number) {
         const RepairedColumn& target = spec_.columns[number];
+        // Such a sensor's every level is its own affair.
+        if (target.kind != SignalKind::level && target.kind != SignalKind::angle) return;
+        bearing_ = target.kind == SignalKind::angle ? mean_direction(group, held_.columns[target.field]) : null_real;
         observations_.clear();
         for (const Member& member : group) observations_.push_back(observation_of(member, held_.columns[target.field]));
         detectors_[number]->judge(observations_);
@@ -178,11 +200,11 @@ private:
             if (observations_[i].is_outvoted || rows.size() < 2) continue;
             const auto later = std::ranges::lower_bound(rows.first(rows.size() - 1), time, {},
                                                         [&](uint32_t row) { return held_.times[row]; });
-            const double value = column.reals[*later];
+            const double value = unwound(column.reals[*later]);
             if (is_null(value)) continue;
             values_.push_back(value - observations_[i].value);
             const double before =
-                later == rows.begin() || held_.times[*later] == time ? value : column.reals[*std::prev(later)];
+                later == rows.begin() || held_.times[*later] == time ? value : unwound(column.reals[*std::prev(later)]);
             widest = std::max(widest, std::abs(value - before));
         }
         if (values_.empty()) return {0, 0};
@@ -196,23 +218,41 @@ private:
         Column& column = held_.columns[target.field];
         Measurement own = column.measurement(row);
         if (is_absent(own.value)) return;
-        const bool is_bad = observation.is_outvoted;
-        if (observation.disagreement > 0 && !is_null(own.value)) {
+        const bool is_missing = is_null(own.value);
+        const Cause before = own.cause;
+        Colour colour = column.quality.colour[row];
+        if (observation.disagreement > 0 && !is_missing) {
             own.lasting += level_.variance(2 * observation.disagreement);
-            column.set(row, own, Colour(column.quality.colour[row]));
-        } else if (spec_.rejects) {
-            if (is_bad && !is_null(own.value)) outvoted_.push_back({row, number, observation.estimate});
-        } else if ((is_bad || is_null(own.value)) && std::isfinite(observation.estimate)) {
+            return column.set(row, own, colour);
+        }
+        if (spec_.rejects) {
+            if (observation.is_outvoted && !is_missing) outvoted_.push_back({row, number, rewound(observation.estimate)});
+            return;
+        }
+        const bool is_replaced = is_missing ? observation.may_fill : observation.is_outvoted;
+        if (!std::isfinite(observation.estimate) || (!is_replaced && (is_missing || !observation.is_doubted))) return;
+        const Guess offset =
+            rows_.size() > members_.size() ? group_offset_at(group, column, held_.times[row]) : Guess{0, 0};
+        const Guess estimate{observation.estimate + offset.value,
+                             or_unknown(observation.estimate_variance + offset.variance)};
+        if (is_replaced) {
             // An estimate is off in the same way for many windows running.
             constexpr double shared = 0.9;
-            const Guess offset =
-                rows_.size() > members_.size() ? group_offset_at(group, column, held_.times[row]) : Guess{0, 0};
-            column.set(row,
-                       repaired(observation.estimate + offset.value, observation.estimate_accuracy,
-                                or_unknown(observation.estimate_variance + offset.variance), shared, held_.weight[row]),
-                       white);
+            own = repaired(rewound(estimate.value), observation.estimate_accuracy, estimate.variance, shared,
+                           held_.weight[row]);
+            colour = white;
             held_.columns[target.mark].ints[row] = 1;
+        } else {
+            doubt(own, own.value + (estimate.value - unwound(own.value)), estimate.variance, level_);
         }
+        const Cause replaced_as = is_missing ? Cause::filled : Cause::outvoted;
+        own.cause = graver(before, is_replaced ? replaced_as : Cause::doubtful);
+        column.set(row, own, colour);
+        count_cause(row, number, before, own.cause);
+    }
+
+    void count_cause(uint32_t row, size_t number, Cause before, Cause now) {
+        if (now != before) rejects_.count({own_key(held_.sensors[row]), spec_.health_names[number], before, now});
     }
 
     void drop_outvoted() {
@@ -225,7 +265,10 @@ private:
             rejects_.reject(Reason::outlier, detail, spec_.schema, held_, value.row);
         }
         for (const Outvoted& value : outvoted_) {
-            held_.columns[spec_.columns[value.column].field].reals[value.row] = null_real;
+            Column& own = held_.columns[spec_.columns[value.column].field];
+            own.reals[value.row] = null_real;
+            count_cause(value.row, value.column, own.quality.cause[value.row], Cause::outvoted);
+            own.quality.cause.set(value.row, held_.size(), Cause::outvoted);
             const auto is_gone = [&](const RepairedColumn& column) {
                 return is_null(held_.columns[column.field].reals[value.row]);
             };
@@ -238,11 +281,11 @@ private:
         using enum AlertState::Verdict;
         if (is_null(observation.value)) return;
         const auto verdict = observation.is_outvoted ? outvoted : agrees;
-        const auto event = sensors_[observation.id][number].take(is_null(observation.estimate) ? unjudged : verdict);
+        const auto event = sensors_[observation.id][number].take(is_null(observation.estimate) || observation.is_doubted ? unjudged : verdict);
         if (!event) return;
-        std::string detail = fmt::format("it reads {:.6g}", observation.value);
+        std::string detail = fmt::format("it reads {:.6g}", rewound(observation.value));
         if (!is_null(observation.estimate))
-            detail += fmt::format(", and its neighbours say {:.6g}", observation.estimate);
+            detail += fmt::format(", and its neighbours say {:.6g}", rewound(observation.estimate));
         report_health(*event, time, observation.id, number, detail);
     }
 
@@ -265,11 +308,15 @@ private:
         }
     }
 
-    void report_health(HealthEvent event, Time time, SensorId id, size_t number, const std::string& detail) {
-        // MERGE may have made keys of other columns, after the sensor's own.
+    // MERGE may have made keys of other columns, after the sensor's own.
+    [[nodiscard]] std::string own_key(SensorId id) const {
         std::string key;
         for (size_t part = 0; part < spec_.own_keys; ++part) append_key_part(key, held_.keys->part(id, part));
-        rejects_.notice({event, time, key, spec_.health_names[number], detail});
+        return key;
+    }
+
+    void report_health(HealthEvent event, Time time, SensorId id, size_t number, const std::string& detail) {
+        rejects_.notice({event, time, own_key(id), spec_.health_names[number], detail});
     }
 
     struct Outvoted {
@@ -291,6 +338,7 @@ private:
     std::vector<Observation> observations_;
     std::vector<double> values_;
     std::vector<Outvoted> outvoted_;
+    double bearing_ = null_real;  // The mean direction of the group that is being judged, if its column is an ANGLE.
 };
 
 // The stream's column, if the field comes from just one.
@@ -322,8 +370,9 @@ Status add_group_repair(Plan& plan, GroupRepairRequest request) {
     const std::vector<std::string>& own = plan.input.schema.keys;
     spec.own_keys = static_cast<size_t>(std::ranges::mismatch(own, shape.schema.keys).in1 - own.begin());
     if (spec.own_keys < own.size()) spec.own_keys = shape.schema.keys.size();
-    for (const RepairedColumn& column : spec.columns) {
+    for (RepairedColumn& column : spec.columns) {
         Field& field = plan.output.schema.fields[column.field];
+        column.kind = field.kind;
         spec.health_names.push_back(health_name(field));
         field.biased = field.biased || !spec.rejects;
     }

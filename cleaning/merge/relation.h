@@ -1,14 +1,13 @@
 // How one sensor's values follow from another's: a straight line, and the scatter about it.
 #pragma once
 
+#include "cleaning/merge/constants.h"
 #include "cleaning/repair/tracker.h"
 
 namespace decant {
 
 class Relation {
 public:
-    static constexpr double memory = 5'000;
-
     [[nodiscard]] double windows() const { return windows_; }
 
     [[nodiscard]] double own_variance() const { return own_variance_; }
@@ -18,7 +17,7 @@ public:
     }
 
     void learn(double own, double other, double weight) {
-        windows_ = std::min(windows_ + weight, memory);
+        windows_ = std::min(windows_ + weight, voting.relation_memory);
         const double share = weight / windows_;
         const double own_offset = own - own_mean_;
         const double other_offset = other - other_mean_;

@@ -7,13 +7,8 @@
 
 namespace decant {
 
-constexpr double outvote_sigmas = 6;
-
 // How its values move from one window to the next.
 struct StepStats {
-    static constexpr double steps_to_judge = 8;
-    static constexpr double jump_sigmas = 12;
-
     double last = null_real;
     double steps = 0;
     double variance = 0;
@@ -21,41 +16,45 @@ struct StepStats {
     double roughness = 0;  // The mean of its last few steps, in usual steps.
     double shaking = 0;    // The mean of the same steps, over the error that a repair would have.
     double frozen_run = 0;
+    double record = 0;  // The largest step that it has been believed to make, slowly fading.
+    double absences = 0;  // Windows since `last`.
 
     [[nodiscard]] double least_variance() const {
         return std::max(std::pow(resolution.near(is_null(last) ? 1 : last), 2) / 2, 1e-300);
     }
     // The size of a step to `value`, in the sensor's usual steps.
     [[nodiscard]] double jump_to(double value) const {
-        return steps < steps_to_judge ? 0 : std::abs(value - last) / std::sqrt(std::max(variance, least_variance()));
+        return steps < voting.windows_to_judge ? 0 : step_to(value) / usual_step();
     }
+    [[nodiscard]] double step_to(double value) const { return std::abs(value - last) / std::sqrt(1 + absences); }
+    [[nodiscard]] double usual_step() const { return std::sqrt(std::max(variance, least_variance())); }
+    // Its steps have been like noise, with no events among them.
+    [[nodiscard]] bool is_tame() const { return record <= voting.tame_steps * usual_step(); }
 
     void track_roughness(double jump, double in_repair_errors) {
         constexpr double memory = 8;
-        roughness += (std::min(jump, 4 * jump_sigmas) - roughness) / memory;
+        roughness += (std::min(jump, 4 * voting.jump_sigmas) - roughness) / memory;
         shaking += (std::min(in_repair_errors, 4.0) - shaking) / memory;
     }
     // Is the sensor so noisy that a repair is the better value?
-    [[nodiscard]] bool is_rough(double share) const { return roughness > 8 * share && shaking > 1.5 * share; }
+    [[nodiscard]] bool is_rough(double share) const { return roughness > voting.rough_steps * share && shaking > voting.rough_errors * share; }
 
     void learn(double value) {
-        constexpr double memory = 1'000;
         if (is_null(last)) return;
         resolution.observe(last, value);
-        steps = std::min(steps + 1, memory);
+        steps = std::min(steps + 1, voting.step_memory);
+        record = std::max(record * (1 - (1 / voting.relation_memory)), step_to(value));
         const double most =
-            steps > steps_to_judge ? 25 * std::max(variance, least_variance()) : std::numeric_limits<double>::max();
-        variance += (std::min(std::pow(value - last, 2), most) - variance) / steps;
+            steps > voting.windows_to_judge ? 25 * std::max(variance, least_variance()) : std::numeric_limits<double>::max();
+        variance += (std::min(std::pow(step_to(value), 2), most) - variance) / steps;
     }
     void persist(Archive& archive) {
-        archive(1, last, 2, steps, 3, variance, 4, resolution, 5, roughness, 6, shaking, 7, frozen_run);
+        archive(1, last, 2, steps, 3, variance, 4, resolution, 5, roughness, 6, shaking, 7, frozen_run, 8, record, 9, absences);
     }
 };
 
 // How far it keeps from its neighbours.
 struct Distances {
-    static constexpr double drift_memory = 16;
-
     double windows = 0;
     double last = 0;
     double scale = 1;    // The mean square.
@@ -67,8 +66,8 @@ struct Distances {
 
     [[nodiscard]] double sigmas(double distance) const { return std::abs(distance) / std::sqrt(scale); }
     [[nodiscard]] double drift_with(double distance) const {
-        const double most = outvote_sigmas * std::sqrt(scale) * unrest;
-        return drift + ((std::clamp(distance, -most, most) - drift) / drift_memory);
+        const double most = voting.leave_sigmas * std::sqrt(scale) * unrest;
+        return drift + ((std::clamp(distance, -most, most) - drift) / voting.drift_memory);
     }
     // From 0 for noise, to 1 where a distance lasts for many windows.
     [[nodiscard]] double persistence() const { return std::max(0.0, 1 - (renewal / scale)); }
@@ -86,13 +85,12 @@ struct Distances {
         unrest = std::max(1.0, unrest + ((unrest_now - unrest) / 8));
     }
     // A sensor that is beginning to drift must not teach that drifting is normal.
-    [[nodiscard]] double weight() const { return std::abs(drift) / std::sqrt(drift_scale) / unrest > 2.5 ? 0.05 : 1; }
+    [[nodiscard]] double weight() const { return std::abs(drift) / std::sqrt(drift_scale) / unrest > 2.5 ? voting.doubted_weight : 1; }
 
-    void learn(double distance, double squared_repair_sigmas) {
+    void learn(double distance, double squared_repair_sigmas, double its_weight) {
         constexpr double prior_windows = 20;
         constexpr double clip = 9;
-        const double its_weight = weight();
-        windows = std::min(windows + its_weight, Relation::memory);
+        windows = std::min(windows + its_weight, voting.relation_memory);
         const double share = its_weight / (windows + prior_windows);
         const auto update = [&](double& mean, double square, double most) {
             mean += share * (std::min(square, most) - mean);
@@ -100,7 +98,7 @@ struct Distances {
         update(scale, distance * distance, clip * scale);
         scale = std::max(scale, 0.25);
         update(drift_scale, drift * drift, clip * drift_scale);
-        drift_scale = std::max(drift_scale, scale / (2 * drift_memory));
+        drift_scale = std::max(drift_scale, scale / (2 * voting.drift_memory));
         update(repair_scale, squared_repair_sigmas, 25 * repair_scale);
         renewal += its_weight / windows * (std::min(std::pow(distance - last, 2), clip * scale) - renewal);
         last = distance;

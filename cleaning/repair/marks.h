@@ -4,6 +4,7 @@
 #include "engine/base/collect.h"
 #include "engine/data/quality.h"
 #include "engine/plan/registry.h"
+#include "engine/quality/level.h"
 
 namespace decant {
 
@@ -11,6 +12,7 @@ struct RepairedColumn {
     std::string name;
     size_t field;
     size_t mark;  // The field `x_repaired`.
+    SignalKind kind = SignalKind::level;
 };
 
 // Adds a column of the type with this value in every row, unless the rows have it already. Returns its field.
@@ -30,6 +32,21 @@ inline Measurement repaired(double value, double accuracy, double variance, doub
             .completeness = 0,
             .amount = 0,
             .weight = weight};
+}
+
+// A value that an earlier stage has marked or blanked keeps that cause, unless it now proves faulty.
+constexpr Cause graver(Cause before, Cause now) {
+    const bool is_mild = now == Cause::none || now == Cause::filled || now == Cause::doubtful;
+    return is_mild && before != Cause::none ? before : now;
+}
+
+// Widens the bar of a reading that is kept, until it reaches the other value that the truth may be.
+inline void doubt(Measurement& measurement, double alternative, double its_variance, const Level& level) {
+    const double reach = level.shifted(or_unknown(its_variance), alternative - measurement.value);
+    if (!std::isfinite(reach))
+        measurement.variance = unknown;
+    else if (reach > measurement.total_variance())
+        measurement.lasting = reach - measurement.variance;
 }
 
 }  // namespace decant

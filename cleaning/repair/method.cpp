@@ -34,9 +34,18 @@ bool needs_start(const SignalHistory& history, Time time) {
 size_t first_at_start(const SignalHistory& history, std::span<const Reading> readings) {
     // The spread of so few readings is itself unsure.
     constexpr double sigmas = 8;
-    return first_near_median(
+    const size_t first = first_near_median(
         history.tracker.readings() < readings_to_predict ? history : SignalHistory{history.tracker, {}}, readings,
         sigmas);
+    if (first == 0 || first == readings.size()) return first;
+    // Readings that agree with each other may be the level before an early step.
+    const auto agrees = [&](const Reading& other) {
+        constexpr double of_step = 0.05;
+        return std::abs(other.value - readings[0].value) <=
+               of_step * std::abs(readings[first].value - readings[0].value);
+    };
+    const bool follows_on = history.tracker.readings() > 0 && agrees(history.tracker.last());
+    return follows_on || (first > 2 && agrees(readings[1]) && agrees(readings[2])) ? 0 : first;
 }
 
 size_t first_expected_or_step(std::span<const Reading> readings, const std::function<Guess(Time)>& expect,

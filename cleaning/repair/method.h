@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "cleaning/repair/excursions.h"
 #include "cleaning/repair/tracker.h"
 #include "engine/plan/registry.h"
 
@@ -14,8 +15,9 @@ struct SignalHistory {
     std::vector<Reading> recent;  // Good ones, as far back as the method asks.
     double outlier_share = 0;
     double surprise = 0;  // The greatest of the last few good ones, in standard deviations.
+    Excursions excursions{};
 
-    void persist(Archive& archive) { archive(1, tracker, 2, recent, 3, outlier_share, 4, surprise); }
+    void persist(Archive& archive) { archive(1, tracker, 2, recent, 3, outlier_share, 4, surprise, 5, excursions); }
 };
 
 // How far a method looks: `rows`, and no more than `time` if that is set.
@@ -40,6 +42,11 @@ public:
     }
     // Of a reading and those that follow it: the place of the first that is good, or their count.
     [[nodiscard]] virtual size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const = 0;
+    // What a run of readings is that `first_good` has passed over: `spike`, `doubtful`, or `none` if it is harmless.
+    virtual Cause judge_run(SignalHistory& /*past*/, std::span<const Reading> /*run*/,
+                            std::optional<Reading> /*next*/) const {
+        return Cause::spike;
+    }
     // What stands in for a bad reading or a null, if not the tracker's `guess`.
     [[nodiscard]] virtual double replacement(const SignalHistory& /*past*/, Reading /*bad*/,
                                              std::optional<Reading> /*next*/, double guess) const {
@@ -51,6 +58,9 @@ public:
     Horizon back;
     Horizon ahead;
     double plain_sigmas;  // A reading that is so near to its prediction is plainly good.
+    bool finds_lasting_faults = false;
+    // If set, it fills only between good readings, and no gap longer than this. 0 stands for as far as it looks ahead.
+    std::optional<Duration> max_gap{};
 };
 
 // The first that is near the median of them and the recent ones.

@@ -1,10 +1,11 @@
-// SMOOTH with a method of repair: good readings pass as they are, and the others are filled from those around them.
+// SMOOTH with a method of repair. A good reading passes as it is, a doubtful one gets a wider bar, and a faulty one is
+// filled from those around it, or blanked.
 #include <fmt/format.h>
 #include <ranges>
 
+#include "cleaning/repair/judge.h"
 #include "cleaning/repair/lookahead.h"
 #include "cleaning/repair/marks.h"
-#include "cleaning/repair/method.h"
 #include "engine/ops/ops.h"
 #include "engine/quality/fill_errors.h"
 #include "engine/quality/noise.h"
@@ -12,11 +13,7 @@
 namespace decant {
 namespace {
 
-// After so many outliers running, or such a share of them, it is the method that is wrong.
-constexpr uint32_t longest_outlier_run = 12;
-constexpr double highest_outlier_share = 0.4;
 constexpr uint32_t longest_fill = 100;
-constexpr double outlier_memory = 200;
 
 class Repair {
 public:
@@ -30,25 +27,24 @@ public:
         uint32_t fingerprint;
     };
     static constexpr std::string_view quality_rule =
-        "a good reading keeps its quality; a repair has completeness 0, and the error that predictions of the good "
-        "ones have had";
+        "a good reading keeps its quality; the bar of a doubtful one reaches the alternative; a repair has "
+        "completeness 0, and the error that predictions of the good ones have had";
     static FrameId state_id(const Spec& spec) { return {"repair", 1, spec.fingerprint}; }
 
-    struct Signal {
-        SignalHistory history;
+    struct Signal : CaseFile {
         NoiseEstimate noise;
         FillErrors past_fills;
         double accuracy = 0;
-        double slow_variance = 0;  // The variance that good readings share, and so pass on to a repair.
-        uint32_t outlier_run = 0;
+        double slow_variance = 0;      // The variance that good readings share, and so pass on to a repair.
+        double last_sure = null_real;  // The last reading that was under no suspicion.
         uint32_t filled_run = 0;
         uint32_t since_outlier = NoiseEstimate::memory;
         uint32_t since_shift = UINT32_MAX;
-        uint32_t forced_good = 0;  // Readings that pass whatever they are.
 
         void persist(Archive& archive) {
             archive(1, history, 2, noise, 3, accuracy, 4, slow_variance, 5, outlier_run, 6, filled_run, 7,
-                    since_outlier, 8, since_shift, 9, forced_good, 10, past_fills);
+                    since_outlier, 8, since_shift, 9, forced_good, 10, past_fills, 11, habits, 12, last, 13, run_left,
+                    14, run_cause, 15, run_end, 16, last_sure);
         }
     };
     using State = std::vector<Signal>;
@@ -59,7 +55,7 @@ public:
           level_(context.level),
           keys_(context.keys),
           notices_(context.rejects),
-          decisions_(spec.targets.size()) {
+          hearings_(spec.targets.size()) {
         for (const Target& target : spec.targets)
             auditors_.push_back({tally_in(context.audit, target.name, AuditTest::fill), level_.z()});
     }
@@ -68,83 +64,121 @@ public:
         HeldRow& row = rows.front();
         if (row.state != RowState::kept) return true;
         state.resize(spec_.targets.size());
-        const Horizon& reach = method_.ahead;
-        is_final =
-            is_final || rows.size() > reach.rows || (reach.time > 0 && rows.back().time - row.time >= reach.time);
-        for (size_t i = 0; i < state.size(); ++i)
-            if (!decide(state[i], spec_.targets[i].field, rows, is_final, decisions_[i])) return false;
         for (size_t i = 0; i < state.size(); ++i) {
-            if (is_absent(row.cells[spec_.targets[i].field].measurement.value)) continue;
-            state[i].history.tracker.keep_time(row.moment());
-            if (decisions_[i].is_good)
-                pass(state[i], spec_.targets[i], rows, sensor, auditors_[i]);
-            else
-                replace(state[i], spec_.targets[i], row, decisions_[i]);
+            const Target& target = spec_.targets[i];
+            const double value = row.cells[target.field].measurement.value;
+            if (is_absent(value) || (is_null(value) && !may_fill(target))) continue;
+            gather(state[i], target, rows);
+            const auto hearing = Judge(method_, target.kind)
+                                     .hear(state[i], readings_, is_null(value),
+                                           is_final || has_seen_enough(state[i], rows, is_null(value)));
+            if (!hearing) return false;
+            hearings_[i] = *hearing;
+        }
+        for (size_t i = 0; i < state.size(); ++i) {
+            Measurement& measurement = row.cells[spec_.targets[i].field].measurement;
+            if (is_absent(measurement.value)) continue;
+            const Cause before = measurement.cause;
+            measurement.cause = graver(before, carry_out(state[i], i, rows, sensor));
+            if (measurement.cause != before)
+                notices_.count({keys_->key(sensor), spec_.targets[i].name, before, measurement.cause});
         }
         return true;
     }
 
 private:
-    struct Decision {
-        bool is_good = false;
-        std::optional<Reading> next;  // The first good one after it.
-        size_t bad_ahead = 0;
-        bool may_be_step = false;
-    };
+    static bool may_fill(const Target& target) {
+        return target.kind != SignalKind::pulses && target.kind != SignalKind::steps;
+    }
 
-    void gather(std::span<const HeldRow> rows, size_t field) {
+    // A null waits for the end of its gap, as long as the gap may still be filled.
+    [[nodiscard]] bool has_seen_enough(const Signal& signal, std::span<const HeldRow> rows, bool is_missing) const {
+        const Horizon& reach = method_.ahead;
+        const Duration max_gap = method_.max_gap.value_or(0);
+        const Tracker& tracker = signal.history.tracker;
+        if (is_missing && max_gap > 0 && tracker.readings() > 0 && readings_.size() < reach.rows &&
+            (readings_.empty() ? rows.back().time : readings_.front().time) - tracker.last().time <= max_gap)
+            return rows.size() > limits::repair_rows;
+        return rows.size() > reach.rows || (reach.time > 0 && rows.back().time - rows.front().time >= reach.time);
+    }
+
+    // Directions are unwound, so that north is no step. A number that is no direction stays as wild as it is.
+    void gather(const Signal& signal, const Target& target, std::span<const HeldRow> rows) {
         readings_.clear();
-        for (const HeldRow& row : rows)
-            if (const double value = row.cells[field].measurement.value; row.state == RowState::kept && !is_null(value))
-                readings_.push_back({row.moment(), value});
+        const Tracker& tracker = signal.history.tracker;
+        for (const HeldRow& row : rows) {
+            double value = row.cells[target.field].measurement.value;
+            if (row.state != RowState::kept || is_null(value)) continue;
+            if (target.kind == SignalKind::angle && std::abs(value) <= 2 * full_turn) {
+                const double first = readings_.empty() ? value : readings_.front().value;
+                const double near = tracker.readings() > 0 ? tracker.last().value : first;
+                value += full_turn * std::round((near - value) / full_turn);
+            }
+            readings_.push_back({row.moment(), value});
+        }
     }
 
-    bool decide(const Signal& signal, size_t field, std::span<const HeldRow> rows, bool is_final, Decision& decision) {
-        const double value = rows.front().cells[field].measurement.value;
-        decision = {};
-        if (is_absent(value)) return true;
-        // The readings are of no use before the last has come, unless the very first is plainly good.
-        gather(rows, field);
-        size_t first = 0;
-        const bool is_plain = !readings_.empty() &&
-                              (signal.forced_good > 0 || method_.is_plainly_good(signal.history, readings_.front()));
-        if (!is_plain && !is_final) return false;
-        if (!is_plain && !readings_.empty() && signal.outlier_run < longest_outlier_run)
-            first = method_.first_good(signal.history, readings_);
-        decision.is_good = first == 0 && !is_null(value);
-        decision.bad_ahead = first;
-        const double step =
-            signal.history.tracker.readings() > 0 ? std::abs(value - signal.history.tracker.last().value) : 0;
-        const auto is_near = [&](const Reading& reading) { return std::abs(reading.value - value) < step / 4; };
-        decision.may_be_step = first > 0 && readings_.size() > 1 &&
-                               2 * static_cast<size_t>(std::ranges::count_if(readings_, is_near)) > readings_.size();
-        if (first < readings_.size()) decision.next = readings_[first];
-        return true;
+    Cause carry_out(Signal& signal, size_t number, std::span<HeldRow> rows, SensorId sensor) {
+        const Target& target = spec_.targets[number];
+        const Hearing& hearing = hearings_[number];
+        HeldRow& row = rows.front();
+        Cell& cell = row.cells[target.field];
+        signal.history.tracker.keep_time(row.moment());
+        if (is_null(cell.measurement.value)) {
+            const bool is_filled = may_fill(target) && replace(signal, target, row, hearing, null_real);
+            return is_filled ? Cause::filled : Cause::none;
+        }
+        gather(signal, target, rows);
+        const Reading reading = readings_.front();
+        watch_for_shift(signal, target, hearing, sensor);
+        const Ruling ruling = Judge(method_, target.kind).rule(signal, hearing, readings_);
+        if (ruling.is_faulty()) {
+            signal.since_outlier = 0;
+            if (ruling.cause != Cause::spike || !replace(signal, target, row, hearing, reading.value))
+                cell.measurement.value = null_real;
+            return ruling.cause;
+        }
+        const Guess other = ruling.cause == Cause::doubtful ? alternative_to(signal, reading, hearing) : Guess{};
+        if (ruling.is_on_path) learn(signal, target, reading, cell, auditors_[number]);
+        if (ruling.cause == Cause::none)
+            signal.last_sure = reading.value;
+        else
+            doubt(cell.measurement, cell.measurement.value + (other.value - reading.value), other.variance, level_);
+        return ruling.cause;
     }
 
-    void pass(Signal& signal, const Target& target, std::span<HeldRow> rows, SensorId sensor,
-              FillErrors::Auditor auditor) {
-        Measurement& measurement = rows.front().cells[target.field].measurement;
-        Colour& colour = rows.front().cells[target.field].colour;
-        const Reading reading{rows.front().moment(), measurement.value};
+    // Where the truth is, if a doubtful reading is wrong.
+    [[nodiscard]] Guess alternative_to(const Signal& signal, Reading reading, const Hearing& hearing) const {
+        const Tracker& tracker = signal.history.tracker;
+        if (hearing.bad_ahead > 0) {
+            const Guess guess = tracker.fill(reading.time, hearing.next, level_);
+            return {guess.value, std::max(guess.variance, as_past_fills(signal, {reading.time, guess.value}, hearing.next))};
+        }
+        // A signal that has stepped far away may be anywhere in its usual range.
+        if (hearing.habit == Habits::Verdict::far) return {signal.last_sure, level_.variance(signal.habits.span() / 2)};
+        return {reading.value, as_past_fills(signal, reading, std::nullopt)};
+    }
+
+    void learn(Signal& signal, const Target& target, Reading reading, Cell& cell, FillErrors::Auditor auditor) const {
+        Measurement& measurement = cell.measurement;
+        Colour& colour = cell.colour;
         SignalHistory& history = signal.history;
-        watch_for_shift(signal, target, rows, sensor);
         method_.accept(history, reading);
         history.tracker.learn(
             reading, target.noise_is_learned || !std::isfinite(measurement.variance) || measurement.completeness == 0
                          ? 0
                          : measurement.variance);
-        history.outlier_share -= history.outlier_share / outlier_memory;
         history.recent.push_back(reading);
         const Horizon& back = method_.back;
         const auto is_old = [&] { return back.time > 0 && reading.time - history.recent.front().time > back.time; };
         while (!history.recent.empty() && (history.recent.size() > back.rows || is_old()))
             history.recent.erase(history.recent.begin());
         signal.accuracy = measurement.accuracy;
-        signal.outlier_run = signal.filled_run = 0;
-        signal.forced_good -= std::min(signal.forced_good, 1U);
+        signal.filled_run = 0;
         if (target.noise_is_learned) relearn_noise(signal, reading, measurement, colour);
-        signal.past_fills.observe(reading.time, measurement, colour.neighbour_correlation(), auditor);
+        Measurement unwound = measurement;
+        unwound.value = reading.value;
+        signal.past_fills.observe(reading.time, unwound, colour.neighbour_correlation(), auditor);
         signal.slow_variance =
             measurement.lasting + (colour.is_white() || colour.overlap() < 1 ? 0 : measurement.variance);
     }
@@ -162,55 +196,78 @@ private:
         measurement.variance = variance - measurement.lasting;
     }
 
-    void watch_for_shift(Signal& signal, const Target& target, std::span<const HeldRow> rows, SensorId sensor) {
+    // Steps are everyday events in most signals, so only one that leaves all that the sensor has shown is told.
+    void watch_for_shift(Signal& signal, const Target& target, const Hearing& hearing, SensorId sensor) {
         constexpr double sigmas = 8;
         constexpr uint32_t quiet_readings = 100;
         const Tracker& tracker = signal.history.tracker;
+        const Reading reading = readings_.front();
         signal.since_shift = std::min(signal.since_shift, quiet_readings) + 1;
-        if (rows.size() <= readings_to_confirm / 2 || tracker.readings() < 2 * readings_to_predict) return;
-        gather(rows, target.field);
-        const Guess guess = tracker.expect(readings_.front().time);
-        const double step = readings_.front().value - guess.value;
-        const auto stays = [&](const Reading& later) {
-            return std::abs(later.value - guess.value - step) < std::abs(step) / 2;
-        };
-        if (guess.sigmas_to(readings_.front().value) < sigmas ||
+        if (readings_.size() <= readings_to_confirm / 2 || tracker.readings() < 2 * readings_to_predict ||
+            target.kind != SignalKind::level || hearing.bad_ahead > 0 || !hearing.next ||
+            !signal.habits.is_outside_range(reading.value) || signal.habits.is_zero(reading.value))
+            return;
+        const Guess guess = tracker.expect(reading.time);
+        const double step = reading.value - guess.value;
+        const auto stays = [&](const Reading& later) { return std::abs(later.value - reading.value) < std::abs(step) / 2; };
+        if (guess.sigmas_to(reading.value) < sigmas ||
             4 * static_cast<size_t>(std::ranges::count_if(readings_, stays)) < 3 * readings_.size())
             return;
         if (std::exchange(signal.since_shift, 0) <= quiet_readings) return;
-        notices_.notice({HealthEvent::shifted, rows.front().time, std::string(keys_->key(sensor)), target.name,
-                         fmt::format("from {:.6g} to {:.6g}", guess.value, readings_.front().value)});
+        notices_.notice({HealthEvent::shifted, reading.time, std::string(keys_->key(sensor)), target.name,
+                         fmt::format("from {:.6g} to {:.6g}", guess.value, reading.value)});
     }
 
-    void replace(Signal& signal, const Target& target, HeldRow& row, const Decision& decision) const {
+    [[nodiscard]] bool is_short_gap(const Signal& signal, const Target& target, std::optional<Reading> next) const {
+        const Tracker& tracker = signal.history.tracker;
+        // Nothing tells when in the gap a counter started again.
+        if (target.kind == SignalKind::counter && (!next || next->value < tracker.last().value)) return false;
+        if (!method_.max_gap) return signal.filled_run <= longest_fill || next;
+        if (!next || tracker.readings() == 0) return false;
+        if (*method_.max_gap > 0) return next->time - tracker.last().time <= *method_.max_gap;
+        return std::round(tracker.steps(tracker.last().time, next->time)) <= static_cast<double>(method_.ahead.rows + 1);
+    }
+
+    // `wrong` is the reading, or null. Returns false if there is no good estimate.
+    bool replace(Signal& signal, const Target& target, HeldRow& row, const Hearing& hearing, double wrong) const {
         Cell& cell = row.cells[target.field];
-        const Reading bad{row.moment(), cell.measurement.value};
-        SignalHistory& history = signal.history;
-        if (!is_null(bad.value)) {
-            history.outlier_share += (1 - history.outlier_share) / outlier_memory;
-            ++signal.outlier_run;
-            if (history.outlier_share > highest_outlier_share)
-                signal.forced_good = 2 * static_cast<uint32_t>(outlier_memory);
-            signal.since_outlier = 0;
-        }
+        const Reading bad{row.moment(), wrong};
+        const SignalHistory& history = signal.history;
         signal.filled_run = std::min(signal.filled_run, longest_fill) + 1;
-        if (is_null(bad.value) && signal.filled_run > longest_fill && !decision.next) return;
-        const Guess guess = history.tracker.fill(bad.time, decision.next, level_);
-        if (is_null(guess.value)) return;
-        double value = method_.replacement(history, bad, decision.next, guess.value);
+        if (is_null(wrong) && !is_short_gap(signal, target, hearing.next)) return false;
+        const Guess guess = history.tracker.fill(bad.time, hearing.next, level_);
+        if (is_null(guess.value)) return false;
+        double value = method_.replacement(history, bad, hearing.next, guess.value);
         if (!std::isfinite(value)) value = guess.value;
-        const auto run = static_cast<double>(signal.filled_run + std::max<size_t>(decision.bad_ahead, 1) - 1);
+        if (target.kind == SignalKind::counter && hearing.next && history.tracker.readings() > 0)
+            value = on_line(history.tracker.last(), *hearing.next, bad.time);
+        const auto run = static_cast<double>(signal.filled_run + std::max<size_t>(hearing.bad_ahead, 1) - 1);
         const double accuracy = history.tracker.readings() > 0 ? signal.accuracy : 0;
-        // If most of the next readings side with this one, it may be right after all.
         const double modelled = level_.shifted(guess.variance + std::pow(value - guess.value, 2),
-                                               decision.may_be_step ? bad.value - value : 0);
+                                               may_be_step(history.tracker, wrong) ? wrong - value : 0);
         const double variance =
-            std::max(modelled, as_past_fills(signal, {bad.time, value}, decision.next) - signal.slow_variance);
+            std::max(modelled, as_past_fills(signal, {bad.time, value}, hearing.next) - signal.slow_variance);
+        if (target.kind == SignalKind::angle) value = normal_angle(value);
         cell.measurement = repaired(value, accuracy, or_unknown(variance), (run - 1) / (run + 3), row.timing.weight);
         (signal.slow_variance == unknown ? cell.measurement.variance : cell.measurement.lasting) +=
             signal.slow_variance;
         cell.colour = white;
         row.cells[target.mark].plain.integer = 1;
+        return true;
+    }
+
+    // If most of the next readings side with an outlier, it may be right after all.
+    [[nodiscard]] bool may_be_step(const Tracker& tracker, double outlier) const {
+        if (is_null(outlier) || tracker.readings() == 0 || readings_.size() < 2) return false;
+        const double step = std::abs(outlier - tracker.last().value);
+        const auto is_near = [&](const Reading& reading) { return std::abs(reading.value - outlier) < step / 4; };
+        return 2 * static_cast<size_t>(std::ranges::count_if(readings_, is_near)) > readings_.size();
+    }
+
+    static double on_line(Reading from, Reading to, Time time) {
+        if (to.time <= from.time) return from.value;
+        return std::lerp(from.value, to.value,
+                         static_cast<double>(time - from.time) / static_cast<double>(to.time - from.time));
     }
 
     // The variance that a plain fill of this gap has had on the sensor's good readings, and room for the way to it.
@@ -224,7 +281,7 @@ private:
         const FillErrors::Miss miss = is_between
                                           ? signal.past_fills.of_line(next->time - last.time, next->value - last.value)
                                           : signal.past_fills.of_hold(to_seconds(fill.time - last.time));
-        const double plain = is_between ? std::lerp(last.value, next->value, share) : last.value;
+        const double plain = is_between ? on_line(last, *next, fill.time) : last.value;
         // Near an end of the gap a line is safer, but a burst can come anywhere.
         const double nearness = is_between ? 4 * share * (1 - share) : 1;
         const double least = miss.least * std::sqrt(nearness);
@@ -236,7 +293,7 @@ private:
     Level level_;
     std::shared_ptr<KeyTable> keys_;
     RowRejects& notices_;
-    std::vector<Decision> decisions_;
+    std::vector<Hearing> hearings_;
     std::vector<FillErrors::Auditor> auditors_;
     std::vector<Reading> readings_;
 };

@@ -65,10 +65,7 @@ Guess Tracker::expect(Time time) const {
 
 void Tracker::learn(Reading reading, double noise) {
     noise_ = noise;
-    if (readings_ > 0) {
-        resolution_.observe(last_.value, reading.value);
-        learn_scales(reading, steps(last_.time, reading.time));
-    }
+    if (readings_ > 0) learn_scales(reading, steps(last_.time, reading.time));
     if (readings_ == 0 || !std::isfinite(scale() + track().level)) {
         for (size_t i = 0; i < filter_count; ++i) filters_.at(i) = {Track::starting_at(reading.value, motions.at(i))};
         readings_ = 0;

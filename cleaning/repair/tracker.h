@@ -31,6 +31,10 @@ public:
     // Learns the usual gap between rows. Call it for every row, good or not.
     void keep_time(Time time);
 
+    // Call it for every two readings running, good or not: a sensor's least change may look like an outlier at first.
+    void see_change(double before, double after) { resolution_.observe(before, after); }
+
+    [[nodiscard]] double resolution() const { return resolution_.near(last_.value); }
     [[nodiscard]] double readings() const { return readings_; }
     [[nodiscard]] Reading last() const { return last_; }
     [[nodiscard]] double steps(Time from, Time to) const;

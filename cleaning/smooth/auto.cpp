@@ -1,4 +1,4 @@
-// auto: a doubtful reading is judged by the likeliest path through it and the next few.
+// auto: an unexpected reading is judged by the likeliest path through it and the next few.
 //
 // On a path each reading follows on from the last good one, or is a step, or is an outlier; and the signal may have
 // grown rougher. How far readings stray, and how often they are outliers, is learned. Costs are minus logarithms of
@@ -8,17 +8,24 @@
 namespace decant {
 namespace {
 
-constexpr size_t delay = 10;
-constexpr double least_outlier_share = 2e-4;
-constexpr double outlier_after_outlier = 0.3;
-constexpr size_t longest_burst = 5;
-constexpr double step_cost = 4;
-// Each grade of roughness has three times the standard deviation of the one before.
-constexpr int grades = 7;
-constexpr double grade_cost = 2;
-// A signal that has been calm seldom grows ten times as rough at once, and a run of outliers looks just the same.
-constexpr double calm_roughness = 10;
-constexpr double sudden_grade_cost = 12;
+constexpr size_t delay = 10;  // Rows.
+
+// "Fitted" constants were chosen on the sets that docs/internals/cleaning.md names.
+constexpr struct {
+    double least_outlier_share = 2e-4;   // A probability. Fitted.
+    double outlier_after_outlier = 0.3;  // A probability. Fitted.
+    size_t longest_burst = 5;            // Readings. Half of the delay.
+    double step_cost = 4;                // A cost. Fitted.
+    double wild_readings_in_step = 3;    // Readings. Fewer would make a burst a step up and a step down.
+    double wild_breadth = 18;            // Any of four orders of size is as likely, up or down: 2 ln 10,000.
+    double least_wild_sigmas = 5;        // Standard deviations. As for a step.
+    double likeness_cost = 1.5;          // A cost, for outliers that are alike. Fitted.
+    double walk_likeness_cost = 4;       // The same in a random walk, whose readings are alike after a stride. Fitted.
+    int grades = 7;                      // Each grade of roughness has three times the standard deviation of the last.
+    double grade_cost = 2;               // A cost. Fitted.
+    double calm_roughness = 10;          // A ratio. A calm signal seldom grows so much rougher at once.
+    double sudden_grade_cost = 12;       // A cost, for each grade beyond that. Fitted.
+} odds;
 
 struct Path {
     double cost = unknown;
@@ -33,13 +40,12 @@ public:
           readings_(readings),
           freedom_(tracker_.tail_freedom()),
           sigma_(std::sqrt(tracker_.expect(tracker_.last().time + 1).variance)),
-          first_outlier_(-std::log(std::max(history.outlier_share, least_outlier_share))),
-          next_outlier_(-std::log(std::max(history.outlier_share, outlier_after_outlier))) {
+          first_outlier_(-std::log(std::max(history.outlier_share, odds.least_outlier_share))),
+          next_outlier_(-std::log(std::max(history.outlier_share, odds.outlier_after_outlier))) {
         for (size_t i = 0; i < readings.size(); ++i)
             wild_.at(i) = cost_of_wild(readings[i].value - tracker_.expect(readings[i].time).value);
-        // The outliers of a burst are often alike. But so are the readings after a stride of a random walk.
         const Motion& motion = tracker_.motion();
-        const double cost_of_likeness = motion.walk > motion.noise ? 4 : 1.5;
+        const double cost_of_likeness = motion.walk > motion.noise ? odds.walk_likeness_cost : odds.likeness_cost;
         for (size_t i = 1; i < readings.size(); ++i)
             in_burst_.at(i) =
                 cost_of_likeness + (std::pow((readings[i].value - readings[i - 1].value) / sigma_, 2) / 4);
@@ -62,7 +68,7 @@ public:
                 next.first_good = std::min(path.first_good, to);
                 if (next.cost < paths.at(to + 1).cost) paths.at(to + 1) = next;
                 const double its_cost =
-                    to > from && to - from < longest_burst ? std::min(wild_.at(to), in_burst_.at(to)) : wild_.at(to);
+                    to > from && to - from < odds.longest_burst ? std::min(wild_.at(to), in_burst_.at(to)) : wild_.at(to);
                 skipped += its_cost + (to == from ? first_outlier_ : next_outlier_);
             }
             if (path.cost + skipped < best.cost) best = {path.cost + skipped, path.first_good};
@@ -71,11 +77,8 @@ public:
     }
 
 private:
-    // Any of four orders of size is as likely, up or down.
     [[nodiscard]] double cost_of_wild(double distance) const {
-        constexpr double breadth = 18;
-        constexpr double least_sigmas = 5;
-        return std::log(breadth * std::max(std::abs(distance) / sigma_, least_sigmas));
+        return std::log(odds.wild_breadth * std::max(std::abs(distance) / sigma_, odds.least_wild_sigmas));
     }
 
     [[nodiscard]] Path follow(const Path& path, double steps, double value, double scale) const {
@@ -90,8 +93,8 @@ private:
             track.jump_to(value, motion);
         else
             track.correct(value, motion);
-        // A step counts as three wild readings, so that a burst is no step up and down.
-        return {path.cost + std::min(usual, step_cost + (3 * cost_of_wild(surprise))), path.first_good, track};
+        const double as_step = odds.step_cost + (odds.wild_readings_in_step * cost_of_wild(surprise));
+        return {path.cost + std::min(usual, as_step), path.first_good, track};
     }
 
     const Tracker& tracker_;
@@ -106,16 +109,19 @@ private:
 
 class AutoRepair final : public RepairMethod {
 public:
-    AutoRepair() : RepairMethod({readings_to_predict}, {delay}, cautious_sigmas) {}
+    explicit AutoRepair(Duration longest_gap) : RepairMethod({readings_to_predict}, {delay}, cautious_sigmas) {
+        finds_lasting_faults = true;
+        max_gap = longest_gap;
+    }
 
     [[nodiscard]] size_t first_good(const SignalHistory& history, std::span<const Reading> readings) const override {
         if (history.tracker.readings() < readings_to_predict) return first_at_start(history, readings);
         const ViterbiSearch search(history, readings);
         Path best;
-        double prior = -grade_cost;
-        for (int grade = 0; grade < grades; ++grade) {
+        double prior = -odds.grade_cost;
+        for (int grade = 0; grade < odds.grades; ++grade) {
             const double roughness = std::pow(3, grade);
-            prior += roughness > std::max(calm_roughness, 2 * history.surprise) ? sudden_grade_cost : grade_cost;
+            prior += roughness > std::max(odds.calm_roughness, 2 * history.surprise) ? odds.sudden_grade_cost : odds.grade_cost;
             // No reading costs less than its spread does.
             const double least = prior + (static_cast<double>(readings.size()) * std::min(std::log(roughness), 4.0));
             if (least > best.cost) break;
@@ -126,18 +132,28 @@ public:
         return best.first_good;
     }
 
+    Cause judge_run(SignalHistory& history, std::span<const Reading> run, std::optional<Reading> next) const override {
+        if (history.tracker.readings() < readings_to_predict) return Cause::spike;
+        return history.excursions.judge(history.tracker, run, next);
+    }
+
     void accept(SignalHistory& history, Reading reading) const override {
         if (history.tracker.readings() < readings_to_predict) return;
-        history.surprise =
-            std::max(history.surprise / 2, history.tracker.expect(reading.time).sigmas_to(reading.value));
+        const double sigmas = history.tracker.expect(reading.time).sigmas_to(reading.value);
+        history.surprise = std::max(history.surprise / 2, sigmas);
+        history.excursions.pass(sigmas);
     }
 };
 
 }  // namespace
 
 Status add_auto(Plan& plan, const MethodRequest& request) {
-    DECANT_TRY(request.check_arguments({}));
-    return add_repair(plan, request, std::make_shared<AutoRepair>());
+    DECANT_TRY(request.check_arguments({"max_gap"}));
+    DECANT_LET(max_gap_s, request.seconds("max_gap"));
+    // A gap of 0 is allowed, and fills nothing.
+    const Duration max_gap =
+        request.find("max_gap") == nullptr ? 0 : std::max<Duration>(1, std::llround(max_gap_s * second));
+    return add_repair(plan, request, std::make_shared<AutoRepair>(max_gap));
 }
 
 }  // namespace decant

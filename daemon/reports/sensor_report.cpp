@@ -14,7 +14,7 @@ std::string_view state_of_column(const HealthBoard& board, const RunningStream& 
     const Health& health = stream.health;
     const StreamSpec& spec = *stream.spec();
     if (health.signal(id, number).is_silent()) return "silent";
-    if (health.signal(id, number).is_stuck != 0) return "stuck";
+    if (health.signal(id, number).habits.is_stuck()) return "stuck";
     const std::string& column = spec.schema.fields[health.fields()[number]].name;
     return board.is_outvoted(spec.name, health.keys().key(id), column) ? "outvoted" : "ok";
 }

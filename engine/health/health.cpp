@@ -12,10 +12,8 @@ constexpr float fading = 1 - (1.0F / 200);
 // A count that has faded below this is set to 0, since arithmetic on denormal floats is slow.
 constexpr float faded_away = 1e-6F;
 constexpr uint32_t changes_to_judge = 10;
-constexpr uint32_t shortest_stuck_run = 20;
 constexpr uint64_t times_the_longest_run = 4;
 constexpr uint32_t changes_in_noise = 64;
-constexpr uint32_t changes_to_recover = 2;
 // Shorter waits come from a backlog, whose readings have their own times.
 constexpr Duration shortest_outage = second / 2;
 
@@ -32,7 +30,17 @@ double Health::Sensor::excused_now() const {
 double Health::Signal::noise() const {
     // The mean size of a second difference of normal noise, in standard deviations: the root of 12 / pi.
     constexpr double bend_of_noise = 1.954;
-    return changes >= changes_to_judge ? bend / bend_of_noise : null_real;
+    return habits.changes() >= changes_to_judge ? bend / bend_of_noise : null_real;
+}
+
+void Health::Signal::persist(Archive& archive) {
+    double stored_change = change;
+    double stored_bend = bend;
+    archive(1, last, 2, stored_change, 3, stored_bend, 4, values, 5, nulls, 6, changed, 11, null_run, 12,
+            nulls_to_tell);
+    archive(habits);
+    change = narrow(stored_change);
+    bend = narrow(stored_bend);
 }
 
 Health::Health(const StreamSpec& spec, Receiver& next, RowRejects& notices)
@@ -42,8 +50,11 @@ Health::Health(const StreamSpec& spec, Receiver& next, RowRejects& notices)
       patience_(spec.timing.silent_after > 0 ? spec.timing.silent_after : ten_times(spec.timing.every)),
       periods_in_ns_(1 / static_cast<double>(std::max<Duration>(1, spec.timing.every))),
       forget_after_(spec.timing.forget_after_for(spec.timing.silent_after / 5)) {  // A sensor is called silent first.
-    for (size_t field = 0; field < spec.schema.fields.size(); ++field)
-        if (spec.schema.fields[field].measured) fields_.push_back(field);
+    for (size_t field = 0; field < spec.schema.fields.size(); ++field) {
+        if (!spec.schema.fields[field].measured) continue;
+        fields_.push_back(field);
+        kinds_.push_back(spec.schema.fields[field].kind);
+    }
 }
 
 void Health::follow(const WatermarkGate& gate) {
@@ -144,7 +155,6 @@ void Health::hear(SensorId id, Time time) {
     soonest_ = std::min(soonest_, sensor.silent_from);
 }
 
-// A sensor is stuck when it repeats itself for far longer than it ever has.
 void Health::watch(SensorId id, size_t number, Time time, double value) {
     Signal& signal = signals_[(id * fields_.size()) + number];
     signal.values *= fading;
@@ -153,43 +163,40 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
         count_nulls(id, number, time, value);
     if (is_null(value)) return;
     ++signal.values;
-    const double change = is_null(signal.last) ? 0 : value - signal.last;
-    const double bend = std::abs(change - std::exchange(signal.change, change));
-    const double most_bend = signal.changes < changes_to_judge ? std::numeric_limits<double>::max() : 4 * signal.bend;
-    if (signal.changes > 0 && signal.is_stuck == 0)
-        signal.bend += (std::min(most_bend, bend) - signal.bend) *
-                       (signal.changes == changes_in_noise ? 1.0 / changes_in_noise : 1.0 / signal.changes);
-    if (value == std::exchange(signal.last, value)) {
-        signal.run = std::min(signal.run + 1, UINT32_MAX - 1);
-        if (signal.is_stuck != 0 ||
-            signal.run < std::max<uint64_t>(shortest_stuck_run, times_the_longest_run * signal.longest_run) ||
-            (signal.changes < changes_to_judge &&
-             (!std::has_single_bit(signal.run) || !should_have_changed(id, number))))
-            return;
-        signal.is_stuck = changes_to_recover;
-        return report_stuck(id, number, time);
+    const double last = std::exchange(signal.last, value);
+    if (is_null(last)) [[unlikely]] {
+        signal.changed = time;
+        return;
     }
-    if (signal.is_stuck != 0) [[unlikely]] {
-        // One reading away and straight back is a glitch.
-        const bool is_back = signal.is_stuck < changes_to_recover && bend == 2 * std::abs(change);
-        signal.is_stuck = is_back ? changes_to_recover : signal.is_stuck - 1;
-        if (signal.is_stuck != 0) return;
-        // A run that was called stuck may be this sensor's way, as darkness is at night. So it counts, but only in
-        // part.
-        signal.run = std::max(shortest_stuck_run / 2, 2 * signal.longest_run);
-        report_stuck(id, number, time);
-    }
-    signal.longest_run = std::max(signal.longest_run, std::exchange(signal.run, 0));
-    signal.changes = std::min(signal.changes + 1, changes_in_noise);
-    signal.changed = time;
+    Habits& habits = signal.habits;
+    const uint32_t changes = habits.changes();
+    const bool was_stuck = habits.is_stuck();
+    const bool was_spiking = habits.is_spiking();
+    const float change = narrow(value - last);
+    const float bend = std::abs(change - std::exchange(signal.change, change));
+    if (changes > 0 && !was_stuck)
+        signal.bend += ((changes < changes_to_judge ? bend : std::min(4 * signal.bend, bend)) - signal.bend) /
+                       static_cast<float>(std::min(changes, changes_in_noise));
+    habits.take(last, value, kinds_[number]);
+    if (value != last)
+        signal.changed = time;
+    else if (changes < changes_to_judge && std::has_single_bit(habits.run()) && should_have_changed(id, number))
+        habits.freeze_at(value);
+    if (habits.is_stuck() != was_stuck || habits.is_spiking() != was_spiking) [[unlikely]]
+        report_habits(id, number, time, was_stuck);
 }
 
-[[gnu::noinline]] void Health::report_stuck(SensorId id, size_t number, Time time) {
+[[gnu::noinline]] void Health::report_habits(SensorId id, size_t number, Time time, bool was_stuck) {
     const Signal& its = signal(id, number);
     const std::string& column = spec_.schema.fields[fields_[number]].name;
-    if (its.is_stuck == 0) return announce(HealthEvent::recovered, time, id, column, "it changes again");
-    announce(HealthEvent::stuck, time, id, column,
-             fmt::format("{} since {}", number_text(its.last), time_text(its.changed)));
+    if (its.habits.is_stuck())
+        announce(HealthEvent::stuck, time, id, column,
+                 fmt::format("{} at {} since {}", its.habits.is_jammed() ? "jammed" : "frozen", number_text(its.last),
+                             time_text(its.changed)));
+    else if (its.habits.is_spiking())
+        announce(HealthEvent::spiking, time, id, column, "it keeps leaping away and straight back");
+    else
+        announce(HealthEvent::recovered, time, id, column, was_stuck ? "it changes again" : "its spikes have ended");
 }
 
 // One that has hardly ever changed may be a setting, or a dry rain gauge. The same column of other sensors tells.
@@ -198,14 +205,15 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
     constexpr uint32_t run_alone = 1'024;
     constexpr SensorId furthest = 1'000;
     const Signal& own = signal(id, number);
-    if (own.run < run_beside_others) return false;
+    const uint32_t run = own.habits.run();
+    if (run < run_beside_others || own.last == 0 || kinds_[number] == SignalKind::pulses) return false;
     size_t others = 0;
     size_t lively = 0;
     const auto ask = [&](SensorId other) {
         if (!sensors_.has(other) || is_null(signal(other, number).last)) return;
-        const Signal& its = signal(other, number);
+        const Habits& its = signal(other, number).habits;
         ++others;
-        if (its.changes >= changes_to_judge && times_the_longest_run * std::max(its.run, its.longest_run) <= own.run)
+        if (its.changes() >= changes_to_judge && times_the_longest_run * std::max(its.run(), its.longest_run()) <= run)
             ++lively;
     };
     for (SensorId away = 1; away <= std::min(furthest, sensors_.id_bound()) && others < limits::neighbours; ++away) {
@@ -214,12 +222,12 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
     }
     if (others > 0) return 2 * lively >= others;
     const ErrorSpec& errors = spec_.errors[fields_[number]];
-    return own.run >= run_alone && own.last != 0 && errors.accuracy + errors.relative_accuracy + errors.noise > 0;
+    return run >= run_alone && errors.accuracy + errors.relative_accuracy + errors.noise > 0;
 }
 
 // A column that is often null has to be so for longer each time.
 [[gnu::noinline]] void Health::count_nulls(SensorId id, size_t number, Time time, double value) {
-    constexpr uint32_t most_nulls = 1'000;
+    constexpr int most_nulls = 1'000;
     Signal& signal = signals_[(id * fields_.size()) + number];
     const std::string& column = spec_.schema.fields[fields_[number]].name;
     if (is_null(value) && !is_absent(value)) ++signal.nulls;
@@ -233,9 +241,10 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
                      is_absent(value) ? "it is left out" : "it sends only nulls");
         return;
     }
-    if (signal.is_silent() && signal.is_stuck == 0)
+    if (signal.is_silent() && !signal.habits.is_stuck() && !signal.habits.is_spiking())
         announce(HealthEvent::recovered, time, id, column, "it has values again");
-    signal.nulls_to_tell = std::min(most_nulls, std::max(signal.nulls_to_tell, 2 * std::exchange(signal.null_run, 0)));
+    signal.nulls_to_tell =
+        static_cast<uint16_t>(std::clamp<int>(2 * std::exchange(signal.null_run, 0), signal.nulls_to_tell, most_nulls));
 }
 
 void Health::advance(const Progress& progress) {

@@ -1,10 +1,11 @@
-// Watches a stream's own readings for sensors that fall silent or stick, and keeps what SHOW SENSORS tells.
+// Watches a stream's own readings for sensors that fall silent, stick or spike, and keeps what SHOW SENSORS tells.
 #pragma once
 
 #include "engine/clock/watermark_gate.h"
 #include "engine/data/stream_spec.h"
 #include "engine/exec/sensor_states.h"
 #include "engine/exec/worker_pool.h"
+#include "engine/health/habits.h"
 
 namespace decant {
 
@@ -34,25 +35,19 @@ public:
     // One measurement of one sensor.
     struct Signal {
         double last = null_real;
-        double change = 0;
-        double bend = 0;   // The mean size of its second differences.
+        Time changed = min_time;
+        float change = 0;
+        float bend = 0;    // The mean size of its second differences.
         float values = 0;  // Recent readings that had a value, and that were null.
         float nulls = 0;
-        Time changed = min_time;
-        uint32_t changes = 0;
-        uint32_t run = 0;  // Repeats of `last`.
-        uint32_t longest_run = 0;
-        uint32_t is_stuck = 0;  // The changes that it takes to recover.
-        uint32_t null_run = 0;
-        uint32_t nulls_to_tell = 10;
+        Habits habits;
+        uint16_t null_run = 0;
+        uint16_t nulls_to_tell = 10;
 
         [[nodiscard]] bool is_silent() const { return null_run >= nulls_to_tell; }
         // The standard deviation, roughly. Null at first.
         [[nodiscard]] double noise() const;
-        void persist(Archive& archive) {
-            archive(1, last, 2, change, 3, bend, 4, values, 5, nulls, 6, changed, 7, changes, 8, run, 9, longest_run,
-                    10, is_stuck, 11, null_run, 12, nulls_to_tell);
-        }
+        void persist(Archive& archive);
     };
 
     // It hands everything on to `next`. The arguments must outlive it.
@@ -94,7 +89,7 @@ private:
     void pass_notices();
     void hear(SensorId id, Time time);
     void watch(SensorId id, size_t number, Time time, double value);
-    void report_stuck(SensorId id, size_t number, Time time);
+    void report_habits(SensorId id, size_t number, Time time, bool was_stuck);
     void count_nulls(SensorId id, size_t number, Time time, double value);
     [[nodiscard]] bool should_have_changed(SensorId id, size_t number) const;
     [[nodiscard]] Duration usual_patience_with(const Sensor& sensor) const;
@@ -113,6 +108,7 @@ private:
     double periods_in_ns_;
     Duration forget_after_;
     std::vector<size_t> fields_;
+    std::vector<SignalKind> kinds_;
     const WatermarkGate* gate_ = nullptr;
     std::shared_ptr<KeyTable> keys_;
     SensorStates<Sensor> sensors_{nullptr, 0};

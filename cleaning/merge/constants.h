@@ -1,0 +1,40 @@
+// The constants of MERGE USING auto. "Fitted" ones were chosen on the sets that docs/internals/cleaning.md names.
+#pragma once
+
+#include <cstdint>
+
+namespace decant {
+
+struct VoteConstants {
+    // When a sensor has left its group, and when it is back.
+    double leave_sigmas = 6;            // Standard deviations. Normal noise is so far out once in 500 million.
+    double trust_sigmas = 3;            // Standard deviations. Half of that.
+    double windows_to_judge = 8;        // Windows that a relation or a usual step needs. Fitted.
+    uint32_t longest_probation = 5;     // Windows of agreement. Fitted.
+    uint32_t windows_to_appeal = 10;    // Windows in which a majority agrees with itself. Fitted.
+    uint32_t windows_to_be_usual = 100; // Windows of doubt, after which it is learned. As for a sensor's range.
+    double doubted_weight = 0.05;       // Of a window, in what is learned. Fitted.
+
+    // What shows that it is at fault.
+    double jump_sigmas = 12;       // Usual steps. Fitted.
+    double jump_records = 2;       // Times the largest step that it has been believed to make. Fitted.
+    double hold_ratio = 2;         // A jump holds while the offset is within this factor of it. Fitted.
+    uint32_t longest_pulse = 5;    // Windows. As for SMOOTH USING auto.
+    double rough_steps = 8;        // Usual steps, on average over the last few. Fitted.
+    double rough_errors = 1.5;     // The same steps, in errors of a repair: above this a repair is the better value.
+    double tame_steps = 8;         // Usual steps. Normal noise makes none as large.
+    double skill = 0.5;            // The error of a repair, over the signal's standard deviation. Fitted.
+    double twin_skill = 0.1;       // The same, where a smooth departure is overruled too. Fitted.
+    double twin_persistence = 0.5; // Above this, the group's misses last, and are no mere noise.
+    double twin_reach = 3;         // Standard deviations of the signal: about the range that the group has predicted.
+
+    // How long it remembers.
+    double relation_memory = 5'000;          // Windows. Fitted.
+    double step_memory = 1'000;              // Windows. Fitted.
+    double drift_memory = 16;                // Windows. Fitted.
+    uint32_t windows_between_changes = 256;  // Windows, after which a large group tries another neighbour.
+};
+
+constexpr VoteConstants voting;
+
+}  // namespace decant

@@ -1,0 +1,33 @@
+// Tells a fault from a real pulse, when a few readings leave the signal's path and it then goes on.
+//
+// A fault is large beside the signal's own boldest moves, and is either a lone reading, or a burst that this sensor's
+// lone spikes explain, or its first square pulse. Whatever else leaves the path is kept, as doubtful.
+#pragma once
+
+#include <span>
+
+#include "cleaning/repair/tracker.h"
+
+namespace decant {
+
+class Excursions {
+public:
+    // Returns `spike`, `doubtful` or `none`. `next` is the first good reading after the run, if one has come.
+    Cause judge(const Tracker& tracker, std::span<const Reading> run, std::optional<Reading> next);
+    // For each good reading, with its distance from its prediction in standard deviations.
+    void pass(double sigmas);
+
+    void persist(Archive& archive) { archive(1, readings_, 2, spike_share_, 3, burst_share_, 4, bold_, 5, pulse_); }
+
+private:
+    [[nodiscard]] bool spikes_explain_bursts() const;
+    void count(bool is_spike, bool is_burst);
+
+    double readings_ = 0;
+    double spike_share_ = 0;  // The share of readings that are large and lone outliers,
+    double burst_share_ = 0;  // and that begin a longer run of them.
+    double bold_ = 3;         // Standard deviations that few good readings exceed.
+    double pulse_ = 0;        // The height of the last square pulse.
+};
+
+}  // namespace decant

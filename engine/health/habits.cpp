@@ -1,0 +1,161 @@
+#include "engine/health/habits.h"
+
+#include <utility>
+
+namespace decant {
+namespace {
+
+// "Fitted" constants were chosen on the sets that docs/internals/cleaning.md names. A step is the median change.
+constexpr struct {
+    uint8_t changes_to_know_range = 100;  // Changes. By design.
+    uint8_t strays_to_be_usual = 100;     // Readings. As many as it takes to know a range.
+    float far_spans = 0.5;                // Spans beyond the range. Fitted.
+    float far_steps = 5;                  // Steps beyond it, so that a coarse sensor's next level is not far.
+    uint32_t least_jam = 5;               // Repeats. One more reading than the longest burst that `auto` mends.
+    uint8_t changes_to_know_runs = 10;    // Changes. Before that the column may be a setting.
+    uint32_t least_freeze = 20;           // Repeats. Fitted.
+    float freeze_runs = 2.5;              // Times the longest run. Fitted.
+    uint32_t least_doubt = 4;             // Repeats. Fitted.
+    float doubt_runs = 1.5;               // Times the longest run. Fitted.
+    float smooth_steps = 4;               // Steps. 99% of the changes of normal noise are smaller.
+    float zero_steps = 3;                 // Steps. Three standard deviations of normal noise.
+    float leap_steps = 15;                // Steps. Fitted.
+    uint16_t spike_weight = 50;           // Changes. A sensor that spikes less often than this is forgiven.
+    uint16_t spikes_to_tell = 6;          // Spikes. Fitted.
+    uint8_t changes_to_recover = 2;       // Changes. One may be a glitch.
+} habit;
+
+}  // namespace
+
+Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
+    // Every level of these is real. An alert from before the kind was declared still ends.
+    if (kind == SignalKind::steps || kind == SignalKind::counter) [[unlikely]] {
+        if (value != before && changes_ < habit.changes_to_know_range) ++changes_;
+        changes_to_recover_ = flags_ = 0;
+        return Verdict::usual;
+    }
+    if (value == before) return repeat(narrow(value), kind != SignalKind::pulses);
+    const float size = narrow(std::abs(value - before));
+    if (is_stuck()) [[unlikely]]
+        return change_while_stuck(narrow(value), size);
+    if (kind == SignalKind::level) count_spikes(value > before, size);
+    return change(narrow(before), narrow(value), size);
+}
+
+Habits::Verdict Habits::repeat(float value, bool may_freeze) {
+    run_ = std::min(run_ + 1, UINT32_MAX - 1);
+    set(leapt, false);
+    if (changes_to_recover_ == habit.changes_to_recover) return has(jam) ? change_while_stuck(value, 0) : fault();
+    const auto times_longest = static_cast<float>(run_ + 1) / static_cast<float>(longest_run_ + 1);
+    if (is_far(value)) {
+        // The further out it is, the fewer repeats it takes.
+        const bool is_jam = has(abrupt) && run_ >= habit.least_jam && times_longest * beyond(value) > span();
+        if (is_jam) return stick(value, true);
+        if (has(abrupt)) return stray(value, value);
+    }
+    if (!is_zero(value)) std::tie(lowest_, highest_) = std::pair(std::min(lowest_, value), std::max(highest_, value));
+    if (run_ < habit.least_doubt || times_longest <= habit.doubt_runs || !may_freeze || may_rest_at(value)) return Verdict::usual;
+    return run_ >= habit.least_freeze && times_longest > habit.freeze_runs ? stick(value, false) : Verdict::repeating;
+}
+
+bool Habits::may_rest_at(float value) const {
+    constexpr uint16_t long_run = 8;
+    const bool is_at_limit = !has(abrupt) && (value <= lowest_ || value >= highest_);
+    const bool is_switch = span() <= 2 * step_ && longest_run_ >= long_run;
+    return changes_ < habit.changes_to_know_runs || longest_run_ == UINT16_MAX || is_zero(value) || is_at_limit ||
+           is_switch;
+}
+
+Habits::Verdict Habits::change(float before, float value, float size) {
+    // A rest at zero says nothing of how long other values last.
+    if (run_ > longest_run_ && changes_ > 0 && !is_zero(before)) [[unlikely]]
+        longest_run_ = static_cast<uint16_t>(std::min<uint32_t>(run_, UINT16_MAX));
+    run_ = 0;
+    set(abrupt, size > std::max((highest_ - lowest_) / 4, habit.smooth_steps * step_));
+    // A median by small moves, which spikes cannot drag. It moves quickly until it is known.
+    const float move = changes_ < habit.changes_to_know_runs * 3 ? 1.25F : 1.03F;
+    step_ = step_ == 0 ? size : std::max(step_ * (size > step_ ? move : 2 - move), std::numeric_limits<float>::min());
+    if (changes_ < habit.changes_to_know_range) ++changes_;
+    if (beyond(value) <= 0) return Verdict::usual;
+    if (is_far(value)) return has(jam) && value == stuck_at_ ? stick(value, true) : stray(before, value);
+    // The range grows only as far as two readings agree, so a lone spike leaves it alone.
+    if (is_zero(value) || is_far(before)) return Verdict::usual;
+    lowest_ = std::min(lowest_, std::max(before, value));
+    highest_ = std::max(highest_, std::min(before, value));
+    return Verdict::usual;
+}
+
+Habits::Verdict Habits::stray(float before, float value) {
+    if (!is_far(before) || ++strays_ < habit.strays_to_be_usual) return Verdict::far;
+    std::tie(lowest_, highest_, strays_) = std::tuple(std::min(lowest_, value), std::max(highest_, value), 0);
+    return Verdict::usual;
+}
+
+// A jam lasts until the sensor is back in its range, or has stayed at other values for long enough to be believed.
+Habits::Verdict Habits::change_while_stuck(float value, float size) {
+    const bool is_smooth = size <= habit.smooth_steps * step_;
+    if (value == stuck_at_ && (has(jam) || !is_smooth)) {
+        strays_ = 0;
+        return stick(value, has(jam));
+    }
+    run_ = 0;
+    if (has(jam) && is_outside_range(value) && ++strays_ < habit.strays_to_be_usual) return stick(stuck_at_, true);
+    // A sensor that thaws catches up with a jump. One that goes on smoothly may only have been resting.
+    if (!has(jam) && is_smooth && changes_to_recover_ == habit.changes_to_recover)
+        longest_run_ = static_cast<uint16_t>(std::min<uint32_t>(std::max(2U * longest_run_, habit.least_freeze / 2),
+                                                                UINT16_MAX));
+    --changes_to_recover_;
+    return Verdict::usual;
+}
+
+Habits::Verdict Habits::stick(float value, bool is_jam) {
+    stuck_at_ = value;
+    set(jam, is_jam);
+    changes_to_recover_ = habit.changes_to_recover;
+    return fault();
+}
+
+void Habits::freeze_at(double value) {
+    stick(narrow(value), false);
+}
+
+// A spike is a leap out of calm, and a leap straight back.
+void Habits::count_spikes(bool is_up, float size) {
+    const bool leaps = size > habit.leap_steps * step_ && changes_ >= habit.changes_to_know_runs;
+    if (!leaps && spikes_ == 0 && !has(leapt)) return;
+    const bool is_spike = leaps && has(leapt) && is_up != has(upward);
+    const int most = 2 * habit.spikes_to_tell * habit.spike_weight;
+    spikes_ = static_cast<uint16_t>(std::clamp(spikes_ + (is_spike ? habit.spike_weight : -1), 0, most));
+    if (spikes_ == 0 || spikes_ > (habit.spikes_to_tell - 1) * habit.spike_weight) set(spiking, spikes_ > 0);
+    set(leapt, leaps && !is_spike);
+    set(upward, is_up);
+}
+
+float Habits::margin() const {
+    constexpr float rounding = 1e-6F;
+    return std::max({habit.far_spans * (highest_ - lowest_), habit.far_steps * step_, rounding * std::abs(highest_)});
+}
+
+bool Habits::is_zero(double value) const {
+    // The noise of a sensor that lives around zero must not pass for zero.
+    constexpr float of_level = 0.1F;
+    const float level = std::max(std::abs(lowest_), std::abs(highest_));
+    return std::abs(value) <= std::min(habit.zero_steps * step_, of_level * level);
+}
+
+bool Habits::is_outside_range(double value) const {
+    return highest_ >= lowest_ && beyond(narrow(value)) > margin();
+}
+
+bool Habits::is_far(float value) const {
+    return changes_ >= habit.changes_to_know_range && is_outside_range(value) && !is_zero(value);
+}
+
+void Habits::persist(Archive& archive) {
+    uint32_t longest_run = longest_run_;
+    archive(7, changes_, 8, run_, 9, longest_run, 10, changes_to_recover_, 13, lowest_, 14, highest_, 15, step_, 16,
+            stuck_at_, 17, spikes_, 18, strays_, 19, flags_);
+    longest_run_ = static_cast<uint16_t>(std::min<uint32_t>(longest_run, UINT16_MAX));
+}
+
+}  // namespace decant
