@@ -54,6 +54,7 @@ Prediction Fit::predict(std::span<const Column> predictors, size_t row) const {
             of_repairs += std::pow(shift_of(term, own, value, std::sqrt(input.total_variance())), 2);
         result.completeness += input.completeness / static_cast<double>(terms.size());
         result.amount += input.amount;
+        if (result.cause == Cause::none) result.cause = input.cause;
         first += term.width();
     }
     auto entry = covariance.begin();

@@ -110,6 +110,12 @@ private:
             waiting_.columns[spec_.result].set(row, predicted, white);
     }
 
+    // A value that was blanked keeps the reason for that.
+    static Cause cause_of_repair(const Column& column, size_t row) {
+        if (!is_null(column.reals[row])) return Cause::outvoted;
+        return column.quality.cause[row] != Cause::none ? column.quality.cause[row] : Cause::filled;
+    }
+
     void repair(const RepairedColumn& target, const Fit& fit, const Prediction& prediction, size_t row) {
         Column& column = waiting_.columns[target.field];
         const double reading = column.reals[row];
@@ -130,6 +136,9 @@ private:
         if (lately > value.total_variance()) value.variance = lately - value.lasting;
         value.lasting += level_.variance(rule.doubtful_offset());
         value.completeness = value.amount = 0;
+        value.cause = cause_of_repair(column, row);
+        if (const Cause before = column.quality.cause[row]; value.cause != before)
+            notices_.count({waiting_.keys->key(waiting_.sensors[row]), target.name, before, value.cause});
         column.set(row, value, white);
         waiting_.columns[target.mark].ints[row] = 1;
     }

@@ -38,6 +38,11 @@ struct Check {
     bool differential = false;
     double tolerance = 0;
 
+    [[nodiscard]] Cause cause() const {
+        constexpr std::array causes{Cause::range, Cause::spike, Cause::rate, Cause::flat};
+        return causes.at(static_cast<size_t>(kind));
+    }
+
     [[nodiscard]] Grade grade(double figure) const {
         if (is_null(figure)) return Grade::not_evaluated;
         if (kind == Kind::spike || kind == Kind::rate) figure *= within_rounding;
@@ -82,6 +87,8 @@ public:
         size_t mark;
         std::vector<Check> checks;
         bool needs_next;
+        std::string name;
+        bool is_measured;
     };
     static constexpr std::string_view quality_rule = "unchanged: a flag only grades the value";
     static FrameId state_id(const Spec& spec) { return {"flag", 1, fingerprint_of(spec.field, spec.checks.size())}; }
@@ -93,9 +100,10 @@ public:
         void persist(Archive& archive) { archive(1, before, 2, runs); }
     };
 
-    Flag(const Spec& spec, const OperatorContext& /*context*/) : spec_(spec) {}
+    Flag(const Spec& spec, const OperatorContext& context)
+        : spec_(spec), rejects_(context.rejects), keys_(context.keys) {}
 
-    bool settle(State& state, std::span<HeldRow> rows, bool is_final, SensorId /*sensor*/) const {
+    bool settle(State& state, std::span<HeldRow> rows, bool is_final, SensorId sensor) const {
         HeldRow& row = rows.front();
         if (!counts(row)) return true;
         const Reading reading{row.time, value_of(row)};
@@ -105,15 +113,36 @@ public:
         state.runs.resize(spec_.checks.size());
         int64_t& mark = row.cells[spec_.mark].plain.integer;
         Grade grade = mark >= 1 && mark <= 4 ? static_cast<Grade>(mark) : Grade::missing;
-        for (size_t i = 0; i < spec_.checks.size() && !is_null(reading.value); ++i)
-            grade = worse_of(grade, spec_.checks[i].grade(
-                                        figure(state, i, reading, next != rows.end() ? value_of(*next) : null_real)));
+        if (!is_null(reading.value)) {
+            const auto [own, cause] = judge(state, reading, next != rows.end() ? value_of(*next) : null_real);
+            grade = worse_of(grade, own);
+            blame(row, cause, sensor);
+        }
         mark = static_cast<int64_t>(grade);
         state.before = reading;
         return true;
     }
 
 private:
+    // The worst grade, and the first check that gave it, if it is suspect or fail.
+    std::pair<Grade, Cause> judge(State& state, Reading reading, double next) const {
+        Grade worst = Grade::missing;
+        Cause cause = Cause::none;
+        for (size_t i = 0; i < spec_.checks.size(); ++i) {
+            const Grade before = worst;
+            worst = worse_of(worst, spec_.checks[i].grade(figure(state, i, reading, next)));
+            if (worst != before && (worst == Grade::suspect || worst == Grade::fail)) cause = spec_.checks[i].cause();
+        }
+        return {worst, cause};
+    }
+
+    void blame(HeldRow& row, Cause cause, SensorId sensor) const {
+        Cause& its = row.cells[spec_.field].measurement.cause;
+        if (cause == Cause::none || !spec_.is_measured || its != Cause::none) return;
+        its = cause;
+        rejects_.count({keys_->key(sensor), spec_.name, Cause::none, cause});
+    }
+
     // A row that is not wanted, or has no such field, is nobody's neighbour.
     [[nodiscard]] bool counts(const HeldRow& row) const {
         return row.state != RowState::unwanted &&
@@ -143,6 +172,8 @@ private:
     }
 
     const Spec& spec_;
+    RowRejects& rejects_;
+    std::shared_ptr<KeyTable> keys_;
 };
 
 Result<Check::Bounds> bounds_of(const MethodRequest& request, Check::Kind kind, const std::string& name) {
@@ -187,7 +218,7 @@ Result<Check> check_of(const MethodRequest& request) {
 Status add_flag(Plan& plan, const std::vector<MethodRequest>& requests) {
     const NamedColumn& column = requests.front().columns.front();
     const Field field = plan.output.schema.fields[column.column.index];
-    Flag::Spec spec{column.column.index, field.type, 0, {}, false};
+    Flag::Spec spec{column.column.index, field.type, 0, {}, false, field.name, field.measured};
     for (const MethodRequest& request : requests) {
         DECANT_LET(check, check_of(request));
         spec.checks.push_back(check);

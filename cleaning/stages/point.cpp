@@ -25,15 +25,21 @@ public:
             if (holds[row] != 0 || !batch.kept(row)) continue;
             rejects_.reject_by_rule(spec_.detail, spec_.schema, batch, row);
             if (spec_.blanked.empty()) batch.states[row] = RowState::rejected;
-            for (const size_t field : spec_.blanked) {
-                double& value = batch.columns[field].reals[row];
-                if (!is_null(value)) value = null_real;
-            }
+            for (const size_t field : spec_.blanked) blank(batch, field, row);
         }
         next().push(batch);
     }
 
 private:
+    void blank(Batch& batch, size_t field, size_t row) {
+        Column& column = batch.columns[field];
+        if (is_null(column.reals[row])) return;
+        rejects_.count({batch.keys->key(batch.sensors[row]), spec_.schema.fields[field].name, column.quality.cause[row],
+                        Cause::point});
+        column.reals[row] = null_real;
+        column.quality.cause.set(row, batch.size(), Cause::point);
+    }
+
     const Spec& spec_;
     RowRejects& rejects_;
     Evaluator condition_;

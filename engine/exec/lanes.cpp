@@ -126,6 +126,8 @@ void Lane::merge(std::deque<Lane>& lanes, const LaneSplit& split, const Batch& i
         lane.of_rows_.clear();
         lane.of_deadlines_.clear();
         for (const HealthNotice& notice : std::exchange(lane.notices_, {})) notices.notice(notice);
+        for (const auto& [key, column, before, now] : lane.changes_) notices.count({key, column, before, now});
+        lane.changes_.clear();
     }
 }
 

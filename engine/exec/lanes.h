@@ -49,6 +49,9 @@ public:
     void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema, const Batch& batch,
                 size_t row) override;
     void notice(const HealthNotice& notice) override { notices_.push_back(notice); }
+    void count(const CauseChange& change) override {
+        changes_.push_back({std::string(change.key), std::string(change.column), change.before, change.now});
+    }
 
     // What `out` has gained since the last of these calls was due to the lane's next row, or to a deadline that was
     // met before that row of the batch.
@@ -74,6 +77,12 @@ private:
         std::string_view key;
         Gain gain;
     };
+    struct KeptChange {
+        std::string key;
+        std::string column;
+        Cause before;
+        Cause now;
+    };
 
     static std::vector<RowRange> in_order(const std::deque<Lane>& lanes, const LaneSplit& split, const Batch& input);
     Gain take_gain() { return {std::exchange(marked_, static_cast<uint32_t>(out.size())), marked_}; }
@@ -82,6 +91,7 @@ private:
     std::vector<Gain> of_rows_;
     std::vector<Deadline> of_deadlines_;
     std::vector<HealthNotice> notices_;
+    std::vector<KeptChange> changes_;  // Those of one batch.
 };
 
 }  // namespace decant

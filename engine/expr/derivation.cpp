@@ -13,6 +13,13 @@ double change(double moved, double result) {
     return is_null(moved) ? unknown : std::abs(moved - result);
 }
 
+void list_measurements(const Expr& expr, const Schema& schema, std::vector<size_t>& fields) {
+    if (expr.op >= Op::accuracy && expr.op <= Op::amount) return;
+    if (expr.op == Op::field && schema.fields[expr.index].measured && std::ranges::count(fields, expr.index) == 0)
+        fields.push_back(expr.index);
+    for (const Expr& argument : expr.arguments) list_measurements(argument, schema, fields);
+}
+
 }  // namespace
 
 Derivation::Derivation(const Expr& expr, const Schema& schema, const Level& level)
@@ -27,6 +34,7 @@ Derivation::Derivation(const Expr& expr, const Schema& schema, const Level& leve
         }
         operands_.push_back({field, family});
     }
+    list_measurements(expr, schema, written_order_);
 }
 
 void Derivation::derive(const Batch& batch, Column& out) {
@@ -48,8 +56,18 @@ void Derivation::derive(const Batch& batch, Column& out) {
     }
     out.quality.weight = batch.columns[operands_.front().field].quality.weight;
     count_readings(batch, out);
+    derive_cause(batch, out);
     derive_accuracy(batch, out);
     derive_variance(batch, out);
+}
+
+void Derivation::derive_cause(const Batch& batch, Column& out) const {
+    for (const size_t field : written_order_) {
+        const SeriesOf<Cause>& causes = batch.columns[field].quality.cause;
+        if (causes.is_all(Cause::none)) continue;
+        for (size_t row = 0; row < batch.size(); ++row)
+            if (out.quality.cause[row] == Cause::none) out.quality.cause.set(row, batch.size(), causes[row]);
+    }
 }
 
 void Derivation::count_readings(const Batch& batch, Column& out) const {

@@ -28,6 +28,7 @@ private:
     };
 
     void count_readings(const Batch& batch, Column& out) const;
+    void derive_cause(const Batch& batch, Column& out) const;
     void derive_accuracy(const Batch& batch, Column& out);
     void derive_variance(const Batch& batch, Column& out);
     void combine_variances(const Batch& batch, size_t row, Column& out) const;
@@ -38,6 +39,7 @@ private:
     Level level_;
     Evaluator evaluator_;
     std::vector<Operand> operands_;
+    std::vector<size_t> written_order_;  // The fields of the operands, from left to right.
     std::vector<std::vector<double>> substitutes_;
 };
 

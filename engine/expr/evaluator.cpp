@@ -106,6 +106,13 @@ void Evaluator::load(const Batch& batch, Substitutes substitutes) {
 // The error bars stay those of the values as they were, also while the values are moved.
 void Evaluator::load_quality(const Batch& batch, bool moved) {
     if (!moved) derivation_->derive(batch, derived_);
+    if (expr_->op == Op::cause) {
+        for (size_t row = 0; row < batch.size(); ++row) {
+            const Cause cause = derived_.quality.cause[row];
+            values_.texts[row] = cause == Cause::none ? std::string_view() : cause_name(cause);
+        }
+        return;
+    }
     for (size_t row = 0; row < batch.size(); ++row) {
         Measurement measurement = derived_.measurement(row);
         if (expr_->op > Op::amount) measurement.value = argument(0).reals[row];

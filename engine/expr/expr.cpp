@@ -107,6 +107,10 @@ bool Expr::reads_quality() const {
     return any_term(*this, [](Op term) { return term >= Op::accuracy; });
 }
 
+bool Expr::reads_cause() const {
+    return any_term(*this, [](Op term) { return term == Op::cause; });
+}
+
 bool Expr::reads_time() const {
     return any_term(*this, [](Op term) { return term == Op::time; });
 }
@@ -235,6 +239,8 @@ Field field_for(const Expr& expr, const Schema& schema, std::string name) {
     Field field{.name = std::move(name), .type = expr.type, .measured = expr.type == Type::real};
     field.unit = unit_of(expr, schema);
     field.fixed_per_sensor = !expr.reads_time() && !expr.reads_quality() && !field.measured;
+    field.is_verdict = !field.measured && expr.reads_cause();
+    if (expr.op == Op::cause) field.sound = null_int;
     for (const size_t index : expr.fields()) {
         const Field& source = schema.fields[index];
         field.ancestors.insert(source.ancestors.begin(), source.ancestors.end());

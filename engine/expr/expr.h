@@ -25,7 +25,7 @@ enum class Op : uint8_t {
     coalesce, math, hour, weekday,
     vote,  // Arguments: the votes needed, and the conditions.
     // These read the quality of their one argument.
-    accuracy, confidence, completeness, amount,
+    accuracy, confidence, completeness, cause, amount,
     lowest, highest,  // The ends of its error bar.
     odds,             // The probability that it is above 0.
 };
@@ -48,6 +48,7 @@ struct Expr {
     // The fields whose values it uses, and so whose errors it inherits.
     [[nodiscard]] std::set<size_t> fields() const;
     [[nodiscard]] bool reads_quality() const;
+    [[nodiscard]] bool reads_cause() const;
     [[nodiscard]] bool reads_time() const;
 };
 

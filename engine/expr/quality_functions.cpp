@@ -8,9 +8,18 @@ Result<Expr> make_reader(const Schema& schema, Op op, Expr argument) {
         return Error{"wrong_arguments", "one function of quality cannot stand inside another",
                      "give the inner one a name in a VIRTUALIZE"};
     DECANT_LET(real, make_real(std::move(argument)));
-    DECANT_LET(node, make_node(op, Type::real, {std::move(real)}));
+    DECANT_LET(node, make_node(op, op == Op::cause ? Type::text : Type::real, {std::move(real)}));
     node.schema = std::make_shared<Schema>(schema);
     return std::move(node);
+}
+
+// Anything else could never have a cause, and so would always seem good.
+Result<Expr> make_cause(const Schema& schema, Expr argument) {
+    const auto is_measured = [&](size_t field) { return schema.fields[field].measured; };
+    if (!argument.reads_quality() &&
+        (argument.type != Type::real || std::ranges::none_of(argument.fields(), is_measured)))
+        return Error{"type_mismatch", "only a measurement has a cause", "name a REAL column, or an expression of one"};
+    return make_reader(schema, Op::cause, std::move(argument));
 }
 
 bool compares_numbers(const Expr& condition) {
@@ -65,8 +74,8 @@ Result<Expr> make_vote(std::vector<Expr> arguments) {
 }  // namespace
 
 const std::vector<std::string>& quality_function_names() {
-    static const std::vector<std::string> names{"accuracy",  "confidence", "completeness", "amount",
-                                                "certainly", "possibly",   "probability",  "vote"};
+    static const std::vector<std::string> names{"accuracy", "confidence",  "completeness", "amount", "certainly",
+                                                "possibly", "probability", "vote",         "cause"};
     return names;
 }
 
@@ -76,6 +85,7 @@ Result<Expr> make_quality_call(const Schema& schema, const std::string& name, st
     if (name == "accuracy") return make_reader(schema, Op::accuracy, std::move(arguments[0]));
     if (name == "confidence") return make_reader(schema, Op::confidence, std::move(arguments[0]));
     if (name == "completeness") return make_reader(schema, Op::completeness, std::move(arguments[0]));
+    if (name == "cause") return make_cause(schema, std::move(arguments[0]));
     if (name == "amount") return make_reader(schema, Op::amount, std::move(arguments[0]));
     DECANT_LET(condition, make_condition(std::move(arguments[0])));
     return name == "probability" ? make_probability(schema, condition) : judge(schema, condition, name == "certainly");

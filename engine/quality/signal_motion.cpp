@@ -100,7 +100,8 @@ void SignalMotion::age(Measurement& measurement, double seconds, const Level& le
 
 Measurement interpolate(const Measurement& from, const Measurement& to, double share, const Colour& colour,
                         const SignalMotion& motion) {
-    if (is_null(from.value) || is_null(to.value)) return {};
+    const Cause cause = from.cause != Cause::none ? from.cause : to.cause;
+    if (is_null(from.value) || is_null(to.value)) return {.cause = cause};
     const double rest = 1 - share;
     const double shared =
         colour.is_white() ? 0 : colour.neighbour_correlation() * std::sqrt(from.variance * to.variance);
@@ -112,7 +113,8 @@ Measurement interpolate(const Measurement& from, const Measurement& to, double s
             .lasting = std::max(from.lasting, to.lasting),
             .completeness = 0,
             .amount = 0,
-            .basis = from.basis};
+            .basis = from.basis,
+            .cause = cause};
 }
 
 }  // namespace decant
