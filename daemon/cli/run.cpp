@@ -1,6 +1,7 @@
 // decant run and tune: the daemon's runtime over files, with no sockets and no wall clock.
 #include <fmt/format.h>
 
+#include "daemon/cli/cause_summary.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/limit_losses.h"
 #include "daemon/cli/output.h"
@@ -113,7 +114,8 @@ public:
                     .replay = true,
                     .write_file = relative_writer(folder_of(options.script)),
                     // NOLINTNEXTLINE(*NewDeleteLeaks): it loses track of a std::function in an aggregate.
-                    .workers = options.workers}) {}
+                    .workers = options.workers,
+                    .keeps_causes = true}) {}
 
     Status run() {
         Status done = clean();
@@ -271,7 +273,8 @@ private:
         for (const auto& [name, query] : dataflow_.queries()) {
             text += fmt::format("query {}: {} emitted, {} rejected\n", name, query->publisher.rows(),
                                 query->reject_counts.total());
-            text += reasons_in(query->reject_counts) + tuning_notes_.at(name);
+            text +=
+                reasons_in(query->reject_counts) + cause_summary(query->reject_counts.causes) + tuning_notes_.at(name);
         }
         for (const auto& [name, training] : dataflow_.trainings())
             text += model_note(show_model(dataflow_, name)) + reasons_in(training->reject_counts);

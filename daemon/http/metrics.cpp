@@ -67,12 +67,51 @@ void add_streams(const ControlContext& context, Exposition& out) {
                     {{"stream", row["name"]}, {"reason", reason}}, count);
     out.add("decant_state_fault", "1 while the state folder cannot be written.", {},
             reply.contains("state_fault") ? 1 : 0);
+}
 
+// Gauges, since a count falls when a later stage gives the value another cause.
+void add_sensor_causes(const Json& sensor, size_t& room, Exposition& out) {
+    for (const auto& [query, columns] : sensor["causes_by_query"].items()) {
+        for (const auto& [column, counts] : columns.items()) {
+            for (const auto& [cause, count] : counts.items()) {
+                if (room == 0) return;
+                --room;
+                out.add("decant_sensor_causes", "Values of a sensor to which a query gave a cause.",
+                        {{"stream", sensor["stream"]},
+                         {"sensor", sensor["sensor"]},
+                         {"query", query},
+                         {"column", column},
+                         {"cause", cause}},
+                        count);
+            }
+        }
+    }
+}
+
+void add_sensors(const ControlContext& context, Exposition& out) {
+    size_t room = 10'000;
     const Json sensors = show_sensors(context.runtime.dataflow, context.runtime.system.health, context.host, "");
-    for (const Json& row : sensors["rows"])
+    for (const Json& row : sensors["rows"]) {
         if (row["state"] != "ok")
-            out.add("decant_sensor_trouble", "1 for a sensor that is silent, stuck or outvoted.",
+            out.add("decant_sensor_trouble", "1 for a sensor that is silent, stuck, spiking or outvoted.",
                     {{"stream", row["stream"]}, {"sensor", row["sensor"]}, {"state", row["state"]}}, 1);
+        out.add("decant_sensor_recent_causes", "The share of a sensor's recent readings that have a cause.",
+                {{"stream", row["stream"]}, {"sensor", row["sensor"]}}, row["recent_causes"]);
+        add_sensor_causes(row, room, out);
+    }
+}
+
+void add_query_causes(const ControlContext& context, const std::string& query, Exposition& out) {
+    std::vector<const Dataflow*> parts = context.host.parts_with(query);
+    parts.push_back(&context.runtime.dataflow);
+    std::map<std::string, CauseTally> by_column;
+    for (const Dataflow* part : parts)
+        for (const auto& [column, tally] : part->queries().at(query)->reject_counts.causes.totals())
+            by_column[column] += tally;
+    for (const auto& [column, tally] : by_column)
+        for (const auto& [cause, count] : tally.occurred())
+            out.add("decant_query_causes", "Values to which a query gave a cause.",
+                    {{"query", query}, {"column", column}, {"cause", cause}}, count);
 }
 
 void add_quality(const ControlContext& context, const std::string& query, Exposition& out) {
@@ -107,6 +146,7 @@ void add_queries(const ControlContext& context, Exposition& out) {
         for (const auto& [reason, count] : row["reasons"].items())
             out.add("decant_rows_rejected_total", "Rows that a query rejected.", {{"query", name}, {"reason", reason}},
                     count);
+        add_query_causes(context, name, out);
         add_quality(context, name, out);
         add_calibration(context, name, out);
     }
@@ -146,6 +186,7 @@ void add_connectors(const ControlContext& context, Exposition& out) {
 std::string metrics_of(const ControlContext& context) {
     Exposition out;
     add_streams(context, out);
+    add_sensors(context, out);
     add_queries(context, out);
     add_connectors(context, out);
     int64_t pages = 0;

@@ -21,7 +21,10 @@ bool may_hold_token(std::string_view line) {
 
 Dataflow::Dataflow(RuntimeOptions options)
     : options_(std::move(options)),
-      context_{.thread = options_.tuning_thread, .is_daemon = options_.is_daemon, .workers = options_.workers} {
+      context_{.thread = options_.tuning_thread,
+               .is_daemon = options_.is_daemon,
+               .workers = options_.workers,
+               .keeps_causes = options_.keeps_causes} {
     options_.wall = slewed(options_.wall);
 }
 

@@ -29,6 +29,7 @@ struct RuntimeOptions {
     FileWriter write_file{};
     bool is_daemon = false;  // Queries have a quota, and recent rows are kept.
     size_t workers = 1;
+    bool keeps_causes = false;  // The counts of causes are for a summary at the end, so they outlive their sensors.
 };
 
 inline const FitTimeline& timeline_of(const ModelSpec& spec) {

@@ -8,9 +8,9 @@ namespace decant {
 namespace {
 
 // All the subjects of one sensor.
-auto subjects_of(auto& by_subject, const SensorNotice& notice) {
-    return std::ranges::subrange(by_subject.lower_bound({notice.stream, notice.key, ""}),
-                                 by_subject.lower_bound({notice.stream, notice.key + '\0', ""}));
+auto subjects_of(auto& by_subject, const std::string& stream, const std::string& key) {
+    return std::ranges::subrange(by_subject.lower_bound({stream, key, ""}),
+                                 by_subject.lower_bound({stream, key + '\0', ""}));
 }
 
 }  // namespace
@@ -24,9 +24,9 @@ std::string sensor_name(std::string_view key) {
 // The sensor's troubles stay, so that it can still recover from them.
 void HealthBoard::forget(const SensorNotice& notice) {
     constexpr uint64_t remembered = 10'000;
-    const auto shifts = subjects_of(last_shifts_, notice);
+    const auto shifts = subjects_of(last_shifts_, notice.stream, notice.key);
     last_shifts_.erase(shifts.begin(), shifts.end());
-    const auto troubles = subjects_of(troubles_, notice);
+    const auto troubles = subjects_of(troubles_, notice.stream, notice.key);
     if (troubles.empty()) return;
     ++forgotten_;
     for (auto& [subject, trouble] : troubles) trouble.forgotten = forgotten_;
@@ -38,7 +38,7 @@ void HealthBoard::forget(const SensorNotice& notice) {
 
 std::vector<std::string> HealthBoard::reinstate(const SensorNotice& notice) {
     std::vector<std::string> columns;
-    for (auto& [subject, trouble] : subjects_of(troubles_, notice))
+    for (auto& [subject, trouble] : subjects_of(troubles_, notice.stream, notice.key))
         if (std::exchange(trouble.forgotten, 0) != 0) columns.push_back(std::get<2>(subject));
     return columns;
 }
@@ -58,12 +58,14 @@ bool HealthBoard::take(const SensorNotice& notice) {
         const auto found = troubles_.find(subject);
         if (found == troubles_.end()) return false;
         found->second.finders.erase(notice.query);
+        found->second.findings.erase(notice.query);
         if (!found->second.finders.empty()) return false;
         troubles_.erase(found);
         return true;
     }
     Trouble& trouble = troubles_[subject];
     trouble.finders.insert(notice.query);
+    trouble.findings[notice.query] = notice.event;
     return trouble.told.insert(notice.event).second;
 }
 
@@ -104,14 +106,31 @@ void HealthBoard::post(std::vector<SensorNotice> notices, Time wall, Batch& rows
 
 // A trouble stays reported, so that the query that replaces this one does not repeat it, and can end it.
 void HealthBoard::withdraw(const std::string& name) {
-    for (auto& [subject, trouble] : troubles_)
+    for (auto& [subject, trouble] : troubles_) {
         std::erase_if(trouble.finders, [&](const std::string& query) { return same_name(query, name); });
+        std::erase_if(trouble.findings, [&](const auto& finding) { return same_name(finding.first, name); });
+    }
     std::erase_if(troubles_, [&](const auto& entry) { return same_name(std::get<0>(entry.first), name); });
 }
 
-bool HealthBoard::is_outvoted(const std::string& stream, std::string_view key, const std::string& column) const {
-    const auto found = troubles_.find({stream, std::string(key), column});
-    return found != troubles_.end() && found->second.finders.size() > found->second.finders.count("");
+std::optional<HealthEvent> HealthBoard::Trouble::alert() const {
+    for (const std::string& finder : finders) {
+        const auto finding = findings.find(finder);
+        // In older state, outvoting is all that a query can have found.
+        if (!finder.empty()) return finding != findings.end() ? finding->second : HealthEvent::outvoted;
+        if (finding != findings.end() && finding->second == HealthEvent::spiking) return HealthEvent::spiking;
+    }
+    return std::nullopt;
+}
+
+std::optional<HealthEvent> HealthBoard::alert_on(const std::string& stream, std::string_view key,
+                                                 std::optional<std::string_view> column) const {
+    if (troubles_.empty()) return std::nullopt;
+    for (const auto& [subject, trouble] : subjects_of(troubles_, stream, std::string(key))) {
+        if (column && std::get<2>(subject) != *column) continue;
+        if (const auto alert = trouble.alert()) return alert;
+    }
+    return std::nullopt;
 }
 
 }  // namespace decant

@@ -18,7 +18,10 @@ public:
     void post(std::vector<SensorNotice> notices, Time wall, Batch& rows);
     // Forgets what a query that has stopped, or a stream that has gone, has found.
     void withdraw(const std::string& name);
-    [[nodiscard]] bool is_outvoted(const std::string& stream, std::string_view key, const std::string& column) const;
+    // The open alert on this column, or with none on any of the sensor's. It leaves out the `silent` and `stuck` of the
+    // stream itself, which are for its Health to tell.
+    [[nodiscard]] std::optional<HealthEvent> alert_on(const std::string& stream, std::string_view key,
+                                                      std::optional<std::string_view> column = {}) const;
     void persist(Archive& archive) { archive(1, troubles_, 2, last_shifts_, 3, newest_, 4, forgotten_); }
 
 private:
@@ -29,8 +32,10 @@ private:
         std::set<std::string> finders;  // Who still sees it: queries, or no name for the stream.
         std::set<HealthEvent> told;
         uint64_t forgotten = 0;  // While the sensor is forgotten: the count of forgotten sensors when it went.
+        std::map<std::string, HealthEvent> findings;  // What each finder last said. Older state lacks it.
 
-        void persist(Archive& archive) { archive(1, finders, 2, told, 3, forgotten); }
+        [[nodiscard]] std::optional<HealthEvent> alert() const;
+        void persist(Archive& archive) { archive(1, finders, 2, told, 3, forgotten, 4, findings); }
     };
 
     // Returns whether the notice is news, and so makes a row.

@@ -7,7 +7,7 @@ namespace decant {
 
 void RejectCounts::reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema,
                           const Batch& batch, size_t row) {
-    if (!count(reason)) return;
+    if (!count_reject(reason)) return;
     std::unique_ptr<Encoder>& encoder = encoders_[&schema];
     if (!encoder) encoder = Encoder::make(schema, Level(), {.quality = QualityForm::none, .omit_absent = true});
     std::string raw;
@@ -23,12 +23,12 @@ void RejectCounts::reject_by_rule(const std::string& rule, const Schema& schema,
 
 void RejectCounts::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
     if (problem.keeps_row) ++of_kept_rows_;
-    if (!count(problem.reason)) return;
+    if (!count_reject(problem.reason)) return;
     record({std::string(stream_.empty() ? stream : stream_), problem.reason, query_, problem.detail,
             std::string(raw.substr(0, limits::reject_text_bytes)), problem.key, problem.time});
 }
 
-bool RejectCounts::count(Reason reason) {
+bool RejectCounts::count_reject(Reason reason) {
     Tally& tally = tallies_.at(static_cast<size_t>(reason));
     ++tally.count;
     return !tally.example_is_fresh || (queue_ != nullptr && queue_->wants_rejects);
@@ -57,7 +57,7 @@ std::vector<std::pair<std::string, RejectCounts::Tally>> RejectCounts::occurred(
 void RejectCounts::persist(Archive& archive) {
     std::map<std::string, std::tuple<uint64_t, std::string>> by_name;
     for (const auto& [name, tally] : occurred()) by_name[name] = {tally.count, tally.example};
-    archive(1, by_name, 2, by_rule_, 3, of_kept_rows_);
+    archive(1, by_name, 2, by_rule_, 3, of_kept_rows_, 4, causes);
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
         std::tie(tallies_.at(reason).count, tallies_.at(reason).example) =
             by_name[std::string(reason_names.at(reason))];

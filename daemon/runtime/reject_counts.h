@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "daemon/runtime/cause_counts.h"
 #include "daemon/runtime/event_queue.h"
 #include "engine/formats/encoder.h"
 #include "engine/ingest/row_builder.h"
@@ -30,6 +31,7 @@ public:
     void notice(const HealthNotice& notice) override {
         if (queue_ != nullptr) queue_->notices.push_back({notice, stream_, query_});
     }
+    void count(const CauseChange& change) override { causes.count(change); }
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw);
     // The next reject for each reason becomes its example.
     void age_examples();
@@ -44,9 +46,11 @@ public:
     // The rejects for the reason `point`, by the rule that they failed.
     [[nodiscard]] const std::map<std::string, uint64_t>& by_rule() const { return by_rule_; }
 
+    CauseCounts causes;
+
 private:
     // Returns whether anybody needs the details of this reject.
-    bool count(Reason reason);
+    bool count_reject(Reason reason);
     void record(RejectEvent event);
 
     std::string stream_;

@@ -57,9 +57,21 @@ void RunningQuery::stop() {
     inputs_.clear();
 }
 
+void RunningQuery::Input::push(const Batch& batch) {
+    query_.quota_.push_to(pipeline_, batch);
+    if (is_from() && !query_.context_.keeps_causes) query_.reject_counts.causes.hear(batch);
+}
+
 void RunningQuery::Input::advance(const Progress& progress) {
     query_.quota_.advance_to(pipeline_, progress);
-    if (&pipeline_ == query_.pipeline.get() && !progress.last && !query_.is_suspended()) query_.step_tuner();
+    if (!is_from()) return;
+    if (progress.sweep && !query_.context_.keeps_causes) {
+        // As long as the stream lists the sensor, or the query remembers it.
+        const Plan& plan = *query_.spec->plan;
+        const Duration longest = std::max(plan.output.longest_window, plan.input.timing.silent_after / 5);
+        query_.reject_counts.causes.sweep(progress, plan.input.timing.forget_after_for(longest));
+    }
+    if (!progress.last && !query_.is_suspended()) query_.step_tuner();
 }
 
 void RunningQuery::tick() {

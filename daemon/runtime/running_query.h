@@ -20,6 +20,7 @@ struct QueryContext {
     EventQueue events{};
     bool is_daemon = false;
     size_t workers = 1;
+    bool keeps_causes = false;
     QuotaPool quota_pool{};
     ThreadPool pool{workers};
 };
@@ -69,7 +70,7 @@ private:
     public:
         Input(RunningQuery& query, Fanout& from, Pipeline& to) : source(from), query_(query), pipeline_(to) {}
 
-        void push(const Batch& batch) override { query_.quota_.push_to(pipeline_, batch); }
+        void push(const Batch& batch) override;
         void advance(const Progress& progress) override;
         void lose(const Loss& loss) override { pipeline_.lose(loss); }
         [[nodiscard]] Time oldest_usable() const override { return pipeline_.oldest_usable(); }
@@ -78,6 +79,8 @@ private:
         Fanout& source;
 
     private:
+        [[nodiscard]] bool is_from() const { return &pipeline_ == query_.pipeline.get(); }
+
         RunningQuery& query_;
         Pipeline& pipeline_;
     };
