@@ -19,7 +19,7 @@ public:
     void observe(double before, double after) {
         const double change = std::abs(after - before);
         if (change <= rounding_of_doubles * std::abs(after)) return;
-        smallest_ = std::min(smallest_, change);
+        smallest_ = std::min(smallest_ * creep, change);
         ++changes_;
     }
     // The first few changes may be spikes or steps.
@@ -31,6 +31,7 @@ public:
 private:
     static constexpr double rounding_of_doubles = 1e-12;
     static constexpr double changes_to_trust = 6;
+    static constexpr double creep = 1.15;  // Many sensors are coarser at higher readings, so it must be able to rise.
 
     double smallest_ = unknown;
     double changes_ = 0;

@@ -363,13 +363,17 @@ private:
         window.has_left = trust.agreeing_run < std::min(trust.outvoted_run - (trust.agreeing_run / 2), voting.longest_probation);
     }
 
-    // The error of a repair, over the spread of the sensor's signal.
-    [[nodiscard]] static double miss_share(const SensorWindow& window) {
-        return window.sensor->trust.repair_sigma / std::sqrt(window.estimate.signal_variance);
+    // The share of its signal's variance that not even its best neighbour explains.
+    [[nodiscard]] static double unexplained(const Sensor& sensor) {
+        double least = 1;
+        for (const Neighbour& neighbour : sensor.neighbours)
+            if (neighbour.relation.windows() >= voting.windows_to_judge && neighbour.relation.own_variance() > 0)
+                least = std::min(least, neighbour.relation.scatter() / neighbour.relation.own_variance());
+        return least;
     }
     // The group has foretold its changes, or it has had none but noise.
     [[nodiscard]] bool is_predictable(const SensorWindow& window) const {
-        return among_twins_ || miss_share(window) < voting.skill || window.sensor->step_stats.is_tame();
+        return among_twins_ || unexplained(*window.sensor) < voting.skill || window.sensor->step_stats.is_tame();
     }
 
     // True if a sensor that has left its group is at fault, and not merely seeing something that the others do not.
@@ -379,15 +383,16 @@ private:
         const double offset = window.observation->value - window.estimate.best.value;
         const double ratio = offset / trust.jump_offset;
         const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio;
-        const bool jumps = window.jump > voting.jump_sigmas && (sensor.is_trusted() || trust.jump_offset != 0 || window.jump > 4 * voting.jump_sigmas) &&
-                           sensor.step_stats.step_to(window.observation->value) > voting.jump_records * sensor.step_stats.record;
+        const bool has_skill = unexplained(sensor) < voting.skill;
+        const double step = sensor.step_stats.step_to(window.observation->value);
+        const bool jumps = window.jump > voting.jump_sigmas && step > voting.jump_errors * trust.repair_sigma &&
+                           (has_skill || step > voting.jump_records * sensor.step_stats.record);
         if (!holds) trust.jump_offset = jumps && trust.agreeing_run == 0 ? offset : 0;
         if (among_twins_) return true;
         if (!is_predictable(window)) return false;
-        const bool has_skill = miss_share(window) < voting.skill;
         // SMOOTH has looked ahead and kept it, so it may be a pulse.
         if (!has_skill && window.observation->is_suspect && trust.outvoted_run < voting.longest_pulse) return false;
-        const bool is_within_skill = miss_share(window) < voting.twin_skill &&
+        const bool is_within_skill = unexplained(*window.sensor) < voting.twin_skill &&
                                      sensor.distances.persistence() < voting.twin_persistence &&
                                      std::abs(offset) < voting.twin_reach * std::sqrt(window.estimate.signal_variance);
         return trust.jump_offset != 0 || window.is_rough || window.repeats || is_within_skill;
@@ -424,7 +429,7 @@ private:
         const bool is_usable = observation.is_measured && window.may_learn;
         const bool is_sound = sensor.is_trusted() && !window.is_suspect;
         const bool is_believed = observation.is_doubted && sensor.trust.jump_offset == 0;
-        if (is_usable && (is_sound || is_believed)) sensor.step_stats.learn(observation.value);
+        if (is_usable && (is_sound || (is_believed && unexplained(sensor) >= voting.skill))) sensor.step_stats.learn(observation.value);
         sensor.step_stats.last = observation.value;
         sensor.step_stats.absences = 0;
         // A departure that has been kept for long enough slowly becomes the usual.

@@ -17,14 +17,15 @@ struct VoteConstants {
 
     // What shows that it is at fault.
     double jump_sigmas = 12;       // Usual steps. Fitted.
+    double jump_errors = 3;        // Errors of a repair: the one step takes it out of the group. Fitted.
     double jump_records = 2;       // Times the largest step that it has been believed to make. Fitted.
     double hold_ratio = 2;         // A jump holds while the offset is within this factor of it. Fitted.
     uint32_t longest_pulse = 5;    // Windows. As for SMOOTH USING auto.
     double rough_steps = 8;        // Usual steps, on average over the last few. Fitted.
     double rough_errors = 1.5;     // The same steps, in errors of a repair: above this a repair is the better value.
     double tame_steps = 8;         // Usual steps. Normal noise makes none as large.
-    double skill = 0.5;            // The error of a repair, over the signal's standard deviation. Fitted.
-    double twin_skill = 0.1;       // The same, where a smooth departure is overruled too. Fitted.
+    double skill = 0.5;            // The share of a signal's variance that neighbours may leave unexplained. Fitted.
+    double twin_skill = 0.01;      // The same, where a smooth departure is overruled too. Fitted.
     double twin_persistence = 0.5; // Above this, the group's misses last, and are no mere noise.
     double twin_reach = 3;         // Standard deviations of the signal: about the range that the group has predicted.
 

@@ -16,7 +16,7 @@ constexpr struct {
     double memory = 1'000;       // Readings.
     double prior_spikes = 3;     // Spikes. A new sensor has yet to show that it has none.
     double least_bursts = 1e-3;  // The share of readings that begin a real pulse, in any signal. Fitted.
-    double burst_excess = 3;     // A ratio: bursts that are so much more common than chance makes them are real.
+    double burst_excess = 6;     // A ratio: bursts that are so much more common than chance makes them are real.
 } shapes;
 
 }  // namespace
@@ -38,12 +38,11 @@ Cause Excursions::judge(const Tracker& tracker, std::span<const Reading> run, st
     const bool is_lone = run.size() == 1;
     const bool is_explained = spikes_explain_bursts();
     count(is_large && returns && is_lone, is_large && !is_lone);
-    if (!is_large) return Cause::doubtful;
     if (is_explained) return Cause::spike;
-    if (!returns) return Cause::doubtful;
+    if (!is_large || !returns) return Cause::doubtful;
     if (is_lone) return Cause::spike;
 
-    if (std::abs(height - height_of(least)) > std::max(shapes.square_share * std::abs(height), 0.0)) return Cause::doubtful;
+    if (std::abs(height - height_of(least)) > shapes.square_share * std::abs(height)) return Cause::doubtful;
     const double ratio = height / std::exchange(pulse_, height);
     return ratio < shapes.likeness && ratio > 1 / shapes.likeness ? Cause::doubtful : Cause::spike;
 }

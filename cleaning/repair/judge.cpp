@@ -37,11 +37,11 @@ std::optional<Hearing> Judge::hear(const CaseFile& file, std::span<const Reading
     Hearing hearing{*habit, 0, readings.front()};
     if (is_fault(*habit)) return Hearing{*habit, 0, std::nullopt};
     if (kind_ == SignalKind::pulses || kind_ == SignalKind::steps) return hearing;
-    if (file.run_left > 0 && !is_null(file.run_end.value)) return Hearing{*habit, file.run_left, file.run_end};
     if (file.forced_good > 0 || method_.is_plainly_good(file.history, readings.front())) return hearing;
     if (!is_final) return std::nullopt;
     if (file.outlier_run < longest_outlier_run) hearing.bad_ahead = method_.first_good(file.history, readings);
     hearing.next = hearing.bad_ahead < readings.size() ? std::optional(readings[hearing.bad_ahead]) : std::nullopt;
+    hearing.is_fleeting = hearing.bad_ahead == 0 && method_.is_fleeting(file.history, readings);
     // A counter's reading is wrong only if it is out of order with readings that are in order themselves.
     if (kind_ == SignalKind::counter && !is_missing && hearing.bad_ahead > 0) {
         const double before = file.history.tracker.readings() > 0 ? file.history.tracker.last().value : null_real;
@@ -61,11 +61,8 @@ Cause Judge::cause_of_outlier(CaseFile& file, const Hearing& hearing, std::span<
     if (kind_ == SignalKind::counter) return Cause::spike;
     const Cause cause = method_.judge_run(file.history, readings.first(hearing.bad_ahead), hearing.next);
     // The readings of a run stand or fall together.
-    if (method_.finds_lasting_faults && hearing.next) {
-        file.run_left = static_cast<uint32_t>(hearing.bad_ahead - 1);
-        file.run_cause = cause;
-        file.run_end = *hearing.next;
-    }
+    file.run_left = static_cast<uint32_t>(hearing.bad_ahead - 1);
+    file.run_cause = cause;
     return cause;
 }
 
@@ -89,8 +86,11 @@ Ruling Judge::rule(CaseFile& file, const Hearing& hearing, std::span<const Readi
     }
     history.outlier_share -= history.outlier_share / outlier_memory;
     file.outlier_run = 0;
+    if (hearing.bad_ahead == 0) file.run_left = 0;
     file.forced_good -= std::min(file.forced_good, 1U);
-    if (hearing.habit != Habits::Verdict::usual && kind_ != SignalKind::pulses) cause = Cause::doubtful;
+    const bool is_level = kind_ == SignalKind::level || kind_ == SignalKind::angle;
+    if (is_level && (hearing.habit != Habits::Verdict::usual || hearing.is_fleeting))
+        cause = Cause::doubtful;
     return {cause, hearing.habit != Habits::Verdict::repeating};
 }
 

@@ -14,9 +14,8 @@ struct CaseFile {
     double last = null_real;  // The last reading, good or not.
     uint32_t outlier_run = 0;
     uint32_t forced_good = 0;  // Readings that pass whatever they are.
-    uint32_t run_left = 0;     // Readings of the present run that are still to come,
+    uint32_t run_left = 0;     // Outliers of the present run that are still to come.
     Cause run_cause = Cause::none;
-    Reading run_end{min_time, null_real};  // and the good one after them.
 };
 
 // What is known before anything is changed, since another column of the row may still have to wait.
@@ -24,6 +23,7 @@ struct Hearing {
     Habits::Verdict habit = Habits::Verdict::usual;
     size_t bad_ahead = 0;  // The readings before the next good one.
     std::optional<Reading> next;
+    bool is_fleeting = false;
 };
 
 struct Ruling {

@@ -47,6 +47,10 @@ public:
                             std::optional<Reading> /*next*/) const {
         return Cause::spike;
     }
+    // True if the first reading, though good, is a leap that the signal soon takes back.
+    [[nodiscard]] virtual bool is_fleeting(const SignalHistory& /*past*/, std::span<const Reading> /*readings*/) const {
+        return false;
+    }
     // What stands in for a bad reading or a null, if not the tracker's `guess`.
     [[nodiscard]] virtual double replacement(const SignalHistory& /*past*/, Reading /*bad*/,
                                              std::optional<Reading> /*next*/, double guess) const {

@@ -44,7 +44,7 @@ public:
         void persist(Archive& archive) {
             archive(1, history, 2, noise, 3, accuracy, 4, slow_variance, 5, outlier_run, 6, filled_run, 7,
                     since_outlier, 8, since_shift, 9, forced_good, 10, past_fills, 11, habits, 12, last, 13, run_left,
-                    14, run_cause, 15, run_end, 16, last_sure);
+                    14, run_cause, 15, last_sure);
         }
     };
     using State = std::vector<Signal>;
@@ -154,6 +154,7 @@ private:
             const Guess guess = tracker.fill(reading.time, hearing.next, level_);
             return {guess.value, std::max(guess.variance, as_past_fills(signal, {reading.time, guess.value}, hearing.next))};
         }
+        if (hearing.is_fleeting) return tracker.expect(reading.time);
         // A signal that has stepped far away may be anywhere in its usual range.
         if (hearing.habit == Habits::Verdict::far) return {signal.last_sure, level_.variance(signal.habits.span() / 2)};
         return {reading.value, as_past_fills(signal, reading, std::nullopt)};

@@ -25,6 +25,8 @@ constexpr struct {
     double grade_cost = 2;               // A cost. Fitted.
     double calm_roughness = 10;          // A ratio. A calm signal seldom grows so much rougher at once.
     double sudden_grade_cost = 12;       // A cost, for each grade beyond that. Fitted.
+    double leap_sigmas = 6;              // Standard deviations, beyond which a fleeting reading is doubted. Fitted.
+    double back_share = 0.25;            // Of such a leap: the signal is back when less than this is left. Fitted.
 } odds;
 
 struct Path {
@@ -135,6 +137,15 @@ public:
     Cause judge_run(SignalHistory& history, std::span<const Reading> run, std::optional<Reading> next) const override {
         if (history.tracker.readings() < readings_to_predict) return Cause::spike;
         return history.excursions.judge(history.tracker, run, next);
+    }
+
+    [[nodiscard]] bool is_fleeting(const SignalHistory& history, std::span<const Reading> readings) const override {
+        if (history.tracker.readings() < readings_to_predict) return false;
+        const Guess guess = history.tracker.expect(readings.front().time);
+        const double leap = readings.front().value - guess.value;
+        const auto is_back = [&](const Reading& later) { return (later.value - guess.value) / leap < odds.back_share; };
+        return guess.sigmas_to(readings.front().value) > odds.leap_sigmas &&
+               std::ranges::any_of(readings.first(std::min(readings.size(), odds.longest_burst + 1)), is_back);
     }
 
     void accept(SignalHistory& history, Reading reading) const override {

@@ -14,7 +14,10 @@ constexpr struct {
     uint32_t least_jam = 5;               // Repeats. One more reading than the longest burst that `auto` mends.
     uint8_t changes_to_know_runs = 10;    // Changes. Before that the column may be a setting.
     uint32_t least_freeze = 20;           // Repeats. Fitted.
-    float freeze_runs = 2.5;              // Times the longest run. Fitted.
+    float freeze_runs = 2;                // Times the longest run, and once more for each
+    float run_to_freeze_later = 20;       // so many repeats in that run: long rests vary the most. Both fitted.
+    float after_rest = 1.3;               // The longest run grows so much when a freeze ends smoothly. Fitted.
+    float after_flicker = 4;              // And so much when the value then comes back, which shows life. Fitted.
     uint32_t least_doubt = 4;             // Repeats. Fitted.
     float doubt_runs = 1.5;               // Times the longest run. Fitted.
     float smooth_steps = 4;               // Steps. 99% of the changes of normal noise are smaller.
@@ -53,9 +56,21 @@ Habits::Verdict Habits::repeat(float value, bool may_freeze) {
         if (is_jam) return stick(value, true);
         if (has(abrupt)) return stray(value, value);
     }
-    if (!is_zero(value)) std::tie(lowest_, highest_) = std::pair(std::min(lowest_, value), std::max(highest_, value));
-    if (run_ < habit.least_doubt || times_longest <= habit.doubt_runs || !may_freeze || may_rest_at(value)) return Verdict::usual;
-    return run_ >= habit.least_freeze && times_longest > habit.freeze_runs ? stick(value, false) : Verdict::repeating;
+    if (!is_zero(value))
+        std::tie(lowest_, highest_) = std::pair(std::min(lowest_, value), std::max(highest_, value));
+    else if (run_ >= habit.least_jam)
+        set(has_been_off, true);
+    if (!is_long_run() || !may_freeze || may_rest_at(value)) return Verdict::usual;
+    const float enough = habit.freeze_runs + (static_cast<float>(longest_run_) / habit.run_to_freeze_later);
+    return run_ >= habit.least_freeze && times_longest > enough ? stick(value, false) : Verdict::repeating;
+}
+
+bool Habits::is_long_run() const {
+    return run_ >= habit.least_doubt && static_cast<float>(run_ + 1) > habit.doubt_runs * static_cast<float>(longest_run_ + 1);
+}
+
+void Habits::learn_run(float run) {
+    longest_run_ = static_cast<uint16_t>(std::min<float>(run, UINT16_MAX));
 }
 
 bool Habits::may_rest_at(float value) const {
@@ -67,9 +82,12 @@ bool Habits::may_rest_at(float value) const {
 }
 
 Habits::Verdict Habits::change(float before, float value, float size) {
-    // A rest at zero says nothing of how long other values last.
-    if (run_ > longest_run_ && changes_ > 0 && !is_zero(before)) [[unlikely]]
-        longest_run_ = static_cast<uint16_t>(std::min<uint32_t>(run_, UINT16_MAX));
+    if (run_ > longest_run_ && changes_ > 0 && !is_zero(before)) [[unlikely]] {
+        // A rest at zero says nothing of other values. Nor does a long run that began smoothly and ends with a jump.
+        const bool was_short_freeze = changes_ >= habit.changes_to_know_runs && is_long_run() && !has(abrupt) &&
+                                      size > habit.smooth_steps * step_;
+        if (!was_short_freeze) learn_run(static_cast<float>(run_));
+    }
     run_ = 0;
     set(abrupt, size > std::max((highest_ - lowest_) / 4, habit.smooth_steps * step_));
     // A median by small moves, which spikes cannot drag. It moves quickly until it is known.
@@ -99,11 +117,10 @@ Habits::Verdict Habits::change_while_stuck(float value, float size) {
         return stick(value, has(jam));
     }
     run_ = 0;
-    if (has(jam) && is_outside_range(value) && ++strays_ < habit.strays_to_be_usual) return stick(stuck_at_, true);
+    if (has(jam) && is_far(value) && ++strays_ < habit.strays_to_be_usual) return stick(stuck_at_, true);
     // A sensor that thaws catches up with a jump. One that goes on smoothly may only have been resting.
-    if (!has(jam) && is_smooth && changes_to_recover_ == habit.changes_to_recover)
-        longest_run_ = static_cast<uint16_t>(std::min<uint32_t>(std::max(2U * longest_run_, habit.least_freeze / 2),
-                                                                UINT16_MAX));
+    if (!has(jam) && is_smooth && (value == stuck_at_ || changes_to_recover_ == habit.changes_to_recover))
+        learn_run((value == stuck_at_ ? habit.after_flicker : habit.after_rest) * static_cast<float>(longest_run_ + 1));
     --changes_to_recover_;
     return Verdict::usual;
 }
@@ -111,6 +128,7 @@ Habits::Verdict Habits::change_while_stuck(float value, float size) {
 Habits::Verdict Habits::stick(float value, bool is_jam) {
     stuck_at_ = value;
     set(jam, is_jam);
+    set(has_stuck, true);
     changes_to_recover_ = habit.changes_to_recover;
     return fault();
 }
@@ -148,7 +166,9 @@ bool Habits::is_outside_range(double value) const {
 }
 
 bool Habits::is_far(float value) const {
-    return changes_ >= habit.changes_to_know_range && is_outside_range(value) && !is_zero(value);
+    // A drop to zero is real, except the first of a sensor that has already shown that it sticks.
+    const bool may_be_off = is_zero(value) && (!has(has_stuck) || has(has_been_off));
+    return changes_ >= habit.changes_to_know_range && is_outside_range(value) && !may_be_off;
 }
 
 void Habits::persist(Archive& archive) {

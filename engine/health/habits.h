@@ -52,6 +52,8 @@ private:
         leapt = 4,    // The last change was large beside the usual step.
         spiking = 8,  // Until the spikes have all been forgiven.
         upward = 16,  // The direction of the last change.
+        has_stuck = 32,
+        has_been_off = 64,  // It has rested at zero, and that was taken for real.
     };
 
     [[nodiscard]] bool has(Flag flag) const { return (flags_ & flag) != 0; }
@@ -67,6 +69,8 @@ private:
     [[nodiscard]] float margin() const;
     [[nodiscard]] float beyond(float value) const { return std::max(lowest_ - value, value - highest_); }
     [[nodiscard]] bool is_far(float value) const;
+    [[nodiscard]] bool is_long_run() const;
+    void learn_run(float run);
     [[nodiscard]] bool may_rest_at(float value) const;
 
     // Single precision keeps a sensor small, and is enough for a range.
