@@ -26,12 +26,18 @@ void CauseTally::persist(Archive& archive) {
 }
 
 void CauseCounts::RecentShare::hear(uint32_t readings) {
+    share_ = static_cast<float>(share());
+    readings_ = readings;
+    causes_ = 0;
+}
+
+double CauseCounts::RecentShare::share() const {
     constexpr double remembered = 100;
-    if (share_ == 0 && unplaced_ == 0) return;
-    const uint32_t placed = std::min(unplaced_, readings);
-    unplaced_ -= placed;
-    const double kept = std::exp(-static_cast<double>(readings) / remembered);
-    share_ = static_cast<float>(std::lerp(static_cast<double>(placed) / readings, static_cast<double>(share_), kept));
+    if (share_ == 0 && causes_ == 0) return 0;
+    // A stage may let go of more rows than have just come.
+    const double readings = std::max(readings_, causes_);
+    const double before = share_;
+    return readings == 0 ? before : std::lerp(causes_ / readings, before, std::exp(-readings / remembered));
 }
 
 CauseCounts::Sensor* CauseCounts::sensor_for(std::string_view key) {
@@ -54,7 +60,8 @@ void CauseCounts::count(const CauseChange& change) {
     sensor->heard = just_now;
     auto its = std::ranges::lower_bound(sensor->columns, total->first, {}, &OfColumn::column);
     if (its == sensor->columns.end() || its->column != change.column)
-        its = sensor->columns.insert(its, OfColumn{total->first});
+        its =
+            sensor->columns.insert(its, OfColumn{total->first, {}, RecentShare(usual_rows_), RecentShare(usual_rows_)});
     // A cause that a query further up gave was never counted here.
     if (its->tally.counts.at(before) > 0) {
         --its->tally.counts.at(before);
@@ -67,7 +74,9 @@ void CauseCounts::count(const CauseChange& change) {
 }
 
 void CauseCounts::hear(const Batch& batch) {
-    if (keys_->size() == 0 || batch.empty()) return;
+    if (batch.empty()) return;
+    usual_rows_ = static_cast<uint32_t>(std::max<size_t>(1, batch.size() / std::max<size_t>(1, batch.keys->size())));
+    if (keys_->size() == 0) return;
     rows_.resize(std::max(rows_.size(), batch.keys->id_bound()));
     for (const SensorId id : batch.sensors) ++rows_[id];
     for (const SensorId id : batch.sensors) {

@@ -25,29 +25,33 @@ public:
     // The share of a sensor's readings that something has happened to, over about the last hundred.
     class RecentShare {
     public:
-        void add() { ++unplaced_; }
-        void take_back() { unplaced_ -= std::min<uint32_t>(unplaced_, 1); }
+        explicit RecentShare(uint32_t readings = 0) : readings_(readings) {}
+
+        void add() { ++causes_; }
+        void take_back() { causes_ -= std::min<uint32_t>(causes_, 1); }
         void hear(uint32_t readings);
-        [[nodiscard]] double share() const { return share_; }
+        [[nodiscard]] double share() const;
 
     private:
-        float share_ = 0;
-        uint32_t unplaced_ = 0;  // Stages hold rows back, so a cause need not come with its reading.
+        float share_ = 0;  // As it was before the sensor's last batch.
+        // The readings of that batch, and the causes that have come since, which are taken to be spread over them.
+        uint32_t readings_;
+        uint32_t causes_ = 0;
     };
 
     struct OfColumn {
         std::string column;
         CauseTally tally{};
         // These two are not stored, since they depend a little on how rows were cut into batches.
-        RecentShare doubtful{};
-        RecentShare faulty{};
+        RecentShare doubtful = RecentShare();
+        RecentShare faulty = RecentShare();
 
         RecentShare& recent(Cause cause) { return cause == Cause::doubtful ? doubtful : faulty; }
         void persist(Archive& archive) { archive(1, column, 2, tally); }
     };
 
     void count(const CauseChange& change);
-    // Call once the query has taken these rows.
+    // Call before the query takes these rows.
     void hear(const Batch& batch);
     // At a sweep, drops the sensors that have been silent for so long. They stay in the totals.
     void sweep(const Progress& progress, Duration forget_after);
@@ -75,6 +79,7 @@ private:
     std::map<std::string, CauseTally, std::less<>> totals_;  // By column.
     std::unique_ptr<KeyTable> keys_ = std::make_unique<KeyTable>();
     std::vector<Sensor> sensors_;
+    uint32_t usual_rows_ = 0;  // Of a sensor in the last batch. It stands in for those of one that had no counts then.
     std::vector<uint32_t> rows_;  // For `hear`: by the batch's ids. All 0 between calls.
 };
 

@@ -58,8 +58,8 @@ void RunningQuery::stop() {
 }
 
 void RunningQuery::Input::push(const Batch& batch) {
-    query_.quota_.push_to(pipeline_, batch);
     if (is_from() && !query_.context_.keeps_causes) query_.reject_counts.causes.hear(batch);
+    query_.quota_.push_to(pipeline_, batch);
 }
 
 void RunningQuery::Input::advance(const Progress& progress) {
