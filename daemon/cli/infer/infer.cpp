@@ -4,6 +4,7 @@
 #include "cleaning/kernels/median.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/infer/keys.h"
+#include "daemon/cli/infer/kinds.h"
 #include "daemon/cli/infer/times.h"
 #include "daemon/io/files.h"
 #include "daemon/runtime/runtime.h"
@@ -61,18 +62,65 @@ public:
             notes_.push_back("The dates are ambiguous. After TIME, add " + join(choices, " or ") + ".");
         }
         DECANT_LET(period, trial_decode());
+        guess_kinds();
         std::string text;
         for (const std::string& note : notes_) text += comment_of(note);
         text += stream(period > 0 ? " EVERY " + duration_text(period) : "");
         text += fmt::format("\nCREATE QUERY {}_clean AS\nFROM {}", plain_name(name_), spelled_name());
-        if (!measurements_.empty())
-            text += fmt::format(
-                "\n-- To mend spikes and fill nulls, take the dashes off the next line.\n-- SMOOTH {} USING auto\n",
-                measurements_.front());
-        return text + ";\n";
+        const std::string stages = suggested_repair() + suggested_increase(period);
+        return text + (stages.empty() ? "" : "\n") + stages + ";\n";
     }
 
 private:
+    struct DraftedMeasurement {
+        std::string name;
+        std::string source;  // Its name in the file.
+        std::string unit;
+        size_t line;
+        SampledReadings readings{};
+        KindGuess guess{};
+    };
+
+    void guess_kinds() {
+        for (DraftedMeasurement& one : measurements_) {
+            one.guess = guess_kind(one.source, one.unit, Habits(std::move(one.readings)));
+            lines_[one.line].insert((one.name + " REAL").size(), one.guess.option());
+        }
+    }
+
+    // A plain level shows best what it does.
+    [[nodiscard]] std::string suggested_repair() const {
+        const auto best = std::ranges::min_element(measurements_, {}, [](const DraftedMeasurement& one) {
+            return std::pair(!one.guess.is_worth_mending, one.guess.kind != SignalKind::level);
+        });
+        if (best == measurements_.end() || !best->guess.is_worth_mending) return {};
+        return fmt::format(
+            "-- To mend spikes and fill nulls, take the dashes off the next line.\n-- SMOOTH {} USING auto\n",
+            best->name);
+    }
+
+    [[nodiscard]] std::string suggested_increase(Duration period) const {
+        const auto counter = std::ranges::find(measurements_, SignalKind::counter,
+                                               [](const DraftedMeasurement& one) { return one.guess.kind; });
+        if (counter == measurements_.end()) return {};
+        return fmt::format(
+            "-- To see how much a counter grows, take the dashes off the next line.\n"
+            "-- SMOOTH increase({0}) AS {0}_increase OVER {1}\n",
+            counter->name, period < hour ? "1h" : "1d");
+    }
+
+    void keep_readings(const Schema& schema, const Batch& rows) {
+        for (DraftedMeasurement& one : measurements_) {
+            const std::optional<ColumnRef> column = schema.find(one.name);
+            if (!column) continue;
+            const std::vector<double>& values = rows.columns[column->index].reals;
+            for (size_t row = 0; row < rows.size(); ++row)
+                if (!is_null(values[row]))
+                    one.readings[std::string(rows.keys->key(rows.sensors[row]))].emplace_back(rows.times[row],
+                                                                                              values[row]);
+        }
+    }
+
     [[nodiscard]] std::string spelled_name() const { return plain_name(name_) == name_ ? name_ : quoted_name(name_); }
 
     [[nodiscard]] std::string stream(const std::string& options) const {
@@ -103,7 +151,7 @@ private:
             return;
         }
         const std::string name = unique_name(column.name);
-        if (guess.type == "REAL") measurements_.push_back(name);
+        if (guess.type == "REAL") measurements_.push_back({name, column.name, guess.unit, lines_.size()});
         std::string line = name + " " + guess.type;
         if (!guess.unit.empty()) line += " UNIT " + string_literal(guess.unit);
         if (!guess.markers.empty()) line += " MISSING (" + join(guess.markers) + ")";
@@ -147,9 +195,11 @@ private:
     Result<Duration> trial_decode() {
         Runtime runtime({.read_file = nullptr, .replay = true});
         DECANT_TRY(runtime.executor.execute(stream("")));
+        const std::shared_ptr<const StreamSpec> spec = runtime.dataflow.catalog().streams.at(name_);
         std::map<std::string, Time> last;
         std::vector<double> gaps;
         const auto take = [&](const Batch& rows) {
+            keep_readings(spec->schema, rows);
             for (size_t row = 0; row < rows.size(); ++row) {
                 const auto [its, is_new] =
                     last.try_emplace(std::string(rows.keys->key(rows.sensors[row])), rows.times[row]);
@@ -165,7 +215,7 @@ private:
         decode_sample(
             text_,
             {.format = sample_.format, .columns = options_.columns, .precision = options_.precision, .file = "sample"},
-            runtime.dataflow.catalog().streams.at(name_), take, reject);
+            spec, take, reject);
         if (rejects > 0 && (!time_ || time_->formats.size() == 1))
             notes_.push_back(
                 fmt::format("Lines or values that this script cannot read: {}. The first: {}", rejects, example));
@@ -185,7 +235,7 @@ private:
     std::string name_;
     std::set<std::string> names_{"ts"};
     std::vector<std::string> lines_;
-    std::vector<std::string> measurements_;
+    std::vector<DraftedMeasurement> measurements_;
     std::vector<std::string> notes_;
 };
 
