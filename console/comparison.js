@@ -25,6 +25,7 @@ function cleanedPoint(row, time, column) {
     error: confidence == null ? null : confidence + row[`${column}_accuracy`],
     completeness: row[`${column}_completeness`],
     repaired: row[`${column}_repaired`] === true,
+    cause: row[`${column}_cause`],
   };
 }
 
@@ -131,7 +132,8 @@ export class Comparison {
       .filter((point) => point.time >= start);
     const isOneSensor = this.#sharedKeys.length === columnsOfType(this.#stream.types, 'KEY').length;
     const units = { cleaned: unitOf(this.#query, column), raw: unitOf(this.#stream, rawColumn) };
-    return { cleaned, raw, units, isOneSensor, marksRepairs: `${column}_repaired` in this.#query.types };
+    const [marksRepairs, marksCauses] = ['repaired', 'cause'].map((mark) => `${column}_${mark}` in this.#query.types);
+    return { cleaned, raw, units, isOneSensor, marksRepairs, marksCauses };
   }
 
   #notes({ cleaned, raw }) {

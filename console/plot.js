@@ -1,4 +1,4 @@
-// Draws raw readings as dots, cleaned values as a line in its error band, and repairs as rings.
+// Draws raw readings as dots, cleaned values as a line in its error band, and repairs and doubts as rings.
 
 import { byId, html, render } from './dom.js';
 import { formatCount, formatFigure, formatReading, formatShare, formatTime, withUnit } from './format.js';
@@ -8,6 +8,9 @@ Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const bar = (value, error = 0) => [value - error, value, value + error];
+
+// A value that has a cause, and was left as it came.
+const isDoubted = ({ value, repaired, cause }) => value != null && cause != null && !repaired;
 
 // The moments just after which the points stop for far longer than is usual.
 function silences(points) {
@@ -20,11 +23,14 @@ function silences(points) {
 // In dygraphs a null is passed over, and a NaN breaks the line.
 function toTable({ cleaned, raw }) {
   const rows = [
-    ...raw.map(({ time, value }) => [time, bar(value), null, null]),
-    ...cleaned.map(({ time, value, error, repaired }) =>
-      [time, null, bar(value ?? NaN, error ?? 0), repaired && value != null ? bar(value) : null]),
-    ...silences(raw).map((time) => [time, bar(NaN), null, null]),
-    ...silences(cleaned).map((time) => [time, null, bar(NaN), null]),
+    ...raw.map(({ time, value }) => [time, bar(value), null, null, null]),
+    ...cleaned.map((point) => {
+      const { time, value, error, repaired } = point;
+      const ring = (isMeant) => (isMeant && value != null ? bar(value) : null);
+      return [time, null, bar(value ?? NaN, error ?? 0), ring(repaired), ring(isDoubted(point))];
+    }),
+    ...silences(raw).map((time) => [time, bar(NaN), null, null, null]),
+    ...silences(cleaned).map((time) => [time, null, bar(NaN), null, null]),
   ];
   return rows.sort((a, b) => a[0] - b[0]).map(([time, ...series]) => [new Date(time), ...series]);
 }
@@ -55,6 +61,10 @@ function drawRing(graph, series, context, x, y, stroke, radius) {
   context.stroke();
 }
 
+const rings = (name) => ({
+  color: colour(name), strokeWidth: 0, drawPoints: true, pointSize: 4.5, fillAlpha: 0, drawPointCallback: drawRing,
+});
+
 // A line through the readings of several sensors would only zigzag between them.
 function appearance({ isOneSensor }) {
   return {
@@ -63,14 +73,8 @@ function appearance({ isOneSensor }) {
     series: {
       raw: { color: colour('raw'), strokeWidth: isOneSensor ? 0.6 : 0, drawPoints: true, pointSize: 1.6, fillAlpha: 0 },
       cleaned: { color: colour('cleaned'), strokeWidth: 1.6, fillAlpha: 0.2 },
-      repaired: {
-        color: colour('repair'),
-        strokeWidth: 0,
-        drawPoints: true,
-        pointSize: 4.5,
-        fillAlpha: 0,
-        drawPointCallback: drawRing,
-      },
+      repaired: rings('repair'),
+      doubted: rings('violet'),
     },
   };
 }
@@ -111,7 +115,7 @@ export class Plot {
     // Without its touch handlers, a finger on the plot scrolls the page.
     const { mousedown, willDestroyContextMyself } = Dygraph.defaultInteractionModel;
     return {
-      labels: ['time', 'raw', 'cleaned', 'repaired'],
+      labels: ['time', 'raw', 'cleaned', 'repaired', 'doubted'],
       labelsUTC: true,
       customBars: true,
       connectSeparatedPoints: true,
@@ -128,7 +132,7 @@ export class Plot {
 
   // Gives the values under the pointer, or else the newest.
   #drawLegend() {
-    const { cleaned, raw, units, marksRepairs } = this.#points;
+    const { cleaned, raw, units, marksRepairs, marksCauses } = this.#points;
     const time = this.#pointedTime ?? (cleaned.at(-1) ?? raw.at(-1))?.time;
     const point = nearest(cleaned, time);
     const completeness = point?.completeness != null && `${formatShare(point.completeness)} complete · `;
@@ -139,7 +143,9 @@ export class Plot {
       entry('band', 'Error band',
         point?.error == null ? 'unknown' : withUnit(`± ${formatFigure(point.error)}`, units.cleaned)),
       marksRepairs && entry('repair', 'Repairs', formatCount(cleaned.filter((each) => each.repaired).length)),
-      html('span', { class: 'moment' }, point?.repaired ? 'repaired · ' : completeness, `${formatTime(time)} UTC`),
+      marksCauses && entry('doubt', 'Doubted', formatCount(cleaned.filter(isDoubted).length)),
+      html('span', { class: 'moment' }, point?.cause && `${point.cause} · `,
+        point?.repaired ? 'repaired · ' : completeness, `${formatTime(time)} UTC`),
     ]);
   }
 }

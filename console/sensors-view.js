@@ -15,11 +15,24 @@ const latestValues = (sensor) => Object.entries(sensor.columns).map(([name, { va
   html('span', { class: 'reading' }, `${name} `, html('b', {}, withUnit(formatReading(value), unitOf(sensor, name))),
     state !== 'ok' && badge(state)));
 
+// The most common first. The count of each query and column is in the tooltip.
+function causesOf(sensor) {
+  const listed = (counts) => Object.entries(counts).sort((a, b) => b[1] - a[1])
+    .map(([cause, count]) => `${formatCount(count)} ${cause}`).join(', ');
+  const title = Object.entries(sensor.causes_by_query).flatMap(([query, columns]) =>
+    Object.entries(columns).map(([column, counts]) => `${query} · ${column}: ${listed(counts)}`)).join('\n');
+  return html('span', { class: 'causes', title }, listed(sensor.causes));
+}
+
+const CONDITIONS = ['faulty', 'doubted', 'ok'];
+
 const SENSOR_COLUMNS = [
   ['Sensor', (sensor) => html('b', {}, sensor.sensor || '(no keys)')],
-  ['State', (sensor) => badge(sensor.state)],
+  ['State', (sensor) => [badge(sensor.condition), sensor.state !== 'ok' && [' ', badge(sensor.state)]]],
   ['Stream', (sensor) => sensor.stream],
   ['Latest', latestValues],
+  ['Causes', causesOf],
+  ['Lately', (sensor) => formatShare(sensor.recent_causes), 'number'],
   ['Complete', (sensor) => formatShare(sensor.completeness), 'number'],
   ['Readings', (sensor) => formatCount(sensor.readings), 'number'],
   ['Last heard', (sensor) => time(sensor.last), 'number'],
@@ -85,14 +98,17 @@ export class SensorsView {
   #drawSensors() {
     const { rows, sensors: total } = this.#sensors;
     const filter = byId('sensor-filter').value.trim().toLowerCase();
-    const healthy = (sensor) => sensor.state === 'ok';
+    const rank = (sensor) => CONDITIONS.indexOf(sensor.condition);
+    const words = ({ stream, sensor, state, condition, causes }) =>
+      [stream, sensor, condition, state === 'ok' ? '' : state, ...Object.keys(causes)].join(' ').toLowerCase();
     const shown = rows
-      .filter(({ stream, sensor, state }) => `${stream} ${sensor} ${state}`.toLowerCase().includes(filter))
-      .sort((a, b) => healthy(a) - healthy(b))
+      .filter((sensor) => words(sensor).includes(filter))
+      .sort((a, b) => rank(a) - rank(b))
       .slice(0, MAX_SENSORS);
-    const counts = new Map();
-    for (const { state } of rows) counts.set(state, (counts.get(state) ?? 0) + 1);
-    render(byId('sensor-counts'), [...counts].map(([state, count]) => badge(state, `${formatCount(count)} ${state}`)));
+    render(byId('sensor-counts'), CONDITIONS.map((condition) => {
+      const count = rows.filter((sensor) => sensor.condition === condition).length;
+      return count > 0 && badge(condition, `${formatCount(count)} ${condition}`);
+    }));
     const whyEmpty = total > 0 ? 'No sensor matches.' : 'No sensor has been heard. Each shows with its first reading.';
     render(byId('sensor-list'), tableOr(whyEmpty, 'Sensors', SENSOR_COLUMNS, shown),
       shown.length < total && hint(`${formatCount(shown.length)} of ${plural(total, 'sensor')}.`));

@@ -5,8 +5,8 @@ import { formatTime } from './format.js';
 
 const TONES = new Map([
   ['good', ['ok', 'met', 'recovered', 'running']],
-  ['warn', ['tuning', 'stuck', 'shifted', 'outvoted', 'rollback']],
-  ['bad', ['unmet', 'silent']],
+  ['warn', ['tuning', 'stuck', 'shifted', 'outvoted', 'spiking', 'doubted', 'rollback']],
+  ['bad', ['unmet', 'silent', 'faulty']],
 ].flatMap(([tone, states]) => states.map((state) => [state, tone])));
 
 export const badge = (state, text = state) => html('span', { class: `badge ${TONES.get(state) ?? ''}` }, text);

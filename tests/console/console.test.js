@@ -208,6 +208,30 @@ consoleTest('names that look like markup stay text', {}, async ({ page, daemon, 
   await assertNoMarkup();
 });
 
+consoleTest('sensors whose values have causes are not called ok', {}, async ({ page, daemon, visit }) => {
+  await daemon.ask(`${CREATE_MOTES} CREATE QUERY "<i>q" AS FROM motes POINT temp < 50 ELSE NULL
+    FLAG temp USING range(suspect => (0, 30)) VIRTUALIZE cause(temp) AS temp_cause;`);
+  const faults = { '<b>hot': (second) => (second % 4 === 0 ? 99 : null), once: (second) => (second === 9 ? 99 : null) };
+  faults.warm = (second) => (second >= 50 && second < 80 ? 35 + second / 100 : null);
+  const names = ['warm', 'sound', 'once', '<b>hot', 'gone'];
+  const rows = new Motes(names).next(100).map((row, index) => ({ ...row, second: Math.floor(index / names.length) }))
+    .filter(({ mote, second }) => mote !== 'gone' || second < 20)
+    .map(({ second, ...row }) => ({ ...row, temp: faults[row.mote]?.(second) ?? row.temp }));
+  await daemon.feed('motes', rows);
+  await visit('sensors');
+  await see(page, '#sensor-counts', '3 faulty2 ok');
+  for (const line of [/^<b>hotfaultymotes.*25 point/, /^warmfaultymotes.*30 range/, /^gonefaulty silent/,
+    /^onceok.*1 point/, /^soundok/]) await see(page, '#sensor-list tr', line);
+  assert.equal(await page.locator('.causes', { hasText: '25 point' }).getAttribute('title'), '<i>q · temp: 25 point');
+  await page.locator('#sensor-filter').fill('range');
+  assert.deepEqual(await page.locator('#sensor-list td:first-child').allTextContents(), ['warm']);
+
+  await visit('live');
+  await page.locator('#live-sensor').selectOption({ label: 'warm' });
+  await see(page, '#legend .doubt', 'Doubted 30');
+  await waitForInk(page, { cleaned: 100, doubts: 100 });
+});
+
 consoleTest('the flow has rates, and every view fits a phone', {
   viewport: { width: 360, height: 740 }, colorScheme: 'dark',
 }, async ({ page, daemon, visit }) => {

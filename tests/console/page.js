@@ -57,6 +57,7 @@ export function waitForInk(page, least) {
       cleaned: count('--cleaned', solid),
       band: count('--cleaned', (alpha) => Math.abs(alpha - 51) < 3),
       repairs: count('--repair', solid),
+      doubts: count('--violet', solid),
     };
     return Object.entries(wanted).every(([kind, pixels]) => found[kind] >= pixels);
   }, least, { polling: 200 });
