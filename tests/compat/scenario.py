@@ -110,7 +110,9 @@ class Scenario(Test):
 
     def finish(self, daemon):
         """All that a user can see of it."""
-        seen = {"sensors": daemon.ask("SHOW SENSORS s;")["rows"]}
+        # Older state has no counts of causes. tests/e2e/cleaning/test_causes.py restarts a daemon that has.
+        seen = {"sensors": [{name: value for name, value in row.items() if "causes" not in name and name != "condition"}
+                            for row in daemon.ask("SHOW SENSORS s;")["rows"]]}
         for stream in self.streams(daemon):
             daemon.ask(f"FLUSH {stream};")
         for subject in ("STREAMS", "QUERIES"):
