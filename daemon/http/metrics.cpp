@@ -89,7 +89,7 @@ void add_sensor_causes(const Json& sensor, size_t& room, Exposition& out) {
 }
 
 void add_sensors(const ControlContext& context, Exposition& out) {
-    size_t room = 10'000;
+    size_t room = limits::cause_series;
     const Json sensors = show_sensors(context.runtime.dataflow, context.runtime.system.health, context.host, "");
     for (const Json& row : sensors["rows"]) {
         if (row["state"] != "ok")

@@ -82,6 +82,7 @@ constexpr size_t all_subscribers_bytes = 134'217'728;
 constexpr size_t crowded_subscriber_bytes = 262'144;
 constexpr size_t reply_bytes = 1'048'576;
 constexpr size_t shown_sensors = 1'000;
+constexpr size_t cause_series = 10'000;
 constexpr size_t undecoded_reads = 4;
 constexpr size_t unfinished_bytes = 100'663'296;
 constexpr size_t datagram_queue_bytes = 8'388'608;
