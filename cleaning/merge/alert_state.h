@@ -21,8 +21,8 @@ public:
     };
 
     // The verdict of one window, and what is to be told now.
-    std::optional<HealthEvent> take(Verdict verdict) {
-        if (verdict == Verdict::outvoted || verdict == Verdict::rejected) return take_bad(verdict);
+    std::optional<HealthEvent> take(Verdict verdict, uint16_t windows_to_outvote) {
+        if (verdict == Verdict::outvoted || verdict == Verdict::rejected) return take_bad(verdict, windows_to_outvote);
         // Only neighbours can clear a sensor that neighbours have outvoted.
         if (verdict == Verdict::unjudged && state_ != State::rejected) {
             if (was_rejected_ != 0) bad_run_ = 0;
@@ -46,11 +46,10 @@ private:
     // Stored: add to the end only.
     enum class State : uint8_t { unknown, good, outvoted, rejected };
 
-    static constexpr uint16_t windows_to_outvote = 3;
     static constexpr float shortest_probation = 10;
     static constexpr float longest_probation = 320;
 
-    std::optional<HealthEvent> take_bad(Verdict verdict) {
+    std::optional<HealthEvent> take_bad(Verdict verdict, uint16_t windows_to_outvote) {
         good_run_ = 0;
         was_rejected_ = verdict == Verdict::rejected ? 1 : 0;
         if (bad_run_ < windows_to_outvote) ++bad_run_;

@@ -4,79 +4,12 @@
 // Only trusted sensors serve as references. One that jumps while others go on calmly stops being one at that instant,
 // so even a majority that fails together cannot carry the vote.
 #include "cleaning/kernels/median.h"
-#include "cleaning/merge/group_detector.h"
-#include "cleaning/merge/sensor_stats.h"
-#include "engine/health/habits.h"
+#include "cleaning/merge/evidence.h"
 
 namespace decant {
 namespace {
 
 constexpr uint32_t no_window = UINT32_MAX;
-
-struct Neighbour {
-    SensorId id;
-    uint32_t absences = 0;
-    Relation relation{};
-
-    void persist(Archive& archive) { archive(1, id, 2, absences, 3, relation); }
-};
-
-struct Trust {
-    uint32_t outvoted_run = 0;
-    uint32_t agreeing_run = 0;
-    uint32_t appeal_run = 0;
-    uint32_t has_jumped = 0;  // The sensor's fault began with a jump.
-    double last_trusted = 0;  // The neighbours' estimate when the sensor was last trusted.
-    double repair_sigma = unknown;
-    double jump_offset = 0;  // How far a jump took it from the estimate, for as long as that holds.
-    bool is_overruled = true;  // It counts only while the sensor is not trusted.
-
-    void persist(Archive& archive) {
-        archive(1, outvoted_run, 2, agreeing_run, 3, appeal_run, 4, has_jumped, 5, last_trusted, 6, repair_sigma, 7, jump_offset, 8, is_overruled);
-    }
-};
-
-struct Sensor {
-    StepStats step_stats;
-    Distances distances;
-    Trust trust;
-    std::vector<Neighbour> neighbours;
-    uint32_t rounds = 0;
-    uint32_t candidate = 0;
-    Habits habits;
-    double last_reading = null_real;
-
-    [[nodiscard]] bool is_trusted() const { return trust.outvoted_run == 0; }
-    void persist(Archive& archive) {
-        archive(1, step_stats, 2, distances, 3, trust, 4, neighbours, 5, rounds, 6, candidate, 7, habits, 8, last_reading);
-    }
-};
-
-// What the neighbours say of one sensor.
-struct NeighbourEstimate {
-    size_t votes = 0;
-    Guess median{};
-    Guess best{};
-    double signal_variance = 0;
-    double distance = 0;
-};
-
-// One sensor in one window.
-struct SensorWindow {
-    Observation* observation;
-    Sensor* sensor;
-    bool is_reference;
-    double jump = 0;
-    bool is_suspect = false;
-    bool is_rough = false;
-    bool has_left = false;  // It disagrees with its group, or has not yet agreed for long enough.
-    bool repeats = false;   // It repeats itself for longer than ever before.
-    bool is_off = false;    // It reads zero, which is taken for real.
-    bool may_learn = true;  // False for a spike that comes before steps can be judged.
-    NeighbourEstimate estimate{};
-
-    [[nodiscard]] bool has_value() const { return !is_null(observation->value) && !is_off; }
-};
 
 // A weighted mean of the predictions that favours the tightest relations. Disagreement widens its variance.
 Guess weighted_mean(std::span<const Guess> guesses) {
@@ -93,7 +26,7 @@ Guess weighted_mean(std::span<const Guess> guesses) {
 
 class RelationDetector final : public GroupDetector {
 public:
-    RelationDetector(const Level& level, bool among_twins) : level_(level), among_twins_(among_twins) {}
+    explicit RelationDetector(bool among_twins) : among_twins_(among_twins) {}
 
     void judge(std::span<Observation> group) override {
         open_windows(group);
@@ -127,7 +60,7 @@ private:
         windows_.clear();
         for (Observation& observation : group) {
             window_of_[observation.id] = static_cast<uint32_t>(windows_.size());
-            Sensor& sensor = sensors_[observation.id];
+            GroupSensor& sensor = sensors_[observation.id];
             SensorWindow& window = windows_.emplace_back(SensorWindow{&observation, &sensor, false});
             if (!is_null(observation.value)) watch_habits(window);
             window.is_reference = window.has_value() && sensor.is_trusted();
@@ -136,7 +69,7 @@ private:
     }
 
     void watch_habits(SensorWindow& window) const {
-        Sensor& sensor = *window.sensor;
+        GroupSensor& sensor = *window.sensor;
         const double value = window.observation->value;
         const double last = std::exchange(sensor.last_reading, value);
         sensor.step_stats.frozen_run = value == sensor.step_stats.last ? sensor.step_stats.frozen_run + 1 : 0;
@@ -150,7 +83,7 @@ private:
 
     // The nearest by key at first. In a large group the least useful gives way to a new one now and then.
     void choose_neighbours(size_t own) {
-        Sensor& sensor = *windows_[own].sensor;
+        GroupSensor& sensor = *windows_[own].sensor;
         std::vector<Neighbour>& neighbours = sensor.neighbours;
         const size_t count = windows_.size();
         for (Neighbour& neighbour : neighbours)
@@ -177,7 +110,7 @@ private:
     void check_start(SensorWindow& window) {
         constexpr double far = 5;
         constexpr double settled_windows = 1'000;
-        Sensor& sensor = *window.sensor;
+        GroupSensor& sensor = *window.sensor;
         if (!window.is_reference || is_null(sensor.step_stats.last) || sensor.distances.windows > settled_windows)
             return;
         const double value = window.observation->value;
@@ -220,7 +153,7 @@ private:
         const auto calm = numbers_.begin() + static_cast<ptrdiff_t>(std::max<size_t>(1, numbers_.size() / 8));
         std::ranges::nth_element(numbers_, calm);
         for (SensorWindow& window : windows_) {
-            Sensor& sensor = *window.sensor;
+            GroupSensor& sensor = *window.sensor;
             if (!window.has_value() || sensor.step_stats.steps < voting.windows_to_judge) continue;
             const double jump = window.jump / std::max(1.0, 2 * *calm);
             sensor.step_stats.track_roughness(
@@ -251,7 +184,7 @@ private:
         for (SensorWindow& window : windows_) {
             if (window.sensor->trust.appeal_run < voting.windows_to_appeal) continue;
             window.is_reference = true;
-            window.sensor->trust = {};
+            window.sensor->trust = {.jump_offset = window.sensor->trust.jump_offset};
             window.sensor->distances.drift = 0;
         }
     }
@@ -330,11 +263,12 @@ private:
         trust.repair_sigma = std::sqrt(window.estimate.best.variance * window.sensor->distances.repair_scale);
         if (window.has_value()) {
             follow_standing(window);
-            trust.is_overruled = window.has_left && weigh_evidence(window);
+            if (!window.has_left) trust.jump_offset = 0;
+            trust.is_overruled = window.has_left && is_at_fault(window, among_twins_);
             observation.is_outvoted = trust.is_overruled;
             observation.is_doubted = window.has_left && !trust.is_overruled;
         }
-        observation.may_fill = is_predictable(window);
+        observation.may_fill = among_twins_ || is_predictable(*window.sensor);
         observation.estimate = window.estimate.best.value;
         observation.estimate_accuracy = observation.accuracy;
         observation.estimate_variance = variance_of_repair(window);
@@ -349,7 +283,8 @@ private:
             if (window.is_suspect) window.has_left = sigmas > (window.is_rough ? voting.trust_sigmas / 2 : voting.trust_sigmas);
             trust = {.has_jumped = window.is_suspect ? 1U : 0U,
                      .last_trusted = window.estimate.best.value,
-                     .repair_sigma = trust.repair_sigma};
+                     .repair_sigma = trust.repair_sigma,
+                     .jump_offset = trust.jump_offset};
             return;
         }
         const bool jumps = window.jump > voting.jump_sigmas;
@@ -363,59 +298,8 @@ private:
         window.has_left = trust.agreeing_run < std::min(trust.outvoted_run - (trust.agreeing_run / 2), voting.longest_probation);
     }
 
-    // The share of its signal's variance that not even its best neighbour explains.
-    [[nodiscard]] static double unexplained(const Sensor& sensor) {
-        double least = 1;
-        for (const Neighbour& neighbour : sensor.neighbours)
-            if (neighbour.relation.windows() >= voting.windows_to_judge && neighbour.relation.own_variance() > 0)
-                least = std::min(least, neighbour.relation.scatter() / neighbour.relation.own_variance());
-        return least;
-    }
-    // The group has foretold its changes, or it has had none but noise.
-    [[nodiscard]] bool is_predictable(const SensorWindow& window) const {
-        return among_twins_ || unexplained(*window.sensor) < voting.skill || window.sensor->step_stats.is_tame();
-    }
-
-    // True if a sensor that has left its group is at fault, and not merely seeing something that the others do not.
-    [[nodiscard]] bool weigh_evidence(const SensorWindow& window) const {
-        const Sensor& sensor = *window.sensor;
-        Trust& trust = window.sensor->trust;
-        const double offset = window.observation->value - window.estimate.best.value;
-        const double ratio = offset / trust.jump_offset;
-        const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio;
-        const bool has_skill = unexplained(sensor) < voting.skill;
-        const double step = sensor.step_stats.step_to(window.observation->value);
-        const bool jumps = window.jump > voting.jump_sigmas && step > voting.jump_errors * trust.repair_sigma &&
-                           (has_skill || step > voting.jump_records * sensor.step_stats.record);
-        if (!holds) trust.jump_offset = jumps && trust.agreeing_run == 0 ? offset : 0;
-        if (among_twins_) return true;
-        if (!is_predictable(window)) return false;
-        // SMOOTH has looked ahead and kept it, so it may be a pulse.
-        if (!has_skill && window.observation->is_suspect && trust.outvoted_run < voting.longest_pulse) return false;
-        const bool is_within_skill = unexplained(*window.sensor) < voting.twin_skill &&
-                                     sensor.distances.persistence() < voting.twin_persistence &&
-                                     std::abs(offset) < voting.twin_reach * std::sqrt(window.estimate.signal_variance);
-        return trust.jump_offset != 0 || window.is_rough || window.repeats || is_within_skill;
-    }
-
-    [[nodiscard]] double variance_of_repair(const SensorWindow& window) const {
-        const Distances& distances = window.sensor->distances;
-        const Trust& trust = window.sensor->trust;
-        const Guess& best = window.estimate.best;
-        // Errors that last have long tails, and grow as the signal moves on from where the sensor was last trusted.
-        const double moved =
-            std::pow(best.value - trust.last_trusted, 2) / (window.estimate.signal_variance + best.variance);
-        const double variance = 1.3 * std::pow(trust.repair_sigma, 2) * (1 + (4 * distances.inexperience())) *
-                                (1 + (std::pow(distances.persistence(), 8) * (1 + (4 * moved))));
-        // On a narrow verdict the reading may be right after all.
-        const bool is_narrow =
-            window.observation->is_outvoted && trust.has_jumped == 0 && score_of(window) < 1.5 * voting.leave_sigmas;
-        return or_unknown(
-            std::max(variance, is_narrow ? 1.1 * level_.variance(window.observation->value - best.value) : 0));
-    }
-
     void learn(const SensorWindow& window) const {
-        Sensor& sensor = *window.sensor;
+        GroupSensor& sensor = *window.sensor;
         if (!window.has_value()) {
             ++sensor.step_stats.absences;
             return;
@@ -429,7 +313,7 @@ private:
         const bool is_usable = observation.is_measured && window.may_learn;
         const bool is_sound = sensor.is_trusted() && !window.is_suspect;
         const bool is_believed = observation.is_doubted && sensor.trust.jump_offset == 0;
-        if (is_usable && (is_sound || (is_believed && unexplained(sensor) >= voting.skill))) sensor.step_stats.learn(observation.value);
+        if (is_usable && (is_sound || (is_believed && !has_skill_on(sensor)))) sensor.step_stats.learn(observation.value);
         sensor.step_stats.last = observation.value;
         sensor.step_stats.absences = 0;
         // A departure that has been kept for long enough slowly becomes the usual.
@@ -445,9 +329,8 @@ private:
         }
     }
 
-    Level level_;
     bool among_twins_;
-    std::vector<Sensor> sensors_;
+    std::vector<GroupSensor> sensors_;
     std::vector<SensorWindow> windows_;
     std::vector<uint32_t> window_of_;
     std::vector<double> numbers_;
@@ -472,10 +355,10 @@ bool is_among_twins(const Plan& plan, const std::vector<NamedColumn>& by) {
 Status add_merge_auto(Plan& plan, const MergeMethodRequest& request) {
     DECANT_TRY(request.method.check_arguments({}));
     DECANT_LET(columns, add_marks(plan, request.method));
-    const auto make_detector = [among_twins = is_among_twins(plan, request.by)](const Level& level) {
-        return std::make_unique<RelationDetector>(level, among_twins);
+    const auto make_detector = [among_twins = is_among_twins(plan, request.by)](const Level& /*level*/) {
+        return std::make_unique<RelationDetector>(among_twins);
     };
-    return add_group_repair(plan, {text_of(request.method), columns, request.by, request.window, make_detector});
+    return add_group_repair(plan, {.text = text_of(request.method), .columns = columns, .by = request.by, .window = request.window, .make_detector = make_detector, .windows_to_alert = voting.windows_to_alert});
 }
 
 }  // namespace decant

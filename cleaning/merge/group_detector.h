@@ -45,6 +45,9 @@ struct Position {
     bool is_on_globe;  // Latitude and longitude, which become metres.
 };
 
+// The windows running in which a sensor is outvoted or rejected, before sys.health hears of it.
+constexpr uint16_t windows_to_tell = 3;
+
 struct GroupRepairRequest {
     std::string text;
     std::vector<RepairedColumn> columns;  // They have no marks if the stage rejects.
@@ -54,6 +57,7 @@ struct GroupRepairRequest {
     bool rejects = false;  // An outvoted value is dropped, and not repaired.
     bool reports_health = true;
     std::optional<Position> position{};
+    uint16_t windows_to_alert = windows_to_tell;
 };
 
 Status add_group_repair(Plan& plan, GroupRepairRequest request);

@@ -281,7 +281,7 @@ private:
         using enum AlertState::Verdict;
         if (is_null(observation.value)) return;
         const auto verdict = observation.is_outvoted ? outvoted : agrees;
-        const auto event = sensors_[observation.id][number].take(is_null(observation.estimate) || observation.is_doubted ? unjudged : verdict);
+        const auto event = sensors_[observation.id][number].take(is_null(observation.estimate) || observation.is_doubted ? unjudged : verdict, spec_.windows_to_alert);
         if (!event) return;
         std::string detail = fmt::format("it reads {:.6g}", rewound(observation.value));
         if (!is_null(observation.estimate))
@@ -301,7 +301,7 @@ private:
                 if (is_null(value)) continue;
                 Sensor& sensor = sensors_.hear(id);
                 sensor.resize(detectors_.size());
-                if (const auto event = sensor[number].take(AlertState::Verdict::rejected))
+                if (const auto event = sensor[number].take(AlertState::Verdict::rejected, windows_to_tell))
                     report_health(*event, held_.times[row], id, number,
                                   fmt::format("it reads {:.6g}, and all its readings are rejected", value));
             }

@@ -43,7 +43,8 @@ struct StepStats {
         if (is_null(last)) return;
         resolution.observe(last, value);
         steps = std::min(steps + 1, voting.step_memory);
-        record = std::max(record * (1 - (1 / voting.relation_memory)), step_to(value));
+        record = std::max(record * (1 - (1 / voting.relation_memory)),
+                          std::min(step_to(value), voting.record_growth * std::max(record, voting.tame_steps * usual_step())));
         const double most =
             steps > voting.windows_to_judge ? 25 * std::max(variance, least_variance()) : std::numeric_limits<double>::max();
         variance += (std::min(std::pow(step_to(value), 2), most) - variance) / steps;

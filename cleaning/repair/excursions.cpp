@@ -14,7 +14,7 @@ constexpr struct {
     double square_share = 0.25;  // Of a pulse's height: its top is flat within this. Fitted.
     double likeness = 2;         // A ratio of heights, within which a pulse is the last one again.
     double memory = 1'000;       // Readings.
-    double prior_spikes = 3;     // Spikes. A new sensor has yet to show that it has none.
+    double prior_spikes = 3;     // Spikes. A new sensor has yet to show that it has none, so two running may be chance.
     double least_bursts = 1e-3;  // The share of readings that begin a real pulse, in any signal. Fitted.
     double burst_excess = 6;     // A ratio: bursts that are so much more common than chance makes them are real.
 } shapes;
@@ -36,9 +36,11 @@ Cause Excursions::judge(const Tracker& tracker, std::span<const Reading> run, st
     const bool is_large = std::abs(height) > sigma * std::min(shapes.times_bold * bold_, shapes.surely_sigmas);
     const bool returns = next && std::abs(after - before) <= std::max(shapes.return_share * std::abs(height), 3 * sigma);
     const bool is_lone = run.size() == 1;
-    const bool is_explained = spikes_explain_bursts();
+    const auto is_off = [&](const Reading& its) { return std::abs(height_of(its)) > shapes.blip * std::max(sigma, tracker.resolution()); };
+    const bool is_explained = spikes_explain(static_cast<size_t>(std::ranges::count_if(run, is_off)));
     count(is_large && returns && is_lone, is_large && !is_lone);
-    if (is_explained) return Cause::spike;
+    // A run with no end in sight is more likely the start of something real.
+    if (is_explained && (next || is_lone)) return Cause::spike;
     if (!is_large || !returns) return Cause::doubtful;
     if (is_lone) return Cause::spike;
 
@@ -47,8 +49,9 @@ Cause Excursions::judge(const Tracker& tracker, std::span<const Reading> run, st
     return ratio < shapes.likeness && ratio > 1 / shapes.likeness ? Cause::doubtful : Cause::spike;
 }
 
-bool Excursions::spikes_explain_bursts() const {
-    const double spikes = spike_share_ + (readings_ < shapes.memory ? shapes.prior_spikes / (readings_ + 1) : 0);
+bool Excursions::spikes_explain(size_t burst) const {
+    const double prior = burst > 2 ? 1 : shapes.prior_spikes;
+    const double spikes = spike_share_ + (readings_ < shapes.memory ? prior / (readings_ + 1) : 0);
     return shapes.burst_excess * spikes * spikes > std::max(burst_share_, shapes.least_bursts);
 }
 

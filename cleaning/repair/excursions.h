@@ -20,7 +20,7 @@ public:
     void persist(Archive& archive) { archive(1, readings_, 2, spike_share_, 3, burst_share_, 4, bold_, 5, pulse_); }
 
 private:
-    [[nodiscard]] bool spikes_explain_bursts() const;
+    [[nodiscard]] bool spikes_explain(size_t burst) const;
     void count(bool is_spike, bool is_burst);
 
     double readings_ = 0;

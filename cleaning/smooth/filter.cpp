@@ -159,6 +159,7 @@ private:
             result.variance += std::pow(sensor.biases.back(), 2) + (sensor.smoothed.lasting / 25);
         result.weight = input.weight;
         result.basis = input.basis;
+        result.cause = input.cause;
         return result;
     }
 

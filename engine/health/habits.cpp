@@ -23,9 +23,11 @@ constexpr struct {
     float smooth_steps = 4;               // Steps. 99% of the changes of normal noise are smaller.
     float zero_steps = 3;                 // Steps. Three standard deviations of normal noise.
     float leap_steps = 15;                // Steps. Fitted.
-    uint16_t spike_weight = 50;           // Changes. A sensor that spikes less often than this is forgiven.
+    float leap_spans = 0.1;               // Spans. A smaller spike is not worth an alert.
+    float calm_share = 0.15;              // Of a spike: the changes around it are smaller. Fitted.
+    uint16_t spike_weight = 50;           // Readings. A sensor that spikes less often than this is forgiven.
     uint16_t spikes_to_tell = 6;          // Spikes. Fitted.
-    uint8_t changes_to_recover = 2;       // Changes. One may be a glitch.
+    uint8_t readings_to_recover = 2;       // Readings at other values. One may be a glitch.
 } habit;
 
 }  // namespace
@@ -34,21 +36,21 @@ Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
     // Every level of these is real. An alert from before the kind was declared still ends.
     if (kind == SignalKind::steps || kind == SignalKind::counter) [[unlikely]] {
         if (value != before && changes_ < habit.changes_to_know_range) ++changes_;
-        changes_to_recover_ = flags_ = 0;
+        readings_to_recover_ = flags_ = 0;
         return Verdict::usual;
     }
     if (value == before) return repeat(narrow(value), kind != SignalKind::pulses);
     const float size = narrow(std::abs(value - before));
     if (is_stuck()) [[unlikely]]
         return change_while_stuck(narrow(value), size);
-    if (kind == SignalKind::level) count_spikes(value > before, size);
     return change(narrow(before), narrow(value), size);
 }
 
 Habits::Verdict Habits::repeat(float value, bool may_freeze) {
     run_ = std::min(run_ + 1, UINT32_MAX - 1);
-    set(leapt, false);
-    if (changes_to_recover_ == habit.changes_to_recover) return has(jam) ? change_while_stuck(value, 0) : fault();
+    if (readings_to_recover_ == habit.readings_to_recover) return has(jam) ? change_while_stuck(value, 0) : fault();
+    // It has left the stuck value and stayed away, so that was no glitch.
+    readings_to_recover_ = 0;
     const auto times_longest = static_cast<float>(run_ + 1) / static_cast<float>(longest_run_ + 1);
     if (is_far(value)) {
         // The further out it is, the fewer repeats it takes.
@@ -119,9 +121,9 @@ Habits::Verdict Habits::change_while_stuck(float value, float size) {
     run_ = 0;
     if (has(jam) && is_far(value) && ++strays_ < habit.strays_to_be_usual) return stick(stuck_at_, true);
     // A sensor that thaws catches up with a jump. One that goes on smoothly may only have been resting.
-    if (!has(jam) && is_smooth && (value == stuck_at_ || changes_to_recover_ == habit.changes_to_recover))
+    if (!has(jam) && is_smooth && (value == stuck_at_ || readings_to_recover_ == habit.readings_to_recover))
         learn_run((value == stuck_at_ ? habit.after_flicker : habit.after_rest) * static_cast<float>(longest_run_ + 1));
-    --changes_to_recover_;
+    --readings_to_recover_;
     return Verdict::usual;
 }
 
@@ -129,7 +131,7 @@ Habits::Verdict Habits::stick(float value, bool is_jam) {
     stuck_at_ = value;
     set(jam, is_jam);
     set(has_stuck, true);
-    changes_to_recover_ = habit.changes_to_recover;
+    readings_to_recover_ = habit.readings_to_recover;
     return fault();
 }
 
@@ -137,16 +139,16 @@ void Habits::freeze_at(double value) {
     stick(narrow(value), false);
 }
 
-// A spike is a leap out of calm, and a leap straight back.
-void Habits::count_spikes(bool is_up, float size) {
-    const bool leaps = size > habit.leap_steps * step_ && changes_ >= habit.changes_to_know_runs;
+void Habits::count_spikes(float change_before, float change) {
+    const float size = std::abs(change);
+    const bool leaps = size > habit.leap_steps * step_ && size > habit.leap_spans * span() &&
+                       std::abs(change_before) < habit.calm_share * size && changes_ >= habit.changes_to_know_runs;
     if (!leaps && spikes_ == 0 && !has(leapt)) return;
-    const bool is_spike = leaps && has(leapt) && is_up != has(upward);
+    const bool is_spike = has(leapt) && std::abs(change_before + change) < habit.calm_share * size;
     const int most = 2 * habit.spikes_to_tell * habit.spike_weight;
     spikes_ = static_cast<uint16_t>(std::clamp(spikes_ + (is_spike ? habit.spike_weight : -1), 0, most));
     if (spikes_ == 0 || spikes_ > (habit.spikes_to_tell - 1) * habit.spike_weight) set(spiking, spikes_ > 0);
-    set(leapt, leaps && !is_spike);
-    set(upward, is_up);
+    set(leapt, leaps);
 }
 
 float Habits::margin() const {
@@ -173,7 +175,7 @@ bool Habits::is_far(float value) const {
 
 void Habits::persist(Archive& archive) {
     uint32_t longest_run = longest_run_;
-    archive(7, changes_, 8, run_, 9, longest_run, 10, changes_to_recover_, 13, lowest_, 14, highest_, 15, step_, 16,
+    archive(7, changes_, 8, run_, 9, longest_run, 10, readings_to_recover_, 13, lowest_, 14, highest_, 15, step_, 16,
             stuck_at_, 17, spikes_, 18, strays_, 19, flags_);
     longest_run_ = static_cast<uint16_t>(std::min<uint32_t>(longest_run, UINT16_MAX));
 }

@@ -25,11 +25,14 @@ public:
     // `before` is the reading before this one. Neither is null.
     Verdict take(double before, double value, SignalKind kind);
 
+    // A spike is a leap out of calm, and straight back. Call it with the last two changes, for each reading.
+    void count_spikes(float change_before, float change);
+
     // For a column that has hardly ever changed, of which only other sensors can tell.
     void freeze_at(double value);
 
-    // The fault has begun, and the sensor has not yet changed twice since.
-    [[nodiscard]] bool is_stuck() const { return changes_to_recover_ > 0; }
+    // The fault has begun, and the sensor has not yet had two readings at other values.
+    [[nodiscard]] bool is_stuck() const { return readings_to_recover_ > 0; }
     [[nodiscard]] bool is_jammed() const { return is_stuck() && has(jam); }
     [[nodiscard]] bool is_spiking() const { return has(spiking); }
     [[nodiscard]] double stuck_value() const { return stuck_at_; }
@@ -51,9 +54,8 @@ private:
         abrupt = 2,   // The last change was large beside the range.
         leapt = 4,    // The last change was large beside the usual step.
         spiking = 8,  // Until the spikes have all been forgiven.
-        upward = 16,  // The direction of the last change.
-        has_stuck = 32,
-        has_been_off = 64,  // It has rested at zero, and that was taken for real.
+        has_stuck = 16,
+        has_been_off = 32,  // It has rested at zero, and that was taken for real.
     };
 
     [[nodiscard]] bool has(Flag flag) const { return (flags_ & flag) != 0; }
@@ -64,7 +66,6 @@ private:
     Verdict change_while_stuck(float value, float size);
     Verdict stray(float before, float value);
     Verdict stick(float value, bool is_jam);
-    void count_spikes(bool is_up, float size);
     [[nodiscard]] Verdict fault() const { return has(jam) ? Verdict::jammed : Verdict::frozen; }
     [[nodiscard]] float margin() const;
     [[nodiscard]] float beyond(float value) const { return std::max(lowest_ - value, value - highest_); }
@@ -80,10 +81,10 @@ private:
     float stuck_at_ = 0;
     uint32_t run_ = 0;  // Repeats of the last reading.
     uint16_t longest_run_ = 0;
-    uint16_t spikes_ = 0;  // Rises at each spike, and falls by one at each other change.
+    uint16_t spikes_ = 0;  // Rises at each spike, and falls by one at each other reading.
     uint8_t changes_ = 0;
     uint8_t strays_ = 0;  // Readings far outside the range, since the range last took one in.
-    uint8_t changes_to_recover_ = 0;
+    uint8_t readings_to_recover_ = 0;
     uint8_t flags_ = 0;
 };
 

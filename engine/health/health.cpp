@@ -173,6 +173,7 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
     const bool was_stuck = habits.is_stuck();
     const bool was_spiking = habits.is_spiking();
     const float change = narrow(value - last);
+    if (kinds_[number] == SignalKind::level) habits.count_spikes(signal.change, change);
     const float bend = std::abs(change - std::exchange(signal.change, change));
     if (changes > 0 && !was_stuck)
         signal.bend += ((changes < changes_to_judge ? bend : std::min(4 * signal.bend, bend)) - signal.bend) /

@@ -83,7 +83,7 @@ private:
 
     void guess_kinds() {
         for (DraftedMeasurement& one : measurements_) {
-            one.guess = guess_kind(one.source, one.unit, Habits(std::move(one.readings)));
+            one.guess = guess_kind(one.source, one.unit, Traits(std::move(one.readings)));
             lines_[one.line].insert((one.name + " REAL").size(), one.guess.option());
         }
     }

@@ -1,7 +1,7 @@
 // Guesses a measurement's kind of signal. A wrong kind does more harm than none, so the name and the data must agree.
 #pragma once
 
-#include "daemon/cli/infer/habits.h"
+#include "daemon/cli/infer/traits.h"
 #include "engine/data/signal_kind.h"
 
 namespace decant {
@@ -16,6 +16,6 @@ struct KindGuess {
 };
 
 // `name` is as the file spells it.
-KindGuess guess_kind(std::string_view name, std::string_view unit, const Habits& habits);
+KindGuess guess_kind(std::string_view name, std::string_view unit, const Traits& traits);
 
 }  // namespace decant

@@ -1,4 +1,4 @@
-#include "daemon/cli/infer/habits.h"
+#include "daemon/cli/infer/traits.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 namespace decant {
 
-Habits::Habits(SampledReadings readings) {
+Traits::Traits(SampledReadings readings) {
     for (auto& [key, own] : readings) {
         std::ranges::stable_sort(own, {}, &std::pair<Time, double>::first);
         std::vector<double>& values = series.emplace_back();
@@ -19,7 +19,7 @@ Habits::Habits(SampledReadings readings) {
     is_whole = std::ranges::all_of(sorted, [](double value) { return value == std::trunc(value); });
 }
 
-void Habits::add_steps(const std::vector<double>& values) {
+void Traits::add_steps(const std::vector<double>& values) {
     constexpr double near_zero = 0.1;  // Of the value before.
     double before = values.empty() ? 0 : values.front();
     double last_rise = 0;

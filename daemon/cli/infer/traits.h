@@ -12,8 +12,8 @@ namespace decant {
 // The readings that are not null, by sensor, in any order.
 using SampledReadings = std::map<std::string, std::vector<std::pair<Time, double>>>;
 
-struct Habits {
-    explicit Habits(SampledReadings readings);
+struct Traits {
+    explicit Traits(SampledReadings readings);
 
     [[nodiscard]] size_t falls() const { return dips + declines + restarts.size(); }
     [[nodiscard]] size_t steps() const { return rises + repeats + falls(); }

@@ -1,0 +1,75 @@
+#include "cleaning/merge/evidence.h"
+
+namespace decant {
+namespace {
+
+// The share of the signal's variance that a relation leaves unexplained.
+double unexplained_by(const Relation& relation) {
+    const bool is_known = relation.windows() >= voting.windows_to_judge && relation.own_variance() > 0;
+    return is_known ? relation.scatter() / relation.own_variance() : 1;
+}
+
+// A neighbour has long foretold it to within its noise, and the departure is no larger than what that one has foretold.
+bool has_twin_for(const GroupSensor& sensor, double offset) {
+    if (sensor.distances.persistence() > voting.twin_persistence) return false;
+    return std::ranges::any_of(sensor.neighbours, [&](const Neighbour& neighbour) {
+        const Relation& relation = neighbour.relation;
+        return relation.windows() >= voting.windows_to_be_twins && unexplained_by(relation) < voting.twin_skill &&
+               relation.scatter() < squared(voting.twin_steps * sensor.step_stats.usual_step()) &&
+               squared(offset / voting.twin_reach) < relation.own_variance();
+    });
+}
+
+// One step of its own has taken it out of the group, and it has never been believed to make such a step.
+bool has_jumped_away(const SensorWindow& window, double offset) {
+    const GroupSensor& sensor = *window.sensor;
+    const double step = sensor.step_stats.step_to(window.observation->value);
+    // Where the whole group moves quickly, a jump shows only against the others.
+    const bool is_sudden = sensor.is_trusted() && step > std::abs(offset) / voting.hold_ratio &&
+                           std::abs(window.estimate.distance - sensor.distances.last) >
+                               voting.jump_sigmas * std::sqrt(sensor.distances.renewal);
+    return (window.jump > voting.jump_sigmas || is_sudden) && step > voting.jump_errors * sensor.trust.repair_sigma &&
+           step > voting.jump_records * sensor.step_stats.record;
+}
+
+}  // namespace
+
+bool has_skill_on(const GroupSensor& sensor) {
+    return std::ranges::any_of(sensor.neighbours, [](const Neighbour& neighbour) {
+        return unexplained_by(neighbour.relation) < voting.skill;
+    });
+}
+
+bool is_predictable(const GroupSensor& sensor) {
+    return sensor.step_stats.is_tame() || has_skill_on(sensor);
+}
+
+bool is_at_fault(const SensorWindow& window, bool among_twins) {
+    const GroupSensor& sensor = *window.sensor;
+    Trust& trust = window.sensor->trust;
+    const double offset = window.observation->value - window.estimate.best.value;
+    const double ratio = offset / trust.jump_offset;
+    const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio;
+    if (!holds) trust.jump_offset = has_jumped_away(window, offset) && trust.agreeing_run == 0 ? offset : 0;
+
+    if (among_twins) return true;
+    if (!is_predictable(sensor)) return false;
+    // SMOOTH has looked ahead and kept it, so it may be a pulse.
+    if (!has_skill_on(sensor) && window.observation->is_suspect && trust.outvoted_run < voting.longest_pulse) return false;
+    const bool is_noise = window.is_rough && std::abs(offset) > voting.rough_offset * trust.repair_sigma;
+    return trust.jump_offset != 0 || is_noise || window.repeats || has_twin_for(sensor, offset);
+}
+
+double variance_of_repair(const SensorWindow& window) {
+    const Distances& distances = window.sensor->distances;
+    const Trust& trust = window.sensor->trust;
+    const Guess& best = window.estimate.best;
+    // Errors that last have long tails, and grow as the signal moves on from where the sensor was last trusted.
+    const double moved = squared(best.value - trust.last_trusted) / (window.estimate.signal_variance + best.variance);
+    const double lasting = std::pow(distances.persistence(), voting.persistence_power);
+    return or_unknown(voting.repair_margin * squared(trust.repair_sigma) *
+                      (1 + (voting.tail_growth * distances.inexperience())) *
+                      (1 + (lasting * (1 + (voting.tail_growth * moved)))));
+}
+
+}  // namespace decant
