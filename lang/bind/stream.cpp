@@ -16,6 +16,8 @@ Status check_options_fit(const Syntax& column) {
         {"UNIT", {"TIME", "REAL"}}, {"MARKS END", {"TIME"}},
         {"ACCURACY", {"REAL"}},     {"NOISE", {"REAL"}},
         {"CORRELATION", {"REAL"}},  {"MISSING", {"REAL", "INT", "BOOL", "TEXT"}},
+        {"COUNTER", {"REAL"}},      {"ANGLE", {"REAL"}},
+        {"PULSES", {"REAL"}},       {"STEPS", {"REAL"}},
     };
     for (const Syntax& option : std::span(column.children).subspan(2)) {
         const auto types = types_by_option.find(option.text);
@@ -112,6 +114,27 @@ Result<std::string> bind_unit(const Syntax& column) {
     return unit;
 }
 
+Status bind_signal_kind(const Syntax& column, Field& field) {
+    static const std::map<std::string, SignalKind> kinds{{"COUNTER", SignalKind::counter},
+                                                         {"ANGLE", SignalKind::angle},
+                                                         {"PULSES", SignalKind::pulses},
+                                                         {"STEPS", SignalKind::steps}};
+    for (const Syntax& option : std::span(column.children).subspan(2)) {
+        const auto kind = kinds.find(option.text);
+        if (kind == kinds.end()) continue;
+        if (field.kind != SignalKind::level)
+            return bad_option(option, "a column is one kind of signal", "keep one of COUNTER, ANGLE, PULSES and STEPS");
+        field.kind = kind->second;
+        const Syntax* wraps = option.find("WRAPS AT");
+        if (wraps == nullptr) continue;
+        DECANT_TRY(assign(field.wraps_at, bind_number((*wraps)[0])));
+        if (field.wraps_at <= 0)
+            return bad_option((*wraps)[0], "WRAPS AT must be more than 0",
+                              "give the first value that the counter cannot show, such as 65536 for 16 bits");
+    }
+    return Ok{};
+}
+
 Status add_column(const Syntax& column, StreamSpec& stream) {
     static const std::map<std::string, Type> types{
         {"REAL", Type::real}, {"INT", Type::integer}, {"BOOL", Type::boolean}, {"TEXT", Type::text}};
@@ -135,6 +158,7 @@ Status add_column(const Syntax& column, StreamSpec& stream) {
                                  .correlated = errors.correlation > 0,
                                  .ancestors = {stream.name + "." + name},
                                  .unit = unit});
+        DECANT_TRY(bind_signal_kind(column, schema.fields.back()));
         stream.errors.push_back(errors);
     }
     DECANT_LET(input, bind_input(column, place));

@@ -108,10 +108,12 @@ constexpr x3::rule<class Stream> stream = "stream";
 
 constexpr auto type = word("TIME") | word("KEY") | word("REAL") | word("INT") | word("BOOL") | word("TEXT");
 constexpr auto marker = signed_number | string;
+constexpr auto signal_kind =
+    clause("COUNTER", -clause("WRAPS AT", signed_number)) | word("ANGLE") | word("PULSES") | word("STEPS");
 constexpr auto column_option = clause("FORMAT", string) | clause("ZONE", string) | clause("UNIT", string | name) |
                                word("MARKS END") | clause("ACCURACY", percentage | signed_number) |
                                clause("NOISE", signed_number) | clause("CORRELATION", signed_number) |
-                               clause("MISSING", bracketed(list(marker)) | marker) |
+                               clause("MISSING", bracketed(list(marker)) | marker) | signal_kind |
                                clause("FROM", string | bracketed(list(string)) | word("FILE"));
 constexpr auto column = branch("column", name >> type >> *described("a column option", column_option));
 constexpr auto stream_option =
