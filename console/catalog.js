@@ -20,6 +20,7 @@ export function rootStream(catalog, name) {
 
 // `item` is a row of SHOW STREAMS or SHOW QUERIES, or a reply to EXPLAIN.
 export const unitOf = (item, column) => (Object.hasOwn(item?.units ?? {}, column) ? item.units[column] : '');
+export const kindOf = (item, column) => (Object.hasOwn(item?.kinds ?? {}, column) ? item.kinds[column] : '');
 
 // `types` is that of EXPLAIN.
 export const columnsOfType = (types, ...wanted) => Object.keys(types).filter((name) => wanted.includes(types[name]));

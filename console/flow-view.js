@@ -1,6 +1,7 @@
 // How rows flow: between streams and queries, and through the stages of the chosen query.
 
 import { run } from './api.js';
+import { kindOf, unitOf } from './catalog.js';
 import { byId, html, render } from './dom.js';
 import { formatColumn, formatCount, formatFigure, formatRate, plural, quoteName } from './format.js';
 import { drawGraph } from './graph.js';
@@ -13,7 +14,8 @@ const NODE_WIDTH = 158;
 const STAGE_WIDTHS = { least: 240, most: 520 };
 
 const idOf = (name) => name.toLowerCase();
-const unitsIn = ({ units }) => Object.entries(units).map(([column, unit]) => formatColumn(column, unit));
+const columnsIn = (item) => Object.keys({ ...item.units, ...item.kinds })
+  .map((column) => formatColumn(column, [unitOf(item, column), kindOf(item, column)].filter(Boolean).join(', ')));
 
 // Built-in streams and sinks are known only from the queries that name them.
 function implied(names, kind, inputsOf) {
@@ -25,8 +27,8 @@ function catalogNodes({ streams, queries, tables, models }, chosen, rate) {
   const node = (kind, { name }, inputs, lines) =>
     ({ id: idOf(name), inputs: inputs.map(idOf), kind, title: name, lines, figure: '' });
   const flowing = (kind, item, inputs, count) => ({
-    ...node(kind, item, inputs, [count, [`${formatCount(item.rejected)} rejected`, ...unitsIn(item)].join(' · ')]),
-    tip: [item.name, ...unitsIn(item)].join('\n'),
+    ...node(kind, item, inputs, [count, [`${formatCount(item.rejected)} rejected`, ...columnsIn(item)].join(' · ')]),
+    tip: [item.name, ...columnsIn(item)].join('\n'),
     figure: formatRate(rate(idOf(item.name))),
   });
   const declared = [

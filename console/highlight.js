@@ -2,10 +2,11 @@
 
 import { html } from './dom.js';
 
-const KEYWORDS = `accuracy alter and arbitrate as auto between by checkpoint create deduplicate drop else every explain
-  flag flush from int into join key lateness merge minimize model noise not null on or over pareto per point predict
-  quality query real replace replay require resample rows sample select sensor show smooth spectrum stream table text
-  time train tune unit using validate virtualize where within`.trim().split(/\s+/).join('|').toUpperCase();
+const KEYWORDS = `accuracy alter and angle arbitrate as at auto between by checkpoint counter create deduplicate drop
+  else every explain flag flush from int into join key lateness merge minimize model noise not null on or over pareto
+  per point predict pulses quality query real replace replay require resample rows sample select sensor show smooth
+  spectrum steps stream table text time train tune unit using validate virtualize where within
+  wraps`.trim().split(/\s+/).join('|').toUpperCase();
 
 // No word is reserved, so only capitals count as keywords: a column named `time` stays plain.
 const TOKENS = new RegExp(

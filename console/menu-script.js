@@ -42,8 +42,10 @@ function method({ family, model, segment }) {
 
 function createQuery(choices) {
   const target = quoteName(choices.target);
+  // The mean of a counter says nothing of what it has counted.
+  const aggregate = choices.kind.startsWith('COUNTER') ? 'increase' : 'avg';
   const averaging = [
-    clause('SMOOTH', `avg(${target}) AS ${target} OVER AUTO(2 TO 200) ROWS`),
+    clause('SMOOTH', `${aggregate}(${target}) AS ${target} OVER AUTO(2 TO 200) ROWS`),
     clause('REQUIRE', `confidence(${target}) <= ${choices.confidence}`),
   ];
   return [

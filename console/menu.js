@@ -1,7 +1,7 @@
 // Gill and Lee's menu: the form from which a cleaning script is written.
 
 import { run } from './api.js';
-import { columnsOfType, findNamed, sameName } from './catalog.js';
+import { columnsOfType, findNamed, kindOf, sameName } from './catalog.js';
 import { byId, html, render, setOptions } from './dom.js';
 import { quoteName } from './format.js';
 import { findProblem, isRegression, writeScript } from './menu-script.js';
@@ -106,6 +106,7 @@ export class Menu {
     });
     return {
       stream: this.#stream.name,
+      kind: kindOf(this.#stream, this.#fields.target.value),
       table: table?.name,
       joinColumns: table && this.#joinColumns(table),
       ranges: ranges.filter(({ low, high }) => low || high),

@@ -1,11 +1,13 @@
 // Runs one kind of aggregate over whole batches, so that there is no virtual call per value.
 // A kind has add(Sample), merge(kind), finish(Evidence) and its quality_rule. One that stores values has
-// add(Sample, capacity).
+// add(Sample, capacity), perhaps with its parameter too. One that needs to see nulls has add_null(Sample, capacity).
+// One that remembers more than `Memory` has `Pasts`, finish(Evidence, past) and end_with(next, edge).
 #pragma once
 
 #include <cmath>
 
 #include "cleaning/aggregates/aggregate.h"
+#include "engine/data/nulls.h"
 
 namespace decant {
 
@@ -39,6 +41,16 @@ struct PlainTally {
     void persist(Archive& archive) {
         archive(1, received, 2, used, 3, young, 4, accuracy, 5, variance, 6, young_variance);
     }
+};
+
+template <class Kind>
+struct PastsOf {
+    struct Type {};
+};
+template <class Kind>
+    requires requires { typename Kind::Pasts; }
+struct PastsOf<Kind> {
+    using Type = Kind::Pasts;
 };
 
 template <class Kind>
@@ -87,9 +99,11 @@ public:
                                 colour.is_white() ? 1 : 1 - colour.neighbour_correlation(),
                                 spec_.banded ? tally.unwanted : 0,
                                 spec_.accuracy_wanders};
-        const Estimate estimate = spec_.kind->counts || tally.used > 0 ? whole.finish(evidence) : Estimate{};
+        Estimate estimate =
+            spec_.kind->counts || tally.used > 0 || sees_nulls ? estimate_of(whole, evidence) : Estimate{};
+        if (spec_.gives_angle) estimate.value = normal_angle(estimate.value);
         outcome.cell.measurement = conclude(estimate, tally, facts);
-        outcome.had_values = tally.used > 0;
+        outcome.had_values = tally.used > 0 || (sees_nulls && !is_null(estimate.value));
         outcome.had_rows = tally.received > 0;
         set_colour(outcome.cell.colour, colour, estimate, evidence);
     }
@@ -99,13 +113,16 @@ public:
         return memories_[owner];
     }
 
-    void forget(SensorId owner) override {
+    void forget(SensorId owner, [[maybe_unused]] std::string_view key) override {
+        if constexpr (has_pasts) pasts_.forget(owner, key);
         if (owner < memories_.size()) memories_[owner] = {};
     }
 
     void persist(Archive& archive) override {
-        archive.framed({spec_.kind->name, spec_.kind->state_version},
-                       [&] { archive(1, states_, 2, weighted_, 3, colours_, 4, memories_); });
+        archive.framed({spec_.kind->name, spec_.kind->state_version}, [&] {
+            archive(1, states_, 2, weighted_, 3, colours_, 4, memories_);
+            if constexpr (has_pasts) archive(5, pasts_);
+        });
     }
 
 private:
@@ -116,12 +133,26 @@ private:
         void persist(Archive& archive) { archive(1, tally, 2, kind); }
     };
 
+    static constexpr bool has_pasts = requires { typename Kind::Pasts; };
+    static constexpr bool sees_nulls = requires { &Kind::add_null; };
+
+    Estimate estimate_of(Kind& whole, const Evidence& evidence) {
+        if constexpr (has_pasts) {
+            const WindowFacts& facts = evidence.facts;
+            if (facts.next_slot != no_slot) whole.end_with(states_[facts.next_slot].kind, facts.span.end);
+            return whole.finish(evidence, pasts_.of(facts.owner, facts.key));
+        } else {
+            return whole.finish(evidence);
+        }
+    }
+
     // So small that the colour of young rows counts only where there are no others.
     static constexpr double young_variance_for_colour = 1e-150;
 
     // Only the values, their variances, their bases and their colours differ from row to row.
     [[nodiscard]] bool is_ordinary(const Batch& batch) const {
-        if (spec_.field == no_field || spec_.second_field != no_field || !batch.slots.is_all(0)) return false;
+        if (sees_nulls || spec_.field == no_field || spec_.second_field != no_field || !batch.slots.is_all(0))
+            return false;
         const Quality& quality = batch.columns[spec_.field].quality;
         return quality.accuracy.uniform() && quality.lasting.is_all(0) && quality.completeness.is_all(1) &&
                quality.amount.is_all(1) && quality.weight.is_all(1);
@@ -150,11 +181,15 @@ private:
 
     [[gnu::noinline]] void add_any(const Batch& batch, size_t row, uint32_t slot) {
         const RowTiming timing = batch.timing(row);
+        // It only carries a counter's share.
+        if (timing.weight == 0 && timing.readings == 0) return;
         Sample sample{timing.middle(batch.times[row]),
                       spec_.field == no_field ? whole_row(batch, row) : batch.columns[spec_.field].measurement(row)};
         Measurement& measurement = sample.measurement;
         if (spec_.second_field != no_field) sample.second = batch.columns[spec_.second_field].reals[row];
         if (spec_.across_sensors) measurement.weight = 1;
+        if constexpr (sees_nulls)
+            if (batch.kept(row) && is_null(measurement.value)) states_[slot].kind.add_null(sample, capacity);
         if (!add_sample(sample, batch.states[row], spec_.across_sensors ? 0 : timing.slots, slot)) return;
         if (spec_.field != no_field && !batch.columns[spec_.field].quality.colour[row].is_white())
             add_colour(batch, row, slot);
@@ -250,8 +285,10 @@ private:
     [[gnu::always_inline]] void add_to(Kind& kind, const Sample& sample) const {
         if constexpr (requires { kind.add(sample); })
             kind.add(sample);
-        else
+        else if constexpr (requires { kind.add(sample, capacity); })
             kind.add(sample, capacity);
+        else
+            kind.add(sample, capacity, spec_.parameter);
     }
 
     [[nodiscard]] Colour colour_in(std::span<const uint32_t> slots, const Tally& tally) const {
@@ -286,6 +323,7 @@ private:
     std::vector<Tally> weighted_;     // Tallies by slot, made when a row comes that is not plain.
     std::vector<ColourSum> colours_;  // Colours by slot, made when a row comes that is not white.
     std::vector<Memory> memories_;
+    [[no_unique_address]] PastsOf<Kind>::Type pasts_;
 };
 
 // `kind` gives the name and the traits.

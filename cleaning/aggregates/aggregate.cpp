@@ -12,8 +12,10 @@ double expected_rows(const Tally& tally, const WindowFacts& facts) {
 
 uint32_t aggregates_fingerprint(const std::vector<AggregateSpec>& specs) {
     uint32_t all = 0;
-    for (const AggregateSpec& spec : specs)
+    for (const AggregateSpec& spec : specs) {
         all = fingerprint_of(all, spec.kind->name, spec.field, spec.second_field, spec.plain_field, spec.parameter);
+        if (spec.kind->signal != SignalKind::level) all = fingerprint_of(all, spec.kind->signal);
+    }
     return all;
 }
 

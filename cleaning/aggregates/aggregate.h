@@ -62,7 +62,9 @@ struct Tally {
 
 // What the stage knows about a window that is closing.
 struct WindowFacts {
-    SensorId owner = 0;  // The sensor, or the group.
+    SensorId owner = 0;            // The sensor, or the group.
+    std::string_view key{};        // The sensor's.
+    uint32_t next_slot = no_slot;  // That of the pane which starts where the window ends, if its first instant counts.
     Window span{};
     Time next_start = max_time;
     double period_ns = 0;
@@ -139,6 +141,7 @@ struct AggregateSpec {
     bool shared = false;  // Across sensors: they may all have the same error.
     bool banded = false;  // DEADBAND has dropped rows, which the result should stand for too.
     bool accuracy_wanders = false;
+    bool gives_angle = false;
 };
 
 struct Outcome {
@@ -159,7 +162,7 @@ public:
     virtual void finish(std::span<const uint32_t> slots, const WindowFacts& facts, Outcome& outcome) = 0;
     // Good until the next call.
     virtual Memory& memory_of(SensorId owner) = 0;
-    virtual void forget(SensorId owner) = 0;
+    virtual void forget(SensorId owner, std::string_view key) = 0;
     // Writes or reads a frame of its own.
     virtual void persist(Archive& archive) = 0;
 
@@ -171,6 +174,8 @@ struct AggregateKind {
     enum class Second : uint8_t { none, share, optional_weight };  // What its second argument is.
 
     std::string name;  // Its name in queries, which also names its frame in a snapshot.
+    // The kind of signal that it is made for. The one for `level` also serves the kinds that have none of their own.
+    SignalKind signal = SignalKind::level;
     uint32_t state_version = 1;
     Second second = Second::none;
     double parameter = 0;  // The share of a quantile; 1 for the last of the values, and 0 for the first.
@@ -179,6 +184,7 @@ struct AggregateKind {
     bool counts = false;          // It takes * or any type, gives a whole number, and is 0 in an empty window.
     bool keeps_integers = false;  // Whole numbers give a whole number.
     bool is_circular = false;     // Its values are directions, which have no median to be compared with.
+    bool ends_on_edge = false;    // A reading on a window's edge closes the window before it.
     // In a MERGE: the aggregate that first makes one value of each sensor's rows. Empty if it needs a single sensor.
     std::string within_sensor{};
     Lineage::Kind lineage = Lineage::Kind::other;  // For the optimizer's forecast.
@@ -192,6 +198,8 @@ uint32_t aggregates_fingerprint(const std::vector<AggregateSpec>& specs);
 std::vector<AggregateKind> sums_and_means();
 std::vector<AggregateKind> extremes_and_ends();
 std::vector<AggregateKind> stored_aggregates();
+AggregateKind increase_aggregate();
+AggregateKind held_average();
 // `first` or `last`, for a spec that has a `plain_field`.
 std::unique_ptr<Accumulators> make_plain_end(const AggregateSpec& spec);
 

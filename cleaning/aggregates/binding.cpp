@@ -80,6 +80,33 @@ Result<AggregateSpec> bind_one(const AggregateCall& call, Arguments& arguments) 
     return spec;
 }
 
+// Swaps the aggregate for the one that is made for its column's kind of signal.
+Status fit_to_signal(AggregateSpec& spec, const Field& source, const AggregateCall& call) {
+    const std::string& name = spec.kind->name;
+    const auto own = std::ranges::find_if(
+        kinds(), [&](const AggregateKind& kind) { return kind.name == name && kind.signal == source.kind; });
+    const bool is_angle = source.kind == SignalKind::angle && !spec.kind->counts;
+    if (is_angle && own == kinds().end() && !spec.kind->is_circular)
+        return Error{
+            "type_mismatch", name + " has no meaning for an ANGLE",
+            "use avg, median, stddev, time_avg, slope, first or last; or take it of a difference of two angles",
+            call.span};
+    if (own != kinds().end()) spec.kind = &*own;
+    if (spec.kind->ends_on_edge) spec.parameter = source.wraps_at;
+    spec.gives_angle = is_angle && name != "stddev" && name != "slope";
+    return Ok{};
+}
+
+SignalKind signal_after(const AggregateSpec& spec, const Field& source) {
+    using enum SignalKind;
+    const AggregateKind& kind = *spec.kind;
+    if (spec.gives_angle) return angle;
+    if (kind.ends_on_edge) return source.kind == counter ? pulses : level;
+    if (kind.lineage == Lineage::Kind::sum) return source.kind == pulses ? pulses : level;
+    if (kind.lineage == Lineage::Kind::other || kind.lineage == Lineage::Kind::slope || kind.is_circular) return level;
+    return source.wraps_at > 0 && kind.kernel != Kernel::pick ? level : source.kind;
+}
+
 Field output_field(const AggregateCall& call, const AggregateSpec& spec, const Schema& input) {
     if (spec.plain_field != no_field) return {.name = call.name, .type = input.fields[spec.plain_field].type};
     Field field{.name = call.name, .measured = true, .whole = spec.kind->counts};
@@ -91,6 +118,8 @@ Field output_field(const AggregateCall& call, const AggregateSpec& spec, const S
     field.biased = source.biased || spec.kind->biased;
     field.shared = source.shared;
     field.accuracy_wanders = source.accuracy_wanders;
+    field.kind = signal_after(spec, source);
+    field.wraps_at = field.kind == SignalKind::counter ? source.wraps_at : 0;
     field.quality_window = source.quality_window;
     field.whole = spec.kind->keeps_integers && (source.whole || call.arguments[0].expr.type == Type::integer);
     return field;
@@ -114,7 +143,10 @@ Result<Expr> presence_of(const Expr& expr) {
 }
 
 std::vector<std::string> aggregate_names() {
-    return collect(kinds(), &AggregateKind::name);
+    std::vector<std::string> names;
+    for (const AggregateKind& kind : kinds())
+        if (kind.signal == SignalKind::level) names.push_back(kind.name);
+    return names;
 }
 
 Result<const AggregateKind*> kind_of(const AggregateCall& call) {
@@ -148,6 +180,7 @@ Result<BoundAggregates> bind_aggregates(Plan& plan, const std::vector<AggregateC
     for (size_t i = 0; i < calls.size(); ++i) {
         AggregateSpec& spec = bound.specs[i];
         if (spec.field != no_field) {
+            DECANT_TRY(fit_to_signal(spec, input.fields[spec.field], calls[i]));
             spec.shared = input.fields[spec.field].shared;
             spec.banded = input.fields[spec.field].thinned_by_band;
             spec.accuracy_wanders = input.fields[spec.field].accuracy_wanders;

@@ -3,6 +3,7 @@
 
 #include "cleaning/aggregates/accumulators.h"
 #include "cleaning/aggregates/gaps.h"
+#include "cleaning/aggregates/round.h"
 
 namespace decant {
 namespace {
@@ -172,7 +173,7 @@ public:
     }
 
     Memory& memory_of(SensorId /*owner*/) override { return no_memory_; }
-    void forget(SensorId /*owner*/) override {}
+    void forget(SensorId /*owner*/, std::string_view /*key*/) override {}
     void persist(Archive& archive) override {
         archive.framed({"plain_end"}, [&] { archive(1, states_); });
     }
@@ -203,6 +204,9 @@ std::vector<AggregateKind> extremes_and_ends() {
         aggregate_of<Extreme<1>>({.name = "max", .biased = true}),
         aggregate_of<End<false>>({.name = "first", .kernel = Kernel::pick}),
         aggregate_of<End<true>>({.name = "last", .parameter = 1, .kernel = Kernel::pick}),
+        aggregate_of<Round<End<false>>>({.name = "first", .signal = SignalKind::angle, .kernel = Kernel::pick}),
+        aggregate_of<Round<End<true>>>(
+            {.name = "last", .signal = SignalKind::angle, .parameter = 1, .kernel = Kernel::pick}),
     };
     for (AggregateKind& kind : kinds) {
         kind.keeps_integers = true;

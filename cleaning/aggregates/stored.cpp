@@ -4,6 +4,7 @@
 
 #include "cleaning/aggregates/accumulators.h"
 #include "cleaning/aggregates/gaps.h"
+#include "cleaning/aggregates/round.h"
 #include "cleaning/aggregates/summaries.h"
 #include "engine/base/collect.h"
 
@@ -285,65 +286,6 @@ struct TimeAverage : Stored<PathSummary> {
     }
 };
 
-struct Increase : Stored<PathSummary> {
-    static constexpr std::string_view quality_rule =
-        "the errors of the values at both ends and before each reset, and what readings missing at an end put off";
-
-    Estimate finish(const Evidence& evidence) {
-        const PathSummary* whole = summarise(evidence);
-        Memory& memory = evidence.memory;
-        const Reading first = whole != nullptr ? whole->stretches.front().first : points.front();
-        const Reading before = memory.last_time == min_time ? first : Reading{memory.last_time, memory.last};
-        Reading previous = before;
-        Moments counted = whole != nullptr ? whole->moments : Moments();
-        double total = 0;
-        double ends = 2;
-        const auto follow = [&](const Stretch& next) {
-            const bool was_reset = next.first.value < previous.value;
-            total += (was_reset ? next.first.value : next.first.value - previous.value) + next.increase;
-            ends += (was_reset ? 1 : 0) + next.resets;
-            previous = next.last;
-            if (whole == nullptr) counted.add(previous.time, total);
-            if (previous.time < evidence.facts.next_start)
-                std::tie(memory.last_time, memory.last) = std::pair(previous.time, previous.value);
-        };
-        if (whole != nullptr)
-            std::ranges::for_each(whole->stretches, follow);
-        else
-            for (const Reading& point : points) follow({.first = point, .last = point});
-        Estimate estimate = weighted_sum(total, ends, ends, evidence);
-        if (whole != nullptr) estimate.lasting += evidence.level.variance(whole->increase_doubt);
-        const Duration covered = previous.time - before.time;
-        const double surplus_s = surplus_seconds(before.time, previous.time, evidence.facts);
-        const Blocks blocks = blocks_of(counted, bend_of(counted, evidence), evidence);
-        // The rate in the time that is missed at either end may have been another.
-        const Window span = evidence.facts.span;
-        const double at_end_s = whole_periods_s(span.end - 1 - previous.time, evidence.facts);
-        const auto of_block = [&](double missed_s) {
-            if (evidence.facts.by_rows || missed_s * second <= 2 * evidence.facts.period_ns) return 0.0;
-            // A change of rate that is too slow to show as a bend still counts in a long gap.
-            constexpr double slow_change = 0.01;
-            const double share = missed_s / to_seconds(span.end - span.start);
-            const double made_up = covered > 0 ? total * missed_s / to_seconds(covered) : 0;
-            return (blocks.of_change(share) * std::max(1.0, 4 * share)) + squared(slow_change * made_up);
-        };
-        estimate.from_gaps = of_block(at_end_s) + of_block(std::abs(surplus_s + at_end_s));
-        if (surplus_s == 0) return estimate;
-        const double surplus = covered > 0 ? surplus_s / to_seconds(covered) : unknown;
-        // What is made up from the rate has the rate's noise too.
-        const double noise = estimate.variance * squared(std::max(1.0, 1 - surplus));
-        estimate.from_gaps = evidence.level.shifted(noise + estimate.from_gaps, total * surplus) - estimate.variance;
-        return estimate;
-    }
-
-    // By how much the time that the increase covers is longer than it would be with every reading.
-    static double surplus_seconds(Time since, Time until, const WindowFacts& facts) {
-        if (facts.by_rows) return 0;
-        return whole_periods_s(facts.span.start - 1 - since, facts) - whole_periods_s(since - facts.span.start, facts) -
-               whole_periods_s(facts.span.end - 1 - until, facts);
-    }
-};
-
 }  // namespace
 
 std::vector<AggregateKind> stored_aggregates() {
@@ -362,7 +304,17 @@ std::vector<AggregateKind> stored_aggregates() {
                                 .within_sensor = "median",
                                 .lineage = rank}),
         aggregate_of<TimeAverage>({.name = "time_avg", .stores_values = true, .lineage = mean}),
-        aggregate_of<Increase>({.name = "increase", .stores_values = true, .kernel = Kernel::ends}),
+        aggregate_of<Round<Quantile>>({.name = "median",
+                                       .signal = SignalKind::angle,
+                                       .parameter = 0.5,
+                                       .stores_values = true,
+                                       .biased = true,
+                                       .within_sensor = "median",
+                                       .lineage = rank}),
+        aggregate_of<Round<TimeAverage>>(
+            {.name = "time_avg", .signal = SignalKind::angle, .stores_values = true, .lineage = mean}),
+        held_average(),
+        increase_aggregate(),
     };
 }
 

@@ -69,9 +69,6 @@ void Stretch::extend(const Stretch& later) {
     const double offset = later.first.value - first.value;
     area += (to_seconds(gap) * (last.value - first.value + offset) / 2) + later.area +
             (offset * to_seconds(later.last.time - later.first.time));
-    const bool was_reset = later.first.value < last.value;
-    increase += (was_reset ? later.first.value : later.first.value - last.value) + later.increase;
-    resets += (was_reset ? 1 : 0) + later.resets;
     steps.merge(later.steps);
     least = std::min(least, later.least);
     most = std::max(most, later.most);
@@ -116,9 +113,6 @@ void PathSummary::add_joined(std::span<const Reading> readings, Duration widest_
 void PathSummary::doubt(const Reading& reading, const Stretch& around) {
     area_doubt +=
         std::max(around.most - reading.value, reading.value - around.least) * to_seconds(around.widest_gap) / 2;
-    // A counter that only rose has the same increase with a reading more.
-    if (around.resets > 0 || reading.value < around.least || reading.value > around.most)
-        increase_doubt = std::max({increase_doubt, std::abs(reading.value), std::abs(around.most)});
 }
 
 void PathSummary::shrink_to(size_t most) {
@@ -137,7 +131,6 @@ void PathSummary::merge(const PathSummary& later) {
     stretches.insert(stretches.end(), later.stretches.begin(), later.stretches.end());
     moments.merge(later.moments);
     area_doubt += later.area_doubt;
-    increase_doubt += later.increase_doubt;
 }
 
 }  // namespace decant

@@ -39,29 +39,27 @@ struct Stretch {
     double most = 0;
     Duration widest_gap = 0;
     double area = 0;  // Between the line through the readings and the first value, in seconds times their unit.
-    double increase = 0;
-    double resets = 0;
 
     static Stretch of(const Reading& reading);
     void extend(const Stretch& later);
     void persist(Archive& archive) {
-        archive(1, first, 2, last, 3, steps, 4, least, 5, most, 6, widest_gap, 7, area, 8, increase, 9, resets);
+        archive(1, first, 2, last, 3, steps, 4, least, 5, most, 6, widest_gap, 7,
+                area);  // 8 and 9 were for `increase`.
     }
 };
 
-// For the aggregates that follow a sensor through time. Stretches end at the widest gaps, where readings may yet come.
+// For `time_avg`. Stretches end at the widest gaps, where readings may yet come.
 struct PathSummary {
     std::vector<Stretch> stretches;  // In order of time.
     // A reading that comes for the inside of a stretch cannot be put in its place. It may have changed this much:
     double area_doubt = 0;
-    double increase_doubt = 0;
     Moments moments{};
 
     void take(std::vector<Reading>& readings, size_t capacity, double noise);
     // Adds them all, and makes no room.
     void add(std::span<const Reading> readings, double noise);
     void merge(const PathSummary& later);
-    void persist(Archive& archive) { archive(1, stretches, 2, area_doubt, 3, increase_doubt, 4, moments); }
+    void persist(Archive& archive) { archive(1, stretches, 2, area_doubt, 4, moments); }  // 3 was for `increase`.
 
 private:
     void add_joined(std::span<const Reading> readings, Duration widest_joined);

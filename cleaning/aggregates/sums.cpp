@@ -3,6 +3,7 @@
 
 #include "cleaning/aggregates/accumulators.h"
 #include "cleaning/aggregates/gaps.h"
+#include "cleaning/aggregates/round.h"
 
 namespace decant {
 namespace {
@@ -245,6 +246,28 @@ struct Slope {
     void persist(Archive& archive) { archive(1, values, 2, accuracies, 3, biases, 4, noises); }
 };
 
+// Follows the direction from each reading to the next, through any number of turns.
+struct TurningRate : Slope {
+    double first = null_real;
+    double last = null_real;
+
+    void add(Sample sample) {
+        double& angle = sample.measurement.value;
+        if (is_null(first)) first = last = angle;
+        last = angle = last + turn_between(last, angle);
+        Slope::add(sample);
+    }
+    void merge(TurningRate later) {
+        if (is_null(later.first)) return;
+        if (is_null(first)) first = last = later.first;
+        const double turns = last + turn_between(last, later.first) - later.first;
+        later.values.raise(turns);
+        last = later.last + turns;
+        Slope::merge(later);
+    }
+    void persist(Archive& archive) { archive(1, static_cast<Slope&>(*this), 2, first, 3, last); }
+};
+
 struct CircularAverage {
     static constexpr std::string_view quality_rule = "as avg, and wider the more the directions cancel";
     static constexpr double radians_per_degree = std::numbers::pi / 180;
@@ -310,6 +333,12 @@ std::vector<AggregateKind> sums_and_means() {
                                        .is_circular = true,
                                        .within_sensor = "circular_avg",
                                        .lineage = mean}),
+        aggregate_of<CircularAverage>(
+            {.name = "avg", .signal = SignalKind::angle, .is_circular = true, .within_sensor = "avg", .lineage = mean}),
+        aggregate_of<Round<Deviation>>(
+            {.name = "stddev", .signal = SignalKind::angle, .biased = true, .within_sensor = "avg"}),
+        aggregate_of<TurningRate>(
+            {.name = "slope", .signal = SignalKind::angle, .lineage = slope, .kernel = Kernel::ramp}),
     };
 }
 

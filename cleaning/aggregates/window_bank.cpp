@@ -199,9 +199,9 @@ bool WindowBank::close(std::span<const uint32_t> slots, const WindowFacts& facts
     return true;
 }
 
-void WindowBank::forget(SensorId owner) {
+void WindowBank::forget(SensorId owner, std::string_view key) {
     if (owner < is_owner_.size()) owners_ -= std::exchange(is_owner_[owner], 0);
-    for (const auto& aggregate : aggregates_) aggregate->forget(owner);
+    for (const auto& aggregate : aggregates_) aggregate->forget(owner, key);
 }
 
 void WindowBank::persist(Archive& archive) {

@@ -77,7 +77,7 @@ public:
     // rejected or unwanted. False if there is not even that to say, and so no row.
     bool close(std::span<const uint32_t> slots, const WindowFacts& facts, const Label& label, Batch& out);
 
-    void forget(SensorId owner);
+    void forget(SensorId owner, std::string_view key = {});
     void persist(Archive& archive);
 
 private:

@@ -44,6 +44,9 @@ public:
         count_ += other.count_;
     }
 
+    // Adds the same to every value.
+    void raise(double offset) { origin_value_ += offset; }
+
     [[nodiscard]] double mean() const { return origin_value_ + (x_ / count_); }
     [[nodiscard]] double mean_time_s(Time since) const { return to_seconds(origin_time_ - since) + (t_ / count_); }
     // Sums of squares about the means.

@@ -5,6 +5,7 @@
 #include "cleaning/stages/stages.h"
 #include "engine/base/text.h"
 #include "engine/exec/loss_ledger.h"
+#include "engine/expr/signal.h"
 #include "engine/ops/ops.h"
 
 namespace decant {
@@ -218,7 +219,9 @@ Result<std::vector<AggregateCall>> reduce_each_sensor(Plan& plan, std::vector<Ag
         if (kind->counts && !call.of_all_rows) {
             DECANT_LET(presence, presence_of(call.arguments[0].expr));
             first.function = "avg";
-            if (call.arguments[0].expr.type != Type::real) first.arguments[0].expr = presence;
+            const Expr& counted = call.arguments[0].expr;
+            if (counted.type != Type::real || signal_of(counted, plan.output.schema).kind == SignalKind::angle)
+                first.arguments[0].expr = presence;
         }
         const bool weighted = first.arguments.size() > 1;
         if (call.of_all_rows) call.arguments.emplace_back();
@@ -232,11 +235,12 @@ Result<std::vector<AggregateCall>> reduce_each_sensor(Plan& plan, std::vector<Ag
     return calls;
 }
 
-// Directions have no median, and a count takes whatever the others leave.
+// Directions are compared only if they are declared, and a count takes whatever the others leave.
 std::set<size_t> compared_fields(const std::vector<AggregateCall>& calls, const Schema& schema) {
     std::set<size_t> fields;
     for (const AggregateCall& call : calls)
-        if (const AggregateKind& kind = **kind_of(call); !kind.counts && !kind.is_circular)
+        if (const AggregateKind& kind = **kind_of(call);
+            !kind.counts && (!kind.is_circular || signal_of(call.arguments[0].expr, schema).kind == SignalKind::angle))
             fields.merge(call.arguments[0].expr.fields());
     std::erase_if(fields, [&](size_t field) { return !schema.fields[field].measured; });
     return fields;
@@ -265,6 +269,9 @@ Status add_merge(Plan& plan, const MergeRequest& request) {
     }
     DECANT_LET(aggregates, bind_aggregates(plan, *calls));
     for (AggregateSpec& spec : aggregates.specs) spec.across_sensors = true;
+    // A group's counter falls whenever a member is away.
+    for (Field& field : aggregates.fields)
+        if (field.kind == SignalKind::counter) std::tie(field.kind, field.wraps_at) = std::pair(SignalKind::level, 0.0);
 
     Schema output{shape.schema.time, {}, aggregates.fields};
     for (const size_t part : key_parts) output.keys.push_back(shape.schema.keys[part]);

@@ -82,6 +82,7 @@ public:
         size_t mark;
         std::vector<Check> checks;
         bool needs_next;
+        bool is_angle;
     };
     static constexpr std::string_view quality_rule = "unchanged: a flag only grades the value";
     static FrameId state_id(const Spec& spec) { return {"flag", 1, fingerprint_of(spec.field, spec.checks.size())}; }
@@ -129,16 +130,23 @@ private:
 
     double figure(State& state, size_t number, Reading reading, double next) const {
         const Check& check = spec_.checks[number];
-        const double rise = reading.value - state.before.value;
         if (check.kind == Check::Kind::range) return reading.value;
+        double before = state.before.value;
+        if (spec_.is_angle) {
+            // A flat run goes on from its last reading, through any number of turns.
+            if (const std::vector<Reading>& run = state.runs[number].highs; !run.empty())
+                reading.value = run.back().value + turn_between(run.back().value, reading.value);
+            before = reading.value + turn_between(reading.value, before);
+            next = before + turn_between(before, next);
+        }
+        const double rise = reading.value - before;
         if (check.kind == Check::Kind::flat) return state.runs[number].extend(reading, check.tolerance);
         if (check.kind == Check::Kind::rate && is_null(rise)) return 0;
         if (check.kind == Check::Kind::rate)
             return reading.time > state.before.time ? std::abs(rise) / to_seconds(reading.time - state.before.time)
                                                     : null_real;
         const double fall = reading.value - next;
-        if (!check.differential || is_null(rise + fall))
-            return std::abs(reading.value - std::midpoint(state.before.value, next));
+        if (!check.differential || is_null(rise + fall)) return std::abs(reading.value - std::midpoint(before, next));
         return (rise > 0) == (fall > 0) ? std::min(std::abs(rise), std::abs(fall)) : 0;
     }
 
@@ -187,7 +195,7 @@ Result<Check> check_of(const MethodRequest& request) {
 Status add_flag(Plan& plan, const std::vector<MethodRequest>& requests) {
     const NamedColumn& column = requests.front().columns.front();
     const Field field = plan.output.schema.fields[column.column.index];
-    Flag::Spec spec{column.column.index, field.type, 0, {}, false};
+    Flag::Spec spec{column.column.index, field.type, 0, {}, false, field.kind == SignalKind::angle};
     for (const MethodRequest& request : requests) {
         DECANT_LET(check, check_of(request));
         spec.checks.push_back(check);

@@ -15,6 +15,7 @@ public:
         FilterDesign design;
         bool sets_age;    // The first of a stage's columns speaks for the row.
         uint32_t method;  // The fingerprint of the method and its arguments.
+        SignalKind kind;
     };
     static constexpr std::string_view quality_rule =
         "the noise that the filter lets through, exactly; missing readings are filled first, and lower the "
@@ -78,13 +79,14 @@ private:
         Column& column = batch.columns[spec_.field];
         RowTiming timing = batch.timing(row);
         const Time time = timing.middle(batch.times[row]);
-        const Measurement input = column.measurement(row);
+        const Measurement input = sensor.motion.continued(column.measurement(row), spec_.kind);
         const Colour colour = column.quality.colour[row];
         const Design& design = design_for(timing.period_ns);
         const RecursiveFilter& filter = design.filter;
 
         const auto gap_ns = static_cast<double>(sensor.time == min_time ? 0 : time - sensor.time);
-        const double steps = timing.period_ns > 0 ? std::round(gap_ns / timing.period_ns) - sensor.unwanted : 1;
+        const bool fills = timing.period_ns > 0 && spec_.kind != SignalKind::pulses;
+        const double steps = fills ? std::round(gap_ns / timing.period_ns) - sensor.unwanted : 1;
         sensor.motion.observe(time, input, colour);
         const bool goes_on = sensor.time != min_time && gap_ns >= 0 && steps <= limits::filled_rows &&
                              std::isfinite(sensor.values.back());
@@ -100,7 +102,9 @@ private:
         // The rows that are missing from the output scatter its fast errors over all frequencies.
         const Colour passed = design.response.colour(colour);
         const double scattered = sensor.skipped > 0 ? 1.25 * sensor.skipped * (1 - passed.neighbour_correlation()) : 0;
-        column.set(row, result_of(sensor, filter, design.response.gain(colour)), mix(passed, 1, white, scattered));
+        Measurement result = result_of(sensor, filter, design.response.gain(colour));
+        if (spec_.kind == SignalKind::angle && filter.passes_level()) result.value = normal_angle(result.value);
+        column.set(row, result, mix(passed, 1, white, scattered));
         if (!spec_.sets_age || !filter.passes_level() || timing.slots > 0) return;
         const double age_rows = std::min(filter.memory(), (sensor.smoothed.amount / std::max(input.amount, 1.0)) - 1);
         timing.centre_s -= std::max(0.0, age_rows) * (timing.period_ns > 0 ? timing.period_ns : gap_ns) / second;
@@ -118,7 +122,7 @@ private:
         sensor.unbounded = input.variance == unknown ? 1 : 0;
     }
 
-    static void step(Sensor& sensor, const RecursiveFilter& filter, const Measurement& input, int steps) {
+    void step(Sensor& sensor, const RecursiveFilter& filter, const Measurement& input, int steps) const {
         const double rate = 1 / (1 + filter.memory());
         constexpr double memory_of_loss = 128;
         constexpr int longest_counted_gap = 4;
@@ -131,7 +135,8 @@ private:
         }
         for (int step = 1; step <= steps; ++step) {
             const bool measured = step == steps;
-            filter.step(sensor.values, std::lerp(sensor.last.value, input.value, static_cast<double>(step) / steps));
+            const double share = !measured && spec_.kind == SignalKind::steps ? 0 : static_cast<double>(step) / steps;
+            filter.step(sensor.values, std::lerp(sensor.last.value, input.value, share));
             filter.step(sensor.biases, std::sqrt(input.lasting));
             smoothed.accuracy += (input.accuracy - smoothed.accuracy) * rate;
             smoothed.completeness += ((measured ? input.completeness : 0) - smoothed.completeness) * rate;
@@ -177,10 +182,15 @@ Status add_filter(Plan& plan, const MethodRequest& request, const FilterDesign& 
     add_reorder(plan, Ordering::within_sensor);
     for (const NamedColumn& column : request.columns) {
         Field& field = plan.output.schema.fields[column.column.index];
+        const SignalKind kind = field.kind;
+        if (field.wraps_at > 0)
+            return Error{"type_mismatch", "a filter has no meaning for a COUNTER that wraps", "filter its increase",
+                         column.span};
+        if (kind != SignalKind::angle || request.name == "highpass") field.kind = SignalKind::level;
         field.correlated = true;
         field.whole = false;
         plan.add<Filter>("filter", column.name + " USING " + request.text,
-                         {column.column.index, design, &column == request.columns.data(), request.fingerprint()});
+                         {column.column.index, design, &column == request.columns.data(), request.fingerprint(), kind});
     }
     // A filter changes every value, and repairs none.
     DECANT_TRY(add_marks(plan, request));

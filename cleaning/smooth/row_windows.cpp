@@ -52,7 +52,7 @@ public:
             for (const SensorId id : sensors_.known()) close_short(id);
         sensors_.sweep(progress, [&](SensorId id, const Sensor& /*sensor*/) {
             close_short(id);
-            bank_.forget(id);
+            bank_.forget(id, out_.keys->key(id));
             return true;
         });
         if (progress.sweep) losses_.forget_before(progress.stream_watermark - forget_after_);
@@ -162,6 +162,7 @@ private:
         const auto hop = static_cast<double>(hop_of(front));
         WindowFacts facts{
             .owner = id,
+            .key = out_.keys->key(id),
             .span = {rows.origin - (period / 2), rows.last + (period / 2)},
             .next_start = next_start,
             .period_ns = rows.period_ns,

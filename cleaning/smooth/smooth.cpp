@@ -1,6 +1,7 @@
 // SMOOTH with aggregates: one row for each sensor and window.
 #include "cleaning/smooth/smooth.h"
 
+#include "cleaning/aggregates/shared_increase.h"
 #include "cleaning/stages/stages.h"
 #include "engine/base/text.h"
 #include "engine/ops/ops.h"
@@ -11,7 +12,10 @@ Status add_windows(Plan& plan, const SmoothRequest& request, SmoothRole role) {
     const bool by_rows = request.window.kind == WindowSpec::Kind::rows;
     const bool is_stage = role == SmoothRole::stage;
     DECANT_LET(aggregates, bind_aggregates(plan, request.aggregates));
-    if (by_rows) add_reorder(plan, Ordering::within_sensor);
+    if (by_rows)
+        add_reorder(plan, Ordering::within_sensor);
+    else
+        add_counter_sharing(plan, request.window, aggregates.specs);
 
     Shape& shape = plan.output;
     SmoothSpec spec{.input = shape,

@@ -49,6 +49,10 @@ public:
         : spec_(spec),
           timing_(spec.input.timing),
           shift_(spec.input.marks_end ? 1 : 0),
+          edge_(shift_ == 0 && std::ranges::any_of(spec.aggregates,
+                                                   [](const AggregateSpec& one) { return one.kind->ends_on_edge; })
+                    ? 1
+                    : 0),
           rejects_(context.rejects),
           grid_(spec.window, context.parameters),
           bank_(spec.aggregates, context.level),
@@ -76,7 +80,7 @@ public:
     void advance(const Progress& progress) override {
         progress_ = progress;
         Progress own = spec_.own_clocks ? allow_for_next_reading(progress, timing_, fallback_period()) : progress;
-        if (own.watermark != min_time) own.watermark -= shift_;
+        if (own.watermark != min_time) own.watermark -= shift_ + edge_;
         if (own.sealed != min_time) own.sealed -= shift_;
         closed_end_ = grid_.closed_end_after(own, closed_end_);
         open_from_ = grid_.open_from(closed_end_);
@@ -90,7 +94,7 @@ public:
         sensors_.sweep(progress, [&](SensorId id, const Sensor& sensor) {
             if (spec_.own_clocks) close_own(id, max_time);
             if (!sensor.panes.empty()) return false;
-            bank_.forget(id);
+            bank_.forget(id, out_.keys->key(id));
             if (id < extras_.size()) extras_[id] = {};
             return true;
         });
@@ -220,8 +224,8 @@ private:
         const Time before = sensor.clock.watermark;
         sensor.clock.observe(time, timing_, progress_);
         if (sensor.clock.watermark < before) sensor.own_closed_end = min_time;
-        close_own(id, sensor.clock.watermark);
-        sensor.own_closed_end = std::max(sensor.own_closed_end, sensor.clock.watermark);
+        close_own(id, sensor.clock.watermark - edge_);
+        sensor.own_closed_end = std::max(sensor.own_closed_end, sensor.clock.watermark - edge_);
     }
 
     // A row is in many sliding windows, so closing those may have to be put off.
@@ -284,11 +288,14 @@ private:
         const double period_ns = instant ? 0 : rows.period_ns;
         WindowFacts facts{.owner = id,
                           .span = window,
-                          .next_start = next_start + shift_,
+                          .next_start = next_start + shift_ + edge_,
                           .period_ns = period_ns,
                           .planned = period_ns > 0 ? length / period_ns : 0,
                           .lost = losses_.close(id, window, next_start),
                           .overlap = length / hop};
+        if (shift_ + edge_ > 0) facts.key = out_.keys->key(id);
+        if (const auto& panes = sensors_[id].panes; edge_ > 0 && slots_.size() < panes.size())
+            facts.next_slot = static_cast<uint32_t>(panes[slots_.size()].slot);
         WindowBank::Label label{window.start, (instant ? window.start : window.end) + timing_.lateness,
                                 instant ? 0 : hop, instant ? 0 : length};
         if (rows.is_sampled() && !instant) {
@@ -301,6 +308,7 @@ private:
     const Spec& spec_;
     const Timing& timing_;
     Duration shift_;  // Under MARKS END, a reading belongs to the instant before its timestamp.
+    Duration edge_;   // `increase` needs the instant after a window too.
     RowRejects& rejects_;
 
     WindowGrid grid_;

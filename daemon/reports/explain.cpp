@@ -107,6 +107,7 @@ Json explain_stream(const StreamSpec& stream) {
             {"types", types_of(stream.schema)},
             {"units_seen", stream.units->all()},
             {"units", units_of(stream.schema)},
+            {"kinds", kinds_of(stream.schema)},
             {"every", timing.every == 0 ? Json() : Json(duration_text(timing.every))},
             {"lateness", duration_text(timing.lateness)},
             {"max_ahead", duration_text(timing.max_ahead)}};
@@ -121,6 +122,7 @@ Json explain_query(const RunningQuery& query) {
             {"columns", plan.output.schema.names()},
             {"types", types_of(plan.output.schema)},
             {"units", units_of(plan.output.schema)},
+            {"kinds", kinds_of(plan.output.schema)},
             {"parameters", parameters_of(plan, query.pipeline->parameters().values)},
             {"partition_keys", plan.partition_keys},
             {"graphviz", graphviz(rows, last, query.spec->name)}};

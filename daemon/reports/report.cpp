@@ -44,6 +44,17 @@ Json units_of(const Schema& schema) {
     return units;
 }
 
+Json kinds_of(const Schema& schema) {
+    constexpr std::array names{"", "COUNTER", "ANGLE", "PULSES", "STEPS"};
+    Json kinds = Json::object();
+    for (const Field& field : schema.fields) {
+        if (field.kind == SignalKind::level) continue;
+        kinds[field.name] = names.at(static_cast<size_t>(field.kind)) +
+                            (field.wraps_at > 0 ? " WRAPS AT " + number_text(field.wraps_at) : "");
+    }
+    return kinds;
+}
+
 std::string double_quoted(std::string_view text) {
     std::string quoted = "\"";
     for (const char c : text) {
@@ -76,6 +87,7 @@ Json show_streams(const Dataflow& dataflow, const DaemonStatus& daemon) {
         row["clock"] = time_or_null(clock);
         row["ignored"] = ignored;
         row["units"] = units_of(stream->spec()->schema);
+        row["kinds"] = kinds_of(stream->spec()->schema);
         reply["rows"].push_back(row);
     }
     if (dataflow.unclaimed().total() > 0) add_rejects(reply["unclaimed"], dataflow.unclaimed());
@@ -97,6 +109,7 @@ Json show_queries(const Dataflow& dataflow, const DaemonStatus& daemon) {
         row["reads"] = dataflow.catalog().sources_of(name);
         row["sinks"] = query->spec->sinks;
         row["units"] = units_of(query->spec->plan->output.schema);
+        row["kinds"] = kinds_of(query->spec->plan->output.schema);
         rows.push_back(row);
     }
     return {{"rows", rows}};

@@ -19,6 +19,8 @@ std::string double_quoted(std::string_view text);
 void add_reasons(Json& row, const RejectCounts& reject_counts);
 // The unit of each column that has one.
 Json units_of(const Schema& schema);
+// The kind of signal of each column that has one, as it is declared.
+Json kinds_of(const Schema& schema);
 Json number_or_null(double number);
 inline Json text_or_null(const std::string& text) {
     return text.empty() ? Json() : Json(text);

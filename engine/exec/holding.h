@@ -7,6 +7,7 @@
 //   close(state, sensor, out): no more rows will follow on from these;
 //   held_from(state): no row that is yet to leave is older, or `max_time`.
 // It may have lose(loss), which gives what later stages are to hear of it.
+// It may have observe(progress); outlasts_silence(state, now), which keeps a silent sensor; and forget(state, key).
 // With `can_be_shared`, it keeps all that it remembers in the states, rejects nothing, and gives no more rows than it
 // has taken. Workers then each take some of the sensors.
 #pragma once
@@ -85,9 +86,9 @@ public:
         if (progress.flush && !is_behind)
             for (const SensorId id : sensors_.known()) logic_.close(sensors_[id].state, id, out_);
         sensors_.sweep(progress, [&](SensorId id, Sensor& sensor) {
-            if (!is_behind) logic_.close(sensor.state, id, out_);
-            return !is_behind;
+            return !is_behind && let_go(id, sensor.state, progress.watermark);
         });
+        if constexpr (requires { logic_.observe(progress); }) logic_.observe(progress);
         emit(out_);
         Progress own = progress;
         if (is_behind) own.flush = own.last = false;
@@ -124,6 +125,14 @@ private:
     struct alignas(128) LaneLogic : Logic {
         using Logic::Logic;
     };
+
+    bool let_go(SensorId id, Logic::State& state, [[maybe_unused]] Time now) {
+        if constexpr (requires { logic_.outlasts_silence(state, now); })
+            if (logic_.outlasts_silence(state, now)) return false;
+        logic_.close(state, id, out_);
+        if constexpr (requires { logic_.forget(state, ""); }) logic_.forget(state, out_.keys->key(id));
+        return true;
+    }
 
     void emit_if_full() {
         if (out_.size() < limits::batch_rows) return;

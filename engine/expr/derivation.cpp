@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/data/nulls.h"
+#include "engine/expr/signal.h"
+
 namespace decant {
 namespace {
 
@@ -16,7 +19,12 @@ double change(double moved, double result) {
 }  // namespace
 
 Derivation::Derivation(const Expr& expr, const Schema& schema, const Level& level)
-    : expr_(&expr), level_(level), evaluator_(expr, level), substitutes_(schema.fields.size()) {
+    : expr_(&expr),
+      goes_round_(goes_round(expr, schema)),
+      is_angle_(signal_of(expr, schema).kind == SignalKind::angle),
+      level_(level),
+      evaluator_(expr, level),
+      substitutes_(schema.fields.size()) {
     for (const size_t field : expr.fields()) {
         if (!schema.fields[field].measured) continue;
         const size_t family = operands_.size();
@@ -48,8 +56,26 @@ void Derivation::derive(const Batch& batch, Column& out) {
     }
     out.quality.weight = batch.columns[operands_.front().field].quality.weight;
     count_readings(batch, out);
+    for (const Operand& operand : operands_)
+        for (size_t row = 0; const double input : batch.columns[operand.field].reals) {
+            if (is_reported_missing(input) && is_null(out.reals[row])) out.reals[row] = input;
+            ++row;
+        }
     derive_accuracy(batch, out);
     derive_variance(batch, out);
+    for (size_t row = 0; is_angle_ && row < out.reals.size(); ++row)
+        if (!is_null(out.reals[row])) out.reals[row] = normal_angle(out.reals[row]);
+}
+
+const std::vector<double>& Derivation::evaluate_moved(const Batch& batch, const Column& out) {
+    const std::vector<double>& moved = evaluator_.evaluate(batch, substitutes_).reals;
+    if (!goes_round_) return moved;
+    turned_.resize(moved.size());
+    for (size_t row = 0; row < moved.size(); ++row) {
+        const double turns = std::round((out.reals[row] - moved[row]) / full_turn);
+        turned_[row] = moved[row] + (turns * full_turn);
+    }
+    return turned_;
 }
 
 void Derivation::count_readings(const Batch& batch, Column& out) const {
@@ -90,9 +116,9 @@ void Derivation::probe(const Batch& batch, const Column& out, Operand& operand) 
         if (operand.reach[row] == unknown) operand.uphill[row] = 1 + (2 * std::abs(inputs[row]));
 
     move(batch, operand.field, operand.uphill, 1);
-    operand.effect = evaluator_.evaluate(batch, substitutes_).reals;
+    operand.effect = evaluate_moved(batch, out);
     move(batch, operand.field, operand.uphill, -1);
-    const std::vector<double>& lowered = evaluator_.evaluate(batch, substitutes_).reals;
+    const std::vector<double>& lowered = evaluate_moved(batch, out);
     substitutes_[operand.field].clear();
     constexpr double rounding = 1e-12;
     operand.bend.resize(batch.size());
@@ -126,7 +152,7 @@ void Derivation::derive_accuracy(const Batch& batch, Column& out) {
     const std::span<double> total = out.quality.accuracy.spread(batch.size());
     for (const double direction : {1.0, -1.0}) {
         for (const Operand* operand : inexact) move(batch, operand->field, operand->uphill, direction);
-        const std::vector<double>& moved = evaluator_.evaluate(batch, substitutes_).reals;
+        const std::vector<double>& moved = evaluate_moved(batch, out);
         for (size_t row = 0; row < batch.size(); ++row)
             total[row] = std::max(total[row], change(moved[row], out.reals[row]));
     }

@@ -33,12 +33,17 @@ private:
     void combine_variances(const Batch& batch, size_t row, Column& out) const;
     void probe(const Batch& batch, const Column& out, Operand& operand);
     void move(const Batch& batch, size_t field, const std::vector<double>& distance, double direction);
+    // Good until the next call.
+    const std::vector<double>& evaluate_moved(const Batch& batch, const Column& out);
 
     const Expr* expr_;
+    bool goes_round_;  // The result is an angle, or the difference of two.
+    bool is_angle_;
     Level level_;
     Evaluator evaluator_;
     std::vector<Operand> operands_;
     std::vector<std::vector<double>> substitutes_;
+    std::vector<double> turned_;
 };
 
 }  // namespace decant

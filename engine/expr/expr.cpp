@@ -8,6 +8,7 @@
 #include "engine/data/time_reader.h"
 #include "engine/expr/math_functions.h"
 #include "engine/expr/quality_functions.h"
+#include "engine/expr/signal.h"
 
 namespace decant {
 namespace {
@@ -234,6 +235,9 @@ Field field_for(const Expr& expr, const Schema& schema, std::string name) {
     }
     Field field{.name = std::move(name), .type = expr.type, .measured = expr.type == Type::real};
     field.unit = unit_of(expr, schema);
+    const Signal signal = signal_of(expr, schema);
+    field.kind = signal.kind;
+    field.wraps_at = signal.wraps_at;
     field.fixed_per_sensor = !expr.reads_time() && !expr.reads_quality() && !field.measured;
     for (const size_t index : expr.fields()) {
         const Field& source = schema.fields[index];

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
+#include "engine/data/nulls.h"
 
 namespace decant {
 namespace {
@@ -55,7 +56,7 @@ Result<NumberReader::Number> NumberReader::read(const InputColumn& column, std::
     std::string digits(written.number);
     if (grouping != Grouping::none) std::erase_if(digits, [](char c) { return c == '.' || c == ','; });
     const std::optional<Number> number = parse(column, digits, comma);
-    if (number && is_null(number->real)) return Number{};
+    if (number && is_null(number->real)) return *number;
     if (grouping == Grouping::doubtful || (!parse_real(digits, comma) && parse_real(digits, Comma::decimal)))
         return unclear_mark(field, text, written.number);
     if (!number || (written.bound != WrittenNumber::Bound::none && field.type != Type::real))
@@ -70,7 +71,7 @@ std::optional<NumberReader::Number> NumberReader::parse(const InputColumn& colum
     if (is_real || !column.missing_numbers.empty()) {
         const std::optional<double> real = parse_real(text, comma);
         if (!real) return std::nullopt;
-        if (is_no_reading(column, *real)) return Number{};
+        if (is_no_reading(column, *real)) return Number{.real = std::isfinite(*real) ? reported_missing : null_real};
         if (is_real) return Number{.real = *real};
     }
     const std::optional<int64_t> integer = parse_integer(text, comma);

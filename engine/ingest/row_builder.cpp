@@ -3,6 +3,8 @@
 #include <cstring>
 #include <fmt/format.h>
 
+#include "engine/data/nulls.h"
+
 namespace decant {
 namespace {
 
@@ -329,7 +331,11 @@ void RowBuilder::shrink_to(size_t sensors) {
         piece.text = recoded;
     }
     const auto is_its_text = [&](const std::string& marker) { return same_name(marker, trim(piece.text)); };
-    if (piece.text.empty() || std::ranges::any_of(column.missing_texts, is_its_text)) return std::nullopt;
+    const bool is_marker = std::ranges::any_of(column.missing_texts, is_its_text);
+    // With one field, an empty one is all that the reading has to say.
+    if (piece.match != Match::none && (is_marker || (piece.text.empty() && parsed_.size() == 1)))
+        parsed.real = reported_missing;
+    if (piece.text.empty() || is_marker) return std::nullopt;
     if (is_numeric(field.type)) return read_number(column, piece, context.comma);
 
     if (!column.missing_numbers.empty()) {

@@ -20,6 +20,7 @@ public:
         std::vector<size_t> fields;
         std::vector<Rate> widths;
         Duration heartbeat;
+        std::vector<SignalKind> kinds{};
     };
     static constexpr std::string_view quality_rule =
         "the band is added to the accuracy, since a row stands for those that had no news; they are not missing";
@@ -57,12 +58,13 @@ private:
     }
 
     // It is also news when a value has gone missing, or is back.
-    static bool has_moved(double value, double sent, double width) {
+    static bool has_moved(double value, double sent, double width, SignalKind kind) {
         if (is_absent(value)) return false;
         if (is_null(value) || is_null(sent)) return is_absent(sent) || is_null(value) != is_null(sent);
         // 20.3 is 0.2 from 20.1, though their doubles are a little less.
         const double rounding = 1e-14 * std::max(std::abs(value), std::abs(sent));
-        return value != sent && std::abs(value - sent) + rounding >= width;
+        const double change = kind == SignalKind::angle ? turn_between(sent, value) : value - sent;
+        return change != 0 && std::abs(change) + rounding >= width;
     }
 
     bool passes(const Batch& batch, size_t row) {
@@ -71,7 +73,7 @@ private:
         const Time time = batch.times[row];
         bool has_news = sent.time == min_time || (spec_.heartbeat > 0 && std::abs(time - sent.time) >= spec_.heartbeat);
         for (size_t band = 0; !has_news && band < widths_.size(); ++band)
-            has_news = has_moved(value_at(batch, row, band), sent.values[band], widths_[band]);
+            has_news = has_moved(value_at(batch, row, band), sent.values[band], widths_[band], spec_.kinds[band]);
         if (!has_news) return false;
         sent.time = time;
         for (size_t band = 0; band < widths_.size(); ++band)
@@ -94,6 +96,7 @@ Status add_deadband(Plan& plan, const std::vector<Band>& bands, Duration heartbe
             return Error{"type_mismatch", "DEADBAND needs a number, and " + named.name + " is none",
                          "write WHERE changed(" + named.name + ")", named.span};
         spec.fields.push_back(column.index);
+        spec.kinds.push_back(plan.output.schema.fields[column.index].kind);
         spec.widths.push_back(width);
         texts.push_back(named.name + " " + width.text);
     }

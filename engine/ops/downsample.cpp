@@ -101,6 +101,10 @@ struct Sums {
             variance += measurement.variance;
     }
 
+    [[nodiscard]] double near_mean(double angle) const {
+        return angle + (full_turn * std::round((mean - angle) / full_turn));
+    }
+
     // The kept value's own distance has a say, in case it is a spike. Where many values lie evenly about their mean and
     // have no tails, as on a wave, no dropped one can surprise, and that distance is the better measure.
     [[nodiscard]] double variance_of_choosing(double value) const {
@@ -221,10 +225,17 @@ public:
         timing.weight = block.weight;
         timing.slots = slots * block.inner_slots / block.rows;
         state.reaches.resize(row.cells.size());
-        for (size_t i = 0; i < row.cells.size(); ++i)
-            if (spec_.input.fields[i].measured)
-                stand_for(row.cells[i], state.sums[i], {block.start, end}, slots - block.unwanted, slots,
-                          state.reaches[i]);
+        for (size_t i = 0; i < row.cells.size(); ++i) {
+            const Field& field = spec_.input.fields[i];
+            if (!field.measured) continue;
+            double& value = row.cells[i].measurement.value;
+            const bool turns = is_angle(i) && !is_null(value);
+            if (turns) value = state.sums[i].near_mean(value);
+            // A counter has no mean across a wrap.
+            stand_for(row.cells[i], state.sums[i], {block.start, end}, slots - block.unwanted, slots, state.reaches[i],
+                      spec_.request.keeps_mean && field.wraps_at == 0);
+            if (turns) value = normal_angle(value);
+        }
         const RowState if_none_kept = block.unwanted > 0 ? RowState::unwanted : RowState::rejected;
         row.write(out, id, block.kept > 0 ? RowState::kept : if_none_kept);
         state.last_end = end;
@@ -232,6 +243,8 @@ public:
     }
 
 private:
+    [[nodiscard]] bool is_angle(size_t field) const { return spec_.input.fields[field].kind == SignalKind::angle; }
+
     static Time end_of_counted(const State& state) {
         const Block& block = state.block;
         if (block.last_ends > block.start) return block.last_ends;
@@ -273,10 +286,11 @@ private:
         uint64_t missing_values = kept ? 0 : limits::columns;
         for (size_t i = 0; i < batch.columns.size(); ++i) {
             if (!spec_.input.fields[i].measured) continue;
-            const Measurement measurement = batch.columns[i].measurement(row);
+            Measurement measurement = batch.columns[i].measurement(row);
             missing_values += is_null(measurement.value) ? 1U : 0U;
             if (is_null(measurement.value) || batch.states[row] == RowState::rejected) continue;
             state.sums[i].completeness += measurement.completeness;
+            if (is_angle(i)) measurement.value = state.sums[i].near_mean(measurement.value);
             if (kept) state.sums[i].add(batch.times[row], measurement);
         }
         // With the key in it, sensors keep different instants, and their errors average out in a MERGE.
@@ -287,7 +301,8 @@ private:
         state.chosen.take(batch, row);
     }
 
-    void stand_for(Cell& cell, const Sums& sums, Window span, double wanted, double slots, Reach& past) const {
+    void stand_for(Cell& cell, const Sums& sums, Window span, double wanted, double slots, Reach& past,
+                   bool keeps_mean) const {
         Measurement& own = cell.measurement;
         own.completeness = std::min(1.0, sums.completeness / slots);
         if (is_null(own.value) || sums.count == 0) return;
@@ -303,10 +318,10 @@ private:
              sums.count, std::max(0.0, 1 - (sums.count / wanted)), seen},
             past, level_);
         // The bar of one chosen row has room for what a short gap does to the mean.
-        const double of_dropping = spec_.request.keeps_mean ? blocks.of_mean() + of_gaps
-                                                            : (squared(blocks.hiding()) * blocks.of_mean()) +
-                                                                  sums.variance_of_choosing(own.value);
-        if (spec_.request.keeps_mean) {
+        const double of_dropping =
+            keeps_mean ? blocks.of_mean() + of_gaps
+                       : (squared(blocks.hiding()) * blocks.of_mean()) + sums.variance_of_choosing(own.value);
+        if (keeps_mean) {
             own.value = sums.mean;
             own.amount *= sums.count;
         }

@@ -6,6 +6,7 @@
 #include "engine/ops/twins.h"
 #include "engine/quality/kernels.h"
 #include "engine/quality/noise.h"
+#include "engine/quality/quiet_noise.h"
 
 namespace decant {
 namespace {
@@ -14,6 +15,7 @@ struct MeasuredField {
     size_t field;
     std::string name;
     ErrorSpec errors;
+    SignalKind kind;
 };
 
 // Gives one column its random errors, and audits them.
@@ -25,10 +27,12 @@ public:
           level_(context.level),
           noises_(context),
           gaps_(context),
+          quiet_(context),
+          headings_(context),
           of_readings_(tally_in(context.audit, spec.name, AuditTest::reading)),
           of_means_(tally_in(context.audit, spec.name, AuditTest::mean)) {
         if (!spec.errors.twins) return;
-        twins_.emplace(*spec.errors.twins, context);
+        twins_.emplace(*spec.errors.twins, spec.kind == SignalKind::angle, context);
         of_twins_ = tally_in(context.audit, spec.name, AuditTest::twin);
         of_twin_means_ = tally_in(context.audit, spec.name, AuditTest::twin_mean);
     }
@@ -42,8 +46,12 @@ public:
         column.quality.basis.fill(Basis::settled);
         column.quality.variance.fill(errors.noise * errors.noise);
         if (errors.correlation > 0) set_colour(batch, column);
-        // Declared noise is learned too, since the audit must know where the signal shows.
-        if (errors.learn_noise || of_readings_ != nullptr) learn_noise(batch, column, pool, split);
+        if (changes_are_real()) {
+            if (errors.learn_noise) learn_quiet_noise(batch, column);
+        } else if (errors.learn_noise || of_readings_ != nullptr) {
+            // Declared noise is learned too, since the audit must know where the signal shows.
+            learn_noise(batch, column, pool, split);
+        }
         if (twins_) compare_twins(*twins_, batch, column);
         if (any_stated) restore_stated(column);
         for (Findings& lane : lanes_) {
@@ -55,6 +63,8 @@ public:
     void sweep(const Progress& progress) {
         noises_.sweep(progress);
         gaps_.sweep(progress);
+        quiet_.sweep(progress);
+        headings_.sweep(progress);
         if (twins_) twins_->sweep(progress);
     }
 
@@ -62,6 +72,7 @@ public:
         archive.framed({"noise", 1, fingerprint_of(spec_.field)}, [&] {
             archive(1, noises_, 2, gaps_);
             if (twins_) archive(3, *twins_);
+            if (spec_.kind != SignalKind::level) archive(4, quiet_, 5, headings_);
         });
     }
 
@@ -106,16 +117,47 @@ private:
             if (!is_null(column.reals[row])) accuracy[row] += errors.relative_accuracy * std::abs(column.reals[row]);
     }
 
+    [[nodiscard]] bool changes_are_real() const {
+        return spec_.kind != SignalKind::level && spec_.kind != SignalKind::angle;
+    }
+
+    void learn_quiet_noise(const Batch& batch, Column& column) {
+        const std::span<double> variances = column.quality.variance.spread(batch.size());
+        for (size_t row = 0; row < batch.size(); ++row) {
+            if (!batch.kept(row) || is_null(column.reals[row])) continue;
+            QuietNoise& noise = quiet_.hear(batch.sensors[row]);
+            noise.learn(column.reals[row]);
+            if (spec_.kind == SignalKind::counter) variances[row] = noise.rounding_variance();
+            // With no period, a sensor is taken to report only what is news.
+            else if (batch.period_ns[row] > 0)
+                variances[row] = noise.variance(factors_);
+            if (noise.is_young() || variances[row] == unknown)
+                column.quality.basis.set(row, batch.size(), Basis::young);
+        }
+    }
+
+    // Each direction within half a turn of the one before it.
+    std::span<const double> without_jumps(const Batch& batch, const Column& column) {
+        turned_ = column.reals;
+        for (size_t row = 0; row < batch.size(); ++row) {
+            if (!batch.kept(row) || is_null(turned_[row])) continue;
+            double& heading = headings_.hear(batch.sensors[row]);
+            heading = turned_[row] += full_turn * std::round((heading - turned_[row]) / full_turn);
+        }
+        return turned_;
+    }
+
     void learn_noise(const Batch& batch, Column& column, WorkerPool* pool, LaneSplit* split) {
         // A large fleet gives tests enough with few from each sensor.
         const uint32_t readings_between_probes = std::bit_ceil(std::clamp(noises_.id_bound(), 16U, 256U));
         const bool wants_tests = of_readings_ != nullptr && !of_readings_->has_enough();
-        const Rows rows{batch.times,
-                        batch.sensors,
-                        batch.states,
-                        column.reals,
-                        spec_.errors.learn_noise ? column.quality.variance.spread(batch.size()) : std::span<double>(),
-                        wants_tests ? 0 : readings_between_probes - 1};
+        const Rows rows{
+            batch.times,
+            batch.sensors,
+            batch.states,
+            spec_.kind == SignalKind::angle ? without_jumps(batch, column) : std::span<const double>(column.reals),
+            spec_.errors.learn_noise ? column.quality.variance.spread(batch.size()) : std::span<double>(),
+            wants_tests ? 0 : readings_between_probes - 1};
         const bool is_shared = pool != nullptr && batch.size() >= 8 * pool->least_rows();
         lanes_.resize(is_shared ? split->lanes() : 1);
         if (is_shared) {
@@ -189,18 +231,19 @@ private:
             const auto test = [&](const TwinErrors& errors) { audit(errors, column, row); };
             const Twins::Verdict verdict = twins.hear(batch.sensors[row], batch.times[row], column.reals[row], test);
             if (verdict.errors != nullptr && spec_.errors.learn_noise)
-                take_verdict(verdict, noises_[batch.sensors[row]], column, row);
+                take_verdict(verdict, changes_are_real() ? 0 : noises_[batch.sensors[row]].rounding_variance(), column,
+                             row);
         }
     }
 
-    void take_verdict(const Twins::Verdict& verdict, const NoiseEstimate& noise, Column& column, size_t row) const {
+    void take_verdict(const Twins::Verdict& verdict, double rounding_variance, Column& column, size_t row) const {
         // Until then a slow error may pass for an offset, so the sensor's own estimate stands if it is wider.
         constexpr uint64_t pairs_to_trust = 500;
         const TwinErrors& errors = *verdict.errors;
         Measurement measurement = column.measurement(row);
         const Colour own = column.quality.colour[row];
         // Two that agree to their last digit may be one instrument that is published twice.
-        const bool may_be_copy = errors.variance() <= 4 * noise.rounding_variance();
+        const bool may_be_copy = errors.variance() <= 4 * rounding_variance;
         const bool is_trusted = verdict.is_fresh && errors.pairs() >= pairs_to_trust && !may_be_copy;
         const double least = is_trusted ? 0 : measurement.variance;
         const bool is_slower = errors.variance() * errors.colour().overlap() > least * own.overlap();
@@ -272,6 +315,9 @@ private:
     Level level_;
     SensorStates<NoiseEstimate> noises_;
     SensorStates<Gaps> gaps_;
+    SensorStates<QuietNoise> quiet_;
+    SensorStates<double> headings_;
+    std::vector<double> turned_;
     std::optional<Twins> twins_;
     std::map<size_t, Colour> colours_;  // Declared colours, by grade of loss.
     Column stated_;
@@ -331,7 +377,7 @@ void add_measure(Plan& plan, const std::vector<ErrorSpec>& errors) {
         const Field& field = plan.output.schema.fields[i];
         if (!field.measured) continue;
         const ErrorSpec& own = errors[i];
-        spec.fields.push_back({i, field.name, own});
+        spec.fields.push_back({i, field.name, own, field.kind});
         const std::string learned = own.twins ? " (noise from twins)" : " (noise learned)";
         names.push_back(field.name + (own.learn_noise ? learned : " (noise declared)"));
         if (own.learn_noise && spec.factors.empty()) spec.factors = NoiseEstimate::factors_for(plan.level);

@@ -54,6 +54,7 @@ struct ResampleRequest {
     Duration every = 0;
     Duration max_gap = 0;  // 0: the default.
     bool holds = false;
+    bool names_method = false;  // If not, STEPS are held.
 };
 
 void add_sample(Plan& plan, const SampleRequest& request);

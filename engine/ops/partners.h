@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/data/batch.h"
+#include "engine/data/nulls.h"
 #include "engine/quality/kernels.h"
 #include "engine/quality/signal_motion.h"
 
@@ -94,6 +95,7 @@ public:
             if (id >= newest_.size()) newest_.resize(id + 1);
             Partner& partner = newest_[id];
             const Time before = partner.row.time;
+            std::swap(partner.row, earlier_);
             partner.row.take(waiting_, next_);
             partner.gap = before == min_time ? 0 : partner.row.time - before;
             partner.motions.resize(partner.row.cells.size());
@@ -101,9 +103,14 @@ public:
             const RowTiming& timing = partner.row.timing;
             const Time moment = partner.row.time + (timing.span_ns > 0 ? std::llround(timing.centre_s * second) : 0);
             for (const size_t field : spec_.added) {
-                const Cell& cell = partner.row.cells[field];
-                if (spec_.schema.fields[field].measured && !is_null(cell.measurement.value))
-                    partner.motions[field].observe(moment, cell.measurement, cell.colour, timing.period_ns / second);
+                Cell& cell = partner.row.cells[field];
+                const Field& its = spec_.schema.fields[field];
+                SignalMotion& motion = partner.motions[field];
+                if (its.measured && !is_null(cell.measurement.value))
+                    motion.observe(moment, motion.continued(cell.measurement, its.kind), cell.colour,
+                                   timing.period_ns / second);
+                else if (its.kind == SignalKind::steps && before != min_time && !ends_a_step(cell.measurement))
+                    cell = earlier_.cells[field];
             }
         }
         if (next_ > limits::batch_rows && 2 * next_ > waiting_.size()) keep_waiting(next_, waiting_.size());
@@ -159,11 +166,11 @@ private:
             timing.middle(partner.row.time) + static_cast<Duration>(timing.span_ns / (timing.slots > 0 ? 2 : 1));
         const double age_s =
             to_seconds(batch.times[row] - fresh_until) + (timing.span_ns > 0 ? batch.period_ns[row] / second : 0);
-        if (age_s > 0 && std::isfinite(measurement.variance)) {
+        const bool holds = spec_.schema.fields[field].kind == SignalKind::steps;
+        if (age_s > 0 && !holds && std::isfinite(measurement.variance))
             partner.motions[field].age(measurement, age_s, level_);
-        }
         // A row that stands for a block of SAMPLE has the partner of only one moment in it.
-        if (batch.slots[row] > 0)
+        if (batch.slots[row] > 0 && !holds)
             measurement.variance += partner.motions[field].spread_over(batch.span_ns[row] / second);
         // A value that is used for several rows has the same error in them all.
         const double own_ns = std::max(timing.period_ns, static_cast<double>(partner.gap));
@@ -186,6 +193,7 @@ private:
     uint64_t next_ = 0;
     std::vector<Partner> newest_;
     std::string key_;
+    StoredRow earlier_;
 };
 
 }  // namespace decant

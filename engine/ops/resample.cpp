@@ -1,9 +1,11 @@
 // RESAMPLE: puts each sensor on a regular grid.
 #include <fmt/format.h>
 
+#include "engine/data/nulls.h"
 #include "engine/exec/holding.h"
 #include "engine/ops/interpolator.h"
 #include "engine/ops/ops.h"
+#include "engine/quality/kernels.h"
 
 namespace decant {
 namespace {
@@ -23,11 +25,21 @@ struct ResampleSpec : HoldingSpec {
                                                                        : longest;
     }
 
+    [[nodiscard]] bool holds_steps() const { return request.holds || !request.names_method; }
+
+    // True if the row says that the column's last value no longer holds.
+    [[nodiscard]] bool ends_hold(const Batch& batch, size_t field, size_t row) const {
+        if (!input.fields[field].measured || !batch.kept(row)) return false;
+        const Measurement measurement = batch.columns[field].measurement(row);
+        if (input.fields[field].kind == SignalKind::steps) return holds_steps() && ends_a_step(measurement);
+        return request.holds && is_reported_missing(measurement.value);
+    }
+
     // Anything else is a gap.
     [[nodiscard]] bool is_usable(const Batch& batch, size_t row) const {
         bool has_measurements = false;
         for (size_t i = 0; batch.kept(row) && i < input.fields.size(); ++i) {
-            if (input.fields[i].measured && !batch.columns[i].null_at(row)) return true;
+            if (input.fields[i].measured && (!batch.columns[i].null_at(row) || ends_hold(batch, i, row))) return true;
             has_measurements = has_measurements || input.fields[i].measured;
         }
         return batch.kept(row) && !has_measurements;
@@ -43,39 +55,38 @@ public:
         "if it is the nearest one to a reading";
     static FrameId state_id(const Spec& spec) { return {"resample_linear", 1, fingerprint_of(spec.request.every)}; }
 
-    Linear(const Spec& spec, const OperatorContext& context) : spec_(spec), interpolator_(spec.input, context) {}
+    Linear(const Spec& spec, const OperatorContext& context)
+        : spec_(spec),
+          interpolator_(spec.input,
+                        {spec.request.every, spec.holds_steps(),
+                         spec.request.max_gap > 0 ? spec.request.max_gap : longest_duration},
+                        context) {}
 
     void take(RowPair& pair, const Batch& batch, size_t row, Batch& out) {
-        if (!spec_.is_usable(batch, row)) return;
-        interpolator_.extend(pair, batch, row);
+        if (!spec_.is_usable(batch, row)) return interpolator_.pass_over(pair, batch, row);
+        interpolator_.extend(pair, batch, row,
+                             spec_.max_gap((pair.has_end() ? pair.to.timing : batch.timing(row)).period_ns));
         const Duration every = spec_.request.every;
         const Time end = pair.to.time;
         for (Time time = spec_.grid_from(pair.has_start() ? pair.from.time + 1 : end); time <= end; time += every) {
-            StoredRow& made = interpolator_.row_at(pair, time, static_cast<double>(every));
-            if (time < end && 2 * (end - time) <= every) count_as_measured(made, pair.to);
-            if (time < end && 2 * (time - pair.from.time) < every) count_as_measured(made, pair.from);
-            made.write(out, batch.sensors[row]);
+            RowTiming& timing = interpolator_.add_row(pair, time, static_cast<double>(every)).timing;
+            if (time < end && 2 * (end - time) <= every) timing.readings = pair.to.timing.readings;
+            if (time < end && 2 * (time - pair.from.time) < every) timing.readings = pair.from.timing.readings;
         }
+        interpolator_.release(pair, batch.sensors[row], out);
     }
 
     [[nodiscard]] Time deadline(const RowPair& pair) const {
         return pair.has_end() ? pair.to.time + spec_.max_gap(pair.to.timing.period_ns) + 1 : max_time;
     }
     [[nodiscard]] Time held_from(const RowPair& pair) const {
+        if (!pair.waiting.empty()) return pair.waiting.front().time;
         return pair.has_end() ? spec_.grid_from(pair.to.time + 1) : max_time;
     }
-    static void expire(RowPair& pair, SensorId /*id*/, Batch& /*out*/) { pair.cut(); }
-    static void close(RowPair& pair, SensorId /*id*/, Batch& /*out*/) { pair.cut(); }
+    void expire(RowPair& pair, SensorId id, Batch& out) const { interpolator_.cut(pair, id, out); }
+    void close(RowPair& pair, SensorId id, Batch& out) const { interpolator_.cut(pair, id, out); }
 
 private:
-    static void count_as_measured(StoredRow& made, const StoredRow& reading) {
-        made.timing.readings = reading.timing.readings;
-        for (size_t i = 0; i < made.cells.size(); ++i) {
-            made.cells[i].measurement.completeness = reading.cells[i].measurement.completeness;
-            made.cells[i].measurement.amount = reading.cells[i].measurement.amount;
-        }
-    }
-
     const Spec& spec_;
     Interpolator interpolator_;
 };
@@ -96,8 +107,11 @@ public:
         Duration gap = 0;  // The time between the last two readings.
         std::vector<SignalMotion> motions;
         Time passed_over = min_time;  // The last row that was dropped on purpose.
+        std::vector<Time> last_null;  // By column: its last null or rejected value, if any column has had one.
 
-        void persist(Archive& archive) { archive(1, last, 2, since, 3, next, 4, gap, 5, motions, 6, passed_over); }
+        void persist(Archive& archive) {
+            archive(1, last, 2, since, 3, next, 4, gap, 5, motions, 6, passed_over, 7, last_null);
+        }
     };
 
     Hold(const Spec& spec, const OperatorContext& context) : spec_(spec), level_(context.level) {}
@@ -105,6 +119,7 @@ public:
     void take(State& state, const Batch& batch, size_t row, Batch& /*out*/) const {
         const Time time = batch.times[row];
         if (batch.states[row] == RowState::unwanted) state.passed_over = time;
+        note_nulls(state, batch, row);
         if (!spec_.is_usable(batch, row)) return;
         state.gap = state.next != max_time ? time - state.last.time : static_cast<Duration>(batch.period_ns[row]);
         if (state.next == max_time) {
@@ -115,12 +130,15 @@ public:
         state.last.timing = batch.timing(row);
         state.next = spec_.grid_from(time);
         for (size_t i = 0; i < batch.columns.size(); ++i) {
-            if (batch.columns[i].null_at(row)) continue;
-            batch.columns[i].copy_to(state.last.cells[i], row);
+            const bool is_null_here = batch.columns[i].null_at(row);
+            if (is_null_here && !spec_.ends_hold(batch, i, row)) continue;
+            Cell& cell = state.last.cells[i];
+            batch.columns[i].copy_to(cell, row);
             state.since[i] = time;
-            if (!can_move_unseen(i, state.last.timing)) continue;
+            if (is_null_here || !can_move_unseen(i, state.last.timing)) continue;
             state.motions.resize(batch.columns.size());
-            state.motions[i].observe(time, state.last.cells[i].measurement, state.last.cells[i].colour);
+            state.motions[i].observe(time, state.motions[i].continued(cell.measurement, spec_.input.fields[i].kind),
+                                     cell.colour);
         }
     }
 
@@ -132,7 +150,7 @@ public:
         const Duration max_gap = spec_.max_gap(state.last.timing.period_ns);
         const Time time = std::exchange(state.next, max_time);
         const Duration age = time - state.last.time;
-        if (age > max_gap) return;
+        if (age > max_gap || !has_values(state.last)) return;
         state.next = time + every;
         row_ = state.last;
         row_.time = time;
@@ -143,13 +161,16 @@ public:
             static_cast<double>(every) / static_cast<double>(std::max({state.gap, age + every, (2 * age) - state.gap}));
         for (size_t i = 0; i < row_.cells.size(); ++i) {
             Cell& cell = row_.cells[i];
-            if (time - state.since[i] > max_gap) cell = {};
-            if (time - state.since[i] >= every) cell.measurement.completeness = cell.measurement.amount = 0;
+            const bool is_copy = time - state.since[i] >= every;
+            if (time - state.since[i] > max_gap || (is_copy && spec_.input.fields[i].kind == SignalKind::pulses))
+                cell = {};
+            if (is_copy) cell.measurement.completeness = cell.measurement.amount = 0;
+            if (!is_null(cell.measurement.value) && stands_in(state, i, time)) cell.measurement.cause = Cause::filled;
             cell.measurement.weight = 1;
             allow_for_missed(state, i, time, cell.measurement);
             if (spec_.input.fields[i].measured) cell.colour = colour_of_resampling(Kernel::pick, step, cell.colour);
         }
-        row_.write(out, id);
+        if (has_values(row_)) row_.write(out, id);
     }
 
     void close(State& state, SensorId id, Batch& out) {
@@ -158,6 +179,33 @@ public:
     }
 
 private:
+    void note_nulls(State& state, const Batch& batch, size_t row) const {
+        for (size_t i = 0; batch.states[row] != RowState::unwanted && i < batch.columns.size(); ++i) {
+            if (!spec_.input.fields[i].measured) continue;
+            const double value = batch.columns[i].reals[row];
+            if (is_absent(value) || (batch.kept(row) && !is_null(value))) continue;
+            state.last_null.resize(batch.columns.size(), min_time);
+            state.last_null[i] = batch.times[row];
+        }
+    }
+
+    [[nodiscard]] bool has_values(const StoredRow& row) const {
+        bool has_measurements = false;
+        for (size_t i = 0; i < row.cells.size(); ++i) {
+            if (spec_.input.fields[i].measured && !is_null(row.cells[i].measurement.value)) return true;
+            has_measurements = has_measurements || spec_.input.fields[i].measured;
+        }
+        return !has_measurements;
+    }
+
+    // True if a later reading of the column was null, or is overdue.
+    [[nodiscard]] bool stands_in(const State& state, size_t field, Time time) const {
+        const Time known = std::max(state.since[field], state.passed_over);
+        const double period_ns = state.last.timing.period_ns;
+        return (field < state.last_null.size() && state.last_null[field] > state.since[field]) ||
+               (period_ns > 0 && static_cast<double>(time - known) >= period_ns);
+    }
+
     // With no period, a sensor is taken to report every change, unless DEADBAND has dropped some for another column.
     [[nodiscard]] bool can_move_unseen(size_t field, const RowTiming& timing) const {
         const Field& its = spec_.input.fields[field];
@@ -187,6 +235,11 @@ Status add_resample(Plan& plan, ResampleRequest request) {
     if (request.max_gap / request.every > Duration{limits::window_rows})
         return Error{"limit", fmt::format("one gap would be filled with more than {} rows", limits::window_rows),
                      "make MAX GAP shorter, or EVERY longer"};
+    const std::vector<Field>& fields = plan.output.schema.fields;
+    const auto is_steps = [](const Field& field) { return field.kind == SignalKind::steps; };
+    if (!request.names_method && std::ranges::any_of(fields, is_steps))
+        request.holds =
+            std::ranges::all_of(fields, [&](const Field& field) { return !field.measured || is_steps(field); });
     add_reorder(plan, Ordering::within_sensor);
     ResampleSpec spec{holding_spec(plan), request};
     spec.output.sampled = false;

@@ -1,4 +1,5 @@
 // SAMPLE above 1, which puts rows between a sensor's own, and the choice between that and thinning.
+#include "engine/data/nulls.h"
 #include "engine/exec/holding.h"
 #include "engine/ops/interpolator.h"
 #include "engine/ops/ops.h"
@@ -27,7 +28,7 @@ public:
     };
 
     Upsample(const Spec& spec, const OperatorContext& context)
-        : spec_(spec), rate_(spec.rate.in(context.parameters)), interpolator_(spec.input, context) {}
+        : spec_(spec), rate_(spec.rate.in(context.parameters)), interpolator_(spec.input, {}, context) {}
 
     void apply(const Parameters& parameters) { rate_ = spec_.rate.in(parameters); }
 
@@ -37,17 +38,16 @@ public:
         if (state.last != min_time && time > state.last) state.step = time - state.last;
         state.last = time;
         // A rejected or empty row is a gap like any other, and will be filled.
-        const auto is_empty = [&](const Column& column) { return column.null_at(row); };
-        const bool is_gap = batch.states[row] == RowState::rejected ||
-                            (!batch.columns.empty() && std::ranges::all_of(batch.columns, is_empty));
-        if (rate_ > 1 && is_gap && state.pair.has_end()) return;
+        const bool is_gap = batch.states[row] == RowState::rejected || is_empty(batch, row);
+        if (rate_ > 1 && is_gap && state.pair.has_end()) return interpolator_.pass_over(state.pair, batch, row);
         if (rate_ <= 1 || !batch.kept(row)) {
-            state.pair.cut();
+            close(state, batch.sensors[row], out);
             return out.append(batch, row, row + 1);
         }
+        const Duration max_gap = state.patience;
         state.patience =
             period_ns > 0 ? ten_times(static_cast<Duration>(period_ns)) : std::max(hour, ten_times(state.step));
-        interpolator_.extend(state.pair, batch, row);
+        interpolator_.extend(state.pair, batch, row, max_gap);
         const Duration gap = state.pair.has_start() ? time - state.pair.from.time : 0;
         // A row that was sampled before may be from anywhere in its block.
         const StoredRow& from = state.pair.from;
@@ -60,22 +60,37 @@ public:
         const double spacing_ns = static_cast<double>(gap) / static_cast<double>(rows);
         for (int64_t left = rows - 1; left >= 0; --left) {
             const Time at = time - std::llround(spacing_ns * static_cast<double>(left));
-            StoredRow& made = interpolator_.row_at(state.pair, at, spacing_ns);
+            StoredRow& made = interpolator_.add_row(state.pair, at, spacing_ns);
             made.timing.period_ns = period_ns / rate_;
             made.timing.weight = batch.weight[row] / rate_;
-            for (Cell& cell : made.cells) cell.measurement.weight = made.timing.weight;
-            made.write(out, batch.sensors[row]);
+            // No pulse is copied, so each still stands for itself.
+            for (size_t i = 0; i < made.cells.size(); ++i)
+                made.cells[i].measurement.weight =
+                    spec_.input.fields[i].kind == SignalKind::pulses ? batch.weight[row] : made.timing.weight;
         }
+        interpolator_.release(state.pair, batch.sensors[row], out);
     }
 
     static Time deadline(const State& state) {
         return state.pair.has_end() ? state.pair.to.time + state.patience + 1 : max_time;
     }
-    static Time held_from(const State& state) { return state.pair.has_end() ? state.pair.to.time : max_time; }
-    static void expire(State& state, SensorId /*id*/, Batch& /*out*/) { state.pair.cut(); }
-    static void close(State& state, SensorId /*id*/, Batch& /*out*/) { state.pair.cut(); }
+    static Time held_from(const State& state) {
+        if (!state.pair.waiting.empty()) return state.pair.waiting.front().time;
+        return state.pair.has_end() ? state.pair.to.time : max_time;
+    }
+    void expire(State& state, SensorId id, Batch& out) const { close(state, id, out); }
+    void close(State& state, SensorId id, Batch& out) const { interpolator_.cut(state.pair, id, out); }
 
 private:
+    [[nodiscard]] bool is_empty(const Batch& batch, size_t row) const {
+        for (size_t i = 0; i < batch.columns.size(); ++i) {
+            const bool is_steps = spec_.input.fields[i].kind == SignalKind::steps;
+            if (!batch.columns[i].null_at(row) || (is_steps && ends_a_step(batch.columns[i].measurement(row))))
+                return false;
+        }
+        return !batch.columns.empty();
+    }
+
     const Spec& spec_;
     double rate_;
     Interpolator interpolator_;

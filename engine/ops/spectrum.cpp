@@ -99,7 +99,10 @@ public:
 
         for (int step = 1; step < steps; ++step) {
             const double share = step / steps;
-            const Measurement filled = interpolate(before.measurement, measurement, share, state.colour, state.motion);
+            Measurement filled = interpolate(before.measurement, measurement, share, state.colour, state.motion);
+            const SignalKind kind = spec_.input.fields[spec_.field].kind;
+            if (kind == SignalKind::steps) filled.value = before.measurement.value;
+            if (kind == SignalKind::pulses) filled.value = 0;
             const Time at = before.time + std::llround(share * static_cast<double>(gap));
             add_slot(state, {at, filled, steps, step * (steps - step)}, batch, row, out);
         }
@@ -291,6 +294,9 @@ Status add_spectrum(Plan& plan, const NamedColumn& column, const WindowSpec& win
     const Schema input = plan.output.schema;
     if (column.column.kind != ColumnRef::Kind::field || !input.fields[column.column.index].measured)
         return Error{"type_mismatch", "SPECTRUM needs a REAL column", "", column.span};
+    if (input.fields[column.column.index].kind == SignalKind::angle)
+        return Error{"type_mismatch", "SPECTRUM has no meaning for an ANGLE",
+                     "take it of sin(radians(" + column.name + "))", column.span};
     const int64_t smallest =
         window.size.tuned() ? std::llround(plan.tunables[window.size.parameter].lowest) : window.size.largest;
     if (window.kind != WindowSpec::Kind::rows || smallest < 2)

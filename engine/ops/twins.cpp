@@ -83,12 +83,15 @@ void Twins::compare(const Member& member, Link& link, const Test& test) const {
          own != member.recent.end() && own->time <= others.back().time; ++own) {
         const auto after = std::ranges::lower_bound(others, own->time, {}, &Point::time);
         const Time before = std::exchange(link.compared, own->time);
-        double other = after->value;
+        const auto near_own = [&](double value) {
+            return are_angles_ ? own->value + turn_between(own->value, value) : value;
+        };
+        double other = near_own(after->value);
         if (after->time > own->time) {
             const Point& earlier = *(after - 1);
             const auto gap = static_cast<double>(after->time - earlier.time);
             if (gap > longest_bridge * usual_gap) continue;
-            other = std::lerp(earlier.value, other, static_cast<double>(own->time - earlier.time) / gap);
+            other = std::lerp(near_own(earlier.value), other, static_cast<double>(own->time - earlier.time) / gap);
         }
         const double gap_s = before == min_time ? 0 : std::min(to_seconds(own->time - before), usual_gap / second);
         link.errors.learn(own->value, other, gap_s, level_);

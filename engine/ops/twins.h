@@ -12,8 +12,8 @@ namespace decant {
 class Twins {
 public:
     // Sensors are twins if they agree in the keys at the places `by`, which must outlive this.
-    Twins(const std::vector<size_t>& by, const OperatorContext& context)
-        : by_(by), keys_(context.keys), level_(context.level), members_(context) {}
+    Twins(const std::vector<size_t>& by, bool are_angles, const OperatorContext& context)
+        : by_(by), are_angles_(are_angles), keys_(context.keys), level_(context.level), members_(context) {}
 
     // What the closest twin says of a sensor.
     struct Verdict {
@@ -57,6 +57,7 @@ private:
     void compare(const Member& member, Link& link, const Test& test) const;
 
     const std::vector<size_t>& by_;
+    bool are_angles_;
     std::shared_ptr<KeyTable> keys_;
     Level level_;
     SensorStates<Member> members_;

@@ -1,6 +1,7 @@
 // Learns how one sensor's true signal moves between its readings: the error of filling a gap, or of an old value.
 #pragma once
 
+#include "engine/data/signal_kind.h"
 #include "engine/data/time.h"
 #include "engine/quality/excess.h"
 #include "engine/quality/fill_errors.h"
@@ -13,6 +14,11 @@ public:
     // Values come in order of time. Two that are closer than the period say less of the slope, and more of their noise.
     void observe(Time time, const Measurement& measurement, const Colour& colour, double period_s = 0,
                  FillErrors::Auditor auditor = {});
+    // What to observe for this value: for an angle, the same direction within half a turn of the last.
+    [[nodiscard]] Measurement continued(Measurement measurement, SignalKind kind) const {
+        if (kind == SignalKind::angle) measurement.value = value_ + turn_between(value_, measurement.value);
+        return measurement;
+    }
 
     // The variance of the signal about the straight line between the last two values, at this share of the way.
     [[nodiscard]] double between(double share) const { return 4 * share * (1 - share) * midway_; }

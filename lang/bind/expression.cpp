@@ -1,6 +1,7 @@
 #include <charconv>
 #include <fmt/format.h>
 
+#include "engine/expr/signal.h"
 #include "lang/bind/binding.h"
 
 namespace decant {
@@ -73,7 +74,8 @@ Result<Expr> bind_arithmetic(const Syntax& node, const Scope& scope) {
     for (size_t i = 1; result && i < node.children.size(); i += 2) {
         DECANT_LET(right, bind_expression(node[i + 1], scope));
         if (node[i].text == "-") DECANT_TRY(read_as_times({&*result, &right}, scope).at(node[i].span));
-        result = make_arithmetic(operator_of(node[i].text), std::move(*result), std::move(right)).at(node[i].span);
+        result = make_signal_arithmetic(operator_of(node[i].text), std::move(*result), std::move(right), scope.schema)
+                     .at(node[i].span);
     }
     return result;
 }

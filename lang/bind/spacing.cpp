@@ -25,7 +25,7 @@ Status bind_resample(const Syntax& stage, Plan& plan) {
     DECANT_LET(every, bind_duration(stage[0][0]));
     DECANT_LET(max_gap, limit != nullptr ? bind_duration((*limit)[0]) : Result<Duration>(0));
     DECANT_LET(holds, uses_second(stage, {"linear", "hold"}));
-    return add_resample(plan, {every, max_gap, holds});
+    return add_resample(plan, {every, max_gap, holds, stage.find("USING") != nullptr});
 }
 
 Status bind_deduplicate(const Syntax& stage, const Scope& scope, Plan& plan) {

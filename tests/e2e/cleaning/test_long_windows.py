@@ -29,6 +29,7 @@ def time_average(readings):
 
 
 def increase(readings):
+    """For counters whose every drop is a reset."""
     return sum(v if v < u else v - u for (_, u), (_, v) in itertools.pairwise(readings))
 
 
@@ -98,21 +99,32 @@ class Summaries(Test):
     def test_time_averages_and_increases_stay_exact(self):
         chance = random.Random(3)
         series = {name: [one for one in readings if chance.random() < 0.8] for name, readings in shapes().items()}
-        for row in self.summed_up(script("SMOOTH time_avg(v) AS a, increase(v) AS b OVER 1d"), series):
+        for row in self.summed_up(script("SMOOTH time_avg(v) AS a OVER 1d"), series):
             self.assertAlmostEqual(row["a"] / time_average(series[row["id"]]), 1, 8)
-            self.assertAlmostEqual(row["b"] / increase(series[row["id"]]), 1, 8)
-            self.assertEqual((row["a_confidence"], row["b_confidence"]), (0, 0))
+            self.assertEqual(row["a_confidence"], 0)
+        counters = {name: series[name] for name in ("ramp", "stepped", "saw")}
+        glitches = [(t, {3: 0, 50: 1e9}.get(t % 97, 5_000 + v)) for t, v in series["ramp"][1:-1]]
+        counters["glitchy"] = [(DAY, 5_000)] + glitches + [(DAY + COUNT, 5_000 + COUNT)]
+        for row in self.summed_up(script("SMOOTH increase(v) AS b OVER 1d"), counters):
+            self.assertAlmostEqual(row["b"], COUNT if row["id"] == "glitchy" else increase(series[row["id"]]), 6)
+            # Only a reset leaves anything open.
+            self.assertEqual(row["b_confidence"] == 0, row["id"] != "saw")
 
     def test_readings_that_come_long_after_their_time(self):
-        text = script("SMOOTH time_avg(v) AS a, increase(v) AS b OVER 1d")
+        def run(stage, readings):
+            after_outage = readings[:1000] + readings[2000:] + readings[1000:2000]
+            scattered = sorted(readings, key=lambda one: one[0] % 1000 == 7)
+            rows = self.summed_up(script(stage), {"outage": after_outage, "scattered": scattered}, "--as-arrived")
+            return {row["id"]: row for row in rows}
+
         readings = [(DAY + t, t * t % 1000) for t in range(COUNT)]
-        after_outage = readings[:1000] + readings[2000:] + readings[1000:2000]
-        scattered = [one for one in readings if one[0] % 1000 != 7] + [one for one in readings if one[0] % 1000 == 7]
-        rows = {row["id"]: row for row in self.summed_up(text, {"outage": after_outage, "scattered": scattered},
-                                                         "--as-arrived")}
+        rows = run("SMOOTH time_avg(v) AS a OVER 1d", readings)
         self.assertAlmostEqual(rows["outage"]["a"], time_average(readings), 5)
-        self.assertEqual((rows["outage"]["b"], rows["outage"]["a_confidence"]), (increase(readings), 0))
+        self.assertEqual(rows["outage"]["a_confidence"], 0)
         self.assertLessEqual(abs(rows["scattered"]["a"] - time_average(readings)), rows["scattered"]["a_confidence"])
+        readings = [(DAY + t, t % 407) for t in range(COUNT)]
+        rows = run("SMOOTH increase(v) AS b OVER 1d", readings)
+        self.assertEqual(rows["outage"]["b"], increase(readings))
         self.assertLessEqual(abs(rows["scattered"]["b"] - increase(readings)), rows["scattered"]["b_confidence"])
 
     def test_batches_workers_and_a_restart_change_nothing(self):

@@ -1,0 +1,92 @@
+"""Counters with random faults: their increases add up to the true total."""
+import collections
+import itertools
+import random
+
+from harness import Test
+
+START = 1_767_225_600
+PERIOD = 600
+READINGS = 6 * 24 * 6
+METERS = 40
+HOUR = 3_600
+WRAP = 4_096
+
+
+class Meter:
+    """Its readings, and the true total at each of their times."""
+
+    def __init__(self, seed, faults):
+        chance = random.Random(seed)
+        start = START + chance.choice([0, 0, 7, 420])
+        pace = chance.choice([1, 4, 20])
+        shown, total, away_until, last_fault = chance.randrange(3_000, 4_000), 0, 0, -9
+        self.readings, self.totals = [], {}
+        for number in range(READINGS):
+            step = chance.randint(pace, 3 * pace)
+            shown, total = shown + step, total + step
+            is_inside = 12 < number < READINGS - 6
+            fault = chance.choice(faults) if number - last_fault > 5 and chance.random() < 0.03 else None
+            last_fault = number if fault else last_fault
+            if fault == "reset" and is_inside:
+                shown = chance.randint(0, step)
+            if fault == "outage" and is_inside:
+                away_until = min(number + chance.choice([3, 20, 170]), READINGS - 6)
+            if "wrap" in faults:
+                shown %= WRAP
+            wrong = {"dip": max(0, shown - step - 1), "zero": 0, "high": 4_294_967_295, "null": ""}
+            self.totals[start + number * PERIOD] = total
+            if number >= away_until:
+                self.readings.append((start + number * PERIOD, wrong.get(fault, shown) if is_inside else shown))
+        self.total = total - self.totals[start]
+
+
+class Counters(Test):
+    def increases(self, faults, column, window="1h", stream=""):
+        meters = {f"m{seed}": Meter(seed, faults) for seed in range(METERS)}
+        lines = sorted((time, name, value) for name, meter in meters.items() for time, value in meter.readings)
+        rows = self.run_query(f"CREATE STREAM s (ts TIME {'MARKS END' if stream == 'ends' else ''}, id KEY,"
+                              f" v REAL NOISE 0 {column}) EVERY 10m {stream if stream != 'ends' else ''};"
+                              f"CREATE QUERY q AS FROM s SMOOTH increase(v) AS v OVER {window};",
+                              s="ts,id,v\n" + "".join(f"{time},{name},{value}\n" for time, name, value in lines))
+        by_meter = collections.defaultdict(list)
+        for row in rows:
+            self.assertGreaterEqual(row["v"], 0)
+            by_meter[row["id"]].append(row)
+        self.assertEqual(by_meter.keys(), meters.keys())
+        return [(meters[name], own) for name, own in by_meter.items()]
+
+    def test_dips_glitches_and_outages_cost_nothing(self):
+        faults = ["dip", "zero", "high", "null", "outage"]
+        shapes = [("1h", ""), ("1h", "ends"), ("1h", "CLOCK PER SENSOR"), ("1d ZONE 'Asia/Kathmandu'", ""),
+                  ("5 ROWS", "")]
+        for column, (window, stream) in itertools.product(("", "COUNTER"), shapes):
+            with self.subTest(column=column, window=window, stream=stream):
+                for meter, rows in self.increases(faults, column, window, stream):
+                    self.assertAlmostEqual(sum(row["v"] for row in rows), meter.total, 3)
+
+    def test_with_resets_and_wraps_the_total_is_within_the_bars(self):
+        faults = ["dip", "zero", "high", "null", "outage", "reset"]
+        wrapping = faults + ["wrap"]
+        for column, own in (("", faults), ("", wrapping), ("COUNTER", faults), (f"COUNTER WRAPS AT {WRAP}", wrapping)):
+            with self.subTest(column=column, faults=own):
+                errors = []
+                for meter, rows in self.increases(own, column):
+                    error = abs(sum(row["v"] for row in rows) - meter.total)
+                    self.assertLessEqual(error, sum(row["v_confidence"] for row in rows), rows[0]["id"])
+                    errors.append(error / meter.total)
+                self.assertLess(sorted(errors)[METERS // 2], 0.02)
+
+    def test_each_hour_of_a_declared_counter_is_within_its_bar(self):
+        held = exact = hours = 0
+        for meter, rows in self.increases(["dip", "zero", "high", "outage", "wrap"], f"COUNTER WRAPS AT {WRAP}"):
+            if START not in meter.totals:
+                continue
+            self.assertEqual(len(rows), READINGS * PERIOD // HOUR)
+            for number, row in enumerate(rows[:-1]):
+                truth = meter.totals[START + (number + 1) * HOUR] - meter.totals[START + number * HOUR]
+                hours += 1
+                held += abs(row["v"] - truth) <= row["v_confidence"] + 1e-6
+                exact += row["v_confidence"] == 0
+        self.assertGreaterEqual(held / hours, 0.99)
+        self.assertGreater(exact / hours, 0.4)
