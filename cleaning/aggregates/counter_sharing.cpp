@@ -99,8 +99,19 @@ public:
     }
     void expire(State& state, SensorId id, Batch& out) {
         const Time now = deadline(state);
-        for (Counter& counter : state.counters)
-            if (counter.deadline == now) counter.deadline = max_time;
+        for (size_t i = 0; i < state.counters.size(); ++i) {
+            Counter& counter = state.counters[i];
+            if (counter.deadline != now) continue;
+            counter.deadline = max_time;
+            // Readings that raise a doubt go on waiting for those after the outage.
+            CounterTrack settled = counter.track;
+            settled.settle(wraps_at(i), steps_);
+            if (std::ranges::all_of(steps_, [](const CounterStep& step) { return step.doubt == 0 && step.rise > 0; }))
+                counter.track = std::move(settled);
+            else
+                steps_.clear();
+            share_steps(counter, i);
+        }
         write(state, id, now, true, out);
     }
     void close(State& state, SensorId id, Batch& out) {

@@ -76,7 +76,7 @@ CounterTrack::Verdict CounterTrack::judge_rise(const Case& at) const {
     using enum Verdict::Kind;
     const double gain = at.reading.value - level_.value;
     if (gain <= CounterRules::ordinary * usual_in(at.reading.time - level_.time))
-        return {rise, gain, hidden_in_outage(at, gain)};
+        return {rise, gain, gain > 0 ? hidden_in_outage(at, gain) : 0};
     if (falls_back(at)) return {skip};
     if (!at.is_final) return {wait};
 
@@ -121,7 +121,8 @@ bool CounterTrack::falls_back(const Case& at) const {
 double CounterTrack::hidden_in_outage(const Case& at, double rise) const {
     const double gap_s = to_seconds(at.reading.time - level_.time);
     const double most = pace_ * gap_s;
-    if (gap_s <= CounterRules::outage_gaps * gap_s_ || most < at.reading.value) return 0;
+    if (rises_ < CounterRules::witnesses || gap_s <= CounterRules::outage_gaps * gap_s_ || most < at.reading.value)
+        return 0;
     return std::max(0.0, (CounterRules::unseen * most) - rise);
 }
 

@@ -54,6 +54,12 @@ def without_bars(row):
             if not re.search("(accuracy|confidence|overlap|lasting|bound|widest)$", name)}
 
 
+def without_increase(rows):
+    """In every_stage.esp, `i` is the increase of noise, whose every drop older versions took for a reset."""
+    return [{name: value is None if name == "i" else value for name, value in row.items()
+             if name not in ("i_accuracy", "i_confidence", "i_lasting")} for row in rows]
+
+
 def eventually(condition, pause_s=0.02):
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
@@ -198,6 +204,7 @@ class Test(unittest.TestCase):
             return [(row[name], other[name]) for row, other in zip(rows, unbroken) for name in other
                     if name.endswith(figure) and not name.startswith("phase") and row[name] != other[name]]
 
+        rows, unbroken = without_increase(rows), without_increase(unbroken)
         self.assertEqual(len(rows), len(unbroken))
         for row, other in zip(rows, unbroken):
             self.assertEqual(without_bars(row), without_bars(other))

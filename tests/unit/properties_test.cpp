@@ -55,6 +55,11 @@ const std::vector<std::string> queries{
     "SMOOTH USING presence(epoch => 500ms) ARBITRATE site FOR sensor BY read_rate MERGE count(*) AS n BY site",
     "JOIN (FROM s SMOOTH avg(w) AS mean OVER 3s MERGE avg(mean) AS mean BY site) USING (site) WITHIN 6s",
     "JOIN (FROM s SELECT w AS other, label) USING (label) WITHIN 2s SMOOTH avg(other - v) AS gap OVER 5s",
+    // These start with the kinds of v and w.
+    "COUNTER, COUNTER WRAPS AT 10: SMOOTH increase(v) AS v, increase(w) AS w, count(*) AS n OVER 5s MERGE sum(w) AS w",
+    "STEPS, COUNTER: SMOOTH time_avg(v) AS v, increase(w) AS w OVER 6s EVERY 2s",
+    "ANGLE, PULSES: RESAMPLE EVERY 700ms SMOOTH v USING ewma SMOOTH median(v) AS a, slope(v) AS b, sum(w) AS w OVER 4s",
+    "STEPS, ANGLE: SAMPLE 2 MERGE avg(v) AS v, stddev(w) AS w OVER 3s",
 };
 
 const std::vector<std::string> stream_options{
@@ -66,11 +71,15 @@ const std::vector<std::string> stream_options{
 };
 
 Compiled compile_query(const std::string& query, const std::string& options) {
+    const size_t colon = query.find(": ");
+    const bool has_kinds = colon != std::string::npos;
+    const size_t comma = query.find(',');
     return compile(fmt::format(
-        "CREATE STREAM s (ts TIME, site KEY, sensor KEY, v REAL ACCURACY 1%, w REAL NOISE 0.5 CORRELATION 0.5, "
+        "CREATE STREAM s (ts TIME, site KEY, sensor KEY, v REAL ACCURACY 1% {}, w REAL NOISE 0.5 CORRELATION 0.5 {}, "
         "label TEXT) {}; CREATE TABLE rooms FROM 'rooms.csv'; CREATE MODEL m FROM 'm.json'; "
         "CREATE QUERY q AS FROM s {};",
-        options, query));
+        has_kinds ? query.substr(0, comma) : "", has_kinds ? query.substr(comma + 1, colon - comma - 1) : "", options,
+        query.substr(has_kinds ? colon + 1 : 0)));
 }
 
 // Readings, and between them the events that no batch can span.
@@ -191,7 +200,7 @@ TEST_CASE("the queries use every operator and every aggregate", "[properties]") 
                                           "resample",   "sample",  "spectrum",   "group",       "join",   "measure",
                                           "merge",      "order",   "per sensor", "point",       "select", "smooth",
                                           "virtualize", "where",   "repair",     "neighbours",  "reject", "flag",
-                                          "presence",   "predict"});
+                                          "presence",   "predict", "share"});
     for (const std::string& name : cleaning_registry().aggregate_names)
         CHECK(join(queries).find(name + "(") != std::string::npos);
     for (const auto& method : cleaning_registry().smooth_methods)

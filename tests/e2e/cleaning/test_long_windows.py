@@ -108,7 +108,7 @@ class Summaries(Test):
         for row in self.summed_up(script("SMOOTH increase(v) AS b OVER 1d"), counters):
             self.assertAlmostEqual(row["b"], COUNT if row["id"] == "glitchy" else increase(series[row["id"]]), 6)
             # Only a reset leaves anything open.
-            self.assertEqual(row["b_confidence"] == 0, row["id"] != "saw")
+            self.assertEqual(row["b_confidence"] == 0, row["id"] != "saw", row)
 
     def test_readings_that_come_long_after_their_time(self):
         def run(stage, readings):

@@ -1,0 +1,39 @@
+"""Windows of `increase` and rows of RESAMPLE that were stored before counters were judged go on."""
+import tarfile
+from pathlib import Path
+
+from harness import Test
+
+KEPT = Path(__file__).parent / "v2/counters-folder.tar.xz"
+SCRIPT = """CREATE STREAM s (ts TIME, v REAL NOISE 0) EVERY 1s LATENESS 0 REPLAY;
+CREATE QUERY brief AS FROM s SMOOTH increase(v) AS v OVER 10s;
+CREATE QUERY summed AS FROM s SMOOTH increase(v) AS v OVER 1h;
+CREATE QUERY grid AS FROM s RESAMPLE EVERY 500ms;"""
+LIMITS = {"exact_values": 1}
+
+
+def readings(first, end):
+    """It gains 2 in a second, and is reset once."""
+    return "".join(f"s v={2 * (second % 1000)} {second}000000000\n" for second in range(first, end))
+
+
+class KeptCounters(Test):
+    def record(self):
+        daemon = self.serve(SCRIPT, state="state", limits=LIMITS)
+        daemon.feed(readings(100, 1505))
+        daemon.stop()
+        with tarfile.open(KEPT, "x:xz") as tar:
+            tar.add(self.folder / "state", "state")
+
+    def test_nothing_is_lost_or_counted_twice(self):
+        with tarfile.open(KEPT) as tar:
+            tar.extractall(self.folder)
+        daemon = self.serve(SCRIPT, state="state", limits=LIMITS)
+        self.assertNotRegex(daemon.log.read_text(), "afresh|another plan")
+        brief, summed, grid = (daemon.tail(name) for name in ("brief", "summed", "grid"))
+        daemon.feed(readings(1505, 1525))
+        daemon.ask("FLUSH s;")
+        # The last stored window ended with the reading of second 1499, so the next one has eleven steps.
+        self.assertEqual([row["v"] for row in brief.take(3)], [22, 20, 8])
+        self.assertEqual(summed.read()["v"], 2 * (999 - 100) + 2 * 524)
+        self.assertEqual([row["v"] for row in grid.take(3)], [1007, 1008, 1009])
