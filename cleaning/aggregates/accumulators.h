@@ -182,7 +182,7 @@ private:
     [[gnu::noinline]] void add_any(const Batch& batch, size_t row, uint32_t slot) {
         const RowTiming timing = batch.timing(row);
         // It only carries a counter's share.
-        if (timing.weight == 0 && timing.readings == 0) return;
+        if (timing.weight == 0 && timing.readings == 0 && timing.slots == 0) return;
         Sample sample{timing.middle(batch.times[row]),
                       spec_.field == no_field ? whole_row(batch, row) : batch.columns[spec_.field].measurement(row)};
         Measurement& measurement = sample.measurement;

@@ -57,9 +57,8 @@ public:
 
     void apply(const Parameters& parameters) { grid_.resize(parameters, min_time); }
     void observe(const Progress& progress) {
-        if (progress.flush && progress.sealed != min_time && !progress.last)
-            sealed_end_ = grid_.open_from(
-                grid_.closed_end_after({min_time, progress.sealed - spec_.shift, min_time, true}, min_time));
+        if (progress.flush && progress.sealed != min_time && !spec_.timing.clock_per_sensor)
+            sealed_end_ = open_after_flush(progress.sealed);
     }
 
     void take(State& state, const Batch& batch, size_t row, Batch& out) {
@@ -124,6 +123,10 @@ public:
             now = std::max(now, counter.track.newest());
         }
         write(state, id, now, true, out);
+        for (Counter& counter : state.counters)
+            if (spec_.timing.clock_per_sensor && counter.track.has_begun())
+                counter.open_from =
+                    std::max(counter.open_from, grid_.pane_at(counter.track.newest() - spec_.shift).end);
     }
 
     [[nodiscard]] bool outlasts_silence(const State& state, Time now) const {
@@ -150,6 +153,10 @@ private:
     static Cell absent_cell() { return {{}, {.value = absent_real}, {}}; }
     [[nodiscard]] double wraps_at(size_t counter) const { return spec_.input.fields[spec_.counters[counter]].wraps_at; }
 
+    [[nodiscard]] Time open_after_flush(Time newest) const {
+        return grid_.open_from(grid_.closed_end_after({.sealed = newest - spec_.shift, .flush = true}, min_time));
+    }
+
     void begin(State& state, const Batch& batch, size_t row) {
         ++sensors_;
         state.counters =
@@ -158,8 +165,7 @@ private:
         for (size_t i = 0; i < spec_.input.fields.size(); ++i) {
             if (!spec_.input.fields[i].fixed_per_sensor) state.blank.cells[i] = absent_cell();
             // No aggregate may take it for an ordinary value.
-            else
-                state.blank.cells[i].measurement.weight = 0;
+            state.blank.cells[i].measurement.weight = spec_.input.fields[i].fixed_per_sensor ? 0 : 1;
         }
         state.blank.cells.resize(spec_.output.fields.size(), absent_cell());
     }
@@ -167,10 +173,11 @@ private:
     void follow(Counter& counter, size_t number, const Reading& reading, double period_ns) {
         // The clock was wrong, and has gone back.
         if (reading.time < counter.track.newest()) counter = {};
-        if (counter.deadline == max_time) counter.open_from = reading.time - spec_.shift;
+        if (counter.deadline == max_time) counter.open_from = std::max(counter.open_from, reading.time - spec_.shift);
         const Duration gap = counter.track.has_begun() ? reading.time - counter.track.newest() : 0;
-        counter.deadline =
-            reading.time + patience(reading.time, period_ns > 0 ? static_cast<Duration>(period_ns) : gap);
+        const Duration wait = patience(reading.time, period_ns > 0 ? static_cast<Duration>(period_ns) : gap);
+        // At its first reading, the sensors that share the panes may not all be known.
+        counter.deadline = reading.time + (counter.track.has_begun() ? wait : std::min(wait, forget_after_));
         counter.track.add(reading, wraps_at(number), steps_);
         share_steps(counter, number);
     }

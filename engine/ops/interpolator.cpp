@@ -78,7 +78,9 @@ void Interpolator::take_column(RowPair& pair, size_t field) {
     for (auto row = pair.waiting.rbegin(); row != pair.waiting.rend() && row->time > starts_[field].time; ++row) {
         Cell& late = row->cells[field];
         const double weight = late.measurement.weight;
-        fill(pair, field, row->time, row->timing.period_ns, late);
+        const auto unplanned_ns =
+            static_cast<double>(time - starts_[field].time) / static_cast<double>(pair.waiting.size() + 1);
+        fill(pair, field, row->time, row->timing.period_ns > 0 ? row->timing.period_ns : unplanned_ns, late);
         late.measurement.weight = weight;
         row->timing.wait_s = std::max(row->timing.wait_s, pair.to.timing.wait_s + to_seconds(time - row->time));
     }

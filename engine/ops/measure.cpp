@@ -127,8 +127,9 @@ private:
             if (!batch.kept(row) || is_null(column.reals[row])) continue;
             QuietNoise& noise = quiet_.hear(batch.sensors[row]);
             noise.learn(column.reals[row]);
-            if (spec_.kind == SignalKind::counter) variances[row] = noise.rounding_variance();
             // With no period, a sensor is taken to report only what is news.
+            if (spec_.kind == SignalKind::counter)
+                variances[row] = noise.rounding_variance();
             else if (batch.period_ns[row] > 0)
                 variances[row] = noise.variance(factors_);
             if (noise.is_young() || variances[row] == unknown)

@@ -32,6 +32,9 @@ def readings(first, end):
                 lines.append(line("s", f"site={sensor < 'c'},id={sensor}", fields, second))
         for sensor, lag in (("near", 0), ("far", 45)):
             lines.append(line("loggers", f"id={sensor}", f"v={chance.gauss(0, 0.2):.3f}", second - lag))
+        if not 100 < second < 120:
+            fields = f"c={7 * second % 100},a={11 * second % 360},k={second // 9 % 3}"
+            lines.append(line("kinds", "id=a", fields, second))
     # Two come out of order.
     lines[-9], lines[-2] = lines[-2], lines[-9]
     return "".join(lines)
