@@ -318,7 +318,7 @@ private:
         sensor.step_stats.absences = 0;
         // A departure that has been kept for long enough slowly becomes the usual.
         if (!is_usable || !(is_sound || (is_believed && sensor.trust.outvoted_run > voting.windows_to_be_usual))) return;
-        const double weight = is_sound ? sensor.distances.weight() : voting.doubted_weight;
+        const double weight = is_sound ? sensor.distances.weight(estimate.distance) : voting.doubted_weight;
         if (estimate.votes > 0)
             sensor.distances.learn(estimate.distance, std::pow(estimate.best.sigmas_to(observation.value), 2), weight);
         for (Neighbour& neighbour : sensor.neighbours) {

@@ -13,6 +13,8 @@ struct VoteConstants {
     uint32_t longest_probation = 5;     // Windows of agreement. Fitted.
     uint32_t windows_to_appeal = 10;    // Windows in which a majority agrees with itself. Fitted.
     uint32_t windows_to_be_usual = 100; // Windows of doubt, after which it is learned. As for a sensor's range.
+    double lesson_sigmas = 3;  // Standard deviations, beyond which a window teaches little. Fitted.
+    double lesson_drift_sigmas = 2.5;  // The same, for the mean of the last few. Fitted.
     double doubted_weight = 0.05;       // Of a window, in what is learned. Fitted.
 
     // What shows that it is at fault.

@@ -86,7 +86,11 @@ struct Distances {
         unrest = std::max(1.0, unrest + ((unrest_now - unrest) / 8));
     }
     // A sensor that is beginning to drift must not teach that drifting is normal.
-    [[nodiscard]] double weight() const { return std::abs(drift) / std::sqrt(drift_scale) / unrest > 2.5 ? voting.doubted_weight : 1; }
+    [[nodiscard]] double weight(double distance) const {
+        const double worse = std::max(sigmas(distance) / voting.lesson_sigmas,
+                                      std::abs(drift) / std::sqrt(drift_scale) / voting.lesson_drift_sigmas);
+        return worse > unrest ? voting.doubted_weight : 1;
+    }
 
     void learn(double distance, double squared_repair_sigmas, double its_weight) {
         constexpr double prior_windows = 20;

@@ -18,12 +18,13 @@ CREATE QUERY room AS
 FROM   motes
 POINT  temp BETWEEN -10 AND 50
 SMOOTH median(temp) AS temp OVER 1s
-MERGE  median(temp) AS temp;
+MERGE  median(temp) AS temp REJECT OUTLIERS;
 )";
 
 // More to look at in the console.
 constexpr std::string_view further_queries =
-    R"(CREATE QUERY mended AS FROM motes SMOOTH temp USING auto MERGE temp USING auto;
+    R"(CREATE QUERY mended AS FROM motes SMOOTH temp USING auto MERGE temp USING auto
+VIRTUALIZE cause(temp) AS temp_cause;
 CREATE QUERY tuned AS FROM motes WHERE mote = 'sound' SMOOTH avg(temp) AS temp OVER AUTO(400ms TO 10s)
 REQUIRE confidence(temp) <= 0.15;)";
 

@@ -63,6 +63,9 @@ Habits::Verdict Habits::repeat(float value, bool may_freeze) {
     else if (run_ >= habit.least_jam)
         set(has_been_off, true);
     if (!is_long_run() || !may_freeze || may_rest_at(value)) return Verdict::usual;
+    // A floor or a ceiling is real. But while the range is young, any trend is at its edge.
+    if (!has(abrupt) && (value <= lowest_ || value >= highest_))
+        return changes_ < habit.changes_to_know_range ? Verdict::repeating : Verdict::usual;
     const float enough = habit.freeze_runs + (static_cast<float>(longest_run_) / habit.run_to_freeze_later);
     return run_ >= habit.least_freeze && times_longest > enough ? stick(value, false) : Verdict::repeating;
 }
@@ -77,10 +80,8 @@ void Habits::learn_run(float run) {
 
 bool Habits::may_rest_at(float value) const {
     constexpr uint16_t long_run = 8;
-    const bool is_at_limit = !has(abrupt) && (value <= lowest_ || value >= highest_);
     const bool is_switch = span() <= 2 * step_ && longest_run_ >= long_run;
-    return changes_ < habit.changes_to_know_runs || longest_run_ == UINT16_MAX || is_zero(value) || is_at_limit ||
-           is_switch;
+    return changes_ < habit.changes_to_know_runs || longest_run_ == UINT16_MAX || is_zero(value) || is_switch;
 }
 
 Habits::Verdict Habits::change(float before, float value, float size) {
