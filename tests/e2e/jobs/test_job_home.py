@@ -68,9 +68,9 @@ class Home(Job):
         eventually(lambda: self.daemon.ask("SHOW SOURCES;")["rows"][3]["passed_over"] == 2)
         topics = self.cleaned(radio=3, zigbee=4, probes=3)
         hours = topics.pop("fridge")
-        # The first hour has no reading before it.
-        self.assertEqual([round(hour["kwh"], 9) for hour in hours[:3]], [0.11, 0.12, 0.12])
-        self.assertEqual([hour["kwh_completeness"] for hour in hours[:3]], [11 / 12, 1, 1])
+        # Each hour has twelve steps of 0.01, whatever the glitch and the reset.
+        self.assertEqual([round(hour["kwh"], 9) for hour in hours[:3]], [0.12, 0.12, 0.12])
+        self.assertEqual([hour["kwh_completeness"] for hour in hours[:3]], [1, 1, 1])
         self.assertEqual({topic: values(rows) for topic, rows in topics.items()}, {
             "Acurite-Tower/77": [("temperature", 4.5), ("humidity", 88)],
             "hall": [("temperature", 20.4), ("humidity", 48.2), ("pressure", 1003)], "cellar": [("pressure", 1004)],
