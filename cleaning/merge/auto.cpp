@@ -280,7 +280,8 @@ private:
         Distances& distances = window.sensor->distances;
         const double sigmas = distances.sigmas(window.estimate.distance) / distances.unrest;
         if (window.sensor->is_trusted()) {
-            if (window.is_suspect) window.has_left = sigmas > (window.is_rough ? voting.trust_sigmas / 2 : voting.trust_sigmas);
+            if (window.is_suspect)
+                window.has_left = sigmas > (window.is_rough ? voting.trust_sigmas / 2 : voting.trust_sigmas);
             trust = {.has_jumped = window.is_suspect ? 1U : 0U,
                      .last_trusted = window.estimate.best.value,
                      .repair_sigma = trust.repair_sigma,
@@ -290,12 +291,15 @@ private:
         const bool jumps = window.jump > voting.jump_sigmas;
         const bool was_spike = trust.outvoted_run == 1;
         if (sigmas < voting.trust_sigmas && (jumps || was_spike)) distances.drift = 0;
-        // A fault that came with a jump ends with one, or near the neighbours. One that sticks is not over as they pass.
-        const bool agrees =
-            score_of(window) < voting.trust_sigmas && (trust.has_jumped == 0 || jumps || sigmas < voting.trust_sigmas) &&
-            (!window.is_rough || was_spike) && 2 * window.sensor->step_stats.frozen_run <= trust.outvoted_run;
+        // A fault that came with a jump ends with one, or near the neighbours. One that sticks is not over as they
+        // pass.
+        const bool agrees = score_of(window) < voting.trust_sigmas &&
+                            (trust.has_jumped == 0 || jumps || sigmas < voting.trust_sigmas) &&
+                            (!window.is_rough || was_spike) &&
+                            2 * window.sensor->step_stats.frozen_run <= trust.outvoted_run;
         trust.agreeing_run = agrees ? trust.agreeing_run + 1 : 0;
-        window.has_left = trust.agreeing_run < std::min(trust.outvoted_run - (trust.agreeing_run / 2), voting.longest_probation);
+        window.has_left =
+            trust.agreeing_run < std::min(trust.outvoted_run - (trust.agreeing_run / 2), voting.longest_probation);
     }
 
     void learn(const SensorWindow& window) const {
@@ -313,11 +317,13 @@ private:
         const bool is_usable = observation.is_measured && window.may_learn;
         const bool is_sound = sensor.is_trusted() && !window.is_suspect;
         const bool is_believed = observation.is_doubted && sensor.trust.jump_offset == 0;
-        if (is_usable && (is_sound || (is_believed && !has_skill_on(sensor)))) sensor.step_stats.learn(observation.value);
+        if (is_usable && (is_sound || (is_believed && !has_skill_on(sensor))))
+            sensor.step_stats.learn(observation.value);
         sensor.step_stats.last = observation.value;
         sensor.step_stats.absences = 0;
         // A departure that has been kept for long enough slowly becomes the usual.
-        if (!is_usable || !(is_sound || (is_believed && sensor.trust.outvoted_run > voting.windows_to_be_usual))) return;
+        if (!is_usable || !(is_sound || (is_believed && sensor.trust.outvoted_run > voting.windows_to_be_usual)))
+            return;
         const double weight = is_sound ? sensor.distances.weight(estimate.distance) : voting.doubted_weight;
         if (estimate.votes > 0)
             sensor.distances.learn(estimate.distance, std::pow(estimate.best.sigmas_to(observation.value), 2), weight);
@@ -358,7 +364,12 @@ Status add_merge_auto(Plan& plan, const MergeMethodRequest& request) {
     const auto make_detector = [among_twins = is_among_twins(plan, request.by)](const Level& /*level*/) {
         return std::make_unique<RelationDetector>(among_twins);
     };
-    return add_group_repair(plan, {.text = text_of(request.method), .columns = columns, .by = request.by, .window = request.window, .make_detector = make_detector, .windows_to_alert = voting.windows_to_alert});
+    return add_group_repair(plan, {.text = text_of(request.method),
+                                   .columns = columns,
+                                   .by = request.by,
+                                   .window = request.window,
+                                   .make_detector = make_detector,
+                                   .windows_to_alert = voting.windows_to_alert});
 }
 
 }  // namespace decant

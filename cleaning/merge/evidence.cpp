@@ -55,7 +55,8 @@ bool is_at_fault(const SensorWindow& window, bool among_twins) {
     if (among_twins) return true;
     if (!is_predictable(sensor)) return false;
     // SMOOTH has looked ahead and kept it, so it may be a pulse.
-    if (!has_skill_on(sensor) && window.observation->is_suspect && trust.outvoted_run < voting.longest_pulse) return false;
+    if (!has_skill_on(sensor) && window.observation->is_suspect && trust.outvoted_run < voting.longest_pulse)
+        return false;
     const bool is_noise = window.is_rough && std::abs(offset) > voting.rough_offset * trust.repair_sigma;
     return trust.jump_offset != 0 || is_noise || window.repeats || has_twin_for(sensor, offset);
 }

@@ -18,8 +18,8 @@ struct Observation {
 
     // The verdict.
     bool is_outvoted = false;
-    bool is_doubted = false;  // It is kept, with a bar that reaches the estimate.
-    bool may_fill = true;     // The estimate is good enough to stand in for a null.
+    bool is_doubted = false;      // It is kept, with a bar that reaches the estimate.
+    bool may_fill = true;         // The estimate is good enough to stand in for a null.
     double estimate = null_real;  // The other sensors' estimate. Null if they cannot give one.
     double estimate_variance = unknown;
     double estimate_accuracy = 0;

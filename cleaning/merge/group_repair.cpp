@@ -226,7 +226,8 @@ private:
             return column.set(row, own, colour);
         }
         if (spec_.rejects) {
-            if (observation.is_outvoted && !is_missing) outvoted_.push_back({row, number, rewound(observation.estimate)});
+            if (observation.is_outvoted && !is_missing)
+                outvoted_.push_back({row, number, rewound(observation.estimate)});
             return;
         }
         const bool is_replaced = is_missing ? observation.may_fill : observation.is_outvoted;
@@ -281,7 +282,8 @@ private:
         using enum AlertState::Verdict;
         if (is_null(observation.value)) return;
         const auto verdict = observation.is_outvoted ? outvoted : agrees;
-        const auto event = sensors_[observation.id][number].take(is_null(observation.estimate) || observation.is_doubted ? unjudged : verdict, spec_.windows_to_alert);
+        const auto event = sensors_[observation.id][number].take(
+            is_null(observation.estimate) || observation.is_doubted ? unjudged : verdict, spec_.windows_to_alert);
         if (!event) return;
         std::string detail = fmt::format("it reads {:.6g}", rewound(observation.value));
         if (!is_null(observation.estimate))

@@ -22,11 +22,12 @@ struct Trust {
     uint32_t has_jumped = 0;  // The sensor's fault began with a jump.
     double last_trusted = 0;  // The neighbours' estimate when the sensor was last trusted.
     double repair_sigma = unknown;
-    double jump_offset = 0;  // How far a jump took it from the estimate, for as long as that holds.
+    double jump_offset = 0;    // How far a jump took it from the estimate, for as long as that holds.
     bool is_overruled = true;  // It counts only while the sensor is not trusted.
 
     void persist(Archive& archive) {
-        archive(1, outvoted_run, 2, agreeing_run, 3, appeal_run, 4, has_jumped, 5, last_trusted, 6, repair_sigma, 7, jump_offset, 8, is_overruled);
+        archive(1, outvoted_run, 2, agreeing_run, 3, appeal_run, 4, has_jumped, 5, last_trusted, 6, repair_sigma, 7,
+                jump_offset, 8, is_overruled);
     }
 };
 
@@ -42,7 +43,8 @@ struct GroupSensor {
 
     [[nodiscard]] bool is_trusted() const { return trust.outvoted_run == 0; }
     void persist(Archive& archive) {
-        archive(1, step_stats, 2, distances, 3, trust, 4, neighbours, 5, rounds, 6, candidate, 7, habits, 8, last_reading);
+        archive(1, step_stats, 2, distances, 3, trust, 4, neighbours, 5, rounds, 6, candidate, 7, habits, 8,
+                last_reading);
     }
 };
 

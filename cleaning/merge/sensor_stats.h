@@ -16,7 +16,7 @@ struct StepStats {
     double roughness = 0;  // The mean of its last few steps, in usual steps.
     double shaking = 0;    // The mean of the same steps, over the error that a repair would have.
     double frozen_run = 0;
-    double record = 0;  // The largest step that it has been believed to make, slowly fading.
+    double record = 0;    // The largest step that it has been believed to make, slowly fading.
     double absences = 0;  // Windows since `last`.
 
     [[nodiscard]] double least_variance() const {
@@ -37,20 +37,24 @@ struct StepStats {
         shaking += (std::min(in_repair_errors, 4.0) - shaking) / memory;
     }
     // Is the sensor so noisy that a repair is the better value?
-    [[nodiscard]] bool is_rough(double share) const { return roughness > voting.rough_steps * share && shaking > voting.rough_errors * share; }
+    [[nodiscard]] bool is_rough(double share) const {
+        return roughness > voting.rough_steps * share && shaking > voting.rough_errors * share;
+    }
 
     void learn(double value) {
         if (is_null(last)) return;
         resolution.observe(last, value);
         steps = std::min(steps + 1, voting.step_memory);
-        record = std::max(record * (1 - (1 / voting.relation_memory)),
-                          std::min(step_to(value), voting.record_growth * std::max(record, voting.tame_steps * usual_step())));
-        const double most =
-            steps > voting.windows_to_judge ? 25 * std::max(variance, least_variance()) : std::numeric_limits<double>::max();
+        record = std::max(
+            record * (1 - (1 / voting.relation_memory)),
+            std::min(step_to(value), voting.record_growth * std::max(record, voting.tame_steps * usual_step())));
+        const double most = steps > voting.windows_to_judge ? 25 * std::max(variance, least_variance())
+                                                            : std::numeric_limits<double>::max();
         variance += (std::min(std::pow(step_to(value), 2), most) - variance) / steps;
     }
     void persist(Archive& archive) {
-        archive(1, last, 2, steps, 3, variance, 4, resolution, 5, roughness, 6, shaking, 7, frozen_run, 8, record, 9, absences);
+        archive(1, last, 2, steps, 3, variance, 4, resolution, 5, roughness, 6, shaking, 7, frozen_run, 8, record, 9,
+                absences);
     }
 };
 

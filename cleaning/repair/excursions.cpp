@@ -28,15 +28,19 @@ Cause Excursions::judge(const Tracker& tracker, std::span<const Reading> run, st
     const auto height_of = [&](const Reading& reading) {
         return reading.value - std::clamp(reading.value, std::min(before, after), std::max(before, after));
     };
-    const auto [least, most] = std::ranges::minmax(run, {}, [&](const Reading& its) { return std::abs(height_of(its)); });
+    const auto [least, most] =
+        std::ranges::minmax(run, {}, [&](const Reading& its) { return std::abs(height_of(its)); });
     const double height = height_of(most);
     if (std::abs(height) <= shapes.blip * tracker.resolution()) return Cause::none;
 
     const double sigma = std::sqrt(tracker.expect(run.front().time).variance);
     const bool is_large = std::abs(height) > sigma * std::min(shapes.times_bold * bold_, shapes.surely_sigmas);
-    const bool returns = next && std::abs(after - before) <= std::max(shapes.return_share * std::abs(height), 3 * sigma);
+    const bool returns =
+        next && std::abs(after - before) <= std::max(shapes.return_share * std::abs(height), 3 * sigma);
     const bool is_lone = run.size() == 1;
-    const auto is_off = [&](const Reading& its) { return std::abs(height_of(its)) > shapes.blip * std::max(sigma, tracker.resolution()); };
+    const auto is_off = [&](const Reading& its) {
+        return std::abs(height_of(its)) > shapes.blip * std::max(sigma, tracker.resolution());
+    };
     const bool is_explained = spikes_explain(static_cast<size_t>(std::ranges::count_if(run, is_off)));
     count(is_large && returns && is_lone, is_large && !is_lone);
     // A run with no end in sight is more likely the start of something real.

@@ -226,7 +226,8 @@ Result<Check> check_of(const MethodRequest& request) {
 Status add_flag(Plan& plan, const std::vector<MethodRequest>& requests) {
     const NamedColumn& column = requests.front().columns.front();
     const Field field = plan.output.schema.fields[column.column.index];
-    Flag::Spec spec{column.column.index, field.type, 0, {}, false, field.name, field.measured, field.kind == SignalKind::angle};
+    Flag::Spec spec{
+        column.column.index, field.type, 0, {}, false, field.name, field.measured, field.kind == SignalKind::angle};
     for (const MethodRequest& request : requests) {
         DECANT_LET(check, check_of(request));
         spec.checks.push_back(check);

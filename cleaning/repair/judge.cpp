@@ -89,8 +89,7 @@ Ruling Judge::rule(CaseFile& file, const Hearing& hearing, std::span<const Readi
     if (hearing.bad_ahead == 0) file.run_left = 0;
     file.forced_good -= std::min(file.forced_good, 1U);
     const bool is_level = kind_ == SignalKind::level || kind_ == SignalKind::angle;
-    if (is_level && (hearing.habit != Habits::Verdict::usual || hearing.is_fleeting))
-        cause = Cause::doubtful;
+    if (is_level && (hearing.habit != Habits::Verdict::usual || hearing.is_fleeting)) cause = Cause::doubtful;
     return {cause, hearing.habit != Habits::Verdict::repeating};
 }
 

@@ -152,7 +152,8 @@ private:
         const Tracker& tracker = signal.history.tracker;
         if (hearing.bad_ahead > 0) {
             const Guess guess = tracker.fill(reading.time, hearing.next, level_);
-            return {guess.value, std::max(guess.variance, as_past_fills(signal, {reading.time, guess.value}, hearing.next))};
+            return {guess.value,
+                    std::max(guess.variance, as_past_fills(signal, {reading.time, guess.value}, hearing.next))};
         }
         if (hearing.is_fleeting) return tracker.expect(reading.time);
         // A signal that has stepped far away may be anywhere in its usual range.
@@ -210,7 +211,9 @@ private:
             return;
         const Guess guess = tracker.expect(reading.time);
         const double step = reading.value - guess.value;
-        const auto stays = [&](const Reading& later) { return std::abs(later.value - reading.value) < std::abs(step) / 2; };
+        const auto stays = [&](const Reading& later) {
+            return std::abs(later.value - reading.value) < std::abs(step) / 2;
+        };
         if (guess.sigmas_to(reading.value) < sigmas ||
             4 * static_cast<size_t>(std::ranges::count_if(readings_, stays)) < 3 * readings_.size())
             return;
@@ -226,7 +229,8 @@ private:
         if (!method_.max_gap) return signal.filled_run <= longest_fill || next;
         if (!next || tracker.readings() == 0) return false;
         if (*method_.max_gap > 0) return next->time - tracker.last().time <= *method_.max_gap;
-        return std::round(tracker.steps(tracker.last().time, next->time)) <= static_cast<double>(method_.ahead.rows + 1);
+        return std::round(tracker.steps(tracker.last().time, next->time)) <=
+               static_cast<double>(method_.ahead.rows + 1);
     }
 
     // `wrong` is the reading, or null. Returns false if there is no good estimate.

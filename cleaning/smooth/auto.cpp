@@ -69,8 +69,9 @@ public:
                 next.cost += skipped;
                 next.first_good = std::min(path.first_good, to);
                 if (next.cost < paths.at(to + 1).cost) paths.at(to + 1) = next;
-                const double its_cost =
-                    to > from && to - from < odds.longest_burst ? std::min(wild_.at(to), in_burst_.at(to)) : wild_.at(to);
+                const double its_cost = to > from && to - from < odds.longest_burst
+                                            ? std::min(wild_.at(to), in_burst_.at(to))
+                                            : wild_.at(to);
                 skipped += its_cost + (to == from ? first_outlier_ : next_outlier_);
             }
             if (path.cost + skipped < best.cost) best = {path.cost + skipped, path.first_good};
@@ -123,7 +124,8 @@ public:
         double prior = -odds.grade_cost;
         for (int grade = 0; grade < odds.grades; ++grade) {
             const double roughness = std::pow(3, grade);
-            prior += roughness > std::max(odds.calm_roughness, 2 * history.surprise) ? odds.sudden_grade_cost : odds.grade_cost;
+            prior += roughness > std::max(odds.calm_roughness, 2 * history.surprise) ? odds.sudden_grade_cost
+                                                                                     : odds.grade_cost;
             // No reading costs less than its spread does.
             const double least = prior + (static_cast<double>(readings.size()) * std::min(std::log(roughness), 4.0));
             if (least > best.cost) break;

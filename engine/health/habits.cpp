@@ -27,7 +27,7 @@ constexpr struct {
     float calm_share = 0.15;              // Of a spike: the changes around it are smaller. Fitted.
     uint16_t spike_weight = 50;           // Readings. A sensor that spikes less often than this is forgiven.
     uint16_t spikes_to_tell = 6;          // Spikes. Fitted.
-    uint8_t readings_to_recover = 2;       // Readings at other values. One may be a glitch.
+    uint8_t readings_to_recover = 2;      // Readings at other values. One may be a glitch.
 } habit;
 
 }  // namespace
@@ -71,7 +71,8 @@ Habits::Verdict Habits::repeat(float value, bool may_freeze) {
 }
 
 bool Habits::is_long_run() const {
-    return run_ >= habit.least_doubt && static_cast<float>(run_ + 1) > habit.doubt_runs * static_cast<float>(longest_run_ + 1);
+    return run_ >= habit.least_doubt &&
+           static_cast<float>(run_ + 1) > habit.doubt_runs * static_cast<float>(longest_run_ + 1);
 }
 
 void Habits::learn_run(float run) {
