@@ -99,8 +99,10 @@ foreach(file ${python_tests})
 endforeach()
 
 if(NOT slow)
-  add_test(NAME console COMMAND node --test tests/console/console.test.js WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(console PROPERTIES ENVIRONMENT DECANT=$<TARGET_FILE:decant> TIMEOUT 900 LABELS all)
+  foreach(name console demo)
+    add_test(NAME ${name} COMMAND node --test tests/console/${name}.test.js WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT DECANT=$<TARGET_FILE:decant> TIMEOUT 900 LABELS all)
+  endforeach()
 endif()
 
 # The long tests start first, so that no core waits at the end.

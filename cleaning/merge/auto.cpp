@@ -156,8 +156,7 @@ private:
             GroupSensor& sensor = *window.sensor;
             if (!window.has_value() || sensor.step_stats.steps < voting.windows_to_judge) continue;
             const double jump = window.jump / std::max(1.0, 2 * *calm);
-            sensor.step_stats.track_roughness(
-                jump, std::abs(window.observation->value - sensor.step_stats.last) / sensor.trust.repair_sigma);
+            sensor.step_stats.track_roughness(window.observation->value, jump, sensor.trust.repair_sigma);
             window.is_rough = sensor.step_stats.is_rough(sensor.is_trusted() ? 1 : 0.5);
             window.is_suspect = window.is_reference && (jump > voting.jump_sigmas || window.is_rough);
             window.is_reference = window.is_reference && !window.is_suspect;
@@ -319,12 +318,13 @@ private:
         const bool is_believed = observation.is_doubted && sensor.trust.jump_offset == 0;
         if (is_usable && (is_sound || (is_believed && !has_skill_on(sensor))))
             sensor.step_stats.learn(observation.value);
+        sensor.step_stats.last_step = is_null(sensor.step_stats.last) ? 0 : observation.value - sensor.step_stats.last;
         sensor.step_stats.last = observation.value;
         sensor.step_stats.absences = 0;
         // A departure that has been kept for long enough slowly becomes the usual.
-        if (!is_usable || !(is_sound || (is_believed && sensor.trust.outvoted_run > voting.windows_to_be_usual)))
+        if (!is_usable || !(is_sound || (is_believed && sensor.trust.outvoted_run > windows_to_be_usual(sensor))))
             return;
-        const double weight = is_sound ? sensor.distances.weight(estimate.distance) : voting.doubted_weight;
+        const double weight = is_sound ? sensor.distances.weight() : voting.doubted_weight;
         if (estimate.votes > 0)
             sensor.distances.learn(estimate.distance, std::pow(estimate.best.sigmas_to(observation.value), 2), weight);
         for (Neighbour& neighbour : sensor.neighbours) {

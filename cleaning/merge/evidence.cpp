@@ -9,6 +9,11 @@ double unexplained_by(const Relation& relation) {
     return is_known ? relation.scatter() / relation.own_variance() : 1;
 }
 
+bool is_explained_within(const GroupSensor& sensor, double share) {
+    return std::ranges::any_of(sensor.neighbours,
+                               [&](const Neighbour& its) { return unexplained_by(its.relation) < share; });
+}
+
 // A neighbour has long foretold it to within its noise, and the departure is no larger than what that one has foretold.
 bool has_twin_for(const GroupSensor& sensor, double offset) {
     if (sensor.distances.persistence() > voting.twin_persistence) return false;
@@ -24,10 +29,13 @@ bool has_twin_for(const GroupSensor& sensor, double offset) {
 bool has_jumped_away(const SensorWindow& window, double offset) {
     const GroupSensor& sensor = *window.sensor;
     const double step = sensor.step_stats.step_to(window.observation->value);
+    if (step < std::abs(offset) / voting.hold_ratio) return false;
+    // A steep stretch of a departure that is under way is no jump.
+    const double before = std::copysign(1.0, offset) * sensor.step_stats.last_step;
+    if (!sensor.is_trusted() && before > voting.calm_share * step) return false;
     // Where the whole group moves quickly, a jump shows only against the others.
-    const bool is_sudden = sensor.is_trusted() && step > std::abs(offset) / voting.hold_ratio &&
-                           std::abs(window.estimate.distance - sensor.distances.last) >
-                               voting.jump_sigmas * std::sqrt(sensor.distances.renewal);
+    const bool is_sudden = sensor.is_trusted() && std::abs(window.estimate.distance - sensor.distances.last) >
+                                                      voting.jump_sigmas * std::sqrt(sensor.distances.renewal);
     return (window.jump > voting.jump_sigmas || is_sudden) && step > voting.jump_errors * sensor.trust.repair_sigma &&
            step > voting.jump_records * sensor.step_stats.record;
 }
@@ -35,9 +43,11 @@ bool has_jumped_away(const SensorWindow& window, double offset) {
 }  // namespace
 
 bool has_skill_on(const GroupSensor& sensor) {
-    return std::ranges::any_of(sensor.neighbours, [](const Neighbour& neighbour) {
-        return unexplained_by(neighbour.relation) < voting.skill;
-    });
+    return is_explained_within(sensor, voting.skill);
+}
+
+uint32_t windows_to_be_usual(const GroupSensor& sensor) {
+    return is_explained_within(sensor, voting.close_skill) ? voting.close_windows : voting.windows_to_be_usual;
 }
 
 bool is_predictable(const GroupSensor& sensor) {

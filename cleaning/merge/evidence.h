@@ -11,6 +11,8 @@ bool has_skill_on(const GroupSensor& sensor);
 bool is_predictable(const GroupSensor& sensor);
 // True if the sensor is at fault, and not merely seeing something that the others do not. It keeps track of a jump.
 bool is_at_fault(const SensorWindow& window, bool among_twins);
+// How long a departure is doubted before it is learned as the usual.
+uint32_t windows_to_be_usual(const GroupSensor& sensor);
 double variance_of_repair(const SensorWindow& window);
 
 }  // namespace decant

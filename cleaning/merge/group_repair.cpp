@@ -160,16 +160,20 @@ private:
                 earth_radius_m * std::sin(first * degree)};
     }
 
-    static double mean_direction(std::span<const Member> group, const Column& column) {
+    double middle_direction(std::span<const Member> group, const Column& column) {
         constexpr double degree = std::numbers::pi / 180;
         std::complex<double> sum;
+        values_.clear();
         for (const Member& member : group)
             for (const uint32_t row : member.rows)
-                if (!column.null_at(row)) sum += std::polar(1.0, column.reals[row] * degree);
-        return std::arg(sum) / degree;
+                if (!column.null_at(row)) values_.push_back(column.reals[row]);
+        for (const double value : values_) sum += std::polar(1.0, value * degree);
+        const double mean = std::arg(sum) / degree;
+        for (double& value : values_) value = turn_between(mean, value);
+        return values_.empty() ? 0 : mean + median_of(values_);
     }
 
-    // Directions are judged with the group's mean turned to the south, far from where the circle is cut.
+    // Directions are judged with the group's median turned to the south, far from where the circle is cut.
     [[nodiscard]] double unwound(double value) const {
         return is_null(bearing_) || is_null(value) ? value : (full_turn / 2) + turn_between(bearing_, value);
     }
@@ -181,7 +185,7 @@ private:
         const RepairedColumn& target = spec_.columns[number];
         // Such a sensor's every level is its own affair.
         if (target.kind != SignalKind::level && target.kind != SignalKind::angle) return;
-        bearing_ = target.kind == SignalKind::angle ? mean_direction(group, held_.columns[target.field]) : null_real;
+        bearing_ = target.kind == SignalKind::angle ? middle_direction(group, held_.columns[target.field]) : null_real;
         observations_.clear();
         for (const Member& member : group) observations_.push_back(observation_of(member, held_.columns[target.field]));
         detectors_[number]->judge(observations_);
@@ -340,7 +344,7 @@ private:
     std::vector<Observation> observations_;
     std::vector<double> values_;
     std::vector<Outvoted> outvoted_;
-    double bearing_ = null_real;  // The mean direction of the group that is being judged, if its column is an ANGLE.
+    double bearing_ = null_real;  // The median direction of the group that is being judged, if its column is an ANGLE.
 };
 
 // The stream's column, if the field comes from just one.

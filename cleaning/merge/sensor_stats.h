@@ -16,7 +16,8 @@ struct StepStats {
     double roughness = 0;  // The mean of its last few steps, in usual steps.
     double shaking = 0;    // The mean of the same steps, over the error that a repair would have.
     double frozen_run = 0;
-    double record = 0;    // The largest step that it has been believed to make, slowly fading.
+    double record = 0;  // The largest step that it has been believed to make, slowly fading.
+    double last_step = 0;
     double absences = 0;  // Windows since `last`.
 
     [[nodiscard]] double least_variance() const {
@@ -31,7 +32,13 @@ struct StepStats {
     // Its steps have been like noise, with no events among them.
     [[nodiscard]] bool is_tame() const { return record <= voting.tame_steps * usual_step(); }
 
-    void track_roughness(double jump, double in_repair_errors) {
+    // Noise goes to and fro, and a flood does not: only as much of a step counts as undoes the one before.
+    void track_roughness(double value, double jump, double repair_sigma) {
+        constexpr double undone_by_white_noise = 0.5;
+        const double step = value - last;
+        const double undone = step * last_step < 0 ? std::min(1.0, -last_step / step) / undone_by_white_noise : 0;
+        const double in_repair_errors = undone * std::abs(step) / repair_sigma;
+        jump *= undone;
         constexpr double memory = 8;
         roughness += (std::min(jump, 4 * voting.jump_sigmas) - roughness) / memory;
         shaking += (std::min(in_repair_errors, 4.0) - shaking) / memory;
@@ -54,7 +61,7 @@ struct StepStats {
     }
     void persist(Archive& archive) {
         archive(1, last, 2, steps, 3, variance, 4, resolution, 5, roughness, 6, shaking, 7, frozen_run, 8, record, 9,
-                absences);
+                absences, 10, last_step);
     }
 };
 
@@ -90,10 +97,8 @@ struct Distances {
         unrest = std::max(1.0, unrest + ((unrest_now - unrest) / 8));
     }
     // A sensor that is beginning to drift must not teach that drifting is normal.
-    [[nodiscard]] double weight(double distance) const {
-        const double worse = std::max(sigmas(distance) / voting.lesson_sigmas,
-                                      std::abs(drift) / std::sqrt(drift_scale) / voting.lesson_drift_sigmas);
-        return worse > unrest ? voting.doubted_weight : 1;
+    [[nodiscard]] double weight() const {
+        return std::abs(drift) / std::sqrt(drift_scale) / unrest > voting.drift_sigmas ? voting.doubted_weight : 1;
     }
 
     void learn(double distance, double squared_repair_sigmas, double its_weight) {

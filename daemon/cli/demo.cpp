@@ -31,21 +31,21 @@ REQUIRE confidence(temp) <= 0.15;)";
 constexpr Duration period = 200 * millisecond;
 constexpr std::array<std::string_view, 5> motes{"sound", "spikes", "drifts", "sticks", "dies"};
 
-// The faults come and go in a cycle, so that there is always something to see.
+// Three of the faults begin after the sensors have had time to show how they behave. They end every three minutes.
 class Room {
 public:
-    static double truth(double at_s) { return 21 + (1.5 * std::sin(at_s / 15)); }
+    static double truth(double at_s) { return 21 + (1.5 * std::sin(at_s / 4)); }
 
     // Null if the sensor says nothing.
     double read(std::string_view mote, double at_s) {
-        const double in_cycle_s = std::fmod(at_s, 30);
+        const double in_cycle_s = std::fmod(at_s, 180);
         const double reading = truth(at_s) + noise_(random_);
         if (mote == "spikes" && std::bernoulli_distribution(0.12)(random_))
             return std::bernoulli_distribution()(random_) ? 85 : reading + 15;
-        if (mote == "drifts" && in_cycle_s > 2) return reading + (0.25 * (in_cycle_s - 2));
-        if (mote == "sticks" && in_cycle_s > 5) return stuck_at_;
+        if (mote == "drifts" && in_cycle_s > 20) return reading + std::min(0.25 * (in_cycle_s - 20), 6.5);
+        if (mote == "sticks" && in_cycle_s > 25) return stuck_at_;
         if (mote == "sticks") stuck_at_ = reading;
-        return mote == "dies" && in_cycle_s > 8 && in_cycle_s < 20 ? null_real : reading;
+        return mote == "dies" && in_cycle_s > 10 ? null_real : reading;
     }
 
 private:

@@ -56,7 +56,7 @@ Habits::Verdict Habits::repeat(float value, bool may_freeze) {
         // The further out it is, the fewer repeats it takes.
         const bool is_jam = has(abrupt) && run_ >= habit.least_jam && times_longest * beyond(value) > span();
         if (is_jam) return stick(value, true);
-        if (has(abrupt)) return stray(value, value);
+        if (has(abrupt) || run_ < habit.least_doubt) return stray(value, value);
     }
     if (!is_zero(value))
         std::tie(lowest_, highest_) = std::pair(std::min(lowest_, value), std::max(highest_, value));

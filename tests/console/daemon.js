@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
-const PROGRAM = process.env.DECANT ?? fileURLToPath(new URL('../../build/decant', import.meta.url));
+export const PROGRAM = process.env.DECANT ?? fileURLToPath(new URL('../../build/decant', import.meta.url));
 
 export class Daemon {
   #folder = mkdtempSync(join(tmpdir(), 'decant-console-'));

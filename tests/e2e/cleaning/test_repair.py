@@ -36,10 +36,10 @@ class OneSensor(Test):
         self.check([21, 85, 21], [21] * 3)
         self.check([21] * 30 + [85] + [21] * 30, [21] * 61)
 
-    def test_auto_mends_bursts(self):
+    def test_auto_mends_a_first_burst(self):
         chance = random.Random(1)
         for length in range(2, 6):
-            values = [chance.gauss(20, 0.1) + 3 * (150 <= place % 200 < 150 + length) for place in range(600)]
+            values = [chance.gauss(20, 0.1) + 3 * (350 <= place < 350 + length) for place in range(600)]
             self.assertLess(max(row["v"] for row in self.cleaned(values, "auto")), 20.5, length)
 
     def test_a_ramp_stays(self):
@@ -125,7 +125,9 @@ class Neighbours(Test):
 
     def test_a_majority_that_moves_together_is_soon_believed(self):
         lines = group(800, lambda t, n, value: value + 10 * (t >= 500 and n >= 2))
-        self.assertEqual({row["id"] for row in self.repaired(lines, after=520 * 6)}, {"0", "1"})
+        rows = self.run_query(STREAM + "CREATE QUERY q AS FROM s MERGE v USING auto WHERE cause(v) IS NOT NULL;",
+                              s=lines)
+        self.assertEqual({row["id"] for row in rows if row["ts"] >= "1970-01-01T00:08:40"}, {"0", "1"})
 
     def test_a_majority_that_fails_each_in_its_own_way_is_not(self):
         lines = group(800, lambda t, n, value: value + 4 * n * (t >= 500 and n >= 2))
