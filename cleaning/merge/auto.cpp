@@ -108,10 +108,9 @@ private:
     // The first readings are learned as healthy. If a sensor then leaves a level far from all the others, and joins
     // them, it was those readings that were wrong.
     void check_start(SensorWindow& window) {
-        constexpr double far = 5;
-        constexpr double settled_windows = 1'000;
         GroupSensor& sensor = *window.sensor;
-        if (!window.is_reference || is_null(sensor.step_stats.last) || sensor.distances.windows > settled_windows)
+        if (!window.is_reference || is_null(sensor.step_stats.last) ||
+            sensor.distances.windows > voting.settled_windows)
             return;
         const double value = window.observation->value;
         double lowest = unknown;
@@ -129,8 +128,8 @@ private:
         const auto distance_of = [&](double its) { return std::max({0.0, lowest - its, its - highest}); };
         const double learned = distance_of(median_of(numbers_));
         window.may_learn = sensor.step_stats.steps >= voting.windows_to_judge ||
-                           std::abs(value - sensor.step_stats.last) < 4 * far * widest_step;
-        if (learned <= far * std::max({highest - lowest, widest_step, distance_of(value)})) return;
+                           std::abs(value - sensor.step_stats.last) < 4 * voting.far_start * widest_step;
+        if (learned <= voting.far_start * std::max({highest - lowest, widest_step, distance_of(value)})) return;
         for (Neighbour& neighbour : sensor.neighbours) {
             neighbour.relation = {};
             for (Neighbour& back : sensors_[neighbour.id].neighbours)
@@ -141,13 +140,12 @@ private:
 
     // It takes two calm sensors that are not stuck to show that nothing real has happened.
     void find_jumps() {
-        constexpr double stuck_run = 20;
         numbers_.clear();
         for (SensorWindow& window : windows_) {
             const StepStats& step_stats = window.sensor->step_stats;
             if (!window.has_value() || step_stats.steps < voting.windows_to_judge) continue;
             window.jump = step_stats.jump_to(window.observation->value);
-            if (window.is_reference && step_stats.frozen_run < stuck_run) numbers_.push_back(window.jump);
+            if (window.is_reference && step_stats.frozen_run < voting.stuck_windows) numbers_.push_back(window.jump);
         }
         if (numbers_.size() < 2) return;
         const auto calm = numbers_.begin() + static_cast<ptrdiff_t>(std::max<size_t>(1, numbers_.size() / 8));

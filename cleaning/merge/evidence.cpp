@@ -20,8 +20,8 @@ bool has_twin_for(const GroupSensor& sensor, double offset) {
     return std::ranges::any_of(sensor.neighbours, [&](const Neighbour& neighbour) {
         const Relation& relation = neighbour.relation;
         return relation.windows() >= voting.windows_to_be_twins && unexplained_by(relation) < voting.twin_skill &&
-               relation.scatter() < squared(voting.twin_steps * sensor.step_stats.usual_step()) &&
-               squared(offset / voting.twin_reach) < relation.own_variance();
+
+               squared(offset / voting.range_sigmas) < relation.own_variance();
     });
 }
 
@@ -58,6 +58,7 @@ bool is_at_fault(const SensorWindow& window, bool among_twins) {
     const GroupSensor& sensor = *window.sensor;
     Trust& trust = window.sensor->trust;
     const double offset = window.observation->value - window.estimate.best.value;
+    if (is_null(trust.jump_offset)) trust.jump_offset = !sensor.is_trusted() && trust.has_jumped != 0 ? offset : 0;
     const double ratio = offset / trust.jump_offset;
     const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio;
     if (!holds) trust.jump_offset = has_jumped_away(window, offset) && trust.agreeing_run == 0 ? offset : 0;

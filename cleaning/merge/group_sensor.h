@@ -22,7 +22,8 @@ struct Trust {
     uint32_t has_jumped = 0;  // The sensor's fault began with a jump.
     double last_trusted = 0;  // The neighbours' estimate when the sensor was last trusted.
     double repair_sigma = unknown;
-    double jump_offset = 0;    // How far a jump took it from the estimate, for as long as that holds.
+    // How far a jump took it from the estimate, for as long as that holds; else 0. Null until that is known.
+    double jump_offset = null_real;
     bool is_overruled = true;  // It counts only while the sensor is not trusted.
 
     void persist(Archive& archive) {

@@ -31,18 +31,18 @@ public:
 
     // Until the two have moved by more than their scatter, the slope stays near 1.
     [[nodiscard]] Guess predict(double other, double least_variance) const {
-        constexpr double stiffness = 4;
-        const double pull = stiffness * std::max(scatter(), least_variance);
+        const double pull = voting.stiffness * std::max(scatter(), least_variance);
         const double slope = (covariance_ + pull) / (other_variance_ + pull);
         const double about_line = own_variance_ - (2 * slope * covariance_) + (slope * slope * other_variance_);
         const double offset = other - other_mean_;
         // Scatter is much the same from one window to the next, so the slope is far less sure than their count says.
-        const double leverage = offset * offset / (other_variance_ + pull) / stiffness;
+        const double leverage = offset * offset / (other_variance_ + pull) / voting.stiffness;
         // Beyond what has been seen, the slope may be another.
-        const double beyond = std::max(0.0, std::abs(offset) - (3 * std::sqrt(other_variance_))) *
-                              (0.25 + std::min(1.0, std::abs(1 - slope)));
+        const double beyond = std::max(0.0, std::abs(offset) - (voting.range_sigmas * std::sqrt(other_variance_))) *
+                              (voting.slope_doubt + std::min(1.0, std::abs(1 - slope)));
         return {own_mean_ + (slope * offset),
-                (std::max(about_line, least_variance) * (1 + leverage) * (1 + (20 / windows_))) + (beyond * beyond)};
+                (std::max(about_line, least_variance) * (1 + leverage) * (1 + (voting.prior_windows / windows_))) +
+                    (beyond * beyond)};
     }
     void persist(Archive& archive) {
         archive(1, windows_, 2, own_mean_, 3, other_mean_, 4, own_variance_, 5, other_variance_, 6, covariance_);

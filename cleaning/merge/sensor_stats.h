@@ -39,9 +39,8 @@ struct StepStats {
         const double undone = step * last_step < 0 ? std::min(1.0, -last_step / step) / undone_by_white_noise : 0;
         const double in_repair_errors = undone * std::abs(step) / repair_sigma;
         jump *= undone;
-        constexpr double memory = 8;
-        roughness += (std::min(jump, 4 * voting.jump_sigmas) - roughness) / memory;
-        shaking += (std::min(in_repair_errors, 4.0) - shaking) / memory;
+        roughness += (std::min(jump, 4 * voting.jump_sigmas) - roughness) / voting.rough_memory;
+        shaking += (std::min(in_repair_errors, 4.0) - shaking) / voting.rough_memory;
     }
     // Is the sensor so noisy that a repair is the better value?
     [[nodiscard]] bool is_rough(double share) const {
@@ -55,7 +54,7 @@ struct StepStats {
         record = std::max(
             record * (1 - (1 / voting.relation_memory)),
             std::min(step_to(value), voting.record_growth * std::max(record, voting.tame_steps * usual_step())));
-        const double most = steps > voting.windows_to_judge ? 25 * std::max(variance, least_variance())
+        const double most = steps > voting.windows_to_judge ? voting.step_clip * std::max(variance, least_variance())
                                                             : std::numeric_limits<double>::max();
         variance += (std::min(std::pow(step_to(value), 2), most) - variance) / steps;
     }
@@ -89,12 +88,12 @@ struct Distances {
     // The distance in standard deviations: in this window or over the last few, whichever is worse.
     [[nodiscard]] double score(double distance, double unrest_now) const {
         const double worse = std::max(sigmas(distance), std::abs(drift_with(distance)) / std::sqrt(drift_scale));
-        return worse / std::max(unrest, unrest_now / 2) / std::sqrt(1 + (10 * inexperience()));
+        return worse / std::max(unrest, unrest_now / 2) / std::sqrt(1 + (voting.caution * inexperience()));
     }
 
     void follow(double distance, double unrest_now) {
         drift = drift_with(distance);
-        unrest = std::max(1.0, unrest + ((unrest_now - unrest) / 8));
+        unrest = std::max(1.0, unrest + ((unrest_now - unrest) / voting.rough_memory));
     }
     // A sensor that is beginning to drift must not teach that drifting is normal.
     [[nodiscard]] double weight() const {
@@ -102,19 +101,18 @@ struct Distances {
     }
 
     void learn(double distance, double squared_repair_sigmas, double its_weight) {
-        constexpr double prior_windows = 20;
-        constexpr double clip = 9;
         windows = std::min(windows + its_weight, voting.relation_memory);
-        const double share = its_weight / (windows + prior_windows);
+        const double share = its_weight / (windows + voting.prior_windows);
         const auto update = [&](double& mean, double square, double most) {
             mean += share * (std::min(square, most) - mean);
         };
-        update(scale, distance * distance, clip * scale);
+        update(scale, distance * distance, voting.distance_clip * scale);
         scale = std::max(scale, 0.25);
-        update(drift_scale, drift * drift, clip * drift_scale);
+        update(drift_scale, drift * drift, voting.distance_clip * drift_scale);
         drift_scale = std::max(drift_scale, scale / (2 * voting.drift_memory));
-        update(repair_scale, squared_repair_sigmas, 25 * repair_scale);
-        renewal += its_weight / windows * (std::min(std::pow(distance - last, 2), clip * scale) - renewal);
+        update(repair_scale, squared_repair_sigmas, voting.step_clip * repair_scale);
+        renewal +=
+            its_weight / windows * (std::min(std::pow(distance - last, 2), voting.distance_clip * scale) - renewal);
         last = distance;
     }
     void persist(Archive& archive) {

@@ -6,14 +6,11 @@
 #include "cleaning/repair/judge.h"
 #include "cleaning/repair/lookahead.h"
 #include "cleaning/repair/marks.h"
+#include "cleaning/repair/stand_ins.h"
 #include "engine/ops/ops.h"
-#include "engine/quality/fill_errors.h"
-#include "engine/quality/noise.h"
 
 namespace decant {
 namespace {
-
-constexpr uint32_t longest_fill = 100;
 
 class Repair {
 public:
@@ -31,23 +28,7 @@ public:
         "completeness 0, and the error that predictions of the good ones have had";
     static FrameId state_id(const Spec& spec) { return {"repair", 1, spec.fingerprint}; }
 
-    struct Signal : CaseFile {
-        NoiseEstimate noise;
-        FillErrors past_fills;
-        double accuracy = 0;
-        double slow_variance = 0;      // The variance that good readings share, and so pass on to a repair.
-        double last_sure = null_real;  // The last reading that was under no suspicion.
-        uint32_t filled_run = 0;
-        uint32_t since_outlier = NoiseEstimate::memory;
-        uint32_t since_shift = UINT32_MAX;
-
-        void persist(Archive& archive) {
-            archive(1, history, 2, noise, 3, accuracy, 4, slow_variance, 5, outlier_run, 6, filled_run, 7,
-                    since_outlier, 8, since_shift, 9, forced_good, 10, past_fills, 11, habits, 12, last, 13, run_left,
-                    14, run_cause, 15, last_sure);
-        }
-    };
-    using State = std::vector<Signal>;
+    using State = std::vector<CaseFile>;
 
     Repair(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
@@ -92,10 +73,10 @@ private:
     }
 
     // A null waits for the end of its gap, as long as the gap may still be filled.
-    [[nodiscard]] bool has_seen_enough(const Signal& signal, std::span<const HeldRow> rows, bool is_missing) const {
+    [[nodiscard]] bool has_seen_enough(const CaseFile& file, std::span<const HeldRow> rows, bool is_missing) const {
         const Horizon& reach = method_.ahead;
         const Duration max_gap = method_.max_gap.value_or(0);
-        const Tracker& tracker = signal.history.tracker;
+        const Tracker& tracker = file.history.tracker;
         if (is_missing && max_gap > 0 && tracker.readings() > 0 && readings_.size() < reach.rows &&
             (readings_.empty() ? rows.back().time : readings_.front().time) - tracker.last().time <= max_gap)
             return rows.size() > limits::repair_rows;
@@ -103,9 +84,9 @@ private:
     }
 
     // Directions are unwound, so that north is no step. A number that is no direction stays as wild as it is.
-    void gather(const Signal& signal, const Target& target, std::span<const HeldRow> rows) {
+    void gather(const CaseFile& file, const Target& target, std::span<const HeldRow> rows) {
         readings_.clear();
-        const Tracker& tracker = signal.history.tracker;
+        const Tracker& tracker = file.history.tracker;
         for (const HeldRow& row : rows) {
             double value = row.cells[target.field].measurement.value;
             if (row.state != RowState::kept || is_null(value)) continue;
@@ -118,53 +99,53 @@ private:
         }
     }
 
-    Cause carry_out(Signal& signal, size_t number, std::span<HeldRow> rows, SensorId sensor) {
+    Cause carry_out(CaseFile& file, size_t number, std::span<HeldRow> rows, SensorId sensor) {
         const Target& target = spec_.targets[number];
         const Hearing& hearing = hearings_[number];
         HeldRow& row = rows.front();
         Cell& cell = row.cells[target.field];
-        signal.history.tracker.keep_time(row.moment());
+        file.history.tracker.keep_time(row.moment());
         if (is_null(cell.measurement.value)) {
-            const bool is_filled = may_fill(target) && replace(signal, target, row, hearing, null_real);
+            const bool is_filled = may_fill(target) && replace(file, target, row, hearing, null_real);
             return is_filled ? Cause::filled : Cause::none;
         }
-        gather(signal, target, rows);
+        gather(file, target, rows);
         const Reading reading = readings_.front();
-        watch_for_shift(signal, target, hearing, sensor);
-        const Ruling ruling = Judge(method_, target.kind).rule(signal, hearing, readings_);
+        watch_for_shift(file, target, hearing, sensor);
+        const Ruling ruling = Judge(method_, target.kind).rule(file, hearing, readings_);
         if (ruling.is_faulty()) {
-            signal.since_outlier = 0;
-            if (ruling.cause != Cause::spike || !replace(signal, target, row, hearing, reading.value))
+            file.since_outlier = 0;
+            if (ruling.cause != Cause::spike || !replace(file, target, row, hearing, reading.value))
                 cell.measurement.value = null_real;
             return ruling.cause;
         }
-        const Guess other = ruling.cause == Cause::doubtful ? alternative_to(signal, reading, hearing) : Guess{};
-        if (ruling.is_on_path) learn(signal, target, reading, cell, auditors_[number]);
+        const Guess other = ruling.cause == Cause::doubtful ? alternative_to(file, reading, hearing, level_) : Guess{};
+        if (ruling.is_on_path) learn(file, target, reading, cell, auditors_[number]);
         if (ruling.cause == Cause::none)
-            signal.last_sure = reading.value;
+            file.last_sure = reading.value;
         else
             doubt(cell.measurement, cell.measurement.value + (other.value - reading.value), other.variance, level_);
         return ruling.cause;
     }
 
-    // Where the truth is, if a doubtful reading is wrong.
-    [[nodiscard]] Guess alternative_to(const Signal& signal, Reading reading, const Hearing& hearing) const {
-        const Tracker& tracker = signal.history.tracker;
-        if (hearing.bad_ahead > 0) {
-            const Guess guess = tracker.fill(reading.time, hearing.next, level_);
-            return {guess.value,
-                    std::max(guess.variance, as_past_fills(signal, {reading.time, guess.value}, hearing.next))};
-        }
-        if (hearing.is_fleeting) return tracker.expect(reading.time);
-        // A signal that has stepped far away may be anywhere in its usual range.
-        if (hearing.habit == Habits::Verdict::far) return {signal.last_sure, level_.variance(signal.habits.span() / 2)};
-        return {reading.value, as_past_fills(signal, reading, std::nullopt)};
+    // `wrong` is the reading, or null. Returns false if there is no good estimate.
+    bool replace(CaseFile& file, const Target& target, HeldRow& row, const Hearing& hearing, double wrong) const {
+        file.filled_run = std::min(file.filled_run, longest_fill) + 1;
+        const auto stand_in =
+            StandIns(method_, target.kind, level_).at(file, {row.moment(), wrong}, hearing, readings_);
+        if (!stand_in) return false;
+        Cell& cell = row.cells[target.field];
+        cell.measurement = *stand_in;
+        cell.measurement.weight = row.timing.weight;
+        cell.colour = white;
+        row.cells[target.mark].plain.integer = 1;
+        return true;
     }
 
-    void learn(Signal& signal, const Target& target, Reading reading, Cell& cell, FillErrors::Auditor auditor) const {
+    void learn(CaseFile& file, const Target& target, Reading reading, Cell& cell, FillErrors::Auditor auditor) const {
         Measurement& measurement = cell.measurement;
         Colour& colour = cell.colour;
-        SignalHistory& history = signal.history;
+        SignalHistory& history = file.history;
         method_.accept(history, reading);
         history.tracker.learn(
             reading, target.noise_is_learned || !std::isfinite(measurement.variance) || measurement.completeness == 0
@@ -175,39 +156,39 @@ private:
         const auto is_old = [&] { return back.time > 0 && reading.time - history.recent.front().time > back.time; };
         while (!history.recent.empty() && (history.recent.size() > back.rows || is_old()))
             history.recent.erase(history.recent.begin());
-        signal.accuracy = measurement.accuracy;
-        signal.filled_run = 0;
-        if (target.noise_is_learned) relearn_noise(signal, reading, measurement, colour);
+        file.accuracy = measurement.accuracy;
+        file.filled_run = 0;
+        if (target.noise_is_learned) relearn_noise(file, reading, measurement, colour);
         Measurement unwound = measurement;
         unwound.value = reading.value;
-        signal.past_fills.observe(reading.time, unwound, colour.neighbour_correlation(), auditor);
-        signal.slow_variance =
+        file.past_fills.observe(reading.time, unwound, colour.neighbour_correlation(), auditor);
+        file.slow_variance =
             measurement.lasting + (colour.is_white() || colour.overlap() < 1 ? 0 : measurement.variance);
     }
 
     // Many outliers pass for loud noise with the step that measures it, and hide its colour.
-    void relearn_noise(Signal& signal, Reading reading, Measurement& measurement, Colour& colour) const {
-        signal.noise.learn(reading.time, reading.value);
-        if (signal.since_outlier >= NoiseEstimate::memory) return;
-        ++signal.since_outlier;
-        const double variance = signal.noise.variance(spec_.factors);
-        if (signal.noise.is_young() && variance >= measurement.total_variance()) return;
+    void relearn_noise(CaseFile& file, Reading reading, Measurement& measurement, Colour& colour) const {
+        file.noise.learn(reading.time, reading.value);
+        if (file.since_outlier >= NoiseEstimate::memory) return;
+        ++file.since_outlier;
+        const double variance = file.noise.variance(spec_.factors);
+        if (file.noise.is_young() && variance >= measurement.total_variance()) return;
         if (variance == unknown) return;
-        colour = signal.noise.colour();
-        measurement.lasting = std::min(variance, signal.noise.squared_rounding_bias() / (level_.z() * level_.z()));
+        colour = file.noise.colour();
+        measurement.lasting = std::min(variance, file.noise.squared_rounding_bias() / (level_.z() * level_.z()));
         measurement.variance = variance - measurement.lasting;
     }
 
     // Steps are everyday events in most signals, so only one that leaves all that the sensor has shown is told.
-    void watch_for_shift(Signal& signal, const Target& target, const Hearing& hearing, SensorId sensor) {
+    void watch_for_shift(CaseFile& file, const Target& target, const Hearing& hearing, SensorId sensor) {
         constexpr double sigmas = 8;
         constexpr uint32_t quiet_readings = 100;
-        const Tracker& tracker = signal.history.tracker;
+        const Tracker& tracker = file.history.tracker;
         const Reading reading = readings_.front();
-        signal.since_shift = std::min(signal.since_shift, quiet_readings) + 1;
+        file.since_shift = std::min(file.since_shift, quiet_readings) + 1;
         if (readings_.size() <= readings_to_confirm / 2 || tracker.readings() < 2 * readings_to_predict ||
             target.kind != SignalKind::level || hearing.bad_ahead > 0 || !hearing.next ||
-            !signal.habits.is_outside_range(reading.value) || signal.habits.is_zero(reading.value))
+            !file.habits.is_outside_range(reading.value) || file.habits.is_zero(reading.value))
             return;
         const Guess guess = tracker.expect(reading.time);
         const double step = reading.value - guess.value;
@@ -217,80 +198,9 @@ private:
         if (guess.sigmas_to(reading.value) < sigmas ||
             4 * static_cast<size_t>(std::ranges::count_if(readings_, stays)) < 3 * readings_.size())
             return;
-        if (std::exchange(signal.since_shift, 0) <= quiet_readings) return;
+        if (std::exchange(file.since_shift, 0) <= quiet_readings) return;
         notices_.notice({HealthEvent::shifted, reading.time, std::string(keys_->key(sensor)), target.name,
                          fmt::format("from {:.6g} to {:.6g}", guess.value, reading.value)});
-    }
-
-    [[nodiscard]] bool is_short_gap(const Signal& signal, const Target& target, std::optional<Reading> next) const {
-        const Tracker& tracker = signal.history.tracker;
-        // Nothing tells when in the gap a counter started again.
-        if (target.kind == SignalKind::counter && (!next || next->value < tracker.last().value)) return false;
-        if (!method_.max_gap) return signal.filled_run <= longest_fill || next;
-        if (!next || tracker.readings() == 0) return false;
-        if (*method_.max_gap > 0) return next->time - tracker.last().time <= *method_.max_gap;
-        return std::round(tracker.steps(tracker.last().time, next->time)) <=
-               static_cast<double>(method_.ahead.rows + 1);
-    }
-
-    // `wrong` is the reading, or null. Returns false if there is no good estimate.
-    bool replace(Signal& signal, const Target& target, HeldRow& row, const Hearing& hearing, double wrong) const {
-        Cell& cell = row.cells[target.field];
-        const Reading bad{row.moment(), wrong};
-        const SignalHistory& history = signal.history;
-        signal.filled_run = std::min(signal.filled_run, longest_fill) + 1;
-        if (is_null(wrong) && !is_short_gap(signal, target, hearing.next)) return false;
-        const Guess guess = history.tracker.fill(bad.time, hearing.next, level_);
-        if (is_null(guess.value)) return false;
-        double value = method_.replacement(history, bad, hearing.next, guess.value);
-        if (!std::isfinite(value)) value = guess.value;
-        if (target.kind == SignalKind::counter && hearing.next && history.tracker.readings() > 0)
-            value = on_line(history.tracker.last(), *hearing.next, bad.time);
-        const auto run = static_cast<double>(signal.filled_run + std::max<size_t>(hearing.bad_ahead, 1) - 1);
-        const double accuracy = history.tracker.readings() > 0 ? signal.accuracy : 0;
-        const double modelled = level_.shifted(guess.variance + std::pow(value - guess.value, 2),
-                                               may_be_step(history.tracker, wrong) ? wrong - value : 0);
-        const double variance =
-            std::max(modelled, as_past_fills(signal, {bad.time, value}, hearing.next) - signal.slow_variance);
-        if (target.kind == SignalKind::angle) value = normal_angle(value);
-        cell.measurement = repaired(value, accuracy, or_unknown(variance), (run - 1) / (run + 3), row.timing.weight);
-        (signal.slow_variance == unknown ? cell.measurement.variance : cell.measurement.lasting) +=
-            signal.slow_variance;
-        cell.colour = white;
-        row.cells[target.mark].plain.integer = 1;
-        return true;
-    }
-
-    // If most of the next readings side with an outlier, it may be right after all.
-    [[nodiscard]] bool may_be_step(const Tracker& tracker, double outlier) const {
-        if (is_null(outlier) || tracker.readings() == 0 || readings_.size() < 2) return false;
-        const double step = std::abs(outlier - tracker.last().value);
-        const auto is_near = [&](const Reading& reading) { return std::abs(reading.value - outlier) < step / 4; };
-        return 2 * static_cast<size_t>(std::ranges::count_if(readings_, is_near)) > readings_.size();
-    }
-
-    static double on_line(Reading from, Reading to, Time time) {
-        if (to.time <= from.time) return from.value;
-        return std::lerp(from.value, to.value,
-                         static_cast<double>(time - from.time) / static_cast<double>(to.time - from.time));
-    }
-
-    // The variance that a plain fill of this gap has had on the sensor's good readings, and room for the way to it.
-    static double as_past_fills(const Signal& signal, Reading fill, std::optional<Reading> next) {
-        const Tracker& tracker = signal.history.tracker;
-        if (tracker.readings() == 0) return 0;
-        const Reading last = tracker.last();
-        const bool is_between = next && next->time > last.time;
-        const double share =
-            is_between ? static_cast<double>(fill.time - last.time) / static_cast<double>(next->time - last.time) : 0;
-        const FillErrors::Miss miss = is_between
-                                          ? signal.past_fills.of_line(next->time - last.time, next->value - last.value)
-                                          : signal.past_fills.of_hold(to_seconds(fill.time - last.time));
-        const double plain = is_between ? on_line(last, *next, fill.time) : last.value;
-        // Near an end of the gap a line is safer, but a burst can come anywhere.
-        const double nearness = is_between ? 4 * share * (1 - share) : 1;
-        const double least = miss.least * std::sqrt(nearness);
-        return std::max(miss.of_signal * nearness, least > 0 ? least + squared(fill.value - plain) : 0);
     }
 
     const Spec& spec_;

@@ -11,10 +11,24 @@ constexpr std::array<Motion, 5> motions{{
     {0.3, 0.1, 1},     // A curve.
 }};
 
-constexpr double scale_memory = 32;
-constexpr double choice_memory = 64;
-constexpr double tail_memory = 500;
-constexpr double longest_steps = 1e4;
+// "Fitted" constants were chosen on the sets that docs/internals/cleaning.md names. A step is the usual gap in time.
+constexpr struct {
+    double scale_memory = 32;       // Readings. Fitted.
+    double choice_memory = 64;      // Readings. Fitted.
+    double tail_memory = 500;       // Readings. A fourth moment needs many.
+    double readings_to_choose = 8;  // Readings, before the filters are compared. Fitted.
+    double fewest_steps = 0.1;      // Steps between two readings of one instant.
+    double longest_steps = 1e4;     // Steps. It keeps variances finite.
+    double fresh_steps = 3;         // Steps, after which a prediction is not trusted at once.
+    double steps_on_slope = 4;      // Steps, beyond which a slope is not trusted to last. Fitted.
+    double of_resolution = 0.6;     // Of the resolution: the least standard deviation. One digit is then under two.
+    double least_excess = 0.25;     // Excess kurtosis, so that tails are never quite normal.
+    double clip = 3.5;              // Standard deviations: the most that a reading adds to the scale,
+    double tail_clip = 8;           // and to the tails. Both fitted.
+    double quiet_sigmas = 0.25;     // Standard deviations. Noise stays within them
+    double quiet_readings = 12;     // for so many readings once in 300 million.
+    double doubtful_noise = 0.35;   // The share of the noise that may be a signal which moves quickly. Fitted.
+} tracking;
 
 }  // namespace
 
@@ -23,24 +37,22 @@ void Tracker::keep_time(Time time) {
     if (before == min_time || time <= before) return;
     const auto gap_ns = static_cast<double>(time - before);
     if (usual_gap_ns_ == 0) usual_gap_ns_ = gap_ns;
-    usual_gap_ns_ += (std::min(gap_ns, 4 * usual_gap_ns_) - usual_gap_ns_) / std::min(readings_ + 1, scale_memory);
+    usual_gap_ns_ +=
+        (std::min(gap_ns, 4 * usual_gap_ns_) - usual_gap_ns_) / std::min(readings_ + 1, tracking.scale_memory);
 }
 
 // Readings of one instant still differ, so they count as a little apart.
 double Tracker::steps(Time from, Time to) const {
-    constexpr double fewest = 0.1;
     if (usual_gap_ns_ == 0) return 1;
-    return std::clamp(static_cast<double>(to - from) / usual_gap_ns_, fewest, longest_steps);
+    return std::clamp(static_cast<double>(to - from) / usual_gap_ns_, tracking.fewest_steps, tracking.longest_steps);
 }
 
 bool Tracker::is_fresh_at(Time time) const {
-    constexpr double most_steps = 3;
-    return readings_ > 0 && steps(last_.time, time) <= most_steps;
+    return readings_ > 0 && steps(last_.time, time) <= tracking.fresh_steps;
 }
 
 double Tracker::least_sigma(double near) const {
-    constexpr double of_resolution = 0.6;
-    return std::max({of_resolution * resolution_.near(near), std::sqrt(noise_), 1e-150});
+    return std::max({tracking.of_resolution * resolution_.near(near), std::sqrt(noise_), 1e-150});
 }
 
 const Motion& Tracker::motion() const {
@@ -53,8 +65,7 @@ double Tracker::scale() const {
 }
 
 double Tracker::tail_freedom() const {
-    constexpr double least_excess = 0.25;
-    return 3 + (6 / std::max(kurtosis_ - 3, least_excess));
+    return 3 + (6 / std::max(kurtosis_ - 3, tracking.least_excess));
 }
 
 Guess Tracker::expect(Time time) const {
@@ -76,17 +87,14 @@ void Tracker::learn(Reading reading, double noise) {
 }
 
 void Tracker::learn_scales(Reading reading, double steps) {
-    constexpr double clip = 3.5;
-    constexpr double tail_clip = 8;
-    constexpr double readings_to_choose = 8;
     const bool has_scale = readings_ > 3;
     const Track expected = track().after(steps, motion());
     const double sigma = std::sqrt(scale() * expected.spread(motion()));
     const double sigmas = std::abs(reading.value - expected.level) / sigma;
-    if (readings_ > scale_memory)
-        kurtosis_ += (squared(squared(std::min(sigmas, tail_clip))) - kurtosis_) / tail_memory;
+    if (readings_ > tracking.scale_memory)
+        kurtosis_ += (squared(squared(std::min(sigmas, tracking.tail_clip))) - kurtosis_) / tracking.tail_memory;
     // When loud noise has ended, the scale must not take hundreds of readings to fall.
-    quiet_run_ = sigmas < 0.25 ? quiet_run_ + 1 : 0;
+    quiet_run_ = sigmas < tracking.quiet_sigmas ? quiet_run_ + 1 : 0;
     const double least = squared(least_sigma(reading.value));
 
     size_t best = best_;
@@ -97,30 +105,26 @@ void Tracker::learn_scales(Reading reading, double steps) {
         const double miss = std::abs(reading.value - filter.track.level);
         const double square = squared(miss) / filter.track.spread(its);
         const double usual = has_scale ? std::max(filter.scale, least / filter.track.spread(its)) : unknown;
-        const double memory = quiet_run_ > 12 ? scale_memory / 4 : scale_memory;
-        filter.scale += (std::min(square, squared(clip) * usual) - filter.scale) / std::min(readings_, memory);
-        filter.miss +=
-            (std::min(miss, has_scale ? 2 * clip * sigma : unknown) - filter.miss) / std::min(readings_, choice_memory);
+        const double memory = quiet_run_ > tracking.quiet_readings ? tracking.scale_memory / 4 : tracking.scale_memory;
+        filter.scale += (std::min(square, squared(tracking.clip) * usual) - filter.scale) / std::min(readings_, memory);
+        filter.miss += (std::min(miss, has_scale ? 2 * tracking.clip * sigma : unknown) - filter.miss) /
+                       std::min(readings_, tracking.choice_memory);
         if (square > squared(step_sigmas) * usual)
             filter.track.jump_to(reading.value, its);
         else
             filter.track.correct(reading.value, its);
     }
-    for (size_t i = 0; i < filter_count && readings_ >= readings_to_choose; ++i)
+    for (size_t i = 0; i < filter_count && readings_ >= tracking.readings_to_choose; ++i)
         if (filters_.at(i).miss < filters_.at(best).miss) best = i;
     best_ = best;
 }
 
 Guess Tracker::fill(Time time, std::optional<Reading> next, const Level& level) const {
-    // Beyond this a slope is not trusted to last.
-    constexpr double steps_on_slope = 4;
-    // What passes for noise may be partly a signal that moves quickly.
-    constexpr double doubtful_noise = 0.35;
     if (readings_ == 0) return {next ? next->value : null_real, unknown};
     const double before = steps(last_.time, time);
     const Track here = track().after(before, motion());
-    const double doubtful_rise = track().slope * std::max(0.0, before - steps_on_slope);
-    const double spread = here.level_variance + (doubtful_noise * motion().noise);
+    const double doubtful_rise = track().slope * std::max(0.0, before - tracking.steps_on_slope);
+    const double spread = here.level_variance + (tracking.doubtful_noise * motion().noise);
     Guess guess{here.level - doubtful_rise, (scale() * spread) + squared(doubtful_rise)};
     if (next) {
         const double rest = steps(time, next->time);
@@ -130,16 +134,17 @@ Guess Tracker::fill(Time time, std::optional<Reading> next, const Level& level) 
         const double surprise = next->value - there.level;
         const double louder = std::max(1.0, squared(surprise) / (scale() * there.spread(motion())) / 2);
         guess = {here.level + (gain * surprise),
-                 louder * scale() * std::max(doubtful_noise * motion().noise, spread - (gain * shared))};
+                 louder * scale() * std::max(tracking.doubtful_noise * motion().noise, spread - (gain * shared))};
         // A curve through a step or a long gap would swing wide.
-        if (louder > squared(step_sigmas) / 2 || before + rest > 2 * steps_on_slope) {
+        if (louder > squared(step_sigmas) / 2 || before + rest > 2 * tracking.steps_on_slope) {
             const double straight = std::lerp(track().level, next->value, before / (before + rest));
             guess = {straight, guess.variance + squared(straight - guess.value)};
         }
     }
-    const double freedom = std::min({readings_ - 1, tail_freedom(), scale_memory});
+    const double freedom = std::min({readings_ - 1, tail_freedom(), tracking.scale_memory});
     // Student's distribution is wider than its scale, and the scale here is already that of the variance.
-    const double factor = level.estimation_factor(freedom) * (1 - (2 / tail_freedom())) * (1 + (4 / scale_memory));
+    const double factor =
+        level.estimation_factor(freedom) * (1 - (2 / tail_freedom())) * (1 + (4 / tracking.scale_memory));
     return {std::isfinite(guess.value) ? guess.value : last_.value, or_unknown(guess.variance * std::max(factor, 1.0))};
 }
 

@@ -3,31 +3,13 @@
 // On a path each reading follows on from the last good one, or is a step, or is an outlier; and the signal may have
 // grown rougher. How far readings stray, and how often they are outliers, is learned. Costs are minus logarithms of
 // probability.
+#include "cleaning/repair/constants.h"
 #include "cleaning/repair/method.h"
 
 namespace decant {
 namespace {
 
 constexpr size_t delay = 10;  // Rows.
-
-// "Fitted" constants were chosen on the sets that docs/internals/cleaning.md names.
-constexpr struct {
-    double least_outlier_share = 2e-4;   // A probability. Fitted.
-    double outlier_after_outlier = 0.3;  // A probability. Fitted.
-    size_t longest_burst = 5;            // Readings. Half of the delay.
-    double step_cost = 4;                // A cost. Fitted.
-    double wild_readings_in_step = 3;    // Readings. Fewer would make a burst a step up and a step down.
-    double wild_breadth = 18;            // Any of four orders of size is as likely, up or down: 2 ln 10,000.
-    double least_wild_sigmas = 5;        // Standard deviations. As for a step.
-    double likeness_cost = 1.5;          // A cost, for outliers that are alike. Fitted.
-    double walk_likeness_cost = 4;       // The same in a random walk, whose readings are alike after a stride. Fitted.
-    int grades = 7;                      // Each grade of roughness has three times the standard deviation of the last.
-    double grade_cost = 2;               // A cost. Fitted.
-    double calm_roughness = 10;          // A ratio. A calm signal seldom grows so much rougher at once.
-    double sudden_grade_cost = 12;       // A cost, for each grade beyond that. Fitted.
-    double leap_sigmas = 6;              // Standard deviations, beyond which a fleeting reading is doubted. Fitted.
-    double back_share = 0.25;            // Of such a leap: the signal is back when less than this is left. Fitted.
-} odds;
 
 struct Path {
     double cost = unknown;
@@ -42,15 +24,14 @@ public:
           readings_(readings),
           freedom_(tracker_.tail_freedom()),
           sigma_(std::sqrt(tracker_.expect(tracker_.last().time + 1).variance)),
-          first_outlier_(-std::log(std::max(history.outlier_share, odds.least_outlier_share))),
-          next_outlier_(-std::log(std::max(history.outlier_share, odds.outlier_after_outlier))) {
+          first_outlier_(-std::log(std::max(history.outlier_share, mending.least_outlier_share))),
+          next_outlier_(-std::log(std::max(history.outlier_share, mending.outlier_after_outlier))) {
         for (size_t i = 0; i < readings.size(); ++i)
             wild_.at(i) = cost_of_wild(readings[i].value - tracker_.expect(readings[i].time).value);
-        const Motion& motion = tracker_.motion();
-        const double cost_of_likeness = motion.walk > motion.noise ? odds.walk_likeness_cost : odds.likeness_cost;
+        // The outliers of a burst are often alike.
         for (size_t i = 1; i < readings.size(); ++i)
             in_burst_.at(i) =
-                cost_of_likeness + (std::pow((readings[i].value - readings[i - 1].value) / sigma_, 2) / 4);
+                mending.likeness_cost + (std::pow((readings[i].value - readings[i - 1].value) / sigma_, 2) / 4);
     }
 
     // Viterbi's algorithm, in which each survivor has a filter of its own.
@@ -69,7 +50,7 @@ public:
                 next.cost += skipped;
                 next.first_good = std::min(path.first_good, to);
                 if (next.cost < paths.at(to + 1).cost) paths.at(to + 1) = next;
-                const double its_cost = to > from && to - from < odds.longest_burst
+                const double its_cost = to > from && to - from < mending.longest_burst
                                             ? std::min(wild_.at(to), in_burst_.at(to))
                                             : wild_.at(to);
                 skipped += its_cost + (to == from ? first_outlier_ : next_outlier_);
@@ -81,7 +62,7 @@ public:
 
 private:
     [[nodiscard]] double cost_of_wild(double distance) const {
-        return std::log(odds.wild_breadth * std::max(std::abs(distance) / sigma_, odds.least_wild_sigmas));
+        return std::log(mending.wild_breadth * std::max(std::abs(distance) / sigma_, mending.least_wild_sigmas));
     }
 
     [[nodiscard]] Path follow(const Path& path, double steps, double value, double scale) const {
@@ -96,7 +77,7 @@ private:
             track.jump_to(value, motion);
         else
             track.correct(value, motion);
-        const double as_step = odds.step_cost + (odds.wild_readings_in_step * cost_of_wild(surprise));
+        const double as_step = mending.step_cost + (mending.wild_readings_in_step * cost_of_wild(surprise));
         return {path.cost + std::min(usual, as_step), path.first_good, track};
     }
 
@@ -121,11 +102,11 @@ public:
         if (history.tracker.readings() < readings_to_predict) return first_at_start(history, readings);
         const ViterbiSearch search(history, readings);
         Path best;
-        double prior = -odds.grade_cost;
-        for (int grade = 0; grade < odds.grades; ++grade) {
+        double prior = -mending.grade_cost;
+        for (int grade = 0; grade < mending.grades; ++grade) {
             const double roughness = std::pow(3, grade);
-            prior += roughness > std::max(odds.calm_roughness, 2 * history.surprise) ? odds.sudden_grade_cost
-                                                                                     : odds.grade_cost;
+            prior += roughness > std::max(mending.calm_roughness, 2 * history.surprise) ? mending.sudden_grade_cost
+                                                                                        : mending.grade_cost;
             // No reading costs less than its spread does.
             const double least = prior + (static_cast<double>(readings.size()) * std::min(std::log(roughness), 4.0));
             if (least > best.cost) break;
@@ -145,9 +126,11 @@ public:
         if (history.tracker.readings() < readings_to_predict) return false;
         const Guess guess = history.tracker.expect(readings.front().time);
         const double leap = readings.front().value - guess.value;
-        const auto is_back = [&](const Reading& later) { return (later.value - guess.value) / leap < odds.back_share; };
-        return guess.sigmas_to(readings.front().value) > odds.leap_sigmas &&
-               std::ranges::any_of(readings.first(std::min(readings.size(), odds.longest_burst + 1)), is_back);
+        const auto is_back = [&](const Reading& later) {
+            return (later.value - guess.value) / leap < mending.back_share;
+        };
+        return guess.sigmas_to(readings.front().value) > mending.leap_sigmas &&
+               std::ranges::any_of(readings.first(std::min(readings.size(), mending.longest_burst + 1)), is_back);
     }
 
     void accept(SignalHistory& history, Reading reading) const override {

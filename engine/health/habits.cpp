@@ -17,7 +17,6 @@ constexpr struct {
     float freeze_runs = 2;                // Times the longest run, and once more for each
     float run_to_freeze_later = 20;       // so many repeats in that run: long rests vary the most. Both fitted.
     float after_rest = 1.3;               // The longest run grows so much when a freeze ends smoothly. Fitted.
-    float after_flicker = 4;              // And so much when the value then comes back, which shows life. Fitted.
     uint32_t least_doubt = 4;             // Repeats. Fitted.
     float doubt_runs = 1.5;               // Times the longest run. Fitted.
     float smooth_steps = 4;               // Steps. 99% of the changes of normal noise are smaller.
@@ -123,8 +122,8 @@ Habits::Verdict Habits::change_while_stuck(float value, float size) {
     run_ = 0;
     if (has(jam) && is_far(value) && ++strays_ < habit.strays_to_be_usual) return stick(stuck_at_, true);
     // A sensor that thaws catches up with a jump. One that goes on smoothly may only have been resting.
-    if (!has(jam) && is_smooth && (value == stuck_at_ || readings_to_recover_ == habit.readings_to_recover))
-        learn_run((value == stuck_at_ ? habit.after_flicker : habit.after_rest) * static_cast<float>(longest_run_ + 1));
+    if (!has(jam) && is_smooth && readings_to_recover_ == habit.readings_to_recover)
+        learn_run(habit.after_rest * static_cast<float>(longest_run_ + 1));
     --readings_to_recover_;
     return Verdict::usual;
 }

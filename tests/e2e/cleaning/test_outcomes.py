@@ -59,6 +59,19 @@ class RealEvents(Cleaning):
             self.assertEqual([row["why"] for row in rows[150:153]], ["spike"] * 3)
             self.assert_kept(rows[200:], values[200:])
 
+    def test_one_kettle_among_steady_households_is_kept(self):
+        homes = [noisy(2_000, lambda t: 100, 3, seed) for seed in range(3)]
+        homes[0] = [value + 2_000 * (150 <= t % 200 < 153) for t, value in enumerate(homes[0])]
+        self.assert_kept(self.cleaned(*homes, stages=BOTH)[200:], homes[0][200:])
+
+    def test_the_inrush_of_a_motor_that_speeds_up_is_kept(self):
+        values = with_stretch(noisy(800, lambda t: 10 + 8 * (t >= 500)), 500, [30])
+        self.assert_kept(self.cleaned(values), values)
+
+    def test_the_next_level_of_a_coarse_sensor_is_no_jam(self):
+        values = [20 + t % 2 for t in range(300)] + [22] * 15 + [21, 20] * 20
+        self.assert_kept(self.cleaned(values), values)
+
     def test_a_pump_that_stops_reads_zero(self):
         for stop in (60, 1_500):
             pumps = [noisy(2_000, lambda t: 15, 0.3, seed) for seed in range(3)]
