@@ -24,7 +24,7 @@ class Targets(Test):
         self.check(repairs.SIMULATED)
 
     def test_repairs_of_real_data(self):
-        for folder in ("repair", "faults", "intel-lab"):
+        for folder in ("repair", "faults", "intel-lab", "field"):
             real_data(folder)
         self.check(repairs.REAL)
 

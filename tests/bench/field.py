@@ -1,9 +1,10 @@
 """Series from real sensors. docs/internals/development.md has the credits."""
 import csv
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cache
+from itertools import groupby
 
 from figures import DATA, Row, run_on_lines
 
@@ -14,6 +15,10 @@ Point = tuple[int, float | None]
 class Series:
     points: list[Point]
     period: int
+    faults: list[bool | None] = field(default_factory=list)  # None where it is not known. Default: no faults.
+
+    def is_faulty(self, place: int) -> bool | None:
+        return None if self.points[place][1] is None else self.faults[place] if self.faults else False
 
     def known(self) -> list[tuple[int, float]]:
         return [(time, value) for time, value in self.points if value is not None]
@@ -47,6 +52,32 @@ def river(site: str, name: str) -> Series:
 
 
 @cache
+def labelled_river(site: str, name: str) -> Series:
+    """All readings. Faulty: the technicians deleted or interpolated it. Good: they gave it no qualifier."""
+    def label(kept: str, qualifier: str) -> bool | None:
+        return True if kept == "-9999" or qualifier == "1" else False if qualifier == "NULL" and kept != "NULL" else None
+
+    rows = table(f"field/logan/{site}2019.csv")
+    faults = [label(row[name + "_cor"], row[name + "_qual"]) for row in rows]
+    if (site, name) == ("Mendon", "do"):  # It froze with the rest of its sonde, and was left unlabelled.
+        faults = [None if other and not own else own for own, other in zip(faults, labelled_river(site, "cond").faults)]
+    return Series([(iso(row["datetime"]), number(row[name])) for row in rows], 900, faults)
+
+
+@cache
+def stations(name: str) -> list[Series]:
+    """Seven weather stations. Model-labelled by a rule: faulty where a station's whole record repeats for an hour."""
+    record = ("Temperatuur", "Vochtigheid", "Luchtdruk", "Windrichting", "Windsnelheid")
+    found: dict[str, Series] = defaultdict(lambda: Series([], 300))
+    rows = sorted(table("field/vlinder/datafile.csv"), key=lambda row: row["Vlinder"])
+    for (station, *_), same in groupby(rows, lambda row: [row[column] for column in ("Vlinder", *record)]):
+        points = [(iso(f"{row['Datum']} {row['Tijd (UTC)']}"), number(row[name])) for row in same]
+        found[station].points += points
+        found[station].faults += [False, *[True if len(points) > 12 else None] * (len(points) - 1)]
+    return list(found.values())
+
+
+@cache
 def air(measurement: str) -> list[Series]:
     """Three low-cost units, side by side for a month."""
     units = []
@@ -64,6 +95,12 @@ def solar() -> Series:
 
 
 @cache
+def sunshine() -> Series:
+    return Series([(month_first(f"{row['DATE (MM/DD/YYYY)']} {row['MST']}"), number(row["Global PSP [W/m^2]"]))
+                   for row in table("field/solar/midc_20181014.txt")], 60)
+
+
+@cache
 def motes() -> list[Series]:
     """The temperatures of ten motes, before faults were injected."""
     points = defaultdict(list)
@@ -72,12 +109,13 @@ def motes() -> list[Series]:
     return [Series(own, 30) for own in points.values()]
 
 
-def run_series(group: list[Series], stages: str, options: str = "") -> list[list[Row]]:
-    """The rows of each series, when they are the sensors of one stream with the measurement `v`."""
-    lines = (f"{time},{sensor},{'' if value is None else value}"
-             for sensor, series in enumerate(group) for time, value in series.points)
+def run_series(group: list[Series], stages: str, options: str = "", output: str = "q") -> list[list[Row]]:
+    """The rows of each series, as a sensor of one stream with the measurement `v`. `i` is a reading's place."""
+    lines = (f"{time},{sensor},{place},{'' if value is None else value}"
+             for sensor, series in enumerate(group) for place, (time, value) in enumerate(series.points))
+    script = (f"CREATE STREAM s (ts TIME UNIT s, sensor KEY, i INT, v REAL) EVERY {group[0].period}s {options};"
+              f"CREATE QUERY q AS FROM s {stages};")
     found: list[list[Row]] = [[] for _ in group]
-    for row in run_on_lines(f"CREATE STREAM s (ts TIME UNIT s, sensor KEY, v REAL) EVERY {group[0].period}s {options};"
-                            f"CREATE QUERY q AS FROM s {stages};", ["ts,sensor,v", *lines]):
+    for row in run_on_lines(script, ["ts,sensor,i,v", *lines], f"--output={output}"):
         found[int(row["sensor"])].append(row)
     return found

@@ -47,11 +47,11 @@ def run(script: str, files: Iterable[Path], *options: str) -> list[Row]:
     return list(csv.DictReader(io.StringIO(done.stdout)))
 
 
-def run_on_lines(script: str, lines: Iterable[str]) -> list[Row]:
+def run_on_lines(script: str, lines: Iterable[str], *options: str) -> list[Row]:
     with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
         file.writelines(line + "\n" for line in lines)
         file.flush()
-        return run(script, [Path(file.name)])
+        return run(script, [Path(file.name)], *options)
 
 
 def rms(errors: Iterable[float]) -> float:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import outcomes
 from figures import DATA, Figure, Part, Row, bar_of, report, rms, run, run_on_lines
 
 SHARES = ("05", "10", "20")
@@ -68,11 +69,13 @@ def noise() -> Iterator[Figure]:
 
 
 def neighbours() -> Iterator[Figure]:
-    for column, most in (("mixed", 1.0), ("bias", 2.5), ("truth", 0.3)):
+    for column, most in (("mixed", 0.55), ("bias", 0.85), ("truth", 0.015)):
         rows = clean_motes(column)
         yield Figure(f"Both `auto`s on ten motes, {column}", error_of(rows), most, before=error_of(rows, "raw"))
         if column != "truth":
             mended = repairs_in(rows)
+            faulty = [row for row in rows if abs(float(row["raw"]) - float(row["truth"])) > 0.05]
+            yield Figure(f"{column}: faulty rows whose bar holds the truth, %", per_cent_held(faulty), least=97)
             yield Figure(f"{column}: repairs that hold the truth, %", per_cent_held(mended), least=95)
             bars = [bar for bar in map(bar_of, mended) if bar < math.inf]
             yield Figure(f"{column}: their mean bar over their error", statistics.fmean(bars) / error_of(mended), 4)
@@ -155,7 +158,7 @@ def shelves() -> Iterator[Figure]:
 
 
 SIMULATED: list[Part] = [noise, drifts, shelves]
-REAL: list[Part] = [spikes, harm, neighbours, failing_lab]
+REAL: list[Part] = [spikes, harm, neighbours, failing_lab, *outcomes.PARTS]
 
 if __name__ == "__main__":
     sys.exit(report(__doc__, "Uncleaned", REAL, SIMULATED))
