@@ -258,17 +258,25 @@ private:
         Observation& observation = *window.observation;
         Trust& trust = window.sensor->trust;
         trust.repair_sigma = std::sqrt(window.estimate.best.variance * window.sensor->distances.repair_scale);
+        const auto is_tame = [&](const Neighbour& neighbour) { return sensors_[neighbour.id].step_stats.is_tame(); };
+        window.is_predictable =
+            among_twins_ || has_skill_on(*window.sensor) ||
+            (window.sensor->step_stats.is_tame() && std::ranges::all_of(window.sensor->neighbours, is_tame));
         if (window.has_value()) {
+            trust.mean_offset +=
+                (observation.value - window.estimate.best.value - trust.mean_offset) / voting.rough_memory;
             follow_standing(window);
             if (!window.has_left) trust.jump_offset = 0;
             trust.is_overruled = window.has_left && is_at_fault(window, among_twins_);
             observation.is_outvoted = trust.is_overruled;
             observation.is_doubted = window.has_left && !trust.is_overruled;
         }
-        observation.may_fill = among_twins_ || is_predictable(*window.sensor);
+        observation.may_fill = window.is_predictable;
         observation.estimate = window.estimate.best.value;
         observation.estimate_accuracy = observation.accuracy;
         observation.estimate_variance = variance_of_repair(window);
+        // A group that has never foretold a change cannot be sure that this one is false.
+        observation.may_be_right = trust.jump_offset != 0 && !among_twins_ && !has_skill_on(*window.sensor);
     }
 
     // Finds whether it has left its group, or has come back.
@@ -282,7 +290,8 @@ private:
             trust = {.has_jumped = window.is_suspect ? 1U : 0U,
                      .last_trusted = window.estimate.best.value,
                      .repair_sigma = trust.repair_sigma,
-                     .jump_offset = trust.jump_offset};
+                     .jump_offset = trust.jump_offset,
+                     .mean_offset = trust.mean_offset};
             return;
         }
         const bool jumps = window.jump > voting.jump_sigmas;

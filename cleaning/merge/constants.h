@@ -37,17 +37,18 @@ struct VoteConstants {
     uint16_t windows_to_alert = 10;      // Windows. A local event that is overruled is shorter. Fitted.
 
     // What shows that it is at fault.
-    double jump_sigmas = 12;     // Usual steps. Fitted.
-    double jump_errors = 3;      // Errors: the one step takes it out of the group. Fitted.
-    double jump_records = 2;     // Times the largest step that it has been believed to make. Fitted.
-    double record_growth = 1.5;  // The most that one step raises that, so that a missed fault cannot. Fitted.
-    double calm_share = 0.1;     // Of a jump: the step before it is smaller. Fitted.
-    double hold_ratio = 2;       // A jump holds while the offset is within this factor of it. Fitted.
-    uint32_t longest_pulse = 5;  // Windows. As for SMOOTH USING auto.
-    double rough_steps = 8;      // Usual steps, on average over the last few. Fitted.
-    double rough_errors = 1.5;   // The same steps, in errors: above this a repair is the better value.
-    double rough_offset = 1;     // Errors. A noisy reading that is nearer than this is kept.
-    double tame_steps = 8;       // Usual steps. Normal noise makes none as large.
+    double jump_sigmas = 12;             // Usual steps. Fitted.
+    double jump_errors = 3;              // Errors: the one step takes it out of the group. Fitted.
+    double jump_records = 2;             // Times the largest step that it has been believed to make. Fitted.
+    double record_growth = 1.5;          // The most that one step raises that, so that a missed fault cannot. Fitted.
+    double calm_share = 0.1;             // Of a jump: the step before it is smaller. Fitted.
+    double hold_ratio = 2;               // A jump holds while the offset is within this factor of it. Fitted.
+    uint32_t longest_pulse = 5;          // Windows. As for SMOOTH USING auto.
+    uint32_t windows_to_be_drift = 100;  // Windows. A twin that strays for less may have seen something. Fitted.
+    double rough_steps = 8;              // Usual steps, on average over the last few. Fitted.
+    double rough_errors = 1.5;           // The same steps, in errors: above this a repair is the better value.
+    double rough_offset = 1;             // Errors. A noisy reading that is nearer than this is kept.
+    double tame_steps = 8;               // Usual steps. Normal noise makes none as large.
 
     // The share of a signal's variance that its best neighbour leaves unexplained. All are fitted.
     double skill = 0.5;                // Below this the group may overrule it.

@@ -16,7 +16,9 @@ bool is_explained_within(const GroupSensor& sensor, double share) {
 
 // A neighbour has long foretold it to within its noise, and the departure is no larger than what that one has foretold.
 bool has_twin_for(const GroupSensor& sensor, double offset) {
-    if (sensor.distances.persistence() > voting.twin_persistence) return false;
+    if (sensor.trust.outvoted_run < voting.windows_to_be_drift ||
+        sensor.distances.persistence() > voting.twin_persistence)
+        return false;
     return std::ranges::any_of(sensor.neighbours, [&](const Neighbour& neighbour) {
         const Relation& relation = neighbour.relation;
         return relation.windows() >= voting.windows_to_be_twins && unexplained_by(relation) < voting.twin_skill &&
@@ -50,25 +52,31 @@ uint32_t windows_to_be_usual(const GroupSensor& sensor) {
     return is_explained_within(sensor, voting.close_skill) ? voting.close_windows : voting.windows_to_be_usual;
 }
 
-bool is_predictable(const GroupSensor& sensor) {
-    return sensor.step_stats.is_tame() || has_skill_on(sensor);
-}
-
 bool is_at_fault(const SensorWindow& window, bool among_twins) {
     const GroupSensor& sensor = *window.sensor;
     Trust& trust = window.sensor->trust;
     const double offset = window.observation->value - window.estimate.best.value;
     if (is_null(trust.jump_offset)) trust.jump_offset = !sensor.is_trusted() && trust.has_jumped != 0 ? offset : 0;
     const double ratio = offset / trust.jump_offset;
-    const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio;
-    if (!holds) trust.jump_offset = has_jumped_away(window, offset) && trust.agreeing_run == 0 ? offset : 0;
+    const double step = sensor.step_stats.step_to(window.observation->value);
+    const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio &&
+                       step < std::abs(trust.jump_offset) / voting.hold_ratio;
+    if (!holds) {
+        const bool jumps = has_jumped_away(window, offset) && trust.agreeing_run == 0;
+        // A bias ends by going back. A sensor that goes on to a third level is one that steps.
+        if (jumps && trust.jump_offset != 0 && trust.outvoted_run > voting.longest_pulse && !has_skill_on(sensor))
+            window.sensor->step_stats.record = step;
+        trust.jump_offset = jumps ? offset : 0;
+    }
 
     if (among_twins) return true;
-    if (!is_predictable(sensor)) return false;
+    if (!window.is_predictable) return false;
     // SMOOTH has looked ahead and kept it, so it may be a pulse.
     if (!has_skill_on(sensor) && window.observation->is_suspect && trust.outvoted_run < voting.longest_pulse)
         return false;
-    const bool is_noise = window.is_rough && std::abs(offset) > voting.rough_offset * trust.repair_sigma;
+    // Noise lies on both sides of the estimate, and a rough flood on one.
+    const bool is_noise = window.is_rough && std::abs(trust.mean_offset) < sensor.step_stats.mean_step &&
+                          std::abs(offset) > voting.rough_offset * trust.repair_sigma;
     return trust.jump_offset != 0 || is_noise || window.repeats || has_twin_for(sensor, offset);
 }
 

@@ -7,8 +7,6 @@ namespace decant {
 
 // Its neighbours have foretold most of its changes.
 bool has_skill_on(const GroupSensor& sensor);
-// They have, or it has had no changes but noise.
-bool is_predictable(const GroupSensor& sensor);
 // True if the sensor is at fault, and not merely seeing something that the others do not. It keeps track of a jump.
 bool is_at_fault(const SensorWindow& window, bool among_twins);
 // How long a departure is doubted before it is learned as the usual.

@@ -19,6 +19,7 @@ struct Observation {
     // The verdict.
     bool is_outvoted = false;
     bool is_doubted = false;      // It is kept, with a bar that reaches the estimate.
+    bool may_be_right = false;    // It is outvoted, but the bar of its repair is to reach it.
     bool may_fill = true;         // The estimate is good enough to stand in for a null.
     double estimate = null_real;  // The other sensors' estimate. Null if they cannot give one.
     double estimate_variance = unknown;

@@ -7,10 +7,12 @@
 #include "cleaning/kernels/median.h"
 #include "cleaning/merge/alert_state.h"
 #include "cleaning/merge/group_detector.h"
+#include "cleaning/merge/shared_pulse.h"
 #include "cleaning/repair/tracker.h"
 #include "cleaning/smooth/smooth.h"
 #include "engine/base/text.h"
 #include "engine/exec/sensor_states.h"
+#include "engine/health/habits.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/partners.h"
 
@@ -181,10 +183,30 @@ private:
         return is_null(bearing_) || is_null(value) ? value : normal_angle(value - (full_turn / 2) + bearing_);
     }
 
+    void give_back_pulses(std::span<const Member> group, size_t number) {
+        const RepairedColumn& target = spec_.columns[number];
+        Column& column = held_.columns[target.field];
+        if (column.quality.mended.is_all(unknown)) return;
+        // In a longer window, nothing shows that two spikes came at once.
+        std::vector<uint32_t> rows;
+        for (const Member& member : group)
+            if (member.rows.size() == 1 && !column.null_at(member.rows.front())) rows.push_back(member.rows.front());
+        for (const uint32_t row : confirmed_spikes(column, rows)) {
+            Measurement own = column.measurement(row);
+            if (is_marker(own.mended)) continue;
+            own.value = std::exchange(own.mended, unknown);
+            own.completeness = own.amount = 1;
+            count_cause(row, number, std::exchange(own.cause, Cause::none), Cause::none);
+            column.set(row, own, white);
+            held_.columns[target.mark].ints[row] = 0;
+        }
+    }
+
     void judge_group(std::span<const Member> group, size_t number) {
         const RepairedColumn& target = spec_.columns[number];
         // Such a sensor's every level is its own affair.
         if (target.kind != SignalKind::level && target.kind != SignalKind::angle) return;
+        if (!spec_.rejects) give_back_pulses(group, number);
         bearing_ = target.kind == SignalKind::angle ? middle_direction(group, held_.columns[target.field]) : null_real;
         observations_.clear();
         for (const Member& member : group) observations_.push_back(observation_of(member, held_.columns[target.field]));
@@ -243,8 +265,9 @@ private:
         if (is_replaced) {
             // An estimate is off in the same way for many windows running.
             constexpr double shared = 0.9;
-            own = repaired(rewound(estimate.value), observation.estimate_accuracy, estimate.variance, shared,
-                           held_.weight[row]);
+            const double away = observation.may_be_right && !is_missing ? unwound(own.value) - estimate.value : 0;
+            own = repaired(rewound(estimate.value), observation.estimate_accuracy,
+                           level_.shifted(estimate.variance, away), shared, held_.weight[row]);
             colour = white;
             held_.columns[target.mark].ints[row] = 1;
         } else {

@@ -24,11 +24,12 @@ struct Trust {
     double repair_sigma = unknown;
     // How far a jump took it from the estimate, for as long as that holds; else 0. Null until that is known.
     double jump_offset = null_real;
+    double mean_offset = 0;    // From the estimate, over the last few windows.
     bool is_overruled = true;  // It counts only while the sensor is not trusted.
 
     void persist(Archive& archive) {
         archive(1, outvoted_run, 2, agreeing_run, 3, appeal_run, 4, has_jumped, 5, last_trusted, 6, repair_sigma, 7,
-                jump_offset, 8, is_overruled);
+                jump_offset, 8, is_overruled, 9, mean_offset);
     }
 };
 
@@ -66,10 +67,11 @@ struct SensorWindow {
     double jump = 0;
     bool is_suspect = false;
     bool is_rough = false;
-    bool has_left = false;  // It disagrees with its group, or has not yet agreed for long enough.
-    bool repeats = false;   // It repeats itself for longer than ever before.
-    bool is_off = false;    // It reads zero, which is taken for real.
-    bool may_learn = true;  // False for a spike that comes before steps can be judged.
+    bool has_left = false;        // It disagrees with its group, or has not yet agreed for long enough.
+    bool repeats = false;         // It repeats itself for longer than ever before.
+    bool is_off = false;          // It reads zero, which is taken for real.
+    bool is_predictable = false;  // Its group has foretold its changes, or none of them has had any but noise.
+    bool may_learn = true;        // False for a spike that comes before steps can be judged.
     NeighbourEstimate estimate{};
 
     [[nodiscard]] bool has_value() const { return !is_null(observation->value) && !is_off; }

@@ -18,7 +18,8 @@ struct StepStats {
     double frozen_run = 0;
     double record = 0;  // The largest step that it has been believed to make, slowly fading.
     double last_step = 0;
-    double absences = 0;  // Windows since `last`.
+    double mean_step = 0;  // The mean size of the last few.
+    double absences = 0;   // Windows since `last`.
 
     [[nodiscard]] double least_variance() const {
         return std::max(std::pow(resolution.near(is_null(last) ? 1 : last), 2) / 2, 1e-300);
@@ -39,6 +40,7 @@ struct StepStats {
         const double undone = step * last_step < 0 ? std::min(1.0, -last_step / step) / undone_by_white_noise : 0;
         const double in_repair_errors = undone * std::abs(step) / repair_sigma;
         jump *= undone;
+        mean_step += (std::abs(step) - mean_step) / voting.rough_memory;
         roughness += (std::min(jump, 4 * voting.jump_sigmas) - roughness) / voting.rough_memory;
         shaking += (std::min(in_repair_errors, 4.0) - shaking) / voting.rough_memory;
     }
@@ -60,7 +62,7 @@ struct StepStats {
     }
     void persist(Archive& archive) {
         archive(1, last, 2, steps, 3, variance, 4, resolution, 5, roughness, 6, shaking, 7, frozen_run, 8, record, 9,
-                absences, 10, last_step);
+                absences, 10, last_step, 11, mean_step);
     }
 };
 

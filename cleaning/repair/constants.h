@@ -31,7 +31,6 @@ struct MendConstants {
     double most_bold = 16;       // Standard deviations, so that a wild reading is a fault in any signal.
     double return_share = 0.15;  // Of a fault's height: the signal goes on within this of where it was. Fitted.
     double square_share = 0.25;  // Of a pulse's height: its top is flat within this. Fitted.
-    double likeness = 2;         // A ratio of heights, within which a pulse is the last one again.
     double memory = 1'000;       // Readings.
     double prior_spikes = 3;     // Spikes. A new sensor has yet to show that it has none, so two running may be chance.
     double least_bursts = 1e-3;  // The share of readings that begin a real pulse, in any signal. Fitted.

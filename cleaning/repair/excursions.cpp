@@ -1,6 +1,7 @@
 #include "cleaning/repair/excursions.h"
 
 #include "cleaning/repair/constants.h"
+#include "engine/health/habits.h"
 
 namespace decant {
 
@@ -28,12 +29,12 @@ Cause Excursions::judge(const Tracker& tracker, std::span<const Reading> run, st
     count(is_large && returns && is_lone, is_large && !is_lone);
     // A run with no end in sight is more likely the start of something real.
     if (is_explained && (next || is_lone)) return Cause::spike;
+    if (is_large && is_marker(most.value) && next) return Cause::spike;
     if (!is_large || !returns) return Cause::doubtful;
     if (is_lone) return Cause::spike;
 
     if (std::abs(height - height_of(least)) > mending.square_share * std::abs(height)) return Cause::doubtful;
-    const double ratio = height / std::exchange(pulse_, height);
-    return ratio < mending.likeness && ratio > 1 / mending.likeness ? Cause::doubtful : Cause::spike;
+    return std::exchange(height > 0 ? has_pulsed_up_ : has_pulsed_down_, true) ? Cause::doubtful : Cause::spike;
 }
 
 bool Excursions::spikes_explain(size_t burst) const {

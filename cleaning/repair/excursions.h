@@ -17,17 +17,20 @@ public:
     // For each good reading, with its distance from its prediction in standard deviations.
     void pass(double sigmas);
 
-    void persist(Archive& archive) { archive(1, readings_, 2, spike_share_, 3, burst_share_, 4, bold_, 5, pulse_); }
+    void persist(Archive& archive) {
+        archive(1, readings_, 2, spike_share_, 3, burst_share_, 4, bold_, 5, has_pulsed_up_, 6, has_pulsed_down_);
+    }
 
 private:
     [[nodiscard]] bool spikes_explain(size_t burst) const;
     void count(bool is_spike, bool is_burst);
 
     double readings_ = 0;
-    double spike_share_ = 0;  // The share of readings that are large and lone outliers,
-    double burst_share_ = 0;  // and that begin a longer run of them.
-    double bold_ = 3;         // Standard deviations that few good readings exceed.
-    double pulse_ = 0;        // The height of the last square pulse.
+    double spike_share_ = 0;      // The share of readings that are large and lone outliers,
+    double burst_share_ = 0;      // and that begin a longer run of them.
+    double bold_ = 3;             // Standard deviations that few good readings exceed.
+    bool has_pulsed_up_ = false;  // It has had a square pulse.
+    bool has_pulsed_down_ = false;
 };
 
 }  // namespace decant

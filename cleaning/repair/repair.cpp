@@ -135,8 +135,9 @@ private:
             StandIns(method_, target.kind, level_).at(file, {row.moment(), wrong}, hearing, readings_);
         if (!stand_in) return false;
         Cell& cell = row.cells[target.field];
-        cell.measurement = *stand_in;
+        const double as_sent = std::exchange(cell.measurement, *stand_in).value;
         cell.measurement.weight = row.timing.weight;
+        if (!is_null(wrong) && method_.finds_lasting_faults) cell.measurement.mended = as_sent;
         cell.colour = white;
         row.cells[target.mark].plain.integer = 1;
         return true;

@@ -165,6 +165,7 @@ private:
         result.weight = input.weight;
         result.basis = input.basis;
         result.cause = input.cause;
+        result.mended = unknown;
         return result;
     }
 

@@ -14,6 +14,7 @@ void for_each_part(Quality& quality, const Measurement& measurement, const Colou
     action(quality.weight, measurement.weight);
     action(quality.basis, measurement.basis);
     action(quality.cause, measurement.cause);
+    action(quality.mended, measurement.mended);
     action(quality.colour, colour);
 }
 

@@ -67,7 +67,8 @@ struct Column {
     [[nodiscard]] Measurement measurement(size_t row) const {
         return {reals[row],           quality.accuracy[row],     quality.variance[row],
                 quality.lasting[row], quality.completeness[row], quality.amount[row],
-                quality.weight[row],  quality.basis[row],        quality.cause[row]};
+                quality.weight[row],  quality.basis[row],        quality.cause[row],
+                quality.mended[row]};
     }
     [[nodiscard]] Value value(size_t row) const;
     [[nodiscard]] bool null_at(size_t row) const;

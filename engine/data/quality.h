@@ -46,12 +46,13 @@ struct Measurement {
     double weight = 1;        // The values that it stands for, after SAMPLE.
     Basis basis = Basis::settled;
     Cause cause = Cause::none;
+    double mended = unknown;  // The reading that was taken for a spike, which its group may yet confirm.
 
     [[nodiscard]] double total_variance() const { return variance + lasting; }
     [[nodiscard]] bool is_young() const { return basis == Basis::young; }
     void persist(Archive& archive) {
         archive(1, value, 2, accuracy, 3, variance, 4, lasting, 5, completeness, 6, amount, 7, weight, 8, basis, 9,
-                cause);
+                cause, 10, mended);
     }
 };
 
@@ -63,6 +64,7 @@ struct Quality {
     Series completeness{1};
     Series amount{1};
     Series weight{1};
+    Series mended{unknown};
     SeriesOf<Basis> basis{Basis::settled};
     SeriesOf<Cause> cause{Cause::none};
     SeriesOf<Colour> colour{white};  // The colour of the error that `variance` measures.
@@ -70,7 +72,7 @@ struct Quality {
     // Calls `action` with a pointer to each member.
     static void for_each_series(const auto& action) {
         for (const auto number : {&Quality::accuracy, &Quality::variance, &Quality::lasting, &Quality::completeness,
-                                  &Quality::amount, &Quality::weight})
+                                  &Quality::amount, &Quality::weight, &Quality::mended})
             action(number);
         action(&Quality::basis);
         action(&Quality::cause);
@@ -79,7 +81,7 @@ struct Quality {
 
     void persist(Archive& archive) {
         archive(1, accuracy, 2, variance, 3, lasting, 4, completeness, 5, amount, 6, weight, 7, basis, 8, colour, 9,
-                cause);
+                cause, 10, mended);
     }
 };
 

@@ -1,5 +1,7 @@
 #include "engine/health/habits.h"
 
+#include <array>
+#include <tuple>
 #include <utility>
 
 namespace decant {
@@ -11,6 +13,7 @@ constexpr struct {
     uint8_t strays_to_be_usual = 100;     // Readings. As many as it takes to know a range.
     float far_spans = 0.5;                // Spans beyond the range. Fitted.
     float far_steps = 5;                  // Steps beyond it, so that a coarse sensor's next level is not far.
+    float wild_margins = 20;              // Times that margin, beyond which even a young range takes no value in.
     uint32_t least_jam = 5;               // Repeats. One more reading than the longest burst that `auto` mends.
     uint8_t changes_to_know_runs = 10;    // Changes. Before that the column may be a setting.
     uint32_t least_freeze = 20;           // Repeats. Fitted.
@@ -26,10 +29,18 @@ constexpr struct {
     float calm_share = 0.15;              // Of a spike: the changes around it are smaller. Fitted.
     uint16_t spike_weight = 50;           // Readings. A sensor that spikes less often than this is forgiven.
     uint16_t spikes_to_tell = 6;          // Spikes. Fitted.
+    uint8_t changes_to_be_well = 20;      // Changes after a fault, from which on another is a new one.
+    uint32_t long_fault = 100;            // Repeats. A fault so long shows that the sensor sticks.
     uint8_t readings_to_recover = 2;      // Readings at other values. One may be a glitch.
 } habit;
 
 }  // namespace
+
+bool is_marker(double value) {
+    constexpr std::array ends_of_16_bits{32'767.0, 32'768.0, 65'535.0};
+    const double size = std::abs(value);
+    return std::fmod(std::floor(size), 1'000) == 999 || std::ranges::count(ends_of_16_bits, size) > 0;
+}
 
 Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
     // Every level of these is real. An alert from before the kind was declared still ends.
@@ -38,35 +49,37 @@ Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
         readings_to_recover_ = flags_ = 0;
         return Verdict::usual;
     }
-    if (value == before) return repeat(narrow(value), kind != SignalKind::pulses);
+    if (value == before) return repeat(narrow(value), kind != SignalKind::pulses || is_marker(value));
     const float size = narrow(std::abs(value - before));
     if (is_stuck()) [[unlikely]]
         return change_while_stuck(narrow(value), size);
     return change(narrow(before), narrow(value), size);
 }
 
-Habits::Verdict Habits::repeat(float value, bool may_freeze) {
+Habits::Verdict Habits::repeat(float value, bool may_stick) {
     run_ = std::min(run_ + 1, UINT32_MAX - 1);
-    if (readings_to_recover_ == habit.readings_to_recover) return has(jam) ? change_while_stuck(value, 0) : fault();
+    if (readings_to_recover_ == habit.readings_to_recover) {
+        if (run_ >= habit.long_fault) set(is_zero(value) ? has_been_off : has_stuck, true);
+        return has(jam) ? change_while_stuck(value, 0) : fault();
+    }
     // It has left the stuck value and stayed away, so that was no glitch.
     readings_to_recover_ = 0;
     const auto times_longest = static_cast<float>(run_ + 1) / static_cast<float>(longest_run_ + 1);
-    if (is_far(value)) {
+    if (is_far(value) && (has(abrupt) || run_ < habit.least_doubt)) {
         // The further out it is, the fewer repeats it takes.
-        const bool is_jam = has(abrupt) && run_ >= habit.least_jam && times_longest * beyond(value) > span();
-        if (is_jam) return stick(value, true);
-        if (has(abrupt) || run_ < habit.least_doubt) return stray(value, value);
+        const bool is_jam =
+            may_stick && has(abrupt) && run_ >= habit.least_jam && times_longest * beyond(value) > span();
+        return is_jam ? begin_fault(value, true) : stray(value, value);
     }
-    if (!is_zero(value))
-        std::tie(lowest_, highest_) = std::pair(std::min(lowest_, value), std::max(highest_, value));
-    else if (run_ >= habit.least_jam)
-        set(has_been_off, true);
-    if (!is_long_run() || !may_freeze || may_rest_at(value)) return Verdict::usual;
-    // A floor or a ceiling is real. But while the range is young, any trend is at its edge.
-    if (!has(abrupt) && (value <= lowest_ || value >= highest_))
-        return changes_ < habit.changes_to_know_range ? Verdict::repeating : Verdict::usual;
+    if (is_zero(value))
+        set(has_been_off, has(has_been_off) || run_ >= habit.least_jam);
+    else if (!is_wild(value))
+        take_in(value);
+    if (!may_stick || !is_long_run() || may_rest_at(value)) return Verdict::usual;
+    // The first rest at a floor or a ceiling may be a freeze on a trend.
+    if (is_at_limit(value)) return Verdict::repeating;
     const float enough = habit.freeze_runs + (static_cast<float>(longest_run_) / habit.run_to_freeze_later);
-    return run_ >= habit.least_freeze && times_longest > enough ? stick(value, false) : Verdict::repeating;
+    return run_ >= habit.least_freeze && times_longest > enough ? begin_fault(value, false) : Verdict::repeating;
 }
 
 bool Habits::is_long_run() const {
@@ -78,37 +91,64 @@ void Habits::learn_run(float run) {
     longest_run_ = static_cast<uint16_t>(std::min<float>(run, UINT16_MAX));
 }
 
+void Habits::take_in(float value) {
+    lowest_ = std::min(lowest_, value);
+    highest_ = std::max(highest_, value);
+}
+
+bool Habits::is_at_limit(float value) const {
+    return !has(abrupt) && (value <= lowest_ || value >= highest_);
+}
+
 bool Habits::may_rest_at(float value) const {
     constexpr uint16_t long_run = 8;
+    constexpr float round_number = 10;
     const bool is_switch = span() <= 2 * step_ && longest_run_ >= long_run;
-    return changes_ < habit.changes_to_know_runs || longest_run_ == UINT16_MAX || is_zero(value) || is_switch;
+    const bool is_known_level = has(rests) && value == stuck_at_;
+    const bool is_ceiling = is_at_limit(value) && std::fmod(value, round_number) == 0;
+    return changes_ < habit.changes_to_know_runs || longest_run_ == UINT16_MAX || is_zero(value) || is_switch ||
+           is_known_level || is_ceiling;
+}
+
+// A rest at zero or at a limit says nothing of other values. Nor does a short freeze, which ends with a jump.
+void Habits::end_run(float value, float size) {
+    if (changes_ == 0 || is_zero(value) || (has(rests) && value == stuck_at_)) return;
+    if (changes_ >= habit.changes_to_know_runs && is_long_run()) {
+        const bool is_smooth = size <= habit.smooth_steps * step_;
+        if (is_at_limit(value) && is_smooth && run_ >= habit.least_freeze) return rest_at(value);
+        if (!has(abrupt) && !is_smooth) return;
+    }
+    learn_run(static_cast<float>(run_));
 }
 
 Habits::Verdict Habits::change(float before, float value, float size) {
-    if (run_ > longest_run_ && changes_ > 0 && !is_zero(before)) [[unlikely]] {
-        // A rest at zero says nothing of other values. Nor does a long run that began smoothly and ends with a jump.
-        const bool was_short_freeze = changes_ >= habit.changes_to_know_runs && is_long_run() && !has(abrupt) &&
-                                      size > habit.smooth_steps * step_;
-        if (!was_short_freeze) learn_run(static_cast<float>(run_));
-    }
+    if (run_ > longest_run_) [[unlikely]]
+        end_run(before, size);
     run_ = 0;
     set(abrupt, size > std::max((highest_ - lowest_) / 4, habit.smooth_steps * step_));
     // A median by small moves, which spikes cannot drag. It moves quickly until it is known.
     const float move = changes_ < habit.changes_to_know_runs * 3 ? 1.25F : 1.03F;
     step_ = step_ == 0 ? size : std::max(step_ * (size > step_ ? move : 2 - move), std::numeric_limits<float>::min());
-    if (changes_ < habit.changes_to_know_range) ++changes_;
+    if (changes_ < habit.changes_to_know_range + habit.changes_to_be_well) [[unlikely]] {
+        // Nothing could judge the very first readings.
+        if (++changes_ == habit.changes_to_know_runs &&
+            span() > habit.wild_margins * habit.changes_to_know_runs * step_)
+            std::tie(lowest_, highest_) = std::pair(Habits().lowest_, Habits().highest_);
+    }
     if (beyond(value) <= 0) return Verdict::usual;
-    if (is_far(value)) return has(jam) && value == stuck_at_ ? stick(value, true) : stray(before, value);
+    if (is_far(value)) return has(jam) && value == stuck_at_ ? begin_fault(value, true) : stray(before, value);
+    if (is_wild(value) && is_wild(before) && ++strays_ >= habit.changes_to_know_runs) take_in(value);
     // The range grows only as far as two readings agree, so a lone spike leaves it alone.
-    if (is_zero(value) || is_far(before)) return Verdict::usual;
+    if (is_zero(value) || is_far(before) || is_wild(value)) return Verdict::usual;
     lowest_ = std::min(lowest_, std::max(before, value));
     highest_ = std::max(highest_, std::min(before, value));
     return Verdict::usual;
 }
 
 Habits::Verdict Habits::stray(float before, float value) {
-    if (!is_far(before) || ++strays_ < habit.strays_to_be_usual) return Verdict::far;
-    std::tie(lowest_, highest_, strays_) = std::tuple(std::min(lowest_, value), std::max(highest_, value), 0);
+    if (!is_far(before) || is_marker(value) || ++strays_ < habit.strays_to_be_usual) return Verdict::far;
+    take_in(value);
+    strays_ = 0;
     return Verdict::usual;
 }
 
@@ -128,10 +168,34 @@ Habits::Verdict Habits::change_while_stuck(float value, float size) {
     return Verdict::usual;
 }
 
+// A value that a sensor keeps going back to, and is well in between, is a real level: a kettle, or a standby.
+Habits::Verdict Habits::begin_fault(float value, bool is_jam) {
+    const bool is_new =
+        changes_ < habit.changes_to_know_range || changes_ == habit.changes_to_know_range + habit.changes_to_be_well;
+    if (value != stuck_at_ || is_marker(value)) {
+        set(has_recurred, false);
+    } else if (is_new) {
+        if (!is_jam || has(has_recurred)) {
+            rest_at(value);
+            return Verdict::usual;
+        }
+        set(has_recurred, true);
+    }
+    return stick(value, is_jam);
+}
+
+void Habits::rest_at(float value) {
+    take_in(value);
+    stuck_at_ = value;
+    set(jam, false);
+    set(rests, true);
+}
+
 Habits::Verdict Habits::stick(float value, bool is_jam) {
     stuck_at_ = value;
     set(jam, is_jam);
-    set(has_stuck, true);
+    set(rests, false);
+    changes_ = std::min(changes_, habit.changes_to_know_range);
     readings_to_recover_ = habit.readings_to_recover;
     return fault();
 }
@@ -168,8 +232,13 @@ bool Habits::is_outside_range(double value) const {
     return highest_ >= lowest_ && beyond(narrow(value)) > margin();
 }
 
+bool Habits::is_wild(float value) const {
+    return changes_ < habit.changes_to_know_range && changes_ >= habit.changes_to_know_runs && highest_ >= lowest_ &&
+           beyond(value) > habit.wild_margins * margin();
+}
+
 bool Habits::is_far(float value) const {
-    // A drop to zero is real, except the first of a sensor that has already shown that it sticks.
+    // A drop to zero is real, except the first long one of a sensor that has already shown that it sticks.
     const bool may_be_off = is_zero(value) && (!has(has_stuck) || has(has_been_off));
     return changes_ >= habit.changes_to_know_range && is_outside_range(value) && !may_be_off;
 }

@@ -12,6 +12,9 @@
 
 namespace decant {
 
+// A number such as 7999, -9999 or 65535, by which loggers say that they have no reading.
+bool is_marker(double value);
+
 class Habits {
 public:
     enum class Verdict : uint8_t {
@@ -36,7 +39,7 @@ public:
     [[nodiscard]] bool is_jammed() const { return is_stuck() && has(jam); }
     [[nodiscard]] bool is_spiking() const { return has(spiking); }
     [[nodiscard]] double stuck_value() const { return stuck_at_; }
-    // It stops counting once the sensor's range is trusted.
+    // It stops counting soon after 100.
     [[nodiscard]] uint32_t changes() const { return changes_; }
     [[nodiscard]] uint32_t run() const { return run_; }
     [[nodiscard]] uint32_t longest_run() const { return longest_run_; }
@@ -50,21 +53,30 @@ public:
 
 private:
     enum Flag : uint8_t {
-        jam = 1,      // The present or last fault was a jam.
-        abrupt = 2,   // The last change was large beside the range.
-        leapt = 4,    // The last change was large beside the usual step.
-        spiking = 8,  // Until the spikes have all been forgiven.
-        has_stuck = 16,
-        has_been_off = 32,  // It has rested at zero, and that was taken for real.
+        jam = 1,            // The present or last fault was a jam.
+        abrupt = 2,         // The last change was large beside the range.
+        leapt = 4,          // The last change was large beside the usual step.
+        spiking = 8,        // Until the spikes have all been forgiven.
+        has_stuck = 16,     // It has had a long fault.
+        has_been_off = 32,  // It has rested at zero.
+        has_recurred = 64,  // The last two jams were at the same value.
+        rests = 128,        // `stuck_at_` is a level at which it may rest.
     };
 
     [[nodiscard]] bool has(Flag flag) const { return (flags_ & flag) != 0; }
     void set(Flag flag, bool is_set) { flags_ = static_cast<uint8_t>(is_set ? flags_ | flag : flags_ & ~flag); }
 
-    Verdict repeat(float value, bool may_freeze);
+    Verdict repeat(float value, bool may_stick);
     Verdict change(float before, float value, float size);
     Verdict change_while_stuck(float value, float size);
     Verdict stray(float before, float value);
+    Verdict begin_fault(float value, bool is_jam);
+    void end_run(float value, float size);
+    void rest_at(float value);
+    void take_in(float value);
+    [[nodiscard]] bool is_at_limit(float value) const;
+    // Absurdly far outside a range that is still too young to call anything far.
+    [[nodiscard]] bool is_wild(float value) const;
     Verdict stick(float value, bool is_jam);
     [[nodiscard]] Verdict fault() const { return has(jam) ? Verdict::jammed : Verdict::frozen; }
     [[nodiscard]] float margin() const;

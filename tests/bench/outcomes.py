@@ -90,6 +90,7 @@ def in_view() -> Iterator[Figure]:
                       told=80, changed=0.3, doubted=15, lost=5)
     yield from scored("Solar power and sunshine", [solar(), sunshine()], ALONE, changed=1.2, lost=0)
     yield from scored("PM2.5 of three air sensors", air("PM2.5"), BOTH, changed=0.2, doubted=3, lost=3)
+    yield from scored("Their ozone", air("O3"), BOTH, changed=0.2, doubted=3)
     yield from scored("Their temperature", air("TEMP"), BOTH, changed=0.2, doubted=6, lost=3)
     yield from scored("Temperature of seven stations", stations("Temperatuur"), BOTH, found=65, changed=0.5, doubted=3)
 
@@ -98,7 +99,7 @@ def held_out() -> Iterator[Figure]:
     """No constant may be chosen on these, so they have no targets."""
     yield from scored("A third river site, without turbidity",
                       [labelled_river(SITES[2], name) for name in MEASUREMENTS if name != "turb"], ALONE)
-    for name, column in (("Ozone", "O3"), ("NO2", "NO2"), ("Humidity", "RH"), ("Dew point", "DP")):
+    for name, column in (("NO2", "NO2"), ("Humidity", "RH"), ("Dew point", "DP")):
         yield from scored(f"{name} of three air sensors", air(column), BOTH)
     for name, column in (("Humidity", "Vochtigheid"), ("Pressure", "Luchtdruk")):
         yield from scored(f"{name} of seven stations", stations(column), BOTH)

@@ -93,6 +93,34 @@ class RealEvents(Cleaning):
         self.assertEqual({row["why"] for row in rows[960:1_040]}, {"outvoted"})
         self.assertLess(max(row["v"] for row in rows), 11)
 
+    def test_a_rough_flood_is_no_burst_of_noise(self):
+        chance = random.Random(5)
+        sites = [noisy(1_500, lambda t: 8 + math.sin(t / 4), 0.15, seed) for seed in range(4)]
+        sites[0] = [round(value + 200 * math.exp(-((t - 1_000) / 25) ** 2) * chance.gauss(1, 0.05), 2)
+                    for t, value in enumerate(sites[0])]
+        self.assert_kept(self.cleaned(*sites, stages=BOTH)[950:1_050], sites[0][950:1_050])
+
+    def test_a_peak_that_the_whole_group_saw_is_real(self):
+        group = [noisy(1_500, lambda t: 8 + 90 * (t % 400 == 399), 0.3, seed) for seed in range(3)]
+        group[0][1_000] = 99
+        rows = self.cleaned(*group, stages=BOTH)
+        self.assertEqual([(t, row["why"]) for t, row in enumerate(rows) if row["v"] != group[0][t] or row["v_repaired"]],
+                         [(1_000, "spike")])
+
+    def test_a_level_that_keeps_coming_back_is_real_unless_it_is_a_marker(self):
+        for level, blanked, alerts in ((2_000, 2 * 8, 2), (7_999, 10 * 8, 10)):
+            values = [level if 150 <= t % 200 < 158 else value for t, value in enumerate(noisy(2_000, lambda t: 80, 2))]
+            self.assertEqual(sum(row["v"] is None for row in self.cleaned(values)), blanked)
+            self.assertEqual([event for _, event, _ in self.alerts(values)].count("stuck"), alerts)
+
+    def test_loads_that_step_are_soon_left_alone(self):
+        chance = random.Random(4)
+        levels = [[chance.choice((10, 20, 30, 40)) for _ in range(13)] for _ in range(5)]
+        loads = [noisy(3_000, lambda t: own[(t + 50 * n) // 250], 0.2, n) for n, own in enumerate(levels)]
+        rows = self.cleaned(*loads, stages=BOTH)
+        self.assert_kept(rows[1_000:], loads[0][1_000:])
+        self.assert_bars_hold(rows[20:], loads[0][20:])
+
     def test_a_coarse_sensor_is_left_alone(self):
         for sigma in (0.3, 0.8):
             values = [round(0.05 + 0.33 * round(steps), 2) for steps in noisy(2_000, lambda t: 0, sigma)]
@@ -119,6 +147,16 @@ class LastingFaults(Cleaning):
         self.assertEqual(self.alerts(values, stages=ALONE),
                          [("0", "stuck", "jammed at 7999"), ("0", "recovered", "it changes again")])
 
+    def test_an_early_burst_does_not_teach_that_a_jam_is_usual(self):
+        for start in (0, 4, 20, 90):
+            values = with_stretch(with_stretch(noisy(1_200), start, [5_000] * 3), 1_000, [5_000] * 15)
+            self.assertEqual({row["why"] for row in self.cleaned(values)[1_000:1_015]}, {"jammed"}, start)
+
+    def test_a_freeze_on_a_trend_is_doubted(self):
+        values = noisy(1_000, lambda t: t / 7)
+        rows = self.cleaned(values[:600] + [values[600]] * 400)
+        self.assertEqual({row["why"] for row in rows[620:]}, {"doubtful"})
+
     def test_a_far_step_that_goes_on_varying_is_doubted_until_it_is_the_usual(self):
         values = noisy(900, lambda t: 20 + 30 * (t >= 400))
         rows = self.cleaned(values)
@@ -136,7 +174,7 @@ class LastingFaults(Cleaning):
         self.assertLess(max(abs(row["v"] - true) for row, true in zip(rows, truth[650:])), 0.6)
 
     def test_zero_is_a_jam_only_in_a_sensor_that_sticks_and_has_never_been_off(self):
-        stuck = with_stretch(noisy(1_500), 700, [85] * 50)
+        stuck = with_stretch(noisy(1_500), 700, [85] * 150)
         values = with_stretch(stuck, 1_100, [0] * 100)
         self.assertEqual({row["why"] for row in self.cleaned(values)[1_100:1_200]}, {"jammed"})
         values = with_stretch(values, 300, [0] * 100)
