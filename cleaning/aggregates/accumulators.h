@@ -114,7 +114,7 @@ public:
     }
 
     void forget(SensorId owner, [[maybe_unused]] std::string_view key) override {
-        if constexpr (has_pasts) pasts_.forget(owner, key);
+        if constexpr (has_pasts) pasts_.forget(owner, key, owner < memories_.size() ? memories_[owner] : Memory());
         if (owner < memories_.size()) memories_[owner] = {};
     }
 

@@ -68,8 +68,13 @@ public:
         state.blank.timing = {
             .wait_s = batch.wait_s[row], .readings = 0, .period_ns = batch.period_ns[row], .weight = 0};
         for (size_t i = 0; batch.kept(row) && i < spec_.counters.size(); ++i) {
-            const double value = batch.columns[spec_.counters[i]].reals[row];
-            if (!is_null(value)) follow(state.counters[i], i, {time, value}, batch.period_ns[row]);
+            const Column& column = batch.columns[spec_.counters[i]];
+            const Reading reading{time, column.reals[row]};
+            if (is_null(reading.value)) continue;
+            if (column.quality.completeness[row] > 0 || state.counters[i].track.can_use_made_up(reading))
+                follow(state.counters[i], i, reading, batch.period_ns[row]);
+            else
+                wait_on(state.counters[i], time, batch.period_ns[row]);
         }
         WaitingRow& own = state.waiting.emplace_back();
         own.take(batch, row);
@@ -180,6 +185,14 @@ private:
         counter.deadline = reading.time + (counter.track.has_begun() ? wait : std::min(wait, forget_after_));
         counter.track.add(reading, wraps_at(number), steps_);
         share_steps(counter, number);
+    }
+
+    // A made-up row has the period of its grid, and not that of the readings. They get up to a pane to come.
+    void wait_on(Counter& counter, Time time, double period_ns) const {
+        const Window pane = grid_.pane_at(time);
+        if (counter.deadline == max_time || time - counter.track.newest() > pane.end - pane.start) return;
+        if (!spec_.timing.replay)
+            counter.deadline = std::max(counter.deadline, time + patience(time, static_cast<Duration>(period_ns)));
     }
 
     // Live, windows wait for the next reading only. History can wait out an outage, as far as all its panes fit.

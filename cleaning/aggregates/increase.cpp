@@ -76,7 +76,21 @@ struct CounterWalk {
             if (run.last.time > after) all.extend(run);
         return all;
     }
+    // A step that passes over glitches on both sides of `edge` may have gained this much before it.
+    [[nodiscard]] double gained_before(Time edge) const {
+        for (const CounterRun& run : runs)
+            if (run.first.time < edge && edge < run.last.time)
+                return std::min(run.rise, std::max(track.usual_in(edge - run.first.time),
+                                                   run.rise * to_seconds(edge - run.first.time) /
+                                                       to_seconds(run.last.time - run.first.time)));
+        return 0;
+    }
 };
+
+// State from before there were tracks has only the last reading.
+void resume(CounterTrack& track, const Memory& memory) {
+    if (!track.has_begun() && memory.last_time != min_time) track.move_to({memory.last_time, memory.last});
+}
 
 // Each sensor's track, as of the start of its next window.
 class CounterPasts {
@@ -86,9 +100,10 @@ public:
         if (!tracks_[owner].has_begun()) tracks_[owner] = departed_.take(key).value_or(CounterTrack());
         return tracks_[owner];
     }
-    void forget(SensorId owner, std::string_view key) {
-        if (owner < tracks_.size() && tracks_[owner].has_begun())
-            departed_.keep(key, std::exchange(tracks_[owner], {}));
+    void forget(SensorId owner, std::string_view key, const Memory& memory) {
+        CounterTrack track = owner < tracks_.size() ? std::exchange(tracks_[owner], {}) : CounterTrack();
+        resume(track, memory);
+        if (track.has_begun()) departed_.keep(key, std::move(track));
     }
     void persist(Archive& archive) { archive(1, tracks_, 2, departed_); }
 
@@ -109,9 +124,12 @@ public:
         if (points_.size() >= (summary_.empty() ? capacity : capacity / 2)) [[unlikely]]
             sum_up(capacity, wraps_at);
         points_.push_back({sample.time, sample.measurement.value});
+        if (sample.measurement.completeness == 0) [[unlikely]]
+            made_up_.push_back(sample.time);
     }
     void merge(const Increase& other) {
         points_.insert(points_.end(), other.points_.begin(), other.points_.end());
+        made_up_.insert(made_up_.end(), other.made_up_.begin(), other.made_up_.end());
         if (other.summary_.empty()) return;
         summary_.resize(1);
         std::ranges::copy(other.summary_[0].runs, std::back_inserter(summary_[0].runs));
@@ -122,11 +140,11 @@ public:
     void end_with(const Increase& next, Time edge) {
         std::ranges::copy_if(next.points_, std::back_inserter(points_),
                              [&](const Reading& point) { return point.time == edge; });
+        if (std::ranges::count(next.made_up_, edge) > 0) made_up_.push_back(edge);
     }
 
     Estimate finish(const Evidence& evidence, CounterTrack& past) {
-        if (const Memory& memory = evidence.memory; !past.has_begun() && memory.last_time != min_time)
-            past.move_to({memory.last_time, memory.last});
+        resume(past, evidence.memory);
         // The clock was wrong, and has gone back.
         if (past.newest() > evidence.facts.span.end) past = {};
         const Time seen_until = past.newest();
@@ -144,14 +162,15 @@ public:
         const double total = std::max(0.0, own.rise + revision);
         Estimate estimate = weighted_sum(total, 2 + own.drops, 2 + own.drops, evidence);
         const double rounding = 1e-12 * (own.rise + std::abs(own.last.value));
-        const double doubt = own.doubt + walk.doubt + (std::abs(revision) > rounding ? std::abs(revision) : 0);
+        const double doubt = own.doubt + walk.doubt + walk.gained_before(seen_until) +
+                             (std::abs(revision) > rounding ? std::abs(revision) : 0);
         estimate.lasting += evidence.level.variance(doubt + (summary_.empty() ? 0 : summary_[0].doubt));
         const Time first = walk.runs.empty() ? walk.track.newest() : walk.runs.front().first.time;
         allow_for_ends(estimate, {seen_until != min_time ? seen_until : first, walk.track.newest()}, walk, evidence);
         return estimate;
     }
 
-    void persist(Archive& archive) { archive(1, points_, 2, summary_); }
+    void persist(Archive& archive) { archive(1, points_, 2, summary_, 3, made_up_); }
 
 private:
     // So many readings stay at each end of a pane, since it takes those of the next pane to judge them.
@@ -159,10 +178,12 @@ private:
 
     void go_through(CounterWalk& walk, Time after, const auto& passed) {
         if (!std::ranges::is_sorted(points_, {}, &Reading::time)) std::ranges::stable_sort(points_, {}, &Reading::time);
+        std::ranges::sort(made_up_);
         auto point = std::ranges::upper_bound(points_, after, {}, &Reading::time);
         const auto add_until = [&](Time end) {
             for (; point != points_.end() && point->time <= end; ++point) {
-                walk.add(*point);
+                if (!std::ranges::binary_search(made_up_, point->time) || walk.track.can_use_made_up(*point))
+                    walk.add(*point);
                 passed(point->time);
             }
         };
@@ -204,6 +225,9 @@ private:
             points_.erase(points_.begin() + kept_at_ends,
                           points_.end() - static_cast<ptrdiff_t>(std::max(kept_at_ends, capacity / 8)));
         points_.shrink_to_fit();
+        std::erase_if(made_up_,
+                      [&](Time time) { return !std::ranges::binary_search(points_, time, {}, &Reading::time); });
+        made_up_.erase(std::ranges::unique(made_up_).begin(), made_up_.end());
     }
 
     // Leaves out the widest of the new steps, whose ends then become those of two runs.
@@ -278,6 +302,7 @@ private:
     }
 
     std::vector<Reading> points_;
+    std::vector<Time> made_up_;            // The times of those points that were not measured.
     std::vector<CounterSummary> summary_;  // One at most.
 };
 

@@ -124,11 +124,7 @@ void Interpolator::fill(const RowPair& pair, size_t field, Time time, double spa
     const Cell* nearest = is_near_end ? &end : nullptr;
     if (is_near_start) nearest = &start.cell;
     cell = {};
-    if (schema_.fields[field].kind == SignalKind::pulses) {
-        if (nearest != nullptr) cell = *nearest;
-        return;
-    }
-    if (!has_start) return;
+    if (!has_start || schema_.fields[field].kind == SignalKind::pulses) return;
     draw(pair, field, time, spacing_ns, cell);
     Measurement& made = cell.measurement;
     if (is_null(made.value)) return;

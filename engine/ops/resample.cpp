@@ -21,8 +21,24 @@ struct ResampleSpec : HoldingSpec {
         const Duration unless_said = request.holds ? day : hour;
         const Duration longest = std::max(usual, period_ns > 0 && !request.holds ? 0 : unless_said);
         if (request.max_gap > 0) return request.max_gap;
-        return longest / request.every > Duration{limits::window_rows} ? request.every * Duration{limits::window_rows}
-                                                                       : longest;
+        return within_limit(longest);
+    }
+    [[nodiscard]] Duration within_limit(Duration gap) const {
+        return gap / request.every > Duration{limits::window_rows} ? request.every * Duration{limits::window_rows}
+                                                                   : gap;
+    }
+    // A level of STEPS holds for as long as its sensor is remembered.
+    [[nodiscard]] Duration longest_step() const {
+        return request.max_gap > 0 ? request.max_gap : within_limit(longest_duration);
+    }
+    [[nodiscard]] bool is(size_t field, SignalKind kind) const {
+        return input.fields[field].measured && input.fields[field].kind == kind;
+    }
+
+    // Until then, the completeness of a sum of pulses is the sum of theirs.
+    void conclude_pulses(Measurement& sum, double period_ns) const {
+        const double expected = period_ns > 0 ? std::floor(static_cast<double>(request.every) / period_ns) : 1;
+        sum.completeness = std::min(1.0, sum.completeness / std::max(1.0, expected));
     }
 
     [[nodiscard]] bool holds_steps() const { return request.holds || !request.names_method; }
@@ -46,10 +62,37 @@ struct ResampleSpec : HoldingSpec {
     }
 };
 
+void add_pulses(Cell& total, const Cell& cell) {
+    Measurement& sum = total.measurement;
+    const Measurement& more = cell.measurement;
+    if (is_null(more.value)) return;
+    if (is_null(sum.value)) {
+        total = cell;
+        return;
+    }
+    sum.value += more.value;
+    sum.accuracy += more.accuracy;
+    sum.variance += more.variance;
+    sum.lasting = squared(std::sqrt(sum.lasting) + std::sqrt(more.lasting));
+    sum.completeness += more.completeness;
+    sum.amount += more.amount;
+    if (sum.cause == Cause::none) sum.cause = more.cause;
+}
+
 class Linear {
 public:
     using Spec = ResampleSpec;
-    using State = RowPair;
+    struct State : RowPair {
+        std::vector<Cell> pulses;  // By column, if there are any: those for the next grid point.
+        // Once no line is waited for, STEPS and pulses still make rows. This is the next,
+        Time next = max_time;
+        Time silent_since = min_time;  // and this was the time of `to`.
+
+        void persist(Archive& archive) {
+            RowPair::persist(archive);
+            archive(10, pulses, 11, next, 12, silent_since);
+        }
+    };
     static constexpr std::string_view quality_rule =
         "the errors of the line between two rows, and of how far the signal strays from it; a row counts as measured "
         "if it is the nearest one to a reading";
@@ -62,33 +105,117 @@ public:
                          spec.request.max_gap > 0 ? spec.request.max_gap : longest_duration},
                         context) {}
 
-    void take(RowPair& pair, const Batch& batch, size_t row, Batch& out) {
+    void take(State& pair, const Batch& batch, size_t row, Batch& out) {
         if (!spec_.is_usable(batch, row)) return interpolator_.pass_over(pair, batch, row);
+        pair.next = max_time;
         interpolator_.extend(pair, batch, row,
                              spec_.max_gap((pair.has_end() ? pair.to.timing : batch.timing(row)).period_ns));
         const Duration every = spec_.request.every;
         const Time end = pair.to.time;
+        bool has_given_pulses = false;
         for (Time time = spec_.grid_from(pair.has_start() ? pair.from.time + 1 : end); time <= end; time += every) {
-            RowTiming& timing = interpolator_.add_row(pair, time, static_cast<double>(every)).timing;
+            StoredRow& made = interpolator_.add_row(pair, time, static_cast<double>(every));
+            if (2 * (end - time) <= every) {
+                gather_pulses(pair);
+                has_given_pulses = true;
+            }
+            give_pulses(pair, made);
+            RowTiming& timing = made.timing;
             if (time < end && 2 * (end - time) <= every) timing.readings = pair.to.timing.readings;
             if (time < end && 2 * (time - pair.from.time) < every) timing.readings = pair.from.timing.readings;
         }
+        if (!has_given_pulses) gather_pulses(pair);
         interpolator_.release(pair, batch.sensors[row], out);
     }
 
-    [[nodiscard]] Time deadline(const RowPair& pair) const {
-        return pair.has_end() ? pair.to.time + spec_.max_gap(pair.to.timing.period_ns) + 1 : max_time;
+    [[nodiscard]] Time deadline(const State& pair) const {
+        if (pair.has_end()) return pair.to.time + spec_.max_gap(pair.to.timing.period_ns) + 1;
+        return pair.next == max_time ? max_time : pair.next + 1;
     }
-    [[nodiscard]] Time held_from(const RowPair& pair) const {
+    [[nodiscard]] Time held_from(const State& pair) const {
         if (!pair.waiting.empty()) return pair.waiting.front().time;
-        return pair.has_end() ? spec_.grid_from(pair.to.time + 1) : max_time;
+        return pair.has_end() ? spec_.grid_from(pair.to.time + 1) : pair.next;
     }
-    void expire(RowPair& pair, SensorId id, Batch& out) const { interpolator_.cut(pair, id, out); }
-    void close(RowPair& pair, SensorId id, Batch& out) const { interpolator_.cut(pair, id, out); }
+    void expire(State& pair, SensorId id, Batch& out) {
+        if (pair.has_end()) return cut(pair, id, out);
+        const bool holds = holds_on(pair, pair.next);
+        write_next(pair, holds, id, out);
+        pair.next = holds ? pair.next + spec_.request.every : max_time;
+    }
+    void close(State& pair, SensorId id, Batch& out) {
+        cut(pair, id, out);
+        if (!pair.pulses.empty()) write_next(pair, false, id, out);
+        pair.next = max_time;
+    }
 
 private:
+    void gather_pulses(State& pair) const {
+        for (size_t i = 0; i < pair.to.cells.size(); ++i) {
+            if (!spec_.is(i, SignalKind::pulses) || is_null(pair.to.cells[i].measurement.value)) continue;
+            pair.pulses.resize(pair.to.cells.size());
+            add_pulses(pair.pulses[i], pair.to.cells[i]);
+        }
+    }
+    void give_pulses(State& pair, StoredRow& row) const {
+        for (size_t i = 0; i < pair.pulses.size(); ++i) {
+            if (is_null(pair.pulses[i].measurement.value)) continue;
+            row.cells[i] = pair.pulses[i];
+            row.cells[i].measurement.weight = 1;
+            spec_.conclude_pulses(row.cells[i].measurement, pair.to.timing.period_ns);
+        }
+        pair.pulses.clear();
+    }
+
+    void cut(State& pair, SensorId id, Batch& out) const {
+        if (pair.has_end()) {
+            pair.silent_since = pair.to.time;
+            const Time next = spec_.grid_from(pair.to.time + 1);
+            if (!pair.pulses.empty() || holds_on(pair, next)) pair.next = next;
+        }
+        interpolator_.cut(pair, id, out);
+    }
+
+    [[nodiscard]] bool has_level(const State& pair, size_t field) const {
+        return spec_.holds_steps() && spec_.is(field, SignalKind::steps) && pair.anchors[field].time != min_time;
+    }
+    [[nodiscard]] bool holds_on(const State& pair, Time time) const {
+        if (spec_.request.max_gap > 0 || time - pair.silent_since > spec_.longest_step()) return false;
+        for (size_t i = 0; i < pair.anchors.size(); ++i)
+            if (has_level(pair, i)) return true;
+        return false;
+    }
+
+    void write_next(State& pair, bool holds, SensorId id, Batch& out) {
+        if (!holds && pair.pulses.empty()) return;
+        const auto every = static_cast<double>(spec_.request.every);
+        const Duration age = pair.next - pair.silent_since;
+        row_ = pair.to;
+        row_.time = pair.next;
+        const Duration waited = std::max<Duration>(0, spec_.max_gap(pair.to.timing.period_ns) - age);
+        row_.timing = {.wait_s = pair.to.timing.wait_s + to_seconds(waited),
+                       .readings = pair.pulses.empty() ? 0 : pair.to.timing.readings,
+                       .period_ns = every};
+        for (size_t i = 0; i < row_.cells.size(); ++i) {
+            Cell& cell = row_.cells[i];
+            if (spec_.input.fields[i].measured) cell = {};
+            if (holds && has_level(pair, i)) {
+                cell = pair.anchors[i].cell;
+                cell.measurement.completeness = cell.measurement.amount = 0;
+                if (pair.anchors[i].is_interrupted || pair.to.timing.period_ns > 0)
+                    cell.measurement.cause = Cause::filled;
+                // It may be held for as long again.
+                cell.colour =
+                    colour_of_resampling(Kernel::pick, every / (every + (2 * static_cast<double>(age))), cell.colour);
+            }
+            cell.measurement.weight = 1;
+        }
+        give_pulses(pair, row_);
+        row_.write(out, id);
+    }
+
     const Spec& spec_;
     Interpolator interpolator_;
+    StoredRow row_;
 };
 
 // Needs no later reading, so its rows leave as time passes.
@@ -114,7 +241,10 @@ public:
         }
     };
 
-    Hold(const Spec& spec, const OperatorContext& context) : spec_(spec), level_(context.level) {}
+    Hold(const Spec& spec, const OperatorContext& context)
+        : spec_(spec),
+          level_(context.level),
+          has_measurements_(std::ranges::any_of(spec.input.fields, &Field::measured)) {}
 
     void take(State& state, const Batch& batch, size_t row, Batch& /*out*/) const {
         const Time time = batch.times[row];
@@ -122,7 +252,8 @@ public:
         note_nulls(state, batch, row);
         if (!spec_.is_usable(batch, row)) return;
         state.gap = state.next != max_time ? time - state.last.time : static_cast<Duration>(batch.period_ns[row]);
-        if (state.next == max_time) {
+        const bool goes_on = state.next != max_time;
+        if (!goes_on) {
             state.last.take(batch, row);
             state.since.assign(batch.columns.size(), time);
         }
@@ -130,6 +261,12 @@ public:
         state.last.timing = batch.timing(row);
         state.next = spec_.grid_from(time);
         for (size_t i = 0; i < batch.columns.size(); ++i) {
+            if (goes_on && has_pulses(state, i, state.next)) {
+                Cell more;
+                batch.columns[i].copy_to(more, row);
+                add_pulses(state.last.cells[i], more);
+                continue;
+            }
             const bool is_null_here = batch.columns[i].null_at(row);
             if (is_null_here && !spec_.ends_hold(batch, i, row)) continue;
             Cell& cell = state.last.cells[i];
@@ -146,12 +283,41 @@ public:
     static Time held_from(const State& state) { return state.next; }
 
     void expire(State& state, SensorId id, Batch& out) {
-        const Duration every = spec_.request.every;
-        const Duration max_gap = spec_.max_gap(state.last.timing.period_ns);
         const Time time = std::exchange(state.next, max_time);
+        if (!has_values(state.last)) return;
+        const bool is_within_gap = time - state.last.time <= spec_.max_gap(state.last.timing.period_ns);
+        make_row(state, time, true);
+        const bool is_worth_writing = has_values(row_) && (is_within_gap || has_measurements_);
+        if (is_worth_writing) row_.write(out, id);
+        if (is_worth_writing || is_within_gap) state.next = time + spec_.request.every;
+    }
+
+    void close(State& state, SensorId id, Batch& out) {
+        if (state.next == state.last.time) {
+            expire(state, id, out);
+        } else if (state.next != max_time && has_measurements_) {
+            // Whether the other values hold until then is not known.
+            make_row(state, state.next, false);
+            if (has_values(row_)) row_.write(out, id);
+        }
+        state.next = max_time;
+    }
+
+private:
+    // True if the column has pulses for the grid point at `time`.
+    [[nodiscard]] bool has_pulses(const State& state, size_t field, Time time) const {
+        return spec_.is(field, SignalKind::pulses) && time - state.since[field] < spec_.request.every &&
+               !is_null(state.last.cells[field].measurement.value);
+    }
+
+    [[nodiscard]] bool lasts_until(const State& state, size_t field, Time time) const {
+        return time - state.since[field] <=
+               (spec_.is(field, SignalKind::steps) ? spec_.longest_step() : spec_.max_gap(state.last.timing.period_ns));
+    }
+
+    void make_row(const State& state, Time time, bool holds) {
+        const Duration every = spec_.request.every;
         const Duration age = time - state.last.time;
-        if (age > max_gap || !has_values(state.last)) return;
-        state.next = time + every;
         row_ = state.last;
         row_.time = time;
         row_.timing = {state.last.timing.centre_s - to_seconds(age), state.last.timing.wait_s,
@@ -161,8 +327,16 @@ public:
             static_cast<double>(every) / static_cast<double>(std::max({state.gap, age + every, (2 * age) - state.gap}));
         for (size_t i = 0; i < row_.cells.size(); ++i) {
             Cell& cell = row_.cells[i];
+            if (has_pulses(state, i, time)) {
+                spec_.conclude_pulses(cell.measurement, state.last.timing.period_ns);
+                cell.measurement.weight = 1;
+                continue;
+            }
             const bool is_copy = time - state.since[i] >= every;
-            if (time - state.since[i] > max_gap || (is_copy && spec_.input.fields[i].kind == SignalKind::pulses))
+            const Field& field = spec_.input.fields[i];
+            // What follows from the keys stays for as long as there are rows.
+            if (spec_.is(i, SignalKind::pulses) || (field.measured && !holds) ||
+                (!field.fixed_per_sensor && !lasts_until(state, i, time)))
                 cell = {};
             if (is_copy) cell.measurement.completeness = cell.measurement.amount = 0;
             if (!is_null(cell.measurement.value) && stands_in(state, i, time)) cell.measurement.cause = Cause::filled;
@@ -170,15 +344,8 @@ public:
             allow_for_missed(state, i, time, cell.measurement);
             if (spec_.input.fields[i].measured) cell.colour = colour_of_resampling(Kernel::pick, step, cell.colour);
         }
-        if (has_values(row_)) row_.write(out, id);
     }
 
-    void close(State& state, SensorId id, Batch& out) {
-        if (state.next == state.last.time) expire(state, id, out);
-        state.next = max_time;
-    }
-
-private:
     void note_nulls(State& state, const Batch& batch, size_t row) const {
         for (size_t i = 0; batch.states[row] != RowState::unwanted && i < batch.columns.size(); ++i) {
             if (!spec_.input.fields[i].measured) continue;
@@ -226,6 +393,7 @@ private:
 
     const Spec& spec_;
     Level level_;
+    bool has_measurements_;
     StoredRow row_;
 };
 

@@ -10,11 +10,39 @@ CREATE QUERY brief AS FROM s SMOOTH increase(v) AS v OVER 10s;
 CREATE QUERY summed AS FROM s SMOOTH increase(v) AS v OVER 1h;
 CREATE QUERY grid AS FROM s RESAMPLE EVERY 500ms;"""
 LIMITS = {"exact_values": 1}
+AWAY = KEPT.with_name("away-counter-folder.tar.xz")
+AWAY_SCRIPT = """CREATE STREAM s (ts TIME, id KEY, v REAL NOISE 0) EVERY 15m LATENESS 0 REPLAY;
+CREATE QUERY q AS FROM s SMOOTH increase(v) AS v OVER 1h WHERE id = 'away';"""
 
 
 def readings(first, end):
     """It gains 2 in a second, and is reset once."""
     return "".join(f"s v={2 * (second % 1000)} {second}000000000\n" for second in range(first, end))
+
+
+def two_meters(first, end):
+    """Each gains 1 in a period. One is away for longer than FORGET AFTER."""
+    return "".join(f"s,id={name} v={5000 + number} {900 * (number + 4)}000000000\n" for number in range(first, end)
+                   for name in ("here", "away") if name == "here" or not 50 < number < 220)
+
+
+class AwayCounter(Test):
+    def record(self):
+        daemon = self.serve(AWAY_SCRIPT, state="state")
+        daemon.feed(two_meters(0, 60))
+        daemon.stop()
+        with tarfile.open(AWAY, "x:xz") as tar:
+            tar.add(self.folder / "state", "state")
+
+    def test_its_last_value_outlives_forgetting(self):
+        with tarfile.open(AWAY) as tar:
+            tar.extractall(self.folder)
+        daemon = self.serve(AWAY_SCRIPT, state="state")
+        self.assertNotRegex(daemon.log.read_text(), "afresh|another plan")
+        rows = daemon.tail("q")
+        daemon.feed(two_meters(60, 224))
+        daemon.ask("FLUSH s;")
+        self.assertEqual(rows.read()["v"], 223 - 50)
 
 
 class KeptCounters(Test):

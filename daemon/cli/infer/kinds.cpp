@@ -94,9 +94,15 @@ double wrap_of(const Traits& traits) {
 bool is_direction(const NameHints& hints, std::string_view unit, const Traits& traits) {
     // Below this they may be radians, points of the compass, or tens of degrees.
     constexpr double highest_code = 36;
+    constexpr double near_north = 45;
+    // A bearing is also a part of a machine, so such a word needs more to go on.
+    const bool goes_round = traits.sorted.front() < near_north && traits.sorted.back() > full_turn - near_north;
     const bool is_named =
-        hints.has("dir wdir winddir wd mwd *direction *richting *richtung heading bearing azimuth course yaw degt");
-    const bool has_degrees = unit.empty() || unit == "°" || NameHints(unit).has("deg degt degree degrees");
+        hints.has("dir wdir winddir wd mwd *direction *richting *richtung heading azimuth yaw degt") ||
+        (hints.has("bearing course") && (goes_round || hints.has("compass true magnetic gps gnss nav ground")));
+    const NameHints units(unit);
+    const bool has_degrees =
+        unit.empty() || unit == "°" || (units.has("deg degt degree degrees") && !units.has("c f k"));
     return is_named && has_degrees && !hints.has("sd std* sigma dev* err* irradiance rad* normal") &&
            !hints.has(smooth_quantities) && !hints.has(rate_words) && traits.sorted.front() >= 0 &&
            traits.sorted.back() <= full_turn && traits.sorted.back() > highest_code;

@@ -1,6 +1,7 @@
 """Counters with random faults: their increases add up to the true total."""
 import collections
 import itertools
+import math
 import random
 
 from harness import Test
@@ -21,6 +22,8 @@ class Meter:
         start = START + chance.choice([0, 0, 7, 420])
         pace = chance.choice([1, 4, 20])
         shown, total, away_until, last_fault = chance.randrange(3_000, 4_000), 0, 0, -9
+        shown += 50_000 if "long dip" in faults else 0
+        low_until = depth = 0
         self.readings, self.totals = [], {}
         for number in range(READINGS):
             step = chance.randint(pace, 3 * pace)
@@ -32,10 +35,15 @@ class Meter:
                 shown = chance.randint(0, step)
             if fault == "outage" and is_inside:
                 away_until = min(number + chance.choice([3, 20, 170]), READINGS - 6)
+            if fault == "long dip" and 12 < number < READINGS - 60:
+                low_until, depth = number + chance.choice([3, 4, 8, 40]), pace * chance.choice([5, 11, 50, 400])
+                last_fault = low_until
             if "wrap" in faults:
                 shown %= WRAP
             wrong = {"dip": max(0, shown - step - 1), "zero": 0, "high": 4_294_967_295, "null": ""}
             self.totals[start + number * PERIOD] = total
+            if number < low_until:
+                fault, wrong = "low", {"low": shown - depth}
             if number >= away_until:
                 self.readings.append((start + number * PERIOD, wrong.get(fault, shown) if is_inside else shown))
         self.total = total - self.totals[start]
@@ -64,6 +72,44 @@ class Counters(Test):
             with self.subTest(column=column, window=window, stream=stream):
                 for meter, rows in self.increases(faults, column, window, stream):
                     self.assertAlmostEqual(sum(row["v"] for row in rows), meter.total, 3)
+
+    def test_long_dips_cost_nothing(self):
+        for column in ("", "COUNTER"):
+            with self.subTest(column=column):
+                for meter, rows in self.increases(["long dip", "zero", "high", "null"], column):
+                    self.assertAlmostEqual(sum(row["v"] for row in rows), meter.total, 3, rows[0]["id"])
+
+    def steady(self, meters, column, before=""):
+        """The whole hours of meters that gain 1 in 15 minutes. Each has the readings that it gets wrong."""
+        lines = "".join(f"{START + 900 * number},{name},{wrong.get(number, 50_000 + number)}\n"
+                        for number in range(101) for name, wrong in meters.items())
+        rows = self.run_query(f"CREATE STREAM s (ts TIME, id KEY, v REAL NOISE 0 {column}) EVERY 15m;"
+                              f"CREATE QUERY q AS FROM s {before} SMOOTH increase(v) AS v OVER 1h;",
+                              s="ts,id,v\n" + lines)
+        return {name: [row for row in rows if row["id"] == name][:25] for name in meters}
+
+    def assert_four_an_hour(self, hours, furthest, widest=math.inf):
+        for name, rows in hours.items():
+            self.assertAlmostEqual(sum(row["v"] for row in rows), 100, 6, name)
+            for number, row in enumerate(rows):
+                self.assertLessEqual(abs(row["v"] - 4), row["v_confidence"] + 1e-6, (name, number))
+                self.assertLessEqual(abs(row["v"] - 4), furthest, (name, number))
+                self.assertLessEqual(row["v_confidence"], widest, (name, number))
+
+    def test_each_hour_of_a_dip_is_within_its_bar(self):
+        meters = {f"{depth}-{first}-{length}": {at: 50_000 + at - depth for at in range(first, first + length)}
+                  for depth in (2, 3, 5, 11, 12, 20, 50, 500) for first in range(40, 44)
+                  for length in (1, 2, 3, 4, 5, 8, 30)}
+        for column in ("", "COUNTER"):
+            with self.subTest(column=column):
+                self.assert_four_an_hour(self.steady(meters, column), 11, 30)
+
+    def test_made_up_rows_do_not_confirm_a_glitch(self):
+        meters = {f"{value}-{at}": {at: value} for value in (0, 49_990, 50_500, 9_000_000) for at in range(40, 44)}
+        stages = ("RESAMPLE EVERY 1m", "RESAMPLE EVERY 1m USING hold", "SAMPLE 10")
+        for column, before in itertools.product(("", "COUNTER"), stages):
+            with self.subTest(column=column, before=before):
+                self.assert_four_an_hour(self.steady(meters, column, before), 2)
 
     def test_with_resets_and_wraps_the_total_is_within_the_bars(self):
         faults = ["dip", "zero", "high", "null", "outage", "reset"]

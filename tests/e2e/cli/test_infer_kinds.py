@@ -68,6 +68,12 @@ class Kinds(Test):
             dir=[value * 3 for value in wind], course=[value - 180 for value in wind]),
             {"winddir": "ANGLE", "heading": "ANGLE"})
 
+    def test_a_bearing_may_be_part_of_a_machine(self):
+        warm, wind = noisy([60] * 50, 2), [round(value % 360) for value in noisy([350] * 50, 30)]
+        self.assertEqual(self.kinds(bearing=warm, bearing_2=[0] + warm[1:], bearing_degC=warm, course=warm), {})
+        self.assertEqual(self.kinds(bearing=wind, compass_bearing=warm),
+                         {"bearing": "ANGLE", "compass_bearing": "ANGLE"})
+
     def test_pulses(self):
         showers = ([0] * 30 + [0.2, 1.4, 0.6, 0.2]) * 6
         self.assertEqual(self.kinds(rain=showers, ac_power=sunshine(204), x=showers, strikes=noisy([9] * 204, 1),
