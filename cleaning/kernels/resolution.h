@@ -16,7 +16,8 @@ inline double guess_resolution(double value) {
 
 class Resolution {
 public:
-    void observe(double before, double after) {
+    // With a `creep` above 1 it can rise again, by that factor at each change.
+    void observe(double before, double after, double creep = 1) {
         const double change = std::abs(after - before);
         if (change <= rounding_of_doubles * std::abs(after)) return;
         smallest_ = std::min(smallest_ * creep, change);
@@ -31,7 +32,6 @@ public:
 private:
     static constexpr double rounding_of_doubles = 1e-12;
     static constexpr double changes_to_trust = 6;
-    static constexpr double creep = 1.15;  // Many sensors are coarser at higher readings, so it must be able to rise.
 
     double smallest_ = unknown;
     double changes_ = 0;

@@ -62,6 +62,7 @@ private:
             window_of_[observation.id] = static_cast<uint32_t>(windows_.size());
             GroupSensor& sensor = sensors_[observation.id];
             SensorWindow& window = windows_.emplace_back(SensorWindow{&observation, &sensor, false});
+            window.was_overruled = !sensor.is_trusted() && sensor.trust.is_overruled;
             if (!is_null(observation.value)) watch_habits(window);
             window.is_reference = window.has_value() && sensor.is_trusted();
         }
@@ -77,8 +78,7 @@ private:
         const Habits::Verdict verdict = sensor.habits.take(last, value, SignalKind::level);
         window.repeats = verdict != Habits::Verdict::usual && verdict != Habits::Verdict::far;
         // A sensor that is at fault already may pass through zero.
-        window.is_off =
-            !among_twins_ && sensor.habits.is_zero(value) && (sensor.is_trusted() || !sensor.trust.is_overruled);
+        window.is_off = !among_twins_ && sensor.habits.is_zero(value) && !window.was_overruled;
     }
 
     // The nearest by key at first. In a large group the least useful gives way to a new one now and then.
@@ -320,6 +320,10 @@ private:
             sensor.trust.outvoted_run = window.has_left ? std::min(sensor.trust.outvoted_run, UINT32_MAX - 1) + 1 : 0;
             sensor.distances.follow(estimate.distance, unrest_around(window));
         }
+        if (observation.is_outvoted)
+            sensor.step_stats.open_jump = {};
+        else
+            sensor.step_stats.believe(observation.value, !window.was_overruled);
         const bool is_usable = observation.is_measured && window.may_learn;
         const bool is_sound = sensor.is_trusted() && !window.is_suspect;
         const bool is_believed = observation.is_doubted && sensor.trust.jump_offset == 0;

@@ -19,6 +19,7 @@ struct VoteConstants {
     double slope_doubt = 0.25;       // How far off a slope may be beyond that range. Fitted.
     double distance_clip = 9;        // Squared sigmas: the most that one window adds to a usual distance,
     double step_clip = 25;           // and to a usual step or error. Both fitted.
+    double resolution_creep = 1.15;  // A ratio at each change. As for SMOOTH USING auto.
     double drift_sigmas = 2.5;       // Sigmas of drift, beyond which a window is suspect. Fitted.
     double doubted_weight = 0.05;    // Of a window: what a suspect or doubted one teaches. Fitted.
     double far_start = 5;            // Times the group's spread: a start so far off is unlearned. Fitted.
@@ -39,10 +40,11 @@ struct VoteConstants {
     // What shows that it is at fault.
     double jump_sigmas = 12;             // Usual steps. Fitted.
     double jump_errors = 3;              // Errors: the one step takes it out of the group. Fitted.
-    double jump_records = 2;             // Times the largest step that it has been believed to make. Fitted.
+    double jump_records = 3;             // Times the largest step that it has been believed to make. Fitted.
     double record_growth = 1.5;          // The most that one step raises that, so that a missed fault cannot. Fitted.
+    uint32_t windows_to_believe = 20;    // Windows. A kept jump that lasts so long raises it in full. Fitted.
     double calm_share = 0.1;             // Of a jump: the step before it is smaller. Fitted.
-    double hold_ratio = 2;               // A jump holds while the offset is within this factor of it. Fitted.
+    double hold_ratio = 1.9;             // A jump holds while the offset is within this factor of it. Fitted.
     uint32_t longest_pulse = 5;          // Windows. As for SMOOTH USING auto.
     uint32_t windows_to_be_drift = 100;  // Windows. A twin that strays for less may have seen something. Fitted.
     double rough_steps = 8;              // Usual steps, on average over the last few. Fitted.

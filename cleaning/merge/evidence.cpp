@@ -59,9 +59,10 @@ bool is_at_fault(const SensorWindow& window, bool among_twins) {
     if (is_null(trust.jump_offset)) trust.jump_offset = !sensor.is_trusted() && trust.has_jumped != 0 ? offset : 0;
     const double ratio = offset / trust.jump_offset;
     const double step = sensor.step_stats.step_to(window.observation->value);
-    const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio &&
-                       step < std::abs(trust.jump_offset) / voting.hold_ratio;
-    if (!holds) {
+    const bool holds = ratio < voting.hold_ratio && ratio > 1 / voting.hold_ratio;
+    // A sensor that has jumped and then turns noisy is no better for it.
+    const bool is_shaken = window.is_rough && trust.jump_offset != 0 && trust.outvoted_run > voting.longest_pulse;
+    if (!holds && !is_shaken) {
         const bool jumps = has_jumped_away(window, offset) && trust.agreeing_run == 0;
         // A bias ends by going back. A sensor that goes on to a third level is one that steps.
         if (jumps && trust.jump_offset != 0 && trust.outvoted_run > voting.longest_pulse && !has_skill_on(sensor))

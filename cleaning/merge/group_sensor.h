@@ -67,6 +67,7 @@ struct SensorWindow {
     double jump = 0;
     bool is_suspect = false;
     bool is_rough = false;
+    bool was_overruled = false;
     bool has_left = false;        // It disagrees with its group, or has not yet agreed for long enough.
     bool repeats = false;         // It repeats itself for longer than ever before.
     bool is_off = false;          // It reads zero, which is taken for real.

@@ -7,6 +7,15 @@
 
 namespace decant {
 
+// A jump that was not overruled. If the sensor stays there, such jumps are its way.
+struct OpenJump {
+    double from = 0;
+    double size = 0;
+    uint32_t age = 0;
+
+    void persist(Archive& archive) { archive(1, from, 2, size, 3, age); }
+};
+
 // How its values move from one window to the next.
 struct StepStats {
     double last = null_real;
@@ -18,6 +27,7 @@ struct StepStats {
     double frozen_run = 0;
     double record = 0;  // The largest step that it has been believed to make, slowly fading.
     double last_step = 0;
+    OpenJump open_jump;
     double mean_step = 0;  // The mean size of the last few.
     double absences = 0;   // Windows since `last`.
 
@@ -49,9 +59,19 @@ struct StepStats {
         return roughness > voting.rough_steps * share && shaking > voting.rough_errors * share;
     }
 
+    // For each value that is not overruled. The jump by which a fault ends does not count.
+    void believe(double value, bool was_sound) {
+        if (jump_to(value) > voting.jump_sigmas)
+            open_jump = {last, was_sound && absences == 0 ? step_to(value) : 0};
+        else if (std::abs(value - open_jump.from) < open_jump.size / voting.hold_ratio)
+            open_jump = {};
+        else if (open_jump.size > 0 && ++open_jump.age >= voting.windows_to_believe)
+            record = std::max(record, std::exchange(open_jump, {}).size);
+    }
+
     void learn(double value) {
         if (is_null(last)) return;
-        resolution.observe(last, value);
+        resolution.observe(last, value, voting.resolution_creep);
         steps = std::min(steps + 1, voting.step_memory);
         record = std::max(
             record * (1 - (1 / voting.relation_memory)),
@@ -62,7 +82,7 @@ struct StepStats {
     }
     void persist(Archive& archive) {
         archive(1, last, 2, steps, 3, variance, 4, resolution, 5, roughness, 6, shaking, 7, frozen_run, 8, record, 9,
-                absences, 10, last_step, 11, mean_step);
+                absences, 10, last_step, 11, mean_step, 12, open_jump);
     }
 };
 

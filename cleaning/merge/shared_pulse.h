@@ -13,7 +13,9 @@ inline std::vector<uint32_t> confirmed_spikes(const Column& column, std::span<co
     constexpr double least_share = 0.7;  // So that two of three may spike together by chance.
     constexpr double likeness = 3;       // The ratio of two heights that are the same pulse.
     const auto height_at = [&](uint32_t row) { return column.quality.mended[row] - column.reals[row]; };
-    const auto is_spike = [&](uint32_t row) { return column.quality.cause[row] == Cause::spike && std::isfinite(height_at(row)); };
+    const auto is_spike = [&](uint32_t row) {
+        return column.quality.cause[row] == Cause::spike && std::isfinite(height_at(row));
+    };
     // A large group is asked by sample, so that the work grows no faster than the group.
     const auto asked = rows.first(std::min(rows.size(), limits::neighbours));
     const double enough = std::max(2.0, least_share * static_cast<double>(asked.size()));

@@ -71,7 +71,7 @@ Ruling Judge::rule(CaseFile& file, const Hearing& hearing, std::span<const Readi
     SignalHistory& history = file.history;
     if (const double last = std::exchange(file.last, value); !is_null(last)) {
         file.habits.take(last, value, kind_);
-        history.tracker.see_change(last, value);
+        history.tracker.see_change(last, value, method_.resolution_creep);
     }
     if (is_fault(hearing.habit)) {
         file.run_left = 0;

@@ -63,6 +63,7 @@ public:
     Horizon ahead;
     double plain_sigmas;  // A reading that is so near to its prediction is plainly good.
     bool finds_lasting_faults = false;
+    double resolution_creep = 1;
     // If set, it fills only between good readings, and no gap longer than this. 0 stands for as far as it looks ahead.
     std::optional<Duration> max_gap{};
 };

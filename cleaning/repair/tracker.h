@@ -32,7 +32,7 @@ public:
     void keep_time(Time time);
 
     // Call it for every two readings running, good or not: a sensor's least change may look like an outlier at first.
-    void see_change(double before, double after) { resolution_.observe(before, after); }
+    void see_change(double before, double after, double creep) { resolution_.observe(before, after, creep); }
 
     [[nodiscard]] double resolution() const { return resolution_.near(last_.value); }
     [[nodiscard]] double readings() const { return readings_; }

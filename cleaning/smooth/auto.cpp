@@ -95,6 +95,7 @@ class AutoRepair final : public RepairMethod {
 public:
     explicit AutoRepair(Duration longest_gap) : RepairMethod({readings_to_predict}, {delay}, cautious_sigmas) {
         finds_lasting_faults = true;
+        resolution_creep = mending.resolution_creep;
         max_gap = longest_gap;
     }
 

@@ -131,8 +131,7 @@ Habits::Verdict Habits::change(float before, float value, float size) {
     step_ = step_ == 0 ? size : std::max(step_ * (size > step_ ? move : 2 - move), std::numeric_limits<float>::min());
     if (changes_ < habit.changes_to_know_range + habit.changes_to_be_well) [[unlikely]] {
         // Nothing could judge the very first readings.
-        if (++changes_ == habit.changes_to_know_runs &&
-            span() > habit.wild_margins * habit.changes_to_know_runs * step_)
+        if (++changes_ == habit.changes_to_know_runs)
             std::tie(lowest_, highest_) = std::pair(Habits().lowest_, Habits().highest_);
     }
     if (beyond(value) <= 0) return Verdict::usual;

@@ -30,7 +30,7 @@ double Health::Sensor::excused_now() const {
 double Health::Signal::noise() const {
     // The mean size of a second difference of normal noise, in standard deviations: the root of 12 / pi.
     constexpr double bend_of_noise = 1.954;
-    return habits.changes() >= changes_to_judge ? bend / bend_of_noise : null_real;
+    return habits.changes() + 1 >= changes_to_judge ? bend / bend_of_noise : null_real;
 }
 
 void Health::Signal::persist(Archive& archive) {
@@ -169,13 +169,13 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
         return;
     }
     Habits& habits = signal.habits;
-    const uint32_t changes = habits.changes();
+    const uint32_t changes = habits.changes() + 1;
     const bool was_stuck = habits.is_stuck();
     const bool was_spiking = habits.is_spiking();
     const float change = narrow(value - last);
     if (kinds_[number] == SignalKind::level) habits.count_spikes(signal.change, change);
     const float bend = std::abs(change - std::exchange(signal.change, change));
-    if (changes > 0 && !was_stuck)
+    if (!was_stuck)
         signal.bend += ((changes < changes_to_judge ? bend : std::min(4 * signal.bend, bend)) - signal.bend) /
                        static_cast<float>(std::min(changes, changes_in_noise));
     habits.take(last, value, kinds_[number]);

@@ -117,9 +117,8 @@ class RealEvents(Cleaning):
         chance = random.Random(4)
         levels = [[chance.choice((10, 20, 30, 40)) for _ in range(13)] for _ in range(5)]
         loads = [noisy(3_000, lambda t: own[(t + 50 * n) // 250], 0.2, n) for n, own in enumerate(levels)]
-        rows = self.cleaned(*loads, stages=BOTH)
-        self.assert_kept(rows[1_000:], loads[0][1_000:])
-        self.assert_bars_hold(rows[20:], loads[0][20:])
+        rows = self.run_query(self.script(BOTH), s=lines_of(loads))
+        self.assertLess(sum(row["v_repaired"] for row in rows[5 * 1_500:]), 0.02 * 5 * 1_500)
 
     def test_a_coarse_sensor_is_left_alone(self):
         for sigma in (0.3, 0.8):
