@@ -180,7 +180,8 @@ CounterTrack::Verdict CounterTrack::judge_leap(const Case& at) const {
     const double doubt = at.usual > 0 && ratio > CounterRules::impossible ? 0 : gain;
     double highest = -unknown;
     for (const Reading& later : at.later) highest = std::max(highest, later.value);
-    if (highest < value) return is_implausible ? Verdict{hold, 0, doubt} : Verdict{rise, gain, gain};
+    if (highest < value)
+        return is_implausible ? Verdict{hold, 0, std::max(doubt, at.usual)} : Verdict{rise, gain, gain};
     // The first reading may have been the glitch.
     if (!is_trusted_ && level_.value < value / 2)
         return is_implausible ? Verdict{jump, 0, doubt} : Verdict{rise, gain, gain};
