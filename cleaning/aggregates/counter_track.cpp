@@ -75,8 +75,11 @@ void CounterTrack::judge_waiting(double wraps_at, bool is_final, Steps& steps) {
         const Case at{reading,  later,
                       wraps_at, is_final || later.size() >= CounterRules::witnesses,
                       usual,    way_ahead(level_.value, reading.value, wraps_at)};
-        const Verdict verdict = reading.value >= level_.value ? allow_for_dip(at, judge_rise(at)) : judge_drop(at);
+        Verdict verdict = reading.value >= level_.value ? allow_for_dip(at, judge_rise(at)) : judge_drop(at);
         if (verdict.kind == Verdict::Kind::wait) return;
+        if (is_wary_ && later.size() < CounterRules::witnesses && usual > 0 &&
+            verdict.rise > CounterRules::doubtful * usual)
+            verdict = {Verdict::Kind::hold, 0, std::max(verdict.doubt, verdict.rise)};
         follow(reading, verdict, steps);
         waiting_.erase(waiting_.begin());
     }

@@ -28,6 +28,8 @@ public:
     void add(const Reading& reading, double wraps_at, Steps& steps);
     // Judges the readings that wait, with no more to go on.
     void settle(double wraps_at, Steps& steps);
+    // Between made-up values, even the one nearest to a good reading may be partly a glitch, and seem to confirm it.
+    void beware() { is_wary_ = true; }
     // Goes on from a reading that has been judged elsewhere. None may be waiting.
     void move_to(const Reading& reading) { level_ = reading; }
 
@@ -43,7 +45,7 @@ public:
 
     void persist(Archive& archive) {
         archive(1, level_, 2, waiting_, 3, former_, 4, counted_, 5, stride_, 6, pace_, 7, gap_s_, 8, rises_, 9,
-                is_trusted_, 10, is_low_, 11, falls_, 12, dip_);
+                is_trusted_, 10, is_low_, 11, falls_, 12, dip_, 13, is_wary_);
     }
 
 private:
@@ -120,6 +122,7 @@ private:
     bool is_low_ = false;      // The readings are in a lasting dip.
     std::vector<Fall> falls_;  // The newest is last.
     Dip dip_;
+    bool is_wary_ = false;  // A leap counts only once it has all its witnesses.
 };
 
 }  // namespace decant

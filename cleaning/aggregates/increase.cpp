@@ -182,8 +182,9 @@ private:
         auto point = std::ranges::upper_bound(points_, after, {}, &Reading::time);
         const auto add_until = [&](Time end) {
             for (; point != points_.end() && point->time <= end; ++point) {
-                if (!std::ranges::binary_search(made_up_, point->time) || walk.track.can_use_made_up(*point))
-                    walk.add(*point);
+                const bool is_made_up = std::ranges::binary_search(made_up_, point->time);
+                if (is_made_up) walk.track.beware();
+                if (!is_made_up || walk.track.can_use_made_up(*point)) walk.add(*point);
                 passed(point->time);
             }
         };

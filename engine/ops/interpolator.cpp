@@ -132,7 +132,7 @@ void Interpolator::fill(const RowPair& pair, size_t field, Time time, double spa
     const bool lacks_reading =
         period_ns > 0 &&
         static_cast<double>((has_end ? end_time : time + std::llround(period_ns)) - start.time) > 1.5 * period_ns;
-    made.cause = start.is_interrupted || lacks_reading ? Cause::filled : Cause::none;
+    if (start.is_interrupted || lacks_reading) made.cause = Cause::filled;
     if (nearest == nullptr) return;
     made.completeness = nearest->measurement.completeness;
     made.amount = nearest->measurement.amount;

@@ -111,6 +111,19 @@ class Counters(Test):
             with self.subTest(column=column, before=before):
                 self.assert_four_an_hour(self.steady(meters, column, before), 2)
 
+    def test_a_glitch_off_the_grid_is_no_consumption(self):
+        meters = [(wrong, at) for wrong in (0, 9_000_000) for at in range(40, 48)]
+        lines = "".join(f"{START + 900 * number + (20 if number % 2 else -20) * (0 < number < 100)},{wrong}-{at},"
+                        f"{wrong if number == at else 50_000 + number}\n"
+                        for number in range(101) for wrong, at in meters)
+        for column in ("", "COUNTER"):
+            rows = self.run_query(f"CREATE STREAM s (ts TIME, id KEY, v REAL NOISE 0 {column}) EVERY 15m;"
+                                  "CREATE QUERY q AS FROM s RESAMPLE EVERY 1m SMOOTH increase(v) AS v OVER 1h;",
+                                  s="ts,id,v\n" + lines)
+            for wrong, at in meters:
+                total = sum(row["v"] for row in rows if row["id"] == f"{wrong}-{at}")
+                self.assertAlmostEqual(total, 100, 3, (column, wrong, at))
+
     def test_with_resets_and_wraps_the_total_is_within_the_bars(self):
         faults = ["dip", "zero", "high", "null", "outage", "reset"]
         wrapping = faults + ["wrap"]
