@@ -75,8 +75,11 @@ void CounterTrack::judge_waiting(double wraps_at, bool is_final, Steps& steps) {
         const Case at{reading,  later,
                       wraps_at, is_final || later.size() >= CounterRules::witnesses,
                       usual,    way_ahead(level_.value, reading.value, wraps_at)};
-        const Verdict verdict = reading.value >= level_.value ? allow_for_dip(at, judge_rise(at)) : judge_drop(at);
+        Verdict verdict = reading.value >= level_.value ? allow_for_dip(at, judge_rise(at)) : judge_drop(at);
         if (verdict.kind == Verdict::Kind::wait) return;
+        if (is_wary_ && later.size() < CounterRules::witnesses && usual > 0 &&
+            verdict.rise > CounterRules::doubtful * usual)
+            verdict = {Verdict::Kind::hold, 0, std::max(verdict.doubt, verdict.rise)};
         follow(reading, verdict, steps);
         waiting_.erase(waiting_.begin());
     }
@@ -180,7 +183,8 @@ CounterTrack::Verdict CounterTrack::judge_leap(const Case& at) const {
     const double doubt = at.usual > 0 && ratio > CounterRules::impossible ? 0 : gain;
     double highest = -unknown;
     for (const Reading& later : at.later) highest = std::max(highest, later.value);
-    if (highest < value) return is_implausible ? Verdict{hold, 0, doubt} : Verdict{rise, gain, gain};
+    if (highest < value)
+        return is_implausible ? Verdict{hold, 0, std::max(doubt, at.usual)} : Verdict{rise, gain, gain};
     // The first reading may have been the glitch.
     if (!is_trusted_ && level_.value < value / 2)
         return is_implausible ? Verdict{jump, 0, doubt} : Verdict{rise, gain, gain};
