@@ -38,11 +38,11 @@ struct VoteConstants {
     uint16_t windows_to_alert = 10;      // Windows. A local event that is overruled is shorter. Fitted.
 
     // What shows that it is at fault.
-    double jump_sigmas = 12;             // Usual steps. Fitted.
+    double jump_sigmas = 8;              // Usual steps. Normal noise makes none as large.
     double jump_errors = 3;              // Errors: the one step takes it out of the group. Fitted.
-    double jump_records = 3;             // Times the largest step that it has been believed to make. Fitted.
+    double jump_records = 2;             // Times the largest step that it has been believed to make. Fitted.
     double record_growth = 1.5;          // The most that one step raises that, so that a missed fault cannot. Fitted.
-    uint32_t windows_to_believe = 20;    // Windows. A kept jump that lasts so long raises it in full. Fitted.
+    uint32_t windows_to_believe = 20;    // Windows. A kept jump that lasts so long raises it to twice its size. Fitted.
     double calm_share = 0.1;             // Of a jump: the step before it is smaller. Fitted.
     double hold_ratio = 1.9;             // A jump holds while the offset is within this factor of it. Fitted.
     uint32_t longest_pulse = 5;          // Windows. As for SMOOTH USING auto.

@@ -388,6 +388,10 @@ Status add_group_repair(Plan& plan, GroupRepairRequest request) {
     add_reorder(plan, Ordering::across_sensors);
     const std::string text = request.text + (grid.kind == WindowSpec::Kind::instant ? "" : " OVER " + grid.text());
     GroupRepair::Spec spec{std::move(request), shape.schema, {}, grid};
+    // A verdict that has stood for a quarter of an hour is no passing event.
+    if (grid.longest() > 0)
+        spec.windows_to_alert = static_cast<uint16_t>(
+            std::clamp<Duration>(15 * minute / grid.longest(), windows_to_tell, spec.windows_to_alert));
     std::vector<std::string> names;
     for (const NamedColumn& column : spec.by) {
         if (column.column.kind == ColumnRef::Kind::time)

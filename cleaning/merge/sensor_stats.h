@@ -66,7 +66,7 @@ struct StepStats {
         else if (std::abs(value - open_jump.from) < open_jump.size / voting.hold_ratio)
             open_jump = {};
         else if (open_jump.size > 0 && ++open_jump.age >= voting.windows_to_believe)
-            record = std::max(record, std::exchange(open_jump, {}).size);
+            record = std::max(record, voting.jump_records * std::exchange(open_jump, {}).size);
     }
 
     void learn(double value) {

@@ -14,24 +14,27 @@ constexpr struct {
     float far_spans = 0.5;                // Spans beyond the range. Fitted.
     float far_steps = 5;                  // Steps beyond it, so that a coarse sensor's next level is not far.
     float wild_margins = 20;              // Times that margin, beyond which even a young range takes no value in.
-    uint32_t least_jam = 5;               // Repeats. One more reading than the longest burst that `auto` mends.
-    uint8_t changes_to_know_runs = 10;    // Changes. Before that the column may be a setting.
-    uint32_t least_freeze = 20;           // Repeats. Fitted.
-    float freeze_runs = 2;                // Times the longest run, and once more for each
-    float run_to_freeze_later = 20;       // so many repeats in that run: long rests vary the most. Both fitted.
-    float after_rest = 1.3;               // The longest run grows so much when a freeze ends smoothly. Fitted.
-    uint32_t least_doubt = 4;             // Repeats. Fitted.
-    float doubt_runs = 1.5;               // Times the longest run. Fitted.
-    float smooth_steps = 4;               // Steps. 99% of the changes of normal noise are smaller.
-    float zero_steps = 3;                 // Steps. Three standard deviations of normal noise.
-    float leap_steps = 15;                // Steps. Fitted.
-    float leap_spans = 0.1;               // Spans. A smaller spike is not worth an alert.
-    float calm_share = 0.15;              // Of a spike: the changes around it are smaller. Fitted.
-    uint16_t spike_weight = 50;           // Readings. A sensor that spikes less often than this is forgiven.
-    uint16_t spikes_to_tell = 6;          // Spikes. Fitted.
-    uint8_t changes_to_be_well = 20;      // Changes after a fault, from which on another is a new one.
-    uint32_t long_fault = 100;            // Repeats. A fault so long shows that the sensor sticks.
-    uint8_t readings_to_recover = 2;      // Readings at other values. One may be a glitch.
+    float back_share = 0.25;              // Of a jam's distance from the range: a reading that is nearer ends it.
+    float least_marker = 6'999;           // Markers of four or five digits are no likely readings.
+    float most_marker = 99'999;
+    uint32_t least_jam = 5;             // Repeats. One more reading than the longest burst that `auto` mends.
+    uint8_t changes_to_know_runs = 10;  // Changes. Before that the column may be a setting.
+    uint32_t least_freeze = 20;         // Repeats. Fitted.
+    float freeze_runs = 2;              // Times the longest run, and once more for each
+    float run_to_freeze_later = 20;     // so many repeats in that run: long rests vary the most. Both fitted.
+    float after_rest = 1.3;             // The longest run grows so much when a freeze ends smoothly. Fitted.
+    uint32_t least_doubt = 4;           // Repeats. Fitted.
+    float doubt_runs = 1.5;             // Times the longest run. Fitted.
+    float smooth_steps = 4;             // Steps. 99% of the changes of normal noise are smaller.
+    float zero_steps = 3;               // Steps. Three standard deviations of normal noise.
+    float leap_steps = 15;              // Steps. Fitted.
+    float leap_spans = 0.1;             // Spans. A smaller spike is not worth an alert.
+    float calm_share = 0.15;            // Of a spike: the changes around it are smaller. Fitted.
+    uint16_t spike_weight = 50;         // Readings. A sensor that spikes less often than this is forgiven.
+    uint16_t spikes_to_tell = 6;        // Spikes. Fitted.
+    uint8_t changes_to_be_well = 20;    // Changes after a fault, from which on another is a new one.
+    uint32_t long_fault = 100;          // Repeats. A fault so long shows that the sensor sticks.
+    uint8_t readings_to_recover = 2;    // Readings at other values. One may be a glitch.
 } habit;
 
 }  // namespace
@@ -71,6 +74,10 @@ Habits::Verdict Habits::repeat(float value, bool may_stick) {
             may_stick && has(abrupt) && run_ >= habit.least_jam && times_longest * beyond(value) > span();
         return is_jam ? begin_fault(value, true) : stray(value, value);
     }
+    // A sensor may be jammed from its start, before it has any range.
+    if (changes_ < habit.changes_to_know_range && std::abs(value) >= habit.least_marker &&
+        std::abs(value) <= habit.most_marker && is_marker(value) && beyond(value) > margin())
+        return run_ >= habit.least_jam ? stick(value, true) : Verdict::far;
     if (is_zero(value))
         set(has_been_off, has(has_been_off) || run_ >= habit.least_jam);
     else if (!is_wild(value))
@@ -159,7 +166,9 @@ Habits::Verdict Habits::change_while_stuck(float value, float size) {
         return stick(value, has(jam));
     }
     run_ = 0;
-    if (has(jam) && is_far(value) && ++strays_ < habit.strays_to_be_usual) return stick(stuck_at_, true);
+    // The signal may have left its old range meanwhile, so most of the way back is enough.
+    const bool is_away = is_far(value) && beyond(value) > habit.back_share * beyond(stuck_at_);
+    if (has(jam) && is_away && ++strays_ < habit.strays_to_be_usual) return stick(stuck_at_, true);
     // A sensor that thaws catches up with a jump. One that goes on smoothly may only have been resting.
     if (!has(jam) && is_smooth && readings_to_recover_ == habit.readings_to_recover)
         learn_run(habit.after_rest * static_cast<float>(longest_run_ + 1));

@@ -116,6 +116,9 @@ class Scenario(Test):
         # Older state has no counts of causes. tests/e2e/cleaning/test_causes.py restarts a daemon that has.
         seen = {"sensors": [{name: value for name, value in row.items() if "causes" not in name and name != "condition"}
                             for row in daemon.ask("SHOW SENSORS s;")["rows"]]}
+        # Older versions kept this rough figure in double precision.
+        for column in (column for row in seen["sensors"] for column in row["columns"].values()):
+            column["confidence"] = column["confidence"] and round(column["confidence"], 3)
         for stream in self.streams(daemon):
             daemon.ask(f"FLUSH {stream};")
         for subject in ("STREAMS", "QUERIES"):

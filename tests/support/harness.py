@@ -60,6 +60,15 @@ def without_increase(rows):
              if name not in ("i_accuracy", "i_confidence", "i_lasting")} for row in rows]
 
 
+def without_verdicts(row, other):
+    """Query 4 of every_stage.esp has both `auto`s, whose older versions judged and held some readings otherwise."""
+    if row.get("q") != 4:
+        return row
+    is_judged = any(its["v_repaired"] or its["v"] is None for its in (row, other))
+    return {name: value for name, value in row.items()
+            if name != "timeliness" and not (is_judged and re.match("v($|_)", name))}
+
+
 def eventually(condition, pause_s=0.02):
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
@@ -206,6 +215,7 @@ class Test(unittest.TestCase):
 
         rows, unbroken = without_increase(rows), without_increase(unbroken)
         self.assertEqual(len(rows), len(unbroken))
+        rows, unbroken = list(map(without_verdicts, rows, unbroken)), list(map(without_verdicts, unbroken, rows))
         for row, other in zip(rows, unbroken):
             self.assertEqual(without_bars(row), without_bars(other))
         self.assertEqual([(own, other) for own, other in pairs("accuracy") if not 0 <= other - own <= band + 1e-9], [])

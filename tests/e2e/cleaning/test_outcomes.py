@@ -146,6 +146,16 @@ class LastingFaults(Cleaning):
         self.assertEqual(self.alerts(values, stages=ALONE),
                          [("0", "stuck", "jammed at 7999"), ("0", "recovered", "it changes again")])
 
+    def test_a_sensor_may_be_jammed_from_its_start(self):
+        values = [7999] * 50 + noisy(200)
+        rows = self.cleaned(values)
+        self.assertEqual({(row["v"], row["why"]) for row in rows[1:50]}, {(None, "jammed")})
+        self.assert_kept(rows[50:], values[50:])
+
+    def test_a_jam_ends_though_the_signal_has_moved_on(self):
+        values = with_stretch(noisy(900, lambda t: t / 10), 300, [500] * 300)
+        self.assert_kept(self.cleaned(values)[600:], values[600:])
+
     def test_an_early_burst_does_not_teach_that_a_jam_is_usual(self):
         for start in (0, 4, 20, 90):
             values = with_stretch(with_stretch(noisy(1_200), start, [5_000] * 3), 1_000, [5_000] * 15)
