@@ -27,8 +27,8 @@ struct VoteConstants {
     uint32_t windows_between_changes = 256;  // Windows, after which a large group tries another neighbour.
 
     // When a sensor has left its group, and when it is back.
-    double leave_sigmas = 6;             // Normal noise is so far out once in 500 million.
-    double trust_sigmas = 3;             // Half of that.
+    double leave_sigmas = 7.5;           // Fitted: fewer doubt sound sensors, and more find a drift late.
+    double trust_sigmas = 3;             // Normal noise is nearer 99.7% of the time.
     double caution = 10;                 // How much inexperience widens both. Fitted.
     double stuck_windows = 20;           // Windows of repeats, after which its calm shows nothing.
     uint32_t longest_probation = 5;      // Windows of agreement. Fitted.

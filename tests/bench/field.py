@@ -55,7 +55,9 @@ def river(site: str, name: str) -> Series:
 def labelled_river(site: str, name: str) -> Series:
     """All readings. Faulty: the technicians deleted or interpolated it. Good: they gave it no qualifier."""
     def label(kept: str, qualifier: str) -> bool | None:
-        return True if kept == "-9999" or qualifier == "1" else False if qualifier == "NULL" and kept != "NULL" else None
+        if kept == "-9999" or qualifier == "1":
+            return True
+        return False if qualifier == "NULL" and kept != "NULL" else None
 
     rows = table(f"field/logan/{site}2019.csv")
     faults = [label(row[name + "_cor"], row[name + "_qual"]) for row in rows]

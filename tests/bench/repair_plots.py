@@ -57,11 +57,11 @@ def one_sensor() -> None:
 
 def neighbours() -> None:
     chance = random.Random(2)
-    lines = [f"{second},{n},{18 + n + 2 * math.sin(second / 40) + chance.gauss(0, 0.1) + drift}"
+    lines = [f"{second},{n},{18 + n / 4 + 2 * math.sin(second / 40) + chance.gauss(0, 0.1) + drift}"
              for second in range(500) for n in range(4) for drift in [0.04 * max(0, second - 300) * (n == 0)]]
-    rows = run_on_lines(f"{STREAM} CREATE QUERY q AS FROM s {KEPT} MERGE v USING auto;", lines)
+    rows = run_on_lines(f"{STREAM[:-1]} TWINS; CREATE QUERY q AS FROM s {KEPT} MERGE v USING auto;", lines)
     sensors = [[row for row in rows if row["id"] == str(n)][::3] for n in range(4)]
-    draw("merge.svg", 28, [before("One of four drifts", *sensors), after("MERGE v USING auto", sensors[0])])
+    draw("merge.svg", 28, [before("One of four twins drifts", *sensors), after("MERGE v USING auto", sensors[0])])
 
 
 if __name__ == "__main__":

@@ -104,8 +104,8 @@ class RealEvents(Cleaning):
         group = [noisy(1_500, lambda t: 8 + 90 * (t % 400 == 399), 0.3, seed) for seed in range(3)]
         group[0][1_000] = 99
         rows = self.cleaned(*group, stages=BOTH)
-        self.assertEqual([(t, row["why"]) for t, row in enumerate(rows) if row["v"] != group[0][t] or row["v_repaired"]],
-                         [(1_000, "spike")])
+        changed = [(t, row["why"]) for t, row in enumerate(rows) if row["v"] != group[0][t] or row["v_repaired"]]
+        self.assertEqual(changed, [(1_000, "spike")])
 
     def test_a_level_that_keeps_coming_back_is_real_unless_it_is_a_marker(self):
         for level, blanked, alerts in ((2_000, 2 * 8, 2), (7_999, 10 * 8, 10)):
