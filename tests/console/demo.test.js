@@ -8,7 +8,7 @@ import { test } from 'node:test';
 import { PROGRAM } from './daemon.js';
 import { launchBrowser, openPage, waitForInk } from './page.js';
 
-test('within a minute the demo shows its four faulty sensors, mended or doubted', { timeout: 120_000 }, async (context) => {
+test('within a minute the demo shows its four faulty sensors', { timeout: 120_000 }, async (context) => {
   const browser = await launchBrowser();
   const demo = spawn(PROGRAM, ['demo', '--port=0'], { stdio: ['ignore', 'pipe', 'inherit'] });
   const deadline = Date.now() + 60_000;
