@@ -1,6 +1,7 @@
 #include "cleaning/aggregates/counter_track.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/data/quality.h"
 
@@ -151,8 +152,7 @@ std::optional<CounterTrack::Verdict> CounterTrack::judge_return(const Case& at) 
 CounterTrack::Fall CounterTrack::falls_within(double gain) const {
     const double reach = gain + (CounterRules::rounding * (gain + std::abs(level_.value)));
     Fall all;
-    for (auto newest = falls_.rbegin(); newest != falls_.rend(); ++newest) {
-        const Fall& fall = *newest;
+    for (const Fall& fall : falls_ | std::views::reverse) {
         if (all.depth + fall.depth > reach) break;
         all = {fall.from, all.depth + fall.depth, all.counted + fall.counted, all.usual + fall.usual,
                all.is_to_zero || fall.is_to_zero};

@@ -333,8 +333,8 @@ private:
         sensor.step_stats.last = observation.value;
         sensor.step_stats.absences = 0;
         // A departure that has been kept for long enough slowly becomes the usual.
-        if (!is_usable || !(is_sound || (is_believed && sensor.trust.outvoted_run > windows_to_be_usual(sensor))))
-            return;
+        const bool is_usual = is_sound || (is_believed && sensor.trust.outvoted_run > windows_to_be_usual(sensor));
+        if (!is_usable || !is_usual) return;
         const double weight = is_sound ? sensor.distances.weight() : voting.doubted_weight;
         if (estimate.votes > 0)
             sensor.distances.learn(estimate.distance, std::pow(estimate.best.sigmas_to(observation.value), 2), weight);

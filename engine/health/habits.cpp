@@ -37,6 +37,10 @@ constexpr struct {
     uint8_t readings_to_recover = 2;    // Readings at other values. One may be a glitch.
 } habit;
 
+bool is_sure_marker(float value) {
+    return std::abs(value) >= habit.least_marker && std::abs(value) <= habit.most_marker && is_marker(value);
+}
+
 }  // namespace
 
 bool is_marker(double value) {
@@ -75,13 +79,13 @@ Habits::Verdict Habits::repeat(float value, bool may_stick) {
         return is_jam ? begin_fault(value, true) : stray(value, value);
     }
     // A sensor may be jammed from its start, before it has any range.
-    if (changes_ < habit.changes_to_know_range && std::abs(value) >= habit.least_marker &&
-        std::abs(value) <= habit.most_marker && is_marker(value) && beyond(value) > margin())
+    if (changes_ < habit.changes_to_know_range && is_sure_marker(value) && beyond(value) > margin())
         return run_ >= habit.least_jam ? stick(value, true) : Verdict::far;
-    if (is_zero(value))
+    if (is_zero(value)) {
         set(has_been_off, has(has_been_off) || run_ >= habit.least_jam);
-    else if (!is_wild(value))
-        take_in(value);
+        return Verdict::usual;
+    }
+    if (!is_wild(value)) take_in(value);
     if (!may_stick || !is_long_run() || may_rest_at(value)) return Verdict::usual;
     // The first rest at a floor or a ceiling may be a freeze on a trend.
     if (is_at_limit(value)) return Verdict::repeating;
@@ -113,8 +117,8 @@ bool Habits::may_rest_at(float value) const {
     const bool is_switch = span() <= 2 * step_ && longest_run_ >= long_run;
     const bool is_known_level = has(rests) && value == stuck_at_;
     const bool is_ceiling = is_at_limit(value) && std::fmod(value, round_number) == 0;
-    return changes_ < habit.changes_to_know_runs || longest_run_ == UINT16_MAX || is_zero(value) || is_switch ||
-           is_known_level || is_ceiling;
+    return changes_ < habit.changes_to_know_runs || longest_run_ == UINT16_MAX || is_switch || is_known_level ||
+           is_ceiling;
 }
 
 // A rest at zero or at a limit says nothing of other values. Nor does a short freeze, which ends with a jump.

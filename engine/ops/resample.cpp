@@ -366,7 +366,7 @@ private:
     }
 
     // True if a later reading of the column was null, or is overdue.
-    [[nodiscard]] bool stands_in(const State& state, size_t field, Time time) const {
+    [[nodiscard]] static bool stands_in(const State& state, size_t field, Time time) {
         const Time known = std::max(state.since[field], state.passed_over);
         const double period_ns = state.last.timing.period_ns;
         return (field < state.last_null.size() && state.last_null[field] > state.since[field]) ||
