@@ -63,7 +63,7 @@ Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
     return change(narrow(before), narrow(value), size);
 }
 
-Habits::Verdict Habits::repeat(float value, bool may_stick) {
+[[gnu::noinline]] Habits::Verdict Habits::repeat(float value, bool may_stick) {
     run_ = std::min(run_ + 1, UINT32_MAX - 1);
     if (readings_to_recover_ == habit.readings_to_recover) {
         if (run_ >= habit.long_fault) set(is_zero(value) ? has_been_off : has_stuck, true);
@@ -122,7 +122,7 @@ bool Habits::may_rest_at(float value) const {
 }
 
 // A rest at zero or at a limit says nothing of other values. Nor does a short freeze, which ends with a jump.
-void Habits::end_run(float value, float size) {
+[[gnu::noinline]] void Habits::end_run(float value, float size) {
     if (changes_ == 0 || is_zero(value) || (has(rests) && value == stuck_at_)) return;
     if (changes_ >= habit.changes_to_know_runs && is_long_run()) {
         const bool is_smooth = size <= habit.smooth_steps * step_;
@@ -139,7 +139,10 @@ Habits::Verdict Habits::change(float before, float value, float size) {
     set(abrupt, size > std::max((highest_ - lowest_) / 4, habit.smooth_steps * step_));
     // A median by small moves, which spikes cannot drag. It moves quickly until it is known.
     const float move = changes_ < habit.changes_to_know_runs * 3 ? 1.25F : 1.03F;
-    step_ = step_ == 0 ? size : std::max(step_ * (size > step_ ? move : 2 - move), std::numeric_limits<float>::min());
+    // Half of all changes are above the median, so a branch here would be mispredicted at every other reading.
+    const std::array moves{2 - move, move};
+    const float moved = step_ * moves.at(static_cast<size_t>(size > step_));
+    step_ = step_ == 0 ? size : std::max(moved, std::numeric_limits<float>::min());
     if (changes_ < habit.changes_to_know_range + habit.changes_to_be_well) [[unlikely]] {
         // Nothing could judge the very first readings.
         if (++changes_ == habit.changes_to_know_runs)
@@ -155,7 +158,7 @@ Habits::Verdict Habits::change(float before, float value, float size) {
     return Verdict::usual;
 }
 
-Habits::Verdict Habits::stray(float before, float value) {
+[[gnu::noinline]] Habits::Verdict Habits::stray(float before, float value) {
     if (!is_far(before) || is_marker(value) || ++strays_ < habit.strays_to_be_usual) return Verdict::far;
     take_in(value);
     strays_ = 0;
@@ -163,7 +166,7 @@ Habits::Verdict Habits::stray(float before, float value) {
 }
 
 // A jam lasts until the sensor is back in its range, or has stayed at other values for long enough to be believed.
-Habits::Verdict Habits::change_while_stuck(float value, float size) {
+[[gnu::noinline]] Habits::Verdict Habits::change_while_stuck(float value, float size) {
     const bool is_smooth = size <= habit.smooth_steps * step_;
     if (value == stuck_at_ && (has(jam) || !is_smooth)) {
         strays_ = 0;
@@ -181,7 +184,7 @@ Habits::Verdict Habits::change_while_stuck(float value, float size) {
 }
 
 // A value that a sensor keeps going back to, and is well in between, is a real level: a kettle, or a standby.
-Habits::Verdict Habits::begin_fault(float value, bool is_jam) {
+[[gnu::noinline]] Habits::Verdict Habits::begin_fault(float value, bool is_jam) {
     const bool is_new =
         changes_ < habit.changes_to_know_range || changes_ == habit.changes_to_know_range + habit.changes_to_be_well;
     if (value != stuck_at_ || is_marker(value)) {

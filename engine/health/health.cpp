@@ -176,8 +176,8 @@ void Health::watch(SensorId id, size_t number, Time time, double value) {
     if (kinds_[number] == SignalKind::level) habits.count_spikes(signal.change, change);
     const float bend = std::abs(change - std::exchange(signal.change, change));
     if (!was_stuck)
-        signal.bend += ((changes < changes_to_judge ? bend : std::min(4 * signal.bend, bend)) - signal.bend) /
-                       static_cast<float>(std::min(changes, changes_in_noise));
+        signal.bend += ((changes < changes_to_judge ? bend : std::min(4 * signal.bend, bend)) - signal.bend) *
+                       (changes >= changes_in_noise ? 1.0F / changes_in_noise : 1 / static_cast<float>(changes));
     habits.take(last, value, kinds_[number]);
     if (value != last)
         signal.changed = time;
