@@ -80,6 +80,7 @@ public:
             if (part.last.time < facts.next_start)
                 std::tie(memory.last_time, memory.last) = std::pair(part.last.time, part.last.value);
         }
+        if (all.last.time == min_time) return {};
         const Time end = facts.by_rows ? all.last.time + static_cast<Duration>(facts.period_ns) : facts.span.end;
         // Readings that are missing at the end may have had any level that has been seen.
         const double missed_s = facts.by_rows || period_ns == 0 ? 0 : whole_periods_s(end - 1 - all.last.time, facts);

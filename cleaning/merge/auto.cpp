@@ -338,11 +338,15 @@ private:
         const double weight = is_sound ? sensor.distances.weight() : voting.doubted_weight;
         if (estimate.votes > 0)
             sensor.distances.learn(estimate.distance, std::pow(estimate.best.sigmas_to(observation.value), 2), weight);
+        learn_relations(sensor, observation.value, weight);
+    }
+
+    void learn_relations(GroupSensor& sensor, double value, double weight) const {
         for (Neighbour& neighbour : sensor.neighbours) {
             if (neighbour.absences > 0) continue;
             const SensorWindow& other = windows_[window_of_[neighbour.id]];
             if (other.is_reference && other.may_learn && other.observation->is_measured)
-                neighbour.relation.learn(observation.value, other.observation->value, weight);
+                neighbour.relation.learn(value, other.observation->value, weight);
         }
     }
 

@@ -66,7 +66,8 @@ Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
 [[gnu::noinline]] Habits::Verdict Habits::repeat(float value, bool may_stick) {
     run_ = std::min(run_ + 1, UINT32_MAX - 1);
     if (readings_to_recover_ == habit.readings_to_recover) {
-        if (run_ >= habit.long_fault) set(is_zero(value) ? has_been_off : has_stuck, true);
+        const Flag record = is_zero(value) ? has_been_off : has_stuck;
+        set(record, has(record) || run_ >= habit.long_fault);
         return has(jam) ? change_while_stuck(value, 0) : fault();
     }
     // It has left the stuck value and stayed away, so that was no glitch.
