@@ -38,7 +38,6 @@ public:
     [[nodiscard]] bool is_stuck() const { return readings_to_recover_ > 0; }
     [[nodiscard]] bool is_jammed() const { return is_stuck() && has(jam); }
     [[nodiscard]] bool is_spiking() const { return has(spiking); }
-    [[nodiscard]] double stuck_value() const { return stuck_at_; }
     // It stops counting soon after 100.
     [[nodiscard]] uint32_t changes() const { return changes_; }
     [[nodiscard]] uint32_t run() const { return run_; }

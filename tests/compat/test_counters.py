@@ -1,8 +1,7 @@
 """Windows of `increase` and rows of RESAMPLE that were stored before counters were judged go on."""
-import tarfile
 from pathlib import Path
 
-from harness import Test
+from kept_state import KeptState
 
 KEPT = Path(__file__).parent / "v2/counters-folder.tar.xz"
 SCRIPT = """CREATE STREAM s (ts TIME, v REAL NOISE 0) EVERY 1s LATENESS 0 REPLAY;
@@ -26,38 +25,26 @@ def two_meters(first, end):
                    for name in ("here", "away") if name == "here" or not 50 < number < 220)
 
 
-class AwayCounter(Test):
+class AwayCounter(KeptState):
     def record(self):
-        daemon = self.serve(AWAY_SCRIPT, state="state")
-        daemon.feed(two_meters(0, 60))
-        daemon.stop()
-        with tarfile.open(AWAY, "x:xz") as tar:
-            tar.add(self.folder / "state", "state")
+        self.keep(AWAY, AWAY_SCRIPT, two_meters(0, 60))
 
     def test_its_last_value_outlives_forgetting(self):
-        with tarfile.open(AWAY) as tar:
-            tar.extractall(self.folder)
-        daemon = self.serve(AWAY_SCRIPT, state="state")
-        self.assertNotRegex(daemon.log.read_text(), "afresh|another plan")
+        self.unpack(AWAY)
+        daemon = self.resume(AWAY_SCRIPT)
         rows = daemon.tail("q")
         daemon.feed(two_meters(60, 224))
         daemon.ask("FLUSH s;")
         self.assertEqual(rows.read()["v"], 223 - 50)
 
 
-class KeptCounters(Test):
+class KeptCounters(KeptState):
     def record(self):
-        daemon = self.serve(SCRIPT, state="state", limits=LIMITS)
-        daemon.feed(readings(100, 1505))
-        daemon.stop()
-        with tarfile.open(KEPT, "x:xz") as tar:
-            tar.add(self.folder / "state", "state")
+        self.keep(KEPT, SCRIPT, readings(100, 1505), limits=LIMITS)
 
     def test_nothing_is_lost_or_counted_twice(self):
-        with tarfile.open(KEPT) as tar:
-            tar.extractall(self.folder)
-        daemon = self.serve(SCRIPT, state="state", limits=LIMITS)
-        self.assertNotRegex(daemon.log.read_text(), "afresh|another plan")
+        self.unpack(KEPT)
+        daemon = self.resume(SCRIPT, limits=LIMITS)
         brief, summed, grid = (daemon.tail(name) for name in ("brief", "summed", "grid"))
         daemon.feed(readings(1505, 1525))
         daemon.ask("FLUSH s;")

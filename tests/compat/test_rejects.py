@@ -1,8 +1,7 @@
 """Queries on sys.rejects that were stored before it had `sensor` and `seen` go on, with their open windows."""
-import tarfile
 from pathlib import Path
 
-from harness import Test
+from kept_state import KeptState
 
 KEPT = Path(__file__).parent / "v2/rejects-folder.tar.xz"
 SCRIPT = """CREATE STREAM s (ts TIME, v REAL) REPLAY;
@@ -12,20 +11,14 @@ CREATE QUERY tally AS FROM sys.rejects SMOOTH count(*) AS n, sum(CASE WHEN query
   OVER 5 ROWS;"""
 
 
-class KeptRejects(Test):
+class KeptRejects(KeptState):
     def record(self):
-        daemon = self.serve(SCRIPT, state="state")
-        daemon.feed("s v=99 1000000000\n" * 3)
-        daemon.stop()
-        with tarfile.open(KEPT, "w:xz") as tar:
-            tar.add(self.folder / "state", "state")
+        self.keep(KEPT, SCRIPT, "s v=99 1000000000\n" * 3)
 
     def test_they_go_on_through_two_restarts(self):
-        with tarfile.open(KEPT) as tar:
-            tar.extractall(self.folder)
+        self.unpack(KEPT)
         for count in (4, 5):
-            daemon = self.serve(SCRIPT, state="state")
-            self.assertNotRegex(daemon.log.read_text(), "afresh|another plan")
+            daemon = self.resume(SCRIPT)
             tally, plain, own = daemon.tail("tally"), daemon.tail("plain"), daemon.tail("sys.rejects")
             daemon.feed("s v=99 2000000000\n")
             self.assertEqual((plain.read()["reason"], own.read()["seen"]), ("point", "1970-01-01T00:00:02Z"))
