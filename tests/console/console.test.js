@@ -111,11 +111,12 @@ consoleTest('a tighter requirement brings a swap', { expectedErrors: REFUSED }, 
   await page.getByLabel('Average to a confidence of').fill('5');
   await runScript(page);
   await page.getByRole('link', { name: 'Plot clean_temp' }).click();
+  // Once readings come, the optimizer may swap at any time to save cost.
+  await see(page, '#history', 'No swaps yet');
   const motes = new Motes();
   await daemon.feed('motes', motes.next(600));
   await waitForInk(page, { cleaned: 300, band: 5000 });
   await see(page, '#quality-status', /^met$/);
-  await see(page, '#history', 'No swaps yet');
 
   await page.getByLabel('Limit of confidence(temp)').fill('0.25');
   await page.keyboard.press('Enter');
