@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/data/quality.h"
+#include "engine/health/habits.h"
 
 namespace decant {
 namespace {
@@ -77,6 +78,7 @@ void CounterTrack::judge_waiting(double wraps_at, bool is_final, Steps& steps) {
                       wraps_at, is_final || later.size() >= CounterRules::witnesses,
                       usual,    way_ahead(level_.value, reading.value, wraps_at)};
         Verdict verdict = reading.value >= level_.value ? allow_for_dip(at, judge_rise(at)) : judge_drop(at);
+        if (starts_by_going_round(at)) verdict = {at.is_final ? Verdict::Kind::rise : Verdict::Kind::wait, at.wrap};
         if (verdict.kind == Verdict::Kind::wait) return;
         if (is_wary_ && later.size() < CounterRules::witnesses && usual > 0 &&
             verdict.rise > CounterRules::doubtful * usual)
@@ -84,6 +86,16 @@ void CounterTrack::judge_waiting(double wraps_at, bool is_final, Steps& steps) {
         follow(reading, verdict, steps);
         waiting_.erase(waiting_.begin());
     }
+}
+
+// A counter that wraps every few readings seems to leap and fall back, until its stride is known.
+bool CounterTrack::starts_by_going_round(const Case& at) const {
+    if (stride_ > 0 || at.wrap == 0 || 2 * at.wrap >= at.wraps_at || (at.is_final && at.later.size() < 2)) return false;
+    double before = at.reading.value;
+    return std::ranges::all_of(at.later, [&](const Reading& later) {
+        const double step = way_ahead(std::exchange(before, later.value), later.value, at.wraps_at);
+        return step <= CounterRules::ordinary * at.wrap && at.wrap <= CounterRules::ordinary * step;
+    });
 }
 
 double CounterTrack::usual_in(Duration time) const {
@@ -183,7 +195,10 @@ CounterTrack::Verdict CounterTrack::judge_leap(const Case& at) const {
     const double doubt = at.usual > 0 && ratio > CounterRules::impossible ? 0 : gain;
     double highest = -unknown;
     for (const Reading& later : at.later) highest = std::max(highest, later.value);
-    if (highest < value)
+    // An error code repeats exactly, which confirms nothing.
+    const bool is_stuck = highest == value && at.usual > 0 && ratio > CounterRules::impossible &&
+                          (is_marker(value) || (is_trusted_ && gain > std::abs(level_.value)));
+    if (highest < value || is_stuck)
         return is_implausible ? Verdict{hold, 0, std::max(doubt, at.usual)} : Verdict{rise, gain, gain};
     // The first reading may have been the glitch.
     if (!is_trusted_ && level_.value < value / 2)

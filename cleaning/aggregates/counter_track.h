@@ -93,6 +93,7 @@ private:
     };
 
     void judge_waiting(double wraps_at, bool is_final, Steps& steps);
+    [[nodiscard]] bool starts_by_going_round(const Case& at) const;
     [[nodiscard]] Verdict judge_rise(const Case& at) const;
     [[nodiscard]] Verdict judge_ordinary(const Case& at) const;
     [[nodiscard]] std::optional<Verdict> judge_return(const Case& at) const;

@@ -78,7 +78,7 @@ private:
         const Habits::Verdict verdict = sensor.habits.take(last, value, SignalKind::level);
         window.repeats = verdict != Habits::Verdict::usual && verdict != Habits::Verdict::far;
         // A sensor that is at fault already may pass through zero.
-        window.is_off = !among_twins_ && sensor.habits.is_zero(value) && !window.was_overruled;
+        window.is_off = sensor.is_load() || (!among_twins_ && sensor.habits.is_zero(value) && !window.was_overruled);
     }
 
     // The nearest by key at first. In a large group the least useful gives way to a new one now and then.
@@ -271,12 +271,15 @@ private:
             observation.is_outvoted = trust.is_overruled;
             observation.is_doubted = window.has_left && !trust.is_overruled;
         }
-        observation.may_fill = window.is_predictable;
+        observation.may_fill = window.is_predictable && !window.sensor->is_load();
         observation.estimate = window.estimate.best.value;
         observation.estimate_accuracy = observation.accuracy;
         observation.estimate_variance = variance_of_repair(window);
-        // A group that has never foretold a change cannot be sure that this one is false.
-        observation.may_be_right = trust.jump_offset != 0 && !among_twins_ && !has_skill_on(*window.sensor);
+        // A jump may be real if the group has never foretold a change, or until a flood would have begun to fall.
+        const bool may_be_flood = trust.jump_offset > voting.flood_levels * std::abs(observation.estimate) &&
+                                  trust.outvoted_run <= voting.windows_to_be_ramp;
+        observation.may_be_right =
+            trust.jump_offset != 0 && !among_twins_ && (may_be_flood || !has_skill_on(*window.sensor));
     }
 
     // Finds whether it has left its group, or has come back.
@@ -302,10 +305,12 @@ private:
         const bool agrees = score_of(window) < voting.trust_sigmas &&
                             (trust.has_jumped == 0 || jumps || sigmas < voting.trust_sigmas) &&
                             (!window.is_rough || was_spike) &&
-                            2 * window.sensor->step_stats.frozen_run <= trust.outvoted_run;
+                            (!window.repeats || 2 * window.sensor->step_stats.frozen_run <= trust.outvoted_run);
         trust.agreeing_run = agrees ? trust.agreeing_run + 1 : 0;
         window.has_left =
             trust.agreeing_run < std::min(trust.outvoted_run - (trust.agreeing_run / 2), voting.longest_probation);
+        if (!window.has_left && !window.was_overruled && trust.outvoted_run > voting.stuck_windows)
+            window.sensor->has_strayed = true;
     }
 
     void learn(const SensorWindow& window) const {

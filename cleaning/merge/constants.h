@@ -47,6 +47,14 @@ struct VoteConstants {
     double hold_ratio = 1.9;             // A jump holds while the offset is within this factor of it. Fitted.
     uint32_t longest_pulse = 5;          // Windows. As for SMOOTH USING auto.
     uint32_t windows_to_be_drift = 100;  // Windows. A twin that strays for less may have seen something. Fitted.
+    double drift_share = 0.5;            // Sigmas of the signal: by then a drift is less, and an event more. Fitted.
+    double ramp_steps = 4;               // Usual steps. 99.99% of those of normal noise are smaller.
+    uint32_t windows_to_be_ramp = 3;     // Windows of such steps, all alike. Noise seldom makes so many.
+    double flood_levels = 3;             // Times the group's estimate: a flood adds more, and a bias less. Fitted.
+    double idle_share = 0.03;            // Of a reading: a machine that idles draws less. As for SMOOTH USING auto.
+    double standby_share = 0.1;          // Of the higher level: a standby draws less. A round figure.
+    double steady_share = 0.08;          // Of a jump: the mean step five windows on. The jump alone leaves 0.064.
+    uint32_t switches_to_be_load = 2;    // Lasting jumps to or from a standby. By design, the first may be a bias.
     double rough_steps = 8;              // Usual steps, on average over the last few. Fitted.
     double rough_errors = 1.5;           // The same steps, in errors: above this a repair is the better value.
     double rough_offset = 1;             // Errors. A noisy reading that is nearer than this is kept.

@@ -19,6 +19,7 @@ struct Trust {
     uint32_t outvoted_run = 0;
     uint32_t agreeing_run = 0;
     uint32_t appeal_run = 0;
+    uint32_t ramp_run = 0;    // Steep steps back that have followed its jump at once.
     uint32_t has_jumped = 0;  // The sensor's fault began with a jump.
     double last_trusted = 0;  // The neighbours' estimate when the sensor was last trusted.
     double repair_sigma = unknown;
@@ -29,7 +30,7 @@ struct Trust {
 
     void persist(Archive& archive) {
         archive(1, outvoted_run, 2, agreeing_run, 3, appeal_run, 4, has_jumped, 5, last_trusted, 6, repair_sigma, 7,
-                jump_offset, 8, is_overruled, 9, mean_offset);
+                jump_offset, 8, is_overruled, 9, mean_offset, 10, ramp_run);
     }
 };
 
@@ -42,11 +43,15 @@ struct GroupSensor {
     uint32_t candidate = 0;
     Habits habits;
     double last_reading = null_real;
+    uint32_t switches = 0;     // Lasting jumps to or from a standby.
+    bool has_strayed = false;  // It has been doubted for long and has come back, so it sees things of its own.
 
     [[nodiscard]] bool is_trusted() const { return trust.outvoted_run == 0; }
+    // Its neighbours cannot know when it will be switched, so they have no say on it.
+    [[nodiscard]] bool is_load() const { return switches >= voting.switches_to_be_load; }
     void persist(Archive& archive) {
         archive(1, step_stats, 2, distances, 3, trust, 4, neighbours, 5, rounds, 6, candidate, 7, habits, 8,
-                last_reading);
+                last_reading, 9, switches, 10, has_strayed);
     }
 };
 
@@ -70,7 +75,7 @@ struct SensorWindow {
     bool was_overruled = false;
     bool has_left = false;        // It disagrees with its group, or has not yet agreed for long enough.
     bool repeats = false;         // It repeats itself for longer than ever before.
-    bool is_off = false;          // It reads zero, which is taken for real.
+    bool is_off = false;          // It reads zero or is a switched load, and is taken at its word.
     bool is_predictable = false;  // Its group has foretold its changes, or none of them has had any but noise.
     bool may_learn = true;        // False for a spike that comes before steps can be judged.
     NeighbourEstimate estimate{};

@@ -21,6 +21,11 @@ Cause Excursions::judge(const Tracker& tracker, std::span<const Reading> run, st
     const bool is_large = std::abs(height) > sigma * mending.times_bold * bold_;
     const bool returns =
         next && std::abs(after - before) <= std::max(mending.return_share * std::abs(height), 3 * sigma);
+    const bool is_square = std::abs(height - height_of(least)) <= mending.square_share * std::abs(height);
+    // A top that repeats exactly may be an error code.
+    if (returns && !is_marker(most.value) && is_cycle(height, is_square && least.value != most.value))
+        return Cause::none;
+    if (starts_again(std::max(std::abs(before), std::abs(after)), most.value)) return Cause::doubtful;
     const bool is_lone = run.size() == 1;
     const auto is_off = [&](const Reading& its) {
         return std::abs(height_of(its)) > mending.blip * std::max(sigma, tracker.resolution());
@@ -33,8 +38,26 @@ Cause Excursions::judge(const Tracker& tracker, std::span<const Reading> run, st
     if (!is_large || !returns) return Cause::doubtful;
     if (is_lone) return Cause::spike;
 
-    if (std::abs(height - height_of(least)) > mending.square_share * std::abs(height)) return Cause::doubtful;
+    if (!is_square) return Cause::doubtful;
     return std::exchange(height > 0 ? has_pulsed_up_ : has_pulsed_down_, true) ? Cause::doubtful : Cause::spike;
+}
+
+bool Excursions::is_cycle(double height, bool is_noisy_square) {
+    const bool is_alike = std::abs(height - cycle_height_) < mending.square_share * std::abs(cycle_height_);
+    // Among many outliers, some are alike by chance.
+    if (is_alike && cycles_ >= mending.pulses_to_be_cycle && spike_share_ <= burst_share_) return true;
+    if (!is_alike && std::abs(height) > mending.square_share * std::abs(cycle_height_)) cycles_ = 0;
+    if (is_noisy_square) {
+        cycles_ = std::min(is_alike ? cycles_ + 1 : 1, mending.pulses_to_be_cycle);
+        cycle_height_ = height;
+    }
+    return false;
+}
+
+bool Excursions::starts_again(double idle, double top) {
+    if (idle >= mending.idle_share * top || is_marker(top)) return false;
+    const double last = std::exchange(last_start_, top);
+    return top < mending.start_ratio * last && last < mending.start_ratio * top;
 }
 
 bool Excursions::spikes_explain(size_t burst) const {

@@ -194,7 +194,8 @@ private:
         const Guess guess = tracker.expect(reading.time);
         const double step = reading.value - guess.value;
         const auto stays = [&](const Reading& later) {
-            return std::abs(later.value - reading.value) < std::abs(step) / 2;
+            return std::abs(later.value - reading.value) < std::abs(step) / 2 &&
+                   file.habits.is_outside_range(later.value);
         };
         if (guess.sigmas_to(reading.value) < sigmas ||
             4 * static_cast<size_t>(std::ranges::count_if(readings_, stays)) < 3 * readings_.size())

@@ -15,6 +15,7 @@ constexpr struct {
     float far_steps = 5;                  // Steps beyond it, so that a coarse sensor's next level is not far.
     float wild_margins = 20;              // Times that margin, beyond which even a young range takes no value in.
     float back_share = 0.25;              // Of a jam's distance from the range: a reading that is nearer ends it.
+    float switched_ratio = 10;            // A load that is on draws so much more than on standby. A round figure.
     float least_marker = 6'999;           // Markers of four or five digits are no likely readings.
     float most_marker = 99'999;
     uint32_t least_jam = 5;             // Repeats. One more reading than the longest burst that `auto` mends.
@@ -37,6 +38,19 @@ constexpr struct {
     uint8_t readings_to_recover = 2;    // Readings at other values. One may be a glitch.
 } habit;
 
+// A negative number in a sensor that is mostly positive, as -127 and -200 are.
+bool is_like_error_code(float value, float lowest, float highest) {
+    return value < 0 && lowest + highest > 0;
+}
+
+// A level of another order than all in the range: a load's, or its standby's. A thermometer's 85 is not.
+bool is_like_switching(float value, float lowest, float highest) {
+    const float least = std::clamp(0.0F, lowest, std::max(lowest, highest));
+    return !is_like_error_code(value, lowest, highest) &&
+           (std::abs(value) >= habit.switched_ratio * std::max(std::abs(lowest), std::abs(highest)) ||
+            habit.switched_ratio * std::abs(value) <= std::abs(least));
+}
+
 bool is_sure_marker(float value) {
     return std::abs(value) >= habit.least_marker && std::abs(value) <= habit.most_marker && is_marker(value);
 }
@@ -46,7 +60,10 @@ bool is_sure_marker(float value) {
 bool is_marker(double value) {
     constexpr std::array ends_of_16_bits{32'767.0, 32'768.0, 65'535.0};
     const double size = std::abs(value);
-    return std::fmod(std::floor(size), 1'000) == 999 || std::ranges::count(ends_of_16_bits, size) > 0;
+    // A kettle draws 1999 W, and no logger uses that as a marker.
+    const bool ends_in_nines =
+        std::fmod(std::floor(size), 1'000) == 999 && (size < 1'000 || size >= habit.least_marker);
+    return ends_in_nines || std::ranges::count(ends_of_16_bits, size) > 0;
 }
 
 Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
@@ -56,7 +73,11 @@ Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
         readings_to_recover_ = flags_ = 0;
         return Verdict::usual;
     }
-    if (value == before) return repeat(narrow(value), kind != SignalKind::pulses || is_marker(value));
+    if (value == before) {
+        // A vane reads zero in a calm, which may have been unwound to a whole turn.
+        const bool is_north = kind == SignalKind::angle && std::fmod(value, full_turn) == 0;
+        return repeat(is_north ? 0 : narrow(value), kind != SignalKind::pulses || is_marker(value));
+    }
     const float size = narrow(std::abs(value - before));
     if (is_stuck()) [[unlikely]]
         return change_while_stuck(narrow(value), size);
@@ -80,14 +101,16 @@ Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
         return is_jam ? begin_fault(value, true) : stray(value, value);
     }
     // A sensor may be jammed from its start, before it has any range.
-    if (changes_ < habit.changes_to_know_range && is_sure_marker(value) && beyond(value) > margin())
+    const bool is_code =
+        is_sure_marker(value) || (may_stick && is_wild(value) && is_like_error_code(value, lowest_, highest_));
+    if (changes_ < habit.changes_to_know_range && is_code && beyond(value) > margin())
         return run_ >= habit.least_jam ? stick(value, true) : Verdict::far;
     if (is_zero(value)) {
         set(has_been_off, has(has_been_off) || run_ >= habit.least_jam);
         return Verdict::usual;
     }
     if (!is_wild(value)) take_in(value);
-    if (!may_stick || !is_long_run() || may_rest_at(value)) return Verdict::usual;
+    if (!may_stick || !is_long_run() || may_rest_at(value)) return is_wild(value) ? Verdict::far : Verdict::usual;
     // The first rest at a floor or a ceiling may be a freeze on a trend.
     if (is_at_limit(value)) return Verdict::repeating;
     const float enough = habit.freeze_runs + (static_cast<float>(longest_run_) / habit.run_to_freeze_later);
@@ -124,6 +147,11 @@ bool Habits::may_rest_at(float value) const {
 
 // A rest at zero or at a limit says nothing of other values. Nor does a short freeze, which ends with a jump.
 [[gnu::noinline]] void Habits::end_run(float value, float size) {
+    // The level at which a sensor began may be its standby, so its next jam there counts as one that recurs.
+    if (changes_ == 0 && run_ >= habit.least_freeze) {
+        stuck_at_ = value;
+        set(has_recurred, true);
+    }
     if (changes_ == 0 || is_zero(value) || (has(rests) && value == stuck_at_)) return;
     if (changes_ >= habit.changes_to_know_runs && is_long_run()) {
         const bool is_smooth = size <= habit.smooth_steps * step_;
@@ -152,8 +180,9 @@ Habits::Verdict Habits::change(float before, float value, float size) {
     if (beyond(value) <= 0) return Verdict::usual;
     if (is_far(value)) return has(jam) && value == stuck_at_ ? begin_fault(value, true) : stray(before, value);
     if (is_wild(value) && is_wild(before) && ++strays_ >= habit.changes_to_know_runs) take_in(value);
+    if (is_zero(value) || is_far(before)) return Verdict::usual;
+    if (is_wild(value)) return Verdict::far;
     // The range grows only as far as two readings agree, so a lone spike leaves it alone.
-    if (is_zero(value) || is_far(before) || is_wild(value)) return Verdict::usual;
     lowest_ = std::min(lowest_, std::max(before, value));
     highest_ = std::max(highest_, std::min(before, value));
     return Verdict::usual;
@@ -188,7 +217,7 @@ Habits::Verdict Habits::change(float before, float value, float size) {
 [[gnu::noinline]] Habits::Verdict Habits::begin_fault(float value, bool is_jam) {
     const bool is_new =
         changes_ < habit.changes_to_know_range || changes_ == habit.changes_to_know_range + habit.changes_to_be_well;
-    if (value != stuck_at_ || is_marker(value)) {
+    if (value != stuck_at_ || is_marker(value) || (is_jam && !is_like_switching(value, lowest_, highest_))) {
         set(has_recurred, false);
     } else if (is_new) {
         if (!is_jam || has(has_recurred)) {

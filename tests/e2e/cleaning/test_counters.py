@@ -149,3 +149,22 @@ class Counters(Test):
                 exact += row["v_confidence"] == 0
         self.assertGreaterEqual(held / hours, 0.99)
         self.assertGreater(exact / hours, 0.4)
+
+
+class Glitches(Test):
+    def total(self, values, column):
+        rows = self.run_query(f"CREATE STREAM s (ts TIME, v REAL {column}) EVERY 1m;"
+                              "CREATE QUERY q AS FROM s SMOOTH increase(v) AS v OVER 1h;",
+                              s="".join(f"{START + 60 * t},{value}\n" for t, value in enumerate(values)))
+        return sum(row["v"] or 0 for row in rows)
+
+    def test_an_error_code_that_lasts_is_no_consumption(self):
+        for column, code, length in itertools.product(("", "COUNTER"), (65_535, 50_000), (4, 10, 100)):
+            with self.subTest(column=column, code=code, length=length):
+                values = [code if 70 <= t < 70 + length else 8_000 + t for t in range(301)]
+                self.assertAlmostEqual(self.total(values, column), 300)
+
+    def test_a_counter_may_wrap_from_its_first_readings(self):
+        for start in (0, 128, 246):
+            values = [(start + 100 * t) % 256 for t in range(12)]
+            self.assertAlmostEqual(self.total(values, "COUNTER WRAPS AT 256"), 1_100, msg=start)

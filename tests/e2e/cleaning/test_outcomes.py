@@ -64,6 +64,52 @@ class RealEvents(Cleaning):
         homes[0] = [value + 2_000 * (150 <= t % 200 < 153) for t, value in enumerate(homes[0])]
         self.assert_kept(self.cleaned(*homes, stages=BOTH)[200:], homes[0][200:])
 
+    def test_a_pump_that_runs_for_one_reading_loses_only_its_first_run(self):
+        values = noisy(2_000, lambda t: 3 * (t % 47 == 40), 0.01)
+        rows = self.cleaned(values)
+        self.assertEqual([t for t, row in enumerate(rows) if row["v"] != values[t]], [40])
+
+    def test_a_kettle_that_draws_1999_is_no_marker(self):
+        values = [1_999 if 150 <= t % 200 < 153 else value for t, value in enumerate(noisy(1_000, lambda t: 100, 3))]
+        self.assert_kept(self.cleaned(values)[200:], values[200:])
+
+    def test_a_machine_that_cycles_is_soon_no_longer_doubted(self):
+        values = noisy(3_000, lambda t: 12 + 25 * (t % 30 >= 27), 0.3)
+        rows = self.cleaned(values)
+        self.assert_kept(rows[500:], values[500:])
+        self.assertEqual({row["why"] for row in rows[500:2_980]}, {None})
+
+    def test_the_inrush_of_a_fridge_is_no_shift(self):
+        chance = random.Random(3)
+        values = noisy(6_000, lambda t: 2 + 90 * (t % 45 >= 30) + chance.uniform(0, 100) * (t % 45 == 30), 0.2)
+        self.assertLessEqual(len(self.alerts(values, stages=ALONE)), 3)
+
+    def test_a_pump_that_starts_among_idle_ones_is_kept(self):
+        pumps = [[abs(value) for value in noisy(900, lambda t: 0, 0.02, seed)] for seed in range(3)]
+        pumps[0] = with_stretch(pumps[0], 300, noisy(300, lambda t: 15))
+        self.assert_kept(self.cleaned(*pumps, stages=BOTH), pumps[0])
+
+    def test_lights_that_are_switched_in_turn_are_soon_left_alone(self):
+        rooms = [[value if 500 + 10 * n <= t % 1_440 < 1_040 + 10 * n else 37
+                  for t, value in enumerate(noisy(5 * 1_440, lambda t: 457, 3, n))] for n in range(3)]
+        rows = self.run_query(self.script(BOTH), s=lines_of(rooms))
+        self.assertNotIn("jammed", {row["why"] for row in rows})
+        self.assertEqual({row["v_repaired"] for row in rows[3 * 2 * 1_440:]}, {False})
+
+    def test_a_long_meeting_in_one_room_is_no_drift(self):
+        rooms = [noisy(4_000, lambda t: 650 + 200 * math.sin(t / 229), 5, seed) for seed in range(4)]
+        for t in range(1_000):
+            meeting = 350 * (1 - math.exp(-min(t, 240) / 40)) * math.exp(-max(t - 240, 0) / 40)
+            rooms[0][3_000 + t] = round(rooms[0][3_000 + t] + meeting, 2)
+        self.assert_kept(self.cleaned(*rooms, stages=BOTH), rooms[0])
+
+    def test_a_flood_that_comes_at_once_is_kept_once_it_falls(self):
+        sites = [noisy(1_200, lambda t: 8 + math.sin(t / 40), 0.15, seed) for seed in range(4)]
+        sites[0][600:] = [round(value + 200 * math.exp(-t / 60), 2) for t, value in enumerate(sites[0][600:])]
+        rows = self.cleaned(*sites, stages=BOTH)
+        self.assert_kept(rows[604:], sites[0][604:])
+        self.assert_bars_hold(rows[600:604], sites[0][600:604])
+
     def test_the_inrush_of_a_motor_that_speeds_up_is_kept(self):
         values = with_stretch(noisy(800, lambda t: 10 + 8 * (t >= 500)), 500, [30])
         self.assert_kept(self.cleaned(values), values)
@@ -152,6 +198,17 @@ class LastingFaults(Cleaning):
         self.assertEqual({(row["v"], row["why"]) for row in rows[1:50]}, {(None, "jammed")})
         self.assert_kept(rows[50:], values[50:])
 
+    def test_an_error_code_is_a_jam_however_often_it_comes(self):
+        for code in (-127, -200, 85):
+            values = [code if t % 400 >= 370 else value for t, value in enumerate(noisy(2_400))]
+            rows = self.cleaned(values)
+            self.assertEqual([row["v"] for row in rows], [None if value == code else value for value in values])
+
+    def test_a_wild_value_is_not_good_in_a_sensor_that_has_seldom_changed(self):
+        slow = [20 + t // 20 % 8 / 10 for t in range(700)]
+        self.assertEqual({row["why"] for row in self.cleaned(slow + [-127] * 50)[700:]}, {"jammed"})
+        self.assertNotIn(None, {row["why"] for row in self.cleaned(slow + [85] * 50)[700:]})
+
     def test_a_jam_ends_though_the_signal_has_moved_on(self):
         values = with_stretch(noisy(900, lambda t: t / 10), 300, [500] * 300)
         self.assert_kept(self.cleaned(values)[600:], values[600:])
@@ -228,6 +285,10 @@ class Kinds(Cleaning):
             self.assertTrue(0 <= row["v"] <= 360, row)
             most = row["v_confidence"] if row["why"] == "doubtful" else 5
             self.assertLess(abs(math.remainder(row["v"] - true, 360)), most, row)
+
+    def test_a_vane_that_reads_zero_in_a_calm_is_not_jammed(self):
+        values = with_stretch(noisy(1_500, lambda t: 200, 15), 1_000, [0] * 60)
+        self.assert_kept(self.cleaned(values, kind="ANGLE"), values)
 
     def test_a_counter_loses_its_glitches_and_keeps_its_leaps_rests_and_resets(self):
         truth = [*range(1_000, 1_300), *range(1_800, 1_900), *[1_900] * 200, *range(200)]
