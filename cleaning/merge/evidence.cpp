@@ -21,8 +21,7 @@ bool has_drifted(const SensorWindow& window, double offset) {
     const bool begins =
         run == voting.windows_to_be_drift && std::abs(offset) > voting.trust_sigmas * sensor.trust.repair_sigma;
     const bool goes_on = run > voting.windows_to_be_drift && window.was_overruled;
-    if ((!begins && !goes_on) || sensor.has_strayed || sensor.trust.has_jumped != 0 ||
-        sensor.distances.persistence() > voting.twin_persistence)
+    if ((!begins && !goes_on) || sensor.has_strayed || sensor.distances.persistence() > voting.twin_persistence)
         return false;
     const double sigmas = begins ? voting.drift_share : voting.range_sigmas;
     return std::ranges::any_of(sensor.neighbours, [&](const Neighbour& neighbour) {

@@ -1,8 +1,8 @@
 // Tells a fault from a real pulse, when a few readings leave the signal's path and it then goes on.
 //
 // A fault is large beside the signal's own boldest moves, and is either a lone reading, or a burst that this sensor's
-// lone spikes explain, or its first square pulse. A machine that starts as it has before is none.
-// Whatever else leaves the path is kept, as doubtful.
+// lone spikes explain, or its first square pulse. The pulses of a machine that cycles are good, and a start
+// like the last one is never a fault. Whatever else leaves the path is kept, as doubtful.
 #pragma once
 
 #include <span>

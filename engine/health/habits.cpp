@@ -43,12 +43,17 @@ bool is_like_error_code(float value, float lowest, float highest) {
     return value < 0 && lowest + highest > 0;
 }
 
-// A level of another order than all in the range: a load's, or its standby's. A thermometer's 85 is not.
+bool is_round(float value) {
+    constexpr float round_number = 10;
+    return std::fmod(value, round_number) == 0;
+}
+
+// A standby below the range, a load far above it, or a round setting. A thermometer's 85 is none of these.
 bool is_like_switching(float value, float lowest, float highest) {
     const float least = std::clamp(0.0F, lowest, std::max(lowest, highest));
+    const bool is_load = std::abs(value) >= habit.switched_ratio * std::max(std::abs(lowest), std::abs(highest));
     return !is_like_error_code(value, lowest, highest) &&
-           (std::abs(value) >= habit.switched_ratio * std::max(std::abs(lowest), std::abs(highest)) ||
-            habit.switched_ratio * std::abs(value) <= std::abs(least));
+           (std::abs(value) <= std::abs(least) || is_load || is_round(value));
 }
 
 bool is_sure_marker(float value) {
@@ -137,10 +142,9 @@ bool Habits::is_at_limit(float value) const {
 
 bool Habits::may_rest_at(float value) const {
     constexpr uint16_t long_run = 8;
-    constexpr float round_number = 10;
     const bool is_switch = span() <= 2 * step_ && longest_run_ >= long_run;
     const bool is_known_level = has(rests) && value == stuck_at_;
-    const bool is_ceiling = is_at_limit(value) && std::fmod(value, round_number) == 0;
+    const bool is_ceiling = is_at_limit(value) && is_round(value);
     return changes_ < habit.changes_to_know_runs || longest_run_ == UINT16_MAX || is_switch || is_known_level ||
            is_ceiling;
 }

@@ -1,4 +1,5 @@
 """Both `auto`s: real events survive, lasting faults are found, and health names the faulty and no others."""
+import itertools
 import math
 import random
 
@@ -15,6 +16,17 @@ def noisy(count, signal=lambda t: 20 + 3 * math.sin(t / 50), sigma=0.1, seed=1):
 
 def with_stretch(values, start, stretch):
     return values[:start] + list(stretch) + values[start + len(stretch):]
+
+
+def office_co2(chance, days):
+    """Four people come, have lunch and go, each at about the same time every day."""
+    people = [0] * (days * 1_440)
+    for day in range(4 * days):
+        come, lunch, go = (day // 4 * 1_440 + int(chance.gauss(*when)) for when in ((510, 30), (730, 20), (1_050, 50)))
+        for t in (*range(come, lunch), *range(lunch + 45, go)):
+            people[t] += 1
+    levels = itertools.accumulate(people, lambda level, count: level + (200 * count - level) / 50)
+    return [round(420 + level + chance.gauss(0, 6)) for level in levels]
 
 
 def lines_of(group):
@@ -81,7 +93,8 @@ class RealEvents(Cleaning):
 
     def test_the_inrush_of_a_fridge_is_no_shift(self):
         chance = random.Random(3)
-        values = noisy(6_000, lambda t: 2 + 90 * (t % 45 >= 30) + chance.uniform(0, 100) * (t % 45 == 30), 0.2)
+        values = [2 if t % 45 < 30 else round(chance.gauss(92, 2) + chance.uniform(0, 500) * (t % 45 == 30), 1)
+                  for t in range(20_000)]
         self.assertLessEqual(len(self.alerts(values, stages=ALONE)), 3)
 
     def test_a_pump_that_starts_among_idle_ones_is_kept(self):
@@ -102,6 +115,17 @@ class RealEvents(Cleaning):
             meeting = 350 * (1 - math.exp(-min(t, 240) / 40)) * math.exp(-max(t - 240, 0) / 40)
             rooms[0][3_000 + t] = round(rooms[0][3_000 + t] + meeting, 2)
         self.assert_kept(self.cleaned(*rooms, stages=BOTH), rooms[0])
+
+    def test_offices_that_differ_now_and_then_are_no_twins(self):
+        for seed in range(6):
+            chance = random.Random(seed)
+            rows = self.run_query(self.script(BOTH), s=lines_of([office_co2(chance, 7) for _ in range(4)]))
+            self.assertLess(sum(row["v_repaired"] for row in rows), 0.0005 * len(rows), seed)
+
+    def test_a_drive_that_comes_to_rest_first_is_trusted_once_the_others_do(self):
+        drives = [[value if 500 <= t % 1_440 < 1_040 - 10 * (n == 0) else 100
+                   for t, value in enumerate(noisy(1_900, lambda t: 457, 3, n))] for n in range(4)]
+        self.assertEqual({row["why"] for row in self.cleaned(*drives, stages=BOTH)[1_090:]}, {None})
 
     def test_a_flood_that_comes_at_once_is_kept_once_it_falls(self):
         sites = [noisy(1_200, lambda t: 8 + math.sin(t / 40), 0.15, seed) for seed in range(4)]
