@@ -34,10 +34,12 @@ class Commits(Faulty):
         daemon.ask("CHECKPOINT;")
         # No file may grow beyond a size that the sink's file stays under, and that the next record exceeds.
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (600, resource.RLIM_INFINITY))
-        self.cluster.send(self.input, [("a", "x" * 900)] + readings(range(3, 6)), 0)
+        # A group repeats the rows since its last snapshot, so it must read none before the fault is known.
+        first_in_fault = 3 if shares else 6
+        self.cluster.send(self.input, [("a", "x" * 900)] + readings(range(3, first_in_fault)), 0)
         daemon.control.ask("CHECKPOINT;")
         eventually(lambda: "state_fault" in daemon.ask("SHOW STREAMS;"))
-        self.cluster.send(self.input, readings(range(6, 9)), 0)
+        self.cluster.send(self.input, readings(range(first_in_fault, 9)), 0)
         eventually(lambda: daemon.show("SOURCES")["lag"] >= 3 and daemon.show("SOURCES")["fault"])
         self.assertEqual(self.cluster.committed(group, self.input)[0], 3)
         daemon.crash()
