@@ -55,7 +55,8 @@ bool Excursions::is_cycle(double height, bool is_noisy_square) {
 }
 
 bool Excursions::starts_again(double idle, double top) {
-    if (idle >= mending.idle_share * top || is_marker(top)) return false;
+    // A signal that only passes through zero is not idle.
+    if (std::max(idle, mean_size_) >= mending.idle_share * top || is_marker(top)) return false;
     const double last = std::exchange(last_start_, top);
     return top < mending.start_ratio * last && last < mending.start_ratio * top;
 }
@@ -72,11 +73,12 @@ void Excursions::count(bool is_spike, bool is_burst) {
     burst_share_ += ((is_burst ? 1 : 0) - burst_share_) / readings_;
 }
 
-void Excursions::pass(double sigmas) {
+void Excursions::pass(double value, double sigmas) {
     count(false, false);
+    mean_size_ += (std::abs(value) - mean_size_) / readings_;
     // Arithmetic on denormal numbers is slow.
     constexpr double faded_away = 1e-12;
-    for (double* share : {&spike_share_, &burst_share_})
+    for (double* share : {&spike_share_, &burst_share_, &mean_size_})
         if (*share < faded_away) *share = 0;
     bold_ =
         std::clamp(bold_ * (sigmas > bold_ ? mending.bold_rise : 1 - ((mending.bold_rise - 1) * mending.bold_share)),

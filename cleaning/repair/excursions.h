@@ -16,11 +16,11 @@ public:
     // Returns `spike`, `doubtful` or `none`. `next` is the first good reading after the run, if one has come.
     Cause judge(const Tracker& tracker, std::span<const Reading> run, std::optional<Reading> next);
     // For each good reading, with its distance from its prediction in standard deviations.
-    void pass(double sigmas);
+    void pass(double value, double sigmas);
 
     void persist(Archive& archive) {
         archive(1, readings_, 2, spike_share_, 3, burst_share_, 4, bold_, 5, has_pulsed_up_, 6, has_pulsed_down_, 7,
-                last_start_, 8, cycle_height_, 9, cycles_);
+                last_start_, 8, cycle_height_, 9, cycles_, 10, mean_size_);
     }
 
 private:
@@ -35,6 +35,7 @@ private:
     double bold_ = 3;             // Standard deviations that few good readings exceed.
     bool has_pulsed_up_ = false;  // It has had a square pulse.
     bool has_pulsed_down_ = false;
+    double mean_size_ = 0;     // Of the good readings.
     double last_start_ = 0;    // The top of the last pulse that rose from about zero.
     double cycle_height_ = 0;  // Of the last square pulse,
     uint32_t cycles_ = 0;      // and how many like it have come running.

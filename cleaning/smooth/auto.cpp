@@ -138,7 +138,7 @@ public:
         if (history.tracker.readings() < readings_to_predict) return;
         const double sigmas = history.tracker.expect(reading.time).sigmas_to(reading.value);
         history.surprise = std::max(history.surprise / 2, sigmas);
-        history.excursions.pass(sigmas);
+        history.excursions.pass(reading.value, sigmas);
     }
 };
 

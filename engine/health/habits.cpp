@@ -106,10 +106,7 @@ Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
         return is_jam ? begin_fault(value, true) : stray(value, value);
     }
     // A sensor may be jammed from its start, before it has any range.
-    const bool is_code =
-        is_sure_marker(value) || (may_stick && is_wild(value) && is_like_error_code(value, lowest_, highest_));
-    if (changes_ < habit.changes_to_know_range && is_code && beyond(value) > margin())
-        return run_ >= habit.least_jam ? stick(value, true) : Verdict::far;
+    if (is_early_code(value, may_stick)) return run_ >= habit.least_jam ? stick(value, true) : Verdict::far;
     if (is_zero(value)) {
         set(has_been_off, has(has_been_off) || run_ >= habit.least_jam);
         return Verdict::usual;
@@ -120,6 +117,11 @@ Habits::Verdict Habits::take(double before, double value, SignalKind kind) {
     if (is_at_limit(value)) return Verdict::repeating;
     const float enough = habit.freeze_runs + (static_cast<float>(longest_run_) / habit.run_to_freeze_later);
     return run_ >= habit.least_freeze && times_longest > enough ? begin_fault(value, false) : Verdict::repeating;
+}
+
+bool Habits::is_early_code(float value, bool may_stick) const {
+    if (changes_ >= habit.changes_to_know_range || beyond(value) <= margin()) return false;
+    return is_sure_marker(value) || (may_stick && is_wild(value) && is_like_error_code(value, lowest_, highest_));
 }
 
 bool Habits::is_long_run() const {

@@ -76,6 +76,8 @@ private:
     [[nodiscard]] bool is_at_limit(float value) const;
     // Absurdly far outside a range that is still too young to call anything far.
     [[nodiscard]] bool is_wild(float value) const;
+    // An error code in such a range.
+    [[nodiscard]] bool is_early_code(float value, bool may_stick) const;
     Verdict stick(float value, bool is_jam);
     [[nodiscard]] Verdict fault() const { return has(jam) ? Verdict::jammed : Verdict::frozen; }
     [[nodiscard]] float margin() const;
