@@ -66,6 +66,8 @@ find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_library(MOSQUITTO_LIBRARY mosquitto REQUIRED)
 find_library(KAFKA_LIBRARY rdkafka REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
+find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 if(TARGET yaml-cpp::yaml-cpp)
   set(YAML_TARGET yaml-cpp::yaml-cpp)
 else()
@@ -118,7 +120,7 @@ target_link_libraries(decant_runtime PUBLIC decant_lang decant_cleaning decant_o
                                             spdlog::spdlog Boost::iostreams Threads::Threads)
 compile_by_folder(decant_runtime)
 decant_library(daemon decant_runtime decant_config Boost::url CURL::libcurl OpenSSL::SSL
-               ${MOSQUITTO_LIBRARY} ${KAFKA_LIBRARY} ${EDIT_LIBRARY})
+               ${MOSQUITTO_LIBRARY} ${KAFKA_LIBRARY} ${EDIT_LIBRARY} ${SQLITE_LIBRARY} ${ZSTD_LIBRARY})
 include(cmake/console.cmake)
 set_source_files_properties(lang/parse/parser.cpp daemon/net/network.cpp daemon/http/messages.cpp daemon/http/console_files.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

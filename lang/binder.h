@@ -85,14 +85,38 @@ struct Flush {
     std::string stream;
 };
 struct Checkpoint {};
+// The object exists already, exactly as the statement has it.
+struct Nothing {};
 
-// TAIL, FEED and SCRIPT take over a connection, so they cannot be part of a script.
+// A time, or a distance back from now on the stream's clock.
+struct Moment {
+    Time time = min_time;
+    std::optional<Duration> ago{};
+};
+// It includes its start, and not its end.
+struct Period {
+    Moment from{min_time};
+    Moment to{max_time};
+};
+struct Reprocess {
+    std::string query;
+    Period period{};
+};
+
+// TAIL, EXPORT, BACKUP, FEED and SCRIPT take over a connection, so they cannot be part of a script.
 struct Tail {
     std::string name;
     EncodeOptions options;
     std::optional<Time> since{};
     std::optional<Duration> since_ago{};  // Counted back from now on the stream's clock.
 };
+struct Export {
+    std::string name;
+    EncodeOptions options;
+    Period period{};
+    std::map<size_t, std::string> keys{};  // The values that are wanted, by the place of their key.
+};
+struct Backup {};
 struct Feed {
     std::string stream;
 };
@@ -104,7 +128,8 @@ struct Script {
 
 using Command = std::variant<command::CreateStream, command::CreateTable, command::CreateQueries, command::CreateModel,
                              command::SaveModel, command::Alter, command::Drop, command::Show, command::Explain,
-                             command::Flush, command::Checkpoint, command::Tail, command::Feed, command::Script>;
+                             command::Flush, command::Checkpoint, command::Nothing, command::Reprocess, command::Tail,
+                             command::Export, command::Backup, command::Feed, command::Script>;
 
 enum class Sender : uint8_t { script, connection };
 // Gives one command for each statement, or the first error. The caller's catalog is not changed.

@@ -21,8 +21,9 @@ struct QuerySpec {
     std::shared_ptr<const Plan> plan;
     std::vector<std::string> joined{};  // The tables, streams and queries of its JOINs.
     std::vector<std::string> sinks{};
-    std::vector<std::string> models{};  // The models that it predicts with.
-    Goal goal{};                        // As it was created, before any ALTER.
+    std::vector<std::string> models{};   // The models that it predicts with.
+    Goal goal{};                         // As it was created, before any ALTER.
+    Duration history = default_history;  // 0: HISTORY NONE.
 };
 
 struct ModelSpec {

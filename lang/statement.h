@@ -27,6 +27,7 @@ struct Create {
 struct CreateStream : Create {
     std::vector<Syntax> columns;
     Clause every, lateness, forget_after, max_ahead, silent_after, clock_per_sensor, replay, keep_others, twins;
+    Clause keep_repeats, history;
 };
 struct CreateTable : Create {
     Syntax file;
@@ -42,7 +43,7 @@ struct CreateQuery : Create {
     bool or_replace;
     Syntax pipeline;
     Goal goal;
-    Clause quality, into;
+    Clause quality, into, history;
 };
 struct AlterQuery {
     Syntax name;
@@ -65,8 +66,17 @@ struct SaveModel {
 };
 struct Tail {
     Syntax name;
-    Clause format, quality, since, repeated;
+    Clause format, quality, since, with_revisions, repeated;
 };
+struct Export {
+    Syntax name;
+    Clause format, quality, from, to, where, repeated;
+};
+struct Reprocess {
+    Syntax query;
+    Clause from, to, repeated;
+};
+struct Backup {};
 struct Flush {
     Syntax stream;
 };
@@ -82,7 +92,7 @@ struct Statement {
     std::string keywords;  // As messages name it: CREATE, ALTER QUERY and so on.
     Span span;
     std::variant<CreateStream, CreateTable, CreateModelFromFile, CreateModel, CreateQuery, AlterQuery, Drop, Show,
-                 Explain, SaveModel, Tail, Flush, Checkpoint, Feed, Script>
+                 Explain, SaveModel, Tail, Export, Reprocess, Backup, Flush, Checkpoint, Feed, Script>
         body;
 
     // Null if it is of another kind. `Kind` may be Create, for any CREATE.

@@ -13,7 +13,7 @@ namespace {
 bool allows(Role role, const ast::Statement& statement) {
     // `decant send` must learn the stream's columns. What is inside a SCRIPT is judged in its turn.
     if (statement.is<ast::Explain, ast::Script>()) return true;
-    return role == Role::write ? statement.is<ast::Feed>() : statement.is<ast::Show, ast::Tail>();
+    return role == Role::write ? statement.is<ast::Feed>() : statement.is<ast::Show, ast::Tail, ast::Export>();
 }
 
 Json perform(const ControlContext& context, const Command& command) {

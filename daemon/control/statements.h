@@ -22,6 +22,8 @@ public:
     virtual void when_synced(std::function<void(const Status&)> then) = 0;
     // Likewise, but only once they are on the disk, however long a fault lasts.
     virtual void when_durable(std::function<void()> then) = 0;
+    // While the result lives, history.db in the state folder is whole and does not change. Ask after a checkpoint.
+    virtual Result<std::shared_ptr<void>> hold_history() { return std::shared_ptr<void>(); }
 };
 
 // What the sessions of the control port and the HTTP port work on. All of it outlives them.

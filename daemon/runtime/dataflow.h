@@ -5,6 +5,7 @@
 #include <set>
 
 #include "daemon/io/files.h"
+#include "daemon/runtime/deliveries.h"
 #include "daemon/runtime/fit_timeline.h"
 #include "daemon/runtime/observers.h"
 #include "daemon/runtime/running_query.h"
@@ -54,6 +55,7 @@ public:
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
     void pass_on(const std::string& sink, const Unmatched& messages) override;
     [[nodiscard]] Time arrival() const override { return options_.wall(); }
+    Delivery new_delivery() override { return next_delivery(); }
     // The batch has the columns of the stream, which must exist.
     void push(std::string_view stream, const Batch& batch);
     // For rows that were decoded a while ago. They are rejected if their stream has been dropped since.
@@ -134,6 +136,7 @@ public:
     }
     void pass_on(const std::string& sink, const Unmatched& messages) override { dataflow_.pass_on(sink, messages); }
     [[nodiscard]] Time arrival() const override { return dataflow_.arrival(); }
+    Delivery new_delivery() override { return dataflow_.new_delivery(); }
     [[nodiscard]] Dataflow& dataflow() const { return dataflow_; }
 
 private:

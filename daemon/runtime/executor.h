@@ -28,7 +28,8 @@ public:
         void operator()(const command::Flush& flush) const { executor.dataflow_.flush(flush.stream); }
         // Requests that leave the dataflow as it is. daemon/statements answers them.
         void operator()(const OneOf<command::Show, command::Explain, command::SaveModel, command::Checkpoint,
-                                    command::Tail, command::Feed, command::Script> auto& /*request*/) const {}
+                                    command::Nothing, command::Reprocess, command::Tail, command::Export,
+                                    command::Backup, command::Feed, command::Script> auto& /*request*/) const {}
     };
 
     // The arguments must outlive the executor.

@@ -84,6 +84,11 @@ void Publisher::push(const Batch& batch) {
         if (rows > 0 || group.options.quality == QualityForm::windows) deliver(group, batch, rows);
 }
 
+void Publisher::amend(const Batch& revised, size_t /*blanked*/) {
+    for (SubscriberGroup& group : groups_)
+        if (group.options.revisions != Revisions::none) deliver(group, revised, revised.size());
+}
+
 void Publisher::advance(const Progress& progress) {
     gauge_.advance(progress.watermark);
     for (const SubscriberGroup& group : groups_) {

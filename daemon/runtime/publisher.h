@@ -36,6 +36,8 @@ public:
 
     void push(const Batch& batch) override;
     void advance(const Progress& progress) override;
+    // For rows that all have a revision. `blanked` of them lack a value that the row which they replace had.
+    void amend(const Batch& revised, size_t blanked);
 
     [[nodiscard]] const Gauge& gauge() const { return gauge_; }
     [[nodiscard]] Time now() const { return plan_->output.timing.replay ? min_time : wall_(); }

@@ -16,6 +16,8 @@ public:
     // `header` belongs before the lines, unless it has been written already.
     virtual void write(const std::string& header, std::string_view lines, size_t rows) = 0;
     virtual void miss(size_t /*rows*/) {}
+    // It overwrites rows, and so still has these withdrawn rows, and the old values of rows that now lack them.
+    virtual void cannot_erase(size_t /*withdrawn*/, size_t /*blanked*/) {}
     // The query or stream that it follows has been dropped.
     virtual void end() {}
 };

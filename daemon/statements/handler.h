@@ -33,7 +33,8 @@ struct StatementHandler {
     Result<Json> operator()(const command::Show& question) const;
     Result<Json> operator()(const command::Explain& question) const;
     // Requests that take over a connection are carried out by its session.
-    Result<Json> operator()(const OneOf<command::Tail, command::Feed, command::Script> auto& /*request*/) const {
+    Result<Json> operator()(const OneOf<command::Nothing, command::Reprocess, command::Tail, command::Export,
+                                        command::Backup, command::Feed, command::Script> auto& /*request*/) const {
         return Json::object();
     }
 };

@@ -103,4 +103,7 @@ constexpr size_t watched_files = 2'000;
 constexpr size_t source_offsets = 250'000;
 constexpr size_t mqtt_batch_bytes = 4'194'304;
 
+// History
+inline size_t history_bytes = 1'073'741'824;
+
 }  // namespace decant::limits

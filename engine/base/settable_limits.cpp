@@ -23,7 +23,7 @@ constexpr size_t kilobyte = 1'024;
 constexpr size_t gigabyte = kilobyte * kilobyte * kilobyte;
 
 // The least must do for the daemon's own streams, and the deepest nesting must fit the stack.
-const std::array<Settable, 11> settable{{
+const std::array<Settable, 12> settable{{
     {"line_bytes", &limits::line_bytes, kilobyte, gigabyte},
     {"sensors", &limits::sensors, 16, 100'000'000},
     {"statement_bytes", &limits::statement_bytes, kilobyte, gigabyte},
@@ -35,6 +35,7 @@ const std::array<Settable, 11> settable{{
     {"stored_rows", &limits::stored_rows, 16, 1'000'000'000},
     {"exact_values", &limits::exact_values, 1, 1'000'000'000},
     {"connections", &limits::connections, 2, 1'000'000},
+    {"history_bytes", &limits::history_bytes, kilobyte* kilobyte, 16 * kilobyte* gigabyte},
 }};
 
 }  // namespace

@@ -27,6 +27,8 @@ void copy_rows(Batch& to, const Batch& from, const auto& rows) {
     copy_values(to.sensors, from.sensors, rows);
     copy_values(to.states, from.states, rows);
     for (const auto& [series, part] : timing_parts) (to.*series).append(at, from.*series, rows);
+    to.deliveries.append(at, from.deliveries, rows);
+    to.revisions.append(at, from.revisions, rows);
     // A query that was stored before a built-in stream gained columns takes only those that it knows.
     for (size_t i = 0; i < std::min(from.columns.size(), to.columns.size()); ++i) {
         Column& column = to.columns[i];
@@ -63,6 +65,8 @@ void Batch::start_row(Time time, SensorId sensor, RowState state, const RowTimin
     sensors.push_back(sensor);
     states.push_back(state);
     for (const auto& [series, part] : timing_parts) (this->*series).push(row, timing.*part);
+    deliveries.push(row, delivery::unchecked);
+    revisions.push(row, 0);
 }
 
 void Batch::set_timing(size_t row, const RowTiming& timing) {
@@ -91,6 +95,8 @@ void Batch::clear() {
     sensors.clear();
     states.clear();
     for (const auto& [series, part] : timing_parts) (this->*series).fill(RowTiming{}.*part);
+    deliveries.fill(delivery::unchecked);
+    revisions.fill(0);
     for (Column& column : columns) column.clear();
 }
 
@@ -106,6 +112,7 @@ void Batch::move_keys_to(const std::shared_ptr<KeyTable>& table) {
 bool Batch::fits(const Schema& schema) const {
     const auto is_whole = [&](const auto& series) { return series.fits(size()); };
     bool fitting = sensors.size() == size() && states.size() == size() && columns.size() == schema.fields.size() &&
+                   is_whole(deliveries) && is_whole(revisions) &&
                    std::ranges::all_of(states, [](RowState state) { return state <= RowState::unwanted; });
     for (const auto& [series, part] : timing_parts) fitting = fitting && is_whole(this->*series);
     for (size_t i = 0; fitting && i < columns.size(); ++i) {
@@ -120,7 +127,7 @@ bool Batch::fits(const Schema& schema) const {
 
 void Batch::persist(Archive& archive) {
     archive(1, times, 2, sensors, 3, states, 4, columns, 5, centre_s, 6, wait_s, 7, readings, 8, period_ns, 9, span_ns,
-            10, weight, 11, slots);
+            10, weight, 11, slots, 12, deliveries, 13, revisions);
 }
 
 void StoredRow::take(const Batch& batch, size_t row) {

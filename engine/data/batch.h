@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/data/column.h"
+#include "engine/data/delivery.h"
 #include "engine/data/keys.h"
 #include "engine/data/schema.h"
 #include "engine/data/time.h"
@@ -50,6 +51,10 @@ struct Batch {
     Series span_ns{0};
     Series weight{1};
     Series slots{0};
+    SeriesOf<Delivery> deliveries{delivery::unchecked};
+    // 0 for a first row. A row that replaces the one with its time and keys counts from 1, and is negative if it
+    // withdraws that row.
+    SeriesOf<int64_t> revisions{0};
     std::vector<Column> columns;  // One for each field of the schema.
 
     Batch() = default;

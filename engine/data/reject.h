@@ -24,11 +24,12 @@ enum class Reason : uint8_t {
     point,
     incomplete,  // Too few rows came to fill a window that must be full.
     outlier,
+    repeat,  // An earlier delivery has brought the same reading.
 };
 
-constexpr std::array<std::string_view, 12> reason_names{"malformed", "truncated", "too_long",   "unknown_stream",
-                                                        "bad_time",  "bad_value", "ahead",      "late",
-                                                        "limit",     "point",     "incomplete", "outlier"};
+constexpr std::array<std::string_view, 13> reason_names{
+    "malformed", "truncated", "too_long", "unknown_stream", "bad_time", "bad_value", "ahead",
+    "late",      "limit",     "point",    "incomplete",     "outlier",  "repeat"};
 
 constexpr std::string_view reason_name(Reason reason) {
     return reason_names.at(static_cast<size_t>(reason));

@@ -63,12 +63,16 @@ struct InputColumn {
     std::vector<PathLevel> path{};  // The levels of its source, if that has braces.
 };
 
+constexpr Duration default_history = 7 * day;
+
 struct StreamSpec {
     std::string name;
     std::string statement;
     Schema schema;
     Timing timing;
     TimeSpelling time_spelling;
+    Duration history = default_history;  // 0: HISTORY NONE.
+    bool keeps_repeats = false;
     bool marks_end = false;
     bool keeps_others = false;        // KEEP OTHERS: the last two inputs take what is not declared.
     std::vector<InputColumn> inputs;  // In the order declared.

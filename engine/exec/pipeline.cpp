@@ -36,6 +36,12 @@ private:
     Receiver& output_;
 };
 
+// Stages do not carry these along, and the rows that they give are first rows.
+void forget_origin(Batch& rows) {
+    rows.deliveries.fill(delivery::unchecked);
+    rows.revisions.fill(0);
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Pipeline>> Pipeline::instantiate(std::shared_ptr<const Plan> plan, const Parameters& parameters,
@@ -93,6 +99,7 @@ void Pipeline::push(const Batch& batch) {
     input_.clear();
     if (std::ranges::all_of(batch.times, [&](Time time) { return time >= usable_from; })) [[likely]] {
         input_.append(batch, 0, batch.size());
+        forget_origin(input_);
         if (!batch.empty() && keys_.map_all(input_.sensors)) return operators_.front()->push(input_);
     }
     taken_.clear();
@@ -109,6 +116,7 @@ void Pipeline::push(const Batch& batch) {
     if (taken_.empty()) return;
     input_.clear();
     input_.append(batch, taken_);
+    forget_origin(input_);
     keys_.map_all(input_.sensors);
     operators_.front()->push(input_);
 }

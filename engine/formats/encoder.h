@@ -21,12 +21,20 @@ inline const std::string& quality_form_name(QualityForm form) {
 }
 std::optional<QualityForm> parse_quality_form(std::string_view name);
 
+// What a subscriber gets of the rows that change or withdraw earlier ones. Stored: add to the end only.
+enum class Revisions : uint8_t {
+    none,
+    overwrite,  // Changed rows as plain ones, since its store keeps one row for each time and keys.
+    marked,     // All of them, with `revision` and `withdrawn`.
+};
+
 struct EncodeOptions {
     Format format = Format::json;
     QualityForm quality = QualityForm::inline_columns;
     std::string measurement{};  // For line protocol.
     bool omit_absent = false;   // For JSON that is read again: omits fields and quality that the input lacked.
     std::string topic{};        // If set, each row is a message: see topics.h.
+    Revisions revisions = Revisions::none;
 
     bool operator==(const EncodeOptions&) const = default;
 };

@@ -60,6 +60,8 @@ struct DecodeOptions {
     Selection selection{};
     bool is_bounded =
         false;  // The input is a message or a finished file, so no reading suffers by waiting for its end.
+    // That of all its rows, or of those up to the first `finish`. Unset: the target numbers each.
+    std::optional<Delivery> delivery{};
 };
 
 // Where decoded rows go.
@@ -73,6 +75,8 @@ public:
     virtual void pass_on(const std::string& /*sink*/, const Unmatched& /*messages*/) {}
     // `min_time` where there is no wall clock.
     [[nodiscard]] virtual Time arrival() const = 0;
+    // The number for the next file, request, message or connection.
+    virtual Delivery new_delivery() { return delivery::unchecked; }
 };
 
 class Decoder {

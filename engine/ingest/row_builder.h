@@ -41,6 +41,7 @@ struct RowContext {
     std::string_view file{};
     bool may_be_no_row = false;      // The line may be a title, a header or noise, so a bad value refuses all of it.
     bool has_fixed_columns = false;  // So a sender cannot add `x_overlap` to the rows where it matters.
+    Delivery delivery = delivery::unchecked;
 };
 
 class RowBuilder {

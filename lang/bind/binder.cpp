@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/data/time_reader.h"
 #include "engine/formats/table_reader.h"
 #include "lang/bind/binding.h"
 
@@ -13,34 +12,6 @@ namespace {
 template <class Kind>
 Kind parse_own(std::string_view statement) {
     return std::get<Kind>(ast::parse_script(statement)->front().body);
-}
-
-Result<command::Tail> bind_tail(const ast::Tail& statement, const Catalog& catalog) {
-    DECANT_TRY(reject_repeat(statement.repeated));
-    command::Tail tail{statement.name.text, {}};
-    if (const ast::Clause& option = statement.format) {
-        const auto format = parse_format((*option)[0].text);
-        if (!format)
-            return Error{"bad_option", "no such format", "choose from json, csv, line, table", (*option)[0].span};
-        tail.options.format = *format;
-    }
-    if (const ast::Clause& option = statement.quality) {
-        const auto form = parse_quality_form((*option)[0].text);
-        if (!form)
-            return Error{"bad_option", "no such form of quality", "choose from " + join(quality_form_names()),
-                         (*option)[0].span};
-        tail.options.quality = *form;
-    }
-    if (!statement.since) return tail;
-    const Syntax& since = (*statement.since)[0];
-    if (since.kind == Syntax::Kind::duration) {
-        DECANT_TRY(assign(tail.since_ago, bind_duration(since)));
-    } else {
-        DECANT_LET(time,
-                   TimeReader({.zone = time_spelling_of(tail.name, catalog).zone}).read(since.text).at(since.span));
-        tail.since = time.first;
-    }
-    return tail;
 }
 
 class Binder {
@@ -146,6 +117,18 @@ private:
         return Command(bound);
     }
 
+    [[nodiscard]] Result<Command> handle(const ast::Export& request) const {
+        DECANT_TRY(check_is(request.name, {"query", "stream"}));
+        DECANT_LET(bound, bind_export(request, catalog_));
+        return Command(bound);
+    }
+
+    [[nodiscard]] Result<Command> handle(const ast::Reprocess& request) const {
+        DECANT_TRY(check_is(request.query, {"query"}));
+        DECANT_LET(bound, bind_reprocess(request, catalog_));
+        return Command(bound);
+    }
+
     [[nodiscard]] Result<Command> handle(const ast::Flush& flush) const {
         DECANT_TRY(check_is(flush.stream, {"stream"}));
         return Command(command::Flush{flush.stream.text});
@@ -158,6 +141,7 @@ private:
     }
 
     static Result<Command> handle(const ast::Checkpoint& /*checkpoint*/) { return Command(command::Checkpoint{}); }
+    static Result<Command> handle(const ast::Backup& /*backup*/) { return Command(command::Backup{}); }
     static Result<Command> handle(const ast::Script& script) { return Command(command::Script{script.text}); }
 
     [[nodiscard]] Status check_is(const Syntax& name, const std::vector<std::string>& kinds) const {
@@ -215,9 +199,10 @@ Result<std::vector<Command>> bind_script(std::string_view script, Catalog catalo
     Binder binder(script, catalog, environment);
     std::vector<Command> commands;
     for (const ast::Statement& statement : statements) {
-        if (sender == Sender::script && statement.is<ast::Tail, ast::Feed, ast::Script>())
+        if (sender == Sender::script && statement.is<ast::Tail, ast::Export, ast::Backup, ast::Feed, ast::Script>())
             return Error{"needs_connection", statement.keywords + " cannot be part of a script",
-                         statement.is<ast::Tail>() ? "use decant tail" : "", statement.span};
+                         statement.is<ast::Feed, ast::Script>() ? "" : "use decant " + lower(statement.keywords),
+                         statement.span};
         DECANT_LET(command, binder.bind(statement));
         commands.push_back(std::move(command));
     }

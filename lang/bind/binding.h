@@ -46,6 +46,13 @@ Status reject_repeat(const ast::Clause& repeated);
 // How the stream behind this stream or query spells its times. The source must exist.
 const TimeSpelling& time_spelling_of(const std::string& source, const Catalog& catalog);
 
+// The span of a HISTORY clause.
+Result<Duration> bind_history(const ast::Clause& history);
+// The statements that ask for rows. Their objects must exist.
+Result<command::Tail> bind_tail(const ast::Tail& statement, const Catalog& catalog);
+Result<command::Export> bind_export(const ast::Export& statement, const Catalog& catalog);
+Result<command::Reprocess> bind_reprocess(const ast::Reprocess& statement, const Catalog& catalog);
+
 // The columns that an expression can name.
 struct Scope {
     const Schema& schema;

@@ -384,6 +384,7 @@ Result<QuerySpec> bind_query(const ast::CreateQuery& create, const BindContext& 
     QuerySpec query{create.name.text, "CREATE QUERY " + create.from_name, binder.source_name(), plan, shared.joined};
     query.goal = goal.applied_to({});
     query.models = shared.models;
+    DECANT_TRY(assign(query.history, bind_history(create.history)));
     const auto& sinks = context.environment.sinks;
     if (!create.into || !sinks) return query;
     for (const Syntax& name : create.into->children) {

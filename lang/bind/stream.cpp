@@ -248,6 +248,8 @@ Result<StreamSpec> bind_stream(const ast::CreateStream& create, bool replay) {
         DECANT_TRY(bind_path(create.columns[i], stream.schema, stream.inputs[i]));
     stream.schema.find_verdicts();
     DECANT_TRY(bind_timing(create, stream.timing));
+    DECANT_TRY(assign(stream.history, bind_history(create.history)));
+    stream.keeps_repeats = create.keep_repeats.has_value();
     if (create.keep_others) DECANT_TRY(keep_others(stream).at(create.keep_others->span));
     if (create.twins) DECANT_TRY(bind_twins(*create.twins, stream));
     return stream;

@@ -98,9 +98,10 @@ constexpr auto goal_clause_def =
                (unlisted(lit("NONE")) | clause("PARETO", bracketed(list(objective))) | objective % lit("+"))) |
     clause("TUNE", +(method | clause("MODE", name) | clause("PARTITION", duration)));
 
+constexpr auto history = clause("HISTORY", duration | word("NONE"));
 constexpr auto query = name >> lit("AS") >> pipeline >>
                        *(goal_clause | clause("QUALITY", +(clause("LEVEL", percentage) | quality_window)) |
-                         clause("INTO", names));
+                         clause("INTO", names) | history);
 
 // Streams
 
@@ -116,10 +117,11 @@ constexpr auto column_option = clause("FORMAT", string) | clause("ZONE", string)
                                clause("MISSING", bracketed(list(marker)) | marker) | signal_kind |
                                clause("FROM", string | bracketed(list(string)) | word("FILE"));
 constexpr auto column = branch("column", name >> type >> *described("a column option", column_option));
-constexpr auto stream_option =
-    clause("EVERY", duration) | clause("LATENESS", duration | number) | clause("FORGET AFTER", duration) |
-    clause("MAX AHEAD", duration) | clause("SILENT AFTER", duration >> -word("OR MORE")) | word("CLOCK PER SENSOR") |
-    word("REPLAY") | word("KEEP OTHERS") | clause("TWINS", -clause("BY", bracketed(names) | names));
+constexpr auto stream_option = clause("EVERY", duration) | clause("LATENESS", duration | number) |
+                               clause("FORGET AFTER", duration) | clause("MAX AHEAD", duration) |
+                               clause("SILENT AFTER", duration >> -word("OR MORE")) | word("CLOCK PER SENSOR") |
+                               word("REPLAY") | word("KEEP OTHERS") | word("KEEP REPEATS") | history |
+                               clause("TWINS", -clause("BY", bracketed(names) | names));
 constexpr auto stream_def = name >> branch("columns", bracketed(list(column))) >> *stream_option;
 
 // Models
@@ -137,24 +139,30 @@ constexpr auto model_def = name >> (clause("FROM", string) |
 // Statements
 
 constexpr x3::rule<class StatementRule> statement = "statement";
+constexpr x3::rule<class Past> past = "past";
 
 constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit("FROM") >> string) |
                           clause("MODEL", model) | clause("QUERY", query) | clause("OR REPLACE QUERY", query);
 constexpr auto alteration = +goal_clause | clause("SET", list(branch("setting", name >> lit("=") >> amount))) |
                             clause("RESET", word("ALL") | names) | clause("PICK", number) | word("PAUSE") |
                             word("RESUME");
+constexpr auto form = clause("FORMAT", name) | clause("QUALITY", name);
+constexpr auto bound = clause("FROM", duration | string) | clause("TO", duration | string);
+constexpr auto keys = clause("WHERE", branch("key", name >> lit("=") >> string) % lit("AND"));
+constexpr auto past_def =
+    clause("TAIL", name >> *(form | clause("SINCE", duration | string) | word("WITH REVISIONS"))) |
+    clause("EXPORT", name >> *(bound | keys | form)) | clause("REPROCESS", name >> *bound);
 constexpr auto statement_def =
     clause("CREATE", creation) | clause("ALTER QUERY", name >> alteration) |
     clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE") | word("MODEL")) >> name) |
     clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS") |
                        word("MODELS") | clause("MODEL", name) | clause("SENSORS", -name) | clause("QUALITY", name) |
                        clause("FRONT", name) | clause("CALIBRATION", name)) |
-    clause("EXPLAIN", name) | clause("SAVE MODEL", name >> lit("TO") >> string) |
-    clause("TAIL", name >> *(clause("FORMAT", name) | clause("QUALITY", name) | clause("SINCE", duration | string))) |
-    clause("FLUSH", name) | word("CHECKPOINT") | unlisted(clause("FEED", name) | clause("SCRIPT", string));
+    clause("EXPLAIN", name) | clause("SAVE MODEL", name >> lit("TO") >> string) | past | clause("FLUSH", name) |
+    word("CHECKPOINT") | unlisted(word("BACKUP") | clause("FEED", name) | clause("SCRIPT", string));
 
 BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, arguments, spacing, cleaning,
-                    goal_clause, stream, model, statement)
+                    goal_clause, stream, model, past, statement)
 
 }  // namespace grammar
 

@@ -35,10 +35,13 @@ Body create_body(const Syntax& node, const ScriptText& script) {
                             clause("CLOCK PER SENSOR"),
                             clause("REPLAY"),
                             clause("KEEP OTHERS"),
-                            clause("TWINS")};
+                            clause("TWINS"),
+                            clause("KEEP REPEATS"),
+                            clause("HISTORY")};
     if (create.kind == "TABLE") return CreateTable{create, node[1]};
     if (create.kind == "QUERY")
-        return CreateQuery{create, or_replace, node[1], goal_of(node), clause("QUALITY"), clause("INTO")};
+        return CreateQuery{create,         or_replace,       node[1], goal_of(node), clause("QUALITY"),
+                           clause("INTO"), clause("HISTORY")};
     check(create.kind == "MODEL", "each CREATE of the grammar has a type");
     const Syntax* predict = node.find("PREDICT");
     if (predict == nullptr) return CreateModelFromFile{create, node[1][0]};
@@ -63,7 +66,13 @@ Body body_of(const Syntax& node, const ScriptText& script) {
     if (node.is("EXPLAIN")) return Explain{node[0]};
     if (node.is("SAVE MODEL")) return SaveModel{node[0], node[1]};
     if (node.is("TAIL"))
-        return Tail{node[0], clause("FORMAT"), clause("QUALITY"), clause("SINCE"), node.first_repeat(1)};
+        return Tail{node[0],         clause("FORMAT"),         clause("QUALITY"),
+                    clause("SINCE"), clause("WITH REVISIONS"), node.first_repeat(1)};
+    if (node.is("EXPORT"))
+        return Export{node[0],      clause("FORMAT"), clause("QUALITY"),   clause("FROM"),
+                      clause("TO"), clause("WHERE"),  node.first_repeat(1)};
+    if (node.is("REPROCESS")) return Reprocess{node[0], clause("FROM"), clause("TO"), node.first_repeat(1)};
+    if (node.is("BACKUP")) return Backup{};
     if (node.is("FLUSH")) return Flush{node[0]};
     if (node.is("FEED")) return Feed{node[0]};
     if (node.is("SCRIPT")) return Script{node[0].text};
