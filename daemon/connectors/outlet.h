@@ -31,7 +31,7 @@ struct Chunk {
 };
 
 // What one call of `deliver` has done.
-struct Delivery {
+struct Receipt {
     uint64_t refused = 0;  // Rows that the destination will never take.
     uint64_t parts = 0;
     bool is_whole = true;  // If not, the outlet gets the chunk again, with `parts` more of it done.
@@ -57,7 +57,7 @@ public:
     virtual ~Outlet() = default;
 
     // After a failure it gets the same chunk again.
-    virtual Result<Delivery> deliver(const Chunk& chunk) = 0;
+    virtual Result<Receipt> deliver(const Chunk& chunk) = 0;
     // Is called every few seconds while there is nothing to deliver.
     virtual void idle() {}
     // Is called before any delivery. The backlog may be used during one.

@@ -64,10 +64,10 @@ Result<std::shared_ptr<Source>> CounterSpec::open(SourceHost& host) const {
 }
 
 struct MemoryOutlet final : Outlet {
-    Result<Delivery> deliver(const Chunk& chunk) override {
+    Result<Receipt> deliver(const Chunk& chunk) override {
         const std::scoped_lock lock(outside->mutex);
         outside->delivered += chunk.lines;
-        return Delivery{};
+        return Receipt{};
     }
 };
 

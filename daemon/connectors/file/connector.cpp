@@ -30,14 +30,14 @@ class FileOutlet final : public Outlet {
 public:
     FileOutlet(std::filesystem::path path, bool is_gzip) : path_(std::move(path)), is_gzip_(is_gzip) {}
 
-    Result<Delivery> deliver(const Chunk& chunk) override;
+    Result<Receipt> deliver(const Chunk& chunk) override;
     [[nodiscard]] std::vector<FileStart> file_starts() const override {
         const std::scoped_lock lock(mutex_);
         return {starts_.begin(), starts_.end()};
     }
 
 private:
-    Result<Delivery> append(const Chunk& chunk);
+    Result<Receipt> append(const Chunk& chunk);
     void note_start(const Chunk& chunk);
     Status open_file(const Chunk& chunk);
     Status write_out(std::string_view bytes, size_t& done);
@@ -54,22 +54,22 @@ private:
 };
 
 // A gzip file may have many members. With one for each header and each chunk, it is whole wherever it is cut back to.
-Result<Delivery> FileOutlet::deliver(const Chunk& chunk) {
+Result<Receipt> FileOutlet::deliver(const Chunk& chunk) {
     if (!is_gzip_) return append(chunk);
     std::error_code no_size;
     const uintmax_t size = std::filesystem::file_size(path_, no_size);
-    Result<Delivery> delivery = append({.header = chunk.header.empty() ? "" : gzipped(chunk.header),
-                                        .lines = chunk.lines.empty() ? "" : gzipped(chunk.lines)});
+    Result<Receipt> receipt = append({.header = chunk.header.empty() ? "" : gzipped(chunk.header),
+                                      .lines = chunk.lines.empty() ? "" : gzipped(chunk.lines)});
     // Nothing after half a member could be read, and the daemon may stop before it writes the rest.
     const bool is_known = !no_size || no_size == std::errc::no_such_file_or_directory;
-    if (!delivery && is_known && is_at(file_, path_) &&
+    if (!receipt && is_known && is_at(file_, path_) &&
         ftruncate(file_.number(), no_size ? 0 : static_cast<off_t>(size)) == 0)
         file_ = {};
-    return delivery;
+    return receipt;
 }
 
 // After a failure it goes on from where it stopped.
-Result<Delivery> FileOutlet::append(const Chunk& chunk) {
+Result<Receipt> FileOutlet::append(const Chunk& chunk) {
     if (!is_at(file_, path_)) DECANT_TRY(open_file(chunk));
     if (lines_done_ == 0 && lseek(file_.number(), 0, SEEK_END) == 0) header_in_file_.clear();
     if (chunk.header != header_in_file_) {
@@ -79,7 +79,7 @@ Result<Delivery> FileOutlet::append(const Chunk& chunk) {
     if (!is_gzip_) note_start(chunk);
     DECANT_TRY(write_out(chunk.lines, lines_done_));
     header_done_ = lines_done_ = 0;
-    return Delivery{};
+    return Receipt{};
 }
 
 // Before the first row is written, since the file may be rotated sooner than any watch looks at it.

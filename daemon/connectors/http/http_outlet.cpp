@@ -46,29 +46,29 @@ HttpOutlet::HttpOutlet(const SinkConfig& config, PostOptions options)
       client_(config.remote, headers_of(config, options_), outlet_patience),
       secrets_(config.remote, options_.headers) {}
 
-Result<Delivery> HttpOutlet::deliver(const Chunk& chunk) {
+Result<Receipt> HttpOutlet::deliver(const Chunk& chunk) {
     if (Clock::now() < not_before_) return last_refusal_;
     // A chunk may also go because its file is lost.
     if (std::exchange(first_chunk_, chunk.number) != chunk.number) {
         search_.reset();
         suspect_batch_.reset();
     }
-    Result<Delivery> delivery = search_ && !search_->is_round_over() ? try_witness() : deliver_first(chunk);
-    if (delivery) return delivery;
+    Result<Receipt> receipt = search_ && !search_->is_round_over() ? try_witness() : deliver_first(chunk);
+    if (receipt) return receipt;
     // After a pause, what the server took before says nothing.
     verdicts_left_ = 0;
     suspect_batch_.reset();
     if (search_) search_->end_round();
-    return delivery;
+    return receipt;
 }
 
-Result<Delivery> HttpOutlet::deliver_first(const Chunk& chunk) {
+Result<Receipt> HttpOutlet::deliver_first(const Chunk& chunk) {
     using enum Attempt::Outcome;
     const std::vector<std::string_view> rows = rows_of(chunk);
     uint64_t done = chunk.parts_done;
     while (chunk.done_ahead.contains(done)) ++done;
     if (done > chunk.parts_done || done >= rows.size())
-        return Delivery{.parts = done - chunk.parts_done, .is_whole = done >= rows.size()};
+        return Receipt{.parts = done - chunk.parts_done, .is_whole = done >= rows.size()};
 
     DECANT_LET(attempt, post(chunk, rows, done, end_of_batch(chunk, rows.size())));
     if (attempt.outcome == taken) {
@@ -84,7 +84,7 @@ Result<Delivery> HttpOutlet::deliver_first(const Chunk& chunk) {
         batch_rows_ = (attempt.end.row - attempt.start.row) / 2;
         has_size_limit_ = attempt.status == status_too_large;
         suspect_batch_ = attempt;
-        return Delivery{.is_whole = false};
+        return Receipt{.is_whole = false};
     }
     const bool is_bad = is_proven_bad(attempt);
     suspect_batch_.reset();
@@ -95,7 +95,7 @@ Result<Delivery> HttpOutlet::deliver_first(const Chunk& chunk) {
     last_refusal_ = Error{"refused", attempt.fault};
     if (!search_) search_.emplace(attempt.end);
     search_->start_round();
-    return Delivery{.is_whole = false};
+    return Receipt{.is_whole = false};
 }
 
 uint64_t HttpOutlet::end_of_batch(const Chunk& chunk, uint64_t rows) const {
@@ -114,7 +114,7 @@ bool HttpOutlet::is_proven_bad(const Attempt& attempt) const {
            suspect_batch_->status == attempt.status && suspect_batch_->rows > attempt.rows;
 }
 
-Result<Delivery> HttpOutlet::try_witness() {
+Result<Receipt> HttpOutlet::try_witness() {
     check(search_ && backlog_ != nullptr, "a search has a spool to look in");
     WitnessSearch& search = *search_;  // NOLINT(bugprone-unchecked-optional-access): it is checked above.
     const std::optional<WitnessSearch::Candidate> candidate = search.pick(*backlog_);
@@ -123,15 +123,15 @@ Result<Delivery> HttpOutlet::try_witness() {
     DECANT_LET(attempt, post(chunk, rows_of(chunk), row, row + (counts_dropped_ ? options_.batch_rows : 1)));
     if (attempt.outcome != Attempt::Outcome::taken) {
         if (attempt.outcome == Attempt::Outcome::each_refused) search.pass(attempt.end);
-        return search.is_round_over() ? Result<Delivery>(last_refusal_) : Delivery{.is_whole = false};
+        return search.is_round_over() ? Result<Receipt>(last_refusal_) : Receipt{.is_whole = false};
     }
     search_.reset();
     witness_ = attempt.start;
     verdicts_left_ = verdicts_per_witness;
-    Delivery delivery = settle(attempt, attempt.dropped);
-    delivery.is_whole = false;
-    delivery.ahead = {chunk.number, row};
-    return delivery;
+    Receipt receipt = settle(attempt, attempt.dropped);
+    receipt.is_whole = false;
+    receipt.ahead = {chunk.number, row};
+    return receipt;
 }
 
 Result<HttpOutlet::Attempt> HttpOutlet::post(const Chunk& chunk, const std::vector<std::string_view>& rows,
@@ -167,7 +167,7 @@ Result<HttpOutlet::Attempt> HttpOutlet::post(const Chunk& chunk, const std::vect
     return attempt;
 }
 
-Delivery HttpOutlet::settle(const Attempt& attempt, uint64_t lost) {
+Receipt HttpOutlet::settle(const Attempt& attempt, uint64_t lost) {
     if (lost > 0 && Clock::now() >= next_complaint_) {
         next_complaint_ = Clock::now() + std::chrono::minutes(10);
         spdlog::error("{} refuses some rows, which SHOW SINKS counts as lost: {}", place_, attempt.fault);

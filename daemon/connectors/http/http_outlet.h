@@ -20,7 +20,7 @@ public:
     HttpOutlet(const SinkConfig& config, PostOptions options);
 
     void look_into(const Backlog& backlog) override { backlog_ = &backlog; }
-    Result<Delivery> deliver(const Chunk& chunk) override;
+    Result<Receipt> deliver(const Chunk& chunk) override;
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -43,13 +43,13 @@ private:
         std::string fault{};
     };
 
-    Result<Delivery> deliver_first(const Chunk& chunk);
-    Result<Delivery> try_witness();
+    Result<Receipt> deliver_first(const Chunk& chunk);
+    Result<Receipt> try_witness();
     // Sends the rows from `first` on, up to `end` or one that has gone ahead.
     Result<Attempt> post(const Chunk& chunk, const std::vector<std::string_view>& rows, uint64_t first, uint64_t end);
     [[nodiscard]] uint64_t end_of_batch(const Chunk& chunk, uint64_t rows) const;
     [[nodiscard]] bool is_proven_bad(const Attempt& attempt) const;
-    Delivery settle(const Attempt& attempt, uint64_t lost);
+    Receipt settle(const Attempt& attempt, uint64_t lost);
 
     std::string place_;
     PostOptions options_;

@@ -6,7 +6,7 @@
 
 namespace decant {
 
-Result<Delivery> KafkaOutlet::deliver(const Chunk& chunk) {
+Result<Receipt> KafkaOutlet::deliver(const Chunk& chunk) {
     if (leaders_.empty() || KafkaClock::now() - found_at_ > std::chrono::seconds(1)) {
         DECANT_LET(leaders, writer_.find_leaders());
         leaders_ = std::move(leaders);
@@ -21,11 +21,11 @@ Result<Delivery> KafkaOutlet::deliver(const Chunk& chunk) {
     for (uint64_t number = waits() ? next_with_work(chunk.number) : chunk.number; number <= last;
          number = next_with_work(number + 1)) {
         const bool is_first = number == chunk.number;
-        Delivery delivery = is_first ? send(chunk) : send(backlog_->copy_of(number));
+        Receipt receipt = is_first ? send(chunk) : send(backlog_->copy_of(number));
         unseen_from_ = std::max(unseen_from_, number < last || is_first ? number + 1 : number);
-        delivery.obstacle = obstacle();
-        if (is_first && !waits()) return Delivery{.refused = delivery.refused, .obstacle = delivery.obstacle};
-        if (delivery.parts > 0) return delivery;
+        receipt.obstacle = obstacle();
+        if (is_first && !waits()) return Receipt{.refused = receipt.refused, .obstacle = receipt.obstacle};
+        if (receipt.parts > 0) return receipt;
     }
     return Error{"kafka", obstacle()};
 }
@@ -59,13 +59,13 @@ void KafkaOutlet::release(uint64_t first, uint64_t last) {
     std::erase_if(waiting_, [](const auto& one) { return one.second.empty(); });
 }
 
-Delivery KafkaOutlet::send(const Chunk& chunk) {
+Receipt KafkaOutlet::send(const Chunk& chunk) {
     constexpr size_t most_messages = 20'000;
     const std::vector<std::string_view> pieces = split(chunk.lines, '\0');
     const size_t count = pieces.size() / 2;
     release(chunk.number, chunk.number);
     // Rows that were spooled for another kind of sink have no key.
-    Delivery delivery{.refused = count == 0 ? chunk.rows : 0, .is_whole = false, .ahead = std::pair(chunk.number, 0)};
+    Receipt receipt{.refused = count == 0 ? chunk.rows : 0, .is_whole = false, .ahead = std::pair(chunk.number, 0)};
     std::vector<KafkaWriter::Message> messages;
     std::vector<uint64_t> parts;
     for (uint64_t part = chunk.parts_done; part < count; ++part) {
@@ -80,15 +80,15 @@ Delivery KafkaOutlet::send(const Chunk& chunk) {
         messages.push_back({key, pieces[(2 * part) + 2], partition});
         parts.push_back(part);
         if (messages.size() == most_messages)
-            send(std::exchange(messages, {}), std::exchange(parts, {}), chunk.number, delivery);
+            send(std::exchange(messages, {}), std::exchange(parts, {}), chunk.number, receipt);
     }
-    if (!messages.empty()) send(messages, parts, chunk.number, delivery);
-    delivery.rows = delivery.parts = delivery.scattered.size();
-    return delivery;
+    if (!messages.empty()) send(messages, parts, chunk.number, receipt);
+    receipt.rows = receipt.parts = receipt.scattered.size();
+    return receipt;
 }
 
 void KafkaOutlet::send(const std::vector<KafkaWriter::Message>& messages, const std::vector<uint64_t>& parts,
-                       uint64_t chunk, Delivery& delivery) {
+                       uint64_t chunk, Receipt& receipt) {
     const KafkaWriter::Report report = writer_.send_each(messages, outlet_patience / 2);
     if (!report.status) failure_ = report.status.error().message;
     for (size_t i = 0; i < messages.size(); ++i) {
@@ -97,8 +97,8 @@ void KafkaOutlet::send(const std::vector<KafkaWriter::Message>& messages, const 
             resting_until_[messages[i].partition] = KafkaClock::now() + std::chrono::nanoseconds(outlet_patience / 2);
             continue;
         }
-        delivery.scattered.push_back(parts[i]);
-        if (report.fates[i] == KafkaWriter::Fate::refused) ++delivery.refused;
+        receipt.scattered.push_back(parts[i]);
+        if (report.fates[i] == KafkaWriter::Fate::refused) ++receipt.refused;
     }
 }
 

@@ -12,7 +12,7 @@ class KafkaOutlet final : public Outlet {
 public:
     KafkaOutlet(const Remote& brokers, const std::string& topic) : writer_(brokers, topic) {}
 
-    Result<Delivery> deliver(const Chunk& chunk) override;
+    Result<Receipt> deliver(const Chunk& chunk) override;
     void idle() override { writer_.idle(); }
     void look_into(const Backlog& backlog) override { backlog_ = &backlog; }
 
@@ -23,9 +23,9 @@ private:
     [[nodiscard]] std::string obstacle() const;
     // The chunks from `first` to `last` no longer count as waiting.
     void release(uint64_t first, uint64_t last);
-    Delivery send(const Chunk& chunk);
+    Receipt send(const Chunk& chunk);
     void send(const std::vector<KafkaWriter::Message>& messages, const std::vector<uint64_t>& parts, uint64_t chunk,
-              Delivery& delivery);
+              Receipt& receipt);
 
     KafkaWriter writer_;
     const Backlog* backlog_ = nullptr;

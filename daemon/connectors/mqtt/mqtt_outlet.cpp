@@ -16,22 +16,22 @@ std::vector<MqttRow> mqtt_rows_of(const Chunk& chunk) {
 
 }  // namespace
 
-Result<Delivery> MqttOutlet::deliver(const Chunk& chunk) {
-    Result<Delivery> delivery = deliver_next(chunk);
+Result<Receipt> MqttOutlet::deliver(const Chunk& chunk) {
+    Result<Receipt> receipt = deliver_next(chunk);
     // After a pause, what the broker took before says nothing.
-    if (!delivery) witness_ = {};
-    has_failed_ = !delivery;
-    return delivery;
+    if (!receipt) witness_ = {};
+    has_failed_ = !receipt;
+    return receipt;
 }
 
-Result<Delivery> MqttOutlet::deliver_next(const Chunk& chunk) {
+Result<Receipt> MqttOutlet::deliver_next(const Chunk& chunk) {
     const std::vector<MqttRow> all = mqtt_rows_of(chunk);
     const uint64_t first = chunk.parts_done;
     // Rows that were spooled for another kind of sink have no topic.
-    if (first >= all.size()) return Delivery{chunk.rows - std::min(chunk.rows, all.size())};
+    if (first >= all.size()) return Receipt{chunk.rows - std::min(chunk.rows, all.size())};
     const auto ahead = chunk.done_ahead.lower_bound(first);
     const uint64_t end = ahead != chunk.done_ahead.end() ? std::min<uint64_t>(*ahead, all.size()) : all.size();
-    if (end == first) return Delivery{.parts = 1, .is_whole = first + 1 == all.size()};
+    if (end == first) return Receipt{.parts = 1, .is_whole = first + 1 == all.size()};
 
     // A broker that is mended in the middle of a batch would make its first rows look bad.
     const size_t batch_rows = has_failed_ ? 1 : publisher_.batch_rows();
@@ -48,7 +48,7 @@ Result<Delivery> MqttOutlet::deliver_next(const Chunk& chunk) {
     searched_to_ = {};
     refusals.erase(refusals.lower_bound(settled), refusals.end());
     if (!refusals.empty()) complain(rows[refusals.begin()->first], refusals.begin()->second);
-    return Delivery{
+    return Receipt{
         .refused = refusals.size(), .parts = settled, .is_whole = first + settled == all.size(), .rows = settled};
 }
 
@@ -73,7 +73,7 @@ void MqttOutlet::complain(const MqttRow& row, const MqttRefusal& refusal) {
                   quote(row.topic), refusal.reason);
 }
 
-Result<Delivery> MqttOutlet::find_witness(Place start, const Error& refusal) {
+Result<Receipt> MqttOutlet::find_witness(Place start, const Error& refusal) {
     Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
     Place& place = searched_to_;
     place = std::max(place, start);
@@ -88,7 +88,7 @@ Result<Delivery> MqttOutlet::find_witness(Place start, const Error& refusal) {
             size_t& shortest = shortest_refused.try_emplace(std::string(row.topic), SIZE_MAX).first->second;
             if (chunk.done_ahead.contains(place.second) || row.payload.size() >= shortest) continue;
             DECANT_LET(refusals, publisher_.publish({&row, 1}));
-            if (refusals.empty()) return Delivery{.parts = 1, .is_whole = false, .rows = 1, .ahead = witness_ = place};
+            if (refusals.empty()) return Receipt{.parts = 1, .is_whole = false, .rows = 1, .ahead = witness_ = place};
             shortest = row.payload.size();
             // A broker that hangs up gets a pause.
             if (!publisher_.is_connected()) deadline = {};

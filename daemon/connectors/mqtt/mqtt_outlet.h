@@ -15,21 +15,21 @@ public:
         : place_(config.place()), publisher_(config.remote, std::move(options)) {}
 
     void look_into(const Backlog& backlog) override { backlog_ = &backlog; }
-    Result<Delivery> deliver(const Chunk& chunk) override;
+    Result<Receipt> deliver(const Chunk& chunk) override;
     void idle() override { publisher_.idle(); }
 
 private:
     using Clock = std::chrono::steady_clock;
     using Place = std::pair<uint64_t, uint64_t>;  // The number of a chunk, and a row in it.
 
-    Result<Delivery> deliver_next(const Chunk& chunk);
+    Result<Receipt> deliver_next(const Chunk& chunk);
     // How many of the rows are either taken or known to be bad.
     [[nodiscard]] size_t count_settled(std::span<const MqttRow> rows, const MqttPublisher::Refusals& refusals,
                                        Place first) const;
     void complain(const MqttRow& row, const MqttRefusal& refusal);
     // Tries the rows from `start` on, in order and for about a second, until the broker takes one. Else it gives
     // `refusal`.
-    Result<Delivery> find_witness(Place start, const Error& refusal);
+    Result<Receipt> find_witness(Place start, const Error& refusal);
 
     std::string place_;
     MqttPublisher publisher_;

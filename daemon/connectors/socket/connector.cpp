@@ -11,7 +11,7 @@ class SocketOutlet final : public Outlet {
 public:
     explicit SocketOutlet(Remote remote) : remote_(std::move(remote)) {}
 
-    Result<Delivery> deliver(const Chunk& chunk) override {
+    Result<Receipt> deliver(const Chunk& chunk) override {
         const bool is_udp = remote_.address.kind == Address::Kind::udp;
         if (socket_ && !is_udp && !socket_->watch(0)) socket_.reset();
         const bool is_new = !socket_;
@@ -21,19 +21,19 @@ public:
             has_taken_rows_ = is_half_closed_ = false;
         }
         const bool has_just_ended = !is_new && socket_->peer_has_ended() && !is_half_closed_;
-        Result<Delivery> delivery =
+        Result<Receipt> receipt =
             is_udp ? send_datagrams(chunk) : send_stream(chunk, is_new, !has_taken_rows_ || has_just_ended);
-        if (delivery) return delivery;
+        if (receipt) return receipt;
         socket_.reset();
         // A receiver that has closed an idle connection is not at fault.
-        return has_just_ended ? deliver(chunk) : delivery;
+        return has_just_ended ? deliver(chunk) : receipt;
     }
 
 private:
     // A receiver that has read the rows and closed, as a daemon does to a bad token, looks like one that has closed
     // only its own half. Only a further byte tells them apart, since a receiver that is gone answers it with a reset.
     // So while `is_in_doubt`, the last byte waits a little.
-    Result<Delivery> send_stream(const Chunk& chunk, bool is_new, bool is_in_doubt) {
+    Result<Receipt> send_stream(const Chunk& chunk, bool is_new, bool is_in_doubt) {
         constexpr Duration time_to_close = 200 * millisecond;
         if (is_new && !remote_.password.empty())
             DECANT_TRY(socket_->send("AUTH " + string_literal(remote_.password) + ";\n"));
@@ -49,10 +49,10 @@ private:
         }
         DECANT_TRY(socket_->send(rest));
         DECANT_TRY(socket_->await_acknowledgement());
-        return Delivery{};
+        return Receipt{};
     }
 
-    Result<Delivery> send_datagrams(const Chunk& chunk) {
+    Result<Receipt> send_datagrams(const Chunk& chunk) {
         constexpr size_t unfragmented_bytes = 1'400;
         constexpr size_t most_bytes = 65'507;
         uint64_t refused = 0;
@@ -66,7 +66,7 @@ private:
                 rows += row;
         }
         DECANT_TRY(send());
-        return Delivery{refused};
+        return Receipt{refused};
     }
 
     Remote remote_;

@@ -118,22 +118,22 @@ void SpooledSink::work() {
         const Chunk& chunk = queue_.front();
         const bool is_last_try = stop_by_.has_value();
         lock.unlock();
-        const Result<Delivery> delivery = deliver(chunk);
+        const Result<Receipt> receipt = deliver(chunk);
         lock.lock();
-        settle(delivery);
-        if (delivery) continue;
+        settle(receipt);
+        if (receipt) continue;
         if (is_last_try) return;
         changed_.wait_for(lock, 1s, [&] { return stop_by_.has_value(); });
     }
 }
 
-Result<Delivery> SpooledSink::deliver(const Chunk& chunk) {
+Result<Receipt> SpooledSink::deliver(const Chunk& chunk) {
     if (!chunk.is_on_disk) return outlet_->deliver(chunk);
     Chunk whole = chunk;
     const Status loaded = files_.load(whole);
     if (loaded) return outlet_->deliver(whole);
     spdlog::error("{} rows are lost from the spool of {}: {}", chunk.rows, config_.name, loaded.error().text());
-    return Delivery{chunk.rows};
+    return Receipt{chunk.rows};
 }
 
 uint64_t SpooledSink::last_number() const {
@@ -168,23 +168,23 @@ void SpooledSink::count_rows(Chunk& chunk, uint64_t rows, uint64_t refused) {
     counts_.queued -= rows;
 }
 
-void SpooledSink::settle(const Result<Delivery>& delivery) {
+void SpooledSink::settle(const Result<Receipt>& receipt) {
     changed_.notify_all();
-    if (!delivery) return set_fault(delivery.error().message);
+    if (!receipt) return set_fault(receipt.error().message);
     // An outlet that is still narrowing down a refusal has not got through.
-    if (delivery->parts == 0 && delivery->refused == 0 && !delivery->is_whole) return;
-    set_fault(delivery->obstacle);
-    const auto [number, first_part] = delivery->ahead.value_or(std::pair(queue_.front().number, uint64_t{0}));
+    if (receipt->parts == 0 && receipt->refused == 0 && !receipt->is_whole) return;
+    set_fault(receipt->obstacle);
+    const auto [number, first_part] = receipt->ahead.value_or(std::pair(queue_.front().number, uint64_t{0}));
     Chunk& chunk = queue_.at(number - queue_.front().number);
-    count_rows(chunk, delivery->rows, delivery->refused);
-    if (delivery->rows == 0) chunk.refused += delivery->refused;
-    if (delivery->ahead) {
-        for (uint64_t part = 0; part < delivery->parts; ++part)
-            chunk.done_ahead.insert(delivery->scattered.empty() ? first_part + part : delivery->scattered[part]);
+    count_rows(chunk, receipt->rows, receipt->refused);
+    if (receipt->rows == 0) chunk.refused += receipt->refused;
+    if (receipt->ahead) {
+        for (uint64_t part = 0; part < receipt->parts; ++part)
+            chunk.done_ahead.insert(receipt->scattered.empty() ? first_part + part : receipt->scattered[part]);
         return;
     }
-    chunk.parts_done += delivery->parts;
-    if (!delivery->is_whole) return;
+    chunk.parts_done += receipt->parts;
+    if (!receipt->is_whole) return;
     count_rows(chunk, chunk.rows, chunk.refused);
     counts_.bytes += chunk.bytes;
     queued_bytes_ -= chunk.bytes;

@@ -79,8 +79,8 @@ private:
 
     void make_outlet(const SinkConfig& config);
     void work();
-    Result<Delivery> deliver(const Chunk& chunk);
-    void settle(const Result<Delivery>& delivery);
+    Result<Receipt> deliver(const Chunk& chunk);
+    void settle(const Result<Receipt>& receipt);
     void set_fault(const std::string& fault);
     void count_rows(Chunk& chunk, uint64_t rows, uint64_t refused);
 
