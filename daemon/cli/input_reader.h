@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/cli/commands.h"
+#include "daemon/runtime/deliveries.h"
 #include "engine/ingest/decoder.h"
 
 namespace decant {
@@ -32,6 +33,7 @@ private:
     void take(const RowBuilder& builder, const Batch& rows) override;
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
     [[nodiscard]] Time arrival() const override { return min_time; }
+    Delivery new_delivery() override { return next_delivery(); }
 
     void preview_times(const DecodeOptions& options, std::string_view start, bool is_whole);
     [[nodiscard]] DecodeOptions options_for(const std::string& path, std::string_view start) const;

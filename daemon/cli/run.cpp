@@ -53,7 +53,7 @@ public:
     Input(const std::shared_ptr<const StreamSpec>& stream, const RunOptions& options, Dataflow& dataflow,
           const Outputs& outputs)
         : name(stream->name),
-          recording(stream->schema, *this),
+          recording(stream->schema, *this, Recording::Revised::resolve),
           reader(stream, options.input, options.as_arrived ? static_cast<Destination&>(*this) : recording),
           dataflow_(dataflow),
           outputs_(outputs) {}

@@ -15,9 +15,18 @@ namespace {
 class Relay final : public Destination {
 public:
     Relay(const Schema& schema, Client& client)
-        : client_(client), encoder_(Encoder::make(schema, Level(), {.omit_absent = true})) {}
+        : client_(client),
+          encoder_(Encoder::make(schema, Level(), {.omit_absent = true})),
+          revision_encoder_(Encoder::make(schema, Level(), {.omit_absent = true, .revisions = Revisions::marked})) {}
 
-    void push(const Batch& batch) override { rows_ += encoder_->encode(batch, min_time, lines_); }
+    void push(const Batch& batch) override {
+        for (size_t row = 0; row < batch.size(); ++row) {
+            if (std::exchange(file_, batch.deliveries[row]) != batch.deliveries[row])
+                lines_ += fmt::format("{{\"_file\":{}}}\n", file_);
+            (batch.revisions[row] == 0 ? encoder_ : revision_encoder_)->encode_row(batch, row, min_time, lines_);
+        }
+        rows_ += batch.size();
+    }
 
     void reject(const Problem& problem, std::string_view raw, Time /*after*/) override {
         if (rejects_++ == 0) first_problem_ = problem.detail;
@@ -48,7 +57,9 @@ public:
 private:
     Client& client_;
     std::unique_ptr<Encoder> encoder_;
+    std::unique_ptr<Encoder> revision_encoder_;  // It would rename a stream's own column `revision`.
     std::string lines_;
+    Delivery file_ = delivery::unchecked;  // That of the last row.
     uint64_t rows_ = 0;
     uint64_t rejects_ = 0;
     std::string first_problem_;
@@ -86,7 +97,7 @@ Status send_files(const Server& server, SendOptions options) {
     DECANT_LET(stream, fetch_stream(client, options.stream));
     DECANT_TRY(client.ask("FEED " + quoted_name(stream->name) + ";"));
     Relay relay(stream->schema, client);
-    Recording recording(stream->schema, relay);
+    Recording recording(stream->schema, relay, Recording::Revised::pass_on);
     InputReader reader(stream, options.input, recording);
     std::ranges::sort(options.files);
     for (const std::string& file : options.files) DECANT_TRY(reader.read(file));

@@ -189,6 +189,7 @@ DecodingThreads::DecodingThreads(size_t count, Network& network, Dataflow& dataf
 
 std::shared_ptr<Session> DecodingThreads::make_session(DecodeOptions options, Link& link) {
     options.origin = link.peer();
+    options.delivery = dataflow_.new_delivery() | delivery::connection;
     if (threads_.empty()) return std::make_shared<InlineSession>(options, link, dataflow_);
     return std::make_shared<DecodingThread::Client>(threads_[connections_++ % threads_.size()], std::move(options),
                                                     link);

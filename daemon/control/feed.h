@@ -13,7 +13,11 @@ public:
         : DataflowProxy(dataflow),
           stream_(dataflow.catalog().streams.at(stream)),
           builder_(as_decoded(*stream_)),
-          decoder_(make_decoder({.format = Format::json, .stream = stream_->name, .relayed = true}, *this)) {}
+          decoder_(make_decoder({.format = Format::json,
+                                 .stream = stream_->name,
+                                 .relayed = true,
+                                 .delivery = dataflow.new_delivery() | delivery::connection},
+                                *this)) {}
 
     void receive(std::string_view bytes) {
         decoder_->feed(bytes);

@@ -93,7 +93,7 @@ Status check_flags(unsigned flags, unsigned known) {
 
 decant::TimeSource time_source_of(unsigned flags) {
     if ((flags & DECANT_TIME_APART) != 0) return decant::TimeSource::apart;
-    return flags == DECANT_PLAIN_TIME ? decant::TimeSource::own_name : decant::TimeSource::as_declared;
+    return (flags & DECANT_PLAIN_TIME) != 0 ? decant::TimeSource::own_name : decant::TimeSource::as_declared;
 }
 
 }  // namespace
@@ -143,9 +143,10 @@ int decant_take(decant_session* session, const char* output, decant_bytes* rows)
 int decant_push(decant_session* session, const char* stream, const char* format, const void* data, size_t size,
                 unsigned flags) {
     return on_session(session, [&](decant::EmbeddedSession& inner) -> Status {
-        DECANT_TRY(check_flags(flags, DECANT_PLAIN_TIME | DECANT_TIME_APART));
+        DECANT_TRY(check_flags(flags, DECANT_PLAIN_TIME | DECANT_TIME_APART | DECANT_CONTINUED));
         DECANT_LET(bytes, view_of(data, size));
-        return inner.push(or_empty(stream), or_empty(format), bytes, time_source_of(flags));
+        return inner.push(or_empty(stream), or_empty(format), bytes, time_source_of(flags),
+                          (flags & DECANT_CONTINUED) != 0);
     });
 }
 

@@ -26,6 +26,9 @@ extern "C" {
  * under the name DECANT_TIME_NAME. */
 #define DECANT_TIME_APART 4U
 #define DECANT_TIME_NAME "decant:time"
+/* For decant_push. These lines go on from the stream's last push, as part of the same file or table. So none of them is
+ * a repeat of that push's. */
+#define DECANT_CONTINUED 8U
 
 typedef struct decant_session decant_session;
 

@@ -28,11 +28,12 @@ public:
                     builder_for(*running.spec(), TimeSource::own_name),
                     builder_for(*running.spec(), TimeSource::apart)} {}
 
-    void push(Format format, std::string_view bytes, TimeSource time_source) {
+    void push(Format format, std::string_view bytes, TimeSource time_source, bool is_continued) {
         time_source_ = time_source;
+        if (!is_continued || delivery_ == delivery::unchecked) delivery_ = new_delivery();
         builder(stream.spec()->name)->times().resume_at(stream.gate.clock());
-        const std::unique_ptr<Decoder> decoder =
-            make_decoder({.format = format, .stream = stream.spec()->name, .is_bounded = true}, *this);
+        const std::unique_ptr<Decoder> decoder = make_decoder(
+            {.format = format, .stream = stream.spec()->name, .is_bounded = true, .delivery = delivery_}, *this);
         decoder->feed(bytes);
         decoder->finish(Decoder::Ending::whole);
         dataflow().publish_events();
@@ -41,6 +42,10 @@ public:
     // Sorting puts the readings of an unset clock first, where the stream would have nothing to judge them by.
     void sort() {
         waiting.sort();
+        waiting.resolve_revisions([&](const Batch& rows, size_t row, std::string_view why) {
+            stream.reject_counts.reject(
+                Reason::repeat, [&] { return std::string(why); }, stream.spec()->schema, rows, row);
+        });
         if (!is_near_1970(waiting.upcoming())) return;
         EraTally eras;
         eras.add(waiting.times());
@@ -98,6 +103,7 @@ private:
     bool sorts_;
     std::array<RowBuilder, 3> builders_;  // By TimeSource.
     TimeSource time_source_ = TimeSource::as_declared;
+    Delivery delivery_ = delivery::unchecked;  // That of the last push.
 };
 
 }  // namespace decant

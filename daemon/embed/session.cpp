@@ -148,13 +148,13 @@ Status EmbeddedSession::check_nothing_missed() {
 }
 
 Status EmbeddedSession::push(const std::string& stream, std::string_view format, std::string_view bytes,
-                             TimeSource time_source) {
+                             TimeSource time_source, bool is_continued) {
     DECANT_TRY(check_is_open());
     if (is_built_in(stream)) return Error{"usage", "only Decant writes to " + stream};
     if (!inputs_.contains(stream)) return dataflow_.catalog().not_found(stream, {"stream"});
     const std::optional<Format> parsed = parse_input_format(format);
     if (!parsed) return Error{"usage", "readings cannot come as " + quote(format), "use json, csv, line or senml"};
-    inputs_.at(stream).push(*parsed, bytes, time_source);
+    inputs_.at(stream).push(*parsed, bytes, time_source, is_continued);
     return check_nothing_missed();
 }
 

@@ -22,7 +22,8 @@ public:
     Status follow(const std::string& output, std::string_view format);
     Result<std::string> take(const std::string& output);
 
-    Status push(const std::string& stream, std::string_view format, std::string_view bytes, TimeSource time_source);
+    Status push(const std::string& stream, std::string_view format, std::string_view bytes, TimeSource time_source,
+                bool is_continued);
     Status advance(Time time);
     Status finish();
 

@@ -5,6 +5,7 @@
 
 #include "daemon/embed/own_limits.h"
 #include "engine/data/batch.h"
+#include "engine/ingest/superseded.h"
 
 namespace decant {
 
@@ -40,6 +41,9 @@ public:
         std::ranges::stable_sort(order, precedes);
         rows_.retain(order);
     }
+
+    // Call it straight after `sort`.
+    void resolve_revisions(const SupersededAction& on_dropped) { drop_superseded(rows_, on_dropped); }
 
     // The time of the row that is `ahead` rows after the next; `max_time` if there is none.
     [[nodiscard]] Time upcoming(size_t ahead = 0) const {

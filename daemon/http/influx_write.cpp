@@ -225,6 +225,7 @@ std::optional<HttpMessage> influx_write(const ControlContext& context, const Htt
     Dataflow& dataflow = context.runtime.dataflow;
     options.precision = parameters->precision;
     options.is_bounded = true;
+    options.delivery = dataflow.new_delivery();
     if (!parameters->accepts_partial)
         if (auto refusal = refusal_of_partial(lines, options, dataflow)) return refusal;
     HttpMessage reply = write_lines(request, lines, std::move(options), dataflow);

@@ -248,7 +248,7 @@ private:
         start_row(builder);
         for (size_t i = 0; i < columns_.needed(); ++i)
             if (columns_.slot(i).index != RowBuilder::no_slot) builder.set(columns_.slot(i), cells_[i]);
-        if (wants_undeclared(builder)) [[unlikely]]
+        if (wants_undeclared(builder) || columns_.has_revision_marks()) [[unlikely]]
             take_undeclared_cells(builder);
         if (!picks(builder)) [[unlikely]] {
             if (!read_header(line, builder)) forward_unmatched(line);

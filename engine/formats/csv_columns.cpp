@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/base/text.h"
+#include "engine/ingest/stated_revision.h"
 
 namespace decant {
 namespace {
@@ -64,11 +65,17 @@ void CsvColumns::assign(std::vector<std::string> names, RowBuilder& builder) {
     names_ = written_;
     number_repeats(names_);
     time_cell_ = size();
+    const auto is_undeclared = [&](std::string_view name) {
+        return std::ranges::count(names_, name) > 0 && builder.find(name).index == RowBuilder::no_slot;
+    };
+    has_revision_marks_ = is_undeclared(StatedRevision::revision_name) && is_undeclared(StatedRevision::withdrawn_name);
     SlotFinder finder(builder);
     for (size_t cell = 0; cell < size(); ++cell) {
+        const bool is_mark = has_revision_marks_ && StatedRevision::is_mark(names_[cell]);
         const RowBuilder::Slot slot = slots_.emplace_back(finder.next(written_[cell]));
         if (slot.index == RowBuilder::no_slot) {
-            if (!builder.spec()->keeps_others && !written_[cell].empty()) builder.note_ignored(names_[cell]);
+            if (!builder.spec()->keeps_others && !written_[cell].empty() && !is_mark)
+                builder.note_ignored(names_[cell]);
             continue;
         }
         needed_ = cell + 1;
@@ -110,7 +117,8 @@ const InputColumn* CsvColumns::unfilled_key(const RowBuilder& builder) const {
 std::string CsvColumns::key_fault(const InputColumn& key, const KeyCandidates& candidates, const Schema& schema) const {
     std::vector<std::string> others;
     for (size_t cell = 0; cell < size(); ++cell)
-        if (slots_[cell].index == RowBuilder::no_slot && !written_[cell].empty() && candidates.could_be_key(cell))
+        if (slots_[cell].index == RowBuilder::no_slot && !written_[cell].empty() && candidates.could_be_key(cell) &&
+            !(has_revision_marks_ && StatedRevision::is_mark(names_[cell])))
             others.push_back(names_[cell]);
     if (others.empty()) return {};
     const std::string likeliest = closest(key.sources.front(), others);

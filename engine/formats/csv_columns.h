@@ -43,6 +43,8 @@ public:
     [[nodiscard]] const std::vector<size_t>& number_cells() const { return number_cells_; }
     // The cell of the time, or of its last part. `size()` if there is none.
     [[nodiscard]] size_t time_cell() const { return time_cell_; }
+    // Both are among the names, and the stream declares neither.
+    [[nodiscard]] bool has_revision_marks() const { return has_revision_marks_; }
 
     // Why no row can be read under these names: a column of the stream is there twice. Empty if there is no fault.
     [[nodiscard]] const std::string& repeat_fault() const { return repeat_fault_; }
@@ -61,6 +63,7 @@ private:
     std::vector<size_t> number_cells_;
     size_t needed_ = 0;
     size_t time_cell_ = 0;
+    bool has_revision_marks_ = false;
     std::string repeat_fault_;
 };
 

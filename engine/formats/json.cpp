@@ -54,7 +54,8 @@ private:
     void end_of_input() override { framer_.finish(); }
 
     [[nodiscard]] size_t held_bytes() const override {
-        return Decoder::held_bytes() + framer_.held_bytes() + pack_.held_bytes();
+        return Decoder::held_bytes() + framer_.held_bytes() + pack_.held_bytes() +
+               (files_.size() * sizeof(*files_.begin()));
     }
 
     void free_scratch() override {
@@ -75,6 +76,7 @@ private:
             return nullptr;
         }
         if (options().relayed && text.starts_with(R"({"_unit")")) return settle_unit(object, *builder->spec());
+        if (options().relayed && text.starts_with(R"({"_file")")) return go_on_in_file(object);
         if (options().format == Format::senml) return take_senml(object, *builder, text);
         start_row(*builder);
         has_wildcards_ = wildcards_.start_message(builder->spec());
@@ -258,7 +260,7 @@ private:
         const bool is_wildcard = has_wildcards_ && wildcards_.ends_here();
         const bool is_declared = is_wildcard || slot.index != RowBuilder::no_slot;
         if (!is_declared && is_array) return read_array(name, value, builder);
-        if (!is_declared && !wants_undeclared(builder)) {
+        if (!is_declared && !wants_undeclared(builder) && !StatedRevision::is_mark(name)) {
             builder.note_ignored(name);
             return true;
         }
@@ -330,6 +332,18 @@ private:
         return nullptr;
     }
 
+    // `decant send` sorts the rows of its files together, and each file is a delivery.
+    const char* go_on_in_file(json::object& object) {
+        constexpr size_t most_files = 1'000'000;
+        uint64_t number = 0;
+        if (failed(object["_file"].get(number))) return not_valid;
+        if (files_.size() >= most_files) files_.clear();
+        const auto [file, is_new] = files_.try_emplace(number);
+        if (is_new) file->second = target().new_delivery();
+        set_delivery(file->second);
+        return nullptr;
+    }
+
     void pass_on_reject(json::object& object) {
         std::string_view reason;
         std::string_view detail;
@@ -357,6 +371,7 @@ private:
     WildcardPaths wildcards_;
     bool has_wildcards_ = false;
     SenmlPack pack_;
+    boost::unordered_flat_map<uint64_t, Delivery> files_;
     JsonFramer framer_{listener("")};
 };
 

@@ -71,6 +71,11 @@ public:
     [[nodiscard]] const KeyTable& keys() const { return *keys_; }
     [[nodiscard]] std::vector<SensorId> known() const { return sensors_.known(); }
     [[nodiscard]] const Sensor& sensor(SensorId id) const { return sensors_[id]; }
+    // `min_time` for a sensor that is not known.
+    [[nodiscard]] Time last_reading_of(std::string_view key) const {
+        const SensorId id = keys_->find(key);
+        return sensors_.has(id) ? sensors_[id].last : min_time;
+    }
     // The fields that are measurements, and a sensor's signal for each.
     [[nodiscard]] const std::vector<size_t>& fields() const { return fields_; }
     [[nodiscard]] const Signal& signal(SensorId id, size_t number) const {

@@ -31,6 +31,7 @@ void Decoder::read(std::string_view bytes, std::string_view ahead) {
     context_.arrival =
         builders_in_use_.empty() || context_.arrival == min_time ? target_.arrival() : context_.arrival + 1;
     context_.file = options_.file;
+    set_delivery(options_.delivery ? *options_.delivery : target_.new_delivery());
     const char* line_feed = nullptr;  // The next, or the end.
     const size_t unended = bytes.size() - (bytes.rfind('\n') + 1);
     while (!bytes.empty()) {
@@ -123,6 +124,7 @@ void Decoder::end_input(Ending ending) {
     partial_.clear();
     skipping_ = false;
     end_of_input();
+    options_.delivery.reset();
 }
 
 void Decoder::take_piece(std::string_view piece, bool ends_line) {
@@ -230,12 +232,27 @@ RowBuilder* Decoder::builder_for(std::string_view stream, std::string_view line)
 }
 
 void Decoder::take_undeclared(RowBuilder& builder, std::string_view name, std::string_view text, Spelling spelling) {
+    const bool may_be_mark = spelling != Spelling::tag && marks_.offer(name, text);
     if (builder.spec()->keeps_others)
         builder.keep_other(name, text, spelling);
-    else
+    else if (!may_be_mark)
         builder.note_ignored(name);
     if (filter_) filter_->offer(name, text);
     if (options_.on_undeclared) options_.on_undeclared(name, text, spelling == Spelling::tag);
+}
+
+void Decoder::settle_marks(RowBuilder& builder) {
+    const StatedRevision marks = std::exchange(marks_, {});
+    // A layout would skip them.
+    if (marks.has_revision() && marks.has_withdrawn()) learn_nothing();
+    const std::optional<int64_t> revision = marks.revision();
+    context_.revision = revision.value_or(0);
+    if (builder.spec()->keeps_others) {
+        if (revision) builder.drop_other_fields(StatedRevision::is_mark);
+    } else if (!revision) {
+        if (marks.has_revision()) builder.note_ignored(StatedRevision::revision_name);
+        if (marks.has_withdrawn()) builder.note_ignored(StatedRevision::withdrawn_name);
+    }
 }
 
 bool Decoder::label_and_filter(RowBuilder& builder) {

@@ -11,6 +11,7 @@
 #include "engine/ingest/filter.h"
 #include "engine/ingest/layout.h"
 #include "engine/ingest/quality_window_reader.h"
+#include "engine/ingest/stated_revision.h"
 
 namespace decant {
 
@@ -91,6 +92,8 @@ public:
 
     // For what is fed from now on: where it comes from, and how many lines came before it there.
     void label(std::string origin, Labels labels, uint64_t lines_before = 0);
+    // For what is fed from now on, until the next `finish`.
+    void set_delivery(Delivery delivery) { options_.delivery = context_.delivery = delivery; }
     [[nodiscard]] uint64_t line_number() const { return line_number_; }
 
     // The header line in force, with its line break. Empty if there is none.
@@ -156,9 +159,12 @@ protected:
     void start_row(RowBuilder& builder) {
         builder.start_row();
         places_.clear();
+        marks_ = {};
+        context_.revision = 0;
         if (filter_) filter_->start_message();
     }
-    // For a piece that the stream has no slot for. Its text is needed only if `wants_undeclared`.
+    // For a piece that the stream has no slot for. Its text is needed only if `wants_undeclared`, or for a mark
+    // of a revision.
     void take_undeclared(RowBuilder& builder, std::string_view name, std::string_view text, Spelling spelling);
     [[nodiscard]] bool wants_undeclared(const RowBuilder& builder) const {
         return filter_ || options_.on_undeclared || builder.spec()->keeps_others;
@@ -174,7 +180,11 @@ protected:
     RowBuilder* builder_for(std::string_view stream, std::string_view line);
     // Once all its pieces are set: does the source want the row? Then `finish_row` follows, and else
     // `forward_unmatched`.
-    bool picks(RowBuilder& builder) { return is_plain() || label_and_filter(builder); }
+    bool picks(RowBuilder& builder) {
+        if (marks_.has_revision() || marks_.has_withdrawn()) [[unlikely]]
+            settle_marks(builder);
+        return is_plain() || label_and_filter(builder);
+    }
     std::optional<Problem> finish_row(RowBuilder& builder);
     // Reports the values that the row just finished has had to do without.
     void reject_bad_values(const RowBuilder& builder, std::string_view stream, std::string_view line);
@@ -186,6 +196,7 @@ protected:
 
 private:
     bool label_and_filter(RowBuilder& builder);
+    void settle_marks(RowBuilder& builder);
     void take_line(std::string_view line);
     [[nodiscard]] std::string_view stream_of(std::string_view line) const;
     bool extend_open_lines(std::string_view line);
@@ -206,6 +217,7 @@ private:
     DecodeTarget& target_;
     RowContext context_;
     Labels labels_;
+    StatedRevision marks_;
     std::optional<MessageFilter> filter_;
     Unmatched unmatched_;
     std::vector<Layout> layouts_;  // The most recently used comes first.

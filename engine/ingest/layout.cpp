@@ -198,7 +198,7 @@ size_t Layout::read_column(const Step& step, const char* at, size_t count, const
             key += size + 1;
         }
     }
-    builder.add_plain_rows(run_, count);
+    builder.add_plain_rows(run_, count, context.delivery);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <simdjson.h>
+#include <utility>
 
 #include "engine/base/text.h"
 #include "engine/data/value.h"
@@ -66,6 +67,11 @@ void Others::add(std::string_view name, std::string_view value, Spelling spellin
     if (is_quoted) out += '"';
     append_escaped(out, value, is_quoted ? "\"" : ",\"");
     if (is_quoted) out += '"';
+}
+
+void Others::drop_fields(bool (*has_name)(std::string_view)) {
+    for (const Other& field : read_others(std::exchange(fields_, {})))
+        if (!has_name(field.name)) add(field.name, field.value, field.spelling);
 }
 
 std::string_view Others::tags() {

@@ -23,6 +23,7 @@ public:
         fields_.clear();
     }
     void add(std::string_view name, std::string_view value, Spelling spelling);
+    void drop_fields(bool (*has_name)(std::string_view));
 
     // The tags, sorted by name, so that the order in a message cannot make two sensors of one.
     std::string_view tags();

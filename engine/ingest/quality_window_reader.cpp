@@ -84,8 +84,10 @@ void QualityWindowReader::apply(const QualityRecord& record) {
     for (size_t row = waiting_.size(); row-- > 0;) {
         // With a key FROM FILE, one file is one sensor.
         if (names_sensor && waiting_.sensors[row] != sensor) continue;
-        if (waiting_.times[row] < record.from) break;
-        if (waiting_.times[row] <= record.to) state(row, *field, record.statement);
+        // A revision may come in the middle of a run, with an older time.
+        if (waiting_.times[row] < record.from && waiting_.revisions[row] == 0) break;
+        if (waiting_.times[row] >= record.from && waiting_.times[row] <= record.to)
+            state(row, *field, record.statement);
     }
     if (sensor != no_sensor) by_sensor[sensor] = record.statement;
 }

@@ -148,6 +148,10 @@ std::optional<Problem> RowBuilder::finish_row(const RowContext& context) {
     if (!read_plain_key()) [[unlikely]]
         if (auto problem = read_key(context)) return problem;
     Time time = read_plain_time(context);
+    const bool is_dated = time != min_time || has_own_time(context);
+    if (!is_dated && context.revision != 0)
+        return Problem{Reason::bad_time, "a revision needs the time of the row that it replaces, in a TIME column",
+                       false, std::string(key_)};
     if (time == min_time) {
         const Result<Time> spelled = read_time(context);
         if (!spelled) return Problem{Reason::bad_time, spelled.error().text(), false, std::string(key_)};
@@ -161,8 +165,16 @@ std::optional<Problem> RowBuilder::finish_row(const RowContext& context) {
         bad_values_.push_back({Reason::bad_value, std::move(*fault), true, std::string(key_), time});
     }
 
-    add_row(time, intern(key_), context);
+    // From here on the batch needs a revision for each row.
+    has_stated_quality_ = has_stated_quality_ || context.revision != 0;
+    add_row(time, intern(key_), is_dated ? context.delivery : delivery::unchecked, context);
+    if (context.revision != 0) [[unlikely]]
+        batch_.revisions.set(batch_.size() - 1, batch_.size(), context.revision);
     return std::nullopt;
+}
+
+bool RowBuilder::has_own_time(const RowContext& context) const {
+    return !time_slots_.empty() && (pieces_[time_slots_.front()].match != Match::none || !context.timestamp.empty());
 }
 
 std::optional<size_t> RowBuilder::only_input_of(size_t slot) const {
@@ -181,7 +193,9 @@ bool RowBuilder::finish_plain_row(Time time, std::span<const size_t> unread_inpu
     }
     for (const size_t input : unread_inputs)
         if (read_field(input, context)) return false;
+    Delivery delivery = context.delivery;
     if (time == min_time) {
+        if (!has_own_time(context)) delivery = delivery::unchecked;
         const Result<Time> spelled = read_time(context);
         if (!spelled) return false;
         time = *spelled;
@@ -190,7 +204,7 @@ bool RowBuilder::finish_plain_row(Time time, std::span<const size_t> unread_inpu
         ++waiting_rows_;
         waiting_bytes_ += static_cast<uint32_t>(key_.size());
     }
-    add_row(time, key_waits ? waiting_bytes_ : intern(key_), context);
+    add_row(time, key_waits ? waiting_bytes_ : intern(key_), delivery, context);
     return true;
 }
 
@@ -225,8 +239,10 @@ void RowBuilder::end_plain_rows() {
     waiting_bytes_ = 0;
 }
 
-void RowBuilder::add_plain_rows(const PlainRows& rows, size_t count) {
+void RowBuilder::add_plain_rows(const PlainRows& rows, size_t count, Delivery delivery) {
     end_plain_rows();
+    for (size_t row = 0; row < count && !batch_.deliveries.is_all(delivery); ++row)
+        batch_.deliveries.push(batch_.size() + row, delivery);
     const auto append = [&](auto& to, const auto& from) { to.insert(to.end(), from.data(), from.data() + count); };
     append(batch_.times, rows.times);
     for (size_t field = 0; field < rows.reals.size(); ++field) append(batch_.columns[field].reals, rows.reals[field]);
@@ -245,9 +261,10 @@ SensorId RowBuilder::intern(std::string_view key) const {
     return sensor;
 }
 
-void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) {
+void RowBuilder::add_row(Time time, SensorId sensor, Delivery delivery, const RowContext& context) {
     if (has_stated_quality_) [[unlikely]]
-        return add_row_with_quality(time, sensor, context);
+        return add_row_with_quality(time, sensor, delivery, context);
+    batch_.deliveries.push(batch_.size(), delivery);
     batch_.times.push_back(time);
     batch_.sensors.push_back(sensor);
     batch_.states.push_back(RowState::kept);
@@ -262,7 +279,8 @@ void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) 
     }
 }
 
-[[gnu::noinline]] void RowBuilder::add_row_with_quality(Time time, SensorId sensor, const RowContext& context) {
+[[gnu::noinline]] void RowBuilder::add_row_with_quality(Time time, SensorId sensor, Delivery delivery,
+                                                        const RowContext& context) {
     const auto stated_parts_of = [&](size_t field) {
         StatedParts statement;
         for (const QualitySlot& quality : quality_slots_) {
@@ -277,7 +295,11 @@ void RowBuilder::add_row(Time time, SensorId sensor, const RowContext& context) 
                 statement[ValuePart::accuracy] = accuracy;
         return statement;
     };
+    // `start_row` would add `unchecked`, and so spread the one delivery of a batch over its rows.
+    auto deliveries = std::exchange(batch_.deliveries, SeriesOf(delivery::unchecked));
+    deliveries.push(batch_.size(), delivery);
     batch_.start_row(time, sensor, RowState::kept, StatedQuality::timing(stated_parts_of(no_slot)));
+    batch_.deliveries = std::move(deliveries);
     for (size_t field = 0; field < parsed_.size(); ++field) {
         Column& column = batch_.columns[field];
         if (column.type == Type::real)

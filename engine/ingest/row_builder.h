@@ -42,6 +42,7 @@ struct RowContext {
     bool may_be_no_row = false;      // The line may be a title, a header or noise, so a bad value refuses all of it.
     bool has_fixed_columns = false;  // So a sender cannot add `x_overlap` to the rows where it matters.
     Delivery delivery = delivery::unchecked;
+    int64_t revision = 0;  // Only `finish_row` reads it.
 };
 
 class RowBuilder {
@@ -82,6 +83,7 @@ public:
     void keep_other(std::string_view name, std::string_view value, Spelling spelling) {
         others_.add(name, value, spelling);
     }
+    void drop_other_fields(bool (*has_name)(std::string_view)) { others_.drop_fields(has_name); }
     void unset(Slot slot) { pieces_[slot.index] = {}; }
     // The text set for this row under a source's or a column's name.
     [[nodiscard]] std::optional<std::string_view> piece(std::string_view name) const;
@@ -117,7 +119,7 @@ public:
         std::string keys;
         size_t key_size = 0;
     };
-    void add_plain_rows(const PlainRows& rows, size_t count);
+    void add_plain_rows(const PlainRows& rows, size_t count, Delivery delivery);
     [[nodiscard]] std::span<const size_t> key_slots() const { return key_slots_; }
     [[nodiscard]] bool has_stated_quality() const { return has_stated_quality_; }
 
@@ -159,8 +161,9 @@ private:
     Slot add_quality_slot(std::string_view name);
     bool copy_plain_key();
     [[nodiscard]] SensorId intern(std::string_view key) const;
-    void add_row(Time time, SensorId sensor, const RowContext& context);
-    void add_row_with_quality(Time time, SensorId sensor, const RowContext& context);
+    [[nodiscard]] bool has_own_time(const RowContext& context) const;
+    void add_row(Time time, SensorId sensor, Delivery delivery, const RowContext& context);
+    void add_row_with_quality(Time time, SensorId sensor, Delivery delivery, const RowContext& context);
     void set_others();
     // Short cuts for the usual spellings. Where one fails (false, or `min_time`), its full form below decides.
     bool read_plain_key();

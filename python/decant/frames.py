@@ -63,7 +63,7 @@ def _push(session: Session, stream: Stream, frame: pd.DataFrame) -> None:
         warnings.warn(f"the frame for {stream['name']} has no column {', '.join(lacking)}", stacklevel=2)
     for first in range(0, len(frame), ROWS_PER_PUSH):
         session.push(stream["name"], to_json_lines(frame.iloc[first:first + ROWS_PER_PUSH]),
-                     plain_time=plain is not None,
+                     plain_time=plain is not None, continued=first > 0,
                      time_apart=plain is not None and plain_time_name(stream) == TIME_NAME)
 
 

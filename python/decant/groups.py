@@ -46,7 +46,8 @@ class Split:
         with Session.restore(snapshot) as session:
             for stream, time_ms, lines in readings:
                 time_name = plain_time_name(find_stream(self.description["streams"], stream))
-                session.push(stream, lines, plain_time=True, time_apart=time_name == TIME_NAME)
+                # Spark cuts a batch into frames anywhere, so equal readings in two of them are no repeats.
+                session.push(stream, lines, plain_time=True, time_apart=time_name == TIME_NAME, continued=True)
                 newest_ms = max(newest_ms, time_ms)
             # 0 is Spark's watermark before it has one.
             if watermark_ms > 0:

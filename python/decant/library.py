@@ -8,6 +8,7 @@ ABI = 1
 SORT = 1
 PLAIN_TIME = 2
 TIME_APART = 4
+CONTINUED = 8
 TIME_NAME = "decant:time"
 
 

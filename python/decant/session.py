@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal, TypedDict, cast
 
-from .library import PLAIN_TIME, SORT, TIME_APART, TIME_NAME, Bytes, Error, call, library
+from .library import CONTINUED, PLAIN_TIME, SORT, TIME_APART, TIME_NAME, Bytes, Error, call, library
 
 Script = str | os.PathLike[str]
 Column = TypedDict("Column", {"name": str, "type": str})
@@ -67,9 +67,9 @@ class Session:
         return self._ask("take", output)
 
     def push(self, stream: str, data: bytes, format: Literal["json", "csv", "line", "senml"] = "json", *,
-             plain_time: bool = False, time_apart: bool = False) -> None:
+             plain_time: bool = False, time_apart: bool = False, continued: bool = False) -> None:
         call("push", self._handle, stream, format, memoryview(data).tobytes(), ctypes.c_size_t(len(data)),
-             TIME_APART if time_apart else PLAIN_TIME if plain_time else 0)
+             (TIME_APART if time_apart else PLAIN_TIME if plain_time else 0) | (CONTINUED if continued else 0))
 
     def advance(self, time_ns: int) -> None:
         # ctypes would wrap it round.

@@ -101,6 +101,7 @@ private:
         if (!decoder)
             decoder = make_decoder({.format = *format, .stream = format_spec(*format).names_stream ? "" : stream},
                                    runtime_.dataflow);
+        decoder->set_delivery(runtime_.dataflow.new_delivery());
         decoder->feed(step.block);
         runtime_.dataflow.publish_events();
         return Ok{};

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "daemon/io/descriptor.h"
+#include "engine/data/delivery.h"
 #include "engine/state/archive.h"
 
 namespace decant {
@@ -30,12 +31,13 @@ struct Bookmark {
     ContentMark first_row{};  // The end of the first row. Its offset is 0 until there has been one.
     ContentMark end{};        // The end of what has been read.
     uint64_t lines = 0;
-    bool is_open = true;   // More of the file may still turn up, under another name.
-    std::string header{};  // The file's last header line.
+    bool is_open = true;                      // More of the file may still turn up, under another name.
+    std::string header{};                     // The file's last header line.
+    Delivery delivery = delivery::unchecked;  // The same for as long as the file only grows.
 
     void persist(Archive& archive) {
         archive(1, path, 2, inode, 3, first_row.offset, 4, first_row.checksum, 5, end.offset, 6, end.checksum, 7, lines,
-                8, is_open, 9, header);
+                8, is_open, 9, header, 10, delivery);
     }
 
     [[nodiscard]] std::string text() const { return snapshot_of({"bookmark"}, Bookmark(*this)); }

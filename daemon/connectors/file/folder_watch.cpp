@@ -343,6 +343,7 @@ void FolderWatch::follow(const std::string& key, Descriptor file, Bookmark bookm
     const Found seen = Found::of(file);
     bookmark.inode = seen.identity.second;
     bookmark.is_open = true;
+    if (bookmark.delivery == delivery::unchecked) bookmark.delivery = dataflow_.new_delivery();
     open_.push_back({key, std::make_unique<FollowedFile>(std::move(file), bookmark, config_, dataflow_), seen});
 }
 

@@ -47,6 +47,7 @@ bool FollowedFile::start_decoder() {
     if (config_.detects_format) options.format = detect_format(start);
     is_json_ = format_spec(options.format).is_json;
     options.file = std::filesystem::path(bookmark_.path).filename();
+    options.delivery = bookmark_.delivery;
     decoder_ = make_decoder(options, *this);
     const Labels labels = labels_in_path(config_.pattern, bookmark_.path);
     decoder_->label(bookmark_.path, labels);

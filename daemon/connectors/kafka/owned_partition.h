@@ -92,6 +92,9 @@ public:
         if (!rest.empty()) dataflow().take(builder, rest);
     }
 
+    // In a group the topic is the history, and every message in it counts.
+    Delivery new_delivery() override { return delivery::unchecked; }
+
     // The time of the message at the broker, which is the same for every owner.
     [[nodiscard]] Time arrival() const override {
         const rd_kafka_message_t* message = reader.peek();
