@@ -40,6 +40,7 @@ struct TailOptions {
     QualityForm quality = QualityForm::inline_columns;
     std::optional<uint64_t> limit;
     std::string since;  // A duration or a time.
+    bool with_revisions = false;
 };
 
 // With an empty path: the default config.

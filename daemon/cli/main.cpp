@@ -135,6 +135,7 @@ private:
         tailing.add_option("NAME", tail_.name, "A query or a stream")->required();
         tailing.add_option("--limit", tail_.limit, "Stop after so many rows")->check(CLI::NonNegativeNumber);
         tailing.add_option("--since", tail_.since, "Start with recent rows: 5m, or a time");
+        tailing.add_flag("--revisions", tail_.with_revisions, "Also the rows that change or withdraw earlier ones");
         add_output_options(tailing, tail_.format, tail_.quality);
 
         CLI::App& sending = client_command("send", "Play files into a running daemon, in time order",

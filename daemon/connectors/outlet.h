@@ -34,8 +34,9 @@ struct Chunk {
 struct Receipt {
     uint64_t refused = 0;  // Rows that the destination will never take.
     uint64_t parts = 0;
-    bool is_whole = true;  // If not, the outlet gets the chunk again, with `parts` more of it done.
-    uint64_t rows = 0;     // Those in the parts, if the outlet knows. They then count at once.
+    bool is_whole = true;   // If not, the outlet gets the chunk again, with `parts` more of it done.
+    uint64_t rows = 0;      // Those in the parts, if the outlet knows. They then count at once.
+    uint64_t withheld = 0;  // Changed rows in the parts, beside `rows`, that the destination would have counted twice.
     // The number of a chunk and the first of the parts, if they are not the next ones.
     std::optional<std::pair<uint64_t, uint64_t>> ahead{};
     std::vector<uint64_t> scattered{};  // With `ahead`: the parts, if they do not follow each other.
@@ -64,6 +65,8 @@ public:
     virtual void look_into(const Backlog& /*backlog*/) {}
     // The last few files that it has begun. Any thread may ask.
     [[nodiscard]] virtual std::vector<FileStart> file_starts() const { return {}; }
+    // What it knows of its destination, and must know after a restart. It may be saved during a delivery.
+    virtual void persist(Archive& /*archive*/) {}
 };
 
 // An outlet gives up on a destination that has done nothing for so long.

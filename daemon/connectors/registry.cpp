@@ -88,9 +88,22 @@ Status read_source(const Connectors& all, const ValueReader& values, DaemonConfi
     return Ok{};
 }
 
+// The connector has chosen the default.
+Status read_revisions(const ConnectorSettings& from, EncodeOptions& encode) {
+    // Only line protocol says which point a row replaces.
+    if (!format_spec(encode.format).names_stream) encode.revisions = Revisions::none;
+    if (!from.settings.contains("revisions")) return Ok{};
+    bool is_asked = false;
+    DECANT_TRY(from.values.optional(from.settings, "revisions", is_asked));
+    encode.revisions = is_asked ? Revisions::marked : Revisions::none;
+    if (is_asked && from.config.state.empty())
+        return from.settings.at("revisions").error("with no state folder no row is revised", "set state");
+    return Ok{};
+}
+
 Status read_sink(const Connectors& all, const ValueReader& values, DaemonConfig& config, const std::string& name,
                  const ConfigItem& item) {
-    const Keys keys{"to", "format", "quality", "measurement", "spool"};
+    const Keys keys{"to", "format", "quality", "measurement", "spool", "revisions"};
     DECANT_LET(settings, read_map(item, "a sink", with_keys_of(all, &Connector::sink_keys, keys)));
     if (!settings.contains("to")) return item.error("a sink needs to", "write to: \"file:clean.csv\"");
     ConnectorSettings from{item, settings, values, config};
@@ -101,6 +114,7 @@ Status read_sink(const Connectors& all, const ValueReader& values, DaemonConfig&
     DECANT_TRY(connector->read_sink(from, sink));
     DECANT_TRY(check_own_keys(settings, *connector, all, &Connector::sink_keys));
     DECANT_TRY(values.choice(settings, "format", format_names(FormatUse::exchange), parse_format, sink.encode.format));
+    DECANT_TRY(read_revisions(from, sink.encode));
     sink.spool_bytes = config.state.empty() ? limits::sink_bytes : limits::spool_bytes;
     DECANT_TRY(values.optional(settings, "spool", sink.spool_bytes));
     if (sink.spool_bytes < limits::key_bytes) return settings.at("spool").error("a spool has 1KB at least");

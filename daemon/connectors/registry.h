@@ -56,9 +56,9 @@ struct Connector {
     // Adds the source to the config.
     Status (*read_source)(const ConnectorSettings& from) = nullptr;
 
-    // Beside to, format, quality, measurement and spool.
+    // Beside to, format, quality, measurement, spool and revisions.
     std::vector<std::string> sink_keys{};
-    // Sets `make_outlet`. The sink has its quality already, and its format is a default for the config to override.
+    // Sets `make_outlet`. The sink has its quality already, and the config may override its format and revisions.
     Status (*read_sink)(const ConnectorSettings& from, SinkConfig& sink) = nullptr;
 
     // Adds the sources that the config implies without listing them, once it is read.

@@ -158,6 +158,12 @@ void add_connectors(const ControlContext& context, Exposition& out) {
         out.add("decant_sink_rows_written_total", "Rows that reached a sink.", sink, row["written"]);
         out.add("decant_sink_bytes_total", "Bytes of the rows that were sent to a sink.", sink, row["bytes"]);
         out.add("decant_sink_rows_lost_total", "Rows that a sink refused, or had no room for.", sink, row["lost"]);
+        out.add("decant_sink_rows_withdrawn_total", "Withdrawn rows that a sink could not erase.", sink,
+                row["withdrawn"]);
+        out.add("decant_sink_rows_blanked_total", "Rows whose blanked values a sink could not erase.", sink,
+                row["blanked"]);
+        out.add("decant_sink_rows_withheld_total", "Changed rows kept from a hub that has not asked for them.", sink,
+                row["withheld"]);
         out.add("decant_sink_rows_queued", "Rows that wait for a sink.", sink, row["queued"]);
         out.add("decant_sink_up", "0 while a sink cannot be written.", sink, row["fault"].is_null() ? 1 : 0);
     }

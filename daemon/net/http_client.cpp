@@ -122,6 +122,10 @@ Result<HttpReply> HttpClient::post(std::string_view body) {
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &transfer.reply.retry_after_s);
     transfer.reply.status = status;
+    curl_header* build = nullptr;
+    transfer.reply.is_from_decant =
+        curl_easy_header(curl, "X-Influxdb-Build", 0, CURLH_HEADER, -1, &build) == CURLHE_OK &&
+        std::string_view(build->value) == "Decant";
     // A server may refuse a request before it has read all of it, and close.
     const bool refused_early = status >= 300 && (code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR);
     if (code == CURLE_OK || refused_early) return std::move(transfer.reply);

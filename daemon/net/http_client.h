@@ -16,6 +16,7 @@ struct HttpReply {
     int64_t status = 0;
     int64_t retry_after_s = 0;
     std::string body{};
+    bool is_from_decant = false;  // As the answers of its InfluxDB routes say.
 };
 
 class HttpClient {

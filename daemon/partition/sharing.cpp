@@ -64,6 +64,20 @@ Status Sharing::memory_status() const {
     return Ok{};
 }
 
+Status Sharing::check_sinks(const Command& command, const Catalog& catalog) const {
+    const auto* create = std::get_if<command::CreateQueries>(&command);
+    if (create == nullptr) return Ok{};
+    for (const auto& query : create->queries) {
+        const std::string& stream = catalog.stream_of(*query);
+        for (const std::string& name : query->sinks) {
+            const Sink* sink = whole_.subscriptions.find_sink(name);
+            if (streams_.contains(stream) && sink != nullptr && sink->options.revisions == Revisions::marked)
+                return refusal(stream, {"", "so its rows are never revised", "take revisions out of the sink " + name});
+        }
+    }
+    return Ok{};
+}
+
 Status Sharing::check(const std::vector<Command>& commands) const {
     if (streams_.empty()) return Ok{};
     Catalog catalog = whole_.dataflow.catalog();
@@ -74,6 +88,7 @@ Status Sharing::check(const std::vector<Command>& commands) const {
                 streams_.contains(stream))
                 return refusal(stream, {"", "an ALTER would not move with a partition", "say it in CREATE QUERY"});
         if (!add_creation(command, catalog)) continue;
+        DECANT_TRY(check_sinks(command, catalog));
         for (const auto& [stream, shared] : streams_) {
             if (!catalog.streams.contains(stream)) continue;
             const auto keys = keys_of_parts(catalog, stream);

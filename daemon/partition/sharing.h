@@ -47,6 +47,7 @@ private:
     void on_reshape_begin() override { is_reshaping_ = true; }
     void on_reshape_end() override;
 
+    [[nodiscard]] Status check_sinks(const Command& command, const Catalog& catalog) const;
     [[nodiscard]] Error refusal(const std::string& stream, const Error& why) const;
     [[nodiscard]] std::vector<std::shared_ptr<Part>> parts() const;
     void follow_definitions();

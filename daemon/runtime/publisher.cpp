@@ -15,6 +15,18 @@ Gauge gauge_for(const Plan& plan) {
     return {plan.output.schema, plan.level, rows_looked_at};
 }
 
+size_t kept_rows(const Batch& batch) {
+    return static_cast<size_t>(std::ranges::count(batch.states, RowState::kept));
+}
+
+Batch without_withdrawn(Batch batch) {
+    std::vector<uint32_t> standing;
+    for (uint32_t row = 0; row < batch.size(); ++row)
+        if (batch.revisions[row] >= 0) standing.push_back(row);
+    batch.retain(standing);
+    return batch;
+}
+
 }  // namespace
 
 Publisher::Publisher(std::shared_ptr<const Plan> plan, WallClock wall)
@@ -63,9 +75,10 @@ void Publisher::end() {
 }
 
 void Publisher::persist(Archive& archive) {
-    using Form = std::tuple<Format, QualityForm, std::string>;
+    // Only marked revisions touch an encoder's state.
+    using Form = std::tuple<Format, QualityForm, std::string, bool>;
     const auto form_of = [](const EncodeOptions& options) {
-        return Form(options.format, options.quality, options.measurement);
+        return Form(options.format, options.quality, options.measurement, options.revisions == Revisions::marked);
     };
     std::map<Form, std::string> encoders;
     for (const SubscriberGroup& group : groups_)
@@ -77,16 +90,24 @@ void Publisher::persist(Archive& archive) {
 }
 
 void Publisher::push(const Batch& batch) {
-    const auto rows = static_cast<size_t>(std::ranges::count(batch.states, RowState::kept));
+    const size_t rows = kept_rows(batch);
     rows_ += rows;
     gauge_.observe(batch, now());
     for (SubscriberGroup& group : groups_)
         if (rows > 0 || group.options.quality == QualityForm::windows) deliver(group, batch, rows);
 }
 
-void Publisher::amend(const Batch& revised, size_t /*blanked*/) {
-    for (SubscriberGroup& group : groups_)
-        if (group.options.revisions != Revisions::none) deliver(group, revised, revised.size());
+void Publisher::amend(const Batch& revised, size_t blanked) {
+    const size_t rows = kept_rows(revised);
+    for (SubscriberGroup& group : groups_) {
+        if (group.options.revisions == Revisions::marked) deliver(group, revised, rows);
+        if (group.options.revisions != Revisions::overwrite) continue;
+        const Batch changed = without_withdrawn(revised);
+        deliver(group, changed, kept_rows(changed));
+        for (const auto& member : group.members)
+            if (const auto subscriber = member.lock())
+                subscriber->cannot_erase(revised.size() - changed.size(), blanked);
+    }
 }
 
 void Publisher::advance(const Progress& progress) {

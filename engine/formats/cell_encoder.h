@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/formats/encoder.h"
+#include "engine/formats/revision_marks.h"
 #include "engine/ingest/others.h"
 #include "engine/ingest/stated_quality.h"
 
@@ -48,6 +49,10 @@ public:
             row_parts_ = row_parts();
             if (row_parts_.back() == RowPart::level) names_.emplace_back(row_part_names.back());
         }
+        if (is_marked()) {
+            for (std::string& name : names_) name = unlike_marks(name);
+            names_.insert(names_.end(), revision_columns.begin(), revision_columns.end());
+        }
         for (size_t i = 0; i < names_.size(); ++i) labels_.push_back(Style::label(names_[i], i));
         last_numbers_.resize(labels_.size());
     }
@@ -55,6 +60,8 @@ public:
     [[nodiscard]] std::string header() const override { return Style::header(names_); }
 
     void encode_row(const Batch& batch, size_t row, Time now, std::string& out) override {
+        const int64_t revision = batch.revisions[row];
+        if (revision != 0 && options().revisions == Revisions::overwrite) out += overwrite_mark;
         label_ = labels_.begin();
         Style::start(out, *label_++, batch.times[row], options());
         for (size_t i = 0; i < schema().keys.size(); ++i) {
@@ -63,6 +70,36 @@ public:
             ++label_;
         }
         const size_t fields_start = out.size();
+        if (revision < 0 && is_marked()) [[unlikely]] {
+            for (; label_ != labels_.end() - revision_columns.size(); ++label_) Style::null(out, *label_);
+        } else {
+            write_fields(out, batch, row, now);
+        }
+        if (is_marked()) write_revision(out, revision);
+        Style::end(out, fields_start, batch.times[row]);
+    }
+
+private:
+    [[nodiscard]] bool is_marked() const { return options().revisions == Revisions::marked; }
+
+    // Statements refuse such names. But KEEP OTHERS may bring one, and so may a query that is replaced under a tail.
+    [[nodiscard]] std::string unlike_marks(std::string name) const {
+        if (!is_marked() || !is_revision_column(name)) return name;
+        name += '_';
+        while (schema().find(name)) name += '_';
+        return name;
+    }
+
+    void write_revision(std::string& out, int64_t revision) {
+        if (revision != 0) {
+            append_number(out += *label_++, std::abs(revision));
+            out.append(Style::integer_suffix).append(*label_) += revision < 0 ? "true" : "false";
+        } else if (Style::has_fixed_columns) {
+            for (; label_ != labels_.end(); ++label_) Style::null(out, *label_);
+        }
+    }
+
+    void write_fields(std::string& out, const Batch& batch, size_t row, Time now) {
         for (size_t i = 0; i < schema().fields.size(); ++i) {
             const Field& field = schema().fields[i];
             write_value(out, field, batch.columns[i], row);
@@ -76,10 +113,8 @@ public:
             else
                 write_number(out, number, append_real);
         }
-        Style::end(out, fields_start, batch.times[row]);
     }
 
-private:
     // Writes what KEEP OTHERS has kept, if the column holds that and the format can. A query's own columns win.
     bool write_others(std::string& out, bool holds_others, std::string_view column, bool are_tags) const {
         if constexpr (Style::has_fixed_columns) {
@@ -88,8 +123,9 @@ private:
             if (!holds_others || options().omit_absent) return false;
             std::set<std::string> written(names_.begin(), names_.end());
             for (const Other& other : read_others(column)) {
-                if (!written.insert(other.name).second) continue;
-                const std::string label = Style::label(other.name, 1);
+                const auto [name, is_new] = written.insert(unlike_marks(other.name));
+                if (!is_new) continue;
+                const std::string label = Style::label(*name, 1);
                 if (are_tags)
                     Style::key(out, label, other.value);
                 else

@@ -29,6 +29,10 @@ struct Sensor {
     Time last = min_time;
     Time stalls = max_time;  // When its runs are closed, unless another row comes.
 
+    // A record covers the times from its first row on, so an earlier row cannot join its run.
+    [[nodiscard]] bool starts_after(Time time) const {
+        return std::ranges::any_of(runs, [&](const Run& run) { return run.rows > 0 && run.from > time; });
+    }
     void persist(Archive& archive) { archive(1, runs, 2, last, 3, stalls); }
 };
 
@@ -51,18 +55,22 @@ public:
     [[nodiscard]] std::string header() const override { return bare_->header(); }
 
     void encode_row(const Batch& batch, size_t row, Time now, std::string& out) override {
+        if (batch.revisions[row] != 0 && options().revisions != Revisions::none)
+            return encode_revision(batch, row, now, out);
         const Time time = batch.times[row];
         close_stalled(time, out);
-        bare_->encode_row(batch, row, now, out);
         const std::string_view key = batch.keys->key(batch.sensors[row]);
         auto known = sensors_.find(key);
+        if (known != sensors_.end() && known->second.starts_after(time)) close_all(key, known->second, out);
+        bare_->encode_row(batch, row, now, out);
         if (known == sensors_.end()) {
             if (sensors_.size() >= limits::sensors) close_stalled(max_time, out);
             known = sensors_.emplace(key, Sensor{std::vector<Run>(schema().fields.size())}).first;
         }
         Sensor& sensor = known->second;
-        sensor.stalls = time + stall_timeout(batch, row, sensor.last);
-        sensor.last = time;
+        const Duration timeout = stall_timeout(batch, row, sensor.last);
+        sensor.last = sensor.starts_after(min_time) ? std::max(sensor.last, time) : time;
+        sensor.stalls = sensor.last + timeout;
         first_stall_ = std::min(first_stall_, sensor.stalls);
         for (size_t field = 0; field < sensor.runs.size(); ++field) {
             if (!schema().fields[field].measured) continue;
@@ -90,6 +98,23 @@ public:
     void persist(Archive& archive) override { archive(1, sensors_, 2, first_stall_); }
 
 private:
+    // A revision is a run of its own. A store that overwrites takes records for comments, so it gets none.
+    void encode_revision(const Batch& batch, size_t row, Time now, std::string& out) {
+        if (options().revisions == Revisions::overwrite) return bare_->encode_row(batch, row, now, out);
+        const std::string_view key = batch.keys->key(batch.sensors[row]);
+        if (const auto known = sensors_.find(key); known != sensors_.end()) close_all(key, known->second, out);
+        bare_->encode_row(batch, row, now, out);
+        if (batch.revisions[row] < 0) return;
+        Sensor alone{std::vector<Run>(schema().fields.size()), batch.times[row]};
+        for (size_t field = 0; field < alone.runs.size(); ++field)
+            if (schema().fields[field].measured) add(alone.runs[field], batch, row, field, now);
+        close_all(key, alone, out);
+    }
+
+    void close_all(std::string_view key, Sensor& sensor, std::string& out) const {
+        for (size_t field = 0; field < sensor.runs.size(); ++field) close(key, sensor, field, out);
+    }
+
     static Duration stall_timeout(const Batch& batch, size_t row, Time last) {
         if (batch.period_ns[row] > 0) return ten_times(static_cast<Duration>(batch.period_ns[row]));
         return last == min_time ? hour : std::max(minute, ten_times(batch.times[row] - last));
@@ -121,8 +146,7 @@ private:
         }
         if (now != max_time) std::ranges::stable_sort(stalled, {}, [](auto sensor) { return sensor->second.stalls; });
         for (const auto sensor : stalled) {
-            for (size_t field = 0; field < schema().fields.size(); ++field)
-                close(sensor->first, sensor->second, field, out);
+            close_all(sensor->first, sensor->second, out);
             sensors_.erase(sensor);
         }
     }

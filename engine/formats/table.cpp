@@ -3,6 +3,7 @@
 
 #include "engine/base/printable.h"
 #include "engine/formats/encoder.h"
+#include "engine/formats/revision_marks.h"
 
 namespace decant {
 namespace {
@@ -37,7 +38,9 @@ public:
         for (const Field& field : schema.fields)
             layout_.push_back(
                 {field.measured && with_quality() ? measurement_width : key_width, is_numeric(field.type)});
-        const std::vector<std::string> names = schema.names();
+        std::vector<std::string> names = schema.names();
+        if (is_marked()) names.insert(names.end(), revision_columns.begin(), revision_columns.end());
+        layout_.resize(names.size(), {key_width, true});
         append_line(header_, names);
     }
 
@@ -57,10 +60,14 @@ public:
             else
                 column.append_text(cells.emplace_back(), row);
         }
+        if (const int64_t revision = batch.revisions[row]; is_marked() && revision != 0)
+            cells.insert(cells.end(), {std::to_string(std::abs(revision)), revision < 0 ? "true" : "false"});
         append_line(out, cells);
     }
 
 private:
+    [[nodiscard]] bool is_marked() const { return options().revisions == Revisions::marked; }
+
     struct Layout {
         size_t width;
         bool to_the_right;

@@ -1,5 +1,7 @@
 #include "engine/formats/topics.h"
 
+#include <charconv>
+
 #include "engine/base/text.h"
 #include "engine/formats/rows.h"
 
@@ -42,6 +44,7 @@ public:
     void encode_row(const Batch& batch, size_t row, Time now, std::string& out) override {
         out += '\0';
         for (size_t i = 0; i < pieces_.size(); ++i) out += i % 2 == 0 ? pieces_[i] : level_for(pieces_[i], batch, row);
+        if (pieces_.back().ends_with(topic_time_mark)) append_number(out, batch.times[row]);
         const size_t start = (out += '\0').size();
         payload_->encode_row(batch, row, now, out);
         out.pop_back();
@@ -125,6 +128,20 @@ std::string as_messages(std::string_view pattern, const Unmatched& unmatched) {
     std::string messages;
     for (const std::string_view row : split_rows(lines, !unmatched.header.empty()))
         messages.append(start).append(row.substr(0, row.size() - 1));
+    return messages;
+}
+
+std::vector<TopicMessage> messages_in(std::string_view lines) {
+    const std::vector<std::string_view> pieces = split(lines, '\0');
+    std::vector<TopicMessage> messages;
+    for (size_t i = 1; i + 1 < pieces.size(); i += 2) {
+        const size_t mark = pieces[i].rfind(topic_time_mark);
+        messages.push_back({pieces[i].substr(0, mark), pieces[i + 1]});
+        Time time = 0;
+        if (mark != std::string_view::npos &&
+            std::from_chars(pieces[i].begin() + mark + 1, pieces[i].end(), time).ec == std::errc{})
+            messages.back().time = time;
+    }
     return messages;
 }
 

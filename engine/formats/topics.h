@@ -18,6 +18,17 @@ Status check_publication(std::string_view pattern, const Schema* schema);
 // Each line as a message in the form of `make_message_encoder`. The labels fill the braces.
 std::string as_messages(std::string_view pattern, const Unmatched& unmatched);
 
+// Where a pattern ends with this, the topic of each row is followed by it and the row's time.
+constexpr char topic_time_mark = '\x01';
+
+struct TopicMessage {
+    std::string_view topic;
+    std::string_view payload;
+    std::optional<Time> time{};
+};
+// Reads what `as_messages` and `make_message_encoder` write.
+std::vector<TopicMessage> messages_in(std::string_view lines);
+
 // Writes each row as a NUL, its topic, a NUL and its text.
 std::unique_ptr<Encoder> make_message_encoder(const Schema& schema, const Level& level, EncodeOptions options);
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/data/time_reader.h"
+#include "engine/formats/revision_marks.h"
 #include "lang/bind/binding.h"
 
 namespace decant {
@@ -24,6 +25,11 @@ Result<EncodeOptions> bind_form(const ast::Clause& format_clause, const ast::Cla
         options.quality = *form;
     }
     return options;
+}
+
+const Schema& schema_of_rows(const std::string& name, const Catalog& catalog) {
+    return catalog.queries.contains(name) ? catalog.queries.at(name)->plan->output.schema
+                                          : catalog.streams.at(name)->schema;
 }
 
 Result<command::Moment> bind_moment(const Syntax& clause, const std::string& name, const Catalog& catalog) {
@@ -59,7 +65,10 @@ Result<Duration> bind_history(const ast::Clause& history) {
 Result<command::Tail> bind_tail(const ast::Tail& statement, const Catalog& catalog) {
     DECANT_TRY(reject_repeat(statement.repeated));
     DECANT_LET(options, bind_form(statement.format, statement.quality));
-    if (statement.with_revisions) options.revisions = Revisions::marked;
+    if (statement.with_revisions) {
+        DECANT_TRY(check_revisable(schema_of_rows(statement.name.text, catalog)).at(statement.with_revisions->span));
+        options.revisions = Revisions::marked;
+    }
     command::Tail tail{statement.name.text, options};
     if (!statement.since) return tail;
     DECANT_LET(since, bind_moment(*statement.since, tail.name, catalog));
@@ -75,8 +84,7 @@ Result<command::Export> bind_export(const ast::Export& statement, const Catalog&
     DECANT_LET(period, bind_period(statement.from, statement.to, name, catalog));
     command::Export request{name, options, period};
     if (!statement.where) return request;
-    const Schema& schema = catalog.queries.contains(name) ? catalog.queries.at(name)->plan->output.schema
-                                                          : catalog.streams.at(name)->schema;
+    const Schema& schema = schema_of_rows(name, catalog);
     for (const Syntax& key : statement.where->children) {
         const std::optional<ColumnRef> column = schema.find(key[0].text);
         if (!column || column->kind != ColumnRef::Kind::key)

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "engine/formats/revision_marks.h"
 #include "engine/formats/topics.h"
 #include "engine/ops/ops.h"
 #include "lang/bind/binding.h"
@@ -349,6 +350,7 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
                      known.empty() ? "declare it under sinks: in the config file" : suggest(name.text, known)};
     }
     DECANT_TRY(check_publication(sink->second.topic, &query.plan->output.schema));
+    if (sink->second.revisions == Revisions::marked) DECANT_TRY(check_revisable(query.plan->output.schema));
     if (!sink->second.topic.empty()) return Ok{};
     for (const auto& [other_name, other] : catalog.queries) {
         const bool shares_sink =

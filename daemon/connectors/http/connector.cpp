@@ -12,7 +12,10 @@ Status read_http_sink(const ConnectorSettings& from, SinkConfig& sink) {
     if (precision != std::string::npos && !sink.remote.target.substr(precision).starts_with("precision=n"))
         return settings.at("to").error("times are sent in nanoseconds", "leave precision out");
     const bool is_third_version = sink.remote.path().ends_with("/api/v3/write_lp");
-    if (is_third_version || sink.remote.path().ends_with("/write")) sink.encode.format = Format::line;
+    if (is_third_version || sink.remote.path().ends_with("/write")) {
+        sink.encode.format = Format::line;
+        sink.encode.revisions = Revisions::overwrite;
+    }
     // InfluxDB 3 would guess the unit from the size of each time.
     if (is_third_version && precision == std::string::npos)
         sink.remote.target +=

@@ -7,6 +7,7 @@
 
 #include "daemon/io/unpacking.h"
 #include "engine/formats/format.h"
+#include "engine/formats/revision_marks.h"
 #include "engine/ingest/quality_window_reader.h"
 
 namespace decant {
@@ -23,6 +24,10 @@ HttpClient::Headers headers_of(const SinkConfig& config, const PostOptions& opti
     headers.emplace("Content-Type", is_single ? format.single_row_content_type : format.content_type);
     if (options.gzip) headers["Content-Encoding"] = "gzip";
     return headers;
+}
+
+bool overwrites(std::string_view row) {
+    return row.starts_with(overwrite_mark);
 }
 
 // InfluxDB's shortest shard is an hour long.
@@ -121,8 +126,9 @@ Result<Receipt> HttpOutlet::try_witness() {
     if (!candidate) return last_refusal_;
     const auto& [chunk, row] = *candidate;
     DECANT_LET(attempt, post(chunk, rows_of(chunk), row, row + (counts_dropped_ ? options_.batch_rows : 1)));
-    if (attempt.outcome != Attempt::Outcome::taken) {
-        if (attempt.outcome == Attempt::Outcome::each_refused) search.pass(attempt.end);
+    // Rows that were not sent prove nothing.
+    if (attempt.outcome != Attempt::Outcome::taken || attempt.rows == 0) {
+        if (attempt.outcome != Attempt::Outcome::some_refused) search.pass(attempt.end);
         return search.is_round_over() ? Result<Receipt>(last_refusal_) : Receipt{.is_whole = false};
     }
     search_.reset();
@@ -139,32 +145,53 @@ Result<HttpOutlet::Attempt> HttpOutlet::post(const Chunk& chunk, const std::vect
     using enum Attempt::Outcome;
     const auto next_done = chunk.done_ahead.lower_bound(first);
     end = std::min<uint64_t>({end, rows.size(), next_done == chunk.done_ahead.end() ? end : *next_done});
-    const auto batch = std::span(rows).subspan(first, end - first);
-    const std::string text = chunk.header + std::string(batch.front().begin(), batch.back().end());
-    const Result<HttpReply> reply = client_.post(options_.gzip ? gzipped(text) : text);
-    if (!reply) return Error{reply.error().code, secrets_.hidden_in(reply.error().message)};
-
-    ServerAnswer answer(*reply);
-    Attempt attempt{.start = {chunk.number, first},
-                    .end = {chunk.number, end},
-                    .ends_chunk = end == rows.size(),
-                    .rows = batch.size() - static_cast<size_t>(std::ranges::count_if(batch, is_quality_record)),
-                    .status = answer.status};
-    if (answer.status / 100 == 2) return attempt;
-    attempt.fault = fmt::format("it answers {}{}{}", answer.status, answer.message.empty() ? "" : ": ",
-                                secrets_.hidden_in(answer.message));
-    if (!answer.may_blame_rows) {
-        not_before_ = Clock::now() + std::chrono::seconds(std::clamp<int64_t>(reply->retry_after_s, 0, 60));
-        return last_refusal_ = Error{"refused", attempt.fault};
+    const auto all = std::span(rows).subspan(first, end - first);
+    std::vector<std::string_view> batch(all.begin(), all.end());
+    Attempt attempt{.start = {chunk.number, first}, .end = {chunk.number, end}, .ends_chunk = end == rows.size()};
+    if (chunk.header.empty() && std::ranges::any_of(batch, overwrites)) {
+        DECANT_LET(would_count_twice, is_hub());
+        if (would_count_twice) attempt.withheld = std::erase_if(batch, overwrites);
+        if (batch.empty()) return attempt;
     }
+    std::string text = chunk.header;
+    for (const std::string_view row : batch) text += row.substr(chunk.header.empty() && overwrites(row) ? 1 : 0);
+    DECANT_LET(reply, send(text));
+
+    ServerAnswer answer(reply);
+    attempt.rows = batch.size() - static_cast<size_t>(std::ranges::count_if(batch, is_quality_record));
+    attempt.status = answer.status;
+    if (answer.status / 100 == 2) return attempt;
+    attempt.fault = fault_in(answer);
     if (answer.counts_one_shard && answer.dropped < attempt.rows && !fits_one_shard(batch)) answer.dropped.reset();
     counts_dropped_ = answer.dropped.has_value();
     attempt.dropped = answer.dropped.value_or(0);
     if (!answer.dropped)
-        attempt.outcome = batch.size() > 1 ? some_refused : each_refused;
+        attempt.outcome = all.size() > 1 ? some_refused : each_refused;
     else if (attempt.dropped >= attempt.rows)
         attempt.outcome = each_refused;
     return attempt;
+}
+
+Result<HttpReply> HttpOutlet::send(const std::string& text) {
+    Result<HttpReply> reply = client_.post(options_.gzip ? gzipped(text) : text);
+    if (!reply) return Error{reply.error().code, secrets_.hidden_in(reply.error().message)};
+    const ServerAnswer answer(*reply);
+    if (answer.status / 100 == 2 || answer.may_blame_rows) return reply;
+    not_before_ = Clock::now() + std::chrono::seconds(std::clamp<int64_t>(reply->retry_after_s, 0, 60));
+    return last_refusal_ = Error{"refused", fault_in(answer)};
+}
+
+std::string HttpOutlet::fault_in(const ServerAnswer& answer) const {
+    return fmt::format("it answers {}{}{}", answer.status, answer.message.empty() ? "" : ": ",
+                       secrets_.hidden_in(answer.message));
+}
+
+// An empty write tells. It is asked each time, since another server may have taken the address.
+Result<bool> HttpOutlet::is_hub() {
+    DECANT_LET(reply, send(""));
+    if (reply.is_from_decant && !std::exchange(has_met_hub_, true))
+        spdlog::warn("{} is a Decant daemon, so it gets no changed rows; give the sink revisions: true", place_);
+    return reply.is_from_decant;
 }
 
 Receipt HttpOutlet::settle(const Attempt& attempt, uint64_t lost) {
@@ -175,7 +202,8 @@ Receipt HttpOutlet::settle(const Attempt& attempt, uint64_t lost) {
     return {.refused = lost,
             .parts = attempt.end.row - attempt.start.row,
             .is_whole = attempt.ends_chunk,
-            .rows = attempt.rows};
+            .rows = attempt.rows,
+            .withheld = attempt.withheld};
 }
 
 }  // namespace decant

@@ -36,7 +36,8 @@ private:
         SpoolPlace start{};
         SpoolPlace end{};
         bool ends_chunk = false;
-        uint64_t rows = 0;  // Without quality records.
+        uint64_t rows = 0;  // Without quality records, and without those that are withheld.
+        uint64_t withheld = 0;
         Outcome outcome = Outcome::taken;
         uint64_t dropped = 0;
         int64_t status = 0;
@@ -47,6 +48,11 @@ private:
     Result<Receipt> try_witness();
     // Sends the rows from `first` on, up to `end` or one that has gone ahead.
     Result<Attempt> post(const Chunk& chunk, const std::vector<std::string_view>& rows, uint64_t first, uint64_t end);
+    // Fails unless the server has taken the rows, or may be blaming them.
+    Result<HttpReply> send(const std::string& text);
+    [[nodiscard]] std::string fault_in(const ServerAnswer& answer) const;
+    // Would the server take a changed row for one more reading?
+    Result<bool> is_hub();
     [[nodiscard]] uint64_t end_of_batch(const Chunk& chunk, uint64_t rows) const;
     [[nodiscard]] bool is_proven_bad(const Attempt& attempt) const;
     Receipt settle(const Attempt& attempt, uint64_t lost);
@@ -68,6 +74,7 @@ private:
     SpoolPlace witness_;
     size_t verdicts_left_ = 0;
 
+    bool has_met_hub_ = false;
     Error last_refusal_;
     Clock::time_point not_before_;
     Clock::time_point next_complaint_;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/base/text.h"
+#include "engine/formats/topics.h"
 
 namespace decant {
 
@@ -61,8 +61,8 @@ void KafkaOutlet::release(uint64_t first, uint64_t last) {
 
 Receipt KafkaOutlet::send(const Chunk& chunk) {
     constexpr size_t most_messages = 20'000;
-    const std::vector<std::string_view> pieces = split(chunk.lines, '\0');
-    const size_t count = pieces.size() / 2;
+    const std::vector<TopicMessage> rows = messages_in(chunk.lines);
+    const size_t count = rows.size();
     release(chunk.number, chunk.number);
     // Rows that were spooled for another kind of sink have no key.
     Receipt receipt{.refused = count == 0 ? chunk.rows : 0, .is_whole = false, .ahead = std::pair(chunk.number, 0)};
@@ -70,14 +70,14 @@ Receipt KafkaOutlet::send(const Chunk& chunk) {
     std::vector<uint64_t> parts;
     for (uint64_t part = chunk.parts_done; part < count; ++part) {
         if (chunk.done_ahead.contains(part)) continue;
-        const std::string_view key = pieces[(2 * part) + 1];
+        const std::string_view key = rows[part].topic;
         const int32_t partition = KafkaWriter::partition_of(key, leaders_.size());
         const auto earlier = waiting_.find(partition);
         if (!takes_rows(partition) || (earlier != waiting_.end() && *earlier->second.begin() <= chunk.number)) {
             waiting_[partition].insert(chunk.number);
             continue;
         }
-        messages.push_back({key, pieces[(2 * part) + 2], partition});
+        messages.push_back({key, rows[part].payload, partition});
         parts.push_back(part);
         if (messages.size() == most_messages)
             send(std::exchange(messages, {}), std::exchange(parts, {}), chunk.number, receipt);

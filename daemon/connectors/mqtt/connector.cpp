@@ -52,6 +52,7 @@ Status read_mqtt_sink(const ConnectorSettings& from, SinkConfig& sink) {
     PublishOptions options{default_client_id(config, sink.name)};
     DECANT_TRY(read_qos(from, options.qos));
     DECANT_TRY(values.optional(settings, "retain", options.retain));
+    if (options.retain) sink.encode.topic += topic_time_mark;
     DECANT_TRY(values.optional(settings, "client_id", options.client_id));
     DECANT_TRY(check_no_sink_has_id(from, sink.remote, options.client_id));
     sink.own_settings = fmt::format("{}{} {}", id_setting(options.client_id), options.qos, options.retain);

@@ -5,16 +5,6 @@
 #include "engine/base/text.h"
 
 namespace decant {
-namespace {
-
-std::vector<MqttRow> mqtt_rows_of(const Chunk& chunk) {
-    const std::vector<std::string_view> parts = split(chunk.lines, '\0');
-    std::vector<MqttRow> rows;
-    for (size_t i = 1; i + 1 < parts.size(); i += 2) rows.push_back({parts[i], parts[i + 1]});
-    return rows;
-}
-
-}  // namespace
 
 Result<Receipt> MqttOutlet::deliver(const Chunk& chunk) {
     Result<Receipt> receipt = deliver_next(chunk);
@@ -25,7 +15,7 @@ Result<Receipt> MqttOutlet::deliver(const Chunk& chunk) {
 }
 
 Result<Receipt> MqttOutlet::deliver_next(const Chunk& chunk) {
-    const std::vector<MqttRow> all = mqtt_rows_of(chunk);
+    const std::vector<MqttRow> all = messages_in(chunk.lines);
     const uint64_t first = chunk.parts_done;
     // Rows that were spooled for another kind of sink have no topic.
     if (first >= all.size()) return Receipt{chunk.rows - std::min(chunk.rows, all.size())};
@@ -82,7 +72,7 @@ Result<Receipt> MqttOutlet::find_witness(Place start, const Error& refusal) {
         // The last chunk may still grow, so this is asked first.
         const bool is_last = place.first == backlog_->last_number();
         const Chunk chunk = backlog_->copy_of(place.first);
-        for (const std::vector<MqttRow> rows = mqtt_rows_of(chunk); place.second < rows.size(); ++place.second) {
+        for (const std::vector<MqttRow> rows = messages_in(chunk.lines); place.second < rows.size(); ++place.second) {
             if (Clock::now() > deadline) return refusal;
             const MqttRow& row = rows[place.second];
             size_t& shortest = shortest_refused.try_emplace(std::string(row.topic), SIZE_MAX).first->second;

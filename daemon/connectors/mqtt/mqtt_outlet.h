@@ -17,6 +17,7 @@ public:
     void look_into(const Backlog& backlog) override { backlog_ = &backlog; }
     Result<Receipt> deliver(const Chunk& chunk) override;
     void idle() override { publisher_.idle(); }
+    void persist(Archive& archive) override { publisher_.persist(archive); }
 
 private:
     using Clock = std::chrono::steady_clock;

@@ -39,8 +39,11 @@ Status MqttPublisher::connect() {
 }
 
 Result<MqttPublisher::Refusals> MqttPublisher::send(std::span<const MqttRow> rows) {
-    for (size_t i = 0; i < rows.size(); ++i)
-        client_->publish(i, publishable_topic(rows[i].topic), rows[i].payload, options_.qos, options_.retain);
+    for (size_t i = 0; i < rows.size(); ++i) {
+        const auto& [written_topic, payload, time] = rows[i];
+        const std::string topic = publishable_topic(written_topic);
+        client_->publish(i, topic, payload, options_.qos, options_.retain && (!time || retained_.admit(topic, *time)));
+    }
     DECANT_TRY(await_confirmation());
     return client_->take_refusals();
 }

@@ -4,13 +4,12 @@
 #include <span>
 
 #include "daemon/connectors/mqtt/client.h"
+#include "daemon/connectors/mqtt/retained_times.h"
+#include "engine/formats/topics.h"
 
 namespace decant {
 
-struct MqttRow {
-    std::string_view topic;
-    std::string_view payload;
-};
+using MqttRow = TopicMessage;
 
 struct PublishOptions {
     std::string client_id;
@@ -31,6 +30,7 @@ public:
     // Keeps the connection alive.
     void idle();
     [[nodiscard]] bool is_connected() const { return client_ != nullptr; }
+    void persist(Archive& archive) { retained_.persist(archive); }
 
 private:
     Status connect();
@@ -40,6 +40,7 @@ private:
     Remote broker_;
     PublishOptions options_;
     std::unique_ptr<MqttClient> client_;
+    RetainedTimes retained_;
     size_t suspects_ = 0;  // So many more rows go one by one.
 };
 

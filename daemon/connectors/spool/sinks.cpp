@@ -68,6 +68,9 @@ Json Sinks::report() const {
              {"bytes", counts.bytes},
              {"queued", counts.queued},
              {"lost", counts.lost},
+             {"withdrawn", counts.unrevised.withdrawn},
+             {"blanked", counts.unrevised.blanked},
+             {"withheld", counts.unrevised.withheld},
              {"fault", text_or_null(counts.fault)}});
     }
     return rows;

@@ -39,7 +39,9 @@ void SpooledSink::follow(const SinkConfig& config) {
     stop(0);
     // A new outlet would start a chunk that is half written again.
     if (config.file.empty() || config.file != config_.file) {
+        const std::string known = snapshot_of({"outlet"}, *outlet_);
         make_outlet(config);
+        if (config.address == config_.address) std::ignore = restore_from(known, {"outlet"}, *outlet_);
         before_front_.reset();
     }
     config_ = config;
@@ -86,6 +88,12 @@ void SpooledSink::miss(size_t rows) {
     if (counts_.lost == 0)
         spdlog::error("the spool of {} is full, so rows are lost; SHOW SINKS counts them", config_.name);
     counts_.lost += rows;
+}
+
+void SpooledSink::cannot_erase(size_t withdrawn, size_t blanked) {
+    const std::scoped_lock lock(mutex_);
+    counts_.unrevised.withdrawn += withdrawn;
+    counts_.unrevised.blanked += blanked;
 }
 
 SpooledSink::Counts SpooledSink::counts() const {
@@ -159,13 +167,15 @@ void SpooledSink::set_fault(const std::string& fault) {
         spdlog::error("cannot write {}: {}; rows wait for it", config_.place(), fault);
 }
 
-void SpooledSink::count_rows(Chunk& chunk, uint64_t rows, uint64_t refused) {
+void SpooledSink::count_rows(Chunk& chunk, uint64_t rows, uint64_t refused, uint64_t withheld) {
     rows = std::min(rows, chunk.rows - chunk.counted);
+    withheld = std::min(withheld, chunk.rows - chunk.counted - rows);
     const uint64_t lost = std::min(refused, rows);
-    chunk.counted += rows;
+    chunk.counted += rows + withheld;
+    counts_.unrevised.withheld += withheld;
     counts_.lost += lost;
     counts_.written += rows - lost;
-    counts_.queued -= rows;
+    counts_.queued -= rows + withheld;
 }
 
 void SpooledSink::settle(const Result<Receipt>& receipt) {
@@ -176,7 +186,7 @@ void SpooledSink::settle(const Result<Receipt>& receipt) {
     set_fault(receipt->obstacle);
     const auto [number, first_part] = receipt->ahead.value_or(std::pair(queue_.front().number, uint64_t{0}));
     Chunk& chunk = queue_.at(number - queue_.front().number);
-    count_rows(chunk, receipt->rows, receipt->refused);
+    count_rows(chunk, receipt->rows, receipt->refused, receipt->withheld);
     if (receipt->rows == 0) chunk.refused += receipt->refused;
     if (receipt->ahead) {
         for (uint64_t part = 0; part < receipt->parts; ++part)
@@ -207,11 +217,14 @@ SavedSink SpooledSink::save() {
             next_number_,
             {queue_.begin(), queue_.end()},
             saved_mark_,
-            stop_by_ && !before_front_};
+            stop_by_ && !before_front_,
+            counts_.unrevised,
+            snapshot_of({"outlet"}, *outlet_)};
 }
 
 void SpooledSink::restore(const SavedSink& saved) {
-    counts_ = {saved.written, 0, saved.lost, saved.bytes, ""};
+    counts_ = {saved.written, 0, saved.lost, saved.bytes, "", saved.unrevised};
+    if (!saved.outlet.empty()) std::ignore = restore_from(saved.outlet, {"outlet"}, *outlet_);
     next_number_ = saved.next_number;
     queue_.assign(saved.waiting.begin(), saved.waiting.end());
     for (const Chunk& chunk : queue_) {

@@ -12,6 +12,15 @@
 
 namespace decant {
 
+// The revisions that a sink which overwrites could not carry out.
+struct Unrevised {
+    uint64_t withdrawn = 0;
+    uint64_t blanked = 0;
+    uint64_t withheld = 0;
+
+    void persist(Archive& archive) { archive(1, withdrawn, 2, blanked, 3, withheld); }
+};
+
 // A sink at a checkpoint.
 struct SavedSink {
     uint64_t written = 0;
@@ -21,10 +30,13 @@ struct SavedSink {
     std::vector<Chunk> waiting{};
     FileMark mark{};         // The end of its file before the first waiting chunk.
     bool is_closed = false;  // The sink had stopped, so nothing was written after the mark.
+    Unrevised unrevised{};
+    std::string outlet{};  // A snapshot.
 
     [[nodiscard]] uint64_t first_number() const { return waiting.empty() ? next_number : waiting.front().number; }
     void persist(Archive& archive) {
-        archive(1, written, 2, lost, 3, bytes, 4, next_number, 5, waiting, 6, mark, 7, is_closed);
+        archive(1, written, 2, lost, 3, bytes, 4, next_number, 5, waiting, 6, mark, 7, is_closed, 8, unrevised, 9,
+                outlet);
     }
 };
 
@@ -36,6 +48,7 @@ public:
         uint64_t lost = 0;
         uint64_t bytes = 0;  // The size of the written rows.
         std::string fault;   // Empty while it takes rows.
+        Unrevised unrevised{};
     };
 
     // With no state folder the spool is in memory. Nothing is delivered before `start`.
@@ -51,6 +64,7 @@ public:
     [[nodiscard]] bool has_room() const override;
     void write(const std::string& header, std::string_view lines, size_t rows) override;
     void miss(size_t rows) override;
+    void cannot_erase(size_t withdrawn, size_t blanked) override;
 
     [[nodiscard]] Counts counts() const;
     // The spool is half full, so a source that can wait should.
@@ -82,7 +96,7 @@ private:
     Result<Receipt> deliver(const Chunk& chunk);
     void settle(const Result<Receipt>& receipt);
     void set_fault(const std::string& fault);
-    void count_rows(Chunk& chunk, uint64_t rows, uint64_t refused);
+    void count_rows(Chunk& chunk, uint64_t rows, uint64_t refused, uint64_t withheld = 0);
 
     SinkConfig config_;
     const SpoolFiles files_;
