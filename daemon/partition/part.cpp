@@ -30,6 +30,7 @@ Status check_needs_no_other_readings(const Catalog& catalog, const std::string& 
 
 RuntimeOptions options_of_part(RuntimeOptions options) {
     options.workers = 1;
+    options.last_readings = 0;  // The topic is the history, and each message is read once.
     return options;
 }
 

@@ -31,8 +31,9 @@ Dataflow::Dataflow(RuntimeOptions options)
 void Dataflow::add_stream(const std::shared_ptr<const StreamSpec>& spec) {
     const std::string& name = spec->name;
     catalog_.streams[name] = spec;
-    streams_[name] = std::make_unique<RunningStream>(spec, options_.wall, is_built_in(name) ? nullptr : &events(),
-                                                     options_.is_daemon);
+    streams_[name] =
+        std::make_unique<RunningStream>(spec, options_.wall, is_built_in(name) ? nullptr : &events(),
+                                        options_.is_daemon, is_built_in(name) ? 0 : options_.last_readings);
     streams_[name]->health.use_workers(context_.pool);
 }
 
@@ -99,8 +100,9 @@ void Dataflow::push(std::string_view stream, const Batch& batch) {
         return publish_events();
     }
     const Time wall = read_wall();
-    observers.notify(&DataflowObserver::on_readings, stream, batch, wall);
-    running.gate.push(batch, wall);
+    const Batch& judged = running.judge(batch, is_recovering());
+    observers.notify(&DataflowObserver::on_readings, stream, judged, wall);
+    running.admit(judged, wall);
     newest_reading_ = std::max(newest_reading_, running.gate.clock());
     publish_events();
 }
@@ -194,6 +196,16 @@ Time Dataflow::next_tuner_call() const {
             soonest = std::min(soonest, call == min_time ? min_time : call + query->spec->plan->input.timing.lateness);
     }
     return soonest;
+}
+
+Time Dataflow::time_of(const command::Moment& moment, const std::string& name) const {
+    if (!moment.ago) return moment.time;
+    const auto query = catalog_.queries.find(name);
+    const RunningStream& stream =
+        *streams_.at(query != catalog_.queries.end() ? catalog_.stream_of(*query->second) : name);
+    const Time watermark = stream.gate.progress().watermark;
+    if (watermark == min_time) return min_time + 1;
+    return std::max(stream.gate.clock(), watermark + stream.spec()->timing.lateness) - *moment.ago;
 }
 
 void Dataflow::flush(const std::string& stream) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <set>
 
 #include "daemon/io/files.h"
 #include "daemon/runtime/deliveries.h"
@@ -12,8 +11,6 @@
 #include "daemon/runtime/running_stream.h"
 
 namespace decant {
-
-using Names = std::set<std::string, NameOrder>;
 
 constexpr std::string_view rejects_stream = "sys.rejects";
 constexpr std::string_view tuning_stream = "sys.tuning";
@@ -31,6 +28,8 @@ struct RuntimeOptions {
     bool is_daemon = false;  // Queries have a quota, and recent rows are kept.
     size_t workers = 1;
     bool keeps_causes = false;  // The counts of causes are for a summary at the end, so they outlive their sensors.
+    // A stream with no history looks for repeats among this many of its last readings. With 0 it keeps them all.
+    size_t last_readings = 65'536;
 };
 
 inline const FitTimeline& timeline_of(const ModelSpec& spec) {
@@ -99,7 +98,12 @@ public:
     [[nodiscard]] Status memory_status() const { return context_.quota_pool.status(); }
     [[nodiscard]] EventQueue& events() { return context_.events; }
 
+    [[nodiscard]] bool is_recovering() const { return context_.quota_pool.is_recovering; }
+    // The time on the clock of the stream behind this stream or query.
+    [[nodiscard]] Time time_of(const command::Moment& moment, const std::string& name) const;
+
     Observers<DataflowObserver> observers;
+    Past* past = nullptr;
     // Streams whose readings are all rejected, each with the reason to give.
     ByName<std::string> closed_streams;
 

@@ -53,6 +53,9 @@ Result<std::vector<Command>> Executor::bind(std::string_view script, Sender send
         for (const auto& [name, sink] : *sinks) formats[name] = sink.options;
     }
     DECANT_LET(commands, bind_script(script, dataflow_.catalog(), environment, sender));
+    const auto reprocesses = [](const Command& command) { return std::holds_alternative<command::Reprocess>(command); };
+    if (dataflow_.past == nullptr && std::ranges::any_of(commands, reprocesses))
+        return Error{"no_history", "REPROCESS needs a history", "send it to a running daemon that has a state folder"};
     for (const ExecutorObserver* observer : observers) DECANT_TRY(observer->check(commands));
     return std::move(commands);
 }
@@ -91,9 +94,11 @@ void Executor::drop_changed(const Catalog& wanted) {
             std::ranges::any_of(before.sources_of(name), [&](const auto& source) { return going.contains(source); }))
             going.insert(name);
 
+    Past* const past = dataflow_.past;
+    if (past != nullptr) past->prepare_reshape(going, wanted);
     // Sources first, so that their last rows reach their readers.
     for (const std::string& name : running) {
-        if (!going.contains(name)) continue;
+        if (!going.contains(name) || (past != nullptr && past->goes_on(name))) continue;
         spdlog::info("{} {}", name, wanted.kind_of(name).empty() ? "is no longer defined" : "starts afresh");
         if (before.streams.contains(name)) apply(command::Flush{name});
         if (before.queries.contains(name)) dataflow_.queries().at(name)->stop();

@@ -22,6 +22,13 @@ public:
     // The observer gets everything too, but has no say in what is late.
     void set_observer(Receiver* observer) { observer_ = observer; }
 
+    // For rows that a history keeps.
+    void keep_no_recent_rows() {
+        keeps_recent_rows_ = false;
+        recent_ = {};
+        recent_.start_late();
+    }
+
     [[nodiscard]] bool has_readers() const { return !readers_.empty(); }
     [[nodiscard]] const Progress& progress() const { return progress_; }
 

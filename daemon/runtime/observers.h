@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
+#include "daemon/runtime/past.h"
 #include "engine/ingest/decoder.h"
-#include "lang/binder.h"
 
 namespace decant {
 
@@ -24,6 +24,7 @@ public:
     virtual void on_unmatched(const std::string& /*sink*/, const Unmatched& /*messages*/) {}
     virtual void on_offsets(const SourceOffsets& /*changes*/) {}
     virtual void on_tick(Time /*wall*/, bool /*input_waiting*/) {}
+    virtual void on_past(const PastEvent& /*event*/) {}
     // A tuner has changed the query's parameters. This one is heard afterwards.
     virtual void on_swap(std::string_view /*query*/, const std::vector<double>& /*parameters*/) {}
     // The inputs between these two calls must survive a crash all together, or not at all.

@@ -47,6 +47,8 @@ public:
     [[nodiscard]] const std::map<std::string, uint64_t>& by_rule() const { return by_rule_; }
 
     CauseCounts causes;
+    // Is offered each row that is late. True if it will be used after all, and so is no reject.
+    std::function<bool(const Schema&, const Batch&, size_t row)> takes_late;
 
 private:
     // Returns whether anybody needs the details of this reject.

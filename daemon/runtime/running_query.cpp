@@ -53,16 +53,26 @@ void RunningQuery::stop() {
     Progress last = inputs_.back().source.progress();
     last.flush = true;
     quota_.advance_to(*pipeline, last);
+    detach();
+}
+
+void RunningQuery::detach() {
     for (Input& input : inputs_) input.source.remove(input);
     inputs_.clear();
 }
 
 void RunningQuery::Input::push(const Batch& batch) {
+    if (query_.is_waiting) return;
     if (is_from() && !query_.context_.keeps_causes) query_.reject_counts.causes.hear(batch);
     query_.quota_.push_to(pipeline_, batch);
 }
 
+void RunningQuery::Input::lose(const Loss& loss) {
+    if (!query_.is_waiting) pipeline_.lose(loss);
+}
+
 void RunningQuery::Input::advance(const Progress& progress) {
+    if (query_.is_waiting) return;
     query_.quota_.advance_to(pipeline_, progress);
     if (!is_from()) return;
     if (progress.sweep && !query_.context_.keeps_causes) {

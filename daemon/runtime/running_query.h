@@ -36,6 +36,9 @@ public:
 
     // Closes its open windows, and stops reading.
     void stop();
+    // Stops reading, and leaves its windows open.
+    void detach();
+    [[nodiscard]] bool is_stopped() const { return inputs_.empty(); }
     void alter(const command::Alter& alter);
     // Its goal is that of its statement again, and nothing is pinned or paused.
     void forget_alterations();
@@ -63,6 +66,7 @@ public:
     std::unique_ptr<Pipeline> pipeline;
     Tuner tuner;
     std::vector<std::vector<double>> shown_front;  // What PICK picks from.
+    bool is_waiting = false;  // Its pipeline hears nothing, since it is to get the state of a warmed one.
 
 private:
     // Where the rows of one source come in.
@@ -72,7 +76,7 @@ private:
 
         void push(const Batch& batch) override;
         void advance(const Progress& progress) override;
-        void lose(const Loss& loss) override { pipeline_.lose(loss); }
+        void lose(const Loss& loss) override;
         [[nodiscard]] Time oldest_usable() const override { return pipeline_.oldest_usable(); }
         [[nodiscard]] Time next_call() const override { return pipeline_.next_call(); }
 

@@ -6,15 +6,60 @@
 namespace decant {
 
 RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, EventQueue* rejects,
-                             bool keeps_recent_rows)
+                             bool keeps_recent_rows, size_t last_readings)
     : builder(spec),
       reject_counts(spec->name, "", rejects),
       readers(keeps_recent_rows),
       health(*spec, readers, reject_counts),
       gate_rejects(reject_counts, readers),
-      gate(*spec, health, gate_rejects),
-      publisher(plain_plan(*spec), wall) {
+      repeats(*spec),
+      gate(*spec, accepted_, gate_rejects),
+      publisher(plain_plan(*spec), wall),
+      checks_repeats_(last_readings > 0),
+      last_readings_(spec->schema, last_readings),
+      admitted_(spec->schema, nullptr) {
     health.follow(gate);
+}
+
+const Batch& RunningStream::judge(const Batch& readings, bool is_judged) {
+    if (!checks_repeats_) return readings;
+    const Time clock = gate.clock();
+    repeats.shrink_to(gate.sensors(), clock == min_time ? max_time : clock + spec()->timing.max_ahead);
+    KeptRows* kept = recorder != nullptr ? static_cast<KeptRows*>(recorder) : &last_readings_;
+    return repeats.judge(readings, is_judged ? nullptr : kept, gate.held_rows());
+}
+
+void RunningStream::admit(const Batch& judged, Time wall) {
+    constexpr Delivery counted = delivery::conflict | delivery::repeat;
+    if (judged.deliveries.uniform() && (judged.deliveries[0] & counted) == 0 && judged.revisions.is_all(0)) [[likely]]
+        return gate.push(judged, wall);
+    const auto again = [] { return "an earlier delivery has brought this reading; KEEP REPEATS would count both"; };
+    const auto revises = [] { return "it revises an earlier row, and this stream keeps no history"; };
+    std::vector<uint32_t> taken;
+    for (uint32_t row = 0; row < judged.size(); ++row) {
+        if ((judged.deliveries[row] & delivery::conflict) != 0) ++conflicting_;
+        if ((judged.deliveries[row] & delivery::repeat) != 0)
+            reject_counts.reject(Reason::repeat, again, spec()->schema, judged, row);
+        else if (judged.revisions[row] != 0 && recorder == nullptr)
+            reject_counts.reject(Reason::late, revises, spec()->schema, judged, row);
+        else
+            taken.push_back(row);
+    }
+    if (taken.size() == judged.size()) return gate.push(judged, wall);
+    admitted_.clear();
+    admitted_.keys = judged.keys;
+    admitted_.append(judged, taken);
+    if (!taken.empty()) gate.push(admitted_, wall);
+}
+
+void RunningStream::Accepted::push(const Batch& batch) {
+    if (stream_.recorder != nullptr) return stream_.recorder->push(batch);
+    if (stream_.checks_repeats_ && stream_.repeats.is_on()) stream_.last_readings_.add(batch);
+    stream_.health.push(batch);
+}
+
+void RunningStream::Accepted::advance(const Progress& progress) {
+    return stream_.recorder != nullptr ? stream_.recorder->advance(progress) : stream_.health.advance(progress);
 }
 
 void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
@@ -27,7 +72,8 @@ void RunningStream::subscribe(const std::shared_ptr<Subscriber>& subscriber, con
 void RunningStream::save(SavedObject& saved) {
     saved.snapshot = gate.snapshot();
     ColumnUnits::ByField units = spec()->units->all();
-    saved.surroundings = snapshot_of({"stream"}, 1, reject_counts, 2, readers, 3, health, 4, units);
+    saved.surroundings = snapshot_of({"stream"}, 1, reject_counts, 2, readers, 3, health, 4, units, 5, repeats, 6,
+                                     last_readings_, 7, conflicting_);
 }
 
 Status RunningStream::restore(const SavedObject& saved) {
@@ -36,7 +82,8 @@ Status RunningStream::restore(const SavedObject& saved) {
         restored = restore_from(saved.snapshot, {"gate", 1, narrow_rejects_spec()->schema.fingerprint()}, gate);
     DECANT_TRY(restored);
     ColumnUnits::ByField units;
-    DECANT_TRY(restore_from(saved.surroundings, {"stream"}, 1, reject_counts, 2, readers, 3, health, 4, units));
+    DECANT_TRY(restore_from(saved.surroundings, {"stream"}, 1, reject_counts, 2, readers, 3, health, 4, units, 5,
+                            repeats, 6, last_readings_, 7, conflicting_));
     spec()->units->restore(units);
     return Ok{};
 }

@@ -6,6 +6,7 @@
 #include "daemon/runtime/fanout.h"
 #include "daemon/runtime/publisher.h"
 #include "daemon/runtime/reject_counts.h"
+#include "daemon/runtime/repeat_filter.h"
 #include "daemon/runtime/saved.h"
 #include "engine/clock/watermark_gate.h"
 #include "engine/exec/loss_reporter.h"
@@ -15,10 +16,17 @@
 
 namespace decant {
 
+// Stands between a stream's gate and its health, and keeps the readings that pass.
+class Recorder : public Receiver, public KeptRows {};
+
 class RunningStream {
 public:
     RunningStream(const std::shared_ptr<const StreamSpec>& spec, const WallClock& wall, EventQueue* rejects,
-                  bool keeps_recent_rows);
+                  bool keeps_recent_rows, size_t last_readings);
+
+    // Gives the readings with the verdicts of the repeat filter, which those of a log have already.
+    const Batch& judge(const Batch& readings, bool is_judged);
+    void admit(const Batch& judged, Time wall);
 
     [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return builder.spec(); }
     void subscribe(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options);
@@ -27,6 +35,9 @@ public:
     [[nodiscard]] bool is_read() const { return readers.has_readers() || tail_ != nullptr; }
 
     [[nodiscard]] uint64_t received() const { return gate.accepted() + reject_counts.readings(); }
+
+    // The readings that share their time and keys with an earlier one, and differ from it.
+    [[nodiscard]] uint64_t conflicting() const { return conflicting_; }
 
     void save(SavedObject& saved);
     // Only for a stream that has seen nothing yet.
@@ -37,10 +48,31 @@ public:
     Fanout readers;
     Health health;
     LossReporter gate_rejects;
+    RepeatFilter repeats;
+    Recorder* recorder = nullptr;  // Null with no history.
     WatermarkGate gate;
     Publisher publisher;
 
 private:
+    // Where the gate's rows go.
+    class Accepted final : public Receiver {
+    public:
+        explicit Accepted(RunningStream& stream) : stream_(stream) {}
+
+        void push(const Batch& batch) override;
+        void advance(const Progress& progress) override;
+        [[nodiscard]] Time oldest_usable() const override { return stream_.health.oldest_usable(); }
+        [[nodiscard]] Time next_call() const override { return stream_.health.next_call(); }
+
+    private:
+        RunningStream& stream_;
+    };
+
+    Accepted accepted_{*this};
+    bool checks_repeats_;
+    LastReadings last_readings_;
+    uint64_t conflicting_ = 0;
+    Batch admitted_;
     RejectCounts tail_reject_counts_{"", "", nullptr};  // What a tail cannot show is no loss to the stream.
     std::unique_ptr<Pipeline> tail_;
 };

@@ -10,7 +10,7 @@ namespace decant {
 namespace {
 
 // Spools, bookmarks and encoders are read too late to refuse a later version. So this version rises with theirs.
-constexpr FrameId runtime_id{"runtime", 1};
+constexpr FrameId runtime_id{"runtime", 2};
 
 void save_fits(const ModelSpec& spec, SavedObject& saved) {
     timeline_of(spec).for_each_fit([&](const std::string& key, Time from, const std::shared_ptr<const Fit>& fit) {
@@ -62,6 +62,7 @@ SavedRuntime Runtime::save() {
         save_fits(*catalog.models.at(name), object);
     }
     saved.own = snapshot_of(runtime_id, *this);
+    if (dataflow.past != nullptr) saved.past = dataflow.past->save();
     return saved;
 }
 
@@ -75,6 +76,7 @@ Result<std::vector<std::string>> Runtime::restore(const SavedRuntime& saved) {
     for (const SavedObject& object : saved.objects)
         DECANT_TRY(tolerate(object.definition.name, restore_object(object, *this)));
     DECANT_TRY(tolerate("sys.health", restore_from(saved.own, runtime_id, *this)));
+    if (dataflow.past != nullptr) DECANT_TRY(tolerate("the history", dataflow.past->restore(saved.past)));
     return faults;
 }
 

@@ -29,9 +29,10 @@ struct SavedObject {
 
 struct SavedRuntime {
     std::vector<SavedObject> objects;  // Each after those that it reads.
-    std::string own;  // What `Runtime::persist` writes: sys.health, unclaimed lines and source offsets.
+    std::string own;     // What `Runtime::persist` writes: sys.health, unclaimed lines and source offsets.
+    std::string past{};  // What the history has not put in its store.
 
-    void persist(Archive& archive) { archive(1, objects, 2, own); }
+    void persist(Archive& archive) { archive(1, objects, 2, own, 3, past); }
 };
 
 }  // namespace decant

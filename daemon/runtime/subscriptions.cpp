@@ -76,17 +76,18 @@ void Subscriptions::subscribe(const std::string& name, const std::shared_ptr<Sub
 
 std::optional<Time> Subscriptions::start_of(const command::Tail& tail) const {
     if (!tail.since_ago) return tail.since;
-    const Catalog& catalog = dataflow_.catalog();
-    const auto query = catalog.queries.find(tail.name);
-    const RunningStream& stream =
-        *dataflow_.streams().at(query != catalog.queries.end() ? catalog.stream_of(*query->second) : tail.name);
-    const Time watermark = stream.gate.progress().watermark;
-    if (watermark == min_time) return min_time + 1;
-    return std::max(stream.gate.clock(), watermark + stream.spec()->timing.lateness) - *tail.since_ago;
+    return dataflow_.time_of({.ago = tail.since_ago}, tail.name);
 }
 
 void Subscriptions::subscribe(const command::Tail& tail, const std::shared_ptr<Subscriber>& subscriber) {
-    if (const std::optional<Time> since = start_of(tail)) {
+    const std::optional<Time> since = start_of(tail);
+    if (since && dataflow_.past != nullptr && dataflow_.past->keeps(tail.name)) {
+        const auto go_on = [this, tail, weak = std::weak_ptr(subscriber)](const Status& read) {
+            if (const auto alive = weak.lock()) read ? subscribe(tail.name, alive, tail.options) : alive->end();
+        };
+        return dataflow_.past->tail({tail.name, tail.options, {{*since}}}, subscriber, go_on);
+    }
+    if (since) {
         const Catalog& catalog = dataflow_.catalog();
         const bool is_query = catalog.queries.contains(tail.name);
         const auto plan = is_query ? catalog.queries.at(tail.name)->plan : plain_plan(*catalog.streams.at(tail.name));

@@ -82,6 +82,8 @@ Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtim
     }
     if (record.kind == RecordKind::unmatched)
         dataflow.pass_on(name, record.messages);
+    else if (record.kind == RecordKind::past && dataflow.past != nullptr)
+        dataflow.past->redo(record.event);
     else if (record.kind == RecordKind::offsets)
         dataflow.commit_offsets(record.offsets);
     else if (record.kind == RecordKind::flush && dataflow.catalog().streams.contains(name))
@@ -104,6 +106,7 @@ void LogRecord::persist(Archive& archive) {
     if (kind == RecordKind::offsets) archive(12, offsets);
     if (kind == RecordKind::transaction) archive(13, inner);
     if (kind == RecordKind::unmatched) archive(14, messages);
+    if (kind == RecordKind::past) archive(19, event);
 }
 
 LogWriter::LogWriter(Runtime& runtime, const std::string& seal, std::function<void()> on_full)
@@ -197,6 +200,11 @@ void LogWriter::after(const Command& command) {
     if (const auto* create = std::get_if<command::CreateQueries>(&command)) add_definition(create->queries[0]->name);
     if (const auto* drop = std::get_if<command::Drop>(&command)) add(RecordKind::drop, drop->name, now());
     if (const auto* flush = std::get_if<command::Flush>(&command)) add(RecordKind::flush, flush->stream, now());
+}
+
+void LogWriter::on_past(const PastEvent& event) {
+    next_.event = event;
+    add(RecordKind::past, "", now());
 }
 
 void LogWriter::on_swap(std::string_view query, const std::vector<double>& parameters) {

@@ -6,7 +6,18 @@
 namespace decant {
 
 // Stored: add to the end only.
-enum class RecordKind : uint8_t { readings, bad_line, create, drop, flush, swap, offsets, transaction, unmatched };
+enum class RecordKind : uint8_t {
+    readings,
+    bad_line,
+    create,
+    drop,
+    flush,
+    swap,
+    offsets,
+    transaction,
+    unmatched,
+    past
+};
 
 // One event. A record stores the first four fields, and those of its kind.
 struct LogRecord {
@@ -28,6 +39,7 @@ struct LogRecord {
     SourceOffsets offsets;
     std::string inner;  // The records of a transaction.
     Unmatched messages;
+    PastEvent event;
 
     void persist(Archive& archive);
 };
@@ -53,6 +65,7 @@ private:
     void on_unmatched(const std::string& sink, const Unmatched& messages) override;
     void on_offsets(const SourceOffsets& changes) override;
     void on_tick(Time wall, bool input_waiting) override;
+    void on_past(const PastEvent& event) override;
     void on_swap(std::string_view query, const std::vector<double>& parameters) override;
     void on_transaction_begin() override { transaction_start_ = records_.size(); }
     void on_transaction_end() override;

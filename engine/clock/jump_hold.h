@@ -17,6 +17,7 @@ public:
 
     [[nodiscard]] bool empty() const { return rows_.empty(); }
     [[nodiscard]] size_t size() const { return rows_.size(); }
+    [[nodiscard]] const Batch& rows() const { return rows_; }
     [[nodiscard]] bool holds(SensorId sensor) const { return suspects_.contains(sensor); }
     // Is this reading far behind the held readings of its own sensor?
     [[nodiscard]] bool contradicts(SensorId sensor, Time time) const;

@@ -118,7 +118,7 @@ void WatermarkGate::admit(const Batch& rows) {
             pass_until(row, row);
             announce(watermark());
         }
-        if (time < usable_from_) [[unlikely]] {
+        if (time < usable_from_ && !(can_revise && can_revise(time))) [[unlikely]] {
             pass_until(row, row + 1);
             reject_late(rows, row);
         }

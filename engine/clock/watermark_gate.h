@@ -29,12 +29,20 @@ public:
     [[nodiscard]] uint64_t accepted() const { return accepted_; }
     [[nodiscard]] const std::shared_ptr<KeyTable>& keys() const { return keys_.table(); }
     [[nodiscard]] size_t held() const { return hold_.size(); }
+    [[nodiscard]] const Batch& held_rows() const { return hold_.rows(); }
     [[nodiscard]] size_t sensors() const { return keys_.table()->size(); }
 
     [[nodiscard]] std::string snapshot() { return snapshot_of(state_id(), *this); }
     // Only for a gate that has seen nothing yet.
     Status restore(std::string_view snapshot) { return restore_from(snapshot, state_id(), *this); }
     void persist(Archive& archive);
+    // Only where time stands, for the gate of a stream with the same keys and other columns. Nothing may be held.
+    void persist_clock(Archive& archive) {
+        archive(1, keys_, 2, clock_, 4, announced_, 5, flushed_at_, 6, next_sweep_);
+    }
+
+    // Says whether a reading is of use although every query has closed its time.
+    std::function<bool(Time)> can_revise;
 
 private:
     void admit(const Batch& rows);

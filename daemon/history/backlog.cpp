@@ -1,0 +1,71 @@
+#include "daemon/history/backlog.h"
+
+namespace decant::history {
+namespace {
+
+// No partition is spelt so, since each of its parts ends with a NUL.
+const std::string all_partitions = "*";
+
+}  // namespace
+
+void Backlog::add(const std::optional<std::string>& partition, TimeRange times, bool moves) {
+    last_at_ = Clock::now();
+    if (marks_.empty()) first_at_ = last_at_;
+    const auto [entry, is_new] = marks_.try_emplace(partition ? *partition : all_partitions);
+    Mark& mark = entry->second;
+    if (is_new) mark.turn = ++turns_;
+    mark.times = {std::min(mark.times.from, times.from), std::max(mark.times.to, times.to)};
+    mark.moves = mark.moves || moves;
+}
+
+void Backlog::add_unseen(const std::optional<std::string>& partition, uint64_t print) {
+    constexpr uint64_t most = 2'000'000;
+    if (unseen_ >= most) return;
+    ++unseen_;
+    marks_.at(partition ? *partition : all_partitions).unseen.push_back(print);
+}
+
+void Backlog::put_back(const Order& order) {
+    std::vector<std::optional<std::string>> partitions(order.partitions.named.begin(), order.partitions.named.end());
+    if (order.partitions.is_all_but) partitions = {std::nullopt};
+    for (const auto& partition : partitions) add(partition, order.late);
+    for (const uint64_t print : order.unseen)
+        if (!partitions.empty()) add_unseen(partitions.front(), print);
+}
+
+void Backlog::widen_to_all() {
+    unseen_ = 0;
+    for (const auto& [partition, mark] : std::exchange(marks_, {})) {
+        add(std::nullopt, mark.times, mark.moves);
+        for (const uint64_t print : mark.unseen) add_unseen(std::nullopt, print);
+    }
+}
+
+bool Backlog::is_ripe() const {
+    using namespace std::chrono_literals;
+    return !marks_.empty() && (Clock::now() - last_at_ >= 200ms || Clock::now() - first_at_ >= 2s);
+}
+
+Order Backlog::take(Time now) {
+    const auto age_of = [&](const Mark& mark) { return (now > mark.times.from ? to_seconds(now - mark.times.from) : 0) + 600; };
+    const auto longest = std::ranges::min_element(marks_, {}, [](const auto& entry) { return entry.second.turn; });
+    const double age = age_of(longest->second);
+    Order order{.late = {max_time, min_time}};
+    bool moves = false;
+    std::erase_if(marks_, [&](const auto& entry) {
+        const auto& [partition, mark] = entry;
+        if (age_of(mark) > 4 * age || 4 * age_of(mark) < age) return false;
+        order.partitions.is_all_but = order.partitions.is_all_but || partition == all_partitions;
+        order.partitions.named.insert(partition);
+        order.late = {std::min(order.late.from, mark.times.from), std::max(order.late.to, mark.times.to)};
+        order.unseen.insert(mark.unseen.begin(), mark.unseen.end());
+        unseen_ -= mark.unseen.size();
+        moves = moves || mark.moves;
+        return true;
+    });
+    if (order.partitions.is_all_but) order.partitions.named.clear();
+    if (moves) order.revisions_before = order.late.to;
+    return order;
+}
+
+}  // namespace decant::history

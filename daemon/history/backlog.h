@@ -1,0 +1,49 @@
+// The late readings that wait to be worked into a query's rows, gathered by partition.
+#pragma once
+
+#include <chrono>
+#include <map>
+
+#include "daemon/history/scope.h"
+
+namespace decant::history {
+
+class Backlog {
+public:
+    // With no partition it is of all. A revision of an earlier reading `moves` rows.
+    void add(const std::optional<std::string>& partition, TimeRange times, bool moves = false);
+    // For the reading that was added last, if the live query has turned it away.
+    void add_unseen(const std::optional<std::string>& partition, uint64_t print);
+    // For an order that was not finished.
+    void put_back(const Order& order);
+    // The partitions are no longer those of the query.
+    void widen_to_all();
+
+    [[nodiscard]] bool empty() const { return marks_.empty(); }
+    // No more have come for a moment, or the first has waited long enough.
+    [[nodiscard]] bool is_ripe() const;
+    // Takes the partition that has waited longest, and those that are about as far behind `now`.
+    Order take(Time now);
+
+    void persist(Archive& archive) { archive(1, marks_, 2, turns_, 3, unseen_); }
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    struct Mark {
+        TimeRange times{max_time, min_time};
+        uint64_t turn = 0;
+        bool moves = false;
+        std::vector<uint64_t> unseen;
+
+        void persist(Archive& archive) { archive(1, times, 2, turn, 3, moves, 4, unseen); }
+    };
+
+    std::map<std::string, Mark> marks_;
+    uint64_t turns_ = 0;
+    uint64_t unseen_ = 0;
+    Clock::time_point first_at_;
+    Clock::time_point last_at_;
+};
+
+}  // namespace decant::history

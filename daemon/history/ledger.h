@@ -1,0 +1,36 @@
+// The rows that a query has given: it publishes them, and keeps them as they now stand.
+#pragma once
+
+#include "daemon/history/shelf.h"
+#include "daemon/runtime/publisher.h"
+
+namespace decant::history {
+
+class Ledger {
+public:
+    // For rows that nobody has had yet.
+    void publish(const Batch& rows);
+    // `blanked` of the rows lack a value that the row which they replace had.
+    void revise(const Batch& rows, size_t blanked);
+
+    // For each row: has a row of its keys been given for a time that it covers? With `before`, also one that starts
+    // up to so much earlier and covers its start.
+    [[nodiscard]] std::vector<bool> overlaps(const Batch& rows, Duration before = 0);
+
+    std::optional<Shelf> shelf;  // None under HISTORY NONE.
+    Publisher* publisher = nullptr;
+    Time newest = min_time;  // The latest time of any row.
+    uint64_t revised = 0;
+
+private:
+    Batch kept_;
+};
+
+// Wants the keys that these rows have. The rows must outlive it.
+KeyFilter keys_of(const Batch& rows);
+// Just after the time that the row stands for.
+inline Time end_of(const Batch& rows, size_t row) {
+    return rows.times[row] + std::max<Duration>(1, std::llround(rows.span_ns[row]));
+}
+
+}  // namespace decant::history

@@ -1,0 +1,131 @@
+// Keeps a query's rows on their way to its subscribers, and revises them when late readings or an edit call for it.
+// It outlives the running query, so that one which takes its place can go on from it.
+#pragma once
+
+#include "daemon/history/backlog.h"
+#include "daemon/history/job.h"
+#include "daemon/runtime/running_query.h"
+
+namespace decant::history {
+
+class QueryHistory final : public Receiver, public StreamFollower, private JobHost {
+public:
+    // What a query leaves to the one that takes its place.
+    enum class Succession : uint8_t {
+        none,        // Its windows close.
+        warm,        // Its successor learns from the history.
+        carry_over,  // Its successor takes its state.
+    };
+    // What it needs of the daemon around it. All must outlive it, or last until the next `link`.
+    struct Links {
+        Streams streams;                      // Empty if the query cannot be revised.
+        std::vector<QueryHistory*> upstream;  // In the order of its chain's queries, and so with itself last.
+        std::vector<QueryHistory*> readers;
+    };
+
+    QueryHistory(Store& store, EventQueue& events, WallClock wall) : store_(store), events_(events), wall_(std::move(wall)) {}
+
+    // For a query that has just been created. `link` comes next, and then `start`.
+    void attach(RunningQuery& query, const RunningStream& stream, Chain chain);
+    void link(Links links) { links_ = std::move(links); }
+    void start();
+    // Before the query stops, or is dropped.
+    void retire(Succession succession);
+    // The running query is gone.
+    void detach() { query_ = nullptr; }
+    [[nodiscard]] bool is_attached() const { return query_ != nullptr; }
+    [[nodiscard]] Succession succession() const { return succession_; }
+    // Can a query of this chain, on these histories, be warmed in its place?
+    [[nodiscard]] bool can_warm(const Chain& next, const Streams& streams) const;
+    // Its rows before now were not kept.
+    void start_now();
+
+    // The rows of the live query.
+    void push(const Batch& batch) override;
+    void advance(const Progress& progress) override;
+
+    [[nodiscard]] bool can_revise(Time time) const override;
+    void foresee(size_t stream, const Batch& readings, Time oldest) override;
+    void follow(size_t stream, const Batch& readings) override;
+    void follow(size_t stream, const Progress& progress) override;
+
+    void reprocess(TimeRange period);
+    // `at_once` does not wait for more late readings.
+    [[nodiscard]] bool has_work(bool at_once) const;
+    [[nodiscard]] bool is_warming() const { return is_attached() && query_->is_waiting; }
+    [[nodiscard]] bool is_reprocessing() const { return reprocess_.has_value(); }
+    // Starts a job if none is under way, and gives the end of its next step. Only if it has work.
+    Time prepare_step(size_t readings);
+    void step(Time to);
+    size_t step_readings = 2'048;  // As many as make a step of the right length.
+
+    [[nodiscard]] const Chain& chain() const override { return *chain_; }
+    Ledger& ledger() override { return ledger_; }
+    // It has all rows from this time on.
+    [[nodiscard]] Time reach() const;
+    // No job needs the readings before this time.
+    [[nodiscard]] Time oldest_needed() const { return job_ ? job_->cursor() : max_time; }
+    [[nodiscard]] PastFigures figures() const;
+
+    void persist(Archive& archive);
+
+private:
+    // Where the query stood when it was replaced.
+    struct Handover {
+        Time from = min_time;       // The first row that it had not given.
+        Time watermark = min_time;  // Of its stream.
+        Duration span = 0;
+
+        void persist(Archive& archive) { archive(1, from, 2, watermark, 3, span); }
+    };
+
+    [[nodiscard]] const Streams& streams() const override { return links_.streams; }
+    [[nodiscard]] Rerun::Present present() const override;
+    RejectCounts& reject_counts() override { return query_->reject_counts; }
+    void offer(const Batch& rows) override;
+    void offer_warmed(const Batch& rows) override;
+    bool take_late(const Schema& schema, const Batch& rows, size_t row, bool is_unseen) override;
+
+    void keep_rows_of(const QuerySpec& spec);
+    void note_tuning();
+    [[nodiscard]] Time warms_from(const Chain& next) const;
+    [[nodiscard]] Time in_time_from(size_t stream) const;
+    [[nodiscard]] bool guards(const Batch& rows) const;
+    // For a row that the live query has turned away, and so for the queries that read it too.
+    bool take_turned_away(const Schema& schema, const Batch& rows, size_t row, bool is_unseen);
+    void count_late(const Schema& schema, const Batch& rows, size_t row);
+    void pass_to_readers(const Batch& rows);
+
+    void start_job();
+    [[nodiscard]] Order order_to_reprocess(TimeRange period) const;
+    void hand_over();
+    void adopt_as_patch();
+    void abandon_job();
+    void restore_jobs(const std::string& job, const std::vector<std::string>& patches);
+
+    Store& store_;
+    EventQueue& events_;
+    WallClock wall_;
+    RunningQuery* query_ = nullptr;
+    const RunningStream* stream_ = nullptr;
+    std::unique_ptr<Chain> chain_;
+    Links links_;
+    Succession succession_ = Succession::none;
+    std::string carried_;  // The state of the query that it takes over from.
+
+    Ledger ledger_;
+    Backlog backlog_;
+    std::deque<Tuning> tunings_;
+    std::optional<TimeRange> reprocess_;
+    Handover handover_;
+    Time frontier_ = min_time;          // The live query has given all rows before this.
+    Time newest_reading_ = min_time;    // That the live query has had.
+    Time guard_until_ = min_time;       // A live row before this may have been given already.
+    Time edited_at_ = min_time;         // Rows before this are of another query, and are revised only where they must be.
+    Time revisions_before_ = min_time;  // Rows before this had other windows.
+    std::unique_ptr<Job> job_;
+    // The jobs that follow the present. Each gives the rows of its partitions in place of the live query.
+    std::vector<std::unique_ptr<Job>> patches_;
+};
+
+}  // namespace decant::history

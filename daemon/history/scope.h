@@ -1,0 +1,55 @@
+// What a job is to work out again, and which readings that takes.
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "daemon/history/chain.h"
+#include "daemon/history/partitions.h"
+#include "daemon/history/stream_history.h"
+
+namespace decant::history {
+
+using Streams = std::vector<StreamHistory*>;  // In the order of a chain's.
+// Hashes of the keys and times of rows.
+using RowPrints = boost::unordered_flat_set<uint64_t>;
+uint64_t print_of_place(const Batch& rows, size_t row);
+
+struct Order {
+    // Stored: add to the end only.
+    enum class Purpose : uint8_t { late, reprocess, warm };
+
+    Purpose purpose = Purpose::late;
+    Partitions partitions{};
+    TimeRange rows{};  // For late readings: only the earliest time at which a row may change.
+    TimeRange late{};  // The times of the late readings.
+    RowPrints unseen{};  // Those that the live query has turned away, so that it has not counted what they break.
+    Time revisions_before = min_time;
+
+    void persist(Archive& archive) { archive(1, purpose, 2, partitions, 3, rows, 4, late, 5, unseen, 6, revisions_before); }
+};
+
+// Which readings are played before the rows of an order, so that the stages are as they were.
+struct Lead {
+    Time from = min_time;
+    // Until this time only the sensors that are not `present` are played. Stages remember those that have been away.
+    Time all_from = min_time;
+    std::vector<std::set<std::string, std::less<>>> present;  // By stream.
+    // Where rows follow from the count of readings, a sensor starts at one of the rows that it has given.
+    std::map<std::string, Time, std::less<>> starts;
+
+    void persist(Archive& archive) { archive(1, from, 2, all_from, 3, present, 4, starts); }
+};
+
+// Rows from this time on have all their input in the histories. `min_time` if all rows have.
+Time whole_from(const Chain& chain, const Streams& streams);
+// Wants the keys of this schema that are in the partitions. The arguments must outlive it.
+KeyFilter filter_for(const Chain& chain, const Schema& schema, const Partitions& partitions);
+
+// The first row that late readings of these partitions may change.
+Time first_row_for(const Order& order, const Chain& chain, const Streams& streams);
+// For how long after a reading the stages that learn still show it.
+Duration memory_of(const Chain& chain, const Streams& streams, Time time);
+// `given` may be null.
+Lead lead_before(Time time, const Partitions& partitions, const Chain& chain, const Streams& streams, Shelf* given);
+
+}  // namespace decant::history

@@ -1,0 +1,83 @@
+#include "daemon/history/stream_history.h"
+
+namespace decant::history {
+
+Time clock_of(const RunningStream& stream) {
+    const Time watermark = stream.gate.progress().watermark;
+    return std::max(stream.gate.clock(), watermark == min_time ? min_time : watermark + stream.spec()->timing.lateness);
+}
+
+Time start_of_history(const RunningStream& stream, Duration length, Time wall) {
+    const Time now = std::min(clock_of(stream), wall);
+    return now == min_time ? min_time : now - length;
+}
+
+StreamHistory::StreamHistory(Store& store, RunningStream& stream, WallClock wall)
+    : shelf(store, stream.spec()->schema, [this] { return stream_->gate.clock(); }), stream_(&stream), wall_(std::move(wall)) {
+    attach(stream);
+}
+
+void StreamHistory::attach(RunningStream& stream) {
+    stream_ = &stream;
+    shelf.follow(stream.spec()->schema);
+    stream.recorder = this;
+    stream.readers.keep_no_recent_rows();
+    stream.gate.can_revise = [this](Time time) {
+        return std::ranges::any_of(followers, [&](const auto& follower) { return follower.first->can_revise(time); });
+    };
+}
+
+void StreamHistory::start_now() {
+    const Time clock = stream_->gate.clock();
+    if (clock == min_time) return;
+    Time newest = clock;
+    for (const SensorId sensor : stream_->health.known()) newest = std::max(newest, stream_->health.sensor(sensor).last);
+    shelf.start_at(std::min(newest, clock + stream_->spec()->timing.max_ahead) + 1);
+}
+
+void StreamHistory::push(const Batch& batch) {
+    const bool is_plain = batch.deliveries.uniform() && (batch.deliveries[0] & delivery::verdicts) == 0;
+    if (!is_plain) {
+        copy_ = batch;
+        copy_.deliveries.fill(delivery::unchecked);
+        for (size_t row = 0; row < batch.size(); ++row) copy_.deliveries.push(row, batch.deliveries[row] & ~delivery::verdicts);
+    }
+    shelf.add(is_plain ? batch : copy_);
+    if (!followers.empty()) {
+        const Time oldest = std::ranges::min(batch.times);
+        for (const auto& [follower, place] : followers) follower->foresee(place, batch, oldest);
+    }
+    // A revision replaces a reading that the live queries have had, so only a rerun can use it.
+    const bool has_revisions = !batch.revisions.is_all(0);
+    if (has_revisions) {
+        std::vector<uint32_t> firsts;
+        for (uint32_t row = 0; row < batch.size(); ++row)
+            if (batch.revisions[row] == 0) firsts.push_back(row);
+        if (firsts.empty()) return;
+        copy_ = batch;
+        copy_.retain(firsts);
+    }
+    const Batch& live = has_revisions ? copy_ : batch;
+    stream_->health.push(live);
+    for (const auto& [follower, place] : followers) follower->follow(place, live);
+}
+
+void StreamHistory::advance(const Progress& progress) {
+    stream_->health.advance(progress);
+    for (const auto& [follower, place] : followers) follower->follow(place, progress);
+}
+
+Time StreamHistory::reach() const {
+    return std::max(shelf.lost_until(), start_of_history(*stream_, stream_->spec()->history, wall_()));
+}
+
+Duration StreamHistory::period_at(Time time) const {
+    if (const Duration every = stream_->spec()->timing.every; every > 0) return every;
+    constexpr int64_t readings = 16;
+    const auto wanted = static_cast<double>(readings * std::max<size_t>(1, stream_->gate.sensors()));
+    Duration around = millisecond;
+    while (around < stream_->spec()->history && shelf.estimate({time - around, time + around}) < wanted) around *= 4;
+    return around / (readings / 2);
+}
+
+}  // namespace decant::history
