@@ -6,34 +6,37 @@ namespace decant {
 namespace {
 
 // Decodes a connection on the daemon's own thread.
-class InlineSession final : public Session {
+class InlineSession final : public Session, private DataflowProxy {
 public:
-    InlineSession(const DecodeOptions& options, Link& link, Dataflow& dataflow)
-        : link_(link), dataflow_(dataflow), decoder_(make_decoder(options, dataflow)) {}
+    InlineSession(const DecodeOptions& options, Link& link, Dataflow& dataflow, BacklogGatherer& gatherer)
+        : DataflowProxy(dataflow), link_(link), gatherer_(gatherer), decoder_(make_decoder(options, *this)) {}
 
     void receive(std::string_view bytes) override {
         if (!decoder_) return;
         decoder_->feed(bytes);
         link_.hold(decoder_->held_bytes());
-        dataflow_.publish_events();
+        dataflow().publish_events();
     }
 
     void shed(const std::string& why) override {
         if (const auto decoder = std::exchange(decoder_, nullptr)) decoder->abandon(why);
-        dataflow_.publish_events();
+        dataflow().publish_events();
         turn_away(link_, "limit", why);
     }
 
     void end_of_input() override {
         if (!decoder_) return;
         decoder_->finish(Decoder::Ending::may_be_cut);
-        dataflow_.publish_events();
+        gatherer_.release(this);
+        dataflow().publish_events();
         link_.finish();
     }
 
 private:
+    void take(const RowBuilder& builder, const Batch& rows) override { gatherer_.take(builder.spec(), rows, this); }
+
     Link& link_;
-    Dataflow& dataflow_;
+    BacklogGatherer& gatherer_;
     std::unique_ptr<Decoder> decoder_;  // Null once it has been shed.
 };
 
@@ -53,6 +56,7 @@ public:
     }
     void end_of_input() override {
         if (decoder) thread_->submit(*this, {});
+        thread_->gatherer_.release(this);
         link.finish();
     }
     void shed(const std::string& why) override {
@@ -70,8 +74,11 @@ private:
     std::shared_ptr<DecodingThread> thread_;
 };
 
-DecodingThread::DecodingThread(Network& network, Dataflow& dataflow)
-    : network_(network), dataflow_(dataflow), thread_(std::bind_front(&DecodingThread::work, this)) {}
+DecodingThread::DecodingThread(Network& network, Dataflow& dataflow, BacklogGatherer& gatherer)
+    : network_(network),
+      dataflow_(dataflow),
+      gatherer_(gatherer),
+      thread_(std::bind_front(&DecodingThread::work, this)) {}
 
 void DecodingThread::submit(Client& client, std::string_view bytes, const std::string& refusal) {
     // So few bytes would take longer to hand over than to decode.
@@ -167,10 +174,11 @@ void DecodingThread::take(const RowBuilder& builder, const Batch& rows) {
     for (; stream.original && stream.keys_sent < rows.keys->id_bound(); ++stream.keys_sent)
         new_keys.emplace_back(rows.keys->key(static_cast<SensorId>(stream.keys_sent)));
     batch.keys = stream.copy;
-    job_->results.emplace_back([this, spec = builder.spec(), batch = std::move(batch), new_keys = std::move(new_keys)] {
-        for (const std::string& key : new_keys) batch.keys->intern(key);
-        dataflow_.push_if_current(spec, batch);
-    });
+    job_->results.emplace_back(
+        [this, client = job_->client, spec = builder.spec(), batch = std::move(batch), new_keys = std::move(new_keys)] {
+            for (const std::string& key : new_keys) batch.keys->intern(key);
+            gatherer_.take(spec, batch, client);
+        });
 }
 
 void DecodingThread::reject_line(std::string_view stream, const Problem& problem, std::string_view raw) {
@@ -183,14 +191,15 @@ void DecodingThread::pass_on(const std::string& sink, const Unmatched& messages)
     job_->results.emplace_back([this, sink, messages] { dataflow_.pass_on(sink, messages); });
 }
 
-DecodingThreads::DecodingThreads(size_t count, Network& network, Dataflow& dataflow) : dataflow_(dataflow) {
-    while (threads_.size() < count) threads_.push_back(std::make_shared<DecodingThread>(network, dataflow));
+DecodingThreads::DecodingThreads(size_t count, Network& network, Dataflow& dataflow)
+    : backlogs(dataflow), dataflow_(dataflow) {
+    while (threads_.size() < count) threads_.push_back(std::make_shared<DecodingThread>(network, dataflow, gatherer));
 }
 
 std::shared_ptr<Session> DecodingThreads::make_session(DecodeOptions options, Link& link) {
     options.origin = link.peer();
     options.delivery = dataflow_.new_delivery() | delivery::connection;
-    if (threads_.empty()) return std::make_shared<InlineSession>(options, link, dataflow_);
+    if (threads_.empty()) return std::make_shared<InlineSession>(options, link, dataflow_, gatherer);
     return std::make_shared<DecodingThread::Client>(threads_[connections_++ % threads_.size()], std::move(options),
                                                     link);
 }

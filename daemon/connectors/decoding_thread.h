@@ -8,14 +8,14 @@
 #include <thread>
 
 #include "daemon/net/network.h"
-#include "daemon/runtime/dataflow.h"
+#include "daemon/runtime/backlog_gatherer.h"
 
 namespace decant {
 
 class DecodingThread final : private DecodeTarget, public std::enable_shared_from_this<DecodingThread> {
 public:
-    // The network and the dataflow must outlive the thread.
-    DecodingThread(Network& network, Dataflow& dataflow);
+    // The arguments must outlive the thread.
+    DecodingThread(Network& network, Dataflow& dataflow, BacklogGatherer& gatherer);
 
     class Client;
 
@@ -58,6 +58,7 @@ private:
 
     Network& network_;
     Dataflow& dataflow_;
+    BacklogGatherer& gatherer_;
     // The streams and the job belong to whichever thread is decoding.
     ByName<Stream> streams_;
     Job* job_ = nullptr;
@@ -76,9 +77,13 @@ public:
 
     std::shared_ptr<Session> make_session(DecodeOptions options, Link& link);
     [[nodiscard]] bool is_busy() const { return std::ranges::any_of(threads_, &DecodingThread::is_busy); }
-    void catch_up() const {
+    void catch_up() {
         for (const auto& thread : threads_) thread->catch_up();
+        gatherer.release_all();
     }
+
+    Backlogs backlogs;
+    BacklogGatherer gatherer{backlogs};  // For datagrams too.
 
 private:
     Dataflow& dataflow_;

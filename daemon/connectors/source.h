@@ -28,7 +28,7 @@ struct SourceHost {
     const Sinks& sinks;
     DecodingThreads decoders;  // For connections.
     Tokens tokens{};
-    HttpContext http{control, tokens};
+    HttpContext http{control, tokens, decoders.backlogs};
     std::string state_id{};  // Tells this daemon from others, across restarts. Empty if there is no state folder.
 };
 

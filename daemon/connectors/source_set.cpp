@@ -57,6 +57,8 @@ void SourceSet::start_added() {
 }
 
 void SourceSet::tick() const {
+    if (BacklogGatherer& gatherer = host_.decoders.gatherer; !gatherer.empty())
+        gatherer.release_due(host_.decoders.is_busy() || host_.network.readings_waiting());
     for (const Entry& entry : running_) entry.source->tick();
 }
 
@@ -74,6 +76,7 @@ bool SourceSet::has_backlog() const {
 void SourceSet::stop() {
     for (Entry& entry : std::exchange(running_, {})) std::exchange(entry.source, nullptr)->stop();
     host_.network.close_sources();
+    host_.decoders.gatherer.release_all();
 }
 
 Json SourceSet::report() const {

@@ -7,6 +7,7 @@
 #include "daemon/http/failed_writes.h"
 #include "daemon/http/influx.h"
 #include "daemon/io/unpacking.h"
+#include "daemon/runtime/backlog_gatherer.h"
 #include "engine/data/time_reader.h"
 #include "engine/formats/format.h"
 #include "engine/formats/line_syntax.h"
@@ -92,11 +93,15 @@ std::pair<size_t, Duration> first_run_of(std::string_view lines) {
 // Decodes one request's lines, and counts what they come to.
 class WriteTally final : private DataflowProxy {
 public:
-    WriteTally(DecodeOptions options, Dataflow& dataflow) : DataflowProxy(dataflow), options_(std::move(options)) {}
+    WriteTally(DecodeOptions options, Backlogs& backlogs)
+        : DataflowProxy(backlogs.dataflow()), options_(std::move(options)), gatherer_(backlogs) {}
 
     // Only looks for bad lines.
     void check(std::string_view lines) { decode(lines, false); }
-    void write(std::string_view lines) { decode(lines, true); }
+    void write(std::string_view lines) {
+        decode(lines, true);
+        gatherer_.release_all();
+    }
 
     [[nodiscard]] bool has_dropped() const { return dropped_ > 0; }
     // As InfluxDB 3 describes a bad line.
@@ -136,7 +141,7 @@ private:
         if (!writes_) return;
         const RejectCounts& counts = dataflow().streams().at(builder.spec()->name)->reject_counts;
         const uint64_t refused_before = refusals_of(counts).count;
-        dataflow().take(builder, rows);
+        gatherer_.take(builder.spec(), rows);
         const RejectCounts::Tally refused = refusals_of(counts);
         const size_t count = std::min<size_t>(refused.count - refused_before, rows.size());
         if (count == 0) return;
@@ -179,6 +184,7 @@ private:
     }
 
     DecodeOptions options_;
+    BacklogGatherer gatherer_;
     std::unique_ptr<Decoder> decoder_;
     bool writes_ = false;
     size_t taken_ = 0;
@@ -187,16 +193,17 @@ private:
 };
 
 // InfluxDB 3's reply to a write that must be taken whole, if it has a bad line.
-std::optional<HttpMessage> refusal_of_partial(std::string_view lines, DecodeOptions options, Dataflow& dataflow) {
+std::optional<HttpMessage> refusal_of_partial(std::string_view lines, DecodeOptions options, Backlogs& backlogs) {
     options.selection.filtered_out = std::make_shared<uint64_t>(0);
-    WriteTally trial(std::move(options), dataflow);
+    WriteTally trial(std::move(options), backlogs);
     trial.check(lines);
     if (!trial.has_dropped()) return std::nullopt;
     return influx_reply(400, {{"error", "parsing failed for write_lp endpoint"}, {"data", trial.first_problem()}});
 }
 
-HttpMessage write_lines(const HttpMessage& request, std::string_view lines, DecodeOptions options, Dataflow& dataflow) {
-    WriteTally tally(std::move(options), dataflow);
+HttpMessage write_lines(const HttpMessage& request, std::string_view lines, DecodeOptions options, Backlogs& backlogs) {
+    Dataflow& dataflow = backlogs.dataflow();
+    WriteTally tally(std::move(options), backlogs);
     const size_t taken_before = take_failed_write(dataflow, lines);
     if (taken_before > 0) tally.check(lines.substr(0, taken_before));
     tally.write(lines.substr(taken_before));
@@ -210,7 +217,7 @@ HttpMessage state_fault_reply(const HttpMessage& request, const Error& fault) {
 
 }  // namespace
 
-std::optional<HttpMessage> influx_write(const ControlContext& context, const HttpMessage& request,
+std::optional<HttpMessage> influx_write(const ControlContext& context, Backlogs& backlogs, const HttpMessage& request,
                                         DecodeOptions options, std::function<void(HttpMessage)> later) {
     const Result<WriteParameters> parameters = write_parameters_of(request);
     if (!parameters) return influx_error(request, 400, parameters.error().message);
@@ -227,8 +234,8 @@ std::optional<HttpMessage> influx_write(const ControlContext& context, const Htt
     options.is_bounded = true;
     options.delivery = dataflow.new_delivery();
     if (!parameters->accepts_partial)
-        if (auto refusal = refusal_of_partial(lines, options, dataflow)) return refusal;
-    HttpMessage reply = write_lines(request, lines, std::move(options), dataflow);
+        if (auto refusal = refusal_of_partial(lines, options, backlogs)) return refusal;
+    HttpMessage reply = write_lines(request, lines, std::move(options), backlogs);
     if (parameters->skips_sync) return reply;
     context.host.when_synced([&dataflow, head = HttpMessage{.path = request.path}, mark = mark_of_write(lines), reply,
                               later = std::move(later)](const Status& synced) {

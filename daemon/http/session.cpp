@@ -149,7 +149,7 @@ private:
             session->answer(std::move(response), true);
             session->read_requests();
         };
-        std::optional<HttpMessage> at_once = influx_write(context_.control, request, writes_, reply);
+        std::optional<HttpMessage> at_once = influx_write(context_.control, context_.backlogs, request, writes_, reply);
         awaits_log_ = !at_once;
         if (!at_once) return;
         at_once->keeps_alive = request.keeps_alive;

@@ -6,9 +6,12 @@
 
 namespace decant {
 
+class Backlogs;
+
 struct HttpContext {
     const ControlContext& control;
     const Tokens& tokens;
+    Backlogs& backlogs;
     std::vector<std::string> hosts{};
 };
 

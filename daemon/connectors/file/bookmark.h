@@ -33,11 +33,12 @@ struct Bookmark {
     uint64_t lines = 0;
     bool is_open = true;                      // More of the file may still turn up, under another name.
     std::string header{};                     // The file's last header line.
+    std::string home{};                       // The folder of the config, which may be renamed with the files in it.
     Delivery delivery = delivery::unchecked;  // The same for as long as the file only grows.
 
     void persist(Archive& archive) {
         archive(1, path, 2, inode, 3, first_row.offset, 4, first_row.checksum, 5, end.offset, 6, end.checksum, 7, lines,
-                8, is_open, 9, header, 10, delivery);
+                8, is_open, 9, header, 10, delivery, 11, home);
     }
 
     [[nodiscard]] std::string text() const { return snapshot_of({"bookmark"}, Bookmark(*this)); }

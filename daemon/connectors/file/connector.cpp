@@ -176,6 +176,7 @@ Status read_watch(const ConnectorSettings& from) {
     watch.detects_format =
         !watch.decode.stream.empty() && !settings.contains("format") && !settings.contains("columns");
     watch.state = config.state;
+    watch.home = values.resolve("").lexically_normal();
     for (const SinkConfig& sink : config.sinks)
         if (sink.file == values.resolve(pattern)) watch.named_sink = sink.name;
     config.sources.push_back(std::make_shared<WatchSpec>(watch));

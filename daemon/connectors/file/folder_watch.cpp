@@ -16,6 +16,8 @@ constexpr std::chrono::seconds quiet_before_closing{60};
 
 constexpr size_t number_digits = 18;
 constexpr int64_t bytes_per_turn = 262'144;
+// Those beyond `limits::watched_files` hold no descriptor.
+constexpr size_t most_files_read_together = 10'000;
 
 // Rotation adds to a name.
 bool is_named_after(const Bookmark& mark, const std::string& path) {
@@ -29,6 +31,14 @@ Descriptor open_to_read(const std::string& path) {
 
 Time modified_at(const struct stat& status) {
     return (std::clamp<Time>(status.st_mtim.tv_sec, 0, latest_time / second) * second) + status.st_mtim.tv_nsec;
+}
+
+// Or its last change, where the file system does not tell.
+Time born_at(const Descriptor& file, Time modified) {
+    struct statx status{};
+    if (statx(file.number(), "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 || (status.stx_mask & STATX_BTIME) == 0)
+        return modified;
+    return (std::clamp<Time>(status.stx_btime.tv_sec, 0, latest_time / second) * second) + status.stx_btime.tv_nsec;
 }
 
 }  // namespace
@@ -71,7 +81,9 @@ FolderWatch::FolderWatch(WatchSpec config, SourceHost& host)
     : config_(std::move(config)),
       dataflow_(host.dataflow),
       host_(host),
+      backlogs_(host.decoders.backlogs),
       prefix_(config_.key_prefix()),
+      mark_(host.dataflow, prefix_ + config_.key_suffix(), config_.decode.stream),
       own_files_(host) {}
 
 std::string FolderWatch::new_key() {
@@ -99,8 +111,9 @@ void FolderWatch::start() {
                            parse_integer(key.substr(prefix_.size(), number_digits), Comma::decimal).value_or(0)) +
                        1;
         const std::string suffix = key.substr(key.rfind(' ') + 1);
-        const std::optional<Bookmark> bookmark = Bookmark::parse(entry->second);
-        if (!bookmark || config_.siblings.contains(suffix) || !fits_pattern(config_.pattern, bookmark->path)) continue;
+        const std::optional<Bookmark> stored = Bookmark::parse(entry->second);
+        const std::optional<Bookmark> bookmark = stored ? relocated(*stored) : std::nullopt;
+        if (!bookmark || config_.siblings.contains(suffix)) continue;
         (suffix == own_suffix ? closed_ : orphans)[key] = *bookmark;
         if (suffix == own_suffix) known_paths.insert(bookmark->path);
     }
@@ -115,7 +128,30 @@ void FolderWatch::start() {
         if (is_shared) changes_[own_key] = bookmark.text();
     }
     own_files_.recall();
+    scanned_at_ = mark_.time();
     scan();
+}
+
+// Nothing if its file does not fit the pattern, even if it has moved with the config's folder.
+std::optional<Bookmark> FolderWatch::relocated(Bookmark bookmark) const {
+    if (fits_pattern(config_.pattern, bookmark.path)) return bookmark;
+    if (bookmark.home.empty()) return std::nullopt;
+    bookmark.path =
+        (config_.home / std::filesystem::path(bookmark.path).lexically_relative(bookmark.home)).lexically_normal();
+    bookmark.home = config_.home;
+    return fits_pattern(config_.pattern, bookmark.path) ? std::optional(bookmark) : std::nullopt;
+}
+
+void FolderWatch::stop() {
+    scan();
+    mark_.keep_up(listened_until(), 0);
+}
+
+Time FolderWatch::listened_until() const {
+    Time until = scanned_at_;
+    for (const Open& open : open_)
+        if (open.has_more && !open.unread.is_whole_file) until = std::min(until, open.unread.since);
+    return until;
 }
 
 void FolderWatch::tick() {
@@ -153,6 +189,7 @@ void FolderWatch::scan() {
         for (Open& open : open_) std::tie(open.seen.modified, open.has_more) = std::pair(min_time, false);
         return set_fault("there is no stream " + quote(config_.decode.stream));
     }
+    const Time now = dataflow_.arrival();
     dataflow_.transaction([&] {
         std::map<Identity, Found> found = find_files();
         own_files_.refresh(config_, changes_);
@@ -164,15 +201,26 @@ void FolderWatch::scan() {
         find_successors();
         hand_over();
     });
+    scanned_at_ = now;
     if (!is_turn_due_) take_turn();
+    if (host_.takes_readings()) mark_.keep_up(listened_until());
 }
 
 // Leaves in `found` the files that are not open.
 void FolderWatch::check_open_files(std::map<Identity, Found>& found) {
     for (Open& open : open_) {
-        const Found now = Found::of(open.file->file());
-        open.fits_pattern = found.contains(now.identity);
+        Found now = open.seen;
+        const auto listed = found.find(now.identity);
+        open.fits_pattern = listed != found.end();
+        if (open.file->file().is_open())
+            now = Found::of(open.file->file());
+        else if (open.fits_pattern && listed->second.path == open.file->path_to_open())
+            now = listed->second;
+        else
+            open.file->lose();
         if (now.size != open.seen.size || now.modified != open.seen.modified) {
+            if (!open.has_more) open.unread = {.since = scanned_at_, .path = open.unread.path};
+            open.unread.modified = now.modified;
             open.seen = now;
             open.has_more = true;
             open.grew_at = Clock::now();
@@ -208,7 +256,8 @@ void FolderWatch::leave_out_own_files(std::map<Identity, Found>& found) {
 
 void FolderWatch::close_file(Open& open) {
     open.file->finish();
-    gather(*open.file);
+    int64_t budget = 0;
+    gather(open, budget);
     Bookmark bookmark = open.file->bookmark();
     // Its last rows may be in a copy.
     bookmark.is_open = open.file->has_changed();
@@ -234,15 +283,16 @@ void FolderWatch::adopt(std::map<Identity, Found>& found) {
 
     awaits_rewrite_ = false;
     for (const auto& [identity, new_file] : found) {
-        if (open_.size() >= limits::watched_files)
-            return set_fault(fmt::format("more than {} files fit, so some wait", limits::watched_files));
+        if (open_.size() >= most_files_read_together)
+            return set_fault(fmt::format("more than {} files fit, so some wait", most_files_read_together));
         Descriptor file = open_to_read(new_file.path);
         if (!file.is_open())
             set_fault(fmt::format("cannot read {}: {}", new_file.path, errno_text()));
         else if (is_being_rewritten(new_file, file))
             awaits_rewrite_ = true;
         else
-            follow(new_key(), std::move(file), {.path = new_file.path, .header = last_header_at(new_file.path)});
+            follow(new_key(), new_file.path, std::move(file),
+                   {.path = new_file.path, .header = last_header_at(new_file.path)});
     }
 }
 
@@ -263,13 +313,13 @@ bool FolderWatch::resume(const Found& found, const std::function<bool(const Book
     for (auto closed = closed_.rbegin(); closed != closed_.rend(); ++closed) {
         if (!is_it(closed->second)) continue;
         const auto taken = closed_.extract(closed->first);
-        follow(taken.key(), std::move(file), taken.mapped());
+        follow(taken.key(), found.path, std::move(file), taken.mapped());
         return true;
     }
     const auto replaced = std::ranges::find_if(
         open_, [&](const Open& open) { return !open.fits_pattern && is_it(open.file->bookmark()); });
     if (replaced == open_.end()) return false;
-    follow(replaced->key, std::move(file), replaced->file->bookmark());
+    follow(replaced->key, found.path, std::move(file), replaced->file->bookmark());
     open_.erase(replaced);
     return true;
 }
@@ -319,9 +369,10 @@ void FolderWatch::find_successors() {
 
 // At the limit, files that have been read to their end are closed until they change.
 void FolderWatch::make_room() {
-    if (open_.size() < limits::watched_files) return;
+    const bool is_full = open_.size() >= limits::watched_files;
     std::erase_if(open_, [&](const Open& open) {
-        const bool is_idle = open.fits_pattern && !open.has_more && idle_.size() < limits::source_offsets / 2;
+        const bool is_idle = (is_full || !open.file->file().is_open()) && open.fits_pattern && !open.has_more &&
+                             idle_.size() < limits::source_offsets / 2;
         if (is_idle) idle_[open.seen.identity] = {open.key, open.seen, open.file->bookmark()};
         return is_idle;
     });
@@ -339,12 +390,23 @@ void FolderWatch::check_idle_files(std::map<Identity, Found>& found) {
     });
 }
 
-void FolderWatch::follow(const std::string& key, Descriptor file, Bookmark bookmark) {
+UnreadLines FolderWatch::unread_of(const Descriptor& file, const Bookmark& bookmark) const {
+    const Time modified = Found::of(file).modified;
+    if (bookmark.end.offset > 0)
+        return {scanned_at_ != min_time ? scanned_at_ : modified, modified, false, bookmark.path};
+    return {std::min(modified, std::max(scanned_at_, born_at(file, modified))), modified, true, bookmark.path};
+}
+
+void FolderWatch::follow(const std::string& key, const std::string& path, Descriptor file, Bookmark bookmark) {
     const Found seen = Found::of(file);
     bookmark.inode = seen.identity.second;
     bookmark.is_open = true;
     if (bookmark.delivery == delivery::unchecked) bookmark.delivery = dataflow_.new_delivery();
-    open_.push_back({key, std::make_unique<FollowedFile>(std::move(file), bookmark, config_, dataflow_), seen});
+    bookmark.home = config_.home;
+    const UnreadLines unread = unread_of(file, bookmark);
+    open_.push_back({key, std::make_unique<FollowedFile>(std::move(file), bookmark, config_, dataflow_), seen, unread});
+    // A file that has left the pattern could not be found again.
+    if (open_.size() > limits::watched_files && fits_pattern(config_.pattern, path)) open_.back().file->let_go(path);
 }
 
 void FolderWatch::read() {
@@ -371,7 +433,7 @@ void FolderWatch::read() {
         while (!turns.empty() && budget > 0) {
             const size_t number = turns.top().second;
             turns.pop();
-            gather(*busy[number].first->file);
+            gather(*busy[number].first, budget);
             look_ahead(number);
         }
         for (const auto& [open, offset_before] : busy) {
@@ -379,12 +441,47 @@ void FolderWatch::read() {
             bytes_ += mark.end.offset - offset_before;
             if (mark.first_row.offset > 0) changes_[open->key] = mark.text();
         }
+        if (std::exchange(has_stamped_, false)) mark_.set(listened_until());
         hand_over();
     });
 }
 
-void FolderWatch::gather(FollowedFile& file) {
-    for (FollowedFile::Rows& rows : file.take_rows()) {
+// Their times follow from their number, so it reads on to the end of the file.
+void FolderWatch::take_old_lines(Open& open, std::vector<FollowedFile::Rows> first, int64_t& budget) {
+    hand_over();
+    const uint64_t left = open.seen.size - std::min(open.seen.size, open.file->bookmark().end.offset);
+    const bool reaches_end = left <= most_dated_bytes;
+    const auto allowed =
+        static_cast<int64_t>(reaches_end ? most_dated_bytes + limits::line_bytes
+                                         : std::min<uint64_t>(left - most_dated_bytes, bytes_per_turn));
+    int64_t unspent = allowed;
+    std::vector<GatheredRows> streams;
+    for (std::vector<FollowedFile::Rows> parts = std::move(first); !parts.empty();) {
+        for (const FollowedFile::Rows& part : parts) {
+            const auto known = std::ranges::find(streams, part.stream, &GatheredRows::stream);
+            (known != streams.end() ? *known : streams.emplace_back(part.stream)).add(part.batch, 0, part.batch.size());
+        }
+        parts = open.file->look_ahead(unspent) ? open.file->take_rows() : std::vector<FollowedFile::Rows>();
+    }
+    budget -= allowed - unspent;
+    for (GatheredRows& rows : streams) {
+        if (reaches_end)
+            take_last_lines(backlogs_, std::move(rows), open.unread);
+        else
+            take_earlier_lines(backlogs_, rows, open.unread);
+    }
+    if (reaches_end) open.unread = {scanned_at_, open.unread.modified, false, open.unread.path};
+}
+
+void FolderWatch::gather(Open& open, int64_t& budget) {
+    std::vector<FollowedFile::Rows> parts = open.file->take_rows();
+    for (const FollowedFile::Rows& rows : parts) {
+        if (!has_stamped_rows(rows.batch)) continue;
+        has_stamped_ = true;
+        if (may_need_dates(*rows.stream, open.unread, dataflow_.arrival()))
+            return take_old_lines(open, std::move(parts), budget);
+    }
+    for (FollowedFile::Rows& rows : parts) {
         if (rows.stream == gathered_.stream && rows.batch.keys == gathered_.batch.keys &&
             gathered_.batch.size() < limits::batch_rows) {
             gathered_.batch.append(rows.batch, 0, rows.batch.size());

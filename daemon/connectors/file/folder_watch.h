@@ -6,7 +6,9 @@
 #include <list>
 
 #include "daemon/connectors/file/followed_file.h"
+#include "daemon/connectors/file/old_lines.h"
 #include "daemon/connectors/file/own_files.h"
+#include "daemon/connectors/listening_mark.h"
 
 namespace decant {
 
@@ -18,7 +20,7 @@ public:
     // Goes on from the bookmarks among the source offsets.
     void start() override;
     void tick() override;
-    void stop() override { scan(); }
+    void stop() override;
     // A file that is being written anew counts as a backlog too.
     [[nodiscard]] bool has_backlog() const override { return has_more() || awaits_rewrite_; }
     [[nodiscard]] Json report() const override;
@@ -41,6 +43,7 @@ private:
         std::string key;  // The key of its bookmark among the source offsets.
         std::unique_ptr<FollowedFile> file;
         Found seen;
+        UnreadLines unread;
         Clock::time_point grew_at = Clock::now();
         bool has_more = true;
         bool fits_pattern = true;
@@ -70,16 +73,24 @@ private:
     bool resume(const Found& found, const std::function<bool(const Bookmark&)>& may_be_it);
     [[nodiscard]] bool is_being_rewritten(const Found& found, const Descriptor& file) const;
     void find_successors();
-    void follow(const std::string& key, Descriptor file, Bookmark bookmark);
+    [[nodiscard]] std::optional<Bookmark> relocated(Bookmark bookmark) const;
+    [[nodiscard]] UnreadLines unread_of(const Descriptor& file, const Bookmark& bookmark) const;
+    [[nodiscard]] Time listened_until() const;
+    void follow(const std::string& key, const std::string& path, Descriptor file, Bookmark bookmark);
     void close_file(Open& open);
-    void gather(FollowedFile& file);
+    void gather(Open& open, int64_t& budget);
+    void take_old_lines(Open& open, std::vector<FollowedFile::Rows> first, int64_t& budget);
     void hand_over();
     void set_fault(const std::string& fault);
 
     WatchSpec config_;
     Dataflow& dataflow_;
     const SourceHost& host_;
+    Backlogs& backlogs_;
     std::string prefix_;  // The start of its bookmarks' keys.
+    ListeningMark mark_;
+    Time scanned_at_ = min_time;  // By the last scan, before a restart too.
+    bool has_stamped_ = false;
     uint64_t next_number_ = 0;
     OwnFiles own_files_;
     std::map<Identity, Found> left_out_;  // The daemon's own files among those that fit.

@@ -9,6 +9,7 @@ namespace decant {
 namespace {
 
 constexpr size_t piece_of_file = 16'384;
+constexpr size_t piece_of_closed_file = 2'048;
 
 // Is this last line whole JSON? Programs that write JSON often end the file with no line break.
 bool closes_json(std::string_view line) {
@@ -31,8 +32,21 @@ FollowedFile::FollowedFile(Descriptor file, Bookmark bookmark, const WatchSpec& 
     marked_ = decoded_ = window_.size();
 }
 
+void FollowedFile::let_go(const std::string& path) {
+    file_ = {};
+    path_to_open_ = path;
+}
+
+std::string FollowedFile::read_at(uint64_t offset, size_t bytes) {
+    if (file_.is_open()) return file_.read_at(offset, bytes);
+    const Descriptor file(path_to_open_, O_RDONLY | O_NONBLOCK);
+    struct stat status{};
+    if (fstat(file.number(), &status) != 0 || status.st_ino != bookmark_.inode) lose();
+    return is_lost_ ? "" : file.read_at(offset, bytes);
+}
+
 bool FollowedFile::start_decoder() {
-    const std::string start = file_.read_at(0, piece_of_file);
+    const std::string start = read_at(0, piece_of_file);
     // A bracket alone does not say what is in it.
     const bool has_line = start.find_first_of("\r\n", start.find_first_not_of("[{ \r\n")) != std::string::npos;
     const bool is_document = start.find('{') != std::string::npos && closes_json(start);
@@ -56,7 +70,7 @@ bool FollowedFile::start_decoder() {
     is_reading_again_ = true;
     const uint64_t filtered_out = *options.selection.filtered_out;
     for (uint64_t offset = 0; offset < bookmark_.first_row.offset; offset += piece_of_file)
-        decoder_->feed(file_.read_at(offset, std::min(piece_of_file, bookmark_.first_row.offset - offset)));
+        decoder_->feed(read_at(offset, std::min(piece_of_file, bookmark_.first_row.offset - offset)));
     if (is_json_) decoder_->feed("\n");
     // A file that has been cut back may go on without a header.
     if (bookmark_.first_row.offset > 0 || !has_header(options, start)) decoder_->feed(bookmark_.header);
@@ -80,9 +94,9 @@ bool FollowedFile::read_more() {
     marked_ -= spent;
     decoded_ -= spent;
     const size_t known = std::min(window_.size(), ContentMark::span);
-    const std::string bytes =
-        file_.read_at(bookmark_.end.offset + window_.size() - marked_ - known, known + piece_of_file);
-    has_changed_ = !bytes.starts_with(std::string_view(window_).substr(window_.size() - known));
+    const std::string bytes = read_at(bookmark_.end.offset + window_.size() - marked_ - known,
+                                      known + (file_.is_open() ? piece_of_file : piece_of_closed_file));
+    has_changed_ = is_lost_ || !bytes.starts_with(std::string_view(window_).substr(window_.size() - known));
     if (has_changed_) return false;
     window_.append(bytes, known);
     return bytes.size() > known;
@@ -139,7 +153,7 @@ std::vector<FollowedFile::Rows> FollowedFile::take_rows() {
 }
 
 void FollowedFile::finish() {
-    if (!decoder_) return;
+    if (!decoder_ || is_lost_) return;
     decoder_->feed(std::string_view(window_).substr(decoded_));
     decoder_->finish(Decoder::Ending::may_be_cut);
     // A line that was cut may yet turn up whole, in a copy of the file.

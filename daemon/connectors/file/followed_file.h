@@ -18,6 +18,7 @@ struct WatchSpec final : SourceSpec {
     std::string pattern;
     bool detects_format = false;  // Each file's first bytes say what format it has.
     std::filesystem::path state;
+    std::filesystem::path home;                   // Where relative patterns start.
     std::string named_sink;                       // The sink whose file the pattern names in full, if there is one.
     Names watched_sinks;                          // Those of all watches.
     std::map<std::string, std::string> siblings;  // The other watches with its key prefix: their suffixes and patterns.
@@ -33,7 +34,13 @@ public:
     // It goes on from the bookmark. `config` and `dataflow` must outlive it.
     FollowedFile(Descriptor file, Bookmark bookmark, const WatchSpec& config, Dataflow& dataflow);
 
+    // Not open once it has let go.
     [[nodiscard]] const Descriptor& file() const { return file_; }
+    // From now on it opens the file at this path for each read, and holds less of it in memory.
+    void let_go(const std::string& path);
+    [[nodiscard]] const std::string& path_to_open() const { return path_to_open_; }
+    // The file is no longer at that path. It counts as changed, so that the watch looks for the rest of it.
+    void lose() { is_lost_ = has_changed_ = true; }
     [[nodiscard]] const Bookmark& bookmark() const { return bookmark_; }
 
     // False if no whole line with a reading has come yet, or the budget of bytes has run out first.
@@ -54,6 +61,7 @@ private:
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override;
     void pass_on(const std::string& sink, const Unmatched& messages) override;
 
+    std::string read_at(uint64_t offset, size_t bytes);
     bool start_decoder();
     bool has_header(const DecodeOptions& options, std::string_view start);
     // The next whole line, with its line break; empty if there is none.
@@ -62,6 +70,8 @@ private:
     void move_bookmark();
 
     Descriptor file_;
+    std::string path_to_open_;
+    bool is_lost_ = false;
     Bookmark bookmark_;
     const WatchSpec& config_;
     std::unique_ptr<Decoder> decoder_;

@@ -5,6 +5,7 @@
 
 #include "daemon/connectors/kafka/offset_committer.h"
 #include "daemon/connectors/kafka/source.h"
+#include "daemon/runtime/backlogs.h"
 
 namespace decant {
 namespace {
@@ -24,10 +25,23 @@ ReadPosition position_in(std::string_view text) {
     return position;
 }
 
+// A message that has waited in its topic gives its own time to the readings that have none.
+class DatedByMessage final : public DataflowProxy {
+public:
+    using DataflowProxy::DataflowProxy;
+
+    [[nodiscard]] Time arrival() const override {
+        const Time now = dataflow().arrival();
+        return sent != min_time && now - sent > least_wait ? sent : now;
+    }
+
+    Time sent = min_time;
+};
+
 class LoneSource final : public KafkaSource {
 public:
     LoneSource(const KafkaSourceSpec& config, SourceHost& host)
-        : KafkaSource(config, host), decoder_(config.decode, dataflow()) {}
+        : KafkaSource(config, host), target_(dataflow()), decoder_(config.decode, target_) {}
 
     // A broker that is away may be holding messages, but all streams wait for this, so not without end.
     [[nodiscard]] bool has_backlog() const override {
@@ -116,6 +130,7 @@ private:
             for (size_t taken = 0; taken < most_messages && has_room(); ++taken) {
                 Lane* lane = next_lane();
                 if (lane == nullptr) break;
+                target_.sent = time_of(*lane->reader->peek());
                 use(*lane->reader, decoder_);
                 lane->head.reset();
             }
@@ -168,6 +183,7 @@ private:
         return has_settled || is_out_of_reach || !head_of(*first).is_replay ? first : nullptr;
     }
 
+    DatedByMessage target_;
     MessageDecoder decoder_;
     std::vector<Lane> lanes_;
     Offsets logged_;  // As the dataflow has them.

@@ -6,6 +6,12 @@
 
 namespace decant {
 
+// The time of the message at the broker. `min_time` if it has none.
+inline Time time_of(const rd_kafka_message_t& message) {
+    const int64_t sent = rd_kafka_message_timestamp(&message, nullptr);
+    return sent > 0 && sent < latest_time / millisecond ? sent * millisecond : min_time;
+}
+
 // Decodes each message by itself, so that it does not matter where reading starts.
 class MessageDecoder {
 public:

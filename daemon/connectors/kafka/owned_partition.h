@@ -98,8 +98,7 @@ public:
     // The time of the message at the broker, which is the same for every owner.
     [[nodiscard]] Time arrival() const override {
         const rd_kafka_message_t* message = reader.peek();
-        const int64_t sent = message != nullptr ? rd_kafka_message_timestamp(message, nullptr) : -1;
-        return sent > 0 && sent < latest_time / millisecond ? sent * millisecond : min_time;
+        return message != nullptr ? time_of(*message) : min_time;
     }
 
     PartitionReader& reader;

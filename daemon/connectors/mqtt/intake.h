@@ -2,16 +2,21 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <numeric>
 
+#include "daemon/connectors/listening_mark.h"
 #include "daemon/connectors/mqtt/client.h"
+#include "daemon/connectors/mqtt/queue.h"
 #include "daemon/connectors/mqtt/source.h"
 #include "engine/formats/format.h"
 #include "engine/formats/topics.h"
 
 namespace decant {
 
-class MqttIntake {
+class MqttIntake final : private DataflowProxy {
 public:
+    using Clock = QueueWatch::Clock;
+
     struct Counts {
         uint64_t messages = 0;
         uint64_t bytes = 0;
@@ -20,20 +25,36 @@ public:
 
     // The config and the host must outlive the intake.
     MqttIntake(const MqttSourceSpec& config, SourceHost& host)
-        : topic_(config.topic),
+        : DataflowProxy(host.dataflow),
+          topic_(config.topic),
           stream_(config.decode.stream),
           needs_time_(!format_spec(config.decode.format).has_timestamp && config.decode.format != Format::senml),
           host_(host),
-          decoder_(make_decoder(config.decode, host.dataflow)) {}
+          filtered_out_(config.decode.selection.filtered_out),
+          decoder_(make_decoder(config.decode, *this)) {}
 
     // `name` is the same after a restart. Gives the filter that this name last subscribed to, which a kept session may
     // still have, and records the present one.
     std::string start(const std::string& name) {
         name_ = name;
+        mark_ = std::make_unique<ListeningMark>(dataflow(), "mqtt " + name_, stream_);
         const std::string key = "filter " + name_;
         std::string before = host_.offset(key);
         host_.dataflow.commit_offsets({{key, subscription_of(topic_)}});
         return before;
+    }
+
+    // Up to when the daemon that ran before this one had every message.
+    [[nodiscard]] Clock::time_point listened_until() const {
+        const Time marked = mark_->time();
+        return Clock::now() -
+               std::chrono::nanoseconds(marked == min_time ? 0 : std::max<Duration>(arrival() - marked, 0));
+    }
+
+    // While the source is connected. All that was published before `until` has been taken.
+    void note_listening(Clock::time_point until, bool is_last) {
+        if (!mark_ || age_of(until) > least_wait) return;
+        is_last ? mark_->keep_up(arrival() - age_of(until), 0) : mark_->keep_up(arrival() - age_of(until));
     }
 
     // In a session that goes on, the broker starts with what it has no acknowledgement for. If that session had the
@@ -45,7 +66,10 @@ public:
         if (!goes_on) forget_ids();
     }
 
-    void take(const std::vector<MqttMessage>& messages) {
+    // They were published after `since`.
+    void take_messages(const std::vector<MqttMessage>& messages, Clock::time_point since) {
+        if (std::exchange(since_, since) != since) queue_.reset();
+        if (!queue_ && age_of(since) > least_wait) queue_.emplace(host_.decoders.backlogs, arrival() - age_of(since));
         const RowBuilder* builder = host_.dataflow.builder(stream_);
         const bool needs_arrival = builder != nullptr && builder->spec()->timing.stamped_on_arrival;
         const bool has_own_time = needs_time_ && builder != nullptr && !needs_arrival;
@@ -55,20 +79,24 @@ public:
             counts_.bytes += message.payload.size();
             const std::string_view raw = std::string_view(message.payload).substr(0, limits::reject_text_bytes);
             std::optional<Labels> labels = labels_of(topic_, message.topic);
-            if (is_repeat(message, has_own_time, changes)) {
-                ++counts_.repeats;
+            message_ = &message;
+            is_levels_only_ = message.is_retained && needs_arrival;
+            const bool gives_levels = is_levels_only_ && has_steps(*builder->spec());
+            is_known_ = is_repeat(message, has_own_time, changes);
+            counts_.repeats += is_known_ ? 1 : 0;
+            if (is_known_) {
+                if (gives_levels && labels) decode(message, std::move(*labels));
             } else if (!labels) {
                 host_.dataflow.reject_line(
                     stream_, {Reason::malformed, message.topic + ": the topic does not fit " + topic_}, raw);
-            } else if (message.is_retained && needs_arrival) {
-                host_.dataflow.reject_line(
-                    stream_, {Reason::bad_time, message.topic + ": a retained message is of unknown age"}, raw);
+            } else if (is_levels_only_ && !gives_levels) {
+                host_.dataflow.reject_line(stream_, {Reason::bad_time, of_unknown_age(message)}, raw);
             } else {
-                decoder_->label(message.topic, std::move(*labels));
-                decoder_->feed(message.payload);
-                decoder_->finish(Decoder::Ending::whole);
+                decode(message, std::move(*labels));
             }
         }
+        gatherer_.release_all();
+        if (std::exchange(has_stamped_, false)) mark_->set(queue_ ? queue_->reached() : arrival());
         host_.dataflow.commit_offsets(changes);
         host_.dataflow.publish_events();
     }
@@ -78,6 +106,48 @@ public:
 private:
     static constexpr size_t block_ids = 32;
     static constexpr size_t blocks = 65'536 / block_ids;
+
+    static Duration age_of(Clock::time_point then) { return std::chrono::nanoseconds(Clock::now() - then).count(); }
+
+    static std::string of_unknown_age(const MqttMessage& message) {
+        return message.topic + ": a retained message is of unknown age";
+    }
+
+    void decode(const MqttMessage& message, Labels labels) {
+        const uint64_t filtered_out = *filtered_out_;
+        decoder_->label(message.topic, std::move(labels));
+        decoder_->feed(message.payload);
+        decoder_->finish(Decoder::Ending::whole);
+        if (is_known_) *filtered_out_ = filtered_out;
+    }
+
+    void take(const RowBuilder& builder, const Batch& rows) override {
+        const bool has_stamped = has_stamped_rows(rows);
+        has_stamped_ = has_stamped_ || has_stamped;
+        if (is_levels_only_) return take_levels(builder.spec(), rows);
+        if (queue_ && has_stamped && !message_->is_retained) return queue_->take(builder.spec(), rows, message_->topic);
+        gatherer_.take(builder.spec(), rows);
+    }
+
+    // A level that has been used is used again only if the stream has forgotten its sensor.
+    void take_levels(const StreamRef& stream, const Batch& rows) {
+        Backlogs& backlogs = host_.decoders.backlogs;
+        Batch news = rows.blank();
+        for (size_t row = 0; row < rows.size(); ++row)
+            if (!is_known_ || (backlogs.last_heard(*stream, rows, row) == min_time && has_level(*stream, rows, row)))
+                news.append(rows, row, row + 1);
+        std::vector<uint32_t> all(news.size());
+        std::iota(all.begin(), all.end(), 0);
+        backlogs.push(stream, news, all, of_unknown_age(*message_));
+    }
+
+    void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override {
+        if (!is_known_) dataflow().reject_line(stream, problem, raw);
+    }
+
+    void pass_on(const std::string& sink, const Unmatched& messages) override {
+        if (!is_known_) dataflow().pass_on(sink, messages);
+    }
 
     [[nodiscard]] std::string offset_of(const std::string& key, const SourceOffsets& changes) const {
         return changes.contains(key) ? changes.at(key) : host_.offset(key);
@@ -126,7 +196,17 @@ private:
     bool needs_time_;  // In its format a reading without a time is refused, if the stream has a TIME column.
     std::string name_;
     SourceHost& host_;
+    std::shared_ptr<uint64_t> filtered_out_;
     std::unique_ptr<Decoder> decoder_;
+    std::unique_ptr<ListeningMark> mark_;
+    BacklogGatherer gatherer_{host_.decoders.backlogs};
+    Clock::time_point since_;
+    std::optional<QueueDates> queue_;  // Set while the messages are those that have waited since then.
+    bool has_stamped_ = false;
+    // The message that is being decoded.
+    const MqttMessage* message_ = nullptr;
+    bool is_known_ = false;
+    bool is_levels_only_ = false;
     bool may_repeat_ = false;
     std::set<int> repeated_ids_;
     bool has_had_retained_ = false;

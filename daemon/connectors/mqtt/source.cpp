@@ -23,17 +23,20 @@ public:
         const std::string& name = config_.client_id.empty() ? made_up : config_.client_id;
         if (!config_.client_id.empty() || !host_.state_id.empty()) client_id_ = name;
         last_filter_ = intake_.start(config_.shares_client_id ? name + " at " + config_.broker.address.text() : name);
+        queue_.start_at(since_ = intake_.listened_until());
         thread_ = std::jthread([this, self = weak_from_this()](const std::stop_token& stop) { work(stop, self); });
     }
 
     void tick() override {
         if (is_held_) take_and_release();
+        note_listening(false);
     }
 
     // What has been read is used, though the broker may never hear so.
     void stop() override {
         thread_ = {};
         take_inbox();
+        note_listening(true);
     }
 
     // A broker that keeps the session may be holding messages, but is not waited for without end.
@@ -69,6 +72,12 @@ private:
         changed_.notify_all();
     }
 
+    void note_listening(bool is_last) {
+        Clock::time_point until;
+        change([&] { until = since_; });
+        if (host_.takes_readings()) intake_.note_listening(until, is_last);
+    }
+
     void work(const std::stop_token& stop, const Self& self) {
         pthread_setname_np(pthread_self(), "mqtt");
         while (!stop.stop_requested()) {
@@ -89,14 +98,17 @@ private:
         const std::string filter = subscription_of(config_.topic);
         const bool has_resumed = client->has_resumed_session();
         if (has_resumed && !last_filter_.empty() && last_filter_ != filter) client->unsubscribe(last_filter_);
+        if (!has_resumed) queue_.start_at(Clock::now());
         client->subscribe(filter, config_.qos);
         change([&] { new_session_ = {has_resumed, has_resumed && config_.qos > 0 && last_filter_ == filter}; });
         for (bool was_up = false; !stop.stop_requested();) {
             const Status exchanged = client->exchange(100 * millisecond);
             std::vector<MqttMessage> messages = client->take_messages();
-            // A broker sends a backlog in parts of 20 or more.
-            const bool is_backlog = messages.size() >= 10;
+            const bool is_backlog = QueueWatch::is_large(messages.size());
+            const bool has_messages = !messages.empty();
+            queue_.note_part(messages.size(), was_up);
             if (!hand_over(std::move(messages), stop, self)) break;
+            if (has_messages) queue_.note_taken();
             if (!exchanged) return exchanged.error();
             const std::optional<int> qos = client->granted_qos();
             if (!qos) continue;
@@ -120,6 +132,7 @@ private:
     // Waits for as long as the daemon takes no readings. False if the source is stopped first.
     bool hand_over(std::vector<MqttMessage> messages, const std::stop_token& stop, const Self& self) {
         std::unique_lock lock(mutex_);
+        since_ = queue_.since();
         if (messages.empty() && !new_session_) return true;
         inbox_ = std::move(messages);
         is_handed_over_ = false;
@@ -133,12 +146,14 @@ private:
     bool take_inbox() {
         std::vector<MqttMessage> messages;
         std::optional<std::pair<bool, bool>> session;
+        Clock::time_point since;
         change([&] {
+            since = since_;
             messages.swap(inbox_);
             session.swap(new_session_);
         });
         if (session) intake_.start_session(session->first, session->second);
-        host_.dataflow.transaction([&] { intake_.take(messages); });
+        host_.dataflow.transaction([&] { intake_.take_messages(messages, since); });
         return std::ranges::any_of(messages, &MqttMessage::id);
     }
 
@@ -157,10 +172,12 @@ private:
     MqttIntake intake_{config_, host_};
     bool is_held_ = false;     // The inbox waits for the daemon to take readings again.
     std::string last_filter_;  // What the broker's session last subscribed to. It belongs to the source's thread.
+    QueueWatch queue_;         // So does this.
 
     mutable std::mutex mutex_;
     std::condition_variable_any changed_;
     std::vector<MqttMessage> inbox_;
+    Clock::time_point since_;  // What has not been taken yet was published after this.
     bool is_handed_over_ = false;
     std::optional<std::pair<bool, bool>> new_session_;  // The arguments for `start_session`, until it is called.
     Clock::time_point caught_up_at_ = Clock::now();

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "daemon/net/datagrams.h"
-#include "daemon/runtime/dataflow.h"
+#include "daemon/runtime/backlog_gatherer.h"
 #include "engine/base/limits.h"
 #include "engine/formats/format.h"
 
@@ -12,7 +12,8 @@ namespace decant {
 
 class DatagramInput final : private DataflowProxy {
 public:
-    DatagramInput(DecodeOptions options, Dataflow& dataflow) : DataflowProxy(dataflow), options_(std::move(options)) {}
+    DatagramInput(DecodeOptions options, Dataflow& dataflow, BacklogGatherer& gatherer)
+        : DataflowProxy(dataflow), options_(std::move(options)), gatherer_(gatherer) {}
 
     void receive(std::span<const Datagram> datagrams) {
         Decoder* last = nullptr;
@@ -45,6 +46,8 @@ private:
         return *sender.decoder;
     }
 
+    void take(const RowBuilder& builder, const Batch& rows) override { gatherer_.take(builder.spec(), rows); }
+
     // The sender's address is formatted only for a reject.
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw) override {
         Problem placed = problem;
@@ -53,6 +56,7 @@ private:
     }
 
     DecodeOptions options_;
+    BacklogGatherer& gatherer_;
     std::map<std::string, Sender> senders_;
     uint64_t turns_ = 0;
     std::string last_name_;

@@ -33,7 +33,7 @@ public:
             wanted.decode = spec_.decode;  // Its decoders add to the count of passed-over messages that is in these.
         } else {
             host_.network.hang_up(*port_);
-            datagrams_ = std::make_unique<DatagramInput>(wanted.decode, host_.dataflow);
+            datagrams_ = std::make_unique<DatagramInput>(wanted.decode, host_.dataflow, host_.decoders.gatherer);
         }
         spec_ = std::move(wanted);
         if (std::exchange(is_announced_, true)) return;
@@ -102,7 +102,8 @@ private:
 
     ListenerSpec spec_;
     SourceHost& host_;
-    std::unique_ptr<DatagramInput> datagrams_ = std::make_unique<DatagramInput>(spec_.decode, host_.dataflow);
+    std::unique_ptr<DatagramInput> datagrams_ =
+        std::make_unique<DatagramInput>(spec_.decode, host_.dataflow, host_.decoders.gatherer);
     const Network::Port* port_ = nullptr;
     uint64_t denied_ = 0;       // Clients that were turned away for their token, origin or TLS.
     uint64_t misdirected_ = 0;  // Clients that spoke another protocol.

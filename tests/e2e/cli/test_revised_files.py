@@ -19,7 +19,8 @@ def as_csv(time, value, revision, withdrawn):
 
 
 def as_line(time, value, revision, withdrawn):
-    fields = [f"v={value}"] * bool(value) + [f"revision={revision}i,withdrawn={str(withdrawn).lower()}"] * bool(revision)
+    marks = f"revision={revision}i,withdrawn={str(withdrawn).lower()}"
+    fields = [f"v={value}"] * bool(value) + [marks] * bool(revision)
     return f"s,id=a {','.join(fields)} {time}000000000\n"
 
 
@@ -28,7 +29,8 @@ FORMATS = [("", as_json), ("ts,id,v,revision,withdrawn\n", as_csv), ("", as_line
 
 class RevisedFiles(Test):
     def clean(self, text, script=STREAM):
-        done = self.decant("run", self.write("run.esp", script), "--input=s=" + self.write("in", text), "--quality=none")
+        done = self.decant("run", self.write("run.esp", script), "--input=s=" + self.write("in", text),
+                           "--quality=none")
         return json_rows(done.stdout), done.stderr
 
     def test_only_the_highest_revision_is_used(self):
@@ -50,12 +52,14 @@ class RevisedFiles(Test):
     def test_a_foreign_revision_is_ignored_as_any_other_name(self):
         for extra in ({"revision": 2}, {"revision": "1.2b", "withdrawn": False}, {"revision": 2, "withdrawn": 1}):
             with self.subTest(extra):
-                rows, summary = self.clean('{"ts":1,"id":"a","v":1}\n' + json.dumps({"ts": 1, "id": "a", "v": 2, **extra}))
+                second = json.dumps({"ts": 1, "id": "a", "v": 2, **extra})
+                rows, summary = self.clean(as_json(1, 1, 0, False) + second)
                 self.assertEqual([row["v"] for row in rows], [1, 2])
                 self.assertIn("ignored: " + ", ".join(extra), summary)
 
     def test_a_declared_revision_is_a_column(self):
-        rows, _ = self.clean(as_json(1, 1, 0, False) + as_json(1, 2, 3, False), STREAM.replace("v REAL", "v REAL, revision INT"))
+        rows, _ = self.clean(as_json(1, 1, 0, False) + as_json(1, 2, 3, False),
+                             STREAM.replace("v REAL", "v REAL, revision INT"))
         self.assertEqual([(row["v"], row["revision"]) for row in rows], [(1, None), (2, 3)])
 
     def test_keep_others_keeps_only_a_foreign_revision(self):
@@ -65,6 +69,7 @@ class RevisedFiles(Test):
         self.assertEqual([list(row.items())[3:] for row in rows], [[("revision", 7), ("x", 1)], [("x", 2)]])
 
     def test_a_stream_with_no_time_cannot_take_a_revision(self):
-        rows, summary = self.clean(as_json(1, 1, 0, False) + as_json(1, 2, 1, False), "CREATE STREAM s (id KEY, v REAL);")
+        rows, summary = self.clean(as_json(1, 1, 0, False) + as_json(1, 2, 1, False),
+                                   "CREATE STREAM s (id KEY, v REAL);")
         self.assertEqual([row["v"] for row in rows], [1])
         self.assertIn("a revision needs the time", summary)
