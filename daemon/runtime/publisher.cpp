@@ -75,10 +75,10 @@ void Publisher::end() {
 }
 
 void Publisher::persist(Archive& archive) {
-    // Only marked revisions touch an encoder's state.
-    using Form = std::tuple<Format, QualityForm, std::string, bool>;
+    // Revisions leave an encoder's state as it is, so they are no part of its form.
+    using Form = std::tuple<Format, QualityForm, std::string>;
     const auto form_of = [](const EncodeOptions& options) {
-        return Form(options.format, options.quality, options.measurement, options.revisions == Revisions::marked);
+        return Form(options.format, options.quality, options.measurement);
     };
     std::map<Form, std::string> encoders;
     for (const SubscriberGroup& group : groups_)

@@ -99,16 +99,13 @@ public:
 
 private:
     // A revision is a run of its own. A store that overwrites takes records for comments, so it gets none.
-    void encode_revision(const Batch& batch, size_t row, Time now, std::string& out) {
-        if (options().revisions == Revisions::overwrite) return bare_->encode_row(batch, row, now, out);
-        const std::string_view key = batch.keys->key(batch.sensors[row]);
-        if (const auto known = sensors_.find(key); known != sensors_.end()) close_all(key, known->second, out);
+    void encode_revision(const Batch& batch, size_t row, Time now, std::string& out) const {
         bare_->encode_row(batch, row, now, out);
-        if (batch.revisions[row] < 0) return;
+        if (batch.revisions[row] < 0 || options().revisions == Revisions::overwrite) return;
         Sensor alone{std::vector<Run>(schema().fields.size()), batch.times[row]};
         for (size_t field = 0; field < alone.runs.size(); ++field)
             if (schema().fields[field].measured) add(alone.runs[field], batch, row, field, now);
-        close_all(key, alone, out);
+        close_all(batch.keys->key(batch.sensors[row]), alone, out);
     }
 
     void close_all(std::string_view key, Sensor& sensor, std::string& out) const {

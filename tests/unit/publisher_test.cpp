@@ -135,10 +135,10 @@ TEST_CASE("each quality record covers the times of its rows, and no revision", "
     query.publisher.amend(query.batch_of({{11, 1, 1}, {12, null_real, -1}}), 0);
     query.publisher.push(query.batch_of({{22, 1}, {23, 1}, {5, 1}, {7, 1}, {6, 1}}));
     CHECK(outline_of(plain->lines) == "20 21 22 [20-22 3] 23 [23-23 1] 05 07 06 [05-07 3] ");
-    CHECK(outline_of(marked->lines) == "20 21 [20-21 2] 11 [11-11 1] 12 22 23 [22-23 2] 05 07 06 [05-07 3] ");
+    CHECK(outline_of(marked->lines) == "20 21 11 [11-11 1] 12 22 [20-22 3] 23 [23-23 1] 05 07 06 [05-07 3] ");
 }
 
-TEST_CASE("forms that differ only in their revisions keep their own runs over a restart", "[publisher]") {
+TEST_CASE("a run goes on after a revision and a restart", "[publisher]") {
     Published before;
     Published after;
     std::vector<std::shared_ptr<Listener>> listeners;
@@ -150,7 +150,7 @@ TEST_CASE("forms that differ only in their revisions keep their own runs over a 
     REQUIRE(restore_from(snapshot_of({"publisher"}, before.publisher), {"publisher"}, after.publisher));
     after.publisher.push(after.batch_of({{22, 1}}));
     CHECK(outline_of(listeners[2]->lines) == "22 [20-22 3] ");
-    CHECK(outline_of(listeners[3]->lines) == "22 ");
+    CHECK(outline_of(listeners[3]->lines) == "22 [20-22 3] ");
 }
 
 TEST_CASE("a topic that is forgotten still keeps its newer retained row", "[publisher]") {
