@@ -19,21 +19,23 @@ public:
     Reader(const ValueReader& values, const ConnectorReaders& connectors, Config& config)
         : values_(values), connectors_(connectors), config_(config) {}
 
-    Status read(const YAML::Node& root) {
+    Status read(const YAML::Node& root, const DefaultState& default_state) {
         DECANT_LET(settings, read_map({root, root}, "the config",
                                       {"control", "http", "state", "data", "sources", "sinks", "scripts", "tuning",
                                        "tokens", "limits", "workers"}));
         DECANT_TRY(values_.optional(settings, "data", config_.data));
-        DECANT_TRY(values_.optional(settings, "state", config_.state));
         DECANT_TRY(values_.optional(settings, "workers", config_.workers));
         if (config_.workers == 0 || config_.workers > most_workers)
             return settings.at("workers").error(fmt::format("workers is from 1 to {}", most_workers));
-        // Ports and sources are read after the tokens and the sinks, which they depend on.
+        // Each is read after those that it depends on.
         for (const auto& [key, reader] : {std::pair{"tokens", &Reader::read_tokens},
                                           {"limits", &Reader::read_limits},
                                           {"control", &Reader::read_control},
                                           {"tuning", &Reader::read_tuning},
-                                          {"sinks", &Reader::read_sinks},
+                                          {"state", &Reader::read_state}})
+            if (settings.contains(key)) DECANT_TRY((this->*reader)(settings.at(key)));
+        if (!settings.contains("state") && default_state) config_.state = default_state(config_.control);
+        for (const auto& [key, reader] : {std::pair{"sinks", &Reader::read_sinks},
                                           {"http", &Reader::read_http},
                                           {"sources", &Reader::read_sources},
                                           {"scripts", &Reader::read_scripts}})
@@ -42,6 +44,17 @@ public:
     }
 
 private:
+    Status read_state(const ConfigItem& setting) {
+        DECANT_LET(folder, values_.text(setting));
+        if (same_name(folder, "none")) return Ok{};
+        config_.state = values_.resolve(folder);
+        if (std::ranges::any_of(std::array{"off", "no", "false"},
+                                [&](const char* word) { return same_name(folder, word); }))
+            config_.warnings.push_back(
+                fmt::format("state is a folder named {}; to keep none, write state: none", folder));
+        return Ok{};
+    }
+
     Status read_tokens(const ConfigItem& setting) {
         DECANT_LET(tokens, read_map(setting, "tokens", {}));
         for (const auto& [name, token] : tokens) DECANT_TRY(read_token(name, token));
@@ -176,12 +189,13 @@ bool may_hold_secrets(std::string_view yaml) {
                                [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 
-Status parse_config(std::string yaml, const ValueReader& values, const ConnectorReaders& connectors, Config& config) {
+Status parse_config(std::string yaml, const ValueReader& values, const ConnectorReaders& connectors,
+                    const DefaultState& default_state, Config& config) {
     config.data = values.folder();
     if (yaml.find('\n') == std::string::npos) std::ranges::replace(yaml, '\r', '\n');
     try {
         DECANT_TRY(check_one_document(yaml));
-        const Status read = Reader(values, connectors, config).read(YAML::Load(yaml));
+        const Status read = Reader(values, connectors, config).read(YAML::Load(yaml), default_state);
         if (read) return Ok{};
         // The message may quote a URL that was put in the wrong place.
         Error error = read.error();

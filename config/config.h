@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -96,6 +97,9 @@ struct TuningConfig {
     double cpu_share = 0.25;  // A share of one core.
     size_t memory_bytes = limits::all_mirrors_bytes;
 };
+
+// Gives the state folder for a config that has no `state`. If it is unset, such a config keeps nothing.
+using DefaultState = std::function<std::filesystem::path(const Address& control)>;
 
 // All but the sources and the sinks, which their connectors read. All paths are absolute.
 struct Config {

@@ -93,6 +93,7 @@ struct ConnectorReaders {
 };
 
 // The span of an error is in `yaml`. A failure leaves `config` half filled.
-Status parse_config(std::string yaml, const ValueReader& values, const ConnectorReaders& connectors, Config& config);
+Status parse_config(std::string yaml, const ValueReader& values, const ConnectorReaders& connectors,
+                    const DefaultState& default_state, Config& config);
 
 }  // namespace decant

@@ -5,7 +5,11 @@ import { run } from './api.js';
 export async function fetchCatalog() {
   const replies = await run('SHOW STREAMS; SHOW QUERIES; SHOW TABLES; SHOW MODELS;');
   const [streams, queries, tables, models] = replies.map((reply) => reply.rows);
-  return { streams, queries, tables, models };
+  const faults = [
+    replies[0].state_fault && `The state folder takes no writes, so senders wait: ${replies[0].state_fault}`,
+    replies[0].history_fault && `The history has a fault: ${replies[0].history_fault}`,
+  ].filter(Boolean);
+  return { streams, queries, tables, models, faults };
 }
 
 export const sameName = (a, b) => a.toLowerCase() === b.toLowerCase();

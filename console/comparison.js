@@ -2,8 +2,10 @@
 
 import { columnsOfType, unitOf } from './catalog.js';
 import { byId, setOptions } from './dom.js';
-import { formatColumn, plural } from './format.js';
+import { formatColumn, formatDuration, plural } from './format.js';
 import { Plot } from './plot.js';
+import { PlottedRows } from './plotted-rows.js';
+import { sinceOf, spanMsOf, spanOptions } from './spans.js';
 import { Tail } from './tail.js';
 import { throttle } from './throttle.js';
 
@@ -41,13 +43,18 @@ export class Comparison {
   #sensor = null;
   #cleaned = null;
   #raw = null;
+  // Null while the tails are those of a span of rows.
+  #spanMs = null;
 
   constructor() {
-    for (const id of ['live-raw', 'live-span', 'live-fit']) byId(id).onchange = () => this.#draw();
+    byId('live-fit').onchange = () => this.#draw();
+    byId('live-span').onchange = ({ target }) => (this.#spanMs || spanMsOf(target.value) ? this.#open() : this.#draw());
+    // A span of time is thinned by the plotted columns, so other columns need its rows anew.
+    byId('live-raw').onchange = () => (this.#spanMs ? this.#open() : this.#draw());
     byId('live-column').onchange = () => {
       this.#offerRawColumns();
       this.#plot.resetZoom();
-      this.#draw();
+      byId('live-raw').onchange();
     };
     // Only one sensor's rows are kept, so another's are asked for anew.
     byId('live-sensor').onchange = (event) => {
@@ -56,12 +63,14 @@ export class Comparison {
     };
   }
 
-  // Each is a reply to EXPLAIN, with its `name`.
+  // Each is a reply to EXPLAIN, with its `name`, and with its row of SHOW QUERIES or SHOW STREAMS as `shown`.
   show(query, stream) {
     const changed = query.statement !== this.#query?.statement || stream.statement !== this.#stream.statement;
+    this.#query = query;
+    this.#stream = stream;
+    const spans = spanOptions([query.shown, stream.shown], stream.shown?.clock, byId('live-span').value);
+    setOptions(byId('live-span'), spans);
     if (changed) {
-      this.#query = query;
-      this.#stream = stream;
       this.#keys = columnsOfType(query.types, 'KEY');
       this.#sharedKeys = this.#keys.filter((key) => Object.hasOwn(stream.types, key));
       this.#sensors.clear();
@@ -90,19 +99,41 @@ export class Comparison {
 
   #open() {
     this.close();
-    const onChange = this.#drawSoon;
-    this.#cleaned = new Tail(this.#query.name,
-      { limit: MAX_CLEANED_ROWS, quality: 'inline', keep: (row) => this.#noteSensor(row), onChange });
-    this.#raw = new Tail(this.#stream.name, { limit: MAX_RAW_ROWS, keep: (row) => this.#feedsSensor(row), onChange });
+    this.#spanMs = spanMsOf(byId('live-span').value);
+    this.#cleaned = this.#follow(this.#query, this.#keys, (row) => this.#noteSensor(row),
+      { limit: MAX_CLEANED_ROWS, column: byId('live-column').value, hasRevisions: true });
+    const rawKeys = this.#sharedKeys.filter((key) => this.#stream.types[key] === 'KEY');
+    this.#raw = this.#follow(this.#stream, rawKeys, (row) => this.#feedsSensor(row),
+      { limit: MAX_RAW_ROWS, column: byId('live-raw').value });
     this.#plot.resetZoom();
     this.#drawSoon();
+  }
+
+  // Over a span of time the daemon leaves out the other sensors, which would be far too many rows.
+  #follow(plan, keys, keep, storeOptions) {
+    const chosen = this.#spanMs && this.#sensors.get(this.#sensor);
+    const parameters = {
+      since: sinceOf(byId('live-span').value, plan.shown, this.#stream.shown?.clock),
+      ...(storeOptions.hasRevisions && { quality: 'inline', revisions: true }),
+      ...(chosen && Object.fromEntries(keys.map((key) => [`key.${key}`, chosen[key] ?? '']))),
+    };
+    const options = { ...storeOptions, timeColumn: timeColumn(plan), spanMs: this.#spanMs };
+    return new Tail(plan.name,
+      { parameters, keep, makeStore: () => new PlottedRows(options), onChange: this.#drawSoon });
   }
 
   // Says whether the row is the chosen sensor's. The first to be heard is chosen.
   #noteSensor(row) {
     const sensor = JSON.stringify(this.#keys.map((key) => row[key]));
     if (!this.#sensors.has(sensor) && this.#sensors.size < MAX_SENSORS) this.#sensors.set(sensor, row);
-    this.#sensor ??= sensor;
+    if (this.#sensor === null) {
+      this.#sensor = sensor;
+      // The raw readings so far are those of all sensors, thinned together.
+      if (this.#spanMs) {
+        this.#open();
+        return false;
+      }
+    }
     return sensor === this.#sensor;
   }
 
@@ -122,9 +153,9 @@ export class Comparison {
   #points() {
     const column = byId('live-column').value;
     const rawColumn = byId('live-raw').value;
-    const span = Number(byId('live-span').value);
+    const rows = this.#spanMs ? MAX_CLEANED_ROWS : Number(byId('live-span').value);
     const [time, rawTime] = [this.#query, this.#stream].map(timeColumn);
-    const cleaned = this.#cleaned.rows.slice(-span).map((row) => cleanedPoint(row, time, column));
+    const cleaned = this.#cleaned.rows.slice(-rows).map((row) => cleanedPoint(row, time, column));
     const start = cleaned[0]?.time ?? -Infinity;
     const raw = this.#raw.rows
       .filter((row) => typeof row[rawColumn] === 'number' && this.#feedsSensor(row))
@@ -136,10 +167,16 @@ export class Comparison {
     return { cleaned, raw, units, isOneSensor, marksRepairs, marksCauses };
   }
 
-  #notes({ cleaned, raw }) {
+  #notes({ cleaned, raw, marksRepairs, marksCauses }) {
     const missed = this.#cleaned.missed + this.#raw.missed;
     const unmatched = this.#keys.filter((key) => !this.#sharedKeys.includes(key));
+    const thinned = (what, { store }) => store.thinnedMs > 0 &&
+      `The ${what} are thinned to the lowest and the highest of each ${formatDuration(store.thinnedMs)}.`;
     return [
+      thinned('raw readings', this.#raw),
+      thinned('cleaned values', this.#cleaned),
+      this.#cleaned.store.thinnedMs > 0 && (marksRepairs || marksCauses) &&
+        'Each such stretch shows, and counts, one ring of a colour at most.',
       raw.length > 0 && cleaned.length === 0 && `${this.#query.name} has given no row yet: a window may still be open.`,
       raw.length > 0 && unmatched.length > 0 &&
         `${this.#stream.name} has no ${unmatched.join(' or ')}, so the raw readings are not narrowed to it.`,

@@ -5,6 +5,7 @@ import { kindOf, unitOf } from './catalog.js';
 import { byId, html, render } from './dom.js';
 import { formatColumn, formatCount, formatFigure, formatRate, plural, quoteName } from './format.js';
 import { drawGraph } from './graph.js';
+import { showKept } from './kept.js';
 import { Rates } from './rates.js';
 import { linkTo } from './route.js';
 import { empty, hint } from './widgets.js';
@@ -75,6 +76,7 @@ export class FlowView {
 
   async refresh(catalog, query) {
     this.#drawCatalog(catalog, query);
+    showKept(catalog);
     byId('stages-title').textContent = query ? `Stages of ${query}` : 'Stages';
     if (query) {
       const [plan] = await run(`EXPLAIN ${quoteName(query)};`);

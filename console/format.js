@@ -15,6 +15,16 @@ export const formatColumn = (name, unit) => (unit ? `${name} (${unit})` : name);
 export const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 
+export function formatBytes(bytes) {
+  const power = [3, 2, 1].find((each) => bytes >= 1024 ** each) ?? 0;
+  return `${formatFigure(bytes / 1024 ** power)} ${['B', 'KB', 'MB', 'GB'][power]}`;
+}
+
+export function formatDuration(milliseconds) {
+  const [unit, length] = [['min', 60_000], ['s', 1000]].find(([, each]) => milliseconds >= each) ?? ['ms', 1];
+  return `${formatCount(milliseconds / length)} ${unit}`;
+}
+
 // In UTC, like the daemon. The date is left out only if it is today's, since a replay's is not.
 export function formatTime(milliseconds) {
   if (!Number.isFinite(milliseconds)) return NOTHING;

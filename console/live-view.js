@@ -2,7 +2,7 @@
 
 import { run } from './api.js';
 import { showCalibration } from './calibration.js';
-import { rootStream } from './catalog.js';
+import { findNamed, rootStream } from './catalog.js';
 import { Comparison } from './comparison.js';
 import { byId, setOptions } from './dom.js';
 import { quoteName } from './format.js';
@@ -35,7 +35,8 @@ export class LiveView {
        SHOW QUALITY ${name}; SHOW FRONT ${name}; SHOW CALIBRATION ${name};`);
     setOptions(byId('live-query'), catalog.queries.map((each) => each.name));
     if (byId('live-query').value !== query) byId('live-query').value = query;
-    this.#comparison.show({ ...plan, name: query }, { ...streamPlan, name: stream });
+    this.#comparison.show({ ...plan, name: query, shown: findNamed(catalog.queries, query) },
+      { ...streamPlan, name: stream, shown: findNamed(catalog.streams, stream) });
     this.#requirements.show(query, quality);
     this.#front.show(query, quality, front.rows);
     this.#history.show(query);

@@ -71,7 +71,7 @@ async function refresh() {
   const catalog = await fetchCatalog();
   const query = findNamed(catalog.queries, currentRoute().query) ?? catalog.queries[0];
   await active.refresh(catalog, query?.name);
-  showConnection('connected', 'good');
+  showConnection('connected', catalog.faults.length > 0 ? 'warn' : 'good', catalog.faults.join('. '));
 }
 
 addEventListener('hashchange', showRoute);

@@ -5,7 +5,7 @@ import { authorization } from './api.js';
 const RETRY_MS = 1000;
 const MAX_EVENT_CHARACTERS = 1 << 20;
 // Long enough to bring all that the daemon has kept, whatever the stream's period.
-const ALL_KEPT = '3650d';
+export const ALL_KEPT = '3650d';
 
 async function readEvents(body, onData) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
@@ -18,20 +18,44 @@ async function readEvents(body, onData) {
   }
 }
 
-// Keeps the newest `limit` rows that `keep` accepts, and reconnects until it is closed.
-export class Tail {
-  missed = 0;
+// The last rows to come.
+class LatestRows {
   #rows = [];
-  #stop = new AbortController();
-  #options;
+  #limit;
 
-  constructor(name, { limit, quality = 'none', keep = () => true, onChange }) {
-    this.#options = { limit, keep, onChange };
-    this.#follow(`/tail/${encodeURIComponent(name)}?since=${ALL_KEPT}&quality=${quality}`);
+  constructor(limit) {
+    this.#limit = limit;
   }
 
   get rows() {
-    return this.#rows.slice(-this.#options.limit);
+    return this.#rows.slice(-this.#limit);
+  }
+
+  add(row) {
+    this.#rows.push(row);
+    // In batches, so that a row costs constant time.
+    if (this.#rows.length >= 2 * this.#limit) this.#rows = this.rows;
+  }
+}
+
+// Puts the rows that `keep` accepts in a store, by default of the last `limit`, and reconnects until it is closed.
+// `parameters` go to the daemon.
+export class Tail {
+  missed = 0;
+  store;
+  #stop = new AbortController();
+  #options;
+
+  constructor(name, { limit, makeStore = () => new LatestRows(limit), parameters, keep = () => true, onChange }) {
+    this.#options = { makeStore, keep, onChange };
+    this.store = makeStore();
+    const query = Object.entries({ since: ALL_KEPT, quality: 'none', ...parameters })
+      .map((pair) => pair.map(encodeURIComponent).join('='));
+    this.#follow(`/tail/${encodeURIComponent(name)}?${query.join('&')}`);
+  }
+
+  get rows() {
+    return this.store.rows;
   }
 
   close() {
@@ -44,8 +68,8 @@ export class Tail {
       try {
         const response = await fetch(address, { headers: authorization(), signal, cache: 'no-store' });
         if (response.ok) {
-          // The recent rows come again.
-          this.#rows = [];
+          // The kept rows come again.
+          this.store = this.#options.makeStore();
           this.missed = 0;
           await readEvents(response.body, (row) => signal.aborted || this.#add(row));
         }
@@ -57,11 +81,9 @@ export class Tail {
   }
 
   #add(row) {
-    const { limit, keep, onChange } = this.#options;
+    const { keep, onChange } = this.#options;
     if ('_gap' in row) this.missed += row._gap;
-    else if (keep(row)) this.#rows.push(row);
-    // In batches, so that a row costs constant time.
-    if (this.#rows.length >= 2 * limit) this.#rows = this.rows;
+    else if (keep(row)) this.store.add(row);
     onChange();
   }
 }

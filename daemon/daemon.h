@@ -3,6 +3,7 @@
 
 #include "daemon/connectors/source_set.h"
 #include "daemon/setup.h"
+#include "daemon/state/backup_files.h"
 #include "daemon/state/catalog_store.h"
 #include "daemon/state/checkpointer.h"
 
@@ -33,6 +34,8 @@ private:
 
     [[nodiscard]] Status state_status() const override { return checkpointer_ ? checkpointer_->status() : Ok{}; }
     [[nodiscard]] Status intake_status() const override;
+    void post(std::function<void()> then) override { network_->post(std::move(then)); }
+    Result<std::vector<BackupFile>> backup_files() override { return open_backup_files(config_.state); }
     Status probe_state() override;
     Status keep(std::string_view script) override;
     Status checkpoint() override;

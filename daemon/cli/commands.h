@@ -40,7 +40,17 @@ struct TailOptions {
     QualityForm quality = QualityForm::inline_columns;
     std::optional<uint64_t> limit;
     std::string since;  // A duration or a time.
-    bool with_revisions = false;
+    bool revisions = false;
+};
+
+struct ExportOptions {
+    std::string name;
+    std::optional<std::string> from;  // A duration or a time.
+    std::optional<std::string> to;
+    std::vector<std::string> keys;  // NAME=VALUE
+    std::optional<Format> format;
+    QualityForm quality = QualityForm::inline_columns;
+    std::string output;  // Empty: standard output.
 };
 
 // With an empty path: the default config.
@@ -52,6 +62,11 @@ Status submit(const Server& server, const std::string& path, const std::string& 
 Result<Json> send_script(const Server& server, const std::string& script, const std::string& path);
 Status shell(const Server& server);
 Status tail(const Server& server, const TailOptions& options);
+Status export_rows(const Server& server, const ExportOptions& options);
+// Sends an EXPORT, and writes its rows to `path`, or with none to standard output. `has_start`: it has a FROM.
+Status receive_export(const Server& server, const std::string& statement, bool has_start, const std::string& path = {},
+                      bool is_gzip = false);
+Status backup(const Server& server, const std::string& path);
 Status send_files(const Server& server, SendOptions options);
 Status run_script(const RunOptions& options);
 // Its `outputs` name the queries.

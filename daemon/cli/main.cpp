@@ -27,6 +27,7 @@ public:
         app_.require_subcommand(1);
         add_daemon_commands();
         add_client_commands();
+        add_history_commands();
         add_offline_commands();
         add_help_commands();
         app_.footer("Start with decant demo. Each command has examples in its own --help.");
@@ -134,8 +135,8 @@ private:
                                            [this](const Server& server) { return tail(server, tail_); });
         tailing.add_option("NAME", tail_.name, "A query or a stream")->required();
         tailing.add_option("--limit", tail_.limit, "Stop after so many rows")->check(CLI::NonNegativeNumber);
-        tailing.add_option("--since", tail_.since, "Start with recent rows: 5m, or a time");
-        tailing.add_flag("--revisions", tail_.with_revisions, "Also the rows that change or withdraw earlier ones");
+        tailing.add_option("--since", tail_.since, "Start with kept rows: 5m, or a time");
+        tailing.add_flag("--revisions", tail_.revisions, "Also show the rows that change or withdraw earlier ones");
         add_output_options(tailing, tail_.format, tail_.quality);
 
         CLI::App& sending = client_command("send", "Play files into a running daemon, in time order",
@@ -145,6 +146,28 @@ private:
         sending.add_option("--speed", send_.speed, "So many times real time. Default: as fast as possible")
             ->check(CLI::PositiveNumber);
         add_input_options(sending, send_.input);
+    }
+
+    void add_history_commands() {
+        CLI::App& exporting = client_command("export", "Print the kept rows of a query or a stream, as they now stand",
+                                             [this](const Server& server) { return export_rows(server, export_); });
+        exporting.add_option("NAME", export_.name, "A query or a stream")->required();
+        exporting.add_option_function<std::string>(
+            "--from", [this](const std::string& moment) { export_.from = moment; },
+            "A time, or a duration back such as 7d. Default: the start of the history");
+        exporting.add_option_function<std::string>(
+            "--to", [this](const std::string& moment) { export_.to = moment; },
+            "A time or a duration back, which is itself left out. Default: the newest row");
+        exporting.add_option("--key", export_.keys, "NAME=VALUE, for only the rows with that key; may repeat")
+            ->allow_extra_args(false);
+        exporting.add_option("-o,--output", export_.output,
+                             "A file, whose name gives its format. Default: standard output");
+        add_output_options(exporting, export_.format, export_.quality);
+
+        client_command("backup", "Copy the state of a running daemon, with its history",
+                       [this](const Server& server) { return backup(server, path_); })
+            .add_option("FOLDER", path_, "It must be new or empty")
+            ->required();
     }
 
     [[nodiscard]] Status apply_limits() const {
@@ -239,6 +262,7 @@ private:
     int seconds_ = 0;
     uint16_t port_ = default_control_port;
     TailOptions tail_;
+    ExportOptions export_;
     SendOptions send_;
     RunOptions run_;
 };

@@ -4,6 +4,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
+#include "daemon/cli/default_state.h"
 #include "daemon/daemon.h"
 #include "daemon/io/files.h"
 #include "daemon/io/usable_memory.h"
@@ -20,10 +21,11 @@ std::optional<std::string> environment_variable(const std::string& name) {
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-Result<DaemonConfig> load_config(const std::string& path) {
-    if (path.empty()) return read_config(default_config, folder_of("."), environment_variable);
+Result<DaemonConfig> load_config(const std::string& path, const DefaultState& default_state) {
+    if (path.empty())
+        return read_config(default_config, folder_of("."), environment_variable, built_in_connectors(), default_state);
     DECANT_LET(yaml, read_text_file(path));
-    auto config = read_config(yaml, folder_of(path), environment_variable);
+    auto config = read_config(yaml, folder_of(path), environment_variable, built_in_connectors(), default_state);
     if (!config) {
         Diagnostic diagnostic = diagnose(config.error(), yaml);
         if (may_hold_secrets(yaml)) diagnostic.excerpt.clear();
@@ -49,7 +51,7 @@ Status check_file(const std::string& path) {
     const bool is_config =
         extension == ".yaml" || extension == ".yml" || (extension != ".esp" && looks_like_config(text));
     if (is_config) {
-        DECANT_LET(config, load_config(path));
+        DECANT_LET(config, load_config(path, default_state_for(path)));
         set_limits(config.limits);
         DECANT_TRY(set_up(config));
         return config.load();
@@ -59,8 +61,8 @@ Status check_file(const std::string& path) {
     return Ok{};
 }  // NOLINT(*NewDeleteLeaks): it loses track of a std::function in an aggregate.
 
-Status reload(Daemon& daemon, const std::string& config_path) {
-    DECANT_LET(config, load_config(config_path));
+Status reload(Daemon& daemon, const std::string& config_path, const DefaultState& default_state) {
+    DECANT_LET(config, load_config(config_path, default_state));
     DECANT_LET(setup, set_up(config));
     return daemon.reload(std::move(setup));
 }
@@ -68,15 +70,20 @@ Status reload(Daemon& daemon, const std::string& config_path) {
 }  // namespace
 
 Status serve(const std::string& config_path) {
-    DECANT_LET(config, load_config(config_path));
+    const DefaultState default_state = default_state_for(config_path);
+    DECANT_LET(config, load_config(config_path, default_state));
     limits::query_bytes = std::max(limits::query_bytes, usable_memory() / 4);
     set_limits(config.limits);
     map_large_tables_apart();
     DECANT_LET(setup, set_up(config));
     Daemon daemon(config);
     DECANT_TRY(daemon.start(std::move(setup)));
+    if (config.state.empty())
+        spdlog::info("no state is kept, so a restart begins afresh");
+    else
+        spdlog::info("state is kept in {}", config.state.string());
     daemon.network().on_sighup([&] {
-        const Status reloaded = reload(daemon, config_path);
+        const Status reloaded = reload(daemon, config_path, default_state);
         if (reloaded) return spdlog::info("reloaded");
         // A line of the log has no room for an excerpt.
         const std::string why = reloaded.error().text();

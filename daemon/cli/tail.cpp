@@ -42,10 +42,9 @@ private:
 Status tail(const Server& server, const TailOptions& options) {
     const Format format = output_format(options.format);
     DECANT_LET(client, Client::connect(server));
-    DECANT_LET(reply,
-               client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {}{}{};", quoted_name(options.name),
-                                      format_name(format), quality_form_name(options.quality),
-                                      since_clause(options.since), options.with_revisions ? " WITH REVISIONS" : "")));
+    DECANT_LET(reply, client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {}{}{};", quoted_name(options.name),
+                                             format_name(format), quality_form_name(options.quality),
+                                             since_clause(options.since), options.revisions ? " WITH REVISIONS" : "")));
     if (!reply.value("complete", true)) print_note("some of the rows since then are no longer kept\n");
     RowCounter counter(format, options.limit.value_or(UINT64_MAX));
     while (!counter.done()) {

@@ -102,6 +102,10 @@ const std::string& examples_of(const std::string& command) {
         {"shell", "decant shell --server tls://gateway:7400"},
         {"tail", "decant tail room_temp --since 5m\ndecant tail sys.rejects --limit 10"},
         {"send", "decant send motes march.csv --speed 60"},
+        {"export",
+         "decant export room_temp --from 7d -o week.csv\ndecant export motes --from 2024-05-01 --to 2024-06-01 --key "
+         "mote=7"},
+        {"backup", "decant backup /srv/backups/monday"},
         {"run", "decant run rooms.esp --input motes=march.csv --output room_temp=clean.csv"},
         {"tune", "decant tune rooms.esp --input motes=march.csv"},
         {"infer", "decant infer march.csv > rooms.esp"},
@@ -136,6 +140,18 @@ decant \- clean live sensor streams, with an error bar on every value
     }
     return page + R"(.SH ENVIRONMENT
 DECANT_SERVER, DECANT_TOKEN and DECANT_CA stand for the options of those names.
+.SH FILES
+.TP
+.IB CONFIG .state
+The state folder, with the history, unless the config sets state.
+.TP
+.B $XDG_STATE_HOME/decant
+It holds the state folder where there is no config, or its folder cannot be written. Default: ~/.local/state/decant.
+.SH HISTORY OF READINGS
+Streams and queries keep their rows for HISTORY 7d, unless they name another span or HISTORY NONE.
+EXPORT and TAIL ... SINCE read those rows, and REPROCESS works them out again.
+TAIL ... WITH REVISIONS also gives the rows that change earlier ones.
+A reading that comes again counts once, unless its stream has KEEP REPEATS.
 .SH SIGNALS
 SIGHUP reloads the config, whole or not at all. SIGTERM and SIGINT stop the daemon cleanly.
 .SH EXIT STATUS

@@ -170,13 +170,13 @@ std::vector<Connector> built_in_connectors() {
 }
 
 Result<DaemonConfig> read_config(std::string yaml, const std::filesystem::path& folder, const Variables& variables,
-                                 const std::vector<Connector>& connectors) {
+                                 const std::vector<Connector>& connectors, const DefaultState& default_state) {
     DaemonConfig config;
     const ValueReader values(folder, variables, bind_filter, config);
     DECANT_TRY(parse_config(std::move(yaml), values,
                             {std::bind_front(read_source, connectors, values, std::ref(config)),
                              std::bind_front(read_sink, connectors, values, std::ref(config))},
-                            config));
+                            default_state, config));
     for (const Connector& connector : connectors)
         if (connector.finish != nullptr) connector.finish(config);
     return config;

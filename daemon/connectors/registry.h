@@ -72,6 +72,7 @@ std::vector<Connector> built_in_connectors();
 
 // Paths in `yaml` are relative to `folder`. The span of an error is in `yaml`.
 Result<DaemonConfig> read_config(std::string yaml, const std::filesystem::path& folder, const Variables& variables,
-                                 const std::vector<Connector>& connectors = built_in_connectors());
+                                 const std::vector<Connector>& connectors = built_in_connectors(),
+                                 const DefaultState& default_state = {});
 
 }  // namespace decant

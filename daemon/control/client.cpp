@@ -40,6 +40,14 @@ Result<std::string_view> Client::read(bool one_line) {
     return std::string_view(buffer_).substr(0, handed_out_);
 }
 
+Result<std::string_view> Client::read_bytes(size_t most) {
+    buffer_.erase(0, std::exchange(handed_out_, 0));
+    if (buffer_.empty())
+        if (const Status read = socket_->receive(buffer_); !read) return connection_lost(read.error().message);
+    handed_out_ = std::min(most, buffer_.size());
+    return std::string_view(buffer_).substr(0, handed_out_);
+}
+
 Result<Json> Client::read_reply() {
     DECANT_LET(line, read(true));
     if (line.empty())

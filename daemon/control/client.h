@@ -23,6 +23,8 @@ public:
     void stop_sending() { socket_->stop_sending(); }
     // Whole lines, as many as have come; none once the daemon has closed. Valid until the next call.
     Result<std::string_view> read_lines() { return read(false); }
+    // Likewise, but any bytes, and so many at most.
+    Result<std::string_view> read_bytes(size_t most);
     // Also a reply with "ok": false, which is no error here.
     Result<Json> read_reply();
     // Sends a statement. A reply with "ok": false is an error.

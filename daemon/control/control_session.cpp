@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "daemon/control/backup.h"
 #include "daemon/control/feed.h"
 #include "daemon/control/tail.h"
 #include "engine/base/buffers.h"
@@ -20,7 +21,7 @@ public:
             feed_->receive(bytes);
             return report_held();
         }
-        if (tail_ || refused_) return;
+        if (tail_ || backup_ || refused_) return;
         unread_ += bytes;
         read_statements();
     }
@@ -38,7 +39,12 @@ public:
         turn_away(link_, "limit", why);
     }
 
+    void review() override {
+        if (backup_) backup_->review();
+    }
+
     void caught_up() override {
+        if (backup_) return backup_->resume();
         if (tail_)
             tail_->report_gap();
         else
@@ -46,7 +52,7 @@ public:
     }
 
 private:
-    [[nodiscard]] bool takes_statements() const { return !tail_ && !feed_ && !refused_; }
+    [[nodiscard]] bool takes_statements() const { return !tail_ && !backup_ && !feed_ && !refused_; }
 
     void report_held() {
         link_.hold(bytes_taken_by(unread_) + bytes_taken_by(statement_) + (feed_ ? feed_->held_bytes() : 0));
@@ -69,7 +75,7 @@ private:
         report_held();
         // A client that does not read its replies is not read either.
         link_.pause_reading(!unread_.empty());
-        if (input_ended_ && unread_.empty() && !tail_) finish_input();
+        if (input_ended_ && unread_.empty() && !tail_ && !backup_) finish_input();
     }
 
     void append_to_statement(std::string_view piece) {
@@ -98,6 +104,10 @@ private:
         if (const auto* script = std::get_if<command::Script>(&command))
             return reply(run_script(context_, role_, script->text));
         if (const auto* tail = std::get_if<command::Tail>(&command)) return start_tail(*tail);
+        if (std::holds_alternative<command::Backup>(command)) {
+            backup_ = BackupSender::start(context_.host, link_);
+            return;
+        }
         const Json outcome = run_command(context_, command, statement);
         reply(outcome);
         if (const auto* feed = std::get_if<command::Feed>(&command)) {
@@ -153,6 +163,7 @@ private:
     bool awaits_log_ = false;
     std::shared_ptr<Tail> tail_;
     std::unique_ptr<Feed> feed_;
+    std::shared_ptr<BackupSender> backup_;
 };
 
 }  // namespace

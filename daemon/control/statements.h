@@ -2,10 +2,19 @@
 #pragma once
 
 #include "config/config.h"
+#include "daemon/io/descriptor.h"
 #include "daemon/partition/sharing.h"
 #include "daemon/statements/handler.h"
 
 namespace decant {
+
+// One file of a backup. It is open, so it may be removed from the state folder meanwhile.
+struct BackupFile {
+    std::string name;
+    uint64_t bytes = 0;
+    Descriptor file{};
+    std::string content{};  // In place of the file.
+};
 
 class ControlHost : public StatementHost {
 public:
@@ -13,6 +22,10 @@ public:
     [[nodiscard]] virtual Status state_status() const = 0;
     // Fails while senders must be refused or wait: for the state folder, or for memory.
     [[nodiscard]] virtual Status intake_status() const { return state_status(); }
+    // Calls back on this thread, once the others that wait have had their turn.
+    virtual void post(std::function<void()> then) = 0;
+    // Ask just after `hold_history`.
+    virtual Result<std::vector<BackupFile>> backup_files() = 0;
     // Tries a write, and after a fault a checkpoint. Call it before a change that could not be taken back.
     virtual Status probe_state() = 0;
     // Makes statements that have been applied durable.

@@ -92,6 +92,10 @@ Result<command::Tail> tail_of(const HttpMessage& request, const Executor& execut
     std::string statement = "TAIL " + quoted_name(request.path.substr(tail_path.size()));
     if (const std::string quality = request.query.get("quality"); !quality.empty())
         statement += " QUALITY " + quoted_name(quality);
+    const std::string revisions = request.query.get("revisions");
+    if (!revisions.empty() && revisions != "true" && revisions != "false")
+        return Error{"bad_option", "revisions is true or false"};
+    if (revisions == "true") statement += " WITH REVISIONS";
     DECANT_LET(commands, executor.bind(statement + since_clause(request.query.get("since")), Sender::connection));
     return std::get<command::Tail>(commands.front());
 }

@@ -17,6 +17,28 @@ std::string subject_of(const ast::Statement& statement) {
     return drop != nullptr ? lower(drop->name.text) : "";
 }
 
+// Does `create` only say again what the stored statement says?
+bool restates(const ast::Create& create, const std::string& stored) {
+    const auto statements = ast::parse_script(stored);
+    const auto* first = statements && !statements->empty() ? statements->front().as<ast::Create>() : nullptr;
+    return first != nullptr && first->kind == create.kind && first->from_name == create.from_name;
+}
+
+bool is_same_goal(const Goal& one, const Goal& other) {
+    const auto of_limit = [](const Limit& limit) { return std::tie(limit.term.text, limit.value); };
+    const auto of_objective = [](const Objective& objective) {
+        return std::tie(objective.term.text, objective.weight);
+    };
+    const auto rest = [](const Goal& goal) {
+        const TuningOptions& its = goal.options;
+        return std::tie(goal.objectives.pareto, its.method, its.mode, its.partition, its.replays, its.parents,
+                        its.children, its.seed);
+    };
+    return std::ranges::equal(one.limits, other.limits, {}, of_limit, of_limit) &&
+           std::ranges::equal(one.objectives.terms, other.objectives.terms, {}, of_objective, of_objective) &&
+           rest(one) == rest(other);
+}
+
 // A model with one fit and no refits has nothing left to learn once it is fitted.
 bool has_final_fit(const KeptObject& object) {
     const auto statements = ast::parse_script(object.statement);
@@ -69,6 +91,7 @@ Status CatalogStore::open(const std::filesystem::path& folder) {
 
 void CatalogStore::read_scripts(const std::vector<std::string>& scripts) {
     scripts_.clear();
+    std::map<std::string, std::string> created;
     for (const std::string& script : scripts) {
         const auto statements = ast::parse_script(script);
         for (const ast::Statement& statement : *statements) {
@@ -76,11 +99,17 @@ void CatalogStore::read_scripts(const std::vector<std::string>& scripts) {
             if (name.empty()) continue;
             ScriptedObject& scripted = scripts_[name];
             const std::string text = normal_form(script.substr(statement.span.offset, statement.span.length));
-            scripted.text += text + ';';
-            if (statement.is<ast::AlterQuery>())
+            const auto* create = statement.as<ast::Create>();
+            const auto* query = statement.as<ast::CreateQuery>();
+            const bool is_restated = create != nullptr && restates(*create, created[name]);
+            // Earlier versions took only OR REPLACE twice, and have stored it so.
+            if (!is_restated || (query != nullptr && query->or_replace)) scripted.text += text + ';';
+            if (statement.is<ast::AlterQuery>()) {
                 scripted.alterations.push_back(text);
-            else
+            } else if (!is_restated) {
                 scripted.alterations.clear();
+                created[name] = text;
+            }
         }
     }
 }
@@ -184,14 +213,13 @@ bool CatalogStore::record_statement(const Dataflow& dataflow, const ast::Stateme
             if (clause) object.clauses[clause->text] = ScriptText{script}.text_of(*clause);
         return true;
     }
-    unrestored_.erase(name);
+    const bool was_running = unrestored_.erase(name) == 0;
     std::string text;
     if (const auto* create = statement.as<ast::Create>()) {
         const bool is_query = statement.is<ast::CreateQuery>();
         text = fmt::format("CREATE {}{} {}", is_query ? "OR REPLACE " : "", create->kind, create->from_name);
-        // An unchanged query goes on undisturbed.
-        if (is_query && (object.statement == text || object.statement == "CREATE QUERY " + create->from_name))
-            return false;
+        // An unchanged object goes on undisturbed. The binder has compared its file.
+        if (was_running && restates(*create, object.statement)) return false;
     }
     object = {.statement = text, .script = object.script, .is_redefined = true};
     files_.erase(name);
@@ -208,10 +236,11 @@ Result<bool> CatalogStore::keep(const Dataflow& dataflow, std::string_view scrip
     for (const ast::Statement& statement : statements) {
         const bool changes = record_statement(dataflow, statement, script);
         has_changed = has_changed || changes || statement.is<ast::Flush>();
-        // The readers of a replaced query start afresh too, so their ALTERs lapse.
-        for (const auto& [name, query] : dataflow.catalog().queries)
-            if (changes && statement.as<ast::Create>() != nullptr &&
-                dataflow.catalog().upstream_of(*query).contains(subject_of(statement)))
+        if (!changes || statement.as<ast::Create>() == nullptr) continue;
+        // The readers of a replaced query are made anew. What they run with shows whether their ALTERs have lapsed.
+        for (const auto& [name, query] : dataflow.queries())
+            if (dataflow.catalog().upstream_of(*query->spec).contains(subject_of(statement)) &&
+                is_same_goal(query->tuner.goal(), query->spec->goal))
                 objects_[lower(name)].clauses.clear();
     }
     if (has_changed) DECANT_TRY(store(dataflow));

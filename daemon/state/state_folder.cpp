@@ -1,6 +1,5 @@
 #include "daemon/state/state_folder.h"
 
-#include <array>
 #include <boost/crc.hpp>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
@@ -8,6 +7,7 @@
 
 #include "daemon/compat/v1.h"
 #include "daemon/io/files.h"
+#include "daemon/io/state_files.h"
 #include "engine/base/limits.h"
 
 namespace decant {
@@ -25,20 +25,13 @@ std::string name_of_copy(std::string_view content) {
     return fmt::format("{}{:016x}", copy_prefix, crc.checksum());
 }
 
-bool is_state_file(const fs::path& path) {
-    const std::string name = path.filename();
-    const auto starts_it = [&](std::string_view start) { return name.starts_with(start); };
-    return name == "lock" || name == newest ||
-           std::ranges::any_of(std::array{"catalog.previous", "checkpoint-", "log-", "copy-", "spool-", "cut-"},
-                               starts_it);
-}
-
 // Earlier versions left the modes to the umask. A folder that holds other files too, such as /tmp, keeps its own mode.
 void make_private(const fs::path& folder) {
     std::error_code ignored;
     bool is_shared = (fs::status(folder, ignored).permissions() & fs::perms::sticky_bit) != fs::perms::none;
     for (fs::directory_iterator entry(folder, ignored); entry != fs::directory_iterator(); entry.increment(ignored)) {
-        if (is_state_file(entry->path()) && fs::is_regular_file(entry->symlink_status(ignored)))
+        if (is_state_file_name(entry->path().filename().string()) &&
+            fs::is_regular_file(entry->symlink_status(ignored)))
             chmod(entry->path().c_str(), private_file);
         else
             is_shared = is_shared || entry->path().filename() != "lost+found";
@@ -51,7 +44,7 @@ Result<Descriptor> take_folder(const fs::path& path) {
     if (!lock.is_open()) return cannot_write((path / "lock").string());
     if (flock(lock.number(), LOCK_EX | LOCK_NB) != 0)
         return Error{"state_in_use", "another daemon has the state folder " + path.string(),
-                     "give each a folder of its own"};
+                     "set state in the config, to give each a folder of its own"};
     sync_folders_above(path / "lock");
     // What a crash left half written.
     std::error_code ignored;
@@ -73,9 +66,17 @@ Result<KeptObjects> decode_catalog(std::string_view bytes) {
 
 Result<StateFolder> StateFolder::open(const fs::path& path) {
     std::error_code ignored;
-    fs::create_directories(path, ignored);
-    DECANT_LET(lock, take_folder(path));
-    return StateFolder(path, std::move(lock));
+    if (fs::exists(path / unfinished_backup_name, ignored))
+        return Error{"bad_state", path.string() + " is a backup that was not finished", "use another one"};
+    std::error_code unmade;
+    fs::create_directories(path, unmade);
+    Result<Descriptor> lock =
+        unmade ? Error{"cannot_write", fmt::format("cannot write {}: {}", path.string(), unmade.message())}
+               : take_folder(path);
+    if (lock) return StateFolder(path, std::move(*lock));
+    Error error = lock.error();
+    if (error.hint.empty()) error.hint = "set state in the config, to a folder that can be written or to none";
+    return error;
 }
 
 Status StateFolder::check_lock() const {

@@ -26,6 +26,7 @@ public:
 
 private:
     Result<Command> handle(const ast::CreateStream& create) {
+        if (is_in_force(create)) return Command(command::Nothing{});
         DECANT_TRY(check_is_free(create.name));
         DECANT_LET(stream, bind_stream(create, environment_.replay));
         stream.units = environment_.make_column_units();
@@ -34,6 +35,7 @@ private:
     }
 
     Result<Command> handle(const ast::CreateTable& create) {
+        if (is_in_force(create)) return check_same_file(create, create.file);
         DECANT_TRY(check_is_free(create.name));
         DECANT_LET(csv, environment_.read_file(create.file.text).at(create.file.span));
         DECANT_LET(table, read_table(create.name.text, csv, create.file.text).at(create.file.span));
@@ -44,6 +46,7 @@ private:
     }
 
     Result<Command> handle(const ast::CreateModelFromFile& create) {
+        if (is_in_force(create)) return check_same_file(create, create.file);
         DECANT_TRY(check_is_free(create.name));
         auto model = std::make_shared<Model>(Model{create.name.text, {}, {}, {}, environment_.make_fit_store()});
         DECANT_LET(json, environment_.read_file(create.file.text).at(create.file.span));
@@ -53,12 +56,14 @@ private:
     }
 
     Result<Command> handle(const ast::CreateModel& create) {
+        if (is_in_force(create)) return Command(command::Nothing{});
         DECANT_TRY(check_is_free(create.name));
         DECANT_LET(spec, bind_model(create, {source_, catalog_, environment_}));
         return Command(command::CreateModel{catalog_.models[create.name.text] = std::make_shared<ModelSpec>(spec)});
     }
 
     Result<Command> handle(const ast::CreateQuery& create) {
+        if (!create.or_replace && is_in_force(create)) return Command(command::Nothing{});
         const Syntax& name = create.name;
         const bool exists = catalog_.queries.contains(name.text);
         if (!exists || !create.or_replace)
@@ -143,6 +148,24 @@ private:
     static Result<Command> handle(const ast::Checkpoint& /*checkpoint*/) { return Command(command::Checkpoint{}); }
     static Result<Command> handle(const ast::Backup& /*backup*/) { return Command(command::Backup{}); }
     static Result<Command> handle(const ast::Script& script) { return Command(command::Script{script.text}); }
+
+    // Is there an object with this very statement? Blanks and comments do not count.
+    [[nodiscard]] bool is_in_force(const ast::Create& create) const {
+        const std::string& name = create.name.text;
+        if (is_built_in(name) || catalog_.kind_of(name) != lower(create.kind)) return false;
+        const auto own = ast::parse_script(catalog_.definition_of(name).statement);
+        const auto* created = own && !own->empty() ? own->front().as<ast::Create>() : nullptr;
+        return created != nullptr && created->from_name == create.from_name;
+    }
+
+    [[nodiscard]] Result<Command> check_same_file(const ast::Create& create, const Syntax& file) const {
+        DECANT_LET(content, environment_.read_file(file.text).at(file.span));
+        if (content == catalog_.definition_of(create.name.text).file) return Command(command::Nothing{});
+        return Error{"already_exists",
+                     fmt::format("there is already a {} {}, and its file has changed since", lower(create.kind),
+                                 quote(create.name.text)),
+                     "DROP it first", create.name.span};
+    }
 
     [[nodiscard]] Status check_is(const Syntax& name, const std::vector<std::string>& kinds) const {
         if (std::ranges::count(kinds, catalog_.kind_of(name.text)) > 0) return Ok{};

@@ -119,6 +119,9 @@ class Manual(Test):
     def test_service(self):
         self.follow("service.md")
 
+    def test_keep_and_restore(self):
+        self.follow("keep-and-restore.md")
+
     def test_secure(self):
         program("openssl")
         self.follow("secure.md")

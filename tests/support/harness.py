@@ -13,6 +13,7 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[2]
 DECANT = os.environ.get("DECANT", str(ROOT / "build" / "decant"))
@@ -109,6 +110,11 @@ class Daemon:
         self.has_crashed = False
         self.config = {"control": "127.0.0.1:0", "sources": sources, "scripts": [test.write("start.esp", script)],
                        **settings}
+        # A test's daemons share the config's name, so only the first has the default folder. With state=None all do.
+        if "state" not in settings and (test.folder / "decant.yaml.state").exists():
+            self.config["state"] = f"daemon-{next(LOG_NUMBERS)}.state"
+        if self.config.get("state", "") is None:
+            del self.config["state"]
         self.log = test.folder / f"daemon-{next(LOG_NUMBERS)}.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen([DECANT, "serve", test.write("decant.yaml", json.dumps(self.config))],
@@ -195,6 +201,13 @@ class Test(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
+        # No test may write to the real home.
+        home = tempfile.TemporaryDirectory()
+        self.addCleanup(home.cleanup)
+        self.state_home = Path(home.name)
+        environment = mock.patch.dict(os.environ, XDG_STATE_HOME=home.name)
+        environment.start()
+        self.addCleanup(environment.stop)
 
     def write(self, name, content):
         (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())

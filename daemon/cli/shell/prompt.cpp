@@ -10,18 +10,18 @@
 #include <unistd.h>
 #include <utility>
 
+#include "daemon/io/state_files.h"
 #include "engine/base/text.h"
 
 namespace decant {
 namespace {
 
 constexpr std::string_view keywords =
-    "ACCURACY ALTER ARBITRATE AS AUTO BETWEEN BY CALIBRATION CHECKPOINT CREATE DEADBAND DEDUPLICATE DROP EVERY EXPLAIN "
-    "FLAG FLUSH "
-    "FROM FRONT INTO JOIN KEY LATENESS MERGE MINIMIZE MISSING MODEL MODELS OUTLIERS OVER PARETO PAUSE PICK POINT "
-    "PREDICT QUALITY QUERIES QUERY REAL REJECT REPLACE REPLAY REQUIRE RESAMPLE RESET RESUME ROWS SAMPLE SAVE SELECT "
-    "SENSORS SET SHOW SINCE SINKS SMOOTH SOURCES SPECTRUM STREAM STREAMS TABLE TABLES TAIL TIME TRAIN TWINS USING "
-    "VIRTUALIZE WHERE WITHIN";
+    "ACCURACY ALTER ARBITRATE AS AUTO BETWEEN BY CALIBRATION CHECKPOINT CREATE DEADBAND DEDUPLICATE DROP EVERY "
+    "EXPLAIN EXPORT FLAG FLUSH FORMAT FROM FRONT HISTORY INTO JOIN KEEP KEY LATENESS MERGE MINIMIZE MISSING MODEL "
+    "MODELS NONE OUTLIERS OVER PARETO PAUSE PICK POINT PREDICT QUALITY QUERIES QUERY REAL REJECT REPEATS REPLACE "
+    "REPLAY REPROCESS REQUIRE RESAMPLE RESET RESUME REVISIONS ROWS SAMPLE SAVE SELECT SENSORS SET SHOW SINCE SINKS "
+    "SMOOTH SOURCES SPECTRUM STREAM STREAMS TABLE TABLES TAIL TIME TO TRAIN TWINS USING VIRTUALIZE WHERE WITH WITHIN";
 
 std::vector<std::string> offered_names;
 
@@ -40,10 +40,7 @@ char* next_match(const char* start, int number) {
 }
 
 std::string history_file() {
-    const char* state = secure_getenv("XDG_STATE_HOME");
-    const char* home = secure_getenv("HOME");
-    if (state == nullptr && home == nullptr) return {};
-    const auto folder = (state != nullptr ? state : std::filesystem::path(home) / ".local/state") / "decant";
+    const std::filesystem::path folder = user_state_folder();
     std::error_code ignored;
     std::filesystem::create_directories(folder, ignored);
     std::filesystem::permissions(folder, std::filesystem::perms::owner_all, ignored);

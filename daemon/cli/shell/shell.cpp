@@ -7,6 +7,7 @@
 #include "daemon/cli/console.h"
 #include "daemon/cli/shell/prompt.h"
 #include "daemon/cli/shell/tables.h"
+#include "daemon/io/descriptor.h"
 #include "lang/lexis.h"
 #include "lang/statement.h"
 
@@ -14,8 +15,8 @@ namespace decant {
 namespace {
 
 constexpr std::string_view shell_help =
-    "End each statement with a semicolon. Tab completes, Ctrl-C stops a TAIL, and Ctrl-D leaves. Try:\n"
-    "  SHOW STREAMS;  SHOW QUERIES;  SHOW SENSORS;  EXPLAIN name;  TAIL name SINCE 5m;\n";
+    "End each statement with a semicolon. Tab completes, Ctrl-C stops a TAIL or an EXPORT, and Ctrl-D leaves. Try:\n"
+    "  SHOW STREAMS;  SHOW QUERIES;  SHOW SENSORS;  EXPLAIN name;  TAIL name SINCE 5m;  EXPORT name FROM 1h;\n";
 
 class Shell {
 public:
@@ -52,9 +53,18 @@ private:
     void run_statement(const std::string& statement) {
         prompt_.remember(normal_form(statement));
         const auto parsed = ast::parse_script(statement);
-        const ast::Tail* tail = parsed && !parsed->empty() ? parsed->front().as<ast::Tail>() : nullptr;
-        const Status done = tail != nullptr ? follow(statement, *tail) : submit(statement);
+        const Status done = parsed && !parsed->empty() ? dispatch(statement, parsed->front()) : submit(statement);
         has_failed_ = exit_status(done) != exit_done || has_failed_;
+    }
+
+    Status dispatch(const std::string& text, const ast::Statement& statement) {
+        const std::string as_table = text.substr(0, text.size() - 1) + " FORMAT table;";
+        if (const auto* tail = statement.as<ast::Tail>())
+            return run_apart([&] { return follow(tail->format ? text : as_table); });
+        if (const auto* request = statement.as<ast::Export>())
+            return run_apart(
+                [&] { return receive_export(server_, request->format ? text : as_table, request->from.has_value()); });
+        return submit(text);
     }
 
     // Each statement has a connection of its own, so that the shell outlasts a restart of the daemon.
@@ -64,19 +74,24 @@ private:
         return learn_names();
     }
 
-    // A tail runs in a process of its own, which Ctrl-C ends.
-    [[nodiscard]] Status follow(const std::string& statement, const ast::Tail& tail) const {
+    [[nodiscard]] Status follow(const std::string& statement) const {
         DECANT_LET(client, Client::connect(server_));
-        DECANT_TRY(client.ask(tail.format ? statement : statement.substr(0, statement.size() - 1) + " FORMAT table;"));
+        DECANT_TRY(client.ask(statement));
+        for (auto lines = client.read_lines(); lines && !lines->empty() && print(*lines);) lines = client.read_lines();
+        return Ok{};
+    }
+
+    // In a process of its own, which Ctrl-C ends.
+    static Status run_apart(const std::function<Status()>& job) {
         const pid_t child = fork();
+        if (child < 0) return Error{"cannot_start", "cannot start a process: " + errno_text()};
         if (child == 0) {
             std::signal(SIGINT, SIG_DFL);
-            for (auto lines = client.read_lines(); lines && !lines->empty() && print(*lines);)
-                lines = client.read_lines();
-            _exit(0);
+            _exit(exit_status(job()));
         }
-        while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
-        return Ok{};
+        int ending = 0;
+        while (waitpid(child, &ending, 0) < 0 && errno == EINTR) continue;
+        return WIFEXITED(ending) && WEXITSTATUS(ending) != exit_done ? already_reported() : Status(Ok{});
     }
 
     // Fetches the names for completion. What the token does not allow is not offered.

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include "daemon/io/state_files.h"
 #include "engine/formats/format.h"
 
 namespace decant {
@@ -24,8 +25,12 @@ bool is_rotated_from(const std::filesystem::path& original, const std::filesyste
            std::string_view(".-_~").find(path.native()[whole.size()]) != std::string_view::npos;
 }
 
-// The state folder may hold a user's files too. The daemon's own have no extension, or one of these.
+// The state folder may hold a user's files too. The daemon's own have known names, no extension, or one of these.
 bool is_state_file(const std::filesystem::path& state, const std::filesystem::path& path) {
+    // A pattern may also reach into the default folder of a daemon whose config is beside this one's.
+    if ((path.parent_path() == state || path.parent_path().extension() == state_folder_ending) &&
+        is_state_file_name(path.filename().string()))
+        return true;
     const std::filesystem::path extension = path.extension();
     return path.parent_path() == state && (extension.empty() || extension == ".previous" || extension == ".part");
 }

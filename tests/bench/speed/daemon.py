@@ -90,7 +90,7 @@ def serving(setting: Setting, script: str = STANDARD_SCRIPT, form: str = "line",
     config = {"control": f"{LOOPBACK}:0", "sources": [source], "scripts": ["bench.esp"]}
     with setting.scratch() as folder:
         (folder / "bench.esp").write_text(script)
-        (folder / "bench.yaml").write_text(json.dumps({**config, **({"state": "state"} if logged else {})}))
+        (folder / "bench.yaml").write_text(json.dumps({**config, "state": "state" if logged else "none"}))
         with Process([*prefix, setting.build / "decant", "serve", folder / "bench.yaml"]) as process:
             yield Daemon(process, folder)
 

@@ -39,6 +39,7 @@ class WrongClocks(Test):
         for start in range(0, len(lines), 7):
             daemon.feed("".join(lines[start:start + 7]))
             time.sleep(1.1)
+        daemon.ask("FLUSH s;")
         daemon.stop()
         rows = tail.rest()
         self.assertEqual(len(rows), 6)
@@ -94,7 +95,7 @@ class SlowReaders(Test):
 
     def test_fault_18_a_sink_that_is_down(self):
         os.mkfifo(self.folder / "down")
-        daemon = self.serve(self.SCRIPT + " INTO down, full;",
+        daemon = self.serve(self.SCRIPT + " INTO down, full;", state="none",
                             sinks={"down": {"to": "file:down"}, "full": {"to": "file:/dev/full"}})
         healthy = daemon.tail("q")
         self.flood(daemon, lambda: healthy.take(1000))

@@ -31,7 +31,7 @@ class Scripts(Test):
         return {path.name: path.read_bytes() for path in (self.folder / "data").iterdir()}
 
     def test_a_late_failure_changes_nothing(self):
-        daemon = self.start()
+        daemon = self.start(state="none")
         self.write("data/notes.txt", "not a model")
         self.write("data/cut.gz", b"\x1f\x8b\x08 cannot be read")
         files, queries = self.files(), self.queries(daemon)

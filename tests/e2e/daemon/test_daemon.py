@@ -80,7 +80,7 @@ class Control(Test):
         self.assertEqual(daemon.show("TABLES")["rows"], 1)
 
     def test_a_unix_socket_is_taken_over_after_a_kill(self):
-        config = self.write("unix.yaml", "control: unix:decant.sock\n")
+        config = self.write("unix.yaml", "control: unix:decant.sock\nstate: none\n")
         for _ in range(2):
             daemon = self.background(DECANT, "serve", config)
             self.assertEqual(daemon.stdout.readline(), "decant ready\n")
@@ -143,9 +143,10 @@ class Readings(Test):
 
 
 class Stopping(Test):
-    def test_sigterm_closes_the_windows_and_a_restart_appends(self):
+    def test_with_no_state_sigterm_closes_the_windows_and_a_restart_appends(self):
         for start in (60, 120):
-            daemon = self.serve(SUMS + " INTO out;", sinks={"out": {"to": "file:out/clean.csv", "format": "csv"}})
+            daemon = self.serve(SUMS + " INTO out;", state="none",
+                                sinks={"out": {"to": "file:out/clean.csv", "format": "csv"}})
             tail = daemon.tail("q")
             daemon.connect(daemon.source_ports[0]).socket.sendall(f"s,id=a v={start} {start}000000000\n".encode())
             daemon.stop()

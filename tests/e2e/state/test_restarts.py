@@ -105,6 +105,7 @@ class Reloads(Test):
                       + COUNT.format("own", "10s"))
         tails["new"] = daemon.tail("new")
         daemon.feed(seconds(4, 10))
+        daemon.ask("FLUSH s;")
         daemon.stop()
         self.assertEqual({name: [row["n"] for row in tail.rest()] for name, tail in tails.items()},
                          {"same": [10], "changed": [4, 1, 5], "gone": [4], "own": [10], "new": [6]})
