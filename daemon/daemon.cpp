@@ -55,7 +55,10 @@ Status Daemon::start(Setup setup) {
     sinks_.add(config_.sinks);
     sharing_.set_sinks(sinks_.for_runtime());
     if (!config_.state.empty()) {
+        history_ = std::make_unique<history::Keeper>(config_.state, runtime_);
+        history_->on_reader = [this] { serve_history_readers(); };
         DECANT_LET(recovered, recover_from(config_.state, runtime_, sinks_, replayed_wall_));
+        DECANT_TRY(history_->open());
         checkpointer_ = std::make_unique<Checkpointer>(config_.state, recovered, runtime_, sinks_,
                                                        [this] { return catalog_store_.repair(runtime_.dataflow); });
         std::ignore = checkpointer_->checkpoint();  // A failure has been logged, and `tick` tries again.
@@ -75,9 +78,19 @@ void Daemon::tick() {
     sources_.tick();
     // Senders that are made to wait are not silent.
     runtime_.dataflow.tick(!intake_status() || sources_.has_backlog());
+    if (history_) history_->tick();
     if (checkpointer_) checkpointer_->tick();
     if (state_status())
         for (std::function<void()>& then : std::exchange(awaiting_repair_, {})) when_durable(std::move(then));
+}
+
+// Each step has a turn of its own, so that an export holds up no readings.
+void Daemon::serve_history_readers() {
+    if (!history_ || std::exchange(is_serving_readers_, true)) return;
+    network_->post([this] {
+        is_serving_readers_ = false;
+        if (history_->read_on()) serve_history_readers();
+    });
 }
 
 Status Daemon::reload(Setup setup) {
@@ -102,6 +115,7 @@ void Daemon::adopt(Setup& setup, bool recovered) {
     sources_.stop_dropped();
     sharing_.set_streams(config_.shared_streams);
     note_state_fault(catalog_store_.adopt(setup.scripts, *setup.draft, runtime_, recovered));
+    if (history_) history_->catch_up("", Past::brief_wait);
     sources_.start_added();
     sinks_.keep_only(config_.sinks);
     sharing_.set_sinks(sinks_.for_runtime());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/connectors/source_set.h"
+#include "daemon/history/keeper.h"
 #include "daemon/setup.h"
 #include "daemon/state/backup_files.h"
 #include "daemon/state/catalog_store.h"
@@ -30,12 +31,15 @@ private:
     RuntimeOptions runtime_options();
     void adopt(Setup& setup, bool recovered);
     void tick();
+    void serve_history_readers();
     void note_state_fault(const Status& stored);
 
     [[nodiscard]] Status state_status() const override { return checkpointer_ ? checkpointer_->status() : Ok{}; }
     [[nodiscard]] Status intake_status() const override;
     void post(std::function<void()> then) override { network_->post(std::move(then)); }
     Result<std::vector<BackupFile>> backup_files() override { return open_backup_files(config_.state); }
+    Result<std::shared_ptr<void>> hold_history() override { return history_->hold(); }
+    void on_room() override { serve_history_readers(); }
     Status probe_state() override;
     Status keep(std::string_view script) override;
     Status checkpoint() override;
@@ -56,6 +60,8 @@ private:
     std::vector<std::function<void()>> awaiting_repair_;  // The callbacks of `when_durable`, during a fault.
     Time replayed_wall_ = min_time;
     Runtime runtime_;
+    std::unique_ptr<history::Keeper> history_;  // Null with `state: none`.
+    bool is_serving_readers_ = false;
     Sharing sharing_{runtime_};
     std::unique_ptr<Checkpointer> checkpointer_;
     ControlContext control_{runtime_, sharing_, *this};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "daemon/control/backup.h"
+#include "daemon/control/export.h"
 #include "daemon/control/feed.h"
 #include "daemon/control/tail.h"
 #include "engine/base/buffers.h"
@@ -21,7 +22,7 @@ public:
             feed_->receive(bytes);
             return report_held();
         }
-        if (tail_ || backup_ || refused_) return;
+        if (is_sending() || refused_) return;
         unread_ += bytes;
         read_statements();
     }
@@ -45,14 +46,13 @@ public:
 
     void caught_up() override {
         if (backup_) return backup_->resume();
-        if (tail_)
-            tail_->report_gap();
-        else
-            read_statements();
+        if (tail_) tail_->report_gap();
+        return is_sending() ? context_.host.on_room() : read_statements();
     }
 
 private:
-    [[nodiscard]] bool takes_statements() const { return !tail_ && !backup_ && !feed_ && !refused_; }
+    [[nodiscard]] bool is_sending() const { return tail_ || export_ || backup_; }
+    [[nodiscard]] bool takes_statements() const { return !is_sending() && !feed_ && !refused_; }
 
     void report_held() {
         link_.hold(bytes_taken_by(unread_) + bytes_taken_by(statement_) + (feed_ ? feed_->held_bytes() : 0));
@@ -75,7 +75,7 @@ private:
         report_held();
         // A client that does not read its replies is not read either.
         link_.pause_reading(!unread_.empty());
-        if (input_ended_ && unread_.empty() && !tail_ && !backup_) finish_input();
+        if (input_ended_ && unread_.empty() && !is_sending()) finish_input();
     }
 
     void append_to_statement(std::string_view piece) {
@@ -104,6 +104,10 @@ private:
         if (const auto* script = std::get_if<command::Script>(&command))
             return reply(run_script(context_, role_, script->text));
         if (const auto* tail = std::get_if<command::Tail>(&command)) return start_tail(*tail);
+        if (const auto* request = std::get_if<command::Export>(&command)) {
+            export_ = start_export(context_.runtime.dataflow, *request, link_);
+            return;
+        }
         if (std::holds_alternative<command::Backup>(command)) {
             backup_ = BackupSender::start(context_.host, link_);
             return;
@@ -162,6 +166,7 @@ private:
     bool input_ended_ = false;
     bool awaits_log_ = false;
     std::shared_ptr<Tail> tail_;
+    std::shared_ptr<Subscriber> export_;
     std::unique_ptr<Feed> feed_;
     std::shared_ptr<BackupSender> backup_;
 };

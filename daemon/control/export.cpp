@@ -7,10 +7,7 @@ class ExportedRows final : public Subscriber {
 public:
     explicit ExportedRows(Link& link) : link_(link) {}
 
-    [[nodiscard]] bool has_room() const override {
-        const bool crowded = link_.unsent_by_all() >= limits::all_subscribers_bytes;
-        return link_.unsent() < (crowded ? limits::crowded_subscriber_bytes : limits::subscriber_bytes / 2);
-    }
+    [[nodiscard]] bool wants_more() const override { return link_.unsent() < limits::crowded_subscriber_bytes; }
     void write(const std::string& header, std::string_view lines, size_t rows) override {
         if (header != header_) link_.send(header_ = header);
         if (!lines.empty()) link_.send(lines);

@@ -51,7 +51,8 @@ Status write_ahead(const ControlContext& context, const std::vector<Command>& sc
 Status check_storable(const ControlContext& context, std::span<const Command> commands) {
     const auto is_stored = []<class Kind>(const Kind& /*command*/) {
         return OneOf<Kind, command::CreateStream, command::CreateTable, command::CreateModel, command::CreateQueries,
-                     command::Nothing, command::Alter, command::Flush, command::Checkpoint, command::Feed>;
+                     command::Nothing, command::Alter, command::Reprocess, command::Flush, command::Checkpoint,
+                     command::Feed>;
     };
     if (std::ranges::none_of(commands, [&](const Command& command) { return std::visit(is_stored, command); }))
         return Ok{};

@@ -36,7 +36,9 @@ public:
     // Likewise, but only once they are on the disk, however long a fault lasts.
     virtual void when_durable(std::function<void()> then) = 0;
     // While the result lives, history.db in the state folder is whole and does not change. Ask after a checkpoint.
-    virtual Result<std::shared_ptr<void>> hold_history() { return std::shared_ptr<void>(); }
+    virtual Result<std::shared_ptr<void>> hold_history() = 0;
+    // A client that reads the history has taken what was sent to it.
+    virtual void on_room() = 0;
 };
 
 // What the sessions of the control port and the HTTP port work on. All of it outlives them.

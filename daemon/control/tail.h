@@ -16,6 +16,8 @@ public:
         return link_.unsent() < (crowded ? limits::crowded_subscriber_bytes : limits::subscriber_bytes);
     }
 
+    [[nodiscard]] bool wants_more() const override { return link_.unsent() < limits::crowded_subscriber_bytes; }
+
     void write(const std::string& header, std::string_view lines, size_t /*rows*/) override {
         report_gap();
         if (header != header_) send(header_ = header);

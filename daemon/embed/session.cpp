@@ -24,13 +24,18 @@ struct SavedSession {
 };
 
 RuntimeOptions options_for(const std::optional<std::filesystem::path>& folder) {
-    if (folder) return {.read_file = relative_reader(*folder), .replay = true, .write_file = relative_writer(*folder)};
+    // Spark saves a snapshot for each key and batch, and the last readings are part of it.
+    constexpr size_t last_readings = 1'024;
     const auto refuse = [](const std::string& path) {
         return Error{"no_folder", quote(path) + " is a file, and the script was compiled with no folder"};
     };
-    return {.read_file = refuse, .replay = true, .write_file = [refuse](const std::vector<NewFile>& files) {
-                return refuse(files.front().path);
-            }};
+    RuntimeOptions options{.read_file = refuse, .replay = true, .last_readings = last_readings};
+    options.write_file = [refuse](const std::vector<NewFile>& files) { return refuse(files.front().path); };
+    if (folder) {
+        options.read_file = relative_reader(*folder);
+        options.write_file = relative_writer(*folder);
+    }
+    return options;
 }
 
 }  // namespace

@@ -47,7 +47,9 @@ bool Backlog::is_ripe() const {
 }
 
 Order Backlog::take(Time now) {
-    const auto age_of = [&](const Mark& mark) { return (now > mark.times.from ? to_seconds(now - mark.times.from) : 0) + 600; };
+    const auto age_of = [&](const Mark& mark) {
+        return (now > mark.times.from ? to_seconds(now - mark.times.from) : 0) + 600;
+    };
     const auto longest = std::ranges::min_element(marks_, {}, [](const auto& entry) { return entry.second.turn; });
     const double age = age_of(longest->second);
     Order order{.late = {max_time, min_time}};

@@ -64,7 +64,8 @@ bool restore_reals(const Decimals& decimals, std::vector<double>& reals) {
     if (decimals.places >= powers_of_ten.size() || decimals.odd_rows.size() != decimals.odd_values.size()) return false;
     const double scale = powers_of_ten.at(decimals.places);
     reals.resize(decimals.whole.size());
-    std::ranges::transform(decimals.whole, reals.begin(), [&](int64_t one) { return static_cast<double>(one) / scale; });
+    std::ranges::transform(decimals.whole, reals.begin(),
+                           [&](int64_t one) { return static_cast<double>(one) / scale; });
     for (size_t i = 0; i < decimals.odd_rows.size(); ++i) {
         if (decimals.odd_rows[i] >= reals.size()) return false;
         reals[decimals.odd_rows[i]] = decimals.odd_values[i];
@@ -94,7 +95,7 @@ struct StoredBlock {
 
 std::string compressed(std::string_view bytes) {
     static thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                          ZSTD_freeCCtx);
+                                                                                           ZSTD_freeCCtx);
     std::string packed(ZSTD_compressBound(bytes.size()), '\0');
     const size_t size = ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), bytes.data(), bytes.size(), 1);
     check(ZSTD_isError(size) == 0, "a block fits the bound of its size");
@@ -162,7 +163,8 @@ void pack_by_keys(const Schema& schema, const Batch& rows, std::vector<uint32_t>
     constexpr size_t least_rows = 2'048;
     constexpr size_t most_parts = 16;
     const std::vector<size_t> ends = sort_by_key(rows, picked);
-    const size_t parts = std::min(ends.size(), std::bit_floor(std::clamp<size_t>(picked.size() / least_rows, 1, most_parts)));
+    const size_t parts =
+        std::min(ends.size(), std::bit_floor(std::clamp<size_t>(picked.size() / least_rows, 1, most_parts)));
     for (size_t part = 1, start = 0; part <= parts; ++part) {
         const size_t end = ends[(ends.size() * part / parts) - 1];
         blocks.push_back(pack(schema, rows, std::span(picked).subspan(start, end - start)));
@@ -216,7 +218,8 @@ Result<Batch> unpack_block(std::string_view bytes, const Schema& schema) {
     Batch rows = std::move(block.rest);
     std::vector<Column> stored = std::exchange(rows.columns, {});
     if (block.runs.size() != block.keys.size() || block.names.size() != stored.size() ||
-        block.reals.size() != stored.size() || std::reduce(block.runs.begin(), block.runs.end(), size_t{0}) != rows.size())
+        block.reals.size() != stored.size() ||
+        std::reduce(block.runs.begin(), block.runs.end(), size_t{0}) != rows.size())
         return misfit;
     rows.keys = std::make_shared<KeyTable>(SIZE_MAX);
     for (size_t i = 0; i < block.keys.size(); ++i)
@@ -224,10 +227,12 @@ Result<Batch> unpack_block(std::string_view bytes, const Schema& schema) {
     rows.states.resize(rows.size(), RowState::kept);
     for (Time& time : rows.times) time *= block.unit;
     for (const Field& field : schema.fields) {
-        const auto name = std::ranges::find_if(block.names, [&](const auto& one) { return same_name(one, field.name); });
+        const auto name =
+            std::ranges::find_if(block.names, [&](const auto& one) { return same_name(one, field.name); });
         const auto place = static_cast<size_t>(name - block.names.begin());
         const bool is_stored = place < stored.size() && stored[place].type == field.type;
-        Column& column = rows.columns.emplace_back(is_stored ? std::move(stored[place]) : null_column(field.type, rows.size()));
+        Column& column =
+            rows.columns.emplace_back(is_stored ? std::move(stored[place]) : null_column(field.type, rows.size()));
         if (is_stored && !restore_reals(block.reals[place], column.reals)) return misfit;
     }
     if (!rows.fits(schema)) return misfit;

@@ -22,15 +22,15 @@ public:
     std::vector<std::string> keys;
     std::string obstacle;  // Why its rows cannot be worked out again, if so.
 
-    bool is_pointwise = true;       // Each reading gives its own row, whenever it comes.
-    bool starts_tumbling = false;   // It takes readings in any order, for as long as their window is open.
+    bool is_pointwise = true;         // Each reading gives its own row, whenever it comes.
+    bool starts_tumbling = false;     // It takes readings in any order, for as long as their window is open.
     bool follows_own_clocks = false;  // All its stages go by each sensor's own time.
-    bool is_stale = false;          // A row may come long after the time that the query has told.
-    bool learns_noise = false;      // Its error bars depend on earlier readings.
-    bool learns = false;            // So do its values.
-    bool lasts = false;             // A reading may bear on rows at any distance.
-    bool moves = false;             // A reading changes which later rows there are.
-    Duration span = 0;              // The time that the readings of one row's windows may cover.
+    bool is_stale = false;            // A row may come long after the time that the query has told.
+    bool learns_noise = false;        // Its error bars depend on earlier readings.
+    bool learns = false;              // So do its values.
+    bool lasts = false;               // A reading may bear on rows at any distance.
+    bool moves = false;               // A reading changes which later rows there are.
+    Duration span = 0;                // The time that the readings of one row's windows may cover.
     Duration forget_after = 0;
 
 private:

@@ -14,10 +14,12 @@ bool is_same(const Measurement& given, const Measurement& now, const Comparer::T
     if (given.cause != now.cause || is_null(given.value) != is_null(now.value)) return false;
     if (is_null(now.value)) return true;
     const double deviation = std::sqrt(std::min(given.total_variance(), now.total_variance()));
-    const bool has_same_value = is_near(given.value, now.value) ||
-                                (std::isfinite(deviation) && std::abs(given.value - now.value) < tolerance.value * deviation);
-    const bool has_same_bar = tolerance.bar >= 1 || (is_near(given.accuracy, now.accuracy, tolerance.bar) &&
-                                                     is_near(given.total_variance(), now.total_variance(), tolerance.bar));
+    const bool has_same_value =
+        is_near(given.value, now.value) ||
+        (std::isfinite(deviation) && std::abs(given.value - now.value) < tolerance.value * deviation);
+    const bool has_same_bar =
+        tolerance.bar >= 1 || (is_near(given.accuracy, now.accuracy, tolerance.bar) &&
+                               is_near(given.total_variance(), now.total_variance(), tolerance.bar));
     return has_same_value && has_same_bar && is_near(given.completeness, now.completeness) &&
            is_near(given.amount, now.amount) && is_near(given.weight, now.weight);
 }
@@ -27,7 +29,7 @@ bool is_same(const Batch& given, size_t given_row, const Batch& now, size_t row,
         const Column& one = given.columns[i];
         const Column& other = now.columns[i];
         if (one.null_at(given_row) != other.null_at(row)) return false;
-        if (one.type == Type::real ? !is_same(one.measurement(given_row), other.measurement(row), tolerance)
+        if (one.type == Type::real   ? !is_same(one.measurement(given_row), other.measurement(row), tolerance)
             : one.type == Type::text ? one.texts[given_row] != other.texts[row]
                                      : one.ints[given_row] != other.ints[row])
             return false;
@@ -42,7 +44,8 @@ bool loses_a_value(const Batch& given, size_t given_row, const Batch& now, size_
 }
 
 std::strong_ordering compare(const Batch& one, size_t one_row, const Batch& other, size_t other_row) {
-    if (one_row == one.size() || other_row == other.size()) return (one_row == one.size()) <=> (other_row == other.size());
+    if (one_row == one.size() || other_row == other.size())
+        return (one_row == one.size()) <=> (other_row == other.size());
     if (one.times[one_row] != other.times[other_row]) return one.times[one_row] <=> other.times[other_row];
     return one.keys->key(one.sensors[one_row]) <=> other.keys->key(other.sensors[other_row]);
 }
@@ -82,16 +85,15 @@ public:
     }
     void withdraw(const Given& given) {
         const Batch& rows = given.rows;
-        revisions_.start_row(rows.times[given.begin], revisions_.keys->intern(rows.keys->key(rows.sensors[given.begin])),
-                             RowState::kept, {});
+        revisions_.start_row(rows.times[given.begin],
+                             revisions_.keys->intern(rows.keys->key(rows.sensors[given.begin])), RowState::kept, {});
         for (Column& column : revisions_.columns) column.push(Value());
         numbers_.push_back(-(given.revision + 1));
     }
 
     void publish(Ledger& ledger) {
         if (!numbers_.empty()) std::ranges::copy(numbers_, revisions_.revisions.spread(numbers_.size()).begin());
-        ledger.revise(revisions_, blanked_);
-        ledger.publish(firsts_);
+        ledger.amend(firsts_, revisions_, blanked_);
     }
 
 private:
@@ -129,8 +131,9 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
     }
     KeyFilter keys = keys_of(rows);
     const Batch given =
-        ledger.shelf ? ledger.shelf->read({std::max(hull.from, range.from), std::min({hull.to, range.to, given_until_})}, keys)
-                     : rows.blank();
+        ledger.shelf
+            ? ledger.shelf->read({std::max(hull.from, range.from), std::min({hull.to, range.to, given_until_})}, keys)
+            : rows.blank();
     rows.retain(taken);
 
     Difference difference(rows);

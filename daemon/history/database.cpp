@@ -27,7 +27,8 @@ Result<std::unique_ptr<Database>> Database::open(const std::filesystem::path& pa
     // SQLite would let others read the file. Its log takes the same rights.
     if (!Descriptor(path, O_RDWR | O_CREAT, private_file).is_open()) return cannot_write(path);
     std::unique_ptr<Database> database(new Database(log_bytes));
-    if (sqlite3_open_v2(path.c_str(), &database->connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK)
+    if (sqlite3_open_v2(path.c_str(), &database->connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr) !=
+        SQLITE_OK)
         return database->failure();
     // Exclusive locking needs no shared memory. The daemon's own log has what a power cut takes of the last commits.
     for (const char* setting : {"locking_mode = EXCLUSIVE", "synchronous = NORMAL", "cache_size = -512",
@@ -41,7 +42,8 @@ Result<std::unique_ptr<Database>> Database::open(const std::filesystem::path& pa
         DECANT_TRY(database->run("PRAGMA journal_mode = WAL"));
         DECANT_TRY(database->transact([&]() -> Status {
             for (const Table table : {Table::facts, Table::infos, Table::blocks})
-                DECANT_TRY(database->run(fmt::format("CREATE TABLE {} (id INTEGER PRIMARY KEY, bytes BLOB)", name_of(table))));
+                DECANT_TRY(
+                    database->run(fmt::format("CREATE TABLE {} (id INTEGER PRIMARY KEY, bytes BLOB)", name_of(table))));
             return database->run(fmt::format("PRAGMA user_version = {}", format_version));
         }));
     }

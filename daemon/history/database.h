@@ -12,9 +12,6 @@ struct sqlite3_stmt;
 
 namespace decant::history {
 
-constexpr std::string_view database_name = "history.db";
-constexpr std::string_view write_ahead_name = "history.db-wal";
-
 // An error has the code `damaged` if the file must be given up.
 class Database {
 public:

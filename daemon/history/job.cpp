@@ -85,12 +85,14 @@ Time Job::end_of_step(size_t readings) const {
     const bool is_far = cursor_ < lead_.all_from;
     Time end = is_far ? lead_.all_from : max_time;
     for (size_t i = 0; i < all_sensors_.size(); ++i)
-        end = std::min(end, host_.streams()[i]->shelf.end_of_step(cursor_, readings, (is_far ? absent_sensors_ : all_sensors_)[i]));
+        end = std::min(end, host_.streams()[i]->shelf.end_of_step(cursor_, readings,
+                                                                  (is_far ? absent_sensors_ : all_sensors_)[i]));
     return end;
 }
 
 Job::Outcome Job::step(Time to) {
-    if (const Time lost_until = std::ranges::max(collect(host_.streams(), [](auto* one) { return one->shelf.lost_until(); }));
+    if (const Time lost_until =
+            std::ranges::max(collect(host_.streams(), [](auto* one) { return one->shelf.lost_until(); }));
         lost_until > cursor_) {
         if (order_.purpose != Order::Purpose::warm && lost_until > comparer_.range.from) return Outcome::lost;
         cursor_ = lost_until;
@@ -99,7 +101,9 @@ Job::Outcome Job::step(Time to) {
     if (cursor_ < lead_.all_from) play(std::min(to, lead_.all_from));
     if (cursor_ < to) play(to);
     // A damaged block shows only when it is read.
-    const auto has_lost = [&](const StreamHistory* one) { return one->shelf.lost_until() > std::max(start, comparer_.range.from); };
+    const auto has_lost = [&](const StreamHistory* one) {
+        return one->shelf.lost_until() > std::max(start, comparer_.range.from);
+    };
     if (order_.purpose != Order::Purpose::warm && std::ranges::any_of(host_.streams(), has_lost)) return Outcome::lost;
     find_end(min_time);
     if (to == max_time) catch_up();
@@ -112,7 +116,7 @@ Job::Outcome Job::step(Time to) {
     const bool ends = order_.purpose == Order::Purpose::reprocess && comparer_.range.to != max_time;
     if (chain.is_stale && (chain.moves || ends)) comparer_.withdraw_rest(own_rows_, host_.ledger());
     if (ends) return Outcome::done;
-    comparer_.revisions_before = std::min(comparer_.revisions_before, progress_.watermark);
+    if (order_.purpose == Order::Purpose::reprocess) comparer_.revisions_before = progress_.watermark;
     comparer_.follow(clock_of(host_.streams().back()->stream()) + 1, host_.ledger());
     lead_ = {};
     return Outcome::caught_up;
@@ -122,7 +126,8 @@ void Job::play(Time to) {
     const bool is_far = cursor_ < lead_.all_from;
     std::vector<Batch> readings;
     for (size_t i = 0; i < all_sensors_.size(); ++i) {
-        Batch& rows = readings.emplace_back(host_.streams()[i]->shelf.read({cursor_, to}, (is_far ? absent_sensors_ : all_sensors_)[i]));
+        Batch& rows = readings.emplace_back(
+            host_.streams()[i]->shelf.read({cursor_, to}, (is_far ? absent_sensors_ : all_sensors_)[i]));
         await_sensors(i, rows);
         keep_standing(rows);
         if (lead_.starts.empty()) continue;
@@ -186,7 +191,8 @@ void Job::publish() {
         SensorMemo own;
         own.follow(rows.keys);
         const auto is_own = [&](std::string_view key) { return own_rows_.takes(key); };
-        std::erase_if(order, [&](uint32_t row) { return !rows.kept(row) || !own.holds_for(rows.sensors[row], is_own); });
+        std::erase_if(order,
+                      [&](uint32_t row) { return !rows.kept(row) || !own.holds_for(rows.sensors[row], is_own); });
         rows.retain(order);
         if (!rows.empty()) newest_ = std::max(newest_, rows.times.back());
         if (order_.purpose == Order::Purpose::warm)
@@ -261,7 +267,8 @@ bool Job::Rejects::is_unseen(const Batch& batch, size_t row) const {
 void Job::Rejects::reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema,
                           const Batch& batch, size_t row) {
     const bool counts = is_unseen(batch, row);
-    if (reason == Reason::late && job_.comparer_.is_following() && job_.host_.take_late(schema, batch, row, counts)) return;
+    if (reason == Reason::late && job_.comparer_.is_following() && job_.host_.take_late(schema, batch, row, counts))
+        return;
     if (counts) job_.host_.reject_counts().count_row(reason, detail, schema, batch, row);
 }
 

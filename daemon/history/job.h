@@ -54,7 +54,9 @@ public:
     // It gives this row, which is the live query's, in its place.
     bool owns(const Batch& rows, size_t row);
     void give_up(const Partitions& partitions);
-    [[nodiscard]] bool is_done() const { return order_.partitions.empty() || comparer_.settled() >= comparer_.range.to; }
+    [[nodiscard]] bool is_done() const {
+        return order_.partitions.empty() || comparer_.settled() >= comparer_.range.to;
+    }
 
     // It gives rows at least up to this time.
     void hold_until(Time time) { held_until_ = time; }

@@ -11,6 +11,13 @@ using namespace std::chrono_literals;
 constexpr FrameId keeper_id{"history"};
 constexpr FrameId part_id{"object history"};
 
+// Only a later version stops a recovery.
+Status keep_first_error(Status& first, const Status& next) {
+    if (!next && next.error().code == "later_version") return next;
+    if (first) first = next;
+    return Ok{};
+}
+
 }  // namespace
 
 Keeper::Keeper(const std::filesystem::path& folder, Runtime& runtime)
@@ -53,7 +60,8 @@ Status Keeper::restore(std::string_view saved) {
     if (!restored && restored.error().code == "later_version") return restored;
     for_each_shelf(&Shelf::delist);
     for (const auto& [name, stream] : streams_)
-        if (parts.contains(name)) DECANT_TRY(keep_first_error(restored, restore_from(parts.at(name), part_id, 1, stream->shelf)));
+        if (parts.contains(name))
+            DECANT_TRY(keep_first_error(restored, restore_from(parts.at(name), part_id, 1, stream->shelf)));
     for (const auto& [name, query] : queries_)
         if (parts.contains(name)) DECANT_TRY(keep_first_error(restored, restore_from(parts.at(name), part_id, *query)));
 
@@ -67,7 +75,8 @@ Status Keeper::restore(std::string_view saved) {
     for (const auto& [name, stream] : streams_)
         if (fresh.contains(&stream->shelf)) stream->start_now();
     for (const auto& [name, query] : queries_)
-        if (const std::optional<Shelf>& shelf = query->ledger().shelf; !parts.contains(name) || (shelf && fresh.contains(&*shelf)))
+        if (const std::optional<Shelf>& shelf = query->ledger().shelf;
+            !parts.contains(name) || (shelf && fresh.contains(&*shelf)))
             query->start_now();
     DECANT_TRY(store_.open());
     return restored;
@@ -114,7 +123,8 @@ void Keeper::catch_up(const std::string& stream, Duration patience) {
         for (const auto& [name, query] : queries_) {
             const auto is_it = [&](const auto& spec) { return same_name(spec->name, stream); };
             if (!query->has_work(true)) continue;
-            const bool is_asked = stream.empty() ? query->is_warming() : std::ranges::any_of(query->chain().streams, is_it);
+            const bool is_asked =
+                stream.empty() ? query->is_warming() : std::ranges::any_of(query->chain().streams, is_it);
             const bool may_wait = stream.empty() || (query->is_reprocessing() && !query->is_warming());
             if (!is_asked || (may_wait && Clock::now() >= end)) continue;
             step(name, *query);
@@ -163,12 +173,13 @@ bool Keeper::keeps(const std::string& name) const {
     const bool is_query = catalog.queries.contains(name);
     // In a Kafka group the topic is the history.
     if (dataflow_.closed_streams.contains(is_query ? catalog.stream_of(*catalog.queries.at(name)) : name)) return false;
-    return is_query ? queries_.contains(name) && queries_.at(name)->ledger().shelf : streams_.contains(name) && catalog.streams.contains(name);
+    return is_query ? queries_.contains(name) && queries_.at(name)->ledger().shelf
+                    : streams_.contains(name) && catalog.streams.contains(name);
 }
 
 PastFigures Keeper::figures(const std::string& name) const {
-    if (!keeps(name)) return {};
     if (queries_.contains(name)) return queries_.at(name)->figures();
+    if (!keeps(name)) return {};
     const StreamHistory& stream = *streams_.at(name);
     return {.oldest = stream.shelf.first_from(stream.reach()),
             .whole_from = stream.is_whole() ? min_time : stream.reach(),

@@ -20,9 +20,12 @@ bool has_same_clock(const Timing& one, const Timing& other) {
 
 // Applies what the command creates or drops.
 void note_in(Catalog& catalog, const Command& command) {
-    if (const auto* create = std::get_if<command::CreateStream>(&command)) catalog.streams[create->stream->name] = create->stream;
-    if (const auto* create = std::get_if<command::CreateTable>(&command)) catalog.tables[create->table->name] = create->table;
-    if (const auto* create = std::get_if<command::CreateModel>(&command)) catalog.models[create->model->model->name] = create->model;
+    if (const auto* create = std::get_if<command::CreateStream>(&command))
+        catalog.streams[create->stream->name] = create->stream;
+    if (const auto* create = std::get_if<command::CreateTable>(&command))
+        catalog.tables[create->table->name] = create->table;
+    if (const auto* create = std::get_if<command::CreateModel>(&command))
+        catalog.models[create->model->model->name] = create->model;
     if (const auto* create = std::get_if<command::CreateQueries>(&command))
         for (const auto& query : create->queries) catalog.queries[query->name] = query;
     if (const auto* drop = std::get_if<command::Drop>(&command)) catalog.erase(drop->name);
@@ -41,18 +44,21 @@ Status Keeper::check(const std::vector<Command>& commands) const {
         const auto& query = catalog.queries.at(request->query);
         std::string obstacle = query->history == 0 ? "it has HISTORY NONE" : Chain(catalog, query).obstacle;
         if (dataflow_.closed_streams.contains(catalog.stream_of(*query))) obstacle = "a Kafka group shares its stream";
-        if (!obstacle.empty()) return Error{"no_history", fmt::format("{} cannot be reprocessed: {}", query->name, obstacle)};
+        if (!obstacle.empty())
+            return Error{"no_history", fmt::format("{} cannot be reprocessed: {}", query->name, obstacle)};
     }
     return Ok{};
 }
 
 void Keeper::before(const Command& command) {
     if (const auto* drop = std::get_if<command::Drop>(&command))
-        if (queries_.contains(drop->name) && !staying_.contains(drop->name)) queries_.at(drop->name)->retire(Succession::none);
+        if (queries_.contains(drop->name) && !staying_.contains(drop->name))
+            queries_.at(drop->name)->retire(Succession::none);
     const auto* create = std::get_if<command::CreateQueries>(&command);
     if (create == nullptr) return;
     const auto running = dataflow_.queries().find(create->queries.front()->name);
-    if (running == dataflow_.queries().end() || running->second->spec->statement == create->queries.front()->statement) return;
+    if (running == dataflow_.queries().end() || running->second->spec->statement == create->queries.front()->statement)
+        return;
     Catalog wanted = dataflow_.catalog();
     note_in(wanted, command);
     ByName<Succession> decided;
@@ -110,7 +116,8 @@ void Keeper::prepare_reshape(const Names& going, const Catalog& wanted) {
     }
     // The executor would stop these before it drops them, with their jobs unfinished.
     for (const std::string& name : before.names_in_order())
-        if (going.contains(name) && queries_.contains(name) && !staying_.contains(name)) queries_.at(name)->retire(Succession::none);
+        if (going.contains(name) && queries_.contains(name) && !staying_.contains(name))
+            queries_.at(name)->retire(Succession::none);
 }
 
 bool Keeper::goes_on(const std::string& name) const {
@@ -147,14 +154,17 @@ void Keeper::redo(const PastEvent& event) {
         return dataflow_.publish_events();
     }
     staying_.insert(name);
-    query.retire(event.kind == warm ? Succession::warm : event.kind == carry_over ? Succession::carry_over : Succession::none);
+    query.retire(event.kind == warm         ? Succession::warm
+                 : event.kind == carry_over ? Succession::carry_over
+                                            : Succession::none);
 }
 
 void Keeper::add_stream(const std::string& name) {
     RunningStream& stream = *dataflow_.streams().at(name);
     staying_.erase(name);
     if (const auto clock = clocks_.extract(name))
-        std::ignore = Archive::open(clock.mapped(), clock_id, [&](Archive& archive) { stream.gate.persist_clock(archive); });
+        std::ignore =
+            Archive::open(clock.mapped(), clock_id, [&](Archive& archive) { stream.gate.persist_clock(archive); });
     if (stream.spec()->history == 0) return discard(name);
     if (streams_.contains(name)) {
         streams_.at(name)->attach(stream);
@@ -172,8 +182,8 @@ void Keeper::add_queries(const command::CreateQueries& create) {
         staying_.erase(spec->name);
         std::unique_ptr<QueryHistory>& query = queries_[spec->name];
         if (!query) query = std::make_unique<QueryHistory>(store_, dataflow_.options().wall);
-        query->attach(*dataflow_.queries().at(spec->name), *dataflow_.streams().at(dataflow_.catalog().stream_of(*spec)),
-                      Chain(dataflow_.catalog(), spec));
+        query->attach(*dataflow_.queries().at(spec->name),
+                      *dataflow_.streams().at(dataflow_.catalog().stream_of(*spec)), Chain(dataflow_.catalog(), spec));
     }
     link();
     for (const auto& spec : create.queries) queries_.at(spec->name)->start();

@@ -28,12 +28,16 @@ void Ledger::publish(const Batch& rows) {
     if (shelf) shelf->add(*kept);
 }
 
-void Ledger::revise(const Batch& rows, size_t blanked) {
-    if (rows.empty()) return;
-    publisher->amend(rows, blanked);
-    revised += rows.size();
-    newest = std::max(newest, std::ranges::max(rows.times));
-    if (shelf) shelf->add(rows);
+void Ledger::amend(const Batch& firsts, const Batch& revisions, size_t blanked) {
+    if (!revisions.empty()) {
+        publisher->amend(revisions, blanked);
+        revised += revisions.size();
+        newest = std::max(newest, std::ranges::max(revisions.times));
+        if (shelf) shelf->add(revisions);
+        on_amended(revisions);
+    }
+    publish(firsts);
+    if (!firsts.empty()) on_amended(firsts);
 }
 
 std::vector<bool> Ledger::overlaps(const Batch& rows, Duration before) {
@@ -49,7 +53,8 @@ std::vector<bool> Ledger::overlaps(const Batch& rows, Duration before) {
     const Batch given = shelf->read(range, keys);
     std::vector<std::vector<TimeRange>> by_sensor(rows.keys->id_bound());
     for (size_t row = 0; row < given.size(); ++row)
-        by_sensor[rows.keys->find(given.keys->key(given.sensors[row]))].push_back({given.times[row], end_of(given, row)});
+        by_sensor[rows.keys->find(given.keys->key(given.sensors[row]))].push_back(
+            {given.times[row], end_of(given, row)});
     for (size_t row = 0; row < rows.size(); ++row) {
         const std::vector<TimeRange>& own = by_sensor[rows.sensors[row]];
         const auto next = std::ranges::lower_bound(own, rows.times[row], {}, &TimeRange::from);

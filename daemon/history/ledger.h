@@ -10,8 +10,8 @@ class Ledger {
 public:
     // For rows that nobody has had yet.
     void publish(const Batch& rows);
-    // `blanked` of the rows lack a value that the row which they replace had.
-    void revise(const Batch& rows, size_t blanked);
+    // For what a job has found. `blanked` of the revisions lack a value that the row which they replace had.
+    void amend(const Batch& firsts, const Batch& revisions, size_t blanked);
 
     // For each row: has a row of its keys been given for a time that it covers? With `before`, also one that starts
     // up to so much earlier and covers its start.
@@ -19,6 +19,7 @@ public:
 
     std::optional<Shelf> shelf;  // None under HISTORY NONE.
     Publisher* publisher = nullptr;
+    std::function<void(const Batch&)> on_amended;
     Time newest = min_time;  // The latest time of any row.
     uint64_t revised = 0;
 

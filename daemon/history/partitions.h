@@ -40,7 +40,8 @@ public:
         answers_.resize(table->id_bound(), Answer::not_asked);
     }
     bool holds_for(SensorId sensor, const auto& ask) {
-        if (answers_[sensor] == Answer::not_asked) answers_[sensor] = ask(table_->key(sensor)) ? Answer::yes : Answer::no;
+        if (answers_[sensor] == Answer::not_asked)
+            answers_[sensor] = ask(table_->key(sensor)) ? Answer::yes : Answer::no;
         return answers_[sensor] == Answer::yes;
     }
 

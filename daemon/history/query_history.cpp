@@ -33,7 +33,7 @@ void QueryHistory::attach(RunningQuery& query, const RunningStream& stream, Chai
     chain_ = std::make_unique<Chain>(std::move(chain));
     keep_rows_of(*query.spec);
     ledger_.publisher = &query.publisher;
-    ledger_.on_past_rows = std::bind_front(&QueryHistory::pass_to_readers, this);
+    ledger_.on_amended = std::bind_front(&QueryHistory::pass_to_readers, this);
     query.readers.set_observer(this);
     query.reject_counts.takes_late = [this](const Schema& schema, const Batch& rows, size_t row) {
         return take_turned_away(schema, rows, row, true);
@@ -78,7 +78,8 @@ void QueryHistory::start() {
             const Partitions& partitions = patch->order().partitions;
             if (partitions.is_all_but) backlog_.add(std::nullopt, {watermark, watermark + 1});
             for (const std::string& partition : partitions.named)
-                backlog_.add(chain_->partition_of({.keys = above->chain_->keys, .fields{}}, partition), {watermark, watermark + 1});
+                backlog_.add(chain_->partition_of({.keys = above->chain_->keys, .fields{}}, partition),
+                             {watermark, watermark + 1});
         }
 }
 
@@ -92,8 +93,12 @@ Time QueryHistory::warms_from(const Chain& next) const {
     Time open = stream_->gate.progress().watermark;
     // Each sensor's last window stays open until its next reading.
     if (next.follows_own_clocks && !next.is_pointwise)
-        for (const SensorId sensor : stream_->health.known()) open = std::min(open, stream_->health.sensor(sensor).last);
-    return std::min(is_warming() ? handover_.from : frontier_ == min_time ? max_time : frontier_, next.first_affected(open));
+        for (const SensorId sensor : stream_->health.known())
+            open = std::min(open, stream_->health.sensor(sensor).last);
+    return std::min(is_warming()            ? handover_.from
+                    : frontier_ == min_time ? max_time
+                                            : frontier_,
+                    next.first_affected(open));
 }
 
 bool QueryHistory::can_warm(const Chain& next, const Streams& streams) const {
@@ -115,7 +120,8 @@ void QueryHistory::retire(Succession succession) {
     job_.reset();
     for (const std::unique_ptr<Job>& patch : std::exchange(patches_, {})) {
         // The live query would not give the rows that the patch still owes.
-        const TimeRange owed{std::max(patch->progress().watermark, patch->rows().from), std::min(frontier_, patch->rows().to)};
+        const TimeRange owed{std::max(patch->progress().watermark, patch->rows().from),
+                             std::min(frontier_, patch->rows().to)};
         if (owed.from < owed.to) backlog_.put_back({.partitions = patch->order().partitions, .late = owed});
         if (succession == Succession::warm) handover_.from = std::min(handover_.from, frontier_);
     }
@@ -173,13 +179,13 @@ void QueryHistory::offer_warmed(const Batch& all) {
 
 // A query that cannot be worked out again may still have the window open.
 void QueryHistory::pass_to_readers(const Batch& rows) {
-    if (ledger_.newest != min_time && rows.revisions.is_all(0)) guard_until_ = std::max(guard_until_, std::ranges::max(rows.times) + 1);
+    if (ledger_.newest != min_time && rows.revisions.is_all(0))
+        guard_until_ = std::max(guard_until_, std::ranges::max(rows.times) + 1);
     const Schema& schema = chain_->plan().output.schema;
     for (QueryHistory* reader : links_.readers) {
         const bool takes_rows = rows.revisions.is_all(0) && same_name(reader->query_->spec->source, query_->spec->name);
-        const Batch missed = picked_where(rows, [&](size_t row) {
-            return rows.times[row] < frontier_ && !reader->can_revise(rows.times[row]);
-        });
+        const Batch missed = picked_where(
+            rows, [&](size_t row) { return rows.times[row] < frontier_ && !reader->can_revise(rows.times[row]); });
         if (takes_rows && !missed.empty() && !reader->is_warming() && !reader->query_->is_suspended())
             reader->query_->pipeline->push(missed);
         else
@@ -189,7 +195,8 @@ void QueryHistory::pass_to_readers(const Batch& rows) {
 
 Time QueryHistory::reach() const {
     if (!ledger_.shelf) return max_time;
-    return std::max(ledger_.shelf->lost_until(), start_of_history(*stream_, query_->spec->history + chain_->span, wall_()));
+    return std::max(ledger_.shelf->lost_until(),
+                    start_of_history(*stream_, query_->spec->history + chain_->span, wall_()));
 }
 
 bool QueryHistory::can_revise(Time time) const {
@@ -203,7 +210,8 @@ bool QueryHistory::can_revise(Time time) const {
 Time QueryHistory::in_time_from(size_t stream) const {
     const Time watermark = streams()[stream]->progress().watermark;
     if (is_warming()) return watermark;
-    if (chain_->is_pointwise || chain_->follows_own_clocks || (chain_->starts_tumbling && !chain_->is_stale)) return min_time;
+    if (chain_->is_pointwise || chain_->follows_own_clocks || (chain_->starts_tumbling && !chain_->is_stale))
+        return min_time;
     // A join does not wait for a live stream that has fallen behind, nor after a FLUSH.
     const Progress& own = streams().back()->progress();
     if (stream + 1 == streams().size()) return watermark;

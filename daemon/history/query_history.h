@@ -23,7 +23,7 @@ public:
         std::vector<QueryHistory*> readers;
     };
 
-    QueryHistory(Store& store, EventQueue& events, WallClock wall) : store_(store), events_(events), wall_(std::move(wall)) {}
+    QueryHistory(Store& store, WallClock wall) : store_(store), wall_(std::move(wall)) {}
 
     // For a query that has just been created. `link` comes next, and then `start`.
     void attach(RunningQuery& query, const RunningStream& stream, Chain chain);
@@ -63,6 +63,7 @@ public:
     Ledger& ledger() override { return ledger_; }
     // It has all rows from this time on.
     [[nodiscard]] Time reach() const;
+    [[nodiscard]] bool reads(const StreamHistory& stream) const { return std::ranges::count(streams(), &stream) > 0; }
     // No job needs the readings before this time.
     [[nodiscard]] Time oldest_needed() const { return job_ ? job_->cursor() : max_time; }
     [[nodiscard]] PastFigures figures() const;
@@ -70,6 +71,8 @@ public:
     void persist(Archive& archive);
 
 private:
+    static constexpr FrameId handover_id{"handover"};
+
     // Where the query stood when it was replaced.
     struct Handover {
         Time from = min_time;       // The first row that it had not given.
@@ -104,7 +107,6 @@ private:
     void restore_jobs(const std::string& job, const std::vector<std::string>& patches);
 
     Store& store_;
-    EventQueue& events_;
     WallClock wall_;
     RunningQuery* query_ = nullptr;
     const RunningStream* stream_ = nullptr;
@@ -118,10 +120,10 @@ private:
     std::deque<Tuning> tunings_;
     std::optional<TimeRange> reprocess_;
     Handover handover_;
-    Time frontier_ = min_time;          // The live query has given all rows before this.
-    Time newest_reading_ = min_time;    // That the live query has had.
-    Time guard_until_ = min_time;       // A live row before this may have been given already.
-    Time edited_at_ = min_time;         // Rows before this are of another query, and are revised only where they must be.
+    Time frontier_ = min_time;        // The live query has given all rows before this.
+    Time newest_reading_ = min_time;  // That the live query has had.
+    Time guard_until_ = min_time;     // A live row before this may have been given already.
+    Time edited_at_ = min_time;       // Rows before this are of another query, and are revised only where they must be.
     Time revisions_before_ = min_time;  // Rows before this had other windows.
     std::unique_ptr<Job> job_;
     // The jobs that follow the present. Each gives the rows of its partitions in place of the live query.

@@ -17,7 +17,8 @@ void QueryHistory::reprocess(TimeRange period) {
     reprocess_ = period;
     if (job_ && job_->order().purpose == Order::Purpose::reprocess) job_.reset();
     for (QueryHistory* reader : links_.readers)
-        reader->reprocess({reader->chain_->first_affected(period.from), period.to == max_time ? max_time : period.to + chain_->span});
+        reader->reprocess(
+            {reader->chain_->first_affected(period.from), period.to == max_time ? max_time : period.to + chain_->span});
 }
 
 bool QueryHistory::has_work(bool at_once) const {
@@ -37,7 +38,8 @@ Order QueryHistory::order_to_reprocess(TimeRange period) const {
     // The live query gives the rows from here on. But where rows follow from the ones before, it would give others.
     const Time given = ledger_.newest == min_time ? frontier_ : std::max(frontier_, ledger_.newest + 1);
     const Time end = period.to == max_time && chain_->moves ? max_time : std::min(period.to, given);
-    const bool is_whole = ledger_.shelf && ledger_.shelf->lost_until() == min_time && query_->spec->history >= chain_->streams.back()->history;
+    const bool is_whole = ledger_.shelf && ledger_.shelf->lost_until() == min_time &&
+                          query_->spec->history >= chain_->streams.back()->history;
     return {.purpose = Order::Purpose::reprocess,
             .partitions = {.is_all_but = true, .named{}},
             .rows = {std::max({period.from, whole_from(*chain_, streams()), is_whole ? min_time : reach()}), end},
@@ -47,9 +49,9 @@ Order QueryHistory::order_to_reprocess(TimeRange period) const {
 void QueryHistory::start_job() {
     for (QueryHistory* query : links_.upstream) query->note_tuning();
     Order order;
-    // A REPROCESS gets its turn between late readings that keep coming.
     if (is_warming()) {
-        order = {.purpose = Order::Purpose::warm, .partitions = {.is_all_but = true, .named{}}, .rows = {handover_.from}};
+        order = {
+            .purpose = Order::Purpose::warm, .partitions = {.is_all_but = true, .named{}}, .rows = {handover_.from}};
     } else if (reprocess_) {
         order = order_to_reprocess(*reprocess_);
         if (order.rows.from >= order.rows.to) return reprocess_.reset();
@@ -69,7 +71,8 @@ void QueryHistory::step(Time to) {
     // It takes over from the patches of its partitions, which lack the late readings.
     Time held_until = min_time;
     for (const std::unique_ptr<Job>& patch : patches_)
-        if (patch->order().partitions.meets(job_->order().partitions)) held_until = std::max(held_until, patch->rows().to);
+        if (patch->order().partitions.meets(job_->order().partitions))
+            held_until = std::max(held_until, patch->rows().to);
     job_->hold_until(held_until);
     const Job::Outcome outcome = job_->step(to);
     if (outcome == Job::Outcome::goes_on) return;
@@ -136,7 +139,8 @@ PastFigures QueryHistory::figures() const {
     const TimeRange rows = runs ? job_->rows() : order_to_reprocess(*reprocess_).rows;
     const Time to = std::min(rows.to, std::max(clock_of(*stream_), earliest_time));
     const Time from = std::clamp(std::max(rows.from, streams().back()->shelf.first()), std::min(to, earliest_time), to);
-    const double done = runs && from < to ? to_seconds(std::clamp(job_->cursor(), from, to) - from) / to_seconds(to - from) : 0;
+    const double done =
+        runs && from < to ? to_seconds(std::clamp(job_->cursor(), from, to) - from) / to_seconds(to - from) : 0;
     figures.reprocess = {from, to, done};
     return figures;
 }
@@ -147,11 +151,13 @@ void QueryHistory::persist(Archive& archive) {
     std::string job = job_ ? job_->save() : "";
     std::vector<std::string> patches = collect(patches_, &Job::save);
     archive(1, ledger_.newest, 2, ledger_.revised, 3, backlog_, 4, tunings, 5, reprocess, 6, handover_, 7, frontier_, 8,
-            newest_reading_, 9, guard_until_, 10, edited_at_, 11, revisions_before_, 12, query_->is_waiting, 13, job, 14,
-            patches);
+            newest_reading_, 9, guard_until_, 10, edited_at_, 11, revisions_before_, 12, query_->is_waiting, 13, job,
+            14, patches);
     if (ledger_.shelf) archive(15, *ledger_.shelf);
     if (!archive.reading()) return;
-    const auto is_valid = [&](const Tuning& one) { return static_cast<bool>(chain_->plan().validate({0, one.values})); };
+    const auto is_valid = [&](const Tuning& one) {
+        return static_cast<bool>(chain_->plan().validate({0, one.values}));
+    };
     if (!tunings.empty() && std::ranges::all_of(tunings, is_valid)) tunings_.assign(tunings.begin(), tunings.end());
     if (streams().empty()) {
         query_->is_waiting = false;

@@ -1,15 +1,18 @@
 #include "daemon/history/reader.h"
 
-#include "engine/clock/watermark_gate.h"
-
 namespace decant::history {
 
 RowReader::RowReader(Request request, const std::shared_ptr<Subscriber>& subscriber, WallClock wall,
                      std::function<void(const Status&)> done)
-    : request_(std::move(request)), subscriber_(subscriber), wall_(std::move(wall)), done_(std::move(done)), cursor_(request_.range.from) {
+    : request_(std::move(request)),
+      subscriber_(subscriber),
+      wall_(std::move(wall)),
+      done_(std::move(done)),
+      cursor_(request_.range.from) {
     if (request_.keys.empty()) return;
     keys_.wants = [this](std::string_view key) {
-        return std::ranges::all_of(request_.keys, [&](const auto& part) { return key_part(key, part.first) == part.second; });
+        return std::ranges::all_of(request_.keys,
+                                   [&](const auto& part) { return key_part(key, part.first) == part.second; });
     };
 }
 
@@ -26,7 +29,8 @@ void RowReader::follow(const Readable& source) {
         publisher_ = std::make_unique<Publisher>(plan, wall_);
         publisher_->add(subscriber_.lock(), request_.options);
         // An export must end, however fast rows come.
-        if (!request_.is_tail) request_.range.to = std::min(request_.range.to, std::max(source.shelf->last(), cursor_) + 1);
+        if (!request_.is_tail)
+            request_.range.to = std::min(request_.range.to, std::max(source.shelf->last(), cursor_) + 1);
         cursor_ = std::max(cursor_, source.shelf->lost_until());
     }
     measuring_ = source.plan ? nullptr : std::move(*Pipeline::instantiate(plan, {}, {}, *publisher_, ignored_));
@@ -39,7 +43,8 @@ void RowReader::step(const Readable& source) {
     const Time from = cursor_;
     if (from >= request_.range.to) return finish(Ok{});
     const size_t share = keys_.wants ? 8 : 1;
-    const Time to = std::min(request_.range.to, shelf.end_of_step(from, share * step_values / (shelf.schema().fields.size() + 3), keys_));
+    const Time to = std::min(request_.range.to,
+                             shelf.end_of_step(from, share * step_values / (shelf.schema().fields.size() + 3), keys_));
     Batch rows = shelf.read({from, to}, keys_);
     if (shelf.lost_until() > from && !request_.is_tail)
         return finish(Error{"history_lost", "the history has lost its rows before " + time_text(shelf.lost_until()) +
@@ -52,7 +57,7 @@ void RowReader::step(const Readable& source) {
     cursor_ = to;
     if (measuring_ && !rows.empty() && rows.times.back() >= next_sweep_) {
         const Time time = rows.times.back();
-        next_sweep_ = time + sweep_period(source.stream->timing);
+        next_sweep_ = time + source.stream->timing.sweep_period();
         measuring_->advance({.watermark = time, .stream_watermark = time, .sweep = true});
     }
     // No row may come between a tail's last step and its subscription.
@@ -82,7 +87,8 @@ void RowReader::on_added(const Batch& rows) {
 
 void RowReader::finish(const Status& outcome) {
     if (is_over()) return;
-    if (outcome && publisher_) (measuring_ ? static_cast<Receiver&>(*measuring_) : *publisher_).advance({.flush = true});
+    if (outcome && publisher_)
+        (measuring_ ? static_cast<Receiver&>(*measuring_) : *publisher_).advance({.flush = true});
     std::exchange(done_, nullptr)(outcome);
 }
 

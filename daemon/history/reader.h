@@ -32,7 +32,7 @@ public:
 
     [[nodiscard]] const Request& request() const { return request_; }
     [[nodiscard]] bool is_over() const { return !done_ || subscriber_.expired(); }
-    [[nodiscard]] bool has_room() const { return !is_over() && subscriber_.lock()->has_room(); }
+    [[nodiscard]] bool has_room() const { return !is_over() && subscriber_.lock()->wants_more(); }
     [[nodiscard]] bool has_begun() const { return publisher_ != nullptr; }
     // Only while it has room.
     void step(const Readable& source);

@@ -1,7 +1,5 @@
 #include "daemon/history/rerun.h"
 
-#include "engine/clock/watermark_gate.h"
-
 namespace decant::history {
 
 Result<std::unique_ptr<Rerun>> Rerun::make(const Chain& chain, Saved saved, Receiver& output, RowRejects& rejects,
@@ -98,7 +96,8 @@ Time Rerun::next_stop(const Present& present) const {
 void Rerun::run_clock_to(Time time, const Present& present) {
     for (Time stop = next_stop(present); stop <= time; stop = next_stop(present)) {
         // In a long silence all is forgotten, and further sweeps change nothing.
-        const bool is_idle = saved_.newest == min_time || stop - saved_.newest > 2 * (chain_.forget_after + chain_.span);
+        const bool is_idle =
+            saved_.newest == min_time || stop - saved_.newest > 2 * (chain_.forget_after + chain_.span);
         announce(stop, true, present);
         for (size_t query = 0; query < pipelines_.size(); ++query) {
             const Tuning* tuning = next_tuning(query, present);
@@ -119,7 +118,7 @@ void Rerun::announce(Time time, bool waits, const Present& present) {
         const bool sweep = watermark != min_time && watermark >= saved_.next_sweeps[i];
         if (watermark <= saved_.watermarks[i] && !sweep) continue;
         const Time told = saved_.watermarks[i] = std::max(saved_.watermarks[i], watermark);
-        saved_.next_sweeps[i] = floor_to(told, sweep_period(timing)) + sweep_period(timing);
+        saved_.next_sweeps[i] = floor_to(told, timing.sweep_period()) + timing.sweep_period();
         advance(i, {.watermark = told, .stream_watermark = told, .sweep = sweep});
     }
 }

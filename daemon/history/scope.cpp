@@ -15,7 +15,8 @@ constexpr size_t least_readings = 500;
 constexpr size_t all_readings = 4'000'000;
 
 Duration periods(size_t count, Duration period) {
-    return static_cast<Duration>(std::min(static_cast<double>(count) * static_cast<double>(period), static_cast<double>(longest_duration)));
+    return static_cast<Duration>(
+        std::min(static_cast<double>(count) * static_cast<double>(period), static_cast<double>(longest_duration)));
 }
 
 size_t share_of(size_t wanted, size_t sensors) {
@@ -41,7 +42,8 @@ void align_starts(Lead& lead, Time before, Shelf& given, KeyFilter keys) {
     const Time to = std::min(before, given.end_of_step(lead.all_from, looked_at, keys));
     Batch rows = given.read({lead.all_from, to}, keys);
     keep_standing(rows);
-    for (size_t row = 0; row < rows.size(); ++row) lead.starts.emplace(rows.keys->key(rows.sensors[row]), rows.times[row]);
+    for (size_t row = 0; row < rows.size(); ++row)
+        lead.starts.emplace(rows.keys->key(rows.sensors[row]), rows.times[row]);
 }
 
 }  // namespace
@@ -72,7 +74,8 @@ Time first_row_for(const Order& order, const Chain& chain, const Streams& stream
     const Duration period = streams.back()->period_at(time);
     Duration back = chain.learns ? periods(readings_around, period) : 0;
     if (chain.lasts) {
-        const bool is_few = !order.partitions.is_all_but && chain.keys.size() == chain.streams.back()->schema.keys.size();
+        const bool is_few =
+            !order.partitions.is_all_but && chain.keys.size() == chain.streams.back()->schema.keys.size();
         const size_t sensors = is_few ? order.partitions.named.size() : streams.back()->stream().gate.sensors();
         back = std::min(chain.forget_after + chain.span, periods(share_of(readings_for_lasting, sensors), period));
     }
@@ -96,16 +99,19 @@ Lead lead_before(Time time, const Partitions& partitions, const Chain& chain, co
     const Duration period = streams.back()->period_at(time);
     size_t sensors = 0;
     for (StreamHistory* stream : streams) {
-        lead.present.push_back(heard_before(time, period, *stream, filter_for(chain, stream->shelf.schema(), partitions)));
+        lead.present.push_back(
+            heard_before(time, period, *stream, filter_for(chain, stream->shelf.schema(), partitions)));
         sensors += lead.present.back().size();
     }
     const size_t wanted = chain.learns || chain.lasts ? readings_for_learning
-                          : chain.learns_noise       ? readings_for_noise
-                                                     : readings_for_nothing;
+                          : chain.learns_noise        ? readings_for_noise
+                                                      : readings_for_nothing;
     lead.all_from = std::max(start, time - periods(share_of(wanted, sensors), period) - (chain.lasts ? chain.span : 0));
     lead.from = chain.is_pointwise ? lead.all_from : std::max(start, lead.all_from - (2 * chain.forget_after));
     const Schema& output = chain.plan().output.schema;
-    if (chain.moves && given != nullptr && streams.size() == 1 && output.keys == chain.streams.back()->schema.keys)
+    const bool is_from_start = lead.all_from == start && lost_until == min_time;
+    if (chain.moves && !is_from_start && given != nullptr && streams.size() == 1 &&
+        output.keys == chain.streams.back()->schema.keys)
         align_starts(lead, time + 1, *given, filter_for(chain, output, partitions));
     return lead;
 }

@@ -20,12 +20,14 @@ struct Order {
 
     Purpose purpose = Purpose::late;
     Partitions partitions{};
-    TimeRange rows{};  // For late readings: only the earliest time at which a row may change.
-    TimeRange late{};  // The times of the late readings.
+    TimeRange rows{};    // For late readings: only the earliest time at which a row may change.
+    TimeRange late{};    // The times of the late readings.
     RowPrints unseen{};  // Those that the live query has turned away, so that it has not counted what they break.
     Time revisions_before = min_time;
 
-    void persist(Archive& archive) { archive(1, purpose, 2, partitions, 3, rows, 4, late, 5, unseen, 6, revisions_before); }
+    void persist(Archive& archive) {
+        archive(1, purpose, 2, partitions, 3, rows, 4, late, 5, unseen, 6, revisions_before);
+    }
 };
 
 // Which readings are played before the rows of an order, so that the stages are as they were.

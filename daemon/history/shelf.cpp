@@ -77,7 +77,8 @@ std::vector<uint32_t> in_order(const Batch& rows) {
         places[row] = {rows.times[row], (uint64_t{ranks[rows.sensors[row]]} << 32U) | row};
     std::ranges::sort(places);
     std::vector<uint32_t> order(rows.size());
-    std::ranges::transform(places, order.begin(), [](const auto& place) { return static_cast<uint32_t>(place.second); });
+    std::ranges::transform(places, order.begin(),
+                           [](const auto& place) { return static_cast<uint32_t>(place.second); });
     return order;
 }
 
@@ -100,7 +101,8 @@ Shelf::Shelf(Store& store, Schema schema, std::function<Time()> clock)
 
 void Shelf::follow(const Schema& schema) {
     RowBuffer converted(schema);
-    for (const PackedBlock& block : pack_blocks(schema_, newest_.rows(), {})) converted.add(*unpack_block(block.bytes, schema));
+    for (const PackedBlock& block : pack_blocks(schema_, newest_.rows(), {}))
+        converted.add(*unpack_block(block.bytes, schema));
     newest_ = std::move(converted);
     schema_ = schema;
     store_.forget_reads();
@@ -170,8 +172,8 @@ void Shelf::scan_where(Time from, const std::function<bool(Time, Time)>& is_want
         if (!rows) continue;
         const auto is_taken = [&](SensorId id) { return keys.takes(rows->keys->key(id)); };
         if (keys.wants && known == keys.by_list.end() &&
-            !(keys.by_list[block.key_list] =
-                  std::ranges::any_of(std::views::iota(SensorId{0}, static_cast<SensorId>(rows->keys->size())), is_taken)))
+            !(keys.by_list[block.key_list] = std::ranges::any_of(
+                  std::views::iota(SensorId{0}, static_cast<SensorId>(rows->keys->size())), is_taken)))
             continue;
         visit(*rows, 0, rows->size());
     }
@@ -210,7 +212,8 @@ std::vector<Shelf::Stretch> Shelf::stretches(TimeRange range, const KeyFilter& k
         if (block.last_so_far < range.from) break;
         if (!range.meets(block.first, block.last)) continue;
         const auto known = keys.by_list.find(block.key_list);
-        if (known == keys.by_list.end() || known->second) found.push_back({block.first, block.last, static_cast<double>(block.rows)});
+        if (known == keys.by_list.end() || known->second)
+            found.push_back({block.first, block.last, static_cast<double>(block.rows)});
     }
     size_t left = newest_.rows().size();
     for (const RowBuffer::Zone& zone : newest_.zones()) {
@@ -256,6 +259,12 @@ Time Shelf::end_of_step(Time from, size_t rows, const KeyFilter& keys) const {
         (is_enough(middle) ? high : low) = middle;
     }
     return std::max(high, from + 1);
+}
+
+bool Shelf::enlist() {
+    if (store_.has_shelf(id_)) return false;
+    id_ = store_.add_shelf();
+    return true;
 }
 
 void Shelf::persist(Archive& archive) {

@@ -53,10 +53,12 @@ public:
     [[nodiscard]] uint64_t stored_bytes() const { return store_.listing(id_).bytes; }
     [[nodiscard]] size_t bytes_in_memory() const { return newest_.bytes(); }
 
-    // Reading it comes after that of the store.
+    // To restore a shelf: restore the store, `delist`, read the shelf if it was saved, and `enlist`.
     void persist(Archive& archive);
-    // The store has been restored without this shelf.
-    void enlist() { id_ = store_.add_shelf(); }
+    void delist() { id_ = 0; }
+    // True if the store did not know it.
+    bool enlist();
+    [[nodiscard]] uint64_t id() const { return id_; }
 
 private:
     // So many rows between two times.

@@ -3,6 +3,8 @@
 #include <random>
 #include <spdlog/spdlog.h>
 
+#include "daemon/io/state_files.h"
+
 namespace decant::history {
 namespace {
 
@@ -26,13 +28,14 @@ Status Store::open() {
     Status loaded = connect();
     if (loaded && identity_ != 0) loaded = load();
     if (!loaded && loaded.error().code == "later_version")
-        return Error{"later_version", fmt::format("{}: {}", (folder_ / database_name).string(), loaded.error().message)};
+        return Error{"later_version",
+                     fmt::format("{}: {}", (folder_ / history_file_name).string(), loaded.error().message)};
     if (!loaded || identity_ == 0) start_afresh(loaded ? "" : loaded.error().message);
     return Ok{};
 }
 
 Status Store::connect() {
-    DECANT_LET(opened, Database::open(folder_ / database_name, write_ahead_bytes()));
+    DECANT_LET(opened, Database::open(folder_ / history_file_name, write_ahead_bytes()));
     database_ = std::move(opened);
     return Ok{};
 }
@@ -43,7 +46,8 @@ Status Store::load() {
     Facts facts;
     if (!stored.empty()) DECANT_TRY(restore_from(stored, facts_id, facts));
     if (facts.identity != identity_ || facts.next_block < next_block_)
-        return Error{"damaged", stored.empty() ? "it is gone or empty" : "it is not the file that the checkpoint knows"};
+        return Error{"damaged",
+                     stored.empty() ? "it is gone or empty" : "it is not the file that the checkpoint knows"};
     uint64_t blocks = 0;
     DECANT_TRY(database_->for_each(Table::infos, [&](std::string_view bytes) -> Status {
         BlockInfo block;
@@ -73,14 +77,15 @@ void Store::start_afresh(const std::string& why) {
     doomed_.clear();
     cache_.clear();
     std::error_code ignored;
-    for (const std::string_view name : {database_name, write_ahead_name}) std::filesystem::remove(folder_ / name, ignored);
+    for (const std::string_view name : {history_file_name, history_log_name})
+        std::filesystem::remove(folder_ / name, ignored);
     std::random_device random;
     identity_ = (uint64_t{random()} << 32U) | random() | 1U;
     write({});
 }
 
 void Store::note_loss(const std::string& why) {
-    const std::string loss = fmt::format("rows of {} are lost: {}", (folder_ / database_name).string(), why);
+    const std::string loss = fmt::format("rows of {} are lost: {}", (folder_ / history_file_name).string(), why);
     if (std::exchange(loss_, loss) != loss) spdlog::error("{}; cleaning goes on, with a shorter history", loss);
 }
 
@@ -97,6 +102,10 @@ void Store::remove_shelf(uint64_t shelf) {
     // Only the last few can be in a checkpoint.
     if (removed_.size() > limits::objects) removed_.erase(removed_.begin());
     listings_.erase(shelf);
+}
+
+void Store::keep_only(const std::set<uint64_t>& shelves) {
+    std::erase_if(listings_, [&](const auto& listing) { return !shelves.contains(listing.first); });
 }
 
 void Store::list(const BlockInfo& block) {
@@ -202,7 +211,8 @@ uint64_t Store::most_bytes(uint64_t used) const {
     std::error_code fault;
     const uint64_t free = std::filesystem::space(folder_, fault).available;
     // A disk that something else fills takes the history a little at a time.
-    return fault ? allowed : std::min(allowed, std::max((used + free) / 2, used - std::min<uint64_t>(used, gathered_bytes())));
+    return fault ? allowed
+                 : std::min(allowed, std::max((used + free) / 2, used - std::min<uint64_t>(used, gathered_bytes())));
 }
 
 std::shared_ptr<const Batch> Store::read(const BlockInfo& block, const Schema& schema) {
@@ -226,7 +236,8 @@ std::shared_ptr<const Batch> Store::read(const BlockInfo& block, const Schema& s
     }
     cache_.push_front({block.id, Archive::measure(*rows), std::make_shared<Batch>(std::move(*rows))});
     size_t total = 0;
-    cache_.remove_if([&](const Cached& cached) { return (total += cached.bytes) > cached_bytes && cached.id != block.id; });
+    cache_.remove_if(
+        [&](const Cached& cached) { return (total += cached.bytes) > cached_bytes && cached.id != block.id; });
     return cache_.front().rows;
 }
 
@@ -249,7 +260,8 @@ Result<std::shared_ptr<void>> Store::hold() {
 
 Status Store::status() const {
     if (!write_fault_.empty())
-        return Error{"cannot_write", fmt::format("cannot write {}: {}", (folder_ / database_name).string(), write_fault_)};
+        return Error{"cannot_write",
+                     fmt::format("cannot write {}: {}", (folder_ / history_file_name).string(), write_fault_)};
     return loss_.empty() ? Status(Ok{}) : Error{"history_lost", loss_};
 }
 

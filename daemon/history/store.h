@@ -4,6 +4,7 @@
 #include <deque>
 #include <list>
 #include <map>
+#include <set>
 
 #include "daemon/history/block.h"
 #include "daemon/history/database.h"
@@ -37,6 +38,8 @@ public:
 
     uint64_t add_shelf();
     void remove_shelf(uint64_t shelf);
+    // Before `open`.
+    void keep_only(const std::set<uint64_t>& shelves);
     [[nodiscard]] bool has_shelf(uint64_t shelf) const { return listings_.contains(shelf); }
     [[nodiscard]] const Listing& listing(uint64_t shelf) const { return listings_.at(shelf); }
 
@@ -95,7 +98,7 @@ private:
     bool has_opened_ = false;
     std::shared_ptr<Database> database_;  // Null while the file cannot be made.
     std::weak_ptr<void> hold_;
-    std::vector<int64_t> doomed_;  // Blocks that are in the file, and no longer listed.
+    std::vector<int64_t> doomed_;       // Blocks that are in the file, and no longer listed.
     std::map<uint64_t, Time> removed_;  // Shelves that a checkpoint may still have, with their `lost_until`.
     std::list<Cached> cache_;           // The most recently read comes first.
     std::string write_fault_;

@@ -13,7 +13,9 @@ Time start_of_history(const RunningStream& stream, Duration length, Time wall) {
 }
 
 StreamHistory::StreamHistory(Store& store, RunningStream& stream, WallClock wall)
-    : shelf(store, stream.spec()->schema, [this] { return stream_->gate.clock(); }), stream_(&stream), wall_(std::move(wall)) {
+    : shelf(store, stream.spec()->schema, [this] { return stream_->gate.clock(); }),
+      stream_(&stream),
+      wall_(std::move(wall)) {
     attach(stream);
 }
 
@@ -31,7 +33,8 @@ void StreamHistory::start_now() {
     const Time clock = stream_->gate.clock();
     if (clock == min_time) return;
     Time newest = clock;
-    for (const SensorId sensor : stream_->health.known()) newest = std::max(newest, stream_->health.sensor(sensor).last);
+    for (const SensorId sensor : stream_->health.known())
+        newest = std::max(newest, stream_->health.sensor(sensor).last);
     shelf.start_at(std::min(newest, clock + stream_->spec()->timing.max_ahead) + 1);
 }
 
@@ -40,7 +43,8 @@ void StreamHistory::push(const Batch& batch) {
     if (!is_plain) {
         copy_ = batch;
         copy_.deliveries.fill(delivery::unchecked);
-        for (size_t row = 0; row < batch.size(); ++row) copy_.deliveries.push(row, batch.deliveries[row] & ~delivery::verdicts);
+        for (size_t row = 0; row < batch.size(); ++row)
+            copy_.deliveries.push(row, batch.deliveries[row] & ~delivery::verdicts);
     }
     shelf.add(is_plain ? batch : copy_);
     if (!followers.empty()) {

@@ -47,7 +47,9 @@ public:
     // It has all readings that the stream has ever accepted.
     [[nodiscard]] bool is_whole() const { return shelf.lost_until() == min_time && shelf.first() >= reach(); }
     // No reading has moved the clock since a FLUSH.
-    [[nodiscard]] bool is_flushed() const { return progress().sealed != min_time && progress().sealed >= stream_->gate.clock(); }
+    [[nodiscard]] bool is_flushed() const {
+        return progress().sealed != min_time && progress().sealed >= stream_->gate.clock();
+    }
     // The usual time between a sensor's readings, around this time.
     [[nodiscard]] Duration period_at(Time time) const;
 

@@ -8,6 +8,7 @@ namespace decant {
 
 constexpr std::string_view state_folder_ending = ".state";
 constexpr std::string_view history_file_name = "history.db";
+constexpr std::string_view history_log_name = "history.db-wal";
 // A folder has this file while `decant backup` fills it.
 constexpr std::string_view unfinished_backup_name = "unfinished-backup";
 

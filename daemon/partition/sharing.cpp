@@ -141,6 +141,8 @@ std::optional<Time> Sharing::start_of(const command::Tail& tail) const {
 
 bool Sharing::has_rows_since(const std::string& name, Time time) const {
     const Catalog& catalog = whole_.dataflow.catalog();
+    if (const Past* past = whole_.dataflow.past; past != nullptr && past->keeps(name))
+        return time >= past->figures(name).whole_from;
     // Other daemons may have some rows of a shared stream.
     return !streams_.contains(catalog.queries.contains(name) ? catalog.stream_of(*catalog.queries.at(name)) : name) &&
            whole_.dataflow.readers_of(name).recent().has_all_since(time);

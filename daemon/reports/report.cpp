@@ -27,6 +27,17 @@ void add_rejects(Json& row, const RejectCounts& reject_counts) {
     add_reasons(row, reject_counts);
 }
 
+void add_history(Json& row, const Dataflow& dataflow, const std::string& name) {
+    const PastFigures figures = dataflow.past != nullptr ? dataflow.past->figures(name) : PastFigures();
+    row["history_from"] = time_or_null(figures.oldest == max_time ? min_time : figures.oldest);
+    row["history_bytes"] = figures.bytes;
+    if (!dataflow.queries().contains(name)) return;
+    row["revised"] = figures.revised;
+    row["revising"] = figures.is_revising;
+    if (const auto& job = figures.reprocess)
+        row["reprocess"] = {{"from", time_text(job->from)}, {"to", time_text(job->to)}, {"progress", job->progress}};
+}
+
 }  // namespace
 
 void add_reasons(Json& row, const RejectCounts& reject_counts) {
@@ -68,6 +79,8 @@ Json show_streams(const Dataflow& dataflow, const DaemonStatus& daemon) {
     Json reply{{"rows", Json::array()}};
     const Json state = daemon.durability();
     if (state.contains("fault")) reply["state_fault"] = state["fault"];
+    if (const Status kept = dataflow.past != nullptr ? dataflow.past->status() : Ok{}; !kept)
+        reply["history_fault"] = kept.error().text();
     for (const auto& [name, stream] : dataflow.streams()) {
         if (is_built_in(name)) continue;
         Json row{{"name", name}};
@@ -80,11 +93,13 @@ Json show_streams(const Dataflow& dataflow, const DaemonStatus& daemon) {
             add_rejects(row, piece.reject_counts);
             row["synced"] = state["synced"].value(name, Json());
             add_count(row, "held", piece.gate.held());
+            add_count(row, "conflicting", piece.conflicting());
             add_count(row, "sensors", piece.health.known().size());
             clock = std::max(clock, piece.gate.clock());
             ignored.insert(piece.builder.ignored().begin(), piece.builder.ignored().end());
         }
         row["clock"] = time_or_null(clock);
+        add_history(row, dataflow, name);
         row["ignored"] = ignored;
         row["units"] = units_of(stream->spec()->schema);
         row["kinds"] = kinds_of(stream->spec()->schema);
@@ -106,6 +121,7 @@ Json show_queries(const Dataflow& dataflow, const DaemonStatus& daemon) {
             add_count(row, "missed", piece.publisher.missed());
             row["suspended"] = row.value("suspended", false) || piece.is_suspended();
         }
+        add_history(row, dataflow, name);
         row["reads"] = dataflow.catalog().sources_of(name);
         row["sinks"] = query->spec->sinks;
         row["units"] = units_of(query->spec->plan->output.schema);

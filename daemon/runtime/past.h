@@ -42,6 +42,9 @@ struct PastFigures {
 
 class Past {
 public:
+    // How long a change waits for its queries to be warmed. The rest of that work is done between readings.
+    static constexpr Duration brief_wait = 200 * millisecond;
+
     virtual ~Past() = default;
 
     // For a checkpoint. `restore` comes once the objects have been restored.

@@ -8,6 +8,11 @@ namespace decant {
 void RejectCounts::reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema,
                           const Batch& batch, size_t row) {
     if (reason == Reason::late && takes_late && takes_late(schema, batch, row)) return;
+    count_row(reason, detail, schema, batch, row);
+}
+
+void RejectCounts::count_row(Reason reason, const std::function<std::string()>& detail, const Schema& schema,
+                             const Batch& batch, size_t row) {
     if (!count_reject(reason)) return;
     std::unique_ptr<Encoder>& encoder = encoders_[&schema];
     if (!encoder) encoder = Encoder::make(schema, Level(), {.quality = QualityForm::none, .omit_absent = true});

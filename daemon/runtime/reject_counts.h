@@ -27,6 +27,9 @@ public:
 
     void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema, const Batch& batch,
                 size_t row) override;
+    // Like `reject`, but `takes_late` is not asked.
+    void count_row(Reason reason, const std::function<std::string()>& detail, const Schema& schema, const Batch& batch,
+                   size_t row);
     void reject_by_rule(const std::string& rule, const Schema& schema, const Batch& batch, size_t row) override;
     void notice(const HealthNotice& notice) override {
         if (queue_ != nullptr) queue_->notices.push_back({notice, stream_, query_});

@@ -13,6 +13,8 @@ public:
     virtual ~Subscriber() = default;
 
     [[nodiscard]] virtual bool has_room() const { return true; }
+    // For rows that can wait: it has room to spare.
+    [[nodiscard]] virtual bool wants_more() const { return has_room(); }
     // `header` belongs before the lines, unless it has been written already.
     virtual void write(const std::string& header, std::string_view lines, size_t rows) = 0;
     virtual void miss(size_t /*rows*/) {}

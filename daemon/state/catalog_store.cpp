@@ -235,7 +235,7 @@ Result<bool> CatalogStore::keep(const Dataflow& dataflow, std::string_view scrip
     bool has_changed = false;
     for (const ast::Statement& statement : statements) {
         const bool changes = record_statement(dataflow, statement, script);
-        has_changed = has_changed || changes || statement.is<ast::Flush>();
+        has_changed = has_changed || changes || statement.is<ast::Flush, ast::Reprocess>();
         if (!changes || statement.as<ast::Create>() == nullptr) continue;
         // The readers of a replaced query are made anew. What they run with shows whether their ALTERs have lapsed.
         for (const auto& [name, query] : dataflow.queries())

@@ -1,5 +1,7 @@
 #include "daemon/state/checkpointer.h"
 
+#include "daemon/io/state_files.h"
+
 namespace decant {
 
 using namespace std::chrono_literals;
@@ -84,7 +86,11 @@ void Checkpointer::start_checkpoint() {
     const auto saved = std::make_shared<Checkpoint>(Checkpoint{seal_, runtime_.save()});
     const bool needs_room = !journal_.status();
     const Status repaired = needs_room ? repair_() : Ok{};
-    std::vector<std::function<Status()>> securing;
+    // If the history's blocks do not reach the disk, the next start finds that they are missing.
+    std::vector<std::function<Status()>> securing{[path = folder_ / history_log_name]() -> Status {
+        std::ignore = Descriptor(path, O_RDONLY | O_NONBLOCK).sync();
+        return Ok{};
+    }};
     std::vector<std::function<void()>> tidying{synced_counts_setter()};
     holds_spool_files_ = false;
     for (const auto& [name, sink] : sinks_.all()) {

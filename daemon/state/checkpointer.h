@@ -14,7 +14,8 @@ public:
     // checkpoint is tried.
     Checkpointer(const std::filesystem::path& folder, const Recovered& recovered, Runtime& runtime, const Sinks& sinks,
                  std::function<Status()> repair)
-        : seal_(recovered.seal),
+        : folder_(folder),
+          seal_(recovered.seal),
           runtime_(runtime),
           sinks_(sinks),
           repair_(std::move(repair)),
@@ -51,6 +52,7 @@ private:
     std::function<void()> synced_counts_setter();
     [[nodiscard]] uint64_t rows_delivered() const;
 
+    std::filesystem::path folder_;
     std::string seal_;
     Runtime& runtime_;
     const Sinks& sinks_;

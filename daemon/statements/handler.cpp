@@ -7,7 +7,10 @@ namespace decant {
 
 Result<Json> StatementHandler::operator()(const command::Flush& flush) const {
     host.catch_up();
+    Past* const past = runtime.dataflow.past;
+    if (past != nullptr) past->catch_up(flush.stream, second);
     runtime.executor.apply(flush);
+    if (past != nullptr) past->catch_up(flush.stream, 0);
     return Json::object();
 }
 

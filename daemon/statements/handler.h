@@ -22,9 +22,11 @@ struct StatementHandler {
     Runtime& runtime;
     StatementHost& host;
 
-    Result<Json> operator()(const OneOf<command::CreateStream, command::CreateTable, command::CreateModel,
-                                        command::CreateQueries, command::Alter, command::Drop> auto& change) const {
+    Result<Json> operator()(
+        const OneOf<command::CreateStream, command::CreateTable, command::CreateModel, command::CreateQueries,
+                    command::Alter, command::Drop, command::Reprocess> auto& change) const {
         runtime.executor.apply(change);
+        if (runtime.dataflow.past != nullptr) runtime.dataflow.past->catch_up("", Past::brief_wait);
         return Json::object();
     }
     Result<Json> operator()(const command::Flush& flush) const;
@@ -33,8 +35,8 @@ struct StatementHandler {
     Result<Json> operator()(const command::Show& question) const;
     Result<Json> operator()(const command::Explain& question) const;
     // Requests that take over a connection are carried out by its session.
-    Result<Json> operator()(const OneOf<command::Nothing, command::Reprocess, command::Tail, command::Export,
-                                        command::Backup, command::Feed, command::Script> auto& /*request*/) const {
+    Result<Json> operator()(const OneOf<command::Nothing, command::Tail, command::Export, command::Backup,
+                                        command::Feed, command::Script> auto& /*request*/) const {
         return Json::object();
     }
 };

@@ -6,17 +6,12 @@
 #include "engine/data/unset_clock.h"
 
 namespace decant {
-namespace {
-
-constexpr int64_t sweeps_per_forgetting = 16;
-
-}  // namespace
 
 WatermarkGate::WatermarkGate(const StreamSpec& spec, Receiver& output, RowRejects& rejects)
     : spec_(spec),
       output_(output),
       rejects_(rejects),
-      sweep_every_(std::max(second, spec.timing.forget_after_for(0) / sweeps_per_forgetting)),
+      sweep_every_(spec.timing.sweep_period()),
       clock_(spec.timing),
       hold_(spec, keys_.table()),
       mapped_(spec.schema, keys_.table()),

@@ -29,6 +29,8 @@ struct Timing {
         if (forget_after > 0) return forget_after;
         return std::max(day, ten_times(std::max(longest_window, every)));
     }
+    // How often stages look for sensors to forget.
+    [[nodiscard]] Duration sweep_period() const { return std::max(second, forget_after_for(0) / 16); }
 };
 
 struct TimeSpelling {
