@@ -4,6 +4,7 @@
 
 #include "daemon/history/backlog.h"
 #include "daemon/history/job.h"
+#include "daemon/runtime/past.h"
 #include "daemon/runtime/running_query.h"
 
 namespace decant::history {
