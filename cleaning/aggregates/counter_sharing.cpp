@@ -51,12 +51,14 @@ public:
 
     CounterSharing(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
+          rejects_(context.rejects),
           level_(context.level),
           forget_after_(context.forget_after),
           grid_(spec.window, context.parameters) {}
 
     void apply(const Parameters& parameters) { grid_.resize(parameters, min_time); }
     void observe(const Progress& progress) {
+        known_until_ = std::max(known_until_, progress.known_until);
         if (progress.flush && progress.sealed != min_time && !spec_.timing.clock_per_sensor)
             sealed_end_ = open_after_flush(progress.sealed);
     }
@@ -142,7 +144,7 @@ public:
         departed_.keep(key, std::move(state.counters));
         --sensors_;
     }
-    void persist(Archive& archive) { archive(1, grid_, 2, departed_, 3, sealed_end_, 4, sensors_); }
+    void persist(Archive& archive) { archive(1, grid_, 2, departed_, 3, sealed_end_, 4, sensors_, 5, known_until_); }
 
 private:
     struct Share {
@@ -200,11 +202,13 @@ private:
         const Window pane = grid_.pane_at(time);
         const Duration length = pane.end - pane.start;
         const Duration for_next = std::min({gap + (gap / 2), longest_duration, forget_after_});
-        if (!spec_.timing.replay) return 1 + (spec_.timing.every > 0 ? for_next : std::min(for_next, length));
+        const Duration live = spec_.timing.every > 0 ? for_next : std::min(for_next, length);
+        if (!spec_.timing.replay && time >= known_until_) return 1 + live;
         const auto panes =
             static_cast<Duration>(std::min<uint64_t>(limits::empty_windows, limits::waiting_panes / sensors_));
         const Duration longest = spec_.timing.clock_per_sensor ? forget_after_ : longest_duration;
-        return 1 + std::max(for_next, std::min(panes, longest / length) * length);
+        const Duration patient = std::max(for_next, std::min(panes, longest / length) * length);
+        return 1 + (spec_.timing.replay ? patient : std::clamp(known_until_ - time, live, patient));
     }
 
     void share_steps(const Counter& counter, size_t number) {
@@ -224,6 +228,7 @@ private:
                 missed.when = start > step.from.time ? missed.rise : 0;
                 missed.seconds = 0;
                 add(missed, start - spec_.shift);
+                if (start > step.from.time && !spec_.timing.replay) outages_.push_back({step.from.time, step.to.time});
             }
             while (start < step.to.time) {
                 const Time end = std::min(grid_.pane_at(start).end, step.to.time);
@@ -254,6 +259,8 @@ private:
     }
 
     void write(State& state, SensorId id, Time now, bool with_waiting, Batch& out) {
+        for (const Window outage : std::exchange(outages_, {}))
+            rejects_.revisit(spec_.input, out.keys->key(id), outage.start, outage.end);
         std::ranges::stable_sort(shares_, {}, &Share::time);
         auto row = state.waiting.begin();
         const auto write_rows_before = [&](Time time) {
@@ -293,15 +300,18 @@ private:
     }
 
     const Spec& spec_;
+    RowRejects& rejects_;
     Level level_;
     Duration forget_after_;
     WindowGrid grid_;
     Departed<std::vector<Counter>> departed_;
     Time sealed_end_ = min_time;  // A FLUSH has closed the windows before it.
     uint64_t sensors_ = 0;
+    Time known_until_ = min_time;
 
     CounterTrack::Steps steps_;
     std::vector<Share> shares_;
+    std::vector<Window> outages_;  // The steps that span closed windows.
     StoredRow row_;
 };
 

@@ -8,14 +8,14 @@ const std::string all_partitions = "*";
 
 }  // namespace
 
-void Backlog::add(const std::optional<std::string>& partition, TimeRange times, bool moves) {
+void Backlog::add(const std::optional<std::string>& partition, TimeRange times, bool is_revision) {
     last_at_ = Clock::now();
     if (marks_.empty()) first_at_ = last_at_;
     const auto [entry, is_new] = marks_.try_emplace(partition ? *partition : all_partitions);
     Mark& mark = entry->second;
     if (is_new) mark.turn = ++turns_;
     mark.times = {std::min(mark.times.from, times.from), std::max(mark.times.to, times.to)};
-    mark.moves = mark.moves || moves;
+    mark.has_revisions = mark.has_revisions || is_revision;
 }
 
 void Backlog::add_unseen(const std::optional<std::string>& partition, uint64_t print) {
@@ -28,7 +28,7 @@ void Backlog::add_unseen(const std::optional<std::string>& partition, uint64_t p
 void Backlog::put_back(const Order& order) {
     std::vector<std::optional<std::string>> partitions(order.partitions.named.begin(), order.partitions.named.end());
     if (order.partitions.is_all_but) partitions = {std::nullopt};
-    for (const auto& partition : partitions) add(partition, order.late);
+    for (const auto& partition : partitions) add(partition, order.late, order.has_revisions);
     for (const uint64_t print : order.unseen)
         if (!partitions.empty()) add_unseen(partitions.front(), print);
 }
@@ -36,7 +36,7 @@ void Backlog::put_back(const Order& order) {
 void Backlog::widen_to_all() {
     unseen_ = 0;
     for (const auto& [partition, mark] : std::exchange(marks_, {})) {
-        add(std::nullopt, mark.times, mark.moves);
+        add(std::nullopt, mark.times, mark.has_revisions);
         for (const uint64_t print : mark.unseen) add_unseen(std::nullopt, print);
     }
 }
@@ -53,7 +53,6 @@ Order Backlog::take(Time now) {
     const auto longest = std::ranges::min_element(marks_, {}, [](const auto& entry) { return entry.second.turn; });
     const double age = age_of(longest->second);
     Order order{.late = {max_time, min_time}};
-    bool moves = false;
     std::erase_if(marks_, [&](const auto& entry) {
         const auto& [partition, mark] = entry;
         if (age_of(mark) > 4 * age || 4 * age_of(mark) < age) return false;
@@ -62,11 +61,10 @@ Order Backlog::take(Time now) {
         order.late = {std::min(order.late.from, mark.times.from), std::max(order.late.to, mark.times.to)};
         order.unseen.insert(mark.unseen.begin(), mark.unseen.end());
         unseen_ -= mark.unseen.size();
-        moves = moves || mark.moves;
+        order.has_revisions = order.has_revisions || mark.has_revisions;
         return true;
     });
     if (order.partitions.is_all_but) order.partitions.named.clear();
-    if (moves) order.revisions_before = order.late.to;
     return order;
 }
 

@@ -10,8 +10,8 @@ namespace decant::history {
 
 class Backlog {
 public:
-    // With no partition it is of all. A revision of an earlier reading `moves` rows.
-    void add(const std::optional<std::string>& partition, TimeRange times, bool moves = false);
+    // With no partition it is of all.
+    void add(const std::optional<std::string>& partition, TimeRange times, bool is_revision = false);
     // For the reading that was added last, if the live query has turned it away.
     void add_unseen(const std::optional<std::string>& partition, uint64_t print);
     // For an order that was not finished.
@@ -33,10 +33,10 @@ private:
     struct Mark {
         TimeRange times{max_time, min_time};
         uint64_t turn = 0;
-        bool moves = false;
+        bool has_revisions = false;
         std::vector<uint64_t> unseen;
 
-        void persist(Archive& archive) { archive(1, times, 2, turn, 3, moves, 4, unseen); }
+        void persist(Archive& archive) { archive(1, times, 2, turn, 3, has_revisions, 4, unseen); }
     };
 
     std::map<std::string, Mark> marks_;

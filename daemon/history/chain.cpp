@@ -9,10 +9,8 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
     return std::ranges::find(names, name) != names.end();
 }
 
-// These aggregates draw a line from the reading before the window, however long ago that was.
-bool looks_across_windows(const Stage& stage) {
-    const std::string text = lower(stage.text);
-    return text.find("increase") != std::string::npos || text.find("time_avg") != std::string::npos;
+bool calls(const Stage& stage, const std::string& aggregate) {
+    return lower(stage.text).find(aggregate + '(') != std::string::npos;
 }
 
 bool holds_state(const Stage& stage) {
@@ -52,6 +50,12 @@ Chain::Chain(const Catalog& catalog, const std::shared_ptr<const QuerySpec>& que
         take_in(*one->plan, false);
     }
     lasts = lasts || moves;
+    has_twins = std::ranges::any_of(streams, [](const auto& stream) {
+        return std::ranges::any_of(stream->errors,
+                                   [](const ErrorSpec& errors) { return static_cast<bool>(errors.twins); });
+    });
+    learns_noise = learns_noise || conserves;
+    waits_for_all = waits_for_all && streams.back()->timing.replay;
     starts_tumbling = starts_tumbling && !has_join_;
     const bool has_own_clocks = streams.back()->timing.clock_per_sensor;
     follows_own_clocks = has_own_clocks && !has_join_ && !combines_sensors_;
@@ -86,14 +90,16 @@ void Chain::take_in(const Stage& stage, bool is_branch) {
         else
             grids_.emplace_back(window, Parameters());
     }
-    if (is_among(kind, {"time_windows", "merge"}))
-        lasts = lasts || looks_across_windows(stage);
-    else if (is_among(kind, {"repair", "group_repair", "filter", "flag", "presence"}))
+    conserves = conserves || calls(stage, "increase");
+    bridges = bridges || conserves || calls(stage, "time_avg");
+    waits_for_all = waits_for_all || kind == "counter_sharing";
+    if (is_among(kind, {"time_windows", "merge", "counter_sharing", "reorder"})) return;
+    if (is_among(kind, {"repair", "group_repair", "filter", "flag", "presence"}))
         learns = true;
     else if (is_among(kind, {"row_windows", "downsample", "deadband", "deduplicate", "spectrum"}))
         moves = true;
     else
-        lasts = lasts || kind != "reorder";
+        lasts = true;
 }
 
 Time Chain::first_affected(Time time) const {

@@ -30,6 +30,10 @@ public:
     bool learns = false;              // So do its values.
     bool lasts = false;               // A reading may bear on rows at any distance.
     bool moves = false;               // A reading changes which later rows there are.
+    bool has_twins = false;           // Its accuracy is learned.
+    bool bridges = false;             // A row draws a line from its sensor's reading before, however long ago that was.
+    bool conserves = false;           // The row after a gap has all the increase of the gap.
+    bool waits_for_all = false;       // A sensor that is away holds back the rows of all others.
     Duration span = 0;                // The time that the readings of one row's windows may cover.
     Duration forget_after = 0;
 

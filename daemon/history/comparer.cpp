@@ -18,13 +18,15 @@ bool is_same(const Measurement& given, const Measurement& now, const Comparer::T
         is_near(given.value, now.value) ||
         (std::isfinite(deviation) && std::abs(given.value - now.value) < tolerance.value * deviation);
     const bool has_same_bar =
-        tolerance.bar >= 1 || (is_near(given.accuracy, now.accuracy, tolerance.bar) &&
-                               is_near(given.total_variance(), now.total_variance(), tolerance.bar));
+        (tolerance.accuracy >= 1 || is_near(given.accuracy, now.accuracy, tolerance.accuracy)) &&
+        (tolerance.bar >= 1 || is_near(given.total_variance(), now.total_variance(), tolerance.bar));
     return has_same_value && has_same_bar && is_near(given.completeness, now.completeness) &&
            is_near(given.amount, now.amount) && is_near(given.weight, now.weight);
 }
 
 bool is_same(const Batch& given, size_t given_row, const Batch& now, size_t row, const Comparer::Tolerance& tolerance) {
+    if (!is_near(given.span_ns[given_row], now.span_ns[row]) || !is_near(given.centre_s[given_row], now.centre_s[row]))
+        return false;
     for (size_t i = 0; i < now.columns.size(); ++i) {
         const Column& one = given.columns[i];
         const Column& other = now.columns[i];
@@ -50,8 +52,10 @@ std::strong_ordering compare(const Batch& one, size_t one_row, const Batch& othe
     return one.keys->key(one.sensors[one_row]) <=> other.keys->key(other.sensors[other_row]);
 }
 
+}  // namespace
+
 // The rows that have been given for one time and keys.
-struct Given {
+struct Comparer::Given {
     Given(const Batch& all, size_t start) : rows(all), begin(start), end(end_of_group(all, start)) {
         for (size_t row = begin; row < end; ++row) revision = std::max(revision, std::abs(rows.revisions[row]));
         while (begin < end && rows.revisions[begin] < 0) ++begin;
@@ -63,8 +67,6 @@ struct Given {
     int64_t revision = 0;
 };
 
-}  // namespace
-
 // The rows to publish.
 class Comparer::Difference {
 public:
@@ -75,13 +77,14 @@ public:
         revisions_.append(rows, begin, end);
         numbers_.resize(revisions_.size(), revision);
     }
-    void add_if_changed(const Given& given, const Batch& rows, size_t begin, size_t end, const Tolerance& tolerance) {
+    bool add_if_changed(const Given& given, const Batch& rows, size_t begin, size_t end, const Tolerance& tolerance) {
         bool is_changed = given.end - given.begin != end - begin;
         for (size_t i = 0; !is_changed && i < end - begin; ++i)
             is_changed = !is_same(given.rows, given.begin + i, rows, begin + i, tolerance);
-        if (!is_changed) return;
+        if (!is_changed) return false;
         add_revision(rows, begin, end, given.revision + 1);
         if (given.begin < given.end && loses_a_value(given.rows, given.end - 1, rows, end - 1)) ++blanked_;
+        return true;
     }
     void withdraw(const Given& given) {
         const Batch& rows = given.rows;
@@ -120,6 +123,7 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
         TimeRange& own = due[rows.sensors[row]];
         Sensor& sensor = sensor_of(rows, row);
         if (own.from == max_time) own.from = std::max(sensor.done == min_time ? min_time : sensor.done + 1, settled_);
+        if (sensor.done == min_time) sensor.first = time;
         sensor.done = std::max(sensor.done, time);
         own.to = time + 1;
         hull = {std::min({hull.from, own.from, time}), time + 1};
@@ -147,7 +151,7 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
         const Given group(given, given_row);
         const TimeRange own = due[rows.keys->find(given.keys->key(given.sensors[given_row]))];
         if (order == 0) {
-            difference.add_if_changed(group, rows, begin, row, tolerance);
+            add_given(group, rows, begin, row, difference);
         } else if (group.begin < group.end && own.contains(given.times[given_row])) {
             sensor_of(given, given_row).has_moved = true;
             difference.withdraw(group);
@@ -158,6 +162,25 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
     return stale;
 }
 
+void Comparer::add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference) {
+    if (bridged_until == min_time && !distrusts_first_rows) {
+        difference.add_if_changed(given, rows, begin, end, tolerance);
+        return;
+    }
+    Sensor& sensor = sensor_of(rows, begin);
+    sensor.was_given = true;
+    if (distrusts_first_rows && rows.times[begin] == sensor.first) return;
+    if (difference.add_if_changed(given, rows, begin, end, tolerance)) sensor.has_moved = true;
+}
+
+bool Comparer::lets_pass(const Batch& rows, size_t row) {
+    if (bridged_until == min_time) return false;
+    const Sensor& sensor = sensor_of(rows, row);
+    if (!sensor.has_moved || rows.times[row] <= sensor.done || rows.times[row] < settled_) return false;
+    given_until_ = std::max(given_until_, rows.times[row] + 1);
+    return true;
+}
+
 void Comparer::add_new(const Batch& rows, size_t begin, size_t end, Difference& difference) {
     const Time time = rows.times[begin];
     bool has_moved = false;
@@ -165,6 +188,9 @@ void Comparer::add_new(const Batch& rows, size_t begin, size_t end, Difference& 
         Sensor& sensor = sensor_of(rows, begin);
         sensor.has_moved = sensor.has_moved || !is_following();
         has_moved = sensor.has_moved && time < following_since_;
+    } else if (time < bridged_until) {
+        Sensor& sensor = sensor_of(rows, begin);
+        has_moved = sensor.has_moved = sensor.has_moved || sensor.was_given;
     }
     return has_moved || time < revisions_before ? difference.add_revision(rows, begin, end, 1)
                                                 : difference.add_first(rows, begin, end);
@@ -202,7 +228,7 @@ void Comparer::follow(Time watermark, const Ledger& ledger) {
 
 void Comparer::persist(Archive& archive) {
     archive(1, range, 2, tolerance, 3, revisions_before, 4, moves, 5, sensors_, 6, settled_, 7, given_until_, 8,
-            following_since_);
+            following_since_, 9, bridged_until, 10, distrusts_first_rows);
 }
 
 }  // namespace decant::history

@@ -9,10 +9,11 @@ class Comparer {
 public:
     // What is too little to revise a row for.
     struct Tolerance {
-        double value = 0;  // In standard deviations.
-        double bar = 0;    // As a share of the bar.
+        double value = 0;     // In standard deviations.
+        double accuracy = 0;  // As shares of them.
+        double bar = 0;
 
-        void persist(Archive& archive) { archive(1, value, 2, bar); }
+        void persist(Archive& archive) { archive(1, value, 2, accuracy, 3, bar); }
     };
 
     // Takes the rerun's next rows, which are in order. Rows that were given between a sensor's last row and its new
@@ -25,6 +26,9 @@ public:
     // From now on only the rerun gives rows in its range.
     void follow(Time watermark, const Ledger& ledger);
 
+    // This row of the live query has the increase of a gap. It goes out first, so that the first rows add up.
+    bool lets_pass(const Batch& rows, size_t row);
+
     [[nodiscard]] Time settled() const { return settled_; }
     [[nodiscard]] bool is_following() const { return given_until_ != max_time; }
     void persist(Archive& archive);
@@ -33,18 +37,25 @@ public:
     Tolerance tolerance;
     Time revisions_before = min_time;  // A new row before this is a revision, since other rows have had its readings.
     bool moves = false;                // So is any new row for the past, and the one that is open once rows have moved.
+    // The live query counts the increase of the late readings in a later row. Its rows before this have been given.
+    Time bridged_until = min_time;
+    bool distrusts_first_rows = false;  // The history may have lost the reading before a sensor's first row.
 
 private:
     struct Sensor {
         Time done = min_time;  // The time of its last row.
+        Time first = min_time;
         bool has_moved = false;
+        bool was_given = false;
 
-        void persist(Archive& archive) { archive(1, done, 2, has_moved); }
+        void persist(Archive& archive) { archive(1, done, 2, has_moved, 3, first, 4, was_given); }
     };
+    struct Given;
     class Difference;
 
     Sensor& sensor_of(const Batch& rows, size_t row);
     void withdraw(Time before, KeyFilter& keys, Ledger& ledger);
+    void add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference);
     void add_new(const Batch& rows, size_t begin, size_t end, Difference& difference);
 
     std::map<std::string, Sensor, std::less<>> sensors_;

@@ -8,10 +8,13 @@ namespace {
 constexpr FrameId job_id{"job"};
 
 // What is learned from other readings is never quite the same, and no better for it.
-Comparer::Tolerance tolerance_for(const Chain& chain, Order::Purpose purpose) {
-    if (!chain.learns && !chain.learns_noise) return {};
-    if (purpose == Order::Purpose::reprocess) return {.bar = 0.2};
-    return {.value = chain.learns ? 0.1 : 0, .bar = 1};
+Comparer::Tolerance tolerance_for(const Chain& chain, const Order& order, const Lead& lead) {
+    // Revised readings come from another daemon, with their errors stated.
+    if (!chain.learns && (!chain.learns_noise || order.has_revisions)) return {};
+    const bool learns_accuracy = chain.learns || chain.conserves || chain.has_twins;
+    if (order.purpose == Order::Purpose::reprocess)
+        return lead.is_whole ? Comparer::Tolerance() : Comparer::Tolerance{0, learns_accuracy ? 0.2 : 0, 0.2};
+    return {.value = chain.learns ? 0.1 : 0, .accuracy = learns_accuracy ? 1.0 : 0, .bar = 1};
 }
 
 }  // namespace
@@ -21,17 +24,19 @@ void Job::start(Order order) {
     const Streams& streams = host_.streams();
     order_ = std::move(order);
     comparer_.range = order_.rows;
-    comparer_.tolerance = tolerance_for(chain, order_.purpose);
     comparer_.revisions_before = order_.revisions_before;
     comparer_.moves = chain.moves;
     awaited_.resize(streams.size());
     if (order_.purpose == Order::Purpose::late) {
         comparer_.range.from = first_row_for(order_, chain, streams);
         memory_ = memory_of(chain, streams, order_.late.from);
+        if (chain.conserves && has_gone_past(order_, chain, streams)) comparer_.bridged_until = order_.given_until;
     }
     std::optional<Shelf>& given = host_.ledger().shelf;
     lead_ = lead_before(comparer_.range.from, order_.partitions, chain, streams, given ? &*given : nullptr);
     cursor_ = lead_.from;
+    comparer_.tolerance = tolerance_for(chain, order_, lead_);
+    comparer_.distrusts_first_rows = chain.conserves && streams.back()->shelf.lost_until() != min_time;
     find_end(min_time);
 
     Rerun::Saved saved;
@@ -178,6 +183,7 @@ void Job::find_end(Time at_least) {
     const bool are_back = cursor_ >= order_.late.to && std::ranges::all_of(awaited_, is_empty);
     const Time end = chain.is_pointwise ? order_.late.to
                      : are_back         ? std::max(order_.late.to, back_at_ + 1) + memory_
+                     : chain.conserves  ? max_time
                                         : order_.late.to + (2 * chain.forget_after) + memory_;
     comparer_.range.to = chain.lasts ? max_time : std::max({end, held_until_, at_least});
 }
@@ -245,7 +251,7 @@ bool Job::owns(const Batch& rows, size_t row) {
     own.follow(rows.keys);
     if (!own.holds_for(rows.sensors[row], [&](std::string_view key) { return own_rows_.takes(key); })) return false;
     newest_ = std::max(newest_, rows.times[row]);
-    return true;
+    return !comparer_.lets_pass(rows, row);
 }
 
 void Job::give_up(const Partitions& partitions) {
@@ -274,6 +280,11 @@ void Job::Rejects::reject(Reason reason, const std::function<std::string()>& det
 
 void Job::Rejects::reject_by_rule(const std::string& rule, const Schema& schema, const Batch& batch, size_t row) {
     if (is_unseen(batch, row)) job_.host_.reject_counts().reject_by_rule(rule, schema, batch, row);
+}
+
+void Job::Rejects::revisit(const Schema& schema, std::string_view key, Time from, Time to) {
+    if (job_.order_.purpose == Order::Purpose::warm && to >= job_.comparer_.range.from)
+        job_.host_.reject_counts().revisit(schema, key, from, to);
 }
 
 void Job::Rejects::notice(const HealthNotice& notice) {

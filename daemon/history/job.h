@@ -81,6 +81,7 @@ private:
         void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema, const Batch& batch,
                     size_t row) override;
         void reject_by_rule(const std::string& rule, const Schema& schema, const Batch& batch, size_t row) override;
+        void revisit(const Schema& schema, std::string_view key, Time from, Time to) override;
         void notice(const HealthNotice& notice) override;
 
     private:

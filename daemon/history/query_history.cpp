@@ -38,6 +38,7 @@ void QueryHistory::attach(RunningQuery& query, const RunningStream& stream, Chai
     query.reject_counts.takes_late = [this](const Schema& schema, const Batch& rows, size_t row) {
         return take_turned_away(schema, rows, row, true);
     };
+    query.reject_counts.on_revisit = std::bind_front(&QueryHistory::revisit, this);
 }
 
 void QueryHistory::keep_rows_of(const QuerySpec& spec) {
@@ -236,7 +237,7 @@ void QueryHistory::foresee(size_t stream, const Batch& readings, Time oldest) {
         const bool is_missed = time < played && job_->order().partitions.contains(partition.value_or(""));
         if (time >= in_time && !is_missed && !is_revision && !is_behind) continue;
         if (can_revise(time))
-            backlog_.add(partition, {time, time + 1}, is_revision && !chain_->plan().output.window);
+            backlog_.add(is_held_up(time) ? std::nullopt : partition, {time, time + 1}, is_revision);
         else if (is_revision || is_warming())
             count_late(schema, readings, row);
     }
@@ -249,10 +250,16 @@ void QueryHistory::count_late(const Schema& schema, const Batch& rows, size_t ro
 
 bool QueryHistory::take_late(const Schema& schema, const Batch& rows, size_t row, bool is_unseen) {
     if (!can_revise(rows.times[row])) return false;
-    const auto partition = chain_->partition_of(schema, rows.keys->key(rows.sensors[row]));
+    auto partition = chain_->partition_of(schema, rows.keys->key(rows.sensors[row]));
+    if (is_held_up(rows.times[row])) partition.reset();
     backlog_.add(partition, {rows.times[row], end_of(rows, row)});
     if (is_unseen) backlog_.add_unseen(partition, print_of_place(rows, row));
     return true;
+}
+
+void QueryHistory::revisit(const Schema& schema, std::string_view key, Time from, Time to) {
+    for (QueryHistory* reader : links_.readers) reader->revisit(schema, key, from, to);
+    if (can_revise(from)) backlog_.add(chain_->partition_of(schema, key), {from, to});
 }
 
 bool QueryHistory::take_turned_away(const Schema& schema, const Batch& rows, size_t row, bool is_unseen) {

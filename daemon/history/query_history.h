@@ -90,6 +90,9 @@ private:
     void offer_warmed(const Batch& rows) override;
     bool take_late(const Schema& schema, const Batch& rows, size_t row, bool is_unseen) override;
 
+    void revisit(const Schema& schema, std::string_view key, Time from, Time to);
+    // The live query may be waiting for this very reading, which it will never get.
+    [[nodiscard]] bool is_held_up(Time time) const { return chain_->waits_for_all && time >= frontier_; }
     void keep_rows_of(const QuerySpec& spec);
     void note_tuning();
     [[nodiscard]] Time warms_from(const Chain& next) const;

@@ -8,7 +8,7 @@ namespace decant::history {
 
 Rerun::Present QueryHistory::present() const {
     return {collect(streams(), [](const StreamHistory* stream) { return stream->progress().watermark; }),
-            collect(links_.upstream, [](const QueryHistory* query) { return &query->tunings_; })};
+            collect(links_.upstream, [](const QueryHistory* query) { return &query->tunings_; }), !is_warming()};
 }
 
 void QueryHistory::reprocess(TimeRange period) {
@@ -59,7 +59,10 @@ void QueryHistory::start_job() {
         order = backlog_.take(clock_of(*stream_));
         const Time first = chain_->first_affected(order.late.from);
         order.rows.from = std::max(std::min(edited_at_, first), ledger_.shelf ? ledger_.shelf->lost_until() : max_time);
-        order.revisions_before = std::max(order.revisions_before, revisions_before_);
+        // A row that an edge has moved must be no first row here either.
+        const bool moves = order.has_revisions && !chain_->plan().output.window;
+        order.revisions_before = std::max(moves ? order.late.to : min_time, revisions_before_);
+        order.given_until = frontier_;
         if (order.rows.from == max_time) return;
     }
     job_ = std::make_unique<Job>(static_cast<JobHost&>(*this));

@@ -119,7 +119,9 @@ void Rerun::announce(Time time, bool waits, const Present& present) {
         if (watermark <= saved_.watermarks[i] && !sweep) continue;
         const Time told = saved_.watermarks[i] = std::max(saved_.watermarks[i], watermark);
         saved_.next_sweeps[i] = floor_to(told, timing.sweep_period()) + timing.sweep_period();
-        advance(i, {.watermark = told, .stream_watermark = told, .sweep = sweep});
+        const Time known =
+            present.uses_hindsight && told != min_time ? present.watermarks[i] + timing.lateness : min_time;
+        advance(i, {.watermark = told, .stream_watermark = told, .sweep = sweep, .known_until = known});
     }
 }
 

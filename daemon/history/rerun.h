@@ -32,6 +32,7 @@ public:
     struct Present {
         std::vector<Time> watermarks;
         std::vector<const std::deque<Tuning>*> tunings;
+        bool uses_hindsight = true;  // False: the stages wait no longer than the live ones.
     };
 
     // The arguments must outlive it. `rejects` are those of the last query, and `others` those of the rest.

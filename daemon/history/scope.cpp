@@ -58,7 +58,8 @@ Time whole_from(const Chain& chain, const Streams& streams) {
     Time from = min_time;
     for (const StreamHistory* stream : streams) {
         // The reading before a row is part of its input too, as long as the stage would remember it.
-        const Duration before = chain.lasts ? std::min(chain.forget_after, stream->stream().spec()->history / 4) : 0;
+        const Duration before =
+            chain.lasts || chain.bridges ? std::min(chain.forget_after, stream->stream().spec()->history / 4) : 0;
         if (!stream->is_whole()) from = std::max(from, stream->reach() + before);
     }
     return from;
@@ -73,7 +74,7 @@ Time first_row_for(const Order& order, const Chain& chain, const Streams& stream
     const Time time = order.late.from;
     const Duration period = streams.back()->period_at(time);
     Duration back = chain.learns ? periods(readings_around, period) : 0;
-    if (chain.lasts) {
+    if (chain.lasts || chain.bridges) {
         const bool is_few =
             !order.partitions.is_all_but && chain.keys.size() == chain.streams.back()->schema.keys.size();
         const size_t sensors = is_few ? order.partitions.named.size() : streams.back()->stream().gate.sensors();
@@ -83,7 +84,16 @@ Time first_row_for(const Order& order, const Chain& chain, const Streams& stream
 }
 
 Duration memory_of(const Chain& chain, const Streams& streams, Time time) {
-    return chain.learns ? periods(readings_for_noise, streams.back()->period_at(time)) : 0;
+    const size_t readings = chain.learns ? readings_for_noise : chain.bridges ? readings_around : 0;
+    return periods(readings, streams.back()->period_at(time));
+}
+
+bool has_gone_past(const Order& order, const Chain& chain, const Streams& streams) {
+    const RunningStream& stream = streams.back()->stream();
+    const KeyFilter keys = filter_for(chain, stream.spec()->schema, order.partitions);
+    return std::ranges::any_of(stream.health.known(), [&](SensorId sensor) {
+        return stream.health.sensor(sensor).last >= order.late.to && keys.takes(stream.gate.keys()->key(sensor));
+    });
 }
 
 Lead lead_before(Time time, const Partitions& partitions, const Chain& chain, const Streams& streams, Shelf* given) {
@@ -103,14 +113,16 @@ Lead lead_before(Time time, const Partitions& partitions, const Chain& chain, co
             heard_before(time, period, *stream, filter_for(chain, stream->shelf.schema(), partitions)));
         sensors += lead.present.back().size();
     }
-    const size_t wanted = chain.learns || chain.lasts ? readings_for_learning
-                          : chain.learns_noise        ? readings_for_noise
-                                                      : readings_for_nothing;
-    lead.all_from = std::max(start, time - periods(share_of(wanted, sensors), period) - (chain.lasts ? chain.span : 0));
+    const size_t wanted = chain.learns || chain.lasts                 ? readings_for_learning
+                          : chain.learns_noise || !chain.is_pointwise ? readings_for_noise
+                                                                      : readings_for_nothing;
+    lead.all_from = std::max(
+        start, time - periods(share_of(wanted, sensors), period) - (chain.lasts || chain.bridges ? chain.span : 0));
     lead.from = chain.is_pointwise ? lead.all_from : std::max(start, lead.all_from - (2 * chain.forget_after));
+    if (chain.conserves) lead.from = start;
+    lead.is_whole = lead.all_from == start && lost_until == min_time;
     const Schema& output = chain.plan().output.schema;
-    const bool is_from_start = lead.all_from == start && lost_until == min_time;
-    if (chain.moves && !is_from_start && given != nullptr && streams.size() == 1 &&
+    if (chain.moves && !lead.is_whole && given != nullptr && streams.size() == 1 &&
         output.keys == chain.streams.back()->schema.keys)
         align_starts(lead, time + 1, *given, filter_for(chain, output, partitions));
     return lead;

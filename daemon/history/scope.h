@@ -24,9 +24,12 @@ struct Order {
     TimeRange late{};    // The times of the late readings.
     RowPrints unseen{};  // Those that the live query has turned away, so that it has not counted what they break.
     Time revisions_before = min_time;
+    Time given_until = max_time;  // The live query has given its rows before this.
+    bool has_revisions = false;   // Some of the late readings replace others.
 
     void persist(Archive& archive) {
-        archive(1, purpose, 2, partitions, 3, rows, 4, late, 5, unseen, 6, revisions_before);
+        archive(1, purpose, 2, partitions, 3, rows, 4, late, 5, unseen, 6, revisions_before, 7, has_revisions, 8,
+                given_until);
     }
 };
 
@@ -38,6 +41,7 @@ struct Lead {
     std::vector<std::set<std::string, std::less<>>> present;  // By stream.
     // Where rows follow from the count of readings, a sensor starts at one of the rows that it has given.
     std::map<std::string, Time, std::less<>> starts;
+    bool is_whole = false;  // It has all readings that the streams have ever had.
 
     void persist(Archive& archive) { archive(1, from, 2, all_from, 3, present, 4, starts); }
 };
@@ -51,6 +55,8 @@ KeyFilter filter_for(const Chain& chain, const Schema& schema, const Partitions&
 Time first_row_for(const Order& order, const Chain& chain, const Streams& streams);
 // For how long after a reading the stages that learn still show it.
 Duration memory_of(const Chain& chain, const Streams& streams, Time time);
+// Has the stream had a later reading of these partitions than the late ones?
+bool has_gone_past(const Order& order, const Chain& chain, const Streams& streams);
 // `given` may be null.
 Lead lead_before(Time time, const Partitions& partitions, const Chain& chain, const Streams& streams, Shelf* given);
 

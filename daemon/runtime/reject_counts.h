@@ -34,6 +34,9 @@ public:
     void notice(const HealthNotice& notice) override {
         if (queue_ != nullptr) queue_->notices.push_back({notice, stream_, query_});
     }
+    void revisit(const Schema& schema, std::string_view key, Time from, Time to) override {
+        if (on_revisit) on_revisit(schema, key, from, to);
+    }
     void count(const CauseChange& change) override { causes.count(change); }
     void reject_line(std::string_view stream, const Problem& problem, std::string_view raw);
     // The next reject for each reason becomes its example.
@@ -52,6 +55,7 @@ public:
     CauseCounts causes;
     // Is offered each row that is late. True if it will be used after all, and so is no reject.
     std::function<bool(const Schema&, const Batch&, size_t row)> takes_late;
+    std::function<void(const Schema&, std::string_view key, Time from, Time to)> on_revisit;
 
 private:
     // Returns whether anybody needs the details of this reject.

@@ -13,8 +13,17 @@ void Checkpointer::hand_over_log() {
     journal_.append(std::move(records));
 }
 
+void Checkpointer::pass_logged_rows() {
+    if (rows_await_log_) return;
+    bool have_to_wait = false;
+    for (const auto& [name, sink] : sinks_.all()) have_to_wait = sink->pass_logged_rows() || have_to_wait;
+    rows_await_log_ = have_to_wait;
+    if (have_to_wait) journal_.afterwards([this](const Status& /*written*/) { rows_await_log_ = false; });
+}
+
 void Checkpointer::tick() {
     hand_over_log();
+    pass_logged_rows();
     if (Clock::now() - synced_at_ < 400ms && logged_bytes_ < limits::log_bytes) return;
     // A sink's file that is much newer than the log is taken to hold rows that the log has missed.
     if (const uint64_t delivered = rows_delivered();

@@ -45,6 +45,7 @@ private:
     using Counts = std::map<std::shared_ptr<const StreamSpec>, uint64_t>;
 
     void hand_over_log();
+    void pass_logged_rows();
     void start_sync();
     void start_checkpoint();
     [[nodiscard]] bool is_checkpoint_due() const;
@@ -70,6 +71,7 @@ private:
 
     mutable std::mutex mutex_;
     Counts synced_;
+    std::atomic<bool> rows_await_log_ = false;
     Journal journal_;
 };
 

@@ -69,6 +69,8 @@ public:
         reject(Reason::point, [&] { return rule; }, schema, batch, row);
     }
     virtual void notice(const HealthNotice& /*notice*/) {}
+    // What has been given for this sensor from `from` on was right at the time. Its reading at `to` allows better.
+    virtual void revisit(const Schema& /*schema*/, std::string_view /*key*/, Time /*from*/, Time /*to*/) {}
     virtual void count(const CauseChange& /*change*/) {}
 };
 

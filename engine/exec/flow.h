@@ -20,6 +20,9 @@ struct Progress {
     bool flush = false;  // Close everything now.
     bool last = false;   // With `flush`: all the other streams are ending too.
     bool sweep = false;  // Drop the state of forgotten sensors, and `keep` the keys of all others.
+    // In a rerun of a live stream: the readings before this time are known, so a stage loses nothing by waiting for
+    // them.
+    Time known_until = min_time;
 
     void persist(Archive& archive) {
         archive(1, watermark, 2, sealed, 3, stream_watermark, 4, flush, 5, last, 6, sweep);

@@ -8,6 +8,12 @@ namespace decant {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+constexpr size_t chunk_bytes = 262'144;
+
+}  // namespace
+
 SpooledSink::SpooledSink(const SinkConfig& config, const std::filesystem::path& state)
     : config_(config), files_(state, config.name) {
     make_outlet(config);
@@ -28,6 +34,8 @@ void SpooledSink::stop(Duration patience) {
     if (!thread_.joinable()) return;
     {
         const std::scoped_lock lock(mutex_);
+        pass_unlogged(unlogged_.size());
+        waits_for_log_ = false;
         stop_by_ = Clock::now() + std::chrono::nanoseconds(patience);
     }
     changed_.notify_all();
@@ -62,9 +70,38 @@ bool SpooledSink::has_room() const {
 }
 
 void SpooledSink::write(const std::string& header, std::string_view lines, size_t rows) {
-    constexpr size_t chunk_bytes = 262'144;
-    constexpr size_t spills_above = 4 * chunk_bytes;
     const std::scoped_lock lock(mutex_);
+    queued_bytes_ += lines.size();
+    counts_.queued += rows;
+    if (!waits_for_log_) return enqueue(header, lines, rows);
+    if (unlogged_.size() == being_logged_ || unlogged_.back().header != header ||
+        unlogged_.back().lines.size() >= chunk_bytes)
+        unlogged_.push_back({.header = header});
+    unlogged_.back().lines += lines;
+    unlogged_.back().rows += rows;
+    // A disk that hangs must not make them pile up in memory.
+    if ((unlogged_bytes_ += lines.size()) > 16 * chunk_bytes) pass_unlogged(unlogged_.size());
+}
+
+bool SpooledSink::pass_logged_rows() {
+    const std::scoped_lock lock(mutex_);
+    waits_for_log_ = config_.encode.revisions != Revisions::none && config_.file.empty();
+    pass_unlogged(being_logged_);
+    being_logged_ = unlogged_.size();
+    return being_logged_ > 0;
+}
+
+void SpooledSink::pass_unlogged(size_t chunks) {
+    for (; chunks > 0; --chunks, unlogged_.pop_front()) {
+        const Chunk& chunk = unlogged_.front();
+        unlogged_bytes_ -= chunk.lines.size();
+        enqueue(chunk.header, chunk.lines, chunk.rows);
+    }
+    being_logged_ = 0;
+}
+
+void SpooledSink::enqueue(const std::string& header, std::string_view lines, size_t rows) {
+    constexpr size_t spills_above = 4 * chunk_bytes;
     // The first chunk may be in the thread's hands.
     if (queue_.size() < 2 || queue_.back().bytes >= chunk_bytes || queue_.back().is_on_disk ||
         queue_.back().header != header) {
@@ -77,9 +114,7 @@ void SpooledSink::write(const std::string& header, std::string_view lines, size_
     chunk.lines += lines;
     chunk.rows += rows;
     chunk.bytes += lines.size();
-    queued_bytes_ += lines.size();
     bytes_in_memory_ += lines.size();
-    counts_.queued += rows;
     if (queue_.size() == 1) changed_.notify_all();
 }
 
@@ -205,6 +240,7 @@ void SpooledSink::settle(const Result<Receipt>& receipt) {
 
 SavedSink SpooledSink::save() {
     const std::scoped_lock lock(mutex_);
+    pass_unlogged(unlogged_.size());
     // A file that did not exist could not be told from one that is put there later.
     if (std::error_code ignored;
         !config_.file.empty() && !queue_.empty() && !std::filesystem::exists(config_.file, ignored))

@@ -66,6 +66,11 @@ public:
     void miss(size_t rows) override;
     void cannot_erase(size_t withdrawn, size_t blanked) override;
 
+    // After a crash, a row whose causes the log has missed may come out otherwise, and nothing would revise the one
+    // that was sent. So once this has been called, the rows of a network sink that takes revisions wait for the log.
+    // Call it when the log has all that had happened at the last call. True if rows still wait.
+    bool pass_logged_rows();
+
     [[nodiscard]] Counts counts() const;
     // The spool is half full, so a source that can wait should.
     [[nodiscard]] bool is_crowded() const;
@@ -92,6 +97,8 @@ private:
     [[nodiscard]] Chunk copy_of(uint64_t number) const override;
 
     void make_outlet(const SinkConfig& config);
+    void enqueue(const std::string& header, std::string_view lines, size_t rows);
+    void pass_unlogged(size_t chunks);
     void work();
     Result<Receipt> deliver(const Chunk& chunk);
     void settle(const Result<Receipt>& receipt);
@@ -107,6 +114,10 @@ private:
     mutable std::mutex mutex_;
     mutable std::condition_variable changed_;
     std::deque<Chunk> queue_;
+    bool waits_for_log_ = false;
+    std::deque<Chunk> unlogged_;
+    size_t being_logged_ = 0;  // The first so many of them.
+    size_t unlogged_bytes_ = 0;
     uint64_t next_number_ = 0;
     size_t queued_bytes_ = 0;
     size_t bytes_in_memory_ = 0;

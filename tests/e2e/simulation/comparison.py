@@ -54,6 +54,8 @@ def inexact_columns(row, wanted, template, has_noise):
     """A bar is learned if the noise is, or if it has to cover what the signal did between the readings."""
     is_whole = all(wanted[name + "_completeness"] == 1 for name in template.values)
     learned = () if has_noise and is_whole and not template.guesses_motion else RANDOM_ERRORS
+    # A median learns which part of its bar recurs in every window.
+    learned += ("_lasting",) * ("median" in template.text)
     return [name for name in wanted if name not in ("ts", "timeliness") and not name.endswith(learned)
             and not is_same(row.get(name), wanted[name])]
 

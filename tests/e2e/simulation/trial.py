@@ -215,7 +215,8 @@ class Trial:
     def judge_counts(self, ledgers):
         for place, daemon in (("edge", self.edge), ("hub", self.hub)):
             for stream in daemon.ask("SHOW STREAMS;")["rows"]:
-                if set(stream["reasons"]) - {"repeat"} or stream["held"]:
+                # A kill may cut a line on its way to the hub, which then gets it again.
+                if set(stream["reasons"]) - {"repeat", *["truncated"] * (place == "hub")} or stream["held"]:
                     yield (f"{place}, stream {stream['name']}: readings were not used: {stream['reasons']}, "
                            f"{stream['held']} held, {stream['examples']}")
         for sink in self.edge.ask("SHOW SINKS;")["rows"]:
