@@ -27,6 +27,8 @@ bool is_same(const Measurement& given, const Measurement& now, const Comparer::T
 bool is_same(const Batch& given, size_t given_row, const Batch& now, size_t row, const Comparer::Tolerance& tolerance) {
     if (!is_near(given.span_ns[given_row], now.span_ns[row]) || !is_near(given.centre_s[given_row], now.centre_s[row]))
         return false;
+    // The period of windows tells how much they overlap.
+    if (now.span_ns[row] > 0 && !is_near(given.period_ns[given_row], now.period_ns[row])) return false;
     for (size_t i = 0; i < now.columns.size(); ++i) {
         const Column& one = given.columns[i];
         const Column& other = now.columns[i];

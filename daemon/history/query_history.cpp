@@ -15,6 +15,14 @@ Batch picked_where(const Batch& rows, const auto& is_picked) {
     return part;
 }
 
+// A sensor that is back with a backlog may have been forgotten, although it has no gap.
+bool is_behind_own_clock(const StreamHistory& stream, const Batch& readings, size_t row) {
+    const Time time = readings.times[row];
+    return (readings.deliveries[row] & delivery::behind) != 0 ||
+           (time < stream.progress().watermark && time > stream.shelf.first() &&
+            stream.stream().health.last_reading_of(readings.keys->key(readings.sensors[row])) == min_time);
+}
+
 bool has_same_windows(const Chain& one, const Chain& other) {
     const auto& window = one.plan().output.window;
     const auto& other_window = other.plan().output.window;
@@ -231,7 +239,7 @@ void QueryHistory::foresee(size_t stream, const Batch& readings, Time oldest) {
     for (size_t row = 0; row < readings.size(); ++row) {
         const Time time = readings.times[row];
         const bool is_revision = readings.revisions[row] != 0;
-        const bool is_behind = has_own_clocks && (readings.deliveries[row] & delivery::behind) != 0;
+        const bool is_behind = has_own_clocks && is_behind_own_clock(*streams()[stream], readings, row);
         if (time >= std::max(in_time, played) && !is_revision && !is_behind) continue;
         const auto partition = chain_->partition_of(schema, readings.keys->key(readings.sensors[row]));
         const bool is_missed = time < played && job_->order().partitions.contains(partition.value_or(""));

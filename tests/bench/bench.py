@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from speed import duckdb, flink, idle, latency, memory, optimizer, release, table, tcp, udp
+from speed import duckdb, flink, history, idle, latency, memory, optimizer, release, table, tcp, udp
 from speed.inputs import STANDARD_SECONDS, Workload
 from speed.peers import Unavailable
 from speed.setting import Setting
@@ -12,7 +12,7 @@ from speed.setting import Setting
 PARTS: dict[str, Callable[[Setting], Iterator[table.Figure]]] = {
     "tcp": tcp.measure, "flink": flink.measure, "duckdb": duckdb.measure, "udp": udp.measure,
     "latency": latency.measure, "idle": idle.measure, "optimizer": optimizer.measure, "memory": memory.measure,
-    "release": release.measure}
+    "history": history.measure, "release": release.measure}
 
 
 def read_options() -> argparse.Namespace:

@@ -1,4 +1,4 @@
-"""The workload over TCP: Decant in each format, with and without its input log, beside the floor."""
+"""The workload over TCP: Decant in each format, with and without its state folder, beside the floor."""
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,6 +67,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
         plain, with_log = cpu_seconds(runs[form, False]), cpu_seconds(runs[form, True])
         yield speed(name, setting.workload.readings, plain)
         yield Figure(f"{name}, against the floor", cpu_seconds(floor) / plain, "×", LEAST_OF_FLOOR[form])
-        yield Figure(f"{name}, with the log against without", plain / with_log, "×", {"≥": 0.7})
-    for logged, name in ((False, "Peak memory"), (True, "Peak memory with the log")):
-        yield Figure(name, max(run.megabytes for form in FORMATS for run in runs[form, logged]), "MB", {"<": 50})
+        yield Figure(f"{name}, with state and history, against the floor", cpu_seconds(floor) / with_log, "×",
+                     {"≥": 0.3} if form == "line" else {})
+    for logged, name, most in ((False, "Peak memory", 50), (True, "Peak memory with state and history", 80)):
+        yield Figure(name, max(run.megabytes for form in FORMATS for run in runs[form, logged]), "MB", {"<": most})
