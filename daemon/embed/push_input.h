@@ -97,7 +97,8 @@ private:
         if (!sorts_) return dataflow().push(stream.spec()->name, rows);
         const auto detail = [] { return fmt::format("{} readings are waiting already", limits::waiting_readings); };
         for (size_t row = waiting.add(rows); row < rows.size(); ++row)
-            stream.gate_rejects.reject(Reason::limit, detail, stream.spec()->schema, rows, row);
+            LossReporter(stream.reject_counts, stream.readers)
+                .reject(Reason::limit, detail, stream.spec()->schema, rows, row);
     }
 
     bool sorts_;

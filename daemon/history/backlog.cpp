@@ -18,11 +18,11 @@ void Backlog::add(const std::optional<std::string>& partition, TimeRange times, 
     mark.has_revisions = mark.has_revisions || is_revision;
 }
 
-void Backlog::add_unseen(const std::optional<std::string>& partition, uint64_t print) {
+void Backlog::add_unseen(const std::optional<std::string>& partition, Time time, uint64_t print) {
     constexpr uint64_t most = 2'000'000;
     if (unseen_ >= most) return;
     ++unseen_;
-    marks_.at(partition ? *partition : all_partitions).unseen.push_back(print);
+    marks_.at(partition ? *partition : all_partitions).unseen.emplace_back(time, print);
 }
 
 void Backlog::put_back(const Order& order) {
@@ -30,15 +30,32 @@ void Backlog::put_back(const Order& order) {
     if (order.partitions.is_all_but) partitions = {std::nullopt};
     for (const auto& partition : partitions) add(partition, order.late, order.has_revisions);
     for (const uint64_t print : order.unseen)
-        if (!partitions.empty()) add_unseen(partitions.front(), print);
+        if (!partitions.empty()) add_unseen(partitions.front(), order.late.from, print);
 }
 
 void Backlog::widen_to_all() {
     unseen_ = 0;
     for (const auto& [partition, mark] : std::exchange(marks_, {})) {
         add(std::nullopt, mark.times, mark.has_revisions);
-        for (const uint64_t print : mark.unseen) add_unseen(std::nullopt, print);
+        for (const auto& [time, print] : mark.unseen) add_unseen(std::nullopt, time, print);
     }
+}
+
+Time Backlog::earliest() const {
+    Time earliest = max_time;
+    for (const auto& [partition, mark] : marks_) earliest = std::min(earliest, mark.times.from);
+    return earliest;
+}
+
+size_t Backlog::drop_where(const std::function<bool(Time)>& is_lost) {
+    size_t dropped = 0;
+    for (auto& [partition, mark] : marks_)
+        if (is_lost(mark.times.from))
+            dropped += std::erase_if(mark.unseen, [&](const auto& reading) { return is_lost(reading.first); });
+    std::erase_if(marks_,
+                  [&](const auto& entry) { return is_lost(entry.second.times.to - 1) && entry.second.unseen.empty(); });
+    unseen_ -= dropped;
+    return dropped;
 }
 
 bool Backlog::is_ripe() const {
@@ -59,7 +76,7 @@ Order Backlog::take(Time now) {
         order.partitions.is_all_but = order.partitions.is_all_but || partition == all_partitions;
         order.partitions.named.insert(partition);
         order.late = {std::min(order.late.from, mark.times.from), std::max(order.late.to, mark.times.to)};
-        order.unseen.insert(mark.unseen.begin(), mark.unseen.end());
+        for (const auto& [time, print] : mark.unseen) order.unseen.insert(print);
         unseen_ -= mark.unseen.size();
         order.has_revisions = order.has_revisions || mark.has_revisions;
         return true;

@@ -167,8 +167,13 @@ void pack_by_keys(const Schema& schema, const Batch& rows, std::vector<uint32_t>
         std::min(ends.size(), std::bit_floor(std::clamp<size_t>(picked.size() / least_rows, 1, most_parts)));
     for (size_t part = 1, start = 0; part <= parts; ++part) {
         const size_t end = ends[(ends.size() * part / parts) - 1];
-        blocks.push_back(pack(schema, rows, std::span(picked).subspan(start, end - start)));
-        start = end;
+        // A reader in order of time decodes a block of each sensor at once, so one sensor's rows make short blocks.
+        const bool is_one_sensor = rows.sensors[picked[start]] == rows.sensors[picked[end - 1]];
+        const size_t pieces = is_one_sensor ? std::max<size_t>(1, (end - start) / least_rows) : 1;
+        for (size_t left = pieces; left > 0; --left) {
+            const size_t size = (end - start) / left;
+            blocks.push_back(pack(schema, rows, std::span(picked).subspan(std::exchange(start, start + size), size)));
+        }
     }
 }
 
@@ -190,7 +195,19 @@ Column null_column(Type type, size_t rows) {
     return column;
 }
 
+Column as_reals(const Column& whole, size_t rows) {
+    Column column{.type = Type::real};
+    for (size_t row = 0; row < std::min(rows, whole.ints.size()); ++row)
+        column.push(Value{.real = whole.null_at(row) ? absent_real : static_cast<double>(whole.ints[row])});
+    return column;
+}
+
 }  // namespace
+
+bool reads_as(const Field& stored, const Field& field) {
+    return same_name(stored.name, field.name) &&
+           (stored.type == field.type || (stored.type == Type::integer && field.type == Type::real));
+}
 
 std::vector<PackedBlock> pack_blocks(const Schema& schema, const Batch& rows, TimeRange usual) {
     std::vector<uint32_t> fresh(rows.size());
@@ -230,6 +247,10 @@ Result<Batch> unpack_block(std::string_view bytes, const Schema& schema) {
         const auto name =
             std::ranges::find_if(block.names, [&](const auto& one) { return same_name(one, field.name); });
         const auto place = static_cast<size_t>(name - block.names.begin());
+        if (place < stored.size() && stored[place].type == Type::integer && field.type == Type::real) {
+            rows.columns.push_back(as_reals(stored[place], rows.size()));
+            continue;
+        }
         const bool is_stored = place < stored.size() && stored[place].type == field.type;
         Column& column =
             rows.columns.emplace_back(is_stored ? std::move(stored[place]) : null_column(field.type, rows.size()));

@@ -29,7 +29,8 @@ struct PackedBlock {
 
 // Rows outside `usual` get blocks of their own, so that a straggler does not make a block span days.
 std::vector<PackedBlock> pack_blocks(const Schema& schema, const Batch& rows, TimeRange usual);
-// Columns are matched by name and type. Those that the block lacks are null.
+bool reads_as(const Field& stored, const Field& field);
+// The columns that none of the block reads as are null.
 Result<Batch> unpack_block(std::string_view bytes, const Schema& schema);
 
 }  // namespace decant::history

@@ -49,7 +49,11 @@ Chain::Chain(const Catalog& catalog, const std::shared_ptr<const QuerySpec>& que
         keep_only(one->plan->partition_keys);
         take_in(*one->plan, false);
     }
-    lasts = lasts || moves;
+    const auto has_steps = [](const auto& stream) {
+        return std::ranges::count(stream->schema.fields, SignalKind::steps, &Field::kind) > 0;
+    };
+    // A level holds through readings that lack it.
+    lasts = lasts || moves || (bridges && std::ranges::any_of(streams, has_steps));
     has_twins = std::ranges::any_of(streams, [](const auto& stream) {
         return std::ranges::any_of(stream->errors,
                                    [](const ErrorSpec& errors) { return static_cast<bool>(errors.twins); });
@@ -73,6 +77,7 @@ void Chain::take_in(const Stage& stage, bool is_branch) {
     const WindowSpec& window = stage.effect.window;
     if (stage.branch) {
         has_join_ = true;
+        within = std::max(within, stage.effect.period);
         take_in(*stage.branch->plan, true);
     }
     // Such a merge gives a 0 for a group at the timestamps of all others.
@@ -108,6 +113,13 @@ Time Chain::first_affected(Time time) const {
     if (has_join_ && queries.size() > 1) return time - span;
     for (const WindowGrid& grid : grids_) time = std::min(time, grid.first_ending_after(time).start);
     return time - unfixed_span_;
+}
+
+bool Chain::may_read(const std::string& column) const {
+    return std::ranges::any_of(queries, [&](const auto& query) {
+        return query->plan->output.schema.find(column) ||
+               lower(query->statement).find(lower(column)) != std::string::npos;
+    });
 }
 
 std::optional<std::string> Chain::partition_of(const Schema& schema, std::string_view key) const {

@@ -13,6 +13,8 @@ public:
     [[nodiscard]] const Plan& plan() const { return *queries.back()->plan; }
     // The time of the first row whose window holds a reading of this time.
     [[nodiscard]] Time first_affected(Time time) const;
+    // One of its stages may read this column of a stream.
+    [[nodiscard]] bool may_read(const std::string& column) const;
     // The values of `keys` in a key of this schema. Nothing, if it lacks one of them.
     [[nodiscard]] std::optional<std::string> partition_of(const Schema& schema, std::string_view key) const;
 
@@ -36,6 +38,7 @@ public:
     bool waits_for_all = false;       // A sensor that is away holds back the rows of all others.
     Duration span = 0;                // The time that the readings of one row's windows may cover.
     Duration forget_after = 0;
+    Duration within = 0;  // The longest of its joins.
 
 private:
     void take_in(const Plan& plan, bool is_branch);

@@ -141,6 +141,8 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
             ? ledger.shelf->read({std::max(hull.from, range.from), std::min({hull.to, range.to, given_until_})}, keys)
             : rows.blank();
     rows.retain(taken);
+    // Rows that cannot be read any more may have been given.
+    if (ledger.shelf) revisions_before = std::max(revisions_before, ledger.shelf->lost_until());
 
     Difference difference(rows);
     for (size_t row = 0, given_row = 0; row < rows.size() || given_row < given.size();) {

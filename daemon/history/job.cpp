@@ -29,11 +29,12 @@ void Job::start(Order order) {
     awaited_.resize(streams.size());
     if (order_.purpose == Order::Purpose::late) {
         comparer_.range.from = first_row_for(order_, chain, streams);
+        if (order_.covers.from < order_.covers.to) comparer_.range.from = order_.covers.from;
         memory_ = memory_of(chain, streams, order_.late.from);
         if (chain.conserves && has_gone_past(order_, chain, streams)) comparer_.bridged_until = order_.given_until;
     }
     std::optional<Shelf>& given = host_.ledger().shelf;
-    lead_ = lead_before(comparer_.range.from, order_.partitions, chain, streams, given ? &*given : nullptr);
+    lead_ = lead_before(comparer_.range.from, order_, chain, streams, given ? &*given : nullptr);
     cursor_ = lead_.from;
     comparer_.tolerance = tolerance_for(chain, order_, lead_);
     comparer_.distrusts_first_rows = chain.conserves && streams.back()->shelf.lost_until() != min_time;
@@ -118,7 +119,7 @@ Job::Outcome Job::step(Time to) {
     if (to != max_time) return Outcome::goes_on;
 
     const Chain& chain = host_.chain();
-    const bool ends = order_.purpose == Order::Purpose::reprocess && comparer_.range.to != max_time;
+    const bool ends = order_.purpose == Order::Purpose::reprocess && comparer_.range.to <= order_.given_until;
     if (chain.is_stale && (chain.moves || ends)) comparer_.withdraw_rest(own_rows_, host_.ledger());
     if (ends) return Outcome::done;
     if (order_.purpose == Order::Purpose::reprocess) comparer_.revisions_before = progress_.watermark;
@@ -168,6 +169,8 @@ void Job::await_sensors(size_t stream, const Batch& readings) {
         if (order_.late.contains(time)) {
             noted.holds_for(readings.sensors[row], [&](std::string_view key) { return awaited.emplace(key).second; });
         } else if (time >= order_.late.to && !awaited.empty() && readings.revisions[row] >= 0) {
+            const auto lacks = [&](const Column& column) { return column.type == Type::real && column.null_at(row); };
+            if (host_.chain().bridges && std::ranges::any_of(readings.columns, lacks)) continue;
             const auto found = awaited.find(readings.keys->key(readings.sensors[row]));
             if (found == awaited.end()) continue;
             awaited.erase(found);
@@ -185,7 +188,7 @@ void Job::find_end(Time at_least) {
                      : are_back         ? std::max(order_.late.to, back_at_ + 1) + memory_
                      : chain.conserves  ? max_time
                                         : order_.late.to + (2 * chain.forget_after) + memory_;
-    comparer_.range.to = chain.lasts ? max_time : std::max({end, held_until_, at_least});
+    comparer_.range.to = chain.lasts ? max_time : std::max({end, held_until_, at_least, order_.covers.to});
 }
 
 void Job::publish() {

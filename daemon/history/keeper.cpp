@@ -32,7 +32,8 @@ Keeper::~Keeper() {
 }
 
 void Keeper::for_each_shelf(const std::function<void(Shelf&)>& action) {
-    for (const auto& [name, stream] : streams_) action(stream->shelf);
+    for (const auto& [name, stream] : streams_)
+        if (!staying_.contains(name)) action(stream->shelf);
     for (const auto& [name, query] : queries_)
         if (std::optional<Shelf>& shelf = query->ledger().shelf) action(*shelf);
 }
@@ -47,21 +48,21 @@ std::string Keeper::save() {
     store_.tend();
     ByName<std::string> parts;
     for (const auto& [name, stream] : streams_)
-        if (!staying_.contains(name)) parts[name] = snapshot_of(part_id, 1, stream->shelf);
+        if (!staying_.contains(name)) parts[name] = snapshot_of(part_id, *stream);
     for (const auto& [name, query] : queries_)
         if (query->is_attached()) parts[name] = snapshot_of(part_id, *query);
-    return snapshot_of(keeper_id, 1, store_, 2, parts);
+    return snapshot_of(keeper_id, 1, store_, 2, parts, 3, dropped_);
 }
 
 Status Keeper::restore(std::string_view saved) {
     ByName<std::string> parts;
     // A state folder from before the history has none.
-    Status restored = saved.empty() ? Ok{} : restore_from(saved, keeper_id, 1, store_, 2, parts);
+    Status restored = saved.empty() ? Ok{} : restore_from(saved, keeper_id, 1, store_, 2, parts, 3, dropped_);
     if (!restored && restored.error().code == "later_version") return restored;
     for_each_shelf(&Shelf::delist);
     for (const auto& [name, stream] : streams_)
         if (parts.contains(name))
-            DECANT_TRY(keep_first_error(restored, restore_from(parts.at(name), part_id, 1, stream->shelf)));
+            DECANT_TRY(keep_first_error(restored, restore_from(parts.at(name), part_id, *stream)));
     for (const auto& [name, query] : queries_)
         if (parts.contains(name)) DECANT_TRY(keep_first_error(restored, restore_from(parts.at(name), part_id, *query)));
 
@@ -83,15 +84,25 @@ Status Keeper::restore(std::string_view saved) {
 }
 
 void Keeper::tick() {
-    const bool is_warming = std::ranges::any_of(queries_, [](const auto& query) { return query.second->is_warming(); });
-    revise_for(is_warming ? 40ms : 12ms);
+    const auto is_awaited = [&](const auto& query) {
+        return query.second->is_warming() || has_waiting_reader(query.first);
+    };
+    const Clock::duration share = std::ranges::any_of(queries_, is_awaited) ? 40ms : 12ms;
+    // A step that takes too long is paid for in the ticks after it.
+    const Clock::time_point start = Clock::now();
+    if (overrun_ < share) revise_for(share - overrun_);
+    overrun_ = std::clamp<Clock::duration>(overrun_ + (Clock::now() - start) - share, {}, 1s);
     if (!readers_.empty() && on_reader) on_reader();
     if (Clock::now() - tended_at_ >= 1s) tend();
 }
 
+bool Keeper::has_waiting_reader(const std::string& name) const {
+    return std::ranges::any_of(
+        readers_, [&](const auto& reader) { return !reader->has_begun() && same_name(reader->request().name, name); });
+}
+
 void Keeper::step(const std::string& name, QueryHistory& query) {
     constexpr size_t least = 64;
-    constexpr size_t most = 131'072;
     const Clock::time_point start = Clock::now();
     const Time to = query.prepare_step(query.step_readings);
     dataflow_.observers.notify(&DataflowObserver::on_past, PastEvent{PastEvent::Kind::step, name, min_time, to});
@@ -99,7 +110,7 @@ void Keeper::step(const std::string& name, QueryHistory& query) {
     dataflow_.publish_events();
     const Clock::duration taken = Clock::now() - start;
     if (taken > 10ms) query.step_readings = std::max(least, query.step_readings / 2);
-    if (taken < 3ms && to != max_time) query.step_readings = std::min(most, query.step_readings * 2);
+    if (taken < 3ms && to != max_time) query.step_readings = std::min(Shelf::most_step_rows, query.step_readings * 2);
 }
 
 void Keeper::revise_for(Clock::duration time) {
@@ -107,8 +118,7 @@ void Keeper::revise_for(Clock::duration time) {
     auto next = queries_.upper_bound(last_served_);
     for (size_t idle = 0; idle < queries_.size() && Clock::now() < end; ++next) {
         if (next == queries_.end()) next = queries_.begin();
-        const auto waits_for_it = [&](const auto& reader) { return same_name(reader->request().name, next->first); };
-        if (!next->second->has_work(std::ranges::any_of(readers_, waits_for_it))) {
+        if (!next->second->has_work(has_waiting_reader(next->first))) {
             ++idle;
             continue;
         }
@@ -117,16 +127,18 @@ void Keeper::revise_for(Clock::duration time) {
     }
 }
 
-void Keeper::catch_up(const std::string& stream, Duration patience) {
+void Keeper::catch_up(const std::string& object, Duration patience) {
     const Clock::time_point end = Clock::now() + std::chrono::nanoseconds(patience);
+    const auto is_it = [&](const auto& spec) { return same_name(spec->name, object); };
     for (bool has_worked = true; std::exchange(has_worked, false);) {
         for (const auto& [name, query] : queries_) {
-            const auto is_it = [&](const auto& spec) { return same_name(spec->name, stream); };
+            if (Clock::now() >= end) return;
             if (!query->has_work(true)) continue;
-            const bool is_asked =
-                stream.empty() ? query->is_warming() : std::ranges::any_of(query->chain().streams, is_it);
-            const bool may_wait = stream.empty() || (query->is_reprocessing() && !query->is_warming());
-            if (!is_asked || (may_wait && Clock::now() >= end)) continue;
+            const Chain& chain = query->chain();
+            if (object.empty()
+                    ? !query->is_warming()
+                    : std::ranges::none_of(chain.streams, is_it) && std::ranges::none_of(chain.queries, is_it))
+                continue;
             step(name, *query);
             has_worked = true;
         }
@@ -224,8 +236,8 @@ bool Keeper::serve(RowReader& reader) {
     // An export should show the readings that were acknowledged before it.
     QueryHistory& query = *queries_.at(name);
     std::optional<Shelf>& shelf = query.ledger().shelf;
-    const bool waits = !reader.request().is_tail && !reader.has_begun() && query.figures().is_revising &&
-                       Clock::now() - reader.asked_at < 5s;
+    const bool waits = !reader.request().is_tail && !reader.has_begun() &&
+                       query.has_work_from(reader.asked_at, Clock::now() - reader.asked_at < 5s);
     if (waits || !shelf) return false;
     reader.step({&*shelf, nullptr, query.chain().queries.back()->plan});
     return true;

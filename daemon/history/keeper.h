@@ -31,7 +31,8 @@ public:
     void redo(const PastEvent& event) override;
     void prepare_reshape(const Names& going, const Catalog& wanted) override;
     [[nodiscard]] bool goes_on(const std::string& name) const override;
-    void catch_up(const std::string& stream, Duration patience) override;
+    [[nodiscard]] bool keeps_alerts(const std::string& name) const override { return healths_.contains(name); }
+    void catch_up(const std::string& object, Duration patience) override;
     [[nodiscard]] bool keeps(const std::string& name) const override;
     void export_rows(const command::Export& request, const std::shared_ptr<Subscriber>& subscriber,
                      std::function<void(const Status&)> done) override;
@@ -51,17 +52,20 @@ private:
 
     // Logs the event, and then has it happen.
     void record(const PastEvent& event);
+    // Gives the event that says what goes on of this stream.
+    [[nodiscard]] std::optional<PastEvent::Kind> succession_to(const StreamSpec& before, const Catalog& wanted) const;
     void add_stream(const std::string& name);
     void add_queries(const command::CreateQueries& create);
     void drop(const std::string& name);
     void discard(const std::string& name);
-    void link();
+    void link(const std::string& name);
     [[nodiscard]] Streams streams_of(const Chain& chain) const;
     // `decided` has the queries above that are replaced too, and `unlike` those of them whose values change.
     [[nodiscard]] Succession succession_to(const std::shared_ptr<const QuerySpec>& next, const Catalog& wanted,
                                            const ByName<Succession>& decided, Names& unlike) const;
 
     void step(const std::string& name, QueryHistory& query);
+    [[nodiscard]] bool has_waiting_reader(const std::string& name) const;
     void revise_for(Clock::duration time);
     void tend();
     void age();
@@ -79,10 +83,13 @@ private:
     // During a reshape: the objects whose rows stay, and the clocks of the streams that go on.
     Names staying_;
     ByName<std::string> clocks_;
+    ByName<std::string> healths_;  // Of those whose columns stay too.
+    ByName<Time> dropped_;         // Where the rows of some dropped queries ended. Their sinks may get a successor's.
 
     std::vector<std::shared_ptr<RowReader>> readers_;
     std::string last_served_;  // Queries take turns.
     ByName<Time> expiries_;    // Where each history began, a checkpoint ago.
+    Clock::duration overrun_{};
     Clock::time_point tended_at_;
     Clock::time_point aged_at_ = Clock::now();
 };

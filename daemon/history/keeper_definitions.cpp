@@ -8,6 +8,7 @@ namespace decant::history {
 namespace {
 
 constexpr FrameId clock_id{"clock"};
+constexpr FrameId health_id{"health"};
 
 bool has_same_keys(const StreamSpec& one, const StreamSpec& other) {
     return std::ranges::equal(one.schema.keys, other.schema.keys, same_name);
@@ -89,9 +90,34 @@ QueryHistory::Succession Keeper::succession_to(const std::shared_ptr<const Query
     if (!is_like) unlike.insert(next->name);
     if (running.is_stopped() || running.is_suspended()) return Succession::none;
     const Chain chain(wanted, next);
-    if (queries_.at(next->name)->can_warm(chain, streams_of(chain))) return Succession::warm;
+    const auto reads_renamed = [&](const auto& stream) {
+        return streams_.contains(stream->name) &&
+               std::ranges::any_of(streams_.at(stream->name)->renamed_in(stream->schema),
+                                   std::bind_front(&Chain::may_read, &chain));
+    };
+    if (std::ranges::none_of(chain.streams, reads_renamed) &&
+        queries_.at(next->name)->can_warm(chain, streams_of(chain)))
+        return Succession::warm;
     // Rows that wait for a fit would wait for ever, if that model starts afresh.
     return is_like && running.spec->models.empty() ? Succession::carry_over : Succession::none;
+}
+
+std::optional<PastEvent::Kind> Keeper::succession_to(const StreamSpec& before, const Catalog& wanted) const {
+    const std::string& name = before.name;
+    if (!wanted.streams.contains(name)) return std::nullopt;
+    const StreamSpec& next = *wanted.streams.at(name);
+    if (!has_same_keys(next, before)) {
+        if (streams_.contains(name)) spdlog::warn("{} has other keys, so its history starts afresh", name);
+        return std::nullopt;
+    }
+    if (!has_same_clock(next.timing, before.timing) || dataflow_.streams().at(name)->gate.held() > 0 ||
+        dataflow_.closed_streams.contains(name))
+        return PastEvent::Kind::keep_rows;
+    const auto is_same = [](const Field& one, const Field& other) {
+        return one.name == other.name && one.type == other.type;
+    };
+    return std::ranges::equal(next.schema.fields, before.schema.fields, is_same) ? PastEvent::Kind::carry_over
+                                                                                 : PastEvent::Kind::warm;
 }
 
 void Keeper::prepare_reshape(const Names& going, const Catalog& wanted) {
@@ -99,13 +125,9 @@ void Keeper::prepare_reshape(const Names& going, const Catalog& wanted) {
     ByName<Succession> decided;
     for (const std::string& name : going) {
         if (!before.streams.contains(name)) continue;
-        decided[name] = Succession::none;
-        const auto next = wanted.streams.find(name);
-        if (next == wanted.streams.end() || !has_same_keys(*next->second, *before.streams.at(name))) continue;
-        const bool goes_on = has_same_clock(next->second->timing, before.streams.at(name)->timing) &&
-                             dataflow_.streams().at(name)->gate.held() == 0 && !dataflow_.closed_streams.contains(name);
-        if (goes_on) decided.erase(name);
-        record({goes_on ? PastEvent::Kind::warm : PastEvent::Kind::keep_rows, name});
+        const std::optional<PastEvent::Kind> kind = succession_to(*before.streams.at(name), wanted);
+        if (!kind || kind == PastEvent::Kind::keep_rows) decided[name] = Succession::none;
+        if (kind) record({*kind, name});
     }
     Names unlike;
     for (const std::string& name : wanted.names_in_order()) {
@@ -134,12 +156,14 @@ void Keeper::redo(const PastEvent& event) {
     const std::string& name = event.name;
     if (event.kind == end_reshape) {
         clocks_.clear();
+        healths_.clear();
         for (const std::string& left : std::exchange(staying_, {})) discard(left);
         return;
     }
     if (dataflow_.streams().contains(name)) {
         staying_.insert(name);
-        if (event.kind != warm) return;
+        if (event.kind == keep_rows) return;
+        if (event.kind == carry_over) healths_[name] = snapshot_of(health_id, dataflow_.streams().at(name)->health);
         Archive archive(clock_id);
         dataflow_.streams().at(name)->gate.persist_clock(archive);
         return archive.seal_into(clocks_[name] = "");
@@ -165,6 +189,8 @@ void Keeper::add_stream(const std::string& name) {
     if (const auto clock = clocks_.extract(name))
         std::ignore =
             Archive::open(clock.mapped(), clock_id, [&](Archive& archive) { stream.gate.persist_clock(archive); });
+    if (const auto health = healths_.extract(name))
+        std::ignore = restore_from(health.mapped(), health_id, stream.health);
     if (stream.spec()->history == 0) return discard(name);
     if (streams_.contains(name)) {
         streams_.at(name)->attach(stream);
@@ -182,19 +208,22 @@ void Keeper::add_queries(const command::CreateQueries& create) {
         staying_.erase(spec->name);
         std::unique_ptr<QueryHistory>& query = queries_[spec->name];
         if (!query) query = std::make_unique<QueryHistory>(store_, dataflow_.options().wall);
+        if (const auto before = dropped_.extract(spec->name)) query->revise_only_before(before.mapped());
         query->attach(*dataflow_.queries().at(spec->name),
                       *dataflow_.streams().at(dataflow_.catalog().stream_of(*spec)), Chain(dataflow_.catalog(), spec));
     }
-    link();
+    for (const auto& spec : create.queries) link(spec->name);
     for (const auto& spec : create.queries) queries_.at(spec->name)->start();
 }
 
 void Keeper::drop(const std::string& name) {
-    if (!staying_.contains(name))
-        discard(name);
-    else if (queries_.contains(name))
-        queries_.at(name)->detach();
-    link();
+    if (queries_.contains(name)) queries_.at(name)->detach();
+    if (staying_.contains(name)) return;
+    if (queries_.contains(name) && queries_.at(name)->ledger().newest != min_time) {
+        if (dropped_.size() >= limits::objects) dropped_.erase(dropped_.begin());
+        dropped_[name] = queries_.at(name)->ledger().newest + 1;
+    }
+    discard(name);
 }
 
 void Keeper::discard(const std::string& name) {
@@ -213,19 +242,14 @@ Streams Keeper::streams_of(const Chain& chain) const {
     return found;
 }
 
-void Keeper::link() {
-    for (const auto& [name, stream] : streams_) stream->followers.clear();
-    ByName<QueryHistory::Links> links;
-    for (const auto& [name, query] : queries_) {
-        if (!query->is_attached()) continue;
-        QueryHistory::Links& own = links[name];
-        own.streams = streams_of(query->chain());
-        for (size_t i = 0; i < own.streams.size(); ++i) own.streams[i]->followers.emplace_back(query.get(), i);
-        for (const auto& above : query->chain().queries) own.upstream.push_back(queries_.at(above->name).get());
-        for (const std::string& source : dataflow_.catalog().sources_of(name))
-            if (queries_.contains(source)) links[source].readers.push_back(query.get());
-    }
-    for (const auto& [name, query] : queries_) query->link(std::move(links[name]));
+void Keeper::link(const std::string& name) {
+    QueryHistory& query = *queries_.at(name);
+    std::vector<QueryHistory*> upstream;
+    for (const auto& above : query.chain().queries) upstream.push_back(queries_.at(above->name).get());
+    std::vector<QueryHistory*> sources;
+    for (const std::string& source : dataflow_.catalog().sources_of(name))
+        if (queries_.contains(source)) sources.push_back(queries_.at(source).get());
+    query.link(streams_of(query.chain()), std::move(upstream), std::move(sources));
 }
 
 }  // namespace decant::history

@@ -16,11 +16,12 @@ Batch picked_where(const Batch& rows, const auto& is_picked) {
 }
 
 // A sensor that is back with a backlog may have been forgotten, although it has no gap.
-bool is_behind_own_clock(const StreamHistory& stream, const Batch& readings, size_t row) {
-    const Time time = readings.times[row];
-    return (readings.deliveries[row] & delivery::behind) != 0 ||
-           (time < stream.progress().watermark && time > stream.shelf.first() &&
-            stream.stream().health.last_reading_of(readings.keys->key(readings.sensors[row])) == min_time);
+bool is_behind_own_clock(const StreamHistory& history, const Batch& readings, size_t row, Time oldest) {
+    if ((readings.deliveries[row] & delivery::behind) != 0) return true;
+    if (readings.times[row] >= history.progress().watermark) return false;
+    const std::string_view key = readings.keys->key(readings.sensors[row]);
+    const RunningStream& stream = history.stream();
+    return stream.health.last_reading_of(key) == min_time && stream.repeats.first_time_of(key) < oldest;
 }
 
 bool has_same_windows(const Chain& one, const Chain& other) {
@@ -35,8 +36,10 @@ bool has_same_windows(const Chain& one, const Chain& other) {
 void QueryHistory::attach(RunningQuery& query, const RunningStream& stream, Chain chain) {
     query_ = &query;
     stream_ = &stream;
-    if (chain_ && !has_same_windows(*chain_, chain) && ledger_.newest != min_time)
+    if (chain_ && !has_same_windows(*chain_, chain) && ledger_.newest != min_time) {
         revisions_before_ = std::max({revisions_before_, ledger_.newest + 1, frontier_});
+        old_span_ = std::max(old_span_, chain_->span);
+    }
     if (chain_ && chain_->keys != chain.keys) backlog_.widen_to_all();
     chain_ = std::make_unique<Chain>(std::move(chain));
     keep_rows_of(*query.spec);
@@ -61,7 +64,22 @@ void QueryHistory::keep_rows_of(const QuerySpec& spec) {
     query_->readers.keep_no_recent_rows();
     if (shelf) return shelf->follow(schema);
     shelf.emplace(store_, schema, [this] { return is_attached() ? stream_->gate.clock() : min_time; });
-    if (ledger_.newest != min_time) shelf->start_at(ledger_.newest + 1);
+    if (ledger_.newest != min_time) revise_only_before(ledger_.newest + 1);
+}
+
+void QueryHistory::link(Streams streams, std::vector<QueryHistory*> upstream, std::vector<QueryHistory*> sources) {
+    unlink();
+    links_ = {std::move(streams), std::move(upstream), std::move(sources), std::move(links_.readers)};
+    for (size_t place = 0; place < links_.streams.size(); ++place)
+        links_.streams[place]->followers.emplace_back(this, place);
+    for (QueryHistory* source : links_.sources) source->links_.readers.push_back(this);
+}
+
+void QueryHistory::unlink() {
+    for (StreamHistory* stream : std::exchange(links_.streams, {}))
+        std::erase_if(stream->followers, [&](const auto& follower) { return follower.first == this; });
+    for (QueryHistory* source : std::exchange(links_.sources, {})) std::erase(source->links_.readers, this);
+    links_.upstream.clear();
 }
 
 void QueryHistory::start() {
@@ -73,6 +91,12 @@ void QueryHistory::start() {
     if (!keeps_tunings) tunings_ = {{min_time, query_->pipeline->parameters().values}};
     const Time watermark = stream_->gate.progress().watermark;
     edited_at_ = succession == Succession::none ? chain_->first_affected(watermark) : frontier_;
+    if (succession == Succession::none) frontier_ = query_->readers.progress().watermark;
+    cold_until_ = succession == Succession::warm || watermark == min_time ? min_time : clock_of(*stream_) + 1;
+    if (streams().empty() || !ledger_.shelf) {
+        reprocess_.reset();
+        count_lost(backlog_.drop_where([](Time /*time*/) { return true; }));
+    }
     if (succession == Succession::carry_over) {
         if (!plan.tunables.empty()) query_->set_parameters(tunings_.back().values, {});
         if (const Status taken = restore_from(std::exchange(carried_, {}), handover_id, *query_->pipeline); !taken)
@@ -80,7 +104,7 @@ void QueryHistory::start() {
     }
     query_->is_waiting = succession == Succession::warm && !streams().empty();
     if (query_->is_waiting) handover_.from = std::min(handover_.from, warms_from(*chain_));
-    if (query_->is_waiting && ledger_.newest != min_time) guard_until_ = std::max(guard_until_, ledger_.newest + 1);
+    if (ledger_.newest != min_time) guard_until_ = std::max(guard_until_, ledger_.newest + 1);
     // The live queries above give other rows for these partitions than their subscribers get.
     for (const QueryHistory* above : links_.upstream)
         for (const std::unique_ptr<Job>& patch : above->patches_) {
@@ -118,7 +142,10 @@ bool QueryHistory::can_warm(const Chain& next, const Streams& streams) const {
 
 void QueryHistory::retire(Succession succession) {
     // Only a query that is whole can close its windows, or hand them on.
-    while (is_warming() && succession != Succession::warm) step(prepare_step(limits::held_readings));
+    if (is_warming() && succession != Succession::warm) {
+        start_job(true);
+        while (is_warming()) step(prepare_step(limits::held_readings));
+    }
     if (succession == Succession::warm) {
         const Time from = warms_from(*chain_);
         if (!is_warming()) handover_ = {.watermark = stream_->gate.progress().watermark, .span = chain_->span};
@@ -239,7 +266,7 @@ void QueryHistory::foresee(size_t stream, const Batch& readings, Time oldest) {
     for (size_t row = 0; row < readings.size(); ++row) {
         const Time time = readings.times[row];
         const bool is_revision = readings.revisions[row] != 0;
-        const bool is_behind = has_own_clocks && is_behind_own_clock(*streams()[stream], readings, row);
+        const bool is_behind = has_own_clocks && is_behind_own_clock(*streams()[stream], readings, row, oldest);
         if (time >= std::max(in_time, played) && !is_revision && !is_behind) continue;
         const auto partition = chain_->partition_of(schema, readings.keys->key(readings.sensors[row]));
         const bool is_missed = time < played && job_->order().partitions.contains(partition.value_or(""));
@@ -261,7 +288,7 @@ bool QueryHistory::take_late(const Schema& schema, const Batch& rows, size_t row
     auto partition = chain_->partition_of(schema, rows.keys->key(rows.sensors[row]));
     if (is_held_up(rows.times[row])) partition.reset();
     backlog_.add(partition, {rows.times[row], end_of(rows, row)});
-    if (is_unseen) backlog_.add_unseen(partition, print_of_place(rows, row));
+    if (is_unseen) backlog_.add_unseen(partition, rows.times[row], print_of_place(rows, row));
     return true;
 }
 

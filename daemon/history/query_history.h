@@ -17,27 +17,27 @@ public:
         warm,        // Its successor learns from the history.
         carry_over,  // Its successor takes its state.
     };
-    // What it needs of the daemon around it. All must outlive it, or last until the next `link`.
-    struct Links {
-        Streams streams;                      // Empty if the query cannot be revised.
-        std::vector<QueryHistory*> upstream;  // In the order of its chain's queries, and so with itself last.
-        std::vector<QueryHistory*> readers;
-    };
 
     QueryHistory(Store& store, WallClock wall) : store_(store), wall_(std::move(wall)) {}
 
     // For a query that has just been created. `link` comes next, and then `start`.
     void attach(RunningQuery& query, const RunningStream& stream, Chain chain);
-    void link(Links links) { links_ = std::move(links); }
+    // The arguments must last until the next `link`, or `detach`.
+    void link(Streams streams, std::vector<QueryHistory*> upstream, std::vector<QueryHistory*> sources);
     void start();
     // Before the query stops, or is dropped.
     void retire(Succession succession);
     // The running query is gone.
-    void detach() { query_ = nullptr; }
+    void detach() {
+        unlink();
+        query_ = nullptr;
+    }
     [[nodiscard]] bool is_attached() const { return query_ != nullptr; }
     [[nodiscard]] Succession succession() const { return succession_; }
     // Can a query of this chain, on these histories, be warmed in its place?
     [[nodiscard]] bool can_warm(const Chain& next, const Streams& streams) const;
+    // Its subscribers may have had other rows for the readings before this time.
+    void revise_only_before(Time time) { revisions_before_ = std::max(revisions_before_, time); }
     // Its rows before now were not kept.
     void start_now();
 
@@ -66,7 +66,9 @@ public:
     [[nodiscard]] Time reach() const;
     [[nodiscard]] bool reads(const StreamHistory& stream) const { return std::ranges::count(streams(), &stream) > 0; }
     // No job needs the readings before this time.
-    [[nodiscard]] Time oldest_needed() const { return job_ ? job_->cursor() : max_time; }
+    [[nodiscard]] Time oldest_needed() const;
+    // An export that was asked for then should wait. Work that may not end soon is waited for only `briefly`.
+    [[nodiscard]] bool has_work_from(std::chrono::steady_clock::time_point time, bool briefly) const;
     [[nodiscard]] PastFigures figures() const;
 
     void persist(Archive& archive);
@@ -74,6 +76,12 @@ public:
 private:
     static constexpr FrameId handover_id{"handover"};
 
+    struct Links {
+        Streams streams;                      // Empty if the query cannot be revised.
+        std::vector<QueryHistory*> upstream;  // In the order of its chain's queries, and so with itself last.
+        std::vector<QueryHistory*> sources;
+        std::vector<QueryHistory*> readers;
+    };
     // Where the query stood when it was replaced.
     struct Handover {
         Time from = min_time;       // The first row that it had not given.
@@ -93,6 +101,7 @@ private:
     void revisit(const Schema& schema, std::string_view key, Time from, Time to);
     // The live query may be waiting for this very reading, which it will never get.
     [[nodiscard]] bool is_held_up(Time time) const { return chain_->waits_for_all && time >= frontier_; }
+    void unlink();
     void keep_rows_of(const QuerySpec& spec);
     void note_tuning();
     [[nodiscard]] Time warms_from(const Chain& next) const;
@@ -103,7 +112,11 @@ private:
     void count_late(const Schema& schema, const Batch& rows, size_t row);
     void pass_to_readers(const Batch& rows);
 
-    void start_job();
+    // A hasty job warms only the open windows.
+    void start_job(bool is_hasty = false);
+    [[nodiscard]] std::optional<Order> order_for_backlog();
+    [[nodiscard]] TimeRange on_both_grids(TimeRange range, const Order& order);
+    void count_lost(size_t readings);
     [[nodiscard]] Order order_to_reprocess(TimeRange period) const;
     void hand_over();
     void adopt_as_patch();
@@ -129,6 +142,8 @@ private:
     Time guard_until_ = min_time;     // A live row before this may have been given already.
     Time edited_at_ = min_time;       // Rows before this are of another query, and are revised only where they must be.
     Time revisions_before_ = min_time;  // Rows before this had other windows.
+    Duration old_span_ = 0;             // The longest of those.
+    Time cold_until_ = min_time;        // The live query lacks readings before this, or had them by another definition.
     std::unique_ptr<Job> job_;
     // The jobs that follow the present. Each gives the rows of its partitions in place of the live query.
     std::vector<std::unique_ptr<Job>> patches_;

@@ -37,36 +37,61 @@ Time QueryHistory::prepare_step(size_t readings) {
 Order QueryHistory::order_to_reprocess(TimeRange period) const {
     // The live query gives the rows from here on. But where rows follow from the ones before, it would give others.
     const Time given = ledger_.newest == min_time ? frontier_ : std::max(frontier_, ledger_.newest + 1);
-    const Time end = period.to == max_time && chain_->moves ? max_time : std::min(period.to, given);
+    const Time end =
+        period.to == max_time && chain_->moves ? max_time : std::min(period.to, std::max(given, cold_until_));
     const bool is_whole = ledger_.shelf && ledger_.shelf->lost_until() == min_time &&
                           query_->spec->history >= chain_->streams.back()->history;
     return {.purpose = Order::Purpose::reprocess,
             .partitions = {.is_all_but = true, .named{}},
             .rows = {std::max({period.from, whole_from(*chain_, streams()), is_whole ? min_time : reach()}), end},
-            .revisions_before = max_time};
+            .revisions_before = max_time,
+            .given_until = period.to == max_time || !chain_->moves ? std::max(given, earliest_time) : period.to};
 }
 
-void QueryHistory::start_job() {
+TimeRange QueryHistory::on_both_grids(TimeRange range, const Order& order) {
+    const std::optional<WindowSpec>& window = chain_->plan().output.window;
+    if (range.from >= revisions_before_ || old_span_ == 0 || !window || window->hop != 0 || chain_->moves ||
+        !ledger_.shelf)
+        return range;
+    const Time earliest = std::max({whole_from(*chain_, streams()), ledger_.shelf->lost_until(), earliest_time});
+    return widen_to_both_grids(range, order, *chain_, earliest, old_span_, *ledger_.shelf);
+}
+
+std::optional<Order> QueryHistory::order_for_backlog() {
+    const Time stored =
+        std::max(whole_from(*chain_, streams(), Reach::stored), ledger_.shelf ? ledger_.shelf->lost_until() : max_time);
+    if (stored != min_time)
+        count_lost(backlog_.drop_where([&](Time time) { return chain_->first_affected(time) < stored; }));
+    if (backlog_.empty()) return std::nullopt;
+    Order order = backlog_.take(clock_of(*stream_));
+    const Time first = chain_->first_affected(order.late.from);
+    order.rows.from = std::max(std::min(edited_at_, first), stored);
+    // A row that an edge has moved must be no first row here either.
+    const bool moves = order.has_revisions && !chain_->plan().output.window;
+    order.revisions_before = std::max(moves ? order.late.to : min_time, revisions_before_);
+    order.given_until = frontier_;
+    if (first < revisions_before_) order.covers = on_both_grids({std::max(first, stored), order.late.to}, order);
+    return order;
+}
+
+void QueryHistory::start_job(bool is_hasty) {
     for (QueryHistory* query : links_.upstream) query->note_tuning();
-    Order order;
+    std::optional<Order> order;
     if (is_warming()) {
-        order = {
-            .purpose = Order::Purpose::warm, .partitions = {.is_all_but = true, .named{}}, .rows = {handover_.from}};
+        order = {.purpose = Order::Purpose::warm,
+                 .partitions = {.is_all_but = true, .named{}},
+                 .rows = {handover_.from},
+                 .is_hasty = is_hasty};
     } else if (reprocess_) {
         order = order_to_reprocess(*reprocess_);
-        if (order.rows.from >= order.rows.to) return reprocess_.reset();
+        if (order->rows.from >= order->rows.to) return reprocess_.reset();
+        order->rows = on_both_grids(order->rows, *order);
     } else {
-        order = backlog_.take(clock_of(*stream_));
-        const Time first = chain_->first_affected(order.late.from);
-        order.rows.from = std::max(std::min(edited_at_, first), ledger_.shelf ? ledger_.shelf->lost_until() : max_time);
-        // A row that an edge has moved must be no first row here either.
-        const bool moves = order.has_revisions && !chain_->plan().output.window;
-        order.revisions_before = std::max(moves ? order.late.to : min_time, revisions_before_);
-        order.given_until = frontier_;
-        if (order.rows.from == max_time) return;
+        order = order_for_backlog();
     }
+    if (!order) return;
     job_ = std::make_unique<Job>(static_cast<JobHost&>(*this));
-    job_->start(std::move(order));
+    job_->start(std::move(*order));
 }
 
 void QueryHistory::step(Time to) {
@@ -83,7 +108,11 @@ void QueryHistory::step(Time to) {
     const Order::Purpose purpose = job_->order().purpose;
     if (purpose == Order::Purpose::reprocess) {
         const TimeRange period = std::exchange(reprocess_, std::nullopt).value_or(TimeRange());
-        if (period.from <= reach() && period.to >= edited_at_) edited_at_ = revisions_before_ = min_time;
+        if (period.from <= reach() && period.to >= edited_at_) {
+            edited_at_ = revisions_before_ = min_time;
+            old_span_ = 0;
+        }
+        if (period.to >= cold_until_) cold_until_ = min_time;
     }
     if (purpose == Order::Purpose::warm)
         hand_over();
@@ -125,9 +154,23 @@ void QueryHistory::adopt_as_patch() {
 void QueryHistory::abandon_job() {
     const std::unique_ptr<Job> job = std::move(job_);
     // A REPROCESS starts again, on what is left.
-    if (job->order().purpose == Order::Purpose::reprocess) return;
+    if (job->order().purpose != Order::Purpose::reprocess) count_lost(job->order().unseen.size());
+}
+
+void QueryHistory::count_lost(size_t readings) {
     const Problem problem{Reason::late, "the history has since lost input of the rows that it bears on"};
-    for (size_t i = 0; i < job->order().unseen.size(); ++i) query_->reject_counts.reject_line("", problem, "");
+    for (size_t i = 0; i < readings; ++i) query_->reject_counts.reject_line("", problem, "");
+}
+
+Time QueryHistory::oldest_needed() const {
+    const Time waiting =
+        backlog_.empty() ? max_time
+                         : chain_->first_affected(backlog_.earliest()) - std::max(chain_->forget_after, chain_->within);
+    return std::min(waiting, job_ ? job_->cursor() : max_time);
+}
+
+bool QueryHistory::has_work_from(std::chrono::steady_clock::time_point time, bool briefly) const {
+    return is_warming() || (has_work(true) && (briefly || !(reprocess_ || backlog_.has_grown_since(time))));
 }
 
 PastFigures QueryHistory::figures() const {
@@ -155,7 +198,7 @@ void QueryHistory::persist(Archive& archive) {
     std::vector<std::string> patches = collect(patches_, &Job::save);
     archive(1, ledger_.newest, 2, ledger_.revised, 3, backlog_, 4, tunings, 5, reprocess, 6, handover_, 7, frontier_, 8,
             newest_reading_, 9, guard_until_, 10, edited_at_, 11, revisions_before_, 12, query_->is_waiting, 13, job,
-            14, patches);
+            14, patches, 16, old_span_, 17, cold_until_);
     if (ledger_.shelf) archive(15, *ledger_.shelf);
     if (!archive.reading()) return;
     const auto is_valid = [&](const Tuning& one) {
@@ -163,6 +206,7 @@ void QueryHistory::persist(Archive& archive) {
     };
     if (!tunings.empty() && std::ranges::all_of(tunings, is_valid)) tunings_.assign(tunings.begin(), tunings.end());
     if (streams().empty()) {
+        backlog_ = {};
         query_->is_waiting = false;
         return;
     }

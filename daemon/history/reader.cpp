@@ -18,7 +18,8 @@ RowReader::RowReader(Request request, const std::shared_ptr<Subscriber>& subscri
 
 // The object may have been replaced since the last step.
 void RowReader::follow(const Readable& source) {
-    if (source.shelf != source_.shelf && request_.is_tail) source.shelf->watch(shared_from_this());
+    if (std::exchange(shelf_id_, source.shelf->id()) != source.shelf->id() && request_.is_tail)
+        source.shelf->watch(shared_from_this());
     const bool is_same = source.stream == source_.stream && source.plan == source_.plan;
     source_ = source;
     if (is_same) return;
@@ -38,6 +39,8 @@ void RowReader::follow(const Readable& source) {
 
 void RowReader::step(const Readable& source) {
     constexpr size_t step_values = 32'768;
+    if (has_begun() && source.shelf->id() != shelf_id_ && !request_.is_tail)
+        return finish(Error{"no_history", request_.name + " was dropped, or got other keys, while it was read"});
     follow(source);
     Shelf& shelf = *source.shelf;
     const Time from = cursor_;

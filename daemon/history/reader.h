@@ -50,6 +50,7 @@ private:
     WallClock wall_;
     std::function<void(const Status&)> done_;
     Readable source_{};
+    uint64_t shelf_id_ = 0;
     KeyFilter keys_;
     Time cursor_;
     Time next_sweep_ = min_time;

@@ -23,6 +23,11 @@ size_t share_of(size_t wanted, size_t sensors) {
     return std::min(wanted, std::max(least_readings, all_readings / std::max<size_t>(1, sensors)));
 }
 
+size_t readings_to_warm(const Chain& chain) {
+    if (chain.learns || chain.lasts) return readings_for_learning;
+    return chain.learns_noise || !chain.is_pointwise ? readings_for_noise : readings_for_nothing;
+}
+
 // The sensors that have a reading in the last few periods before this time.
 std::set<std::string, std::less<>> heard_before(Time time, Duration period, StreamHistory& stream, KeyFilter keys) {
     const TimeRange range{time - periods(4, period), time};
@@ -54,13 +59,19 @@ uint64_t print_of_place(const Batch& rows, size_t row) {
     return print;
 }
 
-Time whole_from(const Chain& chain, const Streams& streams) {
+Time whole_from(const Chain& chain, const Streams& streams, Reach reach) {
     Time from = min_time;
     for (const StreamHistory* stream : streams) {
         // The reading before a row is part of its input too, as long as the stage would remember it.
-        const Duration before =
+        Duration before =
             chain.lasts || chain.bridges ? std::min(chain.forget_after, stream->stream().spec()->history / 4) : 0;
-        if (!stream->is_whole()) from = std::max(from, stream->reach() + before);
+        if (stream != streams.back() || streams.size() == 1) before = std::max(before, chain.within);
+        const Time start = reach == Reach::stored ? stream->shelf.lost_until()
+                           : stream->is_whole()   ? min_time
+                                                  : stream->reach();
+        if (start != min_time) from = std::max(from, start + before);
+        for (const auto& [column, since] : stream->renamed)
+            if (chain.may_read(column)) from = std::max(from, since);
     }
     return from;
 }
@@ -80,7 +91,10 @@ Time first_row_for(const Order& order, const Chain& chain, const Streams& stream
         const size_t sensors = is_few ? order.partitions.named.size() : streams.back()->stream().gate.sensors();
         back = std::min(chain.forget_after + chain.span, periods(share_of(readings_for_lasting, sensors), period));
     }
-    return std::max({chain.first_affected(time - back), whole_from(chain, streams), order.rows.from});
+    // The clock may have moved on since the readings were accepted, and their input has been kept for them.
+    const Time whole = std::min(whole_from(chain, streams),
+                                std::max(chain.first_affected(time), whole_from(chain, streams, Reach::stored)));
+    return std::max({chain.first_affected(time - back), whole, order.rows.from});
 }
 
 Duration memory_of(const Chain& chain, const Streams& streams, Time time) {
@@ -96,7 +110,46 @@ bool has_gone_past(const Order& order, const Chain& chain, const Streams& stream
     });
 }
 
-Lead lead_before(Time time, const Partitions& partitions, const Chain& chain, const Streams& streams, Shelf* given) {
+TimeRange widen_to_both_grids(TimeRange range, const Order& order, const Chain& chain, Time earliest, Duration old_span,
+                              Shelf& given) {
+    constexpr Duration windows_looked_at = 32;
+    const Duration around =
+        std::min(std::max(old_span, chain.span), longest_duration / windows_looked_at) * windows_looked_at;
+    KeyFilter keys = filter_for(chain, given.schema(), order.partitions);
+    // The times around this one at which a new window starts, and no given row is cut.
+    const auto edges_around = [&](Time time) {
+        Batch rows = given.read({std::max(earliest, time - around) - old_span, time + around}, keys);
+        keep_standing(rows);
+        std::vector<Time> edges;
+        Time covered = min_time;
+        const auto consider = [&](Time edge) {
+            if (edge >= std::max(earliest, covered) && chain.first_affected(edge + 1) == edge) edges.push_back(edge);
+        };
+        for (size_t row = 0; row < rows.size(); ++row) {
+            if (covered != min_time && covered < rows.times[row]) consider(covered);
+            consider(rows.times[row]);
+            covered = std::max<Time>(covered, rows.times[row] + std::llround(rows.span_ns[row]));
+        }
+        if (covered != min_time) consider(covered);
+        return edges;
+    };
+    if (range.from > earliest_time) {
+        const std::vector<Time> edges = edges_around(range.from);
+        const auto later = std::ranges::upper_bound(edges, range.from);
+        if (later != edges.begin())
+            range.from = *std::prev(later);
+        else if (!edges.empty() && range.from - old_span < earliest)
+            range.from = edges.front();
+    }
+    if (range.to < latest_time) {
+        const std::vector<Time> edges = edges_around(range.to);
+        if (const auto end = std::ranges::lower_bound(edges, range.to); end != edges.end()) range.to = *end;
+    }
+    return range;
+}
+
+Lead lead_before(Time time, const Order& order, const Chain& chain, const Streams& streams, Shelf* given) {
+    const Partitions& partitions = order.partitions;
     Lead lead;
     Time first = max_time;
     Time lost_until = min_time;
@@ -113,12 +166,11 @@ Lead lead_before(Time time, const Partitions& partitions, const Chain& chain, co
             heard_before(time, period, *stream, filter_for(chain, stream->shelf.schema(), partitions)));
         sensors += lead.present.back().size();
     }
-    const size_t wanted = chain.learns || chain.lasts                 ? readings_for_learning
-                          : chain.learns_noise || !chain.is_pointwise ? readings_for_noise
-                                                                      : readings_for_nothing;
+    const size_t wanted = order.is_hasty ? readings_for_nothing : readings_to_warm(chain);
     lead.all_from = std::max(
         start, time - periods(share_of(wanted, sensors), period) - (chain.lasts || chain.bridges ? chain.span : 0));
-    lead.from = chain.is_pointwise ? lead.all_from : std::max(start, lead.all_from - (2 * chain.forget_after));
+    lead.from = chain.is_pointwise ? lead.all_from
+                                   : std::max(start, lead.all_from - std::max(2 * chain.forget_after, chain.within));
     if (chain.conserves) lead.from = start;
     lead.is_whole = lead.all_from == start && lost_until == min_time;
     const Schema& output = chain.plan().output.schema;

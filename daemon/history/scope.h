@@ -23,13 +23,15 @@ struct Order {
     TimeRange rows{};    // For late readings: only the earliest time at which a row may change.
     TimeRange late{};    // The times of the late readings.
     RowPrints unseen{};  // Those that the live query has turned away, so that it has not counted what they break.
+    TimeRange covers{max_time, min_time};  // Rows that it must work out, whatever their readings.
     Time revisions_before = min_time;
     Time given_until = max_time;  // The live query has given its rows before this.
+    bool is_hasty = false;        // Its stages get no readings to learn from.
     bool has_revisions = false;   // Some of the late readings replace others.
 
     void persist(Archive& archive) {
         archive(1, purpose, 2, partitions, 3, rows, 4, late, 5, unseen, 6, revisions_before, 7, has_revisions, 8,
-                given_until);
+                given_until, 9, covers);
     }
 };
 
@@ -46,8 +48,10 @@ struct Lead {
     void persist(Archive& archive) { archive(1, from, 2, all_from, 3, present, 4, starts); }
 };
 
+// Readings stay in the store for a while after they have left their stream's HISTORY.
+enum class Reach : uint8_t { promised, stored };
 // Rows from this time on have all their input in the histories. `min_time` if all rows have.
-Time whole_from(const Chain& chain, const Streams& streams);
+Time whole_from(const Chain& chain, const Streams& streams, Reach reach = Reach::promised);
 // Wants the keys of this schema that are in the partitions. The arguments must outlive it.
 KeyFilter filter_for(const Chain& chain, const Schema& schema, const Partitions& partitions);
 
@@ -57,7 +61,11 @@ Time first_row_for(const Order& order, const Chain& chain, const Streams& stream
 Duration memory_of(const Chain& chain, const Streams& streams, Time time);
 // Has the stream had a later reading of these partitions than the late ones?
 bool has_gone_past(const Order& order, const Chain& chain, const Streams& streams);
+// For rows that had other windows: a range that cuts neither one of those nor a new one, and starts no earlier than
+// `earliest`. Otherwise readings at its ends would count twice, or not at all.
+TimeRange widen_to_both_grids(TimeRange range, const Order& order, const Chain& chain, Time earliest, Duration old_span,
+                              Shelf& given);
 // `given` may be null.
-Lead lead_before(Time time, const Partitions& partitions, const Chain& chain, const Streams& streams, Shelf* given);
+Lead lead_before(Time time, const Order& order, const Chain& chain, const Streams& streams, Shelf* given);
 
 }  // namespace decant::history

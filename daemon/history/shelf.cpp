@@ -100,6 +100,11 @@ Shelf::Shelf(Store& store, Schema schema, std::function<Time()> clock)
     : store_(store), id_(store.add_shelf()), schema_(std::move(schema)), clock_(std::move(clock)), newest_(schema_) {}
 
 void Shelf::follow(const Schema& schema) {
+    const auto stays = [&](const Field& field) {
+        return std::ranges::any_of(schema.fields, std::bind_front(reads_as, std::cref(field)));
+    };
+    // Blocks keep the columns that go, so the edit can be undone.
+    if (!std::ranges::all_of(schema_.fields, stays)) seal();
     RowBuffer converted(schema);
     for (const PackedBlock& block : pack_blocks(schema_, newest_.rows(), {}))
         converted.add(*unpack_block(block.bytes, schema));
@@ -238,12 +243,17 @@ Time Shelf::first_from(Time from) const {
 
 Time Shelf::end_of_step(Time from, size_t rows, const KeyFilter& keys) const {
     std::vector<Stretch> ahead = stretches({from}, keys);
+    // A step decodes all the blocks that it starts in, however little of them it takes.
+    const auto later = std::ranges::partition(ahead, [&](const Stretch& stretch) { return stretch.first <= from; });
+    double begun = 0;
+    for (const Stretch& stretch : std::ranges::subrange(ahead.begin(), later.begin())) begun += stretch.rows;
+    rows = std::max(rows, std::min(static_cast<size_t>(begun / 16), most_step_rows));
     // The stretches that start later than so many others have no part in a step.
     constexpr size_t most = 1'024;
     Time bound = max_time;
-    if (ahead.size() > most) {
-        std::ranges::nth_element(ahead, ahead.begin() + most, {}, &Stretch::first);
-        bound = std::max(from, ahead[most].first) + 1;
+    if (later.size() > most) {
+        std::ranges::nth_element(later, later.begin() + most, {}, &Stretch::first);
+        bound = later[most].first + 1;
         std::erase_if(ahead, [&](const Stretch& stretch) { return stretch.first >= bound; });
     }
     const auto is_enough = [&](Time to) {

@@ -15,6 +15,8 @@ public:
 
 class Shelf final : public KeptRows {
 public:
+    static constexpr size_t most_step_rows = 131'072;
+
     // The store must outlive it. `clock` gives the time on the stream that its rows come from.
     Shelf(Store& store, Schema schema, std::function<Time()> clock);
 

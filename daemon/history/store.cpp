@@ -23,19 +23,27 @@ size_t Store::gathered_bytes() {
     return std::min<size_t>(1'572'864, limits::history_bytes / 16);
 }
 
+std::filesystem::path Store::path() const {
+    return folder_ / history_file_name;
+}
+
 Status Store::open() {
     has_opened_ = true;
     Status loaded = connect();
     if (loaded && identity_ != 0) loaded = load();
     if (!loaded && loaded.error().code == "later_version")
-        return Error{"later_version",
-                     fmt::format("{}: {}", (folder_ / history_file_name).string(), loaded.error().message)};
+        return Error{"later_version", fmt::format("{}: {}", path().string(), loaded.error().message)};
+    // A file that is only locked, or not ours to open, still has its rows.
+    if (std::error_code ignored; !loaded && loaded.error().code == "cannot_write" && next_block_ > 1 &&
+                                 std::filesystem::file_size(path(), ignored) > 0 && !ignored)
+        return Error{"cannot_open", fmt::format("cannot open {}: {}", path().string(), loaded.error().message),
+                     "to start with an empty history, remove it"};
     if (!loaded || identity_ == 0) start_afresh(loaded ? "" : loaded.error().message);
     return Ok{};
 }
 
 Status Store::connect() {
-    DECANT_LET(opened, Database::open(folder_ / history_file_name, write_ahead_bytes()));
+    DECANT_LET(opened, Database::open(path(), write_ahead_bytes()));
     database_ = std::move(opened);
     return Ok{};
 }
@@ -85,7 +93,7 @@ void Store::start_afresh(const std::string& why) {
 }
 
 void Store::note_loss(const std::string& why) {
-    const std::string loss = fmt::format("rows of {} are lost: {}", (folder_ / history_file_name).string(), why);
+    const std::string loss = fmt::format("rows of {} are lost: {}", path().string(), why);
     if (std::exchange(loss_, loss) != loss) spdlog::error("{}; cleaning goes on, with a shorter history", loss);
 }
 
@@ -260,8 +268,7 @@ Result<std::shared_ptr<void>> Store::hold() {
 
 Status Store::status() const {
     if (!write_fault_.empty())
-        return Error{"cannot_write",
-                     fmt::format("cannot write {}: {}", (folder_ / history_file_name).string(), write_fault_)};
+        return Error{"cannot_write", fmt::format("cannot write {}: {}", path().string(), write_fault_)};
     return loss_.empty() ? Status(Ok{}) : Error{"history_lost", loss_};
 }
 

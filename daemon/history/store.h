@@ -31,8 +31,8 @@ public:
 
     // For a checkpoint. Reading it comes before `open`.
     void persist(Archive& archive) { archive(1, identity_, 2, next_block_, 3, next_shelf_, 4, listings_); }
-    // Takes the blocks that the checkpoint knew of, since the log brings the later ones again. Fails only for a file
-    // of a later version.
+    // Takes the blocks that the checkpoint knew of, since the log brings the later ones again. Fails for a file of a
+    // later version, and for one that cannot be opened now.
     Status open();
     [[nodiscard]] bool is_open() const { return has_opened_; }
 
@@ -77,6 +77,7 @@ private:
         std::shared_ptr<const Batch> rows;
     };
 
+    [[nodiscard]] std::filesystem::path path() const;
     Status connect();
     Status load();
     void start_afresh(const std::string& why);

@@ -21,6 +21,7 @@ StreamHistory::StreamHistory(Store& store, RunningStream& stream, WallClock wall
 
 void StreamHistory::attach(RunningStream& stream) {
     stream_ = &stream;
+    for (const std::string& name : renamed_in(stream.spec()->schema)) renamed[name] = after_newest();
     shelf.follow(stream.spec()->schema);
     stream.recorder = this;
     stream.readers.keep_no_recent_rows();
@@ -29,13 +30,29 @@ void StreamHistory::attach(RunningStream& stream) {
     };
 }
 
-void StreamHistory::start_now() {
+std::vector<std::string> StreamHistory::renamed_in(const Schema& next) const {
+    const std::vector<Field>& fields = shelf.schema().fields;
+    const auto stays = [&](const Field& field) {
+        return std::ranges::any_of(next.fields, std::bind_front(reads_as, std::cref(field)));
+    };
+    std::vector<std::string> names;
+    if (shelf.last() == min_time || std::ranges::all_of(fields, stays)) return names;
+    for (const Field& field : next.fields)
+        if (std::ranges::none_of(fields, [&](const Field& stored) { return reads_as(stored, field); }))
+            names.push_back(field.name);
+    return names;
+}
+
+Time StreamHistory::after_newest() const {
     const Time clock = stream_->gate.clock();
-    if (clock == min_time) return;
-    Time newest = clock;
+    Time newest = std::max(clock, shelf.last());
     for (const SensorId sensor : stream_->health.known())
         newest = std::max(newest, stream_->health.sensor(sensor).last);
-    shelf.start_at(std::min(newest, clock + stream_->spec()->timing.max_ahead) + 1);
+    return (clock == min_time ? newest : std::min(newest, clock + stream_->spec()->timing.max_ahead)) + 1;
+}
+
+void StreamHistory::start_now() {
+    if (stream_->gate.clock() != min_time) shelf.start_at(after_newest());
 }
 
 void StreamHistory::push(const Batch& batch) {

@@ -53,10 +53,17 @@ public:
     // The usual time between a sensor's readings, around this time.
     [[nodiscard]] Duration period_at(Time time) const;
 
+    // The columns of `next` that may have taken the place of others, whose values they lack.
+    [[nodiscard]] std::vector<std::string> renamed_in(const Schema& next) const;
+    void persist(Archive& archive) { archive(1, shelf, 2, renamed); }
+
     Shelf shelf;
+    std::map<std::string, Time> renamed;  // Such columns, and since when they have had their names.
     std::vector<std::pair<StreamFollower*, size_t>> followers;
 
 private:
+    [[nodiscard]] Time after_newest() const;
+
     RunningStream* stream_;
     WallClock wall_;
     Batch copy_;

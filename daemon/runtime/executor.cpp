@@ -33,7 +33,8 @@ void Executor::Handler::operator()(const command::Alter& alter) const {
 
 void Executor::Handler::operator()(const command::Drop& drop) const {
     executor.dataflow_.remove(drop.name);
-    executor.health_.withdraw(drop.name);
+    const Past* past = executor.dataflow_.past;
+    if (past == nullptr || !past->keeps_alerts(drop.name)) executor.health_.withdraw(drop.name);
 }
 
 Result<std::vector<Command>> Executor::bind(std::string_view script, Sender sender, const FileReader& read_file) const {

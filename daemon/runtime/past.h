@@ -57,9 +57,12 @@ public:
     // Such a stream or query goes on in its successor, so its windows must stay open.
     [[nodiscard]] virtual bool goes_on(const std::string& name) const = 0;
 
-    // Works at once on what waits for this stream's queries, or for all if the name is empty. `patience` is for all
-    // but late readings, which it always finishes.
-    virtual void catch_up(const std::string& stream, Duration patience) = 0;
+    // The stream's successor goes on with its alerts.
+    [[nodiscard]] virtual bool keeps_alerts(const std::string& name) const = 0;
+
+    // Works at once, for so long at most, on what waits for this stream or query and for their readers. With an empty
+    // name it warms the queries that have been replaced.
+    virtual void catch_up(const std::string& object, Duration patience) = 0;
 
     [[nodiscard]] virtual bool keeps(const std::string& name) const = 0;
     // For an object that it keeps. The subscriber gets the rows as fast as it has room for them, and then `done` is

@@ -8,6 +8,7 @@ namespace {
 
 constexpr uint64_t no_run = 0;
 constexpr uint64_t new_run = 1;
+constexpr uint32_t most_ties = 10'000;
 
 uint64_t mixed(uint64_t print, uint64_t word) {
     return XXH3_64bits_withSeed(&word, sizeof word, print);
@@ -162,13 +163,16 @@ void RepeatFilter::find_suspects(const Batch& readings) {
         const SensorId sensor = keys_.map(readings.sensors[row]);
         const Time time = readings.times[row];
         if (sensor >= newest_.size()) [[unlikely]]
-            newest_.resize(sensor + 1, {floor_});
+            newest_.resize(sensor + 1, {{floor_}});
         if (resolution_ > every) [[unlikely]]
             note_resolution(time);
-        Newest& newest = newest_[sensor];
-        if (time <= newest.time || (has_revisions && revisions[row] != 0)) [[unlikely]]
+        Sensor& newest = newest_[sensor];
+        newest.first = std::min(newest.first, time);
+        // Behind a clock that stands still, each reading would be compared with ever more.
+        const bool is_frozen = time == newest.time && (newest.ties = std::min(newest.ties + 1, most_ties)) == most_ties;
+        if ((time <= newest.time && !is_frozen) || (has_revisions && revisions[row] != 0)) [[unlikely]]
             suspects_.push_back(suspect(readings, row, sensor));
-        if (time > newest.time) newest = {time, deliveries[row] & ~delivery::verdicts};
+        if (time > newest.time) newest = {{time, deliveries[row] & ~delivery::verdicts}, newest.first};
     }
 }
 
@@ -222,6 +226,16 @@ uint32_t RepeatFilter::count_sighting(uint64_t print) {
     if (const auto earlier = is_new ? older.find(print) : older.end(); earlier != older.end())
         count->second = earlier->second;
     return ++count->second;
+}
+
+Time RepeatFilter::first_time_of(std::string_view key) const {
+    const SensorId sensor = keys_.table()->find(key);
+    return sensor < newest_.size() ? newest_[sensor].first : max_time;
+}
+
+void RepeatFilter::retract(std::string_view key, Time time) {
+    if (const SensorId sensor = keys_.table()->find(key); sensor < newest_.size() && time < newest_[sensor].time)
+        newest_[sensor] = {{std::max(time, floor_)}, newest_[sensor].first};
 }
 
 void RepeatFilter::shrink_to(size_t sensors, Time newest) {

@@ -41,6 +41,10 @@ public:
     [[nodiscard]] bool is_on() const { return is_on_; }
     // Sensors that it does not know may have readings up to this time.
     void expect_readings_until(Time time) { floor_ = std::max(floor_, time); }
+    // `max_time` for a sensor that it does not know.
+    [[nodiscard]] Time first_time_of(std::string_view key) const;
+    // The sensor's readings after this time have been rejected.
+    void retract(std::string_view key, Time time);
     // Forgets its sensors if they are far more than those of the stream, whose readings go up to `newest`.
     void shrink_to(size_t sensors, Time newest);
     void persist(Archive& archive);
@@ -51,6 +55,12 @@ private:
         Delivery delivery = delivery::unchecked;
 
         void persist(Archive& archive) { archive(1, time, 2, delivery); }
+    };
+    struct Sensor : Newest {
+        Time first = max_time;
+        uint32_t ties = 0;  // The further readings that have had the newest time.
+
+        void persist(Archive& archive) { archive(1, time, 2, delivery, 3, first, 4, ties); }
     };
     // A sensor's readings of one time, one after another on a connection. It counts as a delivery of its own.
     struct Run {
@@ -76,7 +86,7 @@ private:
     const StreamSpec& spec_;
     bool is_on_;
     KeyMapper keys_{SIZE_MAX};
-    std::vector<Newest> newest_;
+    std::vector<Sensor> newest_;
     Time floor_ = min_time;
     Time first_time_ = min_time;
     bool has_two_times_ = false;

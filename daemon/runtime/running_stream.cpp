@@ -11,9 +11,8 @@ RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, cons
       reject_counts(spec->name, "", rejects),
       readers(keeps_recent_rows),
       health(*spec, readers, reject_counts),
-      gate_rejects(reject_counts, readers),
       repeats(*spec),
-      gate(*spec, accepted_, gate_rejects),
+      gate(*spec, accepted_, refused_),
       publisher(plain_plan(*spec), wall),
       checks_repeats_(last_readings > 0),
       last_readings_(spec->schema, last_readings),
@@ -24,6 +23,11 @@ RunningStream::RunningStream(const std::shared_ptr<const StreamSpec>& spec, cons
 const Batch& RunningStream::judge(const Batch& readings, bool is_judged) {
     if (!checks_repeats_) return readings;
     const Time clock = gate.clock();
+    if (!refused_.were_ahead.empty() && gate.held() == 0)
+        for (const std::string& key : std::exchange(refused_.were_ahead, {})) {
+            const Time last = health.last_reading_of(key);
+            repeats.retract(key, last == min_time ? clock : last);
+        }
     repeats.shrink_to(gate.sensors(), clock == min_time ? max_time : clock + spec()->timing.max_ahead);
     KeptRows* kept = recorder != nullptr ? static_cast<KeptRows*>(recorder) : &last_readings_;
     return repeats.judge(readings, is_judged ? nullptr : kept, gate.held_rows());
@@ -50,6 +54,13 @@ void RunningStream::admit(const Batch& judged, Time wall) {
     admitted_.keys = judged.keys;
     admitted_.append(judged, taken);
     if (!taken.empty()) gate.push(admitted_, wall);
+}
+
+void RunningStream::Refused::reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema,
+                                    const Batch& batch, size_t row) {
+    if (reason == Reason::ahead && were_ahead.size() < limits::batch_rows)
+        were_ahead.emplace(batch.keys->key(batch.sensors[row]));
+    counts_.reject(reason, detail, schema, batch, row);
 }
 
 void RunningStream::Accepted::push(const Batch& batch) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "daemon/runtime/fanout.h"
 #include "daemon/runtime/publisher.h"
@@ -47,7 +48,6 @@ public:
     RejectCounts reject_counts;
     Fanout readers;
     Health health;
-    LossReporter gate_rejects;
     RepeatFilter repeats;
     Recorder* recorder = nullptr;  // Null with no history.
     WatermarkGate gate;
@@ -68,7 +68,22 @@ private:
         RunningStream& stream_;
     };
 
+    // Where its rejects go.
+    class Refused final : public RowRejects {
+    public:
+        explicit Refused(RunningStream& stream) : counts_(stream.reject_counts, stream.readers) {}
+
+        void reject(Reason reason, const std::function<std::string()>& detail, const Schema& schema, const Batch& batch,
+                    size_t row) override;
+
+        std::set<std::string> were_ahead;  // The keys of readings whose times the repeat filter must take back.
+
+    private:
+        LossReporter counts_;
+    };
+
     Accepted accepted_{*this};
+    Refused refused_{*this};
     bool checks_repeats_;
     LastReadings last_readings_;
     uint64_t conflicting_ = 0;

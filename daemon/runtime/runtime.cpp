@@ -76,7 +76,9 @@ Result<std::vector<std::string>> Runtime::restore(const SavedRuntime& saved) {
     for (const SavedObject& object : saved.objects)
         DECANT_TRY(tolerate(object.definition.name, restore_object(object, *this)));
     DECANT_TRY(tolerate("sys.health", restore_from(saved.own, runtime_id, *this)));
-    if (dataflow.past != nullptr) DECANT_TRY(tolerate("the history", dataflow.past->restore(saved.past)));
+    const Status past = dataflow.past != nullptr ? dataflow.past->restore(saved.past) : Ok{};
+    if (!past && past.error().code == "cannot_open") return past.error();
+    DECANT_TRY(tolerate("the history", past));
     return faults;
 }
 

@@ -100,7 +100,7 @@ Result<Recovered> recover_from(const std::filesystem::path& folder, Runtime& run
         }
         restore_sinks(*checkpoint, number == checkpoints.rbegin()->first, folder, runtime, sinks);
         const auto faults = runtime.restore(checkpoint->runtime);
-        if (!faults) return unusable(path, faults.error());
+        if (!faults) return faults.error().code == "cannot_open" ? faults.error() : unusable(path, faults.error());
         for (const std::string& fault : *faults) spdlog::warn("starting afresh with {}", fault);
         const Recovered recovered{number, checkpoint->seal};
         DECANT_TRY(replay_logs(folder, recovered, runtime, sinks, wall));

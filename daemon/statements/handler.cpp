@@ -10,7 +10,13 @@ Result<Json> StatementHandler::operator()(const command::Flush& flush) const {
     Past* const past = runtime.dataflow.past;
     if (past != nullptr) past->catch_up(flush.stream, second);
     runtime.executor.apply(flush);
-    if (past != nullptr) past->catch_up(flush.stream, 0);
+    if (past != nullptr) past->catch_up(flush.stream, Past::brief_wait);
+    return Json::object();
+}
+
+Result<Json> StatementHandler::operator()(const command::Drop& drop) const {
+    if (runtime.dataflow.past != nullptr) runtime.dataflow.past->catch_up(drop.name, second);
+    runtime.executor.apply(drop);
     return Json::object();
 }
 

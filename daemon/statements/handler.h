@@ -24,11 +24,12 @@ struct StatementHandler {
 
     Result<Json> operator()(
         const OneOf<command::CreateStream, command::CreateTable, command::CreateModel, command::CreateQueries,
-                    command::Alter, command::Drop, command::Reprocess> auto& change) const {
+                    command::Alter, command::Reprocess> auto& change) const {
         runtime.executor.apply(change);
         if (runtime.dataflow.past != nullptr) runtime.dataflow.past->catch_up("", Past::brief_wait);
         return Json::object();
     }
+    Result<Json> operator()(const command::Drop& drop) const;
     Result<Json> operator()(const command::Flush& flush) const;
     Result<Json> operator()(const command::Checkpoint& checkpoint) const;
     Result<Json> operator()(const command::SaveModel& request) const;

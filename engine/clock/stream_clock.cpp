@@ -260,7 +260,14 @@ void StreamClock::follow_majority_behind() {
     const bool leapt_on_one_word = sole_sensor_ != no_sensor && skipped_from_ != min_time && watermark_ <= skipped_to_;
     if (of_most > timing_.max_ahead ||
         (of_most > least_wrong_clock && leapt_on_one_word && in_skipped_time(now_ - of_most))) {
-        if (in_skipped_time(now_ - of_most)) step_back(of_most, true);
+        const Time time = now_ - of_most;
+        if (!in_skipped_time(time) || agrees_with_wall(now_ + idle_)) return;
+        // A clock that is put right has run on since it leapt. Readings that start where it leapt are a backlog.
+        const Duration run = now_ - skipped_to_;
+        if (skipped_from_ != min_time && run > timing_.max_ahead && time - skipped_from_ < run / 2)
+            skipped_to_ = skipped_from_;
+        else
+            step_back(of_most, true);
         return;
     }
     const Duration lag = agrees_with_wall(now_) || of_half > timing_.max_ahead ? of_most : of_half;

@@ -108,7 +108,9 @@ void Health::pass_notices() {
     const auto observe_rows = [&](const auto& watch_row) {
         for (size_t row = 0; row < times.size(); ++row) {
             hear(sensors[row], times[row]);
-            watch_row(sensors[row], times[row], row);
+            // What a backlog shows is over by now.
+            if (times[row] >= watermark_ || times[row] >= sensors_[sensors[row]].last) [[likely]]
+                watch_row(sensors[row], times[row], row);
         }
     };
     // Most streams have one measurement, and then finding it costs as much as watching it.
@@ -141,7 +143,8 @@ void Health::hear(SensorId id, Time time) {
     ++sensor.readings;
     sensor.last = std::max(sensor.last, time);
     // A clock that was wrong must not hide a later silence.
-    const bool was_wrong = sensor.heard != min_time && heard < sensor.heard - spec_.timing.max_ahead;
+    const bool was_wrong =
+        sensor.heard != min_time && heard >= watermark_ && heard < sensor.heard - spec_.timing.max_ahead;
     sensor.heard = was_wrong ? heard : std::max(sensor.heard, heard);
     if (sensor.is_silent != 0) return;
     if (patience_ == 0) {

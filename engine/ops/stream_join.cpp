@@ -179,7 +179,7 @@ Status add_stream_join(Plan& plan, const std::string& source, const std::shared_
     plan.cross_all_keys_but(other->partition_keys);
     const std::string text =
         source + (on.empty() ? "" : " USING (" + join(names) + ")") + " WITHIN " + duration_text(within);
-    plan.add<StreamJoin>("join", text, std::move(spec), {Effect::Kind::join});
+    plan.add<StreamJoin>("join", text, std::move(spec), {.kind = Effect::Kind::join, .period = within});
     plan.stages.back().branch = Branch{source, other};
     return shape.schema.validate();
 }

@@ -20,7 +20,7 @@ class KeptRejects(KeptState):
         for count in (4, 5):
             daemon = self.resume(SCRIPT)
             tally, plain, own = daemon.tail("tally"), daemon.tail("plain"), daemon.tail("sys.rejects")
-            daemon.feed("s v=99 2000000000\n")
+            daemon.feed(f"s v={95 + count} 2000000000\n")
             self.assertEqual((plain.read()["reason"], own.read()["seen"]), ("point", "1970-01-01T00:00:02Z"))
             if count == 5:
                 self.assertEqual(tuple(map(tally.read().get, ("n", "twice"))), (5, 10))

@@ -5,7 +5,7 @@ import random
 from harness import Test, json_rows
 
 METHODS = ("auto", "hampel", "trend", "kalman", "speed(max => 2)")
-STREAM = "CREATE STREAM s (ts TIME, id KEY, v REAL) EVERY 1s;"
+STREAM = "CREATE STREAM s (ts TIME, id KEY, v REAL) EVERY 1s KEEP REPEATS;"
 
 
 def group(seconds, value_of, sensors=6):

@@ -23,7 +23,7 @@ class Run(Test):
         self.assertIn("5 received, 4 accepted, 1 rejected\n  1 malformed: early.json, line 2", done.stderr)
 
     def test_as_arrived_keeps_their_order(self):
-        self.write("late.csv", "".join(f"{second},a,1\n" for second in range(60, 200)))
+        self.write("late.csv", "".join(f"{second},a,3\n" for second in range(60, 200)))
         self.assertIn("2 late", self.decant(*self.command, "--as-arrived").stderr)
 
     def test_several_outputs(self):

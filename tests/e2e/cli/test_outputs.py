@@ -154,7 +154,7 @@ class Rejects(Test):
         self.assertEqual([row["seen"] for row in rows], [f"2024-05-01T0{hour}:00:00Z" for hour in range(1, 10, 2)])
 
     def test_so_has_one_of_the_stream(self):
-        daemon = self.serve("CREATE STREAM s (ts TIME, id KEY, v REAL) LATENESS 0 REPLAY;"
+        daemon = self.serve("CREATE STREAM s (ts TIME, id KEY, v REAL) LATENESS 0 REPLAY HISTORY NONE;"
                             "CREATE QUERY q AS FROM s SMOOTH avg(v) AS v OVER 1s;")
         rejects = daemon.tail("sys.rejects")
         daemon.feed("s,id=a v=1 1714521660000000000\n")

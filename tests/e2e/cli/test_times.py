@@ -203,7 +203,7 @@ class RepeatedHour(Times):
 
     def test_sensors_side_by_side_and_files_that_overlap(self):
         text = "ts,id,v\n" + "".join(f"{self.LOCAL[step]},{id},{step}\n" for step in range(6, -1, -1) for id in "ab")
-        script = self.write("s.esp", f"CREATE STREAM s (ts TIME {self.ZONE}, id KEY, v REAL);")
+        script = self.write("s.esp", f"CREATE STREAM s (ts TIME {self.ZONE}, id KEY, v REAL) KEEP REPEATS;")
         done = self.decant("run", script, *(f"--input=s={self.write(name, text)}" for name in ("1.csv", "2.csv")))
         self.assertEqual([(row["ts"], row["v"]) for row in json_rows(done.stdout)],
                          [(time, step) for step, time in enumerate(self.UTC) for _ in range(4)])

@@ -27,7 +27,7 @@ class Http(Test):
 
 class Writes(Http):
     def test_each_precision_and_gzip(self):
-        self.start()
+        self.start(STREAM.replace("REPLAY", "REPLAY KEEP REPEATS"))
         tail = self.daemon.tail("s")
         second = 1_700_002_800
         for path, units in (("/write?db=lab", {"": 1e-9, "n": 1e-9, "u": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}),

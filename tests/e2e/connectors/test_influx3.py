@@ -11,7 +11,7 @@ ONE_BAD = "s,id=a v=1 1\ns,id=a v=hi 2\ns,id=a v=3 3\n"
 
 class Writes(Test):
     def start(self, environment=None, **settings):
-        self.daemon = self.serve("CREATE STREAM s (ts TIME, id KEY, v REAL) REPLAY;",
+        self.daemon = self.serve("CREATE STREAM s (ts TIME, id KEY, v REAL) REPLAY KEEP REPEATS;",
                                  environment=environment, **{"http": "127.0.0.1:0", **settings})
         self.port = self.daemon.ports("http")[0]
 

@@ -168,8 +168,8 @@ class Sources(Test):
 
 class Sinks(Test):
     def start(self, broker, topic="out/{id}", **settings):
-        self.daemon = self.serve("CREATE STREAM s (ts TIME, id KEY, v REAL, note TEXT) REPLAY;"
-                                 "CREATE QUERY q AS FROM s INTO out;",
+        self.daemon = self.serve("CREATE STREAM s (ts TIME, id KEY, v REAL, note TEXT) REPLAY KEEP REPEATS;"
+                                 "CREATE QUERY q AS FROM s INTO out;", state="none",
                                  sinks={"out": {"to": broker.url, "topic": topic, **settings}})
 
     def feed(self, *keys):

@@ -74,8 +74,8 @@ class Sinks(Test):
 
     def test_the_next_daemon_gets_rows_with_their_quality_over_each_transport(self):
         files, secret = certificate(self.folder, "hub"), "the-write-secret"
-        hub = self.serve(STREAM.replace(" ACCURACY 0.5", ""), [source(form="csv", stream="s", tls=files),
-                                                               source("udp", "csv", stream="s", open=True)],
+        hub = self.serve(STREAM.replace(" ACCURACY 0.5", "").replace(";", " KEEP REPEATS;"),
+                         [source(form="csv", stream="s", tls=files), source("udp", "csv", stream="s", open=True)],
                          http={"listen": ":0", "tls": files}, tokens={"edge": {"secret": secret, "role": "admin"}})
         hub.ask(f"AUTH '{secret}';")
         hub.ask("TAIL s;")

@@ -139,7 +139,7 @@ class Watch(Test):
         self.expect(3)
 
     def test_a_file_that_comes_back_to_what_it_held_is_read_again(self):
-        self.start()
+        self.start(SCRIPT.replace(";", " KEEP REPEATS;", 1))
         for count, value in enumerate([1, 2, 1], 1):
             self.file.write_text(f'{{"ts":5,"v":{value}}}\n')
             self.assertEqual(self.output(count)[-1]["v"], value)

@@ -116,7 +116,7 @@ class Readings(Test):
         self.assertEqual([(row["id"], row["v"]) for row in rows.take(2)], [("a", 1), ("b", 2.5)])
 
     def test_many_clients_at_once(self):
-        daemon = self.serve(SUMS)
+        daemon = self.serve(SUMS.replace("REPLAY", "REPLAY KEEP REPEATS"))
         tails = [daemon.tail("q") for _ in range(50)]
         feeders = [daemon.connect(daemon.source_ports[0]) for _ in range(200)]
         for half in ("s,id=a v=", "1 60000000000\n"):

@@ -7,6 +7,7 @@ from servers import InfluxDb, request
 
 STREAM = "CREATE STREAM s (ts TIME, id KEY, v REAL) EVERY 1m LATENESS 0 REPLAY {};"
 ENERGY = "CREATE OR REPLACE QUERY q AS FROM s POINT v < {} SMOOTH sum(v) AS v OVER 1h{};"
+HOURLY = "CREATE OR REPLACE QUERY q AS FROM s SMOOTH sum(v) AS v OVER 1h;"
 GAINS = """CREATE TABLE gains FROM 'gains.csv';
            CREATE QUERY q AS FROM s JOIN gains USING (id) SELECT v * gain AS v SMOOTH sum(v) AS v OVER 1h;"""
 VOTE = """CREATE STREAM s (ts TIME, id KEY, v REAL) EVERY 1m LATENESS 0 REPLAY;
@@ -72,17 +73,97 @@ class Replacing(Kept):
         daemon.stop()
         self.assertEqual(health.rest(), [])
 
-    def test_a_joined_set_point_is_remembered(self):
+    def test_a_joined_set_point_is_remembered_for_as_long_as_the_join_says(self):
         script = STREAM.format("") + """
             CREATE STREAM wanted (ts TIME, id KEY, target REAL STEPS) REPLAY;
-            CREATE QUERY q AS FROM s POINT v < {} JOIN wanted USING (id) WITHIN 1d SELECT v - target AS v;"""
+            CREATE QUERY q AS FROM s POINT v < {} JOIN wanted USING (id) WITHIN 30d SELECT v - target AS v;"""
         daemon = self.serve(script.format(10))
-        daemon.feed(f"wanted,id=a target=21 {DAY}000000000\n" + minutes(0, 100))
+        daemon.feed(f"wanted,id=a target=21 {DAY - 20 * 86400}000000000\n" + minutes(0, 100))
         daemon.reload(script.format(100))
         daemon.feed(minutes(100, 200))
         daemon.ask("FLUSH wanted;")
         daemon.ask("FLUSH s;")
         self.assertEqual(self.values(daemon, "q"), [-20] * 200)
+
+
+class Reshaping(Kept):
+    """The sensor has sent 1 each minute for five hours, but for ten minutes from 01:10."""
+
+    def start(self, stream=STREAM.format("")):
+        daemon = self.serve(stream + HOURLY)
+        daemon.feed(minutes(0, 70) + minutes(80, 301))
+        return daemon
+
+    def test_a_late_reading_takes_whole_windows_of_the_old_size(self):
+        daemon = self.start()
+        daemon.ask(HOURLY.replace("1h", "30m"))
+        daemon.feed(minutes(70, 80))
+        self.assertEqual(self.values(daemon, "q"), [60, 30, 30, 60, 60, 60])
+
+    def test_so_does_a_reprocess(self):
+        for size, values in (("30m", [30, 30, 20, 30, 30, 30, 60, 60]), ("3h", [170, 60, 60])):
+            daemon = self.start()
+            daemon.ask(HOURLY.replace("1h", size))
+            daemon.ask("REPROCESS q FROM '2023-11-15 00:30' TO '2023-11-15 02:30';")
+            self.assertEqual(self.values(daemon, "q")[:len(values)], values)
+
+    def test_other_keys_can_be_reprocessed(self):
+        daemon = self.start()
+        daemon.ask(HOURLY.replace("1h", "1h MERGE max(v) AS v"))
+        daemon.ask("REPROCESS q;")
+        self.assertEqual(self.values(daemon, "q"), [60, 50, 60, 60, 60])
+
+    def test_a_new_query_can_be_reprocessed_with_its_open_window(self):
+        daemon = self.start()
+        daemon.ask(HOURLY.replace(" q ", " new "))
+        daemon.ask("REPROCESS new;")
+        self.assertEqual(self.values(daemon, "new"), [60, 50, 60, 60, 60])
+        daemon.feed(minutes(301, 361))
+        self.assertEqual(self.values(daemon, "new")[5:], [60])
+
+    def test_a_query_that_is_dropped_and_created_gives_no_window_twice(self):
+        daemon = self.start()
+        daemon.ask("DROP QUERY q;")
+        daemon.ask(HOURLY)
+        tail = daemon.tail("q")
+        daemon.feed(minutes(70, 80))
+        self.assertEqual(self.values(daemon, "q"), [60])
+        self.assertEqual(self.close(daemon, tail), [])
+
+    def test_a_renamed_result_keeps_its_values(self):
+        daemon = self.start()
+        daemon.ask(HOURLY.replace("AS v", "AS total"))
+        daemon.ask(HOURLY)
+        self.assertEqual(self.values(daemon, "q"), [60, 50, 60, 60, 60])
+
+    def test_a_renamed_column_revises_nothing(self):
+        daemon = self.start()
+        daemon.reload(STREAM.format("").replace("v REAL", "mm REAL FROM 'v'") + HOURLY.replace("(v)", "(mm)"))
+        daemon.feed(minutes(70, 71))
+        daemon.ask("REPROCESS q;")
+        self.assertEqual(self.values(daemon, "q")[:5], [60, 50, 60, 60, 60])
+        self.assertEqual(daemon.show("STREAMS")["reasons"], {"late": 1})
+
+    def test_whole_numbers_can_become_measurements(self):
+        daemon = self.start(STREAM.format("").replace("REAL", "INT"))
+        daemon.reload(STREAM.format("") + HOURLY)
+        daemon.feed(minutes(70, 80) + minutes(301, 361))
+        self.assertEqual(self.values(daemon, "q"), [60] * 6)
+
+    def test_a_changed_stream_keeps_its_alerts(self):
+        daemon = self.start()
+        daemon.feed(minutes(301, 330, "b"))
+        self.assertEqual([row["state"] for row in daemon.ask("SHOW SENSORS;")["rows"]], ["silent", "ok"])
+        health = daemon.tail("sys.health")
+        daemon.reload(STREAM.format("HISTORY 9d") + HOURLY)
+        daemon.feed(minutes(330, 331))
+        self.assertEqual([(row["sensor"], row["event"]) for row in health.take(1)], [("a", "recovered")])
+
+    def test_a_reprocess_ends_when_its_query_loses_its_history(self):
+        daemon = self.start()
+        edit = HOURLY.replace(";", " HISTORY NONE;")
+        shown = daemon.ask(f"SCRIPT 'REPROCESS q; {edit} SHOW QUERIES;';")["results"][2]["rows"][0]
+        self.assertEqual((shown["revising"], shown.get("reprocess")), (False, None))
 
 
 class Reprocessing(Kept):

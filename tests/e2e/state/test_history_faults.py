@@ -1,5 +1,7 @@
 """Whatever happens to history.db, live cleaning goes on, no row is revised from part of its input, and it is shown."""
+import contextlib
 import random
+import sqlite3
 
 from harness import eventually
 from kept import DAY, Kept, lines, minutes
@@ -71,6 +73,27 @@ class Damage(Kept):
         for file in self.file.parent.glob("history.db*"):
             file.unlink()
         self.check_after_loss(self.start())
+
+    def test_a_file_that_is_locked_stops_the_start_and_keeps_its_rows(self):
+        self.fill().stop()
+        with contextlib.closing(sqlite3.connect(self.file)) as other:
+            other.execute("SELECT count(*) FROM blocks").fetchall()
+            self.assertIn("history.db: database is locked", self.decant("serve", "decant.yaml", status=1).stderr)
+        self.assertEqual(len(self.export(self.start(), "s")), 1230 * 20 - 21)
+
+    def test_rows_that_a_query_has_lost_are_not_given_again(self):
+        script = SUMS.replace("1h", "2m")
+        daemon = self.serve(script, state="state")
+        daemon.feed(fleet(0, 1230))
+        daemon.stop()
+        # The shelves are sealed in the order of streams and then queries.
+        with contextlib.closing(sqlite3.connect(self.folder / "state/history.db")) as file, file:
+            file.execute("UPDATE blocks SET bytes = zeroblob(99) WHERE id = (SELECT max(id) FROM blocks)")
+        daemon = self.serve(script, state="state")
+        tail = daemon.tail("q")
+        daemon.feed(lines([1, 36001], sensor="m9"))
+        eventually(lambda: fault_of(daemon))
+        self.assertEqual({row["ts"] for row in self.close(daemon, tail)}, {"2023-11-15T20:28:00Z"})
 
 
 class Bytes(Kept):

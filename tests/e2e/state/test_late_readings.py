@@ -1,4 +1,5 @@
 """Late readings give first rows to everyone, and revisions to those who can take them."""
+import random
 import time
 
 from harness import eventually
@@ -73,6 +74,39 @@ class Late(Kept):
         daemon.feed(minutes(0, 1))
         self.assertEqual(daemon.show("STREAMS")["reasons"], {"late": 1})
         self.assertIn("keeps no history", self.decant("export", daemon.server, "s", status=1).stderr)
+
+    def test_a_lone_sensors_backlog_does_not_move_the_clock_back(self):
+        daemon = self.serve(SUMS.format(""))
+        daemon.feed(minutes(0, 70) + minutes(80, 371))
+        daemon.feed(minutes(70, 80))
+        self.assertEqual(self.values(daemon, "q"), [10] * 37)
+
+    def test_readings_that_were_accepted_are_used_although_an_import_runs_on(self):
+        daemon = self.serve(SUMS.format("HISTORY 2h"))
+        tail = daemon.tail("q")
+        daemon.feed(minutes(0, 60) + minutes(0, 20, "b") + minutes(60, 2000))
+        self.assertEqual([row["v"] for row in self.close(daemon, tail) if row["id"] == "b"], [10, 10])
+
+    def test_a_late_level_holds_until_the_next(self):
+        daemon = self.serve("""CREATE STREAM s (ts TIME, id KEY, v REAL, level REAL STEPS) EVERY 1m LATENESS 0 REPLAY;
+                               CREATE QUERY q AS FROM s SMOOTH time_avg(level) AS v OVER 1h;""")
+        daemon.feed(lines([0]).replace("v=", "level=") + minutes(1, 301))
+        daemon.feed(lines([HOUR], 5).replace("v=", "level="))
+        self.assertEqual(self.values(daemon, "q"), [1, 5, 5, 5, 5])
+
+    def test_a_backlog_raises_no_alert(self):
+        rng = random.Random(1)
+
+        def noisy(sensors, first, end):
+            return "".join(lines([60 * minute], rng.random(), its) for minute in range(first, end) for its in sensors)
+
+        daemon = self.serve(SUMS.format(""))
+        daemon.feed(noisy("abc", 0, 150) + noisy("bc", 150, 400) + noisy("abc", 400, 700))
+        health = daemon.tail("sys.health")
+        daemon.feed(minutes(150, 400))
+        daemon.feed(noisy("abc", 700, 730))
+        daemon.stop()
+        self.assertEqual(health.rest(), [])
 
     def test_readings_that_differ_are_both_used_and_counted(self):
         daemon = self.serve(SUMS.format(""))
