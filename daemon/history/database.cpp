@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <utility>
 
 #include "daemon/io/files.h"
 
@@ -21,14 +22,31 @@ std::string_view blob_of(sqlite3_stmt* row) {
     return {bytes, static_cast<size_t>(sqlite3_column_bytes(row, 0))};
 }
 
+// SQLite would resolve the links in a path. One into another namespace, as under /proc, would then lead elsewhere.
+const char* vfs_with_paths_as_given() {
+    static sqlite3_vfs vfs = [] {
+        sqlite3_vfs own = *sqlite3_vfs_find(nullptr);
+        own.zName = "decant";
+        own.xFullPathname = [](sqlite3_vfs* /*vfs*/, const char* path, int room, char* out) {
+            const std::string_view given(path);
+            if (std::cmp_greater_equal(given.size(), room)) return SQLITE_CANTOPEN;
+            out[given.copy(out, given.size())] = '\0';
+            return SQLITE_OK;
+        };
+        return own;
+    }();
+    sqlite3_vfs_register(&vfs, 0);
+    return vfs.zName;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Database>> Database::open(const std::filesystem::path& path, size_t log_bytes) {
     // SQLite would let others read the file. Its log takes the same rights.
     if (!Descriptor(path, O_RDWR | O_CREAT, private_file).is_open()) return cannot_write(path);
     std::unique_ptr<Database> database(new Database(log_bytes));
-    if (sqlite3_open_v2(path.c_str(), &database->connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr) !=
-        SQLITE_OK)
+    if (sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &database->connection_,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs_with_paths_as_given()) != SQLITE_OK)
         return database->failure();
     // Exclusive locking needs no shared memory. The daemon's own log has what a power cut takes of the last commits.
     for (const char* setting : {"locking_mode = EXCLUSIVE", "synchronous = NORMAL", "cache_size = -512",

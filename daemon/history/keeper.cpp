@@ -38,6 +38,12 @@ void Keeper::for_each_shelf(const std::function<void(Shelf&)>& action) {
         if (std::optional<Shelf>& shelf = query->ledger().shelf) action(*shelf);
 }
 
+size_t Keeper::bytes_in_memory() {
+    size_t bytes = 0;
+    for_each_shelf([&](const Shelf& shelf) { bytes += shelf.bytes_in_memory(); });
+    return bytes;
+}
+
 std::string Keeper::save() {
     // Fewer rows make poor blocks, and stay in the checkpoint.
     constexpr size_t least_bytes = 65'536;
@@ -46,6 +52,11 @@ std::string Keeper::save() {
         if (shelf.bytes_in_memory() >= std::min(least_bytes, Store::gathered_bytes())) shelf.seal();
     });
     store_.tend();
+    // Only a checkpoint frees the logs, so the history must not keep it from fitting.
+    if (store_.is_choked(bytes_in_memory())) {
+        store_.start_afresh("the disk is too small");
+        for_each_shelf(&Shelf::give_up);
+    }
     ByName<std::string> parts;
     for (const auto& [name, stream] : streams_)
         if (!staying_.contains(name)) parts[name] = snapshot_of(part_id, *stream);
@@ -149,8 +160,7 @@ void Keeper::tend() {
     constexpr size_t all_in_memory = 16'777'216;
     tended_at_ = Clock::now();
     if (Clock::now() - aged_at_ >= 5min) age();
-    size_t bytes = 0;
-    for_each_shelf([&](const Shelf& shelf) { bytes += shelf.bytes_in_memory(); });
+    const size_t bytes = bytes_in_memory();
     const size_t shelves = streams_.size() + queries_.size();
     for_each_shelf([&](Shelf& shelf) {
         if (bytes > all_in_memory && shelf.bytes_in_memory() > all_in_memory / shelves / 2) shelf.seal();

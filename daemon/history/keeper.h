@@ -69,6 +69,7 @@ private:
     void revise_for(Clock::duration time);
     void tend();
     void age();
+    size_t bytes_in_memory();
     void for_each_shelf(const std::function<void(Shelf&)>& action);
 
     void add_reader(const command::Export& request, const std::shared_ptr<Subscriber>& subscriber,

@@ -191,6 +191,10 @@ void Keeper::add_stream(const std::string& name) {
             Archive::open(clock.mapped(), clock_id, [&](Archive& archive) { stream.gate.persist_clock(archive); });
     if (const auto health = healths_.extract(name))
         std::ignore = restore_from(health.mapped(), health_id, stream.health);
+    // Its queries must start where its time stands.
+    const Progress& now = stream.gate.progress();
+    if (now.watermark != min_time)
+        stream.health.advance({.watermark = now.watermark, .sealed = now.sealed, .stream_watermark = now.watermark});
     if (stream.spec()->history == 0) return discard(name);
     if (streams_.contains(name)) {
         streams_.at(name)->attach(stream);

@@ -154,6 +154,13 @@ void Shelf::seal() {
     newest_.clear();
 }
 
+void Shelf::give_up() {
+    if (newest_.rows().empty()) return;
+    store_.lose_until(id_, horizon_of(std::ranges::max(newest_.rows().times)), "the disk is too small");
+    failed_at_bytes_ = 0;
+    newest_.clear();
+}
+
 void Shelf::expire(Time before) {
     store_.expire(id_, before);
     const auto is_old = [&](const RowBuffer::Zone& zone) { return zone.last < before; };

@@ -29,6 +29,8 @@ public:
     void add(const Batch& rows);
     // Moves the rows that are in memory to the store.
     void seal();
+    // Drops them.
+    void give_up();
     void expire(Time before);
     // Rows before this time were never added.
     void start_at(Time time) { store_.lose_until(id_, time, ""); }

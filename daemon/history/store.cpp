@@ -266,6 +266,18 @@ Result<std::shared_ptr<void>> Store::hold() {
     return held;
 }
 
+bool Store::is_choked(size_t bytes) const {
+    std::error_code fault;
+    const std::filesystem::space_info disk = std::filesystem::space(folder_, fault);
+    if (fault || disk.available >= 2 * bytes) return false;
+    uint64_t own = 0;
+    for (std::filesystem::directory_iterator file(folder_, fault), end; !fault && file != end; file.increment(fault))
+        if (std::error_code ignored;
+            file->is_regular_file(ignored) && !file->path().filename().string().starts_with(history_file_name))
+            own += file->file_size(ignored);
+    return own > disk.capacity / 2;
+}
+
 Status Store::status() const {
     if (!write_fault_.empty())
         return Error{"cannot_write", fmt::format("cannot write {}: {}", path().string(), write_fault_)};

@@ -52,12 +52,17 @@ public:
     // For rows that were never written. `why` is empty if that is no fault.
     void lose_until(uint64_t shelf, Time time, const std::string& why);
 
+    // Gives up all blocks, and makes a new file.
+    void start_afresh(const std::string& why);
+
     // Call about once a second: it finishes removals, and notices a file that has gone.
     void tend();
     void forget_reads() { cache_.clear(); }
     // See Database::hold.
     Result<std::shared_ptr<void>> hold();
     [[nodiscard]] Status status() const;
+    // The disk has no room for so many bytes, and will get none, since the rest of the state folder fills it.
+    [[nodiscard]] bool is_choked(size_t bytes) const;
     // The size of the rows, in memory, that a shelf should gather before it adds them.
     [[nodiscard]] static size_t gathered_bytes();
 
@@ -80,7 +85,6 @@ private:
     [[nodiscard]] std::filesystem::path path() const;
     Status connect();
     Status load();
-    void start_afresh(const std::string& why);
     void list(const BlockInfo& block);
     void unlist(Listing& listing, const std::function<bool(const BlockInfo&)>& goes);
     bool write(const std::vector<PackedBlock>& blocks);

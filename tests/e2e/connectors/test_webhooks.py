@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from harness import Test, certificate, eventually
 
-SCRIPT = "CREATE STREAM s (ts TIME, v REAL, note TEXT) REPLAY; CREATE QUERY q AS FROM s INTO out;"
+SCRIPT = "CREATE STREAM s (ts TIME, v REAL, note TEXT) REPLAY KEEP REPEATS; CREATE QUERY q AS FROM s INTO out;"
 NO_CONTENT = b"HTTP/1.1 204 No Content\r\n\r\n"
 
 

@@ -109,7 +109,8 @@ class Sorting(Test):
 
 class Since(Test):
     def test_a_tail_starts_with_recent_rows_and_says_if_some_are_gone(self):
-        daemon = self.serve(STREAM.replace("REPLAY", "FORGET AFTER 1m REPLAY") + "CREATE QUERY q AS FROM s;")
+        daemon = self.serve(STREAM.replace("REPLAY", "FORGET AFTER 1m REPLAY") + "CREATE QUERY q AS FROM s;",
+                            state="none")
         daemon.feed("".join(f"s,id=n{t // 10} v={t} {t}000000000\n" for t in range(300)))
         tails = [daemon.connect() for _ in range(3)]
         ago = int(datetime.fromisoformat(daemon.show("STREAMS")["clock"].replace("Z", "+00:00")).timestamp()) - 99

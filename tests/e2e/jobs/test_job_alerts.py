@@ -61,7 +61,8 @@ class Job(SampleTest):
         self.decant("send", "motes", self.write("motes.csv", text), daemon.server)
         daemon.ask("CHECKPOINT;")
         eventually(lambda: daemon.show("SINKS")["queued"] == 0)
-        self.assertEqual((daemon.show("STREAMS")["rejected"], daemon.show("SINKS")["lost"]), (0, 0))
+        repeats = len(lines := text.splitlines()) - len(set(lines))
+        self.assertEqual((daemon.show("STREAMS")["rejected"], daemon.show("SINKS")["lost"]), (repeats, 0))
         return [Call(int(body["sensor"].split(",")[1]), body["column"], body["event"], seconds(body["seen"]))
                 for body in self.bodies]
 

@@ -23,11 +23,12 @@ class Home(Job):
         self.start({1883: self.broker.port})
         eventually(lambda: self.daemon.log.read_text().count("subscribed to") == 4)
 
-    def cleaned(self, **received):
-        """All that is published, by topic, once the streams have received so much."""
+    def cleaned(self, repeats, **received):
+        """All that is published, by topic, once the streams have received so much. The repeats are the radio's."""
         eventually(lambda: all(self.shown("STREAMS")[name]["received"] >= count for name, count in received.items()))
         for name, stream in self.shown("STREAMS").items():
-            self.assertEqual((stream["accepted"], stream["rejected"]), (received.get(name, stream["received"]), 0))
+            self.assertEqual((stream["received"], stream["reasons"]),
+                             (received.get(name, stream["received"]), {"repeat": repeats} if name == "radio" else {}))
         self.sensors = self.shown("SENSORS", "sensor")
         for name in self.shown("STREAMS"):
             self.daemon.ask(f"FLUSH {name};")
@@ -37,14 +38,16 @@ class Home(Job):
         return topics
 
     def publish_real_files(self):
-        lines = real_data("devices/rtl_433/xaa_excerpt.jsonl").read_text().splitlines()
-        self.broker.publish("rtl_433/pi/events", *lines)
+        heard = real_data("devices/rtl_433/xaa_excerpt.jsonl").read_text().splitlines()
+        self.broker.publish("rtl_433/pi/events", *heard)
         lines = real_data("devices/zigbee2mqtt/issue798_aqara_glitch.txt").read_text().splitlines()
         self.broker.publish("zigbee2mqtt/glitching", *(line.split(" ", 1)[1] for line in lines))
         self.broker.publish("zigbee2mqtt/healthy", *(line.split(" ", 1)[1] for line in lines[1:]))
         for file in real_data("devices/tasmota").iterdir():
             self.broker.publish(f"tele/{file.stem.split('-')[-1]}/SENSOR", json.dumps(json.loads(file.read_text())))
-        return self.cleaned(radio=10, zigbee=7, probes=6)
+        declared = ("time", "model", "id", "temperature_C", "humidity")
+        readings = {tuple(map(json.loads(line).get, declared)) for line in heard}
+        return self.cleaned(len(heard) - len(readings), radio=10, zigbee=7, probes=6)
 
     def test_real_devices_give_each_reading_once_and_no_other(self):
         topics = self.publish_real_files()
@@ -66,7 +69,7 @@ class Home(Job):
         # The last message of all, so that the plug's count is known.
         self.broker.publish("tele/last/SENSOR", '{"Time":"never"}')
         eventually(lambda: self.daemon.ask("SHOW SOURCES;")["rows"][3]["passed_over"] == 2)
-        topics = self.cleaned(radio=3, zigbee=4, probes=3)
+        topics = self.cleaned(2, radio=3, zigbee=4, probes=3)
         hours = topics.pop("fridge")
         # Each hour has twelve steps of 0.01, whatever the glitch and the reset.
         self.assertEqual([round(hour["kwh"], 9) for hour in hours[:3]], [0.12, 0.12, 0.12])

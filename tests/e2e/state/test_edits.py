@@ -142,7 +142,7 @@ class Reshaping(Kept):
         daemon.feed(minutes(70, 71))
         daemon.ask("REPROCESS q;")
         self.assertEqual(self.values(daemon, "q")[:5], [60, 50, 60, 60, 60])
-        self.assertEqual(daemon.show("STREAMS")["reasons"], {"late": 1})
+        self.assertEqual({**daemon.show("STREAMS")["reasons"], **daemon.show("QUERIES")["reasons"]}, {"late": 1})
 
     def test_whole_numbers_can_become_measurements(self):
         daemon = self.start(STREAM.format("").replace("REAL", "INT"))

@@ -4,7 +4,7 @@ import itertools
 import shutil
 from pathlib import Path
 
-from harness import Test, eventually
+from harness import Test, eventually, json_rows
 from servers import request
 
 
@@ -33,15 +33,30 @@ class FullDisk(Test):
         self.start()
         self.assertEqual(self.daemon.show("STREAMS")["received"], count)
 
-    def test_a_disk_that_another_program_fills(self):
+    def fill(self):
         with contextlib.suppress(OSError), open(self.small_disk / "filler", "wb", buffering=0) as filler:
             for _ in itertools.count():
                 filler.write(bytes(4096))
+
+    def test_a_disk_that_another_program_fills(self):
+        self.fill()
         self.assertEqual(self.post(0, 5000), 503)
         self.assertEqual(request(self.port, "GET", "/healthz")[0], 503)
         (self.small_disk / "filler").unlink()
         eventually(lambda: self.post(0, 5000) == 204)
         self.check_after_crash(5000)
+
+    def test_the_history_keeps_what_was_acknowledged_before_and_after(self):
+        self.assertEqual(self.post(0, 10_000), 204)
+        self.fill()
+        self.assertEqual(self.post(10_000, 5000), 503)
+        self.assertFalse(self.daemon.control.ask("CHECKPOINT;")["ok"])
+        self.assertIn("full", self.daemon.ask("SHOW STREAMS;")["history_fault"])
+        (self.small_disk / "filler").unlink()
+        eventually(lambda: self.post(10_000, 5000) == 204)
+        self.check_after_crash(15_000)
+        rows = json_rows(self.decant("export", self.daemon.server, "s", "--format=json").stdout)
+        self.assertEqual([row["v"] for row in rows], [n / 7 for n in range(15_000)])
 
     def test_a_disk_that_the_logs_would_fill(self):
         """The values alone take 1.2 MB."""

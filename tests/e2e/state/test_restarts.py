@@ -95,7 +95,7 @@ class Restarts(Test):
 
 
 class Reloads(Test):
-    def test_only_what_has_changed_starts_afresh_and_tails_stay(self):
+    def test_open_windows_and_tails_go_on(self):
         daemon = self.serve(STREAM + COUNT.format("same", "10s") + COUNT.format("changed", "10s")
                             + COUNT.format("gone", "10s"))
         daemon.ask(COUNT.format("own", "10s"))
@@ -108,7 +108,7 @@ class Reloads(Test):
         daemon.ask("FLUSH s;")
         daemon.stop()
         self.assertEqual({name: [row["n"] for row in tail.rest()] for name, tail in tails.items()},
-                         {"same": [10], "changed": [4, 1, 5], "gone": [4], "own": [10], "new": [6]})
+                         {"same": [10], "changed": [5, 5], "gone": [4], "own": [10], "new": [6]})
 
     def test_a_paused_query_keeps_its_alterations(self):
         daemon = self.serve(STREAM + "CREATE QUERY q AS FROM s SMOOTH avg(v) AS v OVER AUTO(2s TO 1m);"
