@@ -90,7 +90,9 @@ def serving(setting: Setting, script: str = STANDARD_SCRIPT, form: str = "line",
     config = {"control": f"{LOOPBACK}:0", "sources": [source], "scripts": ["bench.esp"]}
     with setting.scratch() as folder:
         (folder / "bench.esp").write_text(script)
-        (folder / "bench.yaml").write_text(json.dumps({**config, "state": "state" if logged else "none"}))
+        # Release 0.1.0 keeps no state by default, and would take `none` for a folder.
+        state = {"state": "state"} if logged else {} if setting.build == setting.release else {"state": "none"}
+        (folder / "bench.yaml").write_text(json.dumps({**config, **state}))
         with Process([*prefix, setting.build / "decant", "serve", folder / "bench.yaml"]) as process:
             yield Daemon(process, folder)
 

@@ -1,4 +1,5 @@
 """The history: its size, one sensor's export beside all, and the wait of live rows beside a backlog."""
+import os
 import random
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from speed.daemon import Daemon, serving
 from speed.inputs import BENCH, SENSORS, STANDARD_SCRIPT, STANDARD_SECONDS
@@ -27,6 +29,10 @@ def feed(daemon: Daemon, path: Path) -> None:
         link.settimeout(PATIENCE_SECONDS)
         send_file(link, path)
         link.recv(1)
+
+
+def query_of(daemon: Daemon) -> Any:
+    return daemon.ask("SHOW QUERIES;")["rows"][0]
 
 
 def generate(path: Path, seconds: int, sensors: int, period: int) -> Path:
@@ -58,7 +64,7 @@ def measure_exports(setting: Setting) -> Iterator[Figure]:
     minutes = 2 * setting.workload.seconds
     with serving(setting, STANDARD_SCRIPT.replace("EVERY 1s", "EVERY 1m"), logged=True) as daemon:
         feed(daemon, generate(daemon.folder / "week.lp", 60 * minutes, SENSORS, 60))
-        whole, one = map(median, setting.take_turns(
+        whole, one = (median(times) for times in setting.take_turns(
             partial(time_export, setting, daemon, minutes * SENSORS),
             partial(time_export, setting, daemon, minutes, "--key=sensor=s0500")))
     yield Figure(f"Export of {minutes * SENSORS:,} readings", whole, "s")
@@ -75,10 +81,11 @@ def longest_wait(daemon: Daemon, second: int, backlog: Path | None) -> tuple[flo
     times, rng = [time.monotonic()], random.Random(second)
     with daemon.tail() as link, connect(daemon.source_port) as live, ThreadPoolExecutor(2) as pool:
         pool.submit(note_rows)
-        upload = pool.submit(lambda: backlog and feed(daemon, backlog))
-        while time.monotonic() < times[0] + 1 or not upload.done() or daemon.ask("SHOW QUERIES;")["rows"][0]["revising"]:
-            live.sendall("".join(f"env,room=r{n // 10:03d},sensor=s{n:04d} temp={15 + rng.uniform(-1, 1):.2f} {now}000000000\n"
-                                 for now in range(second, second + 10) for n in range(20)).encode())
+        upload = pool.submit(feed, daemon, backlog or Path(os.devnull))
+        while time.monotonic() < times[0] + 1 or not upload.done() or query_of(daemon)["revising"]:
+            live.sendall("".join(
+                f"env,room=r{n // 10:03d},sensor=s{n:04d} temp={rng.uniform(14, 16):.2f} {now}000000000\n"
+                for now in range(second, second + 10) for n in range(20)).encode())
             second += 10
             time.sleep(0.02)
         times.append(time.monotonic())
@@ -98,7 +105,7 @@ def measure_backlog(setting: Setting, name: str, script: str) -> Iterator[Figure
         usual, second = longest_wait(daemon, START + day, None)
         began = time.monotonic()
         busy, _ = longest_wait(daemon, second, daemon.folder / "late.lp")
-        if daemon.ask("SHOW QUERIES;")["rows"][0]["revised"] < 0.9 * day / 10:
+        if query_of(daemon)["revised"] < 0.9 * day / 10:
             raise Fault("the backlog has not revised its room's rows")
         yield Figure(f"{name}: time to revise a day's backlog", time.monotonic() - began, "s")
     yield Figure(f"{name}: longest pause in another room's rows, with no backlog", 1000 * usual, "ms")

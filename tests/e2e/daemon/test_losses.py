@@ -120,7 +120,8 @@ class InADaemon(Test):
         self.assertIsNone(rows["0"]["n_confidence"])
 
     def test_windows_that_take_too_long_to_close_are_put_off_and_not_lost(self):
-        script = PLANNED + "CREATE QUERY q AS FROM s SMOOTH median(v) AS v, count(*) AS n OVER 1d EVERY 1s HISTORY NONE;"
+        script = PLANNED + """CREATE QUERY q AS FROM s SMOOTH median(v) AS v, count(*) AS n OVER 1d EVERY 1s
+                              HISTORY NONE;"""
         daemon = self.serve(script, limits={"reading_micros": 200}, state="state")
         tail = daemon.tail("q")
         # The newest comes first, so no window closes before the flush.

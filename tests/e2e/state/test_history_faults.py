@@ -41,7 +41,8 @@ class Damage(Kept):
         self.assertIn("history.db are lost", fault_of(daemon))
         eventually(lambda: daemon.show("STREAMS")["rejected"] + daemon.show("QUERIES")["rejected"] == 1)
         daemon.feed(fleet(1230, 1330))
-        self.assertEqual([(row["v"], row.get("revision")) for row in tail.take(40)], 2 * [(59, None), *[(60, None)] * 19])
+        self.assertEqual([(row["v"], row.get("revision")) for row in tail.take(40)],
+                         2 * [(59, None), *[(60, None)] * 19])
         daemon.feed(minutes(1260, 1261, "m0"))
         self.assertEqual([(row["v"], row["revision"]) for row in tail.take(1)], [(60, 1)])
         daemon.stop()

@@ -40,7 +40,8 @@ class Privacy(Test):
         self.start().stop()
         self.check_private()
         self.assertEqual({path.name.split("-")[0] for path in self.state.iterdir()},
-                         {"lock", "history.db", "catalog", "catalog.previous", "checkpoint", "log", "copy", "spool", "cut"})
+                         {"lock", "catalog", "catalog.previous", "checkpoint", "log", "copy", "spool", "cut",
+                          "history.db"})
         self.assertEqual(mode_of(self.folder / "kept.json"), 0o666)
 
     def test_a_folder_that_was_open_to_all_is_closed(self):
