@@ -60,7 +60,7 @@ Chain::Chain(const Catalog& catalog, const std::shared_ptr<const QuerySpec>& que
     });
     learns_noise = learns_noise || conserves;
     waits_for_all = waits_for_all && streams.back()->timing.replay;
-    starts_tumbling = starts_tumbling && !has_join_;
+    starts_tumbling = starts_tumbling && !has_join_ && !bridges;
     const bool has_own_clocks = streams.back()->timing.clock_per_sensor;
     follows_own_clocks = has_own_clocks && !has_join_ && !combines_sensors_;
     is_stale = is_stale || (has_own_clocks && !is_pointwise);

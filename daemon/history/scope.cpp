@@ -85,7 +85,8 @@ Time first_row_for(const Order& order, const Chain& chain, const Streams& stream
     const Time time = order.late.from;
     const Duration period = streams.back()->period_at(time);
     Duration back = chain.learns ? periods(readings_around, period) : 0;
-    if (chain.lasts || chain.bridges) {
+    // The live query may still hold a stale row, which the late readings would have closed.
+    if (chain.lasts || chain.bridges || chain.is_stale) {
         const bool is_few =
             !order.partitions.is_all_but && chain.keys.size() == chain.streams.back()->schema.keys.size();
         const size_t sensors = is_few ? order.partitions.named.size() : streams.back()->stream().gate.sensors();
