@@ -33,7 +33,7 @@ Result<std::string> export_statement(const ExportOptions& options, Format format
 // Null if the line is a row, which never is an object with only one of these members.
 Json export_ending_in(std::string_view line) {
     if (!line.starts_with(R"({"_end":)") && !line.starts_with(R"({"_error":)")) return {};
-    Json ending = Json::parse(line, nullptr, false);
+    const Json ending = Json::parse(line, nullptr, false);
     return ending.is_object() && ending.size() == 1 ? ending : Json();
 }
 

@@ -33,10 +33,12 @@ bool is_same(const Batch& given, size_t given_row, const Batch& now, size_t row,
         const Column& one = given.columns[i];
         const Column& other = now.columns[i];
         if (one.null_at(given_row) != other.null_at(row)) return false;
-        if (one.type == Type::real   ? !is_same(one.measurement(given_row), other.measurement(row), tolerance)
-            : one.type == Type::text ? one.texts[given_row] != other.texts[row]
-                                     : one.ints[given_row] != other.ints[row])
+        if (one.type == Type::real) {
+            if (!is_same(one.measurement(given_row), other.measurement(row), tolerance)) return false;
+        } else if (one.type == Type::text ? one.texts[given_row] != other.texts[row]
+                                          : one.ints[given_row] != other.ints[row]) {
             return false;
+        }
     }
     return true;
 }
@@ -48,8 +50,8 @@ bool loses_a_value(const Batch& given, size_t given_row, const Batch& now, size_
 }
 
 std::strong_ordering compare(const Batch& one, size_t one_row, const Batch& other, size_t other_row) {
-    if (one_row == one.size() || other_row == other.size())
-        return (one_row == one.size()) <=> (other_row == other.size());
+    if (one_row == one.size()) return std::strong_ordering::greater;
+    if (other_row == other.size()) return std::strong_ordering::less;
     if (one.times[one_row] != other.times[other_row]) return one.times[one_row] <=> other.times[other_row];
     return one.keys->key(one.sensors[one_row]) <=> other.keys->key(other.sensors[other_row]);
 }
@@ -136,14 +138,20 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
             taken.push_back(row);
     }
     KeyFilter keys = keys_of(rows);
-    const Batch given =
-        ledger.shelf
-            ? ledger.shelf->read({std::max(hull.from, range.from), std::min({hull.to, range.to, given_until_})}, keys)
-            : rows.blank();
+    Batch given = rows.blank();
+    if (ledger.shelf) {
+        given =
+            ledger.shelf->read({std::max(hull.from, range.from), std::min({hull.to, range.to, given_until_})}, keys);
+        // Rows that cannot be read any more may have been given.
+        revisions_before = std::max(revisions_before, ledger.shelf->lost_until());
+    }
     rows.retain(taken);
-    // Rows that cannot be read any more may have been given.
-    if (ledger.shelf) revisions_before = std::max(revisions_before, ledger.shelf->lost_until());
+    publish_difference(rows, given, due, ledger);
+    return stale;
+}
 
+void Comparer::publish_difference(const Batch& rows, const Batch& given, std::span<const TimeRange> due,
+                                  Ledger& ledger) {
     Difference difference(rows);
     for (size_t row = 0, given_row = 0; row < rows.size() || given_row < given.size();) {
         const std::strong_ordering order = compare(rows, row, given, given_row);
@@ -163,7 +171,6 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
         given_row = group.end;
     }
     difference.publish(ledger);
-    return stale;
 }
 
 void Comparer::add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference) {

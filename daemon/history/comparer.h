@@ -55,6 +55,8 @@ private:
 
     Sensor& sensor_of(const Batch& rows, size_t row);
     void withdraw(Time before, KeyFilter& keys, Ledger& ledger);
+    // `due` has, by sensor, the times in which a given row that is not among `rows` is withdrawn.
+    void publish_difference(const Batch& rows, const Batch& given, std::span<const TimeRange> due, Ledger& ledger);
     void add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference);
     void add_new(const Batch& rows, size_t begin, size_t end, Difference& difference);
 

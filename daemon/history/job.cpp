@@ -184,10 +184,9 @@ void Job::find_end(Time at_least) {
     if (order_.purpose != Order::Purpose::late) return;
     const auto is_empty = [](const auto& sensors) { return sensors.empty(); };
     const bool are_back = cursor_ >= order_.late.to && std::ranges::all_of(awaited_, is_empty);
-    const Time end = chain.is_pointwise ? order_.late.to
-                     : are_back         ? std::max(order_.late.to, back_at_ + 1) + memory_
-                     : chain.conserves  ? max_time
-                                        : order_.late.to + (2 * chain.forget_after) + memory_;
+    Time end = chain.conserves ? max_time : order_.late.to + (2 * chain.forget_after) + memory_;
+    if (are_back) end = std::max(order_.late.to, back_at_ + 1) + memory_;
+    if (chain.is_pointwise) end = order_.late.to;
     comparer_.range.to = chain.lasts ? max_time : std::max({end, held_until_, at_least, order_.covers.to});
 }
 

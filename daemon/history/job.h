@@ -22,7 +22,7 @@ public:
     // For rows that may have been given already.
     virtual void offer(const Batch& rows) = 0;
     // For the rows of a job that warms the query.
-    virtual void offer_warmed(const Batch& rows) = 0;
+    virtual void offer_warmed(const Batch& all) = 0;
     // The row is late even for a job that follows the present. False if no other job can use it.
     virtual bool take_late(const Schema& schema, const Batch& rows, size_t row, bool is_unseen) = 0;
 };

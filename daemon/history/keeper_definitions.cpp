@@ -178,9 +178,8 @@ void Keeper::redo(const PastEvent& event) {
         return dataflow_.publish_events();
     }
     staying_.insert(name);
-    query.retire(event.kind == warm         ? Succession::warm
-                 : event.kind == carry_over ? Succession::carry_over
-                                            : Succession::none);
+    if (event.kind == keep_rows) return query.retire(Succession::none);
+    query.retire(event.kind == warm ? Succession::warm : Succession::carry_over);
 }
 
 void Keeper::add_stream(const std::string& name) {

@@ -95,7 +95,7 @@ private:
     [[nodiscard]] Rerun::Present present() const override;
     RejectCounts& reject_counts() override { return query_->reject_counts; }
     void offer(const Batch& rows) override;
-    void offer_warmed(const Batch& rows) override;
+    void offer_warmed(const Batch& all) override;
     bool take_late(const Schema& schema, const Batch& rows, size_t row, bool is_unseen) override;
 
     void revisit(const Schema& schema, std::string_view key, Time from, Time to);

@@ -1,4 +1,4 @@
-// The other half of QueryHistory: the jobs that it runs, one at a time.
+// The jobs that a QueryHistory runs, one at a time.
 #include <spdlog/spdlog.h>
 
 #include "daemon/history/query_history.h"

@@ -66,9 +66,7 @@ Time whole_from(const Chain& chain, const Streams& streams, Reach reach) {
         Duration before =
             chain.lasts || chain.bridges ? std::min(chain.forget_after, stream->stream().spec()->history / 4) : 0;
         if (stream != streams.back() || streams.size() == 1) before = std::max(before, chain.within);
-        const Time start = reach == Reach::stored ? stream->shelf.lost_until()
-                           : stream->is_whole()   ? min_time
-                                                  : stream->reach();
+        const Time start = reach == Reach::stored || stream->is_whole() ? stream->shelf.lost_until() : stream->reach();
         if (start != min_time) from = std::max(from, start + before);
         for (const auto& [column, since] : stream->renamed)
             if (chain.may_read(column)) from = std::max(from, since);
@@ -99,8 +97,8 @@ Time first_row_for(const Order& order, const Chain& chain, const Streams& stream
 }
 
 Duration memory_of(const Chain& chain, const Streams& streams, Time time) {
-    const size_t readings = chain.learns ? readings_for_noise : chain.bridges ? readings_around : 0;
-    return periods(readings, streams.back()->period_at(time));
+    if (!chain.learns && !chain.bridges) return 0;
+    return periods(chain.learns ? readings_for_noise : readings_around, streams.back()->period_at(time));
 }
 
 bool has_gone_past(const Order& order, const Chain& chain, const Streams& streams) {

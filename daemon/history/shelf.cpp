@@ -183,10 +183,12 @@ void Shelf::scan_where(Time from, const std::function<bool(Time, Time)>& is_want
         const std::shared_ptr<const Batch> rows = store_.read(block, schema_);
         if (!rows) continue;
         const auto is_taken = [&](SensorId id) { return keys.takes(rows->keys->key(id)); };
-        if (keys.wants && known == keys.by_list.end() &&
-            !(keys.by_list[block.key_list] = std::ranges::any_of(
-                  std::views::iota(SensorId{0}, static_cast<SensorId>(rows->keys->size())), is_taken)))
-            continue;
+        if (keys.wants && known == keys.by_list.end()) {
+            const auto sensors = std::views::iota(SensorId{0}, static_cast<SensorId>(rows->keys->size()));
+            const bool has_any = std::ranges::any_of(sensors, is_taken);
+            keys.by_list[block.key_list] = has_any;
+            if (!has_any) continue;
+        }
         visit(*rows, 0, rows->size());
     }
     newest_.scan(is_wanted, visit);

@@ -27,7 +27,7 @@ struct Listing {
 
 class Store {
 public:
-    explicit Store(const std::filesystem::path& folder) : folder_(folder) {}
+    explicit Store(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
     // For a checkpoint. Reading it comes before `open`.
     void persist(Archive& archive) { archive(1, identity_, 2, next_block_, 3, next_shelf_, 4, listings_); }

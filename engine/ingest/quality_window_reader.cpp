@@ -85,9 +85,9 @@ void QualityWindowReader::apply(const QualityRecord& record) {
         // With a key FROM FILE, one file is one sensor.
         if (names_sensor && waiting_.sensors[row] != sensor) continue;
         // A revision may come in the middle of a run, with an older time.
-        if (waiting_.times[row] < record.from && waiting_.revisions[row] == 0) break;
-        if (waiting_.times[row] >= record.from && waiting_.times[row] <= record.to)
-            state(row, *field, record.statement);
+        const Time time = waiting_.times[row];
+        if (time < record.from && waiting_.revisions[row] == 0) break;
+        if (std::min(std::max(time, record.from), record.to) == time) state(row, *field, record.statement);
     }
     if (sensor != no_sensor) by_sensor[sensor] = record.statement;
 }

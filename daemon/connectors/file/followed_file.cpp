@@ -41,7 +41,7 @@ std::string FollowedFile::read_at(uint64_t offset, size_t bytes) {
     if (file_.is_open()) return file_.read_at(offset, bytes);
     const Descriptor file(path_to_open_, O_RDONLY | O_NONBLOCK);
     struct stat status{};
-    if (fstat(file.number(), &status) != 0 || status.st_ino != bookmark_.inode) lose();
+    if (!file.is_open() || fstat(file.number(), &status) != 0 || status.st_ino != bookmark_.inode) lose();
     return is_lost_ ? "" : file.read_at(offset, bytes);
 }
 

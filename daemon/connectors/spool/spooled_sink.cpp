@@ -79,8 +79,9 @@ void SpooledSink::write(const std::string& header, std::string_view lines, size_
         unlogged_.push_back({.header = header});
     unlogged_.back().lines += lines;
     unlogged_.back().rows += rows;
+    unlogged_bytes_ += lines.size();
     // A disk that hangs must not make them pile up in memory.
-    if ((unlogged_bytes_ += lines.size()) > 16 * chunk_bytes) pass_unlogged(unlogged_.size());
+    if (unlogged_bytes_ > 16 * chunk_bytes) pass_unlogged(unlogged_.size());
 }
 
 bool SpooledSink::pass_logged_rows() {
