@@ -34,14 +34,13 @@ const Batch& RunningStream::judge(const Batch& readings, bool is_judged) {
 }
 
 void RunningStream::admit(const Batch& judged, Time wall) {
-    constexpr Delivery counted = delivery::conflict | delivery::repeat;
-    if (judged.deliveries.uniform() && (judged.deliveries[0] & counted) == 0 && judged.revisions.is_all(0)) [[likely]]
+    if (judged.deliveries.uniform() && (judged.deliveries[0] & delivery::repeat) == 0 && judged.revisions.is_all(0))
+        [[likely]]
         return gate.push(judged, wall);
     const auto again = [] { return "an earlier delivery has brought this reading; KEEP REPEATS would count both"; };
     const auto revises = [] { return "it revises an earlier row, and this stream keeps no history"; };
     std::vector<uint32_t> taken;
     for (uint32_t row = 0; row < judged.size(); ++row) {
-        if ((judged.deliveries[row] & delivery::conflict) != 0) ++conflicting_;
         if ((judged.deliveries[row] & delivery::repeat) != 0)
             reject_counts.reject(Reason::repeat, again, spec()->schema, judged, row);
         else if (judged.revisions[row] != 0 && recorder == nullptr)
@@ -64,6 +63,9 @@ void RunningStream::Refused::reject(Reason reason, const std::function<std::stri
 }
 
 void RunningStream::Accepted::push(const Batch& batch) {
+    if (!batch.deliveries.uniform() || (batch.deliveries[0] & delivery::conflict) != 0) [[unlikely]]
+        for (size_t row = 0; row < batch.size(); ++row)
+            if ((batch.deliveries[row] & delivery::conflict) != 0) ++stream_.conflicting_;
     if (stream_.recorder != nullptr) return stream_.recorder->push(batch);
     if (stream_.checks_repeats_ && stream_.repeats.is_on()) stream_.last_readings_.add(batch);
     stream_.health.push(batch);
