@@ -37,6 +37,7 @@ public:
     // Gives the readings with the verdicts in their deliveries, good until the next call. `held` are those that are
     // neither kept nor rejected yet. With no `kept`, the readings have their verdicts already, as in a log.
     const Batch& judge(const Batch& readings, KeptRows* kept, const Batch& held);
+    const Batch& judge(const Batch&& readings, KeptRows* kept, const Batch& held) = delete;
     // False if only revisions are looked up.
     [[nodiscard]] bool is_on() const { return is_on_; }
     // Sensors that it does not know may have readings up to this time.

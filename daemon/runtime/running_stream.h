@@ -27,6 +27,7 @@ public:
 
     // Gives the readings with the verdicts of the repeat filter, which those of a log have already.
     const Batch& judge(const Batch& readings, bool is_judged);
+    const Batch& judge(const Batch&& readings, bool is_judged) = delete;
     void admit(const Batch& judged, Time wall);
 
     [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return builder.spec(); }

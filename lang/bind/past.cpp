@@ -59,7 +59,7 @@ Result<command::Period> bind_period(const ast::Clause& from, const ast::Clause& 
 
 Result<Duration> bind_history(const ast::Clause& history) {
     if (!history) return default_history;
-    return (*history)[0].is("NONE") ? Duration(0) : bind_duration((*history)[0]);
+    return (*history)[0].is("NONE") ? Duration{0} : bind_duration((*history)[0]);
 }
 
 Result<command::Tail> bind_tail(const ast::Tail& statement, const Catalog& catalog) {

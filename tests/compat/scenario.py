@@ -127,7 +127,9 @@ class Scenario(Test):
         eventually(lambda: all(sink["queued"] == 0 for sink in daemon.ask("SHOW SINKS;")["rows"]))
         daemon.stop()
         self.assertNotRegex(daemon.log.read_text(), "warning|error")
-        seen["rows"] = sorted(json_rows((self.folder / "out/rows.json").read_text()), key=lambda row: row["q"])
+        # The order of q22's sensors depends on when its late readings are revised.
+        seen["rows"] = sorted(json_rows((self.folder / "out/rows.json").read_text()),
+                              key=lambda row: (row["q"], row["id"] if row["q"] == 22 else ""))
         seen["runs"] = json_rows((self.folder / "out/runs.json").read_text())
         # Without their times of arrival, which no two runs share.
         seen["others"] = [text.split()[:2] for text in (self.folder / "out/others.txt").read_text().splitlines()]

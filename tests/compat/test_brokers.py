@@ -64,6 +64,7 @@ class KeptKafkaSnapshots(Test):
     MESSAGES = [("lab", json.dumps({"ts": second, "room": "lab", "id": mote, "v": (7 * second + 3 * mote) % 23}))
                 for second in range(60) for mote in (1, 2)]
     COVERED = 2 * 35
+    SENT_MS = 1_700_000_000_000  # A snapshot knows its last message by its Kafka timestamp and its content.
 
     def open_topics(self):
         self.cluster = Cluster(self)
@@ -80,7 +81,7 @@ class KeptKafkaSnapshots(Test):
     def record(self, path):
         self.open_topics()
         stored = self.cluster.follow(self.state_topic)
-        self.cluster.send(self.input, self.MESSAGES[:self.COVERED], partition=0)
+        self.cluster.send(self.input, self.MESSAGES[:self.COVERED], 0, self.SENT_MS)
         self.run_through(self.COVERED)
         found = eventually(lambda: [(key, value) for number, key, value in stored()
                                     if number == 0 and value and key.startswith(f"{self.COVERED:020}")])
@@ -95,7 +96,8 @@ class KeptKafkaSnapshots(Test):
                 key, snapshot = lzma.decompress((version / "kafka.xz").read_bytes()).split(b"\n", 1)
                 self.cluster.send(self.state_topic, [(key.decode(), snapshot)], partition=0)
                 # Only the snapshot has what the first messages said.
-                self.cluster.send(self.input, [("lab", "gone")] * self.COVERED + self.MESSAGES[self.COVERED:], 0)
+                gone = self.COVERED - 1
+                self.cluster.send(self.input, [("lab", "gone")] * gone + self.MESSAGES[gone:], 0, self.SENT_MS)
                 messages = self.cluster.follow(self.output)
                 daemon = self.run_through(len(self.MESSAGES))
                 daemon.ask("FLUSH s;")

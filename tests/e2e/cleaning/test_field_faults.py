@@ -49,7 +49,7 @@ class WrongClocks(Test):
 class Sizes(Test):
     def test_fault_15_a_large_datagram_is_read_whole(self):
         daemon = self.serve(STREAM, [source("udp")])
-        datagram = "".join(line("a", number, START) for number in range(2000))
+        datagram = "".join(line(number % 10, 1, START + number // 10) for number in range(2000))
         self.assertGreater(len(datagram), 60_000)
         daemon.datagram(datagram.rstrip())
         daemon.ask("FLUSH s;")
