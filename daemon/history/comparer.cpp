@@ -157,18 +157,19 @@ void Comparer::publish_difference(const Batch& rows, const Batch& given, std::sp
         const std::strong_ordering order = compare(rows, row, given, given_row);
         const size_t begin = std::exchange(row, order <= 0 ? end_of_group(rows, row) : row);
         if (order < 0) {
-            add_new(rows, begin, row, difference);
+            if (!skips(rows, begin)) add_new(rows, begin, row, difference);
             continue;
         }
         const Given group(given, given_row);
         const TimeRange own = due[rows.keys->find(given.keys->key(given.sensors[given_row]))];
+        const size_t first = std::exchange(given_row, group.end);
+        if (skips(given, first)) continue;
         if (order == 0) {
             add_given(group, rows, begin, row, difference);
-        } else if (group.begin < group.end && own.contains(given.times[given_row])) {
-            sensor_of(given, given_row).has_moved = true;
+        } else if (group.begin < group.end && own.contains(given.times[first])) {
+            sensor_of(given, first).has_moved = true;
             difference.withdraw(group);
         }
-        given_row = group.end;
     }
     difference.publish(ledger);
 }
@@ -182,6 +183,11 @@ void Comparer::add_given(const Given& given, const Batch& rows, size_t begin, si
     sensor.was_given = true;
     if (distrusts_first_rows && rows.times[begin] == sensor.first) return;
     if (difference.add_if_changed(given, rows, begin, end, tolerance)) sensor.has_moved = true;
+}
+
+bool Comparer::has_passed(const Batch& rows, size_t row) const {
+    const auto sensor = sensors_.find(rows.keys->key(rows.sensors[row]));
+    return sensor != sensors_.end() && rows.times[row] <= sensor->second.done && range.contains(rows.times[row]);
 }
 
 bool Comparer::lets_pass(const Batch& rows, size_t row) {
@@ -224,7 +230,7 @@ void Comparer::withdraw(Time before, KeyFilter& keys, Ledger& ledger) {
         for (size_t row = 0; row < given.size(); row = end_of_group(given, row)) {
             const Given group(given, row);
             Sensor& sensor = sensor_of(given, row);
-            if (group.begin == group.end || given.times[row] <= sensor.done) continue;
+            if (group.begin == group.end || given.times[row] <= sensor.done || skips(given, row)) continue;
             sensor.has_moved = true;
             difference.withdraw(group);
         }

@@ -29,10 +29,15 @@ public:
     // This row of the live query has the increase of a gap. It goes out first, so that the first rows add up.
     bool lets_pass(const Batch& rows, size_t row);
 
+    // It has dealt with the row of this time and these keys.
+    [[nodiscard]] bool has_passed(const Batch& rows, size_t row) const;
+
     [[nodiscard]] Time settled() const { return settled_; }
     [[nodiscard]] bool is_following() const { return given_until_ != max_time; }
     void persist(Archive& archive);
 
+    // While it follows the present, it leaves such rows alone.
+    std::function<bool(const Batch& rows, size_t row)> is_overtaken;
     TimeRange range;  // Rows outside it are left alone.
     Tolerance tolerance;
     Time revisions_before = min_time;  // A new row before this is a revision, since other rows have had its readings.
@@ -53,6 +58,7 @@ private:
     struct Given;
     class Difference;
 
+    [[nodiscard]] bool skips(const Batch& rows, size_t row) const { return is_following() && is_overtaken(rows, row); }
     Sensor& sensor_of(const Batch& rows, size_t row);
     void withdraw(Time before, KeyFilter& keys, Ledger& ledger);
     // `due` has, by sensor, the times in which a given row that is not among `rows` is withdrawn.

@@ -51,6 +51,7 @@ void Job::start(Order order) {
 Status Job::make_rerun(Rerun::Saved saved) {
     DECANT_LET(made, Rerun::make(host_.chain(), std::move(saved), *this, own_rejects_, other_rejects_));
     rerun_ = std::move(made);
+    comparer_.is_overtaken = std::bind_front(&JobHost::is_overtaken, &host_);
     make_filters();
     return Ok{};
 }

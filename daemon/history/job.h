@@ -19,6 +19,8 @@ public:
     [[nodiscard]] virtual Rerun::Present present() const = 0;
     virtual Ledger& ledger() = 0;
     virtual RejectCounts& reject_counts() = 0;
+    // The job that is catching up has given this row already, with readings that the patches lack.
+    [[nodiscard]] virtual bool is_overtaken(const Batch& rows, size_t row) const = 0;
     // For rows that may have been given already.
     virtual void offer(const Batch& rows) = 0;
     // For the rows of a job that warms the query.
@@ -53,6 +55,7 @@ public:
     void take_over(const Batch& rows, size_t row, bool is_unseen);
     // It gives this row, which is the live query's, in its place.
     bool owns(const Batch& rows, size_t row);
+    [[nodiscard]] bool has_given(const Batch& rows, size_t row) const { return comparer_.has_passed(rows, row); }
     void give_up(const Partitions& partitions);
     [[nodiscard]] bool is_done() const {
         return order_.partitions.empty() || comparer_.settled() >= comparer_.range.to;

@@ -94,6 +94,9 @@ private:
     [[nodiscard]] const Streams& streams() const override { return links_.streams; }
     [[nodiscard]] Rerun::Present present() const override;
     RejectCounts& reject_counts() override { return query_->reject_counts; }
+    [[nodiscard]] bool is_overtaken(const Batch& rows, size_t row) const override {
+        return job_ && job_->has_given(rows, row);
+    }
     void offer(const Batch& rows) override;
     void offer_warmed(const Batch& all) override;
     bool take_late(const Schema& schema, const Batch& rows, size_t row, bool is_unseen) override;
