@@ -74,8 +74,7 @@ void QueryHistory::offer_warmed(const Batch& all) {
 
 // A query that cannot be worked out again may still have the window open.
 void QueryHistory::pass_to_readers(const Batch& rows) {
-    if (ledger_.newest != min_time && rows.revisions.is_all(0))
-        guard_until_ = std::max(guard_until_, std::ranges::max(rows.times) + 1);
+    guard_until_ = std::max(guard_until_, std::ranges::max(rows.times) + 1);
     const Schema& schema = chain_->plan().output.schema;
     for (QueryHistory* reader : links_.readers) {
         const bool takes_rows = rows.revisions.is_all(0) && same_name(reader->query_->spec->source, query_->spec->name);
