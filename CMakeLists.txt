@@ -130,7 +130,7 @@ target_link_libraries(decant PRIVATE decant_daemon CLI11::CLI11)
 if(DECANT_RACES)
   target_sources(decant PRIVATE tests/support/c11_threads.cpp)
 endif()
-target_compile_definitions(decant PRIVATE DECANT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(decant_daemon PUBLIC DECANT_VERSION="${PROJECT_VERSION}")
 
 include(cmake/embed.cmake)
 include(cmake/install.cmake)

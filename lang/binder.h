@@ -18,8 +18,8 @@ struct Environment {
     std::function<Result<std::string>(const std::string& path)> read_file;
     std::optional<ByName<EncodeOptions>> sinks{};  // Without them, INTO is ignored.
     bool replay = false;                           // Treats every stream as a REPLAY.
-    // Fails if no parameters can ever meet the limits.
-    std::function<Status(const Plan&, const std::vector<Limit>&)> check_limits{};
+    // Fails if the clauses do not suit the plan, or no parameters can ever meet the limits.
+    std::function<Status(const Plan&, const GoalClauses&)> check_goal{};
     // The parameters of each point that SHOW FRONT has listed.
     std::function<std::vector<std::vector<double>>(const QuerySpec&)> front_of{};
     std::function<std::shared_ptr<FitStore>()> make_fit_store{};
@@ -103,7 +103,7 @@ struct Reprocess {
     Period period{};
 };
 
-// TAIL, EXPORT, BACKUP, FEED and SCRIPT take over a connection, so they cannot be part of a script.
+// TAIL, EXPORT, BACKUP, FEED, SCRIPT and TUNER take over a connection, so they cannot be part of a script.
 struct Tail {
     std::string name;
     EncodeOptions options;
@@ -123,13 +123,16 @@ struct Feed {
 struct Script {
     std::string text;
 };
+struct Tuner {
+    std::string message;
+};
 
 }  // namespace command
 
 using Command = std::variant<command::CreateStream, command::CreateTable, command::CreateQueries, command::CreateModel,
                              command::SaveModel, command::Alter, command::Drop, command::Show, command::Explain,
                              command::Flush, command::Checkpoint, command::Nothing, command::Reprocess, command::Tail,
-                             command::Export, command::Backup, command::Feed, command::Script>;
+                             command::Export, command::Backup, command::Feed, command::Script, command::Tuner>;
 
 enum class Sender : uint8_t { script, connection };
 // Gives one command for each statement, or the first error. The caller's catalog is not changed.

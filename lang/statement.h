@@ -87,12 +87,15 @@ struct Feed {
 struct Script {
     std::string text;
 };
+struct Tuner {
+    std::string message;
+};
 
 struct Statement {
     std::string keywords;  // As messages name it: CREATE, ALTER QUERY and so on.
     Span span;
     std::variant<CreateStream, CreateTable, CreateModelFromFile, CreateModel, CreateQuery, AlterQuery, Drop, Show,
-                 Explain, SaveModel, Tail, Export, Reprocess, Backup, Flush, Checkpoint, Feed, Script>
+                 Explain, SaveModel, Tail, Export, Reprocess, Backup, Flush, Checkpoint, Feed, Script, Tuner>
         body;
 
     // Null if it is of another kind. `Kind` may be Create, for any CREATE.

@@ -56,7 +56,7 @@ public:
           forget_after_(context.forget_after),
           grid_(spec.window, context.parameters) {}
 
-    void apply(const Parameters& parameters) { grid_.resize(parameters, min_time); }
+    void apply(const Parameters& parameters) { grid_.resize(parameters.values, min_time); }
     void observe(const Progress& progress) {
         known_until_ = std::max(known_until_, progress.known_until);
         if (progress.flush && progress.sealed != min_time && !spec_.timing.clock_per_sensor)

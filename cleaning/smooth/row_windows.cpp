@@ -21,7 +21,7 @@ public:
     RowWindows(const Spec& spec, const OperatorContext& context)
         : spec_(spec),
           rejects_(context.rejects),
-          size_(spec.window.size.in(context.parameters)),
+          parameters_(context.parameters),
           bank_(spec.aggregates, context.level, true),
           sensors_(context),
           losses_(context.keys),
@@ -64,9 +64,9 @@ public:
         next().lose({loss.key, loss.start, loss.end, 0});
     }
 
-    void apply(const Parameters& parameters) override { size_ = spec_.window.size.in(parameters); }
     void persist(Archive& archive) override {
-        archive(1, size_, 2, bank_, 3, sensors_, 4, input_watermark_, 5, announced_, 6, losses_);
+        // 1 was the size.
+        archive(2, bank_, 3, sensors_, 4, input_watermark_, 5, announced_, 6, losses_);
     }
     [[nodiscard]] std::optional<Time> oldest_usable() const override { return min_time; }
 
@@ -119,8 +119,9 @@ private:
             return bank_.assign(no_slot);
         }
         if (needs_pane) {
-            sensor.panes.push_back({bank_.open_slot(), size_});
-            bank_.share_with(id, static_cast<size_t>(size_ / std::gcd(size_, hop_of(sensor.panes.back()))));
+            const int64_t size = spec_.window.size.in(parameters_.of(batch.keys->key(id)));
+            sensor.panes.push_back({bank_.open_slot(), size});
+            bank_.share_with(id, static_cast<size_t>(size / std::gcd(size, hop_of(sensor.panes.back()))));
         }
         Pane& pane = sensor.panes.back();
         bank_.assign(static_cast<uint32_t>(pane.slot));
@@ -217,7 +218,7 @@ private:
 
     const Spec& spec_;
     RowRejects& rejects_;
-    int64_t size_;
+    const Parameters& parameters_;
     WindowBank bank_;
     SensorStates<Sensor> sensors_;
     LossLedger losses_;

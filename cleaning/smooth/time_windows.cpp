@@ -7,6 +7,7 @@
 #include "cleaning/smooth/smooth.h"
 #include "engine/clock/own_clock.h"
 #include "engine/exec/loss_ledger.h"
+#include "engine/exec/sensor_grids.h"
 #include "engine/exec/sensor_states.h"
 
 namespace decant {
@@ -54,7 +55,7 @@ public:
                     ? 1
                     : 0),
           rejects_(context.rejects),
-          grid_(spec.window, context.parameters),
+          grids_(spec.window, context),
           bank_(spec.aggregates, context.level),
           sensors_(context),
           losses_(context.keys),
@@ -82,8 +83,8 @@ public:
         Progress own = spec_.own_clocks ? allow_for_next_reading(progress, timing_, fallback_period()) : progress;
         if (own.watermark != min_time) own.watermark -= shift_ + edge_;
         if (own.sealed != min_time) own.sealed -= shift_;
-        closed_end_ = grid_.closed_end_after(own, closed_end_);
-        open_from_ = grid_.open_from(closed_end_);
+        closed_end_ = grids_.closed_end_after(own, closed_end_);
+        open_from_ = grids_.open_from(closed_end_);
 
         bool is_done = true;
         if (!spec_.own_clocks) {
@@ -95,6 +96,7 @@ public:
             if (spec_.own_clocks) close_own(id, max_time);
             if (!sensor.panes.empty()) return false;
             bank_.forget(id, out_.keys->key(id));
+            grids_.forget(id);
             if (id < extras_.size()) extras_[id] = {};
             return true;
         });
@@ -104,7 +106,7 @@ public:
         own.watermark = open_from_;
         if (!is_done) {
             own.flush = own.last = false;
-            if (!due_.empty()) own.watermark = std::min(open_from_, grid_.open_from(due_.begin()->first - 1));
+            if (!due_.empty()) own.watermark = std::min(open_from_, grids_.open_from(due_.begin()->first - 1));
         }
         if (progress.sweep)
             losses_.forget_before(spec_.own_clocks ? progress.stream_watermark - forget_after_ - spec_.window.longest()
@@ -114,18 +116,20 @@ public:
 
     void lose(const Loss& loss) override {
         const Loss own{loss.key, loss.start - shift_, loss.end - shift_, loss.rows};
-        const Window pane = grid_.pane_at(own.start);
+        const WindowGrid& grid = grids_.of(loss.key ? out_.keys->find(*loss.key) : no_sensor);
+        const Window pane = grid.pane_at(own.start);
         const bool is_news = losses_.add(own, pane);
-        const Time start = grid_.open_from(own.start);
+        const Time start = grid.open_from(own.start);
         const Duration hop = spec_.window.hop;
-        const Time end = hop > 0 ? floor_to(own.end - 1, hop) + hop : grid_.pane_at(own.end - 1).end;
+        const Time end = hop > 0 ? floor_to(own.end - 1, hop) + hop : grid.pane_at(own.end - 1).end;
         // Later stages expect the rows of a sensor that they know, but not those of one that never got this far.
         const bool is_stranger = is_news && loss.key && !sensors_.has(out_.keys->find(*loss.key));
         const double rows = hop > 0 ? static_cast<double>(end - start) / static_cast<double>(hop) : 1;
         if (start < end) next().lose({loss.key, start, end, is_stranger ? rows : 0});
     }
 
-    void apply(const Parameters& parameters) override {
+    void apply(const Parameters& /*parameters*/) override {
+        if (!spec_.window.size.tuned()) return;
         Time in_use = closed_end_;
         for (SensorId id = 0; id < sensors_.id_bound(); ++id) {
             for (const Pane& pane : sensors_[id].panes) {
@@ -135,12 +139,14 @@ public:
                 if (is_near) in_use = std::max(in_use, pane.span.start);
             }
         }
-        grid_.resize(parameters, in_use);
+        for (SensorId id = 0; id < sensors_.id_bound(); ++id)
+            if (sensors_.has(id)) grids_.resize_own(id, in_use);
+        grids_.resize_shared(in_use);
     }
 
     void persist(Archive& archive) override {
-        archive(1, grid_, 2, bank_, 3, sensors_, 4, extras_, 5, due_, 6, closed_end_, 7, open_from_, 8, progress_, 9,
-                losses_);
+        archive(1, grids_.shared(), 2, bank_, 3, sensors_, 4, extras_, 5, due_, 6, closed_end_, 7, open_from_, 8,
+                progress_, 9, losses_, 10, grids_);
     }
 
     [[nodiscard]] std::optional<Time> oldest_usable() const override {
@@ -195,7 +201,9 @@ private:
         Sensor& sensor = sensors_[id];
 
         const Time closed_end = spec_.own_clocks ? extra_of(id).own_closed_end : closed_end_;
-        if (const Time open_from = spec_.own_clocks ? grid_.open_from(closed_end) : open_from_; time < open_from) {
+        if (sensor.panes.empty()) grids_.admit(id, closed_end);
+        const WindowGrid& grid = grids_.of(id);
+        if (const Time open_from = grid.open_from(closed_end); time < open_from) {
             reject_late(rejects_, spec_.input.schema, batch, row, open_from);
             return no_slot;
         }
@@ -210,9 +218,9 @@ private:
         }
         const Duration size = spec_.window.size.largest;
         bank_.share_with(id, spec_.window.hop > 0 ? static_cast<size_t>(size / std::gcd(size, spec_.window.hop)) : 1);
-        const Window first = grid_.first_ending_after(std::max(time, closed_end));
+        const Window first = grid.first_ending_after(std::max(time, closed_end));
         if (sensor.panes.empty() || first.end < sensor.due.end) schedule(id, first);
-        const Window span = grid_.pane_at(time);
+        const Window span = grid.pane_at(time);
         const uint32_t slot = bank_.open_slot();
         sensor.panes.insert(place, {span, slot});
         bank_.holds_window(slot, span);
@@ -264,7 +272,7 @@ private:
     void close_next(SensorId id) {
         Sensor& sensor = sensors_[id];
         const Window window = sensor.due;
-        const Window following = grid_.first_ending_after(window.end);
+        const Window following = grids_.of(id).first_ending_after(window.end);
         const Time next_start = spec_.window.hop > 0 ? following.start : window.end;
         slots_.clear();
         for (size_t i = 0; i < sensor.panes.size() && sensor.panes[i].span.start < window.end; ++i)
@@ -277,7 +285,7 @@ private:
             bank_.free_slot(static_cast<uint32_t>(pane->slot));
         sensor.panes.erase(sensor.panes.begin(), used_up);
         if (!sensor.panes.empty())
-            schedule(id, grid_.first_ending_after(std::max(sensor.panes.front().span.start, window.end)));
+            schedule(id, grids_.of(id).first_ending_after(std::max(sensor.panes.front().span.start, window.end)));
     }
 
     void write_row(SensorId id, Window window, Time next_start) {
@@ -311,7 +319,7 @@ private:
     Duration edge_;   // `increase` needs the instant after a window too.
     RowRejects& rejects_;
 
-    WindowGrid grid_;
+    SensorGrids grids_;
     WindowBank bank_;
     SensorStates<Sensor> sensors_;
     LossLedger losses_;

@@ -71,6 +71,8 @@ Status send_files(const Server& server, SendOptions options);
 Status run_script(const RunOptions& options);
 // Its `outputs` name the queries.
 Status tune_script(const RunOptions& options);
+// Searches for these queries of a daemon, or with none for all, until the connection ends.
+Status follow_daemon(const Server& server, const std::vector<std::string>& queries);
 Status infer(const std::string& path, const InputOptions& options);
 Status run_tests(const std::vector<std::string>& paths);
 // With 0 seconds: until it is stopped.

@@ -66,15 +66,20 @@ private:
         return *added;
     }
 
+    Status with_server(const std::function<Status(const Server&)>& action) const {
+        constexpr std::string_view secure = "tls://";
+        const bool has_tls = server_.starts_with(secure);
+        const auto address = Address::parse(server_.substr(has_tls ? secure.size() : 0));
+        return address ? action({*address, {.is_on = has_tls, .ca = ca_}, token_})
+                       : Error{"usage", address.error().text()};
+    }
+
     CLI::App& client_command(const std::string& name, const std::string& job,
                              const std::function<Status(const Server&)>& action) {
-        CLI::App& added = command(name, job, [this, action] {
-            constexpr std::string_view secure = "tls://";
-            const bool has_tls = server_.starts_with(secure);
-            const auto address = Address::parse(server_.substr(has_tls ? secure.size() : 0));
-            return address ? action({*address, {.is_on = has_tls, .ca = ca_}, token_})
-                           : Error{"usage", address.error().text()};
-        });
+        return add_server_options(command(name, job, [this, action] { return with_server(action); }));
+    }
+
+    CLI::App& add_server_options(CLI::App& added) {
         added.add_option("--server", server_,
                          "The daemon's control address: HOST:PORT, tls://HOST:PORT or unix:PATH. Default: "
                          "DECANT_SERVER, else 127.0.0.1:" +
@@ -180,7 +185,8 @@ private:
         return Ok{};
     }
 
-    CLI::App& command_on_files(const std::string& name, const std::string& job, Status (*action)(const RunOptions&)) {
+    CLI::App& command_on_files(const std::string& name, const std::string& job,
+                               const std::function<Status(const RunOptions&)>& action) {
         CLI::App& added = command(name, job, [this, action] {
             const Status limited = apply_limits();
             return limited ? action(run_) : limited;
@@ -198,14 +204,29 @@ private:
         return added;
     }
 
+    void add_tune_command() {
+        CLI::App& tuning = command_on_files(
+            "tune", "Find the best parameters and the front for recorded data, or search for a daemon",
+            [this](const RunOptions& options) {
+                if (follows_)
+                    return with_server([&](const Server& server) { return follow_daemon(server, options.outputs); });
+                if (!options.script.empty() && !options.inputs.empty()) return tune_script(options);
+                return Status(Error{"usage", "tune takes a SCRIPT and --input STREAM=FILE, or --follow"});
+            });
+        tuning.add_option("--query", run_.outputs, "May repeat. Default: all that have an AUTO and a goal")
+            ->allow_extra_args(false);
+        CLI::Option* follow =
+            tuning.add_flag("--follow", follows_, "Run a daemon's searches here, and propose swaps to it");
+        for (const char* name : {"SCRIPT", "--input"}) tuning.get_option(name)->required(false)->excludes(follow);
+        add_server_options(tuning).get_option("--server")->needs(follow);
+    }
+
     void add_offline_commands() {
         CLI::App& running = command_on_files("run", "Run a script over files, with no daemon", run_script);
         running.add_option("--output", run_.outputs, "NAME or NAME=FILE; may repeat. Default: the last query")
             ->allow_extra_args(false);
         add_output_options(running, run_.format, run_.quality);
-        command_on_files("tune", "Find the best parameters, and the front, for recorded data", tune_script)
-            .add_option("--query", run_.outputs, "May repeat. Default: all that have an AUTO and a goal")
-            ->allow_extra_args(false);
+        add_tune_command();
 
         CLI::App& inferring = command("infer", "Print a CREATE STREAM and a first query for a file",
                                       [this] { return infer(path_, run_.input); });
@@ -260,6 +281,7 @@ private:
     std::vector<std::string> paths_;
     std::string text_;
     int seconds_ = 0;
+    bool follows_ = false;
     uint16_t port_ = default_control_port;
     TailOptions tail_;
     ExportOptions export_;

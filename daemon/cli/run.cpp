@@ -96,7 +96,10 @@ std::string tuning_note(const RunningQuery& query) {
                                    query.tuner.tally().rounds, query.tuner.tally().swaps);
     for (const auto& [name, value] : quality["parameters"].items())
         note += fmt::format(", {} = {}", name, value.get<std::string>());
-    return note + (quality.contains("reason") ? "\n  " + quality["reason"].get<std::string>() : "") + "\n";
+    if (const size_t own = query.pipeline->parameters().own.size(); own > 0)
+        note +=
+            fmt::format(", and {} with values of their own", own == 1 ? "1 sensor" : std::to_string(own) + " sensors");
+    return note + (quality.contains("reason") ? "\n  " + printable(quality["reason"].get<std::string>()) : "") + "\n";
 }
 
 std::string model_note(const Json& model) {
@@ -233,7 +236,7 @@ private:
         const bool is_live = options_.as_arrived && std::ranges::any_of(read_files_, is_pipe);
         DECANT_LET(output, Output::open(wanted.file, {kind.is_gzip, is_live}));
         outputs_.push_back(output);
-        runtime_.subscriptions.subscribe(wanted.name, output, {kind.format, options_.quality});
+        runtime_.subscriptions.subscribe(wanted.name, output, {kind.format, options_.quality}, true);
         return Ok{};
     }
 

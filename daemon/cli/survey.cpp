@@ -5,9 +5,15 @@
 namespace decant {
 namespace {
 
+// What devices leave out is in no recording, so a rate AT SOURCE does not count.
+bool has_auto_and_goal(const RunningQuery& query) {
+    const size_t at_source = query.tuner.graph().sleep_parameter() != Quantity::not_tuned ? 1 : 0;
+    return !query.tuner.goal().empty() && query.spec->plan->tunables.size() > at_source;
+}
+
 // Where the query asks for no front: what its limits cost, if they were free to move.
 Goal trade_off_in(const Goal& goal) {
-    Goal free{{}, {{}, true}, goal.options};
+    Goal free{{}, {{}, true}, goal.options, goal.row_bytes};
     std::vector<Objective>& objectives = free.objectives.terms;
     const auto add = [&](const Term& term) {
         if (std::ranges::count(objectives, term.text, [](const Objective& known) { return known.term.text; }) == 0)
@@ -35,12 +41,11 @@ Result<std::vector<RunningQuery*>> queries_to_tune(const Dataflow& dataflow, con
     for (const std::string& name : names) {
         const auto query = dataflow.queries().find(name);
         if (query == dataflow.queries().end()) return dataflow.catalog().not_found(name, {"query"});
-        if (query->second->tuner.mirror() == nullptr)
-            return Error{"nothing_to_tune", name + " has nothing to tune", hint};
+        if (!has_auto_and_goal(*query->second)) return Error{"nothing_to_tune", name + " has nothing to tune", hint};
         queries.push_back(query->second.get());
     }
     for (const auto& [name, query] : dataflow.queries())
-        if (names.empty() && query->tuner.mirror() != nullptr) queries.push_back(query.get());
+        if (names.empty() && has_auto_and_goal(*query)) queries.push_back(query.get());
     if (queries.empty()) return Error{"nothing_to_tune", "no query has anything to tune", hint};
     return queries;
 }

@@ -107,7 +107,7 @@ const std::string& examples_of(const std::string& command) {
          "mote=7"},
         {"backup", "decant backup /srv/backups/monday"},
         {"run", "decant run rooms.esp --input motes=march.csv --output room_temp=clean.csv"},
-        {"tune", "decant tune rooms.esp --input motes=march.csv"},
+        {"tune", "decant tune rooms.esp --input motes=march.csv\ndecant tune --server gateway:7400 --follow"},
         {"infer", "decant infer march.csv > rooms.esp"},
         {"check", "decant check decant.yaml"},
         {"test", "decant test rooms.test"},

@@ -126,7 +126,7 @@ Layout FileLayouts::saved_runtime(const Layout& offsets) const {
 void FileLayouts::copy_object(Cursor& in, Runtime& scratch) const {
     Cursor ahead = in;
     const Definition definition{ahead.text(), ahead.text(), ahead.text()};
-    if (!is_built_in(definition.name)) std::ignore = scratch.define_on_narrow_rejects(definition);
+    if (!is_built_in(definition.name)) std::ignore = scratch.define_on(narrow_streams(), definition);
     const Dataflow& dataflow = scratch.dataflow;
     const bool is_stream = dataflow.streams().contains(definition.name);
     std::string empty = is_stream ? dataflow.streams().at(definition.name)->gate.snapshot() : "";

@@ -6,6 +6,7 @@
 #include "daemon/control/export.h"
 #include "daemon/control/feed.h"
 #include "daemon/control/tail.h"
+#include "daemon/follow/follower_link.h"
 #include "engine/base/buffers.h"
 #include "lang/lexis.h"
 
@@ -42,6 +43,7 @@ public:
 
     void review() override {
         if (backup_) backup_->review();
+        if (follower_) follower_->review();
     }
 
     void caught_up() override {
@@ -104,6 +106,7 @@ private:
         if (const auto* script = std::get_if<command::Script>(&command))
             return reply(run_script(context_, role_, script->text));
         if (const auto* tail = std::get_if<command::Tail>(&command)) return start_tail(*tail);
+        if (const auto* tuner = std::get_if<command::Tuner>(&command)) return answer_follower(tuner->message);
         if (const auto* request = std::get_if<command::Export>(&command)) {
             export_ = start_export(context_.runtime.dataflow, *request, link_);
             return;
@@ -123,6 +126,13 @@ private:
         }
     }
 
+    void answer_follower(std::string_view message) {
+        if (!follower_) follower_ = std::make_unique<follow::FollowerLink>(context_.runtime.dataflow, link_.peer());
+        const Result<std::string> answer = follower_->exchange(message);
+        reply(answer ? Json{{"ok", true}, {"bytes", answer->size()}} : failure(answer.error()));
+        if (answer) link_.send(*answer);
+    }
+
     void start_tail(const command::Tail& tail) {
         Sharing& sharing = context_.sharing;
         Json answer{{"ok", true}};
@@ -134,6 +144,7 @@ private:
     }
 
     void finish_input() {
+        follower_.reset();
         if (const auto feed = std::exchange(feed_, nullptr)) return answer_when_durable(feed->finish());
         if (awaits_log_) return;
         if (const std::string cut = std::exchange(statement_, {}); gap_length(cut) < cut.size()) {
@@ -169,6 +180,7 @@ private:
     std::shared_ptr<Subscriber> export_;
     std::unique_ptr<Feed> feed_;
     std::shared_ptr<BackupSender> backup_;
+    std::unique_ptr<follow::FollowerLink> follower_;
 };
 
 }  // namespace

@@ -101,7 +101,7 @@ void Chain::take_in(const Stage& stage, bool is_branch) {
     if (is_among(kind, {"time_windows", "merge", "counter_sharing", "reorder"})) return;
     if (is_among(kind, {"repair", "group_repair", "filter", "flag", "presence"}))
         learns = true;
-    else if (is_among(kind, {"row_windows", "downsample", "deadband", "deduplicate", "spectrum"}))
+    else if (is_among(kind, {"row_windows", "downsample", "deadband", "compress", "deduplicate", "spectrum"}))
         moves = true;
     else
         lasts = true;

@@ -41,10 +41,8 @@ void Job::start(Order order) {
     find_end(min_time);
 
     Rerun::Saved saved;
-    for (const std::deque<Tuning>* tunings : host_.present().tunings) {
-        const auto later = std::ranges::upper_bound(*tunings, cursor_, {}, &Tuning::at);
-        saved.tunings.push_back(later == tunings->begin() ? *later : *std::prev(later));
-    }
+    for (const std::deque<Tuning>* tunings : host_.present().tunings)
+        saved.tunings.push_back(tuning_at(*tunings, cursor_));
     check(static_cast<bool>(make_rerun(std::move(saved))), "a query's past parameters are valid");
 }
 

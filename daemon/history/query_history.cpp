@@ -129,8 +129,9 @@ void QueryHistory::foresee(size_t stream, const Batch& readings, Time oldest) {
         const auto partition = chain_->partition_of(schema, readings.keys->key(readings.sensors[row]));
         const bool is_missed = time < played && job_->order().partitions.contains(partition.value_or(""));
         if (time >= in_time && !is_missed && !is_revision && !is_behind) continue;
+        const Time start = can_revise(readings.line_start(row)) ? readings.line_start(row) : time;
         if (can_revise(time))
-            backlog_.add(is_held_up(time) ? std::nullopt : partition, {time, time + 1}, is_revision);
+            backlog_.add(is_held_up(time) ? std::nullopt : partition, {start, time + 1}, is_revision);
         else if (is_revision || is_warming())
             count_late(schema, readings, row);
     }
@@ -145,7 +146,9 @@ bool QueryHistory::take_late(const Schema& schema, const Batch& rows, size_t row
     if (!can_revise(rows.times[row])) return false;
     auto partition = chain_->partition_of(schema, rows.keys->key(rows.sensors[row]));
     if (is_held_up(rows.times[row])) partition.reset();
-    backlog_.add(partition, {rows.times[row], end_of(rows, row)});
+    // The row that ends a line bears on all of it, as far as that is kept.
+    const Time start = rows.line_start(row);
+    backlog_.add(partition, {can_revise(start) ? start : rows.times[row], end_of(rows, row)});
     if (is_unseen) backlog_.add_unseen(partition, rows.times[row], print_of_place(rows, row));
     return true;
 }
@@ -186,16 +189,24 @@ void QueryHistory::follow(size_t stream, const Progress& progress) {
 void QueryHistory::note_tuning() {
     constexpr size_t most = 10'000;
     const std::vector<double>& values = query_->pipeline->parameters().values;
-    if (values == tunings_.back().values) return;
+    const OwnValues own = std::exchange(query_->unnoted, OwnValues()).value_or(OwnValues());
+    if (values == tunings_.back().values && own.empty()) return;
     const Time at = std::max(std::min(newest_reading_, stream_->gate.clock()), stream_->gate.progress().watermark);
-    if (at <= tunings_.back().at)
-        tunings_.back().values = values;
-    else
-        tunings_.push_back({at, values});
-    if (tunings_.size() <= most) return;
-    // Rows whose sizes are no longer known cannot be revised.
-    tunings_.pop_front();
-    if (ledger_.shelf && tunings_.front().at > reach()) ledger_.shelf->start_at(tunings_.front().at);
+    // The periods of devices change all the time, and their stage allows for a change that comes a little early.
+    const bool sleeps = query_->tuner.graph().sleep_parameter() != Quantity::not_tuned && values.size() == 1;
+    const Duration blur = sleeps ? query_->spec->history / Duration{most / 2} : 0;
+    if (at > tunings_.back().at + blur) tunings_.push_back({at, {}});
+    tunings_.back().values = values;
+    for (const auto& [key, its] : own)
+        noted_changes_ += tunings_.back().own.insert_or_assign(key, its).second ? 1U : 0U;
+    while (tunings_.size() > 1 && (tunings_.size() > most || noted_changes_ > limits::noted_tunings)) {
+        // Rows whose sizes are no longer known cannot be revised.
+        noted_changes_ -= std::min(noted_changes_, tunings_[1].own.size());
+        update_own(tunings_[0].own, tunings_[1].own);
+        tunings_[1].own = std::move(tunings_[0].own);
+        tunings_.pop_front();
+        if (ledger_.shelf && tunings_.front().at > reach()) ledger_.shelf->start_at(tunings_.front().at);
+    }
 }
 
 }  // namespace decant::history

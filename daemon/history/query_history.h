@@ -138,6 +138,7 @@ private:
     Ledger ledger_;
     Backlog backlog_;
     std::deque<Tuning> tunings_;
+    size_t noted_changes_ = 0;  // Those of single sensors, in all tunings but the first.
     std::optional<TimeRange> reprocess_;
     Handover handover_;
     Time frontier_ = min_time;        // The live query has given all rows before this.

@@ -192,17 +192,18 @@ PastFigures QueryHistory::figures() const {
 }
 
 void QueryHistory::persist(Archive& archive) {
+    if (!archive.reading() && query_->unnoted && !query_->unnoted->empty()) note_tuning();
     std::vector<Tuning> tunings(tunings_.begin(), tunings_.end());
     std::vector<TimeRange> reprocess(reprocess_ ? 1 : 0, reprocess_.value_or(TimeRange()));
     std::string job = job_ ? job_->save() : "";
     std::vector<std::string> patches = collect(patches_, &Job::save);
     archive(1, ledger_.newest, 2, ledger_.revised, 3, backlog_, 4, tunings, 5, reprocess, 6, handover_, 7, frontier_, 8,
             newest_reading_, 9, guard_until_, 10, edited_at_, 11, revisions_before_, 12, query_->is_waiting, 13, job,
-            14, patches, 16, old_span_, 17, cold_until_);
+            14, patches, 16, old_span_, 17, cold_until_, 18, noted_changes_);
     if (ledger_.shelf) archive(15, *ledger_.shelf);
     if (!archive.reading()) return;
     const auto is_valid = [&](const Tuning& one) {
-        return static_cast<bool>(chain_->plan().validate({0, one.values}));
+        return static_cast<bool>(chain_->plan().validate({0, one.values, one.own}));
     };
     if (!tunings.empty() && std::ranges::all_of(tunings, is_valid)) tunings_.assign(tunings.begin(), tunings.end());
     if (streams().empty()) {

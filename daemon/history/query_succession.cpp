@@ -68,9 +68,16 @@ void QueryHistory::start() {
     const Plan& plan = *query_->spec->plan;
     const Succession succession = std::exchange(succession_, Succession::none);
     const bool keeps_tunings = succession != Succession::none && std::ranges::all_of(tunings_, [&](const Tuning& one) {
-                                   return static_cast<bool>(plan.validate({0, one.values}));
+                                   return static_cast<bool>(plan.validate({0, one.values, one.own}));
                                });
-    if (!keeps_tunings) tunings_ = {{min_time, query_->pipeline->parameters().values}};
+    if (!keeps_tunings) {
+        tunings_ = {{min_time, query_->pipeline->parameters().values, query_->pipeline->parameters().own}};
+        noted_changes_ = 0;
+    }
+    // The sensors of a new definition go back to its own values, unless it takes over below.
+    query_->unnoted = tuning_at(tunings_, max_time).own;
+    for (auto& [key, values] : *query_->unnoted) values.clear();
+    for (const auto& [key, values] : query_->pipeline->parameters().own) (*query_->unnoted)[key] = values;
     const Time watermark = stream_->gate.progress().watermark;
     edited_at_ = succession == Succession::none ? chain_->first_affected(watermark) : frontier_;
     if (succession == Succession::none) frontier_ = query_->readers.progress().watermark;
@@ -80,7 +87,9 @@ void QueryHistory::start() {
         count_lost(backlog_.drop_where([](Time /*time*/) { return true; }));
     }
     if (succession == Succession::carry_over) {
-        if (!plan.tunables.empty()) query_->set_parameters(tunings_.back().values, {});
+        Tuning last = tuning_at(tunings_, max_time);
+        if (!query_->tuner.goal().options.per_sensor) last.own.clear();
+        if (!plan.tunables.empty()) query_->set_parameters({0, last.values, last.own}, {});
         if (const Status taken = restore_from(std::exchange(carried_, {}), handover_id, *query_->pipeline); !taken)
             spdlog::error("{} has lost its open windows: {}", query_->spec->name, taken.error().text());
     }

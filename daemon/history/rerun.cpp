@@ -2,6 +2,15 @@
 
 namespace decant::history {
 
+Tuning tuning_at(const std::deque<Tuning>& tunings, Time time) {
+    Tuning whole = tunings.front();
+    for (auto next = tunings.begin() + 1; next != tunings.end() && next->at <= time; ++next) {
+        std::tie(whole.at, whole.values) = std::tie(next->at, next->values);
+        update_own(whole.own, next->own);
+    }
+    return whole;
+}
+
 Result<std::unique_ptr<Rerun>> Rerun::make(const Chain& chain, Saved saved, Receiver& output, RowRejects& rejects,
                                            RowRejects& others) {
     if (saved.tunings.size() != chain.queries.size()) return Error{"bad_state", "a revision is of other queries"};
@@ -14,9 +23,9 @@ Result<std::unique_ptr<Rerun>> Rerun::make(const Chain& chain, Saved saved, Rece
         const QuerySpec& query = *chain.queries[i];
         const bool is_last = i + 1 == chain.queries.size();
         Receiver& next = is_last ? output : rerun->sources_.emplace_back(false);
-        DECANT_LET(pipeline, Pipeline::instantiate(query.plan, {0, rerun->saved_.tunings[i].values},
-                                                   std::exchange(rerun->saved_.snapshots[i], {}), next,
-                                                   is_last ? rejects : others));
+        DECANT_LET(pipeline, Pipeline::instantiate(
+                                 query.plan, {0, rerun->saved_.tunings[i].values, rerun->saved_.tunings[i].own},
+                                 std::exchange(rerun->saved_.snapshots[i], {}), next, is_last ? rejects : others));
         for (const Pipeline::Input& input : pipeline->branch_inputs())
             rerun->source(input.source).add(*input.receiver, false);
         rerun->source(query.source).add(*pipeline, false);
@@ -74,13 +83,25 @@ const Tuning* Rerun::next_tuning(size_t query, const Present& present) const {
 void Rerun::take_tuning(size_t query, const Tuning& tuning) {
     Pipeline& pipeline = *pipelines_[query];
     saved_.tunings[query].at = tuning.at;
-    if (pipeline.apply({pipeline.parameters().epoch, tuning.values})) saved_.tunings[query].values = tuning.values;
+    if (!pipeline.apply({pipeline.parameters().epoch, tuning.values, tuning.own})) return;
+    saved_.tunings[query].values = tuning.values;
+    update_own(saved_.tunings[query].own, tuning.own);
 }
 
 void Rerun::retune(const Present& present) {
-    for (size_t query = 0; query < pipelines_.size(); ++query)
-        if (const Tuning& newest = present.tunings[query]->back(); newest.values != saved_.tunings[query].values)
-            take_tuning(query, newest);
+    for (size_t query = 0; query < pipelines_.size(); ++query) {
+        const std::deque<Tuning>& tunings = *present.tunings[query];
+        const Tuning& own = saved_.tunings[query];
+        Tuning missed{tunings.back().at, tunings.back().values};
+        // The one that it has may have grown since.
+        for (auto next = std::ranges::lower_bound(tunings, own.at, {}, &Tuning::at); next != tunings.end(); ++next)
+            for (const auto& [key, values] : next->own) missed.own[key] = values;
+        std::erase_if(missed.own, [&](const auto& change) {
+            const auto had = own.own.find(change.first);
+            return had == own.own.end() ? change.second.empty() : had->second == change.second;
+        });
+        if (missed.values != own.values || !missed.own.empty()) take_tuning(query, missed);
+    }
 }
 
 Time Rerun::next_stop(const Present& present) const {

@@ -13,14 +13,18 @@ namespace decant::history {
 struct Tuning {
     Time at = min_time;
     std::vector<double> values;
+    OwnValues own{};  // Only the sensors that have changed since the one before it.
 
-    void persist(Archive& archive) { archive(1, at, 2, values); }
+    void persist(Archive& archive) { archive(1, at, 2, values, 3, own); }
 };
+
+// The one in force at this time, or else the first, with all sensors' values.
+Tuning tuning_at(const std::deque<Tuning>& tunings, Time time);
 
 class Rerun {
 public:
     struct Saved {
-        std::vector<Tuning> tunings;         // By query: the one in force.
+        std::vector<Tuning> tunings;         // By query: the one in force, with all sensors' values.
         std::vector<std::string> snapshots;  // By query. Empty for a start.
         std::vector<Time> watermarks;        // By stream.
         std::vector<Time> next_sweeps;

@@ -1,5 +1,6 @@
 // SHOW QUALITY and SHOW FRONT: how well a query does, and what else it could do.
 #include <cmath>
+#include <fmt/format.h>
 
 #include "daemon/reports/report.h"
 
@@ -33,22 +34,60 @@ Json measures_of(const RunningQuery& query) {
     const std::vector<double> rates = query.tuner.rows_per_second();
     add("volume", nullptr, figure_of_plan({Aspect::volume}, query.tuner.graph(), rates, parameters));
     add("work", nullptr, figure_of_plan({Aspect::work}, query.tuner.graph(), rates, parameters));
+    add("rows", nullptr, rates.back());
+    if (query.publisher.allowance.counts_bytes()) add("bytes", nullptr, rates.back() * query.tuner.row_bytes());
+    for (const auto& [field, error] : query.tuner.monitor().errors())
+        add("error", output.schema().fields[field].name, error);
     return rows;
+}
+
+std::vector<std::string> names_of(const std::vector<Offender>& offenders, size_t most) {
+    return collect(std::span(offenders).first(std::min(most, offenders.size())),
+                   [](auto& one) { return sensor_name(one.key); });
+}
+
+// The limit, how it stands, and why.
+std::string sentence_for(const Limit& limit, const LimitReport& report) {
+    constexpr size_t named = 3;
+    const std::vector<Offender>& offenders = report.offenders;
+    const double figure = report.standing.figure;
+    std::string text = limit.text();
+    if (!is_null(figure) && (offenders.empty() || !limit.is_kept_by(figure)))
+        text += " is at " + limit.figure_text(figure);
+    else if (!offenders.empty())
+        text += " is at " + limit.figure_text(offenders.front().figure);
+    text += ": " + report.reason;
+    if (offenders.empty()) return text;
+    text += "; it is broken by " + join(collect(names_of(offenders, named), [](auto& name) { return quote(name); }));
+    return text + (offenders.size() > named ? fmt::format(" and {} more", offenders.size() - named) : "");
 }
 
 Json row_of(const Limit& limit, const LimitReport& report, const Schema& output) {
     const Compliance& standing = report.standing;
-    return {{"requirement", limit.text()},
-            {"measure", limit.term.name()},
-            {"column", limit.term.field != Term::no_field ? Json(output.fields[limit.term.field].name) : Json()},
-            {"limit", limit.value},
-            {"value", number_or_null(standing.figure)},
-            {"kept", number_or_null(standing.kept / standing.rows)},
-            {"status", name_of(report.status)},
-            {"reason", text_or_null(report.reason)}};
+    Json row{{"requirement", limit.text()},
+             {"measure", limit.term.name()},
+             {"column", limit.term.field != Term::no_field ? Json(output.fields[limit.term.field].name) : Json()},
+             {"limit", limit.value},
+             {"value", number_or_null(standing.figure)},
+             {"kept", number_or_null(standing.kept / standing.rows)},
+             {"status", name_of(report.status)},
+             {"reason", text_or_null(report.reason)},
+             {"sensors", names_of(report.offenders, limits::shown_sensors)}};
+    if (report.total != nullptr)
+        row.update({{"spent", report.total->spent}, {"dropped", std::llround(report.total->dropped)}});
+    return row;
 }
 
-Json tuning_of(const Tuner& tuner) {
+Json own_parameters_of(const Plan& plan, const OwnValues& own) {
+    Json sensors = Json::object();
+    for (const auto& [key, values] : own)
+        if (sensors.size() < limits::shown_sensors) sensors[sensor_name(key)] = parameters_of(plan, values);
+    return sensors;
+}
+
+Json tuning_of(const RunningQuery& query) {
+    const Tuner& tuner = query.tuner;
+    const RemoteSearch* remote = query.remote_search();
     const Tuner::Tally& tally = tuner.tally();
     const Mirror* mirror = tuner.mirror();
     Json pinned = Json::array();
@@ -62,6 +101,8 @@ Json tuning_of(const Tuner& tuner) {
             {"partition", to_seconds(tally.partition)},
             {"rounds", tally.rounds},
             {"replays", tally.replays},
+            {"follower", remote != nullptr ? Json(remote->name()) : Json()},
+            {"follower_replays", tally.remote_replays},
             {"swaps", tally.swaps},
             {"paused", tuner.is_paused()},
             {"pinned", pinned},
@@ -111,19 +152,20 @@ const RunningQuery& worst_part_of(const Dataflow& dataflow, const DaemonStatus& 
 Json show_quality(const RunningQuery& query) {
     const Plan& plan = *query.spec->plan;
     const std::vector<Limit>& limits = query.tuner.goal().limits;
-    Json reply{{"status", name_of(status_of(query.tuner))}, {"rows", Json::array()}};
+    const TuningStatus status = status_of(query.tuner);
+    Json reply{{"status", name_of(status)}, {"rows", Json::array()}};
     for (size_t i = 0; i < limits.size(); ++i) {
         const LimitReport report = query.tuner.report(i);
         reply["rows"].push_back(row_of(limits[i], report, plan.output.schema));
-        if (report.reason.empty() || reply.contains("reason")) continue;
-        const double figure = report.standing.figure;
-        reply["reason"] = limits[i].text() + (is_null(figure) ? "" : " is at " + limits[i].figure_text(figure)) + ": " +
-                          report.reason;
+        if (report.status == status && !report.reason.empty() && !reply.contains("reason"))
+            reply["reason"] = sentence_for(limits[i], report);
     }
+    if (query.tuner.goal().options.per_sensor)
+        reply["sensor_parameters"] = own_parameters_of(plan, query.pipeline->parameters().own);
     reply.update({{"parameters", parameters_of(plan, query.pipeline->parameters().values)},
                   {"measures", measures_of(query)},
                   {"level", plan.level.probability()},
-                  {"tuning", tuning_of(query.tuner)}});
+                  {"tuning", tuning_of(query)}});
     return reply;
 }
 

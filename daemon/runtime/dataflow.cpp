@@ -51,7 +51,25 @@ RunningQuery& Dataflow::add_query(const std::shared_ptr<const QuerySpec>& spec, 
     query.tuner.is_feed_silent = [this, stream = catalog_.stream_of(*spec)] {
         return streams_.at(stream)->health.is_feed_silent();
     };
+    find_sleepers();
     return query;
+}
+
+// A silence that a query has asked for is no fault of the sensor's.
+void Dataflow::find_sleepers() {
+    for (const auto& [name, stream] : streams_) stream->health.asked_period = nullptr;
+    sleepers_.clear();
+    for (const auto& [name, query] : queries_) {
+        const Graph& graph = query->tuner.graph();
+        if (graph.sleep() == no_node) continue;
+        sleepers_.push_back(query.get());
+        auto& asked = streams_.at(query->spec->source)->health.asked_period;
+        asked = [other = asked, &sleep = graph.nodes()[graph.sleep()].effect(),
+                 &parameters = query->pipeline->parameters()](std::string_view key) {
+            return std::max(duration_of(to_seconds(sleep.period) / sleep.rate.in(parameters.of(key))),
+                            other ? other(key) : 0);
+        };
+    }
 }
 
 std::unique_ptr<RunningQuery> Dataflow::start_query(const std::shared_ptr<const QuerySpec>& spec,
@@ -68,6 +86,7 @@ void Dataflow::remove(const std::string& name) {
     if (const auto query = queries_.extract(name)) {
         query.mapped()->stop();
         query.mapped()->publisher.end();
+        find_sleepers();
     }
     if (const auto training = trainings_.extract(name)) training.mapped()->stop();
     if (const auto stream = streams_.extract(name)) {
@@ -104,6 +123,8 @@ void Dataflow::push(std::string_view stream, const Batch& batch) {
     observers.notify(&DataflowObserver::on_readings, stream, judged, wall);
     running.admit(judged, wall);
     newest_reading_ = std::max(newest_reading_, running.gate.clock());
+    // A device may stay awake only for a moment.
+    for (RunningQuery* query : sleepers_) query->tune();
     publish_events();
 }
 

@@ -97,6 +97,7 @@ public:
     // An error while the queries hold so much memory that senders must wait.
     [[nodiscard]] Status memory_status() const { return context_.quota_pool.status(); }
     [[nodiscard]] EventQueue& events() { return context_.events; }
+    [[nodiscard]] std::vector<RemoteSearch*>& remote_searches() { return context_.remote_searches; }
 
     [[nodiscard]] bool is_recovering() const { return context_.quota_pool.is_recovering; }
     // The time on the clock of the stream behind this stream or query.
@@ -112,6 +113,7 @@ private:
 
     std::unique_ptr<RunningQuery> start_query(const std::shared_ptr<const QuerySpec>& spec, const std::string& name,
                                               Publisher output, const SavedObject* saved);
+    void find_sleepers();
     void poll_fits();
     Time read_wall();
     void tick_streams(Time wall, bool input_waiting);
@@ -123,6 +125,7 @@ private:
     ByName<std::unique_ptr<RunningStream>> streams_;
     ByName<std::unique_ptr<RunningQuery>> queries_;
     ByName<std::unique_ptr<RunningQuery>> trainings_;
+    std::vector<RunningQuery*> sleepers_;  // The queries that SAMPLE AT SOURCE.
     SourceOffsets offsets_;
     Time newest_reading_ = min_time;
     Time last_wall_ = min_time;

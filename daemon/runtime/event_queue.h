@@ -27,11 +27,18 @@ struct SensorNotice : HealthNotice {
     std::string query;  // Empty if the stream itself found it.
 };
 
+// What a query's rows depend on from now on, beside its definition.
+struct Swap {
+    Parameters changed;        // `own` has only the sensors that change.
+    std::vector<Caps> caps{};  // One, if they change.
+};
+
 struct EventQueue {
     bool wants_rejects = false;  // Somebody reads sys.rejects. Else they are only counted.
     std::vector<RejectEvent> rejects;
     std::vector<SensorNotice> notices;                                         // For sys.health.
     std::vector<std::pair<std::shared_ptr<const QuerySpec>, Change>> changes;  // For sys.tuning.
+    std::vector<std::pair<std::string, Swap>> swaps;                           // For the log, by query.
 };
 
 }  // namespace decant

@@ -5,7 +5,7 @@
 
 #include "cleaning/registry.h"
 #include "daemon/runtime/locked_column_units.h"
-#include "optimizer/proof/satisfiability.h"
+#include "optimizer/proof/suitability.h"
 #include "optimizer/search/front.h"
 
 namespace decant {
@@ -39,7 +39,7 @@ void Executor::Handler::operator()(const command::Drop& drop) const {
 
 Result<std::vector<Command>> Executor::bind(std::string_view script, Sender sender, const FileReader& read_file) const {
     const RuntimeOptions& options = dataflow_.options();
-    Environment environment{cleaning_registry(), read_file, std::nullopt, options.replay, check_satisfiable};
+    Environment environment{cleaning_registry(), read_file, std::nullopt, options.replay, check_goal};
     environment.make_fit_store = [&] { return std::make_shared<FitTimeline>(options.fitting_thread); };
     environment.make_column_units = [] { return std::make_shared<LockedColumnUnits>(); };
     environment.front_of = [this](const QuerySpec& spec) {

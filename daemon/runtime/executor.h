@@ -27,9 +27,10 @@ public:
         void operator()(const command::Drop& drop) const;
         void operator()(const command::Flush& flush) const { executor.dataflow_.flush(flush.stream); }
         // Requests that leave the dataflow as it is. daemon/statements answers them.
-        void operator()(const OneOf<command::Show, command::Explain, command::SaveModel, command::Checkpoint,
-                                    command::Nothing, command::Reprocess, command::Tail, command::Export,
-                                    command::Backup, command::Feed, command::Script> auto& /*request*/) const {}
+        void operator()(
+            const OneOf<command::Show, command::Explain, command::SaveModel, command::Checkpoint, command::Nothing,
+                        command::Reprocess, command::Tail, command::Export, command::Backup, command::Feed,
+                        command::Script, command::Tuner> auto& /*request*/) const {}
     };
 
     // The arguments must outlive the executor.

@@ -15,12 +15,6 @@ auto subjects_of(auto& by_subject, const std::string& stream, const std::string&
 
 }  // namespace
 
-std::string sensor_name(std::string_view key) {
-    std::string name(key.substr(0, key.size() - 1));
-    std::ranges::replace(name, '\0', ',');
-    return name;
-}
-
 // The sensor's troubles stay, so that it can still recover from them.
 void HealthBoard::forget(const SensorNotice& notice) {
     constexpr uint64_t remembered = 10'000;

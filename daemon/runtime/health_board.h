@@ -9,9 +9,6 @@
 
 namespace decant {
 
-// The sensor's keys, with commas between them.
-std::string sensor_name(std::string_view key);
-
 class HealthBoard {
 public:
     // `wall` is `min_time` if there is no wall clock.

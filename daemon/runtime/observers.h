@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "daemon/runtime/event_queue.h"
 #include "daemon/runtime/past.h"
 #include "engine/ingest/decoder.h"
 
@@ -26,7 +27,7 @@ public:
     virtual void on_tick(Time /*wall*/, bool /*input_waiting*/) {}
     virtual void on_past(const PastEvent& /*event*/) {}
     // A tuner has changed the query's parameters. This one is heard afterwards.
-    virtual void on_swap(std::string_view /*query*/, const std::vector<double>& /*parameters*/) {}
+    virtual void on_swap(std::string_view /*query*/, const Swap& /*swap*/) {}
     // The inputs between these two calls must survive a crash all together, or not at all.
     virtual void on_transaction_begin() {}
     virtual void on_transaction_end() {}

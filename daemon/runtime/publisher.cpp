@@ -32,8 +32,9 @@ Batch without_withdrawn(Batch batch) {
 Publisher::Publisher(std::shared_ptr<const Plan> plan, WallClock wall)
     : plan_(std::move(plan)), schema_(starting_schema(*plan_)), wall_(std::move(wall)), gauge_(gauge_for(*plan_)) {}
 
-void Publisher::add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options) {
+void Publisher::add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options, bool is_sink) {
     remove(nullptr);
+    if (is_sink) meter_.add(subscriber, options);
     auto group = std::ranges::find(groups_, options, &SubscriberGroup::options);
     if (group == groups_.end()) {
         group = groups_.insert(group, {options});
@@ -45,6 +46,7 @@ void Publisher::add(const std::shared_ptr<Subscriber>& subscriber, const EncodeO
 
 // With null, it removes the subscribers that have been destroyed.
 void Publisher::remove(const std::shared_ptr<Subscriber>& subscriber) {
+    meter_.remove(subscriber);
     for (SubscriberGroup& group : groups_)
         std::erase_if(group.members, [&](const auto& member) { return member.lock() == subscriber; });
     std::erase_if(groups_, [](const SubscriberGroup& group) { return group.members.empty(); });
@@ -54,12 +56,14 @@ void Publisher::follow(std::shared_ptr<const Plan> plan) {
     plan_ = std::move(plan);
     schema_ = starting_schema(*plan_);
     gauge_ = gauge_for(*plan_);
+    meter_.forget_columns();
     for (SubscriberGroup& group : groups_) start(group);
 }
 
 void Publisher::retune(const Parameters& parameters) {
     schema_ = plan_->output.schema.with_windows(parameters.values);
     for (const SubscriberGroup& group : groups_) group.encoder->resize_windows(schema_);
+    meter_.resize_windows(schema_);
 }
 
 void Publisher::start(SubscriberGroup& group) const {
@@ -83,13 +87,41 @@ void Publisher::persist(Archive& archive) {
     std::map<Form, std::string> encoders;
     for (const SubscriberGroup& group : groups_)
         if (!archive.reading()) encoders[form_of(group.options)] = snapshot_of({"encoder"}, *group.encoder);
-    archive(1, rows_, 2, missed_, 3, encoders);
+    archive(1, rows_, 2, missed_, 3, encoders, 4, allowance);
     for (const SubscriberGroup& group : groups_)
         if (archive.reading())
             std::ignore = restore_from(encoders[form_of(group.options)], {"encoder"}, *group.encoder);
 }
 
-void Publisher::push(const Batch& batch) {
+const Batch& Publisher::admit(const Batch& batch) {
+    if (!allowance.is_counting() || batch.empty()) [[likely]]
+        return batch;
+    allowance.note_sensors(batch.keys->size());
+    const bool counts_bytes = allowance.counts_bytes();
+    const double values = schema_.values_per_row({});
+    const Time time = now();
+    const Batch* admitted = &batch;
+    for (size_t row = 0; row < batch.size(); ++row) {
+        const double bytes = counts_bytes ? meter_.size_of(*plan_, schema_, batch, row, time) : 0;
+        if (!batch.kept(row)) {
+            allowance.charge(bytes);
+            continue;
+        }
+        // With recorded readings, only the next one shows that a row's time has come.
+        const Time ready = batch.times[row] + std::llround(batch.wait_s[row] * second);
+        const Limit* cap = allowance.admit(ready, plan_->input.timing.every, {values, bytes});
+        if (cap == nullptr) continue;
+        if (rejects != nullptr)
+            rejects->reject(
+                Reason::over_cap, [&] { return cap->text() + " is spent"; }, plan_->output.schema, batch, row);
+        if (std::exchange(admitted, &admitted_) != &admitted_) admitted_ = batch;
+        admitted_.states[row] = RowState::rejected;
+    }
+    return *admitted;
+}
+
+void Publisher::push(const Batch& offered) {
+    const Batch& batch = admit(offered);
     const size_t rows = kept_rows(batch);
     rows_ += rows;
     gauge_.observe(batch, now());
@@ -97,7 +129,8 @@ void Publisher::push(const Batch& batch) {
         if (rows > 0 || group.options.quality == QualityForm::windows) deliver(group, batch, rows);
 }
 
-void Publisher::amend(const Batch& revised, size_t blanked) {
+void Publisher::amend(const Batch& offered, size_t blanked) {
+    const Batch& revised = meter_.takes_revisions() ? admit(offered) : offered;
     const size_t rows = kept_rows(revised);
     for (SubscriberGroup& group : groups_) {
         if (group.options.revisions == Revisions::marked) deliver(group, revised, rows);
@@ -112,6 +145,7 @@ void Publisher::amend(const Batch& revised, size_t blanked) {
 
 void Publisher::advance(const Progress& progress) {
     gauge_.advance(progress.watermark);
+    if (allowance.counts_bytes()) allowance.charge(meter_.advance(progress));
     for (const SubscriberGroup& group : groups_) {
         lines_.clear();
         group.encoder->advance(progress.watermark, progress.flush, lines_);

@@ -5,12 +5,14 @@
 #include <memory>
 #include <vector>
 
+#include "daemon/runtime/byte_meter.h"
 #include "daemon/runtime/subscriber.h"
 #include "engine/exec/flow.h"
 #include "engine/exec/gauge.h"
 #include "engine/exec/worker_pool.h"
 #include "engine/formats/encoder.h"
 #include "engine/plan/plan.h"
+#include "optimizer/control/allowance.h"
 
 namespace decant {
 
@@ -21,8 +23,8 @@ class Publisher final : public Receiver {
 public:
     Publisher(std::shared_ptr<const Plan> plan, WallClock wall);
 
-    // A subscriber leaves by being destroyed.
-    void add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options);
+    // A subscriber leaves by being destroyed. Only what sinks write counts against a limit on bytes.
+    void add(const std::shared_ptr<Subscriber>& subscriber, const EncodeOptions& options, bool is_sink = false);
     void remove(const std::shared_ptr<Subscriber>& subscriber);
     // The subscribers stay, and get the new plan's columns.
     void follow(std::shared_ptr<const Plan> plan);
@@ -34,10 +36,10 @@ public:
     // Restore it once the sinks are attached, so that their encoders get their state.
     void persist(Archive& archive);
 
-    void push(const Batch& batch) override;
+    void push(const Batch& offered) override;
     void advance(const Progress& progress) override;
     // For rows that all have a revision. `blanked` of them lack a value that the row which they replace had.
-    void amend(const Batch& revised, size_t blanked);
+    void amend(const Batch& offered, size_t blanked);
 
     [[nodiscard]] const Gauge& gauge() const { return gauge_; }
     [[nodiscard]] Time now() const { return plan_->output.timing.replay ? min_time : wall_(); }
@@ -45,6 +47,10 @@ public:
     [[nodiscard]] uint64_t rows() const { return rows_; }
     // Rows that did not reach a subscriber, once for each that missed them.
     [[nodiscard]] uint64_t missed() const { return missed_; }
+
+    // It stays with the subscribers when a query is replaced, and so does what has been spent.
+    Allowance allowance;
+    RowRejects* rejects = nullptr;  // Hears of the rows that the allowance drops.
 
 private:
     // The subscribers that want the same form.
@@ -59,12 +65,16 @@ private:
     void start(SubscriberGroup& group) const;
     void encode(SubscriberGroup& group, const Batch& batch);
     void deliver(SubscriberGroup& group, const Batch& batch, size_t rows);
+    // The batch, with the rows rejected that the allowance has no room for.
+    const Batch& admit(const Batch& batch);
 
     std::shared_ptr<const Plan> plan_;
     Schema schema_;  // With the quality windows that are in force.
     WallClock wall_;
     Gauge gauge_;
     std::vector<SubscriberGroup> groups_;
+    ByteMeter meter_;
+    Batch admitted_;
     uint64_t rows_ = 0;
     uint64_t missed_ = 0;
     std::string lines_;

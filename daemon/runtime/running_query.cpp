@@ -9,13 +9,15 @@ RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const So
       readers(context.is_daemon),
       publisher(std::move(output)),
       pipeline(make_pipeline(saved)),
-      tuner(*pipeline, spec->goal, [this] { return publisher.now(); }),
+      tuner(*pipeline, publisher.allowance, spec->goal, [this] { return publisher.now(); }),
       context_(context),
       quota_(spec->name, *pipeline, reject_counts, context.is_daemon ? &context.quota_pool : nullptr) {
     if (context.workers > 1) {
         pipeline->use_workers(context.pool);
         publisher.use_workers(context.pool);
     }
+    publisher.rejects = &reject_counts;
+    publisher.allowance.follow(tuner.caps());
     publisher.follow(spec->plan);
     publisher.retune(pipeline->parameters());
     readers.set_observer(&publisher);
@@ -28,8 +30,8 @@ RunningQuery::RunningQuery(std::shared_ptr<const QuerySpec> definition, const So
 
 std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) {
     if (saved != nullptr) {
-        auto resumed =
-            Pipeline::instantiate(spec->plan, {0, saved->parameters}, saved->snapshot, readers, reject_counts);
+        auto resumed = Pipeline::instantiate(spec->plan, {0, saved->parameters, saved->own_parameters}, saved->snapshot,
+                                             readers, reject_counts);
         if (resumed) return std::move(*resumed);
         restored = resumed.error();
     }
@@ -38,14 +40,15 @@ std::unique_ptr<Pipeline> RunningQuery::make_pipeline(const SavedObject* saved) 
 
 void RunningQuery::save(SavedObject& saved) {
     saved.parameters = pipeline->parameters().values;
+    saved.own_parameters = pipeline->parameters().own;
     saved.snapshot = pipeline->snapshot();
-    saved.surroundings = snapshot_of({"query"}, 1, reject_counts, 2, readers, 3, publisher);
+    saved.surroundings = snapshot_of({"query"}, 1, reject_counts, 2, readers, 3, publisher, 4, tuner);
     saved.is_stopped = inputs_.empty();
 }
 
 Status RunningQuery::finish_restoring(const SavedObject& saved) {
     DECANT_TRY(restored);
-    return restore_from(saved.surroundings, {"query"}, 1, reject_counts, 2, readers, 3, publisher);
+    return restore_from(saved.surroundings, {"query"}, 1, reject_counts, 2, readers, 3, publisher, 4, tuner);
 }
 
 void RunningQuery::stop() {
@@ -116,10 +119,12 @@ void RunningQuery::throttle_mirror() {
 
 void RunningQuery::drop_round() {
     if (job_) std::exchange(job_, nullptr)->cancelled = true;
+    offer_.reset();
+    has_new_goal_ = true;
 }
 
 void RunningQuery::forget_alterations() {
-    set_parameters(pipeline->parameters().values, {});
+    set_parameters({0, pipeline->parameters().values}, {});
     tuner.set_goal(spec->goal);
     tuner.pause(false);
 }
@@ -138,34 +143,73 @@ void RunningQuery::alter(const command::Alter& alter) {
     tune();
 }
 
-void RunningQuery::set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned) {
+void RunningQuery::set_parameters(const Parameters& changed, const std::vector<uint8_t>& pinned) {
     drop_round();
-    std::map<size_t, double> all;
-    std::vector<size_t> free;
-    for (size_t parameter = 0; parameter < values.size(); ++parameter) {
-        all[parameter] = values[parameter];
-        if (parameter >= pinned.size() || pinned[parameter] == 0) free.push_back(parameter);
-    }
-    tuner.pin(all, "restart");
-    tuner.free(free);
-    // The swap has been announced already, before the restart.
-    tuner.take_changes();
+    tuner.resume_with(changed, pinned);
+    if (unnoted)
+        for (const auto& [key, values] : changed.own) (*unnoted)[key] = values;
     publisher.retune(pipeline->parameters());
 }
 
-void RunningQuery::tune() {
-    // In a replay the log says when to swap.
-    if (context_.quota_pool.is_recovering) return;
-    if (job_ && job_->done) tuner.finish_round(std::move(std::exchange(job_, nullptr)->result));
-    if (std::optional<RoundInput> input = tuner.start_round()) {
-        if (context_.thread != nullptr)
-            context_.thread->submit(job_ = std::make_shared<TuningJob>(std::move(*input)));
-        else
-            tuner.finish_round(run_round(*input, [] { return true; }));
+RemoteSearch* RunningQuery::remote_search() const {
+    const auto found = std::ranges::find_if(context_.remote_searches, [&](auto* one) { return one->serves(*spec); });
+    return found != context_.remote_searches.end() ? *found : nullptr;
+}
+
+void RunningQuery::start_round(RoundInput input) {
+    if (context_.thread == nullptr) return tuner.finish_round(run_round(input, [] { return true; }));
+    job_ = std::make_shared<TuningJob>(std::move(input));
+    RemoteSearch* const remote = job_->input.offered ? nullptr : remote_search();
+    return remote != nullptr ? remote->take(spec, job_) : context_.thread->submit(job_);
+}
+
+// What another process proposes is replayed here first, and must pass the same test as the daemon's own winner.
+void RunningQuery::finish_round() {
+    const std::shared_ptr<TuningJob> job = std::exchange(job_, nullptr);
+    RoundResult result = std::move(job->result);
+    if (job->is_remote) result.remote_replays = std::exchange(result.replays, 0);
+    if (job->is_remote && result.proposal) {
+        RoundInput check = job->input;
+        check.offered = result.proposal;
+        offer_ = std::move(result);
+        return start_round(std::move(check));
     }
+    if (std::optional<RoundResult> offer = std::exchange(offer_, std::nullopt)) {
+        result.remote_replays = offer->remote_replays;
+        result.mode = offer->mode;
+        result.front = std::move(offer->front);
+        result.needs_longer_partition = offer->needs_longer_partition;
+        if (result.proposal && result.expects.size() == offer->expects.size()) result.infeasible = offer->infeasible;
+    }
+    tuner.finish_round(std::move(result));
+}
+
+void RunningQuery::tune() {
+    // In a replay the log says when to swap, and which caps hold.
+    const bool is_replay = context_.quota_pool.is_recovering;
+    const bool has_new_caps =
+        !is_replay && std::exchange(has_new_goal_, false) && !tuner.caps().is_like(publisher.allowance.caps());
+    if (has_new_caps) publisher.allowance.follow(tuner.caps());
+    tuner.steer(is_replay);
+    if (!is_replay && job_ && job_->done) finish_round();
+    if (std::optional<RoundInput> input = is_replay ? std::nullopt : tuner.start_round())
+        start_round(std::move(*input));
+    announce_changes(has_new_caps);
+}
+
+void RunningQuery::announce_changes(bool has_new_caps) {
     const std::vector<Change> changes = tuner.take_changes();
-    if (!changes.empty()) publisher.retune(pipeline->parameters());
+    OwnValues own = tuner.take_own_changes();
+    if (changes.empty() && own.empty() && !has_new_caps) return;
+    publisher.retune(pipeline->parameters());
+    if (unnoted)
+        for (const auto& [key, values] : own) (*unnoted)[key] = values;
+    // A swap of a replay has been announced already, before the restart.
+    if (context_.quota_pool.is_recovering) return;
     for (const Change& change : changes) context_.events.changes.emplace_back(spec, change);
+    Swap swap{{0, pipeline->parameters().values, std::move(own)}};
+    if (has_new_caps) swap.caps.push_back(publisher.allowance.caps());
+    context_.events.swaps.emplace_back(spec->name, std::move(swap));
 }
 
 }  // namespace decant

@@ -5,6 +5,7 @@
 #include "daemon/runtime/publisher.h"
 #include "daemon/runtime/query_quota.h"
 #include "daemon/runtime/reject_counts.h"
+#include "daemon/runtime/remote_search.h"
 #include "daemon/runtime/saved.h"
 #include "daemon/runtime/thread_pool.h"
 #include "daemon/runtime/tuning_thread.h"
@@ -23,6 +24,7 @@ struct QueryContext {
     bool keeps_causes = false;
     QuotaPool quota_pool{};
     ThreadPool pool{workers};
+    std::vector<RemoteSearch*> remote_searches{};
 };
 
 class RunningQuery final {
@@ -50,9 +52,11 @@ public:
     // Does what is due by the wall clock.
     void tick();
     // Sets the parameters as they were before a restart. They must be valid.
-    void set_parameters(const std::vector<double>& values, const std::vector<uint8_t>& pinned);
+    void set_parameters(const Parameters& changed, const std::vector<uint8_t>& pinned);
     // Takes the verdict of a round that has ended, and starts one that is due.
     void tune();
+    // The other process that runs its searches, or null.
+    [[nodiscard]] RemoteSearch* remote_search() const;
 
     void save(SavedObject& saved);
     // Call once its sinks are attached, with what it was made from. Fails if its pipeline had to start afresh.
@@ -66,6 +70,8 @@ public:
     std::unique_ptr<Pipeline> pipeline;
     Tuner tuner;
     std::vector<std::vector<double>> shown_front;  // What PICK picks from.
+    // The changes of sensors' own values that a history has yet to note. Nothing, if there is no history.
+    std::optional<OwnValues> unnoted;
     bool is_waiting = false;  // Its pipeline hears nothing, since it is to get the state of a warmed one.
 
 private:
@@ -93,10 +99,15 @@ private:
     void step_tuner();
     void throttle_mirror();
     void drop_round();
+    void start_round(RoundInput input);
+    void finish_round();
+    void announce_changes(bool has_new_caps);
 
     QueryContext& context_;
     QueryQuota quota_;
     std::shared_ptr<TuningJob> job_;
+    std::optional<RoundResult> offer_;  // From another process, while `job_` checks it.
+    bool has_new_goal_ = true;          // The allowance has yet to follow it.
     uint64_t rows_copied_ = 0;
     std::chrono::steady_clock::time_point copied_by_;
     std::deque<Input> inputs_;  // The input of its FROM comes last. Empty once it is stopped.

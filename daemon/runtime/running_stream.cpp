@@ -1,7 +1,7 @@
 #include "daemon/runtime/running_stream.h"
 
 #include "daemon/runtime/dataflow.h"
-#include "daemon/runtime/narrow_rejects.h"
+#include "daemon/runtime/narrow_streams.h"
 
 namespace decant {
 
@@ -91,8 +91,10 @@ void RunningStream::save(SavedObject& saved) {
 
 Status RunningStream::restore(const SavedObject& saved) {
     Status restored = gate.restore(saved.snapshot);
-    if (!restored && restored.error().code != "later_version" && spec()->name == rejects_stream)
-        restored = restore_from(saved.snapshot, {"gate", 1, narrow_rejects_spec()->schema.fingerprint()}, gate);
+    if (!restored && restored.error().code != "later_version")
+        for (const auto& narrow : narrow_streams())
+            if (narrow->name == spec()->name)
+                restored = restore_from(saved.snapshot, {"gate", 1, narrow->schema.fingerprint()}, gate);
     DECANT_TRY(restored);
     ColumnUnits::ByField units;
     DECANT_TRY(restore_from(saved.surroundings, {"stream"}, 1, reject_counts, 2, readers, 3, health, 4, units, 5,

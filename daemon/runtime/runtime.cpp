@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include "cleaning/model/model_file.h"
-#include "daemon/runtime/narrow_rejects.h"
 
 namespace decant {
 namespace {
@@ -34,11 +33,9 @@ Status restore_fits(const SavedObject& saved, FitStore& store) {
 Status restore_object(const SavedObject& saved, Runtime& runtime) {
     const Dataflow& dataflow = runtime.dataflow;
     const std::string& name = saved.definition.name;
-    if (reads_narrow_rejects(saved.definition.statement, saved.snapshot)) {
-        DECANT_TRY(runtime.define_on_narrow_rejects(saved.definition, &saved));
-    } else if (!is_built_in(name)) {
-        DECANT_TRY(runtime.executor.define(saved.definition, &saved));
-    }
+    if (!is_built_in(name))
+        DECANT_TRY(runtime.define_on(narrow_streams_read_by(saved.definition.statement, saved.snapshot),
+                                     saved.definition, &saved));
     if (dataflow.streams().contains(name)) return dataflow.streams().at(name)->restore(saved);
     if (dataflow.queries().contains(name)) return dataflow.queries().at(name)->finish_restoring(saved);
     if (!dataflow.trainings().contains(name)) return Ok{};
@@ -82,11 +79,13 @@ Result<std::vector<std::string>> Runtime::restore(const SavedRuntime& saved) {
     return faults;
 }
 
-Status Runtime::define_on_narrow_rejects(const Definition& definition, const SavedObject* saved) {
-    const std::string name(rejects_stream);
-    const auto wide = std::exchange(dataflow.catalog_.streams.at(name), narrow_rejects_spec());
+Status Runtime::define_on(StreamSpecs streams, const Definition& definition, const SavedObject* saved) {
+    const auto exchange = [&] {
+        for (auto& stream : streams) std::swap(dataflow.catalog_.streams.at(stream->name), stream);
+    };
+    exchange();
     Status defined = executor.define(definition, saved);
-    dataflow.catalog_.streams.at(name) = wide;
+    exchange();
     return defined;
 }
 

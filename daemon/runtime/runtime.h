@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/runtime/executor.h"
+#include "daemon/runtime/narrow_streams.h"
 #include "daemon/runtime/system_streams.h"
 
 namespace decant {
@@ -16,7 +17,7 @@ struct Runtime {
     // Fails if a later Decant wrote any of it, since to go on would overwrite that.
     Result<std::vector<std::string>> restore(const SavedRuntime& saved);
     // Defines an object on the columns that sys.rejects had before it gained `sensor` and `seen`.
-    Status define_on_narrow_rejects(const Definition& definition, const SavedObject* saved = nullptr);
+    Status define_on(StreamSpecs streams, const Definition& definition, const SavedObject* saved = nullptr);
     // The state that belongs to no object.
     void persist(Archive& archive);
 

@@ -21,9 +21,11 @@ struct SavedObject {
     bool is_stopped = false;
     std::vector<SavedFit> fits{};
     Time fits_settled = min_time;
+    OwnValues own_parameters{};
 
     void persist(Archive& archive) {
-        archive(1, definition, 2, parameters, 3, snapshot, 4, surroundings, 5, is_stopped, 6, fits, 7, fits_settled);
+        archive(1, definition, 2, parameters, 3, snapshot, 4, surroundings, 5, is_stopped, 6, fits, 7, fits_settled, 8,
+                own_parameters);
     }
 };
 

@@ -30,7 +30,7 @@ void Subscriptions::attach_sinks(RunningQuery& query) const {
         const Sink& sink = sinks_->at(name);
         EncodeOptions options = with_measurement(sink.options, query.spec->name);
         if (sink.is_keyed && !keys.empty()) options.topic = '{' + join(keys, "},{") + '}';
-        query.publisher.add(sink.subscriber, options);
+        query.publisher.add(sink.subscriber, options, true);
     }
 }
 
@@ -64,12 +64,12 @@ void Subscriptions::end_parked() {
 }
 
 void Subscriptions::subscribe(const std::string& name, const std::shared_ptr<Subscriber>& subscriber,
-                              EncodeOptions options) {
+                              EncodeOptions options, bool is_sink) {
     if (const auto stream = dataflow_.streams().find(name); stream != dataflow_.streams().end()) {
         stream->second->subscribe(subscriber, with_measurement(std::move(options), stream->first));
     } else {
         RunningQuery& query = *dataflow_.queries().at(name);
-        query.publisher.add(subscriber, with_measurement(std::move(options), query.spec->name));
+        query.publisher.add(subscriber, with_measurement(std::move(options), query.spec->name), is_sink);
     }
     dataflow_.publish_events();
 }

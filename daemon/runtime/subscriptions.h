@@ -27,7 +27,8 @@ public:
     }
 
     // `name` is a stream or a query. The subscriber leaves by being destroyed.
-    void subscribe(const std::string& name, const std::shared_ptr<Subscriber>& subscriber, EncodeOptions options);
+    void subscribe(const std::string& name, const std::shared_ptr<Subscriber>& subscriber, EncodeOptions options,
+                   bool is_sink = false);
     // With SINCE the subscriber first gets the rows that are still kept.
     void subscribe(const command::Tail& tail, const std::shared_ptr<Subscriber>& subscriber);
     // The time that the tail's SINCE stands for now, if it has one.

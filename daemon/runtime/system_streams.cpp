@@ -15,12 +15,28 @@ StreamSpec spec_with_seen(std::string_view statement) {
     return spec;
 }
 
+// The last column becomes a plain number, with no quality.
+StreamSpec spec_with_period(std::string_view statement) {
+    StreamSpec spec = *bind_built_in_stream(statement);
+    spec.schema.fields.back().measured = false;
+    return spec;
+}
+
+// In seconds. Null for any parameter but the rate of a SAMPLE AT SOURCE.
+double period_asked_by(const Change& change, const Plan& plan) {
+    for (const Stage& stage : plan.stages)
+        if (stage.effect.kind == Effect::Kind::sleep && stage.effect.rate.parameter == change.parameter)
+            return to_seconds(std::llround(static_cast<double>(stage.effect.period) / change.to / microsecond) *
+                              microsecond);
+    return null_real;
+}
+
 constexpr std::string_view health_statement =
     "CREATE STREAM sys.health (stream KEY, sensor KEY, column KEY, event TEXT, detail TEXT, query TEXT, "
     "ongoing BOOL, seen INT) LATENESS 0;";
 constexpr std::string_view tuning_statement =
-    "CREATE STREAM sys.tuning (query KEY, parameter KEY, old TEXT, new TEXT, value REAL, cause TEXT, detail TEXT) "
-    "LATENESS 0;";
+    "CREATE STREAM sys.tuning (query KEY, parameter KEY, old TEXT, new TEXT, value REAL, cause TEXT, detail TEXT, "
+    "sensor TEXT, period REAL) LATENESS 0;";
 constexpr std::string_view rejects_statement =
     "CREATE STREAM sys.rejects (stream KEY, reason KEY, query TEXT, detail TEXT, raw TEXT, sensor TEXT, "
     "seen INT) LATENESS 0;";
@@ -30,7 +46,7 @@ constexpr std::string_view rejects_statement =
 SystemStreams::SystemStreams(Dataflow& dataflow)
     : dataflow_(dataflow),
       health_(add_system_stream(dataflow, spec_with_seen(health_statement))),
-      tuning_(add_system_stream(dataflow, *bind_built_in_stream(tuning_statement))),
+      tuning_(add_system_stream(dataflow, spec_with_period(tuning_statement))),
       rejects_(add_system_stream(dataflow, spec_with_seen(rejects_statement))) {
     dataflow.observers.push_back(this);
 }
@@ -38,6 +54,8 @@ SystemStreams::SystemStreams(Dataflow& dataflow)
 void SystemStreams::on_publish() {
     EventQueue& events = dataflow_.events();
     if (!events.notices.empty()) publish_health();
+    for (const auto& [query, changed] : std::exchange(events.swaps, {}))
+        dataflow_.observers.notify(&DataflowObserver::on_swap, query, changed);
     if (!events.changes.empty()) publish_tuning();
     events.wants_rejects = rejects_.is_read();
     if (!events.rejects.empty()) publish_rejects();
@@ -54,12 +72,11 @@ void SystemStreams::publish_tuning() {
     Batch batch(tuning_.spec()->schema, std::make_shared<KeyTable>());
     const Time wall = dataflow_.arrival();
     for (const auto& [query, change] : std::exchange(dataflow_.events().changes, {})) {
-        if (const auto running = dataflow_.queries().find(query->name); running != dataflow_.queries().end())
-            dataflow_.observers.notify(&DataflowObserver::on_swap, query->name,
-                                       running->second->pipeline->parameters().values);
         const Tunable& tunable = query->plan->tunables[change.parameter];
         const Time on_stream = change.time != min_time ? change.time + query->plan->input.timing.lateness : now();
-        newest_change_ = wall != min_time ? wall : std::max(newest_change_, on_stream);
+        // A store that keeps one row for each time and keys must not take one sensor's for another's.
+        const Time own = wall + (change.key ? static_cast<Duration>(batch.size()) : 0);
+        newest_change_ = wall != min_time ? own : std::max(newest_change_, on_stream);
         std::string key;
         append_key_part(key, query->name);
         append_key_part(key, tunable.name);
@@ -67,8 +84,11 @@ void SystemStreams::publish_tuning() {
         batch.columns[0].texts.push_back(tunable.text(change.from));
         batch.columns[1].texts.push_back(tunable.text(change.to));
         batch.columns[2].reals.push_back(tunable.unit == Tunable::Unit::nanoseconds ? change.to / second : change.to);
-        batch.columns[3].texts.push_back(change.cause);
-        batch.columns[4].texts.push_back(change.detail);
+        batch.columns[3].texts.push_back(change.reason.cause);
+        batch.columns[4].texts.push_back(change.reason.detail);
+        const std::string sensor = change.key ? sensor_name(*change.key) : "";
+        batch.columns[5].texts.push_back(sensor.empty() ? std::string_view() : sensor);
+        batch.columns[6].reals.push_back(period_asked_by(change, *query->plan));
     }
     tuning_.gate.push(batch, wall);
 }

@@ -161,7 +161,7 @@ Status CatalogStore::resume(Runtime& runtime, const std::string& name, bool is_f
     // After a recovery the log has the tuner's newest values, so only the pinned ones come from the catalog.
     for (size_t i = 0; i < values.size(); ++i)
         if (is_fresh || (i < object.pinned.size() && object.pinned[i] != 0)) values[i] = object.parameters[i];
-    query.set_parameters(values, object.pinned);
+    query.set_parameters({0, values}, object.pinned);
     query.tuner.pause(object.is_paused);
     return Ok{};
 }

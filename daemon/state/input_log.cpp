@@ -56,8 +56,9 @@ Status replay_bad_line(const LogRecord& record, Dataflow& dataflow) {
 Status replay_swap(const LogRecord& record, Dataflow& dataflow) {
     if (!dataflow.queries().contains(record.name)) return Ok{};
     RunningQuery& query = *dataflow.queries().at(record.name);
-    DECANT_TRY(query.spec->plan->validate({0, record.parameters}));
-    query.set_parameters(record.parameters, {});
+    DECANT_TRY(query.spec->plan->validate(record.swap.changed));
+    query.set_parameters(record.swap.changed, {});
+    for (const Caps& caps : record.swap.caps) query.publisher.allowance.follow(caps);
     return Ok{};
 }
 
@@ -102,7 +103,7 @@ void LogRecord::persist(Archive& archive) {
     if (kind == RecordKind::readings) archive(5, keys, 6, rows, 15, units);
     if (kind == RecordKind::bad_line) archive(7, reason, 8, detail, 9, raw, 16, keeps_row, 17, key, 18, seen);
     if (kind == RecordKind::create) archive(10, definition);
-    if (kind == RecordKind::swap) archive(11, parameters);
+    if (kind == RecordKind::swap) archive(11, swap.changed.values, 20, swap.changed.own, 21, swap.caps);
     if (kind == RecordKind::offsets) archive(12, offsets);
     if (kind == RecordKind::transaction) archive(13, inner);
     if (kind == RecordKind::unmatched) archive(14, messages);
@@ -207,8 +208,8 @@ void LogWriter::on_past(const PastEvent& event) {
     add(RecordKind::past, "", now());
 }
 
-void LogWriter::on_swap(std::string_view query, const std::vector<double>& parameters) {
-    next_.parameters = parameters;
+void LogWriter::on_swap(std::string_view query, const Swap& swap) {
+    next_.swap = swap;
     add(RecordKind::swap, query, now());
 }
 

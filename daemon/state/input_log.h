@@ -35,7 +35,7 @@ struct LogRecord {
     std::string key;  // Of a bad line's reading, with its time.
     Time seen = min_time;
     Definition definition;
-    std::vector<double> parameters;
+    Swap swap;
     SourceOffsets offsets;
     std::string inner;  // The records of a transaction.
     Unmatched messages;
@@ -66,7 +66,7 @@ private:
     void on_offsets(const SourceOffsets& changes) override;
     void on_tick(Time wall, bool input_waiting) override;
     void on_past(const PastEvent& event) override;
-    void on_swap(std::string_view query, const std::vector<double>& parameters) override;
+    void on_swap(std::string_view query, const Swap& swap) override;
     void on_transaction_begin() override { transaction_start_ = records_.size(); }
     void on_transaction_end() override;
     void after(const Command& command) override;

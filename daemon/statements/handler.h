@@ -37,7 +37,7 @@ struct StatementHandler {
     Result<Json> operator()(const command::Explain& question) const;
     // Requests that take over a connection are carried out by its session.
     Result<Json> operator()(const OneOf<command::Nothing, command::Tail, command::Export, command::Backup,
-                                        command::Feed, command::Script> auto& /*request*/) const {
+                                        command::Feed, command::Script, command::Tuner> auto& /*request*/) const {
         return Json::object();
     }
 };

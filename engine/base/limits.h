@@ -51,6 +51,8 @@ constexpr size_t empty_windows = 100'000;
 constexpr size_t waiting_panes = 500'000;
 constexpr size_t departed_counters = 200'000;
 constexpr size_t bridged_rows = 10'000;
+constexpr size_t undecided_rows = 4'096;
+constexpr size_t awaiting_rows = 1'000'000;
 constexpr size_t size_changes = 64;
 constexpr size_t kept_responses = 1'024;
 constexpr size_t filled_rows = 1'000;
@@ -76,6 +78,8 @@ constexpr size_t mirror_bytes = 67'108'864;
 constexpr size_t mirror_pieces = 1'024;
 constexpr size_t replays = 100'000;
 constexpr size_t front_points = 32;
+constexpr size_t compared_readings = 256;
+constexpr size_t noted_tunings = 200'000;
 constexpr size_t proof_steps = 2'000;
 
 // Daemon
@@ -96,6 +100,7 @@ constexpr size_t log_bytes = 67'108'864;
 constexpr size_t unwritten_log_bytes = 33'554'432;
 constexpr size_t greeting_bytes = 4'096;
 constexpr size_t greeting_seconds = 10;
+constexpr size_t follower_seconds = 5;
 constexpr size_t http_header_bytes = 16'384;
 constexpr size_t http_body_bytes = 33'554'432;
 constexpr size_t http_idle_seconds = 120;

@@ -90,7 +90,7 @@ void WatermarkGate::admit(const Batch& rows) {
                 continue;
             }
         }
-        if (clock_.is_jump(sensor, time)) [[unlikely]] {
+        if (clock_.is_jump(sensor, time) && clock_.is_jump(sensor, rows.line_start(row))) [[unlikely]] {
             pass_until(row, row + 1);
             hold(rows, row);
             continue;

@@ -69,6 +69,12 @@ void Batch::start_row(Time time, SensorId sensor, RowState state, const RowTimin
     revisions.push(row, 0);
 }
 
+Time Batch::line_start(size_t row) const {
+    double seconds = 0;
+    for (const Column& column : columns) seconds = std::max(seconds, column.quality.line[row].seconds);
+    return times[row] - std::llround(seconds * second);
+}
+
 void Batch::set_timing(size_t row, const RowTiming& timing) {
     for (const auto& [series, part] : timing_parts) (this->*series).set(row, size(), timing.*part);
 }

@@ -72,6 +72,9 @@ struct Batch {
         return std::max(0.0, (now == min_time ? wait_s[row] : to_seconds(now - times[row])) - centre_s[row]);
     }
 
+    // Where the longest of the lines to the row starts. With none, its own time.
+    [[nodiscard]] Time line_start(size_t row) const;
+
     void set_timing(size_t row, const RowTiming& timing);
     // The caller then pushes one value onto every column.
     void start_row(Time time, SensorId sensor, RowState state, const RowTiming& timing);

@@ -60,6 +60,7 @@ void Column::set(size_t row, const Measurement& measurement, const Colour& colou
 void Column::push(const Measurement& measurement, const Colour& colour) {
     for_each_part(quality, measurement, colour,
                   [&](auto& series, const auto& part) { series.push(reals.size(), part); });
+    quality.line.push(reals.size(), {});
     reals.push_back(measurement.value);
 }
 
@@ -77,6 +78,7 @@ void Column::clear() {
     ints.clear();
     texts.clear();
     for_each_part(quality, Measurement{}, white, [](auto& series, const auto& part) { series.fill(part); });
+    quality.line.fill({});
 }
 
 }  // namespace decant

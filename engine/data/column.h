@@ -81,6 +81,8 @@ struct Column {
     void set(size_t row, const Measurement& measurement, const Colour& colour);
     void push(const Measurement& measurement, const Colour& colour = white);
     void push(const Cell& cell) { return type == Type::real ? push(cell.measurement, cell.colour) : push(cell.plain); }
+    // For the value that was pushed last.
+    void set_last_line(const LineSegment& line) { quality.line.set(reals.size() - 1, reals.size(), line); }
     // An exact value.
     void push(const Value& value);
     void clear();

@@ -10,6 +10,12 @@ void append_key_part(std::string& key, std::string_view part) {
     key.append(part).push_back('\0');
 }
 
+std::string sensor_name(std::string_view key) {
+    std::string name(key.substr(0, key.size() - 1));
+    std::ranges::replace(name, '\0', ',');
+    return name;
+}
+
 std::string_view key_part(std::string_view key, size_t index) {
     for (; index > 0; --index) key.remove_prefix(key.find('\0') + 1);
     return key.substr(0, key.find('\0'));

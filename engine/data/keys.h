@@ -22,6 +22,8 @@ constexpr SensorId no_sensor = UINT32_MAX;
 // A key is its parts, each ended by a NUL. So keys sort as their parts do.
 void append_key_part(std::string& key, std::string_view part);
 std::string_view key_part(std::string_view key, size_t index);
+// The parts, joined by commas.
+std::string sensor_name(std::string_view key);
 
 // Belongs to one thread. Ids are freed by mark and sweep: whoever still has state for a sensor calls `keep` before
 // the owner calls `sweep`. Nothing may depend on the value or the order of ids.

@@ -5,6 +5,7 @@
 
 #include "engine/data/cause.h"
 #include "engine/data/colour.h"
+#include "engine/data/line_segment.h"
 #include "engine/data/series.h"
 #include "engine/data/value.h"
 
@@ -68,6 +69,8 @@ struct Quality {
     SeriesOf<Basis> basis{Basis::settled};
     SeriesOf<Cause> cause{Cause::none};
     SeriesOf<Colour> colour{white};  // The colour of the error that `variance` measures.
+    // No part of a `Measurement`, so that no value which is made from this one can take it over.
+    SeriesOf<LineSegment> line{LineSegment()};
 
     // Calls `action` with a pointer to each member.
     static void for_each_series(const auto& action) {
@@ -77,11 +80,12 @@ struct Quality {
         action(&Quality::basis);
         action(&Quality::cause);
         action(&Quality::colour);
+        action(&Quality::line);
     }
 
     void persist(Archive& archive) {
         archive(1, accuracy, 2, variance, 3, lasting, 4, completeness, 5, amount, 6, weight, 7, basis, 8, colour, 9,
-                cause, 10, mended);
+                cause, 10, mended, 11, line);
     }
 };
 

@@ -24,12 +24,13 @@ enum class Reason : uint8_t {
     point,
     incomplete,  // Too few rows came to fill a window that must be full.
     outlier,
-    repeat,  // An earlier delivery has brought the same reading.
+    repeat,    // An earlier delivery has brought the same reading.
+    over_cap,  // The query has sent all that its limit on rows or bytes allows.
 };
 
-constexpr std::array<std::string_view, 13> reason_names{
+constexpr std::array<std::string_view, 14> reason_names{
     "malformed", "truncated", "too_long", "unknown_stream", "bad_time", "bad_value", "ahead",
-    "late",      "limit",     "point",    "incomplete",     "outlier",  "repeat"};
+    "late",      "limit",     "point",    "incomplete",     "outlier",  "repeat",    "over_cap"};
 
 constexpr std::string_view reason_name(Reason reason) {
     return reason_names.at(static_cast<size_t>(reason));

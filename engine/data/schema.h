@@ -36,6 +36,7 @@ struct Field {
     bool thinned_by_band = false;    // DEADBAND has dropped some of its rows.
     bool banded = false;             // Those were all within a band of the row before, which is in its accuracy.
     bool accuracy_wanders = false;   // Its accuracy holds a band, which is no constant offset.
+    bool lined = false;              // A value stands for the readings on a `LineSegment`.
     bool spells_numbers = false;     // A table's TEXT that is all numbers, and counts as such where one is needed.
     bool is_verdict = false;         // It says whether readings are sound: a flag, a mark, or what follows from one.
     std::optional<int64_t> sound{};  // What a verdict is for a sound reading, if that is known.
@@ -58,9 +59,21 @@ struct ColumnRef {
 
 // The columns that carry quality beside a measurement, after its name, and beside a row. docs/reference/protocol.md
 // explains them.
-enum class ValuePart : uint8_t { accuracy, confidence, completeness, amount, overlap, lasting, weight };
-constexpr std::array<std::string_view, 7> value_part_suffixes{"_accuracy", "_confidence", "_completeness", "_amount",
-                                                              "_overlap",  "_lasting",    "_weight"};
+enum class ValuePart : uint8_t {
+    accuracy,
+    confidence,
+    completeness,
+    amount,
+    overlap,
+    lasting,
+    weight,
+    line_rows,
+    line_span,
+    line_from
+};
+constexpr std::array<std::string_view, 10> value_part_suffixes{"_accuracy", "_confidence", "_completeness", "_amount",
+                                                               "_overlap",  "_lasting",    "_weight",       "_linerows",
+                                                               "_linespan", "_linefrom"};
 enum class RowPart : uint8_t { timeliness, weight, slots, span, centre, level };
 constexpr std::array<std::string_view, 6> row_part_names{"timeliness", "row_weight", "row_slots",
                                                          "row_span",   "row_centre", "quality_level"};

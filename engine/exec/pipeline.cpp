@@ -1,5 +1,7 @@
 #include "engine/exec/pipeline.h"
 
+#include "engine/exec/line_rebuilder.h"
+
 namespace decant {
 namespace {
 
@@ -52,7 +54,7 @@ Result<std::unique_ptr<Pipeline>> Pipeline::instantiate(std::shared_ptr<const Pl
     if (snapshot.empty()) return pipeline;
 
     DECANT_TRY(restore_from(snapshot, pipeline->state_id(), *pipeline));
-    pipeline->take_parameters(parameters);
+    pipeline->take_parameters({0, parameters.values}, Step::small);
     return pipeline;
 }
 
@@ -71,6 +73,11 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
         Gauge& gauge = gauges_.emplace_back(schema, plan_->level, rows_looked_at);
         operators_.push_back(std::make_unique<Meter>(gauge, watchers_[gauges_.size() - 1], !plan_->is_replayed));
     };
+    // No declaration says whether lines will come, so this is no stage of the plan.
+    if (const Shape& input = plan_->input; plan_->needs_readings && !input.ordered && !plan_->is_replayed) {
+        const LineRebuilder::Spec spec{input.schema, input.is_stream, input.timing.replay};
+        rebuilder_ = operators_.emplace_back(std::make_unique<LineRebuilder>(spec, context)).get();
+    }
     add_meter(plan_->input.schema);
     for (size_t i = 0; i < plan_->stages.size(); ++i) {
         const Stage& stage = plan_->stages[i];
@@ -154,19 +161,23 @@ void Pipeline::use_brake(Brake& brake) {
     for (const auto& step : operators_) step->use_brake(brake);
 }
 
-Status Pipeline::apply(const Parameters& proposal) {
+Status Pipeline::apply(const Parameters& proposal, Step step) {
     if (proposal.epoch != parameters_.epoch)
         return Error{"stale_proposal", "the parameters have changed since this proposal was made"};
     DECANT_TRY(plan_->validate(proposal));
-    take_parameters({proposal.epoch + 1, proposal.values});
+    take_parameters(proposal, step);
     return Ok{};
 }
 
-void Pipeline::take_parameters(const Parameters& parameters) {
-    parameters_ = parameters;
-    for (Gauge& gauge : gauges_) gauge.forget_rate();
-    for (const auto& step : operators_) step->apply(parameters_);
-    for (const auto& [stage, branch] : branches_) branch->take_parameters(parameters_);
+void Pipeline::take_parameters(const Parameters& changed, Step step) {
+    parameters_.values = changed.values;
+    update_own(parameters_.own, changed.own);
+    if (step == Step::swap) {
+        ++parameters_.epoch;
+        for (Gauge& gauge : gauges_) gauge.forget_rate();
+    }
+    for (const auto& one : operators_) one->apply(parameters_);
+    for (const auto& [stage, branch] : branches_) branch->take_parameters({0, changed.values}, step);
 }
 
 std::vector<Pipeline::Input> Pipeline::branch_inputs() const {
@@ -199,6 +210,7 @@ Time Pipeline::open_from() const {
 
 void Pipeline::persist(Archive& archive) {
     archive(1, keys_, 2, progress_);
+    if (rebuilder_ != nullptr) archive(3, *rebuilder_);
     for (const auto& step : stateful_) archive.framed(step.first, [&] { step.second->persist(archive); });
     for (const auto& branch : branches_)
         archive.framed(branch.second->state_id(), [&] { branch.second->persist(archive); });

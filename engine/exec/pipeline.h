@@ -29,8 +29,10 @@ public:
     void use_workers(WorkerPool& pool);
     // So must the brake. Once it is on, stages put off the rest of their work, or reject the rest of their rows.
     void use_brake(Brake& brake);
+    // After a small step the recent rates still hold, and so does a proposal that is under way.
+    enum class Step : uint8_t { swap, small };
     // Refused if the proposal was made for another epoch than the present one.
-    Status apply(const Parameters& proposal);
+    Status apply(const Parameters& proposal, Step step = Step::swap);
     [[nodiscard]] std::string snapshot() { return snapshot_of(state_id(), *this); }
     void persist(Archive& archive);
     // The memory that its state takes, roughly.
@@ -63,7 +65,7 @@ public:
 private:
     Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Receiver& output, RowRejects& rejects);
     [[nodiscard]] Time open_from() const;
-    void take_parameters(const Parameters& parameters);
+    void take_parameters(const Parameters& changed, Step step);
     [[nodiscard]] FrameId state_id() const { return {"pipeline", 1, plan_->input.schema.fingerprint()}; }
 
     std::shared_ptr<const Plan> plan_;
@@ -76,6 +78,7 @@ private:
     std::vector<std::vector<Receiver*>> watchers_;
     std::vector<uint32_t> taken_;
     std::vector<std::unique_ptr<Operator>> operators_;
+    Operator* rebuilder_ = nullptr;
     std::vector<std::pair<FrameId, Operator*>> stateful_;
     std::map<size_t, std::unique_ptr<Pipeline>> branches_;  // Branches by stage.
     std::deque<Gauge> gauges_;

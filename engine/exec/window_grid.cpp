@@ -46,7 +46,7 @@ Time WindowGrid::closed_end_after(const Progress& progress, Time closed_end_befo
     return std::max(progress.watermark, progress.flush ? sealed_end : std::min(sealed_end, closed_end_before));
 }
 
-void WindowGrid::resize(const Parameters& parameters, Time in_use) {
+void WindowGrid::resize(const std::vector<double>& parameters, Time in_use) {
     const int64_t length = spec_.size.in(parameters);
     if (length == sizes_.back().length) return;
     const Time from = in_use == min_time ? min_time : pane_at(in_use).end;

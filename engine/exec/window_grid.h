@@ -34,7 +34,7 @@ public:
 
     // Takes a new size for the windows that start after the pane that holds `in_use`. A tumbling one begins with one
     // short window, up to its own grid.
-    void resize(const Parameters& parameters, Time in_use);
+    void resize(const std::vector<double>& parameters, Time in_use);
 
     void persist(Archive& archive) {
         archive(1, sizes_);

@@ -21,7 +21,7 @@ inline void append_real(std::string& out, double number) {
 
 inline Schema with_every_part(Schema schema, bool of_rows_too) {
     schema.sampled = schema.sampled || of_rows_too;
-    for (Field& field : schema.fields) field.correlated = field.biased = true;
+    for (Field& field : schema.fields) field.correlated = field.biased = field.lined = true;
     return schema;
 }
 
@@ -135,8 +135,12 @@ private:
         }
     }
 
-    void write_number(std::string& out, double number, void (*append)(std::string&, double)) {
-        if (!std::isfinite(number)) return Style::null(out, *label_++);
+    void write_number(std::string& out, double number, void (*append)(std::string&, double), bool writes_null = true) {
+        if (!std::isfinite(number)) {
+            if (writes_null) Style::null(out, *label_);
+            ++label_;
+            return;
+        }
         // Quality is often the same from row to row.
         CachedNumber& last = last_numbers_[static_cast<size_t>(label_ - labels_.begin())];
         if (std::exchange(last.number, number) != number) append(last.text = *label_, number);
@@ -173,6 +177,10 @@ private:
     void write_quality(std::string& out, size_t field, const Column& column, size_t row) {
         const Measurement measurement = column.measurement(row);
         for (const ValuePart part : value_parts_[field]) {
+            if (part >= ValuePart::line_rows) {
+                write_number(out, line_part(part, column.quality.line[row]), append_real, Style::has_fixed_columns);
+                continue;
+            }
             const double number = value_part(part, measurement, column.quality.colour[row], level());
             const bool is_fixed = !options().omit_absent && std::ranges::count(fixed_parts_[field], part) > 0;
             if (!is_fixed && !was_stated(part, number, measurement))

@@ -183,6 +183,7 @@ private:
         for (const auto part : summed_parts)
             mean.*part /= part == &Measurement::completeness || part == &Measurement::amount ? run.rows : run.values;
         field.biased = field.biased || mean.lasting > 0;
+        field.lined = false;
         for (const ValuePart part : schema().parts_of(field))
             append_member(
                 out, value_part_suffixes.at(static_cast<size_t>(part)).substr(1),

@@ -138,7 +138,10 @@ void Health::hear(SensorId id, Time time) {
         come_back(id, time);
     const auto gap = static_cast<double>(sensor.last == min_time ? 0 : std::max<Duration>(time - sensor.last, 0));
     const bool is_planned = spec_.timing.every > 0 && sensor.last != min_time;
-    sensor.expected = (sensor.expected * fading) + static_cast<float>(is_planned ? gap * periods_in_ns_ : 1);
+    double due = is_planned ? gap * periods_in_ns_ : 1;
+    if (due > 1 && asked_period) [[unlikely]]
+        due = std::max(1.0, gap / static_cast<double>(period_of(id)));
+    sensor.expected = (sensor.expected * fading) + static_cast<float>(due);
     sensor.came = (sensor.came * fading) + 1;
     ++sensor.readings;
     sensor.last = std::max(sensor.last, time);
@@ -281,6 +284,10 @@ void Health::step_back_to(Time time) {
     }
 }
 
+Duration Health::period_of(SensorId id) const {
+    return std::max(spec_.timing.every, asked_period ? asked_period(keys_->key(id)) : 0);
+}
+
 Duration Health::usual_patience_with(const Sensor& sensor) const {
     if (patience_ > 0) return patience_;
     const double gap = std::min<double>(sensor.longest_gap_ns, static_cast<double>(longest_duration));
@@ -319,6 +326,10 @@ Duration Health::patience_with(const Sensor& sensor) const {
     Sensor& sensor = sensors_[id];
     const Time awaited_since = std::max(sensor.heard, listening_since(newest_reading));
     sensor.silent_from = std::max(sensor.silent_from, awaited_since + patience_with(sensor));
+    if (const Duration asked = period_of(id); asked > spec_.timing.every) {
+        const Duration asleep = spec_.timing.silent_after > 0 ? asked + patience_ : ten_times(asked);
+        sensor.silent_from = std::max(sensor.silent_from, awaited_since + asleep);
+    }
     if (now <= sensor.silent_from) return;
     sensor.is_silent = 1;
     announce(HealthEvent::silent, std::exchange(sensor.silent_from, max_time), id, "",
@@ -328,8 +339,7 @@ Duration Health::patience_with(const Sensor& sensor) const {
 double Health::completeness(SensorId id, size_t number) const {
     const Sensor& its = sensors_[id];
     const bool is_overdue = spec_.timing.every > 0 && watermark_ > its.heard;
-    const double overdue =
-        is_overdue ? std::floor(to_seconds(watermark_ - its.heard) / to_seconds(spec_.timing.every)) : 0;
+    const double overdue = is_overdue ? std::floor(to_seconds(watermark_ - its.heard) / to_seconds(period_of(id))) : 0;
     const double planned = spec_.timing.every > 0 ? its.expected + overdue : 0;
     if (number >= fields_.size()) return its.came / std::max<double>(planned, its.came);
     const double values = signal(id, number).values;

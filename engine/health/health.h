@@ -66,6 +66,9 @@ public:
     // No query reads what Health learns, so a worker can learn while the queries run.
     void use_workers(WorkerPool& pool) { pool_ = pool.size() > 1 ? &pool : nullptr; }
 
+    // If set, gives the period at which a query has asked a sensor to report. It may be called beside a `push`.
+    std::function<Duration(std::string_view key)> asked_period;
+
     // No sensor is reporting any more.
     [[nodiscard]] bool is_feed_silent() const;
     [[nodiscard]] const KeyTable& keys() const { return *keys_; }
@@ -97,6 +100,7 @@ private:
     void report_habits(SensorId id, size_t number, Time time, bool was_stuck);
     void count_nulls(SensorId id, size_t number, Time time, double value);
     [[nodiscard]] bool should_have_changed(SensorId id, size_t number) const;
+    [[nodiscard]] Duration period_of(SensorId id) const;
     [[nodiscard]] Duration usual_patience_with(const Sensor& sensor) const;
     [[nodiscard]] Duration patience_with(const Sensor& sensor) const;
     void fall_silent(SensorId id, Time now, Time newest_reading);

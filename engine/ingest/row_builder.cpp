@@ -302,12 +302,15 @@ void RowBuilder::add_row(Time time, SensorId sensor, Delivery delivery, const Ro
     batch_.deliveries = std::move(deliveries);
     for (size_t field = 0; field < parsed_.size(); ++field) {
         Column& column = batch_.columns[field];
-        if (column.type == Type::real)
-            column.push(stated_.cell(parsed_[field].real, stated_parts_of(field), context.has_fixed_columns));
-        else if (column.type == Type::text)
+        if (column.type == Type::real) {
+            const StatedParts statement = stated_parts_of(field);
+            column.push(stated_.cell(parsed_[field].real, statement, context.has_fixed_columns));
+            column.set_last_line(StatedQuality::line(statement));
+        } else if (column.type == Type::text) {
             column.texts.push_back(parsed_[field].text);
-        else
+        } else {
             column.ints.push_back(parsed_[field].integer);
+        }
     }
     bounded_.clear();
 }

@@ -64,6 +64,20 @@ RowTiming StatedQuality::timing(StatedParts statement) {
             .slots = slots};
 }
 
+LineSegment StatedQuality::line(StatedParts statement) {
+    const double rows = std::round(within(statement[ValuePart::line_rows], 1, limits::window_rows + 1, 0));
+    const double seconds = within(statement[ValuePart::line_span], 0, to_seconds(longest_duration), 0);
+    const double from = statement[ValuePart::line_from];
+    if (rows > 1 && seconds > 0 && std::isfinite(from)) return {rows, seconds, from};
+    return {std::min(rows, 1.0)};
+}
+
+double line_part(ValuePart part, const LineSegment& line) {
+    if (part == ValuePart::line_rows) return line.rows > 0 ? line.rows : null_real;
+    if (line.rows <= 1) return null_real;
+    return part == ValuePart::line_span ? line.seconds : line.from;
+}
+
 double value_part(ValuePart part, const Measurement& measurement, const Colour& colour, const Level& level) {
     if (is_absent(measurement.value) && part == ValuePart::completeness) return null_real;
     if (is_null(measurement.value)) return part == ValuePart::completeness || part == ValuePart::amount ? 0 : null_real;

@@ -26,6 +26,7 @@ class StatedQuality {
 public:
     Cell cell(double value, StatedParts statement, bool has_fixed_columns = false);
     static RowTiming timing(StatedParts statement);
+    static LineSegment line(StatedParts statement);
 
 private:
     Level level_;
@@ -33,6 +34,8 @@ private:
 
 // The number to write in a value's quality column. Null where there is no bound.
 double value_part(ValuePart part, const Measurement& measurement, const Colour& colour, const Level& level);
+// Likewise for the parts of its line. Null where there is none.
+double line_part(ValuePart part, const LineSegment& line);
 // The number to write in a row's quality column, other than timeliness, which needs the clock.
 double row_part(RowPart part, const RowTiming& timing, const Level& level);
 

@@ -26,31 +26,31 @@ public:
         "the band is added to the accuracy, since a row stands for those that had no news; they are not missing";
     static FrameId state_id(const Spec& spec) { return {"deadband", 1, fingerprint_of(spec.fields)}; }
 
-    Deadband(const Spec& spec, const OperatorContext& context) : PerSensorOperator(context), spec_(spec) {
-        Deadband::apply(context.parameters);
-    }
+    Deadband(const Spec& spec, const OperatorContext& context)
+        : PerSensorOperator(context), spec_(spec), parameters_(context.parameters) {}
 
     void push(Batch& batch) override {
         for (size_t row = 0; row < batch.size(); ++row)
             if (batch.kept(row) && !passes(batch, row)) batch.states[row] = RowState::unwanted;
-        for (size_t band = 0; band < widths_.size(); ++band) {
+        for (size_t band = 0; band < spec_.widths.size(); ++band) {
             Column& column = batch.columns[spec_.fields[band]];
             if (column.type != Type::real) continue;
+            const Rate& width = spec_.widths[band];
             Series& accuracy = column.quality.accuracy;
-            if (accuracy.uniform())
-                accuracy.fill(accuracy[0] + widths_[band]);
+            if (accuracy.uniform() && parameters_.own.empty())
+                accuracy.fill(accuracy[0] + width.in(parameters_.values));
             else
-                for (double& own : accuracy.spread(batch.size())) own += widths_[band];
+                for (size_t row = 0; double& own : accuracy.spread(batch.size()))
+                    own += width.in(values_for(batch, row++));
         }
         next().push(batch);
     }
 
-    void apply(const Parameters& parameters) override {
-        widths_.clear();
-        for (const Rate& width : spec_.widths) widths_.push_back(width.in(parameters));
+private:
+    [[nodiscard]] const std::vector<double>& values_for(const Batch& batch, size_t row) const {
+        return parameters_.of(batch.keys->key(batch.sensors[row]));
     }
 
-private:
     [[nodiscard]] double value_at(const Batch& batch, size_t row, size_t band) const {
         const Column& column = batch.columns[spec_.fields[band]];
         if (column.type == Type::real) return column.reals[row];
@@ -69,20 +69,22 @@ private:
 
     bool passes(const Batch& batch, size_t row) {
         LastSent& sent = hear(batch.sensors[row]);
-        sent.values.resize(widths_.size(), absent_real);
+        sent.values.resize(spec_.widths.size(), absent_real);
         const Time time = batch.times[row];
+        const std::vector<double>& values = values_for(batch, row);
         bool has_news = sent.time == min_time || (spec_.heartbeat > 0 && std::abs(time - sent.time) >= spec_.heartbeat);
-        for (size_t band = 0; !has_news && band < widths_.size(); ++band)
-            has_news = has_moved(value_at(batch, row, band), sent.values[band], widths_[band], spec_.kinds[band]);
+        for (size_t band = 0; !has_news && band < spec_.widths.size(); ++band)
+            has_news = has_moved(value_at(batch, row, band), sent.values[band], spec_.widths[band].in(values),
+                                 spec_.kinds[band]);
         if (!has_news) return false;
         sent.time = time;
-        for (size_t band = 0; band < widths_.size(); ++band)
+        for (size_t band = 0; band < spec_.widths.size(); ++band)
             if (const double value = value_at(batch, row, band); !is_absent(value)) sent.values[band] = value;
         return true;
     }
 
     const Spec& spec_;
-    std::vector<double> widths_;
+    const Parameters& parameters_;
 };
 
 }  // namespace

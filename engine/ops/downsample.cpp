@@ -170,17 +170,9 @@ public:
     };
 
     Downsample(const Spec& spec, const OperatorContext& context)
-        : spec_(spec),
-          level_(context.level),
-          rate_(spec.request.rate.in(context.parameters)),
-          share_(std::min(rate_, 1.0)) {}
+        : spec_(spec), level_(context.level), parameters_(context.parameters) {}
 
-    void apply(const Parameters& parameters) {
-        rate_ = spec_.request.rate.in(parameters);
-        share_ = Share(std::min(rate_, 1.0));
-    }
-
-    void take(State& state, const Batch& batch, size_t row, Batch& out) const {
+    void take(State& state, const Batch& batch, size_t row, Batch& out) {
         Block& block = state.block;
         if (block.rows == 0 && !open(state, batch, row)) return out.append(batch, row, row + 1);
         const Time time = batch.times[row];
@@ -220,7 +212,7 @@ public:
         const Time ready =
             block.period > 0 ? end : block.ready + (block.last_ends > block.start ? 0 : (end - state.last) / 2);
         timing.wait_s = (block.period > 0 ? timing.wait_s : 0) + to_seconds(ready - row.time);
-        timing.period_ns = std::min(timing.period_ns / std::min(rate_, 1.0), static_cast<double>(longest_duration));
+        timing.period_ns = std::min(timing.period_ns / rate_of(id, out), static_cast<double>(longest_duration));
         timing.span_ns = length;
         timing.weight = block.weight;
         timing.slots = slots * block.inner_slots / block.rows;
@@ -243,6 +235,9 @@ public:
     }
 
 private:
+    [[nodiscard]] double rate_of(SensorId id, const Batch& rows) const {
+        return std::min(spec_.request.rate.in(parameters_.of(rows.keys->key(id))), 1.0);
+    }
     [[nodiscard]] bool is_angle(size_t field) const { return spec_.input.fields[field].kind == SignalKind::angle; }
 
     static Time end_of_counted(const State& state) {
@@ -255,7 +250,9 @@ private:
 
     // Where rows keep to their period, blocks lie on a grid of time, so that they fit the windows that follow. False if
     // all rows are kept.
-    bool open(State& state, const Batch& batch, size_t row) const {
+    bool open(State& state, const Batch& batch, size_t row) {
+        const double rate = rate_of(batch.sensors[row], batch);
+        if (std::exchange(last_rate_, rate) != rate) share_ = Share(rate);
         if (share_.is_all()) return false;
         if (state.salt == 0) {
             state.salt = scramble(spec_.seed + 1);
@@ -264,7 +261,7 @@ private:
         }
         const Time time = batch.times[row];
         Block& block = state.block;
-        const bool fits_time = batch.period_ns[row] / rate_ < static_cast<double>(longest_duration);
+        const bool fits_time = batch.period_ns[row] / rate < static_cast<double>(longest_duration);
         block.period = fits_time && spec_.on_grid ? static_cast<Duration>(batch.period_ns[row]) : 0;
         const auto [first_slot, end_slot] =
             share_.block_at(block.period > 0 ? floor_to(time, block.period) / block.period : state.rows_seen);
@@ -336,8 +333,9 @@ private:
 
     const Spec& spec_;
     Level level_;
-    double rate_;
-    Share share_;
+    const Parameters& parameters_;
+    double last_rate_ = 1;
+    Share share_{1};  // That of `last_rate_`.
 };
 
 }  // namespace

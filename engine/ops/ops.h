@@ -34,6 +34,10 @@ struct Band {
 };
 // A heartbeat of 0 means none.
 Status add_deadband(Plan& plan, const std::vector<Band>& bands, Duration heartbeat);
+// So does a delay of 0.
+Status add_compress(Plan& plan, const std::vector<Band>& bands, Duration max_delay);
+// Puts back the readings that the lines of the stage before stand for.
+void add_rebuild(Plan& plan);
 
 struct RecallRequest {
     enum class Function : uint8_t { lag, changed, held };  // In fingerprints: add to the end only.
@@ -58,6 +62,7 @@ struct ResampleRequest {
 };
 
 void add_sample(Plan& plan, const SampleRequest& request);
+Status add_sample_at_source(Plan& plan, const Rate& rate);
 Status add_resample(Plan& plan, ResampleRequest request);
 
 // The half of SAMPLE that drops rows. It passes all on while the rate is 1 or more.

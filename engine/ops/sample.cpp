@@ -28,19 +28,18 @@ public:
     };
 
     Upsample(const Spec& spec, const OperatorContext& context)
-        : spec_(spec), rate_(spec.rate.in(context.parameters)), interpolator_(spec.input, {}, context) {}
-
-    void apply(const Parameters& parameters) { rate_ = spec_.rate.in(parameters); }
+        : spec_(spec), parameters_(context.parameters), interpolator_(spec.input, {}, context) {}
 
     void take(State& state, const Batch& batch, size_t row, Batch& out) {
+        const double rate = spec_.rate.in(parameters_.of(batch.keys->key(batch.sensors[row])));
         const double period_ns = batch.period_ns[row];
         const Time time = batch.times[row];
         if (state.last != min_time && time > state.last) state.step = time - state.last;
         state.last = time;
         // A rejected or empty row is a gap like any other, and will be filled.
         const bool is_gap = batch.states[row] == RowState::rejected || is_empty(batch, row);
-        if (rate_ > 1 && is_gap && state.pair.has_end()) return interpolator_.pass_over(state.pair, batch, row);
-        if (rate_ <= 1 || !batch.kept(row)) {
+        if (rate > 1 && is_gap && state.pair.has_end()) return interpolator_.pass_over(state.pair, batch, row);
+        if (rate <= 1 || !batch.kept(row)) {
             close(state, batch.sensors[row], out);
             return out.append(batch, row, row + 1);
         }
@@ -53,7 +52,7 @@ public:
         const StoredRow& from = state.pair.from;
         const auto apart =
             static_cast<double>(gap > 0 ? batch.timing(row).middle(time) - from.timing.middle(from.time) : 0);
-        state.owed += rate_ * (period_ns > 0 ? std::max(1.0, std::round(apart / period_ns)) : 1);
+        state.owed += rate * (period_ns > 0 ? std::max(1.0, std::round(apart / period_ns)) : 1);
         const int64_t rows =
             std::clamp<int64_t>(static_cast<int64_t>(state.owed + 1e-9), 1, std::max<Duration>(gap, 1));
         state.owed = std::fmod(state.owed + 1e-9, 1) - 1e-9;
@@ -61,8 +60,8 @@ public:
         for (int64_t left = rows - 1; left >= 0; --left) {
             const Time at = time - std::llround(spacing_ns * static_cast<double>(left));
             StoredRow& made = interpolator_.add_row(state.pair, at, spacing_ns);
-            made.timing.period_ns = period_ns / rate_;
-            made.timing.weight = batch.weight[row] / rate_;
+            made.timing.period_ns = period_ns / rate;
+            made.timing.weight = batch.weight[row] / rate;
             // No pulse is copied, so each still stands for itself.
             for (size_t i = 0; i < made.cells.size(); ++i)
                 made.cells[i].measurement.weight =
@@ -92,7 +91,7 @@ private:
     }
 
     const Spec& spec_;
-    double rate_;
+    const Parameters& parameters_;
     Interpolator interpolator_;
 };
 

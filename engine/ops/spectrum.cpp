@@ -58,12 +58,10 @@ public:
           level_(context.level),
           rejects_(context.rejects),
           losses_(context.keys),
-          size_(spec.window.size.in(context.parameters)),
+          parameters_(context.parameters),
           one_column_{spec.input.time, spec.input.keys, {spec.input.fields[spec.field]}} {
         fft_.SetFlag(Eigen::FFT<double>::HalfSpectrum);
     }
-
-    void apply(const Parameters& parameters) { size_ = spec_.window.size.in(parameters); }
 
     Loss lose(const Loss& loss) {
         losses_.add(loss, LossLedger::minute_at(loss.start));
@@ -147,7 +145,9 @@ private:
     };
 
     void add_slot(State& state, const Slot& slot, const Batch& batch, size_t row, Batch& out) {
-        if (state.slots.empty()) state.size = static_cast<uint64_t>(size_);
+        if (state.slots.empty())
+            state.size =
+                static_cast<uint64_t>(spec_.window.size.in(parameters_.of(batch.keys->key(batch.sensors[row]))));
         state.slots.push_back(slot);
         ++state.unused;
         ++stored_;
@@ -274,7 +274,7 @@ private:
     Level level_;
     RowRejects& rejects_;
     LossLedger losses_;
-    int64_t size_;
+    const Parameters& parameters_;
     Schema one_column_;
     uint64_t stored_ = 0;
     Eigen::FFT<double> fft_;

@@ -40,6 +40,8 @@ struct Effect {
         merge,
         join,
         spectrum,
+        sleep,    // SAMPLE AT SOURCE.
+        rebuild,  // It puts back the readings that lines stand for.
     };
 
     Kind kind = Kind::other;
@@ -50,8 +52,9 @@ struct Effect {
     // For `windows`: the period of the rows that come in, or else of the readings.
     Duration period = 0;
     std::vector<ErrorSpec> errors{};      // For `measure`: the declared errors, by field.
-    std::vector<Rate> bands{};            // The widths of a DEADBAND,
+    std::vector<Rate> bands{};            // The widths of a DEADBAND or the tolerances of a COMPRESS,
     std::vector<size_t> banded_fields{};  // and the field of each.
+    bool draws_lines = false;
 };
 
 }  // namespace decant

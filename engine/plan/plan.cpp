@@ -47,9 +47,10 @@ void Plan::cross_all_keys_but(const std::vector<std::string>& keys) {
 
 bool Plan::is_idle(size_t stage, const Parameters& parameters) const {
     const Effect& effect = stages[stage].effect;
+    if (!parameters.own.empty()) return false;
     switch (effect.kind) {
-        case Effect::Kind::thin: return effect.rate.in(parameters) >= 1;
-        case Effect::Kind::thicken: return effect.rate.in(parameters) <= 1;
+        case Effect::Kind::thin: return effect.rate.in(parameters.values) >= 1;
+        case Effect::Kind::thicken: return effect.rate.in(parameters.values) <= 1;
         case Effect::Kind::order:
             return stage > 0 && stages[stage - 1].effect.takes_ordered_rows && is_idle(stage - 1, parameters);
         default: return false;
@@ -73,6 +74,8 @@ Status Plan::validate(const Parameters& parameters) const {
             return Error{"bad_parameter", fmt::format("{} must be a multiple of {}", tunable.name,
                                                       tunable.text(static_cast<double>(tunable.step)))};
     }
+    for (const auto& [key, values] : parameters.own)
+        if (!values.empty()) DECANT_TRY(validate({0, values}));
     return Ok{};
 }
 

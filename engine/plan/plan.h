@@ -65,6 +65,7 @@ struct Plan {
     std::vector<Tunable> tunables;
     Level level;
     bool is_replayed = false;  // Only the optimizer runs it: nobody reads its gauges, and its parameters never change.
+    bool needs_readings = false;  // A stage needs the readings that lines in the input stand for.
     // The input's keys that no stage crosses. Rows that differ in one of them never meet.
     std::vector<std::string> partition_keys;
 

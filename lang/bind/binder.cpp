@@ -148,6 +148,7 @@ private:
     static Result<Command> handle(const ast::Checkpoint& /*checkpoint*/) { return Command(command::Checkpoint{}); }
     static Result<Command> handle(const ast::Backup& /*backup*/) { return Command(command::Backup{}); }
     static Result<Command> handle(const ast::Script& script) { return Command(command::Script{script.text}); }
+    static Result<Command> handle(const ast::Tuner& tuner) { return Command(command::Tuner{tuner.message}); }
 
     // Is there an object with this very statement? Blanks and comments do not count.
     [[nodiscard]] bool is_in_force(const ast::Create& create) const {
@@ -222,10 +223,12 @@ Result<std::vector<Command>> bind_script(std::string_view script, Catalog catalo
     Binder binder(script, catalog, environment);
     std::vector<Command> commands;
     for (const ast::Statement& statement : statements) {
-        if (sender == Sender::script && statement.is<ast::Tail, ast::Export, ast::Backup, ast::Feed, ast::Script>())
-            return Error{"needs_connection", statement.keywords + " cannot be part of a script",
-                         statement.is<ast::Feed, ast::Script>() ? "" : "use decant " + lower(statement.keywords),
-                         statement.span};
+        if (sender == Sender::script &&
+            statement.is<ast::Tail, ast::Export, ast::Backup, ast::Feed, ast::Script, ast::Tuner>())
+            return Error{
+                "needs_connection", statement.keywords + " cannot be part of a script",
+                statement.is<ast::Feed, ast::Script, ast::Tuner>() ? "" : "use decant " + lower(statement.keywords),
+                statement.span};
         DECANT_LET(command, binder.bind(statement));
         commands.push_back(std::move(command));
     }

@@ -92,6 +92,7 @@ Status bind_sample(const Syntax& stage, const std::string& prefix, Plan& plan);
 Status bind_resample(const Syntax& stage, Plan& plan);
 Status bind_deduplicate(const Syntax& stage, const Scope& scope, Plan& plan);
 Status bind_deadband(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan);
+Status bind_compress(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan);
 Status bind_spectrum(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan);
 
 Result<GoalClauses> bind_goal(const ast::Goal& goal, const Plan& plan, const BindContext& context);

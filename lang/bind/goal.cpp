@@ -4,6 +4,7 @@
 
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
+#include "engine/ingest/scalars.h"
 #include "lang/bind/binding.h"
 
 namespace decant {
@@ -28,7 +29,7 @@ Result<Term> bind_term(const Syntax& node, const Schema& output) {
         return bad_goal(node, "a requirement is on quality, not on a value",
                         fmt::format("write confidence({}), or use POINT", node[0].text));
     DECANT_LET(aspect, bind_choice(node[0], aspect_names, "bad_requirement", "measure"));
-    Term term{static_cast<Aspect>(aspect), Term::no_field, lower(node[0].text)};
+    Term term{static_cast<Aspect>(aspect), Term::no_field, lower(node[0].text), node.span};
     if (node.children.size() == 1) {
         if (term.aspect >= Aspect::quality_window) return term;
         return bad_goal(
@@ -45,7 +46,22 @@ Result<Term> bind_term(const Syntax& node, const Schema& output) {
     return term;
 }
 
-Result<double> bind_limit_value(const Syntax& node, const Term& term) {
+// The lexer takes 500KB for a duration, and 500 KB comes with a `unit`.
+Result<double> bind_bytes(const Syntax& node, const Syntax* unit) {
+    const std::string text = node.text + (unit != nullptr ? (*unit)[0].text : "");
+    const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+    const auto known =
+        std::ranges::find_if(byte_units, [&](auto one) { return same_name(one.first, text.substr(digits)); });
+    const std::optional<double> number = parse_real(text.substr(0, digits), Comma::decimal);
+    if (known == byte_units.end() || !number || !std::isfinite(*number * known->second))
+        return bad_goal(node, "this is no number of bytes", "write one like 500KB or 1.5MB");
+    return *number * known->second;
+}
+
+Result<double> bind_limit_value(const Syntax& node, const Syntax* unit, const Term& term) {
+    if (term.aspect == Aspect::bytes && (unit != nullptr || node.kind == Syntax::Kind::duration))
+        return bind_bytes(node, unit);
+    if (unit != nullptr) return bad_goal(*unit, term.text + " is not counted in bytes", "write a plain number");
     if (term.is_time()) {
         if (node.kind != Syntax::Kind::duration && node.text != "0")
             return bad_goal(node, term.text + " is a duration", "write one like 30s");
@@ -64,14 +80,14 @@ Result<Limit> bind_limit(const Syntax& node, const Schema& output) {
     const char* comparator = term.more_is_better() ? ">=" : "<=";
     if (!node[1].is(comparator))
         return bad_goal(node[1], fmt::format("a limit on {} is written with {}", term.name(), comparator));
-    DECANT_LET(figure, bind_limit_value(node[2], term));
+    DECANT_LET(figure, bind_limit_value(node[2], node.find("unit"), term));
     const Syntax* unit = node.find("/");
     if (unit != nullptr && !term.is_flow()) return bad_goal(*unit, term.text + " is not a rate");
     if (!term.is_flow()) return Limit{term, figure, second, node.span};
     const Duration per =
         unit != nullptr && (*unit)[0].text.size() == 1 ? parse_duration("1" + (*unit)[0].text).value_or(0) : 0;
     if (per == 0)
-        return bad_goal(unit != nullptr ? *unit : node[2], term.text + " is values for each unit of time",
+        return bad_goal(unit != nullptr ? *unit : node[2], term.text + " is counted for each unit of time",
                         "write 100/s, /m, /h or /d");
     return Limit{term, figure / to_seconds(per), per, node.span};
 }
@@ -126,6 +142,7 @@ Result<TuningOptions> bind_tuning(const Syntax& clause, const ScriptText& source
         DECANT_LET(choice, bind_choice((*mode)[0], tuning_mode_names, "bad_option", "mode"));
         options.mode = static_cast<TuningOptions::Mode>(choice);
     }
+    options.per_sensor = clause.find("PER SENSOR") != nullptr;
     if (const Syntax* partition = clause.find("PARTITION"))
         DECANT_TRY(assign(options.partition, bind_duration((*partition)[0])));
     return options;
@@ -138,11 +155,12 @@ Result<GoalClauses> bind_goal(const ast::Goal& goal, const Plan& plan, const Bin
     if (goal.require) {
         DECANT_TRY(check_count(*goal.require));
         DECANT_LET(limits, bind_each<Limit>(goal.require->children, bind_limit, plan.output.schema));
-        if (context.environment.check_limits) DECANT_TRY(context.environment.check_limits(plan, limits));
         clauses.limits = limits;
     }
     if (goal.minimize) DECANT_TRY(assign(clauses.objectives, bind_objectives(*goal.minimize, plan.output.schema)));
     if (goal.tune) DECANT_TRY(assign(clauses.options, bind_tuning(*goal.tune, context.source)));
+    if (!context.environment.check_goal) return clauses;
+    DECANT_TRY(context.environment.check_goal(plan, clauses).at(goal.tune ? goal.tune->span : Span()));
     return clauses;
 }
 

@@ -53,13 +53,17 @@ public:
     // `node` is a name, a FROM, or one in brackets.
     Result<std::shared_ptr<Plan>> bind(const Syntax& node) {
         look_ahead(node);
-        if (trunk_ != nullptr) last_watermark_stage_ = SIZE_MAX;
+        if (trunk_ != nullptr) last_watermark_stage_ = last_reading_stage_ = SIZE_MAX;
         DECANT_TRY(bind_rows(node));
+        plan_->needs_readings = last_reading_stage_ > 0;
         measure();
         return plan_;
     }
 
-    void cross_sensors() { crosses_sensors_ = true; }
+    void train() {
+        crosses_sensors_ = true;
+        last_reading_stage_ = SIZE_MAX;
+    }
     [[nodiscard]] const std::string& source_name() const { return source_name_; }
 
 private:
@@ -71,6 +75,9 @@ private:
                 stage.is("MERGE") || stage.is("ARBITRATE") || (stage.is("JOIN") && stage.find("WITHIN") != nullptr);
             const Syntax* over = stage.find("OVER");
             crosses_sensors_ = crosses_sensors_ || crosses;
+            const bool is_row_by_row = stage.is("POINT") || stage.is("WHERE") || stage.is("SELECT") ||
+                                       stage.is("VIRTUALIZE") || stage.is("JOIN") || stage.is("DEDUPLICATE");
+            if (!is_row_by_row) last_reading_stage_ = std::max<size_t>(last_reading_stage_, stage.span.offset);
             // A method with no column makes windows of time.
             if (crosses || (over != nullptr && over->find("ROWS") == nullptr) ||
                 (stage.is("SMOOTH") && stage[0].is("USING")))
@@ -86,6 +93,9 @@ private:
             ++query_.stage_counts[stage.text];
             plan_->output.awaited = stage.span.offset < last_watermark_stage_;
             DECANT_TRY(bind_with_predictions(stage).at(stage.span));
+            if (stage.span.offset < last_reading_stage_ &&
+                std::ranges::any_of(plan_->output.schema.fields, &Field::lined))
+                add_rebuild(*plan_);
             DECANT_TRY(check_length().at(stage.span));
             if (stage.is("SMOOTH") || stage.is("MERGE") || stage.is("SELECT") || stage.is("SPECTRUM") ||
                 stage.is("JOIN"))
@@ -117,6 +127,8 @@ private:
             return catalog_.not_found(name.text, {"stream", "query"}).at(name.span);
         }
         columns_from_ = source_name_;
+        // The pipeline rebuilds what comes in, before any stage.
+        for (Field& field : plan_->output.schema.fields) field.lined = field.lined && last_reading_stage_ == 0;
         if (trunk_ != nullptr) plan_->tunables = trunk_->tunables;
         // Rows that a sensor's own clock held back would reach a stage across sensors too late, though they were on
         // time.
@@ -171,6 +183,9 @@ private:
         if (stage.is("FLAG")) return bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
         if (stage.is("ARBITRATE")) return bind_arbitrate(stage);
         if (stage.is("VIRTUALIZE")) return bind_virtualize(stage[0]);
+        if (stage.find("AT SOURCE") != nullptr && trunk_ != nullptr)
+            return Error{"bad_option", "AT SOURCE is about the query's own FROM, and not the other side of a JOIN"};
+        if (stage.is("COMPRESS")) return bind_compress(stage, scope(), prefix, *plan_);
         if (stage.is("SAMPLE")) return bind_sample(stage, prefix, *plan_);
         if (stage.is("RESAMPLE")) return bind_resample(stage, *plan_);
         if (stage.is("SPECTRUM")) return bind_spectrum(stage, scope(), prefix, *plan_);
@@ -322,6 +337,7 @@ private:
     const Plan* trunk_;
     bool crosses_sensors_;
     size_t last_watermark_stage_ = 0;  // The offset in the script of the last stage that waits for the watermark.
+    size_t last_reading_stage_ = 0;    // Likewise, of the last that needs the readings which a line stands for.
     std::string source_name_;
     std::shared_ptr<Plan> plan_;
     std::shared_ptr<const StreamSpec> unmeasured_;
@@ -369,7 +385,7 @@ Status check_sink(const Syntax& name, const QuerySpec& query, const Catalog& cat
 Result<std::pair<QuerySpec, std::shared_ptr<Plan>>> bind_training_rows(const Syntax& rows, const BindContext& context) {
     QueryContext shared{context};
     PipelineBinder binder(shared, nullptr);
-    binder.cross_sensors();
+    binder.train();
     DECANT_LET(plan, binder.bind(rows));
     return std::pair(QuerySpec{"", "", binder.source_name(), plan, shared.joined, {}, shared.models}, plan);
 }

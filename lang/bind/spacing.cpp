@@ -18,6 +18,19 @@ Result<bool> uses_second(const Syntax& stage, const std::vector<std::string>& na
     return name == names[1];
 }
 
+// The parameter of a second band has a 2 after `name`.
+Result<std::vector<Band>> bind_bands(const Syntax& stage, const Scope& scope, const std::string& name, Plan& plan) {
+    std::vector<Band> bands;
+    for (const Syntax& band : stage.children) {
+        if (!band.is("band")) continue;
+        DECANT_LET(column, bind_column(band[0], scope));
+        const std::string parameter = name + (bands.empty() ? "" : std::to_string(bands.size() + 1));
+        DECANT_LET(width, bind_rate(band[1], {parameter, Tunable::Unit::value}, plan.tunables));
+        bands.push_back({column, width});
+    }
+    return bands;
+}
+
 }  // namespace
 
 Status bind_resample(const Syntax& stage, Plan& plan) {
@@ -40,14 +53,15 @@ Status bind_deduplicate(const Syntax& stage, const Scope& scope, Plan& plan) {
 Status bind_deadband(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan) {
     const Syntax* limit = stage.find("HEARTBEAT");
     DECANT_LET(heartbeat, limit != nullptr ? bind_duration((*limit)[0]) : Result<Duration>(0));
-    std::vector<Band> bands;
-    for (const Syntax& band : std::span(stage.children).first(stage.children.size() - (limit != nullptr ? 1 : 0))) {
-        DECANT_LET(column, bind_column(band[0], scope));
-        const std::string parameter = prefix + "width" + (bands.empty() ? "" : std::to_string(bands.size() + 1));
-        DECANT_LET(width, bind_rate(band[1], {parameter, Tunable::Unit::value}, plan.tunables));
-        bands.push_back({column, width});
-    }
+    DECANT_LET(bands, bind_bands(stage, scope, prefix + "width", plan));
     return add_deadband(plan, bands, heartbeat);
+}
+
+Status bind_compress(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan) {
+    const Syntax* limit = stage.find("MAX DELAY");
+    DECANT_LET(max_delay, limit != nullptr ? bind_duration((*limit)[0]) : Result<Duration>(0));
+    DECANT_LET(bands, bind_bands(stage, scope, prefix + "tolerance", plan));
+    return add_compress(plan, bands, max_delay);
 }
 
 Status bind_spectrum(const Syntax& stage, const Scope& scope, const std::string& prefix, Plan& plan) {
@@ -58,6 +72,7 @@ Status bind_spectrum(const Syntax& stage, const Scope& scope, const std::string&
 
 Status bind_sample(const Syntax& stage, const std::string& prefix, Plan& plan) {
     DECANT_LET(rate, bind_rate(stage[0], {prefix + "rate", Tunable::Unit::share}, plan.tunables));
+    if (stage.find("AT SOURCE") != nullptr) return add_sample_at_source(plan, rate);
     DECANT_LET(keeps_mean, uses_second(stage, {"random", "mean"}));
     add_sample(plan, {rate, keeps_mean});
     return Ok{};

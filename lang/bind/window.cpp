@@ -78,7 +78,7 @@ Result<double> bind_setting(const Syntax& node, Tunable::Unit unit) {
         constexpr double widest = 1e15;
         DECANT_LET(width, bind_number(node));
         if (width <= widest) return width;
-        return Error{"bad_number", fmt::format("a deadband is {} at most", widest), "", node.span};
+        return Error{"bad_number", fmt::format("a deadband or a tolerance is {} at most", widest), "", node.span};
     }
     if (unit != Tunable::Unit::share) {
         DECANT_LET(length, bind_length(node, unit == Tunable::Unit::rows));

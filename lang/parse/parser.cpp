@@ -67,11 +67,13 @@ constexpr auto window_def =
 constexpr auto items_def = branch("items", list(branch("item", expression >> -(lit("AS") >> name))));
 constexpr auto names = list(name);
 constexpr auto source = name | branch("brackets", bracketed(pipeline >> -clause("QUALITY", quality_window)));
-constexpr auto spacing_def = clause("SAMPLE", size >> -method) |
-                             clause("RESAMPLE", clause("EVERY", duration) >> -clause("MAX GAP", duration) >> -method) |
-                             clause("DEDUPLICATE", -clause("ON", bracketed(names)) >> -clause("WITHIN", amount)) |
-                             clause("SPECTRUM", name >> window) |
-                             clause("DEADBAND", list(branch("band", name >> size)) >> -clause("HEARTBEAT", duration));
+constexpr auto spacing_def =
+    clause("SAMPLE", size >> -(word("AT SOURCE") | method)) |
+    clause("COMPRESS", list(branch("band", name >> lit("WITHIN") >> size)) >> -clause("MAX DELAY", duration)) |
+    clause("RESAMPLE", clause("EVERY", duration) >> -clause("MAX GAP", duration) >> -method) |
+    clause("DEDUPLICATE", -clause("ON", bracketed(names)) >> -clause("WITHIN", amount)) |
+    clause("SPECTRUM", name >> window) |
+    clause("DEADBAND", list(branch("band", name >> size)) >> -clause("HEARTBEAT", duration));
 
 constexpr auto rejection = clause("REJECT", word("OUTLIERS") | (number >> lit("SIGMA")));
 constexpr auto cleaning_def = clause("POINT", expression >> -word("ELSE NULL")) |
@@ -88,15 +90,16 @@ constexpr auto pipeline_def = nested(clause("FROM", source >> *stage));
 constexpr x3::rule<class GoalClause> goal_clause = "goal";
 
 constexpr auto term = branch("term", name >> -bracketed(name));
-constexpr auto limit = branch("limit", term >> (word("<=") | word(">=") | unlisted(comparator)) >>
-                                           (duration | percentage | signed_number) >> -clause("/", name));
+constexpr auto limit = branch(
+    "limit", term >> (word("<=") | word(">=") | unlisted(comparator)) >> (duration | percentage | signed_number) >>
+                 -branch("unit", unlisted(word("GB") | word("MB") | word("KB"))) >> -clause("/", name));
 constexpr auto objective = branch("objective", (number >> lit("*") >> term) | (term >> -(lit("*") >> number)));
 constexpr auto goal_clause_def =
     clause("REQUIRE", unlisted(lit("NONE")) | list(limit)) |
     branch("MINIMIZE",
            (lit("MINIMIZE") | unlisted(lit("MINIMISE"))) >>
                (unlisted(lit("NONE")) | clause("PARETO", bracketed(list(objective))) | objective % lit("+"))) |
-    clause("TUNE", +(method | clause("MODE", name) | clause("PARTITION", duration)));
+    clause("TUNE", +(method | clause("MODE", name) | clause("PARTITION", duration) | word("PER SENSOR")));
 
 constexpr auto history = clause("HISTORY", duration | word("NONE"));
 constexpr auto query = name >> lit("AS") >> pipeline >>
@@ -159,7 +162,8 @@ constexpr auto statement_def =
                        word("MODELS") | clause("MODEL", name) | clause("SENSORS", -name) | clause("QUALITY", name) |
                        clause("FRONT", name) | clause("CALIBRATION", name)) |
     clause("EXPLAIN", name) | clause("SAVE MODEL", name >> lit("TO") >> string) | past | clause("FLUSH", name) |
-    word("CHECKPOINT") | unlisted(word("BACKUP") | clause("FEED", name) | clause("SCRIPT", string));
+    word("CHECKPOINT") |
+    unlisted(word("BACKUP") | clause("FEED", name) | clause("SCRIPT", string) | clause("TUNER", string));
 
 BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, arguments, spacing, cleaning,
                     goal_clause, stream, model, past, statement)

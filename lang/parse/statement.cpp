@@ -76,6 +76,7 @@ Body body_of(const Syntax& node, const ScriptText& script) {
     if (node.is("FLUSH")) return Flush{node[0]};
     if (node.is("FEED")) return Feed{node[0]};
     if (node.is("SCRIPT")) return Script{node[0].text};
+    if (node.is("TUNER")) return Tuner{node[0].text};
     check(node.is("CHECKPOINT"), "each statement of the grammar has a type");
     return Checkpoint{};
 }

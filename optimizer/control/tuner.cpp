@@ -1,306 +1,286 @@
+// The values that a query runs with.
 #include "optimizer/control/tuner.h"
-
-#include <cmath>
-#include <fmt/format.h>
 
 namespace decant {
 namespace {
 
-// With fewer rows, the share that keeps a limit means nothing.
-constexpr double fewest_rows = 10;
 constexpr size_t slices_for_spacing = 8;  // About one partition's worth.
 
-Duration duration_of(double seconds) {
-    return static_cast<Duration>(std::min(seconds, to_seconds(longest_duration)) * second);
+// Nothing is to be found where only bands are tuned, and all that is asked of them is to be narrow.
+bool is_plain(const Graph& graph, const Goal& goal) {
+    const auto wants_narrow = [](const Objective& one) {
+        return one.term.aspect == Aspect::error || one.term.aspect == Aspect::accuracy;
+    };
+    const auto is_band = [](const Tunable& tunable) { return tunable.unit == Tunable::Unit::value; };
+    return goal.limits.empty() && !goal.objectives.pareto && std::ranges::all_of(goal.objectives.terms, wants_narrow) &&
+           (goal.objectives.terms.empty() || std::ranges::all_of(graph.plan().tunables, is_band));
 }
 
 }  // namespace
 
-Tuner::Tuner(Pipeline& live, Goal goal, std::function<Time()> now)
+Tuner::Tuner(Pipeline& live, Allowance& allowance, Goal goal, std::function<Time()> now)
     : live_(live),
+      allowance_(allowance),
       graph_(std::make_shared<Graph>(live.plan())),
-      monitor_(live.plan()->level, std::move(now)),
-      pinned_(live.plan()->tunables.size()) {
-    live_.watch(live_.gauges().size() - 1, monitor_);
+      monitor_(*graph_, live, std::move(now)),
+      pacer_(live, allowance),
+      pinned_(live.plan()->tunables.size()),
+      knobs_(*graph_, pinned_),
+      wanted_(live.parameters()) {
     set_goal(std::move(goal));
 }
 
-Tuner::~Tuner() {
-    live_.unwatch(live_.gauges().size() - 1, monitor_);
+void Tuner::set_goal(Goal goal) {
+    const bool was_per_sensor = goal_.options.per_sensor;
+    sleep_.reset();
+    goal_ = std::move(goal);
+    monitor_.follow(goal_);
+    before_swap_.assign(goal_.limits.size(), std::nullopt);
+    calibration_ = {.rows_per_reach = calibration_.rows_per_reach, .spacing_s = calibration_.spacing_s};
+    front_.clear();
+    rearrange();
+    if (!was_per_sensor || goal_.options.per_sensor) return;
+    Parameters shared{0, wanted_.values};
+    for (const auto& [key, values] : wanted_.own) shared.own[key] = {};
+    want(shared, {"set", "the query is no longer tuned per sensor"}, Pipeline::Step::swap);
 }
 
-void Tuner::set_goal(Goal goal) {
-    budgets_ = collect(goal.limits, [&](const Limit& limit) {
-        const auto same = std::ranges::find(goal_.limits, limit.text(), &Limit::text);
-        return same == goal_.limits.end() ? Budget() : budgets_[static_cast<size_t>(same - goal_.limits.begin())];
-    });
-    goal_ = std::move(goal);
-    monitor_.follow(goal_.limits);
-    if (goal_.empty() || pinned_.empty())
+// Shares the goal out among the parts.
+void Tuner::rearrange() {
+    knobs_ = Knobs(*graph_, pinned_);
+    searched_goal_ = {{}, goal_.objectives, goal_.options};
+    searched_limits_.clear();
+    const bool paces = !knobs_.empty() && !goal_.objectives.pareto && !recording_only_;
+    for (size_t i = 0; i < goal_.limits.size(); ++i) {
+        if (paces && goal_.limits[i].is_total()) continue;
+        searched_goal_.limits.push_back(goal_.limits[i]);
+        searched_limits_.push_back(i);
+    }
+    const size_t sleep = graph_->sleep_parameter();
+    const bool has_others = pinned_.size() > (sleep != Quantity::not_tuned ? 1U : 0U);
+    if (goal_.empty() || !has_others || (paces && !caps().limits.empty() && is_plain(*graph_, searched_goal_)))
         mirror_.reset();
     else if (!mirror_)
         mirror_ = std::make_unique<Mirror>(*graph_, live_);
-    calibration_ = {.rows_per_reach = calibration_.rows_per_reach};
-    front_.clear();
+    if (sleep == Quantity::not_tuned || goal_.empty() || pinned_[sleep] || paused_ || recording_only_)
+        sleep_.reset();
+    else if (!sleep_)
+        sleep_.emplace(*graph_, live_, goal_);
+    pacer_.beat_with_stream(sleep_.has_value());
+
+    // With no search, all that is not paced goes back to where it rests.
+    if (is_paced() && !mirror_) {
+        const ParameterValues resting = goal_.objectives.terms.empty()
+                                            ? resting_values(*graph_)
+                                            : collect(graph_->plan().tunables, &Tunable::lowest);
+        if (level_ == 0) level_ = knobs_.saving_of(live_.parameters().values) / knobs_.greatest_saving();
+        for (size_t i = 0; i < pinned_.size(); ++i)
+            if (!pinned_[i] && i != sleep) wanted_.values[i] = resting[i];
+    } else if (!is_paced()) {
+        level_ = 0;
+        wanted_ = live_.parameters();
+    }
+    const bool guards = !searched_limits_.empty() && searched_limits_.front() == 0 && mirror_;
+    ceiling_ = guards ? level_ : 1;
+    allowance_.want_bytes(
+        std::ranges::any_of(terms_of(goal_), [](const Term& term) { return term.aspect == Aspect::bytes; }));
     reset_rounds();
 }
 
-void Tuner::reset_rounds() {
-    last_ = {};
-    rollback_guard_.reset();
-    margin_factor_ = 1;
-    under_way_ = false;
-    due_ = wants_search_ = true;
-    dwell_until_ = min_time;
+Caps Tuner::caps() const {
+    Caps caps;
+    std::ranges::copy_if(goal_.limits, std::back_inserter(caps.limits), &Limit::is_total);
+    if (caps.limits.empty()) return caps;
+    // To drop a row would break a tolerance that is not the tuner's to widen.
+    const auto is_fixed = [&](const Rate& band) { return !band.tuned() || pinned_[band.parameter]; };
+    caps.are_hard = !paused_ && !recording_only_ && std::ranges::count(pinned_, std::optional<double>()) > 0 &&
+                    std::ranges::none_of(graph_->nodes(), [&](const Node& node) {
+                        return std::ranges::any_of(node.effect().bands, is_fixed);
+                    });
+    return caps;
 }
 
 void Tuner::pin(const std::map<size_t, double>& values, const std::string& cause) {
-    ParameterValues wanted = live_.parameters().values;
-    for (const auto& [parameter, value] : values) pinned_[parameter] = wanted[parameter] = value;
-    swap(wanted, cause, "pinned until RESET");
-    reset_rounds();
+    Parameters wanted = wanted_;
+    for (const auto& [parameter, value] : values) {
+        pinned_[parameter] = wanted.values[parameter] = value;
+        for (auto& [key, own] : wanted.own) own[parameter] = value;
+    }
+    knobs_ = Knobs(*graph_, pinned_);
+    want(wanted, {cause, "pinned until RESET"}, Pipeline::Step::swap);
+    rearrange();
 }
 
 void Tuner::free(const std::vector<size_t>& parameters) {
     for (const size_t parameter : parameters) pinned_[parameter].reset();
-    reset_rounds();
+    rearrange();
 }
 
 void Tuner::pause(bool paused) {
     paused_ = paused;
-    reset_rounds();
+    rearrange();
+}
+
+void Tuner::resume_with(const Parameters& changed, const std::vector<uint8_t>& pinned) {
+    const Parameters& running = live_.parameters();
+    const bool is_new = changed.values != running.values;
+    const Time settled = is_new ? settled_after(genome(), running.values, changed.values) : min_time;
+    check(static_cast<bool>(live_.apply({running.epoch, changed.values, changed.own},
+                                        is_new ? Pipeline::Step::swap : Pipeline::Step::small)),
+          "only valid values are resumed");
+    if (settled != min_time) monitor_.restart(settled_from_ = settled);
+    std::vector<std::optional<double>> pins(pinned_.size());
+    for (size_t i = 0; i < std::min(pins.size(), pinned.size()); ++i)
+        if (pinned[i] != 0) pins[i] = changed.values[i];
+    update_own(wanted_.own, changed.own);
+    if (!is_new && pins == pinned_) return reset_rounds();
+    pinned_ = std::move(pins);
+    wanted_.values = changed.values;
+    level_ = 0;
+    rearrange();
 }
 
 void Tuner::record_only() {
     recording_only_ = true;
+    goal_.options.per_sensor = false;
+    rearrange();
     if (!mirror_ && !pinned_.empty()) mirror_ = std::make_unique<Mirror>(*graph_, live_);
 }
 
-bool Tuner::can_tune() const {
-    return mirror_ && !paused_ && !recording_only_ && std::ranges::count(pinned_, std::optional<double>()) > 0;
+std::vector<std::optional<double>> Tuner::fixed_in_rounds() const {
+    std::vector<std::optional<double>> fixed = pinned_;
+    if (const size_t sleep = graph_->sleep_parameter(); sleep != Quantity::not_tuned)
+        fixed[sleep] = wanted_.values[sleep];
+    // A quality window is the sink's, and so the same for all sensors.
+    for (const Field& field : graph_->plan().output.schema.fields)
+        for (const size_t parameter : field.quality_window.parameters)
+            if (goal_.options.per_sensor) fixed[parameter] = wanted_.values[parameter];
+    return fixed;
 }
 
 Genome Tuner::genome() const {
-    return {*graph_, mirror_->history(slices_for_spacing).whole().spacings_s(), pinned_};
-}
-
-double Tuner::longest_reach_s(const Genome& genome) const {
-    ParameterValues values;
-    for (const Tunable& tunable : graph_->plan().tunables)
-        values.push_back(tunable.unit == Tunable::Unit::share ? tunable.lowest : tunable.highest);
-    return genome.describe(values).reach_s;
-}
-
-// Four partitions for the longest setting, so that an ALTER need not wait. But fresh memory costs ingest more than the
-// copying does, so in a hurry it is four for twice the present one. A front needs all settings at once.
-Duration Tuner::history_wanted(Duration needed, Duration longest) const {
-    if (recording_only_) return longest_duration;
-    const bool is_sparing = high_rate_ && mirror_->one_in() > 1 && !goal_.objectives.pareto;
-    return 4 * (is_sparing ? std::min(2 * needed, longest) : longest);
+    if (mirror_ && mirror_->length() > 0)
+        return {*graph_, mirror_->history(slices_for_spacing).whole().spacings_s(), fixed_in_rounds()};
+    const auto spacing_s = [&](size_t tap) {
+        Duration spacing = graph_->nodes()[tap].source->fixed_period();
+        for (size_t node = graph_->nodes()[tap].first; node <= tap; ++node)
+            if (const WindowSpec& window = graph_->nodes()[node].effect().window; window.longest() > 0)
+                spacing = window.hop > 0 ? window.hop : window.longest();
+        return spacing > 0 ? to_seconds(spacing) : 1;
+    };
+    return {*graph_, collect(graph_->taps(), spacing_s), fixed_in_rounds()};
 }
 
 void Tuner::step(size_t most_bytes) {
-    if (!mirror_ || !mirror_->take_cut() || mirror_->length() == 0) return;
+    const auto running = [&] {
+        const ParameterValues& values = live_.parameters().values;
+        // Where sensors have their own values, the level is all that they share.
+        const double saving = wanted_.own.empty() ? knobs_.saving_of(values) : level_ * knobs_.greatest_saving();
+        return Pacer::Running{saving, genome().describe(values).reach_s,
+                              knobs_.are_regular() && graph_->sleep() == no_node};
+    };
+    is_beat_ = pacer_.step(running) || is_beat_;
+    step_rounds(most_bytes);
+}
+
+void Tuner::steer(bool is_replay) {
+    // After an ALTER, the goal in a replay is not the one that was in force.
+    if (std::exchange(is_beat_, false) && is_paced() && (!is_replay || caps().is_like(allowance_.caps()))) {
+        if (const std::optional<Pacer::Turn> turn = pacer_.turn(knobs_, level_, ceiling_)) {
+            const bool widens = turn->level > std::exchange(level_, turn->level);
+            want(wanted_, {widens ? "requirement" : "slack", turn->detail}, Pipeline::Step::small);
+        }
+    }
+    if (is_replay) return;
+    if (sleep_) take_sleep_orders();
+    if (!wanted_.own.empty() && monitor_.clock() >= next_sweep_) forget_sensors();
+}
+
+void Tuner::take_sleep_orders() {
+    const size_t parameter = graph_->sleep_parameter();
+    std::vector<SleepControl::Order> orders = sleep_->take_orders(wanted_);
+    if (orders.empty()) return;
+    Parameters wanted{0, wanted_.values};
+    SwapReason shared;
+    std::map<std::string, SwapReason> reasons;
+    for (SleepControl::Order& order : orders) {
+        if (order.is_repeat) {
+            const double rate = (order.key ? live_.parameters().of(*order.key) : live_.parameters().values)[parameter];
+            changes_.push_back({monitor_.clock(), parameter, rate, rate, order.reason, order.key});
+            continue;
+        }
+        (order.key ? wanted.own[*order.key] = wanted_.of(*order.key) : wanted.values)[parameter] = order.rate;
+        (order.key ? reasons[*order.key] : shared) = std::move(order.reason);
+    }
+    want(wanted, shared, Pipeline::Step::small, reasons);
+}
+
+// A device hears that it is to go back to the query's period, as any new one would have.
+void Tuner::forget_sensors() {
+    if (monitor_.clock() == min_time) return;
+    next_sweep_ = monitor_.clock() + graph_->plan().input.timing.sweep_period();
+    Parameters wanted{0, wanted_.values};
+    for (const auto& [key, values] : wanted_.own)
+        if (sleep_ ? sleep_->has_forgotten(key) : graph_->sleep() == no_node && monitor_.has_forgotten(key))
+            wanted.own[key] = {};
+    if (!wanted.own.empty())
+        want(wanted, {"forgotten", "the sensor has been silent for FORGET AFTER"}, Pipeline::Step::small);
+}
+
+// The old window ends, and a short one follows it.
+Time Tuner::settled_after(const Genome& genome, const ParameterValues& from, const ParameterValues& to) const {
+    if (monitor_.clock() == min_time) return min_time;
+    const Setting after = genome.describe(to);
+    return monitor_.clock() + graph_->plan().input.timing.lateness +
+           duration_of(genome.describe(from).reach_s + after.reach_s + after.lead_s);
+}
+
+void Tuner::note_changes(const ParameterValues& from, const ParameterValues& to, const SwapReason& reason,
+                         const std::optional<std::string>& key) {
+    for (size_t i = 0; i < to.size(); ++i)
+        if (to[i] != from[i]) changes_.push_back({monitor_.clock(), i, from[i], to[i], reason, key});
+}
+
+void Tuner::want(const Parameters& wanted, const SwapReason& reason, Pipeline::Step step,
+                 const std::map<std::string, SwapReason>& reasons) {
     const Genome genes = genome();
-    const Setting running = genes.describe(live_.parameters().values);
-    const auto length_for = [&](double reach_s) { return partition_length(goal_.options, reach_s, calibration_); };
-    const Duration length = length_for(running.reach_s);
-    const Duration longest = std::min(length_for(longest_reach_s(genes)), longest_duration / 4);
-    const Duration needed =
-        recording_only_ ? longest : length_for(std::max(running.reach_s, calibration_.wanted_reach_s));
-    mirror_->trim(2 * needed, history_wanted(needed, longest), most_bytes);
-    const Duration near_term = std::min(length, std::max(mirror_->length(), duration_of(6 * running.reach_s)));
-    mirror_->set_cut_interval(recording_only_ ? std::max(mirror_->length() / 32, goal_.options.partition / 2)
-                                              : near_term / 8);
-    check_rollback();
-    update_budgets();
-    due_ = due_ || is_due(running, near_term);
-}
-
-void Tuner::update_budgets() {
-    constexpr size_t slices_for_sensors = 4;
-    if (mirror_->length() == 0) return;
-    const uint64_t rows = live_.gauges().back().rows();
-    values_sent_ += static_cast<double>(rows - std::exchange(rows_counted_, rows)) *
-                    graph_->plan().output.schema.values_per_row(live_.parameters().values);
-    double sensors = 0;
-    if (graph_->plan().input.timing.clock_per_sensor) {
-        const History recent = mirror_->history(slices_for_sensors);
-        for (const auto& slice : recent.taps.front())
-            sensors = std::max(sensors, slice->sensors * static_cast<double>(mirror_->one_in()));
+    const Parameters& running = live_.parameters();
+    const auto paced = [&](const ParameterValues& values) {
+        return level_ > 0 ? knobs_.at_least(level_, values, genes) : values;
+    };
+    Parameters next{running.epoch, paced(wanted.values)};
+    const bool is_new = next.values != running.values;
+    const size_t changes = changes_.size();
+    note_changes(running.values, next.values, reason, std::nullopt);
+    for (const auto& [key, values] : wanted.own) {
+        const ParameterValues own = values.empty() ? next.values : paced(values);
+        const ParameterValues& before = running.of(key);
+        if (!values.empty() && own == before && running.own.contains(key)) continue;
+        const auto its_reason = reasons.find(key);
+        note_changes(before, own, its_reason != reasons.end() ? its_reason->second : reason, key);
+        own_changes_[key] = next.own[key] = values.empty() ? values : own;
+        if (step == Pipeline::Step::swap && !is_new && own != before)
+            monitor_.restart(key, settled_after(genes, before, own));
     }
-    for (size_t i = 0; i < budgets_.size(); ++i)
-        budgets_[i].update(goal_.limits[i], mirror_->end(), values_sent_, sensors);
-}
-
-std::vector<double> Tuner::live_figures() const {
-    return collect(goal_.limits, [&](const Limit& limit) {
-        const Compliance standing = limit.term.is_of_rows() ? monitor_.standing(limit, settled_from_) : Compliance();
-        const bool is_clear = standing.rows >= 2 * fewest_rows || (standing.rows > 0 && standing.kept == 0);
-        return is_clear ? standing.figure : null_real;
-    });
-}
-
-// A round is due twice in a partition's time, and sooner while a limit is broken that may yet be kept.
-bool Tuner::is_due(const Setting& running, Duration length) const {
-    if (last_round_ == min_time || mirror_->end() < last_round_) return true;
-    const std::vector<double> live = live_figures();
-    bool urgent = last_.expects.size() < live.size();
-    for (size_t i = 0; i < live.size() && !urgent; ++i)
-        urgent = !is_null(live[i]) && !goal_.limits[i].is_kept_by(live[i]) && !last_.infeasible[i];
-    return mirror_->end() - last_round_ >= std::max(duration_of(running.reach_s), urgent ? 0 : length / 2);
-}
-
-RoundInput Tuner::round_input() const {
-    std::vector<double> shares;
-    const auto rows_at = [&](size_t node) { return static_cast<double>(gauge_at(node).rows()); };
-    for (const Node& node : graph_->nodes())
-        shares.push_back(node.in_head() ? rows_at(shares.size()) / std::max(1.0, rows_at(node.tap)) : 0);
-    return {graph_, goal_,        live_.parameters(), pinned_,       mirror_->history(),
-            shares, calibration_, live_figures(),     tally_.rounds, margin_factor_};
-}
-
-std::optional<RoundInput> Tuner::start_round() {
-    constexpr uint64_t rounds_to_a_search = 16;  // It searches this often even if the forecast promises nothing.
-    if (!due_ || under_way_ || !can_tune() || mirror_->length() == 0) return std::nullopt;
-    due_ = false;
-    under_way_ = true;
-    last_round_ = mirror_->end();
-    RoundInput next = round_input();
-    next.thorough = wants_search_ || rounds_since_search_ >= rounds_to_a_search ||
-                    goal_.options.method != TuningOptions::Method::guided;
-    for (const Budget& budget : budgets_) next.savings.push_back(budget.saving());
-    next.is_dwelling = mirror_->end() < dwell_until_;
-    next.history_grows =
-        !mirror_->is_full() && (goal_.options.partition == 0 || mirror_->length() < 2 * goal_.options.partition);
-    return next;
-}
-
-std::optional<RoundInput> Tuner::survey() {
-    if (mirror_) mirror_->cut();
-    if (!mirror_ || mirror_->length() == 0) return std::nullopt;
-    RoundInput whole = round_input();
-    whole.uses_all = true;
-    return whole;
-}
-
-void Tuner::finish_round(RoundResult result) {
-    under_way_ = false;
-    tally_.replays += result.replays;
-    if (result.replays == 0) return;
-    ++tally_.rounds;
-    tally_.partition = result.partition;
-    tally_.mode = result.mode.value_or(tally_.mode);
-    rounds_since_search_ = result.mode ? 0 : rounds_since_search_ + 1;
-    wants_search_ = wants_search_ && !result.mode;
-    // A front that was found on little data lacks the long settings.
-    if (goal_.objectives.pareto && !mirror_->is_full() && mirror_->length() < 3 * result.partition)
-        wants_search_ = true;
-    calibration_ = result.calibration;
-    if (result.mode) front_ = std::move(result.front);
-    last_ = std::move(result);
-    if (!last_.proposal || last_.proposal->epoch != live_.parameters().epoch) return;
-
-    RollbackGuard guard{live_.parameters().values, {}, min_time};
-    const std::vector<double> live = live_figures();
-    for (size_t i = 0; i < live.size(); ++i)
-        if (last_.expects[i] && !is_null(live[i]) && goal_.limits[i].is_kept_by(live[i])) guard.limits.push_back(i);
-    swap(last_.proposal->values, last_.cause, last_.detail);
-    dwell_until_ = std::max(settled_from_, last_round_) + (last_.partition / 2);
-    guard.until = dwell_until_ + (last_.partition / 2);
-    rollback_guard_ = std::move(guard);
-}
-
-void Tuner::swap(const ParameterValues& values, const std::string& cause, const std::string& detail) {
-    const Parameters before = live_.parameters();
-    if (values == before.values) return;
-    check(static_cast<bool>(live_.apply({before.epoch, values})), "only values in range are proposed");
-    ++tally_.swaps;
-    for (size_t i = 0; i < values.size(); ++i)
-        if (values[i] != before.values[i])
-            changes_.push_back({monitor_.clock(), i, before.values[i], values[i], cause, detail});
-    if (!mirror_ || mirror_->length() == 0 || monitor_.clock() == min_time) return;
-    // The old window ends, and a short one follows it.
-    const Genome genes = genome();
-    const Setting after = genes.describe(values);
-    settled_from_ = monitor_.clock() + graph_->plan().input.timing.lateness +
-                    duration_of(genes.describe(before.values).reach_s + after.reach_s + after.lead_s);
-}
-
-void Tuner::check_rollback() {
-    constexpr double largest_margin_factor = 8;  // Each rollback doubles the margins, up to this factor.
-    if (!rollback_guard_) return;
-    const RollbackGuard trial = *rollback_guard_;
-    for (const size_t i : trial.limits) {
-        const Limit& limit = goal_.limits[i];
-        const Compliance standing = monitor_.standing(limit, settled_from_);
-        // Twice the share that may miss, and more than chance would add.
-        const double allowed = 2 * (1 - required_share) * standing.rows;
-        if (standing.rows - standing.kept < allowed + (3 * std::sqrt(allowed)) + 2) continue;
-        swap(trial.before, "rollback",
-             fmt::format("{} was kept before the swap, and is at {} after it", limit.text(),
-                         limit.figure_text(standing.figure)));
-        rollback_guard_.reset();
-        margin_factor_ = std::min(2 * margin_factor_, largest_margin_factor);
-        // The mirror now has the rows that told against it, so one more try may follow at once.
-        dwell_until_ = mirror_->end() + duration_of((margin_factor_ - 2) * to_seconds(tally_.partition) / 2);
-        due_ = true;
-        return;
+    if (&wanted != &wanted_) {
+        wanted_.values = wanted.values;
+        update_own(wanted_.own, wanted.own);
     }
-    if (mirror_->end() < trial.until) return;
-    rollback_guard_.reset();
-    margin_factor_ = std::max(1.0, margin_factor_ / 2);
-}
+    if (!is_new && next.own.empty()) return;
 
-const Gauge& Tuner::gauge_at(size_t node) const {
-    const Graph::Place place = graph_->in_whole(live_, node);
-    return place.pipeline.gauges()[place.gauge];
-}
-
-std::vector<double> Tuner::rows_per_second() const {
-    std::vector<double> rates(graph_->nodes().size());
-    for (size_t node = 0; node < rates.size(); ++node) rates[node] = gauge_at(node).rows_per_second();
-    return rates;
-}
-
-std::string Tuner::reason_for(size_t limit) const {
-    if (pinned_.empty()) return "the query has no AUTO to tune";
-    if (paused_) return "tuning is paused";
-    if (!can_tune()) return "every AUTO is pinned";
-    if (const Duration set = goal_.options.partition;
-        set > 0 && last_.expects.empty() && mirror_->length() > 0 &&
-        overreach(genome().describe(live_.parameters().values), to_seconds(set)) > 0)
-        return "the PARTITION is too short for three results";
-    if (const auto& figures = last_.chosen.figures;
-        limit < figures.size() && !std::isfinite(figures[limit].usual) && !monitor_.is_early())
-        return is_null(figures[limit].usual) ? "the recent rows have no value"
-                                             : "too many rows have no bound at all, as those of a stuck sensor";
-    if (limit >= last_.infeasible.size() || !last_.infeasible[limit]) return {};
-    const bool gives_way = limit > 0 && std::ranges::count(last_.expects, true) > 0;
-    const char* bound = mirror_->is_full() ? "that the mirror has room for" : "in range";
-    if (goal_.options.partition > 0) bound = "that fits the PARTITION";
-    return fmt::format("on the present data no setting {} keeps it{}, so the closest runs", bound,
-                       gives_way ? " beside the limits before it" : "");
-}
-
-LimitReport Tuner::report(size_t limit) const {
-    const Limit& wanted = goal_.limits[limit];
-    Compliance standing;
-    if (wanted.term.is_of_rows()) {
-        if (is_feed_silent()) return {standing, TuningStatus::unmet, "every sensor is silent"};
-        if (monitor_.lacks_values(wanted)) return {standing, TuningStatus::unmet, "the recent rows have no value"};
-        standing = monitor_.standing(wanted);
-    } else if (const std::vector<double> rates = rows_per_second(); !wanted.term.is_flow() || !is_null(rates.back())) {
-        standing.figure = figure_of_plan(wanted.term, *graph_, rates, live_.parameters().values);
+    if (changes_.size() > changes) ++tally_.swaps;
+    const Time settled = settled_after(genes, running.values, next.values);
+    if (is_new && settled != min_time) pacer_.wait_for(to_seconds(settled - monitor_.clock()));
+    // The small steps of the pacer and of sleep come too often for rows to be judged between them.
+    const bool is_large = std::abs(knobs_.saving_of(next.values) - knobs_.saving_of(running.values)) > 0.5 && !sleep_;
+    if (is_new && (step == Pipeline::Step::swap || is_large) && settled != min_time) {
+        for (size_t i = 0; i < goal_.limits.size(); ++i)
+            if (goal_.limits[i].term.is_of_rows() && monitor_.standing(i).rows >= fewest_rows / 2)
+                before_swap_[i] = report(i);
+        monitor_.restart(settled_from_ = settled);
     }
-    const bool kept = wanted.is_kept_by(standing.figure);
-    const bool is_early =
-        wanted.term.is_of_rows() &&
-        (standing.rows < fewest_rows || (!kept && wanted.term.aspect == Aspect::confidence && monitor_.is_early()));
-    if (is_null(standing.figure) || is_early) return {standing, TuningStatus::warming};
-    if (kept) return {standing, TuningStatus::met};
-    const std::string reason = reason_for(limit);
-    return {standing, reason.empty() ? TuningStatus::tuning : TuningStatus::unmet, reason};
+    check(static_cast<bool>(live_.apply(next, is_new ? step : Pipeline::Step::small)),
+          "only values in range are proposed");
 }
 
 }  // namespace decant

@@ -25,6 +25,8 @@ Forecast::Forecast(const Genome& genome, const Goal& goal)
     : graph_(genome.graph()),
       terms_(terms_of(goal)),
       limits_(goal.limits.size()),
+      row_bytes_(goal.row_bytes),
+      error_paths_(terms_.size()),
       rows_(graph_.nodes().size()),
       moved_(rows_.size()),
       rates_(rows_.size()),
@@ -33,6 +35,9 @@ Forecast::Forecast(const Genome& genome, const Goal& goal)
       offsets_(terms_.size(), {0, 0, 0}),
       spreads_(offsets_),
       figures_(terms_.size()) {
+    for (size_t term = 0; term < terms_.size(); ++term)
+        if (terms_[term].aspect == Aspect::error)
+            if (const Result<ErrorPath> path = trace_error(graph_, terms_[term].field)) error_paths_[term] = *path;
     for (size_t index = 0; index < rows_.size(); ++index) {
         const Node& node = graph_.nodes()[index];
         const bool changes_nothing = !node.in_head() && node.effect().kind == Kind::order;
@@ -141,6 +146,8 @@ void Forecast::follow(size_t index, const ParameterValues& values) {
         out.per_s *= crossings / static_cast<double>(effect.bands.size());
         for (size_t band = 0; band < effect.bands.size(); ++band)
             out.columns[effect.banded_fields[band]].accuracy += rate_of(effect.bands[band], values);
+    } else if (effect.kind == Kind::rebuild) {
+        out.per_s = rows_[same_as_[graph_.nodes()[node.input].input]].per_s;
     } else if (effect.kind == Kind::join) {
         const Rows& other = rows_[same_as_[node.other]];
         out.age_s = std::max(out.age_s, other.age_s - (out.span_s / 2));
@@ -261,11 +268,25 @@ void Forecast::anchor(const Setting& setting, const std::vector<Figure>& figures
     }
 }
 
+// A signal that wanders gets as far as the root of the time that a row stands for.
+double Forecast::error_of(size_t term, const ParameterValues& values) const {
+    const ErrorPath& path = error_paths_[term];
+    if (path.band) return path.factor * path.band->in(values);
+    if (!path.is_measured()) return 0;
+    const Rows& rows = rows_[same_as_[path.rows]];
+    const Rows& readings = rows_[same_as_[path.readings]];
+    const double stands_for_s = std::max(rows.span_s, readings.spacing_s * readings.per_s / rows.per_s);
+    return std::sqrt(std::max(0.0, stands_for_s - (0.99 * readings.spacing_s)));
+}
+
 double Forecast::figure_of(size_t term, const ParameterValues& values) const {
     const Term& wanted = terms_[term];
     const Rows& output = rows_[same_as_.back()];
     switch (wanted.aspect) {
         case Aspect::accuracy: return output.columns[wanted.field].accuracy;
+        case Aspect::error:
+            if (error_paths_[term].rule != ErrorPath::Rule::unseen) return error_of(term, values);
+            [[fallthrough]];
         case Aspect::confidence:
             return graph_.plan().level.confidence(output.columns[wanted.field].variance +
                                                   squared(output.columns[wanted.field].lasting));
@@ -273,7 +294,7 @@ double Forecast::figure_of(size_t term, const ParameterValues& values) const {
         case Aspect::amount: return output.columns[wanted.field].amount;
         case Aspect::timeliness: return output.age_s;
         case Aspect::granularity: return output.span_s;
-        default: return figure_of_plan(wanted, graph_, rates_, values, term < limits_);
+        default: return figure_of_plan(wanted, graph_, rates_, values, row_bytes_, term < limits_);
     }
 }
 

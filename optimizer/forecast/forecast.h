@@ -68,13 +68,16 @@ private:
     [[nodiscard]] bool has_moved(size_t index, const ParameterValues& values) const;
     [[nodiscard]] bool is_idle(size_t index) const;
     [[nodiscard]] double drift_s(size_t index, size_t field) const;
+    [[nodiscard]] double error_of(size_t term, const ParameterValues& values) const;
     [[nodiscard]] double figure_of(size_t term, const ParameterValues& values) const;
 
     const Graph& graph_;
     std::vector<Term> terms_;
     size_t limits_;
-    std::vector<size_t> steps_;    // The nodes of the tail that change anything.
-    std::vector<size_t> same_as_;  // By node: the node that holds its rows, if it changes nothing.
+    double row_bytes_;
+    std::vector<ErrorPath> error_paths_;  // By term.
+    std::vector<size_t> steps_;           // The nodes of the tail that change anything.
+    std::vector<size_t> same_as_;         // By node: the node that holds its rows, if it changes nothing.
     std::vector<Rows> rows_;
     std::optional<ParameterValues> predicted_;  // What `rows_` are for; none after `learn`.
     std::vector<uint8_t> moved_;                // By node: the last prediction worked it out anew.

@@ -41,6 +41,7 @@ public:
             case Aspect::confidence: return graph_.plan().level.confidence(output.columns[term.field].variance);
             case Aspect::completeness: return output.columns[term.field].completeness;
             case Aspect::amount: return output.columns[term.field].amount;
+            case Aspect::error: return 0;
             case Aspect::timeliness: return output.age_s;
             case Aspect::granularity: return output.span_s;
             default: break;
@@ -78,6 +79,7 @@ private:
                 }
                 break;
             case Kind::order: best.age_s = std::max(best.age_s, to_seconds(node.source->timing.lateness)); break;
+            case Kind::sleep:
             case Kind::select: select(node, best); break;
             case Kind::thin: thin(node, best); break;
             case Kind::thicken: thicken(range_of(effect.rate), best); break;
@@ -118,7 +120,10 @@ private:
     static void select(const Node& node, NodeBounds& best) {
         if (node.stage->name == "point") return;
         best.spacing_s.highest = unknown;
-        for (NodeBounds::Column& column : best.columns) column.completeness = 1;
+        for (NodeBounds::Column& column : best.columns) {
+            column.completeness = 1;
+            if (node.effect().draws_lines) column.amount = unknown;
+        }
     }
 
     void thin(const Node& node, NodeBounds& best) const {

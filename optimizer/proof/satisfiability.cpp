@@ -93,6 +93,7 @@ const char* cause_for(Aspect aspect) {
         case Aspect::timeliness: return "a row waits for its window, and for the LATENESS";
         case Aspect::granularity: return "the windows are longer than that";
         case Aspect::quality_window: return "QUALITY WINDOW is larger than that";
+        case Aspect::rows: return "even one sensor gives more rows";
         default: return "even one sensor gives more values";
     }
 }

@@ -4,7 +4,8 @@
 
 namespace decant {
 
-double figure_of_row(const Term& term, const Batch& batch, size_t row, const Level& level, Time now) {
+double figure_of_row(const Term& term, ErrorPath::Rule rule, const Batch& batch, size_t row, const Level& level,
+                     Time now) {
     if (term.aspect == Aspect::timeliness) return batch.timeliness_s(row, now);
     if (term.aspect == Aspect::granularity) return batch.span_ns[row] / second;
     const Measurement measurement = batch.columns[term.field].measurement(row);
@@ -12,6 +13,9 @@ double figure_of_row(const Term& term, const Batch& batch, size_t row, const Lev
     if (is_null(measurement.value)) return term.more_is_better() ? 0 : null_real;
     switch (term.aspect) {
         case Aspect::accuracy: return or_unknown(measurement.accuracy);
+        case Aspect::error:
+            if (rule != ErrorPath::Rule::unseen) return rule == ErrorPath::Rule::exact ? 0 : null_real;
+            [[fallthrough]];
         case Aspect::confidence: return or_unknown(level.confidence(measurement.total_variance()));
         case Aspect::completeness: return measurement.completeness;
         default: return measurement.amount;
@@ -27,10 +31,12 @@ double figure_kept_by(double share, const Term& term, std::vector<double>& figur
 }
 
 double figure_of_plan(const Term& term, const Graph& graph, std::span<const double> rows_per_s,
-                      std::span<const double> parameters, bool fixed) {
+                      std::span<const double> parameters, double row_bytes, bool fixed) {
     const std::vector<Node>& nodes = graph.nodes();
     const Schema& output = graph.plan().output.schema;
     if (term.aspect == Aspect::volume) return rows_per_s.back() * output.values_per_row(parameters);
+    if (term.aspect == Aspect::rows) return rows_per_s.back();
+    if (term.aspect == Aspect::bytes) return rows_per_s.back() * row_bytes;
     double total = 0;
     if (term.aspect == Aspect::work) {
         for (size_t node = 0; node < nodes.size(); ++node)

@@ -9,8 +9,8 @@ bool is_tuned(const Stage& stage) {
     const Effect& effect = stage.effect;
     // A MERGE only follows the windows of the stage above it.
     const bool has_tuned_window = effect.kind != Effect::Kind::merge && effect.window.size.tuned();
-    const auto is_auto = [](const Rate& rate) { return rate.parameter != Quantity::not_tuned; };
-    return has_tuned_window || is_auto(effect.rate) || std::ranges::any_of(effect.bands, is_auto) ||
+    const bool has_tuned_rate = effect.kind != Effect::Kind::sleep && effect.rate.tuned();
+    return has_tuned_window || has_tuned_rate || std::ranges::any_of(effect.bands, &Rate::tuned) ||
            (stage.branch && std::ranges::any_of(stage.branch->plan->stages, is_tuned));
 }
 
@@ -57,7 +57,7 @@ std::shared_ptr<Plan> Graph::add(const Plan& plan, const std::vector<size_t>& jo
 }
 
 void Graph::add_stage(const Plan& plan, size_t index, Plan* tail) {
-    static const std::set<std::string> internal{"measure", "order", "group", "compute", "per sensor"};
+    static const std::set<std::string> internal{"measure", "order", "group", "compute", "per sensor", "rebuild"};
     const Stage& stage = plan.stages[index];
     Node node{.source = &plan.input,
               .stage = &stage,
@@ -78,7 +78,26 @@ void Graph::add_stage(const Plan& plan, size_t index, Plan* tail) {
         node.other = nodes_.size() - 1;
     }
     node.lineages = lineages_of(stage, *nodes_[node.input].schema, stage.branch ? nodes_.back().schema : nullptr);
+    if (stage.effect.kind == Effect::Kind::sleep) sleep_ = nodes_.size();
     nodes_.push_back(std::move(node));
+}
+
+bool Graph::is_banded(size_t node) const {
+    using Kind = Effect::Kind;
+    for (node = std::min(node, nodes_.size() - 1); !nodes_[node].in_head(); node = nodes_[node].input) {
+        const Effect& effect = nodes_[node].effect();
+        if (!effect.bands.empty()) return true;
+        if (effect.kind == Kind::windows || effect.kind == Kind::resample || effect.kind == Kind::rebuild) break;
+    }
+    return false;
+}
+
+std::vector<double> resting_values(const Graph& graph) {
+    std::vector<double> values = graph.plan().starting_parameters().values;
+    for (const Node& node : graph.nodes())
+        for (const Rate& band : node.effect().bands)
+            if (node.effect().draws_lines && band.tuned()) values[band.parameter] = band.lowest;
+    return values;
 }
 
 Graph::Place Graph::in_whole(Pipeline& whole, size_t node) const {

@@ -1,6 +1,7 @@
 // A plan with its branches laid flat, and cut in two: the head, on which no parameter has a bearing, and the tail.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -47,6 +48,14 @@ public:
     // The plan of the stages after the taps, whose rows it takes.
     [[nodiscard]] const std::shared_ptr<const Plan>& tail() const { return tail_; }
 
+    // The node of its SAMPLE AT SOURCE, and that one's AUTO, if it has them. No replay can tune it.
+    [[nodiscard]] size_t sleep() const { return sleep_; }
+    [[nodiscard]] size_t sleep_parameter() const {
+        return sleep_ != no_node ? nodes_[sleep_].effect().rate.parameter : Quantity::not_tuned;
+    }
+    // True if a DEADBAND or a COMPRESS in the tail decides when rows leave the node: by default, the query.
+    [[nodiscard]] bool is_banded(size_t node = no_node) const;
+
     // Where a node's rows can be watched.
     struct Place {
         Pipeline& pipeline;
@@ -66,6 +75,28 @@ private:
     std::vector<size_t> taps_;
     std::map<std::vector<size_t>, size_t> head_lengths_;  // In stages, by the path to the pipeline.
     std::shared_ptr<const Plan> tail_;
+    size_t sleep_ = no_node;
 };
+
+// Shows the rows at a place to a function, for as long as it lives. The pipeline must outlive it.
+class Watcher final : public Receiver {
+public:
+    Watcher(Graph::Place place, std::function<void(const Batch&)> take) : place_(place), take_(std::move(take)) {
+        place_.pipeline.watch(place_.gauge, *this);
+    }
+    Watcher(const Watcher&) = delete;
+    Watcher& operator=(const Watcher&) = delete;
+    ~Watcher() override { place_.pipeline.unwatch(place_.gauge, *this); }
+
+    void push(const Batch& batch) override { take_(batch); }
+    void advance(const Progress& /*progress*/) override {}
+
+private:
+    Graph::Place place_;
+    std::function<void(const Batch&)> take_;
+};
+
+// The values that a query with no objective keeps near: those it starts with, but each tolerance at its smallest.
+std::vector<double> resting_values(const Graph& graph);
 
 }  // namespace decant

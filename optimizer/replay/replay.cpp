@@ -2,23 +2,10 @@
 
 #include <cmath>
 
+#include "optimizer/replay/row_figures.h"
+
 namespace decant {
 namespace {
-
-// The share of rows that a search wants within a limit: one point more than the limit itself asks.
-constexpr double cautious_share = 0.96;
-
-struct Mean {
-    double sum = 0;
-    double count = 0;
-
-    void add(double value) {
-        if (!std::isfinite(value)) return;
-        sum += value;
-        ++count;
-    }
-    [[nodiscard]] double value() const { return count > 0 ? sum / count : null_real; }
-};
 
 struct ColumnMeans {
     Mean accuracy, variance, completeness, amount, lasting;
@@ -47,6 +34,7 @@ public:
 
     void advance(const Progress& progress) override { watermark_ = progress.watermark; }
 
+    [[nodiscard]] double kept_rows() const { return static_cast<double>(kept_rows_); }
     [[nodiscard]] double all_rows() const { return static_cast<double>(all_rows_); }
 
     [[nodiscard]] EdgeStats edge(double scale) const {
@@ -101,57 +89,10 @@ private:
     std::vector<ColumnMeans> columns_;
 };
 
-// Collects the figures of the output rows, from the time `from` on.
-class Results final : public Receiver, public RowRejects {
-public:
-    Results(const std::vector<Term>& terms, const Level& level, Time from)
-        : terms_(terms), level_(level), from_(from), figures_(terms.size()) {}
-
-    void push(const Batch& batch) override {
-        for (size_t row = 0; row < batch.size(); ++row) {
-            if (!batch.kept(row) || batch.times[row] < from_) continue;
-            ++rows;
-            for (size_t i = 0; i < terms_.size(); ++i) {
-                const double figure =
-                    terms_[i].is_of_rows() ? figure_of_row(terms_[i], batch, row, level_, min_time) : null_real;
-                if (!is_null(figure)) figures_[i].push_back(figure);
-            }
-        }
-    }
-    void advance(const Progress& /*progress*/) override {}
-    void reject(Reason /*reason*/, const std::function<std::string()>& /*detail*/, const Schema& /*schema*/,
-                const Batch& /*batch*/, size_t /*row*/) override {}
-
-    [[nodiscard]] Figure figure(size_t term) {
-        std::vector<double>& figures = figures_[term];
-        // Rows with no bound must not make the mean look better.
-        constexpr double penalty_of_unbounded = 10;
-        Mean mean;
-        for (const double each : figures) mean.add(each);
-        const double unknown_share = 1 - (mean.count / static_cast<double>(figures.size()));
-        const double usual = figure_kept_by(required_share, terms_[term], figures);
-        Figure figure{mean.count > 0 ? mean.value() * std::lerp(1, penalty_of_unbounded, unknown_share) : usual, usual,
-                      figure_kept_by(cautious_share, terms_[term], figures)};
-        // Counts move in steps, so that a quantile can be far from a limit and still be one unlucky row from it.
-        if (terms_[term].more_is_better() && mean.count > 0) {
-            Mean square;
-            for (const double count : figures) square.add(std::pow(count - figure.mean, 2));
-            figure.cautious =
-                std::min(figure.cautious, std::max(figure.mean / 4, figure.mean - (2 * std::sqrt(square.value()))));
-        }
-        std::erase(figures, unknown);
-        figure.bounded = figure_kept_by(cautious_share, terms_[term], figures);
-        return figure;
-    }
-
-    double rows = 0;
-
-private:
-    const std::vector<Term>& terms_;
-    const Level& level_;
-    Time from_;
-    std::vector<std::vector<double>> figures_;
-};
+// A band passes each sensor's first row of a replay, whatever it is. Among many rows that is half a row too many.
+double without_first_rows(double rows, double sensors) {
+    return rows > sensors ? rows - (sensors * (1 + (sensors / rows)) / 2) : 0;
+}
 
 bool is_worth_probing(const Graph& graph, size_t index, const Setting& setting) {
     const Node& node = graph.nodes()[index];
@@ -166,10 +107,10 @@ bool is_worth_probing(const Graph& graph, size_t index, const Setting& setting) 
 ReplayResult replay(const Graph& graph, const Goal& goal, std::span<const double> head_shares,
                     const Partition& partition, const Setting& setting) {
     const std::vector<Node>& nodes = graph.nodes();
-    const std::vector<Term> terms = terms_of(goal);
     const Time from =
         partition.start + static_cast<Duration>(std::clamp(setting.lead_s, 0.0, partition.seconds()) * second);
-    Results results(terms, graph.plan().level, from);
+    RowFigures results(graph, goal, from);
+    const std::vector<Term>& terms = results.terms;
     auto tail = Pipeline::instantiate(graph.tail(), {0, setting.values}, {}, results, results);
     std::vector<Probe> probes;
     probes.reserve(nodes.size());
@@ -179,20 +120,32 @@ ReplayResult replay(const Graph& graph, const Goal& goal, std::span<const double
         const Graph::Place place = graph.in_tail(**tail, index);
         place.pipeline.watch(place.gauge, probes.back());
     }
+    results.begin(**tail);
     play(graph, partition, **tail);
+    results.end();
 
     const double scale = partition.scale();
     const double measured_s = std::max(partition.seconds() - setting.lead_s - (setting.reach_s / 2), setting.reach_s);
     ReplayResult outcome{{}, {}, results.rows, probes.back().all_rows() / measured_s};
     outcome.edges = collect(probes, [&](const Probe& probe) { return probe.edge(scale); });
-    for (size_t index = 0; index < nodes.size(); ++index)
+    const auto sensors = static_cast<double>(results.keys.table()->size());
+    for (size_t index = 0; index < nodes.size(); ++index) {
         if (nodes[index].in_head() && !graph.is_tap(index))
             outcome.edges[index].rows_per_s = head_shares[index] * outcome.edges[nodes[index].tap].rows_per_s;
+        if (graph.is_banded(index))
+            outcome.edges[index].rows_per_s =
+                scale * without_first_rows(probes[index].kept_rows(), sensors) / measured_s;
+    }
+    if (graph.is_banded()) {
+        outcome.all_rows_per_s = outcome.edges.back().rows_per_s / scale;
+        outcome.spacing_s = sensors / std::max(outcome.all_rows_per_s, 1 / measured_s);
+    }
     const std::vector<double> rates = collect(outcome.edges, &EdgeStats::rows_per_s);
     for (size_t i = 0; i < terms.size(); ++i) {
-        const double flow =
-            terms[i].is_of_rows() ? 0 : figure_of_plan(terms[i], graph, rates, setting.values, i < goal.limits.size());
-        outcome.figures.push_back(terms[i].is_of_rows() ? results.figure(i) : Figure{flow, flow, flow});
+        const double flow = terms[i].is_of_rows() ? 0
+                                                  : figure_of_plan(terms[i], graph, rates, setting.values,
+                                                                   goal.row_bytes, i < goal.limits.size());
+        outcome.figures.push_back(terms[i].is_of_rows() ? results.summary(i) : Figure{flow, flow, flow});
     }
     return outcome;
 }

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <fmt/format.h>
 
+#include "optimizer/forecast/forecast.h"
+#include "optimizer/replay/knobs.h"
 #include "optimizer/search/front.h"
 
 namespace decant {
@@ -23,13 +25,35 @@ bool has_figures(const Trial& trial) {
            std::ranges::none_of(trial.figures, [](const Figure& figure) { return is_null(figure.usual); });
 }
 
+// By the forecast, since the mirror may be too short for such windows.
+double find_ceiling(const RoundInput& input, const Genome& genome, const Trial& known, const ReplayResult& outcome) {
+    const Knobs knobs(*input.graph, input.pinned);
+    Forecast forecast(genome, input.goal);
+    forecast.learn(known.setting, outcome);
+    forecast.anchor(known.setting, known.figures);
+    const std::vector<Figure> at_present = forecast.predict(known.setting);
+    const auto keeps_limits = [&](double level) {
+        const std::vector<Figure>& figures =
+            forecast.predict(genome.describe(knobs.at_least(level, known.setting.values, genome)));
+        for (size_t i = 0; i < input.guarded; ++i)
+            if (excess_over(input.goal.limits[i], figures[i].usual) >
+                std::max(0.0, excess_over(input.goal.limits[i], at_present[i].usual)))
+                return false;
+        return true;
+    };
+    double kept = 0;
+    for (double step = 1; step > 1e-3 && kept < 1; step /= 2)
+        if (keeps_limits(kept + step)) kept += step;
+    return kept;
+}
+
 class Round {
 public:
     Round(const RoundInput& input, const YieldFn& yield)
         : input_(input),
           goal_(input.goal),
           genome_(*input.graph, input.history.whole().spacings_s(), input.pinned),
-          scorer_(goal_, input.graph->plan().starting_parameters().values),
+          scorer_(goal_, resting_values(*input.graph)),
           context_{genome_, scorer_, input.head_shares, yield, 0},
           rng_((goal_.options.seed << 32U) + input.number),
           running_(genome_.describe(input.running.values)),
@@ -45,12 +69,14 @@ public:
         if (!divide(running_.reach_s)) return result_;
         const ReplayResult outcome = calibrate();
         if (!now_.newest.score.is_scored() && !is_broken()) return result_;
+        if (input_.guarded > 0) result_.ceiling = find_ceiling(input_, genome_, now_.newest, outcome);
         forecast_best_ = best_by_forecast(context_, now_.newest, outcome, rng_);
         result_.calibration.wanted_reach_s = forecast_best_.setting.reach_s;
-        if (!input_.thorough && !forecast_promises() && !is_newly_broken()) return conclude(now_.newest);
+        if (!input_.offered && !input_.thorough && !forecast_promises() && !is_newly_broken())
+            return conclude(now_.newest);
 
         divide_for_search();
-        const TrialPair found = search_and_check();
+        const TrialPair found = input_.offered ? check_offer(input_.offered->values) : search_and_check();
         return conclude(found.is_scored() && is_better(found, now_, 1) ? propose(found) : now_.newest);
     }
 
@@ -105,14 +131,14 @@ private:
             calibration.biases[i] = std::max(0.0, std::min(gap, std::exchange(calibration.gaps[i], gap)) - noise_floor);
         }
         scorer_.biases = calibration.biases;
-        for (size_t i = 0; i < input_.savings.size(); ++i) scorer_.biases[i] += input_.savings[i];
         if (trial.figures.empty()) return outcome;
         for (size_t i = 0; i < scorer_.references.size(); ++i) {
             const double figure = trial.figures[goal_.limits.size() + i].mean;
             if (is_null(scorer_.references[i]) && std::isfinite(figure)) scorer_.references[i] = figure;
         }
         calibration.references = scorer_.references;
-        calibration.rows_per_reach = trial.rows_per_s * running_.reach_s;
+        calibration.spacing_s = outcome.spacing_s;
+        calibration.rows_per_reach = trial.rows_per_s * std::max(running_.reach_s, outcome.spacing_s);
         trial.score = scorer_.score(running_, trial.figures);
         return outcome;
     }
@@ -240,6 +266,14 @@ private:
         return second;
     }
 
+    TrialPair check_offer(const ParameterValues& values) {
+        const Setting offered = genome_.settle(values);
+        TrialPair found{try_on(0, offered), try_on(1, offered)};
+        result_.best = found.newest;
+        result_.checked = found.older;
+        return found;
+    }
+
     const Trial& propose(const TrialPair& found) {
         if (found.newest.setting.values == running_.values) return now_.newest;
         result_.proposal = Parameters{input_.running.epoch, found.newest.setting.values};
@@ -250,17 +284,12 @@ private:
             const double was = now_.newest.figures.empty() || (is_kept && limit.term.is_of_rows())
                                    ? input_.live[i]
                                    : now_.newest.figures[i].usual;
-            result_.cause = "requirement";
-            result_.detail = fmt::format("{} was at {}, and should now be at {}", limit.text(), limit.figure_text(was),
-                                         limit.figure_text(found.newest.figures[i].usual));
-            if (is_kept && i < input_.savings.size() && input_.savings[i] > 0) result_.detail += ", to keep the total";
+            result_.reason = {"requirement",
+                              fmt::format("{} was at {}, and should now be at {}", limit.text(), limit.figure_text(was),
+                                          limit.figure_text(found.newest.figures[i].usual))};
             return found.newest;
         }
-        result_.cause = goal_.objectives.terms.empty() ? "slack" : "objective";
-        result_.detail = goal_.objectives.terms.empty()
-                             ? "the limits allow a setting nearer the start"
-                             : fmt::format("the objective should fall by {:.0f}%",
-                                           -100 * std::expm1(found.newest.score.cost - now_.newest.score.cost));
+        result_.reason = reason_of_saving(goal_, found.newest.score.cost - now_.newest.score.cost);
         return found.newest;
     }
 
@@ -294,12 +323,23 @@ private:
 
 Duration partition_length(const TuningOptions& options, double reach_s, const Calibration& calibration) {
     if (options.partition > 0) return options.partition;
-    const double reaches = std::clamp(judged_rows / calibration.rows_per_reach, 10.0, double{judged_rows});
-    return static_cast<Duration>(std::min(reach_s * reaches, to_seconds(longest_duration)) * second);
+    constexpr double reaches_of_one_sensor = 40;
+    constexpr double longest_for_a_band_s = to_seconds(2 * day);
+    const double reaches = options.per_sensor
+                               ? reaches_of_one_sensor
+                               : std::clamp(judged_rows / calibration.rows_per_reach, 10.0, double{judged_rows});
+    const double length_s =
+        std::max(reach_s * reaches, std::min(calibration.spacing_s * reaches, longest_for_a_band_s));
+    return static_cast<Duration>(std::min(length_s, to_seconds(longest_duration)) * second);
+}
+
+SwapReason reason_of_saving(const Goal& goal, double change) {
+    if (goal.objectives.terms.empty()) return {"slack", "the limits allow a setting nearer the start"};
+    return {"objective", fmt::format("the objective should fall by {:.0f}%", -100 * std::expm1(change))};
 }
 
 RoundResult run_round(const RoundInput& input, const YieldFn& yield) {
-    return Round(input, yield).run();
+    return input.goal.options.per_sensor ? run_sensor_round(input, yield) : Round(input, yield).run();
 }
 
 }  // namespace decant

@@ -17,6 +17,8 @@ double margin_for(Aspect aspect) {
         case Aspect::accuracy:
         case Aspect::timeliness:
         case Aspect::volume:
+        case Aspect::rows:
+        case Aspect::bytes:
         case Aspect::work: return 0.01;
         default: return 0;
     }

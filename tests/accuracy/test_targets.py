@@ -1,4 +1,4 @@
-"""The targets of `./dev bars`, `./dev repairs` and `./dev regressions`, but for that of speed."""
+"""The targets of `./dev bars`, `./dev repairs`, `./dev reduction` and `./dev regressions`, but for that of speed."""
 import shutil
 import sys
 
@@ -6,6 +6,7 @@ from harness import ROOT, Test, real_data, unavailable
 
 sys.path.insert(0, str(ROOT / "tests" / "bench"))
 import bars  # noqa: E402
+import reduction  # noqa: E402
 import regressions  # noqa: E402
 import repairs  # noqa: E402
 
@@ -27,6 +28,11 @@ class Targets(Test):
         for folder in ("repair", "faults", "intel-lab", "field"):
             real_data(folder)
         self.check(repairs.REAL)
+
+    def test_rows_for_a_stated_error(self):
+        for folder in ("field", "faults", "intel-lab", "devices"):
+            real_data(folder)
+        self.check(reduction.TARGETS)
 
     def test_models(self):
         for folder in ("nist", "air"):

@@ -111,6 +111,26 @@ def motes() -> list[Series]:
     return [Series(own, 30) for own in points.values()]
 
 
+@cache
+def raw_motes() -> list[Series]:
+    """Nine motes as they reported, with heavy loss, until their temperatures leave 0 to 50 °C."""
+    def points(lines: list[str]) -> list[Point]:
+        records = (line.split() for line in lines)
+        return sorted({iso(f"{record[0]} {record[1][:8]}"): float(record[4]) for record in records
+                       if len(record) > 4 and 0 <= float(record[4]) <= 50}.items())
+
+    return [Series(points(path.read_text().splitlines()), 31) for path in sorted(DATA.glob("intel-lab/Node*.txt"))]
+
+
+@cache
+def buoy(name: str) -> Series:
+    """Six weeks of a weather buoy."""
+    header, _, *records = (line.split() for line in (DATA / "devices/ndbc/44013.txt").read_text().splitlines())
+    place = header.index(name)
+    return Series(sorted((iso("{}-{}-{} {}:{}".format(*record)), float(record[place]))
+                         for record in records if record[place] != "MM"), 600)
+
+
 def run_series(group: list[Series], stages: str, options: str = "", output: str = "q") -> list[list[Row]]:
     """The rows of each series, as a sensor of one stream with the measurement `v`. `i` is a reading's place."""
     lines = (f"{time},{sensor},{place},{'' if value is None else value}"

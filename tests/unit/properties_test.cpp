@@ -43,6 +43,8 @@ const std::vector<std::string> queries{
     "SMOOTH v, w USING lowpass(order => 3) SMOOTH v USING highpass VIRTUALIZE vote(1, possibly(v > 1)) AS b",
     "DEDUPLICATE ON (label) WITHIN 3s",
     "POINT v < 30 DEADBAND v AUTO(0.5 TO 4), w 6 HEARTBEAT 9s SMOOTH avg(v) AS v OVER 5s",
+    "POINT v < 30 COMPRESS v WITHIN AUTO(0.5 TO 4), w WITHIN 6 MAX DELAY 9s",
+    "COMPRESS v WITHIN 8 SMOOTH avg(v) AS v, max(w) AS w OVER 5s",
     "POINT abs(v - lag(v)) < 9 VIRTUALIZE lag(label) AS was, held(w > 2, 2s) AS long WHERE changed(long) OR w > 7",
     "SMOOTH v USING model(m) SMOOTH avg(v - predict(m)) AS miss OVER AUTO(2s TO 6s)",
     "SMOOTH v, w USING auto MERGE v, w USING auto",

@@ -35,6 +35,7 @@ POOL = {
     "used": Template("FROM motes SMOOTH increase(total) AS v OVER {1h|2h|6h}", guesses_motion=True),
     "regular": Template("FROM motes SELECT v RESAMPLE EVERY {15m|30m} USING {linear|hold}", guesses_motion=True),
     "banded": Template("FROM motes SELECT v DEADBAND v {0.4995|0.9995}{| HEARTBEAT 3h}"),
+    "compressed": Template("FROM motes SELECT v COMPRESS v WITHIN {0.4995|0.9995}{| MAX DELAY 3h}"),
     "sampled": Template("FROM motes SELECT v SAMPLE {0.25|0.5}{| USING mean}"),
     "changes": Template("FROM motes SELECT {1|2} * (v - lag(v)) AS v"),
     "warm": Template("FROM tumbling WHERE v > {19.50001|20.50001} SELECT v", reads=("tumbling",)),

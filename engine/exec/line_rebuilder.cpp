@@ -1,0 +1,139 @@
+#include "engine/exec/line_rebuilder.h"
+
+namespace decant {
+namespace {
+
+bool has_lines(const Column& column) {
+    return !column.quality.line.is_all({});
+}
+
+bool lie_together(const LineSegment& one, const LineSegment& other) {
+    return one.rows == other.rows && one.seconds == other.seconds;
+}
+
+// The rows that the period calls for on a line, if that is more than it has.
+double slots_on(const LineSegment& line, double period_ns) {
+    return period_ns > 0 ? std::max(line.rows, std::round(line.seconds * second / period_ns)) : line.rows;
+}
+
+}  // namespace
+
+LineRebuilder::LineRebuilder(Spec spec, const OperatorContext& context)
+    : spec_(std::move(spec)),
+      rejects_(context.rejects),
+      forget_after_(context.forget_after),
+      senders_(context),
+      out_(spec_.schema, context.keys) {}
+
+void LineRebuilder::push(Batch& batch) {
+    if (senders_.id_bound() == 0 && std::ranges::none_of(batch.columns, has_lines)) [[likely]]
+        return next().push(batch);
+    for (size_t row = 0; row < batch.size(); ++row) {
+        if (spec_.awaits_lines) note_ends(batch, row);
+        share_out(batch, row);
+        for (size_t field = 0; batch.kept(row) && field < batch.columns.size(); ++field) draw(batch, row, field);
+        end_.write(out_, batch.sensors[row], batch.states[row]);
+        ++rows_;
+    }
+    emit(out_);
+}
+
+void LineRebuilder::note_ends(const Batch& batch, size_t row) {
+    const SensorId id = batch.sensors[row];
+    for (size_t field = 0; field < batch.columns.size(); ++field) {
+        const Column& column = batch.columns[field];
+        const bool ends_line = column.quality.line[row].rows > 0;
+        if (!ends_line && (!senders_.has(id) || column.null_at(row))) continue;
+        Sender& sender = senders_.hear(id);
+        sender.ends.resize(batch.columns.size(), max_time);
+        sender.ends[field] = ends_line ? batch.times[row] : max_time;
+        sender.rows = rows_;
+    }
+}
+
+// Makes `end_` the row, with only its own share of its lines' amount.
+void LineRebuilder::share_out(const Batch& batch, size_t row) {
+    end_.take(batch, row);
+    amounts_.assign(end_.cells.size(), 0);
+    for (size_t field = 0; field < amounts_.size(); ++field) {
+        const LineSegment& line = batch.columns[field].quality.line[row];
+        if (line.rows <= 1) continue;
+        Measurement& own = end_.cells[field].measurement;
+        const double all = own.amount;
+        own.amount = std::min(all, std::max(1.0, all / line.rows));
+        amounts_[field] = (all - own.amount) / (line.rows - 1);
+        // Later stages see for themselves which readings are missing.
+        const double completeness = own.completeness * slots_on(line, end_.timing.period_ns) / line.rows;
+        own.completeness = completeness > 1 - 1e-9 ? 1 : completeness;
+    }
+}
+
+// Writes the rows on this field's line, together with the later fields whose lines lie at the same times.
+void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field) {
+    const auto line_of = [&](size_t field) -> const LineSegment& { return batch.columns[field].quality.line[row]; };
+    const auto is_drawn = [&](size_t field) { return line_of(field).rows > 1 && !batch.columns[field].null_at(row); };
+    const LineSegment& line = line_of(leading_field);
+    const auto is_beside = [&](size_t field) { return is_drawn(field) && lie_together(line_of(field), line); };
+    if (!is_drawn(leading_field)) return;
+    for (size_t field = 0; field < leading_field; ++field)
+        if (is_beside(field)) return;
+
+    made_ = end_;
+    if (amounts_[leading_field] == 0) made_.timing.readings = 0;
+    for (size_t field = 0; field < made_.cells.size(); ++field) {
+        Measurement& made = made_.cells[field].measurement;
+        if (is_beside(field)) {
+            made.amount = amounts_[field];
+            made.cause = Cause::none;
+            made.mended = unknown;
+        } else if (spec_.schema.fields[field].measured) {
+            made_.cells[field] = {
+                {}, {.value = is_drawn(field) || is_absent(made.value) ? absent_real : null_real}, {}};
+        }
+    }
+    const double slots = slots_on(line, end_.timing.period_ns);
+    const auto rows = static_cast<int64_t>(line.rows);
+    for (int64_t number = 1; number < rows; ++number) {
+        const double left = slots - std::ceil((static_cast<double>(number) * slots / line.rows) - 1e-9);
+        const Duration before = std::llround(left * (line.seconds * second / slots));
+        made_.time = end_.time - before;
+        made_.timing.wait_s = end_.timing.wait_s + to_seconds(before);
+        for (size_t field = leading_field; field < made_.cells.size(); ++field) {
+            if (!is_beside(field)) continue;
+            const double to = end_.cells[field].measurement.value;
+            const double from = line_of(field).from;
+            made_.cells[field].measurement.value = spec_.schema.fields[field].kind == SignalKind::angle
+                                                       ? normal_angle(to + (turn_between(to, from) * left / slots))
+                                                       : std::lerp(to, from, left / slots);
+        }
+        made_.write(out_, batch.sensors[row]);
+        ++rows_;
+        if (out_.size() < limits::batch_rows) continue;
+        emit(out_);
+        if (must_stop()) return lose_row(rejects_, spec_.schema, batch, row, "reading_micros");
+    }
+}
+
+// On a live stream one sensor must not hold up the rest, so there the history revises what a late line bears on.
+Time LineRebuilder::awaited_from(const Sender& sender, const Progress& progress) const {
+    if (sender.ends.empty() || (!spec_.is_replay && progress.watermark >= progress.known_until)) return max_time;
+    const Time end = std::ranges::min(sender.ends);
+    if (end == max_time) return max_time;
+    const bool has_gone = rows_ - sender.rows > limits::awaiting_rows && progress.watermark > end + forget_after_;
+    return has_gone ? max_time : end + 1;
+}
+
+void LineRebuilder::advance(const Progress& progress) {
+    if (progress.watermark < std::exchange(heard_, progress.watermark)) told_ = min_time;
+    Progress own = progress;
+    for (SensorId id = 0; id < senders_.id_bound(); ++id) {
+        if (progress.flush) senders_[id].ends.clear();
+        own.watermark = std::min(own.watermark, awaited_from(senders_[id], progress));
+    }
+    senders_.sweep(progress,
+                   [&](SensorId, const Sender& sender) { return awaited_from(sender, progress) == max_time; });
+    own.watermark = told_ = std::max(told_, own.watermark);
+    next().advance(own);
+}
+
+}  // namespace decant

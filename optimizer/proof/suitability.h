@@ -1,0 +1,11 @@
+// Refuses a goal that makes no sense for a plan, or that no parameters can meet.
+#pragma once
+
+#include "engine/plan/goal.h"
+#include "engine/plan/plan.h"
+
+namespace decant {
+
+Status check_goal(const Plan& plan, const GoalClauses& clauses);
+
+}  // namespace decant
