@@ -61,6 +61,7 @@ public:
     }
 
     void review() override {
+        if (inner_) inner_->review();
         if (std::exchange(version_, policy_.tokens.version()) == policy_.tokens.version() && inner_) return;
         const bool is_overdue = std::chrono::steady_clock::now() > deadline_;
         if (inner_ ? policy_.role_of(secret_) != role_ : is_overdue && !policy_.role_of({})) link_.abort();

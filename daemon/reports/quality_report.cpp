@@ -34,8 +34,9 @@ Json measures_of(const RunningQuery& query) {
     const std::vector<double> rates = query.tuner.rows_per_second();
     add("volume", nullptr, figure_of_plan({Aspect::volume}, query.tuner.graph(), rates, parameters));
     add("work", nullptr, figure_of_plan({Aspect::work}, query.tuner.graph(), rates, parameters));
-    add("rows", nullptr, rates.back());
-    if (query.publisher.allowance.counts_bytes()) add("bytes", nullptr, rates.back() * query.tuner.row_bytes());
+    const std::vector<Aspect> named = collect(terms_of(query.tuner.goal()), &Term::aspect);
+    if (std::ranges::count(named, Aspect::rows) > 0) add("rows", nullptr, rates.back());
+    if (std::ranges::count(named, Aspect::bytes) > 0) add("bytes", nullptr, rates.back() * query.tuner.row_bytes());
     for (const auto& [field, error] : query.tuner.monitor().errors())
         add("error", output.schema().fields[field].name, error);
     return rows;

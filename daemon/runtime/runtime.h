@@ -16,7 +16,7 @@ struct Runtime {
     // Only for a runtime that has seen nothing yet. Gives a line for each object that is lost or starts afresh.
     // Fails if a later Decant wrote any of it, since to go on would overwrite that.
     Result<std::vector<std::string>> restore(const SavedRuntime& saved);
-    // Defines an object on the columns that sys.rejects had before it gained `sensor` and `seen`.
+    // Defines an object on the columns that the built-in streams had when it was stored.
     Status define_on(StreamSpecs streams, const Definition& definition, const SavedObject* saved = nullptr);
     // The state that belongs to no object.
     void persist(Archive& archive);

@@ -122,12 +122,26 @@ double Pacer::rest_of(size_t total) const {
     return account.demand.rest(clock_, row) + (account.demand.per_second() * account.owed_s);
 }
 
-// Some is held back for the rows that no turn can stop: each sensor's open line or window.
+// Some is held back for the rows that no turn can stop: each sensor's open line.
 double Pacer::left_of(size_t total) const {
     const Allowance::Total& own = allowance_.totals()[total];
     const double allowed = own.cap * own.share();
-    const double open = allowance_.sensors() * accounts_[total].row * (running_.is_regular ? 2 : 1.5);
+    const double open = running_.is_regular ? 0 : 1.5 * allowance_.sensors() * accounts_[total].row;
     return allowed - own.spent - std::clamp(open, 0.02 * allowed, 0.05 * allowed);
+}
+
+// A swap costs each sensor a short window, and begins only after the open one. So there is none while the present
+// setting will about do.
+double Pacer::saving_on_grid(size_t total) const {
+    constexpr double spent_enough = 0.95;
+    const Allowance::Total& own = allowance_.totals()[total];
+    const double burst = std::max(1.0, allowance_.sensors()) * accounts_[total].row;
+    const double left = left_of(total);
+    const double to_come = rest_of(total) / std::exp(running_.saving);
+    const bool is_late = to_seconds(own.end() - clock_) < 3 * running_.reach_s;
+    const bool is_too_much = to_come > left + (0.01 * own.cap) && !(is_late && to_come < burst);
+    if (!is_too_much && (is_late || to_come > (spent_enough * left) - (2 * burst))) return running_.saving;
+    return std::log(std::max(1.0, rest_of(total) / std::max(left - burst, burst / 2)));
 }
 
 double Pacer::expected(const Allowance::Total& total) const {
@@ -146,7 +160,11 @@ std::optional<Pacer::Turn> Pacer::turn(const Knobs& knobs, double level, double 
         if (!is_followed(total)) continue;
         if (!accounts_[i].demand.is_known()) return std::nullopt;
         const double rows_left = left_of(i) / accounts_[i].row;
-        const double needed = rows_left < 0.5 ? 1 : std::log(std::max(rest_of(i) / left_of(i), 1.0)) / range;
+        double needed = rows_left < 0.5 ? 1 : std::log(std::max(rest_of(i) / left_of(i), 1.0)) / range;
+        if (running_.is_regular) {
+            const double saving = saving_on_grid(i);
+            needed = saving == running_.saving ? level : std::min(1.0, saving / range);
+        }
         const double own = std::min(needed, total.aspect == Aspect::volume ? ceiling : 1);
         if (own < wanted.level) continue;
         wanted = {own,
@@ -154,11 +172,8 @@ std::optional<Pacer::Turn> Pacer::turn(const Knobs& knobs, double level, double 
                               total.aspect == Aspect::volume ? "values" : Term{total.aspect}.name(),
                               duration_text(floor_to(total.end() - clock_ + minute - 1, minute)))};
         // Few rows say little.
-        hysteresis = running_.is_regular ? 0.04 : std::clamp(0.5 / std::sqrt(std::max(rows_left, 1.0)), 0.075, 0.25);
+        hysteresis = running_.is_regular ? 0.01 : std::clamp(0.5 / std::sqrt(std::max(rows_left, 1.0)), 0.075, 0.25);
         may_leap = accounts_[i].is_new_period;
-        // A swap of windows costs each sensor a row, and takes effect only after the open one.
-        if (running_.is_regular && own < level && to_seconds(total.end() - clock_) < 6 * running_.reach_s)
-            wanted.level = level;
     }
     const double change = (wanted.level - level) * range;
     const bool is_at_end = wanted.level == 0 || wanted.level == 1 || level > ceiling;

@@ -65,6 +65,7 @@ private:
     [[nodiscard]] double reporting_share() const;
     [[nodiscard]] double rest_of(size_t total) const;
     [[nodiscard]] double left_of(size_t total) const;
+    [[nodiscard]] double saving_on_grid(size_t total) const;
     [[nodiscard]] Time beat_after(size_t total) const;
 
     Pipeline& live_;

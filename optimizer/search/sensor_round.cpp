@@ -13,10 +13,10 @@ namespace {
 
 constexpr std::array steps{0.25, 0.5, 0.7, 0.85, 1.2, 1.45, 2.0, 4.0};  // Factors on a size or a rate.
 constexpr size_t most_replays = 25;
-constexpr double memory_in_rows = 20;
-// In the units of a cost: to miss in one more row of 25 is as bad as to cost 2.7 times as much.
-constexpr double usual_price = 25;
-constexpr double price_of_debt = 0.2;  // The logarithm of the factor, for each miss too many.
+constexpr double memory_in_rows = 15;
+// In the units of a cost: to miss in one more row of 40 is as bad as to cost 2.7 times as much.
+constexpr double usual_price = 40;
+constexpr double price_of_debt = 0.3;  // The logarithm of the factor, for each miss too many.
 constexpr double least_gain = 0.08;
 
 struct Option {
