@@ -38,7 +38,7 @@ export function formatTerm(term, value) {
   const [measure] = term.split('(');
   if (measure === 'completeness') return formatShare(value);
   if (measure === 'timeliness' || measure === 'granularity') return `${formatFigure(value)}s`;
-  if (measure === 'volume' || measure === 'work') return `${formatFigure(value)}/s`;
+  if (['volume', 'work', 'rows', 'bytes'].includes(measure)) return `${formatFigure(value)}/s`;
   return formatFigure(value);
 }
 

@@ -9,7 +9,8 @@ import { badge, empty, time } from './widgets.js';
 const MAX_SWAPS = 100;
 
 const entry = (swap) => html('li', {},
-  html('span', {}, `${swap.parameter} `, html('b', {}, `${swap.old} → ${swap.new}`)),
+  html('span', {}, swap.sensor != null && `${swap.sensor}: `, `${swap.parameter} `,
+    html('b', {}, `${swap.old} → ${swap.new}`)),
   badge(swap.cause), html('span', { class: 'hint' }, time(swap.ts), ` · ${swap.detail}`));
 
 export class TuningHistory {

@@ -2,6 +2,7 @@
 
 import { quoteName } from './format.js';
 
+// The daemon lists some only once they are asked for. Those are offered wherever the measure in `like` is.
 const MEASURES = {
   confidence: { comparison: '<=', example: '0.2' },
   accuracy: { comparison: '<=', example: '0.5' },
@@ -9,6 +10,9 @@ const MEASURES = {
   amount: { comparison: '>=', example: '30' },
   timeliness: { comparison: '<=', example: '30s' },
   granularity: { comparison: '<=', example: '5m' },
+  error: { comparison: '<=', example: '0.2', like: 'accuracy' },
+  rows: { comparison: '<=', example: '500/d', like: 'volume' },
+  bytes: { comparison: '<=', example: '1MB/d', like: 'volume' },
   volume: { comparison: '<=', example: '100/s' },
   work: { comparison: '<=', example: '1000/s' },
   quality_window: { comparison: '<=', example: '50' },
@@ -19,7 +23,7 @@ export const describeTerm = (term) => MEASURES[term.split('(')[0]];
 // From a reply to SHOW QUALITY, as they are written in a statement: `confidence(temp)`, `work`.
 export function termsOf(quality) {
   const terms = Object.keys(MEASURES).flatMap((name) => quality.measures
-    .filter(({ measure }) => measure === name)
+    .filter(({ measure }) => measure === (MEASURES[name].like ?? name))
     .map(({ column }) => (column && name !== 'quality_window' ? `${name}(${quoteName(column)})` : name)));
   return [...new Set(terms)];
 }

@@ -25,7 +25,9 @@ void Job::start(Order order) {
     order_ = std::move(order);
     comparer_.range = order_.rows;
     comparer_.revisions_before = order_.revisions_before;
-    comparer_.moves = chain.moves;
+    // A line says which time it stands for, so a receiver counts none twice. As a revision, a backlog would not reach
+    // it.
+    comparer_.moves = chain.moves && std::ranges::none_of(chain.plan().output.schema.fields, &Field::lined);
     awaited_.resize(streams.size());
     if (order_.purpose == Order::Purpose::late) {
         comparer_.range.from = first_row_for(order_, chain, streams);

@@ -57,6 +57,11 @@ Result<std::vector<Command>> Executor::bind(std::string_view script, Sender send
     const auto reprocesses = [](const Command& command) { return std::holds_alternative<command::Reprocess>(command); };
     if (dataflow_.past == nullptr && std::ranges::any_of(commands, reprocesses))
         return Error{"no_history", "REPROCESS needs a history", "send it to a running daemon that has a state folder"};
+    for (const Command& command : commands) {
+        const auto* alter = std::get_if<command::Alter>(&command);
+        if (alter != nullptr && dataflow_.queries().contains(alter->query))
+            DECANT_TRY(check_front(alter->goal.applied_to(dataflow_.queries().at(alter->query)->tuner.goal())));
+    }
     for (const ExecutorObserver* observer : observers) DECANT_TRY(observer->check(commands));
     return std::move(commands);
 }

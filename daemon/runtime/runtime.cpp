@@ -9,7 +9,7 @@ namespace decant {
 namespace {
 
 // Spools, bookmarks and encoders are read too late to refuse a later version. So this version rises with theirs.
-constexpr FrameId runtime_id{"runtime", 2};
+constexpr FrameId runtime_id{"runtime", 3};
 
 void save_fits(const ModelSpec& spec, SavedObject& saved) {
     timeline_of(spec).for_each_fit([&](const std::string& key, Time from, const std::shared_ptr<const Fit>& fit) {

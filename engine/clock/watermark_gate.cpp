@@ -6,6 +6,18 @@
 #include "engine/data/unset_clock.h"
 
 namespace decant {
+namespace {
+
+// While other sensors' lines are open the clock lags, so a row of COMPRESS is judged by where its own line starts.
+bool is_in_line(const Batch& rows, size_t row, const StreamClock& clock, const Timing& timing) {
+    if (std::ranges::all_of(rows.columns, [&](const Column& column) { return column.quality.line[row].rows == 0; }))
+        return false;
+    const Time start = rows.line_start(row);
+    const Time last = clock.last_time_of(rows.sensors[row]);
+    return (last != min_time && start - last <= timing.max_ahead) || clock.is_due(start - day);
+}
+
+}  // namespace
 
 WatermarkGate::WatermarkGate(const StreamSpec& spec, Receiver& output, RowRejects& rejects)
     : spec_(spec),
@@ -90,7 +102,7 @@ void WatermarkGate::admit(const Batch& rows) {
                 continue;
             }
         }
-        if (clock_.is_jump(sensor, time) && clock_.is_jump(sensor, rows.line_start(row))) [[unlikely]] {
+        if (clock_.is_jump(sensor, time) && !is_in_line(rows, row, clock_, spec_.timing)) [[unlikely]] {
             pass_until(row, row + 1);
             hold(rows, row);
             continue;

@@ -16,7 +16,28 @@ double slots_on(const LineSegment& line, double period_ns) {
     return period_ns > 0 ? std::max(line.rows, std::round(line.seconds * second / period_ns)) : line.rows;
 }
 
+bool is_same(const Cell& one, const Cell& other) {
+    return one.plain.integer == other.plain.integer && one.plain.text == other.plain.text &&
+           (one.measurement.value == other.measurement.value ||
+            (is_null(one.measurement.value) && is_null(other.measurement.value)));
+}
+
 }  // namespace
+
+bool LineRebuilder::Drawn::has(Time time) const {
+    return std::ranges::any_of(stretches, [&](const Stretch& one) { return one.from < time && time <= one.to; });
+}
+
+void LineRebuilder::Drawn::add(Stretch stretch) {
+    constexpr size_t most = 8;
+    std::erase_if(stretches, [&](const Stretch& one) {
+        if (one.from > stretch.to + millisecond || one.to + millisecond < stretch.from) return false;
+        stretch = {std::min(one.from, stretch.from), std::max(one.to, stretch.to)};
+        return true;
+    });
+    if (stretches.size() == most) stretches.erase(std::ranges::min_element(stretches, {}, &Stretch::to));
+    stretches.push_back(stretch);
+}
 
 LineRebuilder::LineRebuilder(Spec spec, const OperatorContext& context)
     : spec_(std::move(spec)),
@@ -31,7 +52,13 @@ void LineRebuilder::push(Batch& batch) {
     for (size_t row = 0; row < batch.size(); ++row) {
         if (spec_.awaits_lines) note_ends(batch, row);
         share_out(batch, row);
-        for (size_t field = 0; batch.kept(row) && field < batch.columns.size(); ++field) draw(batch, row, field);
+        const auto ends_line = [&](const Column& column) { return column.quality.line[row].rows > 0; };
+        if (batch.kept(row) && std::ranges::any_of(batch.columns, ends_line)) {
+            Sender& sender = senders_.hear(batch.sensors[row]);
+            sender.drawn.resize(batch.columns.size());
+            for (size_t field = 0; field < batch.columns.size(); ++field) draw(batch, row, field, sender);
+            note_drawn(batch, row, sender);
+        }
         end_.write(out_, batch.sensors[row], batch.states[row]);
         ++rows_;
     }
@@ -46,7 +73,8 @@ void LineRebuilder::note_ends(const Batch& batch, size_t row) {
         if (!ends_line && (!senders_.has(id) || column.null_at(row))) continue;
         Sender& sender = senders_.hear(id);
         sender.ends.resize(batch.columns.size(), max_time);
-        sender.ends[field] = ends_line ? batch.times[row] : max_time;
+        Time& end = sender.ends[field];
+        end = ends_line ? std::max(batch.times[row], end == max_time ? min_time : end) : max_time;
         sender.rows = rows_;
     }
 }
@@ -69,7 +97,7 @@ void LineRebuilder::share_out(const Batch& batch, size_t row) {
 }
 
 // Writes the rows on this field's line, together with the later fields whose lines lie at the same times.
-void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field) {
+void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field, const Sender& sender) {
     const auto line_of = [&](size_t field) -> const LineSegment& { return batch.columns[field].quality.line[row]; };
     const auto is_drawn = [&](size_t field) { return line_of(field).rows > 1 && !batch.columns[field].null_at(row); };
     const LineSegment& line = line_of(leading_field);
@@ -89,6 +117,8 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field) {
         } else if (spec_.schema.fields[field].measured) {
             made_.cells[field] = {
                 {}, {.value = is_drawn(field) || is_absent(made.value) ? absent_real : null_real}, {}};
+        } else {
+            blank_unless_steady(field, sender);
         }
     }
     const double slots = slots_on(line, end_.timing.period_ns);
@@ -97,6 +127,7 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field) {
         const double left = slots - std::ceil((static_cast<double>(number) * slots / line.rows) - 1e-9);
         const Duration before = std::llround(left * (line.seconds * second / slots));
         made_.time = end_.time - before;
+        if (sender.drawn[leading_field].has(made_.time)) continue;
         made_.timing.wait_s = end_.timing.wait_s + to_seconds(before);
         for (size_t field = leading_field; field < made_.cells.size(); ++field) {
             if (!is_beside(field)) continue;
@@ -111,6 +142,24 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field) {
         if (out_.size() < limits::batch_rows) continue;
         emit(out_);
         if (must_stop()) return lose_row(rejects_, spec_.schema, batch, row, "reading_micros");
+    }
+}
+
+// A column with no quality has no line. What is the same at both ends is taken for a label, such as a room.
+void LineRebuilder::blank_unless_steady(size_t field, const Sender& sender) {
+    const bool is_steady = sender.cells.empty() ? spec_.schema.fields[field].type == Type::text
+                                                : is_same(sender.cells[field], end_.cells[field]);
+    if (!is_steady) made_.cells[field] = {};
+}
+
+void LineRebuilder::note_drawn(const Batch& batch, size_t row, Sender& sender) {
+    if (!std::ranges::all_of(spec_.schema.fields, &Field::measured)) sender.cells = end_.cells;
+    for (size_t field = 0; field < batch.columns.size(); ++field) {
+        // A line over a device's sleep stands for no reading but its last.
+        if (amounts_[field] == 0) continue;
+        const Duration length = std::llround(batch.columns[field].quality.line[row].seconds * second);
+        if (sender.drawn[field].has(end_.time)) end_.cells[field] = {{}, {.value = absent_real}, {}};
+        sender.drawn[field].add({end_.time - length, end_.time});
     }
 }
 

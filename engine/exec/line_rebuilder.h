@@ -24,16 +24,35 @@ public:
     void persist(Archive& archive) override { archive(1, senders_, 2, rows_, 3, heard_, 4, told_); }
 
 private:
-    struct Sender {
-        std::vector<Time> ends;  // By column: where its last line ended, or `max_time`.
-        uint64_t rows = 0;       // `rows_` at its last row.
+    // The time after `from`, up to `to`.
+    struct Stretch {
+        Time from = min_time;
+        Time to = min_time;
 
-        void persist(Archive& archive) { archive(1, ends, 2, rows); }
+        void persist(Archive& archive) { archive(1, from, 2, to); }
+    };
+    // The latest stretches whose readings have been put back. After a late reading the sender's new lines overlap them.
+    struct Drawn {
+        std::vector<Stretch> stretches;
+
+        [[nodiscard]] bool has(Time time) const;
+        void add(Stretch stretch);
+        void persist(Archive& archive) { archive(1, stretches); }
+    };
+    struct Sender {
+        std::vector<Time> ends;    // By column: where its last line ended, or `max_time`.
+        uint64_t rows = 0;         // `rows_` at its last row.
+        std::vector<Drawn> drawn;  // By column.
+        std::vector<Cell> cells;   // Those of its last row, if some carry no quality.
+
+        void persist(Archive& archive) { archive(1, ends, 2, rows, 3, drawn, 4, cells); }
     };
 
     void note_ends(const Batch& batch, size_t row);
     void share_out(const Batch& batch, size_t row);
-    void draw(const Batch& batch, size_t row, size_t leading_field);
+    void draw(const Batch& batch, size_t row, size_t leading_field, const Sender& sender);
+    void blank_unless_steady(size_t field, const Sender& sender);
+    void note_drawn(const Batch& batch, size_t row, Sender& sender);
     [[nodiscard]] Time awaited_from(const Sender& sender, const Progress& progress) const;
 
     Spec spec_;

@@ -23,9 +23,11 @@ struct Omitted {
     double accuracy = 0;
     double variance = 0;
     double lasting = 0;
+    double sum_of_times_s = 0;  // After the first.
 
     void add(Time time, const Measurement& measurement) {
         if (rows++ == 0) first = time;
+        sum_of_times_s += to_seconds(time - first);
         amount += measurement.amount;
         completeness += measurement.completeness;
         accuracy = std::max(accuracy, measurement.accuracy);
@@ -33,7 +35,7 @@ struct Omitted {
         if (!measurement.is_young()) variance = std::max(variance, measurement.variance);
     }
     void persist(Archive& archive) {
-        archive(1, rows, 2, first, 3, amount, 4, completeness, 5, accuracy, 6, variance, 7, lasting);
+        archive(1, rows, 2, first, 3, amount, 4, completeness, 5, accuracy, 6, variance, 7, lasting, 8, sum_of_times_s);
     }
 };
 
@@ -179,9 +181,7 @@ private:
 
     [[nodiscard]] const Field& field_of(size_t column) const { return spec_.input.fields[spec_.fields[column]]; }
     [[nodiscard]] double value_in(const StoredRow& row, size_t column) const {
-        const Cell& cell = row.cells[spec_.fields[column]];
-        if (field_of(column).type == Type::real) return cell.measurement.value;
-        return is_null(cell.plain.integer) ? absent_real : static_cast<double>(cell.plain.integer);
+        return row.cells[spec_.fields[column]].measurement.value;
     }
 
     [[nodiscard]] Time deadline_of(const Track& track) const {
@@ -304,6 +304,11 @@ private:
 
         own.variance = std::max(own.variance, omitted.variance);
         own.lasting = std::max(own.lasting, omitted.lasting);
+        // A receiver spreads the readings evenly. If they came in bursts, some lie twice as far off as their middle.
+        const double middle_s = to_seconds(row.time - omitted.first) - (omitted.sum_of_times_s / omitted.rows);
+        const double shift_s = middle_s - (length_ns / second / 2);
+        if (period_ns == 0 && std::abs(shift_s) > length_ns / second / rows)
+            own.lasting += squared(change * shift_s * second / whole_ns);
         own.amount += omitted.amount;
         own.completeness = (own.completeness + omitted.completeness) /
                            (period_ns > 0 ? std::max(rows, std::round(length_ns / period_ns)) : rows);
@@ -332,6 +337,15 @@ Status add_compress(Plan& plan, const std::vector<Band>& bands, Duration max_del
         fields.push_back(column.index);
         tolerances.push_back(tolerance);
         texts.push_back(named.name + " WITHIN " + tolerance.text);
+    }
+    // Only a REAL carries a tolerance and a line.
+    if (std::ranges::any_of(fields, [&](size_t one) { return plan.output.schema.fields[one].type != Type::real; })) {
+        std::vector<NamedExpr> outputs = present_fields(plan);
+        for (const size_t field : fields) {
+            DECANT_LET(real, make_real(outputs[field].expr));
+            outputs[field].expr = real;
+        }
+        add_projection(plan, "compute", "as REAL", outputs);
     }
     add_reorder(plan, Ordering::within_sensor);
     Compress::Spec spec{holding_spec(plan), fields, tolerances, max_delay};

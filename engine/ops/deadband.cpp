@@ -10,8 +10,9 @@ namespace {
 struct LastSent {
     Time time = min_time;
     std::vector<double> values;
+    std::vector<double> widths;  // Those in its accuracy, if they are tuned. A wider one holds from the next row on.
 
-    void persist(Archive& archive) { archive(1, time, 2, values); }
+    void persist(Archive& archive) { archive(1, time, 2, values, 3, widths); }
 };
 
 class Deadband final : public PerSensorOperator<LastSent> {
@@ -73,10 +74,15 @@ private:
         const Time time = batch.times[row];
         const std::vector<double>& values = values_for(batch, row);
         bool has_news = sent.time == min_time || (spec_.heartbeat > 0 && std::abs(time - sent.time) >= spec_.heartbeat);
-        for (size_t band = 0; !has_news && band < spec_.widths.size(); ++band)
-            has_news = has_moved(value_at(batch, row, band), sent.values[band], spec_.widths[band].in(values),
-                                 spec_.kinds[band]);
+        for (size_t band = 0; !has_news && band < spec_.widths.size(); ++band) {
+            const double stated = band < sent.widths.size() ? sent.widths[band] : unknown;
+            has_news = has_moved(value_at(batch, row, band), sent.values[band],
+                                 std::min(stated, spec_.widths[band].in(values)), spec_.kinds[band]);
+        }
         if (!has_news) return false;
+        sent.widths.clear();
+        if (std::ranges::any_of(spec_.widths, &Rate::tuned))
+            for (const Rate& width : spec_.widths) sent.widths.push_back(width.in(values));
         sent.time = time;
         for (size_t band = 0; band < spec_.widths.size(); ++band)
             if (const double value = value_at(batch, row, band); !is_absent(value)) sent.values[band] = value;

@@ -53,6 +53,8 @@ Result<double> bind_bytes(const Syntax& node, const Syntax* unit) {
     const auto known =
         std::ranges::find_if(byte_units, [&](auto one) { return same_name(one.first, text.substr(digits)); });
     const std::optional<double> number = parse_real(text.substr(0, digits), Comma::decimal);
+    if (text.ends_with("Kb") || text.ends_with("Mb") || text.ends_with("Gb"))
+        return bad_goal(node, "a small b may mean bits", "give the limit in bytes, like 1MB");
     if (known == byte_units.end() || !number || !std::isfinite(*number * known->second))
         return bad_goal(node, "this is no number of bytes", "write one like 500KB or 1.5MB");
     return *number * known->second;

@@ -31,6 +31,8 @@ LimitReport Tuner::report_of_rows(size_t limit) const {
     const std::optional<LimitReport>& before = before_swap_[limit];
     if (before && rows < fewest_rows / 2) {
         if (before->status == TuningStatus::met && report.standing.kept == rows) return *before;
+        // The pacer's turns are for a total, and mend no other limit.
+        if (before->status == TuningStatus::unmet && level_ > 0 && report.standing.kept == 0) return *before;
         return {before->standing, TuningStatus::tuning,
                 fmt::format("it waits for {} more rows of the new setting", (fewest_rows / 2) - rows)};
     }
@@ -53,7 +55,8 @@ LimitReport Tuner::report_of_total(size_t limit) const {
     const bool is_early = allowance_.rows() < fewest_rows && pacer_.clock() - total->since < total->per / 24;
     if (!is_over && (is_null(expected) || is_early))
         return {{}, TuningStatus::warming, "it waits for rows, to tell their rate", {}, total};
-    const double figure = std::fmax(expected, total->spent) / total->share() / to_seconds(total->per);
+    const double dropped = total->dropped * (total->aspect == Aspect::bytes ? allowance_.row_bytes() : 1);
+    const double figure = (std::fmax(expected, total->spent) + dropped) / total->share() / to_seconds(total->per);
     const double highest = wanted.term.aspect == Aspect::volume ? ceiling_ : 1;
     // The pacer ends a period at its coarsest to spare the last rows, which is no sign that it will fail.
     const bool keeps_pace = is_paced() && (level_ < highest || expected <= cap);

@@ -29,18 +29,19 @@ Status check_per_sensor(const Graph& graph) {
 
 }  // namespace
 
+Status check_front(const Goal& goal) {
+    if (!goal.options.per_sensor || !goal.objectives.pareto) return Ok{};
+    return Error{"bad_option", "a PARETO front is of the whole query, and not PER SENSOR", "give the terms weights"};
+}
+
 Status check_goal(const Plan& plan, const GoalClauses& clauses) {
     const Goal goal = clauses.applied_to({});
     if (goal.empty() && !goal.options.per_sensor) return Ok{};
     const Graph graph(std::make_shared<Plan>(plan));
     for (const Term& term : terms_of(goal))
         if (term.aspect == Aspect::error) DECANT_TRY(trace_error(graph, term.field).at(term.span));
-    if (goal.options.per_sensor) {
-        DECANT_TRY(check_per_sensor(graph));
-        if (goal.objectives.pareto)
-            return Error{"bad_option", "a PARETO front is of the whole query, and not PER SENSOR",
-                         "give the terms weights"};
-    }
+    if (goal.options.per_sensor) DECANT_TRY(check_per_sensor(graph));
+    DECANT_TRY(check_front(goal));
     return check_satisfiable(plan, goal.limits);
 }
 

@@ -7,5 +7,7 @@
 namespace decant {
 
 Status check_goal(const Plan& plan, const GoalClauses& clauses);
+// The part of it that an ALTER must pass together with the clauses that stay.
+Status check_front(const Goal& goal);
 
 }  // namespace decant

@@ -22,7 +22,7 @@ double figure_kept_by(double share, const Term& term, std::vector<double>& figur
 // How many of one sensor's rows may miss by chance, if this share of them keeps a limit in the long run.
 inline double misses_by_chance(double rows, double share = required_share) {
     const double expected = (1 - share) * rows;
-    return std::floor(expected + (2 * std::sqrt(expected)) + 1.5);
+    return std::floor(expected + (3 * std::sqrt(expected)) + 1.5);
 }
 
 // For flows and quality_window, from the rows a second that leave each node. `fixed` counts the head's work.

@@ -68,7 +68,11 @@ double RowFigures::worst_sensor(size_t term, double share) const {
     for (const Entry& entry : entries[term]) by_sensor[entry.sensor].push_back(sign * entry.figure);
     double worst = null_real;
     for (std::vector<double>& figures : by_sensor) {
-        const auto excused = static_cast<size_t>(misses_by_chance(static_cast<double>(figures.size()), share));
+        // One run of misses, as in an afternoon's sun, must not move a fleet. The monitor sees whether it recurs.
+        constexpr size_t one_run = 8;
+        const size_t excused =
+            std::max(static_cast<size_t>(misses_by_chance(static_cast<double>(figures.size()), share)),
+                     std::min(one_run, std::max<size_t>(figures.size(), 2) - 2));
         if (excused >= figures.size()) continue;
         const auto place = figures.end() - 1 - static_cast<ptrdiff_t>(excused);
         std::ranges::nth_element(figures, place);

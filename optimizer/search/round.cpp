@@ -335,7 +335,8 @@ Duration partition_length(const TuningOptions& options, double reach_s, const Ca
 
 SwapReason reason_of_saving(const Goal& goal, double change) {
     if (goal.objectives.terms.empty()) return {"slack", "the limits allow a setting nearer the start"};
-    return {"objective", fmt::format("the objective should fall by {:.0f}%", -100 * std::expm1(change))};
+    return {"objective",
+            fmt::format("the objective should fall by {:.0f}%", std::min(99.0, -100 * std::expm1(change)))};
 }
 
 RoundResult run_round(const RoundInput& input, const YieldFn& yield) {

@@ -202,7 +202,7 @@ TEST_CASE("the queries use every operator and every aggregate", "[properties]") 
                                           "resample",   "sample",  "spectrum",   "group",       "join",   "measure",
                                           "merge",      "order",   "per sensor", "point",       "select", "smooth",
                                           "virtualize", "where",   "repair",     "neighbours",  "reject", "flag",
-                                          "presence",   "predict", "share"});
+                                          "presence",   "predict", "share",      "compress",    "rebuild"});
     for (const std::string& name : cleaning_registry().aggregate_names)
         CHECK(join(queries).find(name + "(") != std::string::npos);
     for (const auto& method : cleaning_registry().smooth_methods)

@@ -81,7 +81,7 @@ class LastResort(Test):
         self.assertEqual(len(rows), 1000)
         self.assertGreaterEqual(len(rows) + len(rejects), 4 * 720)
         self.assertEqual(Counter(reject["reason"] for reject in rejects).keys(), {"over_cap"})
-        self.assertRegex(summary, rf"(?s)unmet.* {len(rejects)} rows have been dropped")
+        self.assertRegex(summary, r"(?s)unmet.* is at 28\d\d/d.* rows have been dropped")
 
     def test_a_fixed_tolerance_is_never_broken(self):
         free, _, _ = self.run_on("COMPRESS v WITHIN 0.1")

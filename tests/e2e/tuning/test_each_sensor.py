@@ -2,6 +2,7 @@
 import math
 import random
 import statistics
+from datetime import datetime
 
 from harness import Test, eventually, json_rows
 
@@ -38,8 +39,14 @@ class Status(Test):
         daemon.feed(noisy({"a": 1}, range(1200, 1200 + (10 * 60)), seed=2))
         self.assertEqual(daemon.ask("SHOW QUALITY q;")["status"], "met")
 
+    def test_a_front_is_refused_while_sensors_are_tuned_apart(self):
+        daemon = self.serve(STREAM + AVERAGE + "REQUIRE confidence(v) <= 1 TUNE PER SENSOR;")
+        reply = daemon.control.ask("ALTER QUERY q MINIMIZE PARETO (confidence(v), volume);")
+        self.assertIn("PER SENSOR", reply["error"]["message"])
+
     def test_a_long_search_starves_no_other(self):
-        endless = AVERAGE.replace(" q ", " endless ") + "MINIMIZE volume TUNE USING qes(replays => 100000);"
+        endless = ("CREATE QUERY endless AS FROM s SAMPLE AUTO(0.1 TO 1) DEADBAND v AUTO(0.01 TO 1) "
+                   "MINIMIZE volume + error(v) TUNE USING montecarlo(replays => 100000);")
         daemon = self.serve(STREAM + endless + AVERAGE + "REQUIRE confidence(v) <= 0.5;", tuning={"cpu": "100%"})
         seconds = iter(range(0, 10 ** 6, 20))
 
@@ -48,6 +55,7 @@ class Status(Test):
             daemon.feed(noisy({f"m{n}": 1 for n in range(100)}, range(first, first + 20), seed=first))
             return daemon.ask("SHOW QUALITY q;")["status"] == "met"
         eventually(is_met)
+        self.assertLess(daemon.ask("SHOW QUALITY endless;")["tuning"]["replays"], 100_000)
         self.assertLess(*(daemon.ask(f"SHOW QUALITY {name};")["tuning"]["rounds"] for name in ("endless", "q")))
 
 
@@ -69,7 +77,8 @@ class Recorded(Test):
             self.assertGreater(statistics.mean(row["v_confidence"] <= 0.5 for row in own[-100:-1]), 0.9)
 
     def test_a_rate_keeps_the_error_of_straight_lines(self):
-        """A chord over h seconds lies up to A (2 pi h / P)^2 / 8 from a sine: 0.1 at h = 0.045 P."""
+        """A chord over h seconds lies up to A (2 pi h / P)^2 / 8 from a sine: 0.1 at h = 0.045 P.
+        A row is picked at random from each block, so the best block is between h / 2 and h."""
         periods = {"slow": 1000, "fast": 200}
         data = "".join(f"s,sensor={name} v={wave(period, second):.4f} {START + second}000000000\n"
                        for second in range(12_000) for name, period in periods.items())
@@ -78,7 +87,7 @@ class Recorded(Test):
                                  f"MINIMIZE rows {clause};", data)
             for name, gap in best.items():
                 late = [row for row in rows if row["sensor"] == name and row["ts"] >= "2023-11-15T02:30"]
-                self.assertTrue(0.6 <= 3000 / len(late) / gap <= 1.15, (clause, name, 3000 / len(late)))
+                self.assertTrue(0.5 <= 3000 / len(late) / gap <= 1.15, (clause, name, 3000 / len(late)))
 
     def test_a_tolerance_is_as_wide_as_the_error_allows_if_rows_are_to_be_few(self):
         data = "".join(f"s,sensor=a v={wave(500, second):.4f} {START + second}000000000\n" for second in range(20_000))
@@ -86,3 +95,12 @@ class Recorded(Test):
             rows, _ = self.tuned("CREATE QUERY q AS FROM s COMPRESS v WITHIN AUTO(0.01 TO 5) "
                                  f"REQUIRE error(v) <= 0.5 {objective};", data)
             self.assertTrue(lowest <= rows[-2]["v_accuracy"] <= highest, rows[-2])
+
+    def test_a_tuned_deadband_states_the_band_that_holds_after_each_row(self):
+        data = "".join(f"s,sensor=a v={wave(500, second):.4f} {START + second}000000000\n" for second in range(9000))
+        rows, changes = self.tuned("CREATE QUERY q AS FROM s DEADBAND v AUTO(0.01 TO 5) REQUIRE rows <= 500/h;", data)
+        self.assertGreater(len(changes), 3)
+        seconds = [int(datetime.fromisoformat(row["ts"]).timestamp()) - START for row in rows]
+        for row, begin, end in zip(rows, seconds, seconds[1:]):
+            self.assertLessEqual(max(abs(wave(500, second) - row["v"]) for second in range(begin, end)),
+                                 row["v_accuracy"] + 1e-4, row)
