@@ -30,14 +30,16 @@ def main() -> None:
     noise = random.Random(1).gauss
     last, sent = dict.fromkeys(DEVICES, -math.inf), dict.fromkeys(DEVICES, 0)
     with subprocess.Popen(["mosquitto_sub", *options, "stores/+/period"], stdout=subprocess.PIPE, text=True) as inbox, \
-            subprocess.Popen(["mosquitto_pub", "-l", *options, "stores/readings"], stdin=subprocess.PIPE, text=True) as outbox:
+            subprocess.Popen(["mosquitto_pub", "-l", *options, "stores/readings"], stdin=subprocess.PIPE,
+                             text=True) as outbox:
         threading.Thread(target=listen, args=[inbox.stdout], daemon=True).start()
         for second in range(0, 48 * HOUR, MINUTE):
             for device in DEVICES:
                 if second - last[device] < periods[device]:
                     continue
                 last[device], sent[device] = second, sent[device] + 1
-                reading = {"ts": START + second, "device": device, "temp": round(noise(temperature(device, second), 0.02), 2)}
+                reading = {"ts": START + second, "device": device,
+                           "temp": round(noise(temperature(device, second), 0.02), 2)}
                 print(json.dumps(reading), file=outbox.stdin, flush=True)
             time.sleep(0.005)
         inbox.terminate()

@@ -58,7 +58,8 @@ def serve(script: str) -> Iterator[list[int]]:
         (folder / "decant.yaml").write_text(json.dumps({"control": "127.0.0.1:0", "state": "none", "scripts": ["q.esp"],
                                                         "sources": [{"listen": "tcp://127.0.0.1:0"}]}))
         with (folder / "log").open("w") as log, \
-                subprocess.Popen([DECANT, "serve", folder / "decant.yaml"], stdout=subprocess.PIPE, stderr=log) as daemon:
+                subprocess.Popen([DECANT, "serve", folder / "decant.yaml"], stdout=subprocess.PIPE,
+                                 stderr=log) as daemon:
             try:
                 if daemon.stdout is None or not daemon.stdout.readline():
                     raise RuntimeError((folder / "log").read_text())
@@ -78,7 +79,8 @@ def obey(group: list[Series], stages: str, lag: int = 0) -> Outcome:
     outcome = Outcome()
     script = f"CREATE STREAM s (ts TIME, sensor KEY, v REAL) EVERY {every}s REPLAY; CREATE QUERY q AS FROM s {stages};"
     with serve(script) as (control_port, port), ExitStack() as stack:
-        control, rows, tuning, health = (Line(stack.enter_context(socket.create_connection(("127.0.0.1", control_port))))
+        address = ("127.0.0.1", control_port)
+        control, rows, tuning, health = (Line(stack.enter_context(socket.create_connection(address)))
                                          for _ in range(4))
         for tail, name in ((rows, "q"), (tuning, "sys.tuning"), (health, "sys.health")):
             tail.ask(f"TAIL {name};")

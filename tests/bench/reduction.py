@@ -42,14 +42,17 @@ def misses(points: Points, rows: list[Row], holds: bool = False) -> Iterator[flo
     for time, value in points:
         i = max(bisect_right(times, time) - 1, 0)
         (start, level), (end, next_level) = kept[i], kept[min(i + 1, len(kept) - 1)]
-        yield abs(value - level - (0 if holds or end == start else (next_level - level) * (time - start) / (end - start)))
+        slope = 0 if holds or end == start else (next_level - level) / (end - start)
+        yield abs(value - level - slope * (time - start))
 
 
 def within(name: str, series: Series, tolerance: float) -> Iterator[Figure]:
     points = series.known()
-    rows, banded = (run_series([series], f"SELECT v {stage} {tolerance}")[0] for stage in ("COMPRESS v WITHIN", "DEADBAND v"))
+    rows, banded = (run_series([series], f"SELECT v {stage} {tolerance}")[0]
+                    for stage in ("COMPRESS v WITHIN", "DEADBAND v"))
     yield Figure(f"{name} within {tolerance}: largest error", max(misses(points, rows)), most=tolerance + 1e-9)
-    yield Figure(f"{name} within {tolerance}: rows over the fewest", len(rows) / fewest_rows(points, tolerance), most=1.25)
+    yield Figure(f"{name} within {tolerance}: rows over the fewest", len(rows) / fewest_rows(points, tolerance),
+                 most=1.25)
     yield Figure(f"{name} within {tolerance}: rows of DEADBAND over them", len(banded) / len(rows))
 
 
@@ -106,8 +109,8 @@ def asleep(name: str, group: list[Series], window: int, limit: float, most: floa
     yield Figure(f"{name}: sent, %", 100 * outcome.sent / sum(len(series.known()) for series in group), most=most)
     yield Figure(f"{name}: the worst sensor's means within it, %",
                  100 * min(fmean(error <= limit for error, _ in own) for own in errors.values()), least=97)
-    yield Figure(f"{name}: bars that hold, %", 100 * fmean(error <= bar + 1e-9 for own in errors.values() for error, bar in own),
-                 least=98)
+    yield Figure(f"{name}: bars that hold, %",
+                 100 * fmean(error <= bar + 1e-9 for own in errors.values() for error, bar in own), least=98)
     yield Figure(f"{name}: bars within it, %", 100 * fmean(bar <= limit for own in errors.values() for _, bar in own))
 
 
@@ -119,7 +122,8 @@ def sleep() -> Iterator[Figure]:
 def own_rates(name: str, group: list[Series], window: int, limit: float) -> Iterator[Figure]:
     """In hindsight, a sensor has the lowest of some 20 rates at which 95% of its rows keep the limit, or else all."""
     def run(rate: str, goal: str = "") -> list[tuple[float, float]]:
-        return [(sum(float(row["v_amount"]) for row in rows), fmean(float(row["v_confidence"] or math.inf) <= limit for row in rows))
+        return [(sum(float(row["v_amount"]) for row in rows),
+                 fmean(float(row["v_confidence"] or math.inf) <= limit for row in rows))
                 for rows in run_series(group, f"SAMPLE {rate} SMOOTH avg(v) AS v OVER {window}s {goal}")]
 
     slots = window / group[0].period
@@ -128,8 +132,8 @@ def own_rates(name: str, group: list[Series], window: int, limit: float) -> Iter
     best = [next((one for one in own if one[1] >= 0.95), own[-1]) for own in zip(*fixed)]
     tuned = run("AUTO(0.01 TO 1)", f"REQUIRE confidence(v) <= {limit} MINIMIZE work TUNE PER SENSOR")
     name = f"{name} within {limit}"
-    yield Figure(f"{name}: readings over those of the best rates", sum(kept for kept, _ in tuned) / sum(kept for kept, _ in best),
-                 most=1.5)
+    yield Figure(f"{name}: readings over those of the best rates",
+                 sum(kept for kept, _ in tuned) / sum(kept for kept, _ in best), most=1.5)
     yield Figure(f"{name}: rows that keep it, of the worst sensor that can, %",
                  100 * min(own[1] for own, other in zip(tuned, best) if other[1] >= 0.95), least=90)
 

@@ -15,7 +15,8 @@ LAYERS = {
     "lang": ". parse|bind",
     "cleaning": "kernels|stages aggregates|repair smooth|model merge .",
     "optimizer": "replay forecast|proof search control",
-    "daemon": "io|net runtime history compat|reports|partition|follow statements control http connectors|embed state . cli",
+    "daemon": "io|net runtime history compat|reports|partition|follow statements control http "
+              "connectors|embed state . cli",
     "daemon/connectors": "file_start outlet spool . *",
     "daemon/cli": ". *",
 }
