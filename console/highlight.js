@@ -3,8 +3,8 @@
 import { html } from './dom.js';
 
 const KEYWORDS = `accuracy alter and angle arbitrate as at auto between by checkpoint compress counter create
-  deadband deduplicate delay drop else every explain export flag flush from history int into join keep key lateness merge
-  minimize model noise none not null on or over pareto per point predict pulses quality query real repeats
+  deadband deduplicate delay drop else every explain export flag flush from history int into join keep key lateness
+  merge minimize model noise none not null on or over pareto per point predict pulses quality query real repeats
   replace replay reprocess require resample revisions rows sample select sensor show smooth spectrum
   source steps stream table text time to train tune unit using validate virtualize where with
   within wraps`.trim().split(/\s+/).join('|').toUpperCase();
