@@ -175,6 +175,7 @@ private:
     std::vector<Trial> front_;
     std::optional<RollbackGuard> rollback_guard_;
     double margin_factor_ = 1;
+    bool has_saved_ = false;  // The search's last swap was for no limit.
     bool due_ = false;
     bool under_way_ = false;
     uint64_t rounds_since_search_ = 0;

@@ -10,7 +10,7 @@ void Tuner::reset_rounds() {
     last_ = {};
     rollback_guard_.reset();
     margin_factor_ = 1;
-    under_way_ = false;
+    under_way_ = has_saved_ = false;
     due_ = wants_search_ = true;
     dwell_until_ = last_whole_round_ = min_time;
 }
@@ -167,9 +167,17 @@ void Tuner::finish_round(RoundResult result) {
     for (size_t i = 0; i < live.size(); ++i)
         if (last_.expects[i] && !is_null(live[i]) && searched_goal_.limits[i].is_kept_by(live[i]))
             guard.limits.push_back(searched_limits_[i]);
+    const bool is_for_few = std::ranges::all_of(searched_limits_, [&](size_t i) {
+        const Limit& limit = goal_.limits[i];
+        return limit.term.is_of_rows() && limit.is_kept_by(monitor_.standing(i).figure);
+    });
+    const bool undoes_saving = std::exchange(has_saved_, last_.reason.cause != "requirement") && !has_saved_;
     want(proposal, last_.reason, Pipeline::Step::swap);
     dwell_until_ = std::max(settled_from_, last_round_) + (last_.partition / 2);
     guard.until = dwell_until_ + (last_.partition / 2);
+    // A partition has too few rows of those sensors, and would soon find the same saving again.
+    if (is_for_few && undoes_saving)
+        dwell_until_ += duration_of(judged_rows * genome().describe(proposal.values).reach_s);
     rollback_guard_ = std::move(guard);
 }
 

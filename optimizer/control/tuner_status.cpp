@@ -31,8 +31,9 @@ LimitReport Tuner::report_of_rows(size_t limit) const {
     const std::optional<LimitReport>& before = before_swap_[limit];
     if (before && rows < fewest_rows / 2) {
         if (before->status == TuningStatus::met && report.standing.kept == rows) return *before;
-        // The pacer's turns are for a total, and mend no other limit.
-        if (before->status == TuningStatus::unmet && level_ > 0 && report.standing.kept == 0) return *before;
+        // The swap may have been for another limit.
+        if (before->status == TuningStatus::unmet && report.standing.kept == 0 && !why_unmet(limit, *before).empty())
+            return *before;
         return {before->standing, TuningStatus::tuning,
                 fmt::format("it waits for {} more rows of the new setting", (fewest_rows / 2) - rows)};
     }

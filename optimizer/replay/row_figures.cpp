@@ -72,7 +72,7 @@ double RowFigures::worst_sensor(size_t term, double share) const {
         constexpr size_t one_run = 8;
         const size_t excused =
             std::max(static_cast<size_t>(misses_by_chance(static_cast<double>(figures.size()), share)),
-                     std::min(one_run, std::max<size_t>(figures.size(), 2) - 2));
+                     std::min(one_run, figures.size() * 2 / 5));
         if (excused >= figures.size()) continue;
         const auto place = figures.end() - 1 - static_cast<ptrdiff_t>(excused);
         std::ranges::nth_element(figures, place);
