@@ -68,7 +68,7 @@ private:
     // A proposal for more sensors than one statement holds is halved. The rest come up again in the next round.
     static std::string fitting_message(follow::Request& request) {
         std::string message = snapshot_of(follow::Request::id, request);
-        while (2 * message.size() + 16 > limits::statement_bytes && !request.answers.empty()) {
+        while ((2 * message.size()) + 16 > limits::statement_bytes && !request.answers.empty()) {
             std::optional<Parameters>& proposal = request.answers.front().result.proposal;
             if (!proposal || proposal->own.size() < 2) break;
             OwnValues& own = proposal->own;

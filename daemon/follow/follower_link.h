@@ -18,7 +18,7 @@ public:
     ~FollowerLink() override;
 
     // Takes a `Request` in hex digits, and gives a `Reply` in bytes.
-    Result<std::string> exchange(std::string_view request);
+    Result<std::string> exchange(std::string_view digits);
     // Call every second.
     void review();
 

@@ -13,6 +13,16 @@ bool has_same_windows(const Chain& one, const Chain& other) {
            (!window || !other_window || window->text() == other_window->text());
 }
 
+OwnValues changes_between(const OwnValues& before, OwnValues after) {
+    for (const auto& [key, values] : before) after.try_emplace(key);
+    return after;
+}
+
+void take_over(RunningQuery& query, Tuning last) {
+    if (!query.tuner.goal().options.per_sensor) last.own.clear();
+    if (!query.spec->plan->tunables.empty()) query.set_parameters({0, last.values, last.own}, {});
+}
+
 }  // namespace
 
 void QueryHistory::attach(RunningQuery& query, const RunningStream& stream, Chain chain) {
@@ -75,9 +85,7 @@ void QueryHistory::start() {
         noted_changes_ = 0;
     }
     // The sensors of a new definition go back to its own values, unless it takes over below.
-    query_->unnoted = tuning_at(tunings_, max_time).own;
-    for (auto& [key, values] : *query_->unnoted) values.clear();
-    for (const auto& [key, values] : query_->pipeline->parameters().own) (*query_->unnoted)[key] = values;
+    query_->unnoted = changes_between(tuning_at(tunings_, max_time).own, query_->pipeline->parameters().own);
     const Time watermark = stream_->gate.progress().watermark;
     edited_at_ = succession == Succession::none ? chain_->first_affected(watermark) : frontier_;
     if (succession == Succession::none) frontier_ = query_->readers.progress().watermark;
@@ -87,9 +95,7 @@ void QueryHistory::start() {
         count_lost(backlog_.drop_where([](Time /*time*/) { return true; }));
     }
     if (succession == Succession::carry_over) {
-        Tuning last = tuning_at(tunings_, max_time);
-        if (!query_->tuner.goal().options.per_sensor) last.own.clear();
-        if (!plan.tunables.empty()) query_->set_parameters({0, last.values, last.own}, {});
+        take_over(*query_, tuning_at(tunings_, max_time));
         if (const Status taken = restore_from(std::exchange(carried_, {}), handover_id, *query_->pipeline); !taken)
             spdlog::error("{} has lost its open windows: {}", query_->spec->name, taken.error().text());
     }

@@ -94,13 +94,13 @@ void Publisher::persist(Archive& archive) {
 }
 
 const Batch& Publisher::admit(const Batch& batch) {
+    const Batch* admitted = &batch;
     if (!allowance.is_counting() || batch.empty()) [[likely]]
-        return batch;
+        return *admitted;
     allowance.note_sensors(batch.keys->size());
     const bool counts_bytes = allowance.counts_bytes();
     const double values = schema_.values_per_row({});
     const Time time = now();
-    const Batch* admitted = &batch;
     for (size_t row = 0; row < batch.size(); ++row) {
         const double bytes = counts_bytes ? meter_.size_of(*plan_, schema_, batch, row, time) : 0;
         if (!batch.kept(row)) {

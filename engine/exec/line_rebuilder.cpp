@@ -16,6 +16,11 @@ double slots_on(const LineSegment& line, double period_ns) {
     return period_ns > 0 ? std::max(line.rows, std::round(line.seconds * second / period_ns)) : line.rows;
 }
 
+double between(double one, double other, double share, SignalKind kind) {
+    if (kind == SignalKind::angle) return normal_angle(one + (turn_between(one, other) * share));
+    return std::lerp(one, other, share);
+}
+
 bool is_same(const Cell& one, const Cell& other) {
     return one.plain.integer == other.plain.integer && one.plain.text == other.plain.text &&
            (one.measurement.value == other.measurement.value ||
@@ -114,11 +119,8 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field, c
             made.amount = amounts_[field];
             made.cause = Cause::none;
             made.mended = unknown;
-        } else if (spec_.schema.fields[field].measured) {
-            made_.cells[field] = {
-                {}, {.value = is_drawn(field) || is_absent(made.value) ? absent_real : null_real}, {}};
         } else {
-            blank_unless_steady(field, sender);
+            blank(field, is_drawn(field), sender);
         }
     }
     const double slots = slots_on(line, end_.timing.period_ns);
@@ -131,11 +133,8 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field, c
         made_.timing.wait_s = end_.timing.wait_s + to_seconds(before);
         for (size_t field = leading_field; field < made_.cells.size(); ++field) {
             if (!is_beside(field)) continue;
-            const double to = end_.cells[field].measurement.value;
-            const double from = line_of(field).from;
-            made_.cells[field].measurement.value = spec_.schema.fields[field].kind == SignalKind::angle
-                                                       ? normal_angle(to + (turn_between(to, from) * left / slots))
-                                                       : std::lerp(to, from, left / slots);
+            made_.cells[field].measurement.value = between(end_.cells[field].measurement.value, line_of(field).from,
+                                                           left / slots, spec_.schema.fields[field].kind);
         }
         made_.write(out_, batch.sensors[row]);
         ++rows_;
@@ -145,8 +144,14 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field, c
     }
 }
 
-// A column with no quality has no line. What is the same at both ends is taken for a label, such as a room.
-void LineRebuilder::blank_unless_steady(size_t field, const Sender& sender) {
+// For a column that is not on the line that is being drawn.
+void LineRebuilder::blank(size_t field, bool has_own_line, const Sender& sender) {
+    if (spec_.schema.fields[field].measured) {
+        const bool is_elsewhere = has_own_line || is_absent(end_.cells[field].measurement.value);
+        made_.cells[field] = {{}, {.value = is_elsewhere ? absent_real : null_real}, {}};
+        return;
+    }
+    // What is the same at both ends is taken for a label, such as a room.
     const bool is_steady = sender.cells.empty() ? spec_.schema.fields[field].type == Type::text
                                                 : is_same(sender.cells[field], end_.cells[field]);
     if (!is_steady) made_.cells[field] = {};

@@ -51,7 +51,7 @@ private:
     void note_ends(const Batch& batch, size_t row);
     void share_out(const Batch& batch, size_t row);
     void draw(const Batch& batch, size_t row, size_t leading_field, const Sender& sender);
-    void blank_unless_steady(size_t field, const Sender& sender);
+    void blank(size_t field, bool has_own_line, const Sender& sender);
     void note_drawn(const Batch& batch, size_t row, Sender& sender);
     [[nodiscard]] Time awaited_from(const Sender& sender, const Progress& progress) const;
 

@@ -50,7 +50,7 @@ Result<Term> bind_term(const Syntax& node, const Schema& output) {
 Result<double> bind_bytes(const Syntax& node, const Syntax* unit) {
     const std::string text = node.text + (unit != nullptr ? (*unit)[0].text : "");
     const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-    const auto known =
+    const auto* const known =
         std::ranges::find_if(byte_units, [&](auto one) { return same_name(one.first, text.substr(digits)); });
     const std::optional<double> number = parse_real(text.substr(0, digits), Comma::decimal);
     if (text.ends_with("Kb") || text.ends_with("Mb") || text.ends_with("Gb"))

@@ -40,9 +40,10 @@ void Monitor::start(Watch& watch) {
         sensors_.follow(batch.keys);
         // A few for each row, or the last 200 would all be of one. The step fits no window, so it locks on to no place.
         const double step = std::max(1.0, readings_per_row * 0.382);
-        for (watch.unnoted = std::min<double>(watch.unnoted + weight, step * judged_rows); watch.unnoted >= step;
-             watch.unnoted -= step)
-            note(watch, batch, row, time, error);
+        watch.unnoted = std::min<double>(watch.unnoted + weight, step * judged_rows);
+        const auto due = static_cast<size_t>(watch.unnoted / step);
+        watch.unnoted -= static_cast<double>(due) * step;
+        for (size_t i = 0; i < due; ++i) note(watch, batch, row, time, error);
     };
     watch.meter = std::make_unique<ErrorMeter>(
         graph_, watch.path, [&](size_t node) { return graph_.in_whole(live_, node); }, take);

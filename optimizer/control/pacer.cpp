@@ -11,6 +11,10 @@ bool is_followed(const Allowance::Total& total) {
     return !is_null(total.cap) && total.start != min_time;
 }
 
+std::string_view unit_of(const Allowance::Total& total) {
+    return total.aspect == Aspect::volume ? "values" : Term{total.aspect}.name();
+}
+
 }  // namespace
 
 Pacer::Pacer(Pipeline& live, Allowance& allowance)
@@ -139,7 +143,7 @@ double Pacer::saving_on_grid(size_t total) const {
     const double left = left_of(total);
     const double to_come = rest_of(total) / std::exp(running_.saving);
     const bool is_late = to_seconds(own.end() - clock_) < 3 * running_.reach_s;
-    const bool is_too_much = to_come > left + (0.01 * own.cap) && !(is_late && to_come < burst);
+    const bool is_too_much = to_come > left + (0.01 * own.cap) && (!is_late || to_come >= burst);
     if (!is_too_much && (is_late || to_come > (spent_enough * left) - (2 * burst))) return running_.saving;
     return std::log(std::max(1.0, rest_of(total) / std::max(left - burst, burst / 2)));
 }
@@ -169,8 +173,7 @@ std::optional<Pacer::Turn> Pacer::turn(const Knobs& knobs, double level, double 
         if (own < wanted.level) continue;
         wanted = {own,
                   fmt::format("{:.0f} of {:.0f} {} are spent, with {} to go", total.spent, total.cap * total.share(),
-                              total.aspect == Aspect::volume ? "values" : Term{total.aspect}.name(),
-                              duration_text(floor_to(total.end() - clock_ + minute - 1, minute)))};
+                              unit_of(total), duration_text(floor_to(total.end() - clock_ + minute - 1, minute)))};
         // Few rows say little.
         hysteresis = running_.is_regular ? 0.01 : std::clamp(0.5 / std::sqrt(std::max(rows_left, 1.0)), 0.075, 0.25);
         may_leap = accounts_[i].is_new_period;

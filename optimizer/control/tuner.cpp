@@ -16,6 +16,10 @@ bool is_plain(const Graph& graph, const Goal& goal) {
            (goal.objectives.terms.empty() || std::ranges::all_of(graph.plan().tunables, is_band));
 }
 
+ParameterValues values_with_no_search(const Graph& graph, const Goal& goal) {
+    return goal.objectives.terms.empty() ? resting_values(graph) : collect(graph.plan().tunables, &Tunable::lowest);
+}
+
 }  // namespace
 
 Tuner::Tuner(Pipeline& live, Allowance& allowance, Goal goal, std::function<Time()> now)
@@ -57,7 +61,7 @@ void Tuner::rearrange() {
         searched_limits_.push_back(i);
     }
     const size_t sleep = graph_->sleep_parameter();
-    const bool has_others = pinned_.size() > (sleep != Quantity::not_tuned ? 1U : 0U);
+    const bool has_others = pinned_.size() > static_cast<size_t>(sleep != Quantity::not_tuned);
     if (goal_.empty() || !has_others || (paces && !caps().limits.empty() && is_plain(*graph_, searched_goal_)))
         mirror_.reset();
     else if (!mirror_)
@@ -70,9 +74,7 @@ void Tuner::rearrange() {
 
     // With no search, all that is not paced goes back to where it rests.
     if (is_paced() && !mirror_) {
-        const ParameterValues resting = goal_.objectives.terms.empty()
-                                            ? resting_values(*graph_)
-                                            : collect(graph_->plan().tunables, &Tunable::lowest);
+        const ParameterValues resting = values_with_no_search(*graph_, goal_);
         if (level_ == 0) level_ = knobs_.saving_of(live_.parameters().values) / knobs_.greatest_saving();
         for (size_t i = 0; i < pinned_.size(); ++i)
             if (!pinned_[i] && i != sleep) wanted_.values[i] = resting[i];
@@ -192,11 +194,12 @@ void Tuner::steer(bool is_replay) {
         }
     }
     if (is_replay) return;
-    if (sleep_) take_sleep_orders();
+    take_sleep_orders();
     if (!wanted_.own.empty() && monitor_.clock() >= next_sweep_) forget_sensors();
 }
 
 void Tuner::take_sleep_orders() {
+    if (!sleep_) return;
     const size_t parameter = graph_->sleep_parameter();
     std::vector<SleepControl::Order> orders = sleep_->take_orders(wanted_);
     if (orders.empty()) return;
@@ -233,6 +236,14 @@ Time Tuner::settled_after(const Genome& genome, const ParameterValues& from, con
     const Setting after = genome.describe(to);
     return monitor_.clock() + graph_->plan().input.timing.lateness +
            duration_of(genome.describe(from).reach_s + after.reach_s + after.lead_s);
+}
+
+void Tuner::judge_anew(Time settled) {
+    if (settled == min_time) return;
+    for (size_t i = 0; i < goal_.limits.size(); ++i)
+        if (goal_.limits[i].term.is_of_rows() && monitor_.standing(i).rows >= fewest_rows / 2)
+            before_swap_[i] = report(i);
+    monitor_.restart(settled_from_ = settled);
 }
 
 void Tuner::note_changes(const ParameterValues& from, const ParameterValues& to, const SwapReason& reason,
@@ -273,12 +284,7 @@ void Tuner::want(const Parameters& wanted, const SwapReason& reason, Pipeline::S
     if (is_new && settled != min_time) pacer_.wait_for(to_seconds(settled - monitor_.clock()));
     // The small steps of the pacer and of sleep come too often for rows to be judged between them.
     const bool is_large = std::abs(knobs_.saving_of(next.values) - knobs_.saving_of(running.values)) > 0.5 && !sleep_;
-    if (is_new && (step == Pipeline::Step::swap || is_large) && settled != min_time) {
-        for (size_t i = 0; i < goal_.limits.size(); ++i)
-            if (goal_.limits[i].term.is_of_rows() && monitor_.standing(i).rows >= fewest_rows / 2)
-                before_swap_[i] = report(i);
-        monitor_.restart(settled_from_ = settled);
-    }
+    if (is_new && (step == Pipeline::Step::swap || is_large)) judge_anew(settled);
     check(static_cast<bool>(live_.apply(next, is_new ? step : Pipeline::Step::small)),
           "only values in range are proposed");
 }

@@ -118,6 +118,8 @@ private:
     // `wanted.own` has the sensors that change. `reasons` is for those that have their own.
     void want(const Parameters& wanted, const SwapReason& reason, Pipeline::Step step,
               const std::map<std::string, SwapReason>& reasons = {});
+    // Keeps how the limits stood, for the time until rows of the new setting can tell.
+    void judge_anew(Time settled);
     void note_changes(const ParameterValues& from, const ParameterValues& to, const SwapReason& reason,
                       const std::optional<std::string>& key);
     [[nodiscard]] Time settled_after(const Genome& genome, const ParameterValues& from,

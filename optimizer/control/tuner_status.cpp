@@ -26,7 +26,7 @@ LimitReport Tuner::report_of_rows(size_t limit) const {
     const Limit& wanted = goal_.limits[limit];
     if (is_feed_silent()) return {{}, TuningStatus::unmet, "every sensor is silent"};
     if (monitor_.lacks_values(limit)) return {{}, TuningStatus::unmet, "the recent rows have no value"};
-    const LimitReport report{monitor_.standing(limit), TuningStatus::met, {}, monitor_.offenders(limit)};
+    LimitReport report{monitor_.standing(limit), TuningStatus::met, {}, monitor_.offenders(limit)};
     const double rows = report.standing.rows;
     const std::optional<LimitReport>& before = before_swap_[limit];
     if (before && rows < fewest_rows / 2) {

@@ -5,6 +5,18 @@
 #include "optimizer/replay/row_figures.h"
 
 namespace decant {
+namespace {
+
+void count_rows(const Batch& batch, Time from, RowFigures& figures, std::vector<double>& by_sensor) {
+    figures.keys.follow(batch.keys);
+    for (size_t row = 0; row < batch.size(); ++row) {
+        const SensorId sensor = figures.keys.map(batch.sensors[row]);
+        by_sensor.resize(figures.keys.table()->id_bound());
+        if (batch.kept(row) && batch.times[row] >= from) ++by_sensor[sensor];
+    }
+}
+
+}  // namespace
 
 SensorResults replay_each(const Graph& graph, const Goal& goal, std::span<const double> head_shares,
                           const Partition& partition, const Parameters& parameters, double lead_s) {
@@ -16,14 +28,8 @@ SensorResults replay_each(const Graph& graph, const Goal& goal, std::span<const 
     {
         std::deque<Watcher> counters;
         for (size_t index = nodes.size() - 1; index != no_node; index = nodes[index].input) {
-            counters.emplace_back(graph.in_tail(**tail, index), [&, index](const Batch& batch) {
-                figures.keys.follow(batch.keys);
-                for (size_t row = 0; row < batch.size(); ++row) {
-                    const SensorId sensor = figures.keys.map(batch.sensors[row]);
-                    rows[index].resize(figures.keys.table()->id_bound());
-                    if (batch.kept(row) && batch.times[row] >= from) ++rows[index][sensor];
-                }
-            });
+            counters.emplace_back(graph.in_tail(**tail, index),
+                                  [&, index](const Batch& batch) { count_rows(batch, from, figures, rows[index]); });
             if (nodes[index].in_head()) break;
         }
         figures.begin(**tail);

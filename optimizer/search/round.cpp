@@ -42,8 +42,8 @@ double find_ceiling(const RoundInput& input, const Genome& genome, const Trial& 
         return true;
     };
     double kept = 0;
-    for (double step = 1; step > 1e-3 && kept < 1; step /= 2)
-        if (keeps_limits(kept + step)) kept += step;
+    for (int halvings = 0; halvings < 10 && kept < 1; ++halvings)
+        if (const double level = kept + std::ldexp(1.0, -halvings); keeps_limits(level)) kept = level;
     return kept;
 }
 

@@ -117,11 +117,11 @@ private:
         Parameters tried{0, input_.running.values};
         bool is_new = false;
         for (const auto& [key, options] : options_) {
-            ParameterValues values = values_for(key);
+            const ParameterValues values = values_for(key);
             const bool is_worth =
                 fits(genome_.describe(values)) && std::ranges::count(options, values, &Option::values) == 0;
             is_new = is_new || is_worth;
-            tried.own[key] = is_worth ? std::move(values) : running(key);
+            tried.own[key] = is_worth ? values : running(key);
         }
         if (!is_new || !yield_()) return;
         for (const auto& [key, result] : replay_with(tried)) {
@@ -148,7 +148,8 @@ private:
     }
 
     // The mean of `of(figure)`, in which older rows count for less. Null if there are none.
-    double recent_mean(const std::string& key, const SensorResult::Figures& figures, const auto& of) const {
+    [[nodiscard]] double recent_mean(const std::string& key, const SensorResult::Figures& figures,
+                                     const auto& of) const {
         const double memory_s = memories_s_.at(key);
         double sum = 0;
         double weights = 0;
