@@ -281,7 +281,7 @@ void Tuner::want(const Parameters& wanted, const SwapReason& reason, Pipeline::S
 
     if (changes_.size() > changes) ++tally_.swaps;
     const Time settled = settled_after(genes, running.values, next.values);
-    if (is_new && settled != min_time) pacer_.wait_for(to_seconds(settled - monitor_.clock()));
+    if (is_new) pacer_.wait_for(to_seconds(settled - monitor_.clock()));
     // The small steps of the pacer and of sleep come too often for rows to be judged between them.
     const bool is_large = std::abs(knobs_.saving_of(next.values) - knobs_.saving_of(running.values)) > 0.5 && !sleep_;
     if (is_new && (step == Pipeline::Step::swap || is_large)) judge_anew(settled);
