@@ -70,11 +70,11 @@ def without_verdicts(row, other):
             if name != "timeliness" and not (is_judged and re.match("v($|_)", name))}
 
 
-def eventually(condition, pause_s=0.02):
+def eventually(condition, pause_s=0.02, state=str):
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
         if time.monotonic() > deadline:
-            raise AssertionError("it never happened")
+            raise AssertionError(f"it never happened {state()}")
         time.sleep(pause_s)
     return result
 

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import urllib.parse
+from pathlib import Path
 
 from harness import PATIENCE_S, beyond_quick, eventually, unavailable
 
@@ -17,8 +18,21 @@ def program(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """One that stays free while this process lives. The kernel would give one of its own range to the next listener
+    that asks for any port, and a test's client would then talk to another test's server."""
+    first_ephemeral = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+    for port in range(first_ephemeral - 1, 1023, -1):
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0decant-test-port-{port}")
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            claim.close()
+        else:
+            claim.detach()
+            return port
+    raise AssertionError("no port below the kernel's own range is free")
 
 
 def request(port, method, path, body=None, tls=None, **headers):

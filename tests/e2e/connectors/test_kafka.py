@@ -155,7 +155,8 @@ class Groups(Kafka):
     def test_rows_that_wait_for_a_sink_hold_the_snapshot_back(self):
         one = self.start(sinks={"out": {"to": f"tcp://127.0.0.1:{free_port()}", "spool": "8KB"}})
         self.send(readings(0, 105))
-        eventually(lambda: one.show("SINKS")["fault"] and one.show("SINKS")["queued"])
+        eventually(lambda: one.show("SINKS")["fault"] and one.show("SINKS")["queued"],
+                   state=lambda: (one.show("SINKS"), one.show("SOURCES"), one.log.read_text()))
         self.await_shares(one)
         eventually(lambda: one.show("SOURCES")["lag"])
         self.assertEqual(one.show("SINKS")["lost"], 0)
