@@ -7,7 +7,7 @@ namespace {
 
 std::string type_of_column(const Schema& schema, const std::string& name) {
     const std::optional<ColumnRef> column = schema.find(name);
-    if (!column) return "REAL";  // A part of quality.
+    if (!column) return name.ends_with(value_part_suffixes.back()) ? "TEXT" : "REAL";  // A part of quality.
     if (column->kind != ColumnRef::Kind::field) return column->kind == ColumnRef::Kind::key ? "KEY" : "TIME";
     const Field& field = schema.fields[column->index];
     return field.whole ? "INT" : type_name(field.type);

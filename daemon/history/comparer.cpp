@@ -1,5 +1,7 @@
 #include "daemon/history/comparer.h"
 
+#include "daemon/history/line_stubs.h"
+
 namespace decant::history {
 namespace {
 
@@ -24,6 +26,10 @@ bool is_same(const Measurement& given, const Measurement& now, const Comparer::T
            is_near(given.amount, now.amount) && is_near(given.weight, now.weight);
 }
 
+bool is_same(const LineSegment& given, const LineSegment& now, const Comparer::Tolerance& tolerance) {
+    return given.lies_with(now) && (tolerance.value > 0 || is_near(given.from, now.from));
+}
+
 bool is_same(const Batch& given, size_t given_row, const Batch& now, size_t row, const Comparer::Tolerance& tolerance) {
     if (!is_near(given.span_ns[given_row], now.span_ns[row]) || !is_near(given.centre_s[given_row], now.centre_s[row]))
         return false;
@@ -34,7 +40,9 @@ bool is_same(const Batch& given, size_t given_row, const Batch& now, size_t row,
         const Column& other = now.columns[i];
         if (one.null_at(given_row) != other.null_at(row)) return false;
         if (one.type == Type::real) {
-            if (!is_same(one.measurement(given_row), other.measurement(row), tolerance)) return false;
+            if (!is_same(one.measurement(given_row), other.measurement(row), tolerance) ||
+                !is_same(one.quality.line[given_row], other.quality.line[row], tolerance))
+                return false;
         } else if (one.type == Type::text ? one.texts[given_row] != other.texts[row]
                                           : one.ints[given_row] != other.ints[row]) {
             return false;
@@ -91,10 +99,7 @@ public:
         return true;
     }
     void withdraw(const Given& given) {
-        const Batch& rows = given.rows;
-        revisions_.start_row(rows.times[given.begin],
-                             revisions_.keys->intern(rows.keys->key(rows.sensors[given.begin])), RowState::kept, {});
-        for (Column& column : revisions_.columns) column.push(Value());
+        add_withdrawal(revisions_, given.rows, given.begin);
         numbers_.push_back(-(given.revision + 1));
     }
 
@@ -153,6 +158,7 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
 void Comparer::publish_difference(const Batch& rows, const Batch& given, std::span<const TimeRange> due,
                                   Ledger& ledger) {
     Difference difference(rows);
+    LineStubs stubs(rows, late_on_lines);
     for (size_t row = 0, given_row = 0; row < rows.size() || given_row < given.size();) {
         const std::strong_ordering order = compare(rows, row, given, given_row);
         const size_t begin = std::exchange(row, order <= 0 ? end_of_group(rows, row) : row);
@@ -165,24 +171,26 @@ void Comparer::publish_difference(const Batch& rows, const Batch& given, std::sp
         const size_t first = std::exchange(given_row, group.end);
         if (skips(given, first)) continue;
         if (order == 0) {
-            add_given(group, rows, begin, row, difference);
+            if (add_given(group, rows, begin, row, difference) && rows.times[begin] >= revisions_before)
+                stubs.add(begin, given, group.begin < group.end ? std::optional(group.begin) : std::nullopt);
         } else if (group.begin < group.end && own.contains(given.times[first])) {
             sensor_of(given, first).has_moved = true;
             difference.withdraw(group);
         }
     }
     difference.publish(ledger);
+    stubs.publish(ledger);
 }
 
-void Comparer::add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference) {
-    if (bridged_until == min_time && !distrusts_first_rows) {
-        difference.add_if_changed(given, rows, begin, end, tolerance);
-        return;
-    }
+bool Comparer::add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference) {
+    if (bridged_until == min_time && !distrusts_first_rows)
+        return difference.add_if_changed(given, rows, begin, end, tolerance);
     Sensor& sensor = sensor_of(rows, begin);
     sensor.was_given = true;
-    if (distrusts_first_rows && rows.times[begin] == sensor.first) return;
-    if (difference.add_if_changed(given, rows, begin, end, tolerance)) sensor.has_moved = true;
+    if (distrusts_first_rows && rows.times[begin] == sensor.first) return false;
+    const bool is_changed = difference.add_if_changed(given, rows, begin, end, tolerance);
+    sensor.has_moved = sensor.has_moved || is_changed;
+    return is_changed;
 }
 
 bool Comparer::has_passed(const Batch& rows, size_t row) const {

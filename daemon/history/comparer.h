@@ -44,7 +44,8 @@ public:
     bool moves = false;                // So is any new row for the past, and the one that is open once rows have moved.
     // The live query counts the increase of the late readings in a later row. Its rows before this have been given.
     Time bridged_until = min_time;
-    bool distrusts_first_rows = false;  // The history may have lost the reading before a sensor's first row.
+    bool distrusts_first_rows = false;            // The history may have lost the reading before a sensor's first row.
+    TimeRange late_on_lines{max_time, min_time};  // The times of the late readings, if the rows may end lines.
 
 private:
     struct Sensor {
@@ -63,7 +64,8 @@ private:
     void withdraw(Time before, KeyFilter& keys, Ledger& ledger);
     // `due` has, by sensor, the times in which a given row that is not among `rows` is withdrawn.
     void publish_difference(const Batch& rows, const Batch& given, std::span<const TimeRange> due, Ledger& ledger);
-    void add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference);
+    // True if it is a revision.
+    bool add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference);
     void add_new(const Batch& rows, size_t begin, size_t end, Difference& difference);
 
     std::map<std::string, Sensor, std::less<>> sensors_;

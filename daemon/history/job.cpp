@@ -7,6 +7,10 @@ namespace {
 
 constexpr FrameId job_id{"job"};
 
+bool has_lines(const Chain& chain) {
+    return std::ranges::any_of(chain.plan().output.schema.fields, &Field::lined);
+}
+
 // What is learned from other readings is never quite the same, and no better for it.
 Comparer::Tolerance tolerance_for(const Chain& chain, const Order& order, const Lead& lead) {
     // Revised readings come from another daemon, with their errors stated.
@@ -27,7 +31,7 @@ void Job::start(Order order) {
     comparer_.revisions_before = order_.revisions_before;
     // A line says which time it stands for, so a receiver counts none twice. As a revision, a backlog would not reach
     // it.
-    comparer_.moves = chain.moves && std::ranges::none_of(chain.plan().output.schema.fields, &Field::lined);
+    comparer_.moves = chain.moves && !has_lines(chain);
     awaited_.resize(streams.size());
     if (order_.purpose == Order::Purpose::late) {
         comparer_.range.from = first_row_for(order_, chain, streams);
@@ -204,6 +208,7 @@ void Job::publish() {
                       [&](uint32_t row) { return !rows.kept(row) || !own.holds_for(rows.sensors[row], is_own); });
         rows.retain(order);
         if (!rows.empty()) newest_ = std::max(newest_, rows.times.back());
+        if (order_.purpose == Order::Purpose::late && has_lines(chain)) comparer_.late_on_lines = order_.late;
         if (order_.purpose == Order::Purpose::warm)
             host_.offer_warmed(rows);
         else

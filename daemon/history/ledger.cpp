@@ -11,7 +11,17 @@ KeyFilter keys_of(const Batch& rows) {
     }};
 }
 
+void add_withdrawal(Batch& revisions, const Batch& rows, size_t row) {
+    revisions.start_row(rows.times[row], revisions.keys->intern(rows.keys->key(rows.sensors[row])), RowState::kept, {});
+    for (Column& column : revisions.columns) column.push(Value());
+}
+
 void Ledger::publish(const Batch& rows) {
+    const std::optional<Batch> rest = without_withheld(rows);
+    give(rest ? *rest : rows);
+}
+
+void Ledger::give(const Batch& rows) {
     if (rows.empty()) return;
     publisher->push(rows);
     const Batch* kept = &rows;

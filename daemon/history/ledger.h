@@ -20,15 +20,21 @@ public:
     std::optional<Shelf> shelf;  // None under HISTORY NONE.
     Publisher* publisher = nullptr;
     std::function<void(const Batch&)> on_amended;
+    // Gives the rows that may go out now, if some must wait for a job.
+    std::function<std::optional<Batch>(const Batch&)> without_withheld;
     Time newest = min_time;  // The latest time of any row.
     uint64_t revised = 0;
 
 private:
+    void give(const Batch& rows);
+
     Batch kept_;
 };
 
 // Wants the keys that these rows have. The rows must outlive it.
 KeyFilter keys_of(const Batch& rows);
+// Appends a row with the time and keys of this one, and no values. The caller gives it its revision.
+void add_withdrawal(Batch& revisions, const Batch& rows, size_t row);
 // Just after the time that the row stands for.
 inline Time end_of(const Batch& rows, size_t row) {
     return rows.times[row] + std::max<Duration>(1, std::llround(rows.span_ns[row]));

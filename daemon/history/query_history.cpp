@@ -87,6 +87,22 @@ void QueryHistory::pass_to_readers(const Batch& rows) {
     }
 }
 
+std::optional<Batch> QueryHistory::without_withheld(const Batch& rows) {
+    if (open_lines_.empty() || streams().empty()) [[likely]]
+        return std::nullopt;
+    // A reader that cannot be revised has had the live row, and would take the job's for another.
+    const auto can_be_given_later = [&](Time time) {
+        return can_revise(time) && time >= revisions_before_ && !streams().back()->is_flushed() &&
+               std::ranges::all_of(links_.readers, [&](const auto* reader) { return reader->can_revise(time); });
+    };
+    return picked_where(rows, [&](size_t row) {
+        const auto partition = chain_->partition_of(chain_->plan().output.schema, rows.keys->key(rows.sensors[row]));
+        if (!partition || !rows.kept(row)) return true;
+        return !open_lines_.is_due(*partition, rows.times[row]) &&
+               !(can_be_given_later(rows.times[row]) && open_lines_.withhold(*partition, rows, row));
+    });
+}
+
 Time QueryHistory::reach() const {
     if (!ledger_.shelf) return max_time;
     return std::max(ledger_.shelf->lost_until(),
@@ -115,6 +131,7 @@ Time QueryHistory::in_time_from(size_t stream) const {
 
 void QueryHistory::foresee(size_t stream, const Batch& readings, Time oldest) {
     note_tuning();
+    if (stream + 1 == streams().size()) open_lines_.note(readings, *chain_);
     const Time in_time = in_time_from(stream);
     const Time played = job_ ? job_->cursor() : min_time;
     const bool has_own_clocks = chain_->streams[stream]->timing.clock_per_sensor && !chain_->is_pointwise;
@@ -182,6 +199,10 @@ void QueryHistory::follow(size_t stream, const Batch& readings) {
 
 void QueryHistory::follow(size_t stream, const Progress& progress) {
     note_tuning();
+    if (stream + 1 == streams().size() && !open_lines_.empty()) {
+        if (progress.flush) open_lines_.close_all();
+        open_lines_.advance(clock_of(*stream_), *chain_);
+    }
     for (const std::unique_ptr<Job>& patch : patches_) patch->follow(stream, progress);
     std::erase_if(patches_, [](const auto& patch) { return patch->is_done(); });
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/history/backlog.h"
 #include "daemon/history/job.h"
+#include "daemon/history/open_lines.h"
 #include "daemon/runtime/past.h"
 #include "daemon/runtime/running_query.h"
 
@@ -114,6 +115,9 @@ private:
     bool take_turned_away(const Schema& schema, const Batch& rows, size_t row, bool is_unseen);
     void count_late(const Schema& schema, const Batch& rows, size_t row);
     void pass_to_readers(const Batch& rows);
+    std::optional<Batch> without_withheld(const Batch& rows);
+    // Gives up the open lines, and works out the rows that waited for them.
+    void give_withheld();
 
     // A hasty job warms only the open windows.
     void start_job(bool is_hasty = false);
@@ -137,6 +141,7 @@ private:
 
     Ledger ledger_;
     Backlog backlog_;
+    OpenLines open_lines_{backlog_};
     std::deque<Tuning> tunings_;
     size_t noted_changes_ = 0;  // Those of single sensors, in all tunings but the first.
     std::optional<TimeRange> reprocess_;

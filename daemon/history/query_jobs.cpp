@@ -88,6 +88,7 @@ void QueryHistory::start_job(bool is_hasty) {
         order->rows = on_both_grids(order->rows, *order);
     } else {
         order = order_for_backlog();
+        open_lines_.hand_over(order ? order->partitions : Partitions());
     }
     if (!order) return;
     job_ = std::make_unique<Job>(static_cast<JobHost&>(*this));
@@ -199,7 +200,7 @@ void QueryHistory::persist(Archive& archive) {
     std::vector<std::string> patches = collect(patches_, &Job::save);
     archive(1, ledger_.newest, 2, ledger_.revised, 3, backlog_, 4, tunings, 5, reprocess, 6, handover_, 7, frontier_, 8,
             newest_reading_, 9, guard_until_, 10, edited_at_, 11, revisions_before_, 12, query_->is_waiting, 13, job,
-            14, patches, 16, old_span_, 17, cold_until_, 18, noted_changes_);
+            14, patches, 16, old_span_, 17, cold_until_, 18, noted_changes_, 19, open_lines_);
     if (ledger_.shelf) archive(15, *ledger_.shelf);
     if (!archive.reading()) return;
     const auto is_valid = [&](const Tuning& one) {

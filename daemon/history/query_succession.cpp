@@ -37,6 +37,7 @@ void QueryHistory::attach(RunningQuery& query, const RunningStream& stream, Chai
     keep_rows_of(*query.spec);
     ledger_.publisher = &query.publisher;
     ledger_.on_amended = std::bind_front(&QueryHistory::pass_to_readers, this);
+    ledger_.without_withheld = std::bind_front(&QueryHistory::without_withheld, this);
     query.readers.set_observer(this);
     query.reject_counts.takes_late = [this](const Schema& schema, const Batch& rows, size_t row) {
         return take_turned_away(schema, rows, row, true);
@@ -135,7 +136,16 @@ bool QueryHistory::can_warm(const Chain& next, const Streams& streams) const {
     return warms_from(next) >= whole_from(next, streams);
 }
 
+void QueryHistory::give_withheld() {
+    if (!open_lines_.close_all() || is_warming()) return;
+    const std::optional<TimeRange> reprocess = std::exchange(reprocess_, std::nullopt);
+    if (job_ && job_->order().purpose == Order::Purpose::reprocess) job_.reset();
+    while (has_work(true)) step(prepare_step(limits::held_readings));
+    reprocess_ = reprocess;
+}
+
 void QueryHistory::retire(Succession succession) {
+    give_withheld();
     // Only a query that is whole can close its windows, or hand them on.
     if (is_warming() && succession != Succession::warm) {
         start_job(true);

@@ -52,6 +52,7 @@ constexpr size_t waiting_panes = 500'000;
 constexpr size_t departed_counters = 200'000;
 constexpr size_t bridged_rows = 10'000;
 constexpr size_t undecided_rows = 4'096;
+constexpr size_t line_gaps = 8;
 constexpr size_t awaiting_rows = 1'000'000;
 constexpr size_t size_changes = 64;
 constexpr size_t kept_responses = 1'024;

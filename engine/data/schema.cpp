@@ -65,7 +65,9 @@ std::vector<ValuePart> Schema::parts_of(const Field& field) const {
     if (field.correlated) parts.push_back(ValuePart::overlap);
     if (field.biased) parts.push_back(ValuePart::lasting);
     if (sampled) parts.push_back(ValuePart::weight);
-    if (field.lined) parts.insert(parts.end(), {ValuePart::line_rows, ValuePart::line_span, ValuePart::line_from});
+    if (field.lined)
+        parts.insert(parts.end(),
+                     {ValuePart::line_rows, ValuePart::line_span, ValuePart::line_from, ValuePart::line_gaps});
     return parts;
 }
 

@@ -69,11 +69,12 @@ enum class ValuePart : uint8_t {
     weight,
     line_rows,
     line_span,
-    line_from
+    line_from,
+    line_gaps  // The only one that is text.
 };
-constexpr std::array<std::string_view, 10> value_part_suffixes{"_accuracy", "_confidence", "_completeness", "_amount",
+constexpr std::array<std::string_view, 11> value_part_suffixes{"_accuracy", "_confidence", "_completeness", "_amount",
                                                                "_overlap",  "_lasting",    "_weight",       "_linerows",
-                                                               "_linespan", "_linefrom"};
+                                                               "_linespan", "_linefrom",   "_linegaps"};
 enum class RowPart : uint8_t { timeliness, weight, slots, span, centre, level };
 constexpr std::array<std::string_view, 6> row_part_names{"timeliness", "row_weight", "row_slots",
                                                          "row_span",   "row_centre", "quality_level"};

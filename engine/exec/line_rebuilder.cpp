@@ -7,20 +7,6 @@ bool has_lines(const Column& column) {
     return !column.quality.line.is_all({});
 }
 
-bool lie_together(const LineSegment& one, const LineSegment& other) {
-    return one.rows == other.rows && one.seconds == other.seconds;
-}
-
-// The rows that the period calls for on a line, if that is more than it has.
-double slots_on(const LineSegment& line, double period_ns) {
-    return period_ns > 0 ? std::max(line.rows, std::round(line.seconds * second / period_ns)) : line.rows;
-}
-
-double between(double one, double other, double share, SignalKind kind) {
-    if (kind == SignalKind::angle) return normal_angle(one + (turn_between(one, other) * share));
-    return std::lerp(one, other, share);
-}
-
 bool is_same(const Cell& one, const Cell& other) {
     return one.plain.integer == other.plain.integer && one.plain.text == other.plain.text &&
            (one.measurement.value == other.measurement.value ||
@@ -30,18 +16,29 @@ bool is_same(const Cell& one, const Cell& other) {
 }  // namespace
 
 bool LineRebuilder::Drawn::has(Time time) const {
-    return std::ranges::any_of(stretches, [&](const Stretch& one) { return one.from < time && time <= one.to; });
+    const auto first = std::ranges::lower_bound(stretches, time, {}, &Stretch::to);
+    return first != stretches.end() && first->from < time;
 }
 
 void LineRebuilder::Drawn::add(Stretch stretch) {
-    constexpr size_t most = 8;
+    constexpr size_t most = 64;
     std::erase_if(stretches, [&](const Stretch& one) {
         if (one.from > stretch.to + millisecond || one.to + millisecond < stretch.from) return false;
         stretch = {std::min(one.from, stretch.from), std::max(one.to, stretch.to)};
         return true;
     });
-    if (stretches.size() == most) stretches.erase(std::ranges::min_element(stretches, {}, &Stretch::to));
-    stretches.push_back(stretch);
+    stretches.insert(std::ranges::lower_bound(stretches, stretch.to, {}, &Stretch::to), stretch);
+    if (stretches.size() > most) stretches.erase(stretches.begin());
+}
+
+void LineRebuilder::Drawn::add(const LineSegment& line, Time end) {
+    const Time start = end - std::llround(line.seconds * second);
+    Time from = start;
+    for (const LineGap& gap : line.gaps) {
+        add({from, start + std::llround(gap.from * second)});
+        from = start + std::llround(gap.to * second);
+    }
+    add({from, end});
 }
 
 LineRebuilder::LineRebuilder(Spec spec, const OperatorContext& context)
@@ -96,7 +93,7 @@ void LineRebuilder::share_out(const Batch& batch, size_t row) {
         own.amount = std::min(all, std::max(1.0, all / line.rows));
         amounts_[field] = (all - own.amount) / (line.rows - 1);
         // Later stages see for themselves which readings are missing.
-        const double completeness = own.completeness * slots_on(line, end_.timing.period_ns) / line.rows;
+        const double completeness = own.completeness * line.slots(end_.timing.period_ns) / line.rows;
         own.completeness = completeness > 1 - 1e-9 ? 1 : completeness;
     }
 }
@@ -106,7 +103,7 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field, c
     const auto line_of = [&](size_t field) -> const LineSegment& { return batch.columns[field].quality.line[row]; };
     const auto is_drawn = [&](size_t field) { return line_of(field).rows > 1 && !batch.columns[field].null_at(row); };
     const LineSegment& line = line_of(leading_field);
-    const auto is_beside = [&](size_t field) { return is_drawn(field) && lie_together(line_of(field), line); };
+    const auto is_beside = [&](size_t field) { return is_drawn(field) && line_of(field).lies_with(line); };
     if (!is_drawn(leading_field)) return;
     for (size_t field = 0; field < leading_field; ++field)
         if (is_beside(field)) return;
@@ -123,18 +120,18 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field, c
             blank(field, is_drawn(field), sender);
         }
     }
-    const double slots = slots_on(line, end_.timing.period_ns);
+    const LinePlaces places(line, end_.timing.period_ns);
     const auto rows = static_cast<int64_t>(line.rows);
     for (int64_t number = 1; number < rows; ++number) {
-        const double left = slots - std::ceil((static_cast<double>(number) * slots / line.rows) - 1e-9);
-        const Duration before = std::llround(left * (line.seconds * second / slots));
+        const double before_ns = places.before_end(number);
+        const Duration before = std::llround(before_ns);
         made_.time = end_.time - before;
         if (sender.drawn[leading_field].has(made_.time)) continue;
         made_.timing.wait_s = end_.timing.wait_s + to_seconds(before);
         for (size_t field = leading_field; field < made_.cells.size(); ++field) {
             if (!is_beside(field)) continue;
-            made_.cells[field].measurement.value = between(end_.cells[field].measurement.value, line_of(field).from,
-                                                           left / slots, spec_.schema.fields[field].kind);
+            made_.cells[field].measurement.value = line_of(field).value_before(
+                end_.cells[field].measurement.value, before_ns, spec_.schema.fields[field].kind);
         }
         made_.write(out_, batch.sensors[row]);
         ++rows_;
@@ -160,15 +157,17 @@ void LineRebuilder::blank(size_t field, bool has_own_line, const Sender& sender)
 void LineRebuilder::note_drawn(const Batch& batch, size_t row, Sender& sender) {
     if (!std::ranges::all_of(spec_.schema.fields, &Field::measured)) sender.cells = end_.cells;
     for (size_t field = 0; field < batch.columns.size(); ++field) {
+        const LineSegment& line = batch.columns[field].quality.line[row];
+        const Duration period = std::max<Duration>(1, std::llround(end_.timing.period_ns));
+        if (line.rows == 1) sender.drawn[field].add({end_.time - period, end_.time});
         // A line over a device's sleep stands for no reading but its last.
         if (amounts_[field] == 0) continue;
-        const Duration length = std::llround(batch.columns[field].quality.line[row].seconds * second);
         if (sender.drawn[field].has(end_.time)) end_.cells[field] = {{}, {.value = absent_real}, {}};
-        sender.drawn[field].add({end_.time - length, end_.time});
+        sender.drawn[field].add(line, end_.time);
     }
 }
 
-// On a live stream one sensor must not hold up the rest, so there the history revises what a late line bears on.
+// On a live stream one sensor must not hold up the rest, so there the history gives the rows that need a late line.
 Time LineRebuilder::awaited_from(const Sender& sender, const Progress& progress) const {
     if (sender.ends.empty() || (!spec_.is_replay && progress.watermark >= progress.known_until)) return max_time;
     const Time end = std::ranges::min(sender.ends);

@@ -33,10 +33,11 @@ private:
     };
     // The latest stretches whose readings have been put back. After a late reading the sender's new lines overlap them.
     struct Drawn {
-        std::vector<Stretch> stretches;
+        std::vector<Stretch> stretches;  // In order of time.
 
         [[nodiscard]] bool has(Time time) const;
         void add(Stretch stretch);
+        void add(const LineSegment& line, Time end);
         void persist(Archive& archive) { archive(1, stretches); }
     };
     struct Sender {

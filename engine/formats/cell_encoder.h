@@ -174,9 +174,21 @@ private:
         }
     }
 
+    void write_gaps(std::string& out, const LineSegment& line) {
+        const std::string& label = *label_++;
+        if (!line.gaps.empty())
+            Style::text(out += label, line.gaps_text());
+        else if (Style::has_fixed_columns)
+            Style::null(out, label);
+    }
+
     void write_quality(std::string& out, size_t field, const Column& column, size_t row) {
         const Measurement measurement = column.measurement(row);
         for (const ValuePart part : value_parts_[field]) {
+            if (part == ValuePart::line_gaps) {
+                write_gaps(out, column.quality.line[row]);
+                continue;
+            }
             if (part >= ValuePart::line_rows) {
                 write_number(out, line_part(part, column.quality.line[row]), append_real, Style::has_fixed_columns);
                 continue;

@@ -286,8 +286,11 @@ void RowBuilder::add_row(Time time, SensorId sensor, Delivery delivery, const Ro
         for (const QualitySlot& quality : quality_slots_) {
             const Piece& piece = pieces_[quality.slot];
             if (piece.match == Match::none || (quality.field != field && quality.field != no_slot)) continue;
-            (quality.field == no_slot ? statement.of_row.at(quality.part) : statement.of_value.at(quality.part)) =
-                parse_real(piece.text, context.comma).value_or(null_real);
+            if (quality.field != no_slot && quality.part == static_cast<size_t>(ValuePart::line_gaps))
+                statement.line_gaps = piece.text;
+            else
+                (quality.field == no_slot ? statement.of_row.at(quality.part) : statement.of_value.at(quality.part)) =
+                    parse_real(piece.text, context.comma).value_or(null_real);
         }
         // An accuracy that the sender states cannot make a bound any narrower.
         for (const auto& [bounded, accuracy] : bounded_)

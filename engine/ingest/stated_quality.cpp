@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/text.h"
+#include "engine/ingest/scalars.h"
 #include "engine/quality/kernels.h"
 
 namespace decant {
@@ -20,6 +22,23 @@ Colour colour_of_overlap(double overlap) {
     const double size = std::max(rows, 2.0);
     const double share = std::min(1.0, (overlap - 1) / (size - 1));
     return mix(white, 1 - share, colour_of_windows(Kernel::box, size, size, white), share);
+}
+
+// None, unless all lie in order on a line of this length.
+std::vector<LineGap> read_gaps(std::string_view text, double seconds) {
+    const auto number = [](std::string_view digits) { return parse_real(digits, Comma::decimal).value_or(null_real); };
+    std::vector<LineGap> gaps;
+    if (text.empty()) return gaps;
+    for (const std::string_view range : split(text, ' ')) {
+        const size_t dots = range.find("..");
+        if (dots == std::string_view::npos || gaps.size() == limits::line_gaps) return {};
+        const LineGap gap{number(range.substr(0, dots)), number(range.substr(dots + 2))};
+        const bool is_in_place =
+            gap.from >= (gaps.empty() ? 0 : gaps.back().to) && gap.from < gap.to && gap.to < seconds;
+        if (!is_in_place) return {};
+        gaps.push_back(gap);
+    }
+    return gaps;
 }
 
 }  // namespace
@@ -68,7 +87,8 @@ LineSegment StatedQuality::line(StatedParts statement) {
     const double rows = std::round(within(statement[ValuePart::line_rows], 1, limits::window_rows + 1, 0));
     const double seconds = within(statement[ValuePart::line_span], 0, to_seconds(longest_duration), 0);
     const double from = statement[ValuePart::line_from];
-    if (rows > 1 && seconds > 0 && std::isfinite(from)) return {rows, seconds, from};
+    if (rows > 1 && seconds > 0 && std::isfinite(from))
+        return {rows, seconds, from, read_gaps(statement.line_gaps, seconds)};
     return {std::min(rows, 1.0)};
 }
 

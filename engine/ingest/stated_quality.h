@@ -12,6 +12,7 @@ namespace decant {
 struct StatedParts {
     std::array<double, value_part_suffixes.size()> of_value{};
     std::array<double, row_part_names.size()> of_row{};
+    std::string_view line_gaps;
 
     StatedParts() {
         of_value.fill(absent_real);
@@ -34,7 +35,7 @@ private:
 
 // The number to write in a value's quality column. Null where there is no bound.
 double value_part(ValuePart part, const Measurement& measurement, const Colour& colour, const Level& level);
-// Likewise for the parts of its line. Null where there is none.
+// Likewise for the numbers of its line. Null where there is none.
 double line_part(ValuePart part, const LineSegment& line);
 // The number to write in a row's quality column, other than timeliness, which needs the clock.
 double row_part(RowPart part, const RowTiming& timing, const Level& level);

@@ -6,38 +6,14 @@
 
 #include "engine/base/text.h"
 #include "engine/exec/holding.h"
+#include "engine/ops/omitted_readings.h"
 #include "engine/ops/ops.h"
 
 namespace decant {
 namespace {
 
-// A shorter gap costs the line some completeness. To end it at each would double the rows of a lossy link.
+// A line goes on over a shorter gap, since to end it at each would double the rows of a lossy link.
 constexpr Duration periods_in_an_outage = 30;
-
-// The readings of one column that a line will stand for.
-struct Omitted {
-    double rows = 0;
-    Time first = min_time;
-    double amount = 0;
-    double completeness = 0;
-    double accuracy = 0;
-    double variance = 0;
-    double lasting = 0;
-    double sum_of_times_s = 0;  // After the first.
-
-    void add(Time time, const Measurement& measurement) {
-        if (rows++ == 0) first = time;
-        sum_of_times_s += to_seconds(time - first);
-        amount += measurement.amount;
-        completeness += measurement.completeness;
-        accuracy = std::max(accuracy, measurement.accuracy);
-        lasting = std::max(lasting, measurement.lasting);
-        if (!measurement.is_young()) variance = std::max(variance, measurement.variance);
-    }
-    void persist(Archive& archive) {
-        archive(1, rows, 2, first, 3, amount, 4, completeness, 5, accuracy, 6, variance, 7, lasting, 8, sum_of_times_s);
-    }
-};
 
 struct Door {
     uint64_t track = 0;    // Columns that come in the same rows share one.
@@ -48,7 +24,7 @@ struct Door {
     double tolerance = 0;  // The widest that any reading since has had.
     double reach_s = 0;    // To the last reading that was judged; 0 if there is none.
     double change = 0;     // That reading less `value`. An angle's counts its turns.
-    Omitted omitted{};
+    OmittedReadings omitted{};
 
     // True if the line to this reading passes near all before it.
     bool swing(Time to, double reading, double allowed, SignalKind kind) {
@@ -235,7 +211,7 @@ private:
                 // A row that lacks a column cannot end that column's line.
                 const bool suits = is_absent(value) ? door.reach_s == 0
                                                     : door.swing(next.row.time, value, allowed, field_of(column).kind);
-                const bool is_longest = door.omitted.rows + static_cast<double>(track.judged) >= limits::window_rows;
+                const bool is_longest = door.omitted.rows() + static_cast<double>(track.judged) >= limits::window_rows;
                 fits = fits && suits && !is_longest;
                 is_shut = is_shut || door.low > door.high || is_longest;
             }
@@ -250,8 +226,8 @@ private:
         for (const Undecided& passed : std::span(track.rows).first(track.judged))
             for (size_t column = 0; column < state.doors.size(); ++column)
                 if (!is_null(value_in(passed.row, column)))
-                    state.doors[column].omitted.add(passed.row.time,
-                                                    passed.row.cells[spec_.fields[column]].measurement);
+                    state.doors[column].omitted.add(passed.row.time, passed.row.cells[spec_.fields[column]].measurement,
+                                                    passed.row.timing.period_ns);
         drop_front(track, std::exchange(track.judged, 0));
     }
 
@@ -284,35 +260,12 @@ private:
         track.first = track.rows.empty() ? max_time : track.rows.front().row.time;
     }
 
-    // Gives the value the quality of all the readings on its line.
-    LineSegment stand_for(StoredRow& row, size_t column, const Door& door) const {
+    LineSegment stand_for(StoredRow& row, size_t column, Door& door) const {
         Measurement& own = row.cells[spec_.fields[column]].measurement;
-        const Omitted& omitted = door.omitted;
-        own.accuracy = std::max(own.accuracy, omitted.accuracy) + door.tolerance;
-        if (omitted.rows == 0 || is_null(own.value)) return {.rows = 1};
-        const double period_ns = row.timing.period_ns;
-        const auto whole_ns = static_cast<double>(row.time - door.time);
-        const auto used_ns = static_cast<double>(row.time - omitted.first);
-        const double rows = omitted.rows + 1;
-        // The line claims nothing of a gap at its start.
-        double length_ns = whole_ns;
-        if (whole_ns / rows < whole_ns - used_ns)
-            length_ns = used_ns + std::min(used_ns / omitted.rows, period_ns > 0 ? period_ns : unknown);
-        const bool turns = field_of(column).kind == SignalKind::angle;
-        const double change = turns ? turn_between(door.value, own.value) : own.value - door.value;
-        const double from = door.value + (change * (1 - (length_ns / whole_ns)));
-
-        own.variance = std::max(own.variance, omitted.variance);
-        own.lasting = std::max(own.lasting, omitted.lasting);
-        // A receiver spreads the readings evenly. If they came in bursts, some lie twice as far off as their middle.
-        const double middle_s = to_seconds(row.time - omitted.first) - (omitted.sum_of_times_s / omitted.rows);
-        const double shift_s = middle_s - (length_ns / second / 2);
-        if (period_ns == 0 && std::abs(shift_s) > length_ns / second / rows)
-            own.lasting += squared(change * shift_s * second / whole_ns);
-        own.amount += omitted.amount;
-        own.completeness = (own.completeness + omitted.completeness) /
-                           (period_ns > 0 ? std::max(rows, std::round(length_ns / period_ns)) : rows);
-        return {rows, length_ns / second, turns ? normal_angle(from) : from};
+        LineSegment line =
+            door.omitted.end_at(row.time, own, {door.time, door.value}, row.timing.period_ns, field_of(column).kind);
+        own.accuracy += door.tolerance;
+        return line;
     }
 
     const Spec& spec_;

@@ -139,6 +139,21 @@ consoleTest('a tighter requirement brings a swap', { expectedErrors: REFUSED }, 
   await see(page, '#requirements', 'None yet');
 });
 
+consoleTest('limits on the error, the rows and the bytes are added', {}, async ({ page, daemon, visit }) => {
+  await daemon.ask(`${CREATE_MOTES} CREATE QUERY few AS FROM motes COMPRESS temp WITHIN AUTO(0 TO 1);`);
+  await daemon.feed('motes', new Motes().next(100));
+  await visit('live');
+  const limits = [['error(temp)', '0.5'], ['rows', '50000/d'], ['bytes', '20MB/d']];
+  for (const [term, limit] of limits) {
+    await page.getByLabel('Measure of the new requirement').selectOption(term);
+    await page.getByLabel('Limit of the new requirement').fill(limit);
+    await page.keyboard.press('Enter');
+    await page.getByLabel(`Limit of ${term}`, { exact: true }).waitFor();
+  }
+  const { rows } = await daemon.ask('SHOW QUALITY few;');
+  assert.deepEqual(rows.map((row) => row.requirement), limits.map((limit) => limit.join(' <= ')));
+});
+
 consoleTest('a point is picked from the front', {}, async ({ page, daemon, visit }) => {
   await daemon.ask(`${CREATE_MOTES} CREATE QUERY calm AS FROM motes SMOOTH avg(temp) AS temp OVER AUTO(2s TO 20s);`);
   await visit('live');
