@@ -152,13 +152,13 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
     }
     rows.retain(taken);
     publish_difference(rows, given, due, ledger);
+    publish_stubs(rows, given, {std::max(late_on_lines.from, revisions_before), late_on_lines.to}, ledger);
     return stale;
 }
 
 void Comparer::publish_difference(const Batch& rows, const Batch& given, std::span<const TimeRange> due,
                                   Ledger& ledger) {
     Difference difference(rows);
-    LineStubs stubs(rows, late_on_lines);
     for (size_t row = 0, given_row = 0; row < rows.size() || given_row < given.size();) {
         const std::strong_ordering order = compare(rows, row, given, given_row);
         const size_t begin = std::exchange(row, order <= 0 ? end_of_group(rows, row) : row);
@@ -171,26 +171,24 @@ void Comparer::publish_difference(const Batch& rows, const Batch& given, std::sp
         const size_t first = std::exchange(given_row, group.end);
         if (skips(given, first)) continue;
         if (order == 0) {
-            if (add_given(group, rows, begin, row, difference) && rows.times[begin] >= revisions_before)
-                stubs.add(begin, given, group.begin < group.end ? std::optional(group.begin) : std::nullopt);
+            add_given(group, rows, begin, row, difference);
         } else if (group.begin < group.end && own.contains(given.times[first])) {
             sensor_of(given, first).has_moved = true;
             difference.withdraw(group);
         }
     }
     difference.publish(ledger);
-    stubs.publish(ledger);
 }
 
-bool Comparer::add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference) {
-    if (bridged_until == min_time && !distrusts_first_rows)
-        return difference.add_if_changed(given, rows, begin, end, tolerance);
+void Comparer::add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference) {
+    if (bridged_until == min_time && !distrusts_first_rows) {
+        difference.add_if_changed(given, rows, begin, end, tolerance);
+        return;
+    }
     Sensor& sensor = sensor_of(rows, begin);
     sensor.was_given = true;
-    if (distrusts_first_rows && rows.times[begin] == sensor.first) return false;
-    const bool is_changed = difference.add_if_changed(given, rows, begin, end, tolerance);
-    sensor.has_moved = sensor.has_moved || is_changed;
-    return is_changed;
+    if (distrusts_first_rows && rows.times[begin] == sensor.first) return;
+    if (difference.add_if_changed(given, rows, begin, end, tolerance)) sensor.has_moved = true;
 }
 
 bool Comparer::has_passed(const Batch& rows, size_t row) const {
@@ -217,8 +215,8 @@ void Comparer::add_new(const Batch& rows, size_t begin, size_t end, Difference& 
         Sensor& sensor = sensor_of(rows, begin);
         has_moved = sensor.has_moved = sensor.has_moved || sensor.was_given;
     }
-    return has_moved || time < revisions_before ? difference.add_revision(rows, begin, end, 1)
-                                                : difference.add_first(rows, begin, end);
+    const bool is_revision = has_moved || (time < revisions_before && !is_owed(rows, begin));
+    return is_revision ? difference.add_revision(rows, begin, end, 1) : difference.add_first(rows, begin, end);
 }
 
 void Comparer::settle(Time time, KeyFilter& keys, Ledger& ledger) {

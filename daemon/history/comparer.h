@@ -38,6 +38,8 @@ public:
 
     // While it follows the present, it leaves such rows alone.
     std::function<bool(const Batch& rows, size_t row)> is_overtaken;
+    // Such a row has been withheld, so no other row has had its readings.
+    std::function<bool(const Batch& rows, size_t row)> is_owed;
     TimeRange range;  // Rows outside it are left alone.
     Tolerance tolerance;
     Time revisions_before = min_time;  // A new row before this is a revision, since other rows have had its readings.
@@ -64,8 +66,7 @@ private:
     void withdraw(Time before, KeyFilter& keys, Ledger& ledger);
     // `due` has, by sensor, the times in which a given row that is not among `rows` is withdrawn.
     void publish_difference(const Batch& rows, const Batch& given, std::span<const TimeRange> due, Ledger& ledger);
-    // True if it is a revision.
-    bool add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference);
+    void add_given(const Given& given, const Batch& rows, size_t begin, size_t end, Difference& difference);
     void add_new(const Batch& rows, size_t begin, size_t end, Difference& difference);
 
     std::map<std::string, Sensor, std::less<>> sensors_;

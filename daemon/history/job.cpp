@@ -56,6 +56,7 @@ Status Job::make_rerun(Rerun::Saved saved) {
     DECANT_LET(made, Rerun::make(host_.chain(), std::move(saved), *this, own_rejects_, other_rejects_));
     rerun_ = std::move(made);
     comparer_.is_overtaken = std::bind_front(&JobHost::is_overtaken, &host_);
+    comparer_.is_owed = std::bind_front(&JobHost::is_owed, &host_);
     make_filters();
     return Ok{};
 }

@@ -21,6 +21,8 @@ public:
     virtual RejectCounts& reject_counts() = 0;
     // The job that is catching up has given this row already, with readings that the patches lack.
     [[nodiscard]] virtual bool is_overtaken(const Batch& rows, size_t row) const = 0;
+    // It has waited for a line, so no row for its time has gone out.
+    [[nodiscard]] virtual bool is_owed(const Batch& rows, size_t row) const = 0;
     // For rows that may have been given already.
     virtual void offer(const Batch& rows) = 0;
     // For the rows of a job that warms the query.

@@ -9,8 +9,12 @@ bool can_wait(const Chain& chain) {
            !chain.conserves;
 }
 
-TimeRange hull_of(TimeRange one, TimeRange other) {
-    return {std::min(one.from, other.from), std::max(one.to, other.to)};
+// Nothing tells a steady sensor from one that has died. So where others wait for it, its own lines set the limit.
+Duration patience_for(Duration longest_line, const Chain& chain) {
+    const StreamSpec& stream = *chain.streams.back();
+    const Duration most = std::min(chain.forget_after, std::min(stream.history, chain.queries.back()->history) / 4);
+    if (chain.keys.size() == stream.schema.keys.size()) return most;
+    return std::min(most, (longest_line > 0 ? 2 * std::min(longest_line, most) : hour) + std::max(chain.span, minute));
 }
 
 }  // namespace
@@ -21,28 +25,38 @@ void OpenLines::note(const Batch& readings, const Chain& chain) {
         const Column& column = readings.columns[field];
         if (column.type != Type::real || (lines_.empty() && column.quality.line.is_all({}))) continue;
         for (size_t row = 0; row < readings.size(); ++row) {
-            const LineSegment& line = column.quality.line[row];
-            if (line.rows == 0 && column.null_at(row)) continue;
+            const bool ends_line = column.quality.line[row].rows > 0;
             const std::string_view key = readings.keys->key(readings.sensors[row]);
             const std::string name = std::string(key) + std::to_string(field);
-            const auto known = lines_.find(name);
-            if (known == lines_.end() ? line.rows == 0 : readings.times[row] < known->second.start) continue;
-            const std::string partition = chain.partition_of(chain.streams.back()->schema, key).value_or("");
-            close(name);
-            if (line.rows > 0) open(name, {readings.times[row], partition});
-            longest_ = std::max<Duration>(longest_, std::llround(line.seconds * second));
-            order_if_whole(partition);
+            if (ends_line || (!column.null_at(row) && lines_.contains(name)))
+                note_row(name, chain.partition_of(chain.streams.back()->schema, key).value_or(""), readings.times[row],
+                         ends_line, chain);
         }
     }
 }
 
-// Nothing tells a steady sensor from one that has died, but the lengths that lines have had.
-void OpenLines::advance(Time clock, const Chain& chain) {
-    const Duration history = std::min(chain.streams.back()->history, chain.queries.back()->history);
-    const Duration patience =
-        std::min({(2 * longest_) + std::max(chain.span, minute), chain.forget_after, history / 4});
-    while (!by_start_.empty() && by_start_.begin()->first + patience < clock) {
-        const std::string name = by_start_.begin()->second;
+void OpenLines::note_row(const std::string& name, const std::string& partition, Time time, bool ends_line,
+                         const Chain& chain) {
+    Duration longest = 0;
+    if (const auto known = lines_.find(name); known != lines_.end()) {
+        const Line& last = known->second;
+        if (time < last.start) return;
+        longest = std::max(time - last.start, last.longest - (last.longest / 16));
+    }
+    close(name);
+    if (ends_line) open(name, {time, time + patience_for(longest, chain), longest, partition});
+    order_if_whole(partition);
+}
+
+void OpenLines::note_late(const std::string& partition, Time from) {
+    if (known_until(partition) == max_time) return;
+    Time& late_from = waiting_[partition].late_from;
+    late_from = std::min(late_from, from);
+}
+
+void OpenLines::advance(Time clock) {
+    while (!by_deadline_.empty() && by_deadline_.begin()->first < clock) {
+        const std::string name = by_deadline_.begin()->second;
         const std::string partition = lines_.at(name).partition;
         close(name);
         order_if_whole(partition);
@@ -50,15 +64,23 @@ void OpenLines::advance(Time clock, const Chain& chain) {
 }
 
 bool OpenLines::close_all() {
-    lines_.clear();
-    by_start_.clear();
-    by_partition_.clear();
-    while (!owed_.empty()) order_if_whole(std::string(owed_.begin()->first));
-    return !due_.empty();
+    advance(max_time);
+    return !empty();
+}
+
+void OpenLines::follow(const Chain& before, const Chain& chain) {
+    // The job that was under way has gone back to the backlog.
+    for (const auto& [partition, work] : std::exchange(under_way_, {})) {
+        Work& waiting = waiting_[partition];
+        waiting = {std::min(waiting.rows_from, work.rows_from), std::min(waiting.late_from, work.late_from)};
+    }
+    if (before.keys != chain.keys || !can_wait(chain) ||
+        before.streams.back()->schema.fingerprint() != chain.streams.back()->schema.fingerprint())
+        close_all();
 }
 
 void OpenLines::open(const std::string& name, Line line) {
-    by_start_.emplace(line.start, name);
+    by_deadline_.emplace(line.deadline, name);
     by_partition_.emplace(line.partition, line.start);
     lines_[name] = std::move(line);
 }
@@ -66,7 +88,7 @@ void OpenLines::open(const std::string& name, Line line) {
 void OpenLines::close(const std::string& name) {
     const auto line = lines_.extract(name);
     if (!line) return;
-    by_start_.erase(std::pair(line.mapped().start, name));
+    by_deadline_.erase(std::pair(line.mapped().deadline, name));
     by_partition_.extract(std::pair(line.mapped().partition, line.mapped().start));
 }
 
@@ -83,32 +105,47 @@ void OpenLines::order_if_whole(const std::string& partition) {
     backlog_.add(partition, rows);
     // So the rows are counted as late, if the history is lost before they are given.
     backlog_.add_unseen(partition, rows.from, std::hash<std::string>()(partition));
-    TimeRange& due = due_.try_emplace(partition, rows).first->second;
-    due = hull_of(due, rows);
+    Time& rows_from = waiting_[partition].rows_from;
+    rows_from = std::min(rows_from, rows.from);
 }
 
-bool OpenLines::withhold(const std::string& partition, const Batch& rows, size_t row) {
+bool OpenLines::withhold(const std::string& partition, const Batch& rows, size_t row, Maker maker) {
+    const auto late_from = [&](const std::map<std::string, Work>& works) {
+        const auto work = works.find(partition);
+        return work == works.end() ? max_time : work->second.late_from;
+    };
     const Time time = rows.times[row];
     const Time needs = time + std::llround(rows.span_ns[row]);
-    if (known_until(partition) >= needs) return false;
+    const bool lacks_late_line = maker == Maker::job ? late_from(waiting_) <= needs
+                                                     : std::min(late_from(waiting_), late_from(under_way_)) != max_time;
+    if (!lacks_late_line && known_until(partition) >= needs) return false;
     Owed& owed = owed_[partition];
-    owed = {hull_of(owed.rows, {time, time + 1}), std::min(owed.needs, needs)};
+    owed = {{std::min(owed.rows.from, time), std::max(owed.rows.to, time + 1)}, std::min(owed.needs, needs)};
+    order_if_whole(partition);
     return true;
 }
 
-bool OpenLines::is_due(const std::string& partition, Time time) const {
-    const auto due = due_.find(partition);
-    return due != due_.end() && due->second.contains(time);
+bool OpenLines::is_owed(const std::string& partition, Time time) const {
+    const auto is_in = [&](const std::map<std::string, Work>& works) {
+        const auto work = works.find(partition);
+        return work != works.end() && time >= std::min(work->second.rows_from, work->second.late_from);
+    };
+    const auto owed = owed_.find(partition);
+    return (owed != owed_.end() && time >= owed->second.rows.from) || is_in(waiting_) || is_in(under_way_);
 }
 
-void OpenLines::hand_over(const Partitions& partitions) {
-    std::erase_if(due_, [&](const auto& due) { return backlog_.empty() || partitions.contains(due.first); });
+void OpenLines::start_job(const Partitions& partitions) {
+    under_way_.clear();
+    std::erase_if(waiting_, [&](const auto& work) {
+        if (partitions.contains(work.first)) under_way_.insert(work);
+        return backlog_.empty() || partitions.contains(work.first);
+    });
 }
 
 void OpenLines::persist(Archive& archive) {
-    archive(1, lines_, 2, owed_, 3, due_, 4, longest_);
+    archive(1, lines_, 2, owed_, 3, waiting_, 4, under_way_);
     if (!archive.reading()) return;
-    by_start_.clear();
+    by_deadline_.clear();
     by_partition_.clear();
     for (auto& [name, line] : std::exchange(lines_, {})) open(name, std::move(line));
 }

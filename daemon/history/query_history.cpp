@@ -88,19 +88,29 @@ void QueryHistory::pass_to_readers(const Batch& rows) {
 }
 
 std::optional<Batch> QueryHistory::without_withheld(const Batch& rows) {
-    if (open_lines_.empty() || streams().empty()) [[likely]]
+    if (open_lines_.empty() || streams().empty() || streams().back()->is_flushed()) [[likely]]
         return std::nullopt;
     // A reader that cannot be revised has had the live row, and would take the job's for another.
     const auto can_be_given_later = [&](Time time) {
-        return can_revise(time) && time >= revisions_before_ && !streams().back()->is_flushed() &&
+        return can_revise(time) &&
                std::ranges::all_of(links_.readers, [&](const auto* reader) { return reader->can_revise(time); });
     };
     return picked_where(rows, [&](size_t row) {
         const auto partition = chain_->partition_of(chain_->plan().output.schema, rows.keys->key(rows.sensors[row]));
-        if (!partition || !rows.kept(row)) return true;
-        return !open_lines_.is_due(*partition, rows.times[row]) &&
-               !(can_be_given_later(rows.times[row]) && open_lines_.withhold(*partition, rows, row));
+        return !partition || !rows.kept(row) || !can_be_given_later(rows.times[row]) ||
+               !open_lines_.withhold(*partition, rows, row, maker_);
     });
+}
+
+bool QueryHistory::is_owed(const Batch& rows, size_t row) const {
+    if (open_lines_.empty()) return false;
+    const auto partition = chain_->partition_of(chain_->plan().output.schema, rows.keys->key(rows.sensors[row]));
+    return partition && open_lines_.is_owed(*partition, rows.times[row]);
+}
+
+void QueryHistory::add_to_backlog(const std::optional<std::string>& partition, TimeRange times, bool is_revision) {
+    backlog_.add(partition, times, is_revision);
+    if (partition) open_lines_.note_late(*partition, times.from);
 }
 
 Time QueryHistory::reach() const {
@@ -133,6 +143,7 @@ void QueryHistory::foresee(size_t stream, const Batch& readings, Time oldest) {
     note_tuning();
     if (stream + 1 == streams().size()) open_lines_.note(readings, *chain_);
     const Time in_time = in_time_from(stream);
+    if (streams()[stream]->longest_line > 0) foresee_lines(stream, readings, in_time);
     const Time played = job_ ? job_->cursor() : min_time;
     const bool has_own_clocks = chain_->streams[stream]->timing.clock_per_sensor && !chain_->is_pointwise;
     if (oldest >= std::max(in_time, played) && readings.revisions.is_all(0) && !has_own_clocks) [[likely]]
@@ -148,9 +159,20 @@ void QueryHistory::foresee(size_t stream, const Batch& readings, Time oldest) {
         if (time >= in_time && !is_missed && !is_revision && !is_behind) continue;
         const Time start = can_revise(readings.line_start(row)) ? readings.line_start(row) : time;
         if (can_revise(time))
-            backlog_.add(is_held_up(time) ? std::nullopt : partition, {start, time + 1}, is_revision);
+            add_to_backlog(is_held_up(time) ? std::nullopt : partition, {start, time + 1}, is_revision);
         else if (is_revision || is_warming())
             count_late(schema, readings, row);
+    }
+}
+
+// A row may be in time while the start of its line is not. A recording's query has waited for it.
+void QueryHistory::foresee_lines(size_t stream, const Batch& readings, Time in_time) {
+    const StreamSpec& spec = *chain_->streams[stream];
+    for (size_t row = 0; row < readings.size() && !spec.timing.replay; ++row) {
+        const Time start = readings.line_start(row);
+        if (start < in_time && readings.times[row] >= in_time && can_revise(start))
+            add_to_backlog(chain_->partition_of(spec.schema, readings.keys->key(readings.sensors[row])),
+                           {start, readings.times[row] + 1});
     }
 }
 
@@ -165,7 +187,7 @@ bool QueryHistory::take_late(const Schema& schema, const Batch& rows, size_t row
     if (is_held_up(rows.times[row])) partition.reset();
     // The row that ends a line bears on all of it, as far as that is kept.
     const Time start = rows.line_start(row);
-    backlog_.add(partition, {can_revise(start) ? start : rows.times[row], end_of(rows, row)});
+    add_to_backlog(partition, {can_revise(start) ? start : rows.times[row], end_of(rows, row)});
     if (is_unseen) backlog_.add_unseen(partition, rows.times[row], print_of_place(rows, row));
     return true;
 }
@@ -199,10 +221,7 @@ void QueryHistory::follow(size_t stream, const Batch& readings) {
 
 void QueryHistory::follow(size_t stream, const Progress& progress) {
     note_tuning();
-    if (stream + 1 == streams().size() && !open_lines_.empty()) {
-        if (progress.flush) open_lines_.close_all();
-        open_lines_.advance(clock_of(*stream_), *chain_);
-    }
+    if (stream + 1 == streams().size()) open_lines_.advance(progress.flush ? max_time : clock_of(*stream_));
     for (const std::unique_ptr<Job>& patch : patches_) patch->follow(stream, progress);
     std::erase_if(patches_, [](const auto& patch) { return patch->is_done(); });
 }

@@ -98,10 +98,13 @@ private:
     [[nodiscard]] bool is_overtaken(const Batch& rows, size_t row) const override {
         return job_ && job_->has_given(rows, row);
     }
+    [[nodiscard]] bool is_owed(const Batch& rows, size_t row) const override;
     void offer(const Batch& rows) override;
     void offer_warmed(const Batch& all) override;
     bool take_late(const Schema& schema, const Batch& rows, size_t row, bool is_unseen) override;
 
+    void foresee_lines(size_t stream, const Batch& readings, Time in_time);
+    void add_to_backlog(const std::optional<std::string>& partition, TimeRange times, bool is_revision = false);
     void revisit(const Schema& schema, std::string_view key, Time from, Time to);
     // The live query may be waiting for this very reading, which it will never get.
     [[nodiscard]] bool is_held_up(Time time) const { return chain_->waits_for_all && time >= frontier_; }
@@ -154,6 +157,7 @@ private:
     Duration old_span_ = 0;             // The longest of those.
     Time cold_until_ = min_time;        // The live query lacks readings before this, or had them by another definition.
     std::unique_ptr<Job> job_;
+    OpenLines::Maker maker_ = OpenLines::Maker::other;  // Of the rows that are being published.
     // The jobs that follow the present. Each gives the rows of its partitions in place of the live query.
     std::vector<std::unique_ptr<Job>> patches_;
 };

@@ -88,7 +88,7 @@ void QueryHistory::start_job(bool is_hasty) {
         order->rows = on_both_grids(order->rows, *order);
     } else {
         order = order_for_backlog();
-        open_lines_.hand_over(order ? order->partitions : Partitions());
+        open_lines_.start_job(order ? order->partitions : Partitions());
     }
     if (!order) return;
     job_ = std::make_unique<Job>(static_cast<JobHost&>(*this));
@@ -103,8 +103,11 @@ void QueryHistory::step(Time to) {
         if (patch->order().partitions.meets(job_->order().partitions))
             held_until = std::max(held_until, patch->rows().to);
     job_->hold_until(held_until);
+    maker_ = OpenLines::Maker::job;
     const Job::Outcome outcome = job_->step(to);
+    maker_ = OpenLines::Maker::other;
     if (outcome == Job::Outcome::goes_on) return;
+    open_lines_.end_job();
     if (outcome == Job::Outcome::lost) return abandon_job();
     const Order::Purpose purpose = job_->order().purpose;
     if (purpose == Order::Purpose::reprocess) {

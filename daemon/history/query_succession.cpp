@@ -32,6 +32,7 @@ void QueryHistory::attach(RunningQuery& query, const RunningStream& stream, Chai
         revisions_before_ = std::max({revisions_before_, ledger_.newest + 1, frontier_});
         old_span_ = std::max(old_span_, chain_->span);
     }
+    if (chain_) open_lines_.follow(*chain_, chain);
     if (chain_ && chain_->keys != chain.keys) backlog_.widen_to_all();
     chain_ = std::make_unique<Chain>(std::move(chain));
     keep_rows_of(*query.spec);
@@ -93,7 +94,9 @@ void QueryHistory::start() {
     cold_until_ = succession == Succession::warm || watermark == min_time ? min_time : clock_of(*stream_) + 1;
     if (streams().empty() || !ledger_.shelf) {
         reprocess_.reset();
+        open_lines_.close_all();
         count_lost(backlog_.drop_where([](Time /*time*/) { return true; }));
+        open_lines_.start_job({});
     }
     if (succession == Succession::carry_over) {
         take_over(*query_, tuning_at(tunings_, max_time));
@@ -145,7 +148,7 @@ void QueryHistory::give_withheld() {
 }
 
 void QueryHistory::retire(Succession succession) {
-    give_withheld();
+    if (succession == Succession::none) give_withheld();
     // Only a query that is whole can close its windows, or hand them on.
     if (is_warming() && succession != Succession::warm) {
         start_job(true);

@@ -28,16 +28,23 @@ size_t readings_to_warm(const Chain& chain) {
     return chain.learns_noise || !chain.is_pointwise ? readings_for_noise : readings_for_nothing;
 }
 
-// The sensors that have a reading in the last few periods before this time.
-std::set<std::string, std::less<>> heard_before(Time time, Duration period, StreamHistory& stream, KeyFilter keys) {
+// The sensors that have a reading in the last few periods before this time, or a line that ends after `lines_from`.
+std::set<std::string, std::less<>> heard_before(Time time, Duration period, Time lines_from, StreamHistory& stream,
+                                                KeyFilter keys) {
     const TimeRange range{time - periods(4, period), time};
+    const TimeRange ends =
+        stream.longest_line > 0 ? TimeRange{std::min(lines_from, range.from), time + stream.longest_line} : range;
+    const auto is_heard = [&](const Batch& rows, size_t row) {
+        if (range.contains(rows.times[row])) return true;
+        return ends.contains(rows.times[row]) && rows.line_start(row) < std::min(time, rows.times[row]);
+    };
     std::set<std::string, std::less<>> heard;
     SensorMemo seen;
-    stream.shelf.scan(range, keys, [&](const Batch& rows, size_t begin, size_t end) {
+    stream.shelf.scan(ends, keys, [&](const Batch& rows, size_t begin, size_t end) {
         seen.follow(rows.keys);
         const auto note = [&](std::string_view key) { return keys.takes(key) && heard.emplace(key).second; };
         for (size_t row = begin; row < end; ++row)
-            if (range.contains(rows.times[row]) && rows.revisions[row] >= 0) seen.holds_for(rows.sensors[row], note);
+            if (is_heard(rows, row) && rows.revisions[row] >= 0) seen.holds_for(rows.sensors[row], note);
     });
     return heard;
 }
@@ -162,12 +169,16 @@ Lead lead_before(Time time, const Order& order, const Chain& chain, const Stream
     size_t sensors = 0;
     for (StreamHistory* stream : streams) {
         lead.present.push_back(
-            heard_before(time, period, *stream, filter_for(chain, stream->shelf.schema(), partitions)));
+            heard_before(time, period, time, *stream, filter_for(chain, stream->shelf.schema(), partitions)));
         sensors += lead.present.back().size();
     }
     const size_t wanted = order.is_hasty ? readings_for_nothing : readings_to_warm(chain);
     lead.all_from = std::max(
         start, time - periods(share_of(wanted, sensors), period) - (chain.lasts || chain.bridges ? chain.span : 0));
+    for (size_t i = 0; i < streams.size(); ++i)
+        if (streams[i]->longest_line > 0)
+            lead.present[i] = heard_before(time, period, lead.all_from, *streams[i],
+                                           filter_for(chain, streams[i]->shelf.schema(), partitions));
     lead.from = chain.is_pointwise ? lead.all_from
                                    : std::max(start, lead.all_from - std::max(2 * chain.forget_after, chain.within));
     if (chain.conserves) lead.from = start;

@@ -64,6 +64,9 @@ void StreamHistory::push(const Batch& batch) {
             copy_.deliveries.push(row, batch.deliveries[row] & ~delivery::verdicts);
     }
     shelf.add(is_plain ? batch : copy_);
+    if (std::ranges::any_of(batch.columns, [](const Column& column) { return !column.quality.line.is_all({}); }))
+        for (size_t row = 0; row < batch.size(); ++row)
+            longest_line = std::max(longest_line, batch.times[row] - batch.line_start(row));
     if (!followers.empty()) {
         const Time oldest = std::ranges::min(batch.times);
         for (const auto& [follower, place] : followers) follower->foresee(place, batch, oldest);

@@ -55,10 +55,11 @@ public:
 
     // The columns of `next` that may have taken the place of others, whose values they lack.
     [[nodiscard]] std::vector<std::string> renamed_in(const Schema& next) const;
-    void persist(Archive& archive) { archive(1, shelf, 2, renamed); }
+    void persist(Archive& archive) { archive(1, shelf, 2, renamed, 3, longest_line); }
 
     Shelf shelf;
     std::map<std::string, Time> renamed;  // Such columns, and since when they have had their names.
+    Duration longest_line = 0;            // That its readings have ended.
     std::vector<std::pair<StreamFollower*, size_t>> followers;
 
 private:

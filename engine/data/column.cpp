@@ -42,6 +42,12 @@ void Column::append_text(std::string& out, size_t row) const {
     }
 }
 
+bool has_same_value(const Cell& one, const Cell& other) {
+    return one.plain.integer == other.plain.integer && one.plain.text == other.plain.text &&
+           (one.measurement.value == other.measurement.value ||
+            (is_null(one.measurement.value) && is_null(other.measurement.value)));
+}
+
 void Column::copy_to(Cell& cell, size_t row) const {
     if (type != Type::real) {
         cell.plain = value(row);

@@ -56,6 +56,9 @@ struct Cell {
     void persist(Archive& archive) { archive(1, plain, 2, measurement, 3, colour); }
 };
 
+// Whatever their quality.
+bool has_same_value(const Cell& one, const Cell& other);
+
 // Only the vector that goes with `type` is filled.
 struct Column {
     Type type = Type::real;

@@ -50,6 +50,8 @@ public:
 
     // The nanoseconds from a reading to the line's end. The first reading is number 1.
     [[nodiscard]] double before_end(int64_t number) const;
+    // The length of one reading's slot.
+    [[nodiscard]] double step_ns() const { return step_ns_; }
 
 private:
     const LineSegment& line_;

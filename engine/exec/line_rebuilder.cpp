@@ -7,23 +7,19 @@ bool has_lines(const Column& column) {
     return !column.quality.line.is_all({});
 }
 
-bool is_same(const Cell& one, const Cell& other) {
-    return one.plain.integer == other.plain.integer && one.plain.text == other.plain.text &&
-           (one.measurement.value == other.measurement.value ||
-            (is_null(one.measurement.value) && is_null(other.measurement.value)));
-}
-
 }  // namespace
 
-bool LineRebuilder::Drawn::has(Time time) const {
-    const auto first = std::ranges::lower_bound(stretches, time, {}, &Stretch::to);
-    return first != stretches.end() && first->from < time;
+// A reading goes by the middle of its slot, since lines that overlap put it at slightly different times.
+bool LineRebuilder::Drawn::has(Time time, Duration step) const {
+    const auto first = std::ranges::lower_bound(stretches, time - (step / 2), {}, &Stretch::to);
+    return first != stretches.end() && (first->from < time - (step / 2) || first->to < time + (step / 2));
 }
 
-void LineRebuilder::Drawn::add(Stretch stretch) {
+// No reading fits between stretches that are less than half a step apart.
+void LineRebuilder::Drawn::add(Stretch stretch, Duration step) {
     constexpr size_t most = 64;
     std::erase_if(stretches, [&](const Stretch& one) {
-        if (one.from > stretch.to + millisecond || one.to + millisecond < stretch.from) return false;
+        if (one.from > stretch.to + (step / 2) || one.to + (step / 2) < stretch.from) return false;
         stretch = {std::min(one.from, stretch.from), std::max(one.to, stretch.to)};
         return true;
     });
@@ -31,14 +27,14 @@ void LineRebuilder::Drawn::add(Stretch stretch) {
     if (stretches.size() > most) stretches.erase(stretches.begin());
 }
 
-void LineRebuilder::Drawn::add(const LineSegment& line, Time end) {
+void LineRebuilder::Drawn::add(const LineSegment& line, Time end, Duration step) {
     const Time start = end - std::llround(line.seconds * second);
     Time from = start;
     for (const LineGap& gap : line.gaps) {
-        add({from, start + std::llround(gap.from * second)});
+        add({from, start + std::llround(gap.from * second)}, step);
         from = start + std::llround(gap.to * second);
     }
-    add({from, end});
+    add({from, end}, step);
 }
 
 LineRebuilder::LineRebuilder(Spec spec, const OperatorContext& context)
@@ -126,7 +122,7 @@ void LineRebuilder::draw(const Batch& batch, size_t row, size_t leading_field, c
         const double before_ns = places.before_end(number);
         const Duration before = std::llround(before_ns);
         made_.time = end_.time - before;
-        if (sender.drawn[leading_field].has(made_.time)) continue;
+        if (sender.drawn[leading_field].has(made_.time, std::llround(places.step_ns()))) continue;
         made_.timing.wait_s = end_.timing.wait_s + to_seconds(before);
         for (size_t field = leading_field; field < made_.cells.size(); ++field) {
             if (!is_beside(field)) continue;
@@ -150,7 +146,7 @@ void LineRebuilder::blank(size_t field, bool has_own_line, const Sender& sender)
     }
     // What is the same at both ends is taken for a label, such as a room.
     const bool is_steady = sender.cells.empty() ? spec_.schema.fields[field].type == Type::text
-                                                : is_same(sender.cells[field], end_.cells[field]);
+                                                : has_same_value(sender.cells[field], end_.cells[field]);
     if (!is_steady) made_.cells[field] = {};
 }
 
@@ -159,11 +155,12 @@ void LineRebuilder::note_drawn(const Batch& batch, size_t row, Sender& sender) {
     for (size_t field = 0; field < batch.columns.size(); ++field) {
         const LineSegment& line = batch.columns[field].quality.line[row];
         const Duration period = std::max<Duration>(1, std::llround(end_.timing.period_ns));
-        if (line.rows == 1) sender.drawn[field].add({end_.time - period, end_.time});
+        if (line.rows == 1) sender.drawn[field].add({end_.time - period, end_.time}, period);
         // A line over a device's sleep stands for no reading but its last.
         if (amounts_[field] == 0) continue;
-        if (sender.drawn[field].has(end_.time)) end_.cells[field] = {{}, {.value = absent_real}, {}};
-        sender.drawn[field].add(line, end_.time);
+        const Duration step = std::llround(LinePlaces(line, end_.timing.period_ns).step_ns());
+        if (sender.drawn[field].has(end_.time, step)) end_.cells[field] = {{}, {.value = absent_real}, {}};
+        sender.drawn[field].add(line, end_.time, step);
     }
 }
 

@@ -35,9 +35,9 @@ private:
     struct Drawn {
         std::vector<Stretch> stretches;  // In order of time.
 
-        [[nodiscard]] bool has(Time time) const;
-        void add(Stretch stretch);
-        void add(const LineSegment& line, Time end);
+        [[nodiscard]] bool has(Time time, Duration step) const;
+        void add(Stretch stretch, Duration step);
+        void add(const LineSegment& line, Time end, Duration step);
         void persist(Archive& archive) { archive(1, stretches); }
     };
     struct Sender {

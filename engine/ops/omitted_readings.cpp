@@ -5,9 +5,8 @@
 namespace decant {
 namespace {
 
-// The shortest pause that is a gap: in periods, or with no period in the usual pauses, which vary more.
-constexpr double periods_in_a_gap = 1.75;
-constexpr double steps_in_a_gap = 3;
+// The shortest pause that is a gap. A step is the period, or else the usual pause.
+constexpr double steps_in_a_gap = 1.75;
 
 // To a hundredth of a step or better, since further digits would only take up a metered link.
 double rounded_s(double ns, double step_ns) {
@@ -30,7 +29,7 @@ void OmittedReadings::add(Time time, const Measurement& measurement, double peri
 
 void OmittedReadings::note_pause(Time until, double period_ns) {
     const Time start = std::exchange(last_, until);
-    if (start == min_time || static_cast<double>(until - start) < periods_in_a_gap * period_ns) return;
+    if (start == min_time || static_cast<double>(until - start) < steps_in_a_gap * period_ns) return;
     const Pause pause{start, until - start};
     if (pauses_.size() == limits::line_gaps) {
         if (pause.length <= pauses_.back().length) return;
@@ -70,10 +69,8 @@ LineSegment OmittedReadings::end_at(Time time, Measurement& own, Hinge hinge, do
     const double step_ns = keep_only_gaps(time, period_ns);
     const auto whole_ns = static_cast<double>(time - hinge.time);
     const auto used_ns = static_cast<double>(time - first_);
-    double pause_ns = used_ns / rows_;  // The mean, without the gaps.
-    for (const Pause& pause : pauses_) pause_ns -= (static_cast<double>(pause.length) - step_ns) / rows_;
     // The line claims nothing of a gap at its start.
-    const double length_ns = whole_ns - used_ns > pause_ns ? used_ns + std::min(pause_ns, step_ns) : whole_ns;
+    const double length_ns = whole_ns - used_ns >= steps_in_a_gap * step_ns ? used_ns + step_ns : whole_ns;
 
     const bool turns = kind == SignalKind::angle;
     const double change = turns ? turn_between(hinge.value, own.value) : own.value - hinge.value;
