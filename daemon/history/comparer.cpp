@@ -152,7 +152,7 @@ Batch Comparer::take(Batch rows, Ledger& ledger) {
     }
     rows.retain(taken);
     publish_difference(rows, given, due, ledger);
-    publish_stubs(rows, given, {std::max(late_on_lines.from, revisions_before), late_on_lines.to}, ledger);
+    publish_stubs(rows, given, sends_stubs ? revisions_before : max_time, ledger);
     return stale;
 }
 

@@ -46,8 +46,8 @@ public:
     bool moves = false;                // So is any new row for the past, and the one that is open once rows have moved.
     // The live query counts the increase of the late readings in a later row. Its rows before this have been given.
     Time bridged_until = min_time;
-    bool distrusts_first_rows = false;            // The history may have lost the reading before a sensor's first row.
-    TimeRange late_on_lines{max_time, min_time};  // The times of the late readings, if the rows may end lines.
+    bool distrusts_first_rows = false;  // The history may have lost the reading before a sensor's first row.
+    bool sends_stubs = false;           // Its rows end lines, on which late readings may lie.
 
 private:
     struct Sensor {

@@ -56,6 +56,7 @@ Status Job::make_rerun(Rerun::Saved saved) {
     DECANT_LET(made, Rerun::make(host_.chain(), std::move(saved), *this, own_rejects_, other_rejects_));
     rerun_ = std::move(made);
     comparer_.is_overtaken = std::bind_front(&JobHost::is_overtaken, &host_);
+    comparer_.sends_stubs = order_.purpose == Order::Purpose::late && has_lines(host_.chain());
     comparer_.is_owed = std::bind_front(&JobHost::is_owed, &host_);
     make_filters();
     return Ok{};
@@ -209,7 +210,6 @@ void Job::publish() {
                       [&](uint32_t row) { return !rows.kept(row) || !own.holds_for(rows.sensors[row], is_own); });
         rows.retain(order);
         if (!rows.empty()) newest_ = std::max(newest_, rows.times.back());
-        if (order_.purpose == Order::Purpose::late && has_lines(chain)) comparer_.late_on_lines = order_.late;
         if (order_.purpose == Order::Purpose::warm)
             host_.offer_warmed(rows);
         else

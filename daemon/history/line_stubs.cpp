@@ -3,13 +3,12 @@
 namespace decant::history {
 namespace {
 
-// The rows that stand, in order of time, by key.
+// In order of time, by key.
 using RowsByKey = std::map<std::string_view, std::vector<size_t>>;
 
-RowsByKey standing_rows_of(const Batch& rows) {
+RowsByKey by_key_of(const Batch& rows) {
     RowsByKey by_key;
-    for (size_t row = 0; row < rows.size(); ++row)
-        if (rows.revisions[row] >= 0) by_key[rows.keys->key(rows.sensors[row])].push_back(row);
+    for (size_t row = 0; row < rows.size(); ++row) by_key[rows.keys->key(rows.sensors[row])].push_back(row);
     return by_key;
 }
 
@@ -35,21 +34,24 @@ public:
     Stubs(const Batch& rows, const Schema& schema) : rows_(rows), schema_(schema) {}
 
     // `sent` has the sensor's rows of `given` that the line passes over, or ends at.
-    void find(size_t row, size_t field, const Batch& given, std::span<const size_t> sent, TimeRange late) {
+    void find(size_t row, size_t field, const Batch& given, std::span<const size_t> sent) {
         const LineSegment& line = line_of(row, field);
         const LinePlaces places(line, rows_.period_ns[row]);
         const Duration step = std::llround(places.step_ns());
         const SeriesOf<LineSegment>& sent_lines = given.columns[field].quality.line;
+        // A row in the place of a withdrawn one is a revision too.
+        const auto is_void = [&](size_t one) {
+            return sent_lines[one].rows == 0 && given.times[one] < rows_.times[row];
+        };
         bool was_missing = false;
         for (int64_t number = 1; number < static_cast<int64_t>(line.rows); ++number) {
             // Places are only as exact as the readings were regular, so a reading goes by the middle of its slot.
             const Time middle = rows_.times[row] - std::llround(places.before_end(number)) - (step / 2);
-            while (!sent.empty() && (given.times[sent.front()] < middle || sent_lines[sent.front()].rows == 0))
+            while (!sent.empty() && (given.times[sent.front()] < middle || is_void(sent.front())))
                 sent = sent.subspan(1);
             if (sent.empty()) return;
             const Duration before = given.times[sent.front()] - middle;
-            const bool is_missing = middle + step >= late.from && middle < late.to && before > step &&
-                                    !sent_lines[sent.front()].covers(to_seconds(before));
+            const bool is_missing = before > step && !sent_lines[sent.front()].covers(to_seconds(before));
             if (is_missing && !was_missing) stubs_.push_back({row, field, number, number});
             if (is_missing) stubs_.back().last = number;
             was_missing = is_missing;
@@ -63,7 +65,7 @@ public:
             starts = {std::min(starts.from, start_of(stub)), std::max(starts.to, start_of(stub) + 1)};
         KeyFilter keys = keys_of(rows_);
         const Batch hinges = shelf.read(starts, keys);
-        const RowsByKey by_key = standing_rows_of(hinges);
+        const RowsByKey by_key = by_key_of(hinges);
         while (!stubs_.empty()) {
             Batch made = rows_.blank();
             for (const Stub& stub : stubs_) write(stub, hinges, by_key, made);
@@ -152,19 +154,19 @@ private:
 
 }  // namespace
 
-void publish_stubs(const Batch& rows, const Batch& given, TimeRange late, Ledger& ledger) {
-    if (late.from >= late.to || !ledger.shelf) return;
-    const RowsByKey by_key = standing_rows_of(given);
+void publish_stubs(const Batch& rows, const Batch& given, Time from, Ledger& ledger) {
+    if (from == max_time || !ledger.shelf) return;
+    const RowsByKey by_key = by_key_of(given);
     Stubs stubs(rows, ledger.shelf->schema());
     for (size_t row = 0; row < rows.size(); ++row) {
         const TimeRange times{rows.line_start(row) + 1, rows.times[row] + 1};
-        if (!late.meets(times.from, times.to)) continue;
+        if (rows.times[row] < from) continue;
         const auto sent = rows_within(times, rows.keys->key(rows.sensors[row]), given, by_key);
         for (size_t field = 0; field < rows.columns.size(); ++field) {
             const LineSegment& line = rows.columns[field].quality.line[row];
             const auto is_beside = [&](const Column& column) { return column.quality.line[row].lies_with(line); };
             if (line.rows > 1 && std::ranges::none_of(std::span(rows.columns).first(field), is_beside))
-                stubs.find(row, field, given, sent, late);
+                stubs.find(row, field, given, sent);
         }
     }
     stubs.publish(ledger, *ledger.shelf);

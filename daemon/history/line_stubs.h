@@ -8,7 +8,7 @@
 
 namespace decant::history {
 
-// Call once `rows` have been published in place of `given`. `late` has the times of the late readings.
-void publish_stubs(const Batch& rows, const Batch& given, TimeRange late, Ledger& ledger);
+// Call once `rows` have been published in place of `given`. Lines that end before `from` get no stub.
+void publish_stubs(const Batch& rows, const Batch& given, Time from, Ledger& ledger);
 
 }  // namespace decant::history

@@ -71,7 +71,7 @@ class Recorded(Kept):
                 rng = random.Random(seed)
                 prompt = with_gaps(rng, 4_000, 80)
                 late = sorted(set(range(0, prompt[-1], 10)) - set(prompt))
-                parts = rng.sample([late[:len(late) // 2], late[len(late) // 2:]], 2)
+                parts = [late[len(late) // 2:], late[:len(late) // 2]][::1 if seed % 3 else -1]
                 rows = self.through_plain_tail(STREAM.format(every) + EDGE, signal(prompt), *map(signal, parts))
                 for row in rows:
                     truth = second_of(row) % 400 / 100 if signal is sawtooth else 1
