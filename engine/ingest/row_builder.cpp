@@ -279,34 +279,34 @@ void RowBuilder::add_row(Time time, SensorId sensor, Delivery delivery, const Ro
     }
 }
 
+StatedParts RowBuilder::stated_parts_of(size_t field, Comma comma) const {
+    StatedParts statement;
+    for (const QualitySlot& quality : quality_slots_) {
+        const Piece& piece = pieces_[quality.slot];
+        if (piece.match == Match::none || (quality.field != field && quality.field != no_slot)) continue;
+        if (quality.field != no_slot && quality.part == static_cast<size_t>(ValuePart::line_gaps))
+            statement.line_gaps = piece.text;
+        else
+            (quality.field == no_slot ? statement.of_row.at(quality.part) : statement.of_value.at(quality.part)) =
+                parse_real(piece.text, comma).value_or(null_real);
+    }
+    // An accuracy that the sender states cannot make a bound any narrower.
+    for (const auto& [bounded, accuracy] : bounded_)
+        if (bounded == field && !(statement[ValuePart::accuracy] > accuracy)) statement[ValuePart::accuracy] = accuracy;
+    return statement;
+}
+
 [[gnu::noinline]] void RowBuilder::add_row_with_quality(Time time, SensorId sensor, Delivery delivery,
                                                         const RowContext& context) {
-    const auto stated_parts_of = [&](size_t field) {
-        StatedParts statement;
-        for (const QualitySlot& quality : quality_slots_) {
-            const Piece& piece = pieces_[quality.slot];
-            if (piece.match == Match::none || (quality.field != field && quality.field != no_slot)) continue;
-            if (quality.field != no_slot && quality.part == static_cast<size_t>(ValuePart::line_gaps))
-                statement.line_gaps = piece.text;
-            else
-                (quality.field == no_slot ? statement.of_row.at(quality.part) : statement.of_value.at(quality.part)) =
-                    parse_real(piece.text, context.comma).value_or(null_real);
-        }
-        // An accuracy that the sender states cannot make a bound any narrower.
-        for (const auto& [bounded, accuracy] : bounded_)
-            if (bounded == field && !(statement[ValuePart::accuracy] > accuracy))
-                statement[ValuePart::accuracy] = accuracy;
-        return statement;
-    };
     // `start_row` would add `unchecked`, and so spread the one delivery of a batch over its rows.
     auto deliveries = std::exchange(batch_.deliveries, SeriesOf(delivery::unchecked));
     deliveries.push(batch_.size(), delivery);
-    batch_.start_row(time, sensor, RowState::kept, StatedQuality::timing(stated_parts_of(no_slot)));
+    batch_.start_row(time, sensor, RowState::kept, StatedQuality::timing(stated_parts_of(no_slot, context.comma)));
     batch_.deliveries = std::move(deliveries);
     for (size_t field = 0; field < parsed_.size(); ++field) {
         Column& column = batch_.columns[field];
         if (column.type == Type::real) {
-            const StatedParts statement = stated_parts_of(field);
+            const StatedParts statement = stated_parts_of(field, context.comma);
             column.push(stated_.cell(parsed_[field].real, statement, context.has_fixed_columns));
             column.set_last_line(StatedQuality::line(statement));
         } else if (column.type == Type::text) {

@@ -163,6 +163,8 @@ private:
     [[nodiscard]] SensorId intern(std::string_view key) const;
     [[nodiscard]] bool has_own_time(const RowContext& context) const;
     void add_row(Time time, SensorId sensor, Delivery delivery, const RowContext& context);
+    // With `no_slot`, only those of the row.
+    [[nodiscard]] StatedParts stated_parts_of(size_t field, Comma comma) const;
     void add_row_with_quality(Time time, SensorId sensor, Delivery delivery, const RowContext& context);
     void set_others();
     // Short cuts for the usual spellings. Where one fails (false, or `min_time`), its full form below decides.
