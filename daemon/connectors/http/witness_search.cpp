@@ -44,7 +44,10 @@ std::optional<Candidate> WitnessSearch::pick(const Backlog& backlog) {
         return next;
     }
     end_round();
-    return pick_far(backlog);
+    std::optional<Candidate> far = pick_far(backlog);
+    // Rows that have come since the look above must go in their order, in the next round.
+    if (far && near_picks_ < most_near_picks && SpoolPlace{far->chunk.number, far->row} >= next_) far.reset();
+    return far;
 }
 
 // By turns the newest row, the next, and one of a sequence that comes to every part of the spool.
