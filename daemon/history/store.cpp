@@ -251,7 +251,11 @@ std::shared_ptr<const Batch> Store::read(const BlockInfo& block, const Schema& s
 
 void Store::tend() {
     if (database_ && database_->has_moved()) return start_afresh("the file was deleted or replaced");
-    if (!doomed_.empty() || !write_fault_.empty()) write({});
+    // An empty write fits on a disk that is too full for rows, and would clear the fault while they still wait.
+    constexpr uint64_t least_room = 65'536;
+    std::error_code ignored;
+    if (!doomed_.empty() || (!write_fault_.empty() && std::filesystem::space(folder_, ignored).available >= least_room))
+        write({});
 }
 
 Result<std::shared_ptr<void>> Store::hold() {
