@@ -85,9 +85,9 @@ class Mosquitto(Server):
     def start(self):
         return self.launch("-c", self.folder / "conf")
 
-    def publish(self, topic, *payloads, retain=False):
-        subprocess.run([program("mosquitto_pub"), *self.options, "-t", topic, "-l", *["-r"] * retain], check=True,
-                       input="".join(payload + "\n" for payload in payloads).encode())
+    def publish(self, topic, *payloads, retain=False, qos=1):
+        subprocess.run([program("mosquitto_pub"), *self.options, "-q", str(qos), "-t", topic, "-l", *["-r"] * retain],
+                       check=True, input="".join(payload + "\n" for payload in payloads).encode())
 
     def subscribe(self, topic):
         """Gives a function that takes so many messages, as topic and payload."""

@@ -40,9 +40,12 @@ class Untimed(SteppedTest):
         row, = self.output(1)
         self.assertEqual((row["id"], row["setpoint"], row["v"]), ("a", 21, None))
         self.assertAlmostEqual(seconds_of(row), self.now(), delta=30)
+        # The next message is read only after the two are acknowledged. Otherwise the broker would send them twice.
+        self.broker.publish("site/c", " ", qos=0)
+        eventually(lambda: daemon.show("SOURCES")["messages"] == 3)
         daemon.stop()
         daemon = self.subscribe(THERMOSTAT)
-        eventually(lambda: daemon.show("SOURCES")["repeats"] == 2)
+        eventually(lambda: daemon.show("SOURCES")["repeats"] == 2, state=lambda: daemon.show("SOURCES"))
         self.assert_counts(daemon, 1, 1)
 
     def test_a_retained_level_is_used_again_once_its_sensor_is_forgotten(self):
