@@ -46,7 +46,7 @@ std::optional<Candidate> WitnessSearch::pick(const Backlog& backlog) {
     end_round();
     std::optional<Candidate> far = pick_far(backlog);
     // Rows that have come since the look above must go in their order, in the next round.
-    if (far && near_picks_ < most_near_picks && SpoolPlace{far->chunk.number, far->row} >= next_) far.reset();
+    if (far && near_picks_ < most_near_picks && SpoolPlace{far->chunk.number, far->row} >= next_) return std::nullopt;
     return far;
 }
 
