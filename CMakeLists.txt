@@ -55,6 +55,7 @@ find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(PostgreSQL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
@@ -119,7 +120,7 @@ add_library(decant_runtime STATIC ${runtime_sources})
 target_link_libraries(decant_runtime PUBLIC decant_lang decant_cleaning decant_optimizer nlohmann_json::nlohmann_json
                                             spdlog::spdlog Boost::iostreams Threads::Threads)
 compile_by_folder(decant_runtime)
-decant_library(daemon decant_runtime decant_config Boost::url CURL::libcurl OpenSSL::SSL
+decant_library(daemon decant_runtime decant_config Boost::url CURL::libcurl OpenSSL::SSL PostgreSQL::PostgreSQL
                ${MOSQUITTO_LIBRARY} ${KAFKA_LIBRARY} ${EDIT_LIBRARY} ${SQLITE_LIBRARY} ${ZSTD_LIBRARY})
 include(cmake/console.cmake)
 set_source_files_properties(lang/parse/parser.cpp daemon/net/network.cpp daemon/http/messages.cpp daemon/http/console_files.cpp

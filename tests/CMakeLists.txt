@@ -75,7 +75,7 @@ if(DECANT_SANITIZE OR DECANT_RACES)
 endif()
 # These need a server, a tool or real data beyond the build's packages and Python, or take long. They have the label
 # `all`, and only `./dev test --all` runs them.
-set(beyond_quick "^accuracy/" "^e2e/(jobs|embedding)/" "^e2e/connectors/(http|kafka|mqtt|selection|sink|webhooks)"
+set(beyond_quick "^accuracy/" "^e2e/(jobs|embedding)/" "^e2e/connectors/(http|kafka|mqtt|postgres|selection|sink|webhooks)"
     "^e2e/cli/(files|infer_kinds|line_protocol|shell)" "^e2e/daemon/(access|daemon|large_jobs|options)" "^e2e/state/(crashes|edits)"
     "^e2e/cleaning/(live_models|sampling)" "^e2e/tuning/tuning" "^compat/(brokers|library)" "(docs|tutorial)$"
     "^e2e/cli/environment" "^e2e/daemon/(misdirected|unfinished_input)" "^e2e/simulation/influx")
@@ -85,7 +85,7 @@ foreach(file ${python_tests})
   cmake_path(GET file PARENT_PATH folder)
   cmake_path(GET file STEM module)
   set(python Python3::Interpreter)
-  if(name MATCHES "/(pandas|pandas_text|spark|split)$|^compat/library")
+  if(name MATCHES "/(pandas.*|spark|split|job_compass)$|^compat/library")
     set(python ${PROJECT_SOURCE_DIR}/python/in_conda.sh python3)
   endif()
   add_test(NAME ${name} COMMAND ${python} -B -m unittest -v ${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
@@ -99,7 +99,9 @@ foreach(file ${python_tests})
 endforeach()
 
 if(NOT slow)
-  foreach(name console demo)
+  file(GLOB browser_tests CONFIGURE_DEPENDS console/*.test.js)
+  foreach(file ${browser_tests})
+    get_filename_component(name ${file} NAME_WE)
     add_test(NAME ${name} COMMAND node --test tests/console/${name}.test.js WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT DECANT=$<TARGET_FILE:decant> TIMEOUT 900 LABELS all)
   endforeach()
