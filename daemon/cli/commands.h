@@ -16,9 +16,15 @@ struct InputOptions {
     Duration precision = 1;
 };
 
+// One --input.
+struct InputArgument {
+    std::string stream;
+    std::vector<std::string> words;  // Files, folders and patterns.
+};
+
 struct RunOptions {
     std::string script;
-    std::vector<std::string> inputs;   // STREAM=FILE
+    std::vector<InputArgument> inputs;
     std::vector<std::string> outputs;  // NAME or NAME=FILE
     InputOptions input;
     std::optional<Format> format;
@@ -29,7 +35,7 @@ struct RunOptions {
 
 struct SendOptions {
     std::string stream;
-    std::vector<std::string> files;
+    std::vector<std::string> files;  // Also folders and patterns.
     InputOptions input;
     double speed = 0;  // 0: as fast as the daemon reads.
 };
@@ -67,7 +73,7 @@ Status export_rows(const Server& server, const ExportOptions& options);
 Status receive_export(const Server& server, const std::string& statement, bool has_start, const std::string& path = {},
                       bool is_gzip = false);
 Status backup(const Server& server, const std::string& path);
-Status send_files(const Server& server, SendOptions options);
+Status send_files(const Server& server, const SendOptions& options);
 Status run_script(const RunOptions& options);
 // Its `outputs` name the queries.
 Status tune_script(const RunOptions& options);

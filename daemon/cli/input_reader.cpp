@@ -33,7 +33,8 @@ private:
 
 }  // namespace
 
-Status InputReader::read(const std::string& path) {
+Status InputReader::read(const InputFile& file) {
+    const std::string& path = file.path;
     DECANT_LET(next_bytes, open_input(path));
     std::string start;
     bool ended = false;
@@ -46,11 +47,13 @@ Status InputReader::read(const std::string& path) {
     }
     DECANT_TRY(check_is_text(start, path));
 
+    ++files_;
+    rows_ = 0;
     last_time_ = min_time;
     first_problem_.clear();
     has_value_ = has_bad_value_ = false;
-    preview_times(options_for(path, start), start, ended);
-    const std::unique_ptr<Decoder> decoder = make_decoder(options_for(path, start), *this);
+    preview_times(options_for(file, start), start, ended);
+    const std::unique_ptr<Decoder> decoder = make_decoder(options_for(file, start), *this);
     decoder->feed(start);
     size_t read_bytes = start.size();
     while (!ended) {
@@ -62,9 +65,20 @@ Status InputReader::read(const std::string& path) {
         ended = bytes.empty();
     }
     decoder->finish(Decoder::Ending::whole);
-    if ((last_time_ == min_time || (has_bad_value_ && !has_value_)) && verdict_)
-        verdict_ = Error{"no_rows", "no row of " + path + " could be read", first_problem_};
+    judge(file);
     return destination_.status();
+}
+
+void InputReader::judge(const InputFile& file) {
+    if (rows_ == 0 && file.is_found && first_problem_.empty())
+        empty_files_.push_back(file.path);
+    else if ((rows_ == 0 || (has_bad_value_ && !has_value_)) && verdict_)
+        verdict_ = Error{"no_rows", "no row of " + file.path + " could be read", first_problem_};
+}
+
+Status InputReader::verdict() const {
+    if (empty_files_.size() < files_) return verdict_;
+    return Error{"no_rows", "there is no row in " + some_of(empty_files_)};
 }
 
 void InputReader::preview_times(const DecodeOptions& options, std::string_view start, bool is_whole) {
@@ -76,7 +90,8 @@ void InputReader::preview_times(const DecodeOptions& options, std::string_view s
     builder_.times().start_file(preview.times());
 }
 
-DecodeOptions InputReader::options_for(const std::string& path, std::string_view start) const {
+DecodeOptions InputReader::options_for(const InputFile& file, std::string_view start) const {
+    const std::string& path = file.path;
     const Format format = options_.format ? *options_.format : detect_format(start);
     const std::string& stream = builder_.spec()->name;
     // A file that names the stream may hold other measurements too. One that does not is all for this stream.
@@ -89,6 +104,7 @@ DecodeOptions InputReader::options_for(const std::string& path, std::string_view
             .origin = path == "-" ? "standard input" : path,
             .file = std::filesystem::path(path).filename(),
             .expects_records = start.find(R"({"_quality")") != std::string_view::npos,
+            .selection = {.constants = file.labels},
             .is_bounded = path != "-" && std::filesystem::is_regular_file(path, ignored)};
 }
 
@@ -99,6 +115,7 @@ RowBuilder* InputReader::builder(std::string_view stream) {
 void InputReader::take(const RowBuilder& /*builder*/, const Batch& rows) {
     for (const Column& column : rows.columns)
         for (size_t row = 0; row < rows.size() && !has_value_; ++row) has_value_ = !column.null_at(row);
+    rows_ += rows.size();
     last_time_ = rows.times.back();
     destination_.push(rows);
 }
@@ -117,6 +134,7 @@ std::string InputReader::notes() const {
     std::string notes;
     if (const auto& ignored = builder_.ignored(); !ignored.empty())
         notes += "  not declared, so ignored: " + printable(join(std::vector(ignored.begin(), ignored.end()))) + "\n";
+    if (!empty_files_.empty()) notes += "  no rows in " + printable(some_of(empty_files_)) + "\n";
     if (other_measurements_ > 0)
         notes += fmt::format("  {} lines of other measurements were passed over\n", other_measurements_);
     return notes;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/cli/commands.h"
+#include "daemon/cli/input_files.h"
 #include "daemon/runtime/deliveries.h"
 #include "engine/ingest/decoder.h"
 
@@ -22,9 +23,11 @@ public:
     InputReader(std::shared_ptr<const StreamSpec> stream, InputOptions options, Destination& destination)
         : options_(std::move(options)), destination_(destination), builder_(std::move(stream)) {}
 
-    Status read(const std::string& path);
-    // Fails if there was a file of which no row could be read.
-    [[nodiscard]] Status verdict() const { return verdict_; }
+    Status read(const InputFile& file);
+    // Fails if there was a file of which no row could be read. Files that were found may be empty, but not all.
+    [[nodiscard]] Status verdict() const;
+    // The rows of the file that was read last.
+    [[nodiscard]] uint64_t rows() const { return rows_; }
     // A line for each thing that was in the files and is not in the stream.
     [[nodiscard]] std::string notes() const;
 
@@ -35,15 +38,19 @@ private:
     [[nodiscard]] Time arrival() const override { return min_time; }
     Delivery new_delivery() override { return next_delivery(); }
 
+    void judge(const InputFile& file);
     void preview_times(const DecodeOptions& options, std::string_view start, bool is_whole);
-    [[nodiscard]] DecodeOptions options_for(const std::string& path, std::string_view start) const;
+    [[nodiscard]] DecodeOptions options_for(const InputFile& file, std::string_view start) const;
 
     InputOptions options_;
     Destination& destination_;
     RowBuilder builder_;
     Status verdict_ = Ok{};
     uint64_t other_measurements_ = 0;
+    size_t files_ = 0;
+    std::vector<std::string> empty_files_;
     // The state of the file that is being read.
+    uint64_t rows_ = 0;
     Time last_time_ = min_time;
     std::string first_problem_;
     bool has_value_ = false;

@@ -8,6 +8,7 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/log.h"
+#include "daemon/cli/run_words.h"
 #include "daemon/cli/usage.h"
 #include "engine/base/text.h"
 #include "engine/data/time_reader.h"
@@ -18,6 +19,21 @@ namespace {
 std::string variable_or(const char* name, const std::string& otherwise) {
     const char* value = secure_getenv(name);
     return value != nullptr && *value != 0 ? value : otherwise;
+}
+
+// The library keeps each option's values apart, and only notes whose turn it was.
+std::vector<RunWord> words_of(const CLI::App& command) {
+    std::vector<RunWord> words;
+    std::map<const CLI::Option*, size_t> taken;
+    for (const CLI::Option* option : command.parse_order()) {
+        const bool is_input = option->get_name() == "--input";
+        if (!is_input && !option->get_positional())
+            words.push_back({RunWord::Kind::other_option, ""});
+        else if (taken[option] < option->results().size())
+            words.push_back(
+                {is_input ? RunWord::Kind::input : RunWord::Kind::bare, option->results()[taken[option]++]});
+    }
+    return words;
 }
 
 class CommandLine {
@@ -147,7 +163,7 @@ private:
         CLI::App& sending = client_command("send", "Play files into a running daemon, in time order",
                                            [this](const Server& server) { return send_files(server, send_); });
         sending.add_option("STREAM", send_.stream, "It must exist")->required();
-        sending.add_option("FILE", send_.files, "- is standard input")->required();
+        sending.add_option("FILE", send_.files, "Files, folders or patterns; - is standard input")->required();
         sending.add_option("--speed", send_.speed, "So many times real time. Default: as fast as possible")
             ->check(CLI::PositiveNumber);
         add_input_options(sending, send_.input);
@@ -187,14 +203,16 @@ private:
 
     CLI::App& command_on_files(const std::string& name, const std::string& job,
                                const std::function<Status(const RunOptions&)>& action) {
-        CLI::App& added = command(name, job, [this, action] {
-            const Status limited = apply_limits();
-            return limited ? action(run_) : limited;
+        CLI::App& added = command(name, job, [this, action]() -> Status {
+            DECANT_TRY(apply_limits());
+            DECANT_TRY(sort_out_words(words_of(*app_.get_subcommands().front()), run_));
+            return action(run_);
         });
         added.add_option("--limit", limits_, "NAME=VALUE, such as sensors=1000000; may repeat")
             ->allow_extra_args(false);
         added.add_option("SCRIPT", run_.script, "Its streams and queries")->required();
-        added.add_option("--input", run_.inputs, "STREAM=FILE; may repeat; - is standard input")
+        added.add_option("FILE", paths_, "More files for the --input that they follow");
+        added.add_option("--input", inputs_, "STREAM=FILE, a folder or a pattern; may repeat; - is standard input")
             ->required()
             ->allow_extra_args(false);
         added.add_flag("--as-arrived", run_.as_arrived, "Take rows in the files' order, not in time order");
@@ -217,7 +235,8 @@ private:
             ->allow_extra_args(false);
         CLI::Option* follow =
             tuning.add_flag("--follow", follows_, "Run a daemon's searches here, and propose swaps to it");
-        for (const char* name : {"SCRIPT", "--input"}) tuning.get_option(name)->required(false)->excludes(follow);
+        for (const char* name : {"SCRIPT", "FILE", "--input"})
+            tuning.get_option(name)->required(false)->excludes(follow);
         add_server_options(tuning).get_option("--server")->needs(follow);
     }
 
@@ -277,6 +296,7 @@ private:
     std::string token_ = variable_or("DECANT_TOKEN", "");
     std::string ca_ = variable_or("DECANT_CA", "");
     std::vector<std::string> limits_;
+    std::vector<std::string> inputs_;
     std::string path_;
     std::vector<std::string> paths_;
     std::string text_;

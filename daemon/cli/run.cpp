@@ -68,12 +68,20 @@ public:
     }
 
     std::string name;
+    InputFinder finder;
     Recording recording;
     InputReader reader;
 
 private:
     Dataflow& dataflow_;
     const Outputs& outputs_;
+};
+
+struct StreamFile {
+    Input* input;
+    InputFile file;
+
+    [[nodiscard]] const std::string& path() const { return file.path; }
 };
 
 std::string reasons_in(const RejectCounts& reject_counts) {
@@ -183,19 +191,36 @@ private:
         return Ok{};
     }
 
+    [[nodiscard]] InputFinder finder_without_own_files() const {
+        InputFinder finder;
+        finder.leave_out(options_.script, "the script");
+        for (const std::string& path : read_files_) finder.leave_out(path, "a table or a model");
+        for (const command::SaveModel& save : saves_)
+            finder.leave_out(folder_of(options_.script) / save.path, "an output");
+        for (const std::string& output : options_.outputs)
+            if (const std::string file = split_assignment(output).file; !file.empty())
+                finder.leave_out(file, "an output");
+        for (const char* redirected : {"/dev/stdout", "/dev/stderr"}) finder.leave_out(redirected, "an output");
+        return finder;
+    }
+
     Status find_inputs() {
-        for (const std::string& text : options_.inputs) {
-            const Assignment input = split_assignment(text);
-            if (input.file.empty()) return Error{"usage", "--input takes STREAM=FILE, not " + quote(text)};
-            const RowBuilder* builder = dataflow_.builder(input.name);
-            if (builder == nullptr) return dataflow_.catalog().not_found(input.name, {"stream"});
-            DECANT_TRY(check_readable(input.file));
-            inputs_.try_emplace(input.name, builder->spec(), options_, dataflow_, outputs_);
-            files_.push_back(input);
-            read_files_.push_back(input.file == "-" ? "/dev/stdin" : input.file);
+        const InputFinder finder = finder_without_own_files();
+        for (const InputArgument& argument : options_.inputs) {
+            const RowBuilder* builder = dataflow_.builder(argument.stream);
+            if (builder == nullptr) return dataflow_.catalog().not_found(argument.stream, {"stream"});
+            const auto [place, is_new] =
+                inputs_.try_emplace(argument.stream, builder->spec(), options_, dataflow_, outputs_);
+            Input& input = place->second;
+            if (is_new) input.finder = finder;
+            DECANT_LET(files, input.finder.find(argument.words));
+            for (InputFile& file : files) {
+                read_files_.push_back(file.path == "-" ? "/dev/stdin" : file.path);
+                files_.push_back({&input, std::move(file)});
+            }
         }
         // The order of the arguments must not decide between readings of one sensor and time.
-        if (!options_.as_arrived) std::ranges::stable_sort(files_, {}, &Assignment::file);
+        if (!options_.as_arrived) std::ranges::stable_sort(files_, {}, &StreamFile::path);
         return Ok{};
     }
 
@@ -241,7 +266,7 @@ private:
     }
 
     Status read_inputs() {
-        for (const Assignment& input : files_) DECANT_TRY(inputs_.at(input.name).reader.read(input.file));
+        for (const auto& [input, file] : files_) DECANT_TRY(input->reader.read(file));
         for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.sort());
         // The streams move on side by side, a batch at a time.
         for (Time time = min_time; time != max_time;) {
@@ -266,7 +291,7 @@ private:
             text += fmt::format("stream {}: {} received, {} accepted, {} rejected{}\n", input.name, stream.received(),
                                 stream.gate.accepted(), stream.reject_counts.readings(),
                                 blanked > 0 ? fmt::format(", {} blanked", blanked) : "");
-            text += reasons_in(stream.reject_counts) + input.reader.notes();
+            text += reasons_in(stream.reject_counts) + input.finder.notes() + input.reader.notes();
         }
         return text;
     }
@@ -296,7 +321,7 @@ private:
     ByName<std::string> tuning_notes_;
     Outputs outputs_;
     ByName<Input> inputs_;
-    std::vector<Assignment> files_;
+    std::vector<StreamFile> files_;
 };
 
 }  // namespace

@@ -92,15 +92,22 @@ Status play_at_speed(Recording& recording, double speed) {
 
 }  // namespace
 
-Status send_files(const Server& server, SendOptions options) {
+Status send_files(const Server& server, const SendOptions& options) {
+    InputFinder finder;
+    std::vector<InputFile> files;
+    for (const std::string& word : options.files) {
+        DECANT_LET(found, finder.find({&word, 1}));
+        std::ranges::move(found, std::back_inserter(files));
+    }
+    std::ranges::stable_sort(files, {}, &InputFile::path);
+
     DECANT_LET(client, Client::connect(server));
     DECANT_LET(stream, fetch_stream(client, options.stream));
     DECANT_TRY(client.ask("FEED " + quoted_name(stream->name) + ";"));
     Relay relay(stream->schema, client);
     Recording recording(stream->schema, relay, Recording::Revised::pass_on);
     InputReader reader(stream, options.input, recording);
-    std::ranges::sort(options.files);
-    for (const std::string& file : options.files) DECANT_TRY(reader.read(file));
+    for (const InputFile& file : files) DECANT_TRY(reader.read(file));
 
     relay.tell_units(*stream->units);
     DECANT_TRY(recording.sort());
@@ -108,7 +115,7 @@ Status send_files(const Server& server, SendOptions options) {
     DECANT_TRY(recording.play_through(max_time));
     client.stop_sending();
     DECANT_TRY(client.ask(""));
-    print_note(stream->name + ": " + relay.summary() + reader.notes());
+    print_note(stream->name + ": " + relay.summary() + finder.notes() + reader.notes());
     return reader.verdict();
 }
 

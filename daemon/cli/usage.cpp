@@ -106,7 +106,9 @@ const std::string& examples_of(const std::string& command) {
          "decant export room_temp --from 7d -o week.csv\ndecant export motes --from 2024-05-01 --to 2024-06-01 --key "
          "mote=7"},
         {"backup", "decant backup /srv/backups/monday"},
-        {"run", "decant run rooms.esp --input motes=march.csv --output room_temp=clean.csv"},
+        {"run",
+         "decant run rooms.esp --input motes=march.csv --output room_temp=clean.csv\ndecant run rooms.esp --input "
+         "motes='raw/{room}_*.csv'"},
         {"tune", "decant tune rooms.esp --input motes=march.csv\ndecant tune --server gateway:7400 --follow"},
         {"infer", "decant infer march.csv > rooms.esp"},
         {"check", "decant check decant.yaml"},
