@@ -32,7 +32,17 @@ struct CreateStream {
     std::shared_ptr<const StreamSpec> stream;
 };
 struct CreateTable {
+    std::shared_ptr<Table> table;
+};
+// An INSERT or a DELETE.
+struct EditTable {
+    std::string table;
+    TableChange change{};
+};
+struct ShowTable {
     std::shared_ptr<const Table> table;
+    std::vector<TableRow> rows;
+    size_t total = 0;  // Of those that were asked for.
 };
 // The new query comes first. If it replaces one, the queries that read it follow, each after its source.
 struct CreateQueries {
@@ -132,7 +142,8 @@ struct Tuner {
 using Command = std::variant<command::CreateStream, command::CreateTable, command::CreateQueries, command::CreateModel,
                              command::SaveModel, command::Alter, command::Drop, command::Show, command::Explain,
                              command::Flush, command::Checkpoint, command::Nothing, command::Reprocess, command::Tail,
-                             command::Export, command::Backup, command::Feed, command::Script, command::Tuner>;
+                             command::Export, command::Backup, command::Feed, command::Script, command::Tuner,
+                             command::EditTable, command::ShowTable>;
 
 enum class Sender : uint8_t { script, connection };
 // Gives one command for each statement, or the first error. The caller's catalog is not changed.
@@ -144,5 +155,7 @@ Result<std::shared_ptr<const FilterSpec>> bind_filter(const std::string& text);
 
 // Binds the CREATE STREAM of a sys. stream, whose name users may not take. The statement must be valid.
 std::shared_ptr<const StreamSpec> bind_built_in_stream(std::string_view statement);
+// Makes sys.marks, with no rows.
+std::shared_ptr<Table> make_marks_table();
 
 }  // namespace decant

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/base/collect.h"
 #include "engine/ops/ops.h"
 
 namespace decant {
@@ -43,7 +44,7 @@ std::vector<std::string> Catalog::names_in_order() const {
 
 Definition Catalog::definition_of(const std::string& name) const {
     if (const auto table = tables.find(name); table != tables.end())
-        return {table->first, table->second->statement, table->second->file};
+        return {table->first, table->second->statement, table->second->file, table->second->edits};
     if (const auto model = models.find(name); model != models.end())
         return {model->first, model->second->statement, model->second->file};
     if (const auto stream = streams.find(name); stream != streams.end())
@@ -52,6 +53,7 @@ Definition Catalog::definition_of(const std::string& name) const {
 }
 
 std::vector<std::string> Catalog::sources_of(const std::string& name) const {
+    if (streams.contains(name)) return collect(streams.at(name)->tables, &TableUse::table);
     if (queries.contains(name)) return read_by(*queries.at(name));
     if (models.contains(name) && models.at(name)->training) return read_by(*models.at(name)->training);
     return {};
@@ -68,6 +70,8 @@ std::vector<std::string> Catalog::readers_of(std::string_view name) const {
     const auto is_it = [&](const std::string& other) { return same_name(other, name); };
     std::vector<std::string> readers;
     const auto reads_it = [&](const QuerySpec& query) { return std::ranges::any_of(read_by(query), is_it); };
+    for (const auto& [reader, stream] : streams)
+        if (std::ranges::any_of(stream->tables, is_it, &TableUse::table)) readers.push_back(reader);
     for (const auto& [reader, query] : queries)
         if (reads_it(*query)) readers.push_back(reader);
     for (const auto& [reader, model] : models)
@@ -82,6 +86,8 @@ ByName<size_t> Catalog::upstream_of(const QuerySpec& query) const {
         for (const QuerySpec* reader : std::exchange(readers, {})) {
             for (const std::string& source : read_by(*reader)) {
                 upstream[source] = steps;
+                if (streams.contains(source))
+                    for (const std::string& table : sources_of(source)) upstream.try_emplace(table, steps);
                 if (queries.contains(source)) readers.insert(queries.at(source).get());
                 if (models.contains(source) && models.at(source)->training)
                     readers.insert(models.at(source)->training.get());
@@ -110,6 +116,7 @@ Error Catalog::not_found(const std::string& name, const std::vector<std::string>
     };
     offer(streams, "stream");
     offer(tables, "table");
+    std::erase(choices, marks_table);
     offer(queries, "query");
     offer(models, "model");
     const std::string kind = kind_of(name);

@@ -37,10 +37,14 @@ struct ModelSpec {
 struct Definition {
     std::string name;
     std::string statement;
-    std::string file{};  // The content of the file that the statement read, if any.
+    std::string file{};   // The content of the file that the statement read, if any.
+    TableChange edits{};  // What has become of a table's rows since.
 
-    bool operator==(const Definition&) const = default;
-    void persist(Archive& archive) { archive(1, name, 2, statement, 3, file); }
+    // Edits make no other object of a table.
+    bool operator==(const Definition& other) const {
+        return name == other.name && statement == other.statement && file == other.file;
+    }
+    void persist(Archive& archive) { archive(1, name, 2, statement, 3, file, 4, edits); }
 };
 
 template <class T>
@@ -48,7 +52,7 @@ using ByName = std::map<std::string, T, NameOrder>;
 
 struct Catalog {
     ByName<std::shared_ptr<const StreamSpec>> streams;
-    ByName<std::shared_ptr<const Table>> tables;
+    ByName<std::shared_ptr<Table>> tables;  // Copies of the catalog share their rows.
     ByName<std::shared_ptr<const QuerySpec>> queries;
     ByName<std::shared_ptr<const ModelSpec>> models;
 
@@ -61,7 +65,7 @@ struct Catalog {
     [[nodiscard]] Definition definition_of(const std::string& name) const;
     // The objects that `name` reads directly.
     [[nodiscard]] std::vector<std::string> sources_of(const std::string& name) const;
-    // The queries and models that read `name` directly.
+    // The streams, queries and models that read `name` directly.
     [[nodiscard]] std::vector<std::string> readers_of(std::string_view name) const;
     // All that a query reads, directly or not, each with the length of the longest path to it.
     [[nodiscard]] ByName<size_t> upstream_of(const QuerySpec& query) const;

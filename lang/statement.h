@@ -27,10 +27,25 @@ struct Create {
 struct CreateStream : Create {
     std::vector<Syntax> columns;
     Clause every, lateness, forget_after, max_ahead, silent_after, clock_per_sensor, replay, keep_others, twins;
-    Clause keep_repeats, history;
+    Clause keep_repeats, history, ragged, array, period, shift;
+    std::vector<Syntax> joins;
 };
 struct CreateTable : Create {
-    Syntax file;
+    std::vector<Syntax> columns;
+    std::optional<Syntax> file;
+    Clause valid;
+};
+struct Insert {
+    Syntax table;
+    std::vector<Syntax> columns, rows;
+};
+struct Delete {
+    Syntax table;
+    Clause where;
+};
+struct ShowTable {
+    Syntax table;
+    Clause where;
 };
 struct CreateModelFromFile : Create {
     Syntax file;
@@ -66,11 +81,11 @@ struct SaveModel {
 };
 struct Tail {
     Syntax name;
-    Clause format, quality, since, with_revisions, repeated;
+    Clause format, quality, zone, since, with_revisions, repeated;
 };
 struct Export {
     Syntax name;
-    Clause format, quality, from, to, where, repeated;
+    Clause format, quality, zone, from, to, where, repeated;
 };
 struct Reprocess {
     Syntax query;
@@ -95,7 +110,8 @@ struct Statement {
     std::string keywords;  // As messages name it: CREATE, ALTER QUERY and so on.
     Span span;
     std::variant<CreateStream, CreateTable, CreateModelFromFile, CreateModel, CreateQuery, AlterQuery, Drop, Show,
-                 Explain, SaveModel, Tail, Export, Reprocess, Backup, Flush, Checkpoint, Feed, Script, Tuner>
+                 Explain, SaveModel, Tail, Export, Reprocess, Backup, Flush, Checkpoint, Feed, Script, Tuner, Insert,
+                 Delete, ShowTable>
         body;
 
     // Null if it is of another kind. `Kind` may be Create, for any CREATE.

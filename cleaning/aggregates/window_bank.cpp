@@ -5,7 +5,7 @@
 
 namespace decant {
 
-void WindowBank::Sums::merge(const Sums& other) {
+void WindowBank::Sums::merge(const Sums& other, bool averages_periods) {
     if (other.origin == min_time) return;
     if (origin == min_time) {
         *this = other;
@@ -13,7 +13,8 @@ void WindowBank::Sums::merge(const Sums& other) {
     }
     readings += other.readings;
     centre_sum_s += other.centre_sum_s + (other.readings * to_seconds(other.origin - origin));
-    period_ns = other.period_ns;
+    period_ns = averages_periods && readings > 0 ? std::lerp(period_ns, other.period_ns, other.readings / readings)
+                                                 : other.period_ns;
     ready = std::max(ready, other.ready);
 }
 
@@ -101,7 +102,11 @@ void WindowBank::catch_up() {
             const Time time = batch.times[row];
             Sums& sums = slots_[slot];
             if (sums.origin == min_time) sums.origin = time;
-            sums.period_ns = periods_ns[row];
+            if (averages_periods_ && sums.readings > 0) [[unlikely]]
+                sums.period_ns = std::lerp(sums.period_ns, periods_ns[row],
+                                           batch.kept(row) ? readings[row] / (sums.readings + readings[row]) : 0);
+            else
+                sums.period_ns = periods_ns[row];
             sums.ready = std::max(sums.ready, time + static_cast<Duration>(waits_s[row] * second));
             if (batch.kept(row)) {
                 sums.readings += readings[row];
@@ -145,7 +150,7 @@ WindowBank::Rows WindowBank::rows_in(std::span<const uint32_t> slots) {
     catch_up();
     Rows rows;
     for (const uint32_t slot : slots) {
-        rows.Sums::merge(slots_[slot]);
+        rows.Sums::merge(slots_[slot], averages_periods_);
         rows.any_unwanted = rows.any_unwanted || any_unwanted_[slot] != 0;
         if (slot < spans_.size()) rows.Spans::merge(spans_[slot]);
         if (slot >= ends_.size()) continue;

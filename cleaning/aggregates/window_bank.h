@@ -19,6 +19,9 @@ public:
         for (auto& [aggregate, audit] : audits_) audit.open(slot, window);
     }
 
+    // For readings whose period may change inside a window. With their mean, each counts for the time that it covers.
+    void average_periods() { averages_periods_ = true; }
+
     uint32_t open_slot();
     void free_slot(uint32_t slot);
     [[nodiscard]] bool is_full() const {
@@ -41,7 +44,7 @@ public:
         double centre_sum_s = 0;  // The sum of the readings' times since `origin`.
         double period_ns = 0;
 
-        void merge(const Sums& other);
+        void merge(const Sums& other, bool averages_periods);
         void persist(Archive& archive) { archive(1, origin, 2, ready, 3, readings, 4, centre_sum_s, 5, period_ns); }
     };
     struct Ends {
@@ -90,6 +93,7 @@ private:
     std::map<size_t, GapAudit> audits_;  // Audits by aggregate.
     size_t storing_ = 0;                 // The aggregates that store values.
     bool tracks_ends_;
+    bool averages_periods_ = false;
     std::vector<Sums> slots_;
     std::vector<uint8_t> any_unwanted_;
     std::vector<Ends> ends_;

@@ -251,6 +251,9 @@ private:
             own.lasting += level_.variance(2 * observation.disagreement);
             return column.set(row, own, colour);
         }
+        if ((is_missing || observation.is_outvoted || observation.is_doubted) &&
+            target.good.contains(held_.keys->key(held_.sensors[row]), held_.times[row]))
+            return;
         if (spec_.rejects) {
             if (observation.is_outvoted && !is_missing)
                 outvoted_.push_back({row, number, rewound(observation.estimate)});
@@ -406,6 +409,7 @@ Status add_group_repair(Plan& plan, GroupRepairRequest request) {
     for (RepairedColumn& column : spec.columns) {
         Field& field = plan.output.schema.fields[column.field];
         column.kind = field.kind;
+        column.good = GoodValues(shape.marks, shape.schema, column.field);
         spec.health_names.push_back(health_name(field));
         field.biased = field.biased || !spec.rejects;
     }

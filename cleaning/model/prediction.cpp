@@ -131,6 +131,7 @@ private:
                                  fmt::format("it is {:.6g} from the model {}", rule.offset(), spec_.model->name)});
             if (verdict != ResidualRule::Verdict::outlier) return;
         }
+        if (target.good.contains(waiting_.keys->key(waiting_.sensors[row]), waiting_.times[row])) return;
         value.value += rule.offset();
         // This sensor may lately have been further from the model than the fit's rows were.
         if (lately > value.total_variance()) value.variance = lately - value.lasting;

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <numeric>
 
+#include "cleaning/kernels/sliding_spread.h"
+#include "cleaning/repair/flag_check.h"
 #include "cleaning/repair/lookahead.h"
 #include "cleaning/repair/marks.h"
 #include "cleaning/repair/tracker.h"
@@ -11,45 +13,6 @@
 
 namespace decant {
 namespace {
-
-enum class Grade : uint8_t { good = 1, not_evaluated = 2, suspect = 3, fail = 4, missing = 9 };
-
-// The difference of two decimal numbers is seldom quite what it is on paper.
-constexpr double within_rounding = 1 - 1e-9;
-
-Grade worse_of(Grade one, Grade other) {
-    constexpr std::array worst_first{Grade::fail, Grade::suspect, Grade::good, Grade::not_evaluated};
-    const auto* found = std::ranges::find_if(worst_first, [&](Grade grade) { return grade == one || grade == other; });
-    return found != worst_first.end() ? *found : Grade::missing;
-}
-
-struct Check {
-    enum class Kind : uint8_t { range, spike, rate, flat };
-    struct Bounds {
-        double lowest = -unknown;
-        double highest = unknown;
-
-        [[nodiscard]] bool is_outside(double figure) const { return figure < lowest || figure > highest; }
-    };
-
-    Kind kind;
-    Bounds suspect{};
-    Bounds fail{};
-    bool differential = false;
-    double tolerance = 0;
-
-    [[nodiscard]] Cause cause() const {
-        constexpr std::array causes{Cause::range, Cause::spike, Cause::rate, Cause::flat};
-        return causes.at(static_cast<size_t>(kind));
-    }
-
-    [[nodiscard]] Grade grade(double figure) const {
-        if (is_null(figure)) return Grade::not_evaluated;
-        if (kind == Kind::spike || kind == Kind::rate) figure *= within_rounding;
-        if (fail.is_outside(figure)) return Grade::fail;
-        return suspect.is_outside(figure) ? Grade::suspect : Grade::good;
-    }
-};
 
 // The latest readings, for as long as their range is under a tolerance.
 struct FlatRun {
@@ -85,7 +48,7 @@ public:
         size_t field;
         Type type;
         size_t mark;
-        std::vector<Check> checks;
+        std::vector<FlagCheck> checks;
         bool needs_next;
         std::string name;
         bool is_measured;
@@ -97,8 +60,9 @@ public:
     struct State {
         Reading before{min_time, null_real};
         std::vector<FlatRun> runs;
+        std::vector<SlidingSpread> spreads;  // Empty unless a check needs one.
 
-        void persist(Archive& archive) { archive(1, before, 2, runs); }
+        void persist(Archive& archive) { archive(1, before, 2, runs, 3, spreads); }
     };
 
     Flag(const Spec& spec, const OperatorContext& context)
@@ -115,7 +79,7 @@ public:
         int64_t& mark = row.cells[spec_.mark].plain.integer;
         Grade grade = mark >= 1 && mark <= 4 ? static_cast<Grade>(mark) : Grade::missing;
         if (!is_null(reading.value)) {
-            const auto [own, cause] = judge(state, reading, next != rows.end() ? value_of(*next) : null_real);
+            const auto [own, cause] = judge(state, row, next != rows.end() ? value_of(*next) : null_real);
             grade = worse_of(grade, own);
             blame(row, cause, sensor);
         }
@@ -126,12 +90,12 @@ public:
 
 private:
     // The worst grade, and the first check that gave it, if it is suspect or fail.
-    std::pair<Grade, Cause> judge(State& state, Reading reading, double next) const {
+    std::pair<Grade, Cause> judge(State& state, const HeldRow& row, double next) const {
         Grade worst = Grade::missing;
         Cause cause = Cause::none;
         for (size_t i = 0; i < spec_.checks.size(); ++i) {
             const Grade before = worst;
-            worst = worse_of(worst, spec_.checks[i].grade(figure(state, i, reading, next)));
+            worst = worse_of(worst, spec_.checks[i].grade(figure(state, i, row, next), row));
             if (worst != before && (worst == Grade::suspect || worst == Grade::fail)) cause = spec_.checks[i].cause();
         }
         return {worst, cause};
@@ -157,9 +121,27 @@ private:
         return is_null(cell.plain.integer) ? null_real : static_cast<double>(cell.plain.integer);
     }
 
-    double figure(State& state, size_t number, Reading reading, double next) const {
-        const Check& check = spec_.checks[number];
-        if (check.kind == Check::Kind::range) return reading.value;
+    // Null while the window has too few readings to tell.
+    double variation(State& state, size_t number, Reading reading) const {
+        const FlagCheck& check = spec_.checks[number];
+        state.spreads.resize(spec_.checks.size());
+        SlidingSpread& spread = state.spreads[number];
+        if (spec_.is_angle && !is_null(spread.last()))
+            reading.value = spread.last() + turn_between(spread.last(), reading.value);
+        spread.add(reading.time, reading.value, check.window);
+        const SlidingSpread::Summary all = spread.summary();
+        const bool has_enough = check.least_readings > 0 ? all.count >= check.least_readings
+                                                         : 2 * (reading.time - spread.first_time()) >= check.window;
+        if (!has_enough || all.count < 2) return null_real;
+        return check.has_other_method ? all.highest - all.lowest : all.deviation();
+    }
+
+    double figure(State& state, size_t number, const HeldRow& row, double next) const {
+        const FlagCheck& check = spec_.checks[number];
+        Reading reading{row.time, value_of(row)};
+        if (check.kind == FlagCheck::Kind::range) return reading.value;
+        if (check.kind == FlagCheck::Kind::climatology) return check.is_in_season(row.time) ? reading.value : null_real;
+        if (check.kind == FlagCheck::Kind::attenuated) return variation(state, number, reading);
         double before = state.before.value;
         if (spec_.is_angle) {
             // A flat run goes on from its last reading, through any number of turns.
@@ -169,13 +151,14 @@ private:
             next = before + turn_between(before, next);
         }
         const double rise = reading.value - before;
-        if (check.kind == Check::Kind::flat) return state.runs[number].extend(reading, check.tolerance);
-        if (check.kind == Check::Kind::rate && is_null(rise)) return 0;
-        if (check.kind == Check::Kind::rate)
+        if (check.kind == FlagCheck::Kind::flat) return state.runs[number].extend(reading, check.flat_within(row));
+        if (check.kind == FlagCheck::Kind::rate && is_null(rise)) return 0;
+        if (check.kind == FlagCheck::Kind::rate)
             return reading.time > state.before.time ? std::abs(rise) / to_seconds(reading.time - state.before.time)
                                                     : null_real;
         const double fall = reading.value - next;
-        if (!check.differential || is_null(rise + fall)) return std::abs(reading.value - std::midpoint(before, next));
+        if (!check.has_other_method || is_null(rise + fall))
+            return std::abs(reading.value - std::midpoint(before, next));
         return (rise > 0) == (fall > 0) ? std::min(std::abs(rise), std::abs(fall)) : 0;
     }
 
@@ -183,43 +166,6 @@ private:
     RowRejects& rejects_;
     std::shared_ptr<KeyTable> keys_;
 };
-
-Result<Check::Bounds> bounds_of(const MethodRequest& request, Check::Kind kind, const std::string& name) {
-    const MethodArgument* given = request.find(name);
-    if (given == nullptr) return Check::Bounds{};
-    if (kind == Check::Kind::range) {
-        if (given->pair.size() == 2 && given->pair[0] <= given->pair[1])
-            return Check::Bounds{given->pair[0], given->pair[1]};
-        return Error{"wrong_arguments", name + " is the lowest and the highest, such as (0, 40)", "", given->span};
-    }
-    DECANT_LET(most, kind == Check::Kind::flat ? request.seconds(name)
-                                               : request.number(name, 0, 0, std::numeric_limits<float>::max()));
-    // A run of exactly the limit counts as flat.
-    return Check::Bounds{.highest = kind == Check::Kind::flat ? most - (0.5 / second) : most};
-}
-
-Result<Check> check_of(const MethodRequest& request) {
-    const std::vector<std::string> names{"range", "spike", "rate", "flat"};
-    const std::array examples{"fail => (0, 40)", "suspect => 3, fail => 8", "suspect => 1, fail => 2",
-                              "fail => 1h, tolerance => 0.1"};
-    const auto number = static_cast<size_t>(std::ranges::find(names, request.name) - names.begin());
-    if (number == names.size())
-        return Error{"unknown_method", "no check " + quote(request.name), suggest(request.name, names), request.span};
-    const auto kind = static_cast<Check::Kind>(number);
-    std::vector<std::string> known{"suspect", "fail"};
-    if (kind == Check::Kind::spike) known.emplace_back("method");
-    if (kind == Check::Kind::flat) known.emplace_back("tolerance");
-    DECANT_TRY(request.check_arguments(known));
-    if (request.find("suspect") == nullptr && request.find("fail") == nullptr)
-        return request.lacks("suspect or fail", examples.at(number));
-    DECANT_LET(suspect, bounds_of(request, kind, "suspect"));
-    DECANT_LET(fail, bounds_of(request, kind, "fail"));
-    DECANT_LET(method, request.choice("method", {"average", "differential"}));
-    // With no tolerance, only the very same value is flat.
-    DECANT_LET(tolerance, request.number("tolerance", 0, 0, std::numeric_limits<float>::max()));
-    return Check{kind, suspect, fail, method == 1,
-                 std::max(tolerance * within_rounding, std::numeric_limits<double>::min())};
-}
 
 }  // namespace
 
@@ -229,9 +175,9 @@ Status add_flag(Plan& plan, const std::vector<MethodRequest>& requests) {
     Flag::Spec spec{
         column.column.index, field.type, 0, {}, false, field.name, field.measured, field.kind == SignalKind::angle};
     for (const MethodRequest& request : requests) {
-        DECANT_LET(check, check_of(request));
+        DECANT_LET(check, FlagCheck::of(request));
         spec.checks.push_back(check);
-        spec.needs_next = spec.needs_next || check.kind == Check::Kind::spike;
+        spec.needs_next = spec.needs_next || check.kind == FlagCheck::Kind::spike;
     }
     add_reorder(plan, Ordering::within_sensor);
     DECANT_LET(mark,

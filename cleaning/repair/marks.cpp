@@ -30,7 +30,8 @@ Result<std::vector<RepairedColumn>> add_marks(Plan& plan, const MethodRequest& r
         const std::string name = plan.output.schema.fields[column.column.index].name;
         DECANT_LET(mark, add_mark(plan, name + "_repaired", Type::boolean, 0, column.span));
         plan.output.schema.fields[column.column.index].whole = false;
-        columns.push_back({name, column.column.index, mark, plan.output.schema.fields[column.column.index].kind});
+        columns.push_back({name, column.column.index, mark, plan.output.schema.fields[column.column.index].kind,
+                           GoodValues(plan.output.marks, plan.output.schema, column.column.index)});
     }
     return columns;
 }

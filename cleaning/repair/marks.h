@@ -13,6 +13,7 @@ struct RepairedColumn {
     size_t field;
     size_t mark;  // The field `x_repaired`.
     SignalKind kind = SignalKind::level;
+    GoodValues good{};  // Those stay as they came, and so do such nulls.
 };
 
 // Adds a column of the type with this value in every row, unless the rows have it already. Returns its field.

@@ -105,14 +105,20 @@ private:
         HeldRow& row = rows.front();
         Cell& cell = row.cells[target.field];
         file.history.tracker.keep_time(row.moment());
+        const auto is_marked_good = [&] { return target.good.contains(keys_->key(sensor), row.time); };
         if (is_null(cell.measurement.value)) {
-            const bool is_filled = may_fill(target) && replace(file, target, row, hearing, null_real);
+            const bool is_filled =
+                may_fill(target) && !is_marked_good() && replace(file, target, row, hearing, null_real);
             return is_filled ? Cause::filled : Cause::none;
         }
         gather(file, target, rows);
         const Reading reading = readings_.front();
         watch_for_shift(file, target, hearing, sensor);
         const Ruling ruling = Judge(method_, target.kind).rule(file, hearing, readings_);
+        if (ruling.cause != Cause::none && is_marked_good()) {
+            if (!ruling.is_faulty() && ruling.is_on_path) learn(file, target, reading, cell, auditors_[number]);
+            return Cause::none;
+        }
         if (ruling.is_faulty()) {
             file.since_outlier = 0;
             if (ruling.cause != Cause::spike || !replace(file, target, row, hearing, reading.value))

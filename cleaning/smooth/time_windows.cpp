@@ -61,6 +61,7 @@ public:
           losses_(context.keys),
           forget_after_(context.forget_after),
           out_(spec.output, context.keys) {
+        if (timing_.period_varies && !spec.input.summarised) bank_.average_periods();
         for (size_t i = 0; context.audit != nullptr && spec.window.hop == 0 && i < spec.aggregates.size(); ++i) {
             const AggregateSpec& aggregate = spec.aggregates[i];
             if (!GapAudit::suits(*aggregate.kind)) continue;

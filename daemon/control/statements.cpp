@@ -13,7 +13,8 @@ namespace {
 bool allows(Role role, const ast::Statement& statement) {
     // `decant send` must learn the stream's columns. What is inside a SCRIPT is judged in its turn.
     if (statement.is<ast::Explain, ast::Script>()) return true;
-    return role == Role::write ? statement.is<ast::Feed>() : statement.is<ast::Show, ast::Tail, ast::Export>();
+    return role == Role::write ? statement.is<ast::Feed>()
+                               : statement.is<ast::Show, ast::ShowTable, ast::Tail, ast::Export>();
 }
 
 Json perform(const ControlContext& context, const Command& command) {
@@ -51,8 +52,8 @@ Status write_ahead(const ControlContext& context, const std::vector<Command>& sc
 Status check_storable(const ControlContext& context, std::span<const Command> commands) {
     const auto is_stored = []<class Kind>(const Kind& /*command*/) {
         return OneOf<Kind, command::CreateStream, command::CreateTable, command::CreateModel, command::CreateQueries,
-                     command::Nothing, command::Alter, command::Reprocess, command::Flush, command::Checkpoint,
-                     command::Feed>;
+                     command::EditTable, command::Nothing, command::Alter, command::Reprocess, command::Flush,
+                     command::Checkpoint, command::Feed>;
     };
     if (std::ranges::none_of(commands, [&](const Command& command) { return std::visit(is_stored, command); }))
         return Ok{};

@@ -1,6 +1,7 @@
 #include "daemon/embed/description.h"
 
 #include "daemon/partition/split.h"
+#include "lang/table_text.h"
 
 namespace decant {
 namespace {
@@ -62,9 +63,16 @@ Json describe_output(const Catalog& catalog, const std::string& output, const Na
         if (is_built_in(name)) continue;
         const Definition definition = catalog.definition_of(name);
         script += definition.statement + '\n';
+        if (catalog.tables.contains(name)) script += statements_for_edits(*catalog.tables.at(name));
         files += definition.file;
         if (const auto plan = plan_of(catalog, name)) memory_s = std::max(memory_s, seconds_remembered(*plan));
     }
+    Table marks = *catalog.tables.find(marks_table)->second;
+    const std::vector<std::string> behind = objects_behind(catalog, output);
+    std::erase_if(marks.edits.added, [&](const TableRow& mark) {
+        return !Names(behind.begin(), behind.end()).contains(mark[ReviewMarks::stream_column].text);
+    });
+    script += statements_for_edits(marks);
     const auto keys = split_keys(catalog, output, altered);
     return {{"name", output},
             {"columns", output_columns(*plan_of(catalog, output))},

@@ -38,6 +38,7 @@ public:
                      std::function<void(const Status&)> done) override;
     void tail(const command::Export& request, const std::shared_ptr<Subscriber>& subscriber,
               std::function<void(const Status&)> done) override;
+    [[nodiscard]] std::vector<std::string> beyond_reach(const command::EditTable& edit) const override;
     [[nodiscard]] PastFigures figures(const std::string& name) const override;
     [[nodiscard]] Status status() const override { return store_.status(); }
 

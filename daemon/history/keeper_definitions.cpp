@@ -74,9 +74,19 @@ void Keeper::after(const Command& command) {
     if (const auto* create = std::get_if<command::CreateStream>(&command)) add_stream(create->stream->name);
     if (const auto* create = std::get_if<command::CreateQueries>(&command)) add_queries(*create);
     if (const auto* dropped = std::get_if<command::Drop>(&command)) drop(dropped->name);
+    if (const auto* edit = std::get_if<command::EditTable>(&command))
+        for (const auto& [name, query] : queries_)
+            query->revise_for(*edit, *dataflow_.catalog().tables.at(edit->table));
     if (const auto* request = std::get_if<command::Reprocess>(&command))
         record({PastEvent::Kind::reprocess, request->query, dataflow_.time_of(request->period.from, request->query),
                 dataflow_.time_of(request->period.to, request->query)});
+}
+
+std::vector<std::string> Keeper::beyond_reach(const command::EditTable& edit) const {
+    std::vector<std::string> names;
+    for (const auto& [name, query] : queries_)
+        if (query->is_beyond_reach(edit, *dataflow_.catalog().tables.at(edit.table))) names.push_back(name);
+    return names;
 }
 
 QueryHistory::Succession Keeper::succession_to(const std::shared_ptr<const QuerySpec>& next, const Catalog& wanted,

@@ -52,6 +52,9 @@ public:
     void follow(size_t stream, const Progress& progress) override;
 
     void reprocess(TimeRange period);
+    // Treats the readings that the edit bears on like late ones, as far as they are kept.
+    void revise_for(const command::EditTable& edit, const Table& table);
+    [[nodiscard]] bool is_beyond_reach(const command::EditTable& edit, const Table& table) const;
     // `at_once` does not wait for more late readings.
     [[nodiscard]] bool has_work(bool at_once) const;
     [[nodiscard]] bool is_warming() const { return is_attached() && query_->is_waiting; }
@@ -108,6 +111,8 @@ private:
     void revisit(const Schema& schema, std::string_view key, Time from, Time to);
     // The live query may be waiting for this very reading, which it will never get.
     [[nodiscard]] bool is_held_up(Time time) const { return chain_->waits_for_all && time >= frontier_; }
+    // The times of its readings that can be revised.
+    [[nodiscard]] TimeRange revisable_times() const;
     void unlink();
     void keep_rows_of(const QuerySpec& spec);
     void note_tuning();

@@ -1,7 +1,9 @@
 // The jobs that a QueryHistory runs, one at a time.
+#include <numeric>
 #include <spdlog/spdlog.h>
 
 #include "daemon/history/query_history.h"
+#include "daemon/history/table_effects.h"
 #include "engine/base/collect.h"
 
 namespace decant::history {
@@ -19,6 +21,45 @@ void QueryHistory::reprocess(TimeRange period) {
     for (QueryHistory* reader : links_.readers)
         reader->reprocess(
             {reader->chain_->first_affected(period.from), period.to == max_time ? max_time : period.to + chain_->span});
+}
+
+TimeRange QueryHistory::revisable_times() const {
+    TimeRange times{max_time, min_time};
+    for (const StreamHistory* stream : streams())
+        if (stream->shelf.last() != min_time)
+            times = {std::min(times.from, stream->shelf.first() - stream->longest_line),
+                     std::max(times.to, stream->after_newest())};
+    if (times.from >= times.to) return {max_time, min_time};
+    // A table may be joined to windows, whose rows are older than their readings.
+    times.from = std::max(chain_->first_affected(times.from), earliest_time);
+    for (Time end = times.to; times.from < end;) {
+        const Time middle = std::midpoint(times.from, end);
+        if (can_revise(middle))
+            end = middle;
+        else
+            times.from = middle + 1;
+    }
+    return times;
+}
+
+void QueryHistory::revise_for(const command::EditTable& edit, const Table& table) {
+    if (!is_attached() || streams().empty()) return;
+    const Effects effects = effects_of(edit, table, *chain_, streams());
+    const TimeRange kept = effects.empty() ? TimeRange() : revisable_times();
+    for (const auto& [partition, all] : effects)
+        if (const TimeRange times{std::max(all.from, kept.from), std::min(all.to, kept.to)}; times.from < times.to)
+            backlog_.add(is_held_up(times.to - 1) ? std::nullopt : partition, times);
+}
+
+bool QueryHistory::is_beyond_reach(const command::EditTable& edit, const Table& table) const {
+    if (!is_attached() || ledger_.newest == min_time) return false;
+    const Effects effects = effects_of(edit, table, *chain_, {});
+    if (effects.empty()) return false;
+    // A history that has lost nothing knows that there was no earlier reading.
+    const bool is_whole = !streams().empty() && std::ranges::all_of(streams(), &StreamHistory::is_whole);
+    const Time reached = std::min(revisable_times().from, ledger_.newest + 1);
+    return (!is_whole || streams().back()->shelf.first() < reached) &&
+           std::ranges::any_of(effects, [&](const auto& effect) { return effect.second.from < reached; });
 }
 
 bool QueryHistory::has_work(bool at_once) const {

@@ -66,7 +66,7 @@ void Rerun::play(const std::vector<Batch>& readings, Time to, const Present& pre
             if (until == next[i]) continue;
             Batch part = readings[i].blank();
             part.append(readings[i], std::exchange(next[i], until), until);
-            part.period_ns.fill(static_cast<double>(chain_.streams[i]->timing.every));
+            chain_.streams[i]->set_periods(part);
             saved_.newest = std::max(saved_.newest, part.times.back());
             push(i, part);
         }

@@ -8,8 +8,6 @@
 namespace decant::history {
 namespace {
 
-using Table = Database::Table;
-
 constexpr FrameId facts_id{"history facts"};
 constexpr FrameId info_id{"block info"};
 
@@ -49,7 +47,7 @@ Status Store::connect() {
 }
 
 Status Store::load() {
-    DECANT_LET(stored, database_->get(Table::facts, 0));
+    DECANT_LET(stored, database_->get(Database::Table::facts, 0));
     if (stored.empty() && next_block_ == 1) return Ok{};
     Facts facts;
     if (!stored.empty()) DECANT_TRY(restore_from(stored, facts_id, facts));
@@ -57,7 +55,7 @@ Status Store::load() {
         return Error{"damaged",
                      stored.empty() ? "it is gone or empty" : "it is not the file that the checkpoint knows"};
     uint64_t blocks = 0;
-    DECANT_TRY(database_->for_each(Table::infos, [&](std::string_view bytes) -> Status {
+    DECANT_TRY(database_->for_each(Database::Table::infos, [&](std::string_view bytes) -> Status {
         BlockInfo block;
         DECANT_TRY(restore_from(bytes, info_id, block));
         ++blocks;
@@ -184,7 +182,8 @@ bool Store::write(const std::vector<PackedBlock>& blocks) {
 
 Status Store::erase_doomed(size_t& erased) {
     for (; erased < doomed_.size(); ++erased)
-        for (const Table table : {Table::infos, Table::blocks}) DECANT_TRY(database_->erase(table, doomed_[erased]));
+        for (const Database::Table table : {Database::Table::infos, Database::Table::blocks})
+            DECANT_TRY(database_->erase(table, doomed_[erased]));
     return Ok{};
 }
 
@@ -202,15 +201,15 @@ Status Store::write_changes(const std::vector<PackedBlock>& blocks) {
     }
     for (const PackedBlock& block : blocks) {
         BlockInfo info = block.info;
-        DECANT_TRY(database_->put(Table::infos, info.id, snapshot_of(info_id, info)));
-        DECANT_TRY(database_->put(Table::blocks, info.id, block.bytes));
+        DECANT_TRY(database_->put(Database::Table::infos, info.id, snapshot_of(info_id, info)));
+        DECANT_TRY(database_->put(Database::Table::blocks, info.id, block.bytes));
     }
     Facts facts{identity_, next_block_ + std::ssize(blocks), blocks.size(), removed_};
     for (const auto& [shelf, listing] : listings_) {
         facts.blocks += listing.blocks.size();
         facts.lost_until[shelf] = listing.lost_until;
     }
-    return database_->put(Table::facts, 0, snapshot_of(facts_id, facts));
+    return database_->put(Database::Table::facts, 0, snapshot_of(facts_id, facts));
 }
 
 // The write-ahead log counts too. And the history must not be what fills a disk, since that stops the senders.
@@ -230,7 +229,7 @@ std::shared_ptr<const Batch> Store::read(const BlockInfo& block, const Schema& s
         return cache_.front().rows;
     }
     if (!database_) return nullptr;
-    const Result<std::string> bytes = database_->get(Table::blocks, block.id);
+    const Result<std::string> bytes = database_->get(Database::Table::blocks, block.id);
     if (!bytes && bytes.error().code == "damaged") {
         start_afresh(bytes.error().message);
         return nullptr;

@@ -50,6 +50,8 @@ public:
     [[nodiscard]] bool is_flushed() const {
         return progress().sealed != min_time && progress().sealed >= stream_->gate.clock();
     }
+    // Just after its newest reading, unless that is from a wrong clock.
+    [[nodiscard]] Time after_newest() const;
     // The usual time between a sensor's readings, around this time.
     [[nodiscard]] Duration period_at(Time time) const;
 
@@ -63,8 +65,6 @@ public:
     std::vector<std::pair<StreamFollower*, size_t>> followers;
 
 private:
-    [[nodiscard]] Time after_newest() const;
-
     RunningStream* stream_;
     WallClock wall_;
     Batch copy_;

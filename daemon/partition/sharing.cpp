@@ -111,7 +111,8 @@ void Sharing::before(const Command& command) {
 }
 
 void Sharing::after(const Command& command) {
-    if (Catalog scratch; add_creation(command, scratch) || std::holds_alternative<command::Drop>(command))
+    if (Catalog scratch; add_creation(command, scratch) || std::holds_alternative<command::Drop>(command) ||
+                         std::holds_alternative<command::EditTable>(command))
         follow_definitions();
 }
 

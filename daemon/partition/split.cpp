@@ -80,6 +80,7 @@ Result<std::vector<std::string>> keys_of(const Catalog& catalog, const ModelSpec
 std::vector<std::string> objects_behind(const Catalog& catalog, const std::string& output) {
     ByName<size_t> behind;
     if (catalog.queries.contains(output)) behind = catalog.upstream_of(*catalog.queries.at(output));
+    for (const std::string& source : catalog.sources_of(output)) behind.try_emplace(source, 1);
     behind[output] = 0;
     std::vector<std::string> names;
     for (const auto& [name, steps] : behind)

@@ -94,7 +94,7 @@ Json show_streams(const Dataflow& dataflow, const DaemonStatus& daemon) {
             row["synced"] = state["synced"].value(name, Json());
             add_count(row, "held", piece.gate.held());
             add_count(row, "conflicting", piece.conflicting());
-            add_count(row, "sensors", piece.health.known().size());
+            add_count(row, "sensors", piece.health.count());
             clock = std::max(clock, piece.gate.clock());
             ignored.insert(piece.builder.ignored().begin(), piece.builder.ignored().end());
         }
@@ -127,16 +127,6 @@ Json show_queries(const Dataflow& dataflow, const DaemonStatus& daemon) {
         row["units"] = units_of(query->spec->plan->output.schema);
         row["kinds"] = kinds_of(query->spec->plan->output.schema);
         rows.push_back(row);
-    }
-    return {{"rows", rows}};
-}
-
-Json show_tables(const Catalog& catalog) {
-    Json rows = Json::array();
-    for (const auto& [name, table] : catalog.tables) {
-        Json columns = Json::object();
-        for (const Table::Column& column : table->columns) columns[column.name] = type_name(column.type);
-        rows.push_back({{"name", name}, {"rows", table->rows()}, {"columns", columns}});
     }
     return {{"rows", rows}};
 }

@@ -42,6 +42,9 @@ public:
 Json show_streams(const Dataflow& dataflow, const DaemonStatus& daemon = {});
 Json show_queries(const Dataflow& dataflow, const DaemonStatus& daemon = {});
 Json show_tables(const Catalog& catalog);
+Json show_table(const command::ShowTable& show);
+// The reply to an edit that has been made.
+Json show_edit(const Dataflow& dataflow, const command::EditTable& edit);
 Json show_models(const Dataflow& dataflow);
 Json show_model(const Dataflow& dataflow, const std::string& name);
 // Lists the sensors of one stream, or of all if the name is empty.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <spdlog/spdlog.h>
 
+#include "daemon/runtime/locked_table_guard.h"
 #include "daemon/runtime/slewed_clock.h"
 #include "engine/base/limits.h"
 
@@ -26,6 +27,12 @@ Dataflow::Dataflow(RuntimeOptions options)
                .workers = options_.workers,
                .keeps_causes = options_.keeps_causes} {
     options_.wall = slewed(options_.wall);
+    add_table(make_marks_table());
+}
+
+void Dataflow::add_table(const std::shared_ptr<Table>& table) {
+    table->guard = std::make_shared<LockedTableGuard>();
+    catalog_.tables[table->name] = table;
 }
 
 void Dataflow::add_stream(const std::shared_ptr<const StreamSpec>& spec) {

@@ -42,7 +42,8 @@ public:
 
     // For the executor, which has checked the definitions. `saved` is the state to go on from, or null.
     void add_stream(const std::shared_ptr<const StreamSpec>& spec);
-    void add_table(const std::shared_ptr<const Table>& table) { catalog_.tables[table->name] = table; }
+    void add_table(const std::shared_ptr<Table>& table);
+    void edit_table(const std::string& name, const TableChange& change) { catalog_.tables.at(name)->apply(change); }
     void add_model(const std::shared_ptr<const ModelSpec>& spec, const SavedObject* saved);
     // It replaces a query of the same name, which must have been stopped.
     RunningQuery& add_query(const std::shared_ptr<const QuerySpec>& spec, Publisher output, const SavedObject* saved);

@@ -87,6 +87,15 @@ Status Executor::define(const Definition& definition, const SavedObject* saved) 
         statement.replace(0, plain.size(), "CREATE OR REPLACE QUERY");
     DECANT_LET(commands, bind(statement, Sender::script, [&](const std::string& /*path*/) { return definition.file; }));
     for (const Command& command : commands) apply(command, saved);
+    return redo({definition.name, definition.edits});
+}
+
+Status Executor::redo(const command::EditTable& edit) {
+    if (edit.change.empty()) return Ok{};
+    const auto table = dataflow_.catalog().tables.find(edit.table);
+    if (table == dataflow_.catalog().tables.end() || !table->second->fits(edit.change))
+        return Error{"bad_state", "an edit does not fit " + edit.table};
+    apply(edit);
     return Ok{};
 }
 
@@ -125,6 +134,11 @@ Names Executor::reshape(const Catalog& wanted) {
         if (const Status defined = define(wanted.definition_of(name)); !defined)
             spdlog::error("cannot create {}: {}", name, defined.error().text());
         fresh.insert(name);
+    }
+    for (const auto& [name, table] : wanted.tables) {
+        const auto own = dataflow_.catalog().tables.find(name);
+        if (own != dataflow_.catalog().tables.end() && own->second->edits != table->edits)
+            std::ignore = redo({name, own->second->change_to(*table)});
     }
     observers.notify(&ExecutorObserver::on_reshape_end);
     subscriptions_.end_parked();

@@ -21,6 +21,9 @@ public:
 
         void operator()(const command::CreateStream& create) const { executor.dataflow_.add_stream(create.stream); }
         void operator()(const command::CreateTable& create) const { executor.dataflow_.add_table(create.table); }
+        void operator()(const command::EditTable& edit) const {
+            executor.dataflow_.edit_table(edit.table, edit.change);
+        }
         void operator()(const command::CreateModel& create) const { executor.dataflow_.add_model(create.model, saved); }
         void operator()(const command::CreateQueries& create) const;
         void operator()(const command::Alter& alter) const;
@@ -28,9 +31,9 @@ public:
         void operator()(const command::Flush& flush) const { executor.dataflow_.flush(flush.stream); }
         // Requests that leave the dataflow as it is. daemon/statements answers them.
         void operator()(
-            const OneOf<command::Show, command::Explain, command::SaveModel, command::Checkpoint, command::Nothing,
-                        command::Reprocess, command::Tail, command::Export, command::Backup, command::Feed,
-                        command::Script, command::Tuner> auto& /*request*/) const {}
+            const OneOf<command::Show, command::ShowTable, command::Explain, command::SaveModel, command::Checkpoint,
+                        command::Nothing, command::Reprocess, command::Tail, command::Export, command::Backup,
+                        command::Feed, command::Script, command::Tuner> auto& /*request*/) const {}
     };
 
     // The arguments must outlive the executor.
@@ -47,8 +50,11 @@ public:
     Result<std::vector<Command>> execute(std::string_view script);
     // Creates an object, or replaces a query.
     Status define(const Definition& definition, const SavedObject* saved = nullptr);
+    // Makes an edit that was stored.
+    Status redo(const command::EditTable& edit);
     // Brings the dataflow to other definitions. An object starts afresh if it differs, or if one that it reads starts
-    // afresh; the others are not disturbed. Gives the names of those that have started afresh.
+    // afresh; the others are not disturbed, but a table gets the wanted rows. Gives the names of those that have
+    // started afresh.
     Names reshape(const Catalog& wanted);
 
     Observers<ExecutorObserver> observers;

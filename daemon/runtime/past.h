@@ -69,6 +69,8 @@ public:
     // called, unless the subscriber has been destroyed.
     virtual void export_rows(const command::Export& request, const std::shared_ptr<Subscriber>& subscriber,
                              std::function<void(const Status&)> done) = 0;
+    // The queries that have given rows which the edit bears on, and which can no longer be worked out again.
+    [[nodiscard]] virtual std::vector<std::string> beyond_reach(const command::EditTable& edit) const = 0;
     [[nodiscard]] virtual PastFigures figures(const std::string& name) const = 0;
     // Fails while the store takes no writes, and after it has lost rows.
     [[nodiscard]] virtual Status status() const = 0;

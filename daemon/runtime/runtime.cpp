@@ -9,7 +9,7 @@ namespace decant {
 namespace {
 
 // Spools, bookmarks and encoders are read too late to refuse a later version. So this version rises with theirs.
-constexpr FrameId runtime_id{"runtime", 3};
+constexpr FrameId runtime_id{"runtime", 4};
 
 void save_fits(const ModelSpec& spec, SavedObject& saved) {
     timeline_of(spec).for_each_fit([&](const std::string& key, Time from, const std::shared_ptr<const Fit>& fit) {
@@ -33,6 +33,7 @@ Status restore_fits(const SavedObject& saved, FitStore& store) {
 Status restore_object(const SavedObject& saved, Runtime& runtime) {
     const Dataflow& dataflow = runtime.dataflow;
     const std::string& name = saved.definition.name;
+    if (name == marks_table) return runtime.executor.redo({name, saved.definition.edits});
     if (!is_built_in(name))
         DECANT_TRY(runtime.define_on(narrow_streams_read_by(saved.definition.statement, saved.snapshot),
                                      saved.definition, &saved));
@@ -50,6 +51,8 @@ SavedRuntime Runtime::save() {
     const Catalog& catalog = dataflow.catalog();
     for (const auto& [name, stream] : dataflow.streams())
         if (is_built_in(name)) stream->save(saved.objects.emplace_back(SavedObject{{name, ""}}));
+    if (Definition marks = catalog.definition_of(std::string(marks_table)); !marks.edits.empty())
+        saved.objects.push_back({std::move(marks)});
     for (const std::string& name : catalog.names_in_order()) {
         SavedObject& object = saved.objects.emplace_back(SavedObject{catalog.definition_of(name)});
         if (dataflow.streams().contains(name)) dataflow.streams().at(name)->save(object);

@@ -86,6 +86,7 @@ Status CatalogStore::open(const std::filesystem::path& folder) {
     DECANT_LET(objects, opened.load());
     folder_ = std::move(opened);
     objects_ = std::move(objects);
+    edits_.load(objects_);
     return Ok{};
 }
 
@@ -179,6 +180,8 @@ Status CatalogStore::adopt(const std::vector<std::string>& scripts, Runtime& dra
     });
     drop_redefined(draft);
     create_redefined(draft);
+    edits_.redo(draft, unrestored_);
+    edits_.follow(live);
     // A stored fit is void once anything upstream of its training rows is redefined.
     const auto is_new = [&](const auto& source) {
         return !is_built_in(source.first) && !objects_.contains(lower(source.first));
@@ -235,7 +238,7 @@ Result<bool> CatalogStore::keep(const Dataflow& dataflow, std::string_view scrip
     bool has_changed = false;
     for (const ast::Statement& statement : statements) {
         const bool changes = record_statement(dataflow, statement, script);
-        has_changed = has_changed || changes || statement.is<ast::Flush, ast::Reprocess>();
+        has_changed = has_changed || changes || statement.is<ast::Flush, ast::Reprocess, ast::Insert, ast::Delete>();
         if (!changes || statement.as<ast::Create>() == nullptr) continue;
         // The readers of a replaced query are made anew. What they run with shows whether their ALTERs have lapsed.
         for (const auto& [name, query] : dataflow.queries())
@@ -272,6 +275,7 @@ Status CatalogStore::store(const Dataflow& dataflow) {
         objects_.at(file->first).file = copy;
     }
     record_tuning(dataflow);
+    edits_.store(objects_);
     return folder.store(objects_);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/runtime/runtime.h"
+#include "daemon/state/kept_edits.h"
 #include "daemon/state/state_folder.h"
 #include "lang/statement.h"
 
@@ -43,6 +44,7 @@ private:
 
     std::optional<StateFolder> folder_;
     KeptObjects objects_;
+    KeptEdits edits_;
     std::map<std::string, ScriptedObject> scripts_;
     std::map<std::string, std::string> files_;  // The content of each object's file, until the folder has a copy.
     std::set<std::string> unrestored_;          // Stored objects that could not be created, and so do not run.

@@ -77,6 +77,7 @@ Status replay_record(LogRecord& record, const std::string& seal, Runtime& runtim
     if (record.kind == RecordKind::bad_line) return replay_bad_line(record, dataflow);
     if (record.kind == RecordKind::swap) return replay_swap(record, dataflow);
     if (record.kind == RecordKind::create) return runtime.executor.define(record.definition);
+    if (record.kind == RecordKind::edit) return runtime.executor.redo({name, record.change});
     if (record.kind == RecordKind::transaction) {
         DECANT_LET(inner, replay_log(record.inner, inner_seal(seal), runtime, wall));
         return inner.damaged == 0 ? Status(Ok{}) : misfit;
@@ -108,6 +109,7 @@ void LogRecord::persist(Archive& archive) {
     if (kind == RecordKind::transaction) archive(13, inner);
     if (kind == RecordKind::unmatched) archive(14, messages);
     if (kind == RecordKind::past) archive(19, event);
+    if (kind == RecordKind::edit) archive(22, change);
 }
 
 LogWriter::LogWriter(Runtime& runtime, const std::string& seal, std::function<void()> on_full)
@@ -199,6 +201,11 @@ void LogWriter::after(const Command& command) {
     if (const auto* create = std::get_if<command::CreateTable>(&command)) add_definition(create->table->name);
     if (const auto* create = std::get_if<command::CreateModel>(&command)) add_definition(create->model->model->name);
     if (const auto* create = std::get_if<command::CreateQueries>(&command)) add_definition(create->queries[0]->name);
+    if (const auto* edit = std::get_if<command::EditTable>(&command)) {
+        next_.change = edit->change;
+        add(RecordKind::edit, edit->table, now());
+        next_.change = {};
+    }
     if (const auto* drop = std::get_if<command::Drop>(&command)) add(RecordKind::drop, drop->name, now());
     if (const auto* flush = std::get_if<command::Flush>(&command)) add(RecordKind::flush, flush->stream, now());
 }

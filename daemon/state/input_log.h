@@ -16,7 +16,8 @@ enum class RecordKind : uint8_t {
     offsets,
     transaction,
     unmatched,
-    past
+    past,
+    edit
 };
 
 // One event. A record stores the first four fields, and those of its kind.
@@ -40,6 +41,7 @@ struct LogRecord {
     std::string inner;  // The records of a transaction.
     Unmatched messages;
     PastEvent event;
+    TableChange change;
 
     void persist(Archive& archive);
 };

@@ -5,9 +5,18 @@
 
 #include "daemon/io/descriptor.h"
 #include "engine/base/text.h"
+#include "engine/data/table.h"
 #include "engine/state/archive.h"
 
 namespace decant {
+
+// What clients have done to a table's rows.
+struct ClientEdits {
+    std::vector<std::string> columns{};  // Those of its rows.
+    TableChange change{};
+
+    void persist(Archive& archive) { archive(1, columns, 2, change); }
+};
 
 // A stream, a table, a query or a model.
 struct KeptObject {
@@ -20,10 +29,11 @@ struct KeptObject {
     std::vector<uint8_t> pinned{};
     bool is_paused = false;
     std::string fits{};  // As SAVE MODEL writes them.
+    ClientEdits edits{};
 
     void persist(Archive& archive) {
         archive(1, statement, 2, script, 3, is_redefined, 4, file, 5, clauses, 6, parameters, 7, pinned, 8, is_paused,
-                9, fits);
+                9, fits, 10, edits);
     }
 };
 

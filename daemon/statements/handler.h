@@ -29,6 +29,11 @@ struct StatementHandler {
         if (runtime.dataflow.past != nullptr) runtime.dataflow.past->catch_up("", Past::brief_wait);
         return Json::object();
     }
+    Result<Json> operator()(const command::EditTable& edit) const {
+        runtime.executor.apply(edit);
+        return show_edit(runtime.dataflow, edit);
+    }
+    Result<Json> operator()(const command::ShowTable& question) const { return show_table(question); }
     Result<Json> operator()(const command::Drop& drop) const;
     Result<Json> operator()(const command::Flush& flush) const;
     Result<Json> operator()(const command::Checkpoint& checkpoint) const;

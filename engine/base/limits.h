@@ -36,6 +36,8 @@ inline size_t objects = 1'000;
 constexpr size_t table_bytes = 67'108'864;
 constexpr size_t table_row_bytes = 4'194'304;
 constexpr size_t table_cells = 2'000'000;
+constexpr size_t shown_table_rows = 10'000;
+constexpr size_t made_text_bytes = 16'384;
 
 // State of one stage
 constexpr size_t window_rows = 1'000'000;

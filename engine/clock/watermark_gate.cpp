@@ -46,7 +46,7 @@ void WatermarkGate::push(const Batch& readings, Time wall) {
         }
         mapped_.retain(taken);
     }
-    mapped_.period_ns.fill(static_cast<double>(spec_.timing.every));
+    spec_.set_periods(mapped_);
     admit(mapped_);
     finish_event();
 }

@@ -20,10 +20,14 @@ enum class Cause : uint8_t {
     range,
     rate,
     flat,
+    climatology,
+    attenuated,
+    marked,  // A person has marked it as bad.
 };
 
-constexpr std::array<std::string_view, 11> cause_names{"",       "doubtful", "spike", "jammed", "frozen", "outvoted",
-                                                       "filled", "point",    "range", "rate",   "flat"};
+constexpr std::array<std::string_view, 14> cause_names{"",         "doubtful",    "spike",      "jammed", "frozen",
+                                                       "outvoted", "filled",      "point",      "range",  "rate",
+                                                       "flat",     "climatology", "attenuated", "marked"};
 
 constexpr std::string_view cause_name(Cause cause) {
     return cause_names.at(static_cast<size_t>(cause));

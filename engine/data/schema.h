@@ -30,6 +30,7 @@ struct Field {
     bool measured = false;           // A REAL that carries quality. Those from a table do not.
     bool whole = false;              // A measured value that is written as an integer: a count.
     bool fixed_per_sensor = false;   // Follows from the keys, so a window can carry it along.
+    bool is_context = false;         // It is from a table, and so no part of any signal, even if it changes by date.
     bool correlated = false;         // Its errors are related from row to row, which the next daemon must be told.
     bool biased = false;             // Part of its random error does not average out, which must be told too.
     bool shared = false;             // A JOIN may have given several sensors the very same value.

@@ -8,19 +8,23 @@
 #include <vector>
 
 #include "engine/data/column_units.h"
+#include "engine/data/name_pattern.h"
 #include "engine/data/schema.h"
 #include "engine/data/time.h"
 #include "engine/data/zone.h"
 
 namespace decant {
 
+struct Batch;
+
 struct Timing {
     Duration every = 0;  // 0: no planned period.
     Duration lateness = 5 * second;
     Duration forget_after = 0;  // 0: the default, which depends on the query.
     Duration max_ahead = hour;
-    Duration silent_after = 0;  // 0: ten periods, planned or seen.
-    bool excuses_loss = false;  // A sensor that loses readings may be silent for longer.
+    Duration silent_after = 0;   // 0: ten periods, planned or seen.
+    bool excuses_loss = false;   // A sensor that loses readings may be silent for longer.
+    bool period_varies = false;  // Under PERIOD. `every` is then only that of the readings which have no other.
     bool replay = false;
     bool clock_per_sensor = false;
     bool stamped_on_arrival = false;  // There is no TIME column, so there are no wrong clocks.
@@ -49,10 +53,14 @@ struct ErrorSpec {
     std::optional<std::vector<size_t>> twins{};  // Under TWINS: the places of the keys in which twins agree.
 };
 
-// One name in a path into JSON.
-struct PathLevel {
-    std::string name;
-    bool is_any = false;  // Any name fits, and fills the column of this one.
+// A source that has braces, and so stands for many names.
+struct NamePath {
+    NamePattern whole;
+    std::vector<NamePattern> levels;  // Its parts between dots, for a path into JSON.
+    std::vector<NamePattern> exceptions;
+
+    // For a name in a flat format.
+    [[nodiscard]] std::optional<std::vector<std::string_view>> match(std::string_view name) const;
 };
 
 // How a column is found and read in the input.
@@ -62,7 +70,22 @@ struct InputColumn {
     bool from_file = false;
     std::vector<double> missing_numbers{};
     std::vector<std::string> missing_texts{};
-    std::vector<PathLevel> path{};  // The levels of its source, if that has braces.
+    std::vector<std::string> aliases{};  // Other names for its source, in order of preference.
+    std::vector<NamePath> paths{};       // Its source and those, if they have braces.
+};
+
+// A JOIN with a table.
+struct TableUse {
+    std::string table;
+    std::vector<std::string> keys;  // The columns that it matches and that are keys of the rows.
+    Zone zone;                      // That of the table's times which name none.
+};
+
+// Works out a number of seconds for each reading, or null. Any thread may use it.
+class ReadingRule {
+public:
+    virtual ~ReadingRule() = default;
+    [[nodiscard]] virtual std::vector<double> seconds_for(const Batch& readings) const = 0;
 };
 
 constexpr Duration default_history = 7 * day;
@@ -80,6 +103,13 @@ struct StreamSpec {
     std::vector<InputColumn> inputs;  // In the order declared.
     std::vector<ErrorSpec> errors;    // One for each field.
     std::shared_ptr<ColumnUnits> units = std::make_shared<ColumnUnits>();
+    bool is_ragged = false;            // A row of CSV may have fewer or more cells than there are names.
+    std::optional<std::string> array;  // Only the rows of CSV that start with this cell are its own.
+    std::shared_ptr<const ReadingRule> period, shift;  // Null without PERIOD, and without SHIFT.
+    std::vector<TableUse> tables;                      // What those two read.
+
+    // Says of each reading when its sensor's next is due.
+    void set_periods(Batch& readings) const;
 };
 
 }  // namespace decant

@@ -1,5 +1,7 @@
 #include "engine/data/zone.h"
 
+#include <fmt/format.h>
+
 #include "engine/base/text.h"
 
 namespace decant {
@@ -35,6 +37,25 @@ Time Zone::to_local(Time instant) const {
     if (is_utc_) return instant;
     const cctz::time_point<cctz::seconds> point{cctz::seconds{floor_to(instant, second) / second}};
     return instant + (rules_.lookup(point).offset * second);
+}
+
+void Zone::append_time(std::string& out, Time instant) const {
+    if (is_utc_) return decant::append_time(out, instant);
+    // RFC 3339 has no seconds in an offset, as the mean times of the early 1900s had.
+    const Duration minutes = (to_local(instant) - instant) / minute;
+    decant::append_time(out, instant + (minutes * minute));
+    out.back() = minutes < 0 ? '-' : '+';
+    out += fmt::format("{:02}:{:02}", std::abs(minutes) / 60, std::abs(minutes) % 60);
+}
+
+std::string Zone::time_text(Time instant) const {
+    std::string text;
+    append_time(text, instant);
+    return text;
+}
+
+std::string Zone::format(Time instant, const std::string& pattern) const {
+    return cctz::format(pattern, cctz::time_point<std::chrono::nanoseconds>(std::chrono::nanoseconds(instant)), rules_);
 }
 
 std::optional<Duration> Zone::offset_called(std::string_view abbreviation, Time around) const {

@@ -27,6 +27,13 @@ public:
     // The offset for which an abbreviation such as EDT stands in this zone, in the year around that time.
     [[nodiscard]] std::optional<Duration> offset_called(std::string_view abbreviation, Time around) const;
 
+    // RFC 3339, with this zone's offset at that time.
+    void append_time(std::string& out, Time instant) const;
+    [[nodiscard]] std::string time_text(Time instant) const;
+    // `pattern` is as for strftime.
+    [[nodiscard]] std::string format(Time instant, const std::string& pattern) const;
+
+    bool operator==(const Zone& other) const { return name_ == other.name_; }
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] bool is_utc() const { return is_utc_; }
 

@@ -1,6 +1,7 @@
 #include "engine/exec/pipeline.h"
 
 #include "engine/exec/line_rebuilder.h"
+#include "engine/exec/mark_blanker.h"
 
 namespace decant {
 namespace {
@@ -78,6 +79,9 @@ Pipeline::Pipeline(std::shared_ptr<const Plan> plan, Parameters parameters, Rece
         const LineRebuilder::Spec spec{input.schema, input.is_stream, input.timing.replay};
         rebuilder_ = operators_.emplace_back(std::make_unique<LineRebuilder>(spec, context)).get();
     }
+    // Nor is this, since marks may come at any time.
+    if (const Shape& input = plan_->input; input.is_stream && input.marks && !plan_->is_replayed)
+        operators_.push_back(std::make_unique<MarkBlanker>(*input.marks, input.schema, rejects));
     add_meter(plan_->input.schema);
     for (size_t i = 0; i < plan_->stages.size(); ++i) {
         const Stage& stage = plan_->stages[i];

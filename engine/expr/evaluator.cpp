@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <chrono>
 #include <functional>
 #include <unordered_map>
 
@@ -10,6 +11,7 @@
 #include "engine/expr/derivation.h"
 #include "engine/expr/math_functions.h"
 #include "engine/expr/quality_functions.h"
+#include "engine/expr/text_functions.h"
 
 // Made twice, and the processor's own is chosen at the start. Comparisons of 64 bits need more than the first x86-64
 // has.
@@ -58,6 +60,27 @@ int64_t checked(Op op, int64_t left, int64_t right) {
         case Op::multiply: return __builtin_mul_overflow(left, right, &result) ? null_int : result;
         default: return right == 0 ? null_int : left % right;
     }
+}
+
+// In the order of `calendar_parts`.
+std::array<int64_t, calendar_parts.size()> calendar_of(Time local) {
+    const Time midnight = floor_to(local, day);
+    const std::chrono::sys_days days{std::chrono::days{midnight / day}};
+    const std::chrono::year_month_day date{days};
+    return {int{date.year()},
+            unsigned{date.month()},
+            unsigned{date.day()},
+            (days - std::chrono::sys_days{date.year() / 1 / 1}).count() + 1,
+            std::chrono::weekday{days}.iso_encoding(),
+            (local - midnight) / hour,
+            (local - midnight) % hour / minute};
+}
+
+// False if it is null.
+bool take_argument(const Values& values, size_t row, TextFunction::Argument& argument) {
+    if (!values.texts.empty()) return !is_null(argument.text = values.texts[row]);
+    return values.ints.empty() ? !is_null(argument.real = values.reals[row])
+                               : !is_null(argument.integer = values.ints[row]);
 }
 
 void nullify_non_finite(std::vector<double>& values) {
@@ -157,8 +180,8 @@ void Evaluator::compute(bool moved) {
             expr_->function->apply(collect(arguments_, [](const auto& part) { return std::span(part.values_.reals); }),
                                    values_.reals);
             return nullify_non_finite(values_.reals);
-        case Op::hour:
-        case Op::weekday: return read_calendar();
+        case Op::calendar: return read_calendar();
+        case Op::text: return call_text_function();
         case Op::choose:
         case Op::coalesce: return with_member(expr_->type, [&](auto member) { pick(member); });
         default: break;
@@ -237,13 +260,27 @@ void Evaluator::read_times() {
 }
 
 void Evaluator::read_calendar() {
-    constexpr Duration monday_before_epoch = -3 * day;
-    map(values_.ints, argument(0).ints, [&](Time time) {
-        if (is_null(time)) return null_int;
-        const Time local = expr_->zone.to_local(time) - monday_before_epoch;
-        if (expr_->op == Op::hour) return (local - floor_to(local, day)) / hour;
-        return ((local - floor_to(local, 7 * day)) / day) + 1;
-    });
+    map(values_.ints, argument(0).ints,
+        [&](Time time) { return is_null(time) ? null_int : calendar_of(expr_->zone.to_local(time)).at(expr_->index); });
+}
+
+void Evaluator::call_text_function() {
+    const TextFunction& function = *expr_->text_function;
+    const size_t rows = std::max({values_.reals.size(), values_.ints.size(), values_.texts.size()});
+    std::vector<TextFunction::Argument> given(arguments_.size());
+    made_texts_.clear();
+    for (size_t row = 0; row < rows; ++row) {
+        bool has_null = false;
+        for (size_t i = 0; i < given.size(); ++i) has_null = !take_argument(argument(i), row, given[i]) || has_null;
+        const Value result = has_null && !function.accepts_nulls ? Value() : function.apply({given, expr_->zone});
+        if (function.gives == Type::text)
+            made_texts_.push_back(result.text_view());
+        else if (function.gives == Type::real)
+            values_.reals[row] = result.real;
+        else
+            values_.ints[row] = result.integer;
+    }
+    for (size_t row = 0; row < made_texts_.size(); ++row) values_.texts[row] = made_texts_[row];
 }
 
 }  // namespace decant

@@ -43,12 +43,14 @@ private:
     void combine(int64_t decisive);
     void read_times();
     void read_calendar();
+    void call_text_function();
     [[nodiscard]] const Values& argument(size_t index) const { return arguments_[index].values_; }
 
     const Expr* expr_;
     Level level_;
     std::vector<Evaluator> arguments_;
     Values values_;
+    Texts made_texts_;  // What `values_` points into, if it has made its texts itself.
     std::vector<double> unmoved_divisors_;
     std::shared_ptr<Derivation> derivation_;
     Column derived_;

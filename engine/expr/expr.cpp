@@ -9,6 +9,7 @@
 #include "engine/expr/math_functions.h"
 #include "engine/expr/quality_functions.h"
 #include "engine/expr/signal.h"
+#include "engine/expr/text_functions.h"
 
 namespace decant {
 namespace {
@@ -74,7 +75,8 @@ Result<Expr> make_calendar(const std::string& name, std::vector<Expr> arguments)
         return wrong_count(name, "a time, and perhaps a zone: " + name + "(ts, 'Europe/Rome')");
     DECANT_LET(zone, Zone::load(has_zone ? arguments[1].constant.text : "UTC"));
     arguments.resize(1);
-    DECANT_LET(node, make_node(name == "hour" ? Op::hour : Op::weekday, Type::integer, std::move(arguments)));
+    DECANT_LET(node, make_node(Op::calendar, Type::integer, std::move(arguments)));
+    node.index = static_cast<size_t>(std::ranges::find(calendar_parts, name) - calendar_parts.begin());
     node.zone = zone;
     return std::move(node);
 }
@@ -214,8 +216,11 @@ Result<Expr> make_choice(std::vector<Expr> arguments) {
 }
 
 Result<Expr> make_call(const Schema& schema, const std::string& name, std::vector<Expr> arguments) {
-    std::vector<std::string> known{"coalesce", "hour", "weekday", "lag", "changed", "held"};
-    if (name == "hour" || name == "weekday") return make_calendar(name, std::move(arguments));
+    std::vector<std::string> known = text_function_names();
+    if (std::ranges::count(known, name) > 0) return make_text_call(name, std::move(arguments));
+    if (std::ranges::count(calendar_parts, name) > 0) return make_calendar(name, std::move(arguments));
+    known.insert(known.begin(), calendar_parts.begin(), calendar_parts.end());
+    known.insert(known.begin(), {"coalesce", "lag", "changed", "held"});
     if (name == "coalesce") {
         if (arguments.empty()) return wrong_count(name, "1 or more arguments");
         DECANT_LET(type, unify(collect(std::span(arguments), [](Expr& argument) { return &argument; })));

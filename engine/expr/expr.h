@@ -12,6 +12,7 @@
 namespace decant {
 
 struct MathFunction;
+struct TextFunction;
 class TimeReader;
 struct TimeSpelling;
 
@@ -22,7 +23,7 @@ enum class Op : uint8_t {
     equal, not_equal, less, less_equal, greater, greater_equal, is_null,
     all, any, negation,
     choose,  // Arguments: condition, value, condition, value ... and last the value for ELSE.
-    coalesce, math, hour, weekday,
+    coalesce, math, calendar, text,
     vote,  // Arguments: the votes needed, and the conditions.
     // These read the quality of their one argument.
     accuracy, confidence, completeness, cause, amount,
@@ -31,13 +32,17 @@ enum class Op : uint8_t {
 };
 // clang-format on
 
+constexpr std::array<std::string_view, 7> calendar_parts{"year",    "month", "day",   "day_of_year",
+                                                         "weekday", "hour",  "minute"};
+
 struct Expr {
     Op op = Op::constant;
     Type type = Type::real;
     std::vector<Expr> arguments{};
     Value constant{};
-    size_t index = 0;  // The place of the key or field.
+    size_t index = 0;  // The place of the key or field, or among `calendar_parts`.
     const MathFunction* function = nullptr;
+    const TextFunction* text_function = nullptr;
     Zone zone{};
     std::shared_ptr<const Schema> schema{};           // The schema in which an argument's quality is read.
     bool untyped = false;                             // A bare NULL, which takes the type of its neighbours.

@@ -7,16 +7,20 @@
 namespace decant {
 namespace {
 
-// It stays the same from one of a sensor's rows to the next.
+bool is_constant(const Field& field) {
+    return field.fixed_per_sensor || field.is_context;
+}
+
+// It stays the same from one of a sensor's rows to the next, unless a table says otherwise.
 bool is_fixed(const Expr& expr, const Schema& schema) {
     return !expr.reads_time() && !expr.reads_quality() &&
-           std::ranges::all_of(expr.fields(), [&](size_t field) { return schema.fields[field].fixed_per_sensor; });
+           std::ranges::all_of(expr.fields(), [&](size_t field) { return is_constant(schema.fields[field]); });
 }
 
 bool is_made_of_steps(const Expr& expr, const Schema& schema) {
     const std::set<size_t> fields = expr.fields();
     const auto steps = [&](size_t field) { return schema.fields[field].kind == SignalKind::steps; };
-    const auto holds = [&](size_t field) { return steps(field) || schema.fields[field].fixed_per_sensor; };
+    const auto holds = [&](size_t field) { return steps(field) || is_constant(schema.fields[field]); };
     return !expr.reads_time() && !expr.reads_quality() && std::ranges::any_of(fields, steps) &&
            std::ranges::all_of(fields, holds);
 }

@@ -167,7 +167,7 @@ private:
         } else if (column.type == Type::text) {
             Style::text(out, column.texts[row]);
         } else if (column.type == Type::time) {
-            Style::text(out, time_text(column.ints[row]));
+            Style::text(out, options().zone.time_text(column.ints[row]));
         } else {
             column.append_text(out, row);
             if (column.type == Type::integer) out += Style::integer_suffix;

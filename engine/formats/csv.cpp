@@ -134,7 +134,7 @@ private:
         forget_layouts();
         marks_ = DecimalMarks(columns_.size());
         previewed_until_ = 0;
-        header_fault_ = columns_.repeat_fault();
+        header_fault_ = columns_.fault();
         must_check_keys_ = !header_line_.empty() && header_fault_.empty();
     }
 
@@ -234,6 +234,7 @@ private:
     }
 
     [[nodiscard]] bool has_width_of_row(const CsvCells& cells) const {
+        if (spec_->is_ragged) return cells.size() >= columns_.needed_to_place();
         return cells.size() >= columns_.needed() && cells.filled() <= columns_.size();
     }
 
@@ -241,33 +242,88 @@ private:
                                     RowBuilder& builder) {
         if (outcome != CsvCells::Outcome::whole) return Problem{Reason::malformed, "a quote is out of place"};
         if (cells_.filled() == 0) return std::nullopt;
+        if (spec_->array && cells_[0] != *spec_->array) [[unlikely]]
+            return take_other_array(line, builder);
         rejoin_time(cells_, line, delimiter, builder);
         if (!has_width_of_row(cells_))
             return Problem{Reason::malformed,
                            fmt::format("the line has {} cells, not {}", cells_.size(), columns_.size())};
         start_row(builder);
-        for (size_t i = 0; i < columns_.needed(); ++i)
+        for (size_t i = 0; i < std::min(columns_.needed(), cells_.size()); ++i)
             if (columns_.slot(i).index != RowBuilder::no_slot) builder.set(columns_.slot(i), cells_[i]);
         if (wants_undeclared(builder) || columns_.has_revision_marks()) [[unlikely]]
             take_undeclared_cells(builder);
+        if (columns_.wide_rows().size() > 0) [[unlikely]]
+            return read_wide_row(line, delimiter, builder);
         if (!picks(builder)) [[unlikely]] {
             if (!read_header(line, builder)) forward_unmatched(line);
             return std::nullopt;
         }
-        if (must_check_keys_) [[unlikely]]
-            check_keys(line, builder);
-        if (!header_fault_.empty()) [[unlikely]]
-            return Problem{Reason::malformed, header_fault_};
+        if (auto problem = check_header(line, builder)) return problem;
+        start_values(line, delimiter, builder);
+        if (is_learning()) note_cells(line, delimiter, builder);
         return add_row(line, delimiter, builder);
     }
 
-    std::optional<Problem> add_row(std::string_view line, char delimiter, RowBuilder& builder) {
+    // A line that does not start with a number may yet be a header or a title.
+    std::optional<Problem> take_other_array(std::string_view line, const RowBuilder& builder) {
+        std::string why = fmt::format("the row starts with {}, and ARRAY is {}", quote(cells_[0]),
+                                      quote(builder.spec()->array.value_or("")));
+        if (has_only_words(cells_.all())) return Problem{Reason::malformed, why};
+        pass_over(options().stream, std::move(why), line);
+        return std::nullopt;
+    }
+
+    // A fault in the first of its rows, such as a bad time, is that of the line.
+    std::optional<Problem> read_wide_row(std::string_view line, char delimiter, RowBuilder& builder) {
+        learn_nothing();
+        start_values(line, delimiter, builder);
+        bool has_added = false;
+        for (size_t row = 0; row < columns_.wide_rows().size(); ++row) {
+            if (!fill_wide_row(row, delimiter, builder) || !picks(builder)) continue;
+            std::optional<Problem> problem = check_header(line, builder);
+            if (!problem) problem = add_row(line, delimiter, builder);
+            if (problem && !has_added) return problem;
+            if (problem) reject(options().stream, std::move(*problem), line);
+            has_added = true;
+        }
+        if (!has_added && !read_header(line, builder)) forward_unmatched(line);
+        return std::nullopt;
+    }
+
+    // False if the line ends before all the cells of that row.
+    bool fill_wide_row(size_t row, char delimiter, RowBuilder& builder) {
+        bool has_cell = false;
+        columns_.wide_rows().fill(row, builder, [&](RowBuilder::Slot slot, size_t cell) {
+            if (cell >= cells_.size()) return;
+            has_cell = true;
+            builder.set(slot, cells_[cell]);
+            if (has_unclear_mark_ && builder.gives_number(slot))
+                builder.set_grouping(slot, marks_.judge(cell, cells_[cell], usual_mark_between(delimiter)));
+        });
+        return has_cell;
+    }
+
+    std::optional<Problem> check_header(std::string_view line, const RowBuilder& builder) {
+        if (must_check_keys_) [[unlikely]]
+            check_keys(line, builder);
+        if (header_fault_.empty()) [[likely]]
+            return std::nullopt;
+        return Problem{Reason::malformed, header_fault_};
+    }
+
+    void start_values(std::string_view line, char delimiter, RowBuilder& builder) {
         context().comma = delimiter == ',' ? Comma::unless_grouping : Comma::decimal;
         context().has_fixed_columns = true;
         context().may_be_no_row = may_be_no_row(line, builder);
+        has_unclear_mark_ = false;
         if (!line.starts_with('#')) judge_marks(delimiter, builder);
         if (marks_.take_change() || delimiter != delimiter_) forget_layouts();
-        if (is_learning()) note_cells(line, delimiter, builder);
+        if (cells_.filled() > columns_.size()) [[unlikely]]
+            builder.note_ignored(fmt::format("the cells after the first {}", columns_.size()));
+    }
+
+    std::optional<Problem> add_row(std::string_view line, char delimiter, RowBuilder& builder) {
         if (auto problem = finish_row(builder)) {
             // A title's numbers say nothing of the rows.
             if (delimiter_ == 0) marks_ = DecimalMarks(columns_.size());
@@ -301,7 +357,7 @@ private:
             if (line.empty() || line.starts_with('#') || cells.split(line, delimiter) != CsvCells::Outcome::whole)
                 continue;
             rejoin_time(cells, line, delimiter, builder);
-            if (has_width_of_row(cells)) action(cells);
+            if (has_width_of_row(cells) && (!spec_->array || cells[0] == *spec_->array)) action(cells);
         }
     }
 
@@ -325,7 +381,8 @@ private:
     // Returns the mark of a number that could have decimals or thousands, or 0.
     char learn_marks(const CsvCells& cells, char usual) {
         char unclear = 0;
-        for (const size_t i : columns_.number_cells()) unclear = std::max(unclear, marks_.learn(i, cells[i], usual));
+        for (const size_t i : columns_.number_cells())
+            if (i < cells.size()) unclear = std::max(unclear, marks_.learn(i, cells[i], usual));
         return unclear;
     }
 
@@ -341,8 +398,10 @@ private:
             if (ahead.find(other_mark(unclear) == delimiter ? '"' : other_mark(unclear)) != std::string_view::npos)
                 preview(delimiter, builder, [&](const CsvCells& cells) { learn_marks(cells, usual); });
         }
+        has_unclear_mark_ = true;
         for (const size_t i : columns_.number_cells())
-            builder.set_grouping(columns_.slot(i), marks_.judge(i, cells_[i], usual));
+            if (i < cells_.size() && columns_.slot(i).index != RowBuilder::no_slot)
+                builder.set_grouping(columns_.slot(i), marks_.judge(i, cells_[i], usual));
     }
 
     void report_wrong_guesses(std::string_view line) {
@@ -357,7 +416,7 @@ private:
     }
 
     void note_cells(std::string_view line, char delimiter, const RowBuilder& builder) {
-        if (!has_rows_under_header_ || must_check_keys_ || delimiter != delimiter_ ||
+        if (!has_rows_under_header_ || must_check_keys_ || spec_->array || delimiter != delimiter_ ||
             std::string_view("\t;,").find(delimiter) == std::string_view::npos ||
             line.find("\"\"") != std::string_view::npos)
             return learn_nothing();
@@ -379,7 +438,7 @@ private:
 
     void take_undeclared_cells(RowBuilder& builder) {
         for (size_t i = 0; i < std::min(cells_.size(), columns_.size()); ++i) {
-            if (columns_.slot(i).index != RowBuilder::no_slot || cells_[i].empty()) continue;
+            if (columns_.is_declared(i) || cells_[i].empty()) continue;
             const bool is_number = std::isfinite(parse_plain_real(cells_[i]));
             take_undeclared(builder, columns_.names()[i], cells_[i], is_number ? Spelling::bare : Spelling::text);
         }
@@ -437,7 +496,8 @@ private:
     char doubtful_delimiter_ = 0;
 
     DecimalMarks marks_;
-    uint64_t previewed_until_ = 0;  // The last line whose marks have been looked at.
+    bool has_unclear_mark_ = false;  // The present line has a number that its column must judge.
+    uint64_t previewed_until_ = 0;   // The last line whose marks have been looked at.
     std::string open_row_;
     uint64_t open_since_ = 0;
 };

@@ -7,7 +7,7 @@
 
 #include "engine/base/buffers.h"
 #include "engine/formats/csv_header.h"
-#include "engine/ingest/row_builder.h"
+#include "engine/ingest/wildcard_paths.h"
 
 namespace decant {
 
@@ -40,14 +40,19 @@ public:
     }
     // The cells up to the last that the stream wants.
     [[nodiscard]] size_t needed() const { return needed_; }
+    // Those up to the last part of its time or its keys.
+    [[nodiscard]] size_t needed_to_place() const { return needed_to_place_; }
+    // The rows that each line gives, if patterns of names fit its cells. Such a cell has no slot of its own.
+    [[nodiscard]] const WideRows<size_t>& wide_rows() const { return wide_rows_; }
+    [[nodiscard]] bool is_declared(size_t cell) const { return is_declared_[cell]; }
     [[nodiscard]] const std::vector<size_t>& number_cells() const { return number_cells_; }
     // The cell of the time, or of its last part. `size()` if there is none.
     [[nodiscard]] size_t time_cell() const { return time_cell_; }
     // Both are among the names, and the stream declares neither.
     [[nodiscard]] bool has_revision_marks() const { return has_revision_marks_; }
 
-    // Why no row can be read under these names: a column of the stream is there twice. Empty if there is no fault.
-    [[nodiscard]] const std::string& repeat_fault() const { return repeat_fault_; }
+    // Why no row can be read under these names, such as a column that is there twice. Empty if there is no fault.
+    [[nodiscard]] const std::string& fault() const { return fault_; }
     // A key that nothing has filled in the builder's row, and whose lack could mix sensors up. Null if there is none.
     [[nodiscard]] const InputColumn* unfilled_key(const RowBuilder& builder) const;
     // The message for such a key, or an empty one if no other column could be it.
@@ -55,16 +60,22 @@ public:
                                         const Schema& schema) const;
 
 private:
+    void take_cell(size_t cell, RowBuilder::Slot slot, const RowBuilder& builder);
+    void take_wide_cell(size_t cell, RowBuilder& builder);
     void find_repeat(const RowBuilder& builder);
+    void find_unused_pattern(const RowBuilder& builder);
 
     std::vector<std::string> written_;
     std::vector<std::string> names_;  // With the numbers of those that repeat.
     std::vector<RowBuilder::Slot> slots_;
     std::vector<size_t> number_cells_;
+    std::vector<bool> is_declared_;
+    WideRows<size_t> wide_rows_;
     size_t needed_ = 0;
+    size_t needed_to_place_ = 0;
     size_t time_cell_ = 0;
     bool has_revision_marks_ = false;
-    std::string repeat_fault_;
+    std::string fault_;
 };
 
 }  // namespace decant

@@ -18,8 +18,8 @@ struct CsvStyle {
         return line + '\n';
     }
     static std::string label(const std::string& /*name*/, size_t /*position*/) { return ","; }
-    static void start(std::string& out, const std::string& /*label*/, Time time, const EncodeOptions& /*options*/) {
-        append_time(out, time);
+    static void start(std::string& out, const std::string& /*label*/, Time time, const EncodeOptions& options) {
+        options.zone.append_time(out, time);
     }
     static void key(std::string& out, const std::string& label, std::string_view part) { text(out += label, part); }
     static void text(std::string& out, std::string_view content) {

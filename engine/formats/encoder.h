@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/data/batch.h"
+#include "engine/data/zone.h"
 #include "engine/formats/format.h"
 #include "engine/quality/level.h"
 
@@ -35,6 +36,7 @@ struct EncodeOptions {
     bool omit_absent = false;   // For JSON that is read again: omits fields and quality that the input lacked.
     std::string topic{};        // If set, each row is a message: see topics.h.
     Revisions revisions = Revisions::none;
+    Zone zone{};  // For times that are written as text.
 
     bool operator==(const EncodeOptions&) const = default;
 };

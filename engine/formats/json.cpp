@@ -87,33 +87,13 @@ private:
         is_row_itself_ = false;
         if (!read_object(object, *builder)) return not_valid;
         if (!failed(document.current_location().error())) return more_follows;
-        if (has_wildcards_ && wildcards_.rows() > 0)
-            take_wildcard_rows(*builder, text);
-        else if (!list_.empty() && !is_row_itself_ && !in_list_)
+        if (!list_.empty() && !is_row_itself_ && !in_list_ && !(has_wildcards_ && wildcards_.rows() > 0))
             take_list();
-        else if (has_wildcards_ && !has_own_values(*builder) && picks(*builder))
-            reject(options().stream, {Reason::bad_value, "there is nothing at " + quote(wildcards_.first_path())},
-                   text);
+        else if (has_wildcards_)
+            end_rows(wildcards_, *builder, options().stream, text);
         else
             end_row(*builder, options().stream, text);
         return nullptr;
-    }
-
-    static bool has_own_values(const RowBuilder& builder) {
-        return std::ranges::any_of(builder.spec()->schema.fields,
-                                   [&](const Field& field) { return field.measured && builder.piece(field.name); });
-    }
-
-    void take_wildcard_rows(RowBuilder& builder, std::string_view text) {
-        bool any_picked = false;
-        for (size_t row = 0; row < wildcards_.rows(); ++row) {
-            wildcards_.set_pieces(row, builder);
-            if (!picks(builder)) continue;
-            any_picked = true;
-            if (auto problem = finish_row(builder)) reject(options().stream, std::move(*problem), text);
-            reject_bad_values(builder, options().stream, text);
-        }
-        if (!any_picked) forward_unmatched(text);
     }
 
     bool open(std::string_view text, json::document& document, json::object& object) {
@@ -257,7 +237,9 @@ private:
         RowBuilder::Slot slot = builder.find(name);
         if (nested) slot.match = RowBuilder::Match::nested;
         if (is_learning() && (!is_object || slot.index != RowBuilder::no_slot)) note_value(text, slot);
-        const bool is_wildcard = has_wildcards_ && wildcards_.ends_here();
+        // A pattern such as '{name}' leaves alone what the stream reads otherwise.
+        const bool is_free = nested || (slot.index == RowBuilder::no_slot && !is_object && !is_array);
+        const bool is_wildcard = has_wildcards_ && is_free && wildcards_.ends_here();
         const bool is_declared = is_wildcard || slot.index != RowBuilder::no_slot;
         if (!is_declared && is_array) return read_array(name, value, builder);
         if (!is_declared && !wants_undeclared(builder) && !StatedRevision::is_mark(name)) {
@@ -267,7 +249,7 @@ private:
         Spelling spelling = Spelling::bare;
         if (!read_text(value, text, spelling)) return false;
         if (spelling == Spelling::bare && text == "null" && (is_declared || !builder.spec()->keeps_others)) text = {};
-        if (is_wildcard) wildcards_.take(text);
+        if (is_wildcard) wildcards_.take(text, builder);
         if (!is_declared) take_undeclared(builder, name, text, spelling);
         if (slot.index != RowBuilder::no_slot) take_declared(builder, slot, text);
         return true;
@@ -320,6 +302,7 @@ private:
         };
         return (options().on_undeclared && name.size() < limits::key_bytes / 4) ||
                std::ranges::any_of(builder.sources(), is_inside) ||
+               std::ranges::any_of(builder.aliases(), is_inside, &std::pair<std::string, size_t>::first) ||
                (filter() != nullptr && std::ranges::any_of(filter()->names(), is_inside, &Field::name));
     }
 
@@ -384,8 +367,8 @@ struct JsonStyle {
         append_json_string(label, name);
         return label + ':';
     }
-    static void start(std::string& out, const std::string& label, Time time, const EncodeOptions& /*options*/) {
-        append_time(out.append(label) += '"', time);
+    static void start(std::string& out, const std::string& label, Time time, const EncodeOptions& options) {
+        options.zone.append_time(out.append(label) += '"', time);
         out += '"';
     }
     static void key(std::string& out, const std::string& label, std::string_view part) { text(out += label, part); }

@@ -6,6 +6,7 @@
 #include "engine/formats/cell_encoder.h"
 #include "engine/formats/line_names.h"
 #include "engine/formats/line_syntax.h"
+#include "engine/ingest/wildcard_paths.h"
 
 namespace decant {
 namespace {
@@ -101,10 +102,12 @@ private:
 
         line_ = line;
         if (is_learning() && line.find('\\') != std::string_view::npos) learn_nothing();
+        has_wildcards_ = wildcards_.start_message(builder->spec());
+        if (has_wildcards_) learn_nothing();
         if (const char* fault = read_pieces(*builder)) return reject(stream, {Reason::malformed, fault}, line);
         if (MessageFilter* where = filter()) where->offer("measurement", measurement);
         if (builder->spec()->keeps_others && context().timestamp.empty()) context().arrival = next_stamp();
-        end_row(*builder, stream, line);
+        return has_wildcards_ ? end_rows(wildcards_, *builder, stream, line) : end_row(*builder, stream, line);
     }
 
     // Returns what is wrong, or null.
@@ -144,8 +147,9 @@ private:
         if (is_learning())
             note_place({offset_of(value), value.size(), slot,
                         spelling == Spelling::text ? &stops_in_quotes : &end_of_plain_value});
-        if (slot.index == RowBuilder::no_slot) return take_undeclared(builder, name, value, spelling);
-        builder.set(slot, value);
+        if (slot.index != RowBuilder::no_slot) return builder.set(slot, value);
+        if (!has_wildcards_ || spelling == Spelling::tag || !wildcards_.take_field(name, value, builder))
+            take_undeclared(builder, name, value, spelling);
     }
 
     [[nodiscard]] size_t offset_of(std::string_view piece) const {
@@ -207,6 +211,8 @@ private:
     std::string_view line_;
     std::string_view rest_;
     std::string unescaped_;
+    WildcardPaths wildcards_;
+    bool has_wildcards_ = false;
 };
 
 // Could a line inside one of these strings be taken for a point of its own?

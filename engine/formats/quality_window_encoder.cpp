@@ -168,8 +168,8 @@ private:
             append_string(out += i > 0 ? "," : "", schema().keys[i]);
             append_string(out += ':', key_part(key, i));
         }
-        append_time(out += R"(},"from":")", run.from);
-        append_time(out += R"(","to":")", sensor.last);
+        options().zone.append_time(out += R"(},"from":")", run.from);
+        options().zone.append_time(out += R"(","to":")", sensor.last);
         out += '"';
         append_member(out, "rows", run.rows);
         append_figures(run, schema().fields[field], out);

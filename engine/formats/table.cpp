@@ -33,7 +33,7 @@ class TableEncoder final : public Encoder {
 public:
     TableEncoder(const Schema& schema, const Level& level, EncodeOptions options)
         : Encoder(schema, level, std::move(options)) {
-        layout_.push_back({time_width, false});
+        layout_.push_back({time_width + (this->options().zone.is_utc() ? 0 : std::string_view("00:00").size()), false});
         layout_.resize(1 + schema.keys.size(), {key_width, false});
         for (const Field& field : schema.fields)
             layout_.push_back(
@@ -47,7 +47,7 @@ public:
     [[nodiscard]] std::string header() const override { return header_; }
 
     void encode_row(const Batch& batch, size_t row, Time /*now*/, std::string& out) override {
-        std::vector<std::string> cells{time_text(batch.times[row])};
+        std::vector<std::string> cells{options().zone.time_text(batch.times[row])};
         for (size_t i = 0; i < schema().keys.size(); ++i) cells.emplace_back(batch.keys->part(batch.sensors[row], i));
         for (size_t i = 0; i < schema().fields.size(); ++i) {
             const Column& column = batch.columns[i];
@@ -57,6 +57,8 @@ public:
                 cells.push_back(with_bar(column.measurement(row), level()));
             else if (column.type == Type::real)
                 cells.push_back(fmt::format("{:.7g}", column.reals[row]));
+            else if (column.type == Type::time)
+                cells.push_back(options().zone.time_text(column.ints[row]));
             else
                 column.append_text(cells.emplace_back(), row);
         }

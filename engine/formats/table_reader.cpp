@@ -4,10 +4,12 @@
 #include <optional>
 #include <tuple>
 
+#include "engine/base/collect.h"
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 #include "engine/formats/csv_cells.h"
 #include "engine/formats/csv_header.h"
+#include "engine/formats/table_cells.h"
 #include "engine/formats/table_types.h"
 #include "engine/ingest/scalars.h"
 #include "engine/ingest/written_number.h"
@@ -89,7 +91,7 @@ std::optional<TableFault> walk(const TableStart& start, const auto& take) {
     if (width > limits::columns)
         return TableFault{rows.line_number(), fmt::format("the header has more than {} columns", limits::columns),
                           true};
-    take(std::span(cells.all()).first(width));
+    take(std::span(cells.all()).first(width), rows.line_number());
     for (size_t count = 0; rows.next();) {
         auto fault = split_row(rows, start.delimiter, cells);
         if (!fault && cells.filled() == 0) continue;
@@ -101,7 +103,7 @@ std::optional<TableFault> walk(const TableStart& start, const auto& take) {
         count += width;
         if (count > limits::table_cells)
             return TableFault{rows.line_number(), fmt::format("a table may have {} cells", limits::table_cells), true};
-        take(std::span(cells.all()).first(width));
+        take(std::span(cells.all()).first(width), rows.line_number());
     }
     return std::nullopt;
 }
@@ -202,7 +204,7 @@ private:
     std::optional<TableFault> measure(const TableStart& candidate) {
         size_t its_width = 0;
         size_t its_rows = 0;
-        auto its_fault = walk(candidate, [&](std::span<const std::string_view> cells) {
+        auto its_fault = walk(candidate, [&](std::span<const std::string_view> cells, size_t /*line*/) {
             its_width = cells.size();
             ++its_rows;
         });
@@ -244,9 +246,34 @@ bool starts_with_units(const Table& table) {
     return has_unit;
 }
 
+// Gives each declared column the cells of the file's column of that name.
+Status take_declared(Table& table, const Table& whole, const std::string& file) {
+    for (Table::Column& column : table.columns) {
+        const InputColumn& input = column.declared.input;
+        std::vector<std::string> sources = input.sources;
+        for (const std::string& alias : input.aliases)
+            if (whole.find(sources.front()) == Table::no_column && whole.find(alias) != Table::no_column)
+                sources = {alias};
+        column.cells.resize(whole.rows());
+        for (const std::string& source : sources) {
+            const size_t place = whole.find(source);
+            if (place == Table::no_column)
+                return Error{"unknown_column", fmt::format("{} has no column {}", file, quote(source)),
+                             suggest(source, collect(whole.columns, &Table::Column::name))};
+            for (size_t row = 0; row < whole.rows(); ++row) {
+                const std::string& text = whole.columns[place].cells[row].text;
+                Value& cell = column.cells[row];
+                if (!text.empty() && !is_missing_marker(column, text))
+                    cell = Value::of_text(cell.has_text ? cell.text + ' ' + text : text);
+            }
+        }
+    }
+    return Ok{};
+}
+
 }  // namespace
 
-Result<Table> read_table(std::string name, std::string_view csv, const std::string& file) {
+Status read_table(Table& table, std::string_view csv, const std::string& file, const std::function<Status()>& settle) {
     TableRows top(without_byte_order_mark(csv));
     std::string delimiters(csv_delimiters.begin(), csv_delimiters.end());
     if (TableRows rows = top; rows.next() && stated_delimiter(rows.row()) != 0) {
@@ -259,16 +286,26 @@ Result<Table> read_table(std::string name, std::string_view csv, const std::stri
     if (search.fault)
         return Error{"bad_table", fmt::format("{}, line {}: {}", file, search.fault->line_number, search.fault->why)};
 
-    Table table{std::move(name), {}};
-    walk(search.start, [&](std::span<const std::string_view> cells) {
-        if (table.columns.empty()) return add_header(table, cells, search.rows);
+    Table whole{table.name, {}};
+    std::vector<size_t> lines;
+    walk(search.start, [&](std::span<const std::string_view> cells, size_t line) {
+        if (whole.columns.empty()) return add_header(whole, cells, search.rows);
+        lines.push_back(line);
         for (size_t i = 0; i < cells.size(); ++i)
-            table.columns[i].cells.push_back({.text = table_text(cells[i]), .has_text = !cells[i].empty()});
+            whole.columns[i].cells.push_back({.text = table_text(cells[i]), .has_text = !cells[i].empty()});
     });
-    if (starts_with_units(table))
-        for (Table::Column& column : table.columns) column.cells.erase(column.cells.begin());
-    infer_types(table, search.start.delimiter);
-    return table;
+    if (starts_with_units(whole)) {
+        for (Table::Column& column : whole.columns) column.cells.erase(column.cells.begin());
+        lines.erase(lines.begin());
+    }
+    const bool is_declared = !table.columns.empty();
+    DECANT_TRY(take_declared(table, whole, file));
+    if (!is_declared) table.columns = std::move(whole.columns);
+    DECANT_TRY(settle());
+    const std::optional<CellFault> fault = read_types(table, is_declared, search.start.delimiter);
+    if (!fault) return Ok{};
+    return Error{"bad_table", fmt::format("{}, line {}: {}", file, lines[fault->row], fault->why.message),
+                 fault->why.hint};
 }
 
 }  // namespace decant

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fmt/format.h>
 #include <limits>
 
 #include "engine/base/text.h"
 #include "engine/formats/decimal_marks.h"
+#include "engine/formats/table_cells.h"
 
 namespace decant {
 namespace {
@@ -64,24 +66,33 @@ bool holds_ids(const Table::Column& column) {
     return std::ranges::adjacent_find(numbers, collide) != numbers.end();
 }
 
-void read_numbers(Table::Column& column, size_t place, DecimalMarks& marks, char delimiter) {
+// Gives the first row whose mark could be for decimals or for thousands, if there is one.
+std::optional<size_t> read_numbers(Table::Column& column, size_t place, DecimalMarks& marks, char delimiter,
+                                   bool& has_marks) {
     // All of a table is at hand, so if this column has one decimal mark throughout, the other one groups.
     const bool has_one_mark = (delimiter == ',' ? marks.has_any() : marks.is_own(place)) && !marks.has_both();
-    bool are_integers = true;
-    bool is_unclear = false;
-    for (Value& cell : column.cells) {
+    std::optional<size_t> unclear;
+    for (size_t row = 0; row < column.cells.size(); ++row) {
+        Value& cell = column.cells[row];
         if (means_missing(cell.text)) continue;
         const Grouping grouping =
             is_in_degrees(column.name) ? Grouping::none : marks.judge(place, cell.text, usual_mark_between(delimiter));
         const bool is_grouped = grouping == Grouping::thousands || (grouping == Grouping::doubtful && has_one_mark);
-        is_unclear = is_unclear || (grouping == Grouping::doubtful && !is_grouped);
+        if (!unclear && grouping == Grouping::doubtful && !is_grouped) unclear = row;
         std::string text = cell.text;
         if (is_grouped) std::erase_if(text, [](char c) { return c == '.' || c == ','; });
         cell.real = parse_real(text, Comma::decimal).value_or(null_real);
         cell.integer = parse_integer(text, Comma::decimal).value_or(null_int);
-        are_integers = are_integers && !is_null(cell.integer) && text.find_first_of(".,") == std::string::npos;
+        has_marks = has_marks || text.find_first_of(".,") != std::string::npos;
     }
-    column.type = are_integers ? Type::integer : Type::real;
+    return unclear;
+}
+
+void infer_type(Table::Column& column, size_t place, DecimalMarks& marks, char delimiter) {
+    bool has_marks = false;
+    const bool is_unclear = read_numbers(column, place, marks, delimiter, has_marks).has_value();
+    const auto is_whole = [](const Value& cell) { return means_missing(cell.text) || !is_null(cell.integer); };
+    column.type = !has_marks && std::ranges::all_of(column.cells, is_whole) ? Type::integer : Type::real;
     // An expression can read a number out of text only if it has no grouping or brackets.
     const bool is_plain = std::ranges::all_of(column.cells, [](const Value& cell) {
         std::string text = cell.text.substr(cell.text.starts_with('+') ? 1 : 0);
@@ -94,18 +105,42 @@ void read_numbers(Table::Column& column, size_t place, DecimalMarks& marks, char
     column.spells_numbers = is_plain && (!is_unclear || marks.has_both());
 }
 
+// A number is read by the decimal marks of its file, and any other cell by itself.
+std::optional<CellFault> read_declared(Table& table, size_t place, DecimalMarks& marks, char delimiter) {
+    Table::Column& column = table.columns[place];
+    bool has_marks = false;
+    if (is_numeric(column.type))
+        if (const std::optional<size_t> row = read_numbers(column, place, marks, delimiter, has_marks))
+            return CellFault{*row,
+                             {"bad_value",
+                              fmt::format("{} is {}, which could have decimals or thousands", column.name,
+                                          quote(column.cells[*row].text)),
+                              "save it with no thousands separators"}};
+    for (size_t row = 0; row < column.cells.size(); ++row) {
+        Value& cell = column.cells[row];
+        if (column.type == Type::integer ? !is_null(cell.integer) : std::isfinite(cell.real)) continue;
+        if (const Status read = read_cell(table, place, cell); !read) return CellFault{row, read.error()};
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
-void infer_types(Table& table, char delimiter) {
+std::optional<CellFault> read_types(Table& table, bool are_declared, char delimiter) {
     DecimalMarks marks(table.columns.size());
-    std::vector<size_t> numeric;
+    std::vector<bool> is_inferred;
     for (size_t i = 0; i < table.columns.size(); ++i) {
-        if (!holds_numbers(table.columns[i])) continue;
-        numeric.push_back(i);
-        if (is_named_like_ids(table.columns[i].name)) continue;
-        for (const Value& cell : table.columns[i].cells) marks.learn(i, cell.text, usual_mark_between(delimiter));
+        const Table::Column& column = table.columns[i];
+        is_inferred.push_back(!are_declared && column.type == Type::text && holds_numbers(column));
+        if (is_inferred.back() ? is_named_like_ids(column.name) : !is_numeric(column.type)) continue;
+        for (const Value& cell : column.cells) marks.learn(i, cell.text, usual_mark_between(delimiter));
     }
-    for (const size_t i : numeric) read_numbers(table.columns[i], i, marks, delimiter);
+    for (size_t i = 0; i < table.columns.size(); ++i) {
+        if (is_inferred[i]) infer_type(table.columns[i], i, marks, delimiter);
+        if (!are_declared && table.columns[i].type != Type::time) continue;
+        if (std::optional<CellFault> fault = read_declared(table, i, marks, delimiter)) return fault;
+    }
+    return std::nullopt;
 }
 
 }  // namespace decant

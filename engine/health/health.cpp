@@ -47,7 +47,8 @@ Health::Health(const StreamSpec& spec, Receiver& next, RowRejects& notices)
     : spec_(spec),
       next_(next),
       notices_(notices),
-      patience_(spec.timing.silent_after > 0 ? spec.timing.silent_after : ten_times(spec.timing.every)),
+      patience_(spec.timing.silent_after > 0 || spec.timing.period_varies ? spec.timing.silent_after
+                                                                          : ten_times(spec.timing.every)),
       periods_in_ns_(1 / static_cast<double>(std::max<Duration>(1, spec.timing.every))),
       forget_after_(spec.timing.forget_after_for(spec.timing.silent_after / 5)) {  // A sensor is called silent first.
     for (size_t field = 0; field < spec.schema.fields.size(); ++field) {
@@ -105,9 +106,10 @@ void Health::pass_notices() {
 [[gnu::flatten]] void Health::observe(const Batch& batch) {
     const std::span times(batch.times);
     const std::span sensors(batch.sensors);
+    const auto periods_ns = batch.period_ns.view();
     const auto observe_rows = [&](const auto& watch_row) {
         for (size_t row = 0; row < times.size(); ++row) {
-            hear(sensors[row], times[row]);
+            hear(sensors[row], times[row], periods_ns[row]);
             // What a backlog shows is over by now.
             if (times[row] >= watermark_ || times[row] >= sensors_[sensors[row]].last) [[likely]]
                 watch_row(sensors[row], times[row], row);
@@ -124,7 +126,7 @@ void Health::pass_notices() {
     });
 }
 
-void Health::hear(SensorId id, Time time) {
+void Health::hear(SensorId id, Time time, double period_ns) {
     constexpr double gaps_to_judge = 10;
     Sensor& sensor = sensors_.hear(id);
     const Time heard = spec_.timing.clock_per_sensor ? std::max(time, watermark_) : time;
@@ -141,6 +143,8 @@ void Health::hear(SensorId id, Time time) {
     double due = is_planned ? gap * periods_in_ns_ : 1;
     if (due > 1 && asked_period) [[unlikely]]
         due = std::max(1.0, gap / static_cast<double>(period_of(id)));
+    if (spec_.timing.period_varies) [[unlikely]]
+        due = follow_period(sensor, time, period_ns);
     sensor.expected = (sensor.expected * fading) + static_cast<float>(due);
     sensor.came = (sensor.came * fading) + 1;
     ++sensor.readings;
@@ -150,7 +154,7 @@ void Health::hear(SensorId id, Time time) {
         sensor.heard != min_time && heard >= watermark_ && heard < sensor.heard - spec_.timing.max_ahead;
     sensor.heard = was_wrong ? heard : std::max(sensor.heard, heard);
     if (sensor.is_silent != 0) return;
-    if (patience_ == 0) {
+    if (patience_ == 0 && !spec_.timing.period_varies) {
         const double before = sensor.longest_gap_ns;
         const double most = sensor.readings > gaps_to_judge ? 2 * before : unknown;
         sensor.longest_gap_ns =
@@ -284,7 +288,18 @@ void Health::step_back_to(Time time) {
     }
 }
 
+// Gives the readings that were due since the last one. Where the period changes, either may have held in between.
+[[gnu::noinline]] double Health::follow_period(Sensor& sensor, Time time, double period_ns) {
+    if (time <= sensor.last) return 0;
+    const double before = std::exchange(sensor.longest_gap_ns, static_cast<float>(period_ns));
+    if (sensor.last == min_time) return 1;
+    const auto gap = static_cast<double>(time - sensor.last);
+    return before == sensor.longest_gap_ns ? gap / period_ns : std::max(1.0, gap / std::max(before, period_ns));
+}
+
 Duration Health::period_of(SensorId id) const {
+    if (spec_.timing.period_varies && sensors_[id].longest_gap_ns > 0)
+        return static_cast<Duration>(sensors_[id].longest_gap_ns);
     return std::max(spec_.timing.every, asked_period ? asked_period(keys_->key(id)) : 0);
 }
 
@@ -309,7 +324,9 @@ Duration Health::patience_with(const Sensor& sensor) const {
 // The readings that were due in that time say nothing of the sensor's link.
 [[gnu::noinline]] void Health::excuse_absence(Sensor& sensor, Duration absence) const {
     if (spec_.timing.every == 0) return;
-    const double due = to_seconds(absence) / to_seconds(spec_.timing.every);
+    const double due = to_seconds(absence) / (spec_.timing.period_varies && sensor.longest_gap_ns > 0
+                                                  ? double{sensor.longest_gap_ns} / second
+                                                  : to_seconds(spec_.timing.every));
     sensor.excused = static_cast<float>((sensor.excused_now() * fading) + due);
     sensor.excused_at = static_cast<uint32_t>(static_cast<uint64_t>(sensor.readings) + 1);
 }

@@ -73,6 +73,12 @@ public:
     [[nodiscard]] bool is_feed_silent() const;
     [[nodiscard]] const KeyTable& keys() const { return *keys_; }
     [[nodiscard]] std::vector<SensorId> known() const { return sensors_.known(); }
+    // As many as are known. It takes far less time, since it sorts nothing.
+    [[nodiscard]] size_t count() const {
+        size_t count = 0;
+        for (SensorId id = 0; id < sensors_.id_bound(); ++id) count += sensors_.has(id) ? 1U : 0U;
+        return count;
+    }
     [[nodiscard]] const Sensor& sensor(SensorId id) const { return sensors_[id]; }
     // `min_time` for a sensor that is not known.
     [[nodiscard]] Time last_reading_of(std::string_view key) const {
@@ -95,7 +101,8 @@ public:
 private:
     void observe(const Batch& batch);
     void pass_notices();
-    void hear(SensorId id, Time time);
+    void hear(SensorId id, Time time, double period_ns);
+    static double follow_period(Sensor& sensor, Time time, double period_ns);
     void watch(SensorId id, size_t number, Time time, double value);
     void report_habits(SensorId id, size_t number, Time time, bool was_stuck);
     void count_nulls(SensorId id, size_t number, Time time, double value);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
+#include "engine/ingest/wildcard_paths.h"
 
 namespace decant {
 
@@ -224,11 +225,15 @@ RowBuilder* Decoder::builder_in_use(std::string_view stream) {
 
 RowBuilder* Decoder::builder_for(std::string_view stream, std::string_view line) {
     if (RowBuilder* builder = builder_in_use(stream)) return builder;
+    pass_over(stream, "there is no stream " + quote(stream), line);
+    return nullptr;
+}
+
+void Decoder::pass_over(std::string_view stream, std::string why, std::string_view line) {
     if (options_.selection.unmatched.empty())
-        reject(stream, {Reason::unknown_stream, "there is no stream " + quote(stream)}, line);
+        reject(stream, {Reason::unknown_stream, std::move(why)}, line);
     else
         forward_unmatched(line);
-    return nullptr;
 }
 
 void Decoder::take_undeclared(RowBuilder& builder, std::string_view name, std::string_view text, Spelling spelling) {
@@ -287,6 +292,22 @@ void Decoder::end_row(RowBuilder& builder, std::string_view stream, std::string_
     reject_bad_values(builder, stream, line);
 }
 
+void Decoder::end_rows(const WildcardPaths& wildcards, RowBuilder& builder, std::string_view stream,
+                       std::string_view line) {
+    const std::optional<Problem> lack = wildcards.rows() == 0 ? wildcards.lack_in(builder) : std::nullopt;
+    if (lack && picks(builder)) return reject(stream, *lack, line);
+    if (wildcards.rows() == 0) return end_row(builder, stream, line);
+    bool any_picked = false;
+    for (size_t row = 0; row < wildcards.rows(); ++row) {
+        wildcards.set_pieces(row, builder);
+        if (!picks(builder)) continue;
+        any_picked = true;
+        if (auto problem = finish_row(builder)) reject(stream, std::move(*problem), line);
+        reject_bad_values(builder, stream, line);
+    }
+    if (!any_picked) forward_unmatched(line);
+}
+
 void Decoder::reject_bad_values(const RowBuilder& builder, std::string_view stream, std::string_view line) {
     for (const Problem& problem : builder.bad_values()) reject(stream, problem, line);
 }
@@ -326,6 +347,9 @@ QualityWindowReader* Decoder::runs_of(const RowBuilder& builder, bool has_record
 }
 
 void Decoder::take_rows(RowBuilder& builder) {
+    if (builder.spec()->shift && !builder.batch().empty()) [[unlikely]]
+        for (const Problem& problem : builder.shift_times(context_.delivery))
+            target_.reject_line(builder.spec()->name, problem, {});
     if (builder.batch().empty()) return;
     if (QualityWindowReader* runs = runs_of(builder, false))
         runs->add(builder.batch());

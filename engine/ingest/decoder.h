@@ -15,6 +15,8 @@
 
 namespace decant {
 
+class WildcardPaths;
+
 // Stored as its number, so new ones go last. engine/formats/format.h says what each can do.
 enum class Format : uint8_t { line, json, csv, table, senml };
 
@@ -178,6 +180,8 @@ protected:
 
     // If there is no such stream, rejects the line or passes it on, and returns null.
     RowBuilder* builder_for(std::string_view stream, std::string_view line);
+    // The same for a line that is well-formed, and is not for this stream.
+    void pass_over(std::string_view stream, std::string why, std::string_view line);
     // Once all its pieces are set: does the source want the row? Then `finish_row` follows, and else
     // `forward_unmatched`.
     bool picks(RowBuilder& builder) {
@@ -191,6 +195,8 @@ protected:
     void forward_unmatched(std::string_view line);
     // Calls `picks`, and then `finish_row` or `forward_unmatched`. Rejects a row that is not valid.
     void end_row(RowBuilder& builder, std::string_view stream, std::string_view line);
+    // The same for each of the rows that names with braces have made of the line.
+    void end_rows(const WildcardPaths& wildcards, RowBuilder& builder, std::string_view stream, std::string_view line);
     void reject(std::string_view stream, Problem problem, std::string_view line, uint64_t number = 0);
     DecodeTarget& target() { return target_; }
 

@@ -37,6 +37,7 @@ RowBuilder::RowBuilder(std::shared_ptr<const StreamSpec> spec)
                 is_numeric(spec_->schema.fields[input.column.index].type))
                 uses_[slot].number = true;
         }
+        for (const std::string& alias : input.aliases) aliases_.emplace_back(alias, slot_of_input_.back());
     }
     for (const size_t input : key_inputs_) key_slots_.push_back(slot_of_input_[input]);
     declared_.assign(sources_.begin(), sources_.end() - (spec_->keeps_others ? 2 : 0));
@@ -74,7 +75,18 @@ RowBuilder::Slot RowBuilder::search(std::string_view name) {
     }
     for (size_t index = 0; index < sources_.size(); ++index)
         if (same_name(sources_[index], name)) return {index, Match::other_case};
+    for (const auto& [alias, index] : aliases_)
+        if (same_name(alias, name)) return {index, Match::alias};
     return add_quality_slot(name);
+}
+
+// A logger may write a column under its old name and its new one, and leave one of them empty.
+[[gnu::noinline]] void RowBuilder::set_among_aliases(Slot slot, std::string_view text) {
+    Piece& piece = pieces_[slot.index];
+    const bool has_value = !means_missing(text);
+    const bool had_value = piece.match != Match::none && !means_missing(piece.text);
+    const bool is_better = slot.match > piece.match || (slot.match == piece.match && slot.match != Match::alias);
+    if (has_value == had_value ? is_better : has_value) piece = {text, slot.match};
 }
 
 // A quality column gets its slot only when it first turns up, so that plain readings pay nothing for it.
@@ -316,6 +328,30 @@ StatedParts RowBuilder::stated_parts_of(size_t field, Comma comma) const {
         }
     }
     bounded_.clear();
+}
+
+std::vector<Problem> RowBuilder::shift_times(Delivery delivery) {
+    std::vector<Problem> problems;
+    std::vector<uint32_t> kept;
+    const std::vector<double> seconds = spec_->shift->seconds_for(batch_);
+    for (uint32_t row = 0; row < batch_.size(); ++row) {
+        // A time of arrival is not from the sender's clock.
+        const bool is_stamped = batch_.deliveries[row] == delivery::unchecked && delivery != delivery::unchecked;
+        const double shift = is_null(seconds[row]) || is_stamped ? 0 : seconds[row];
+        Time& time = batch_.times[row];
+        if (shift < to_seconds(earliest_time - time) || shift >= to_seconds(latest_time - time) - 1) {
+            problems.push_back({Reason::bad_time,
+                                fmt::format("a SHIFT of {}s leaves the years from 1900 to 2150", shift), false,
+                                std::string(batch_.keys->key(batch_.sensors[row])), time});
+            continue;
+        }
+        // In two parts, so that a shift of years keeps its whole seconds exact.
+        const double whole = std::trunc(shift);
+        time += (static_cast<Duration>(whole) * second) + std::llround((shift - whole) * second);
+        kept.push_back(row);
+    }
+    if (!problems.empty()) batch_.retain(kept);
+    return problems;
 }
 
 void RowBuilder::clear() {

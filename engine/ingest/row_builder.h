@@ -49,7 +49,7 @@ class RowBuilder {
 public:
     static constexpr size_t no_slot = SIZE_MAX;
     // Where a message offers a piece twice, the better match wins.
-    enum class Match : uint8_t { none, nested, other_case, exact };
+    enum class Match : uint8_t { none, nested, alias, other_case, exact };
     struct Slot {
         size_t index = no_slot;
         Match match = Match::none;
@@ -60,6 +60,8 @@ public:
     [[nodiscard]] const std::shared_ptr<const StreamSpec>& spec() const { return spec_; }
     // The names that the stream looks for, in the order declared.
     [[nodiscard]] const std::vector<std::string>& sources() const { return declared_; }
+    // Their other names, each with its slot.
+    [[nodiscard]] const std::vector<std::pair<std::string, size_t>>& aliases() const { return aliases_; }
     [[nodiscard]] const std::vector<size_t>& time_slots() const { return time_slots_; }
     TimeColumn& times() { return times_; }
     Slot find(std::string_view name) {
@@ -89,6 +91,8 @@ public:
     [[nodiscard]] std::optional<std::string_view> piece(std::string_view name) const;
     // `text` must last until `finish_row`. An empty one is a missing value.
     void set(Slot slot, std::string_view text) {
+        if (!aliases_.empty()) [[unlikely]]
+            return set_among_aliases(slot, text);
         if (slot.match >= pieces_[slot.index].match) pieces_[slot.index] = {text, slot.match};
     }
     void set_grouping(Slot slot, Grouping grouping) { pieces_[slot.index].grouping = grouping; }
@@ -129,6 +133,8 @@ public:
     [[nodiscard]] bool gives_number(Slot slot) const { return uses_[slot.index].number; }
 
     [[nodiscard]] const Batch& batch() const { return batch_; }
+    // Applies the stream's SHIFT to the batch. Gives the problems of the rows that this has cost.
+    std::vector<Problem> shift_times(Delivery delivery);
     void clear();
     // Call it between batches. Starts a new key table if this one holds far more than the stream's own `sensors`.
     void shrink_to(size_t sensors);
@@ -158,6 +164,7 @@ private:
     };
 
     Slot search(std::string_view name);
+    void set_among_aliases(Slot slot, std::string_view text);
     Slot add_quality_slot(std::string_view name);
     bool copy_plain_key();
     [[nodiscard]] SensorId intern(std::string_view key) const;
@@ -182,6 +189,7 @@ private:
     TimeColumn times_;
     std::vector<std::string> declared_;
     std::vector<std::string> sources_;  // By slot: `declared_`, then the quality columns seen so far.
+    std::vector<std::pair<std::string, size_t>> aliases_;
     std::vector<QualitySlot> quality_slots_;
     StatedQuality stated_;
     bool has_stated_quality_ = false;  // The batch needs quality row by row.

@@ -1,4 +1,4 @@
-// Paths with braces, such as 'probes.{probe}.temp': one JSON message gives a row for each name that stands there.
+// Names with braces, such as 'probes.{probe}.temp': one message gives a row for each name that stands there.
 #pragma once
 
 #include "engine/base/text.h"
@@ -6,85 +6,151 @@
 
 namespace decant {
 
+// The rows that the names of one message, or of one header, make. `Piece` stands for a value.
+template <class Piece>
+class WideRows {
+public:
+    using Names = std::map<std::string, std::string, NameOrder>;  // What stood for the braces, by column.
+
+    void clear() {
+        rows_.clear();
+        numbers_.clear();
+    }
+    // False if the row has a value for that column already.
+    bool add(const Names& names, const InputColumn& input, Piece piece, RowBuilder& builder) {
+        const auto [number, is_new] = numbers_.try_emplace(names, rows_.size());
+        if (is_new) {
+            Row& added = rows_.emplace_back();
+            for (const auto& [column, name] : names) added.names.emplace_back(builder.slot_of_column(column), name);
+        }
+        Row& row = rows_[number->second];
+        const RowBuilder::Slot slot = builder.find(input.sources.front());
+        const bool is_first =
+            std::ranges::none_of(row.values, [&](const auto& one) { return one.first.index == slot.index; });
+        row.values.emplace_back(slot, piece);
+        return is_first;
+    }
+
+    [[nodiscard]] size_t size() const { return rows_.size(); }
+
+    // Sets a row's names in the builder, and has `set(slot, piece)` set its values. Rows must come in order.
+    void fill(size_t row, RowBuilder& builder, const auto& set) const {
+        if (row > 0) {
+            for (const auto& [slot, name] : rows_[row - 1].names) builder.unset(slot);
+            for (const auto& [slot, piece] : rows_[row - 1].values) builder.unset(slot);
+        }
+        for (const auto& [slot, name] : rows_[row].names) builder.set(slot, name);
+        for (const auto& [slot, piece] : rows_[row].values) set(slot, piece);
+    }
+
+private:
+    struct Row {
+        std::vector<std::pair<RowBuilder::Slot, std::string>> names;
+        std::vector<std::pair<RowBuilder::Slot, Piece>> values;
+    };
+
+    std::vector<Row> rows_;
+    std::map<Names, size_t> numbers_;
+};
+
+// Adds what stands for the pattern's braces to the names. False if there is nothing, since it does not fit.
+bool add_names(const NamePattern& pattern, const std::optional<std::vector<std::string_view>>& parts, auto& names) {
+    for (size_t i = 0; parts && i < parts->size(); ++i) names[pattern.columns()[i]] = (*parts)[i];
+    return parts.has_value();
+}
+
+// Calls `action(input, path, names)` for each column that has a pattern which this name of a flat format fits.
+void for_each_fit(const StreamSpec& stream, std::string_view name, const auto& action) {
+    for (const InputColumn& input : stream.inputs) {
+        for (const NamePath& path : input.paths) {
+            WideRows<size_t>::Names names;
+            if (!add_names(path.whole, path.match(name), names)) continue;
+            action(input, path, names);
+            break;
+        }
+    }
+}
+
 class WildcardPaths {
 public:
     // False if the stream has no such path.
     bool start_message(const std::shared_ptr<const StreamSpec>& stream) {
         if (stream != stream_) {
             stream_ = stream;
-            inputs_.clear();
+            paths_.clear();
             for (const InputColumn& input : stream->inputs)
-                if (!input.path.empty()) inputs_.push_back(&input);
+                for (const NamePath& path : input.paths) paths_.emplace_back(&input, &path);
         }
-        if (inputs_.empty()) return false;
+        if (paths_.empty()) return false;
         names_.clear();
         rows_.clear();
-        row_numbers_.clear();
         return true;
     }
 
-    // The decoder calls these around each member of the message.
+    // The decoder of JSON calls these around each member of the message.
     void enter(std::string_view name) { names_.emplace_back(name); }
     void leave() { names_.pop_back(); }
 
     // Does a path continue below the current member, or end at it?
     [[nodiscard]] bool continues_below() const {
-        return std::ranges::any_of(
-            inputs_, [&](const auto* input) { return names_.size() < input->path.size() && matches_so_far(*input); });
+        return std::ranges::any_of(paths_, [&](const auto& one) {
+            Names names;
+            return names_.size() < one.second->levels.size() && matches_so_far(*one.second, names);
+        });
     }
-
     [[nodiscard]] bool ends_here() const {
-        return std::ranges::any_of(
-            inputs_, [&](const auto* input) { return names_.size() == input->path.size() && matches_so_far(*input); });
+        return std::ranges::any_of(paths_, [&](const auto& one) { return names_at_end(*one.second).has_value(); });
     }
 
     // Records the current member's value. `text` must last until the next message.
-    void take(std::string_view text) {
-        for (const InputColumn* input : inputs_) {
-            if (names_.size() != input->path.size() || !matches_so_far(*input)) continue;
-            Names names;
-            for (size_t level = 0; level < names_.size(); ++level)
-                if (input->path[level].is_any) names[input->path[level].name] = names_[level];
-            const auto [number, is_new] = row_numbers_.try_emplace(names, rows_.size());
-            if (is_new) rows_.push_back({names, {}});
-            rows_[number->second].values.emplace_back(input, text);
-        }
+    void take(std::string_view text, RowBuilder& builder) {
+        for (const auto& [input, path] : paths_)
+            if (const std::optional<Names> names = names_at_end(*path)) rows_.add(*names, *input, text, builder);
+    }
+    // The same for a field of a flat format. False if no pattern fits it.
+    bool take_field(std::string_view name, std::string_view text, RowBuilder& builder) {
+        bool fits = false;
+        for_each_fit(*stream_, name, [&](const InputColumn& input, const NamePath& /*path*/, const Names& names) {
+            rows_.add(names, input, text, builder);
+            fits = true;
+        });
+        return fits;
     }
 
     [[nodiscard]] size_t rows() const { return rows_.size(); }
-
-    // Sets this row's names and values in the builder, and unsets those of the row before.
     void set_pieces(size_t row, RowBuilder& builder) const {
-        for (const InputColumn* input : inputs_) {
-            builder.unset(builder.find(input->sources.front()));
-            for (const PathLevel& level : input->path)
-                if (level.is_any) builder.unset(builder.slot_of_column(level.name));
-        }
-        for (const auto& [column, name] : rows_[row].names) builder.set(builder.slot_of_column(column), name);
-        for (const auto& [input, text] : rows_[row].values) builder.set(builder.find(input->sources.front()), text);
+        rows_.fill(row, builder, [&](RowBuilder::Slot slot, std::string_view text) { builder.set(slot, text); });
+    }
+    // For a message that no path fits. Nothing, if it is a row all the same, since it has another measurement.
+    [[nodiscard]] std::optional<Problem> lack_in(const RowBuilder& builder) const {
+        const auto is_there = [&](const Field& field) { return field.measured && builder.piece(field.name); };
+        if (std::ranges::any_of(stream_->schema.fields, is_there)) return std::nullopt;
+        return Problem{Reason::bad_value, "there is nothing at " + quote(paths_.front().first->sources.front())};
     }
 
-    [[nodiscard]] const std::string& first_path() const { return inputs_.front()->sources.front(); }
-
 private:
-    using Names = std::map<std::string, std::string>;  // What stood for the braces, by column.
-    struct Row {
-        Names names;
-        std::vector<std::pair<const InputColumn*, std::string_view>> values;
-    };
+    using Names = WideRows<std::string_view>::Names;
 
-    [[nodiscard]] bool matches_so_far(const InputColumn& input) const {
-        const auto fits = [](const std::string& name, const PathLevel& level) {
-            return level.is_any || same_name(name, level.name);
+    bool matches_so_far(const NamePath& path, Names& names) const {
+        for (size_t i = 0; i < names_.size(); ++i)
+            if (!add_names(path.levels[i], path.levels[i].match(names_[i]), names)) return false;
+        return true;
+    }
+    [[nodiscard]] std::optional<Names> names_at_end(const NamePath& path) const {
+        const auto is_excepted = [&](const NamePattern& pattern) {
+            return pattern.match(names_.back()) || pattern.match(join(names_, "."));
         };
-        return names_.size() <= input.path.size() && std::equal(names_.begin(), names_.end(), input.path.begin(), fits);
+        Names names;
+        if (names_.size() != path.levels.size() || !matches_so_far(path, names) ||
+            std::ranges::any_of(path.exceptions, is_excepted))
+            return std::nullopt;
+        return names;
     }
 
     std::shared_ptr<const StreamSpec> stream_;
-    std::vector<const InputColumn*> inputs_;
+    std::vector<std::pair<const InputColumn*, const NamePath*>> paths_;
     std::vector<std::string> names_;
-    std::vector<Row> rows_;
-    std::map<Names, size_t> row_numbers_;
+    WideRows<std::string_view> rows_;
 };
 
 }  // namespace decant

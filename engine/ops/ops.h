@@ -9,6 +9,8 @@
 
 namespace decant {
 
+class TableLookup;
+
 // Gives raw readings their quality: the declared accuracy, and the declared or learned noise.
 void add_measure(Plan& plan, const std::vector<ErrorSpec>& errors);
 
@@ -20,7 +22,11 @@ void add_projection(Plan& plan, std::string name, std::string text, const std::v
 std::vector<NamedExpr> present_fields(const Plan& plan);
 Status add_select(Plan& plan, const std::vector<NamedExpr>& items);
 
-Status add_table_join(Plan& plan, const std::shared_ptr<const Table>& table, const std::vector<NamedColumn>& on);
+// The lookup has added its columns to the plan's schema already.
+void add_table_join(Plan& plan, const std::shared_ptr<const TableLookup>& lookup, const std::vector<NamedColumn>& on);
+// `seconds` is a REAL over a stream's columns, and those that the lookups add in turn.
+std::shared_ptr<const ReadingRule> make_reading_rule(std::vector<std::shared_ptr<const TableLookup>> lookups,
+                                                     Expr seconds);
 
 // `other` is the plan of the rows from `source`, to which this adds steps.
 Status add_stream_join(Plan& plan, const std::string& source, const std::shared_ptr<Plan>& other,

@@ -12,9 +12,11 @@ namespace decant {
 struct JoinKey {
     std::vector<ColumnRef> columns;
     bool fixed_per_sensor = true;
+    bool is_of_keys = true;  // Only then may it be cached by sensor, since an edit of a table changes a fixed field.
 
     void add(const Schema& schema, ColumnRef column) {
         columns.push_back(column);
+        is_of_keys = is_of_keys && column.kind == ColumnRef::Kind::key;
         if (column.kind == ColumnRef::Kind::field && !schema.fields[column.index].fixed_per_sensor)
             fixed_per_sensor = false;
     }
@@ -150,7 +152,7 @@ private:
                 text = &ids == &own_ids_ ? "own" : "asking";
         };
         ids.follow(batch.keys);
-        if (key.fixed_per_sensor) return ids.map(batch.sensors[row], write);
+        if (key.is_of_keys) return ids.map(batch.sensors[row], write);
         key_.clear();
         write(key_);
         return ids.table()->intern(key_);

@@ -10,7 +10,6 @@ public:
     struct Spec {
         Schema input;
         std::vector<size_t> fields;
-        bool fixed_per_sensor = true;
     };
     static constexpr std::string_view quality_rule = "unchanged";
     static FrameId state_id(const Spec& spec) { return {"rekey", 1, fingerprint_of(spec.fields)}; }
@@ -19,7 +18,6 @@ public:
         : spec_(spec), rejects_(context.rejects), out_(spec.input, keys_.table()) {}
 
     void push(Batch& batch) override {
-        keys_.follow(batch.keys);
         taken_.clear();
         ids_.clear();
         for (uint32_t row = 0; row < batch.size(); ++row) {
@@ -46,18 +44,15 @@ public:
     [[nodiscard]] std::shared_ptr<KeyTable> new_keys() const override { return keys_.table(); }
 
 private:
+    // For each row anew, since an edit of a table may move a sensor to another group.
     SensorId new_id(const Batch& batch, size_t row) {
-        const auto write_key = [&](std::string& key) {
-            key = batch.keys->key(batch.sensors[row]);
-            for (const size_t field : spec_.fields) {
-                const auto start = static_cast<ptrdiff_t>(key.size());
-                batch.columns[field].append_text(key, row);
-                std::replace(key.begin() + start, key.end(), '\0', ' ');
-                key += '\0';
-            }
-        };
-        if (spec_.fixed_per_sensor) return keys_.map(batch.sensors[row], write_key);
-        write_key(key_);
+        key_ = batch.keys->key(batch.sensors[row]);
+        for (const size_t field : spec_.fields) {
+            const auto start = static_cast<ptrdiff_t>(key_.size());
+            batch.columns[field].append_text(key_, row);
+            std::replace(key_.begin() + start, key_.end(), '\0', ' ');
+            key_ += '\0';
+        }
         return key_.size() > 2 * limits::key_bytes ? no_sensor : keys_.table()->intern(key_);
     }
 
@@ -77,7 +72,6 @@ void add_rekey(Plan& plan, const std::vector<size_t>& fields) {
     Rekey::Spec spec{schema, fields};
     std::vector<std::string> names;
     for (const size_t field : fields) {
-        spec.fixed_per_sensor = spec.fixed_per_sensor && schema.fields[field].fixed_per_sensor;
         names.push_back(schema.fields[field].name);
         schema.keys.push_back(names.back());
     }

@@ -136,6 +136,8 @@ Status add_sample_at_source(Plan& plan, const Rate& rate) {
     if (shape.timing.every == 0)
         return Error{"bad_option", "AT SOURCE needs the period of a device that does not sleep",
                      "declare the stream with EVERY"};
+    if (shape.timing.period_varies)
+        return Error{"bad_option", "AT SOURCE sets the periods, so the stream can have no PERIOD"};
     if (rate.highest > 1) return Error{"bad_number", "a device cannot be asked for more readings than EVERY says"};
     add_reorder(plan, Ordering::within_sensor);
     SampleAtSource::Spec spec{holding_spec(plan), rate, shape.timing.every, {}};

@@ -22,6 +22,7 @@ struct MethodArgument {
     Span span{};
     std::optional<std::string> text{};  // A name, or text in quotes.
     std::vector<double> pair{};
+    std::vector<size_t> fields{};  // If it differs from row to row: the REAL field that holds it, or the two of a pair.
 };
 
 struct MethodRequest {

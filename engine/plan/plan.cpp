@@ -31,7 +31,7 @@ uint32_t WindowSpec::fingerprint() const {
 }
 
 Duration Shape::fixed_period() const {
-    if (!window) return respaced || summarised ? 0 : timing.every;
+    if (!window) return respaced || summarised || timing.period_varies ? 0 : timing.every;
     if (window->kind != WindowSpec::Kind::duration || schema.sampled) return 0;
     return window->hop > 0 || window->size.tuned() ? window->hop : window->size.largest;
 }

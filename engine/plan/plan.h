@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/data/reject.h"
+#include "engine/data/review_marks.h"
 #include "engine/data/stream_spec.h"
 #include "engine/expr/expr.h"
 #include "engine/plan/effect.h"
@@ -32,6 +33,7 @@ struct Shape {
     std::optional<WindowSpec> window{};  // If set, a sensor has one row at most for each of these time windows.
     Duration longest_window = 0;
     bool awaited = false;  // A later stage waits for these rows by their time, and cannot use one that comes after it.
+    std::shared_ptr<const ReviewMarks> marks{};  // Those of the stream that the rows come from. May be null.
 
     // The time from each of a sensor's rows to the next, if it is known before the query runs; else 0.
     [[nodiscard]] Duration fixed_period() const;
@@ -68,6 +70,7 @@ struct Plan {
     bool needs_readings = false;  // A stage needs the readings that lines in the input stand for.
     // The input's keys that no stage crosses. Rows that differ in one of them never meet.
     std::vector<std::string> partition_keys;
+    std::vector<TableUse> tables;  // Those that it joins, in its branches too.
 
     // The expressions from which the steps just before have computed fields, by field.
     std::map<size_t, Expr> definitions;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/formats/table_reader.h"
 #include "lang/bind/binding.h"
 
 namespace decant {
@@ -29,20 +28,28 @@ private:
         if (is_in_force(create)) return Command(command::Nothing{});
         DECANT_TRY(check_is_free(create.name));
         DECANT_LET(stream, bind_stream(create, environment_.replay));
+        DECANT_TRY(bind_reading_rules(create, context(), stream));
         stream.units = environment_.make_column_units();
         return Command(
             command::CreateStream{catalog_.streams[create.name.text] = std::make_shared<StreamSpec>(stream)});
     }
 
     Result<Command> handle(const ast::CreateTable& create) {
-        if (is_in_force(create)) return check_same_file(create, create.file);
+        if (is_in_force(create))
+            return create.file ? check_same_file(create, *create.file) : Command(command::Nothing{});
         DECANT_TRY(check_is_free(create.name));
-        DECANT_LET(csv, environment_.read_file(create.file.text).at(create.file.span));
-        DECANT_LET(table, read_table(create.name.text, csv, create.file.text).at(create.file.span));
-        table.statement = create.text;
-        table.file = csv;
+        DECANT_LET(table, bind_table(create, &environment_));
         return Command(
             command::CreateTable{catalog_.tables[create.name.text] = std::make_shared<Table>(std::move(table))});
+    }
+
+    Result<Command> handle(const ast::Insert& insert) { return handle_of_table(insert, bind_insert); }
+    Result<Command> handle(const ast::Delete& statement) { return handle_of_table(statement, bind_delete); }
+    Result<Command> handle(const ast::ShowTable& show) { return handle_of_table(show, bind_show_table); }
+    Result<Command> handle_of_table(const auto& statement, const auto& bind_it) {
+        DECANT_TRY(check_is(statement.table, {"table"}));
+        DECANT_LET(bound, bind_it(statement, context()));
+        return Command(std::move(bound));
     }
 
     Result<Command> handle(const ast::CreateModelFromFile& create) {
@@ -58,7 +65,7 @@ private:
     Result<Command> handle(const ast::CreateModel& create) {
         if (is_in_force(create)) return Command(command::Nothing{});
         DECANT_TRY(check_is_free(create.name));
-        DECANT_LET(spec, bind_model(create, {source_, catalog_, environment_}));
+        DECANT_LET(spec, bind_model(create, context()));
         return Command(command::CreateModel{catalog_.models[create.name.text] = std::make_shared<ModelSpec>(spec)});
     }
 
@@ -79,9 +86,9 @@ private:
         return Command(created);
     }
 
-    [[nodiscard]] Result<Command> handle(const ast::AlterQuery& alter) const {
+    Result<Command> handle(const ast::AlterQuery& alter) {
         DECANT_TRY(check_is(alter.name, {"query"}));
-        DECANT_LET(altered, bind_alter(alter, {source_, catalog_, environment_}));
+        DECANT_LET(altered, bind_alter(alter, context()));
         return Command(altered);
     }
 
@@ -150,6 +157,8 @@ private:
     static Result<Command> handle(const ast::Script& script) { return Command(command::Script{script.text}); }
     static Result<Command> handle(const ast::Tuner& tuner) { return Command(command::Tuner{tuner.message}); }
 
+    BindContext context() { return {source_, catalog_, environment_, drafts_}; }
+
     // Is there an object with this very statement? Blanks and comments do not count.
     [[nodiscard]] bool is_in_force(const ast::Create& create) const {
         const std::string& name = create.name.text;
@@ -188,7 +197,7 @@ private:
     }
 
     Status create_query(const ast::CreateQuery& create, const ScriptText& source, command::CreateQueries& created) {
-        DECANT_LET(query, bind_query(create, {source, catalog_, environment_}));
+        DECANT_LET(query, bind_query(create, {source, catalog_, environment_, drafts_}));
         const ByName<size_t> upstream = catalog_.upstream_of(query);
         if (upstream.contains(query.name))
             return Error{"cycle", query.name + " would read its own output", "", create.pipeline[0].span};
@@ -213,6 +222,7 @@ private:
     ScriptText source_;
     Catalog& catalog_;
     const Environment& environment_;
+    TableDrafts drafts_;
 };
 
 }  // namespace
@@ -240,6 +250,10 @@ std::shared_ptr<const StreamSpec> bind_built_in_stream(std::string_view statemen
     // The daemon's own figures are exact, so its fields carry no quality.
     for (Field& field : stream->schema.fields) field = {.name = field.name, .type = field.type};
     return stream;
+}
+
+std::shared_ptr<Table> make_marks_table() {
+    return std::make_shared<Table>(*bind_table(parse_own<ast::CreateTable>(marks_statement), nullptr));
 }
 
 }  // namespace decant

@@ -2,16 +2,20 @@
 #pragma once
 
 #include "engine/base/collect.h"
+#include "lang/bind/table_drafts.h"
 #include "lang/binder.h"
 #include "lang/statement.h"
 
 namespace decant {
+
+class TableLookup;
 
 // What a statement is bound against.
 struct BindContext {
     ScriptText source;
     const Catalog& catalog;
     const Environment& environment;
+    TableDrafts& drafts;
 };
 
 // Stores the value of `result`, or passes its error on and leaves `target` alone.
@@ -84,7 +88,11 @@ Result<Rate> bind_rate(const Syntax& node, const Tunable& tunable, std::vector<T
 Result<MethodRequest> bind_method(const Syntax& method, const ScriptText& source);
 // The request of the stage's USING, with the stage's columns.
 Result<MethodRequest> bind_stage_method(const Syntax& stage, const ScriptText& source, const Scope& scope);
-// SMOOTH, MERGE and FLAG with USING. `window` is that of a MERGE.
+// `field_for_limit` gives the REAL field that holds an expression, which it may add to the plan.
+using LimitBinder = std::function<Result<size_t>(const Syntax& expression)>;
+Status bind_flag(const Syntax& stage, const ScriptText& source, const Scope& scope, const Registry& registry,
+                 const LimitBinder& field_for_limit, Plan& plan);
+// SMOOTH and MERGE with USING. `window` is that of a MERGE.
 Status bind_method_stage(const Syntax& stage, const ScriptText& source, const Scope& scope, const Registry& registry,
                          const std::optional<WindowSpec>& window, Plan& plan);
 // `prefix` is what the names of the stage's parameters start with.
@@ -111,6 +119,27 @@ std::vector<const Syntax*> find_predictions(const Syntax& stage);
 Result<PredictionRequest> bind_model_use(const std::string& name, const Scope& scope, const std::string& stream,
                                          const BindContext& context);
 
+// What a column of a stream or a table declares about its place in the input, and about its times.
+Result<InputColumn> bind_input(const Syntax& column, ColumnRef place);
+Result<TimeSpelling> bind_time_spelling(const Syntax& column);
+// Finds the braces in the sources of a stream's column, once the schema has all its columns.
+Status bind_paths(const Syntax& column, const Schema& schema, InputColumn& input);
+
+// `environment` may be null if the statement names no file.
+Result<Table> bind_table(const ast::CreateTable& create, const Environment* environment);
+// The tables of these four must exist.
+Result<command::EditTable> bind_insert(const ast::Insert& insert, const BindContext& context);
+Result<command::EditTable> bind_delete(const ast::Delete& statement, const BindContext& context);
+Result<command::ShowTable> bind_show_table(const ast::ShowTable& show, const BindContext& context);
+struct BoundTableJoin {
+    std::shared_ptr<const TableLookup> lookup;
+    std::vector<NamedColumn> on;
+};
+// Adds the table's columns to `schema`, which is that of the scope.
+Result<BoundTableJoin> bind_table_join(const Syntax& stage, const Scope& scope, Schema& schema,
+                                       const BindContext& context);
+
+Status bind_reading_rules(const ast::CreateStream& create, const BindContext& context, StreamSpec& stream);
 Result<StreamSpec> bind_stream(const ast::CreateStream& create, bool replay);
 Result<QuerySpec> bind_query(const ast::CreateQuery& create, const BindContext& context);
 

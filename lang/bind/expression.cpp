@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/expr/signal.h"
+#include "engine/expr/text_functions.h"
 #include "lang/bind/binding.h"
 
 namespace decant {
@@ -80,10 +81,11 @@ Result<Expr> bind_arithmetic(const Syntax& node, const Scope& scope) {
     return result;
 }
 
-// BETWEEN or IN, spelled out as comparisons.
+// LIKE, or BETWEEN or IN spelled out as comparisons.
 Result<Expr> bind_membership(const Expr& subject, const Syntax& test, const Scope& scope) {
     const bool between = test.is("BETWEEN");
     DECANT_LET(values, bind_all(test.children, scope));
+    if (test.is("LIKE")) return make_text_call("LIKE", {subject, values.front()});
     for (size_t i = 0; i < values.size(); ++i) {
         const Op bound = i == 0 ? Op::greater_equal : Op::less_equal;
         DECANT_TRY(assign(values[i],
@@ -96,7 +98,7 @@ Result<Expr> bind_test(const Syntax& node, const Scope& scope) {
     DECANT_LET(subject, bind_expression(node[0], scope));
     const Syntax& last = node.children.back();
     const bool tests_null = node[1].is("IS NULL") || node[1].is("IS NOT NULL");
-    if (!tests_null && !last.is("BETWEEN") && !last.is("IN")) {
+    if (!tests_null && !last.is("BETWEEN") && !last.is("IN") && !last.is("LIKE")) {
         if (last.is("NULL"))
             return Error{"type_mismatch", "nothing compares with NULL", "write IS NULL or IS NOT NULL"};
         DECANT_LET(right, bind_expression(last, scope));
@@ -146,6 +148,14 @@ Result<Expr> bind_call(const Syntax& node, const Scope& scope) {
     return make_call(scope.schema, name, std::move(arguments));
 }
 
+Result<Expr> bind_cast(const Syntax& node, const Scope& scope) {
+    static const std::map<std::string, Type> types{
+        {"REAL", Type::real}, {"INT", Type::integer}, {"TEXT", Type::text}, {"TIME", Type::time}};
+    DECANT_LET(value, bind_expression(node[0], scope));
+    if (node[1].is("TIME") && value.type == Type::text) return make_time(std::move(value), scope.time_spelling);
+    return make_cast(std::move(value), types.at(node[1].text));
+}
+
 Result<Expr> bind_node(const Syntax& node, const Scope& scope) {
     if (node.kind != Syntax::Kind::branch) return bind_leaf(node, scope);
     if (node.is("NULL")) return make_null();
@@ -156,9 +166,11 @@ Result<Expr> bind_node(const Syntax& node, const Scope& scope) {
     if (node.is("test")) return bind_test(node, scope);
     if (node.is("CASE")) return bind_case(node, scope);
     if (node.is("call")) return bind_call(node, scope);
-    DECANT_LET(conditions, bind_all(node.children, scope));
-    if (node.is("not")) return make_logic(Op::negation, std::move(conditions));
-    return make_logic(node.is("and") ? Op::all : Op::any, std::move(conditions));
+    if (node.is("CAST")) return bind_cast(node, scope);
+    DECANT_LET(operands, bind_all(node.children, scope));
+    if (node.is("||")) return make_text_call("||", std::move(operands));
+    if (node.is("not")) return make_logic(Op::negation, std::move(operands));
+    return make_logic(node.is("and") ? Op::all : Op::any, std::move(operands));
 }
 
 }  // namespace

@@ -25,6 +25,35 @@ Result<MethodArgument> bind_argument(const Syntax& argument) {
     return bound;
 }
 
+bool is_literal(const Syntax& node) {
+    if (node.is("pair"))
+        return std::ranges::all_of(
+            node.children, [](const Syntax& end) { return end.kind != Syntax::Kind::duration && is_literal(end); });
+    if (node.is("negative")) return node[0].kind == Syntax::Kind::number;
+    return node.kind != Syntax::Kind::branch && node.kind != Syntax::Kind::name;
+}
+
+// A check's limits may differ from row to row.
+Result<MethodArgument> bind_check_argument(const Syntax& argument, const LimitBinder& field_for_limit) {
+    const std::string name = lower(argument[0].text);
+    const Syntax& value = argument.children.back();
+    if (argument.children.size() == 1 || is_literal(value)) return bind_argument(argument);
+    if (!is_named_among(name, {"suspect", "fail", "tolerance"})) {
+        if (value.kind == Syntax::Kind::name) return bind_argument(argument);
+        return Error{"wrong_arguments", "only suspect, fail and tolerance may be expressions", "", argument.span};
+    }
+    DECANT_LET(fields,
+               bind_each<size_t>(value.is("pair") ? std::span(value.children) : std::span(&value, 1), field_for_limit));
+    return MethodArgument{.name = name, .span = argument.span, .fields = fields};
+}
+
+Result<MethodRequest> bind_request(const Syntax& method, const ScriptText& source, const auto& bind_one) {
+    const Syntax& name = method[0];
+    const Span from_name{name.span.offset, method.span.offset + method.span.length - name.span.offset};
+    DECANT_LET(arguments, bind_each<MethodArgument>(std::span(method.children).subspan(1), bind_one));
+    return MethodRequest{lower(name.text), source.text_from(name, method), {}, arguments, from_name};
+}
+
 Result<std::vector<NamedColumn>> bind_targets(const Syntax& stage, const Scope& scope) {
     std::vector<NamedColumn> columns;
     if (!stage[0].is("items")) return columns;
@@ -58,10 +87,21 @@ Result<Add> find_method(const std::map<std::string, Add>& methods, const Syntax&
 }  // namespace
 
 Result<MethodRequest> bind_method(const Syntax& method, const ScriptText& source) {
-    const Syntax& name = method[0];
-    const Span from_name{name.span.offset, method.span.offset + method.span.length - name.span.offset};
-    DECANT_LET(arguments, bind_each<MethodArgument>(std::span(method.children).subspan(1), bind_argument));
-    return MethodRequest{lower(name.text), source.text_from(name, method), {}, arguments, from_name};
+    return bind_request(method, source, bind_argument);
+}
+
+Status bind_flag(const Syntax& stage, const ScriptText& source, const Scope& scope, const Registry& registry,
+                 const LimitBinder& field_for_limit, Plan& plan) {
+    DECANT_LET(columns, bind_targets(stage, scope));
+    const auto bind_check = [&](const Syntax& node) {
+        return bind_request(node, source, [&](const Syntax& one) { return bind_check_argument(one, field_for_limit); });
+    };
+    DECANT_LET(checks, bind_each<MethodRequest>(std::span(stage.children).subspan(1), bind_check));
+    for (const NamedColumn& column : columns) {
+        for (MethodRequest& request : checks) request.columns = {column};
+        DECANT_TRY(registry.flag(plan, checks));
+    }
+    return Ok{};
 }
 
 Result<MethodRequest> bind_stage_method(const Syntax& stage, const ScriptText& source, const Scope& scope) {
@@ -74,15 +114,6 @@ Result<MethodRequest> bind_stage_method(const Syntax& stage, const ScriptText& s
 Status bind_method_stage(const Syntax& stage, const ScriptText& source, const Scope& scope, const Registry& registry,
                          const std::optional<WindowSpec>& window, Plan& plan) {
     const Syntax* method = stage.find("USING");
-    if (method == nullptr) {
-        DECANT_LET(columns, bind_targets(stage, scope));
-        DECANT_LET(checks, bind_each<MethodRequest>(std::span(stage.children).subspan(1), bind_method, source));
-        for (const NamedColumn& column : columns) {
-            for (MethodRequest& request : checks) request.columns = {column};
-            DECANT_TRY(registry.flag(plan, checks));
-        }
-        return Ok{};
-    }
     DECANT_LET(request, bind_stage_method(stage, source, scope));
     if (stage.is("SMOOTH")) {
         DECANT_LET(add, find_method(registry.smooth_methods, (*method)[0]));

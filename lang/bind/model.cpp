@@ -80,7 +80,7 @@ Result<NamedExpr> bind_predictor(const Variable& predictor, const Scope& scope) 
 }  // namespace
 
 Result<ModelSpec> bind_model(const ast::CreateModel& create, const BindContext& context) {
-    const auto& [source, catalog, environment] = context;
+    const auto& [source, catalog, environment, drafts] = context;
     auto model = std::make_shared<Model>(Model{create.name.text, {}, {}, {}, environment.make_fit_store()});
     DECANT_TRY(reject_repeat(create.repeated));
     DECANT_LET(rows, bind_training_rows(create.source, context));

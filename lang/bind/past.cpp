@@ -8,8 +8,9 @@
 namespace decant {
 namespace {
 
-Result<EncodeOptions> bind_form(const ast::Clause& format_clause, const ast::Clause& quality) {
+Result<EncodeOptions> bind_form(const ast::Clause& format_clause, const ast::Clause& quality, const ast::Clause& zone) {
     EncodeOptions options;
+    if (zone) DECANT_TRY(assign(options.zone, Zone::load((*zone)[0].text).at((*zone)[0].span)));
     if (format_clause) {
         const auto format = parse_format((*format_clause)[0].text);
         if (!format)
@@ -64,7 +65,7 @@ Result<Duration> bind_history(const ast::Clause& history) {
 
 Result<command::Tail> bind_tail(const ast::Tail& statement, const Catalog& catalog) {
     DECANT_TRY(reject_repeat(statement.repeated));
-    DECANT_LET(options, bind_form(statement.format, statement.quality));
+    DECANT_LET(options, bind_form(statement.format, statement.quality, statement.zone));
     if (statement.with_revisions) {
         DECANT_TRY(check_revisable(schema_of_rows(statement.name.text, catalog)).at(statement.with_revisions->span));
         options.revisions = Revisions::marked;
@@ -80,7 +81,7 @@ Result<command::Tail> bind_tail(const ast::Tail& statement, const Catalog& catal
 Result<command::Export> bind_export(const ast::Export& statement, const Catalog& catalog) {
     DECANT_TRY(reject_repeat(statement.repeated));
     const std::string& name = statement.name.text;
-    DECANT_LET(options, bind_form(statement.format, statement.quality));
+    DECANT_LET(options, bind_form(statement.format, statement.quality, statement.zone));
     DECANT_LET(period, bind_period(statement.from, statement.to, name, catalog));
     command::Export request{name, options, period};
     if (!statement.where) return request;

@@ -111,7 +111,10 @@ private:
 
     Status bind_source(const Syntax& name) {
         if (const auto stream = catalog_.streams.find(name.text); stream != catalog_.streams.end()) {
-            plan_ = std::make_shared<Plan>(shape_of(*stream->second), query_.level);
+            Shape shape = shape_of(*stream->second);
+            if (const auto marks = catalog_.tables.find(marks_table); marks != catalog_.tables.end())
+                shape.marks = std::make_shared<ReviewMarks>(marks->second, *stream->second);
+            plan_ = std::make_shared<Plan>(shape, query_.level);
             unmeasured_ = stream->second;
             source_name_ = stream->second->name;
         } else if (const auto query = catalog_.queries.find(name.text); query != catalog_.queries.end()) {
@@ -180,7 +183,9 @@ private:
         measure();
         if (stage.is("SMOOTH")) return bind_smooth(stage);
         if (stage.is("MERGE")) return bind_merge(stage);
-        if (stage.is("FLAG")) return bind_method_stage(stage, source_, scope(), registry_, {}, *plan_);
+        if (stage.is("FLAG"))
+            return bind_flag(
+                stage, source_, scope(), registry_, [&](const Syntax& node) { return bind_limit(node); }, *plan_);
         if (stage.is("ARBITRATE")) return bind_arbitrate(stage);
         if (stage.is("VIRTUALIZE")) return bind_virtualize(stage[0]);
         if (stage.find("AT SOURCE") != nullptr && trunk_ != nullptr)
@@ -212,10 +217,23 @@ private:
         if (kind != "table" && within == nullptr)
             return Error{"syntax", "a JOIN with other rows needs to know how old they may be", "add WITHIN 1m"};
         if (kind != "table") return bind_stream_join(other, columns, (*within)[0]);
-        if (keys == nullptr || within != nullptr)
-            return Error{"syntax", "a JOIN with a table takes USING (column), and no WITHIN"};
+        DECANT_LET(joined, bind_table_join(stage, scope(), plan_->output.schema, query_));
         query_.joined.push_back(other.text);
-        return add_table_join(*plan_, tables_.emplace_back(catalog_.tables.at(other.text)), columns);
+        tables_.push_back(catalog_.tables.at(other.text));
+        add_table_join(*plan_, joined.lookup, joined.on);
+        return Ok{};
+    }
+
+    // FLAG holds rows back, so each takes its limits along.
+    Result<size_t> bind_limit(const Syntax& node) {
+        DECANT_LET(value, bind_value(node));
+        DECANT_LET(number, make_real(value.expr.untyped ? make_constant(Type::real, {}) : value.expr).at(node.span));
+        if (number.op == Op::field) return number.index;
+        std::vector<NamedExpr> fields = present_fields(*plan_);
+        fields.push_back({number, *temporary_columns_.insert(fmt::format("limit {}", fields.size())).first});
+        add_projection(*plan_, "compute", "the limit " + value.text, fields);
+        DECANT_TRY(check_length());
+        return fields.size() - 1;
     }
 
     Status bind_stream_join(const Syntax& other, const std::vector<NamedColumn>& columns, const Syntax& within) {
@@ -227,6 +245,7 @@ private:
         DECANT_LET(branch, binder.bind(other));
         plan_->tunables = std::exchange(branch->tunables, {});
         query_.joined.push_back(binder.source_name());
+        std::ranges::copy(branch->tables, std::back_inserter(plan_->tables));
         return add_stream_join(*plan_, binder.source_name(), branch, columns, limit);
     }
 

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "engine/data/time_reader.h"
 #include "lang/bind/binding.h"
 
 namespace decant {
@@ -28,28 +27,6 @@ Status check_options_fit(const Syntax& column) {
     return reject_repeat(column.first_repeat(2));
 }
 
-Result<InputColumn> bind_input(const Syntax& column, ColumnRef place) {
-    InputColumn input{place, {column[0].text}};
-    if (const Syntax* from = column.find("FROM")) {
-        input.from_file = from->find("FILE") != nullptr;
-        if (input.from_file && !column[1].is("KEY")) return bad_option(*from, "only a KEY can come FROM FILE");
-        if (from->children.size() > 1 && !column[1].is("TIME"))
-            return bad_option(*from, "only a TIME can come from several columns");
-        input.sources.clear();
-        for (const Syntax& source : from->children)
-            if (!input.from_file) input.sources.push_back(source.text);
-    }
-    const Syntax* missing = column.find("MISSING");
-    if (missing == nullptr) return input;
-    for (const Syntax& marker : missing->children) {
-        if (marker.kind == Syntax::Kind::string)
-            input.missing_texts.push_back(marker.text);
-        else
-            DECANT_TRY(assign(input.missing_numbers.emplace_back(), bind_number(marker)));
-    }
-    return input;
-}
-
 Status bind_time(const Syntax& column, StreamSpec& stream) {
     if (!stream.timing.stamped_on_arrival)
         return Error{"duplicate_column", "a stream has one TIME column",
@@ -57,20 +34,7 @@ Status bind_time(const Syntax& column, StreamSpec& stream) {
     stream.timing.stamped_on_arrival = false;
     stream.schema.time = column[0].text;
     stream.marks_end = column.find("MARKS END") != nullptr;
-    TimeSpelling& spelling = stream.time_spelling;
-    if (const Syntax* format = column.find("FORMAT")) {
-        spelling.format = (*format)[0].text;
-        DECANT_TRY(TimeFormat::validate(spelling.format).at((*format)[0].span));
-    }
-    if (const Syntax* name = column.find("ZONE"))
-        DECANT_TRY(assign(spelling.zone, Zone::load((*name)[0].text).at((*name)[0].span)));
-    if (const Syntax* name = column.find("UNIT")) {
-        spelling.unit = same_name((*name)[0].text, "days") ? day : parse_time_unit((*name)[0].text).value_or(0);
-        if (spelling.unit == 0)
-            return bad_option((*name)[0], "no unit " + quote((*name)[0].text), "choose from s, ms, us, ns, days");
-        if (!spelling.format.empty()) return bad_option(*name, "UNIT is for numbers and FORMAT for text", "remove one");
-    }
-    return Ok{};
+    return assign(stream.time_spelling, bind_time_spelling(column));
 }
 
 Result<double> bind_error_size(const Syntax& node) {
@@ -166,22 +130,6 @@ Status add_column(const Syntax& column, StreamSpec& stream) {
     return schema.validate().at(column[0].span);
 }
 
-Status bind_path(const Syntax& column, const Schema& schema, InputColumn& input) {
-    if (input.sources.size() != 1) return Ok{};
-    std::vector<PathLevel> path;
-    for (const std::string_view level : split(input.sources.front(), '.')) {
-        const bool is_any = level.size() > 2 && level.starts_with('{') && level.ends_with('}');
-        const PathLevel& added =
-            path.emplace_back(PathLevel{std::string(is_any ? level.substr(1, level.size() - 2) : level), is_any});
-        if (is_any && (!schema.find(added.name) || same_name(added.name, column[0].text)))
-            return bad_option(column, "the path has " + quote(level) + ", and no other column has that name",
-                              fmt::format("add {} KEY to the stream", added.name));
-    }
-    if (path.size() > limits::nesting) return bad_option(column, "the path is too deep");
-    if (std::ranges::any_of(path, &PathLevel::is_any)) input.path = path;
-    return Ok{};
-}
-
 Status keep_others(StreamSpec& stream) {
     Schema& schema = stream.schema;
     for (const InputColumn& input : stream.inputs)
@@ -245,10 +193,12 @@ Result<StreamSpec> bind_stream(const ast::CreateStream& create, bool replay) {
         if (column[1].is("TIME")) stream.schema.time = column[0].text;
     for (const Syntax& column : create.columns) DECANT_TRY(add_column(column, stream));
     for (size_t i = 0; i < stream.inputs.size(); ++i)
-        DECANT_TRY(bind_path(create.columns[i], stream.schema, stream.inputs[i]));
+        DECANT_TRY(bind_paths(create.columns[i], stream.schema, stream.inputs[i]));
     stream.schema.find_verdicts();
     DECANT_TRY(bind_timing(create, stream.timing));
     DECANT_TRY(assign(stream.history, bind_history(create.history)));
+    stream.is_ragged = create.ragged.has_value();
+    if (create.array) stream.array = (*create.array)[0].text;
     stream.keeps_repeats = create.keep_repeats.has_value();
     if (create.keep_others) DECANT_TRY(keep_others(stream).at(create.keep_others->span));
     if (create.twins) DECANT_TRY(bind_twins(*create.twins, stream));

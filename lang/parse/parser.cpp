@@ -29,18 +29,21 @@ constexpr auto call =
 constexpr auto choice =
     clause("CASE", -(!lit("WHEN") >> expression) >> +clause("WHEN", expression >> lit("THEN") >> expression) >>
                        -clause("ELSE", expression) >> lit("END"));
-constexpr auto primary = number | duration | string | word("NULL") | word("TRUE") | word("FALSE") | choice | call |
-                         name | branch("brackets", bracketed(expression));
+constexpr auto cast =
+    clause("CAST", bracketed(expression >> lit("AS") >> (word("REAL") | word("INT") | word("TEXT") | word("TIME"))));
+constexpr auto primary = number | duration | string | word("NULL") | word("TRUE") | word("FALSE") | choice | cast |
+                         call | name | branch("brackets", bracketed(expression));
 constexpr auto unary_def =
     described("a value", branch("negative", lit("-") >> nested(unary)) | (lit("+") >> nested(unary)) | primary);
 constexpr auto product = chain("arithmetic", unary >> *(unlisted(word("*") | word("/") | word("%")) >> unary));
-constexpr auto sum_def = chain("arithmetic", product >> *(unlisted(word("+") | word("-")) >> product));
+constexpr auto sum_def =
+    chain("||", chain("arithmetic", product >> *(unlisted(word("+") | word("-")) >> product)) % unlisted(lit("||")));
 
 constexpr auto comparator =
     word("<=") | word(">=") | word("<>") | word("!=") | word("==") | word("=") | word("<") | word(">");
-constexpr auto test =
-    (comparator >> sum) | word("IS NULL") | word("IS NOT NULL") |
-    (-word("NOT") >> (clause("BETWEEN", sum >> lit("AND") >> sum) | clause("IN", bracketed(list(expression)))));
+constexpr auto test = (comparator >> sum) | word("IS NULL") | word("IS NOT NULL") |
+                      (-word("NOT") >> (clause("BETWEEN", sum >> lit("AND") >> sum) |
+                                        clause("IN", bracketed(list(expression))) | clause("LIKE", sum)));
 constexpr auto negation_def =
     branch("not", unlisted(lit("NOT")) >> nested(negation)) | chain("test", sum >> -unlisted(test));
 constexpr auto conjunction = chain("and", negation % unlisted(lit("AND")));
@@ -54,12 +57,16 @@ constexpr x3::rule<class Items> items = "items";
 constexpr x3::rule<class Spacing> spacing = "spacing";
 constexpr x3::rule<class Cleaning> cleaning = "cleaning";
 constexpr x3::rule<class Arguments> arguments = "arguments";
+constexpr x3::rule<class CheckRule> check = "check";
 
 constexpr auto amount = duration | number;
 constexpr auto size = amount | clause("AUTO", bracketed(amount >> lit("TO") >> amount >> -(lit("START") >> amount)));
 constexpr auto argument_value =
     duration | signed_number | string | name | branch("pair", bracketed(signed_number >> lit(",") >> signed_number));
 constexpr auto arguments_def = bracketed(-list(branch("argument", name >> -(lit("=>") >> argument_value))));
+constexpr auto check_argument = branch(
+    "argument", name >> -(lit("=>") >> (branch("pair", bracketed(expression >> lit(",") >> expression)) | expression)));
+constexpr auto check_def = branch("check", name >> -bracketed(-list(check_argument)));
 constexpr auto method = clause("USING", name >> -arguments);
 constexpr auto quality_window = clause("WINDOW", size);
 constexpr auto window_def =
@@ -79,7 +86,7 @@ constexpr auto rejection = clause("REJECT", word("OUTLIERS") | (number >> lit("S
 constexpr auto cleaning_def = clause("POINT", expression >> -word("ELSE NULL")) |
                               clause("SMOOTH", (items >> (window | method)) | method) |
                               clause("MERGE", items >> *(clause("BY", names) | window | rejection | method)) |
-                              clause("FLAG", items >> lit("USING") >> list(branch("check", name >> -arguments)));
+                              clause("FLAG", items >> lit("USING") >> list(check));
 constexpr auto stage = cleaning | clause("ARBITRATE", name >> lit("FOR") >> name >> lit("BY") >> expression) |
                        branch("VIRTUALIZE", (lit("VIRTUALIZE") | unlisted(lit("VIRTUALISE"))) >> items) |
                        clause("JOIN", source >> -clause("USING", bracketed(names)) >> -clause("WITHIN", amount)) |
@@ -109,23 +116,41 @@ constexpr auto query = name >> lit("AS") >> pipeline >>
 // Streams
 
 constexpr x3::rule<class Stream> stream = "stream";
+constexpr x3::rule<class ColumnOption> column_option = "column option";
 
 constexpr auto type = word("TIME") | word("KEY") | word("REAL") | word("INT") | word("BOOL") | word("TEXT");
 constexpr auto marker = signed_number | string;
 constexpr auto signal_kind =
     clause("COUNTER", -clause("WRAPS AT", signed_number)) | word("ANGLE") | word("PULSES") | word("STEPS");
-constexpr auto column_option = clause("FORMAT", string) | clause("ZONE", string) | clause("UNIT", string | name) |
-                               word("MARKS END") | clause("ACCURACY", percentage | signed_number) |
-                               clause("NOISE", signed_number) | clause("CORRELATION", signed_number) |
-                               clause("MISSING", bracketed(list(marker)) | marker) | signal_kind |
-                               clause("FROM", string | bracketed(list(string)) | word("FILE"));
+constexpr auto column_option_def =
+    clause("FORMAT", string) | clause("ZONE", string) | clause("UNIT", string | name) | word("MARKS END") |
+    clause("ACCURACY", percentage | signed_number) | clause("NOISE", signed_number) |
+    clause("CORRELATION", signed_number) | clause("MISSING", bracketed(list(marker)) | marker) | signal_kind |
+    clause("FROM", (string >> *unlisted(clause("OR", string))) | bracketed(list(string)) | word("FILE")) |
+    clause("EXCEPT", bracketed(list(string)) | string);
 constexpr auto column = branch("column", name >> type >> *described("a column option", column_option));
-constexpr auto stream_option = clause("EVERY", duration) | clause("LATENESS", duration | number) |
-                               clause("FORGET AFTER", duration) | clause("MAX AHEAD", duration) |
-                               clause("SILENT AFTER", duration >> -word("OR MORE")) | word("CLOCK PER SENSOR") |
-                               word("REPLAY") | word("KEEP OTHERS") | word("KEEP REPEATS") | history |
-                               clause("TWINS", -clause("BY", bracketed(names) | names));
+constexpr auto stream_option =
+    clause("EVERY", duration) | clause("LATENESS", duration | number) | clause("FORGET AFTER", duration) |
+    clause("MAX AHEAD", duration) | clause("SILENT AFTER", duration >> -word("OR MORE")) | word("CLOCK PER SENSOR") |
+    word("REPLAY") | word("KEEP OTHERS") | word("KEEP REPEATS") | history |
+    clause("TWINS", -clause("BY", bracketed(names) | names)) | word("RAGGED") | clause("ARRAY", number | string) |
+    clause("JOIN", name >> -clause("USING", bracketed(names))) | clause("PERIOD", expression) |
+    clause("SHIFT", expression);
 constexpr auto stream_def = name >> branch("columns", bracketed(list(column))) >> *stream_option;
+
+// Tables
+
+constexpr x3::rule<class TableRule> table = "table";
+constexpr x3::rule<class TableEdit> table_edit = "edit of a table";
+
+constexpr auto table_column =
+    branch("column", name >> (type | word("DURATION")) >> *described("a column option", column_option));
+constexpr auto table_def = name >> -branch("columns", bracketed(list(table_column))) >> -clause("FROM", string) >>
+                           -clause("VALID FROM", name >> -(lit("TO") >> name));
+constexpr auto table_edit_def =
+    clause("INSERT", lit("INTO") >> name >> -branch("columns", bracketed(names)) >>
+                         clause("VALUES", list(branch("row", bracketed(list(expression)))))) |
+    clause("DELETE", lit("FROM") >> name >> -clause("WHERE", expression));
 
 // Models
 
@@ -144,12 +169,12 @@ constexpr auto model_def = name >> (clause("FROM", string) |
 constexpr x3::rule<class StatementRule> statement = "statement";
 constexpr x3::rule<class Past> past = "past";
 
-constexpr auto creation = clause("STREAM", stream) | clause("TABLE", name >> lit("FROM") >> string) |
-                          clause("MODEL", model) | clause("QUERY", query) | clause("OR REPLACE QUERY", query);
+constexpr auto creation = clause("STREAM", stream) | clause("TABLE", table) | clause("MODEL", model) |
+                          clause("QUERY", query) | clause("OR REPLACE QUERY", query);
 constexpr auto alteration = +goal_clause | clause("SET", list(branch("setting", name >> lit("=") >> amount))) |
                             clause("RESET", word("ALL") | names) | clause("PICK", number) | word("PAUSE") |
                             word("RESUME");
-constexpr auto form = clause("FORMAT", name) | clause("QUALITY", name);
+constexpr auto form = clause("FORMAT", name) | clause("QUALITY", name) | clause("ZONE", string);
 constexpr auto bound = clause("FROM", duration | string) | clause("TO", duration | string);
 constexpr auto keys = clause("WHERE", branch("key", name >> lit("=") >> string) % lit("AND"));
 constexpr auto past_def =
@@ -160,13 +185,14 @@ constexpr auto statement_def =
     clause("DROP", (word("STREAM") | word("QUERY") | word("TABLE") | word("MODEL")) >> name) |
     clause("SHOW", word("STREAMS") | word("QUERIES") | word("TABLES") | word("SOURCES") | word("SINKS") |
                        word("MODELS") | clause("MODEL", name) | clause("SENSORS", -name) | clause("QUALITY", name) |
-                       clause("FRONT", name) | clause("CALIBRATION", name)) |
+                       clause("FRONT", name) | clause("CALIBRATION", name) |
+                       clause("TABLE", name >> -clause("WHERE", expression))) |
     clause("EXPLAIN", name) | clause("SAVE MODEL", name >> lit("TO") >> string) | past | clause("FLUSH", name) |
-    word("CHECKPOINT") |
+    word("CHECKPOINT") | table_edit |
     unlisted(word("BACKUP") | clause("FEED", name) | clause("SCRIPT", string) | clause("TUNER", string));
 
-BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, arguments, spacing, cleaning,
-                    goal_clause, stream, model, past, statement)
+BOOST_SPIRIT_DEFINE(expression, negation, sum, unary, pipeline, window, items, arguments, spacing, cleaning, check,
+                    goal_clause, column_option, stream, table, table_edit, model, past, statement)
 
 }  // namespace grammar
 
