@@ -132,20 +132,23 @@ Result<Remote> ValueReader::remote(const Settings& settings, const std::string& 
     DECANT_LET(url, text(settings.at(key)));
     Result<Remote> found = Remote::parse(url, scheme);
     if (!found) return settings.at(key).error(found.error().message, found.error().hint);
-    DECANT_TRY(optional(settings, "username", found->username));
-    DECANT_TRY(optional(settings, "password", found->password));
-    if (!settings.contains("tls")) return found;
-    TlsConfig& tls = found->tls;
+    DECANT_TRY(credentials(settings, *found));
+    return found;
+}
+
+Status ValueReader::credentials(const Settings& settings, Remote& target) const {
+    DECANT_TRY(optional(settings, "username", target.username));
+    DECANT_TRY(optional(settings, "password", target.password));
+    if (!settings.contains("tls")) return Ok{};
     if (!settings.at("tls").value.IsMap()) {
         bool is_wanted = false;
         DECANT_TRY(optional(settings, "tls", is_wanted));
-        tls.is_on = tls.is_on || is_wanted;
-        return found;
+        target.tls.is_on = target.tls.is_on || is_wanted;
+        return Ok{};
     }
     DECANT_LET(files, read_map(settings.at("tls"), "tls", {"ca", "cert", "key"}));
     if (files.contains("cert") != files.contains("key")) return settings.at("tls").error("cert and key go together");
-    DECANT_TRY(read_tls_files(files, tls));
-    return found;
+    return read_tls_files(files, target.tls);
 }
 
 Status ValueReader::read_tls_files(const Settings& files, TlsConfig& target) const {

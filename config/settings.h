@@ -52,6 +52,8 @@ public:
     [[nodiscard]] Result<Address> address(const ConfigItem& setting) const;
     // The address under `key`, with its username, password and tls.
     [[nodiscard]] Result<Remote> remote(const Settings& settings, const std::string& key, const Scheme& scheme) const;
+    // Reads username, password and tls.
+    Status credentials(const Settings& settings, Remote& target) const;
     // A number from `least` to `most`, and then `unit`.
     [[nodiscard]] Result<double> amount(const ConfigItem& setting, std::string_view unit, double least,
                                         double most) const;

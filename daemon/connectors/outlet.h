@@ -41,6 +41,8 @@ struct Receipt {
     std::optional<std::pair<uint64_t, uint64_t>> ahead{};
     std::vector<uint64_t> scattered{};  // With `ahead`: the parts, if they do not follow each other.
     std::string obstacle{};             // Why other rows still wait, if any do.
+    std::string refusal{};              // Why rows were `refused`, if the outlet knows.
+    uint64_t overwritten = 0;           // First rows that took the place of a row with their time and keys.
 };
 
 // The chunks that wait for a sink. Their numbers follow each other.
@@ -59,7 +61,7 @@ public:
 
     // After a failure it gets the same chunk again.
     virtual Result<Receipt> deliver(const Chunk& chunk) = 0;
-    // Is called every few seconds while there is nothing to deliver.
+    // Is called at the start, and every few seconds while there is nothing to deliver.
     virtual void idle() {}
     // Is called before any delivery. The backlog may be used during one.
     virtual void look_into(const Backlog& /*backlog*/) {}
@@ -79,7 +81,8 @@ struct SinkConfig {
     std::string address{};         // Of any other sink, for messages. It holds no secret.
     Remote remote{};
     EncodeOptions encode{};
-    bool is_keyed = false;  // In place of its topic, each message has the keys of its query.
+    bool is_keyed = false;    // In place of its topic, each message has the keys of its query.
+    bool has_shapes = false;  // Each header describes the sink's queries: see spool/query_shapes.h.
     size_t spool_bytes = 0;
     std::string own_settings{};  // Those of its connector, as text: a reload makes a new outlet if they differ.
     std::function<std::unique_ptr<Outlet>(const SinkConfig& config)> make_outlet{};

@@ -91,7 +91,8 @@ Status read_source(const Connectors& all, const ValueReader& values, DaemonConfi
 // The connector has chosen the default.
 Status read_revisions(const ConnectorSettings& from, EncodeOptions& encode) {
     // Only line protocol says which point a row replaces.
-    if (!format_spec(encode.format).names_stream) encode.revisions = Revisions::none;
+    if (encode.revisions == Revisions::overwrite && !format_spec(encode.format).names_stream)
+        encode.revisions = Revisions::none;
     if (!from.settings.contains("revisions")) return Ok{};
     bool is_asked = false;
     DECANT_TRY(from.values.optional(from.settings, "revisions", is_asked));
@@ -130,6 +131,9 @@ Status read_sink(const Connectors& all, const ValueReader& values, DaemonConfig&
 
 Status ConnectorSettings::read_decoding(DecodeOptions& decode) const {
     DECANT_TRY(values.selection(settings, decode.selection));
+    for (const SinkConfig& sink : config.sinks)
+        if (sink.has_shapes && same_name(sink.name, decode.selection.unmatched))
+            return settings.at("unmatched").error("the sink " + sink.name + " takes only the rows of queries");
     DECANT_TRY(values.choice(settings, "format", format_names(FormatUse::input, Format::line), parse_input_format,
                              decode.format));
     DECANT_TRY(values.choice(settings, "precision", {"s", "ms", "us", "ns"}, parse_time_unit, decode.precision));

@@ -10,6 +10,7 @@
     ADD(http)                  \
     ADD(mqtt)                  \
     ADD(kafka)                 \
+    ADD(postgres)              \
     ADD(file)
 
 namespace decant {

@@ -25,7 +25,7 @@ struct SourceHost {
     Dataflow& dataflow;
     Network& network;  // A source's own threads hand their work over with `post`.
     const ControlContext& control;
-    const Sinks& sinks;
+    Sinks& sinks;
     DecodingThreads decoders;  // For connections.
     Tokens tokens{};
     HttpContext http{control, tokens, decoders.backlogs};

@@ -8,7 +8,7 @@ namespace decant {
 class SourceSet {
 public:
     // The host must outlive it.
-    explicit SourceSet(SourceHost& host) : host_(host) {}
+    explicit SourceSet(SourceHost& host) : host_(host) { host.sinks.look_into(host.dataflow.catalog()); }
 
     // A start or a reload takes these three steps. Only the first can fail, and then nothing has changed.
     Status open(const DaemonConfig& config);

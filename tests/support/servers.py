@@ -4,8 +4,10 @@ import http.client
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import tempfile
 import urllib.parse
 from pathlib import Path
 
@@ -140,3 +142,57 @@ class Prometheus(Server):
     def ask(self, query):
         status, text, _ = request(self.port, "GET", "/api/v1/query?" + urllib.parse.urlencode({"query": query}))
         return json.loads(text)["data"]["result"] if status == 200 else []
+
+
+class Postgres:
+    """A cluster of its own, on loopback. The user `postgres` needs no password, and all others do."""
+
+    def __init__(self, add_cleanup, tls=None):
+        beyond_quick("PostgreSQL")
+        versions = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or unavailable("initdb is not installed")
+        self.programs, self.port, self.process = versions[-1].parent, free_port(), None
+        self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
+        folder = tempfile.TemporaryDirectory()
+        add_cleanup(folder.cleanup)
+        add_cleanup(self.stop)
+        self.folder = Path(folder.name)
+        # The server refuses to run as root.
+        self.account = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.getuid() == 0 else {}
+        settings = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": "", "fsync": "off",
+                    "shared_buffers": "16MB", "timezone": "UTC"}
+        for part, path in (tls or {}).items():
+            settings |= {"ssl": "on", f"ssl_{part}_file": shutil.copy(path, self.folder / part)}
+            (self.folder / part).chmod(0o600)
+        for path in [self.folder, *self.folder.iterdir()] if self.account else []:
+            shutil.chown(path, self.account["user"])
+        self.options = [f"--{name}={value}" for name, value in settings.items()]
+        subprocess.run([self.programs / "initdb", "--no-sync", "--username=postgres", "--encoding=UTF8", "--no-locale",
+                        "data"], check=True, capture_output=True, cwd=self.folder, **self.account)
+        (self.folder / "data/pg_hba.conf").write_text(
+            "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n")
+
+    def start(self):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen([self.programs / "postgres", "-D", "data", *self.options], stdout=log,
+                                            stderr=log, cwd=self.folder, **self.account)
+        eventually(self.is_ready, 0.05)
+        return self
+
+    def is_ready(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        return subprocess.run([self.programs / "pg_isready", "-q", "-d", self.url]).returncode == 0
+
+    def stop(self):
+        if self.process:
+            self.process.send_signal(signal.SIGINT)
+            self.process.wait()
+
+    def run(self, statements):
+        done = subprocess.run([self.programs / "psql", "-XAtq", "-v", "ON_ERROR_STOP=1", self.url], input=statements,
+                              capture_output=True, encoding="utf-8", env={"PGCLIENTENCODING": "UTF8"})
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def rows(self, query):
+        """Each is a dict, with times such as 1970-01-01T00:00:00+00:00."""
+        return json.loads(self.run(f"SELECT coalesce(json_agg(found), '[]') FROM ({query}) AS found"))

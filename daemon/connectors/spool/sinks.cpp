@@ -22,7 +22,7 @@ ByName<Sink> stand_ins_for(const std::vector<SinkConfig>& configs) {
 void Sinks::add(const std::vector<SinkConfig>& configs) {
     for (const SinkConfig& config : configs) {
         std::shared_ptr<SpooledSink>& sink = sinks_[config.name];
-        if (!sink) sink = std::make_shared<SpooledSink>(config, state_);
+        if (!sink) sink = std::make_shared<SpooledSink>(config, state_, catalog_);
         sink->follow(config);
     }
 }
@@ -71,7 +71,9 @@ Json Sinks::report() const {
              {"withdrawn", counts.unrevised.withdrawn},
              {"blanked", counts.unrevised.blanked},
              {"withheld", counts.unrevised.withheld},
-             {"fault", text_or_null(counts.fault)}});
+             {"overwritten", counts.overwritten},
+             {"fault", text_or_null(counts.fault)},
+             {"refusal", text_or_null(counts.refusal)}});
     }
     return rows;
 }

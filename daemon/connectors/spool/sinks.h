@@ -20,6 +20,8 @@ class Sinks {
 public:
     explicit Sinks(std::filesystem::path state) : state_(std::move(state)) {}
 
+    // Call before `add`. Some sinks need the columns of their queries.
+    void look_into(const Catalog& catalog) { catalog_ = &catalog; }
     // Adds the sinks that are new, without starting them, and gives the others their new settings.
     void add(const std::vector<SinkConfig>& configs);
     // Stops the other sinks, and drops their spools. No query may name them any more.
@@ -36,6 +38,7 @@ public:
 
 private:
     std::filesystem::path state_;
+    const Catalog* catalog_ = nullptr;
     ByName<std::shared_ptr<SpooledSink>> sinks_;
 };
 

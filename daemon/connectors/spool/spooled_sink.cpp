@@ -14,8 +14,8 @@ constexpr size_t chunk_bytes = 262'144;
 
 }  // namespace
 
-SpooledSink::SpooledSink(const SinkConfig& config, const std::filesystem::path& state)
-    : config_(config), files_(state, config.name) {
+SpooledSink::SpooledSink(const SinkConfig& config, const std::filesystem::path& state, const Catalog* catalog)
+    : config_(config), files_(state, config.name), catalog_(catalog) {
     make_outlet(config);
 }
 
@@ -53,6 +53,7 @@ void SpooledSink::follow(const SinkConfig& config) {
         before_front_.reset();
     }
     config_ = config;
+    shapes_.forget();
     start();
 }
 
@@ -70,6 +71,12 @@ bool SpooledSink::has_room() const {
 }
 
 void SpooledSink::write(const std::string& header, std::string_view lines, size_t rows) {
+    if (!config_.has_shapes) return accept(header, lines, rows);
+    check(catalog_ != nullptr, "a sink with shapes has a catalog");
+    if (!lines.empty()) accept(shapes_.of(*catalog_, config_.name, config_.encode), lines, rows);
+}
+
+void SpooledSink::accept(const std::string& header, std::string_view lines, size_t rows) {
     const std::scoped_lock lock(mutex_);
     queued_bytes_ += lines.size();
     counts_.queued += rows;
@@ -149,6 +156,7 @@ uint64_t SpooledSink::bytes_taken() const {
 
 void SpooledSink::work() {
     pthread_setname_np(pthread_self(), "sink");
+    outlet_->idle();
     std::unique_lock lock(mutex_);
     while (true) {
         if (!changed_.wait_for(lock, 5s, [&] { return stop_by_ || !queue_.empty(); })) {
@@ -220,6 +228,8 @@ void SpooledSink::settle(const Result<Receipt>& receipt) {
     // An outlet that is still narrowing down a refusal has not got through.
     if (receipt->parts == 0 && receipt->refused == 0 && !receipt->is_whole) return;
     set_fault(receipt->obstacle);
+    counts_.overwritten += receipt->overwritten;
+    if (!receipt->refusal.empty()) counts_.refusal = receipt->refusal;
     const auto [number, first_part] = receipt->ahead.value_or(std::pair(queue_.front().number, uint64_t{0}));
     Chunk& chunk = queue_.at(number - queue_.front().number);
     count_rows(chunk, receipt->rows, receipt->refused, receipt->withheld);
@@ -256,11 +266,12 @@ SavedSink SpooledSink::save() {
             saved_mark_,
             stop_by_ && !before_front_,
             counts_.unrevised,
-            snapshot_of({"outlet"}, *outlet_)};
+            snapshot_of({"outlet"}, *outlet_),
+            counts_.overwritten};
 }
 
 void SpooledSink::restore(const SavedSink& saved) {
-    counts_ = {saved.written, 0, saved.lost, saved.bytes, "", saved.unrevised};
+    counts_ = {saved.written, 0, saved.lost, saved.bytes, "", saved.unrevised, saved.overwritten};
     if (!saved.outlet.empty()) std::ignore = restore_from(saved.outlet, {"outlet"}, *outlet_);
     next_number_ = saved.next_number;
     queue_.assign(saved.waiting.begin(), saved.waiting.end());

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "daemon/connectors/spool/file_mark.h"
+#include "daemon/connectors/spool/query_shapes.h"
 #include "daemon/connectors/spool/spool_files.h"
 #include "daemon/runtime/subscriber.h"
 
@@ -32,11 +33,12 @@ struct SavedSink {
     bool is_closed = false;  // The sink had stopped, so nothing was written after the mark.
     Unrevised unrevised{};
     std::string outlet{};  // A snapshot.
+    uint64_t overwritten = 0;
 
     [[nodiscard]] uint64_t first_number() const { return waiting.empty() ? next_number : waiting.front().number; }
     void persist(Archive& archive) {
         archive(1, written, 2, lost, 3, bytes, 4, next_number, 5, waiting, 6, mark, 7, is_closed, 8, unrevised, 9,
-                outlet);
+                outlet, 10, overwritten);
     }
 };
 
@@ -49,10 +51,13 @@ public:
         uint64_t bytes = 0;  // The size of the written rows.
         std::string fault;   // Empty while it takes rows.
         Unrevised unrevised{};
+        uint64_t overwritten = 0;
+        std::string refusal{};  // Why the last row that the destination refused is lost.
     };
 
     // With no state folder the spool is in memory. Nothing is delivered before `start`.
-    SpooledSink(const SinkConfig& config, const std::filesystem::path& state);
+    // The catalog is needed only for a sink that `has_shapes`, and must outlast the last write.
+    SpooledSink(const SinkConfig& config, const std::filesystem::path& state, const Catalog* catalog = nullptr);
     ~SpooledSink() override { stop(0); }
 
     void start();
@@ -97,6 +102,7 @@ private:
     [[nodiscard]] Chunk copy_of(uint64_t number) const override;
 
     void make_outlet(const SinkConfig& config);
+    void accept(const std::string& header, std::string_view lines, size_t rows);
     void enqueue(const std::string& header, std::string_view lines, size_t rows);
     void pass_unlogged(size_t chunks);
     void work();
@@ -107,6 +113,8 @@ private:
 
     SinkConfig config_;
     const SpoolFiles files_;
+    const Catalog* catalog_;
+    ShapeHeader shapes_;
     std::unique_ptr<Outlet> outlet_;
     FileMark saved_mark_;
     size_t burst_bytes_ = 0;
