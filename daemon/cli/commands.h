@@ -31,6 +31,8 @@ struct RunOptions {
     QualityForm quality = QualityForm::inline_columns;
     bool as_arrived = false;
     size_t workers = 1;
+    std::optional<std::string> report;
+    std::vector<std::string> command;  // As it was typed, for the report.
 };
 
 struct SendOptions {

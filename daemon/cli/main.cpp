@@ -50,6 +50,7 @@ public:
     }
 
     int run(int count, char** arguments) {
+        run_.command.assign(arguments, arguments + count);
         try {
             app_.parse(count, arguments);
         } catch (const CLI::ParseError& error) {
@@ -244,6 +245,9 @@ private:
         CLI::App& running = command_on_files("run", "Run a script over files, with no daemon", run_script);
         running.add_option("--output", run_.outputs, "NAME or NAME=FILE; may repeat. Default: the last query")
             ->allow_extra_args(false);
+        running.add_option_function<std::string>(
+            "--report", [this](const std::string& file) { run_.report = file; },
+            "Also write a web page with each sensor's plots, completeness, causes and gaps");
         add_output_options(running, run_.format, run_.quality);
         add_tune_command();
 

@@ -6,6 +6,7 @@
 #include "daemon/cli/limit_losses.h"
 #include "daemon/cli/output.h"
 #include "daemon/cli/recording.h"
+#include "daemon/cli/run_report.h"
 #include "daemon/cli/survey.h"
 #include "daemon/io/files.h"
 #include "daemon/io/output_name.h"
@@ -166,8 +167,17 @@ private:
         print_note(summary());
         for (const auto& [name, input] : inputs_) DECANT_TRY(input.reader.verdict());
         DECANT_TRY(check_nothing_lost(dataflow_));
+        DECANT_TRY(write_report());
         DECANT_TRY(save_model_files(dataflow_, saves_));
         return apply_to(outputs_, &Output::publish);
+    }
+
+    Status write_report() {
+        if (!report_) return Ok{};
+        facts_.summary = summary();
+        DECANT_LET(page, report_->page(facts_));
+        report_output_->write("", page, 1);
+        return report_output_->finish();
     }
 
     Result<std::string> read_for_script(const std::string& path) {
@@ -177,6 +187,7 @@ private:
 
     Status apply_script() {
         DECANT_LET(script, read_text_file(options_.script));
+        facts_.script = script;
         const auto commands = runtime_.executor.execute(script);
         if (!commands) return located(commands.error(), script, options_.script);
         for (const Command& command : *commands) {
@@ -200,6 +211,7 @@ private:
         for (const std::string& output : options_.outputs)
             if (const std::string file = split_assignment(output).file; !file.empty())
                 finder.leave_out(file, "an output");
+        if (options_.report) finder.leave_out(*options_.report, "an output");
         for (const char* redirected : {"/dev/stdout", "/dev/stderr"}) finder.leave_out(redirected, "an output");
         return finder;
     }
@@ -234,16 +246,28 @@ private:
             if (kind != "query" && kind != "stream")
                 return dataflow_.catalog().not_found(output.name, {"query", "stream"});
             DECANT_TRY(kind_of(output));
-            const std::string place = output.file.empty() ? "/dev/stdout" : output.file;
-            const auto is_there = [&](const std::string& other) { return is_same_file(place, other); };
-            if (std::ranges::any_of(places, is_there))
-                return Error{"usage", "two outputs would go to one place",
-                             "write --output NAME=FILE, with a file for each"};
-            if (std::ranges::any_of(read_files_, is_there))
-                return Error{"usage", place + " is an input, and would be overwritten"};
-            places.push_back(place);
+            DECANT_TRY(claim(output.file, places));
         }
+        const std::string report_file = options_.report == "-" ? "" : options_.report.value_or("");
+        if (options_.report) DECANT_TRY(claim(report_file, places));
         for (const Assignment& output : wanted) DECANT_TRY(open_output(output));
+        if (!options_.report) return Ok{};
+        DECANT_LET(page, Output::open(report_file, {.is_gzip = report_file.ends_with(".gz")}));
+        report_output_ = outputs_.emplace_back(page);
+        report_ = RunReport::make(dataflow_, collect(wanted, &Assignment::name));
+        return Ok{};
+    }
+
+    // Adds an output's file to the `places` of the others. An empty one is standard output.
+    Status claim(const std::string& file, std::vector<std::string>& places) const {
+        const std::string place = file.empty() ? "/dev/stdout" : file;
+        const auto is_there = [&](const std::string& other) { return is_same_file(place, other); };
+        if (std::ranges::any_of(places, is_there))
+            return Error{"usage", "two outputs would go to one place",
+                         "write --output NAME=FILE, with a file for each"};
+        if (std::ranges::any_of(read_files_, is_there))
+            return Error{"usage", place + " is an input, and would be overwritten"};
+        places.push_back(place);
         return Ok{};
     }
 
@@ -266,7 +290,10 @@ private:
     }
 
     Status read_inputs() {
-        for (const auto& [input, file] : files_) DECANT_TRY(input->reader.read(file));
+        for (const auto& [input, file] : files_) {
+            DECANT_TRY(input->reader.read(file));
+            facts_.files.push_back({input->name, file.path, input->reader.rows()});
+        }
         for (auto& [name, input] : inputs_) DECANT_TRY(input.recording.sort());
         // The streams move on side by side, a batch at a time.
         for (Time time = min_time; time != max_time;) {
@@ -322,6 +349,9 @@ private:
     Outputs outputs_;
     ByName<Input> inputs_;
     std::vector<StreamFile> files_;
+    RunFacts facts_{options_.command, options_.script};
+    std::shared_ptr<Output> report_output_;
+    std::unique_ptr<RunReport> report_;
 };
 
 }  // namespace

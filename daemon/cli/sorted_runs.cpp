@@ -3,16 +3,11 @@
 #include <fmt/format.h>
 #include <numeric>
 
+#include "daemon/cli/temporary_file.h"
 #include "daemon/io/files.h"
 
 namespace decant {
 namespace {
-
-std::string temporary_folder() {
-    const char* named = secure_getenv("TMPDIR");
-    // Not /tmp, which is often memory.
-    return named != nullptr ? named : "/var/tmp";
-}
 
 Error cannot_sort() {
     return {"cannot_write", fmt::format("cannot sort the readings in {}: {}", temporary_folder(), errno_text()),
@@ -63,11 +58,8 @@ void SortedRuns::sort_rows() {
 
 Status SortedRuns::spill() {
     constexpr size_t block_bytes = 65'536;
-    if (!file_.is_open()) {
-        std::string name = temporary_folder() + "/decant-XXXXXX";
-        file_ = Descriptor(mkstemp(name.data()));
-        if (!file_.is_open() || unlink(name.c_str()) != 0) return cannot_sort();
-    }
+    if (!file_.is_open()) file_ = temporary_file();
+    if (!file_.is_open()) return cannot_sort();
     sort_rows();
     Run& run = runs_.emplace_back(Run{file_bytes_});
     const size_t block_rows = 1 + (rows_.size() * block_bytes / Archive::measure(rows_));

@@ -108,7 +108,7 @@ const std::string& examples_of(const std::string& command) {
         {"backup", "decant backup /srv/backups/monday"},
         {"run",
          "decant run rooms.esp --input motes=march.csv --output room_temp=clean.csv\ndecant run rooms.esp --input "
-         "motes='raw/{room}_*.csv'"},
+         "motes='raw/{room}_*.csv' --report qc.html"},
         {"tune", "decant tune rooms.esp --input motes=march.csv\ndecant tune --server gateway:7400 --follow"},
         {"infer", "decant infer march.csv > rooms.esp"},
         {"check", "decant check decant.yaml"},

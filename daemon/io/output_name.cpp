@@ -24,8 +24,8 @@ constexpr std::array<NamedFormat, 6> named_formats{{{".csv", Format::csv},
 constexpr std::string_view foreign_packings =
     ".7z .br .bz2 .lz .lz4 .lzma .rar .snappy .tar .tgz .xz .z .zip .zst .zstd";
 constexpr std::string_view foreign_formats =
-    ".arrow .avro .bson .cbor .db .dta .duckdb .feather .geojson .h5 .hdf .hdf5 .htm .html .ipc .mat .msgpack .nc .npy "
-    ".npz .ods .orc .parq .parquet .pb .pdf .pickle .pkl .png .pq .psv .rdata .rds .sav .senml .sql .sqlite .sqlite3 "
+    ".arrow .avro .bson .cbor .db .dta .duckdb .feather .geojson .h5 .hdf .hdf5 .htm .html .ipc .mat .msgpack .npy "
+    ".npz .ods .orc .pb .pdf .pickle .pkl .png .psv .rdata .rds .sav .senml .sql .sqlite .sqlite3 "
     ".svg .tab .tdms .toml .tsv .xls .xlsb .xlsm .xlsx .xml .yaml .yml";
 
 bool lists_extension(std::string_view extensions, std::string_view extension) {
@@ -43,6 +43,9 @@ Result<OutputKind> output_kind_of(const std::filesystem::path& file, std::option
     };
     if (lists_extension(foreign_packings, extension))
         return refuse("Decant compresses only with gzip", "end the name in .csv.gz, .json.gz or .lp.gz");
+    if (lists_extension(".nc .parq .parquet .pq", extension))
+        return refuse(fmt::format("Decant writes no {} files", extension),
+                      "its Python package does: use python -m decant run, or end the name in .csv, .json or .lp");
     if (lists_extension(foreign_formats, extension))
         return refuse(fmt::format("Decant writes no {} files", extension),
                       "end the name in .csv, .json or .lp, and convert that file");

@@ -1,0 +1,46 @@
+// What a report keeps of each value. A series is one column of one sensor.
+#pragma once
+
+#include "engine/data/cause.h"
+#include "engine/data/keys.h"
+#include "engine/data/time.h"
+
+namespace decant {
+
+enum class Fate : uint8_t {
+    measured,
+    repaired,
+    blanked,
+    missing,   // It was null from the start.
+    rejected,  // With its row.
+    omitted,   // On purpose, so it is no loss.
+};
+
+// Two of QARTOD's grades. The others need no mark.
+enum class Alarm : uint8_t { none, suspect, fail };
+
+// It is packed, since there is one on disk for every value of the run.
+struct CleanPoint {
+    Time time;
+    double value;
+    float bar;  // Infinite if it has no bound.
+    float completeness;
+    float period_ns;  // 0 if there is no plan.
+    uint32_t series : 20;
+    Cause cause : 7;
+    Fate fate : 3;
+    Alarm alarm : 2;
+
+    [[nodiscard]] bool has_value() const { return fate == Fate::measured || fate == Fate::repaired; }
+    // The sensor sent something, whatever has become of it.
+    [[nodiscard]] bool has_come() const { return fate != Fate::missing && cause != Cause::filled; }
+};
+
+struct RawPoint {
+    Time time;
+    double value;
+    SensorId sensor;
+    uint32_t field;
+};
+
+}  // namespace decant

@@ -1,0 +1,29 @@
+// What a report shows of a series that it plots.
+#pragma once
+
+#include "daemon/cli/report/days.h"
+#include "daemon/cli/report/plot.h"
+
+namespace decant {
+
+class SeriesDetail {
+public:
+    SeriesDetail(const Timeline& timeline, ThinnedPlot plot, DailyCompleteness days)
+        : timeline_(timeline), plot_(std::move(plot)), days_(std::move(days)) {}
+
+    void add_raw(Time time, double value) { plot_.add_raw(time, value); }
+    void add(const CleanPoint& point);
+    // `end` is the time of the last row of any sensor.
+    Json finish(Time end);
+
+private:
+    void take(const CleanPoint& point, const Lack& lack);
+    void take(const Lack& lack);
+
+    Timeline timeline_;
+    ThinnedPlot plot_;
+    DailyCompleteness days_;
+    std::vector<Outage> longest_gaps_;  // The longest first.
+};
+
+}  // namespace decant
