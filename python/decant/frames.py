@@ -8,6 +8,7 @@ import pandas as pd
 
 from .cells import from_csv, to_json_lines
 from .library import TIME_NAME, Error
+from .metadata import describe
 from .session import Report, Script, Session, Stream, find_stream, plain_time_name, read_script, time_column
 
 ROWS_PER_PUSH = 65_536
@@ -46,11 +47,17 @@ def _with_plain_time(frame: pd.DataFrame, stream: Stream) -> pd.DataFrame | None
     return plain
 
 
-def _push(session: Session, stream: Stream, frame: pd.DataFrame) -> None:
+def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """With a column for each level of the index that has a name."""
     frame = frame.copy(deep=False)
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns:
             frame[name] = frame.index.get_level_values(level)
+    return frame
+
+
+def _push(session: Session, stream: Stream, frame: pd.DataFrame) -> None:
+    frame = index_as_columns(frame)
     plain = _with_plain_time(frame, stream)
     frame = frame if plain is None else plain
     if len(frame) > 0 and frame.columns.empty:
@@ -68,7 +75,7 @@ def _push(session: Session, stream: Stream, frame: pd.DataFrame) -> None:
 
 
 def _take(session: Session, output: str | None) -> pd.DataFrame:
-    return from_csv(session.take(output), session.describe(output)["columns"])
+    return describe(from_csv(session.take(output), session.describe(output)["columns"]), session, output)
 
 
 def _run(session: Session, data: pd.DataFrame | Mapping[str, pd.DataFrame]) -> Report:
