@@ -29,6 +29,7 @@ struct RunOptions {
     InputOptions input;
     std::optional<Format> format;
     QualityForm quality = QualityForm::inline_columns;
+    Zone zone;
     bool as_arrived = false;
     size_t workers = 1;
     std::optional<std::string> report;
@@ -46,6 +47,7 @@ struct TailOptions {
     std::string name;
     std::optional<Format> format;
     QualityForm quality = QualityForm::inline_columns;
+    Zone zone;
     std::optional<uint64_t> limit;
     std::string since;  // A duration or a time.
     bool revisions = false;
@@ -58,8 +60,12 @@ struct ExportOptions {
     std::vector<std::string> keys;  // NAME=VALUE
     std::optional<Format> format;
     QualityForm quality = QualityForm::inline_columns;
+    Zone zone;
     std::string output;  // Empty: standard output.
 };
+
+// For TAIL and EXPORT. Empty for UTC.
+std::string zone_clause(const Zone& zone);
 
 // With an empty path: the default config.
 Status serve(const std::string& config_path);

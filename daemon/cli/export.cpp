@@ -24,10 +24,10 @@ Result<std::string> export_statement(const ExportOptions& options, Format format
             return Error{"usage", "--key takes NAME=VALUE, and not " + quote(key)};
         keys.push_back(quoted_name(key.substr(0, equals)) + " = " + string_literal(key.substr(equals + 1)));
     }
-    return fmt::format("EXPORT {}{}{}{}{} FORMAT {} QUALITY {};", quoted_name(options.name),
+    return fmt::format("EXPORT {}{}{}{}{} FORMAT {} QUALITY {}{};", quoted_name(options.name),
                        bound_clause("FROM", options.from), bound_clause("TO", options.to),
                        keys.empty() ? "" : " WHERE ", join(keys, " AND "), format_name(format),
-                       quality_form_name(options.quality));
+                       quality_form_name(options.quality), zone_clause(options.zone));
 }
 
 // Null if the line is a row, which never is an object with only one of these members.

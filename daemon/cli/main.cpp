@@ -111,11 +111,17 @@ private:
         to.add_option_function<std::string>(name, take, help)->check(CLI::IsMember(choices));
     }
 
-    static void add_output_options(CLI::App& to, std::optional<Format>& format, QualityForm& quality) {
+    static void add_output_options(CLI::App& to, std::optional<Format>& format, QualityForm& quality, Zone& zone) {
         add_choice(to, "--format", format_names(FormatUse::output), "Default: table on a terminal, else json",
                    [&format](const std::string& name) { format = parse_format(name); });
         add_choice(to, "--quality", quality_form_names(), "Default: inline",
                    [&quality](const std::string& name) { quality = parse_quality_form(name).value_or(quality); });
+        const auto take_zone = [&zone](const std::string& name) {
+            const Result<Zone> loaded = Zone::load(name);
+            if (!loaded) throw CLI::ValidationError("--zone", loaded.error().text());
+            zone = *loaded;
+        };
+        to.add_option_function<std::string>("--zone", take_zone, "Write times with its offset: Europe/Rome or -05:00");
     }
 
     static void add_input_options(CLI::App& to, InputOptions& input) {
@@ -159,7 +165,7 @@ private:
         tailing.add_option("--limit", tail_.limit, "Stop after so many rows")->check(CLI::NonNegativeNumber);
         tailing.add_option("--since", tail_.since, "Start with kept rows: 5m, or a time");
         tailing.add_flag("--revisions", tail_.revisions, "Also show the rows that change or withdraw earlier ones");
-        add_output_options(tailing, tail_.format, tail_.quality);
+        add_output_options(tailing, tail_.format, tail_.quality, tail_.zone);
 
         CLI::App& sending = client_command("send", "Play files into a running daemon, in time order",
                                            [this](const Server& server) { return send_files(server, send_); });
@@ -184,7 +190,7 @@ private:
             ->allow_extra_args(false);
         exporting.add_option("-o,--output", export_.output,
                              "A file, whose name gives its format. Default: standard output");
-        add_output_options(exporting, export_.format, export_.quality);
+        add_output_options(exporting, export_.format, export_.quality, export_.zone);
 
         client_command("backup", "Copy the state of a running daemon, with its history",
                        [this](const Server& server) { return backup(server, path_); })
@@ -248,7 +254,7 @@ private:
         running.add_option_function<std::string>(
             "--report", [this](const std::string& file) { run_.report = file; },
             "Also write a web page with each sensor's plots, completeness, causes and gaps");
-        add_output_options(running, run_.format, run_.quality);
+        add_output_options(running, run_.format, run_.quality, run_.zone);
         add_tune_command();
 
         CLI::App& inferring = command("infer", "Print a CREATE STREAM and a first query for a file",

@@ -285,7 +285,8 @@ private:
         const bool is_live = options_.as_arrived && std::ranges::any_of(read_files_, is_pipe);
         DECANT_LET(output, Output::open(wanted.file, {kind.is_gzip, is_live}));
         outputs_.push_back(output);
-        runtime_.subscriptions.subscribe(wanted.name, output, {kind.format, options_.quality}, true);
+        runtime_.subscriptions.subscribe(
+            wanted.name, output, {.format = kind.format, .quality = options_.quality, .zone = options_.zone}, true);
         return Ok{};
     }
 

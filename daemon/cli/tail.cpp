@@ -39,12 +39,17 @@ private:
 
 }  // namespace
 
+std::string zone_clause(const Zone& zone) {
+    return zone.is_utc() ? "" : " ZONE " + string_literal(zone.name());
+}
+
 Status tail(const Server& server, const TailOptions& options) {
     const Format format = output_format(options.format);
     DECANT_LET(client, Client::connect(server));
-    DECANT_LET(reply, client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {}{}{};", quoted_name(options.name),
+    DECANT_LET(reply, client.ask(fmt::format("TAIL {} FORMAT {} QUALITY {}{}{}{};", quoted_name(options.name),
                                              format_name(format), quality_form_name(options.quality),
-                                             since_clause(options.since), options.revisions ? " WITH REVISIONS" : "")));
+                                             zone_clause(options.zone), since_clause(options.since),
+                                             options.revisions ? " WITH REVISIONS" : "")));
     if (!reply.value("complete", true)) print_note("some of the rows since then are no longer kept\n");
     RowCounter counter(format, options.limit.value_or(UINT64_MAX));
     while (!counter.done()) {

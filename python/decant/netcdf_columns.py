@@ -14,7 +14,8 @@ NO_BYTE = -127
 TIME_UNITS = {"seconds": 10**9, "milliseconds": 10**6, "microseconds": 10**3, "nanoseconds": 1}
 QARTOD = {1: "pass", 2: "not_evaluated", 3: "suspect", 4: "fail", 9: "missing"}
 # Their order gives each the same number in every file. Any other cause gets a number after them.
-CAUSES = ("doubtful", "spike", "jammed", "frozen", "outvoted", "filled", "point", "range", "rate", "flat", "marked")
+CAUSES = ("doubtful", "spike", "jammed", "frozen", "outvoted", "filled", "point", "range", "rate", "flat",
+          "climatology", "attenuated", "marked")
 # A longer text would make every cell of its column as long.
 LONGEST_FIXED_TEXT = 64
 

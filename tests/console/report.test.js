@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
@@ -123,4 +123,16 @@ test('any sensor of a fleet can be found, and what is left out is said', async (
   assert.equal(await page.locator('article').count(), 40);
   await page.getByRole('searchbox').fill('m1199');
   assert.deepEqual(await page.locator('article h3').allTextContents(), ['m1199 · v']);
+});
+
+test('the report of the drift sample opens', async (context) => {
+  cpSync(new URL('../../samples/drift', import.meta.url), folder, { recursive: true });
+  execFileSync('python3', ['simulate.py'], { cwd: folder });
+  const { page } = await openReport(context, {}, 'drift.esp', '--input', 'sondes=downloads/{probe}_*.csv');
+  assert.deepEqual(await page.locator('article h3').allTextContents(), ['weir · ph', 'bridge · ph']);
+  assert.deepEqual((await rowsOf(page.locator('.tables')))[0].slice(0, 2), ['visits', '6']);
+  assert.equal((await rowsOf(page.locator('.files'))).length, 6);
+  for (const part of ['.raw .line', '.cleaned .line', '.band', '.lanes .repaired']) {
+    assert.ok((await boxOf(page.locator(part).first())).width > 0, part);
+  }
 });

@@ -1,7 +1,7 @@
 // The completeness of one series on each calendar day.
 #pragma once
 
-#include "daemon/cli/report/timeline.h"
+#include "daemon/cli/report/gap_finder.h"
 #include "daemon/reports/report.h"
 #include "engine/data/zone.h"
 

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "daemon/cli/report/timeline.h"
+#include "daemon/cli/report/gap_finder.h"
 #include "daemon/reports/report.h"
 
 namespace decant {

@@ -77,8 +77,10 @@ Json files_read(const std::vector<RunFacts::File>& files) {
 Json tables_read(const Catalog& catalog) {
     Json tables = Json::array();
     for (const auto& [name, table] : catalog.tables)
-        tables.push_back(
-            {{"name", shown_name(name)}, {"rows", table->rows()}, {"statement", printable_lines(table->statement)}});
+        if (!is_built_in(name) || table->rows() > 0)
+            tables.push_back({{"name", shown_name(name)},
+                              {"rows", table->rows()},
+                              {"statement", printable_lines(table->statement)}});
     return tables;
 }
 

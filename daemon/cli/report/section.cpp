@@ -112,7 +112,7 @@ ReportSection::Details ReportSection::blank_details(std::span<const uint32_t> pl
         const int64_t last_day = numbers.day_of(recorder_.last);
         const auto most_days = static_cast<int64_t>(report_limits::days / shares);
         const int64_t first_day = std::max(numbers.day_of(series.first), last_day - most_days + 1);
-        details.try_emplace(number, recorder_.new_timeline(), ThinnedPlot(series.first, to, slices),
+        details.try_emplace(number, recorder_.new_gap_finder(), ThinnedPlot(series.first, to, slices),
                             DailyCompleteness(numbers, first_day, last_day, series.is_planned));
     }
     return details;

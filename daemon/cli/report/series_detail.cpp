@@ -7,7 +7,7 @@
 namespace decant {
 
 void SeriesDetail::add(const CleanPoint& point) {
-    timeline_.add(point, [this](const CleanPoint& passed, const Lack& lack) { take(passed, lack); });
+    gap_finder_.add(point, [this](const CleanPoint& passed, const Lack& lack) { take(passed, lack); });
 }
 
 void SeriesDetail::take(const CleanPoint& point, const Lack& lack) {
@@ -25,7 +25,7 @@ void SeriesDetail::take(const Lack& lack) {
 }
 
 Json SeriesDetail::finish(Time end) {
-    take(timeline_.finish(end, [this](const CleanPoint& passed, const Lack& lack) { take(passed, lack); }));
+    take(gap_finder_.finish(end, [this](const CleanPoint& passed, const Lack& lack) { take(passed, lack); }));
     Json gaps = Json::array();
     for (const Outage& gap : longest_gaps_)
         gaps.push_back(

@@ -8,8 +8,8 @@ namespace decant {
 
 class SeriesDetail {
 public:
-    SeriesDetail(const Timeline& timeline, ThinnedPlot plot, DailyCompleteness days)
-        : timeline_(timeline), plot_(std::move(plot)), days_(std::move(days)) {}
+    SeriesDetail(const GapFinder& gap_finder, ThinnedPlot plot, DailyCompleteness days)
+        : gap_finder_(gap_finder), plot_(std::move(plot)), days_(std::move(days)) {}
 
     void add_raw(Time time, double value) { plot_.add_raw(time, value); }
     void add(const CleanPoint& point);
@@ -20,7 +20,7 @@ private:
     void take(const CleanPoint& point, const Lack& lack);
     void take(const Lack& lack);
 
-    Timeline timeline_;
+    GapFinder gap_finder_;
     ThinnedPlot plot_;
     DailyCompleteness days_;
     std::vector<Outage> longest_gaps_;  // The longest first.

@@ -39,9 +39,9 @@ SeriesRecorder::SeriesRecorder(std::shared_ptr<const Plan> plan, size_t most_ser
     }
 }
 
-Timeline SeriesRecorder::new_timeline() const {
+GapFinder SeriesRecorder::new_gap_finder() const {
     // SAMPLE keeps any row of a block, so two may be nearly two periods apart.
-    return Timeline(plan_->output.schema.sampled || plan_->output.wanders ? 2 : 1.5);
+    return GapFinder(plan_->output.schema.sampled || plan_->output.wanders ? 2 : 1.5);
 }
 
 CleanPoint SeriesRecorder::point_at(const Batch& batch, size_t row, const Watched& watched) const {
@@ -96,7 +96,7 @@ void SeriesRecorder::add(const Batch& batch, size_t row, const Watched& watched)
             return;
         }
         number = numbers_.emplace(place, static_cast<uint32_t>(series.size())).first;
-        series.push_back({place.first, watched.field, new_timeline()});
+        series.push_back({place.first, watched.field, new_gap_finder()});
     }
     CleanPoint point = point_at(batch, row, watched);
     point.series = number->second;

@@ -23,7 +23,7 @@ public:
 
     void push(const Batch& batch) override;
     void advance(const Progress& /*progress*/) override {}
-    [[nodiscard]] Timeline new_timeline() const;
+    [[nodiscard]] GapFinder new_gap_finder() const;
 
     std::vector<Watched> columns;
     KeyMapper keys;

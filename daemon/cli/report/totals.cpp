@@ -14,7 +14,7 @@ void SeriesTotals::add(const CleanPoint& point) {
     if (point.cause != Cause::none || point.alarm != Alarm::none || point.fate == Fate::rejected) ++marked;
     measured += point.completeness;
     expected += 1;
-    timeline.add(point, [this](const CleanPoint& /*passed*/, const Lack& lack) { add(lack); });
+    gap_finder.add(point, [this](const CleanPoint& /*passed*/, const Lack& lack) { add(lack); });
 }
 
 void SeriesTotals::add(const Lack& lack) {
@@ -25,7 +25,7 @@ void SeriesTotals::add(const Lack& lack) {
 }
 
 void SeriesTotals::finish(Time end) {
-    const Lack rest = timeline.finish(end, [this](const CleanPoint& /*passed*/, const Lack& lack) { add(lack); });
+    const Lack rest = gap_finder.finish(end, [this](const CleanPoint& /*passed*/, const Lack& lack) { add(lack); });
     add(rest);
     is_silent = rest.is_long;
 }

@@ -1,7 +1,7 @@
 // The figures of one series over the whole run.
 #pragma once
 
-#include "daemon/cli/report/timeline.h"
+#include "daemon/cli/report/gap_finder.h"
 #include "daemon/runtime/cause_counts.h"
 
 namespace decant {
@@ -9,7 +9,7 @@ namespace decant {
 struct SeriesTotals {
     SensorId sensor;
     uint32_t field;
-    Timeline timeline;
+    GapFinder gap_finder;
     Time first = max_time;
     Time last = min_time;
     bool is_planned = true;  // Every row has a period.

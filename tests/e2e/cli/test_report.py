@@ -56,7 +56,8 @@ class Figures(Reporting):
                 "", "POINT v > 0", "POINT v > 0 ELSE NULL SMOOTH v USING auto", "WHERE id <> '2' AND v < 22",
                 "DEADBAND v 1", "COMPRESS v WITHIN 0.5", "RESAMPLE EVERY 30m", "SMOOTH avg(v) AS v OVER 1h",
                 "SMOOTH avg(v) AS v OVER 1d ZONE 'Europe/Rome'", "MERGE avg(v) AS v BY room")),
-                (STREAM.replace("Rome'", "Rome' MARKS END"), "")):
+                (STREAM.replace("Rome'", "Rome' MARKS END"), ""),
+                (STREAM.replace(";", " PERIOD CASE id WHEN '2' THEN 600 END;"), "")):
             with self.subTest(stages):
                 script = f"{stream} CREATE QUERY q AS FROM s {stages}; {daily}"
                 found = self.report(script, five_days(), "--output=q=q.json", "--output=daily")

@@ -22,10 +22,10 @@ struct Lack {
     bool is_long = false;  // Ten periods or more.
 };
 
-class Timeline {
+class GapFinder {
 public:
     // A step of more than `tolerance` periods lacks a row.
-    explicit Timeline(double tolerance) : tolerance_(tolerance) {}
+    explicit GapFinder(double tolerance) : tolerance_(tolerance) {}
 
     // Calls `action(point, lack)` for the point before this one: with no period, only the next step tells a gap from
     // a slower pace.

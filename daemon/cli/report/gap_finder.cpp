@@ -1,4 +1,4 @@
-#include "daemon/cli/report/timeline.h"
+#include "daemon/cli/report/gap_finder.h"
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +16,7 @@ bool steps_are_alike(double one, double other) {
 }  // namespace
 
 // Steps that are mostly alike show a period. Among uneven ones, only a far longer step is a gap.
-Timeline::Pace Timeline::observed_pace(double next_step) const {
+GapFinder::Pace GapFinder::observed_pace(double next_step) const {
     std::array<float, 7> all{static_cast<float>(next_step)};
     std::ranges::copy(steps_, all.begin() + 1);
     std::ranges::sort(all, std::greater{});
@@ -28,7 +28,7 @@ Timeline::Pace Timeline::observed_pace(double next_step) const {
     return {middle, is_even ? tolerance_ * middle : periods_of_silence * known[known.size() / 4]};
 }
 
-Lack Timeline::pass(const CleanPoint& point, Duration next_step) {
+Lack GapFinder::pass(const CleanPoint& point, Duration next_step) {
     if (last_row_ == min_time) last_row_ = last_reading_ = point.time;
     if (point.time < last_row_) return {};
     const auto step = static_cast<double>(point.time - last_row_);
@@ -56,7 +56,7 @@ Lack Timeline::pass(const CleanPoint& point, Duration next_step) {
     return lack;
 }
 
-Lack Timeline::lack_until(Time end) const {
+Lack GapFinder::lack_until(Time end) const {
     // With no plan, the pace that judged the last step may have been that of a gap.
     const Pace pace = planned_ns_ > 0 ? Pace{planned_ns_, tolerance_ * planned_ns_} : observed_pace(0);
     if (pace.period == 0) return {};
