@@ -140,9 +140,9 @@ class _Layout:
 
     def dataset(self, xarray: Any) -> Any:
         def variable(dimension: str, encoded: Encoded) -> Any:
-            is_packed = encoded.encoding.get("dtype") is not str
+            is_text = encoded.values.dtype.kind in "OU"
             return xarray.Variable(dimension, encoded.values, encoded.attributes,
-                                   {**encoded.encoding, **({"zlib": True, "complevel": 4} if is_packed else {})})
+                                   {"dtype": str} if is_text else {"zlib": True, "complevel": 4})
 
         places = [self.names[name] for name, encoded in self.columns.items()
                   if encoded.attributes.get("standard_name") in ("latitude", "longitude")]

@@ -16,8 +16,6 @@ QARTOD = {1: "pass", 2: "not_evaluated", 3: "suspect", 4: "fail", 9: "missing"}
 # Their order gives each the same number in every file. Any other cause gets a number after them.
 CAUSES = ("doubtful", "spike", "jammed", "frozen", "outvoted", "filled", "point", "range", "rate", "flat",
           "climatology", "attenuated", "marked")
-# A longer text would make every cell of its column as long.
-LONGEST_FIXED_TEXT = 64
 
 
 @dataclass
@@ -26,7 +24,6 @@ class Encoded:
     recipe: dict[str, Any]
     """What `decode` needs beside the values."""
     attributes: dict[str, Any] = field(default_factory=dict)
-    encoding: dict[str, Any] = field(default_factory=dict)
 
 
 def _flag_attributes(meanings: dict[int, str]) -> dict[str, Any]:
@@ -61,11 +58,9 @@ def _texts(column: "pd.Series[Any]") -> Encoded:
     is_json = any("\0" in text for text in texts) or ("" in texts and column.hasnans)
     if is_json:
         texts = [json.dumps(text, ensure_ascii=False) for text in texts]
-    is_short = all(len(text.encode()) <= LONGEST_FIXED_TEXT for text in texts)
     return Encoded(np.array([*texts, ""], object if len(column) > 0 else str)[codes],
                    {"form": "text", "is_json": is_json, "has_nulls": bool(column.hasnans)},
-                   {"comment": "Each text is a JSON string."} if is_json else {},
-                   {"dtype": "S1" if is_short and len(column) > 0 else str})
+                   {"comment": "Each text is a JSON string."} if is_json else {})
 
 
 def as_grades(column: "pd.Series[Any]") -> Encoded | None:

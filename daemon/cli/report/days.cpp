@@ -32,7 +32,7 @@ void DailyCompleteness::add(const CleanPoint& point) {
     const double weight = is_planned_ ? point.period_ns : 1;
     if (weight < static_cast<double>(22 * hour)) return add(own, weight * point.completeness, weight);
     // A row for a day or more stands for whole days, however long the clocks make them.
-    for (int64_t number = own; number < own + std::llround(weight / day); ++number) {
+    for (int64_t number = own; number < own + std::llround(weight / static_cast<double>(day)); ++number) {
         const auto length = static_cast<double>(numbers_.start_of(number + 1) - numbers_.start_of(number));
         add(number, length * point.completeness, length);
     }

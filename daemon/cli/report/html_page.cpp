@@ -39,9 +39,8 @@ std::string html_page_of(const Json& data) {
     const std::string style = page_files(".css");
     const std::string script = page_files(".js");
     // With no `<`, no text can end the element that holds it.
-    std::string json;
-    for (const char c : data.dump(-1, ' ', false, Json::error_handler_t::replace))
-        json += c == '<' ? "\\u003c" : std::string_view(&c, 1);
+    std::string json = data.dump(-1, ' ', false, Json::error_handler_t::replace);
+    replace_all(json, "<", "\\u003c");
     return fmt::format(R"(<!doctype html>
 <html lang="en">
 <head>

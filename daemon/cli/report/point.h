@@ -27,14 +27,16 @@ struct CleanPoint {
     float completeness;
     float period_ns;  // 0 if there is no plan.
     uint32_t series : 20;
-    Cause cause : 7;
     Fate fate : 3;
     Alarm alarm : 2;
+    Cause cause : 6;
 
     [[nodiscard]] bool has_value() const { return fate == Fate::measured || fate == Fate::repaired; }
     // The sensor sent something, whatever has become of it.
     [[nodiscard]] bool has_come() const { return fate != Fate::missing && cause != Cause::filled; }
 };
+
+static_assert(sizeof(CleanPoint) == 32);
 
 struct RawPoint {
     Time time;

@@ -8,7 +8,7 @@
 namespace decant {
 namespace {
 
-static_assert(report_limits::counted_series <= 1U << 20U && cause_names.size() <= 1U << 7U, "they fit a CleanPoint");
+static_assert(report_limits::counted_series <= 1U << 20U && cause_names.size() <= 1U << 6U, "they fit a CleanPoint");
 
 std::optional<size_t> verdict_named(const Schema& schema, const std::string& name, Type type) {
     const std::optional<ColumnRef> column = schema.find(name);
