@@ -38,7 +38,7 @@ void DailyCompleteness::add(const CleanPoint& point) {
     }
 }
 
-void DailyCompleteness::add(const Outage& lacking_rows) {
+void DailyCompleteness::add(const EmptyStretch& lacking_rows) {
     if (is_planned_) return;
     const Time from = lacking_rows.from;
     const Time to = lacking_rows.to;

@@ -32,7 +32,7 @@ public:
     DailyCompleteness(DayNumbers numbers, int64_t first, int64_t last, bool is_planned);
 
     void add(const CleanPoint& point);
-    void add(const Outage& lacking_rows);
+    void add(const EmptyStretch& lacking_rows);
     // `first`, and a `completeness` for each day from it on, which is null where nothing was expected.
     [[nodiscard]] Json to_json() const;
 

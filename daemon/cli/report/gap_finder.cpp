@@ -45,14 +45,14 @@ Lack GapFinder::pass(const CleanPoint& point, Duration next_step) {
         steps_[0] = static_cast<float>(step);
     }
 
-    const auto outage_since = [&](Time start, double rows_at_start) -> std::optional<Outage> {
+    const auto stretch_since = [&](Time start, double rows_at_start) -> std::optional<EmptyStretch> {
         const double length = static_cast<double>(point.time - start) + (rows_at_start * pace_.period);
         if (pace_.period == 0 || length <= pace_.longest) return std::nullopt;
-        return Outage{start, point.time, std::round(length / pace_.period) - 1};
+        return EmptyStretch{start, point.time, std::round(length / pace_.period) - 1};
     };
-    Lack lack{.rows = outage_since(std::exchange(last_row_, point.time), 0)};
+    Lack lack{.rows = stretch_since(std::exchange(last_row_, point.time), 0)};
     if (point.has_come())
-        lack.gap = outage_since(std::exchange(last_reading_, point.time), std::exchange(has_reading_, true) ? 0 : 1);
+        lack.gap = stretch_since(std::exchange(last_reading_, point.time), std::exchange(has_reading_, true) ? 0 : 1);
     return lack;
 }
 
@@ -60,13 +60,13 @@ Lack GapFinder::lack_until(Time end) const {
     // With no plan, the pace that judged the last step may have been that of a gap.
     const Pace pace = planned_ns_ > 0 ? Pace{planned_ns_, tolerance_ * planned_ns_} : observed_pace(0);
     if (pace.period == 0) return {};
-    const auto outage_since = [&](Time start, double rows_at_start) -> std::optional<Outage> {
+    const auto stretch_since = [&](Time start, double rows_at_start) -> std::optional<EmptyStretch> {
         const double periods = (static_cast<double>(end - start) / pace.period) + rows_at_start;
         const double readings = std::floor(periods + 0.01);
         if (readings * pace.period <= pace.longest - pace.period) return std::nullopt;
-        return Outage{start, end, readings};
+        return EmptyStretch{start, end, readings};
     };
-    Lack lack{outage_since(last_row_, 0), outage_since(last_reading_, has_reading_ ? 0 : 1)};
+    Lack lack{stretch_since(last_row_, 0), stretch_since(last_reading_, has_reading_ ? 0 : 1)};
     lack.is_long = lack.gap && static_cast<double>(end - lack.gap->from) >=
                                    std::max(periods_of_silence * pace.period, pace.longest);
     return lack;

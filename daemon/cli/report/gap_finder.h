@@ -9,7 +9,7 @@
 namespace decant {
 
 // It lies between two readings, or between a reading and an end of the series.
-struct Outage {
+struct EmptyStretch {
     Time from;
     Time to;
     double readings;
@@ -17,8 +17,8 @@ struct Outage {
 
 // What is known of the time before a point.
 struct Lack {
-    std::optional<Outage> rows{};  // There was not even a null.
-    std::optional<Outage> gap{};
+    std::optional<EmptyStretch> rows{};  // There was not even a null.
+    std::optional<EmptyStretch> gap{};
     bool is_long = false;  // Ten periods or more.
 };
 

@@ -45,12 +45,12 @@ void ThinnedPlot::mark(const CleanPoint& point, std::string_view kind) {
 
 void ThinnedPlot::add(const CleanPoint& point, bool follows_outage) {
     if (point.time < from_ || point.time > to_) return;
-    is_broken_ = is_broken_ || follows_outage || (!point.has_value() && point.fate != Fate::omitted);
+    is_broken_ = is_broken_ || follows_outage || (!point.has_value() && point.fate != ValueFate::omitted);
     if (point.alarm != Alarm::none) mark(point, point.alarm == Alarm::fail ? "fail" : "suspect");
-    if (point.fate == Fate::repaired) mark(point, "repaired");
-    if (point.fate == Fate::blanked) mark(point, "blanked");
-    if (point.fate == Fate::rejected) mark(point, "rejected");
-    if (point.fate == Fate::measured && point.alarm == Alarm::none && point.cause != Cause::none)
+    if (point.fate == ValueFate::repaired) mark(point, "repaired");
+    if (point.fate == ValueFate::blanked) mark(point, "blanked");
+    if (point.fate == ValueFate::rejected) mark(point, "rejected");
+    if (point.fate == ValueFate::measured && point.alarm == Alarm::none && point.cause != Cause::none)
         mark(point, "doubted");
     if (!point.has_value()) return;
 

@@ -7,7 +7,7 @@
 
 namespace decant {
 
-enum class Fate : uint8_t {
+enum class ValueFate : uint8_t {
     measured,
     repaired,
     blanked,
@@ -27,13 +27,13 @@ struct CleanPoint {
     float completeness;
     float period_ns;  // 0 if there is no plan.
     uint32_t series : 20;
-    Fate fate : 3;
+    ValueFate fate : 3;
     Alarm alarm : 2;
     Cause cause : 6;
 
-    [[nodiscard]] bool has_value() const { return fate == Fate::measured || fate == Fate::repaired; }
+    [[nodiscard]] bool has_value() const { return fate == ValueFate::measured || fate == ValueFate::repaired; }
     // The sensor sent something, whatever has become of it.
-    [[nodiscard]] bool has_come() const { return fate != Fate::missing && cause != Cause::filled; }
+    [[nodiscard]] bool has_come() const { return fate != ValueFate::missing && cause != Cause::filled; }
 };
 
 static_assert(sizeof(CleanPoint) == 32);

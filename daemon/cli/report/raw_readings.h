@@ -5,7 +5,7 @@
 
 #include "daemon/cli/report/point.h"
 #include "daemon/cli/report/record_file.h"
-#include "daemon/cli/report/tap.h"
+#include "daemon/cli/report/row_tap.h"
 
 namespace decant {
 
@@ -35,7 +35,7 @@ public:
     RecordFile<RawPoint> points;
 
 private:
-    Tap tap_;
+    RowTap tap_;
 };
 
 }  // namespace decant

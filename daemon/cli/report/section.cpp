@@ -91,7 +91,7 @@ void ReportSection::add_causes_of_readings(SeriesTotals& series) const {
 std::vector<uint32_t> ReportSection::worst_first() const {
     std::vector<uint32_t> ranked;
     for (uint32_t number = 0; number < recorder_.series.size(); ++number)
-        if (const SeriesTotals& series = recorder_.series[number]; series.count(Fate::omitted) < series.points())
+        if (const SeriesTotals& series = recorder_.series[number]; series.count(ValueFate::omitted) < series.points())
             ranked.push_back(number);
     std::ranges::sort(ranked, {}, [this](uint32_t number) {
         const SeriesTotals& series = recorder_.series[number];
@@ -154,10 +154,10 @@ Json ReportSection::describe(const SeriesTotals& series) const {
             {"first", milliseconds_of(series.first)},
             {"last", milliseconds_of(series.last)},
             {"completeness", std::round(1e6 * series.completeness()) / 1e6},
-            {"values", series.count(Fate::measured) + series.count(Fate::repaired)},
-            {"repaired", series.count(Fate::repaired)},
-            {"blanked", series.count(Fate::blanked)},
-            {"rejected", series.count(Fate::rejected)},
+            {"values", series.count(ValueFate::measured) + series.count(ValueFate::repaired)},
+            {"repaired", series.count(ValueFate::repaired)},
+            {"blanked", series.count(ValueFate::blanked)},
+            {"rejected", series.count(ValueFate::rejected)},
             {"suspect", series.count(Alarm::suspect)},
             {"fail", series.count(Alarm::fail)},
             {"causes", causes_as_json(series.causes)},
@@ -196,7 +196,7 @@ Json ReportSection::overview(std::span<const uint32_t> ranked) const {
         if (series.is_in_trouble()) is_in_trouble[series.sensor] = true;
         measured += series.measured;
         expected += series.expected;
-        values += series.count(Fate::measured) + series.count(Fate::repaired);
+        values += series.count(ValueFate::measured) + series.count(ValueFate::repaired);
         gaps += series.gaps;
     }
     Json keys = Json::array();

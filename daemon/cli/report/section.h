@@ -46,7 +46,7 @@ private:
     SeriesRecorder recorder_;
     RejectCounts ignored_rejects_{"", "", nullptr};
     std::unique_ptr<Pipeline> measuring_;  // Only for a stream.
-    std::optional<Tap> tap_;
+    std::optional<RowTap> tap_;
 };
 
 }  // namespace decant

@@ -23,7 +23,7 @@ private:
     GapFinder gap_finder_;
     ThinnedPlot plot_;
     DailyCompleteness days_;
-    std::vector<Outage> longest_gaps_;  // The longest first.
+    std::vector<EmptyStretch> longest_gaps_;  // The longest first.
 };
 
 }  // namespace decant

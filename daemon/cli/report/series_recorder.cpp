@@ -54,24 +54,24 @@ CleanPoint SeriesRecorder::point_at(const Batch& batch, size_t row, const Watche
     point.period_ns = static_cast<float>(batch.period_ns[row]);
     if (batch.states[row] == RowState::rejected) {
         // A window is rejected for having no value.
-        point.fate = plan_->output.summarised ? Fate::missing : Fate::rejected;
+        point.fate = plan_->output.summarised ? ValueFate::missing : ValueFate::rejected;
         return point;
     }
     if (!is_null(its.value)) point.completeness = static_cast<float>(its.completeness);
     if (!batch.kept(row)) {
-        point.fate = Fate::omitted;
+        point.fate = ValueFate::omitted;
         return point;
     }
     point.cause = its.cause;
     if (watched.flag) point.alarm = alarm_of_grade(batch.columns[*watched.flag].ints[row]);
     if (is_null(its.value)) {
-        point.fate = its.cause == Cause::none ? Fate::missing : Fate::blanked;
+        point.fate = its.cause == Cause::none ? ValueFate::missing : ValueFate::blanked;
         return point;
     }
     point.bar = bar_as_float(its.accuracy + plan_->level.confidence(its.total_variance()));
     const bool is_repaired = watched.repaired ? batch.columns[*watched.repaired].ints[row] == 1
                                               : its.cause != Cause::none && its.completeness == 0;
-    point.fate = is_repaired ? Fate::repaired : Fate::measured;
+    point.fate = is_repaired ? ValueFate::repaired : ValueFate::measured;
     return point;
 }
 
@@ -106,7 +106,7 @@ void SeriesRecorder::add(const Batch& batch, size_t row, const Watched& watched)
         point.completeness = static_cast<float>(std::min(1.0, point.completeness * line.slots(period_ns) / line.rows));
         const LinePlaces places(line, period_ns);
         CleanPoint omitted = point;
-        omitted.fate = Fate::omitted;
+        omitted.fate = ValueFate::omitted;
         omitted.cause = Cause::none;
         omitted.alarm = Alarm::none;
         for (int64_t reading = 1; reading < std::llround(line.rows); ++reading) {

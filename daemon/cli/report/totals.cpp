@@ -11,7 +11,7 @@ void SeriesTotals::add(const CleanPoint& point) {
     ++fates.at(static_cast<size_t>(point.fate));
     ++alarms.at(static_cast<size_t>(point.alarm));
     if (point.cause != Cause::none) ++causes.counts.at(static_cast<size_t>(point.cause));
-    if (point.cause != Cause::none || point.alarm != Alarm::none || point.fate == Fate::rejected) ++marked;
+    if (point.cause != Cause::none || point.alarm != Alarm::none || point.fate == ValueFate::rejected) ++marked;
     measured += point.completeness;
     expected += 1;
     gap_finder.add(point, [this](const CleanPoint& /*passed*/, const Lack& lack) { add(lack); });

@@ -27,7 +27,7 @@ struct SeriesTotals {
     // `end` is the time of the last row of any sensor.
     void finish(Time end);
 
-    [[nodiscard]] uint64_t count(Fate fate) const { return fates.at(static_cast<size_t>(fate)); }
+    [[nodiscard]] uint64_t count(ValueFate fate) const { return fates.at(static_cast<size_t>(fate)); }
     [[nodiscard]] uint64_t count(Alarm alarm) const { return alarms.at(static_cast<size_t>(alarm)); }
     [[nodiscard]] uint64_t points() const { return std::accumulate(fates.begin(), fates.end(), uint64_t{0}); }
     [[nodiscard]] double completeness() const { return measured / expected; }

@@ -5,15 +5,16 @@
 
 namespace decant {
 
-class Tap final : public Receiver {
+class RowTap final : public Receiver {
 public:
     // Both must outlive it. The source must already have all its other readers.
-    Tap(Fanout& source, Receiver& listener) : source_(source), listener_(listener), is_alone_(!source.has_readers()) {
+    RowTap(Fanout& source, Receiver& listener)
+        : source_(source), listener_(listener), is_alone_(!source.has_readers()) {
         source.add(*this, false);
     }
-    Tap(const Tap&) = delete;
-    Tap& operator=(const Tap&) = delete;
-    ~Tap() override { source_.remove(*this); }
+    RowTap(const RowTap&) = delete;
+    RowTap& operator=(const RowTap&) = delete;
+    ~RowTap() override { source_.remove(*this); }
 
     void push(const Batch& batch) override { listener_.push(batch); }
     void advance(const Progress& progress) override { listener_.advance(progress); }
