@@ -140,9 +140,10 @@ class _Layout:
 
     def dataset(self, xarray: Any) -> Any:
         def variable(dimension: str, encoded: Encoded) -> Any:
+            packing: dict[str, Any] = {"zlib": True, "complevel": 4}
             is_text = encoded.values.dtype.kind in "OU"
             return xarray.Variable(dimension, encoded.values, encoded.attributes,
-                                   {"dtype": str} if is_text else {"zlib": True, "complevel": 4})
+                                   {"dtype": str} if is_text else packing)
 
         places = [self.names[name] for name, encoded in self.columns.items()
                   if encoded.attributes.get("standard_name") in ("latitude", "longitude")]
