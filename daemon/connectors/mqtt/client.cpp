@@ -94,10 +94,10 @@ void MqttClient::set_callbacks() {
     });
     mosquitto_subscribe_callback_set(handle_, [](mosquitto*, void* owner, int, int count, const int* granted) {
         const int code = count > 0 ? *granted : MQTT_RC_UNSPECIFIED;
-        if (is_refusal(code))
-            owner_of(owner).refusal_ = "the broker refuses the subscription: " + mqtt_reason(code);
-        else
+        if (!is_refusal(code))
             owner_of(owner).granted_qos_ = code;
+        else if (owner_of(owner).needs_subscription_)
+            owner_of(owner).refusal_ = "the broker refuses the subscription: " + mqtt_reason(code);
     });
     mosquitto_publish_v5_callback_set(handle_,
                                       [](mosquitto*, void* owner, int id, int code, const mosquitto_property*) {
@@ -151,6 +151,11 @@ Status MqttClient::set_up(const Remote& broker) {
     }
     if (!broker.username.empty() || !broker.password.empty())
         DECANT_TRY(outcome(mosquitto_username_pw_set(handle_, broker.username.c_str(), or_null(broker.password))));
+    if (session_.will) {
+        const auto& [topic, payload] = *session_.will;
+        DECANT_TRY(outcome(
+            mosquitto_will_set(handle_, topic.c_str(), static_cast<int>(payload.size()), payload.data(), 1, true)));
+    }
     if (session_.is_kept && version_ == MQTT_PROTOCOL_V5) DECANT_TRY(keep_session());
     return outcome(mosquitto_connect_async(handle_, broker.address.host.c_str(), broker.address.port, keep_alive_s));
 }
@@ -191,7 +196,8 @@ Result<std::unique_ptr<MqttClient>> MqttClient::connect(const Remote& broker, co
     return client;
 }
 
-void MqttClient::subscribe(const std::string& filter, int qos) {
+void MqttClient::subscribe(const std::string& filter, int qos, bool is_needed) {
+    needs_subscription_ = is_needed;
     const int code = mosquitto_subscribe(handle_, nullptr, filter.c_str(), qos);
     if (code != MOSQ_ERR_SUCCESS) refusal_ = mosquitto_strerror(code);
 }

@@ -31,6 +31,7 @@ struct MqttRefusal {
 struct MqttSession {
     std::string client_id;  // Empty: the broker makes one up.
     bool is_kept = false;   // The broker keeps the session while the client is away.
+    std::optional<std::pair<std::string, std::string>> will{};  // The topic and the payload. It is retained.
 };
 
 class MqttClient {
@@ -43,7 +44,8 @@ public:
     ~MqttClient();
 
     [[nodiscard]] bool has_resumed_session() const { return has_resumed_; }
-    void subscribe(const std::string& filter, int qos);
+    // The refusal of a subscription that `is_needed` fails the next exchange.
+    void subscribe(const std::string& filter, int qos, bool is_needed = true);
     void unsubscribe(const std::string& filter);
     // Nothing until the broker has granted the subscription.
     [[nodiscard]] std::optional<int> granted_qos() const { return granted_qos_; }
@@ -78,6 +80,7 @@ private:
     bool is_connected_ = false;
     bool has_resumed_ = false;
     std::optional<int> granted_qos_;
+    bool needs_subscription_ = true;
     bool has_tls_ = false;
     uint32_t most_packet_bytes_ = UINT32_MAX;
     std::string refusal_;

@@ -5,8 +5,10 @@
 
 #include "daemon/connectors/mqtt/mqtt_outlet.h"
 #include "daemon/connectors/mqtt/source.h"
+#include "daemon/connectors/mqtt/sparkplug/host.h"
 #include "daemon/connectors/registry.h"
 #include "daemon/io/files.h"
+#include "engine/formats/revision_marks.h"
 #include "engine/formats/topics.h"
 
 namespace decant {
@@ -41,38 +43,119 @@ Status read_qos(const ConnectorSettings& from, int& qos) {
     return from.values.choice(from.settings, "qos", {"0", "1"}, parse, qos);
 }
 
+Result<std::string> read_plain_topic(const ConnectorSettings& from, const ConfigItem& setting) {
+    DECANT_LET(topic, from.values.text(setting));
+    if (topic.empty() || topic.find_first_of("+#{}") != std::string::npos || publishable_topic(topic) != topic)
+        return setting.error("this must be one topic, with no + or # and no name in braces");
+    return topic;
+}
+
+// A topic, or {topic, online, offline}.
+Result<MqttWill> read_will(const ConnectorSettings& from, const ConfigItem& setting) {
+    DECANT_LET(parts, (setting.value.IsMap() ? read_map(setting, "will", {"topic", "online", "offline"})
+                                             : Settings{{"topic", setting}}));
+    if (!parts.contains("topic")) return setting.error("a will needs topic");
+    DECANT_LET(topic, read_plain_topic(from, parts.at("topic")));
+    MqttWill will{topic};
+    DECANT_TRY(from.values.optional(parts, "online", will.online));
+    DECANT_TRY(from.values.optional(parts, "offline", will.offline));
+    return will;
+}
+
+// `true`, or the prefix. Empty if there is to be no discovery.
+Result<std::string> read_discovery_prefix(const ConnectorSettings& from) {
+    if (!from.settings.contains("discovery")) return std::string();
+    DECANT_LET(prefix, read_plain_topic(from, from.settings.at("discovery")));
+    if (same_name(prefix, "false")) return std::string();
+    return same_name(prefix, "true") ? "homeassistant" : prefix;
+}
+
+// In the topic, a name is checked against each query that writes to the sink. Only the query's own columns can be.
+bool can_be_in_topic(const std::string& name) {
+    const auto ends_it = [&](std::string_view ending) { return lower(name).ends_with(ending); };
+    return name.find_first_of("+#\x01") == std::string::npos && std::ranges::none_of(value_part_suffixes, ends_it) &&
+           std::ranges::none_of(row_part_names, ends_it) && !is_revision_column(name);
+}
+
+// A template and discovery both take the rows apart, in the sink's thread.
+Status read_row_use(const ConnectorSettings& from, SinkConfig& sink, PublishOptions& options) {
+    const Settings& settings = from.settings;
+    if (!options.discovery && !settings.contains("payload")) return Ok{};
+    DECANT_TRY(check_absent(settings, {"format"}, "a sink with no payload and no discovery"));
+    sink.encode.topic += fmt::format("{0}{{query}}{0}", topic_query_mark);
+    sink.has_shapes = options.discovery.has_value();
+    if (options.discovery) return check_absent(settings, {"payload", "measurement"}, "a sink with no discovery");
+    DECANT_LET(text, from.values.text(settings.at("payload")));
+    const Result<PayloadTemplate> payload = PayloadTemplate::parse(text);
+    if (!payload) return settings.at("payload").error(payload.error().message, payload.error().hint);
+    for (const std::string& name : payload->names())
+        if (can_be_in_topic(name)) sink.encode.topic += '{' + name + '}';
+    options.payload = *payload;
+    sink.own_settings += '\n' + text;
+    return Ok{};
+}
+
 Status read_mqtt_sink(const ConnectorSettings& from, SinkConfig& sink) {
     const auto& [item, settings, values, config, scheme] = from;
     DECANT_TRY(from.read_remote(sink));
-    if (!settings.contains("topic")) return item.error("an MQTT sink needs topic", "write topic: \"clean/{room}\"");
+    DECANT_LET(prefix, read_discovery_prefix(from));
+    if (!prefix.empty()) sink.encode.topic = "decant/{query}";
     DECANT_TRY(values.optional(settings, "topic", sink.encode.topic));
+    if (sink.encode.topic.empty()) return item.error("an MQTT sink needs topic", "write topic: \"clean/{room}\"");
     if (const Status sound = check_publication(sink.encode.topic, nullptr); !sound)
         return settings.at("topic").error(sound.error().message);
     if (sink.encode.quality == QualityForm::windows) return item.error("over MQTT quality is inline or none");
-    PublishOptions options{default_client_id(config, sink.name)};
+    PublishOptions options{.client_id = default_client_id(config, sink.name), .retain = !prefix.empty()};
     DECANT_TRY(read_qos(from, options.qos));
     DECANT_TRY(values.optional(settings, "retain", options.retain));
-    if (options.retain) sink.encode.topic += topic_time_mark;
     DECANT_TRY(values.optional(settings, "client_id", options.client_id));
     DECANT_TRY(check_no_sink_has_id(from, sink.remote, options.client_id));
-    sink.own_settings = fmt::format("{}{} {}", id_setting(options.client_id), options.qos, options.retain);
+    sink.own_settings = fmt::format("{}{} {} {}", id_setting(options.client_id), options.qos, options.retain, prefix);
+    if (settings.contains("will") || !prefix.empty()) {
+        DECANT_LET(will, settings.contains("will") ? read_will(from, settings.at("will"))
+                                                   : MqttWill{"decant/status/" + default_client_id(config, sink.name)});
+        sink.own_settings += fmt::format("\n{}\n{}\n{}", will.topic, will.online, will.offline);
+        options.will = will;
+        if (!prefix.empty()) options.discovery.emplace(prefix, sink.encode.topic, will);
+    }
+    DECANT_TRY(read_row_use(from, sink, options));
+    if (options.retain) sink.encode.topic += topic_time_mark;
     sink.make_outlet = [=](const SinkConfig& its) { return std::make_unique<MqttOutlet>(its, options); };
     return Ok{};
+}
+
+// Sparkplug is a format of MQTT alone. What it passes on as unmatched is JSON.
+Status read_source_format(const ConnectorSettings& from, MqttSourceSpec& source) {
+    std::string format;
+    DECANT_TRY(from.values.optional(from.settings, "format", format));
+    source.is_sparkplug = same_name(format, "sparkplug");
+    if (!source.is_sparkplug) {
+        DECANT_TRY(check_absent(from.settings, {"rebirth"}, "format: sparkplug"));
+        return from.read_decoding(source.decode);
+    }
+    if (!from.settings.contains("stream")) return from.item.error("a source of Sparkplug needs stream");
+    DECANT_TRY(from.values.optional(from.settings, "rebirth", source.asks_for_births));
+    source.topic = "spBv1.0/#";
+    source.decode.format = Format::json;
+    Settings others = from.settings;
+    others.erase("format");
+    return ConnectorSettings{from.item, others, from.values, from.config}.read_decoding(source.decode);
 }
 
 Status read_mqtt_source(const ConnectorSettings& from) {
     const auto& [item, settings, values, config, scheme] = from;
     DECANT_LET(broker, from.read_server());
-    if (!settings.contains("topic")) return item.error("an MQTT source needs topic", "write topic: \"site/{room}\"");
     MqttSourceSpec source;
     source.broker = broker;
+    DECANT_TRY(read_source_format(from, source));
     DECANT_TRY(values.optional(settings, "topic", source.topic));
-    if (const Status sound = check_subscription(source.topic); !sound)
-        return settings.at("topic").error(sound.error().message, sound.error().hint);
+    if (source.topic.empty()) return item.error("an MQTT source needs topic", "write topic: \"site/{room}\"");
+    Status sound = check_subscription(source.topic);
+    if (sound && source.is_sparkplug) sound = sparkplug::check_topic(source.topic);
+    if (!sound) return settings.at("topic").error(sound.error().message, sound.error().hint);
     DECANT_TRY(read_qos(from, source.qos));
     DECANT_TRY(values.optional(settings, "client_id", source.client_id));
     DECANT_TRY(check_no_sink_has_id(from, broker, source.client_id));
-    DECANT_TRY(from.read_decoding(source.decode));
     source.decode.is_bounded = true;
     for (const auto* other : from.earlier<MqttSourceSpec>())
         if (other->broker.address == broker.address && other->client_id == source.client_id &&
@@ -92,9 +175,10 @@ Status read_mqtt_source(const ConnectorSettings& from) {
 Connector mqtt_connector() {
     return {.title = "MQTT",
             .schemes = {{"mqtt://", "mqtts://", 1883, 8883}},
-            .source_keys = {"connect", "topic", "qos", "client_id", "username", "password", "tls"},
+            .source_keys = {"connect", "topic", "qos", "client_id", "rebirth", "username", "password", "tls"},
             .read_source = read_mqtt_source,
-            .sink_keys = {"topic", "qos", "retain", "client_id", "username", "password", "tls"},
+            .sink_keys = {"topic", "qos", "retain", "client_id", "payload", "will", "discovery", "username", "password",
+                          "tls"},
             .read_sink = read_mqtt_sink};
 }
 

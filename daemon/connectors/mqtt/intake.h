@@ -8,6 +8,8 @@
 #include "daemon/connectors/mqtt/client.h"
 #include "daemon/connectors/mqtt/queue.h"
 #include "daemon/connectors/mqtt/source.h"
+#include "daemon/connectors/mqtt/sparkplug/host.h"
+#include "engine/base/collect.h"
 #include "engine/formats/format.h"
 #include "engine/formats/topics.h"
 
@@ -26,6 +28,7 @@ public:
     // The config and the host must outlive the intake.
     MqttIntake(const MqttSourceSpec& config, SourceHost& host)
         : DataflowProxy(host.dataflow),
+          config_(config),
           topic_(config.topic),
           stream_(config.decode.stream),
           needs_time_(!format_spec(config.decode.format).has_timestamp && config.decode.format != Format::senml),
@@ -38,6 +41,12 @@ public:
     std::string start(const std::string& name) {
         name_ = name;
         mark_ = std::make_unique<ListeningMark>(dataflow(), "mqtt " + name_, stream_);
+        if (config_.is_sparkplug) {
+            DecodeTarget& target = *this;
+            sparkplug_ =
+                std::make_unique<sparkplug::Host>(sparkplug::Host::Options{name_, topic_, config_.asks_for_births},
+                                                  config_.decode, target, host_.dataflow.offsets());
+        }
         const std::string key = "filter " + name_;
         std::string before = host_.offset(key);
         host_.dataflow.commit_offsets({{key, subscription_of(topic_)}});
@@ -85,7 +94,7 @@ public:
             is_known_ = is_repeat(message, has_own_time, changes);
             counts_.repeats += is_known_ ? 1 : 0;
             if (is_known_) {
-                if (gives_levels && labels) decode(message, std::move(*labels));
+                if (gives_levels && labels && !sparkplug_) decode(message, std::move(*labels));
             } else if (!labels) {
                 host_.dataflow.reject_line(
                     stream_, {Reason::malformed, message.topic + ": the topic does not fit " + topic_}, raw);
@@ -95,13 +104,34 @@ public:
                 decode(message, std::move(*labels));
             }
         }
-        gatherer_.release_all();
-        if (std::exchange(has_stamped_, false)) mark_->set(queue_ ? queue_->reached() : arrival());
-        host_.dataflow.commit_offsets(changes);
-        host_.dataflow.publish_events();
+        commit(std::move(changes));
+    }
+
+    // Uses the Sparkplug messages that have waited in vain for a birth.
+    void release_overdue() {
+        if (!sparkplug_ || !sparkplug_->has_overdue()) return;
+        const MqttMessage none;
+        message_ = &none;
+        is_known_ = is_levels_only_ = false;
+        host_.dataflow.transaction([&] {
+            sparkplug_->release_overdue();
+            commit({});
+        });
+        message_ = nullptr;
+    }
+
+    // The messages that the source is to publish.
+    std::vector<MqttMessage> take_requests() {
+        if (!sparkplug_) return {};
+        const auto now_ms = static_cast<uint64_t>(arrival() / millisecond);
+        return collect(sparkplug_->take_requests(), [&](const std::string& topic) {
+            return MqttMessage{topic, sparkplug::rebirth_request(now_ms)};
+        });
     }
 
     [[nodiscard]] const Counts& counts() const { return counts_; }
+    // Null for any other format.
+    [[nodiscard]] const sparkplug::Host* sparkplug_host() const { return sparkplug_.get(); }
 
 private:
     static constexpr size_t block_ids = 32;
@@ -113,7 +143,17 @@ private:
         return message.topic + ": a retained message is of unknown age";
     }
 
+    void commit(SourceOffsets changes) {
+        gatherer_.release_all();
+        if (std::exchange(has_stamped_, false)) mark_->set(queue_ ? queue_->reached() : arrival());
+        if (sparkplug_) sparkplug_->store(changes);
+        host_.dataflow.commit_offsets(changes);
+        host_.dataflow.publish_events();
+    }
+
     void decode(const MqttMessage& message, Labels labels) {
+        if (sparkplug_)
+            return sparkplug_->take(message.topic, message.payload, arrival() - (queue_ ? age_of(since_) : 0));
         const uint64_t filtered_out = *filtered_out_;
         decoder_->label(message.topic, std::move(labels));
         decoder_->feed(message.payload);
@@ -191,6 +231,7 @@ private:
         return false;
     }
 
+    const MqttSourceSpec& config_;
     std::string topic_;
     std::string stream_;
     bool needs_time_;  // In its format a reading without a time is refused, if the stream has a TIME column.
@@ -198,6 +239,7 @@ private:
     SourceHost& host_;
     std::shared_ptr<uint64_t> filtered_out_;
     std::unique_ptr<Decoder> decoder_;
+    std::unique_ptr<sparkplug::Host> sparkplug_;  // It takes the decoder's place.
     std::unique_ptr<ListeningMark> mark_;
     BacklogGatherer gatherer_{host_.decoders.backlogs};
     Clock::time_point since_;

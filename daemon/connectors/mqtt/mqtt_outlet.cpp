@@ -15,7 +15,7 @@ Result<Receipt> MqttOutlet::deliver(const Chunk& chunk) {
 }
 
 Result<Receipt> MqttOutlet::deliver_next(const Chunk& chunk) {
-    const std::vector<MqttRow> all = messages_in(chunk.lines);
+    const std::vector<MqttRow> all = mqtt_rows_in(chunk.lines);
     const uint64_t first = chunk.parts_done;
     // Rows that were spooled for another kind of sink have no topic.
     if (first >= all.size()) return Receipt{chunk.rows - std::min(chunk.rows, all.size())};
@@ -26,7 +26,7 @@ Result<Receipt> MqttOutlet::deliver_next(const Chunk& chunk) {
     // A broker that is mended in the middle of a batch would make its first rows look bad.
     const size_t batch_rows = has_failed_ ? 1 : publisher_.batch_rows();
     const auto rows = std::span(all).subspan(first, std::min(batch_rows, end - first));
-    DECANT_LET(refusals, publisher_.publish(rows));
+    DECANT_LET(refusals, publisher_.publish(rows, chunk.header));
     if (taken_topics_.size() > limits::sensors) taken_topics_.clear();
     for (size_t i = 0; i < rows.size(); ++i)
         if (!refusals.contains(i)) taken_topics_.insert(crc_of(rows[i].topic));
@@ -72,12 +72,12 @@ Result<Receipt> MqttOutlet::find_witness(Place start, const Error& refusal) {
         // The last chunk may still grow, so this is asked first.
         const bool is_last = place.first == backlog_->last_number();
         const Chunk chunk = backlog_->copy_of(place.first);
-        for (const std::vector<MqttRow> rows = messages_in(chunk.lines); place.second < rows.size(); ++place.second) {
+        for (const std::vector<MqttRow> rows = mqtt_rows_in(chunk.lines); place.second < rows.size(); ++place.second) {
             if (Clock::now() > deadline) return refusal;
             const MqttRow& row = rows[place.second];
             size_t& shortest = shortest_refused.try_emplace(std::string(row.topic), SIZE_MAX).first->second;
             if (chunk.done_ahead.contains(place.second) || row.payload.size() >= shortest) continue;
-            DECANT_LET(refusals, publisher_.publish({&row, 1}));
+            DECANT_LET(refusals, publisher_.publish({&row, 1}, chunk.header));
             if (refusals.empty()) return Receipt{.parts = 1, .is_whole = false, .rows = 1, .ahead = witness_ = place};
             shortest = row.payload.size();
             // A broker that hangs up gets a pause.

@@ -29,6 +29,7 @@ public:
 
     void tick() override {
         if (is_held_) take_and_release();
+        if (host_.takes_readings()) intake_.release_overdue();
         note_listening(false);
     }
 
@@ -50,16 +51,23 @@ public:
     [[nodiscard]] Json report() const override {
         const std::scoped_lock lock(mutex_);
         const MqttIntake::Counts& counts = intake_.counts();
-        return {{"connect", config_.broker.text()},
-                {"topic", config_.topic},
-                {"format", format_name(config_.decode.format)},
-                {"stream", text_or_null(config_.decode.stream)},
-                {"connections", is_up_ ? 1 : 0},
-                {"bytes", counts.bytes},
-                {"messages", counts.messages},
-                {"repeats", counts.repeats},
-                {"passed_over", *config_.decode.selection.filtered_out},
-                {"fault", text_or_null(fault_)}};
+        Json row{{"connect", config_.broker.text()},
+                 {"topic", config_.topic},
+                 {"format", config_.is_sparkplug ? "sparkplug" : format_name(config_.decode.format)},
+                 {"stream", text_or_null(config_.decode.stream)},
+                 {"connections", is_up_ ? 1 : 0},
+                 {"bytes", counts.bytes},
+                 {"messages", counts.messages},
+                 {"repeats", counts.repeats},
+                 {"passed_over", *config_.decode.selection.filtered_out},
+                 {"fault", text_or_null(fault_)}};
+        if (const sparkplug::Host* nodes = intake_.sparkplug_host())
+            row.update({{"gaps", nodes->counts().gaps},
+                        {"unknown_aliases", nodes->counts().unknown_aliases},
+                        {"rebirths", nodes->counts().rebirths},
+                        {"bad_quality", nodes->value_counts().bad_quality},
+                        {"unsupported", nodes->value_counts().unsupported}});
+        return row;
     }
 
 private:
@@ -102,6 +110,7 @@ private:
         client->subscribe(filter, config_.qos);
         change([&] { new_session_ = {has_resumed, has_resumed && config_.qos > 0 && last_filter_ == filter}; });
         for (bool was_up = false; !stop.stop_requested();) {
+            send_requests(*client);
             const Status exchanged = client->exchange(100 * millisecond);
             std::vector<MqttMessage> messages = client->take_messages();
             const bool is_backlog = QueueWatch::is_large(messages.size());
@@ -118,6 +127,12 @@ private:
             announce(*qos);
         }
         return Ok{};
+    }
+
+    void send_requests(MqttClient& client) {
+        std::vector<MqttMessage> requests;
+        change([&] { requests.swap(requests_); });
+        for (const MqttMessage& request : requests) client.publish(0, request.topic, request.payload, 0, false);
     }
 
     void announce(int granted_qos) {
@@ -154,6 +169,7 @@ private:
         });
         if (session) intake_.start_session(session->first, session->second);
         host_.dataflow.transaction([&] { intake_.take_messages(messages, since); });
+        change([&] { std::ranges::move(intake_.take_requests(), std::back_inserter(requests_)); });
         return std::ranges::any_of(messages, &MqttMessage::id);
     }
 
@@ -177,7 +193,8 @@ private:
     mutable std::mutex mutex_;
     std::condition_variable_any changed_;
     std::vector<MqttMessage> inbox_;
-    Clock::time_point since_;  // What has not been taken yet was published after this.
+    std::vector<MqttMessage> requests_;  // For Sparkplug's nodes.
+    Clock::time_point since_;            // What has not been taken yet was published after this.
     bool is_handed_over_ = false;
     std::optional<std::pair<bool, bool>> new_session_;  // The arguments for `start_session`, until it is called.
     Clock::time_point caught_up_at_ = Clock::now();
@@ -201,8 +218,9 @@ Result<std::shared_ptr<Source>> MqttSourceSpec::open(SourceHost& host) const {
 bool MqttSourceSpec::is_like(const SourceSpec& running) const {
     const auto* other = dynamic_cast<const MqttSourceSpec*>(&running);
     return other != nullptr && reads_alike(decode, other->decode) &&
-           std::tie(broker, topic, qos, client_id) ==
-               std::tie(other->broker, other->topic, other->qos, other->client_id);
+           std::tie(broker, topic, qos, client_id, is_sparkplug, asks_for_births) ==
+               std::tie(other->broker, other->topic, other->qos, other->client_id, other->is_sparkplug,
+                        other->asks_for_births);
 }
 
 }  // namespace decant

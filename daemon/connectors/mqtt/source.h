@@ -13,7 +13,9 @@ struct MqttSourceSpec final : SourceSpec {
     Remote broker;
     std::string topic;
     int qos = 1;
-    std::string client_id;          // Empty: one is made up.
+    std::string client_id;  // Empty: one is made up.
+    bool is_sparkplug = false;
+    bool asks_for_births = true;
     bool shares_client_id = false;  // An earlier source has it too, at another broker.
 };
 

@@ -1,7 +1,9 @@
 // The columns that one query has in PostgreSQL, and its rows as their cells.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 
 #include "daemon/connectors/spool/query_shapes.h"
 
