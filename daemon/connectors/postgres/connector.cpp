@@ -9,7 +9,7 @@ namespace decant {
 namespace {
 
 // `tls` means the same as for every sink: the server's certificate and name are checked.
-void set_tls(const ConnectorSettings& from, const SinkConfig& sink, PgKeywords& keywords) {
+void set_pg_tls(const ConnectorSettings& from, const SinkConfig& sink, PgKeywords& keywords) {
     const TlsConfig& tls = sink.remote.tls;
     if (keywords["sslrootcert"] == "system" || tls.is_on) keywords["sslmode"] = "verify-full";
     if (keywords["sslrootcert"] == "system") keywords["sslrootcert"] = X509_get_default_cert_file();
@@ -36,7 +36,7 @@ Result<PgKeywords> read_keywords(const ConnectorSettings& from, SinkConfig& sink
     DECANT_TRY(values.credentials(settings, sink.remote));
     if (!sink.remote.username.empty()) keywords["user"] = sink.remote.username;
     if (!sink.remote.password.empty()) keywords["password"] = sink.remote.password;
-    set_tls(from, sink, keywords);
+    set_pg_tls(from, sink, keywords);
     if (!is_named_among(keywords["sslmode"], {"", "disable", "allow", "prefer", "require", "verify-ca", "verify-full"}))
         return settings.at("to").error("sslmode is disable, allow, prefer, require, verify-ca or verify-full");
     if (keywords.contains("passfile"))

@@ -17,7 +17,7 @@ std::string in_utf8(std::string_view text) {
     return valid;
 }
 
-nlohmann::json shape_of(const QuerySpec& query, const EncodeOptions& options) {
+nlohmann::json shape_in_json(const QuerySpec& query, const EncodeOptions& options) {
     const Schema& schema = query.plan->output.schema;
     nlohmann::json fields = nlohmann::json::array();
     for (const Field& field : schema.fields)
@@ -76,7 +76,7 @@ const std::string& ShapeHeader::of(const Catalog& catalog, const std::string& si
     nlohmann::json shapes = nlohmann::json::array();
     for (const auto& query : queries_)
         if (std::ranges::any_of(query->sinks, [&](const std::string& name) { return same_name(name, sink); }))
-            shapes.push_back(shape_of(*query, options));
+            shapes.push_back(shape_in_json(*query, options));
     return header_ = shapes.dump() + '\n';
 }
 
