@@ -125,12 +125,15 @@ class Sparkplug(Test):
         self.assertIn("no known birth names the metric whose alias is 1", self.rejects(1)[0])
 
     def test_after_a_gap_data_waits_for_a_birth_to_confirm_its_aliases(self):
+        # The daemon waits for only a few seconds, so it is to get all of this at once.
         self.start()
+        self.daemon.stop()
         self.births()
         self.node.call("lose")
         self.data(1, metric(1, 11), metric(2, 77, "Int16"))
-        # It is sent at once, since the daemon waits for only a few seconds.
         self.births(2, aliases=(1, 3), kwh=12)
+        self.node.sync()
+        self.start()
         self.assert_rows((0, 10, 5), (1, 11, None), (2, 12, 5))
         self.assertIn("the alias 2 has changed its meaning", self.rejects(1)[0])
         self.assertEqual(self.counts("gaps", "rebirths"), (1, 1))
