@@ -1,7 +1,10 @@
-// Statements over HTTP, and the token that goes with them.
+// Statements and searches over HTTP, and the token that goes with them.
+
+import { searchOf } from './route.js';
 
 const TOKEN_KEY = 'decant.token';
 const TIMEOUT_MS = 30_000;
+const STALL_MS = 2000;
 
 // The daemon answered, and said no.
 export class Refusal extends Error {
@@ -19,7 +22,8 @@ export class Unreachable extends Error {
 
 export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
 export const setToken = (secret) => sessionStorage.setItem(TOKEN_KEY, secret);
-export const forgetToken = () => sessionStorage.removeItem(TOKEN_KEY);
+// The typed script goes with it.
+export const forgetToken = () => sessionStorage.clear();
 
 export function authorization() {
   if (!hasToken()) return {};
@@ -28,19 +32,32 @@ export function authorization() {
   return { Authorization: `Bearer ${String.fromCharCode(...bytes)}` };
 }
 
-async function post(path, script) {
+let stalled = () => {};
+
+// `listener` is called while a request has had no answer for long, with a promise that it is over.
+export const onStall = (listener) => (stalled = listener);
+
+async function ask(path, options) {
+  const request = fetch(path, { ...options, headers: authorization(), signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const over = request.catch(() => {});
+  const timer = setInterval(() => stalled(over), STALL_MS);
   let response;
   let reply;
   try {
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    response = await fetch(path, { method: 'POST', body: script, headers: authorization(), signal });
+    response = await request;
     reply = await response.json();
   } catch (cause) {
     throw new Unreachable(cause);
+  } finally {
+    clearInterval(timer);
   }
   if (!reply.ok) throw new Refusal(response.status, reply.error ?? { message: `HTTP status ${response.status}` });
   return reply;
 }
+
+const post = (path, body) => ask(path, { method: 'POST', body });
+
+export const findSensors = (question) => ask(`/sensors${searchOf(question)}`);
 
 // Runs all or none, and gives a reply for each statement.
 export const run = async (script) => (await post('/statements', script)).results;

@@ -2,7 +2,7 @@
 
 import { byId, render } from './dom.js';
 import { formatCount } from './format.js';
-import { badge, code, empty, hint, table } from './widgets.js';
+import { badge, clipped, code, empty, hint, table } from './widgets.js';
 
 const TESTS = {
   reading: 'A reading, hidden and predicted',
@@ -24,8 +24,8 @@ function stateOf({ coverage, tests }, level) {
 export function showCalibration({ level, rows }) {
   render(byId('calibration'), rows.length === 0 ? empty('No tests yet. They start after about 100 readings.') : [
     table('Tests of the error bars', [
-      ['Column', (row) => code(row.column)],
-      ['Test', (row) => TESTS[row.test]],
+      ['Column', (row) => code(clipped(row.column))],
+      ['Test', (row) => TESTS[row.test], 'prose'],
       ['The bar held', (row) => badge(stateOf(row, level), percent(row.coverage))],
       ['Tests', (row) => formatCount(row.tests), 'number'],
     ], rows),

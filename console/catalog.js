@@ -1,15 +1,18 @@
-// What the daemon has: its streams, queries, tables and models.
+// What the daemon has: its streams, queries, tables, models, sinks and sources.
 
 import { run } from './api.js';
 
 export async function fetchCatalog() {
-  const replies = await run('SHOW STREAMS; SHOW QUERIES; SHOW TABLES; SHOW MODELS;');
-  const [streams, queries, tables, models] = replies.map((reply) => reply.rows);
+  const replies = await run('SHOW STREAMS; SHOW QUERIES; SHOW TABLES; SHOW MODELS; SHOW SINKS; SHOW SOURCES;');
+  const [streams, queries, tables, models, sinks, sources] = replies.map((reply) => reply.rows);
   const faults = [
     replies[0].state_fault && `The state folder takes no writes, so senders wait: ${replies[0].state_fault}`,
     replies[0].history_fault && `The history has a fault: ${replies[0].history_fault}`,
   ].filter(Boolean);
-  return { streams, queries, tables, models, faults };
+  // The lines that no stream has taken.
+  const unclaimed = replies[0].unclaimed ?? { rejected: 0, reasons: {}, examples: {} };
+  const declared = tables.filter(({ name }) => !name.startsWith('sys.'));
+  return { streams, queries, tables: declared, models, sinks, sources, unclaimed, faults };
 }
 
 export const sameName = (a, b) => a.toLowerCase() === b.toLowerCase();
@@ -25,6 +28,9 @@ export function rootStream(catalog, name) {
 // `item` is a row of SHOW STREAMS or SHOW QUERIES, or a reply to EXPLAIN.
 export const unitOf = (item, column) => (Object.hasOwn(item?.units ?? {}, column) ? item.units[column] : '');
 export const kindOf = (item, column) => (Object.hasOwn(item?.kinds ?? {}, column) ? item.kinds[column] : '');
+
+// In the order in which they name a sensor.
+export const keysOf = (plan) => plan.columns.filter((name) => plan.types[name] === 'KEY');
 
 // `types` is that of EXPLAIN.
 export const columnsOfType = (types, ...wanted) => Object.keys(types).filter((name) => wanted.includes(types[name]));

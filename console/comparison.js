@@ -1,22 +1,24 @@
-// Follows a query and its stream, and gives the plot the rows of the chosen column and sensor.
+// Follows a query and its stream, and gives the plot the rows of the chosen column, sensor and span.
 
-import { columnsOfType, unitOf } from './catalog.js';
+import { columnsOfType, keysOf, unitOf } from './catalog.js';
 import { byId, setOptions } from './dom.js';
 import { formatColumn, formatDuration, plural } from './format.js';
+import { Marks } from './marks.js';
 import { Plot } from './plot.js';
 import { PlottedRows } from './plotted-rows.js';
-import { sinceOf, spanMsOf, spanOptions } from './spans.js';
-import { Tail } from './tail.js';
+import { RangeControls, leaveRange, showRange } from './range-controls.js';
+import { changeRoute, currentRoute, keyParameters } from './route.js';
+import { SensorPicker } from './sensor-picker.js';
+import { periodOf, recentSince, spanOf, stretchMsOf, windowOf } from './spans.js';
+import { ALL_KEPT, Tail } from './tail.js';
 import { throttle } from './throttle.js';
 
 const MAX_CLEANED_ROWS = 5000;
 const MAX_RAW_ROWS = 10_000;
-const MAX_SENSORS = 1000;
 
 const numericColumns = (plan) => [...columnsOfType(plan.types, 'REAL'), ...columnsOfType(plan.types, 'INT')];
 const columnOptions = (plan) => numericColumns(plan).map((name) => [name, formatColumn(name, unitOf(plan, name))]);
 const timeColumn = (plan) => columnsOfType(plan.types, 'TIME')[0];
-const inOrder = new Intl.Collator('en', { numeric: true }).compare;
 
 function cleanedPoint(row, time, column) {
   const confidence = row[`${column}_confidence`];
@@ -26,171 +28,205 @@ function cleanedPoint(row, time, column) {
     // With no bound on the confidence there is no honest band to draw.
     error: confidence == null ? null : confidence + row[`${column}_accuracy`],
     completeness: row[`${column}_completeness`],
+    amount: row[`${column}_amount`],
+    endsLine: row[`${column}_linerows`] > 1 && !row[`${column}_linegaps`],
     repaired: row[`${column}_repaired`] === true,
     cause: row[`${column}_cause`],
   };
 }
 
+// The first of the wishes that is on offer.
+function select(id, options, wishes) {
+  const value = wishes.find((wish) => options.some(([offered]) => offered === wish)) ?? options[0]?.[0] ?? '';
+  setOptions(byId(id), options);
+  if (byId(id).value !== value) byId(id).value = value;
+  return value;
+}
+
 export class Comparison {
-  #plot = new Plot();
-  #drawSoon = throttle(() => this.#draw());
+  #marks = new Marks({ onChange: () => this.#drawSoon(), onRevising: () => (this.#awaitsRevision = true) });
+  #plot = new Plot({ onZoom: showRange, onUnzoom: leaveRange, onSelect: (from, to) => this.#marks.select(from, to) });
+  #controls = new RangeControls();
+  #picker = new SensorPicker(() => this.#follow());
+  #drawSoon = throttle(() => this.#draw(), 150);
   #query = null;
   #stream = null;
-  #keys = [];
-  #sharedKeys = [];
-  // From a sensor's keys, as JSON, to a row that has them.
-  #sensors = new Map();
-  #sensor = null;
+  // What the tails are for: the column, the raw column, the sensor and the span.
+  #choice = null;
+  #identity = null;
   #cleaned = null;
   #raw = null;
-  // Null while the tails are those of a span of rows.
-  #spanMs = null;
+  // How many times the usual share of the history a span of rows looks through, and whether that is all of it.
+  #depth = 1;
+  #hasAllKept = false;
+  #stretchMs = 0;
+  #awaitsRevision = false;
 
   constructor() {
     byId('live-fit').onchange = () => this.#draw();
-    byId('live-span').onchange = ({ target }) => (this.#spanMs || spanMsOf(target.value) ? this.#open() : this.#draw());
-    // A span of time is thinned by the plotted columns, so other columns need its rows anew.
-    byId('live-raw').onchange = () => (this.#spanMs ? this.#open() : this.#draw());
-    byId('live-column').onchange = () => {
-      this.#offerRawColumns();
-      this.#plot.resetZoom();
-      byId('live-raw').onchange();
-    };
-    // Only one sensor's rows are kept, so another's are asked for anew.
-    byId('live-sensor').onchange = (event) => {
-      this.#sensor = event.target.value;
-      this.#open();
-    };
+    byId('live-raw').onchange = ({ target }) => changeRoute({ raw: target.value });
+    byId('live-column').onchange = ({ target }) => changeRoute({ column: target.value, raw: null });
   }
 
   // Each is a reply to EXPLAIN, with its `name`, and with its row of SHOW QUERIES or SHOW STREAMS as `shown`.
-  show(query, stream) {
-    const changed = query.statement !== this.#query?.statement || stream.statement !== this.#stream.statement;
+  // `query` may be the stream itself, and has the `granularityMs` of its rows.
+  async show(query, stream) {
     this.#query = query;
     this.#stream = stream;
-    const spans = spanOptions([query.shown, stream.shown], stream.shown?.clock, byId('live-span').value);
-    setOptions(byId('live-span'), spans);
-    if (changed) {
-      this.#keys = columnsOfType(query.types, 'KEY');
-      this.#sharedKeys = this.#keys.filter((key) => Object.hasOwn(stream.types, key));
-      this.#sensors.clear();
-      this.#sensor = null;
-      const repaired = numericColumns(query).find((column) => `${column}_repaired` in query.types);
-      byId('live-column').replaceChildren();
-      setOptions(byId('live-column'), columnOptions(query), repaired);
-      this.#offerRawColumns();
+    this.#follow();
+    // A revision may have changed which rows of a thinned stretch stand out.
+    if (this.#awaitsRevision && !query.shown?.revising) {
+      this.#awaitsRevision = false;
+      this.#cleaned?.reread();
     }
-    if (changed || !this.#cleaned) this.#open();
+    await this.#marks.refresh();
   }
 
   close() {
+    this.#picker.close();
+    this.#closeTails();
+    this.#query = this.#identity = null;
+  }
+
+  #closeTails() {
     this.#cleaned?.close();
     this.#raw?.close();
     this.#cleaned = this.#raw = null;
   }
 
-  #offerRawColumns() {
-    const columns = numericColumns(this.#stream);
-    const namesake = columns.find((column) => column === byId('live-column').value);
-    byId('live-raw').replaceChildren();
-    setOptions(byId('live-raw'), [...columnOptions(this.#stream), ['', 'none']],
-      namesake ?? (columns.length === 1 ? columns[0] : ''));
+  // The chosen sensor's keys that the stream has too. After a MERGE they are those of a whole group.
+  get #rawKeys() {
+    return Object.fromEntries(Object.entries(this.#choice.sensor ?? {})
+      .filter(([key]) => keysOf(this.#stream).includes(key)));
   }
 
-  #open() {
-    this.close();
-    this.#spanMs = spanMsOf(byId('live-span').value);
-    this.#cleaned = this.#follow(this.#query, this.#keys, (row) => this.#noteSensor(row),
-      { limit: MAX_CLEANED_ROWS, column: byId('live-column').value, hasRevisions: true });
-    const rawKeys = this.#sharedKeys.filter((key) => this.#stream.types[key] === 'KEY');
-    this.#raw = this.#follow(this.#stream, rawKeys, (row) => this.#feedsSensor(row),
-      { limit: MAX_RAW_ROWS, column: byId('live-raw').value });
-    this.#plot.resetZoom();
+  get #window() {
+    const { span } = this.#choice;
+    return span.rows ? null : windowOf(span, [this.#query.shown, this.#stream.shown], this.#stream.shown?.clock);
+  }
+
+  #follow() {
+    if (!this.#query) return;
+    const [query, stream] = [this.#query, this.#stream];
+    this.#picker.show(query, stream);
+    const route = currentRoute();
+    const repaired = numericColumns(query).find((name) => `${name}_repaired` in query.types);
+    const column = select('live-column', columnOptions(query), [route.column, repaired]);
+    const rawColumns = numericColumns(stream);
+    const rawColumn = select('live-raw', [...columnOptions(stream), ['', 'none']],
+      [route.raw, column, rawColumns.length === 1 ? rawColumns[0] : '']);
+    this.#choice = { column, rawColumn, sensor: this.#picker.chosen, span: spanOf(route) };
+    this.#marks.show(stream, this.#choice.sensor && this.#rawKeys, rawColumn);
+
+    const identity = JSON.stringify([query.statement, stream.statement, this.#choice]);
+    if (identity !== this.#identity) {
+      this.#identity = identity;
+      // Each of many sensors has only a small share of the history.
+      this.#depth = Math.max(1, this.#choice.span.rows * stream.shown?.sensors / 10_000) || 1;
+      this.#open();
+    }
     this.#drawSoon();
   }
 
-  // Over a span of time the daemon leaves out the other sensors, which would be far too many rows.
-  #follow(plan, keys, keep, storeOptions) {
-    const chosen = this.#spanMs && this.#sensors.get(this.#sensor);
+  #open() {
+    this.#closeTails();
+    const { column, rawColumn, sensor } = this.#choice;
+    if (!sensor || !column) return;
+    this.#stretchMs = stretchMsOf(this.#window);
+    this.#hasAllKept = recentSince(this.#query.shown, this.#stream.shown?.clock, this.#depth) === ALL_KEPT;
+    const hasRevisions = !this.#query.columns.some((name) => /^(revision|withdrawn)$/i.test(name));
+    this.#cleaned = this.#tail('cleaned', this.#query, sensor, { limit: MAX_CLEANED_ROWS, column, hasRevisions });
+    if (!rawColumn) return;
+    this.#raw = this.#tail('raw', this.#stream, this.#rawKeys, { limit: MAX_RAW_ROWS, column: rawColumn });
+  }
+
+  #tail(event, plan, keys, storeOptions) {
+    const { span } = this.#choice;
     const parameters = {
-      since: sinceOf(byId('live-span').value, plan.shown, this.#stream.shown?.clock),
-      ...(storeOptions.hasRevisions && { quality: 'inline', revisions: true }),
-      ...(chosen && Object.fromEntries(keys.map((key) => [`key.${key}`, chosen[key] ?? '']))),
+      ...(span.rows
+        ? { since: recentSince(plan.shown, this.#stream.shown?.clock, this.#depth) }
+        : periodOf(span, plan.granularityMs ?? 0)),
+      ...(this.#stretchMs > 0 && { thin: `${this.#stretchMs}ms`, column: storeOptions.column }),
+      ...(event === 'cleaned' && { quality: 'inline', revisions: storeOptions.hasRevisions }),
+      ...keyParameters(keys),
     };
-    const options = { ...storeOptions, timeColumn: timeColumn(plan), spanMs: this.#spanMs };
-    return new Tail(plan.name,
-      { parameters, keep, makeStore: () => new PlottedRows(options), onChange: this.#drawSoon });
+    const spanMs = span.name === 'range' ? Infinity : span.lengthMs;
+    const makeStore = () => new PlottedRows({ ...storeOptions, timeColumn: timeColumn(plan), spanMs });
+    return new Tail(event, plan.name, { parameters, makeStore, onChange: this.#drawSoon });
   }
 
-  // Says whether the row is the chosen sensor's. The first to be heard is chosen.
-  #noteSensor(row) {
-    const sensor = JSON.stringify(this.#keys.map((key) => row[key]));
-    if (!this.#sensors.has(sensor) && this.#sensors.size < MAX_SENSORS) this.#sensors.set(sensor, row);
-    if (this.#sensor === null) {
-      this.#sensor = sensor;
-      // The raw readings so far are those of all sensors, thinned together.
-      if (this.#spanMs) {
-        this.#open();
-        return false;
-      }
-    }
-    return sensor === this.#sensor;
-  }
-
-  // After a MERGE the query has fewer keys than the stream, and so a whole group's readings match.
-  #feedsSensor(row) {
-    const chosen = this.#sensors.get(this.#sensor);
-    return !chosen || this.#sharedKeys.every((key) => String(row[key]) === chosen[key]);
-  }
-
-  #offerSensors() {
-    const label = (row) => (this.#keys.length ? this.#keys.map((key) => row[key] || "''").join(', ') : 'all');
-    const options = [...this.#sensors].map(([sensor, row]) => [sensor, label(row)]);
-    setOptions(byId('live-sensor'), options.sort((a, b) => inOrder(a[1], b[1])), this.#sensor);
-    if (this.#sensor && byId('live-sensor').value !== this.#sensor) byId('live-sensor').value = this.#sensor;
+  #stretchOf(tail) {
+    return tail ? Math.max(tail.store.thinnedMs, tail.thinned > 0 ? this.#stretchMs : 0) : 0;
   }
 
   #points() {
-    const column = byId('live-column').value;
-    const rawColumn = byId('live-raw').value;
-    const rows = this.#spanMs ? MAX_CLEANED_ROWS : Number(byId('live-span').value);
+    const { column, rawColumn, span } = this.#choice;
     const [time, rawTime] = [this.#query, this.#stream].map(timeColumn);
-    const cleaned = this.#cleaned.rows.slice(-rows).map((row) => cleanedPoint(row, time, column));
-    const start = cleaned[0]?.time ?? -Infinity;
-    const raw = this.#raw.rows
-      .filter((row) => typeof row[rawColumn] === 'number' && this.#feedsSensor(row))
+    const cleaned = (this.#cleaned?.rows ?? []).slice(-(span.rows ?? MAX_CLEANED_ROWS))
+      .map((row) => cleanedPoint(row, time, column));
+    const start = span.rows && cleaned.length > 0 ? cleaned[0].time : -Infinity;
+    const raw = (this.#raw?.rows ?? [])
       .map((row) => ({ time: Date.parse(row[rawTime]), value: row[rawColumn] }))
-      .filter((point) => point.time >= start);
-    const isOneSensor = this.#sharedKeys.length === columnsOfType(this.#stream.types, 'KEY').length;
-    const units = { cleaned: unitOf(this.#query, column), raw: unitOf(this.#stream, rawColumn) };
+      .filter((point) => typeof point.value === 'number' && point.time >= start);
+    const times = [cleaned[0], cleaned.at(-1), raw[0], raw.at(-1)].filter(Boolean).map((point) => point.time);
+    let window = this.#window ?? (times.length > 0 ? [Math.min(...times), Math.max(...times)] : null);
+    // Rows come sooner than news of the clock.
+    if (window && span.name !== 'range') window = [window[0], Math.max(window[0] + 1000, window[1], ...times)];
     const [marksRepairs, marksCauses] = ['repaired', 'cause'].map((mark) => `${column}_${mark}` in this.#query.types);
-    return { cleaned, raw, units, isOneSensor, marksRepairs, marksCauses };
+    return {
+      cleaned, raw, window, marksRepairs, marksCauses,
+      units: { cleaned: unitOf(this.#query, column), raw: unitOf(this.#stream, rawColumn) },
+      isSameColumn: column === rawColumn,
+      isOneSensor: Object.keys(this.#rawKeys).length === keysOf(this.#stream).length,
+      stretches: { cleaned: this.#stretchOf(this.#cleaned), raw: this.#stretchOf(this.#raw) },
+      shades: this.#marks.shades,
+    };
   }
 
-  #notes({ cleaned, raw, marksRepairs, marksCauses }) {
-    const missed = this.#cleaned.missed + this.#raw.missed;
-    const unmatched = this.#keys.filter((key) => !this.#sharedKeys.includes(key));
-    const thinned = (what, { store }) => store.thinnedMs > 0 &&
-      `The ${what} are thinned to the lowest and the highest of each ${formatDuration(store.thinnedMs)}.`;
+  #notes({ cleaned, raw, stretches, marksRepairs, marksCauses }) {
+    const missed = (this.#cleaned?.missed ?? 0) + (this.#raw?.missed ?? 0);
+    const unmatched = keysOf(this.#query).filter((key) => !Object.hasOwn(this.#rawKeys, key));
+    const thinned = (what, stretchMs) => stretchMs > 0 &&
+      `The ${what} are thinned to the lowest and the highest of each ${formatDuration(stretchMs)}.`;
+    const { name, shown } = this.#query;
     return [
-      thinned('raw readings', this.#raw),
-      thinned('cleaned values', this.#cleaned),
-      this.#cleaned.store.thinnedMs > 0 && (marksRepairs || marksCauses) &&
+      thinned('raw readings', stretches.raw),
+      thinned('cleaned values', stretches.cleaned),
+      stretches.cleaned > 0 && (marksRepairs || marksCauses) &&
         'Each such stretch shows, and counts, one ring of a colour at most.',
-      raw.length > 0 && cleaned.length === 0 && `${this.#query.name} has given no row yet: a window may still be open.`,
+      raw.length > 0 && cleaned.length === 0 && this.#cleaned.isLive &&
+        `${name} has given no row ${this.#choice.span.rows ? 'yet' : 'here'}: a window may still be open.`,
       raw.length > 0 && unmatched.length > 0 &&
         `${this.#stream.name} has no ${unmatched.join(' or ')}, so the raw readings are not narrowed to it.`,
       missed > 0 && `The page could not keep up, and missed ${plural(missed, 'row')}.`,
+      shown?.revising && `${name} is being revised.`,
     ].filter(Boolean).join(' ');
   }
 
+  #whyEmpty() {
+    const { name, shown } = this.#stream;
+    if (!this.#choice.column) return 'This query has no numbers to plot.';
+    if (this.#cleaned?.refusal) return this.#cleaned.refusal;
+    if (!shown?.accepted && !shown?.history_from) return `Waiting for readings on ${name}.`;
+    if (!this.#cleaned) return `Waiting for rows of ${this.#query.name}.`;
+    if (!this.#cleaned.isLive) return 'Reading the history…';
+    if (this.#choice.span.rows) return `Waiting for this sensor's readings on ${name}.`;
+    return `This sensor has no rows in this span. ${shown.history_from
+      ? `The history of ${name} starts at ${shown.history_from}.` : `${name} keeps no history.`}`;
+  }
+
   #draw() {
-    if (!this.#cleaned) return;
-    this.#offerSensors();
-    const plottable = byId('live-column').value !== '';
-    const points = plottable ? this.#points() : { cleaned: [], raw: [] };
-    const whyEmpty = plottable ? `Waiting for readings on ${this.#stream.name}.` : 'This query has no numbers to plot.';
-    byId('plot-empty').textContent = points.cleaned.length + points.raw.length > 0 ? '' : whyEmpty;
+    if (!this.#query) return;
+    const points = this.#points();
+    const { span } = this.#choice;
+    // The sensor may be a slow one, or have fallen silent.
+    if (this.#cleaned?.isLive && points.cleaned.length < span.rows && !this.#hasAllKept) {
+      this.#depth *= 8;
+      return this.#open();
+    }
+    this.#controls.show(span, points.window);
+    byId('plot').ariaBusy = String(this.#cleaned?.isLive === false || this.#raw?.isLive === false);
+    byId('plot-empty').textContent = points.cleaned.length + points.raw.length > 0 ? '' : this.#whyEmpty();
     byId('plot-note').textContent = this.#notes(points);
     this.#plot.draw(points, byId('live-fit').checked);
   }

@@ -1,10 +1,12 @@
 // A plain text area over a coloured copy of its text, which the daemon checks as it is typed.
+// What has been typed outlives a reload.
 
 import { check } from './api.js';
 import { byId, html, render } from './dom.js';
 import { highlight, locate } from './highlight.js';
 
 const CHECK_DELAY_MS = 350;
+const DRAFT_KEY = 'decant.script';
 
 export class Editor {
   #area = byId('script');
@@ -13,7 +15,11 @@ export class Editor {
   #version = 0;
 
   constructor(onRun) {
-    this.#area.oninput = () => this.#edited();
+    this.#area.value = sessionStorage.getItem(DRAFT_KEY) ?? '';
+    this.#area.oninput = () => {
+      sessionStorage.setItem(DRAFT_KEY, this.text);
+      this.#edited();
+    };
     this.#area.onkeydown = (event) => {
       if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
@@ -28,6 +34,7 @@ export class Editor {
 
   set text(script) {
     this.#area.value = script;
+    sessionStorage.removeItem(DRAFT_KEY);
     this.#edited();
   }
 

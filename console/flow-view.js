@@ -1,7 +1,7 @@
 // How rows flow: between streams and queries, and through the stages of the chosen query.
 
 import { run } from './api.js';
-import { kindOf, unitOf } from './catalog.js';
+import { kindOf, sameName, unitOf } from './catalog.js';
 import { byId, html, render } from './dom.js';
 import { formatColumn, formatCount, formatFigure, formatRate, plural, quoteName } from './format.js';
 import { drawGraph } from './graph.js';
@@ -11,20 +11,33 @@ import { linkTo } from './route.js';
 import { empty, hint } from './widgets.js';
 
 const MAX_NODES = 300;
-const NODE_WIDTH = 158;
+const NODE_WIDTH = 190;
 const STAGE_WIDTHS = { least: 240, most: 520 };
 
 const idOf = (name) => name.toLowerCase();
 const columnsIn = (item) => Object.keys({ ...item.units, ...item.kinds })
   .map((column) => formatColumn(column, [unitOf(item, column), kindOf(item, column)].filter(Boolean).join(', ')));
 
-// Built-in streams and sinks are known only from the queries that name them.
-function implied(names, kind, inputsOf) {
-  return [...new Set(names)].map((name) =>
-    ({ id: kind === 'sink' ? `sink ${name}` : idOf(name), inputs: inputsOf(name), kind, title: name, lines: [kind] }));
+function sinkNode({ name, to, written, queued, lost, fault }, queries) {
+  const counts = `${formatCount(queued)} waiting · ${formatCount(lost)} lost`;
+  return {
+    id: `sink ${name}`,
+    inputs: queries.filter(({ sinks }) => sinks.some((each) => sameName(each, name))).map((query) => idOf(query.name)),
+    kind: 'sink',
+    title: name,
+    figure: fault ? 'down' : '',
+    lines: [`sink · ${plural(written, 'row')}`, counts],
+    tip: [name, to, counts, fault].filter(Boolean).join('\n'),
+    isFaulty: Boolean(fault),
+  };
 }
 
-function catalogNodes({ streams, queries, tables, models }, chosen, rate) {
+function fitsOf({ source, fits, failures }) {
+  if (!source) return 'from a file';
+  return `${fits === 0 ? 'no fit' : plural(fits, 'fit')}${failures > 0 ? ` · ${formatCount(failures)} failed` : ''}`;
+}
+
+function catalogNodes({ streams, queries, tables, models, sinks }, chosen, rate) {
   const node = (kind, { name }, inputs, lines) =>
     ({ id: idOf(name), inputs: inputs.map(idOf), kind, title: name, lines, figure: '' });
   const flowing = (kind, item, inputs, count) => ({
@@ -35,20 +48,24 @@ function catalogNodes({ streams, queries, tables, models }, chosen, rate) {
   const declared = [
     ...streams.map((stream) => flowing('stream', stream, [], `stream · ${plural(stream.sensors, 'sensor')}`)),
     ...tables.map((table) => node('table', table, [], [`table · ${plural(table.rows, 'row')}`])),
-    ...models.map((model) => node('model', model, model.source ? [model.source] : [],
-      [`model of ${model.target}`, plural(model.fits, 'fit')])),
+    ...models.map((model) => ({
+      ...node('model', model, model.source ? [model.source] : [], [`model of ${model.target}`, fitsOf(model)]),
+      tip: [model.name, fitsOf(model), model.failure].filter(Boolean).join('\n'),
+      isFaulty: Boolean(model.failure),
+    })),
     ...queries.map((query) => ({
       ...flowing('query', query, query.reads, `query · ${plural(query.emitted, 'row')}`),
       link: linkTo('flow', query.name),
       chosen: query.name === chosen,
+      isFaulty: query.suspended,
     })),
   ];
+  // Built-in streams are known only from the queries that name them.
   const builtIn = queries.flatMap((query) => query.reads).filter((name) => idOf(name).startsWith('sys.'));
-  const writers = (sink) => queries.filter((query) => query.sinks.includes(sink)).map((query) => idOf(query.name));
   return [
     ...declared,
-    ...implied(builtIn, 'stream', () => []),
-    ...implied(queries.flatMap((query) => query.sinks), 'sink', writers),
+    ...[...new Set(builtIn)].map((name) => node('stream', { name }, [], ['built in'])),
+    ...sinks.map((sink) => sinkNode(sink, queries)),
   ];
 }
 
@@ -96,7 +113,7 @@ export class FlowView {
     render(byId('dag'),
       nodes.length === 0
         ? empty('There is no stream yet. ', html('a', { href: '#build' }, 'Create one.'))
-        : drawGraph(nodes.slice(0, MAX_NODES), 'Streams and queries', NODE_WIDTH),
+        : drawGraph(nodes.slice(0, MAX_NODES), 'Streams and queries', NODE_WIDTH, byId('dag').clientWidth),
       nodes.length > MAX_NODES && hint(`The first ${MAX_NODES} of ${formatCount(nodes.length)}.`));
   }
 
@@ -105,10 +122,12 @@ export class FlowView {
     const rate = this.#stageRates.measure(new Map(plan.rows.map((stage) => [key(stage), stage.rows_out])));
     const nodes = stageNodes(plan.rows, (stage) => rate(key(stage)));
     const branches = plan.rows.some((stage) => stage.inputs.length > 1) ? 2 : 1;
-    const room = byId('stages').clientWidth / branches - 12;
-    const width = Math.min(STAGE_WIDTHS.most, Math.max(STAGE_WIDTHS.least, room));
+    const room = byId('stages').clientWidth;
+    const width = Math.min(STAGE_WIDTHS.most, Math.max(STAGE_WIDTHS.least, 0.9 * room / branches - 16));
     render(byId('stages'),
-      nodes.length === 0 ? empty('It passes its rows on as they are.') : drawGraph(nodes, 'Stages', width));
-    render(byId('statement'), html('pre', {}, plan.statement));
+      nodes.length === 0 ? empty('It passes its rows on as they are.') : drawGraph(nodes, 'Stages', width, room));
+    const settings = Object.entries(plan.parameters).map(([name, value]) => `${name} = ${value}`);
+    render(byId('statement'), html('pre', {}, plan.current_statement),
+      settings.length > 0 && hint(`Running with ${settings.join(', ')}.`));
   }
 }

@@ -1,14 +1,36 @@
 // Numbers, times and names as people, and the query language, read them.
 
 const NOTHING = '–';
-const figures = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
-const readings = new Intl.NumberFormat('en', { maximumSignificantDigits: 5 });
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const formats = new Map();
 
-export const formatFigure = (value) => (value == null ? NOTHING : figures.format(value));
-export const formatReading = (value) => (value == null ? NOTHING : readings.format(value));
+const magnitude = (value) => Math.floor(Math.log10(Math.abs(value)));
+
+// To so many significant digits, but never with a zero in place of a digit before the point.
+export function formatDigits(value, digits) {
+  if (value == null) return NOTHING;
+  if (value === 0) return '0';
+  const notation = magnitude(value) < -7 || magnitude(value) >= 16 ? 'scientific' : 'standard';
+  const maximumSignificantDigits = Math.min(16, Math.max(digits, notation === 'standard' ? magnitude(value) + 1 : 1));
+  const key = `${notation} ${maximumSignificantDigits}`;
+  if (!formats.has(key)) formats.set(key, new Intl.NumberFormat('en', { notation, maximumSignificantDigits }));
+  return formats.get(key).format(value);
+}
+
+export const formatFigure = (value) => formatDigits(value, 3);
+
+// Down to the second digit of its error bar.
+export const formatReading = (value, error) =>
+  formatDigits(value, error > 0 ? Math.max(3, magnitude(value) - magnitude(error) + 2) : 10);
+
+// Only the whole is 100%, and only nothing is 0%.
+export function formatShare(value) {
+  if (value == null) return NOTHING;
+  const percent = Math.round(value * 100);
+  return `${value > 0.0001 && value < 0.9999 ? Math.min(99, Math.max(1, percent)) : percent}%`;
+}
+
 export const formatCount = (value) => value.toLocaleString('en');
-export const formatShare = (value) => (value == null ? NOTHING : `${Math.round(value * 100)}%`);
 export const formatRate = (value) => `${value == null ? NOTHING : compact.format(Math.round(value * 10) / 10)}/s`;
 export const withUnit = (text, unit) => (unit && text !== NOTHING ? `${text} ${unit}` : text);
 export const formatColumn = (name, unit) => (unit ? `${name} (${unit})` : name);
@@ -32,6 +54,20 @@ export function formatTime(milliseconds) {
   return new Date().toISOString().startsWith(date) ? clock : `${date} ${clock}`;
 }
 
+export const toStamp = (milliseconds) => new Date(milliseconds).toISOString().replace('.000Z', 'Z');
+
+// With its date, as `parseTime` reads it back.
+export const formatMoment = (milliseconds, isExact) =>
+  toStamp(milliseconds).slice(0, isExact ? -1 : 19).replace('T', ' ');
+
+// A date, perhaps with a time, in UTC unless it has an offset. NaN for anything else.
+export function parseTime(text) {
+  const [, date, clock = '00:00', offset = 'Z'] =
+    text?.trim().match(/^(\d{4}-\d\d-\d\d)(?:[T ]+(\d\d:\d\d(?::\d\d(?:\.\d+)?)?))? *(Z|[+-]\d\d:\d\d)?$/i) ?? [];
+  // The browser would read 30 February as a day in March.
+  return new Date(date).toJSON()?.startsWith(date) ? Date.parse(`${date}T${clock}${offset}`) : NaN;
+}
+
 // A term is a measure, with or without its column: `confidence(temp)`, `work`.
 export function formatTerm(term, value) {
   if (value == null) return NOTHING;
@@ -44,6 +80,8 @@ export function formatTerm(term, value) {
 
 // No word is reserved, but an expression would read these as something other than a column.
 const AMBIGUOUS = /^(true|false|null|not|case|none|all|using|by|over|from)$/i;
+
+export const quoteText = (text) => `'${text.replaceAll("'", "''")}'`;
 
 export const quoteName = (name) =>
   (/^[A-Za-z_]\w*$/.test(name) && !AMBIGUOUS.test(name) ? name : `"${name.replaceAll('"', '""')}"`);

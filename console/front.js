@@ -3,13 +3,14 @@
 import { run } from './api.js';
 import { byId, html, render, setOptions, svg } from './dom.js';
 import { formatTerm, quoteName } from './format.js';
-import { termsOf } from './terms.js';
+import { quoteTerm, termsOf } from './terms.js';
 import { badge, code, empty, table } from './widgets.js';
 
 const MAX_POINTS = 300;
 const CHART = { width: 460, height: 150, left: 62, right: 440, top: 24, bottom: 118 };
 
-const settingOf = (point) => Object.entries(point.parameters).map(([name, value]) => `${name} = ${value}`).join(', ');
+const settingOf = (point, write = String) =>
+  Object.entries(point.parameters).map(([name, value]) => `${write(name)} = ${value}`).join(', ');
 
 function axis(points, term, from, to) {
   const values = points.map((point) => point[term]);
@@ -58,8 +59,8 @@ export class Front {
     const points = allPoints.slice(0, MAX_POINTS);
     byId('seek-front').hidden = !tunable;
     const offers = termsOf(quality);
-    const isOffered = terms.length > 1 && terms.every((term) => offers.includes(term));
-    const [first, second] = isOffered ? terms : [offers[0], 'timeliness'];
+    const isOffered = terms.length > 1 && terms.every((term) => offers.includes(quoteTerm(term)));
+    const [first, second] = isOffered ? terms.map(quoteTerm) : [offers[0], 'timeliness'];
     setOptions(byId('front-first'), offers, first);
     setOptions(byId('front-second'), offers, second);
 
@@ -88,7 +89,7 @@ export class Front {
     this.#attempt(async (name) => {
       const [front] = await run(`SHOW FRONT ${name};`);
       const same = front.rows.find((each) => settingOf(each) === settingOf(point));
-      await run(`ALTER QUERY ${name} ${same ? `PICK ${same.point}` : `SET ${settingOf(point)}`};`);
+      await run(`ALTER QUERY ${name} ${same ? `PICK ${same.point}` : `SET ${settingOf(point, quoteName)}`};`);
     });
   }
 

@@ -25,6 +25,13 @@ function toLayers(nodes) {
   return layers.filter(Boolean);
 }
 
+// A layer that is wider than the room goes on in further ones. Some room is left for the lanes between its nodes.
+function wrap(layers, width, room) {
+  const most = Math.max(1, Math.floor(0.9 * room / (width + GAP.across)));
+  return layers.flatMap((layer) => Array.from({ length: Math.ceil(layer.length / most) },
+    (_, part) => layer.slice(part * most, (part + 1) * most)));
+}
+
 // An edge that skips layers gets a lane of no width in each, so that it does not pass behind their nodes.
 function addLanes(layers) {
   const levels = new Map(layers.flatMap((layer, level) => layer.map((node) => [node.id, level])));
@@ -42,16 +49,20 @@ function addLanes(layers) {
   return routed;
 }
 
-// Each node goes as near below its inputs as its neighbours allow, which keeps most edges from crossing.
-function place(layers, nodeWidth, height) {
+// Each node goes as near below its inputs as its neighbours and the room allow, which
+// keeps most edges from crossing.
+function place(layers, nodeWidth, height, room) {
   const places = new Map();
   layers.forEach((layer, level) => {
     const wish = (node) =>
       node.inputs.reduce((sum, id) => sum + (places.get(id)?.centre ?? 0), 0) / (node.inputs.length || 1);
+    const widthOf = (node) => (node.isLane ? 0 : nodeWidth);
     let free = MARGIN;
+    let needed = layer.reduce((sum, node) => sum + widthOf(node) + GAP.across, 0);
     for (const node of [...layer].sort((a, b) => wish(a) - wish(b))) {
-      const width = node.isLane ? 0 : nodeWidth;
-      const x = Math.max(free, wish(node) - width / 2);
+      const width = widthOf(node);
+      const x = Math.max(free, Math.min(wish(node) - width / 2, room - needed));
+      needed -= width + GAP.across;
       places.set(node.id, { node, x, y: MARGIN + level * (height + GAP.down), centre: x + width / 2, end: x + width });
       free = x + width + GAP.across;
     }
@@ -66,11 +77,12 @@ function edge(from, to, height) {
   return svg('path', { class: 'edge', d: curve + ending });
 }
 
-function box({ kind, title, figure = '', lines, tip, link, chosen }, { x, y }, width, height) {
+function box({ kind, isFaulty, title, figure = '', lines, tip, link, chosen }, { x, y }, width, height) {
   const room = Math.floor((width - 2 * PADDING) / CHARACTER_WIDTH);
   const baseline = (line) => y + PADDING + 11 + line * LINE_HEIGHT;
-  return svg(link ? 'a' : 'g', { class: `node ${kind}`, href: link, 'aria-current': chosen && 'true' },
-    svg('title', {}, tip ?? title),
+  return svg(link ? 'a' : 'g', { class: `node ${kind}${isFaulty ? ' faulty' : ''}`, href: link,
+    'aria-current': chosen && 'true' },
+    svg('title', {}, tip ?? [title, ...lines].join('\n')),
     svg('rect', { x, y, width, height, rx: 8 }),
     svg('text', { class: 'name', x: x + PADDING, y: baseline(0) }, shorten(title, room - figure.length - 2)),
     svg('text', { class: 'figure', x: x + width - PADDING, y: baseline(0), 'text-anchor': 'end' }, figure),
@@ -78,12 +90,13 @@ function box({ kind, title, figure = '', lines, tip, link, chosen }, { x, y }, w
 }
 
 // A node has an `id`, the ids of its `inputs`, a `kind`, a `title` and `lines` of text;
-// and perhaps a `figure`, a `tip`, a `link` and `chosen`.
-export function drawGraph(nodes, label, width) {
+// and perhaps a `figure`, a `tip`, a `link`, `chosen` and `isFaulty`. What is still wider than `room` is scaled down.
+export function drawGraph(nodes, label, width, room) {
   const height = 2 * PADDING - 3 + LINE_HEIGHT * (1 + Math.max(...nodes.map((node) => node.lines.length)));
-  const places = place(addLanes(toLayers(nodes)), width, height);
+  const places = place(addLanes(wrap(toLayers(nodes), width, room)), width, height, room);
   const extent = (side) => Math.max(...[...places.values()].map((each) => each[side])) + MARGIN;
   const edges = [...places.values()].map((to) => to.node.inputs.map((id) => edge(places.get(id), to, height)));
-  return svg('svg', { width: extent('end'), height: extent('y') + height, role: 'group', 'aria-label': label },
+  const size = { width: extent('end'), height: extent('y') + height };
+  return svg('svg', { ...size, viewBox: `0 0 ${size.width} ${size.height}`, role: 'group', 'aria-label': label },
     edges, nodes.map((node) => box(node, places.get(node.id), width, height)));
 }

@@ -21,7 +21,7 @@ export class TuningHistory {
     if (this.#tail && query === this.#query) return;
     this.close();
     this.#query = query;
-    this.#tail = new Tail('sys.tuning',
+    this.#tail = new Tail('tuning', 'sys.tuning',
       { limit: MAX_SWAPS, keep: (swap) => sameName(swap.query, query), onChange: throttle(() => this.#draw()) });
     this.#draw();
   }

@@ -9,7 +9,7 @@ import { quoteName } from './format.js';
 import { Front } from './front.js';
 import { TuningHistory } from './history.js';
 import { Requirements } from './requirements.js';
-import { linkTo } from './route.js';
+import { changeRoute, currentRoute } from './route.js';
 
 export class LiveView {
   #comparison = new Comparison();
@@ -20,27 +20,38 @@ export class LiveView {
   constructor(refreshNow) {
     this.#requirements = new Requirements(refreshNow);
     this.#front = new Front(refreshNow);
-    byId('live-query').onchange = (event) => location.assign(linkTo('live', event.target.value));
+    byId('live-query').onchange = ({ target }) => changeRoute({ query: target.value, column: null, raw: null });
   }
 
-  async refresh(catalog, query) {
-    byId('live-empty').hidden = Boolean(query);
-    byId('live-content').hidden = !query;
-    if (!query) return this.leave();
+  // The address may name a stream, which is then plotted alone.
+  async refresh(catalog, chosenQuery) {
+    const named = currentRoute().query;
+    const ownStream = findNamed(catalog.streams, named);
+    const name = ownStream?.name ?? chosenQuery;
+    byId('live-empty').hidden = Boolean(name);
+    byId('live-content').hidden = !name;
+    if (!name) return this.leave();
 
-    const stream = rootStream(catalog, query);
-    const name = quoteName(query);
-    const [plan, streamPlan, quality, front, calibration] = await run(
-      `EXPLAIN ${name}; EXPLAIN ${quoteName(stream)};
-       SHOW QUALITY ${name}; SHOW FRONT ${name}; SHOW CALIBRATION ${name};`);
-    setOptions(byId('live-query'), catalog.queries.map((each) => each.name));
-    if (byId('live-query').value !== query) byId('live-query').value = query;
-    this.#comparison.show({ ...plan, name: query, shown: findNamed(catalog.queries, query) },
+    const stream = rootStream(catalog, name);
+    const asks = ['EXPLAIN', ...(ownStream ? [] : ['SHOW QUALITY', 'SHOW FRONT', 'SHOW CALIBRATION'])];
+    const [streamPlan, plan, quality, front, calibration] =
+      await run(`EXPLAIN ${quoteName(stream)}; ${asks.map((ask) => `${ask} ${quoteName(name)};`).join(' ')}`);
+    if (named !== currentRoute().query) return;
+    setOptions(byId('live-query'), [...catalog.queries.map((query) => query.name),
+      ...catalog.streams.map((each) => [each.name, `${each.name} (stream)`])]);
+    if (byId('live-query').value !== name) byId('live-query').value = name;
+    for (const card of document.querySelectorAll('.of-query')) card.hidden = Boolean(ownStream);
+    if (ownStream) {
+      this.#history.close();
+    } else {
+      this.#requirements.show(name, quality);
+      this.#front.show(name, quality, front.rows);
+      this.#history.show(name);
+      showCalibration(calibration);
+    }
+    const granularityMs = 1000 * (quality?.measures.find(({ measure }) => measure === 'granularity')?.value ?? 0);
+    await this.#comparison.show({ ...plan, name, granularityMs, shown: ownStream ?? findNamed(catalog.queries, name) },
       { ...streamPlan, name: stream, shown: findNamed(catalog.streams, stream) });
-    this.#requirements.show(query, quality);
-    this.#front.show(query, quality, front.rows);
-    this.#history.show(query);
-    showCalibration(calibration);
   }
 
   leave() {

@@ -1,8 +1,8 @@
 // Shows one view at a time, and refreshes it every second.
 //
-// A view has `refresh(catalog, query)`, and `leave()` if it holds tails. A browser allows six connections to a host
-// for all its tabs together, so only the view in sight may hold any.
+// A view has `refresh(catalog, query)`, and `leave()` if it holds tails. Only the view in sight may hold any.
 
+import { Alerts } from './alerts.js';
 import { Refusal, Unreachable, hasToken } from './api.js';
 import { BuildView } from './build-view.js';
 import { fetchCatalog, findNamed } from './catalog.js';
@@ -14,7 +14,9 @@ import { SensorsView } from './sensors-view.js';
 import { askForToken, isSigningIn, setUpSignIn } from './sign-in.js';
 
 const REFRESH_MS = 1000;
+const SLOWEST_REFRESH_MS = 5000;
 
+const alerts = new Alerts();
 let shown = null;
 let stale = false;
 let wake = () => {};
@@ -27,13 +29,13 @@ function refreshNow() {
 const views = new Map([
   ['live', new LiveView(refreshNow)],
   ['flow', new FlowView()],
-  ['sensors', new SensorsView()],
+  ['sensors', new SensorsView(refreshNow)],
   ['build', new BuildView(refreshNow)],
 ]);
 
 function showRoute() {
   const { view, query } = currentRoute();
-  const name = views.has(view) ? view : 'live';
+  const name = views.has(view) ? view : 'sensors';
   shown = views.get(name);
   for (const link of document.querySelectorAll('nav a')) {
     link.href = linkTo(link.dataset.view, query);
@@ -69,6 +71,7 @@ async function refresh() {
   for (const view of views.values()) if (view !== active) view.leave?.();
   if (!active) return;
   const catalog = await fetchCatalog();
+  alerts.show(catalog);
   const query = findNamed(catalog.queries, currentRoute().query) ?? catalog.queries[0];
   await active.refresh(catalog, query?.name);
   showConnection('connected', catalog.faults.length > 0 ? 'warn' : 'good', catalog.faults.join('. '));
@@ -79,13 +82,14 @@ document.addEventListener('visibilitychange', refreshNow);
 setUpSignIn(refreshNow);
 showRoute();
 
-// One refresh at a time, so that a slow daemon is never sent a pile of them.
+// One refresh at a time, so that a slow daemon is never sent a pile of them, and is mostly left alone.
 for (;;) {
   stale = false;
+  const start = performance.now();
   await refresh().catch(showFailure);
   if (stale) continue;
   await new Promise((resolve) => {
     wake = resolve;
-    setTimeout(resolve, REFRESH_MS);
+    setTimeout(resolve, Math.min(SLOWEST_REFRESH_MS, Math.max(REFRESH_MS, 4 * (performance.now() - start))));
   });
 }

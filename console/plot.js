@@ -1,7 +1,12 @@
 // Draws raw readings as dots, cleaned values as a line in its error band, and repairs and doubts as rings.
 
 import { byId, html, render } from './dom.js';
-import { formatCount, formatFigure, formatReading, formatShare, formatTime, withUnit } from './format.js';
+import { formatCount, formatDigits, formatFigure, formatReading, formatShare, formatTime, withUnit } from './format.js';
+import { onDrag } from './plot-drag.js';
+import { silences } from './silences.js';
+
+const CHARACTER_WIDTH = 7.7;
+const SHADES = { bad: 'bad', good: 'good', selected: 'accent' };
 
 // Its legend writes markup and inline styles, which the page's policy forbids.
 Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.Legend);
@@ -12,16 +17,8 @@ const bar = (value, error = 0) => [value - error, value, value + error];
 // A value that has a cause, and was left as it came.
 const isDoubted = ({ value, repaired, cause }) => value != null && cause != null && !repaired;
 
-// The moments just after which the points stop for far longer than is usual.
-function silences(points) {
-  const steps = points.slice(1).map((point, index) => point.time - points[index].time);
-  const sorted = steps.filter((step) => step > 0).sort((a, b) => a - b);
-  const usual = sorted[Math.floor(sorted.length / 2)];
-  return points.filter((point, index) => steps[index] > 10 * usual).map((point) => point.time + 1);
-}
-
 // In dygraphs a null is passed over, and a NaN breaks the line.
-function toTable({ cleaned, raw }) {
+function toTable({ cleaned, raw, stretches }) {
   const rows = [
     ...raw.map(({ time, value }) => [time, bar(value), null, null, null]),
     ...cleaned.map((point) => {
@@ -29,8 +26,8 @@ function toTable({ cleaned, raw }) {
       const ring = (isMeant) => (isMeant && value != null ? bar(value) : null);
       return [time, null, bar(value ?? NaN, error ?? 0), ring(repaired), ring(isDoubted(point))];
     }),
-    ...silences(raw).map((time) => [time, bar(NaN), null, null, null]),
-    ...silences(cleaned).map((time) => [time, null, bar(NaN), null, null]),
+    ...silences(raw, stretches.raw).map((time) => [time, bar(NaN), null, null, null]),
+    ...silences(cleaned, stretches.cleaned).map((time) => [time, null, bar(NaN), null, null]),
   ];
   return rows.sort((a, b) => a[0] - b[0]).map(([time, ...series]) => [new Date(time), ...series]);
 }
@@ -44,8 +41,32 @@ function valueRange({ cleaned, raw }, fitCleaned) {
   if (!fitCleaned || known.length === 0) values.push(...raw.map((point) => point.value));
   if (values.length === 0) return [0, 1];
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  const margin = (high - low) * 0.06 || 1;
+  const margin = high - low > Math.abs(high) * 1e-12 ? (high - low) * 0.06 : Math.abs(high) * 0.01 || 1;
   return [low - margin, high + margin];
+}
+
+// Round values with all their digits, and the room that the longest takes.
+function valueAxis([low, high]) {
+  const least = (high - low) / 9;
+  const step = [1, 2, 5, 10].map((each) => each * 10 ** Math.floor(Math.log10(least))).find((each) => each >= least);
+  const ticks = Array.from({ length: 10 }, (_, index) => (Math.ceil(low / step) + index) * step)
+    .filter((value) => value <= high).map((v) => ({ v, label: formatDigits(v, 14) }));
+  const longest = Math.max(3, ...ticks.map(({ label }) => label.length));
+  return { ticker: () => ticks, axisLabelWidth: Math.ceil(longest * CHARACTER_WIDTH) + 4 };
+}
+
+function drawShades(context, area, graph, shades) {
+  context.save();
+  for (const { period, kind } of shades) {
+    const [left, right] = period.map((time) => Math.min(Math.max(graph.toDomXCoord(time), area.x), area.x + area.w));
+    if (right <= area.x || left >= area.x + area.w) continue;
+    context.fillStyle = colour(SHADES[kind]);
+    context.globalAlpha = 0.14;
+    context.fillRect(left, area.y, Math.max(2, right - left), area.h);
+    context.globalAlpha = 1;
+    context.fillRect(left, area.y, Math.max(2, right - left), 4);
+  }
+  context.restore();
 }
 
 function nearest(points, time) {
@@ -84,8 +105,16 @@ export class Plot {
   #points = { cleaned: [], raw: [] };
   #pointedTime = null;
 
-  constructor() {
-    byId('live-unzoom').onclick = () => this.resetZoom();
+  // A drag zooms, or selects while the button for that is pressed or Shift is held.
+  constructor({ onZoom, onUnzoom, onSelect }) {
+    const button = byId('live-select');
+    const setSelecting = (isOn) => (button.ariaPressed = String(isOn));
+    button.onclick = () => setSelecting(button.ariaPressed !== 'true');
+    onDrag((pixels) => this.#graph.toDataXCoord(pixels), (from, to, { shiftKey }) => {
+      (shiftKey || button.ariaPressed === 'true' ? onSelect : onZoom)(from, to);
+      setSelecting(false);
+    });
+    byId('plot').ondblclick = onUnzoom;
     matchMedia('(prefers-color-scheme: dark)').onchange = () => this.#graph?.updateOptions(appearance(this.#points));
     new ResizeObserver(() => byId('plot').clientWidth > 0 && this.#graph?.resize()).observe(byId('plot'));
   }
@@ -95,16 +124,13 @@ export class Plot {
     const file = toTable(points);
     byId('plot').classList.toggle('blank', file.length === 0);
     if (file.length > 0) {
-      const options = { ...appearance(points), valueRange: valueRange(points, fitCleaned) };
+      const range = valueRange(points, fitCleaned);
+      const axes = { x: { drawGrid: false, pixelsPerLabel: 80 }, y: valueAxis(range) };
+      const options = { ...appearance(points), valueRange: range, dateWindow: points.window, axes };
       if (this.#graph) this.#graph.updateOptions({ ...options, file });
       else this.#graph = new Dygraph(byId('plot'), file, { ...this.#fixedOptions(), ...options });
     }
     this.#drawLegend();
-  }
-
-  resetZoom() {
-    this.#graph?.updateOptions({ dateWindow: null });
-    byId('live-unzoom').hidden = true;
   }
 
   #fixedOptions() {
@@ -112,8 +138,6 @@ export class Plot {
       this.#pointedTime = time;
       this.#drawLegend();
     };
-    // Without its touch handlers, a finger on the plot scrolls the page.
-    const { mousedown, willDestroyContextMyself } = Dygraph.defaultInteractionModel;
     return {
       labels: ['time', 'raw', 'cleaned', 'repaired', 'doubted'],
       labelsUTC: true,
@@ -122,28 +146,33 @@ export class Plot {
       xRangePad: 6,
       axisLabelFontSize: 12,
       gridLineWidth: 1,
-      axes: { x: { drawGrid: false, pixelsPerLabel: 80 }, y: { axisLabelWidth: 40, pixelsPerLabel: 32 } },
-      interactionModel: { mousedown, willDestroyContextMyself, dblclick: () => this.resetZoom() },
+      interactionModel: {},
+      underlayCallback: (context, area, graph) => drawShades(context, area, graph, this.#points.shades),
       highlightCallback: (event, time) => pointAt(time),
       unhighlightCallback: () => pointAt(null),
-      zoomCallback: () => (byId('live-unzoom').hidden = !this.#graph.isZoomed('x')),
     };
   }
 
   // Gives the values under the pointer, or else the newest.
   #drawLegend() {
-    const { cleaned, raw, units, marksRepairs, marksCauses } = this.#points;
-    const time = this.#pointedTime ?? (cleaned.at(-1) ?? raw.at(-1))?.time;
+    const { cleaned, raw, units, window, shades, isSameColumn, marksRepairs, marksCauses } = this.#points;
+    const isInSight = (point) => point.time <= window[1];
+    const isShaded = (kind) => shades.some(({ period: [from, to], ...shade }) =>
+      shade.kind === kind && from < window[1] && to > window[0]);
+    const time = this.#pointedTime ?? (cleaned.findLast(isInSight) ?? raw.at(-1))?.time;
     const point = nearest(cleaned, time);
     const completeness = point?.completeness != null && `${formatShare(point.completeness)} complete · `;
+    const rawError = isSameColumn ? point?.error : null;
     const entry = (kind, label, value) => html('span', { class: `entry ${kind}` }, `${label} `, html('b', {}, value));
     render(byId('legend'), time !== undefined && [
-      entry('raw', 'Raw', withUnit(formatReading(nearest(raw, time)?.value), units.raw)),
-      entry('cleaned', 'Cleaned', withUnit(formatReading(point?.value), units.cleaned)),
+      entry('raw', 'Raw', withUnit(formatReading(nearest(raw, time)?.value, rawError), units.raw)),
+      entry('cleaned', 'Cleaned', withUnit(formatReading(point?.value, point?.error), units.cleaned)),
       entry('band', 'Error band',
         point?.error == null ? 'unknown' : withUnit(`± ${formatFigure(point.error)}`, units.cleaned)),
       marksRepairs && entry('repair', 'Repairs', formatCount(cleaned.filter((each) => each.repaired).length)),
       marksCauses && entry('doubt', 'Doubted', formatCount(cleaned.filter(isDoubted).length)),
+      isShaded('bad') && entry('marked-bad', 'Marked bad'),
+      isShaded('good') && entry('marked-good', 'Not to be repaired'),
       html('span', { class: 'moment' }, point?.cause && `${point.cause} · `,
         point?.repaired ? 'repaired · ' : completeness, `${formatTime(time)} UTC`),
     ]);

@@ -5,7 +5,7 @@ const WIDTHS_MS = [1, 10, 50, 250, 1000, 5000, 15_000, 30_000, 60_000];
 // The lowest, the highest, and one of each of two marks.
 const MOST_PER_STRETCH = 4;
 
-function widthOver(least) {
+export function widthOver(least) {
   let width = WIDTHS_MS.find((each) => each >= least) ?? WIDTHS_MS.at(-1);
   while (width < least) width *= 2;
   return width;

@@ -3,30 +3,34 @@
 import { run } from './api.js';
 import { byId, html, render, setOptions } from './dom.js';
 import { formatTerm, quoteName } from './format.js';
-import { describeTerm, termsOf } from './terms.js';
+import { describeTerm, quoteTerm, termsOf } from './terms.js';
 import { badge, code, hint } from './widgets.js';
 
 const SIGNS = { '<=': '≤', '>=': '≥' };
 
-// The daemon's own wording is kept, since it reads back exactly, units and all.
+// The daemon's own wording of the limit is kept, since it reads back exactly, units and all.
 function split(requirement) {
-  const [, term, comparison, limit] = requirement.match(/^(.*) ([<>]=?) (.*)$/s);
-  return { term, comparison, limit };
+  const [, label, comparison, limit] = requirement.match(/^(.*) ([<>]=?) (.*)$/s);
+  return { label, term: quoteTerm(label), comparison, limit };
 }
+
+const written = ({ term, comparison, limit }) => `${term} ${comparison} ${limit}`;
 
 export class Requirements {
   #query = null;
-  #written = [];
+  #quality = null;
+  #inForce = [];
   #refreshNow;
 
   constructor(refreshNow) {
     this.#refreshNow = refreshNow;
+    byId('requirements').oninput = () => this.show(this.#query, this.#quality);
     byId('new-measure').onchange = () => this.#suggestLimit();
     byId('add-requirement').onsubmit = async (event) => {
       event.preventDefault();
       const term = byId('new-measure').value;
-      const added = `${term} ${describeTerm(term).comparison} ${byId('new-limit').value}`;
-      const others = this.#written.filter((requirement) => split(requirement).term !== term);
+      const added = { term, comparison: describeTerm(term).comparison, limit: byId('new-limit').value };
+      const others = this.#inForce.filter((requirement) => requirement.term !== term);
       if (await this.#require([...others, added])) byId('new-limit').value = '';
     };
   }
@@ -34,10 +38,11 @@ export class Requirements {
   show(query, quality) {
     if (query !== this.#query) byId('alter-error').textContent = '';
     this.#query = query;
-    this.#written = quality.rows.map((row) => row.requirement);
+    this.#quality = quality;
+    this.#inForce = quality.rows.map((row) => split(row.requirement));
     render(byId('quality-status'), quality.rows.length > 0 && badge(quality.status));
     render(byId('requirements'),
-      quality.rows.map((row) => this.#form(row)),
+      quality.rows.map((row, place) => this.#form(row, this.#inForce[place])),
       quality.rows.length === 0 && hint('None yet. Add one to say what quality you need.'),
       quality.reason && hint(quality.reason));
     const label = (term) => `${term} ${SIGNS[describeTerm(term).comparison]}`;
@@ -50,22 +55,26 @@ export class Requirements {
     byId('new-limit').placeholder = describeTerm(byId('new-measure').value)?.example ?? '';
   }
 
-  #form({ requirement, value, status }) {
-    const { term, comparison, limit } = split(requirement);
+  #form({ value, status }, requirement) {
+    const { label, term, comparison, limit } = requirement;
     const onsubmit = (event) => {
       event.preventDefault();
-      const changed = `${term} ${comparison} ${event.target.elements.limit.value}`;
-      this.#require(this.#written.map((each) => (each === requirement ? changed : each)));
+      const changed = { ...requirement, limit: event.target.elements.limit.value };
+      this.#require(this.#inForce.map((each) => (each === requirement ? changed : each)));
     };
-    const remove = () => this.#require(this.#written.filter((each) => each !== requirement));
-    return html('form', { class: 'requirement', 'data-key': `${this.#query} ${term}`, onsubmit },
-      html('span', { class: 'term' }, code(`${term} ${SIGNS[comparison] ?? comparison}`)),
+    const remove = () => this.#require(this.#inForce.filter((each) => each !== requirement));
+    const key = `${this.#query} ${term}`;
+    const field = [...byId('requirements').children].find(({ dataset }) => dataset.key === key)?.elements.limit;
+    // The status is that of the limit in force, and says nothing of one that has only been typed.
+    const isTyped = field && field.value !== field.defaultValue && field.value !== limit;
+    return html('form', { class: 'requirement', 'data-key': key, onsubmit },
+      html('span', { class: 'term' }, code(`${label} ${SIGNS[comparison] ?? comparison}`)),
       html('input', {
-        name: 'limit', value: limit, required: true, autocomplete: 'off', 'aria-label': `Limit of ${term}`,
+        name: 'limit', value: limit, required: true, autocomplete: 'off', 'aria-label': `Limit of ${label}`,
       }),
-      html('button', { 'aria-label': `Apply ${term}` }, 'Apply'),
-      html('button', { type: 'button', class: 'quiet', 'aria-label': `Remove ${term}`, onclick: remove }, 'Remove'),
-      html('span', { class: 'standing' }, `now ${formatTerm(term, value)} `, badge(status)));
+      html('button', { 'aria-label': `Apply ${label}` }, 'Apply'),
+      html('button', { type: 'button', class: 'quiet', 'aria-label': `Remove ${label}`, onclick: remove }, 'Remove'),
+      html('span', { class: 'standing' }, `now ${formatTerm(term, value)} `, badge(isTyped ? 'not applied' : status)));
   }
 
   #parameters({ parameters, tuning }) {
@@ -81,9 +90,10 @@ export class Requirements {
   }
 
   async #require(requirements) {
-    const done = await this.#alter(`REQUIRE ${requirements.join(', ') || 'NONE'}`);
-    // A field that was typed in follows the daemon's limit again only after a reset.
-    if (done) for (const form of byId('requirements').querySelectorAll('form')) form.reset();
+    const done = await this.#alter(`REQUIRE ${requirements.map(written).join(', ') || 'NONE'}`);
+    // The fields show the limits in force again, also after a refusal.
+    for (const form of byId('requirements').querySelectorAll('form')) form.reset();
+    this.show(this.#query, this.#quality);
     return done;
   }
 
@@ -97,7 +107,7 @@ export class Requirements {
       this.#refreshNow();
       return true;
     } catch (error) {
-      byId('alter-error').textContent = error.message;
+      byId('alter-error').textContent = `${clause} was not applied: ${error.message}`;
       return false;
     }
   }

@@ -1,42 +1,14 @@
 // The health of the sensors, and the readings that were not used.
 
-import { run } from './api.js';
-import { findNamed, unitOf } from './catalog.js';
-import { byId, html, render } from './dom.js';
-import { formatCount, formatReading, formatShare, plural, withUnit } from './format.js';
+import { byId, render } from './dom.js';
+import { Fleet } from './fleet.js';
+import { formatCount } from './format.js';
 import { Tail } from './tail.js';
 import { throttle } from './throttle.js';
-import { badge, code, empty, hint, table, time } from './widgets.js';
+import { badge, code, empty, table, time } from './widgets.js';
 
-const MAX_SENSORS = 200;
 const MAX_EVENTS = 100;
-
-const latestValues = (sensor) => Object.entries(sensor.columns).map(([name, { value, state }]) =>
-  html('span', { class: 'reading' }, `${name} `, html('b', {}, withUnit(formatReading(value), unitOf(sensor, name))),
-    state !== 'ok' && badge(state)));
-
-// The most common first. The count of each query and column is in the tooltip.
-function causesOf(sensor) {
-  const listed = (counts) => Object.entries(counts).sort((a, b) => b[1] - a[1])
-    .map(([cause, count]) => `${formatCount(count)} ${cause}`).join(', ');
-  const title = Object.entries(sensor.causes_by_query).flatMap(([query, columns]) =>
-    Object.entries(columns).map(([column, counts]) => `${query} · ${column}: ${listed(counts)}`)).join('\n');
-  return html('span', { class: 'causes', title }, listed(sensor.causes));
-}
-
-const CONDITIONS = ['faulty', 'doubted', 'ok'];
-
-const SENSOR_COLUMNS = [
-  ['Sensor', (sensor) => html('b', {}, sensor.sensor || '(no keys)')],
-  ['State', (sensor) => [badge(sensor.condition), sensor.state !== 'ok' && [' ', badge(sensor.state)]]],
-  ['Stream', (sensor) => sensor.stream],
-  ['Latest', latestValues],
-  ['Causes', causesOf],
-  ['Lately', (sensor) => formatShare(sensor.recent_causes), 'number'],
-  ['Complete', (sensor) => formatShare(sensor.completeness), 'number'],
-  ['Readings', (sensor) => formatCount(sensor.readings), 'number'],
-  ['Last heard', (sensor) => time(sensor.last), 'number'],
-];
+const NO_STREAM = '(no stream)';
 
 const HEALTH_COLUMNS = [
   ['Sensor', (row) => [row.stream, row.sensor, row.column].filter(Boolean).join(' · ')],
@@ -53,7 +25,7 @@ const REASON_COLUMNS = [
 ];
 
 const REJECT_COLUMNS = [
-  ['At', (row) => row.query ?? row.stream],
+  ['At', (row) => row.query ?? (row.stream || NO_STREAM)],
   ['Reason', (row) => badge(row.reason)],
   ['Time', (row) => time(row.seen ?? row.ts)],
   ['Detail', (row) => row.detail, 'prose'],
@@ -62,8 +34,8 @@ const REJECT_COLUMNS = [
 
 const tableOr = (whyEmpty, label, columns, rows) => (rows.length > 0 ? table(label, columns, rows) : empty(whyEmpty));
 
-function reasonRows({ streams, queries }) {
-  return [...streams, ...queries]
+function reasonRows({ streams, queries, unclaimed }) {
+  return [...streams, ...queries, { ...unclaimed, name: NO_STREAM }]
     .flatMap(({ name, reasons, examples }) =>
       Object.entries(reasons).map(([reason, count]) => ({ name, reason, count, example: examples[reason] })))
     .sort((a, b) => b.count - a.count)
@@ -71,47 +43,24 @@ function reasonRows({ streams, queries }) {
 }
 
 export class SensorsView {
-  #sensors = { rows: [], sensors: 0 };
+  #fleet;
   #tails = null;
 
-  constructor() {
-    byId('sensor-filter').oninput = () => this.#drawSensors();
+  constructor(refreshNow) {
+    this.#fleet = new Fleet(refreshNow);
   }
 
   async refresh(catalog) {
-    [this.#sensors] = await run('SHOW SENSORS;');
-    for (const sensor of this.#sensors.rows) sensor.units = findNamed(catalog.streams, sensor.stream)?.units;
-    if (!this.#tails) {
-      const options = { limit: MAX_EVENTS, onChange: throttle(() => this.#drawEvents()) };
-      this.#tails = ['sys.health', 'sys.rejects'].map((name) => new Tail(name, options));
-    }
-    this.#drawSensors();
+    const options = { limit: MAX_EVENTS, onChange: throttle(() => this.#drawEvents()) };
+    this.#tails ??= ['health', 'rejects'].map((name) => new Tail(name, `sys.${name}`, options));
     this.#drawEvents();
     render(byId('reasons'), tableOr('Nothing has been rejected.', 'Reasons', REASON_COLUMNS, reasonRows(catalog)));
+    await this.#fleet.refresh(catalog);
   }
 
   leave() {
     this.#tails?.forEach((tail) => tail.close());
     this.#tails = null;
-  }
-
-  #drawSensors() {
-    const { rows, sensors: total } = this.#sensors;
-    const filter = byId('sensor-filter').value.trim().toLowerCase();
-    const rank = (sensor) => CONDITIONS.indexOf(sensor.condition);
-    const words = ({ stream, sensor, state, condition, causes }) =>
-      [stream, sensor, condition, state === 'ok' ? '' : state, ...Object.keys(causes)].join(' ').toLowerCase();
-    const shown = rows
-      .filter((sensor) => words(sensor).includes(filter))
-      .sort((a, b) => rank(a) - rank(b))
-      .slice(0, MAX_SENSORS);
-    render(byId('sensor-counts'), CONDITIONS.map((condition) => {
-      const count = rows.filter((sensor) => sensor.condition === condition).length;
-      return count > 0 && badge(condition, `${formatCount(count)} ${condition}`);
-    }));
-    const whyEmpty = total > 0 ? 'No sensor matches.' : 'No sensor has been heard. Each shows with its first reading.';
-    render(byId('sensor-list'), tableOr(whyEmpty, 'Sensors', SENSOR_COLUMNS, shown),
-      shown.length < total && hint(`${formatCount(shown.length)} of ${plural(total, 'sensor')}.`));
   }
 
   #drawEvents() {

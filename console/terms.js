@@ -20,10 +20,15 @@ const MEASURES = {
 
 export const describeTerm = (term) => MEASURES[term.split('(')[0]];
 
+export const writeTerm = (measure, column) => (column ? `${measure}(${quoteName(column)})` : measure);
+
+// The daemon's reports leave a column's name unquoted.
+export const quoteTerm = (term) => writeTerm(...term.match(/^(\w+)(?:\((.*)\))?$/s).slice(1));
+
 // From a reply to SHOW QUALITY, as they are written in a statement: `confidence(temp)`, `work`.
 export function termsOf(quality) {
   const terms = Object.keys(MEASURES).flatMap((name) => quality.measures
     .filter(({ measure }) => measure === (MEASURES[name].like ?? name))
-    .map(({ column }) => (column && name !== 'quality_window' ? `${name}(${quoteName(column)})` : name)));
+    .map(({ column }) => writeTerm(name, name !== 'quality_window' && column)));
   return [...new Set(terms)];
 }

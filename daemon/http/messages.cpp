@@ -5,6 +5,7 @@
 #include <boost/url/grammar/hexdig_chars.hpp>
 #include <boost/url/parse_query.hpp>
 #include <boost/url/rfc/pchars.hpp>
+#include <charconv>
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
@@ -27,16 +28,6 @@ std::string with_strays_escaped(std::string_view text) {
                                                  : fmt::format("%{:02X}", static_cast<uint8_t>(text[0]));
     }
     return escaped;
-}
-
-void read_target(std::string_view target, HttpMessage& message) {
-    const std::string escaped = with_strays_escaped(target);
-    const size_t mark = std::min(escaped.find('?'), escaped.size());
-    message.path = urls::pct_string_view(escaped.data(), mark).decode();
-    const urls::encoding_opts plus_is_space(true);
-    const auto query = urls::parse_query(std::string_view(escaped).substr(std::min(mark + 1, escaped.size())));
-    for (const urls::param_pct_view parameter : query.value())
-        message.query[parameter.key.decode(plus_is_space)] = parameter.value.decode(plus_is_space);
 }
 
 class BeastReader final : public HttpReader {
@@ -86,6 +77,25 @@ private:
 };
 
 }  // namespace
+
+Result<size_t> HttpFields::count_or(const std::string& name, size_t usual, size_t most) const {
+    const std::string text = get(name);
+    if (text.empty()) return usual;
+    size_t number = 0;
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error == std::errc() && stop == text.data() + text.size() && number <= most) return number;
+    return Error{"bad_option", fmt::format("{} is a whole number from 0 to {}", name, most)};
+}
+
+void read_target(std::string_view target, HttpMessage& message) {
+    const std::string escaped = with_strays_escaped(target);
+    const size_t mark = std::min(escaped.find('?'), escaped.size());
+    message.path = urls::pct_string_view(escaped.data(), mark).decode();
+    const urls::encoding_opts plus_is_space(true);
+    const auto query = urls::parse_query(std::string_view(escaped).substr(std::min(mark + 1, escaped.size())));
+    for (const urls::param_pct_view parameter : query.value())
+        message.query[parameter.key.decode(plus_is_space)] = parameter.value.decode(plus_is_space);
+}
 
 std::unique_ptr<HttpReader> HttpReader::of_request() {
     return std::make_unique<BeastReader>();

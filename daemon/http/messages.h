@@ -13,6 +13,8 @@ struct HttpFields : std::map<std::string, std::string, NameOrder> {
     using map::map;
     // Empty if there is none.
     [[nodiscard]] std::string get(const std::string& name) const { return contains(name) ? at(name) : ""; }
+    // A whole number up to `most`.
+    [[nodiscard]] Result<size_t> count_or(const std::string& name, size_t usual, size_t most) const;
 };
 
 struct HttpMessage {
@@ -40,6 +42,9 @@ public:
     // The request so far. It has its body once `is_done`.
     virtual HttpMessage take() = 0;
 };
+
+// Sets the path and the query.
+void read_target(std::string_view target, HttpMessage& message);
 
 // Without a length, the body goes on until the connection closes.
 std::string head_of_response(const HttpMessage& response, bool has_length);

@@ -1,18 +1,12 @@
 #include "daemon/http/routes.h"
 
 #include "daemon/http/console_files.h"
+#include "daemon/http/event_stream.h"
 #include "daemon/http/influx.h"
 #include "daemon/http/metrics.h"
-#include "lang/lexis.h"
 
 namespace decant {
 namespace {
-
-constexpr std::string_view tail_path = "/tail/";
-
-HttpMessage json_reply(int status, const Json& body) {
-    return {status, {{"Content-Type", "application/json"}}, line_of(body)};
-}
 
 HttpMessage reply_to_statements(const Json& outcome) {
     if (outcome["ok"] == true) return json_reply(200, outcome);
@@ -37,10 +31,15 @@ Route route_of(const HttpMessage& request) {
         {"/metrics", Route::metrics},    {"/statements", Route::statements},
         {"/check", Route::check},        {"/write", Route::write},
         {"/api/v2/write", Route::write}, {"/api/v3/write_lp", Route::write},
-        {"/query", Route::query}};
+        {"/query", Route::query},        {"/sensors", Route::sensors},
+        {"/tails", Route::tail}};
     if (request.path.starts_with("/console/")) return Route::console;
     if (request.path.starts_with(tail_path)) return Route::tail;
     return routes.contains(request.path) ? routes.at(request.path) : Route::unknown;
+}
+
+HttpMessage json_reply(int status, const Json& body) {
+    return {status, {{"Content-Type", "application/json"}}, line_of(body)};
 }
 
 HttpMessage http_error(const HttpMessage& request, int status, const Error& error) {
@@ -86,18 +85,6 @@ HttpMessage respond(const ControlContext& context, const HttpMessage& request, R
             return console_file(request.path)
                 .value_or(http_error(request, 404, {"not_found", "there is no such file"}));
     }
-}
-
-Result<command::Tail> tail_of(const HttpMessage& request, const Executor& executor) {
-    std::string statement = "TAIL " + quoted_name(request.path.substr(tail_path.size()));
-    if (const std::string quality = request.query.get("quality"); !quality.empty())
-        statement += " QUALITY " + quoted_name(quality);
-    const std::string revisions = request.query.get("revisions");
-    if (!revisions.empty() && revisions != "true" && revisions != "false")
-        return Error{"bad_option", "revisions is true or false"};
-    if (revisions == "true") statement += " WITH REVISIONS";
-    DECANT_LET(commands, executor.bind(statement + since_clause(request.query.get("since")), Sender::connection));
-    return std::get<command::Tail>(commands.front());
 }
 
 }  // namespace decant

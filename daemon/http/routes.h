@@ -6,16 +6,16 @@
 
 namespace decant {
 
-enum class Route : uint8_t { unknown, console, health, ping, metrics, tail, statements, check, write, query };
+enum class Route : uint8_t { unknown, console, health, ping, metrics, sensors, tail, statements, check, write, query };
 
 Route route_of(const HttpMessage& request);
 // Why a request with this header may not go on, if so. `role` is that of its token.
 std::optional<HttpMessage> refusal_of(const HttpMessage& request, std::optional<Role> role);
+HttpMessage json_reply(int status, const Json& body);
 // An error in the form that the route's clients read.
 HttpMessage http_error(const HttpMessage& request, int status, const Error& error);
 
-// Answers any route but a tail and a write.
+// Answers any route but a tail, a search of the sensors and a write.
 HttpMessage respond(const ControlContext& context, const HttpMessage& request, Role role);
-Result<command::Tail> tail_of(const HttpMessage& request, const Executor& executor);
 
 }  // namespace decant

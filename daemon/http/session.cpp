@@ -2,28 +2,15 @@
 
 #include <chrono>
 
-#include "daemon/control/tail.h"
+#include "daemon/http/event_stream.h"
 #include "daemon/http/guard.h"
 #include "daemon/http/influx_write.h"
 #include "daemon/http/routes.h"
+#include "daemon/http/sensors_route.h"
 #include "engine/base/buffers.h"
 
 namespace decant {
 namespace {
-
-// A tail as server-sent events. Its rows are JSON, so each is one line.
-class EventTail final : public Tail {
-public:
-    using Tail::Tail;
-
-private:
-    void send(std::string_view lines) override {
-        std::string events;
-        for (const std::string_view line : split(trim(lines), '\n'))
-            events.append(line.starts_with(R"({"_gap":)") ? "event: gap\ndata: " : "data: ").append(line) += "\n\n";
-        Tail::send(events);
-    }
-};
 
 class HttpSession final : public Session, public std::enable_shared_from_this<HttpSession> {
 public:
@@ -47,16 +34,16 @@ public:
     }
 
     void shed(const std::string& why) override {
-        // An answer now would pass for that of the write which waits.
-        if (awaits_log_) link_.abort();
+        // An answer now would pass for that of the request which waits.
+        if (awaits_answer_) link_.abort();
         refuse(http_error(head_.value_or(HttpMessage()), 503, {"limit", why}));
     }
 
-    void caught_up() override { return tail_ ? tail_->report_gap() : read_requests(); }
+    void caught_up() override { return tail_ ? tail_->caught_up() : read_requests(); }
 
     void review() override {
         if (tail_ && context_.tokens.role_of(secret_) != role_) return link_.abort();
-        if (Clock::now() < deadline_ || awaits_log_) return;
+        if (Clock::now() < deadline_ || awaits_answer_) return;
         if (!tail_) return link_.abort();
         // Proxies close what is silent.
         if (link_.unsent() == 0) link_.send(":\n\n");
@@ -68,7 +55,7 @@ private:
 
     void wait(size_t seconds) { deadline_ = Clock::now() + std::chrono::seconds(seconds); }
     [[nodiscard]] bool is_busy() const {
-        return tail_ || is_over_ || awaits_log_ || link_.unsent() >= limits::reply_bytes;
+        return tail_ || is_over_ || awaits_answer_ || link_.unsent() >= limits::reply_bytes;
     }
 
     void read_requests() {
@@ -134,26 +121,33 @@ private:
 
     void serve(const HttpMessage& request) {
         if (route_of(request) == Route::tail) return start_tail(request);
-        if (route_of(request) == Route::write) return start_write(request);
+        if (route_of(request) == Route::write)
+            return answer_or_wait(
+                request, influx_write(context_.control, context_.backlogs, request, writes_, later_answer(request)));
+        if (route_of(request) == Route::sensors)
+            return answer_or_wait(request, search_sensors(context_.control, request, later_answer(request)));
         HttpMessage response = respond(context_.control, request, role_.value_or(Role::read));
         response.keeps_alive = request.keeps_alive;
         answer(std::move(response), request.method != "HEAD");
     }
 
-    void start_write(const HttpMessage& request) {
-        const auto reply = [alive = weak_from_this(), keeps_alive = request.keeps_alive](HttpMessage response) {
+    std::function<void(HttpMessage)> later_answer(const HttpMessage& request) {
+        return [alive = weak_from_this(), keeps_alive = request.keeps_alive,
+                with_body = request.method != "HEAD"](HttpMessage response) {
             const auto session = alive.lock();
             if (!session) return;
-            session->awaits_log_ = false;
+            session->awaits_answer_ = false;
             response.keeps_alive = keeps_alive;
-            session->answer(std::move(response), true);
+            session->answer(std::move(response), with_body);
             session->read_requests();
         };
-        std::optional<HttpMessage> at_once = influx_write(context_.control, context_.backlogs, request, writes_, reply);
-        awaits_log_ = !at_once;
+    }
+
+    void answer_or_wait(const HttpMessage& request, std::optional<HttpMessage> at_once) {
+        awaits_answer_ = !at_once;
         if (!at_once) return;
         at_once->keeps_alive = request.keeps_alive;
-        answer(std::move(*at_once), true);
+        answer(std::move(*at_once), request.method != "HEAD");
     }
 
     void answer(HttpMessage response, bool with_body) {
@@ -170,12 +164,11 @@ private:
     }
 
     void start_tail(const HttpMessage& request) {
-        const Result<command::Tail> tail = tail_of(request, context_.control.runtime.executor);
-        if (!tail)
-            return answer(http_error(request, tail.error().code == "unknown_query" ? 404 : 400, tail.error()), true);
+        const Result<std::vector<TailRequest>> tails = tails_of(request, context_.control.runtime);
+        if (!tails)
+            return answer(http_error(request, tails.error().code == "unknown_query" ? 404 : 400, tails.error()), true);
         send({200, {{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}}, ":\n\n"}, true, false);
-        tail_ = std::make_shared<EventTail>(link_);
-        context_.control.sharing.subscribe(*tail, tail_);
+        tail_ = std::make_unique<EventStream>(context_.control, link_, *tails);
         wait(limits::greeting_seconds);
     }
 
@@ -189,10 +182,10 @@ private:
     std::string secret_;
     std::optional<Role> role_;
     Clock::time_point deadline_ = Clock::now() + std::chrono::seconds(limits::greeting_seconds);
-    bool awaits_log_ = false;
+    bool awaits_answer_ = false;
     bool is_over_ = false;
     bool input_ended_ = false;
-    std::shared_ptr<Tail> tail_;
+    std::unique_ptr<EventStream> tail_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // EXPLAIN: what a query does, and what each stage adds to its error bars.
 #include <fmt/format.h>
 
+#include "daemon/reports/current_statement.h"
 #include "daemon/reports/report.h"
 
 namespace decant {
@@ -118,6 +119,7 @@ Json explain_query(const RunningQuery& query) {
     Json rows = Json::array();
     const Json last = add_stages(*query.pipeline, query.spec->source, rows);
     return {{"statement", query.spec->statement},
+            {"current_statement", current_statement(*query.spec, query.tuner.goal())},
             {"rows", rows},
             {"columns", plan.output.schema.names()},
             {"types", types_of(plan.output.schema)},

@@ -1,49 +1,11 @@
 // Drives the console in Chromium, each test against a daemon of its own.
 
 import assert from 'node:assert/strict';
-import { after, before, test } from 'node:test';
-import { Daemon } from './daemon.js';
+import { REFUSED, consoleTest, feedUntil, see } from './console-test.js';
 import { CREATE_MOTES, Motes } from './motes.js';
-import { launchBrowser, openPage, waitForInk } from './page.js';
+import { waitForInk } from './page.js';
 
 const CREATE_CLEAN = 'CREATE QUERY clean AS FROM motes POINT temp BETWEEN -10 AND 50 SMOOTH temp USING auto;';
-const REFUSED = /status of 400/;
-
-let browser;
-before(async () => (browser = await launchBrowser()));
-after(() => browser?.close());
-
-function consoleTest(name, { config, files, ...pageOptions }, body) {
-  test(name, { timeout: 120_000 }, async (context) => {
-    const daemon = new Daemon({ config, files });
-    let opened;
-    context.after(async () => {
-      await opened?.page.close();
-      await daemon.remove();
-    });
-    await daemon.start();
-    opened = await openPage(browser, daemon.origin, pageOptions);
-    const { page, faults } = opened;
-    try {
-      await body({ page, daemon, visit: (view) => page.goto(`${daemon.origin}/#${view}`) });
-    } finally {
-      for (const fault of faults) context.diagnostic(fault);
-    }
-    assert.deepEqual(faults, []);
-  });
-}
-
-const see = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-
-// The tuner and the rates need readings that keep coming.
-async function feedUntil(daemon, motes, awaited) {
-  let settled = false;
-  const outcome = awaited.finally(() => (settled = true));
-  while (!settled) {
-    await daemon.feed('motes', motes.next(60));
-    await Promise.race([outcome, new Promise((resolve) => setTimeout(resolve, 100))]);
-  }
-}
 
 async function runScript(page) {
   await page.getByRole('button', { name: 'Run', exact: true }).click();

@@ -20,8 +20,9 @@ function serveFromDisk(route) {
 
 // `faults` fills with all that went wrong. Chromium logs each refused request, so a test names those that it expects.
 export async function openPage(browser, origin, { expectedErrors, ...options } = {}) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
-  page.setDefaultTimeout(PATIENCE_MS);
+  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
+  context.setDefaultTimeout(PATIENCE_MS);
+  const page = await context.newPage();
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.stack));
   page.on('console', (message) => {
@@ -31,7 +32,7 @@ export async function openPage(browser, origin, { expectedErrors, ...options } =
     if (new URL(request.url()).origin !== origin) faults.push(`a request to ${request.url()}`);
   });
   if (process.env.DECANT_CONSOLE_FROM_DISK === '1') {
-    await page.route((url) => url.pathname === '/' || url.pathname.startsWith('/console/'), serveFromDisk);
+    await context.route((url) => url.pathname === '/' || url.pathname.startsWith('/console/'), serveFromDisk);
   }
   return { page, faults };
 }
@@ -61,4 +62,30 @@ export function waitForInk(page, least) {
     };
     return Object.entries(wanted).every(([kind, pixels]) => found[kind] >= pixels);
   }, least, { polling: 200 });
+}
+
+// For each pair of shares of the plot's width: the share of the pixel columns between them that have line or band.
+export function inkOfColumns(page, parts) {
+  return page.locator('#plot canvas').first().evaluate((canvas, pairs) => {
+    const colour = getComputedStyle(canvas).getPropertyValue('--cleaned').match(/\w\w/g).map((hex) => parseInt(hex, 16));
+    const hasInk = (x) => canvas.getContext('2d').getImageData(x, 0, 1, canvas.height).data.some((_, at, data) =>
+      at % 4 === 0 && data[at + 3] > 0 && colour.every((part, index) => Math.abs(data[at + index] - part) < 12));
+    return pairs.map((pair) => {
+      const [left, right] = pair.map((share) => Math.round(share * canvas.width));
+      return Array.from({ length: right - left }, (_, step) => left + step).filter(hasInk).length / (right - left);
+    });
+  }, parts);
+}
+
+// From one share of the time axis to another.
+export async function dragOverPlot(page, first, last) {
+  await page.locator('#plot').scrollIntoViewIfNeeded();
+  const plot = await page.locator('#plot').boundingBox();
+  const label = await page.locator('.dygraph-axis-label-y').first().boundingBox();
+  // dygraphs leaves so many pixels beside the labels and at the right edge.
+  const [left, right] = [label.x + label.width + 12, plot.x + plot.width - 11];
+  await page.mouse.move(left + first * (right - left), plot.y + 100);
+  await page.mouse.down();
+  await page.mouse.move(left + last * (right - left), plot.y + 110, { steps: 3 });
+  await page.mouse.up();
 }
