@@ -11,8 +11,7 @@ export async function fetchCatalog() {
   ].filter(Boolean);
   // The lines that no stream has taken.
   const unclaimed = replies[0].unclaimed ?? { rejected: 0, reasons: {}, examples: {} };
-  const declared = tables.filter(({ name }) => !name.startsWith('sys.'));
-  return { streams, queries, tables: declared, models, sinks, sources, unclaimed, faults };
+  return { streams, queries, tables, models, sinks, sources, unclaimed, faults };
 }
 
 export const sameName = (a, b) => a.toLowerCase() === b.toLowerCase();

@@ -116,7 +116,7 @@ export class Comparison {
     const rawColumn = select('live-raw', [...columnOptions(stream), ['', 'none']],
       [route.raw, column, rawColumns.length === 1 ? rawColumns[0] : '']);
     this.#choice = { column, rawColumn, sensor: this.#picker.chosen, span: spanOf(route) };
-    this.#marks.show(stream, this.#choice.sensor && this.#rawKeys, rawColumn);
+    this.#marks.show(stream, this.#choice.sensor && this.#rawKeys, rawColumn || column);
 
     const identity = JSON.stringify([query.statement, stream.statement, this.#choice]);
     if (identity !== this.#identity) {

@@ -18,6 +18,7 @@ const SLOWEST_REFRESH_MS = 5000;
 
 const alerts = new Alerts();
 let shown = null;
+let query = null;
 let stale = false;
 let wake = () => {};
 
@@ -34,11 +35,11 @@ const views = new Map([
 ]);
 
 function showRoute() {
-  const { view, query } = currentRoute();
+  const { view, query: named } = currentRoute();
   const name = views.has(view) ? view : 'sensors';
   shown = views.get(name);
   for (const link of document.querySelectorAll('nav a')) {
-    link.href = linkTo(link.dataset.view, query);
+    link.href = linkTo(link.dataset.view, named);
     link.ariaCurrent = link.dataset.view === name ? 'page' : null;
     byId(link.dataset.view).hidden = link.dataset.view !== name;
   }
@@ -72,8 +73,9 @@ async function refresh() {
   if (!active) return;
   const catalog = await fetchCatalog();
   alerts.show(catalog);
-  const query = findNamed(catalog.queries, currentRoute().query) ?? catalog.queries[0];
-  await active.refresh(catalog, query?.name);
+  // A new query does not take the place of the one in sight.
+  query = (findNamed(catalog.queries, currentRoute().query ?? query) ?? catalog.queries[0])?.name;
+  await active.refresh(catalog, query);
   showConnection('connected', catalog.faults.length > 0 ? 'warn' : 'good', catalog.faults.join('. '));
 }
 

@@ -14,8 +14,13 @@ const VERDICTS = { bad: 'bad', good: 'not to be repaired' };
 const conditionOf = (mark) => Object.entries(mark)
   .map(([name, value]) => `${quoteName(name)} ${value === null ? 'IS NULL' : `= ${quoteText(value)}`}`).join(' AND ');
 
-// A period may be open at either end.
-const periodOf = ({ since, until }) => [since ? Date.parse(since) : -Infinity, until ? Date.parse(until) : Infinity];
+// A script may have left out the offset, and so meant the stream's zone.
+function timeOf(stamp, timeZone) {
+  if (stamp.endsWith('Z')) return Date.parse(stamp);
+  const offsetAt = (time) => new Date(time).toLocaleString('en', { timeZone, timeZoneName: 'longOffset' })
+    .match(/GMT([+-]\d\d:\d\d)?/)[1] ?? 'Z';
+  return Date.parse(stamp + offsetAt(Date.parse(stamp + offsetAt(Date.parse(`${stamp}Z`)))));
+}
 
 export class Marks {
   #form = byId('mark-form');
@@ -23,6 +28,8 @@ export class Marks {
   // The stream, and the sensor unless a whole group is plotted.
   #subject = null;
   #column = '';
+  #isMeasurement = false;
+  #zone = 'UTC';
   #reply = { rows: [], total: 0 };
   #isSending = false;
   #listeners;
@@ -41,8 +48,8 @@ export class Marks {
     if (this.#subject?.sensor === undefined) return [];
     const selection = [this.#fields.since, this.#fields.until].map((field) => parseTime(field.value));
     return [
-      ...this.#reply.rows.filter(({ column }) => !column || sameName(column, this.#column))
-        .map((mark) => ({ period: periodOf(mark), kind: mark.verdict })),
+      ...this.#reply.rows.filter(({ column }) => !column || !this.#isMeasurement || sameName(column, this.#column))
+        .map((mark) => ({ period: this.#periodOf(mark), kind: mark.verdict })),
       ...(selection[0] < selection[1] ? [{ period: selection, kind: 'selected' }] : []),
     ];
   }
@@ -61,6 +68,8 @@ export class Marks {
     setOptions(this.#fields.column, [...measurements, ['', 'all']]);
     if (column !== this.#column && measurements.includes(column)) this.#fields.column.value = column;
     this.#column = column;
+    this.#isMeasurement = measurements.includes(column);
+    this.#zone = stream.statement.match(/\bZONE '([^']+)'/i)?.[1] ?? 'UTC';
     this.#form.hidden = byId('live-select').hidden = !isOneSensor || stream.name.startsWith('sys.');
     this.#draw();
   }
@@ -80,6 +89,11 @@ export class Marks {
     this.#reply = reply;
     this.#draw();
     this.#listeners.onChange();
+  }
+
+  // It may be open at either end.
+  #periodOf({ since, until }) {
+    return [since ? timeOf(since, this.#zone) : -Infinity, until ? timeOf(until, this.#zone) : Infinity];
   }
 
   #clear() {
@@ -103,9 +117,10 @@ export class Marks {
     if (this.#isSending) return;
     this.#isSending = true;
     try {
-      await run(writeStatement());
-      byId('mark-error').textContent = '';
+      const [{ not_revised: left }] = await run(writeStatement());
       if (clearsForm) this.#clear();
+      byId('mark-error').textContent =
+        left ? `The change is stored, but ${left.join(', ')} could not be revised for all of that time.` : '';
       this.#listeners.onRevising();
       await this.refresh();
     } catch (error) {
@@ -116,7 +131,7 @@ export class Marks {
   }
 
   #buttons(mark) {
-    const [from, to] = periodOf(mark);
+    const [from, to] = this.#periodOf(mark);
     const button = (label, onclick) => html('button',
       { type: 'button', class: 'quiet', 'aria-label': `${label} the mark from ${mark.since}`, onclick }, label);
     return [
@@ -129,13 +144,13 @@ export class Marks {
     const { rows, total } = this.#reply;
     const isOneSensor = this.#subject.sensor !== undefined;
     const listed = rows.slice(-MAX_LISTED).reverse();
-    const end = (stamp) => (stamp ? formatMoment(Date.parse(stamp), true) : 'open');
+    const end = (time) => (Number.isFinite(time) ? formatMoment(time, true) : 'open');
     render(byId('marks'),
       !isOneSensor && hint('A mark is on one sensor. To make one, plot a sensor of ', this.#subject.stream, '.'),
       listed.length > 0 && table('Marks', [
         ...(isOneSensor ? [] : [['Sensor', (mark) => mark.sensor]]),
-        ['From', (mark) => end(mark.since)],
-        ['Until', (mark) => end(mark.until)],
+        ['From', (mark) => end(this.#periodOf(mark)[0])],
+        ['Until', (mark) => end(this.#periodOf(mark)[1])],
         ['Column', (mark) => mark.column || 'all'],
         ['Verdict', (mark) => badge(mark.verdict, VERDICTS[mark.verdict])],
         ['Note', (mark) => mark.note, 'prose'],

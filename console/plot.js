@@ -45,6 +45,9 @@ function valueRange({ cleaned, raw }, fitCleaned) {
   return [low - margin, high + margin];
 }
 
+// A ring at either end stays whole.
+const padded = ([from, to]) => [from - (to - from) / 200, to + (to - from) / 200];
+
 // Round values with all their digits, and the room that the longest takes.
 function valueAxis([low, high]) {
   const least = (high - low) / 9;
@@ -126,7 +129,7 @@ export class Plot {
     if (file.length > 0) {
       const range = valueRange(points, fitCleaned);
       const axes = { x: { drawGrid: false, pixelsPerLabel: 80 }, y: valueAxis(range) };
-      const options = { ...appearance(points), valueRange: range, dateWindow: points.window, axes };
+      const options = { ...appearance(points), valueRange: range, dateWindow: padded(points.window), axes };
       if (this.#graph) this.#graph.updateOptions({ ...options, file });
       else this.#graph = new Dygraph(byId('plot'), file, { ...this.#fixedOptions(), ...options });
     }
@@ -143,7 +146,6 @@ export class Plot {
       labelsUTC: true,
       customBars: true,
       connectSeparatedPoints: true,
-      xRangePad: 6,
       axisLabelFontSize: 12,
       gridLineWidth: 1,
       interactionModel: {},

@@ -8,7 +8,7 @@ import { searchOf } from './route.js';
 const RETRY_MS = 1000;
 const MAX_EVENT_CHARACTERS = 1 << 23;
 // Long enough to bring all that the daemon has kept, whatever the stream's period.
-export const ALL_KEPT = '36500d';
+export const ALL_KEPT = '3660d';
 
 // By the name of their events.
 const tails = new Map();
@@ -57,10 +57,12 @@ function reconnect() {
 }
 
 // Six windows would hold all six connections, so each gives up its own while a request of its waits.
+// They come back at different times, which leaves room for a page that is loading.
 onStall((answered) => {
   if (connection.signal.aborted || ![...tails.values()].every((tail) => tail.isLive)) return;
   connection.abort();
-  answered.then(reconnect);
+  const given = connection;
+  answered.then(() => setTimeout(() => connection === given && reconnect(), 2 * RETRY_MS * Math.random()));
 });
 
 // The last rows to come.

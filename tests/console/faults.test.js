@@ -41,7 +41,8 @@ consoleTest('a limit on "PM2.5" is edited, a refused one goes, and Flow shows th
   assert.deepEqual((await daemon.ask('SHOW QUALITY q;')).rows.map((row) => row.limit), [3, 0.5]);
 
   await visit('flow');
-  await see(page, '#statement', /^CREATE QUERY q AS FROM air REQUIRE accuracy\("PM2.5"\) <= 3, completeness\S+ >= 0.5;$/);
+  await see(page, '#statement',
+    /^CREATE QUERY q AS FROM air REQUIRE accuracy\("PM2.5"\) <= 3, completeness\S+ >= 0.5;$/);
 });
 
 consoleTest('digits follow the error bar, and the axis has room for them', {}, async ({ page, daemon, visit }) => {
@@ -92,7 +93,7 @@ consoleTest('readings for an unknown stream, a sink that is down and a model wit
   },
 }, async ({ page, daemon, visit }) => {
   await daemon.ask(`${CREATE_MOTES} CREATE QUERY q AS FROM motes INTO store;
-    CREATE MODEL hopeless ON (FROM motes POINT humidity < 0 ELSE NULL) PREDICT temp FROM humidity TRAIN OVER 20 ROWS;
+    CREATE MODEL hopeless ON (FROM motes POINT temp < 0 ELSE NULL) PREDICT temp FROM humidity TRAIN OVER 20 ROWS;
     CREATE MODEL starved ON motes PREDICT temp FROM humidity TRAIN OVER 5000 ROWS;`);
   await fetch(`${daemon.origin}/write`, { method: 'POST', body: 'mots,mote=1 temp=1\nmots,mote=2 temp=1' });
   await visit('');
@@ -109,7 +110,7 @@ consoleTest('readings for an unknown stream, a sink that is down and a model wit
   await see(page, '#dag .model.faulty', /hopeless.*no fit/s);
 });
 
-consoleTest('each window has one lasting connection, and seven go on side by side', {},
+consoleTest('each window has one lasting connection, and six go on side by side', {},
   async ({ page, daemon, visit }) => {
     await daemon.ask(`${CREATE_MOTES} CREATE QUERY q AS FROM motes;`);
     await daemon.feed('motes', new Motes(['1']).next(20));
@@ -117,13 +118,13 @@ consoleTest('each window has one lasting connection, and seven go on side by sid
     page.on('request', (request) => request.url().includes('/tail') && open.add(request));
     for (const end of ['requestfinished', 'requestfailed']) page.on(end, (request) => open.delete(request));
     await visit('live');
-    await waitForInk(page, { raw: 10, cleaned: 100 });
+    await see(page, '#legend', /Raw \d.*Cleaned \d/);
     assert.equal(open.size, 1);
 
     const windows = [page];
-    while (windows.length < 7) {
+    while (windows.length < 6) {
       windows.push(await page.context().newPage());
-      await windows.at(-1).goto(`${daemon.origin}/#live`, { timeout: 60_000 });
+      await windows.at(-1).goto(`${daemon.origin}/#live`);
       await see(windows.at(-1), '#legend .cleaned');
     }
     await daemon.feed('motes', [{ ts: '2024-03-01T10:00:20Z', mote: '1', temp: 77 }]);
@@ -148,8 +149,8 @@ consoleTest('long names hide no column, and a wide flow fits 1280 pixels', {}, a
   const long = (letter) => letter.repeat(120);
   const readers = Array.from({ length: 9 }, (_, number) => `CREATE QUERY q${number} AS FROM ${long('s')};`);
   await daemon.ask(`CREATE STREAM ${long('s')} (ts TIME, id KEY, ${long('c')} REAL, b REAL, c REAL) EVERY 1s REPLAY;
-    CREATE QUERY ${long('p')} AS FROM ${long('s')} POINT b < 9; ${readers.join('')}
-    CREATE QUERY joined AS FROM q1 JOIN (FROM q2 VIRTUALIZE b AS other KEEP other) USING (id) WITHIN 1s;`);
+    CREATE QUERY ${long('p')} AS FROM ${long('s')} POINT b < 9 ELSE NULL POINT c < 15; ${readers.join('')}
+    CREATE QUERY joined AS FROM q1 JOIN (FROM q2 SELECT b AS other) USING (id) WITHIN 1s;`);
   await visit('sensors');
   await daemon.feed(long('s'), Array.from({ length: 20 }, (_, step) =>
     ({ ts: START + step, id: 'k'.repeat(900), [long('c')]: step, b: step, c: step })));

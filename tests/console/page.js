@@ -67,7 +67,8 @@ export function waitForInk(page, least) {
 // For each pair of shares of the plot's width: the share of the pixel columns between them that have line or band.
 export function inkOfColumns(page, parts) {
   return page.locator('#plot canvas').first().evaluate((canvas, pairs) => {
-    const colour = getComputedStyle(canvas).getPropertyValue('--cleaned').match(/\w\w/g).map((hex) => parseInt(hex, 16));
+    const colour = getComputedStyle(canvas).getPropertyValue('--cleaned').match(/\w\w/g)
+      .map((hex) => parseInt(hex, 16));
     const hasInk = (x) => canvas.getContext('2d').getImageData(x, 0, 1, canvas.height).data.some((_, at, data) =>
       at % 4 === 0 && data[at + 3] > 0 && colour.every((part, index) => Math.abs(data[at + index] - part) < 12));
     return pairs.map((pair) => {

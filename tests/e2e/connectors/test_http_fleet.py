@@ -51,7 +51,8 @@ class Fleet(Port):
         self.start(STREAM + "CREATE QUERY q AS FROM s POINT v < 50 ELSE NULL;", state="none")
         bad = range(7, 100_000, 50)
         self.daemon.feed(lines((0, f"m{number}", 1) for number in range(100_000))
-                         + lines((1, f"m{number}", 99) for number in bad for _ in range(9)) + lines([(2, "m0", 2)]))
+                         + lines((1, f"m{number}", 90 + extra) for number in bad for extra in range(9))
+                         + lines([(2, "m0", 2)]))
         conditions = {"faulty": len(bad), "doubted": 0, "ok": 100_000 - len(bad)}
         self.assertEqual(self.daemon.ask("SHOW SENSORS;")["conditions"], conditions)
         page = self.sensors(condition="faulty", order="name", offset=1_500, limit=3)
