@@ -1,7 +1,7 @@
 // The list of sensors. The daemon searches, counts and orders them, and sends one page.
 
 import { findSensors } from './api.js';
-import { findNamed, sameName, unitOf } from './catalog.js';
+import { findNamed, unitOf } from './catalog.js';
 import { byId, html, render, setOptions } from './dom.js';
 import { formatCount, formatReading, formatShare, plural, withUnit } from './format.js';
 import { linkTo } from './route.js';
@@ -35,18 +35,19 @@ function causesOf(sensor) {
   return html('span', { class: 'causes', title: title.join('\n') }, listed(sensor.causes));
 }
 
-// The plot in which its trouble shows best. A stream that no query reads is plotted itself.
-function plotOf(sensor, catalog) {
-  const [most] = causesByColumn(sensor).sort((a, b) => total(b.counts) - total(a.counts));
-  const reader = catalog.queries.find(({ source }) => sameName(source, sensor.stream));
+// The plot in which its trouble shows best. If no query keeps it apart from other sensors, that is its stream's.
+function plotOf(sensor, queriesByStream) {
+  const queries = Object.hasOwn(queriesByStream, sensor.stream) ? queriesByStream[sensor.stream] : [];
+  const causes = causesByColumn(sensor).sort((a, b) => total(b.counts) - total(a.counts));
+  const most = causes.find(({ query }) => queries.includes(query));
   const troubled = Object.keys(sensor.columns).find((name) => sensor.columns[name].state !== 'ok');
-  const query = most && findNamed(catalog.queries, most.query) ? most.query : reader?.name ?? sensor.stream;
-  return linkTo('live', query, { keys: sensor.keys, column: most?.column ?? troubled });
+  const query = most?.query ?? queries[0] ?? sensor.stream;
+  return linkTo('live', query, { keys: sensor.keys, column: (most ?? causes[0])?.column ?? troubled });
 }
 
-const columnsFor = (catalog) => [
+const columnsFor = (queries) => [
   ['Sensor', (sensor) =>
-    html('a', { href: plotOf(sensor, catalog) }, html('b', {}, clipped(sensor.sensor || '(no keys)')))],
+    html('a', { href: plotOf(sensor, queries) }, html('b', {}, clipped(sensor.sensor || '(no keys)')))],
   ['State', (sensor) => [badge(sensor.condition), sensor.state !== 'ok' && [' ', badge(sensor.state)]]],
   ['Stream', (sensor) => sensor.stream],
   ['Latest', latestValues, 'list'],
@@ -126,14 +127,14 @@ export class Fleet {
   }
 
   #draw() {
-    const { rows, sensors, matching } = this.#reply;
+    const { rows, sensors, matching, queries } = this.#reply;
     const { search } = this.#question();
     const { offset } = this.#answered;
     const isAnswered = search === this.#answered.search;
     const shown = isAnswered ? rows : rows.filter((sensor) => matches(sensor, search));
     render(byId('sensor-counts'), this.#counts());
     render(byId('sensor-list'),
-      shown.length > 0 ? table('Sensors', columnsFor(this.#catalog), shown) : empty(this.#whyEmpty(isAnswered)));
+      shown.length > 0 ? table('Sensors', columnsFor(queries), shown) : empty(this.#whyEmpty(isAnswered)));
     const among = matching < sensors ? `${formatCount(matching)} that match, among ` : '';
     byId('sensor-place').textContent = rows.length === 0 ? ''
       : `${formatCount(offset + 1)} to ${formatCount(offset + rows.length)} of ${among}${plural(sensors, 'sensor')}.`;

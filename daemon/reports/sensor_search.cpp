@@ -45,6 +45,16 @@ std::string searched_text(const ListedSensor& listed) {
     return lower(text);
 }
 
+// The queries whose rows are still those of single sensors, and not of groups.
+Json queries_by_stream(const Catalog& catalog) {
+    Json by_stream = Json::object();
+    for (const auto& [name, query] : catalog.queries) {
+        const StreamSpec& stream = *catalog.streams.at(catalog.stream_of(*query));
+        if (query->plan->output.schema.keys == stream.schema.keys) by_stream[stream.name].push_back(name);
+    }
+    return by_stream;
+}
+
 }  // namespace
 
 SensorSearch::SensorSearch(const Dataflow& dataflow, const HealthBoard& board, const DaemonStatus& daemon,
@@ -145,7 +155,8 @@ Json SensorSearch::reply() {
             {"rows", rows},
             {"sensors", sensors_},
             {"matching", matching_},
-            {"conditions", conditions_.json()}};
+            {"conditions", conditions_.json()},
+            {"queries", queries_by_stream(dataflow_.catalog())}};
 }
 
 }  // namespace decant

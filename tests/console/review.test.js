@@ -116,12 +116,13 @@ consoleTest('a repair is undone', {}, async ({ page, daemon, visit }) => {
 });
 
 consoleTest('a long span is thinned, and a zoom fetches its detail', {}, async ({ page, daemon, visit }) => {
-  await daemon.ask(CREATE_MOTES);
+  await daemon.ask(`${CREATE_MOTES} CREATE QUERY mean AS FROM motes MERGE avg(temp) AS temp;`);
   const rows = new Motes(['1']).next(7200);
   rows[4000].temp = 99;
   await daemon.feed('motes', rows);
   await visit('sensors');
   await page.getByRole('link', { name: '1', exact: true }).click();
+  await waitForValue(page, '#live-query', 'motes');
   await page.getByLabel('Span').selectOption({ label: 'Last day' });
   await see(page, '#plot-note', 'thinned to the lowest and the highest of each 15 s');
   await see(page, '.dygraph-axis-label-y', '100');
