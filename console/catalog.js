@@ -31,5 +31,9 @@ export const kindOf = (item, column) => (Object.hasOwn(item?.kinds ?? {}, column
 // In the order in which they name a sensor.
 export const keysOf = (plan) => plan.columns.filter((name) => plan.types[name] === 'KEY');
 
+// The form in which a query's rows are asked for. Tails of one form cost the daemon one encoding.
+export const formOf = (plan) =>
+  ({ quality: 'inline', revisions: !plan.columns.some((name) => /^(revision|withdrawn)$/i.test(name)) });
+
 // `types` is that of EXPLAIN.
 export const columnsOfType = (types, ...wanted) => Object.keys(types).filter((name) => wanted.includes(types[name]));

@@ -1,6 +1,6 @@
 // Follows a query and its stream, and gives the plot the rows of the chosen column, sensor and span.
 
-import { columnsOfType, keysOf, unitOf } from './catalog.js';
+import { columnsOfType, formOf, keysOf, unitOf } from './catalog.js';
 import { byId, setOptions } from './dom.js';
 import { formatColumn, formatDuration, plural } from './format.js';
 import { Marks } from './marks.js';
@@ -15,6 +15,7 @@ import { throttle } from './throttle.js';
 
 const MAX_CLEANED_ROWS = 5000;
 const MAX_RAW_ROWS = 10_000;
+const WIDEST_MARGIN_MS = 32 * 86_400_000;
 
 const numericColumns = (plan) => [...columnsOfType(plan.types, 'REAL'), ...columnsOfType(plan.types, 'INT')];
 const columnOptions = (plan) => numericColumns(plan).map((name) => [name, formatColumn(name, unitOf(plan, name))]);
@@ -59,6 +60,8 @@ export class Comparison {
   // How many times the usual share of the history a span of rows looks through, and whether that is all of it.
   #depth = 1;
   #hasAllKept = false;
+  // How far beyond a range the query's rows are asked for.
+  #marginMs = 0;
   #stretchMs = 0;
   #awaitsRevision = false;
 
@@ -123,6 +126,7 @@ export class Comparison {
       this.#identity = identity;
       // Each of many sensors has only a small share of the history.
       this.#depth = Math.max(1, this.#choice.span.rows * stream.shown?.sensors / 10_000) || 1;
+      this.#marginMs = query.granularityMs;
       this.#open();
     }
     this.#drawSoon();
@@ -134,7 +138,7 @@ export class Comparison {
     if (!sensor || !column) return;
     this.#stretchMs = stretchMsOf(this.#window);
     this.#hasAllKept = recentSince(this.#query.shown, this.#stream.shown?.clock, this.#depth) === ALL_KEPT;
-    const hasRevisions = !this.#query.columns.some((name) => /^(revision|withdrawn)$/i.test(name));
+    const hasRevisions = formOf(this.#query).revisions;
     this.#cleaned = this.#tail('cleaned', this.#query, sensor, { limit: MAX_CLEANED_ROWS, column, hasRevisions });
     if (!rawColumn) return;
     this.#raw = this.#tail('raw', this.#stream, this.#rawKeys, { limit: MAX_RAW_ROWS, column: rawColumn });
@@ -145,9 +149,9 @@ export class Comparison {
     const parameters = {
       ...(span.rows
         ? { since: recentSince(plan.shown, this.#stream.shown?.clock, this.#depth) }
-        : periodOf(span, plan.granularityMs ?? 0)),
+        : periodOf(span, event === 'cleaned' ? this.#marginMs : 0)),
       ...(this.#stretchMs > 0 && { thin: `${this.#stretchMs}ms`, column: storeOptions.column }),
-      ...(event === 'cleaned' && { quality: 'inline', revisions: storeOptions.hasRevisions }),
+      ...(event === 'cleaned' && formOf(plan)),
       ...keyParameters(keys),
     };
     const spanMs = span.name === 'range' ? Infinity : span.lengthMs;
@@ -215,15 +219,26 @@ export class Comparison {
       ? `The history of ${name} starts at ${shown.history_from}.` : `${name} keeps no history.`}`;
   }
 
+  #looksFurther({ cleaned, raw }) {
+    const { span } = this.#choice;
+    if (!this.#cleaned?.isLive) return false;
+    // The sensor may be a slow one, or have fallen silent.
+    if (cleaned.length < span.rows && !this.#hasAllKept) {
+      this.#depth *= 8;
+      return true;
+    }
+    // The range may lie within one window, whose length is unknown until the query has given a row since its start.
+    const isUnknown = span.name === 'range' && this.#query.granularityMs === 0 && this.#marginMs < WIDEST_MARGIN_MS;
+    if (!isUnknown || cleaned.length >= 2 || raw.length < 2) return false;
+    this.#marginMs = 8 * Math.max(this.#marginMs, span.lengthMs);
+    return true;
+  }
+
   #draw() {
     if (!this.#query) return;
     const points = this.#points();
     const { span } = this.#choice;
-    // The sensor may be a slow one, or have fallen silent.
-    if (this.#cleaned?.isLive && points.cleaned.length < span.rows && !this.#hasAllKept) {
-      this.#depth *= 8;
-      return this.#open();
-    }
+    if (this.#looksFurther(points)) return this.#open();
     this.#controls.show(span, points.window);
     byId('plot').ariaBusy = String(this.#cleaned?.isLive === false || this.#raw?.isLive === false);
     byId('plot-empty').textContent = points.cleaned.length + points.raw.length > 0 ? '' : this.#whyEmpty();

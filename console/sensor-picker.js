@@ -1,7 +1,7 @@
 // Chooses the plot's sensor, among those that the query has lately had rows for and those that a search finds.
 
 import { findSensors } from './api.js';
-import { keysOf, sameName } from './catalog.js';
+import { formOf, keysOf, sameName } from './catalog.js';
 import { byId, setOptions } from './dom.js';
 import { formatCount } from './format.js';
 import { changeRoute, currentRoute } from './route.js';
@@ -62,7 +62,7 @@ export class SensorPicker {
     this.#keys = keysOf(query);
     const since = recentSince(query.shown, stream.shown?.clock);
     this.#heard ??= new Tail('heard', query.name,
-      { limit: MAX_HEARD, parameters: { since, distinct: MAX_HEARD }, onChange: this.#onChange });
+      { limit: MAX_HEARD, parameters: { since, distinct: MAX_HEARD, ...formOf(query) }, onChange: this.#onChange });
     this.#search().then((isNews) => isNews && this.#onChange());
     this.#offer();
   }

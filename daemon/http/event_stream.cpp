@@ -53,12 +53,12 @@ Result<command::Tail> bind_tail_of(const std::string& name, const HttpFields& qu
     return std::get<command::Tail>(commands.front());
 }
 
-// Only the part of the request that names keys and the end, which EXPORT has words for.
+// TAIL has no words for keys or an end, so those are bound as an EXPORT.
 Result<command::Export> bind_export_of(const std::string& name, const HttpFields& query, const Executor& executor) {
     constexpr std::string_view prefix = "key.";
     std::string statement = "EXPORT " + quoted_name(name);
-    if (const std::string since = since_clause(query.get("until")); !since.empty())
-        statement += " TO" + since.substr(std::string_view(" SINCE").size());
+    if (const std::string clause = since_clause(query.get("until")); !clause.empty())
+        statement += " TO" + clause.substr(std::string_view(" SINCE").size());
     std::vector<std::string> keys;
     for (const auto& [parameter, value] : query)
         if (parameter.starts_with(prefix))

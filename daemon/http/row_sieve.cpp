@@ -1,6 +1,9 @@
 #include "daemon/http/row_sieve.h"
 
+#include <algorithm>
 #include <charconv>
+#include <tuple>
+#include <utility>
 
 #include "engine/base/collect.h"
 #include "engine/data/value.h"
@@ -79,7 +82,7 @@ void RowSieve::hold(std::string_view line) {
     constexpr size_t most_held = 32;
     const std::string_view number = member_of(line, value_label_);
     double value = null_real;
-    std::from_chars(number.data(), number.data() + number.size(), value);
+    std::ignore = std::from_chars(number.data(), number.data() + number.size(), value);
     const bool is_repaired = member_of(line, repaired_label_) == "true";
     const bool has_cause = member_of(line, cause_label_).starts_with('"');
     held_.push_back({std::string(line), value, is_repaired, has_cause && !is_repaired});

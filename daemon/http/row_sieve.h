@@ -48,7 +48,7 @@ private:
     void end_stretch(Lines& passed);
 
     RowChoice choice_;
-    TimeReader times_{{}};
+    TimeReader times_{TimeSpelling()};
     // What stands before the value of each member that is looked at.
     std::string time_label_;
     std::vector<std::string> key_labels_;

@@ -1,5 +1,6 @@
 #include "daemon/http/sensors_route.h"
 
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "daemon/http/routes.h"

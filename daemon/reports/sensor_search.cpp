@@ -1,6 +1,7 @@
 #include "daemon/reports/sensor_search.h"
 
 #include <cmath>
+#include <compare>
 
 namespace decant {
 namespace {

@@ -78,7 +78,7 @@ consoleTest('an hour of the worst of 2,500 sensors is marked bad, and its daily 
   const note = "Ann's heater <b>'); DROP QUERY daily; --";
   await page.getByLabel('Note').fill(note);
   await page.getByRole('button', { name: 'Mark bad' }).click();
-  await see(page, '#legend', /Cleaned 20Error.*Marked bad96% complete/);
+  await see(page, '#legend', /Cleaned 20Error.*Marked bad 96% complete/);
   await waitForStoredMean(WORST, 20);
   await waitForStoredMean('mote-12', 20.5);
 
@@ -86,7 +86,7 @@ consoleTest('an hour of the worst of 2,500 sensors is marked bad, and its daily 
   await daemon.start();
   await page.reload();
   await see(page, '#marks tr', /^2024-05-08 09:5\d:\d\d2024-05-08 10:5\d:\d\dtempbad/);
-  assert.equal(await page.locator('#marks .prose').textContent(), note);
+  assert.equal(await page.locator('#marks td.prose').textContent(), note);
   await see(page, '#legend', /Cleaned 20Error/);
 
   await page.getByRole('button', { name: /^Remove the mark/ }).click();
