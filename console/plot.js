@@ -124,6 +124,8 @@ export class Plot {
 
   draw(points, fitCleaned) {
     this.#points = points;
+    const [from, to] = points.window ?? [];
+    if (!(this.#pointedTime >= from && this.#pointedTime <= to)) this.#pointedTime = null;
     const file = toTable(points);
     byId('plot').classList.toggle('blank', file.length === 0);
     if (file.length > 0) {

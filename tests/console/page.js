@@ -83,10 +83,12 @@ export async function dragOverPlot(page, first, last) {
   await page.locator('#plot').scrollIntoViewIfNeeded();
   const plot = await page.locator('#plot').boundingBox();
   const label = await page.locator('.dygraph-axis-label-y').first().boundingBox();
-  // dygraphs leaves so many pixels beside the labels and at the right edge.
+  // The axis is inset by so many pixels beside the labels and at the right edge.
   const [left, right] = [label.x + label.width + 12, plot.x + plot.width - 11];
   await page.mouse.move(left + first * (right - left), plot.y + 100);
   await page.mouse.down();
   await page.mouse.move(left + last * (right - left), plot.y + 110, { steps: 3 });
   await page.mouse.up();
+  // The legend would follow the pointer.
+  await page.mouse.move(0, 0);
 }
