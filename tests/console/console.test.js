@@ -126,7 +126,8 @@ consoleTest('a point is picked from the front', {}, async ({ page, daemon, visit
   await pick.click();
   await see(page, '#parameters', 'pinned');
   const { parameters } = await daemon.ask('SHOW QUALITY calm;');
-  await see(page, '#history li', new RegExp(`→ ${parameters['smooth.window']}pick`));
+  // A point that has left the front since it was drawn is set by its values.
+  await see(page, '#history li', new RegExp(`→ ${parameters['smooth.window']}(pick|set)`));
   await page.getByRole('button', { name: 'Unpin' }).click();
   await page.getByRole('button', { name: 'Unpin' }).waitFor({ state: 'detached' });
 });
