@@ -43,6 +43,8 @@ Json show_streams(const Dataflow& dataflow, const DaemonStatus& daemon = {});
 Json show_queries(const Dataflow& dataflow, const DaemonStatus& daemon = {});
 Json show_tables(const Catalog& catalog);
 Json show_table(const command::ShowTable& show);
+// What `decant send` needs of the tables that a stream joins, to shift its readings before it sorts them.
+Json tables_of(const StreamSpec& stream, const Catalog& catalog);
 // The reply to an edit that has been made.
 Json show_edit(const Dataflow& dataflow, const command::EditTable& edit);
 Json show_models(const Dataflow& dataflow);

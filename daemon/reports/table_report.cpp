@@ -37,6 +37,18 @@ Json show_table(const command::ShowTable& show) {
     return {{"rows", rows}, {"total", show.total}};
 }
 
+Json tables_of(const StreamSpec& stream, const Catalog& catalog) {
+    Json tables = Json::object();
+    for (const TableUse& use : stream.tables) {
+        const Table& table = *catalog.tables.at(use.table);
+        std::string file;
+        append_as_utf8(file, table.file);
+        tables[table.name] = {{"script", table.statement + (stream.shift ? statements_for_edits(table) : "")},
+                              {"file", file}};
+    }
+    return tables;
+}
+
 Json show_edit(const Dataflow& dataflow, const command::EditTable& edit) {
     const Table& table = *dataflow.catalog().tables.at(edit.table);
     const std::vector<TableRow>& added = edit.change.added;

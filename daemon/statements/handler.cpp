@@ -57,8 +57,11 @@ Result<Json> StatementHandler::operator()(const command::Show& question) const {
 
 Result<Json> StatementHandler::operator()(const command::Explain& question) const {
     const Dataflow& dataflow = runtime.dataflow;
-    return dataflow.queries().contains(question.name) ? explain_query(*dataflow.queries().at(question.name))
-                                                      : explain_stream(*dataflow.catalog().streams.at(question.name));
+    if (dataflow.queries().contains(question.name)) return explain_query(*dataflow.queries().at(question.name));
+    const StreamSpec& stream = *dataflow.catalog().streams.at(question.name);
+    Json reply = explain_stream(stream);
+    if (!stream.tables.empty()) reply["tables"] = tables_of(stream, dataflow.catalog());
+    return reply;
 }
 
 }  // namespace decant
