@@ -20,7 +20,8 @@ def gain(sensor, since, until, value):
 
 
 def mark(verdict, since, until, sensor="a"):
-    return f"INSERT INTO sys.marks VALUES ('s', '{sensor}', 'v', {DAY + since}, {DAY + until}, '{verdict}', 'it''s odd');"
+    return f"""INSERT INTO sys.marks
+               VALUES ('s', '{sensor}', 'v', {DAY + since}, {DAY + until}, '{verdict}', 'it''s odd');"""
 
 
 class Edits(Kept):
@@ -121,7 +122,8 @@ class Edits(Kept):
 
     def test_any_edits_give_what_a_run_gives_with_the_last_table(self):
         rooms = "CREATE TABLE rooms (id KEY, room TEXT); INSERT INTO rooms VALUES ('a', 'x'), ('b', 'y');"
-        queries = {"q": SUMS, "sliding": "CREATE QUERY sliding AS FROM s JOIN cal SMOOTH max(v * gain) AS v OVER 20m EVERY 10m;",
+        queries = {"q": SUMS,
+                   "hop": "CREATE QUERY hop AS FROM s JOIN cal SMOOTH max(v * gain) AS v OVER 20m EVERY 10m;",
                    "after": "CREATE QUERY after AS FROM q JOIN cal WHERE gain < 3 SELECT v + gain AS v;",
                    "by_room": "CREATE QUERY by_room AS FROM q JOIN rooms MERGE sum(v) AS v BY room;"}
         script = STREAM.format("") + TABLE + rooms + "".join(queries.values())
@@ -152,8 +154,9 @@ class Repairs(Kept):
         daemon = self.serve(STREAM.format("") + "CREATE QUERY q AS FROM s VIRTUALIZE 2 * v AS v SMOOTH v USING auto "
                             "MERGE v USING auto VIRTUALIZE cause(v) AS why;")
         draw = random.Random(1)
-        daemon.feed("".join(lines([60 * minute], 90 if (minute, sensor) == (150, "a") else round(draw.gauss(20, 0.1), 2), sensor)
-                            for minute in range(200) for sensor in "abcd"))
+        values = {(minute, sensor): round(draw.gauss(20, 0.1), 2) for minute in range(200) for sensor in "abcd"}
+        values[150, "a"] = 90
+        daemon.feed("".join(lines([60 * minute], value, sensor) for (minute, sensor), value in values.items()))
 
         def spike():
             return self.export(daemon, "q", "--key=id=a")[150]
