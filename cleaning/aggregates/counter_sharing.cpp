@@ -67,6 +67,7 @@ public:
         const SensorId id = batch.sensors[row];
         const Time time = batch.times[row];
         if (state.counters.empty()) begin(state, batch, row);
+        take_fixed_fields(state.blank, batch, row);
         state.blank.timing = {
             .wait_s = batch.wait_s[row], .readings = 0, .period_ns = batch.period_ns[row], .weight = 0};
         for (size_t i = 0; batch.kept(row) && i < spec_.counters.size(); ++i) {
@@ -168,13 +169,18 @@ private:
         ++sensors_;
         state.counters =
             departed_.take(batch.keys->key(batch.sensors[row])).value_or(std::vector<Counter>(spec_.counters.size()));
-        state.blank.take(batch, row);
+        state.blank.time = batch.times[row];
+        state.blank.cells.assign(spec_.output.fields.size(), absent_cell());
+        for (size_t i = 0; i < spec_.input.fields.size(); ++i) state.blank.cells[i].measurement.weight = 1;
+    }
+
+    // From each row anew, since a table may be edited.
+    void take_fixed_fields(StoredRow& blank, const Batch& batch, size_t row) const {
         for (size_t i = 0; i < spec_.input.fields.size(); ++i) {
-            if (!spec_.input.fields[i].fixed_per_sensor) state.blank.cells[i] = absent_cell();
-            // No aggregate may take it for an ordinary value.
-            state.blank.cells[i].measurement.weight = spec_.input.fields[i].fixed_per_sensor ? 0 : 1;
+            if (!spec_.input.fields[i].fixed_per_sensor) continue;
+            batch.columns[i].copy_to(blank.cells[i], row);
+            blank.cells[i].measurement.weight = 0;  // No aggregate may take it for an ordinary value.
         }
-        state.blank.cells.resize(spec_.output.fields.size(), absent_cell());
     }
 
     void follow(Counter& counter, size_t number, const Reading& reading, double period_ns) {

@@ -125,7 +125,7 @@ private:
         }
         Pane& pane = sensor.panes.back();
         bank_.assign(static_cast<uint32_t>(pane.slot));
-        sensor.carried.take(spec_, batch, row);
+        if (needs_pane) sensor.carried.take(spec_, batch, row);
         sensor.patience = patience_for(sensor, time, static_cast<Duration>(batch.period_ns[row]));
         sensor.last = time;
         if (!batch.kept(row)) return;

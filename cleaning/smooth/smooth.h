@@ -15,11 +15,11 @@ struct SmoothSpec {
     bool own_clocks = false;
 };
 
-// A sensor's values of the carried fields.
+// A sensor's values of the carried fields. They are taken anew for each pane, since a table may be edited.
 class Carried {
 public:
     void take(const SmoothSpec& spec, const Batch& batch, size_t row) {
-        if (values_.size() == spec.carried.size()) return;
+        values_.clear();
         for (const size_t field : spec.carried) values_.push_back(batch.columns[field].value(row));
     }
     void write(Batch& out) const {

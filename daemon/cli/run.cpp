@@ -325,7 +325,11 @@ private:
     }
 
     [[nodiscard]] std::string summary() const {
-        std::string text = streams_summary();
+        std::string text;
+        for (const auto& [name, table] : dataflow_.catalog().tables)
+            if (const size_t reversed = table->reversed_rows(); reversed > 0)
+                text += fmt::format("table {}: {} rows, {} reversed and so ignored\n", name, table->rows(), reversed);
+        text += streams_summary();
         for (const auto& [name, query] : dataflow_.queries()) {
             text += fmt::format("query {}: {} emitted, {} rejected\n", name, query->publisher.rows(),
                                 query->reject_counts.total());

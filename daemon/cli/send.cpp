@@ -68,7 +68,11 @@ private:
 Result<std::shared_ptr<const StreamSpec>> fetch_stream(Client& client, const std::string& name) {
     DECANT_LET(reply, client.ask("EXPLAIN " + quoted_name(name) + ";"));
     const std::string statement = reply.value("statement", "");
-    const auto commands = Runtime({relative_reader({})}).executor.bind(statement);
+    Runtime scratch({relative_reader({})});
+    const Json tables = reply.value("tables", Json::object());
+    for (const auto& [table, its] : tables.items())
+        DECANT_TRY(scratch.executor.define({table, its.value("script", ""), its.value("file", "")}));
+    const auto commands = scratch.executor.bind(statement);
     const auto* create =
         commands && !commands->empty() ? std::get_if<command::CreateStream>(commands->data()) : nullptr;
     if (create == nullptr) return Error{"unknown_stream", quote(name) + " is not a stream that can be fed"};

@@ -102,9 +102,18 @@ Status read_revisions(const ConnectorSettings& from, EncodeOptions& encode) {
     return Ok{};
 }
 
+Status read_zone(const ConnectorSettings& from, EncodeOptions& encode) {
+    std::string name = encode.zone.name();
+    DECANT_TRY(from.values.optional(from.settings, "zone", name));
+    const Result<Zone> zone = Zone::load(name);
+    if (!zone) return from.settings.at("zone").error(zone.error().message, zone.error().hint);
+    encode.zone = *zone;
+    return Ok{};
+}
+
 Status read_sink(const Connectors& all, const ValueReader& values, DaemonConfig& config, const std::string& name,
                  const ConfigItem& item) {
-    const Keys keys{"to", "format", "quality", "measurement", "spool", "revisions"};
+    const Keys keys{"to", "format", "quality", "measurement", "spool", "revisions", "zone"};
     DECANT_LET(settings, read_map(item, "a sink", with_keys_of(all, &Connector::sink_keys, keys)));
     if (!settings.contains("to")) return item.error("a sink needs to", "write to: \"file:clean.csv\"");
     ConnectorSettings from{item, settings, values, config};
@@ -112,6 +121,7 @@ Status read_sink(const Connectors& all, const ValueReader& values, DaemonConfig&
     SinkConfig sink{name};
     DECANT_TRY(values.choice(settings, "quality", quality_form_names(), parse_quality_form, sink.encode.quality));
     DECANT_TRY(values.optional(settings, "measurement", sink.encode.measurement));
+    DECANT_TRY(read_zone(from, sink.encode));
     DECANT_TRY(connector->read_sink(from, sink));
     DECANT_TRY(check_own_keys(settings, *connector, all, &Connector::sink_keys));
     DECANT_TRY(values.choice(settings, "format", format_names(FormatUse::exchange), parse_format, sink.encode.format));

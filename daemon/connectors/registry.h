@@ -57,7 +57,7 @@ struct Connector {
     // Adds the source to the config.
     Status (*read_source)(const ConnectorSettings& from) = nullptr;
 
-    // Beside to, format, quality, measurement, spool and revisions.
+    // Beside to, format, quality, measurement, spool, revisions and zone.
     std::vector<std::string> sink_keys{};
     // Sets `make_outlet`. The sink has its quality already, and the config may override its format and revisions.
     Status (*read_sink)(const ConnectorSettings& from, SinkConfig& sink) = nullptr;

@@ -40,10 +40,11 @@ public:
     }
 
 private:
-    // FROM, FORMAT and MISSING have been applied by the sender.
+    // FROM, FORMAT, MISSING and SHIFT have been applied by the sender.
     static std::shared_ptr<const StreamSpec> as_decoded(const StreamSpec& stream) {
         auto plain = std::make_shared<StreamSpec>(stream);
         plain->time_spelling = {};
+        plain->shift = nullptr;
         for (InputColumn& input : plain->inputs) input = {input.column, {stream.schema.name_of(input.column)}};
         return plain;
     }

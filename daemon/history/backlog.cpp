@@ -18,6 +18,11 @@ void Backlog::add(const std::optional<std::string>& partition, TimeRange times, 
     mark.has_revisions = mark.has_revisions || is_revision;
 }
 
+void Backlog::add_edited(const std::optional<std::string>& partition, TimeRange times) {
+    add(partition, times);
+    marks_.at(partition.value_or(all_partitions)).has_edits = true;
+}
+
 void Backlog::add_unseen(const std::optional<std::string>& partition, Time time, uint64_t print) {
     constexpr uint64_t most = 2'000'000;
     if (unseen_ >= most) return;
@@ -28,7 +33,10 @@ void Backlog::add_unseen(const std::optional<std::string>& partition, Time time,
 void Backlog::put_back(const Order& order) {
     std::vector<std::optional<std::string>> partitions(order.partitions.named.begin(), order.partitions.named.end());
     if (order.partitions.is_all_but) partitions = {std::nullopt};
-    for (const auto& partition : partitions) add(partition, order.late, order.has_revisions);
+    for (const auto& partition : partitions) {
+        add(partition, order.late, order.has_revisions);
+        if (order.has_edits) add_edited(partition, order.late);
+    }
     for (const uint64_t print : order.unseen)
         if (!partitions.empty()) add_unseen(partitions.front(), order.late.from, print);
 }
@@ -37,6 +45,7 @@ void Backlog::widen_to_all() {
     unseen_ = 0;
     for (const auto& [partition, mark] : std::exchange(marks_, {})) {
         add(std::nullopt, mark.times, mark.has_revisions);
+        if (mark.has_edits) add_edited(std::nullopt, mark.times);
         for (const auto& [time, print] : mark.unseen) add_unseen(std::nullopt, time, print);
     }
 }
@@ -79,6 +88,7 @@ Order Backlog::take(Time now) {
         for (const auto& [time, print] : mark.unseen) order.unseen.insert(print);
         unseen_ -= mark.unseen.size();
         order.has_revisions = order.has_revisions || mark.has_revisions;
+        order.has_edits = order.has_edits || mark.has_edits;
         return true;
     });
     if (order.partitions.is_all_but) order.partitions.named.clear();

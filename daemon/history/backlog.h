@@ -12,6 +12,8 @@ class Backlog {
 public:
     // With no partition it is of all.
     void add(const std::optional<std::string>& partition, TimeRange times, bool is_revision = false);
+    // For readings that an edit of a table bears on.
+    void add_edited(const std::optional<std::string>& partition, TimeRange times);
     // For the reading that was added last, if the live query has turned it away.
     void add_unseen(const std::optional<std::string>& partition, Time time, uint64_t print);
     // For an order that was not finished.
@@ -38,9 +40,10 @@ private:
         TimeRange times{max_time, min_time};
         uint64_t turn = 0;
         bool has_revisions = false;
+        bool has_edits = false;
         std::vector<std::pair<Time, uint64_t>> unseen;
 
-        void persist(Archive& archive) { archive(1, times, 2, turn, 3, has_revisions, 4, unseen); }
+        void persist(Archive& archive) { archive(1, times, 2, turn, 3, has_revisions, 4, unseen, 5, has_edits); }
     };
 
     std::map<std::string, Mark> marks_;

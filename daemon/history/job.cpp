@@ -18,7 +18,8 @@ Comparer::Tolerance tolerance_for(const Chain& chain, const Order& order, const 
     const bool learns_accuracy = chain.learns || chain.conserves || chain.has_twins;
     if (order.purpose == Order::Purpose::reprocess)
         return lead.is_whole ? Comparer::Tolerance() : Comparer::Tolerance{0, learns_accuracy ? 0.2 : 0, 0.2};
-    return {.value = chain.learns ? 0.1 : 0, .accuracy = learns_accuracy ? 1.0 : 0, .bar = 1};
+    // A correction is meant, however small it is.
+    return {.value = chain.learns && !order.has_edits ? 0.1 : 0, .accuracy = learns_accuracy ? 1.0 : 0, .bar = 1};
 }
 
 }  // namespace
@@ -127,7 +128,7 @@ Job::Outcome Job::step(Time to) {
 
     const Chain& chain = host_.chain();
     const bool ends = order_.purpose == Order::Purpose::reprocess && comparer_.range.to <= order_.given_until;
-    if (chain.is_stale && (chain.moves || ends)) comparer_.withdraw_rest(own_rows_, host_.ledger());
+    if (chain.is_stale && (chain.moves || ends || order_.has_edits)) comparer_.withdraw_rest(own_rows_, host_.ledger());
     if (ends) return Outcome::done;
     if (order_.purpose == Order::Purpose::reprocess) comparer_.revisions_before = progress_.watermark;
     comparer_.follow(clock_of(host_.streams().back()->stream()) + 1, host_.ledger());

@@ -48,11 +48,12 @@ void QueryHistory::revise_for(const command::EditTable& edit, const Table& table
     const TimeRange kept = effects.empty() ? TimeRange() : revisable_times();
     for (const auto& [partition, all] : effects)
         if (const TimeRange times{std::max(all.from, kept.from), std::min(all.to, kept.to)}; times.from < times.to)
-            backlog_.add(is_held_up(times.to - 1) ? std::nullopt : partition, times);
+            backlog_.add_edited(is_held_up(times.to - 1) ? std::nullopt : partition, times);
 }
 
 bool QueryHistory::is_beyond_reach(const command::EditTable& edit, const Table& table) const {
     if (!is_attached() || ledger_.newest == min_time) return false;
+    if (moves_readings_before(ledger_.newest + 1, edit, table, *chain_)) return true;
     const Effects effects = effects_of(edit, table, *chain_, {});
     if (effects.empty()) return false;
     // A history that has lost nothing knows that there was no earlier reading.

@@ -28,10 +28,11 @@ struct Order {
     Time given_until = max_time;  // The live query has given its rows before this.
     bool is_hasty = false;        // Its stages get no readings to learn from.
     bool has_revisions = false;   // Some of the late readings replace others.
+    bool has_edits = false;       // Some are late only in that a table has been edited.
 
     void persist(Archive& archive) {
         archive(1, purpose, 2, partitions, 3, rows, 4, late, 5, unseen, 6, revisions_before, 7, has_revisions, 8,
-                given_until, 9, covers);
+                given_until, 9, covers, 10, has_edits);
     }
 };
 

@@ -54,6 +54,18 @@ void add_other_spellings(Effects& effects, const Chain& chain, const Streams& st
 
 }  // namespace
 
+bool moves_readings_before(Time time, const command::EditTable& edit, const Table& table, const Chain& chain) {
+    const auto shifts_by_it = [&](const auto& stream) {
+        return stream->shift && std::ranges::count(stream->tables, table.name, &TableUse::table) > 0;
+    };
+    const auto starts_before = [&, utc = Zone()](const TableRow& row) {
+        return table.period_of(row, utc).since < time;
+    };
+    return std::ranges::any_of(chain.streams, shifts_by_it) &&
+           (std::ranges::any_of(edit.change.added, starts_before) ||
+            std::ranges::any_of(edit.change.removed, starts_before));
+}
+
 Effects effects_of(const command::EditTable& edit, const Table& table, const Chain& chain, const Streams& streams) {
     std::vector<TableUse> uses;
     for (const auto& query : chain.queries) std::ranges::copy(query->plan->tables, std::back_inserter(uses));

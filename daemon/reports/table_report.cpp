@@ -13,6 +13,20 @@ Json cell_as_json(Type type, const Value& cell) {
     return type == Type::boolean ? Json(cell.integer != 0) : Json(cell.integer);
 }
 
+// The sensors of these marks that their streams have not heard lately. That may be a slip.
+std::set<std::string> unknown_sensors_in(const std::vector<TableRow>& marks, const Dataflow& dataflow) {
+    ByName<std::set<std::string>> by_stream;
+    for (const TableRow& mark : marks)
+        by_stream[mark[ReviewMarks::stream_column].text].insert(mark[ReviewMarks::sensor_column].text);
+    std::set<std::string> unknown_names;
+    for (auto& [stream, names] : by_stream) {
+        const Health& health = dataflow.streams().at(stream)->health;
+        for (const SensorId sensor : health.known()) names.erase(sensor_name(health.keys().key(sensor)));
+        unknown_names.merge(names);
+    }
+    return unknown_names;
+}
+
 }  // namespace
 
 Json show_tables(const Catalog& catalog) {
@@ -55,6 +69,9 @@ Json show_edit(const Dataflow& dataflow, const command::EditTable& edit) {
     Json reply = added.empty() ? Json{{"deleted", edit.change.removed.size()}} : Json{{"inserted", added.size()}};
     const auto is_reversed = [&, utc = Zone()](const TableRow& row) { return table.period_of(row, utc).empty(); };
     if (const auto reversed = std::ranges::count_if(added, is_reversed); reversed > 0) reply["reversed"] = reversed;
+    if (table.name == marks_table)
+        if (const std::set<std::string> names = unknown_sensors_in(added, dataflow); !names.empty())
+            reply["unknown_sensors"] = names;
     if (dataflow.past == nullptr) return reply;
     if (const std::vector<std::string> queries = dataflow.past->beyond_reach(edit); !queries.empty())
         reply["not_revised"] = queries;

@@ -85,6 +85,7 @@ std::unique_ptr<RunningQuery> Dataflow::start_query(const std::shared_ptr<const 
     // What a query on sys.rejects rejects is only counted, or it would feed itself.
     RejectCounts reject_counts(catalog_.stream_of(*spec), name,
                                catalog_.upstream_of(*spec).contains(rejects_stream) ? nullptr : &events());
+    if (options_.is_daemon) reject_counts.by_sensor.emplace();
     return std::make_unique<RunningQuery>(spec, std::bind_front(&Dataflow::readers_of, this), std::move(output),
                                           std::move(reject_counts), context_, saved);
 }
@@ -202,6 +203,14 @@ void Dataflow::tick_streams(Time wall, bool input_waiting) {
     }
 }
 
+void Dataflow::settle_rule_rejects() {
+    constexpr uint64_t ticks_in_a_second = 20;
+    if (++ticks_ % ticks_in_a_second != 0) return;
+    for (const auto& [name, query] : queries_)
+        if (std::optional<RuleRejects>& rejects = query->reject_counts.by_sensor)
+            rejects->settle(streams_.at(catalog_.stream_of(*query->spec))->health);
+}
+
 void Dataflow::tick(bool input_waiting) {
     tick_streams(read_wall(), input_waiting);
     for (const auto& [name, stream] : streams_) {
@@ -210,6 +219,7 @@ void Dataflow::tick(bool input_waiting) {
         stream->reject_counts.age_examples();
     }
     for (const auto& [name, query] : queries_) query->tick();
+    settle_rule_rejects();
     for (const auto& [name, training] : trainings_) training->tick();
     unclaimed_.age_examples();
     poll_fits();

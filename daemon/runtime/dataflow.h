@@ -116,6 +116,7 @@ private:
                                               Publisher output, const SavedObject* saved);
     void find_sleepers();
     void poll_fits();
+    void settle_rule_rejects();
     Time read_wall();
     void tick_streams(Time wall, bool input_waiting);
 
@@ -130,6 +131,7 @@ private:
     SourceOffsets offsets_;
     Time newest_reading_ = min_time;
     Time last_wall_ = min_time;
+    uint64_t ticks_ = 0;
 };
 
 // Passes all that a decoder gives on to a dataflow, which must outlive it. A subclass overrides what it wants to see.

@@ -24,6 +24,7 @@ void RejectCounts::count_row(Reason reason, const std::function<std::string()>& 
 
 void RejectCounts::reject_by_rule(const std::string& rule, const Schema& schema, const Batch& batch, size_t row) {
     ++by_rule_[rule];
+    if (by_sensor) by_sensor->count(batch.keys->key(batch.sensors[row]));
     RowRejects::reject_by_rule(rule, schema, batch, row);
 }
 

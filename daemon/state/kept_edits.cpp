@@ -16,13 +16,20 @@ TableRow in_columns_of(const Table& table, const TableRow& row, const std::vecto
     return cells;
 }
 
+// A file that is saved again may spell its numbers and times otherwise.
+std::string plain_text_of(const Value& cell, Type type) {
+    if (is_numeric(type) && !is_null(cell.real)) return number_text(cell.real);
+    if (type == Type::text) return std::string(without_zero_decimals(cell.text));
+    return is_null(cell.integer) ? "" : std::to_string(cell.integer);
+}
+
 // The table's rows that are like those which were deleted, in the columns that it had then and has still.
 std::vector<TableRow> rows_to_delete(const Table& table, const ClientEdits& edits) {
     const auto shared_part = [&](const TableRow& row) {
         std::string part;
         for (const std::string& name : edits.columns)
             if (const size_t place = table.find(name); place != Table::no_column)
-                part.append(row[place].text).push_back('\0');
+                part.append(plain_text_of(row[place], table.columns[place].type)).push_back('\0');
         return part;
     };
     std::set<std::string> deleted;

@@ -280,7 +280,8 @@ private:
         start_values(line, delimiter, builder);
         bool has_added = false;
         for (size_t row = 0; row < columns_.wide_rows().size(); ++row) {
-            if (!fill_wide_row(row, delimiter, builder) || !picks(builder)) continue;
+            // The first row stands for a line that ends early, since that may have other values.
+            if ((!fill_wide_row(row, delimiter, builder) && row > 0) || !picks(builder)) continue;
             std::optional<Problem> problem = check_header(line, builder);
             if (!problem) problem = add_row(line, delimiter, builder);
             if (problem && !has_added) return problem;

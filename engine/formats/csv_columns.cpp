@@ -105,21 +105,22 @@ void CsvColumns::take_cell(size_t cell, RowBuilder::Slot slot, const RowBuilder&
 
 void CsvColumns::take_wide_cell(size_t cell, RowBuilder& builder) {
     for_each_fit(
-        *builder.spec(), written_[cell], [&](const InputColumn& input, const NamePath& /*path*/, const auto& names) {
+        *builder.spec(), written_[cell], [&](const InputColumn& input, const NamePath& path, const auto& names) {
             take_cell(cell, builder.find(input.sources.front()), builder);
-            if (!wide_rows_.add(names, input, cell, builder))
+            if (!wide_rows_.add(names, input, path, cell, builder))
                 fault_ = fmt::format(
                     "{} gives {} the same sensor as a column before it; rename one, or leave it out with EXCEPT",
                     quote(written_[cell]), builder.spec()->schema.name_of(input.column));
         });
 }
 
-// The rows would have no value at all.
+// The rows would have no value at all, or lack those that the pattern has just missed.
 void CsvColumns::find_unused_pattern(const RowBuilder& builder) {
     const StreamSpec& stream = *builder.spec();
     const auto wide =
         std::ranges::find_if(stream.inputs, [](const InputColumn& input) { return !input.paths.empty(); });
-    if (wide != stream.inputs.end() && wide_rows_.size() == 0 && number_cells_.empty())
+    if (wide != stream.inputs.end() && wide_rows_.size() == 0 &&
+        (number_cells_.empty() || std::ranges::count(is_declared_, false) > 0))
         fault_ = "no name in the header fits " + quote(wide->sources.front());
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
-#include "engine/data/time_reader.h"
-#include "engine/ingest/scalars.h"
+#include "engine/data/time_column.h"
+#include "engine/ingest/number_reader.h"
 
 namespace decant {
 namespace {
@@ -29,11 +29,21 @@ std::optional<int> far_year_in(std::string_view text, const TimeSpelling& spelli
     return std::nullopt;
 }
 
+// From 1927 to 2173, or the last day of 9999.
+bool is_day_number(std::string_view text) {
+    const double number = parse_real(text, Comma::decimal).value_or(0);
+    return (number >= 1e4 && number < 1e5) || std::floor(number) == 2'958'465;
+}
+
 Status read_time(const Table& table, size_t column, Value& cell) {
     constexpr int first_year = 1900;
     constexpr int end_year = 2149;
     const Table::Declaration& declared = table.columns[column].declared;
     const std::string_view text = trim(cell.text);
+    if (declared.spelling.unit == 0 && declared.spelling.format.empty() &&
+        (spells_short_date(text) || is_day_number(text)))
+        return Error{"bad_time", quote(text) + " could be a year, a date, a spreadsheet's day number, or seconds",
+                     "write it like '2024-03-01', or declare the column's FORMAT, or UNIT days"};
     const Result<Time> time = read_time_cell(text, declared.spelling);
     if (!time) {
         const std::optional<int> year = far_year_in(text, declared.spelling);
@@ -57,7 +67,9 @@ std::optional<double> seconds_in(std::string_view text) {
     std::string plain = lower(text);
     std::erase(plain, ' ');
     std::ranges::replace(plain, ',', '.');
-    replace_all(plain, "min", "m");
+    for (const std::string_view word :
+         {"seconds", "second", "sec", "minutes", "minute", "min", "hours", "hour", "days", "day"})
+        replace_all(plain, word, word.substr(0, 1));
     if (const std::vector<std::string_view> parts = split(plain, ':'); parts.size() == 3)
         plain = fmt::format("{}h{}m{}s", parts[0], parts[1], parts[2]);
     const std::optional<Duration> duration = parse_duration(plain);
@@ -79,18 +91,10 @@ bool read_plain(const Table::Column& column, Value& cell) {
 
 }  // namespace
 
-bool is_missing_marker(const Table::Column& column, std::string_view text) {
-    const InputColumn& input = column.declared.input;
-    return std::ranges::any_of(input.missing_texts,
-                               [&](const std::string& own) { return same_name(own, trim(text)); }) ||
-           (!input.missing_numbers.empty() &&
-            std::ranges::count(input.missing_numbers, parse_real(text, Comma::decimal).value_or(null_real)) > 0);
-}
-
 Status read_cell(const Table& table, size_t column, Value& cell) {
     const Table::Column& its = table.columns[column];
     cell = {.text = std::move(cell.text), .has_text = cell.has_text || its.declared.is_key};
-    if (is_missing_marker(its, cell.text)) cell = {};
+    if (is_missing_marker(its.declared.input, cell.text)) cell = {};
     if (cell.text.find('\0') != std::string::npos) return Error{"bad_value", its.name + " holds a NUL byte"};
     if (its.type == Type::text && its.spells_numbers) read_plain(its, cell);
     if (its.type == Type::text || means_missing(cell.text)) return Ok{};

@@ -6,9 +6,6 @@
 
 namespace decant {
 
-// Is the text one of the column's MISSING values?
-bool is_missing_marker(const Table::Column& column, std::string_view text);
-
 // Gives a cell that has only its text the value that it has in that column. The error names the column.
 Status read_cell(const Table& table, size_t column, Value& cell);
 

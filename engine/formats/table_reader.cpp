@@ -9,9 +9,8 @@
 #include "engine/base/text.h"
 #include "engine/formats/csv_cells.h"
 #include "engine/formats/csv_header.h"
-#include "engine/formats/table_cells.h"
 #include "engine/formats/table_types.h"
-#include "engine/ingest/scalars.h"
+#include "engine/ingest/number_reader.h"
 #include "engine/ingest/written_number.h"
 
 namespace decant {
@@ -263,7 +262,7 @@ Status take_declared(Table& table, const Table& whole, const std::string& file) 
             for (size_t row = 0; row < whole.rows(); ++row) {
                 const std::string& text = whole.columns[place].cells[row].text;
                 Value& cell = column.cells[row];
-                if (!text.empty() && !is_missing_marker(column, text))
+                if (!text.empty() && !is_missing_marker(input, text))
                     cell = Value::of_text(cell.has_text ? cell.text + ' ' + text : text);
             }
         }

@@ -109,4 +109,11 @@ Status NumberReader::check_unit(size_t field, const WrittenNumber& written, std:
                                                        : "convert it, or give it a column of its own"));
 }
 
+bool is_missing_marker(const InputColumn& input, std::string_view text) {
+    return std::ranges::any_of(input.missing_texts,
+                               [&](const std::string& own) { return same_name(own, trim(text)); }) ||
+           (!input.missing_numbers.empty() &&
+            std::ranges::count(input.missing_numbers, parse_real(text, Comma::decimal).value_or(null_real)) > 0);
+}
+
 }  // namespace decant

@@ -21,6 +21,9 @@ inline bool is_no_reading(const InputColumn& column, double number) {
 // The message for a value that cannot be read.
 std::string not_of_type(const Field& field, std::string_view text);
 
+// Is the text one of the column's MISSING values?
+bool is_missing_marker(const InputColumn& input, std::string_view text);
+
 class NumberReader {
 public:
     // Null for a missing reading.

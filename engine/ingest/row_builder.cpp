@@ -38,6 +38,7 @@ RowBuilder::RowBuilder(std::shared_ptr<const StreamSpec> spec)
                 uses_[slot].number = true;
         }
         for (const std::string& alias : input.aliases) aliases_.emplace_back(alias, slot_of_input_.back());
+        has_aliases_ = has_aliases_ || !input.aliases.empty() || input.paths.size() > 1;
     }
     for (const size_t input : key_inputs_) key_slots_.push_back(slot_of_input_[input]);
     declared_.assign(sources_.begin(), sources_.end() - (spec_->keeps_others ? 2 : 0));
@@ -80,11 +81,16 @@ RowBuilder::Slot RowBuilder::search(std::string_view name) {
     return add_quality_slot(name);
 }
 
+bool RowBuilder::is_value(size_t slot, std::string_view text) const {
+    const std::optional<size_t> input = only_input_of(slot);
+    return !means_missing(text) && !(input && is_missing_marker(spec_->inputs[*input], text));
+}
+
 // A logger may write a column under its old name and its new one, and leave one of them empty.
 [[gnu::noinline]] void RowBuilder::set_among_aliases(Slot slot, std::string_view text) {
     Piece& piece = pieces_[slot.index];
-    const bool has_value = !means_missing(text);
-    const bool had_value = piece.match != Match::none && !means_missing(piece.text);
+    const bool has_value = is_value(slot.index, text);
+    const bool had_value = piece.match != Match::none && is_value(slot.index, piece.text);
     const bool is_better = slot.match > piece.match || (slot.match == piece.match && slot.match != Match::alias);
     if (has_value == had_value ? is_better : has_value) piece = {text, slot.match};
 }

@@ -91,7 +91,7 @@ public:
     [[nodiscard]] std::optional<std::string_view> piece(std::string_view name) const;
     // `text` must last until `finish_row`. An empty one is a missing value.
     void set(Slot slot, std::string_view text) {
-        if (!aliases_.empty()) [[unlikely]]
+        if (has_aliases_) [[unlikely]]
             return set_among_aliases(slot, text);
         if (slot.match >= pieces_[slot.index].match) pieces_[slot.index] = {text, slot.match};
     }
@@ -164,6 +164,7 @@ private:
     };
 
     Slot search(std::string_view name);
+    [[nodiscard]] bool is_value(size_t slot, std::string_view text) const;
     void set_among_aliases(Slot slot, std::string_view text);
     Slot add_quality_slot(std::string_view name);
     bool copy_plain_key();
@@ -190,6 +191,7 @@ private:
     std::vector<std::string> declared_;
     std::vector<std::string> sources_;  // By slot: `declared_`, then the quality columns seen so far.
     std::vector<std::pair<std::string, size_t>> aliases_;
+    bool has_aliases_ = false;  // They may be patterns, which are not among `aliases_`.
     std::vector<QualitySlot> quality_slots_;
     StatedQuality stated_;
     bool has_stated_quality_ = false;  // The batch needs quality row by row.

@@ -16,17 +16,21 @@ public:
         rows_.clear();
         numbers_.clear();
     }
-    // False if the row has a value for that column already.
-    bool add(const Names& names, const InputColumn& input, Piece piece, RowBuilder& builder) {
+    // False if the row has a value for that column already, under a name that is no alias.
+    bool add(const Names& names, const InputColumn& input, const NamePath& path, Piece piece, RowBuilder& builder) {
         const auto [number, is_new] = numbers_.try_emplace(names, rows_.size());
         if (is_new) {
             Row& added = rows_.emplace_back();
             for (const auto& [column, name] : names) added.names.emplace_back(builder.slot_of_column(column), name);
         }
         Row& row = rows_[number->second];
-        const RowBuilder::Slot slot = builder.find(input.sources.front());
-        const bool is_first =
-            std::ranges::none_of(row.values, [&](const auto& one) { return one.first.index == slot.index; });
+        const bool is_alias = &path != input.paths.data();
+        const RowBuilder::Slot slot{builder.find(input.sources.front()).index,
+                                    is_alias ? RowBuilder::Match::alias : RowBuilder::Match::exact};
+        const auto is_same = [&](const auto& one) {
+            return one.first.index == slot.index && one.first.match == slot.match;
+        };
+        const bool is_first = is_alias || std::ranges::none_of(row.values, is_same);
         row.values.emplace_back(slot, piece);
         return is_first;
     }
@@ -105,13 +109,13 @@ public:
     // Records the current member's value. `text` must last until the next message.
     void take(std::string_view text, RowBuilder& builder) {
         for (const auto& [input, path] : paths_)
-            if (const std::optional<Names> names = names_at_end(*path)) rows_.add(*names, *input, text, builder);
+            if (const std::optional<Names> names = names_at_end(*path)) rows_.add(*names, *input, *path, text, builder);
     }
     // The same for a field of a flat format. False if no pattern fits it.
     bool take_field(std::string_view name, std::string_view text, RowBuilder& builder) {
         bool fits = false;
-        for_each_fit(*stream_, name, [&](const InputColumn& input, const NamePath& /*path*/, const Names& names) {
-            rows_.add(names, input, text, builder);
+        for_each_fit(*stream_, name, [&](const InputColumn& input, const NamePath& path, const Names& names) {
+            rows_.add(names, input, path, text, builder);
             fits = true;
         });
         return fits;

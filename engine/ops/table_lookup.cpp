@@ -71,7 +71,8 @@ Status TableLookup::check_keys_differ(const Table& table) const {
         const std::optional<std::string> key = key_of(table, row);
         if (key && !seen.insert(*key).second)
             return Error{"duplicate_key",
-                         fmt::format("{} has more than one row for {}", table.name, quote(key_part(*key, 0))),
+                         fmt::format("{} has more than one row for {}", table.name,
+                                     key->empty() ? "all sensors" : quote(key_part(*key, 0))),
                          "remove one, or name more columns in USING"};
     }
     return Ok{};

@@ -62,8 +62,9 @@ Result<std::vector<NamedColumn>> bind_join_columns(const Syntax& stage, const Ta
     std::vector<Syntax> names;
     for (const Table::Column& column : table.columns)
         if (column.declared.is_key) names.push_back({Syntax::Kind::name, column.name, stage[0].span});
-    if (names.empty() && !table.is_dated())
-        return Error{"syntax", "a JOIN with a table takes USING (column), and no WITHIN"};
+    if (names.empty())
+        return Error{"syntax", "a JOIN with a table takes USING (column), and no WITHIN",
+                     table.is_dated() ? "if its rows are for all sensors, write USING ()" : ""};
     return bind_each<NamedColumn>(names, bind_column, scope);
 }
 

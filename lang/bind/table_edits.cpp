@@ -20,8 +20,10 @@ Batch blank_rows(const Schema& schema, size_t rows) {
 Result<Value> bind_cell_text(const Syntax& node, const Table::Column& column, const Level& level) {
     if (node.kind == Syntax::Kind::string || node.kind == Syntax::Kind::number) return Value::of_text(node.text);
     if (node.kind == Syntax::Kind::duration && column.declared.is_duration) return Value::of_text(node.text);
+    if (node.kind == Syntax::Kind::name)
+        return Error{"syntax", "a value is needed here", "text goes in 'single quotes'", node.span};
     const Schema none{.time = "", .keys{}, .fields{}};
-    DECANT_LET(expr, bind_expression(node, {none, "VALUES; text goes in 'single quotes'"}));
+    DECANT_LET(expr, bind_expression(node, {none, "VALUES"}));
     DECANT_LET(text, make_cast(std::move(expr), Type::text));
     Evaluator evaluator(text, level);
     const std::string_view result = evaluator.evaluate(blank_rows(none, 1)).texts.front();
@@ -67,6 +69,8 @@ Status check_mark(const TableRow& row, const Table& table, const Catalog& catalo
     std::vector<std::string> measurements;
     for (const Field& field : stream.schema.fields)
         if (field.measured) measurements.push_back(field.name);
+    if (measurements.empty())
+        return Error{"type_mismatch", "marks are for REAL columns, and " + stream.name + " has none"};
     const std::string& column = row[ReviewMarks::column_column].text;
     if (!column.empty() && std::ranges::none_of(measurements, [&](const auto& one) { return same_name(one, column); }))
         return Error{"unknown_column", fmt::format("{} has no measurement {}", stream.name, quote(column)),
@@ -92,6 +96,8 @@ Result<std::vector<size_t>> rows_where(const ast::Clause& where, const Table& ta
     Scope scope{schema, table.name};
     const auto zoned = std::ranges::find_if(table.columns, [](const auto& one) { return one.declared.has_zone; });
     if (zoned != table.columns.end()) scope.time_spelling.zone = zoned->declared.spelling.zone;
+    for (const Table::Column& column : table.columns)
+        if (scope.time_spelling.format.empty()) scope.time_spelling.format = column.declared.spelling.format;
     DECANT_LET(expr, where ? bind_expression((*where)[0], scope) : make_constant(Type::boolean, {.integer = 1}));
     DECANT_LET(condition, make_condition(std::move(expr)).at(where ? (*where)[0].span : Span()));
     if (condition.reads_quality()) return Error{"type_mismatch", "a table's values have no quality figures"};

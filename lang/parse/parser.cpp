@@ -89,7 +89,7 @@ constexpr auto cleaning_def = clause("POINT", expression >> -word("ELSE NULL")) 
                               clause("FLAG", items >> lit("USING") >> list(check));
 constexpr auto stage = cleaning | clause("ARBITRATE", name >> lit("FOR") >> name >> lit("BY") >> expression) |
                        branch("VIRTUALIZE", (lit("VIRTUALIZE") | unlisted(lit("VIRTUALISE"))) >> items) |
-                       clause("JOIN", source >> -clause("USING", bracketed(names)) >> -clause("WITHIN", amount)) |
+                       clause("JOIN", source >> -clause("USING", bracketed(-names)) >> -clause("WITHIN", amount)) |
                        spacing | clause("WHERE", expression) | clause("SELECT", items);
 constexpr auto pipeline_def = nested(clause("FROM", source >> *stage));
 
@@ -134,7 +134,7 @@ constexpr auto stream_option =
     clause("MAX AHEAD", duration) | clause("SILENT AFTER", duration >> -word("OR MORE")) | word("CLOCK PER SENSOR") |
     word("REPLAY") | word("KEEP OTHERS") | word("KEEP REPEATS") | history |
     clause("TWINS", -clause("BY", bracketed(names) | names)) | word("RAGGED") | clause("ARRAY", number | string) |
-    clause("JOIN", name >> -clause("USING", bracketed(names))) | clause("PERIOD", expression) |
+    clause("JOIN", name >> -clause("USING", bracketed(-names))) | clause("PERIOD", expression) |
     clause("SHIFT", expression);
 constexpr auto stream_def = name >> branch("columns", bracketed(list(column))) >> *stream_option;
 

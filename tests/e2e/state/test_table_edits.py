@@ -45,6 +45,33 @@ class Edits(Kept):
         self.assertEqual(self.values(daemon, "q"), [60] * 6)
         self.assertEqual(self.values(daemon, "total"), [120] * 3)
 
+    def test_a_column_that_windows_carry_keeps_its_new_value(self):
+        for clocks in ("", "CLOCK PER SENSOR"):
+            daemon = self.serve(STREAM.format(clocks) + """CREATE TABLE rooms (id KEY, room TEXT);
+                INSERT INTO rooms VALUES ('a', 'x'), ('b', 'y');
+                CREATE QUERY q AS FROM s JOIN rooms SMOOTH sum(v) AS v OVER 1h MERGE sum(v) AS v BY room;""")
+            daemon.feed(both(0, 150))
+            daemon.ask("INSERT INTO rooms VALUES ('a', 'y');")
+            self.export(daemon, "q")
+            daemon.feed(both(150, 300))
+            daemon.ask("FLUSH s;")
+            self.assertEqual([(row["room"], row["v"]) for row in self.export(daemon, "q")], [("y", 120)] * 5, clocks)
+
+    def test_a_small_correction_reaches_every_row_of_a_filter(self):
+        daemon = self.serve(STREAM.format("") + TABLE + "CREATE QUERY q AS FROM s JOIN cal SELECT v * gain AS v "
+                            "SMOOTH v USING ewma(alpha => 0.5);")
+        daemon.feed("".join(lines([60 * minute], value) for minute, value in enumerate((2, 9, 1, 4, 7, 3) * 4)))
+        before = self.values(daemon, "q")
+        daemon.ask(gain("a", 0, None, 1.001))
+        for value, old in zip(self.values(daemon, "q"), before, strict=True):
+            self.assertAlmostEqual(value, 1.001 * old)
+
+    def test_the_reply_names_a_marked_sensor_that_is_not_known(self):
+        daemon = self.serve(SCRIPT)
+        daemon.feed(minutes(0, 2))
+        self.assertNotIn("unknown_sensors", daemon.ask(mark("bad", 0, 60)))
+        self.assertEqual(daemon.ask(mark("bad", 0, 60, "A"))["unknown_sensors"], ["A"])
+
     def test_edits_and_their_revisions_survive_a_crash_and_a_stop(self):
         daemon = self.serve(SCRIPT, state="state")
         daemon.feed(both(0, 121))
@@ -64,7 +91,7 @@ class Edits(Kept):
         daemon.feed(both(0, 61))
         daemon.ask(gain("a", 0, None, 2))
         daemon.ask("DELETE FROM cal WHERE id = 'b';")
-        self.write("cal.csv", "note,id,since,until,gain\nx,a,,,1\ny,b,,,1\nz,c,,,5\n")
+        self.write("cal.csv", "note,id,since,until,gain\nx,a,,,1\ny,b,,,1.0\nz,c,,,5\n")
         daemon.reload(SCRIPT.replace("gain REAL", "gain REAL, note TEXT"))
         self.assertEqual(self.gains(daemon), [("a", 1), ("c", 5), ("a", 2)])
         scripted = SCRIPT + gain("b", 0, None, 7)
@@ -119,6 +146,7 @@ class Edits(Kept):
                             + STREAM.format("JOIN clocks SHIFT -error") + "CREATE QUERY q AS FROM s MERGE sum(v) AS v;")
         self.decant("send", daemon.server, "s", self.write("s.lp", minutes(0, 3) + minutes(300, 303, "b")))
         self.assertEqual(self.values(daemon, "q"), [2, 2])
+        self.assertEqual(daemon.ask("DELETE FROM clocks;")["not_revised"], ["q"])
 
     def test_any_edits_give_what_a_run_gives_with_the_last_table(self):
         rooms = "CREATE TABLE rooms (id KEY, room TEXT); INSERT INTO rooms VALUES ('a', 'x'), ('b', 'y');"

@@ -1,0 +1,61 @@
+// How many of each sensor's readings a query's POINTs have rejected. A reading that passes costs it nothing.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "engine/health/health.h"
+
+namespace decant {
+
+class RuleRejects {
+public:
+    struct Figures {
+        uint64_t total = 0;
+        double recent = 0;  // The share of about the last hundred readings.
+    };
+
+    void count(std::string_view key) {
+        key_ = key;
+        if (sensors_.size() < limits::sensors || sensors_.contains(key_)) ++sensors_[key_].fresh;
+    }
+
+    // Call about once a second. The stream's health tells how many readings the fresh rejects were among.
+    void settle(const Health& health) {
+        boost::unordered::erase_if(sensors_,
+                                   [&](const auto& entry) { return health.last_reading_of(entry.first) == min_time; });
+        for (auto& [key, sensor] : sensors_) {
+            const uint64_t readings = health.sensor(health.keys().find(key)).readings;
+            sensor = {sensor.with(readings), readings, 0};
+        }
+    }
+
+    [[nodiscard]] bool empty() const { return sensors_.empty(); }
+    // `readings` are all that the sensor has sent.
+    [[nodiscard]] Figures of(std::string_view key, uint64_t readings) const {
+        const auto sensor = sensors_.find(std::string(key));
+        return sensor == sensors_.end() ? Figures() : sensor->second.with(readings);
+    }
+
+private:
+    struct Sensor {
+        Figures settled{};
+        uint64_t readings = 0;  // Those that it had sent by then.
+        uint64_t fresh = 0;
+
+        [[nodiscard]] Figures with(uint64_t all_readings) const {
+            constexpr uint64_t remembered = 100;
+            if (settled.total == 0)
+                return {fresh, static_cast<double>(fresh) /
+                                   static_cast<double>(std::max(fresh, std::min(all_readings, remembered)))};
+            const auto since = static_cast<double>(std::max(fresh, all_readings - std::min(all_readings, readings)));
+            if (since == 0) return settled;
+            return {settled.total + fresh,
+                    std::lerp(static_cast<double>(fresh) / since, settled.recent, std::exp(-since / remembered))};
+        }
+    };
+
+    boost::unordered_flat_map<std::string, Sensor> sensors_;
+    std::string key_;
+};
+
+}  // namespace decant
