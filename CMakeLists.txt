@@ -17,6 +17,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 option(DECANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(DECANT_RACES "Build with ThreadSanitizer" OFF)
 option(DECANT_WERROR "Treat warnings as errors" OFF)
+option(DECANT_WHOLE_TARGETS "Compile each target as one file" OFF)
 option(DECANT_TESTS "Build the tests and the benchmark's baseline" ON)
 
 # Fused multiply-adds would make results differ between machines.
@@ -75,15 +76,15 @@ else()
   set(YAML_TARGET yaml-cpp)
 endif()
 
-# Each folder as one file, which takes half the time. Under sanitizers, a whole target: that halves it again, but takes
-# more memory, and longer after a small change.
+# Each folder as one file, which takes half the time. Under sanitizers and in CI, a whole target: that halves it again,
+# but takes more memory, and longer after a small change.
 function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)
-    if(DECANT_SANITIZE OR DECANT_RACES)
+    if(DECANT_SANITIZE OR DECANT_RACES OR DECANT_WHOLE_TARGETS)
       set(group all)
     endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})

@@ -32,7 +32,10 @@ function causesOf(sensor) {
   const listed = (counts) => Object.entries(counts).sort((a, b) => b[1] - a[1])
     .map(([cause, count]) => `${formatCount(count)} ${cause}`).join(', ');
   const title = causesByColumn(sensor).map(({ query, column, counts }) => `${query} · ${column}: ${listed(counts)}`);
-  return html('span', { class: 'causes', title: title.join('\n') }, listed(sensor.causes));
+  // Those that a POINT has only blanked are among the causes already.
+  const rejected = sensor.rejected - (sensor.causes.point ?? 0);
+  const counts = rejected > 0 ? { ...sensor.causes, rejected } : sensor.causes;
+  return html('span', { class: 'causes', title: title.join('\n') }, listed(counts));
 }
 
 // The plot in which its trouble shows best. If no query keeps it apart from other sensors, that is its stream's.

@@ -12,7 +12,7 @@ constexpr double telling_share = 0.05;
 StreamPiece piece_of(const Dataflow& dataflow, const std::string& stream) {
     StreamPiece piece{dataflow.streams().at(stream).get()};
     for (const auto& [name, query] : dataflow.queries())
-        if (!query->reject_counts.causes.totals().empty() &&
+        if ((!query->reject_counts.causes.totals().empty() || !query->reject_counts.by_rule().empty()) &&
             same_name(dataflow.catalog().stream_of(*query->spec), stream))
             piece.queries.push_back(query.get());
     return piece;
@@ -76,6 +76,14 @@ ListedSensor::ListedSensor(const HealthBoard& board, const StreamPiece& its_piec
             has_causes = true;
             recent = std::max(recent, its.doubtful.share() + its.faulty.share());
             recent_faults = std::max(recent_faults, its.faulty.share());
+        }
+        if (const std::optional<RuleRejects>& rejects = query->reject_counts.by_sensor) {
+            const RuleRejects::Figures its =
+                rejects->of(key(), static_cast<uint64_t>(piece->stream->health.sensor(id).readings));
+            has_causes = has_causes || its.total > 0;
+            rejected = std::max(rejected, its.total);
+            recent = std::max(recent, its.recent);
+            recent_faults = std::max(recent_faults, its.recent);
         }
     }
 }
@@ -146,6 +154,7 @@ Json ListedSensor::row(const HealthBoard& board) const {
             {"completeness", health.completeness(id, health.fields().size())},
             {"columns", columns},
             {"causes", counts_of(causes())},
+            {"rejected", rejected},
             {"recent_causes", has_causes ? Json(rounded_share(recent)) : Json()},
             {"causes_by_query", causes_by_query(*this)}};
 }

@@ -38,6 +38,7 @@ struct ListedSensor {
     SensorId id;
     std::string_view state;
     bool has_causes = false;
+    uint64_t rejected = 0;  // By POINT.
     // The most in any column and query.
     double recent = 0;
     double recent_faults = 0;

@@ -24,12 +24,11 @@ public:
         boost::unordered::erase_if(sensors_,
                                    [&](const auto& entry) { return health.last_reading_of(entry.first) == min_time; });
         for (auto& [key, sensor] : sensors_) {
-            const uint64_t readings = health.sensor(health.keys().find(key)).readings;
+            const auto readings = static_cast<uint64_t>(health.sensor(health.keys().find(key)).readings);
             sensor = {sensor.with(readings), readings, 0};
         }
     }
 
-    [[nodiscard]] bool empty() const { return sensors_.empty(); }
     // `readings` are all that the sensor has sent.
     [[nodiscard]] Figures of(std::string_view key, uint64_t readings) const {
         const auto sensor = sensors_.find(std::string(key));
@@ -44,6 +43,7 @@ private:
 
         [[nodiscard]] Figures with(uint64_t all_readings) const {
             constexpr uint64_t remembered = 100;
+            // Before its first reject is settled, nothing says when that came.
             if (settled.total == 0)
                 return {fresh, static_cast<double>(fresh) /
                                    static_cast<double>(std::max(fresh, std::min(all_readings, remembered)))};

@@ -29,6 +29,20 @@ class Daemon(Test):
     def send(self, daemon, lines):
         self.decant("send", "s", self.write("s.json", lines), daemon.server)
 
+    def test_a_sensor_whose_rows_a_point_rejects_is_faulty_until_they_pass_again(self):
+        daemon = self.serve(STREAM + "CREATE QUERY q AS FROM s POINT v < 30;")
+
+        def sensors():
+            return {row["sensor"]: (row["condition"], row["rejected"]) for row in daemon.ask("SHOW SENSORS;")["rows"]}
+
+        self.send(daemon, readings(range(10), a=sound, b=wild))
+        self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("faulty", 3)})
+        for start in range(10, 10_000, 200):
+            self.send(daemon, readings(range(start, start + 200), a=sound, b=sound))
+            if sensors()["b"][0] == "ok":
+                break
+        self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("ok", 3)})
+
     def sensors(self, daemon, field):
         return {row["sensor"]: row[field] for row in daemon.ask("SHOW SENSORS;")["rows"]}
 
