@@ -43,10 +43,6 @@ private:
 
         [[nodiscard]] Figures with(uint64_t all_readings) const {
             constexpr uint64_t remembered = 100;
-            // Before its first reject is settled, nothing says when that came.
-            if (settled.total == 0)
-                return {fresh, static_cast<double>(fresh) /
-                                   static_cast<double>(std::max(fresh, std::min(all_readings, remembered)))};
             const auto since = static_cast<double>(std::max(fresh, all_readings - std::min(all_readings, readings)));
             if (since == 0) return settled;
             return {settled.total + fresh,

@@ -35,13 +35,13 @@ class Daemon(Test):
         def sensors():
             return {row["sensor"]: (row["condition"], row["rejected"]) for row in daemon.ask("SHOW SENSORS;")["rows"]}
 
-        self.send(daemon, readings(range(10), a=sound, b=wild))
-        self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("faulty", 3)})
-        for start in range(10, 10_000, 200):
+        self.send(daemon, readings(range(30), a=sound, b=wild))
+        self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("faulty", 9)})
+        for start in range(30, 10_000, 200):
             self.send(daemon, readings(range(start, start + 200), a=sound, b=sound))
             if sensors()["b"][0] == "ok":
                 break
-        self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("ok", 3)})
+        self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("ok", 9)})
 
     def sensors(self, daemon, field):
         return {row["sensor"]: row[field] for row in daemon.ask("SHOW SENSORS;")["rows"]}

@@ -165,7 +165,8 @@ struct Speller {
     Spelled operator()(uint64_t bits) const { return integer(bits, false); }
     // A float is spelled as a float, so that 21.3 stays 21.3.
     Spelled operator()(std::floating_point auto real) const {
-        return std::isfinite(real) ? Spelled{number, fmt::format("{}", real)} : Spelled{missing, ""};
+        return std::isfinite(real) ? Spelled{Reading::Kind::number, fmt::format("{}", real)}
+                                   : (*this)(std::monostate());
     }
     Spelled operator()(bool truth) const { return {boolean, truth ? "true" : "false"}; }
     Spelled operator()(const std::string& content) const { return {text, content}; }
