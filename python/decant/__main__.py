@@ -4,65 +4,39 @@ All other words go to the program `decant`, which is found on the PATH or named 
 """
 import argparse
 import contextlib
-import glob
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from .cells import from_csv, to_json_lines
-from .files import replacing, require
-from .frames import ROWS_PER_PUSH, index_as_columns
+from .cells import from_csv
+from .files import is_same_file, kind_by_name, replacing, require
 from .library import Error
 from .metadata import describe
-from .netcdf import read_netcdf, to_netcdf
-from .parquet import read_parquet, to_parquet
+from .netcdf import to_netcdf
+from .parquet import to_parquet
+from .run_guards import check_input, check_outputs
+from .run_inputs import Mirror, Word, find_inputs
+from .run_names import rename_in_report, run_renaming
 from .session import Session, read_script
 
-PARQUET = (".parquet", ".parq", ".pq")
-NETCDF = (".nc",)
 
-
-def _is_foreign(file: str) -> bool:
-    return file.lower().endswith(PARQUET + NETCDF)
-
-
-def _files_named(word: str) -> list[str]:
-    found = [word] if os.path.exists(word) else sorted(glob.glob(word))
-    if not found:
-        raise Error("cannot_read", f"no file fits {word}")
-    return found
-
-
-def _as_json_lines(file: str, folder: str) -> str:
-    """The copy has the file's name, for KEY FROM FILE."""
-    try:
-        frame = index_as_columns(read_parquet(file) if file.lower().endswith(PARQUET) else read_netcdf(file))
-    except ValueError as error:
-        raise Error("cannot_read", f"cannot read {file}: {error}") from error
-    copy = Path(tempfile.mkdtemp(dir=folder)) / Path(file).name
-    with copy.open("wb") as lines:
-        for first in range(0, len(frame), ROWS_PER_PUSH):
-            lines.write(to_json_lines(frame.iloc[first:first + ROWS_PER_PUSH]))
-    return str(copy)
-
-
-def _input_words(inputs: list[list[str]], outputs: list[str], folder: str) -> list[str]:
-    words = []
-    for first, *more in inputs:
-        stream, has_file, file = first.partition("=")
-        if not has_file:
-            raise Error("usage", f"--input takes STREAM=FILE, not {first!r}")
-        words += ["--input", stream + "="]
-        for word in filter(None, [file, *more]):
-            files = _files_named(word) if _is_foreign(word) else [word]
-            if any(os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
-                   for one in files for other in outputs):
-                raise Error("usage", f"{word} is an input, and would be overwritten")
-            words += [_as_json_lines(one, folder) if _is_foreign(one) else one for one in files]
-    return words
+def _input_words(inputs: list[tuple[str, list[Word]]], mirror: Mirror, stand_ins: dict[str, str],
+                 plain: list[str]) -> list[str]:
+    """Fills the mirror. An earlier result leads to its output's stand-in there, so the program passes over it."""
+    entries = [entry for _, words in inputs for word in words for entry in word.entries]
+    outputs = [check_input(entry, list(stand_ins), plain) for entry in entries]
+    # In an output's folder the program would meet our draft.
+    has_draft = any(word.is_folder and is_same_file(word.text, os.path.dirname(os.path.realpath(file)))
+                    for _, words in inputs for word in words for file in stand_ins)
+    if not has_draft and not any(entry.kind for entry in entries):
+        return [text for stream, words in inputs for text in ("--input", stream + "=", *(word.text for word in words))]
+    for entry, output in zip(entries, outputs):
+        # The program's standard error is not ours, so it would not know our log.
+        if not (entry.is_found and is_same_file(entry.path, "/dev/stderr")):
+            mirror.add(entry, stand_ins[output] if output else None)
+    return [text for stream, words in inputs for text in ("--input", stream + "=", *map(mirror.word_for, words))]
 
 
 def _attributes(settings: list[str]) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
@@ -82,16 +56,22 @@ def _run(options: argparse.Namespace, others: list[str], stack: contextlib.ExitS
     if program is None:
         raise Error("no_program", "the program decant is not on the PATH; install it, or name it in DECANT")
     outputs = [(name, file) for name, _, file in (output.partition("=") for output in options.output)]
-    foreign = [(name, file) for name, file in outputs if _is_foreign(file)]
+    foreign = [(name, file) for name, file in outputs if kind_by_name(file)]
     if foreign and options.quality != "inline":
         raise Error("usage", "Parquet and netCDF files always have their quality inline")
-    if len({os.path.realpath(file) for _, file in foreign}) < len(foreign):
-        raise Error("usage", "two outputs would go to one place")
     # Whatever can be refused is refused before the run.
-    for _, file in foreign:
-        require("Parquet" if file.lower().endswith(PARQUET) else "netCDF")
+    if options.report and (kind := kind_by_name(options.report)):
+        raise Error("usage", f"--report writes a web page, and {options.report} is the name of a {kind} file")
+    plain = [file for _, file in outputs if not kind_by_name(file)]
+    plain += [] if options.report is None else [options.report]
+    plain = ["/dev/stdout" if file in ("", "-") else file for file in plain]
+    script, script_folder = read_script(Path(options.script))
+    check_outputs([file for _, file in foreign], plain, options.script, script)
+    for kind in filter(None, (kind_by_name(file) for _, file in foreign)):
+        require(kind)
+    inputs = find_inputs(options.input)
     drafts = [stack.enter_context(replacing(file)) for _, file in foreign]
-    session = stack.enter_context(Session.compile(*read_script(Path(options.script))))
+    session = stack.enter_context(Session.compile(script, script_folder))
     known = {column["name"] for name, _ in foreign for column in session.describe(name)["columns"]}
     attributes, by_column = _attributes(options.attribute)
     if unknown := sorted(set(by_column) - known):
@@ -99,17 +79,23 @@ def _run(options: argparse.Namespace, others: list[str], stack: contextlib.ExitS
 
     # Not in /tmp, which is often memory.
     folder = stack.enter_context(tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")))
-    words = _input_words(options.input, [file for _, file in outputs], folder)
-    words += [f"--output={name}={file}" if file else f"--output={name}"
-              for name, file in outputs if not _is_foreign(file)]
-    words += [f"--output={name}={folder}/{number}.csv" for number, (name, _) in enumerate(foreign)]
-    command = [program, "run", options.script, *words, f"--quality={options.quality}", *others]
-    if status := subprocess.run(command).returncode:
+    folder = os.path.abspath(folder)
+    stand_ins = {file: f"{folder}/{number}.csv" for number, (_, file) in enumerate(foreign)}
+    for stand_in in stand_ins.values():
+        Path(stand_in).touch()
+    mirror = Mirror(folder, [word for _, words in inputs for word in words])
+    words = _input_words(inputs, mirror, stand_ins, plain)
+    words += [f"--output={name}={stand_ins.get(file, file)}" if file else f"--output={name}" for name, file in outputs]
+    words += [] if options.report is None else [f"--report={options.report}"]
+    names = mirror.names | {stand_in: file for file, stand_in in stand_ins.items()}
+    if status := run_renaming([program, "run", options.script, *words, f"--quality={options.quality}", *others], names):
         raise SystemExit(max(status, 1))
-    for number, ((name, file), draft) in enumerate(zip(foreign, drafts)):
-        text = Path(f"{folder}/{number}.csv").read_bytes()
+    if options.report not in (None, "-"):
+        rename_in_report(options.report, names, ["python", "-m", "decant", *sys.argv[1:]])
+    for (name, file), draft in zip(foreign, drafts):
+        text = Path(stand_ins[file]).read_bytes()
         rows = describe(from_csv(text, session.describe(name)["columns"]), session, name)
-        if file.lower().endswith(PARQUET):
+        if kind_by_name(file) == "Parquet":
             to_parquet(rows, draft)
         else:
             to_netcdf(rows, draft, attributes, {column: its for column, its in by_column.items() if column in rows})
@@ -123,6 +109,7 @@ def main() -> int:
     parser.add_argument("--output", metavar="NAME=FILE", action="append", default=[],
                         help="the file may end in .parquet or .nc")
     parser.add_argument("--attribute", metavar="[COLUMN:]NAME=VALUE", action="append", default=[], help="for netCDF")
+    parser.add_argument("--report", metavar="FILE", help="also write a web page on the quality")
     parser.add_argument("--quality", default="inline", help=argparse.SUPPRESS)
     options, others = parser.parse_known_args()
     try:

@@ -12,6 +12,18 @@ from .library import Error
 
 File = str | os.PathLike[str]
 MODULES = {"Parquet": ("pyarrow", "pyarrow.parquet"), "netCDF": ("xarray", "netCDF4")}
+ENDINGS = {"Parquet": (".parquet", ".parq", ".pq"), "netCDF": (".nc",)}
+
+
+def kind_by_name(path: str) -> str | None:
+    return next((kind for kind, endings in ENDINGS.items() if path.lower().endswith(endings)), None)
+
+
+def is_same_file(one: str, other: str) -> bool:
+    """Neither needs to exist yet."""
+    if os.path.exists(one) and os.path.exists(other):
+        return os.path.samefile(one, other)
+    return os.path.realpath(one) == os.path.realpath(other)
 
 
 def require(kind: str) -> list[Any]:

@@ -1,6 +1,8 @@
 """Parquet and netCDF files: what other readers find in them, and that nothing is lost."""
+import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 from unittest import mock
@@ -136,6 +138,46 @@ class Command(WithRows):
         self.command("--input", "s=in_*.parquet", "--output", "q=q.nc")
         self.assert_same(decant.read_netcdf(self.folder / "q.nc"), self.rows)
         self.assertIn("is an input", self.command("--input=s=in_*.parquet", "--output=q=in_2.parquet", status=2).stderr)
+
+    def test_no_output_or_report_replaces_another_file_of_the_run(self):
+        self.frame.to_parquet(self.folder / "v.parquet")
+        for link, file in (("v.html", "v.parquet"), ("x.html", "x.nc"), ("table.nc", "places.csv")):
+            (self.folder / link).symlink_to(file)
+        before = {file: file.read_bytes() for file in self.folder.iterdir() if file.is_file()}
+        for words, message in (("--output=q=o.csv --report v.parquet", "writes a web page"),
+                               ("--output=q=o.csv --report v.html", "v.parquet is an input"),
+                               ("--output=q=x.nc --report x.html", "one place"),
+                               ("--output=q=table.nc", "table.nc is an input")):
+            with self.subTest(words):
+                self.assertIn(message, self.command("--input=s=v.parquet", *words.split(), status=2).stderr)
+        self.assertEqual({file: file.read_bytes() for file in self.folder.iterdir() if file.is_file()}, before)
+
+    def test_folders_and_patterns_give_every_kind_but_no_output_and_the_report_names_them(self):
+        self.write("s.esp", "CREATE STREAM s (ts TIME, site KEY, temp REAL);")
+        (self.folder / "in").mkdir()
+        self.write("in/a_1.csv", "PAR1,ts,temp\n0,2024-03-01T00:00:01Z,1\n")
+        pd.DataFrame({"ts": ["2024-03-01T00:00:02Z"], "temp": [2]}).to_parquet(self.folder / "in/b_1.parquet")
+        pd.DataFrame({"ts": ["2024-03-01T00:00:03Z"], "temp": [3]}).to_parquet(self.folder / "in/c_1")
+        decant.to_netcdf(decant.clean(pd.DataFrame({"ts": ["2024-03-01T00:00:04Z"], "temp": [4]}),
+                                      "CREATE STREAM s (ts TIME, temp REAL);"), self.folder / "in/d_1.nc")
+        files = ["in/a_1.csv", "in/b_1.parquet", "in/c_1", "in/d_1.nc"]
+        outputs = ["--output", "s=in/all_clean.parquet", "--report", "in/all_qc.html.gz"]
+        self.command("--input", "s=in/{site}_*", *outputs)
+        rows = decant.read_parquet(self.folder / "in/all_clean.parquet")
+        self.assertEqual(list(zip(rows.site, rows.temp)), [("a", 1), ("b", 2), ("c", 3), ("d", 4)])
+
+        self.write("s.esp", "CREATE STREAM s (ts TIME, temp REAL);")
+        done = self.command("--input", "s=in", f"{self.folder}/in/b*", *outputs)
+        self.assertEqual(list(decant.read_parquet(self.folder / "in/all_clean.parquet").temp), [1, 2, 3, 4])
+        page = gzip.decompress((self.folder / "in/all_qc.html.gz").read_bytes()).decode()
+        data = json.loads(re.search('id="data">([^<]*)', page)[1])
+        self.assertEqual(data["command"],
+                         f"python -m decant run s.esp --input s=in '{self.folder}/in/b*' {' '.join(outputs)}")
+        self.assertEqual([(file["path"], file["bytes"]) for file in data["files"]],
+                         [(file, (self.folder / file).stat().st_size) for file in files])
+        for text in (done.stderr, data["summary"]):
+            self.assertIn("(an output): in/all_clean.parquet, in/all_qc.html.gz", text)
+            self.assertIn(f"(read under another name): {self.folder}/in/b_1.parquet", text)
 
     def test_a_failed_run_leaves_the_old_file(self):
         self.write("q.nc", "as it was")
