@@ -11,7 +11,8 @@ HERE = Path(__file__).resolve().parent
 WRITERS = {"folder.tar.xz": ("scenario", "Scenario"), "mqtt-folder.tar.xz": ("test_brokers", "KeptMqttPositions"),
            "kafka.xz": ("test_brokers", "KeptKafkaSnapshots"), "libdecant.xz": ("test_library", "KeptSessions"),
            "history-folder.tar.xz": ("test_history", "KeptHistory"),
-           "tuning-folder.tar.xz": ("test_tuning", "KeptTuning")}
+           "tuning-folder.tar.xz": ("test_tuning", "KeptTuning"),
+           "tables-folder.tar.xz": ("test_tables", "KeptTables")}
 
 if __name__ == "__main__":
     sys.path.append(str(HERE.parent / "support"))

@@ -31,6 +31,8 @@ def seeds() -> dict[str, list[bytes]]:
         "language": re.findall(r"CREATE (?:QUERY|MODEL) \w+ (?:AS\s+FROM|ON) s\b[^;]*;|CREATE STREAM [^s][^;]*;",
                                tests),
         "table": ["id,room,x\na,lab,1.5\nb,\"the hall\",\n"],
+        "dated": ["id,since,until,x\na,1970-01-01,1970-01-01 00:00:05,1.5\na,,,2\nb,2,1,3\nb,1,9999-12-31,\n"],
+        "wide": ["ts,T_5,T(10),w\n1,2.5,3,4\n2,2\nts,w,T_20\n3,1,2,9\n"],
         "model": [(ROOT / "tests/scripts/model-v1.json").read_text()],
         "config": re.findall(r"(?ms)^```yaml\n(.*?)^```", pages),
         "line": ['s,id=a\\ b v=1e3,n=7i,on=t,label="x\\"",v_confidence=0.1 1000000000\n#' + RECORD],
@@ -41,6 +43,8 @@ def seeds() -> dict[str, list[bytes]]:
     }
     found = {name: [text.encode() for text in its] for name, its in texts.items()}
     found["packed"] = [gzip.compress(CSV.encode(), mtime=0), CSV.encode("utf-16"), CSV.encode("utf-16-be")]
+    # A time, a metric with a name, an alias, a datatype and a double, and a sequence number.
+    found["sparkplug"] = [bytes.fromhex("0801" "1210" "0a0176" "1001" "200a" "69000000000000f83f" "1800")]
     found.update(catalog=[], checkpoint=[], log=[])
     for archive in sorted((ROOT / "tests/compat").glob("v*/*folder.tar.xz")):
         with tarfile.open(archive) as tar:

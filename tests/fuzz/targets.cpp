@@ -3,6 +3,7 @@
 
 #include "cleaning/model/model_file.h"
 #include "daemon/compat/v1.h"
+#include "daemon/connectors/mqtt/sparkplug/payload.h"
 #include "daemon/connectors/registry.h"
 #include "daemon/io/unpacking.h"
 #include "daemon/state/checkpoint.h"
@@ -74,6 +75,17 @@ void unpack(std::string_view bytes) {
     for (auto piece = text(); piece && !piece->empty();) piece = text();
 }
 
+void decode_wide(std::string_view csv) {
+    Bench bench;
+    bench.run("CREATE STREAM s (ts TIME, depth KEY, v REAL FROM 'T_{depth}' OR 'T({depth})', w REAL) RAGGED;");
+    bench.feed(Format::csv, csv);
+}
+
+void decode_sparkplug(std::string_view bytes) {
+    if (const auto payload = sparkplug::read_payload(bytes))
+        for (const sparkplug::Metric& metric : payload->metrics) std::ignore = sparkplug::reading_of(metric);
+}
+
 // With a checksum that fits, or nothing would get past that. The first byte of `bytes` picks the encoding.
 std::string sealed(std::string_view owner, std::string_view bytes) {
     const uint32_t encoding = bytes.starts_with('\1') ? 1 : Archive::encoding;
@@ -104,6 +116,12 @@ const std::map<std::string_view, void (*)(std::string_view)> targets{
      [](std::string_view csv) {
          run_with(csv, "CREATE TABLE t FROM 't'; CREATE QUERY q AS FROM s JOIN t USING (id);");
      }},
+    {"dated",
+     [](std::string_view csv) {
+         run_with(csv,
+                  "CREATE TABLE t (id KEY, since TIME, until TIME, x REAL) FROM 't' VALID FROM since TO until;"
+                  "CREATE QUERY q AS FROM s JOIN t;");
+     }},
     {"model",
      [](std::string_view json) {
          run_with(json,
@@ -116,6 +134,8 @@ const std::map<std::string_view, void (*)(std::string_view)> targets{
     {"line", decode<Format::line>},
     {"json", decode<Format::json>},
     {"csv", decode<Format::csv>},
+    {"wide", decode_wide},
+    {"sparkplug", decode_sparkplug},
     {"senml", decode<Format::senml>},
     {"packed", unpack},
     {"catalog", [](std::string_view body) { std::ignore = decode_catalog(sealed("catalog", body)); }},

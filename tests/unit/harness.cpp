@@ -27,6 +27,8 @@ std::string model_of_w() {
 Result<Compiled> try_compile(const std::string& script) {
     const auto read_file = [](const std::string& path) -> Result<std::string> {
         if (path.ends_with(".json")) return model_of_w();
+        if (path == "gains.csv")
+            return std::string("sensor,since,until,gain\ns0,,,1\ns0,1700000020,1700000050,2\ns1,1700000030,,3\n");
         return std::string("sensor,room\ns0,a\ns1,a\ns2,b\ns3,b\n");
     };
     Environment environment{cleaning_registry(), read_file};

@@ -54,6 +54,9 @@ const std::vector<std::string> queries{
     "SMOOTH avg(v) AS v OVER 2s MERGE v USING buddy MERGE max(v) AS v BY site REJECT 1 SIGMA",
     "VIRTUALIZE w AS x, 0 AS y MERGE v BY label OVER 3s USING buddy(radius => 5)",
     "FLAG v USING spike(fail => 9), rate(suspect => 3) FLAG w USING flat(suspect => 2s, tolerance => 3)",
+    "FLAG v USING attenuated(window => 4s, suspect => w, fail => 1), climatology(months => (10, 12), suspect => (w, "
+    "20))",
+    "JOIN gains SELECT v * gain AS v SMOOTH avg(v) AS v OVER 5s",
     "SMOOTH USING presence(epoch => 500ms) ARBITRATE site FOR sensor BY read_rate MERGE count(*) AS n BY site",
     "JOIN (FROM s SMOOTH avg(w) AS mean OVER 3s MERGE avg(mean) AS mean BY site) USING (site) WITHIN 6s",
     "JOIN (FROM s SELECT w AS other, label) USING (label) WITHIN 2s SMOOTH avg(other - v) AS gap OVER 5s",
@@ -79,6 +82,7 @@ Compiled compile_query(const std::string& query, const std::string& options) {
     return compile(fmt::format(
         "CREATE STREAM s (ts TIME, site KEY, sensor KEY, v REAL ACCURACY 1% {}, w REAL NOISE 0.5 CORRELATION 0.5 {}, "
         "label TEXT) {}; CREATE TABLE rooms FROM 'rooms.csv'; CREATE MODEL m FROM 'm.json'; "
+        "CREATE TABLE gains (sensor KEY, since TIME, until TIME, gain REAL) FROM 'gains.csv' VALID FROM since TO until;"
         "CREATE QUERY q AS FROM s {};",
         has_kinds ? query.substr(0, comma) : "", has_kinds ? query.substr(comma + 1, colon - comma - 1) : "", options,
         query.substr(has_kinds ? colon + 1 : 0)));

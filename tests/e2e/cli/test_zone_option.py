@@ -1,4 +1,4 @@
-"""--zone, for `run`, `tail` and `export`."""
+"""--zone, for `run`, `tail` and `export`, and the `zone` of a sink."""
 from harness import Test, eventually, json_rows
 
 SCRIPT = "CREATE STREAM s (ts TIME, v REAL) LATENESS 0 REPLAY;"
@@ -21,6 +21,13 @@ class Zone(Test):
 
         eventually(lambda: times("export", "s") == IN_ROME)
         self.assertEqual(times("tail", "s", "--since=1d", "--limit=2"), IN_ROME)
+
+    def test_a_sink(self):
+        daemon = self.serve(SCRIPT + "CREATE QUERY q AS FROM s INTO out;",
+                            sinks={"out": {"to": "file:out.jsonl", "zone": "Europe/Rome"}})
+        self.decant("send", "s", "-", daemon.server, stdin=READINGS)
+        daemon.stop()
+        self.assertEqual([row["ts"] for row in json_rows((self.folder / "out.jsonl").read_text())], IN_ROME)
 
     def test_an_unknown_zone_is_wrong_usage(self):
         server = "--server=unix:none"
