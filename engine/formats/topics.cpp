@@ -34,6 +34,34 @@ std::string as_level(std::string text) {
     return valid;
 }
 
+// Sinks add two forms to their topics. {/name} is one more level, if there is such a column and it has a value.
+// {?name} gives no text, and only demands that column or quality column.
+constexpr char optional_level = '/';
+constexpr char demand = '?';
+
+bool is_added_form(std::string_view name) {
+    return name.starts_with(optional_level) || name.starts_with(demand);
+}
+
+bool names_quality(const Schema& schema, std::string_view name) {
+    const auto is_it = [&](std::string_view part) { return same_name(name, part); };
+    return std::ranges::any_of(row_part_names, is_it) || std::ranges::any_of(schema.fields, [&](const Field& field) {
+               return field.measured && std::ranges::any_of(value_part_suffixes, [&](std::string_view suffix) {
+                          return is_it(field.name + std::string(suffix));
+                      });
+           });
+}
+
+Status check_name(const Schema& schema, std::string_view name) {
+    if (schema.find(name) || name.starts_with(optional_level)) return Ok{};
+    const bool is_demand = name.starts_with(demand);
+    name.remove_prefix(is_demand ? 1 : 0);
+    if (name == "query" || (is_demand && (schema.find(name) || names_quality(schema, name)))) return Ok{};
+    return Error{"unknown_column",
+                 std::string(is_demand ? "the sink's payload" : "the sink's topic") + " needs a column " + quote(name),
+                 suggest(name, is_demand ? schema.names_with_quality() : schema.names())};
+}
+
 class MessageEncoder final : public Encoder {
 public:
     MessageEncoder(const Schema& schema, const Level& level, EncodeOptions options)
@@ -53,12 +81,20 @@ public:
 
 private:
     [[nodiscard]] std::string level_for(const std::string& name, const Batch& batch, size_t row) const {
-        const std::optional<ColumnRef> column = schema().find(name);
-        std::string text = column ? "" : options().measurement;
-        if (column && column->kind == ColumnRef::Kind::time) text = time_text(batch.times[row]);
-        if (column && column->kind == ColumnRef::Kind::key) text = batch.keys->part(batch.sensors[row], column->index);
-        if (column && column->kind == ColumnRef::Kind::field) batch.columns[column->index].append_text(text, row);
-        return as_level(text);
+        if (const std::optional<ColumnRef> column = schema().find(name)) return as_level(text_of(*column, batch, row));
+        if (!is_added_form(name)) return as_level(options().measurement);
+        const std::optional<ColumnRef> column =
+            name.starts_with(optional_level) ? schema().find(std::string_view(name).substr(1)) : std::nullopt;
+        const std::string text = column ? text_of(*column, batch, row) : "";
+        return text.empty() ? text : '/' + as_level(text);
+    }
+
+    static std::string text_of(ColumnRef column, const Batch& batch, size_t row) {
+        std::string text;
+        if (column.kind == ColumnRef::Kind::time) text = time_text(batch.times[row]);
+        if (column.kind == ColumnRef::Kind::key) text = batch.keys->part(batch.sensors[row], column.index);
+        if (column.kind == ColumnRef::Kind::field) batch.columns[column.index].append_text(text, row);
+        return text;
     }
 
     std::vector<std::string> pieces_;
@@ -104,12 +140,10 @@ std::optional<Labels> labels_of(std::string_view pattern, std::string_view topic
 Status check_publication(std::string_view pattern, const Schema* schema) {
     const std::vector<std::string> pieces = pieces_of(pattern);
     if (pieces.size() % 2 == 0) return Error{"bad_topic", "a { in the topic is never closed"};
-    if (pattern.find_first_of("+#") != std::string_view::npos)
-        return Error{"bad_topic", "nothing can be sent to a topic with + or #"};
-    for (size_t i = 1; schema != nullptr && i < pieces.size(); i += 2)
-        if (!schema->find(pieces[i]) && pieces[i] != "query")
-            return Error{"unknown_column", "the sink's topic needs a column " + quote(pieces[i]),
-                         suggest(pieces[i], schema->names())};
+    for (size_t i = 0; i < pieces.size(); i += 2)
+        if (pieces[i].find_first_of("+#") != std::string::npos)
+            return Error{"bad_topic", "nothing can be sent to a topic with + or #"};
+    for (size_t i = 1; schema != nullptr && i < pieces.size(); i += 2) DECANT_TRY(check_name(*schema, pieces[i]));
     return Ok{};
 }
 
@@ -120,7 +154,8 @@ std::string as_messages(std::string_view pattern, const Unmatched& unmatched) {
         const std::string text = label != unmatched.labels.end() ? label->second : "unmatched";
         std::vector<std::string> levels;
         for (const std::string_view level : split(text, '/')) levels.push_back(as_level(std::string(level)));
-        pieces[i] = join(levels, pieces[i] == "topic" ? "/" : "_");
+        const std::string_view separator = pieces[i] == "topic" ? "/" : "_";
+        pieces[i] = is_added_form(pieces[i]) ? "" : join(levels, separator);
     }
     const std::string start = '\0' + join(pieces, "") + '\0';
     std::string lines = unmatched.lines;

@@ -70,26 +70,21 @@ Result<std::string> read_discovery_prefix(const ConnectorSettings& from) {
     return same_name(prefix, "true") ? "homeassistant" : prefix;
 }
 
-// In the topic, a name is checked against each query that writes to the sink. Only the query's own columns can be.
-bool can_be_in_topic(const std::string& name) {
-    const auto ends_it = [&](std::string_view ending) { return lower(name).ends_with(ending); };
-    return name.find_first_of("+#\x01") == std::string::npos && std::ranges::none_of(value_part_suffixes, ends_it) &&
-           std::ranges::none_of(row_part_names, ends_it) && !is_revision_column(name);
-}
-
 // A template and discovery both take the rows apart, in the sink's thread.
 Status read_row_use(const ConnectorSettings& from, SinkConfig& sink, PublishOptions& options) {
     const Settings& settings = from.settings;
     if (!options.discovery && !settings.contains("payload")) return Ok{};
     DECANT_TRY(check_absent(settings, {"format"}, "a sink with no payload and no discovery"));
-    sink.encode.topic += fmt::format("{0}{{query}}{0}", topic_query_mark);
+    sink.encode.topic += fmt::format("{0}{1}{0}", topic_query_mark, options.discovery ? shape_label : "{query}");
     sink.has_shapes = options.discovery.has_value();
     if (options.discovery) return check_absent(settings, {"payload", "measurement"}, "a sink with no discovery");
     DECANT_LET(text, from.values.text(settings.at("payload")));
     const Result<PayloadTemplate> payload = PayloadTemplate::parse(text);
     if (!payload) return settings.at("payload").error(payload.error().message, payload.error().hint);
+    // In the topic, a name is checked against each query that writes to the sink.
+    const bool has_quality = sink.encode.quality == QualityForm::inline_columns;
     for (const std::string& name : payload->names())
-        if (can_be_in_topic(name)) sink.encode.topic += '{' + name + '}';
+        if (!is_revision_column(name)) sink.encode.topic += (has_quality ? "{?" : "{") + name + '}';
     options.payload = *payload;
     sink.own_settings += '\n' + text;
     return Ok{};

@@ -79,15 +79,18 @@ std::string Discovery::note(std::string topic, std::string_view label, std::span
     if (shapes_.size() > 1 && pattern_.find("{query}") == std::string::npos) topic += '/' + as_one_level(shape.name);
     Device device{shape.name + '\0', shape.name, {}};
     bool is_ambiguous = false;
-    for (const std::string& key : shape.keys) {
-        const RowMember* const member = find_member(row, key);
-        if (member == nullptr) continue;
-        const std::string level = as_one_level(member->value);
-        if (pattern_.find('{' + lower(key) + '}') == std::string::npos) topic += '/' + level;
-        is_ambiguous = is_ambiguous || (!member->value.empty() && level != member->value);
-        device.identity.append(member->value) += '\0';
-        if (!member->value.empty()) device.name.append(" ").append(member->value);
-    }
+    const auto add_key = [&](const std::string& column, const std::string& prefix, std::string_view value) {
+        const std::string text = prefix + std::string(value);
+        const std::string level = as_one_level(text);
+        if (pattern_.find('{' + lower(column) + '}') == std::string::npos) topic += '/' + level;
+        is_ambiguous = is_ambiguous || (!text.empty() && level != text) || std::ranges::count(prefix, '=') > 1;
+        device.identity.append(prefix).append(prefix.empty() ? 0 : 1, '\0').append(value) += '\0';
+        if (!value.empty()) device.name.append(" ").append(value);
+    };
+    for (const std::string& key : shape.keys)
+        if (const RowMember* const member = find_member(row, key)) add_key(key, "", member->value);
+    for (const RowMember* tag : other_tags_in(shape, label, row))
+        add_key(std::string(other_tags), std::string(tag->name) + '=', tag->value);
     if (is_ambiguous) topic += fmt::format("/{:08x}", crc_of(device.identity));
     device.topic = publishable_topic(topic);
 

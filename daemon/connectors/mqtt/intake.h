@@ -69,6 +69,7 @@ public:
     // In a session that goes on, the broker starts with what it has no acknowledgement for. If that session had the
     // same subscription, it has also had every retained message.
     void start_session(bool goes_on, bool has_had_retained) {
+        ++sessions_;
         may_repeat_ = goes_on;
         repeated_ids_.clear();
         has_had_retained_ = has_had_retained;
@@ -145,15 +146,21 @@ private:
 
     void commit(SourceOffsets changes) {
         gatherer_.release_all();
-        if (std::exchange(has_stamped_, false)) mark_->set(queue_ ? queue_->reached() : arrival());
+        // Sparkplug needs the mark in any case, since a will has no time of its own.
+        if (std::exchange(has_stamped_, false) || (sparkplug_ && mark_->time() == min_time))
+            mark_->set(queue_ ? queue_->reached() : arrival());
         if (sparkplug_) sparkplug_->store(changes);
         host_.dataflow.commit_offsets(changes);
         host_.dataflow.publish_events();
     }
 
+    // No message at hand was published before this. A short wait does not count as a queue.
+    [[nodiscard]] Time earliest_sending() const {
+        return arrival() - age_of(since_) - (queue_ && sessions_ > 1 ? time_to_notice : least_wait);
+    }
+
     void decode(const MqttMessage& message, Labels labels) {
-        if (sparkplug_)
-            return sparkplug_->take(message.topic, message.payload, arrival() - (queue_ ? age_of(since_) : 0));
+        if (sparkplug_) return sparkplug_->take(message.topic, message.payload, earliest_sending());
         const uint64_t filtered_out = *filtered_out_;
         decoder_->label(message.topic, std::move(labels));
         decoder_->feed(message.payload);
@@ -245,6 +252,7 @@ private:
     Clock::time_point since_;
     std::optional<QueueDates> queue_;  // Set while the messages are those that have waited since then.
     bool has_stamped_ = false;
+    uint64_t sessions_ = 0;
     // The message that is being decoded.
     const MqttMessage* message_ = nullptr;
     bool is_known_ = false;

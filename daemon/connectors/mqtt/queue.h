@@ -8,6 +8,9 @@
 
 namespace decant {
 
+// A connection may have been dead for so long before that showed.
+constexpr Duration time_to_notice = 2 * minute;
+
 // Tells from the sizes of the parts in which messages come whether they are still those that were queued.
 class QueueWatch {
 public:
@@ -83,8 +86,6 @@ private:
     };
 
     bool date(const StreamSpec& stream, Batch& rows, size_t row) {
-        // A connection may have been dead for so long before that showed.
-        constexpr Duration time_to_notice = 2 * minute;
         const Duration every = stream.timing.every;
         const size_t hash = hash_of_sensor(stream, rows, row);
         if (every == 0 || (sensors_.size() >= limits::sensors && !sensors_.contains(hash))) return false;

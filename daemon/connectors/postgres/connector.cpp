@@ -63,7 +63,7 @@ Status read_postgres_sink(const ConnectorSettings& from, SinkConfig& sink) {
         return settings.at("table").error("a table is NAME or SCHEMA.NAME", "put a name with a dot in double quotes");
 
     sink.has_shapes = true;
-    sink.encode.topic = "{query}";
+    sink.encode.topic = shape_label;
     if (!config.state.empty()) sink.encode.revisions = Revisions::marked;
     sink.own_settings = table->quoted();
     for (const auto& [keyword, value] : keywords) sink.own_settings += fmt::format("\n{}={}", keyword, value);

@@ -74,8 +74,24 @@ PgTableName PgTableName::for_query(const std::string& query) const {
     return {without_nul(schema), fitted_name(own)};
 }
 
+PgTableName PgTableName::beside(std::string_view purpose) const {
+    return {schema, fitted_name(fmt::format("{}_{:08x}", name, crc_of(purpose)))};
+}
+
 std::string PgTableName::quoted() const {
     return (schema.empty() ? "" : pg_identifier(schema) + '.') + pg_identifier(name);
+}
+
+bool PgColumn::fits(std::string_view found_type, bool is_users) const {
+    const bool is_whole = is_named_among(found_type, {"smallint", "integer", "bigint"});
+    const bool is_real = is_named_among(found_type, {"real", "double precision", "numeric"});
+    const bool is_time = found_type.starts_with("timestamp");
+    const bool is_boolean = found_type == "boolean";
+    if (role != Role::field || (!is_whole && !is_real && !is_time && !is_boolean)) return true;
+    if (type == pg_type_of(Type::real)) return is_real;
+    if (type == pg_type_of(Type::integer)) return is_whole || is_real || (is_boolean && is_users);
+    if (type == pg_type_of(Type::boolean)) return is_boolean;
+    return type == pg_type_of(Type::time) ? is_time : is_users;
 }
 
 PgLayout::PgLayout(const QueryShape& shape)
@@ -113,21 +129,21 @@ void PgLayout::add(const std::string& name, std::string_view type, PgColumn::Rol
     columns_.push_back({fitted_name(unique), type, role});
 }
 
-PgRow PgLayout::read(std::span<const RowMember> members) const {
+PgRow PgLayout::read(std::span<const RowMember> members, std::span<const RowMember* const> kept_tags) const {
     PgRow row;
     row.cells.resize(columns_.size());
     std::string tags = "{}";
     std::string fields = "{}";
-    bool is_among_keys = tags_column_.has_value();
     for (const RowMember& member : members) {
-        if (const auto column = by_member_.find(member.name); column != by_member_.end()) {
-            is_among_keys = is_among_keys && columns_[column->second].identifies();
+        if (!kept_tags.empty() && kept_tags.front() == &member) {
+            add_to_object(tags, member);
+            kept_tags = kept_tags.subspan(1);
+        } else if (const auto column = by_member_.find(member.name); column != by_member_.end()) {
             if (member.kind != RowMember::Kind::null) row.cells[column->second] = without_nul(member.value);
         } else if (is_marked_ && member.name == "withdrawn") {
             row.kind = member.value == "true" ? PgRow::Kind::withdrawn : PgRow::Kind::changed;
         } else if (!is_marked_ || member.name != "revision") {
-            is_among_keys = is_among_keys && member.kind == RowMember::Kind::text;
-            add_to_object(is_among_keys ? tags : fields, member);
+            add_to_object(fields, member);
         }
     }
     if (tags_column_) row.cells[*tags_column_] = std::move(tags);

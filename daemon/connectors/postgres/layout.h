@@ -17,6 +17,8 @@ struct PgTableName {
     // NAME or SCHEMA.NAME, where each may be in double quotes.
     static std::optional<PgTableName> parse(std::string_view text);
     [[nodiscard]] PgTableName for_query(const std::string& query) const;
+    // A table beside this one, whose name is the same for the same `purpose`.
+    [[nodiscard]] PgTableName beside(std::string_view purpose) const;
     [[nodiscard]] std::string quoted() const;
     bool operator==(const PgTableName&) const = default;
 };
@@ -36,6 +38,8 @@ struct PgColumn {
     Role role = Role::field;
 
     [[nodiscard]] bool identifies() const { return role <= Role::nanoseconds; }
+    // Can a column of that type take its values? A user may well keep text as numbers, but Decant does not.
+    [[nodiscard]] bool fits(std::string_view found_type, bool is_users) const;
 };
 
 struct PgRow {
@@ -53,7 +57,7 @@ public:
     [[nodiscard]] const std::vector<PgColumn>& columns() const { return columns_; }
     [[nodiscard]] size_t time_column() const { return time_column_; }
     [[nodiscard]] size_t nanoseconds_column() const { return time_column_ + 1; }
-    [[nodiscard]] PgRow read(std::span<const RowMember> members) const;
+    [[nodiscard]] PgRow read(std::span<const RowMember> members, std::span<const RowMember* const> kept_tags) const;
 
 private:
     void add(const std::string& name, std::string_view type, PgColumn::Role role);

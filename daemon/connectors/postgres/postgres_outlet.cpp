@@ -1,5 +1,6 @@
 #include "daemon/connectors/postgres/postgres_outlet.h"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include "engine/formats/topics.h"
@@ -34,7 +35,9 @@ std::vector<PgRow> PostgresOutlet::rows_in(const Chunk& chunk) {
     for (const TopicMessage& message : messages_in(chunk.lines)) {
         const std::span<const RowMember> members = splitter_.members_of(message.payload);
         const std::optional<size_t> query = find_shape(shapes_, message.topic, members);
-        rows.push_back(query ? tables_[*query].layout().read(members) : PgRow{});
+        rows.push_back(
+            query ? tables_[*query].layout().read(members, other_tags_in(shapes_[*query], message.topic, members))
+                  : PgRow{});
         rows.back().query = query.value_or(0);
     }
     return rows;
@@ -55,10 +58,14 @@ Result<Receipt> PostgresOutlet::deliver(const Chunk& chunk) {
     const Result<uint64_t> overwritten = write(batch, true);
     if (overwritten) {
         batch_rows_ = std::min(most_rows, 2 * batch_rows_);
+        if (!diversion_.empty()) spdlog::warn("{}: {}", place_, diversion_);
         if (*overwritten > 0 && !std::exchange(has_overwritten_, true))
             spdlog::warn("{} had rows with the same time and keys, which SHOW SINKS counts as overwritten", place_);
-        return Receipt{
-            .parts = batch.size(), .is_whole = end == rows_.size(), .rows = batch.size(), .overwritten = *overwritten};
+        return Receipt{.parts = batch.size(),
+                       .is_whole = end == rows_.size(),
+                       .rows = batch.size(),
+                       .refusal = std::exchange(diversion_, {}),
+                       .overwritten = *overwritten};
     }
     // The batch is halved until the first bad row is alone, or until a slow server is done in time.
     batch_rows_ = std::max<size_t>(batch.size() / 2, 1);
@@ -72,13 +79,38 @@ Result<Receipt> PostgresOutlet::deliver(const Chunk& chunk) {
         }
     }
     for (PgTable& table : tables_) table.forget();
+    diversion_.clear();
     return overwritten.error();
+}
+
+Status PostgresOutlet::prepare(PgTable& table, const PgRows& rows) {
+    Status ready = table.prepare(connection_, rows);
+    if (ready || (ready.error().code != pg_misfit && ready.error().code != pg_other_keys)) return ready;
+    // Nobody will mend the table for a query that has been edited or dropped since.
+    const std::vector<QueryShape> newest = shapes_in(backlog_->copy_of(backlog_->last_number()).header);
+    const bool is_outdated = !table.is_among(newest);
+    if (!is_outdated) {
+        table.find_rival(newest);
+        ready = table.prepare(connection_, rows);
+    }
+    std::string why;
+    while (!ready) {
+        const Error error = ready.error();
+        if ((error.code != pg_other_keys && (error.code != pg_misfit || !is_outdated)) || !table.divert()) return error;
+        if (why.empty()) why = error.message;
+        ready = table.prepare(connection_, rows);
+    }
+    if (!why.empty())
+        diversion_ +=
+            fmt::format("{}rows of {} go to the table {}, since they do not fit {}",
+                        diversion_.empty() ? "" : ". Also, ", table.shape().name, pg_identifier(table.name()), why);
+    return ready;
 }
 
 Result<uint64_t> PostgresOutlet::write(std::span<const PgRow> rows, bool commits) {
     std::map<size_t, PgRows> by_query;
     for (const PgRow& row : rows) by_query[row.query].push_back(&row);
-    for (const auto& [query, own] : by_query) DECANT_TRY(tables_[query].prepare(connection_, own));
+    for (const auto& [query, own] : by_query) DECANT_TRY(prepare(tables_[query], own));
     DECANT_TRY(connection_.begin());
     uint64_t overwritten = 0;
     for (const auto& [query, own] : by_query) {

@@ -23,6 +23,8 @@ private:
 
     void load(const Chunk& chunk);
     std::vector<PgRow> rows_in(const Chunk& chunk);
+    // Rows that the table will never take go to one beside it, so that they hold up no others.
+    Status prepare(PgTable& table, const PgRows& rows);
     // Gives the number of rows that were overwritten.
     Result<uint64_t> write(std::span<const PgRow> rows, bool commits);
     // Does the table take other rows than this one, right now?
@@ -45,6 +47,7 @@ private:
     size_t searches_ = 0;
     Clock::time_point next_complaint_;
     bool has_overwritten_ = false;
+    std::string diversion_;  // Says which rows go to another table, until a receipt has passed that on.
 };
 
 }  // namespace decant

@@ -7,6 +7,7 @@
 
 #include "engine/base/collect.h"
 #include "engine/formats/encoder.h"
+#include "engine/ingest/others.h"
 
 namespace decant {
 namespace {
@@ -36,8 +37,8 @@ nlohmann::json shape_in_json(const QuerySpec& query, const EncodeOptions& option
 }
 
 // A topic has `_` in place of some characters.
-bool is_labelled(const QueryShape& shape, std::string_view label) {
-    return std::ranges::equal(shape.name, label, [](char own, char shown) {
+bool is_shown_as(std::string_view name, std::string_view level) {
+    return std::ranges::equal(name, level, [](char own, char shown) {
         return own == shown || (shown == '_' && !is_ascii_letter(own) && !is_digit(own));
     });
 }
@@ -134,14 +135,35 @@ const RowMember* find_member(std::span<const RowMember> row, std::string_view na
     return found != row.end() ? &*found : nullptr;
 }
 
+std::vector<const RowMember*> other_tags_in(const QueryShape& shape, std::string_view label,
+                                            std::span<const RowMember> row) {
+    const size_t slash = label.find('/');
+    if (slash == std::string_view::npos || row.empty()) return {};
+    const std::vector<Other> tags = read_others(label.substr(slash + 1));
+    std::vector<const RowMember*> found;
+    auto next = tags.begin();
+    // The tags follow the time, in their order and among the keys. One that is named like a mark has gained a `_`.
+    for (const RowMember& member : row.subspan(1)) {
+        if (std::ranges::count(shape.keys, member.name) > 0) continue;
+        next = std::ranges::find_if(next, tags.end(), [&](const Other& tag) {
+            return is_shown_as(member.name, tag.name) || (shape.is_marked && member.name == tag.name + '_');
+        });
+        if (next == tags.end() || std::ranges::count(shape.fields, member.name, &ShapeField::name) > 0) break;
+        found.push_back(&member);
+        ++next;
+    }
+    return found;
+}
+
 std::optional<size_t> find_shape(std::span<const QueryShape> shapes, std::string_view label,
                                  std::span<const RowMember> row) {
     if (row.empty()) return std::nullopt;
     if (find_member(row, "query") != nullptr)
         if (const std::optional<size_t> found = find_by_columns(shapes, row)) return found;
+    label = label.substr(0, label.find('/'));
     auto named = std::ranges::find(shapes, label, &QueryShape::name);
     if (named == shapes.end())
-        named = std::ranges::find_if(shapes, [&](const QueryShape& shape) { return is_labelled(shape, label); });
+        named = std::ranges::find_if(shapes, [&](const QueryShape& shape) { return is_shown_as(shape.name, label); });
     if (named == shapes.end() || row.front().name != named->time) return std::nullopt;
     return static_cast<size_t>(named - shapes.begin());
 }

@@ -70,8 +70,15 @@ private:
 // Null if there is none. Names ignore case.
 const RowMember* find_member(std::span<const RowMember> row, std::string_view name);
 
-// The place among `shapes` of the row's query. `label` is what {query} gave in the row's topic. That is not the query's
-// name if it has a column `query`, and then the columns decide.
+// The part of a topic that gives each row its label. JSON alone does not tell an undeclared tag from a field of text.
+constexpr std::string_view shape_label = "{query}{/_tags}";
+
+// The members that are tags which KEEP OTHERS has kept.
+std::vector<const RowMember*> other_tags_in(const QueryShape& shape, std::string_view label,
+                                            std::span<const RowMember> row);
+
+// The place among `shapes` of the row's query. The label does not have the query's name if that has a column `query`,
+// and then the columns decide.
 std::optional<size_t> find_shape(std::span<const QueryShape> shapes, std::string_view label,
                                  std::span<const RowMember> row);
 

@@ -42,6 +42,8 @@ class Publishing(Test):
         self.assertEqual(self.retained("out/bare/a"), {"out/bare/a": "ON"})
         refusal = daemon.connect().ask("CREATE QUERY p AS FROM s INTO a;")["error"]
         self.assertIn("needs a column 'state'", refusal["message"])
+        refusal = daemon.connect().ask("CREATE QUERY p AS FROM s SELECT 'x' AS v, note INTO b;")["error"]
+        self.assertIn("needs a column 'v_accuracy'", refusal["message"])
         for sink, words in (({"payload": '{"v": {v}{v}}'}, "starts like JSON"), ({"will": "a/#"}, "must be one topic"),
                             ({"payload": "{v}", "format": "csv"}, "format is for")):
             config = json.dumps({"sinks": {"a": {"to": self.broker.url, "topic": "t", **sink}}})
@@ -55,6 +57,18 @@ class Publishing(Test):
             getattr(daemon, end)()
             eventually(lambda: self.retained("status") == {"status": "offline"})
         self.assertEqual([payload for _, payload in take(4)], ["up", "offline"] * 2)
+
+    def test_undeclared_tags_tell_devices_apart_and_undeclared_fields_do_not(self):
+        daemon = self.serve("CREATE STREAM s (ts TIME, v REAL) KEEP OTHERS REPLAY LATENESS 0;"
+                            "CREATE QUERY q AS FROM s SELECT _fields, v INTO out;",
+                            sinks={"out": {"to": self.broker.url, "discovery": True}})
+        daemon.feed('s,room=a note="x",v=1 1000000000\ns,room=b note="y",v=2 2000000000\n')
+        states = self.retained("decant/q/#", 2)
+        self.assertEqual({topic: json.loads(state)["v"] for topic, state in states.items()},
+                         {"decant/q/room=a": 1, "decant/q/room=b": 2})
+        configs = map(json.loads, self.retained("homeassistant/#", 2).values())
+        self.assertEqual({config["device"]["name"]: config["state_topic"] for config in configs},
+                         {"q a": "decant/q/room=a", "q b": "decant/q/room=b"})
 
     def test_each_column_of_each_sensor_is_announced_and_again_when_home_assistant_starts(self):
         daemon = self.start(HOME, out={"discovery": True})

@@ -91,6 +91,52 @@ class Sparkplug(Test):
         latest = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - 598))
         self.assertTrue(birth[:-1] < death[:-1] < latest, (birth, death))
 
+    def test_a_will_that_has_waited_comes_before_the_next_birth(self):
+        live = WIDE.replace("REPLAY", "")
+        self.start(live)
+        self.node.publish("Birth", None, int(time.time() * 1000), metric("load", 50))
+        self.written("out.json", 1)
+        self.daemon.stop()
+        self.node.die()
+        reborn, now = EdgeNode(self, self.broker), int(time.time() * 1000)
+        reborn.publish("Birth", None, now, metric("load", 60))
+        reborn.publish("Data", None, now + 100, metric("load", 70))
+        reborn.sync()
+        time.sleep(2.5)  # The outage. A shorter one is within the margin of any will.
+        self.start(live)
+        rows = sorted(self.written("out.json", 4), key=lambda row: row["ts"][:-1])
+        self.assertEqual([row["load"] for row in rows], [50, None, 60, 70])
+
+    def test_a_fast_clock_or_the_name_of_the_time_column_moves_no_other_metric(self):
+        self.start()
+        self.births()
+        self.data(1, metric(1, 11), metric("TS", 12.5), metric("other", 1, timestamp=START + 7_200_000))
+        self.node.publish("Death", "m1", START + 2000)
+        self.node.publish("Birth", "m1", START + 3000, metric("load", 6, timestamp=START + 9000))
+        self.node.publish("Death", "m1", START + 4000)
+        self.assert_rows((0, 10, 5), (1, 11, None), (2, None, None), (9, None, 6), (9.001, None, None))
+
+    def test_pulses_that_a_birth_states_again_count_once(self):
+        stream = WIDE.replace("'Meter/Energy'", "'Meter/Energy' PULSES")
+        self.start(stream)
+
+        def birth(second, pulses_at):
+            self.node.publish("Birth", "m1", START + 1000 * second, metric("load", 5, timestamp=START),
+                              metric("Meter/Energy", 3, timestamp=START + 1000 * pulses_at))
+        self.births()
+        self.data(1, metric(1, 3))
+        self.node.publish("Death", "m1", START + 2000)
+        self.written("out.json", 3)
+        self.daemon.stop()
+        self.start(stream)
+        # With their old time, with the birth's, and with that of a message which was lost.
+        for second, pulses_at in ((3, 1), (4, 4), (6, 5)):
+            birth(second, pulses_at)
+        self.assert_rows((0, 10, 5), (1, 3, None), (2, None, None), (3, None, 5), (4, None, 5), (5, 3, None),
+                         (6, None, 5))
+        self.assertEqual([detail.split(": ")[-1] for detail in self.rejects(2)],
+                         ["the birth states the last pulses of 'Meter/Energy' again"] * 2)
+
     def test_every_scalar_type_in_the_long_form_and_what_is_not_read(self):
         self.start(LONG)
         values = {"Int8": -128, "Int16": -32768, "Int32": -2 ** 31, "Int64": -2 ** 53 + 1, "UInt8": 255,

@@ -1,6 +1,7 @@
 """The PostgreSQL sink, against a real server."""
 import json
 import os
+import re
 import signal
 import tempfile
 from pathlib import Path
@@ -127,12 +128,73 @@ class PostgresSink(Test):
         send(daemon, {2: -5})
         self.await_counts(daemon, written=4)
         self.assertEqual(self.database.rows("SELECT v, n FROM q"), [{"v": None, "n": 2}])
+        send(daemon, {21: 1})
+        self.await_counts(daemon, written=6)
+        daemon.ask("DROP QUERY n;")
+        send(daemon, {12: -5})
+        self.await_counts(daemon, written=7)
+        self.assertEqual(self.database.run("SELECT v, n FROM q ORDER BY ts"), "|2\n|1\n")
+
+    def beside(self, daemon):
+        return re.search(r"go to the table (\S+),", daemon.show("SINKS")["refusal"])[1]
+
+    def test_two_queries_may_not_write_one_column(self):
+        daemon = self.daemon(PLAIN + "CREATE QUERY twice AS FROM s SELECT 2 * v AS v INTO db;", table="q")
+        send(daemon, {1: 1})
+        self.await_fault(daemon, 'both write its column "v"')
+        daemon.ask("CREATE OR REPLACE QUERY twice AS FROM s SELECT 2 * v AS w INTO db;")
+        send(daemon, {2: 2})
+        self.await_counts(daemon, written=4, fault=None)
+        self.assertEqual(self.database.run("SELECT v, w FROM q ORDER BY ts"), "1|\n2|4\n")
+        self.assertEqual(self.values(self.beside(daemon)), {1: 2})
+
+    def test_edits_of_types_and_keys_lose_no_row(self):
+        daemon = self.daemon(STREAM.replace("v REAL", "m INT, n INT, v REAL"))
+
+        def edit(second, stages, n=3):
+            daemon.ask(f"CREATE OR REPLACE QUERY q AS FROM s {stages} INTO db;")
+            daemon.feed(f"s,id=a m=1i,n={n}i,v=0.5 {second}000000000\n")
+        edit(1, "SELECT m AS small, n", 2 ** 53 + 1)
+        self.await_counts(daemon, written=1)
+        edit(2, "SELECT v AS small, v AS n")
+        self.await_counts(daemon, written=2)
+        self.assertEqual(list(map(self.columns("q").get, ("small", "n"))), ["double precision", "numeric"])
+        edit(3, "SELECT 'three' AS n")
+        self.await_fault(daemon, 'its column "n" is numeric, and the query q gives text; change')
+        edit(4, "SELECT n")
+        self.await_counts(daemon, written=4, fault=None)
+        self.assertEqual(self.values(column="n"), {1: 2 ** 53 + 1, 2: 0.5, 4: 3})
+        self.assertEqual(self.values(self.beside(daemon), "n"), {3: "three"})
+        edit(5, "MERGE avg(v) AS mean OVER 1s")
+        send(daemon, {6: 1})
+        eventually(lambda: "unique index" in daemon.show("SINKS")["refusal"], state=lambda: daemon.show("SINKS"))
+        self.await_counts(daemon, fault=None)
+        eventually(lambda: self.values(self.beside(daemon), "mean").get(5) == 0.5)
+
+    def test_a_revised_row_loses_the_columns_that_its_query_has_lost(self):
+        daemon = self.daemon(STREAM + "CREATE QUERY q AS FROM s SMOOTH sum(v) AS v, max(v) AS top OVER 10s INTO db;")
+        send(daemon, {1: 2, 11: 3})
+        self.await_counts(daemon, written=1)
+        self.database.run("ALTER TABLE q ADD remark text DEFAULT 'mine'")
+        daemon.ask("CREATE OR REPLACE QUERY q AS FROM s SMOOTH sum(v) AS v OVER 10s INTO db;")
+        send(daemon, {2: 40, 21: 1})
+        eventually(lambda: self.values()[0] == 42)
+        self.assertEqual(self.database.run("SELECT top, top_amount, remark FROM q ORDER BY ts LIMIT 1"), "||mine\n")
+
+    def test_an_undeclared_field_of_text_is_no_part_of_the_key(self):
+        daemon = self.daemon("CREATE STREAM s (ts TIME) KEEP OTHERS LATENESS 0 REPLAY;"
+                             "CREATE QUERY q AS FROM s INTO db;")
+        daemon.feed('s,a/b=1,withdrawn=+ note="x",v=1 1000000000\ns note="y" 2000000000\n')
+        self.await_counts(daemon, written=2)
+        self.assertEqual(self.database.rows("SELECT _tags, _fields FROM q ORDER BY ts"), [
+            {"_tags": {"a/b": "1", "withdrawn_": "+"}, "_fields": {"note": "x", "v": 1}},
+            {"_tags": {}, "_fields": {"note": "y"}}])
 
     def test_a_bad_row_is_lost_alone_but_a_table_that_refuses_all_is_waited_for(self):
         self.database.run("CREATE TABLE q (n serial PRIMARY KEY, ts timestamp, id varchar(3), v int CHECK (v < 50))")
         daemon = self.daemon()
         send(daemon, {1: 99.5, 2: 2.5, 3: 3.5})
-        self.await_fault(daemon, "invalid input syntax for type integer")
+        self.await_fault(daemon, 'its column "v" is integer, and the query q gives double precision')
         self.database.run("ALTER TABLE q ALTER v TYPE numeric")
         self.await_counts(daemon, written=2, lost=1)
         send(daemon, {4: 4}, "long")

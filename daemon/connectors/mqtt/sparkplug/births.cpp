@@ -73,6 +73,7 @@ void Births::store(SourceOffsets& changes) {
         stored = snapshot_of({"device"}, device);
         if (bytes_ + stored.size() > most_bytes + device.stored_bytes && stored.size() > device.stored_bytes) {
             device.birth = {};
+            device.last.clear();
             stored = snapshot_of({"device"}, device);
         }
         bytes_ -= std::exchange(device.stored_bytes, key.size() + stored.size());

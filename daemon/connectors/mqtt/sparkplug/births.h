@@ -20,15 +20,25 @@ struct Birth {
     void persist(Archive& archive) { archive(1, datatypes, 2, names); }
 };
 
+// The last value of a metric.
+struct LastValue {
+    uint64_t time_ms = 0;  // As the node gave it.
+    uint32_t checksum = 0;
+    uint64_t death_ms = 0;  // When the last death ended the metric, by the metric's own clock.
+
+    void persist(Archive& archive) { archive(1, time_ms, 2, checksum, 3, death_ms); }
+};
+
 // A device, or under the name "" the node itself.
 struct Device {
     Birth birth;
     bool is_born = false;  // Since the node's last birth, so that its aliases hold.
     bool is_dead = false;
     uint64_t death_ms = 0;
+    std::map<std::string, LastValue> last{};  // By name. Only pulses, and times that are ahead, are stored at once.
     size_t stored_bytes = 0;
 
-    void persist(Archive& archive) { archive(1, birth, 2, is_born, 3, is_dead, 4, death_ms); }
+    void persist(Archive& archive) { archive(1, birth, 2, is_born, 3, is_dead, 4, death_ms, 5, last); }
 };
 
 struct Node {

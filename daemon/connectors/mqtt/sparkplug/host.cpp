@@ -11,6 +11,7 @@ constexpr Duration birth_patience = 3 * second;
 constexpr size_t most_held_bytes = 8'388'608;
 constexpr size_t held_overhead = 256;  // For each message, so that their number is bounded too.
 constexpr uint64_t latest_ms = latest_time / millisecond;
+constexpr uint64_t same_clock_ms = 250;  // A metric that is further ahead of its payload has a clock of its own.
 
 uint64_t bd_seq_in(const Payload& payload) {
     const auto metric = std::ranges::find(payload.metrics, "bdSeq", &Metric::name);
@@ -20,20 +21,34 @@ uint64_t bd_seq_in(const Payload& payload) {
     return Node::unknown;
 }
 
-void note_clock(Node& node, const Payload& payload, Time sent) {
+void note_clock(Node& node, const Payload& payload, Time arrival) {
     if (!payload.metrics.empty() && std::ranges::all_of(payload.metrics, &Metric::is_historical)) return;
+    const uint64_t now_ms = payload.time_ms > 0 ? payload.time_ms : static_cast<uint64_t>(arrival / millisecond);
     uint64_t newest = payload.time_ms;
-    for (const Metric& metric : payload.metrics) newest = std::max(newest, metric.time_ms);
+    for (const Metric& metric : payload.metrics)
+        if (metric.time_ms <= now_ms + same_clock_ms) newest = std::max(newest, metric.time_ms);
     node.clock_ms = newest < latest_ms ? newest : 0;
-    node.heard_at = sent;
+    node.heard_at = arrival;
 }
 
 // A will's own timestamp is that of its connection's start. This errs early, so that a death comes before the next
-// birth.
+// birth: the silence runs from when the last message had surely been sent to when the will had surely not.
 uint64_t death_time_of(const Node& node, Time sent, bool is_replay) {
-    if (node.clock_ms == 0) return static_cast<uint64_t>(sent / millisecond);
-    const Duration silence = is_replay ? 0 : sent - node.heard_at - second;
+    if (node.clock_ms == 0) return static_cast<uint64_t>(std::max(sent, node.heard_at + millisecond) / millisecond);
+    const Duration silence = is_replay ? 0 : sent - node.heard_at;
     return node.clock_ms + static_cast<uint64_t>(std::max<Duration>(silence / millisecond, 1));
+}
+
+// A missing reading for each metric, which comes after its last value even if its clock is ahead.
+std::vector<Reading> end_metrics(Device& device) {
+    std::vector<Reading> missing;
+    for (const auto& [metric, datatype] : device.birth.datatypes) {
+        if (!is_scalar(datatype)) continue;
+        LastValue& last = device.last[metric];
+        last.death_ms = std::max(device.death_ms, last.time_ms < latest_ms ? last.time_ms + 1 : 0);
+        missing.push_back({metric, last.death_ms});
+    }
+    return missing;
 }
 
 }  // namespace
@@ -105,7 +120,7 @@ void Host::take(const std::string& topic, std::string_view bytes, Time sent) {
     births_.touch(from->node());
     check_sequence(*from, *node, *payload);
     if (from->type == "DEATH") return take_death(*from, *node, *payload, sent);
-    note_clock(*node, *payload, sent);
+    note_clock(*node, *payload, target_.arrival());
     if (from->type == "BIRTH") return take_birth(*from, *node, std::move(*payload));
     take_data(*from, *node, std::move(*payload), bytes);
 }
@@ -146,15 +161,12 @@ void Host::take_birth(const Origin& from, Node& node, Payload payload) {
             if (std::exchange(other.is_born, false)) births_.touch(from.node(), name);
     }
     Device& device = node.devices.at(from.device);
-    // A birth's values hold now, though they may have the time of their last change, before the death that ended them.
-    for (Metric& metric : payload.metrics)
-        if (!metric.is_historical && metric.time_ms > 0 && metric.time_ms <= device.death_ms)
-            metric.time_ms = std::max(payload.time_ms, device.death_ms + 1);
+    std::erase_if(device.last, [&](const auto& named) { return !birth.datatypes.contains(named.first); });
     device.birth = std::move(birth);
     device.is_born = true;
     device.is_dead = false;
     births_.touch(from.node(), from.device);
-    use(from, std::move(payload), device.birth);
+    use(from, std::move(payload), device);
 }
 
 void Host::take_data(const Origin& from, Node& node, Payload payload, std::string_view bytes) {
@@ -177,7 +189,7 @@ void Host::take_data(const Origin& from, Node& node, Payload payload, std::strin
     release(topic, nullptr);
     const uint64_t unknown = counts_.unknown_aliases;
     if (!device.is_born) device.birth.names.clear();
-    use(from, std::move(payload), device.birth);
+    use(from, std::move(payload), device);
     if (counts_.unknown_aliases > unknown) ask_for_birth(from, node);
 }
 
@@ -195,10 +207,7 @@ void Host::take_death(const Origin& from, Node& node, const Payload& payload, Ti
         device.is_dead = true;
         device.death_ms = time_ms;
         births_.touch(from.node(), name);
-        std::vector<Reading> missing;
-        for (const auto& [metric, datatype] : device.birth.datatypes)
-            if (is_scalar(datatype)) missing.push_back({metric, time_ms});
-        pass({from.group, from.edge, name, from.type}, std::move(missing));
+        pass({from.group, from.edge, name, from.type}, end_metrics(device));
     }
 }
 
@@ -215,24 +224,25 @@ void Host::release(const std::string& device_topic, const Birth* newer) {
     const auto doubt = doubts_.extract(device_topic);
     if (!doubt) return;
     const Origin& from = doubt.mapped().data;
-    const Birth none;
+    Device none;
     const bool is_known = births_.contains(from.node(), from.device);
     for (const auto& [key, bytes] : doubt.mapped().payloads) {
         held_changes_[key].clear();
         held_bytes_ -= bytes.size() + held_overhead;
         if (Result<Payload> payload = read_payload(bytes))
-            use(from, std::move(*payload), is_known ? births_.at(from.node()).devices.at(from.device).birth : none,
-                newer);
+            use(from, std::move(*payload), is_known ? births_.at(from.node()).devices.at(from.device) : none, newer);
     }
 }
 
-void Host::use(const Origin& from, Payload payload, const Birth& birth, const Birth* newer) {
+void Host::use(const Origin& from, Payload payload, Device& device, const Birth* newer) {
     std::vector<Reading> readings;
     for (Metric& metric : payload.metrics) {
         Metric renamed{.name = metric.name, .alias = metric.alias};
-        const bool is_known = birth.complete(metric);
+        const bool is_known = device.birth.complete(metric);
         if (is_known && (newer == nullptr || (newer->complete(renamed) && renamed.name == metric.name))) {
-            readings.push_back(reading_of(metric));
+            Reading reading = reading_of(metric);
+            if (reading.is_historical || admit(from, device, reading, payload.time_ms))
+                readings.push_back(std::move(reading));
             continue;
         }
         ++counts_.unknown_aliases;
@@ -243,6 +253,31 @@ void Host::use(const Origin& from, Payload payload, const Birth& birth, const Bi
                fmt::format("alias {} at {} ms: {}", alias, metric.time_ms, reading_of(metric).text));
     }
     pass(from, std::move(readings));
+}
+
+bool Host::admit(const Origin& from, Device& device, Reading& reading, uint64_t payload_ms) {
+    const bool is_birth = from.type == "BIRTH";
+    const bool is_pulses = rows_.is_pulses(reading.metric);
+    const uint32_t checksum = is_pulses ? crc_of(reading.text) : 0;
+    LastValue& last = device.last[reading.metric];
+    uint64_t& time_ms = reading.time_ms;
+    // A birth states the last value again, with its old time or with the birth's. Any other time is of a lost message.
+    if (is_birth && is_pulses && checksum != 0 && checksum == last.checksum &&
+        (time_ms <= last.time_ms || time_ms >= payload_ms)) {
+        reject(from.topic(), Reason::repeat, "the birth states the last pulses of " + quote(reading.metric) + " again",
+               fmt::format("{} at {} ms: {}", reading.metric, time_ms, reading.text));
+        return false;
+    }
+    last.time_ms = time_ms;
+    last.checksum = checksum;
+    if (is_pulses || (payload_ms > 0 && time_ms > payload_ms + same_clock_ms)) births_.touch(from.node(), from.device);
+    if (time_ms == 0) return true;
+    // A birth's values hold now, though they may have the time of their last change, before the death that ended them.
+    if (is_birth && time_ms <= device.death_ms)
+        time_ms = payload_ms > 0 ? std::max(time_ms, payload_ms) : device.death_ms + 1;
+    // A death is at least 1 ms after the last value, which a coarse clock may not have passed.
+    if (time_ms <= last.death_ms && time_ms + 1 >= last.death_ms) time_ms = last.death_ms + 1;
+    return true;
 }
 
 void Host::pass(const Origin& from, std::vector<Reading> readings) {

@@ -25,7 +25,7 @@ public:
     // The target must outlive it.
     Host(Options options, const DecodeOptions& decode, DecodeTarget& target, const SourceOffsets& stored);
 
-    // `sent` is when the message was published, on this machine's clock and as far as that is known.
+    // The message was not published before `sent`, on this machine's clock.
     void take(const std::string& topic, std::string_view bytes, Time sent);
     [[nodiscard]] bool has_overdue() const;
     // Gives up waiting for the births that have not come in time.
@@ -63,7 +63,9 @@ private:
     bool ask_for_birth(const Origin& from, Node& node);
     // With `newer`, only the aliases that it has too are trusted.
     void release(const std::string& device_topic, const Birth* newer);
-    void use(const Origin& from, Payload payload, const Birth& birth, const Birth* newer = nullptr);
+    void use(const Origin& from, Payload payload, Device& device, const Birth* newer = nullptr);
+    // Notes a reading that is not historical, and dates it after a death that it follows. False if it is a repeat.
+    bool admit(const Origin& from, Device& device, Reading& reading, uint64_t payload_ms);
     void pass(const Origin& from, std::vector<Reading> readings);
     void reject(const std::string& topic, Reason reason, const std::string& detail, std::string_view raw = {});
 

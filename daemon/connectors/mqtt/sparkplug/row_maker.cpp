@@ -58,11 +58,23 @@ void RowMaker::take(const std::string& topic, Labels labels, std::vector<Reading
     finish(Ending::whole);
 }
 
+bool RowMaker::is_pulses(std::string_view metric) {
+    RowBuilder* const builder = target().builder(options().stream);
+    return builder != nullptr && std::ranges::any_of(builder->spec()->schema.fields, [&](const Field& field) {
+               if (field.kind != SignalKind::pulses) return false;
+               const bool is_long = builder->find("metric").index != RowBuilder::no_slot;
+               return builder->find(is_long ? "value" : metric).index == builder->slot_of_column(field.name).index;
+           });
+}
+
 bool RowMaker::offer(RowBuilder& builder, std::string_view name, const Reading& reading) {
     using enum Reading::Kind;
     const RowBuilder::Slot slot = builder.find(name);
     std::string_view value = is_faulty(reading) ? "" : std::string_view(reading.text);
-    if (slot.index == RowBuilder::no_slot) {
+    // A metric that only happens to have the name of the TIME column is no timestamp.
+    const bool is_namesake =
+        same_name(name, builder.spec()->schema.time) && std::ranges::count(builder.time_slots(), slot.index) > 0;
+    if (slot.index == RowBuilder::no_slot || is_namesake) {
         const bool is_null = reading.kind != text && value.empty();
         take_undeclared(builder, name, is_null ? std::string_view("null") : value,
                         reading.kind == text ? Spelling::text : Spelling::bare);

@@ -16,6 +16,8 @@ public:
     RowMaker(DecodeOptions options, DecodeTarget& target) : Decoder(std::move(options), target) {}
 
     void take(const std::string& topic, Labels labels, std::vector<Reading> readings);
+    // Does the metric go to a column of PULSES?
+    bool is_pulses(std::string_view metric);
     [[nodiscard]] const Counts& counts() const { return counts_; }
 
 private:
