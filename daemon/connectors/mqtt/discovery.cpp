@@ -84,7 +84,8 @@ std::string Discovery::note(std::string topic, std::string_view label, std::span
         const std::string level = as_one_level(text);
         if (pattern_.find('{' + lower(column) + '}') == std::string::npos) topic += '/' + level;
         is_ambiguous = is_ambiguous || (!text.empty() && level != text) || std::ranges::count(prefix, '=') > 1;
-        device.identity.append(prefix).append(prefix.empty() ? 0 : 1, '\0').append(value) += '\0';
+        if (!prefix.empty()) device.identity.append(prefix) += '\0';
+        device.identity.append(value) += '\0';
         if (!value.empty()) device.name.append(" ").append(value);
     };
     for (const std::string& key : shape.keys)

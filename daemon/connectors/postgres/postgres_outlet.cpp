@@ -95,8 +95,8 @@ Status PostgresOutlet::prepare(PgTable& table, const PgRows& rows) {
     }
     std::string why;
     while (!ready) {
-        const Error error = ready.error();
-        if ((error.code != pg_other_keys && (error.code != pg_misfit || !is_outdated)) || !table.divert()) return error;
+        const Error& error = ready.error();
+        if ((error.code != pg_other_keys && (error.code != pg_misfit || !is_outdated)) || !table.divert()) return ready;
         if (why.empty()) why = error.message;
         ready = table.prepare(connection_, rows);
     }

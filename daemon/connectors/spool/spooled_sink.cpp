@@ -73,7 +73,7 @@ bool SpooledSink::has_room() const {
 void SpooledSink::write(const std::string& header, std::string_view lines, size_t rows) {
     if (!config_.has_shapes) return accept(header, lines, rows);
     check(catalog_ != nullptr, "a sink with shapes has a catalog");
-    if (!lines.empty()) accept(shapes_.of(*catalog_, config_.name, config_.encode), lines, rows);
+    if (catalog_ != nullptr && !lines.empty()) accept(shapes_.of(*catalog_, config_.name, config_.encode), lines, rows);
 }
 
 void SpooledSink::accept(const std::string& header, std::string_view lines, size_t rows) {

@@ -132,8 +132,8 @@ class PostgresSink(Test):
         self.await_counts(daemon, written=6)
         daemon.ask("DROP QUERY n;")
         send(daemon, {12: -5})
-        self.await_counts(daemon, written=7)
-        self.assertEqual(self.database.run("SELECT v, n FROM q ORDER BY ts"), "|2\n|1\n")
+        eventually(lambda: self.values().get(10) is None)
+        self.assertEqual(self.values(column="n")[10], 1)
 
     def beside(self, daemon):
         return re.search(r"go to the table (\S+),", daemon.show("SINKS")["refusal"])[1]

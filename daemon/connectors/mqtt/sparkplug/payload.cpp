@@ -23,15 +23,15 @@ constexpr size_t most_payload_bytes = 16'777'216;
 constexpr size_t most_message_metrics = 250'000;
 
 enum class DataType : uint8_t {
-    unknown,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
+    unknown = 0,
+    int8 = 1,
+    int16 = 2,
+    int32 = 3,
+    int64 = 4,
+    uint8 = 5,
+    uint16 = 6,
+    uint32 = 7,
+    uint64 = 8,
     boolean = 11,
     date = 13
 };
