@@ -274,7 +274,7 @@ Result<Expr> make_cast(Expr expr, Type type) {
     if (expr.type == type) return expr;
     for (const TextFunction& conversion : conversions())
         if (conversion.takes.front() == expr.type && conversion.gives == type &&
-            !(expr.spells_numbers && type == Type::real))
+            (!expr.spells_numbers || type != Type::real))
             return make_use_of(conversion, {std::move(expr)});
     if (type == Type::real) return make_real(std::move(expr));
     return Error{"type_mismatch", fmt::format("{} cannot be made {}", type_name(expr.type), type_name(type))};

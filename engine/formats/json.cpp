@@ -87,7 +87,7 @@ private:
         is_row_itself_ = false;
         if (!read_object(object, *builder)) return not_valid;
         if (!failed(document.current_location().error())) return more_follows;
-        if (!list_.empty() && !is_row_itself_ && !in_list_ && !(has_wildcards_ && wildcards_.rows() > 0))
+        if (!list_.empty() && !is_row_itself_ && !in_list_ && (!has_wildcards_ || wildcards_.rows() == 0))
             take_list();
         else if (has_wildcards_)
             end_rows(wildcards_, *builder, options().stream, text);
@@ -225,20 +225,22 @@ private:
                          : !failed(value.get_array().get(array)) && read_elements(array, builder);
     }
 
+    [[nodiscard]] bool pattern_continues() const { return has_wildcards_ && wildcards_.continues_below(); }
+
     bool read_value(std::string_view name, json::value& value, RowBuilder& builder, bool nested) {
         std::string_view text = trim(value.raw_json_token());
         if (text.empty() || std::string_view(",:]}").find(text.front()) != std::string_view::npos) return false;
         const bool is_object = text.front() == '{';
         const bool is_array = text.front() == '[';
-        if ((is_object && continues_below(name, builder)) ||
-            ((is_object || is_array) && has_wildcards_ && wildcards_.continues_below()))
+        const bool has_parts = is_object || is_array;
+        if ((is_object && continues_below(name, builder)) || (has_parts && pattern_continues()))
             return descend(name, value, builder, is_object);
 
         RowBuilder::Slot slot = builder.find(name);
         if (nested) slot.match = RowBuilder::Match::nested;
         if (is_learning() && (!is_object || slot.index != RowBuilder::no_slot)) note_value(text, slot);
         // A pattern such as '{name}' leaves alone what the stream reads otherwise.
-        const bool is_free = nested || (slot.index == RowBuilder::no_slot && !is_object && !is_array);
+        const bool is_free = nested || (slot.index == RowBuilder::no_slot && !has_parts);
         const bool is_wildcard = has_wildcards_ && is_free && wildcards_.ends_here();
         const bool is_declared = is_wildcard || slot.index != RowBuilder::no_slot;
         if (!is_declared && is_array) return read_array(name, value, builder);

@@ -41,7 +41,7 @@ Lack GapFinder::pass(const CleanPoint& point, Duration next_step) {
     else
         pace_ = observed_pace(next);
     if (step > 0) {
-        std::shift_right(steps_.begin(), steps_.end(), 1);
+        std::ranges::rotate(steps_, steps_.end() - 1);
         steps_[0] = static_cast<float>(step);
     }
 

@@ -25,7 +25,7 @@ public:
     }
 
     // Fails if any record could not be kept.
-    Status for_each(const auto& action) const {
+    [[nodiscard]] Status for_each(const auto& action) const {
         DECANT_TRY(status_);
         std::vector<Record> block(blocks_ > 0 ? block_records : 0);
         for (uint64_t number = 0; number < blocks_; ++number) {
