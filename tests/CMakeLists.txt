@@ -77,7 +77,7 @@ endif()
 # `all`, and only `./dev test --all` runs them.
 set(beyond_quick "^accuracy/" "^e2e/(jobs|embedding)/" "^e2e/connectors/(http|kafka|mqtt|postgres|selection|sink|webhooks)"
     "^e2e/cli/(files|infer_kinds|line_protocol|shell)" "^e2e/daemon/(access|daemon|large_jobs|options)" "^e2e/state/(crashes|edits)"
-    "^e2e/cleaning/(live_models|sampling)" "^e2e/tuning/tuning" "^compat/(brokers|library)" "(docs|tutorial)$"
+    "^e2e/cleaning/(live_models|sampling)" "^e2e/tuning/tuning" "^compat/(brokers|library|plant)" "(docs|tutorial)$"
     "^e2e/cli/environment" "^e2e/daemon/(misdirected|unfinished_input)" "^e2e/simulation/influx")
 list(JOIN beyond_quick "|" beyond_quick)
 foreach(file ${python_tests})

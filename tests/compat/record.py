@@ -12,7 +12,8 @@ WRITERS = {"folder.tar.xz": ("scenario", "Scenario"), "mqtt-folder.tar.xz": ("te
            "kafka.xz": ("test_brokers", "KeptKafkaSnapshots"), "libdecant.xz": ("test_library", "KeptSessions"),
            "history-folder.tar.xz": ("test_history", "KeptHistory"),
            "tuning-folder.tar.xz": ("test_tuning", "KeptTuning"),
-           "tables-folder.tar.xz": ("test_tables", "KeptTables")}
+           "tables-folder.tar.xz": ("test_tables", "KeptTables"),
+           "plant-folder.tar.xz": ("test_plant", "KeptPlant")}
 
 if __name__ == "__main__":
     sys.path.append(str(HERE.parent / "support"))
