@@ -154,7 +154,6 @@ Json ListedSensor::row(const HealthBoard& board) const {
             {"completeness", health.completeness(id, health.fields().size())},
             {"columns", columns},
             {"causes", counts_of(causes())},
-            {"rejected", rejected},
             {"recent_causes", has_causes ? Json(rounded_share(recent)) : Json()},
             {"causes_by_query", causes_by_query(*this)}};
 }

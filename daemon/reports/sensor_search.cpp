@@ -134,7 +134,9 @@ Json SensorSearch::row_of(const Match& match) const {
     for (const StreamPiece& piece : pieces_of(dataflow_, daemon_, name)) {
         const Health& health = piece.stream->health;
         if (health.last_reading_of(match.key) == min_time) continue;
-        Json row = ListedSensor(board_, piece, health.keys().find(match.key)).row(board_);
+        const ListedSensor listed(board_, piece, health.keys().find(match.key));
+        Json row = listed.row(board_);
+        row["rejected"] = listed.rejected;
         const std::vector<std::string>& names = piece.stream->spec()->schema.keys;
         Json& keys = row["keys"] = Json::object();
         for (size_t i = 0; i < names.size(); ++i) keys[names[i]] = key_part(match.key, i);

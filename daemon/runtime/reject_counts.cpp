@@ -65,6 +65,7 @@ void RejectCounts::persist(Archive& archive) {
     std::map<std::string, std::tuple<uint64_t, std::string>> by_name;
     for (const auto& [name, tally] : occurred()) by_name[name] = {tally.count, tally.example};
     archive(1, by_name, 2, by_rule_, 3, of_kept_rows_, 4, causes);
+    if (by_sensor) archive(5, *by_sensor);
     for (size_t reason = 0; reason < reason_names.size(); ++reason)
         std::tie(tallies_.at(reason).count, tallies_.at(reason).example) =
             by_name[std::string(reason_names.at(reason))];

@@ -54,7 +54,7 @@ public:
     [[nodiscard]] const std::map<std::string, uint64_t>& by_rule() const { return by_rule_; }
 
     CauseCounts causes;
-    std::optional<RuleRejects> by_sensor;  // Only a daemon counts them. They are not stored.
+    std::optional<RuleRejects> by_sensor;  // Only a daemon counts them.
     // Is offered each row that is late. True if it will be used after all, and so is no reject.
     std::function<bool(const Schema&, const Batch&, size_t row)> takes_late;
     std::function<void(const Schema&, std::string_view key, Time from, Time to)> on_revisit;

@@ -35,11 +35,15 @@ public:
         return sensor == sensors_.end() ? Figures() : sensor->second.with(readings);
     }
 
+    void persist(Archive& archive) { archive(1, sensors_); }
+
 private:
     struct Sensor {
         Figures settled{};
         uint64_t readings = 0;  // Those that it had sent by then.
         uint64_t fresh = 0;
+
+        void persist(Archive& archive) { archive(1, settled.total, 2, readings, 3, fresh); }
 
         [[nodiscard]] Figures with(uint64_t all_readings) const {
             constexpr uint64_t remembered = 100;

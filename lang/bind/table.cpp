@@ -14,7 +14,7 @@ Status check_table_options(const Syntax& column) {
         if (is_of_time && !column[1].is("TIME"))
             return Error{"bad_option", fmt::format("{} does not go with {}", option.text, column[1].text),
                          "it is for TIME", option.span};
-        if (!is_of_time && !option.is("MISSING") && !(option.is("FROM") && option.find("FILE") == nullptr))
+        if (!is_of_time && !option.is("MISSING") && (!option.is("FROM") || option.find("FILE") != nullptr))
             return Error{"bad_option", "this is for the columns of a stream",
                          "a table's take FROM, MISSING, FORMAT, ZONE and UNIT", option.span};
     }

@@ -30,17 +30,23 @@ class Daemon(Test):
         self.decant("send", "s", self.write("s.json", lines), daemon.server)
 
     def test_a_sensor_whose_rows_a_point_rejects_is_faulty_until_they_pass_again(self):
-        daemon = self.serve(STREAM + "CREATE QUERY q AS FROM s POINT v < 30;")
+        def start():
+            return self.serve(STREAM + "CREATE QUERY q AS FROM s POINT v < 30;", http="127.0.0.1:0", state="state")
 
         def sensors():
-            return {row["sensor"]: (row["condition"], row["rejected"]) for row in daemon.ask("SHOW SENSORS;")["rows"]}
+            rows = json.loads(request(daemon.ports("http")[0], "GET", "/sensors")[1])["rows"]
+            return {row["sensor"]: (row["condition"], row["rejected"]) for row in rows}
 
+        daemon = start()
         self.send(daemon, readings(range(30), a=sound, b=wild))
         self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("faulty", 9)})
-        for start in range(30, 10_000, 200):
-            self.send(daemon, readings(range(start, start + 200), a=sound, b=sound))
+        for first in range(30, 10_000, 200):
+            self.send(daemon, readings(range(first, first + 200), a=sound, b=sound))
             if sensors()["b"][0] == "ok":
                 break
+        self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("ok", 9)})
+        daemon.stop()
+        daemon = start()
         self.assertEqual(sensors(), {"a": ("ok", 0), "b": ("ok", 9)})
 
     def sensors(self, daemon, field):
