@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <vector>
 
 #include "engine/base/limits.h"
@@ -58,8 +59,8 @@ private:
     void drop_first() {
         if (older_.empty()) {
             Summary later;
-            for (auto entry = newer_.rbegin(); entry != newer_.rend(); ++entry)
-                older_.push_back({entry->time, later = entry->summary.with(later)});
+            for (const Entry& entry : std::views::reverse(newer_))
+                older_.push_back({entry.time, later = entry.summary.with(later)});
             newer_.clear();
             of_newer_ = {};
         }
