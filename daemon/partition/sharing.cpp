@@ -72,7 +72,8 @@ Status Sharing::check_sinks(const Command& command, const Catalog& catalog) cons
         for (const std::string& name : query->sinks) {
             const Sink* sink = whole_.subscriptions.find_sink(name);
             if (streams_.contains(stream) && sink != nullptr && sink->options.revisions == Revisions::marked)
-                return refusal(stream, {"", "so its rows are never revised", "take revisions out of the sink " + name});
+                return refusal(stream,
+                               {"", "so its rows are never revised", "set revisions: false on the sink " + name});
         }
     }
     return Ok{};
