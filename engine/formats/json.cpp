@@ -225,7 +225,10 @@ private:
                          : !failed(value.get_array().get(array)) && read_elements(array, builder);
     }
 
-    [[nodiscard]] bool pattern_continues() const { return has_wildcards_ && wildcards_.continues_below(); }
+    // Whether a column's path or pattern goes on inside this value.
+    bool leads_further(std::string_view name, bool is_object, const RowBuilder& builder) {
+        return (is_object && continues_below(name, builder)) || (has_wildcards_ && wildcards_.continues_below());
+    }
 
     bool read_value(std::string_view name, json::value& value, RowBuilder& builder, bool nested) {
         std::string_view text = trim(value.raw_json_token());
@@ -233,8 +236,7 @@ private:
         const bool is_object = text.front() == '{';
         const bool is_array = text.front() == '[';
         const bool has_parts = is_object || is_array;
-        if ((is_object && continues_below(name, builder)) || (has_parts && pattern_continues()))
-            return descend(name, value, builder, is_object);
+        if (has_parts && leads_further(name, is_object, builder)) return descend(name, value, builder, is_object);
 
         RowBuilder::Slot slot = builder.find(name);
         if (nested) slot.match = RowBuilder::Match::nested;
