@@ -54,8 +54,8 @@ const std::vector<std::string> queries{
     "SMOOTH avg(v) AS v OVER 2s MERGE v USING buddy MERGE max(v) AS v BY site REJECT 1 SIGMA",
     "VIRTUALIZE w AS x, 0 AS y MERGE v BY label OVER 3s USING buddy(radius => 5)",
     "FLAG v USING spike(fail => 9), rate(suspect => 3) FLAG w USING flat(suspect => 2s, tolerance => 3)",
-    "FLAG v USING attenuated(window => 4s, suspect => w, fail => 1), climatology(months => (10, 12), suspect => (w, "
-    "20))",
+    "FLAG v USING attenuated(window => 4s, suspect => w, fail => 1)",
+    "FLAG v USING climatology(months => (10, 12), suspect => (w, 20))",
     "JOIN gains SELECT v * gain AS v SMOOTH avg(v) AS v OVER 5s",
     "SMOOTH USING presence(epoch => 500ms) ARBITRATE site FOR sensor BY read_rate MERGE count(*) AS n BY site",
     "JOIN (FROM s SMOOTH avg(w) AS mean OVER 3s MERGE avg(mean) AS mean BY site) USING (site) WITHIN 6s",
