@@ -121,15 +121,20 @@ consoleTest('a point is picked from the front', {}, async ({ page, daemon, visit
   await visit('live');
   await page.getByRole('button', { name: 'Trade off' }).click();
   const pick = page.getByRole('button', { name: /^Pick / }).first();
-  await feedUntil(daemon, new Motes(), pick.waitFor());
+  const motes = new Motes();
 
-  await pick.click();
-  await see(page, '#parameters', 'pinned');
-  const { parameters } = await daemon.ask('SHOW QUALITY calm;');
-  // A point that has left the front since it was drawn is set by its values.
-  await see(page, '#history li', new RegExp(`→ ${parameters['smooth.window']}(pick|set)`));
-  await page.getByRole('button', { name: 'Unpin' }).click();
-  await page.getByRole('button', { name: 'Unpin' }).waitFor({ state: 'detached' });
+  // A point that has left the front since it was drawn is set by its values. Then another one is picked.
+  for (let isPicked = false; !isPicked;) {
+    await feedUntil(daemon, motes, pick.waitFor());
+    const sent = page.waitForRequest((request) => /ALTER QUERY/.test(request.postData() ?? ''));
+    await pick.click();
+    isPicked = /PICK/.test((await sent).postData());
+    await see(page, '#parameters', 'pinned');
+    const { parameters } = await daemon.ask('SHOW QUALITY calm;');
+    await see(page, '#history li', new RegExp(`→ ${parameters['smooth.window']}${isPicked ? 'pick' : 'set'}`));
+    await page.getByRole('button', { name: 'Unpin' }).click();
+    await page.getByRole('button', { name: 'Unpin' }).waitFor({ state: 'detached' });
+  }
 });
 
 consoleTest('the editor marks an error at its place', { expectedErrors: REFUSED }, async ({ page, daemon, visit }) => {
